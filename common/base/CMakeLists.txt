@@ -1,0 +1,1 @@
+folder_library(base PkgConfig::glib-2.0 PkgConfig::jansson Threads::Threads m)

@@ -1,0 +1,50 @@
+#include "base/arena.h"
+
+typedef struct {
+    void *pointer;
+    GDestroyNotify destroy;
+} Kept;
+
+struct Arena {
+    GArray *kept;
+};
+
+Arena *arena_new(void)
+{
+    Arena *arena = g_new(Arena, 1);
+    arena->kept = g_array_new(FALSE, FALSE, sizeof(Kept));
+    return arena;
+}
+
+void arena_free(Arena *arena)
+{
+    for (guint i = arena->kept->len; i-- > 0;) {
+        const Kept *kept = &g_array_index(arena->kept, Kept, i);
+        kept->destroy(kept->pointer);
+    }
+    g_array_unref(arena->kept);
+    g_free(arena);
+}
+
+void *arena_keep(Arena *arena, void *pointer, GDestroyNotify destroy)
+{
+    if (pointer != NULL) {
+        const Kept kept = {pointer, destroy};
+        g_array_append_val(arena->kept, kept);
+    }
+    return pointer;
+}
+
+char *arena_text(Arena *arena, const char *text)
+{
+    return arena_keep(arena, g_strdup(text), g_free);
+}
+
+char *arena_printf(Arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return arena_keep(arena, text, g_free);
+}

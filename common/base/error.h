@@ -1,0 +1,36 @@
+/* The one GError domain. A message names the thing, the cause and the next step. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define PERFCTL_ERROR (perfctl_error_quark())
+
+typedef enum {
+    ERROR_FAILED,
+    ERROR_INPUT,       /* bad usage or bad input */
+    ERROR_UNAVAILABLE, /* the same call may work later */
+    ERROR_CANCELED,
+} ErrorKind;
+
+GQuark perfctl_error_quark(void);
+
+/* Both set `error` and yield false, so that a function can `return error_set(...)`.
+ * error_set_errno is ERROR_FAILED, and appends errno's text to the message. */
+#define error_set(error, kind, ...)                                                                \
+    (g_set_error(error, PERFCTL_ERROR, kind, __VA_ARGS__), error_raised())
+#define error_set_errno(error, ...) (error_from_errno(error, __VA_ARGS__), error_raised())
+
+/* Puts context before an error on its way up, and yields false. */
+#define error_prefix(error, ...) (g_prefix_error(error, __VA_ARGS__), error_raised())
+
+/* Errors of other domains are ERROR_FAILED. */
+ErrorKind error_kind(const GError *error);
+
+/* For the macros above: lets the compiler see the false that they yield. */
+static inline bool error_raised(void)
+{
+    return false;
+}
+
+void error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

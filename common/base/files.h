@@ -1,0 +1,53 @@
+/* Files and folders. Every error names the path. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+/* `g_auto(Fd) fd = open(...)` closes at the end of the scope. */
+typedef int Fd;
+void fd_close(Fd *fd);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fd, fd_close)
+
+/* Writes all of it, or returns false with errno set. */
+bool fd_write_all(int fd, const void *data, size_t length);
+
+/* Reads to the end, or returns NULL with errno set (EFBIG past `limit` bytes).
+ * A NUL follows the data, so it can be used as a string. */
+GBytes *fd_read_all(int fd, size_t limit);
+
+/* As fd_read_all. A missing, unreadable or oversized file is ERROR_INPUT. */
+GBytes *files_read(const char *path, size_t limit, GError **error);
+
+/* A file that a user typed or saved, as text_decode gives it. */
+char *files_read_text(const char *path, size_t limit, GError **error);
+
+/* Replaces the file atomically, and syncs it. */
+bool files_write(const char *path, const void *data, size_t length, mode_t mode, GError **error);
+
+/* Makes the folder and its parents, if they are missing. */
+bool files_make_folder(const char *path, mode_t mode, GError **error);
+
+/* The names in a folder, sorted bytewise. */
+GStrv files_list(const char *folder, GError **error);
+
+/* Removes a file or a whole tree, read-only folders too, and follows no link.
+ * A missing path is no error. */
+bool files_remove(const char *path, GError **error);
+
+/* Takes an exclusive lock that lasts until the returned descriptor closes, and that children do
+ * not inherit. If another holds it for `wait_ms` (forever, if negative): -1, ERROR_UNAVAILABLE. */
+Fd files_lock(const char *path, int wait_ms, GError **error);
+
+/* Whether any process holds files_lock on `path`. Asking disturbs no one. */
+bool files_is_locked(const char *path);
+
+/* The path of another of our programs, which is installed beside the running one. */
+char *files_sibling_program(const char *name, GError **error);
+
+/* The path of a new private folder, removed with its contents when freed. */
+typedef char Scratch;
+Scratch *scratch_new(const char *parent, GError **error);
+void scratch_free(Scratch *scratch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)

@@ -1,0 +1,120 @@
+#include "base/text.h"
+
+#include <string.h>
+
+char *text_printable(const char *text, gssize length)
+{
+    const char *end = text + (length < 0 ? strlen(text) : (size_t)length);
+    GString *printable = g_string_sized_new((gsize)(end - text));
+    while (text < end) {
+        const gunichar character = g_utf8_get_char_validated(text, end - text);
+        const bool valid = character != (gunichar)-1 && character != (gunichar)-2;
+        if (valid && (!g_unichar_iscntrl(character) || character == '\n' || character == '\t')) {
+            g_string_append_unichar(printable, character);
+            text = g_utf8_next_char(text);
+        } else {
+            g_string_append_printf(printable, "\\x%02x", (unsigned char)*text++);
+        }
+    }
+    return g_string_free(printable, FALSE);
+}
+
+char *text_one_line(const char *text)
+{
+    return g_strdelimit(text_printable(text, -1), "\n\t", ' ');
+}
+
+static size_t character_width(const char *text)
+{
+    const gunichar character = g_utf8_get_char(text);
+    if (g_unichar_iszerowidth(character)) {
+        return 0;
+    }
+    return g_unichar_iswide(character) ? 2 : 1;
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text != '\0'; text = g_utf8_next_char(text)) {
+        width += character_width(text);
+    }
+    return width;
+}
+
+char *text_shorten(const char *text, size_t width)
+{
+    if (text_width(text) <= width) {
+        return g_strdup(text);
+    }
+    const char *end = text;
+    for (size_t used = strlen("..."); used + character_width(end) <= width;
+         end = g_utf8_next_char(end)) {
+        used += character_width(end);
+    }
+    return g_strdup_printf("%.*s...", (int)(end - text), text);
+}
+
+static const char *guess_encoding(const char *data, size_t length)
+{
+    if (length >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || (data[0] != 0 && data[1] == 0))) {
+        return "UTF-16LE";
+    }
+    if (length >= 2 && (memcmp(data, "\xfe\xff", 2) == 0 || (data[0] == 0 && data[1] != 0))) {
+        return "UTF-16BE";
+    }
+    return g_utf8_validate_len(data, length, NULL) ? "UTF-8" : "WINDOWS-1252";
+}
+
+char *text_decode(const char *data, size_t length, GError **error)
+{
+    gsize decoded_length = 0;
+    g_autofree char *decoded = g_convert(length > 0 ? data : "", (gssize)length, "UTF-8",
+                                         guess_encoding(data, length), NULL, &decoded_length, NULL);
+    if (decoded == NULL || strlen(decoded) != decoded_length) {
+        error_set(error, ERROR_INPUT, "this is not a text file; save it as UTF-8");
+        return NULL;
+    }
+    static const char bom[] = "\xef\xbb\xbf";
+    char *out = decoded;
+    for (const char *in = decoded + (g_str_has_prefix(decoded, bom) ? strlen(bom) : 0); *in; in++) {
+        if (in[0] != '\r' || in[1] != '\n') {
+            *out++ = *in == '\r' ? '\n' : *in;
+        }
+    }
+    *out = '\0';
+    return g_steal_pointer(&decoded);
+}
+
+/* Levenshtein distance, ignoring case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    const size_t length = strlen(b);
+    g_autofree size_t *row = g_new0(size_t, length + 1);
+    for (size_t j = 0; j <= length; j++) {
+        row[j] = j;
+    }
+    for (size_t i = 0; a[i] != '\0'; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < length; j++) {
+            const size_t replaced = diagonal + (g_ascii_tolower(a[i]) != g_ascii_tolower(b[j]));
+            diagonal = row[j + 1];
+            row[j + 1] = MIN(replaced, MIN(row[j], diagonal) + 1);
+        }
+    }
+    return row[length];
+}
+
+const char *text_nearest(const char *word, const char *const *choices)
+{
+    const char *nearest = NULL;
+    size_t least = MAX(2, strlen(word) / 3) + 1;
+    for (; *choices != NULL; choices++) {
+        const size_t distance = edit_distance(word, *choices);
+        if (distance < least) {
+            least = distance;
+            nearest = *choices;
+        }
+    }
+    return nearest;
+}

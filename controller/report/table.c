@@ -1,0 +1,173 @@
+#include "report/table.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum {
+    COLUMN_GAP = 2,
+    NARROWEST_COLUMN = 16,
+};
+
+typedef struct {
+    bool right;
+    bool elastic;
+} Column;
+
+struct Table {
+    size_t column_count;
+    Column *columns;
+    GPtrArray *cells; /* row by row, the titles first */
+};
+
+Table *table_new(const char *const *titles)
+{
+    Table *table = g_new0(Table, 1);
+    table->column_count = g_strv_length((char **)titles);
+    table->columns = g_new0(Column, table->column_count);
+    table->cells = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const Column column = {.right = *titles[i] == '>', .elastic = *titles[i] == '~'};
+        table->columns[i] = column;
+        table_add(table, titles[i] + (column.right || column.elastic));
+    }
+    return table;
+}
+
+void table_free(Table *table)
+{
+    g_ptr_array_unref(table->cells);
+    g_free(table->columns);
+    g_free(table);
+}
+
+void table_add(Table *table, const char *text)
+{
+    g_ptr_array_add(table->cells, g_strdup(text != NULL ? text : ""));
+}
+
+void table_addf(Table *table, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(table->cells, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static bool ends_row(const Table *table, size_t cell)
+{
+    return (cell + 1) % table->column_count == 0;
+}
+
+/* Narrows the widest elastic column, again and again, until the table fits or none can give. */
+static void fit_widths(const Table *table, size_t *widths, size_t room)
+{
+    size_t total = COLUMN_GAP * (table->column_count - 1);
+    for (size_t i = 0; i < table->column_count; i++) {
+        total += widths[i];
+    }
+    for (; total > room; total--) {
+        size_t *widest = NULL;
+        for (size_t i = 0; i < table->column_count; i++) {
+            if (table->columns[i].elastic && widths[i] > (widest ? *widest : NARROWEST_COLUMN)) {
+                widest = &widths[i];
+            }
+        }
+        if (widest == NULL) {
+            return;
+        }
+        --*widest;
+    }
+}
+
+static void end_line(GString *out)
+{
+    while (out->len > 0 && out->str[out->len - 1] == ' ') {
+        g_string_truncate(out, out->len - 1);
+    }
+    g_string_append_c(out, '\n');
+}
+
+void table_write_text(const Table *table, const char *indent, size_t width, GString *out)
+{
+    if (table->column_count == 0) {
+        return;
+    }
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    g_autofree size_t *widths = g_new0(size_t, table->column_count);
+    for (size_t i = 0; i < table->cells->len; i++) {
+        g_ptr_array_add(lines, text_one_line(table->cells->pdata[i]));
+        const size_t needed = text_width(lines->pdata[i]);
+        widths[i % table->column_count] = MAX(widths[i % table->column_count], needed);
+    }
+    fit_widths(table, widths, width - MIN(width, strlen(indent)));
+    for (size_t i = 0; i < lines->len; i++) {
+        const size_t column = i % table->column_count;
+        g_autofree char *text = text_shorten(lines->pdata[i], widths[column]);
+        const int padding = (int)(widths[column] - text_width(text));
+        const int before = table->columns[column].right ? padding : 0;
+        g_string_append_printf(out, "%s%*s%s%*s", column == 0 ? indent : "", before, "", text,
+                               padding - before + COLUMN_GAP, "");
+        if (ends_row(table, i)) {
+            end_line(out);
+        }
+    }
+}
+
+void markdown_append_text(GString *out, const char *text)
+{
+    g_autofree char *line = text_one_line(text);
+    for (const char *next = line; *next != '\0'; next++) {
+        /* An underscore inside a word is never emphasis, and function names are full of them. */
+        const bool inside_word =
+            next > line && g_ascii_isalnum(next[-1]) && g_ascii_isalnum(next[1]);
+        if (*next == '<' || *next == '&') {
+            g_string_append(out, *next == '<' ? "&lt;" : "&amp;");
+            continue;
+        }
+        if (strchr("\\`*[]|~$", *next) != NULL || (*next == '_' && !inside_word)) {
+            g_string_append_c(out, '\\');
+        }
+        g_string_append_c(out, *next);
+    }
+}
+
+void table_write_markdown(const Table *table, GString *out)
+{
+    for (size_t i = 0; i < table->cells->len; i++) {
+        g_string_append(out, "| ");
+        markdown_append_text(out, table->cells->pdata[i]);
+        g_string_append(out, ends_row(table, i) ? " |\n" : " ");
+        if (i + 1 == table->column_count) {
+            for (size_t column = 0; column < table->column_count; column++) {
+                g_string_append(out, table->columns[column].right ? "|---:" : "|---");
+            }
+            g_string_append(out, "|\n");
+        }
+    }
+}
+
+static bool looks_like_formula(const char *text)
+{
+    char *end = NULL;
+    g_ascii_strtod(text, &end);
+    return *text != '\0' && strchr("=+-@\t\r", *text) != NULL && *end != '\0';
+}
+
+static void append_csv_cell(GString *out, const char *text)
+{
+    g_autoptr(GString) cell = g_string_new(looks_like_formula(text) ? "'" : "");
+    g_autofree char *printable = text_printable(text, -1);
+    g_string_append(cell, printable);
+    const char *quote = strpbrk(cell->str, ",;\"\n\t") != NULL ? "\"" : "";
+    g_string_replace(cell, "\"", "\"\"", 0);
+    g_string_append_printf(out, "%s%s%s", quote, cell->str, quote);
+}
+
+void table_write_csv(const Table *table, GString *out)
+{
+    for (size_t i = 0; i < table->cells->len; i++) {
+        append_csv_cell(out, table->cells->pdata[i]);
+        g_string_append_c(out, ends_row(table, i) ? '\n' : ',');
+    }
+}

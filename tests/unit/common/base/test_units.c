@@ -1,0 +1,65 @@
+#include "unit.h"
+
+#include "base/units.h"
+
+#include <math.h>
+
+TEST(numbers_are_read_as_people_type_them)
+{
+    const char *const spellings[] = {"20000", "20,000", "20_000", "20 000",
+                                     "20k",   " 2e4 ",  "0.02M"};
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        double value = 0;
+        assert_true(units_parse_number(spellings[i], &value, NULL));
+        assert_float_equal(value, 20000, 1e-6);
+    }
+}
+
+TEST(doubtful_numbers_are_refused)
+{
+    const char *const spellings[] = {"", "fast", "1,5", "0,500", "-3", "nan", "inf", "1e400", "5x"};
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        double value = 0;
+        g_autoptr(GError) error = NULL;
+        assert_false(units_parse_number(spellings[i], &value, &error));
+        assert_int_equal(error_kind(error), ERROR_INPUT);
+    }
+}
+
+TEST(durations_and_percentages_need_their_units)
+{
+    uint64_t ns = 0;
+    assert_true(units_parse_duration("10µs", &ns, NULL));
+    assert_int_equal(ns, 10000);
+    assert_true(units_parse_duration("1h30m", &ns, NULL));
+    assert_int_equal(ns, 5400 * NS_PER_SECOND);
+    assert_true(units_parse_duration("1.5 s", &ns, NULL));
+    assert_int_equal(ns, 1500 * NS_PER_MS);
+    assert_false(units_parse_duration("10", &ns, NULL));
+    double fraction = 0;
+    assert_true(units_parse_percent("2.5 %", &fraction, NULL));
+    assert_float_equal(fraction, 0.025, 1e-9);
+    assert_false(units_parse_percent("1", &fraction, NULL));
+}
+
+TEST(figures_are_written_with_three_digits_or_whole)
+{
+    assert_string_equal(units_number(14233.4).text, "14,233");
+    assert_string_equal(units_number(3.14159).text, "3.14");
+    assert_string_equal(units_number(99.97).text, "100");
+    assert_string_equal(units_number(NAN).text, "-");
+    assert_string_equal(units_duration(999700).text, "1.00 ms");
+    assert_string_equal(units_duration(185e9).text, "3m 05s");
+    assert_string_equal(units_gain(-0.01).text, "+0.0%");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_are_read_as_people_type_them),
+        cmocka_unit_test(doubtful_numbers_are_refused),
+        cmocka_unit_test(durations_and_percentages_need_their_units),
+        cmocka_unit_test(figures_are_written_with_three_digits_or_whole),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
