@@ -1,0 +1,38 @@
+/* What an agent does with a task. The agent's core fetches task_inputs, takes the host lock as
+ * task_owns_host says, calls task_run on a worker thread, and uploads task_outputs. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "task.pb-c.h"
+
+typedef struct BlobStore BlobStore;
+
+typedef struct {
+    const Pb__Task *task;
+    BlobStore *blobs;         /* holds the task's inputs, and receives its outputs */
+    const char *state_folder; /* absolute; tasks keep their files under "work" in it */
+    Arena *arena;             /* owns everything that the result points to */
+    int log_fd;               /* receives the commands and what they printed */
+    int cancel_fd;            /* becomes readable, and stays so, to stop the task; -1: never */
+    /* May be NULL. Called on the task's thread with one short line, never during a timed run. */
+    void (*progress)(const char *text, void *data);
+    void *progress_data;
+    const char *cpus; /* a list such as "2-3,6" to pin benchmarks to; NULL: anywhere */
+} TaskContext;
+
+/* "build", "verify", "measure" or "trace"; NULL for a kind that this agent does not know. */
+const char *task_kind_name(const Pb__Task *task);
+
+/* The blobs that must be in the store before task_run, each once. The strings are the task's. */
+GPtrArray *task_inputs(const Pb__Task *task);
+
+/* Whether the task needs the host lock exclusively. All others need it shared. */
+bool task_owns_host(const Pb__Task *task);
+
+/* Does the task, and fills in all of `result` but its log. Whatever goes wrong, an unknown kind
+ * too, is reported in the result. Tasks may run side by side in one state folder. */
+void task_run(const TaskContext *context, Pb__TaskResult *result);
+
+/* The blobs that a result names, its log included, each once. The strings are the result's. */
+GPtrArray *task_outputs(const Pb__TaskResult *result);
