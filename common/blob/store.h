@@ -1,0 +1,39 @@
+/* A folder of blobs. A blob is named by the hash of its content (BLAKE2b-256, in hex), is kept
+ * compressed, and is synced before it can be seen. Threads and processes may share a store.
+ *
+ * Reading checks the hash. A damaged blob is dropped, and is then ERROR_UNAVAILABLE like a missing
+ * one. A malformed name is ERROR_INPUT. Returned names are the caller's. */
+#pragma once
+
+#include "base/files.h"
+
+#include <stdint.h>
+
+enum {
+    BLOB_NAME_LENGTH = 64,
+};
+
+typedef struct BlobStore BlobStore;
+
+/* Creates the folder if it is missing, and sweeps out what crashes left there long ago. */
+BlobStore *blob_store_open(const char *folder, GError **error);
+void blob_store_free(BlobStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlobStore, blob_store_free)
+
+/* False for NULL. */
+bool blob_name_is_valid(const char *name);
+
+/* False for a malformed name. */
+bool blob_store_has(const BlobStore *store, const char *name);
+
+char *blob_store_put_bytes(BlobStore *store, const void *data, size_t length, GError **error);
+char *blob_store_put_file(BlobStore *store, const char *path, GError **error);
+
+/* A NUL follows the data. Content past `limit` bytes is an error. */
+GBytes *blob_store_get_bytes(BlobStore *store, const char *name, size_t limit, GError **error);
+
+/* Replaces `path` atomically. */
+bool blob_store_get_file(BlobStore *store, const char *name, const char *path, GError **error);
+
+/* Reads a blob only to check it. */
+bool blob_store_check(BlobStore *store, const char *name, GError **error);

@@ -1,0 +1,23 @@
+/* The lock that gives a measurement the whole host, across processes and users. It is the file
+ * /run/lock/perf-agent.lock, or the one that PERFCTL_HOST_LOCK names (or holds, if a folder).
+ * It ends with its holder, however that dies, and children do not inherit it. */
+#pragma once
+
+#include "base/error.h"
+
+typedef enum {
+    HOST_LOCK_SHARED,    /* builds, traces, transfers */
+    HOST_LOCK_EXCLUSIVE, /* measurements; while one waits, new sharers wait behind it */
+} HostLockMode;
+
+typedef struct HostLock HostLock;
+
+/* Waits for the lock, using no CPU, or fails with ERROR_CANCELED once `cancel_fd` (-1 for none) is
+ * readable. Taking it while already holding it can deadlock, even if both are shared. */
+HostLock *host_lock_take(HostLockMode mode, int cancel_fd, GError **error);
+
+/* As host_lock_take, but ERROR_UNAVAILABLE rather than waiting. */
+HostLock *host_lock_try(HostLockMode mode, GError **error);
+
+void host_lock_release(HostLock *lock);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostLock, host_lock_release)

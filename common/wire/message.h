@@ -1,0 +1,32 @@
+/* Protocol buffer messages of any type, and the envelope that carries them over a link. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/envelope.pb-c.h"
+
+enum {
+    WIRE_VERSION = 1,
+    WIRE_MAX_MESSAGE = 16 * 1024 * 1024, /* packed bytes */
+};
+
+GBytes *message_pack(const ProtobufCMessage *message);
+
+/* NULL if the bytes are malformed, lack a required field, or hold an unknown enum value. */
+void *message_unpack(const ProtobufCMessageDescriptor *type, const void *data, size_t length);
+
+/* A deep copy. */
+void *message_copy(const ProtobufCMessage *message);
+
+/* Frees what message_unpack or message_copy returned, or NULL. */
+void message_free(void *message);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Envelope, message_free)
+
+/* An envelope that borrows its body: `WIRE_ENVELOPE(STOP_TASK, stop_task, &lease)`.
+ * Sending fills in the version. */
+#define WIRE_ENVELOPE(CASE, field, body)                                                           \
+    (&(Pb__Envelope){.base = PROTOBUF_C_MESSAGE_INIT(&pb__envelope__descriptor),                   \
+                     .body_case = PB__ENVELOPE__BODY_##CASE,                                       \
+                     .field = (body)})
+
+/* Sets the error that a peer's refusal stands for, and returns false. */
+bool refusal_to_error(const Pb__Refusal *refusal, GError **error);
