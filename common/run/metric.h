@@ -1,0 +1,33 @@
+/* What is read from a benchmark's output: its metric and its digest. Patterns are PCRE, and see
+ * the output without color codes and with CR as a line end. docs/compare.md has the rules. */
+#pragma once
+
+#include "base/error.h"
+
+#define METRIC_WALL "wall"
+#define METRIC_DEFAULT "Average TPS: ([0-9.,]+)"
+
+/* Accepts METRIC_WALL, or a pattern with exactly one group. Otherwise ERROR_INPUT. */
+bool metric_check(const char *metric, GError **error);
+
+/* Accepts a pattern with any number of groups. Otherwise ERROR_INPUT. */
+bool digest_check(const char *pattern, GError **error);
+
+/* The metric of one run. */
+typedef struct {
+    double value;     /* finite and above 0 */
+    char *text;       /* the number as printed: "13,967,756.30"; NULL for METRIC_WALL */
+    char *line;       /* the line that it stood in, printable; NULL for METRIC_WALL */
+    bool ambiguous;   /* like 14,233 or 14.233, which other locales read the other way */
+    uint64_t matches; /* the last on stdout counts; without one, the last on stderr */
+} Reading;
+
+/* Every match of the digest pattern (its groups, if it has any): stdout's, then stderr's. */
+typedef struct {
+    uint64_t matches; /* 0 is not a failure here; the caller knows what to expect */
+    char *hash;       /* hex; NULL without a digest pattern */
+    char *excerpt;    /* the first matches, printable, one a line */
+} Digest;
+
+void reading_clear(Reading *reading);
+void digest_clear(Digest *digest);

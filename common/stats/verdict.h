@@ -1,0 +1,88 @@
+/* The sequential paired test, as pure functions; docs/statistics.md explains it. Gains and noise
+ * are fractions: 0.01 is 1%. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    RULE_PAIRED,
+    RULE_MEDIAN3,
+} Rule;
+
+typedef struct {
+    Rule rule;
+    double min_gain;
+    double false_accept; /* above 0, below 0.5 */
+    unsigned min_pairs;  /* no verdict before this many; RULE_MEDIAN3 always takes 3 */
+    unsigned max_pairs;
+} Decision;
+
+#define DECISION_DEFAULT                                                                           \
+    ((Decision){.rule = RULE_PAIRED, .min_gain = 0.01, .false_accept = 0.01, .max_pairs = 60})
+
+/* What to tell whoever chooses RULE_MEDIAN3. */
+extern const char median3_warning[];
+
+/* Two throughputs, finite and above 0, measured one after the other in random order. */
+typedef struct {
+    double baseline;
+    double candidate;
+} Pair;
+
+typedef enum {
+    VERDICT_UNDECIDED, /* measure another pair */
+    VERDICT_FASTER,
+    VERDICT_SLOWER,
+    VERDICT_NO_GAIN,
+    VERDICT_INCONCLUSIVE,
+} VerdictKind;
+
+/* The candidate's throughput over the baseline's, less 1. The bounds hold however the number of
+ * pairs was chosen. They are NaN while there are too few pairs for any (verdict_fewest_pairs). */
+typedef struct {
+    double estimate; /* NaN without pairs */
+    double low;
+    double high;
+    double level; /* of the interval: 0.98, since each end may err at `false_accept` */
+} Gain;
+
+typedef struct {
+    VerdictKind kind;
+    unsigned pairs; /* how many were used; later ones are ignored */
+    Gain gain;
+    double noise; /* of one run; NaN under two pairs */
+    /* If inconclusive, what would probably settle it: this many pairs in all, or `max_pairs` on a
+     * host with this noise (NaN if noise is not what was lacking). */
+    unsigned pairs_needed;
+    double noise_needed;
+} Verdict;
+
+/* The verdict at the first pair where a live comparison stops, or VERDICT_UNDECIDED. */
+Verdict verdict_judge(const Decision *decision, const Pair *pairs, size_t count);
+
+/* As verdict_judge when no more pairs will come, so never VERDICT_UNDECIDED. */
+Verdict verdict_conclude(const Decision *decision, const Pair *pairs, size_t count);
+
+/* Whether verdict_judge would give a verdict. Much cheaper, for asking after every pair. */
+bool verdict_is_settled(const Decision *decision, const Pair *pairs, size_t count);
+
+/* The gain over all of the pairs, with no stopping rule. */
+Gain verdict_gain(const Decision *decision, const Pair *pairs, size_t count);
+
+/* "faster", "slower", "no_gain", "inconclusive" or "undecided". */
+const char *verdict_name(VerdictKind kind);
+
+/* "Faster by 12.4% (98% interval +4.1% to +21.3%, 9 pairs)." The caller frees it. */
+char *verdict_describe(const Decision *decision, const Verdict *verdict);
+
+/* The fewest pairs that can give a verdict, however clear they are. */
+unsigned verdict_fewest_pairs(const Decision *decision);
+
+/* The typical number of pairs that shows a true `gain`, given the noise of one run as
+ * summary_noise has it. Not limited to `max_pairs`. For a patch that changes nothing, pass
+ * `min_gain`. */
+unsigned verdict_pairs_needed(const Decision *decision, double noise, double gain);
+
+/* The smallest gain that `max_pairs` pairs show nine times in ten. */
+double verdict_resolvable_gain(const Decision *decision, double noise);
