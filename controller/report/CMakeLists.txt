@@ -1,1 +1,1 @@
-folder_library(report base)
+folder_library(report base profile)

@@ -1,0 +1,5 @@
+find_library(IBERTY iberty)
+if(NOT IBERTY)
+  message(FATAL_ERROR "libiberty is missing. Run deploy/install-deps.")
+endif()
+folder_library(profile base PkgConfig::libdw ${IBERTY})

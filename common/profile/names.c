@@ -1,0 +1,246 @@
+#include "profile/names.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <string.h>
+
+/* Back references let a short symbol demangle to gigabytes, and long ones use much stack. */
+#define MAX_SYMBOL 8192
+#define MAX_DEMANGLED 65536
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS "0123456789abcdef"
+
+typedef int (*Demangler)(const char *, int, demangle_callbackref, void *);
+
+typedef struct {
+    GString *text;
+    jmp_buf too_long;
+} Demangling;
+
+static void collect(const char *part, size_t length, void *context)
+{
+    Demangling *demangling = context;
+    if (demangling->text->len + length > MAX_DEMANGLED) {
+        longjmp(demangling->too_long, 1);
+    }
+    g_string_append_len(demangling->text, part, (gssize)length);
+}
+
+static bool demangle_with(Demangler demangler, const char *symbol, GString *text)
+{
+    Demangling demangling = {.text = g_string_truncate(text, 0)};
+    if (setjmp(demangling.too_long) != 0) {
+        return false;
+    }
+    return demangler(symbol, DMGL_NO_OPTS, collect, &demangling) != 0 && text->len > 0;
+}
+
+char *name_demangle(const char *symbol)
+{
+    if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R') || strlen(symbol) > MAX_SYMBOL) {
+        return g_strdup(symbol);
+    }
+    g_autofree char *bare = g_strndup(symbol, strcspn(symbol, "@"));
+    char *suffix = strstr(bare, ".llvm.");
+    if (suffix != NULL) {
+        *suffix = '\0';
+    }
+    /* Legacy Rust symbols are valid C++ too, so Rust goes first. */
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool done = demangle_with(rust_demangle_callback, bare, text) ||
+                demangle_with(cplus_demangle_v3_callback, bare, text);
+    return g_strdup(done ? text->str : symbol);
+}
+
+/* Whether `text` is nothing but suffixes such as ".isra.0.cold". */
+static bool is_clone_suffix(const char *text)
+{
+    static const char *const words[] = {"constprop", "isra",        "part",    "cold",
+                                        "llvm",      "lto_priv",    "clone",   "localalias",
+                                        "__uniq",    "specialized", "argelim", "argprom"};
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        size_t length = strlen(words[i]);
+        if (strncmp(text + 1, words[i], length) == 0 &&
+            (text[length + 1] == '\0' || text[length + 1] == '.')) {
+            return true;
+        }
+    }
+    /* Nested and local functions: "helper.1". A library's version, as in "libc.so.6", stays. */
+    return text[1] != '\0' && text[1 + strspn(text + 1, DIGITS)] == '\0';
+}
+
+static void strip_clone_suffixes(char *name)
+{
+    char *clone = strstr(name, " [clone ");
+    if (clone != NULL && clone != name) {
+        *clone = '\0';
+    }
+    for (char *dot = strchr(name, '.'); dot != NULL; dot = strchr(dot + 1, '.')) {
+        if (g_str_has_prefix(dot, ".so")) {
+            return;
+        }
+        if (dot != name && is_clone_suffix(dot)) {
+            *dot = '\0';
+            return;
+        }
+    }
+}
+
+static void strip_version(char *name)
+{
+    char *at = strchr(name, '@');
+    if (at != NULL && at != name &&
+        (at[1] == '@' || g_ascii_isupper(at[1]) || g_str_equal(at, "@plt"))) {
+        *at = '\0';
+    }
+}
+
+static void strip_rust_hash(char *name)
+{
+    char *hash = g_strrstr(name, "::h");
+    if (hash != NULL && hash != name && strspn(hash + 3, HEX_DIGITS) == 16 && hash[19] == '\0') {
+        *hash = '\0';
+    }
+}
+
+/* Removes "[abi:cxx11]", and the "[1a2b3c4d5e6f7a8b]" that c++filt leaves after a crate. */
+static void strip_tags(char *name)
+{
+    char *out = name;
+    for (const char *in = name; *in != '\0';) {
+        size_t length = *in == '[' && in != name ? strcspn(in + 1, "[]") : 0;
+        bool closed = length > 0 && in[length + 1] == ']';
+        if (closed && (g_str_has_prefix(in, "[abi:") ||
+                       (length >= 12 && strspn(in + 1, HEX_DIGITS) == length))) {
+            in += length + 2;
+        } else {
+            *out++ = *in++;
+        }
+    }
+    *out = '\0';
+}
+
+/* "Host::call(int) const" loses its end; "operator()" and "main (app.py)" do not. */
+static void strip_parameters(char *name)
+{
+    char *close = strrchr(name, ')');
+    if (close == NULL || (close[1] != '\0' && !g_str_equal(close + 1, " const"))) {
+        return;
+    }
+    int depth = 0;
+    for (char *at = close; at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0) {
+            bool is_operator = at - name >= 8 && strncmp(at - 8, "operator", 8) == 0;
+            if (at[-1] != ' ' && at[-1] != ':' && !is_operator) {
+                *at = '\0';
+            }
+            return;
+        }
+    }
+}
+
+char *name_normalize(const char *name)
+{
+    char *normal = g_strdup(name);
+    if (strpbrk(normal, ".@:[(") != NULL) {
+        strip_version(normal);
+        strip_clone_suffixes(normal);
+        strip_rust_hash(normal);
+        strip_tags(normal);
+        strip_parameters(normal);
+    }
+    return normal;
+}
+
+/* Past the '>' that closes the '<' at `text`, or at the NUL. */
+static const char *skip_generics(const char *text)
+{
+    int depth = 0;
+    do {
+        depth += (*text == '<') - (*text == '>' && text[-1] != '-');
+        text++;
+    } while (depth > 0 && *text != '\0');
+    return text;
+}
+
+static void append_without_generics(GString *path, const char *text, const char *end)
+{
+    while (text < end) {
+        if (g_str_has_prefix(text, "operator") && !g_ascii_isalnum(text[8]) && text[8] != '_') {
+            size_t length = MIN(8 + strspn(text + 8, "<>=-"), (size_t)(end - text));
+            g_string_append_len(path, text, (gssize)length);
+            text += length;
+        } else if (g_str_has_prefix(text, "(anonymous namespace)::")) {
+            text += strlen("(anonymous namespace)::");
+        } else if (g_str_has_prefix(text, "::<")) {
+            text = skip_generics(text + 2);
+        } else if (*text == '<' || g_str_has_prefix(text, " <")) {
+            text = skip_generics(strchr(text, '<'));
+        } else {
+            g_string_append_c(path, *text++);
+        }
+    }
+}
+
+char *name_path(const char *normalized)
+{
+    GString *path = g_string_new(NULL);
+    const char *rest = normalized;
+    if (normalized[0] == '<' && strstr(skip_generics(normalized), "::") != NULL) {
+        rest = skip_generics(normalized);
+        const char *type = normalized + strspn(normalized, "<&*");
+        type += g_str_has_prefix(type, "mut ") || g_str_has_prefix(type, "dyn ") ? 4 : 0;
+        append_without_generics(path, type, MIN(type + strcspn(type, "<>"), rest));
+        const char *trait = strstr(path->str, " as ");
+        g_string_truncate(path, trait != NULL ? (size_t)(trait - path->str) : path->len);
+    }
+    append_without_generics(path, rest, rest + strlen(rest));
+    return g_string_free(path, false);
+}
+
+/* Whether `wanted` is the whole of `path`, or all that follows one of its "::". */
+static bool ends_path(const char *wanted, const char *path)
+{
+    bool is_glob = strpbrk(wanted, "*?") != NULL;
+    for (const char *tail = path;; tail += 2) {
+        if (is_glob ? g_pattern_match_simple(wanted, tail) : g_str_equal(wanted, tail)) {
+            return true;
+        }
+        tail = strstr(tail, "::");
+        if (tail == NULL) {
+            return false;
+        }
+    }
+}
+
+/* "run::{{closure}}" and "run(int)::{lambda()#1}::operator()" both become "run". */
+static bool strip_closure(char *path)
+{
+    char *closure = strstr(path, "::{");
+    if (closure != NULL) {
+        *closure = '\0';
+        strip_parameters(path);
+    }
+    return closure != NULL;
+}
+
+bool name_matches(const char *wanted, const char *normalized)
+{
+    if (g_pattern_match_simple(wanted, normalized)) {
+        return true;
+    }
+    g_autofree char *demangled = name_demangle(wanted);
+    g_autofree char *plain = name_normalize(demangled);
+    const char *tail = plain + (g_str_has_prefix(plain, "crate::") ? strlen("crate::") : 0);
+    if (strpbrk(normalized, "<(:") == NULL || g_str_equal(tail, normalized)) {
+        return ends_path(tail, normalized);
+    }
+    g_autofree char *path = name_path(normalized);
+    if (strchr(tail, '<') != NULL && strstr(tail, "operator<") == NULL) {
+        g_autofree char *wanted_path = name_path(tail);
+        return ends_path(wanted_path, path);
+    }
+    return ends_path(tail, path) || (strip_closure(path) && ends_path(tail, path));
+}

@@ -1,0 +1,105 @@
+/* The one profile model: a calling-context tree for each thread, over a shared table of functions.
+ *
+ * To get one, see load.h. To write a reader:
+ *
+ *     g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_SAMPLES);
+ *     ProfileThread *thread = profile_thread(profile, tid, pid);
+ *     NodeId node = NODE_ROOT;
+ *     for each frame, outermost first:
+ *         node = call_tree_child(thread->tree, node, profile_intern(profile, symbol, NULL), error);
+ *     thread->tree->nodes[node].self += weight;
+ *
+ * and return it; profile_load calls profile_finish. A finished profile is only read, and may be
+ * shared between threads. Its strings are users' bytes: they may hold anything but NUL. */
+#pragma once
+
+#include "profile/tree.h"
+
+typedef enum {
+    PROFILE_UNIT_NS,
+    PROFILE_UNIT_SAMPLES,
+    PROFILE_UNIT_BYTES,
+    PROFILE_UNIT_ALLOCATIONS,
+    PROFILE_UNIT_INSTRUCTIONS,
+    PROFILE_UNIT_COUNT,
+} ProfileUnit;
+
+typedef struct {
+    const char *symbol;     /* as recorded: _ZN4Host4callEv.cold, or verify.isra.0 */
+    const char *name;       /* demangled: Host::call, verify.isra.0 */
+    const char *normalized; /* the same in every build: Host::call, verify */
+    const char *module;     /* the path of its program or library, or NULL */
+    uint64_t address;       /* from the start of the module, or 0 if unknown */
+    const char *file;       /* or NULL */
+    uint32_t line;          /* or 0 */
+} Function;
+
+/* Which of a function's names tells it from others. */
+typedef enum {
+    NAMING_NORMALIZED,
+    NAMING_DEMANGLED,
+    NAMING_SYMBOL,
+} Naming;
+
+typedef enum {
+    ROLE_MAIN,       /* the first process's first thread */
+    ROLE_WORKER,     /* does the bulk of the work, usually as one of a pool */
+    ROLE_BACKGROUND, /* does something else, and less of it */
+    ROLE_SMALL,      /* does next to nothing */
+    ROLE_COUNT,
+} ThreadRole;
+
+typedef struct {
+    uint32_t tid, pid; /* 0 in input without threads */
+    const char *name;  /* never NULL; set it to a profile_text */
+    CallTree *tree;
+
+    /* Set by profile_finish. */
+    ThreadRole role;
+    bool works; /* a worker, or a main thread that does a worker's job; true of at least one */
+    double active, idle, preempted;
+} ProfileThread;
+
+typedef struct {
+    ProfileUnit unit;
+    uint64_t min_time_ns;  /* shorter calls are in their callers' self time; 0 for no filter */
+    uint64_t lost_records; /* dropped by the recorder */
+    GPtrArray *warnings;   /* of char * */
+
+    Function *functions; /* by FunctionId; moves as it grows */
+    uint32_t function_count;
+    GPtrArray *threads; /* of ProfileThread *; a finished profile has the main thread first */
+
+    struct ProfileIndex *index; /* private */
+} Profile;
+
+Profile *profile_new(ProfileUnit unit);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Finds or adds a function, and demangles it when it is new. `module` may be NULL. */
+FunctionId profile_intern(Profile *profile, const char *symbol, const char *module);
+
+/* As profile_intern, but keeps apart namesakes at different addresses of a module. */
+FunctionId profile_intern_at(Profile *profile, const char *symbol, const char *module,
+                             uint64_t address);
+
+/* Finds a thread by its tid, or adds it with an empty name. */
+ProfileThread *profile_thread(Profile *profile, uint32_t tid, uint32_t pid);
+
+/* A copy that lives as long as the profile; NULL for NULL. */
+const char *profile_text(Profile *profile, const char *text);
+
+void profile_warn(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Sums the trees, drops empty threads and gives the rest their roles. The main thread is the
+ * first one added whose tid is its pid. Fails with ERROR_INPUT if nothing is left, or too much. */
+bool profile_finish(Profile *profile, GError **error);
+
+const char *function_name(const Function *function, Naming naming);
+
+/* Maps each FunctionId to the first one with the same name. The caller frees the array. */
+FunctionId *profile_namesakes(const Profile *profile, Naming naming);
+
+/* "ns", "samples", "bytes", "allocations" or "instructions". */
+const char *profile_unit_name(ProfileUnit unit);

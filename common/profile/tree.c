@@ -1,0 +1,179 @@
+#include "profile/tree.h"
+
+#include "base/units.h"
+
+/* An open-addressed index from (parent, function) to the child. Node 0 marks a free slot. */
+struct ChildSlot {
+    uint32_t hash;
+    NodeId node;
+};
+
+static NodeId append_node(CallTree *tree, NodeId parent, FunctionId function)
+{
+    if (tree->count == tree->capacity) {
+        tree->capacity = MAX(8, tree->capacity * 2);
+        tree->nodes = g_renew(CallNode, tree->nodes, tree->capacity);
+    }
+    NodeId id = tree->count++;
+    CallNode *node = &tree->nodes[id];
+    *node = (CallNode){
+        .function = function,
+        .parent = parent,
+        .first_child = NODE_NONE,
+        .next_sibling = NODE_NONE,
+    };
+    if (parent != NODE_NONE) {
+        node->depth = tree->nodes[parent].depth + 1;
+        node->next_sibling = tree->nodes[parent].first_child;
+        tree->nodes[parent].first_child = id;
+    }
+    return id;
+}
+
+CallTree *call_tree_new(void)
+{
+    CallTree *tree = g_new0(CallTree, 1);
+    append_node(tree, NODE_NONE, FUNCTION_NONE);
+    return tree;
+}
+
+void call_tree_free(CallTree *tree)
+{
+    if (tree != NULL) {
+        g_free(tree->nodes);
+        g_free(tree->slots);
+        g_free(tree);
+    }
+}
+
+static uint32_t hash_child(NodeId parent, FunctionId function)
+{
+    uint64_t key = ((uint64_t)parent << 32 | function) * UINT64_C(0x9e3779b97f4a7c15);
+    return ((key ^ key >> 32) * UINT64_C(0xd6e8feb86659fd93)) >> 32;
+}
+
+static void rebuild_index(CallTree *tree)
+{
+    uint32_t size = 2U << g_bit_storage(tree->count * 2);
+    g_free(tree->slots);
+    tree->slots = g_new0(struct ChildSlot, size);
+    tree->slot_mask = size - 1;
+    for (NodeId id = 1; id < tree->count; id++) {
+        uint32_t hash = hash_child(tree->nodes[id].parent, tree->nodes[id].function);
+        uint32_t at = hash & tree->slot_mask;
+        while (tree->slots[at].node != NODE_ROOT) {
+            at = (at + 1) & tree->slot_mask;
+        }
+        tree->slots[at] = (struct ChildSlot){hash, id};
+    }
+}
+
+bool call_tree_refuse_depth(GError **error)
+{
+    return error_set(error, ERROR_INPUT, "a stack is deeper than the limit of %s frames",
+                     units_count(PROFILE_MAX_DEPTH).text);
+}
+
+bool call_tree_refuse_size(GError **error)
+{
+    return error_set(error, ERROR_INPUT,
+                     "the call tree is larger than the limit of %s distinct stacks. Profile a "
+                     "shorter run, or leave out short calls with --min-time",
+                     units_count(PROFILE_MAX_NODES).text);
+}
+
+NodeId call_tree_child(CallTree *tree, NodeId parent, FunctionId function, GError **error)
+{
+    if (tree->count > tree->slot_mask / 2) {
+        rebuild_index(tree);
+    }
+    uint32_t hash = hash_child(parent, function);
+    uint32_t at = hash & tree->slot_mask;
+    for (; tree->slots[at].node != NODE_ROOT; at = (at + 1) & tree->slot_mask) {
+        const CallNode *node = &tree->nodes[tree->slots[at].node];
+        if (tree->slots[at].hash == hash && node->parent == parent && node->function == function) {
+            return tree->slots[at].node;
+        }
+    }
+    if (tree->nodes[parent].depth >= PROFILE_MAX_DEPTH) {
+        call_tree_refuse_depth(error);
+        return NODE_NONE;
+    }
+    if (tree->count > PROFILE_MAX_NODES) {
+        call_tree_refuse_size(error);
+        return NODE_NONE;
+    }
+    tree->slots[at] = (struct ChildSlot){hash, append_node(tree, parent, function)};
+    return tree->slots[at].node;
+}
+
+void call_tree_sum(CallTree *tree)
+{
+    g_clear_pointer(&tree->slots, g_free);
+    tree->slot_mask = 0;
+    for (NodeId id = 0; id < tree->count; id++) {
+        CallNode *node = &tree->nodes[id];
+        node->active = node->self;
+        node->total = node->self + node->idle + node->preempted;
+    }
+    for (NodeId id = tree->count - 1; id > NODE_ROOT; id--) {
+        const CallNode *node = &tree->nodes[id];
+        tree->nodes[node->parent].active += node->active;
+        tree->nodes[node->parent].total += node->total;
+    }
+}
+
+static void add_weights(CallNode *node, const CallNode *other)
+{
+    node->self += other->self;
+    node->idle += other->idle;
+    node->preempted += other->preempted;
+}
+
+void call_tree_add(CallTree *tree, const CallTree *other, const FunctionId *rename)
+{
+    g_autofree NodeId *places = g_new(NodeId, other->count);
+    places[NODE_ROOT] = NODE_ROOT;
+    add_weights(&tree->nodes[NODE_ROOT], &other->nodes[NODE_ROOT]);
+    for (NodeId id = 1; id < other->count; id++) {
+        const CallNode *node = &other->nodes[id];
+        FunctionId function = rename != NULL ? rename[node->function] : node->function;
+        places[id] = call_tree_child(tree, places[node->parent], function, NULL);
+        g_assert(places[id] != NODE_NONE);
+        tree->nodes[places[id]].calls += node->calls;
+        add_weights(&tree->nodes[places[id]], node);
+    }
+}
+
+CallTree *call_tree_fold(const CallTree *tree, double least)
+{
+    CallTree *folded = call_tree_new();
+    g_autofree NodeId *places = g_new(NodeId, tree->count);
+    places[NODE_ROOT] = NODE_ROOT;
+    add_weights(&folded->nodes[NODE_ROOT], &tree->nodes[NODE_ROOT]);
+    for (NodeId id = 1; id < tree->count; id++) {
+        const CallNode *node = &tree->nodes[id];
+        places[id] = places[node->parent];
+        if (node->total >= least || node->parent == NODE_ROOT) {
+            places[id] = append_node(folded, places[id], node->function);
+            folded->nodes[places[id]].calls = node->calls;
+        }
+        add_weights(&folded->nodes[places[id]], node);
+    }
+    call_tree_sum(folded);
+    return folded;
+}
+
+bool tree_walk_next(TreeWalk *walk, const CallTree *tree)
+{
+    const CallNode *node = &tree->nodes[walk->node];
+    if (!walk->leaving) {
+        walk->leaving = node->first_child == NODE_NONE;
+        walk->node = walk->leaving ? walk->node : node->first_child;
+    } else if (node->next_sibling != NODE_NONE) {
+        *walk = (TreeWalk){.node = node->next_sibling};
+    } else {
+        walk->node = node->parent;
+    }
+    return walk->node != NODE_ROOT;
+}
