@@ -5,7 +5,9 @@
 
 /* clang-format off */
 #define PROFILE_FORMATS(ROW) \
-    ROW(packed)
+    ROW(packed) \
+    ROW(perf_script) \
+    ROW(collapsed)
 
 /* clang-format on */
 

@@ -1,0 +1,238 @@
+#include "profile/collapsed.h"
+
+#include "base/text.h"
+#include "profile/formats.h"
+#include "profile/lines.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    LINES_TO_RECOGNIZE = 5,
+    QUOTED_COLUMNS = 60,
+    EXACT_DIGITS = 15,
+    LONGEST_COUNT = 63,
+};
+
+/* A frame of the previous line. */
+typedef struct {
+    uint32_t end; /* the offset of the separator after it */
+    NodeId node;
+} KnownFrame;
+
+typedef struct {
+    Profile *profile;
+    CallTree *tree;
+    GString *buffer;
+
+    /* Most files are sorted, so a line shares most of its frames with the one before. */
+    Span previous;
+    KnownFrame *known;
+    uint32_t known_count;
+
+    size_t stacks, stacks_with_two_counts;
+} Reader;
+
+static void reader_clear(Reader *reader)
+{
+    profile_free(reader->profile);
+    g_string_free(reader->buffer, TRUE);
+    g_free(reader->known);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+/* Empty if the line is a single word. */
+static Span last_word(Span line)
+{
+    const char *start = line.end;
+    while (start > line.start && !g_ascii_isspace(start[-1])) {
+        start--;
+    }
+    return (Span){start > line.start ? start : line.end, line.end};
+}
+
+static bool parse_count(Span word, double *count)
+{
+    uint64_t whole = 0;
+    const char *at = word.start;
+    for (; at < word.end && at < word.start + EXACT_DIGITS && g_ascii_isdigit(*at); at++) {
+        whole = whole * 10 + (uint64_t)(*at - '0');
+    }
+    if (at == word.end) {
+        *count = (double)whole;
+        return at > word.start;
+    }
+    char text[LONGEST_COUNT + 1] = "";
+    memcpy(text, word.start, MIN(span_length(word), LONGEST_COUNT));
+    char *end = NULL;
+    *count = g_ascii_strtod(text, &end);
+    return (size_t)(end - text) == span_length(word) && strpbrk(text, "xX") == NULL &&
+           isfinite(*count) && *count >= 0;
+}
+
+static bool refuse_count(Span line, GError **error)
+{
+    const Span word = last_word(line);
+    const Span shown = span_length(word) > 0 ? word : line;
+    g_autofree char *printable = text_printable(shown.start, (gssize)span_length(shown));
+    g_autofree char *quoted = text_shorten(printable, QUOTED_COLUMNS);
+    return error_set(error, ERROR_INPUT,
+                     "it ends in '%s', not in a count of 0 or more. Write each stack as "
+                     "`outer;inner 12` or `outer;inner 0.5`",
+                     quoted);
+}
+
+/* Whether the semicolon at `at` is that of a Rust array type, `[u8; 32]`, rather than a separator.
+ * Java's `[Ljava/lang/String;` opens a bracket too, but no length follows. */
+static bool is_in_array_type(const char *frame, const char *at, const char *end)
+{
+    const char *next = at + 1;
+    if (next == end || (*next != ' ' && !g_ascii_isdigit(*next))) {
+        return false;
+    }
+    while (next < end && strchr(";[]", *next) == NULL) {
+        next++;
+    }
+    return next < end && *next == ']' && memchr(frame, '[', (size_t)(at - frame)) != NULL;
+}
+
+static const char *frame_end(const char *frame, const char *end)
+{
+    const char *at = memchr(frame, ';', (size_t)(end - frame));
+    while (at != NULL && is_in_array_type(frame, at, end)) {
+        at = memchr(at + 1, ';', (size_t)(end - at - 1));
+    }
+    return at != NULL ? at : end;
+}
+
+static FunctionId intern(Reader *reader, Span name)
+{
+    if (strstr(span_text(name, reader->buffer), COLLAPSED_SEMICOLON) != NULL) {
+        g_string_replace(reader->buffer, COLLAPSED_SEMICOLON, ";", 0);
+    }
+    return profile_intern(reader->profile, reader->buffer->str, NULL);
+}
+
+static size_t common_length(Span a, Span b)
+{
+    const size_t limit = MIN(span_length(a), span_length(b));
+    size_t length = 0;
+    while (length + 8 <= limit && memcmp(a.start + length, b.start + length, 8) == 0) {
+        length += 8;
+    }
+    while (length < limit && a.start[length] == b.start[length]) {
+        length++;
+    }
+    return length;
+}
+
+/* Keeps the previous line's frames that `stack` starts with. */
+static void keep_shared_frames(Reader *reader, Span stack)
+{
+    const size_t shared = common_length(stack, reader->previous);
+    for (; reader->known_count > 0; reader->known_count--) {
+        const size_t end = reader->known[reader->known_count - 1].end;
+        if (end < shared && !is_in_array_type(stack.start, stack.start + end, stack.end)) {
+            break;
+        }
+    }
+    reader->previous = stack;
+}
+
+static NodeId find_stack(Reader *reader, Span stack, GError **error)
+{
+    keep_shared_frames(reader, stack);
+    NodeId node = NODE_ROOT;
+    size_t offset = 0;
+    if (reader->known_count > 0) {
+        node = reader->known[reader->known_count - 1].node;
+        offset = reader->known[reader->known_count - 1].end + 1;
+    }
+    while (offset < span_length(stack)) {
+        const char *end = frame_end(stack.start + offset, stack.end);
+        const Span name = span_trim((Span){stack.start + offset, end});
+        offset = (size_t)(end - stack.start) + 1;
+        if (span_length(name) == 0) {
+            continue;
+        }
+        node = call_tree_child(reader->tree, node, intern(reader, name), error);
+        if (node == NODE_NONE) {
+            return NODE_NONE;
+        }
+        reader->known[reader->known_count++] = (KnownFrame){offset - 1, node};
+    }
+    return node != NODE_ROOT
+               ? node
+               : call_tree_child(reader->tree, node,
+                                 profile_intern(reader->profile, "[unknown]", NULL), error);
+}
+
+static bool read_line(Reader *reader, const Lines *lines, Span line, GError **error)
+{
+    if (!line_check(line, error)) {
+        return false;
+    }
+    const Span word = last_word(line);
+    double count = 0;
+    if (!parse_count(word, &count)) {
+        if (lines->ended || span_length(word) > 0 || reader->stacks == 0) {
+            return refuse_count(line, error);
+        }
+        profile_warn(reader->profile, "line %zu is cut short, and is left out", lines->number);
+        return true;
+    }
+    const Span stack = span_trim((Span){line.start, word.start});
+    double other_count = 0;
+    if (reader->stacks_with_two_counts == reader->stacks++) {
+        reader->stacks_with_two_counts += parse_count(last_word(stack), &other_count);
+    }
+    const NodeId node = find_stack(reader, stack, error);
+    if (node != NODE_NONE) {
+        reader->tree->nodes[node].self += count;
+    }
+    return node != NODE_NONE;
+}
+
+static Profile *collapsed_read(const char *data, size_t length, GError **error)
+{
+    g_auto(Lines) lines = lines_of(data, length);
+    g_auto(Reader) reader = {
+        .profile = profile_new(PROFILE_UNIT_SAMPLES),
+        .buffer = g_string_new(NULL),
+        .previous = {data, data},
+        .known = g_new(KnownFrame, PROFILE_MAX_DEPTH),
+    };
+    reader.tree = profile_thread(reader.profile, 0, 0)->tree;
+    for (Span line; lines_next(&lines, &line);) {
+        if (!read_line(&reader, &lines, line, error)) {
+            g_prefix_error(error, "line %zu: ", lines.number);
+            return NULL;
+        }
+    }
+    if (reader.stacks > 1 && reader.stacks_with_two_counts == reader.stacks) {
+        profile_warn(reader.profile,
+                     "every line ends in two numbers, and the first was read as part of a name. To "
+                     "compare two profiles, give one as the input and the other to --diff");
+    }
+    return g_steal_pointer(&reader.profile);
+}
+
+/* Lenient, so that a file with a bad line gets an error about that line. */
+static bool collapsed_recognize(const char *data, size_t length)
+{
+    g_auto(Lines) lines = lines_of_start(data, length);
+    int seen = 0;
+    for (Span line; seen < LINES_TO_RECOGNIZE && lines_next(&lines, &line); seen++) {
+        if (memchr(line.start, '\0', span_length(line)) != NULL) {
+            return false;
+        }
+        double count = 0;
+        if (parse_count(last_word(line), &count) || span_length(line) > PROFILE_MAX_LINE ||
+            memchr(line.start, ';', span_length(line) - 1) != NULL) {
+            return true;
+        }
+    }
+    return seen == 0;
+}
+
+const ProfileFormat collapsed_format = {"collapsed stacks", collapsed_recognize, collapsed_read};

@@ -1,0 +1,106 @@
+#include "parsed.h"
+
+#include "profile/collapsed.h"
+
+static void assert_reads_as(const char *text, const char *stacks)
+{
+    g_autoptr(Profile) profile = parse_text(text);
+    assert_stacks(profile, 0, stacks);
+    assert_int_equal(profile->warnings->len, 0);
+}
+
+TEST(equal_stacks_add_up)
+{
+    assert_reads_as("a;b 1\na;bc 2\na 4\na;b;c 8\na;b 16\n", "a=4 a|b=17 a|bc=2 a|b|c=8");
+}
+
+TEST(files_may_be_saved_in_any_way)
+{
+    const char *const texts[] = {
+        "a;b 1\r\na 2\r\n",
+        "a;b 1\ra 2\r",
+        "\xef\xbb\xbf"
+        "a;b 1\na 2",
+        "# by hand 7\n\na;b 1\n \t\na 2\n\n",
+        "a;b; 1\na; 2\n",
+        "  a ; b\t1 \n;a;;   2\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        assert_reads_as(texts[i], "a=2 a|b=1");
+    }
+    static const char utf16[] = "\xff\xfe"
+                                "a\0 \0"
+                                "2\0\r\0\n\0";
+    g_autoptr(Profile) profile = parse_bytes(utf16, sizeof utf16 - 1, NULL);
+    assert_stacks(profile, 0, "a=2");
+}
+
+TEST(counts_may_be_fractional_or_huge)
+{
+    assert_reads_as("a 0.5\nb .25\nc 1e3\nd 0\ne 9007199254740992\nf 2.\n",
+                    "a=0.5 b=0.25 c=1000 e=9007199254740992 f=2");
+}
+
+TEST(names_stay_whole)
+{
+    assert_reads_as("(anonymous namespace)::f;operator<<;a & \"b\" 7 1\n",
+                    "(anonymous namespace)::f|operator<<|a & \"b\" 7=1");
+    assert_reads_as("f;i;_ZN4Host4callEv 1\n", "f|i|Host::call=1");
+    assert_reads_as("bad\xff\x01name 1\n 2\n", "bad\xff\x01name=1 [unknown]=2");
+}
+
+TEST(semicolons_in_array_types_do_not_split)
+{
+    assert_reads_as("m;<[u8; 32] as Hash>::hash;g<[[u8;4]; N]> 1\n",
+                    "m|<[u8; 32] as Hash>::hash|g<[[u8;4]; N]>=1");
+    assert_reads_as("f[u8;g 1\nf[u8; 32] 2\n", "f[u8|g=1 f[u8; 32]=2");
+    assert_reads_as("[Ljava/lang/String;run_[j];[vdso] 1\n", "[Ljava/lang/String|run_[j]|[vdso]=1");
+    assert_reads_as("a" COLLAPSED_SEMICOLON "b 1\n", "a;b=1");
+}
+
+TEST(a_bad_line_is_named)
+{
+    assert_refused("a 1\n\na;b\nc 1\n", "line 3: it ends in 'a;b'");
+    assert_refused("a;b -3\n", "line 1: it ends in '-3'");
+    assert_refused("a 1\nb 1,5", "line 2: it ends in '1,5'");
+    assert_refused("a 1\nb nan\n", "line 2");
+    assert_refused("a 1\nb 1e999\n", "line 2");
+    assert_refused("# nothing\n", "no stacks");
+    assert_refused("Dear reader\n", "not a profile");
+}
+
+TEST(doubtful_files_get_a_warning)
+{
+    g_autoptr(Profile) cut = parse_text("a;b 1\na;lo");
+    assert_stacks(cut, 0, "a|b=1");
+    assert_contains(cut->warnings->pdata[0], "line 2 is cut short");
+    g_autoptr(Profile) differential = parse_text("a;b 1 2\na 3 4\n");
+    assert_contains(differential->warnings->pdata[0], "--diff");
+}
+
+TEST(limits_are_stated)
+{
+    g_autoptr(GString) deep = g_string_new(NULL);
+    for (unsigned i = 0; i < PROFILE_MAX_DEPTH; i++) {
+        g_string_append(deep, "f;");
+    }
+    profile_free(parse_text(g_string_append(deep, " 1\n")->str));
+    assert_refused(g_string_prepend(deep, "f;")->str, "line 1: a stack is deeper than");
+    g_autofree char *wide = g_strnfill(PROFILE_MAX_LINE + 1, 'x');
+    assert_refused(wide, "line 1: it is longer than");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(equal_stacks_add_up),
+        cmocka_unit_test(files_may_be_saved_in_any_way),
+        cmocka_unit_test(counts_may_be_fractional_or_huge),
+        cmocka_unit_test(names_stay_whole),
+        cmocka_unit_test(semicolons_in_array_types_do_not_split),
+        cmocka_unit_test(a_bad_line_is_named),
+        cmocka_unit_test(doubtful_files_get_a_warning),
+        cmocka_unit_test(limits_are_stated),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
