@@ -88,6 +88,20 @@ bool files_write(const char *path, const void *data, size_t length, mode_t mode,
                                     (int)mode, error);
 }
 
+bool files_write_output(const char *path, const GString *content, GError **error)
+{
+    if (g_str_equal(path, "-")) {
+        return fwrite(content->str, 1, content->len, stdout) == content->len || errno == EPIPE ||
+               error_set_errno(error, "cannot write the output");
+    }
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        return error_set(error, ERROR_INPUT, "cannot write %s: %s", path, g_strerror(errno));
+    }
+    return fd_write_all(fd, content->str, content->len) ||
+           error_set_errno(error, "cannot write %s", path);
+}
+
 bool files_make_folder(const char *path, mode_t mode, GError **error)
 {
     return g_mkdir_with_parents(path, (int)mode) == 0 ||

@@ -26,6 +26,10 @@ char *files_read_text(const char *path, size_t limit, GError **error);
 /* Replaces the file atomically, and syncs it. */
 bool files_write(const char *path, const void *data, size_t length, mode_t mode, GError **error);
 
+/* Writes a result where a user asked for it, as the shell's `>` would, so that links, pipes and
+ * devices work. "-" is stdout. A path that cannot be opened is ERROR_INPUT. */
+bool files_write_output(const char *path, const GString *content, GError **error);
+
 /* Makes the folder and its parents, if they are missing. */
 bool files_make_folder(const char *path, mode_t mode, GError **error);
 
