@@ -22,6 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlobStore, blob_store_free)
 
 /* False for NULL. */
 bool blob_name_is_valid(const char *name);
+bool blob_name_check(const char *name, GError **error);
 
 /* False for a malformed name. */
 bool blob_store_has(const BlobStore *store, const char *name);

@@ -38,7 +38,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireServer, wire_server_free)
 /* With the port that was chosen. */
 const WireAddress *wire_server_address(const WireServer *server);
 
-/* From any thread. Revoking also silences the key's open connections, in both directions. */
+/* From any thread. On a revoked key's open connections, only refusals are sent. */
 void wire_server_admit(WireServer *server, const WireKey *key);
 void wire_server_revoke(WireServer *server, const WireKey *key);
 

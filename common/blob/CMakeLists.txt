@@ -1,0 +1,1 @@
+folder_library(blob base PkgConfig::libarchive PkgConfig::libsodium PkgConfig::libzstd)

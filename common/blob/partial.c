@@ -1,0 +1,115 @@
+#include "blob/partial.h"
+
+#include "blob/layout.h"
+#include "blob/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool blob_read_piece(BlobStore *store, const char *name, BlobPiece *piece, GError **error)
+{
+    g_autofree char *path = NULL;
+    g_auto(Fd) fd = blob_layout_open(store, name, &path, error);
+    if (fd < 0) {
+        return false;
+    }
+    const off_t size = lseek(fd, 0, SEEK_END);
+    const off_t offset = (off_t)MIN(piece->offset, (uint64_t)size);
+    const ssize_t length =
+        size < 0 ? -1 : TEMP_FAILURE_RETRY(pread(fd, piece->data, piece->length, offset));
+    if (length < 0) {
+        return error_set_errno(error, "cannot read %s", path);
+    }
+    piece->size = (uint64_t)size;
+    piece->length = (size_t)length;
+    return true;
+}
+
+static char *partial_path(const BlobStore *store, const char *name)
+{
+    return g_build_filename(store->unfinished, name, NULL);
+}
+
+uint64_t blob_partial_length(BlobStore *store, const char *name)
+{
+    if (!blob_name_is_valid(name)) {
+        return 0;
+    }
+    g_autofree char *path = partial_path(store, name);
+    struct stat status;
+    return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+/* Returns the file's new length, or -1 with errno set. */
+static off_t write_piece(int fd, const BlobPiece *piece)
+{
+    off_t held = lseek(fd, 0, SEEK_END);
+    if (held >= 0 &&
+        (uint64_t)held > piece->size) { /* begun by a sender that compressed it otherwise */
+        held = ftruncate(fd, 0);
+    }
+    if (held < 0 || piece->offset > (uint64_t)held) {
+        return held;
+    }
+    const bool written = lseek(fd, (off_t)piece->offset, SEEK_SET) >= 0 &&
+                         fd_write_all(fd, piece->data, piece->length);
+    return written ? MAX(held, (off_t)(piece->offset + piece->length)) : -1;
+}
+
+bool blob_partial_add(BlobStore *store, const char *name, const BlobPiece *piece, uint64_t *length,
+                      GError **error)
+{
+    if (!blob_name_check(name, error)) {
+        return false;
+    }
+    if (piece->length > 0 &&
+        (piece->offset > piece->size || piece->length > piece->size - piece->offset)) {
+        return error_set(error, ERROR_INPUT, "a piece of blob %s lies past its end", name);
+    }
+    g_autofree char *path = partial_path(store, name);
+    g_mutex_lock(&store->partials);
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    const off_t held = fd >= 0 ? write_piece(fd, piece) : -1;
+    g_mutex_unlock(&store->partials);
+    *length = (uint64_t)held;
+    return held >= 0 || error_set_errno(error, "cannot write %s", path);
+}
+
+/* Moves a whole partial to `claimed`, where no other sender can change it. */
+static bool claim(BlobStore *store, const char *name, uint64_t size, const char *claimed)
+{
+    g_autofree char *path = partial_path(store, name);
+    g_mutex_lock(&store->partials);
+    const bool moved = blob_partial_length(store, name) == size && rename(path, claimed) == 0;
+    g_mutex_unlock(&store->partials);
+    return moved;
+}
+
+static bool check_and_commit(BlobStore *store, const char *name, const char *path, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0) {
+        return error_set_errno(error, "cannot read %s", path);
+    }
+    g_autoptr(BlobReader) reader = blob_reader_for_file(fd, path, name);
+    return blob_reader_drain(reader, error) && blob_layout_commit(store, fd, path, name, error);
+}
+
+bool blob_partial_finish(BlobStore *store, const char *name, uint64_t size, GError **error)
+{
+    g_autofree char *claimed = NULL;
+    g_auto(Fd) fd = blob_name_check(name, error) ? blob_layout_create(store, &claimed, error) : -1;
+    if (fd < 0) {
+        return false;
+    }
+    const bool finished =
+        claim(store, name, size, claimed)
+            ? check_and_commit(store, name, claimed, error)
+            : blob_store_has(store, name) ||
+                  error_set(error, ERROR_UNAVAILABLE, "blob %s has not arrived whole", name);
+    unlink(claimed);
+    return finished;
+}

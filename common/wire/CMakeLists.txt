@@ -1,0 +1,1 @@
+folder_library(wire base blob proto PkgConfig::libczmq PkgConfig::libzmq)

@@ -1,0 +1,274 @@
+#include "wire/server.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "wire/doorman.h"
+
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+enum {
+    LINGER_MS = 500,
+    PREDECESSOR_WAIT_MS = 200,
+};
+
+typedef struct {
+    WireRoute route;
+    zframe_t *body;
+} Outgoing;
+
+struct WireServer {
+    WireAddress address;
+    Doorman *doorman;
+    zsock_t *router;
+    Fd path_lock;
+    WireCounts counts;
+    GThread *_Atomic owner; /* the thread that waits, and alone touches the sockets */
+    GAsyncQueue *outbox;    /* Outgoing, from other threads, */
+    Fd outbox_filled;       /* which then signal this */
+};
+
+void wire_message_free(WireMessage *message)
+{
+    if (message != NULL) {
+        message_free(message->envelope);
+        g_free(message);
+    }
+}
+
+/* Each peer takes a descriptor, and running out makes libzmq spin. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool listen_on(WireServer *server, const char *endpoint, GError **error)
+{
+    if (g_str_has_prefix(endpoint, "ipc://")) {
+        /* Binding would silently take the path from a live server. */
+        g_autofree char *lock = g_strconcat(endpoint + strlen("ipc://"), ".lock", NULL);
+        server->path_lock = files_lock(lock, PREDECESSOR_WAIT_MS, error);
+        if (server->path_lock < 0) {
+            return error_prefix(error, "cannot listen on %s: ", endpoint);
+        }
+    } else {
+        raise_descriptor_limit();
+    }
+    void *router = zsock_resolve(server->router);
+    size_t size = sizeof server->address.endpoint;
+    if (zmq_bind(router, endpoint) != 0 ||
+        zmq_getsockopt(router, ZMQ_LAST_ENDPOINT, server->address.endpoint, &size) != 0) {
+        return error_set(error, errno == EADDRINUSE ? ERROR_UNAVAILABLE : ERROR_FAILED,
+                         "cannot listen on %s: %s", endpoint, zmq_strerror(errno));
+    }
+    return true;
+}
+
+WireServer *wire_server_open(const char *endpoint, const WireKeyPair *keys, GError **error)
+{
+    Doorman *doorman = socket_check_endpoint(endpoint, error) ? doorman_new(error) : NULL;
+    if (doorman == NULL) {
+        return NULL;
+    }
+    g_autoptr(WireServer) server = g_new0(WireServer, 1);
+    server->address.server_key = keys->public_key;
+    server->doorman = doorman;
+    server->path_lock = -1;
+    server->outbox = g_async_queue_new();
+    server->router = socket_new_secure(ZMQ_ROUTER, keys);
+    doorman_guard(server->router);
+    zsock_set_router_mandatory(server->router, 1);
+    zsock_set_linger(server->router, LINGER_MS);
+    server->outbox_filled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (server->outbox_filled < 0) {
+        error_set_errno(error, "cannot listen on %s", endpoint);
+        return NULL;
+    }
+    return listen_on(server, endpoint, error) ? g_steal_pointer(&server) : NULL;
+}
+
+/* Takes `body`. */
+static bool send_now(WireServer *server, const WireRoute *route, zframe_t *body)
+{
+    const bool sent = TEMP_FAILURE_RETRY(zmq_send(zsock_resolve(server->router), route->id,
+                                                  route->id_length, ZMQ_SNDMORE)) >= 0 &&
+                      TEMP_FAILURE_RETRY(zframe_send(&body, server->router, 0)) == 0;
+    zframe_destroy(&body);
+    return sent;
+}
+
+static void flush_outbox(WireServer *server)
+{
+    eventfd_t signals = 0;
+    eventfd_read(server->outbox_filled, &signals);
+    for (Outgoing *next = NULL; (next = g_async_queue_try_pop(server->outbox)) != NULL;) {
+        send_now(server, &next->route, next->body);
+        g_free(next);
+    }
+}
+
+void wire_server_free(WireServer *server)
+{
+    if (server == NULL) {
+        return;
+    }
+    flush_outbox(server);
+    zsock_destroy(&server->router);
+    doorman_free(server->doorman);
+    g_async_queue_unref(server->outbox);
+    fd_close(&server->outbox_filled);
+    fd_close(&server->path_lock);
+    g_free(server);
+}
+
+const WireAddress *wire_server_address(const WireServer *server)
+{
+    return &server->address;
+}
+
+void wire_server_admit(WireServer *server, const WireKey *key)
+{
+    doorman_set_admitted(server->doorman, key, true);
+}
+
+void wire_server_revoke(WireServer *server, const WireKey *key)
+{
+    doorman_set_admitted(server->doorman, key, false);
+}
+
+WireCounts wire_server_counts(const WireServer *server)
+{
+    return server->counts;
+}
+
+/* Takes `body`. */
+static bool send_from_any_thread(WireServer *server, const WireRoute *route, zframe_t *body)
+{
+    if (server->owner == g_thread_self()) {
+        return send_now(server, route, body);
+    }
+    g_async_queue_push(server->outbox, g_memdup2(&(Outgoing){*route, body}, sizeof(Outgoing)));
+    eventfd_write(server->outbox_filled, 1);
+    return true;
+}
+
+static bool send_refusal(WireServer *server, const WireRoute *route, uint64_t request,
+                         Pb__Refusal__Kind kind, const char *text)
+{
+    Pb__Refusal refusal = PB__REFUSAL__INIT;
+    refusal.kind = kind;
+    refusal.message = (ProtobufCBinaryData){strnlen(text, WIRE_MAX_MESSAGE / 2), (uint8_t *)text};
+    zframe_t *body = socket_pack(WIRE_ENVELOPE(REFUSAL, refusal, &refusal), request, NULL);
+    return send_from_any_thread(server, route, body);
+}
+
+bool wire_server_refuse(WireServer *server, const WireRoute *route, uint64_t request,
+                        const GError *reason)
+{
+    static const Pb__Refusal__Kind kinds[] = {
+        [ERROR_FAILED] = PB__REFUSAL__KIND__FAILED,
+        [ERROR_INPUT] = PB__REFUSAL__KIND__BAD_INPUT,
+        [ERROR_UNAVAILABLE] = PB__REFUSAL__KIND__UNAVAILABLE,
+        [ERROR_CANCELED] = PB__REFUSAL__KIND__FAILED,
+    };
+    return send_refusal(server, route, request, kinds[error_kind(reason)], reason->message);
+}
+
+bool wire_server_send(WireServer *server, const WireRoute *route, uint64_t request,
+                      const Pb__Envelope *envelope)
+{
+    if (!doorman_admits(server->doorman, &route->key)) {
+        return false;
+    }
+    g_autoptr(GError) error = NULL;
+    zframe_t *body = socket_pack(envelope, request, &error);
+    if (body == NULL) {
+        g_prefix_error(&error, "the controller cannot answer: ");
+        wire_server_refuse(server, route, request, error);
+        return false;
+    }
+    return send_from_any_thread(server, route, body);
+}
+
+/* Routing ids are the peer's to choose. Only the key on the body's frame is authenticated. */
+static WireMessage *parse_frames(zmsg_t *frames)
+{
+    zframe_t *id = zmsg_first(frames);
+    zframe_t *body = zmsg_last(frames);
+    WireRoute route = {0};
+    if (zmsg_size(frames) != 2 || zframe_size(id) > sizeof route.id ||
+        !wire_key_parse(zframe_meta(body, "User-Id"), &route.key)) {
+        return NULL;
+    }
+    route.id_length = (uint8_t)zframe_size(id);
+    memcpy(route.id, zframe_data(id), route.id_length);
+    const WireMessage message = {route, socket_unpack(body)};
+    return message.envelope != NULL ? g_memdup2(&message, sizeof message) : NULL;
+}
+
+/* Refuses a message that the controller should not see. */
+static bool screen(WireServer *server, const WireMessage *message)
+{
+    const Pb__Envelope *envelope = message->envelope;
+    g_autofree char *problem = NULL;
+    Pb__Refusal__Kind kind = PB__REFUSAL__KIND__UNSUPPORTED;
+    if (!doorman_admits(server->doorman, &message->route.key)) {
+        server->counts.refused_keys++;
+        kind = PB__REFUSAL__KIND__FAILED;
+        problem = g_strdup("the controller has revoked this key; enroll again");
+    } else if (envelope->version != WIRE_VERSION) {
+        problem =
+            g_strdup_printf("the controller (%s) speaks protocol %d, not %u; install the same "
+                            "version at both ends",
+                            PERFCTL_VERSION, WIRE_VERSION, envelope->version);
+    } else if (envelope->body_case == PB__ENVELOPE__BODY__NOT_SET) {
+        problem = g_strdup_printf("the controller (%s) does not know this message; upgrade it",
+                                  PERFCTL_VERSION);
+    }
+    if (problem != NULL) {
+        send_refusal(server, &message->route, envelope->request, kind, problem);
+    }
+    return problem == NULL;
+}
+
+static WireMessage *receive(WireServer *server)
+{
+    g_autoptr(zmsg_t) frames = socket_receive(server->router);
+    if (frames == NULL) {
+        return NULL;
+    }
+    g_autoptr(WireMessage) message = parse_frames(frames);
+    if (message == NULL) {
+        server->counts.malformed++;
+        log_debug("dropped a malformed message of %zu bytes", zmsg_content_size(frames));
+        return NULL;
+    }
+    return screen(server, message) ? g_steal_pointer(&message) : NULL;
+}
+
+WireMessage *wire_server_wait(WireServer *server, struct pollfd *watched, size_t count,
+                              int timeout_ms)
+{
+    server->owner = g_thread_self();
+    const uint64_t deadline = socket_deadline(timeout_ms);
+    const zmq_pollitem_t own[] = {
+        {.socket = zsock_resolve(server->router), .events = ZMQ_POLLIN},
+        {.socket = doorman_socket(server->doorman), .events = ZMQ_POLLIN},
+        {.fd = server->outbox_filled, .events = ZMQ_POLLIN},
+    };
+    for (;;) {
+        const bool go_on = socket_wait(own, G_N_ELEMENTS(own), watched, count, deadline);
+        server->counts.refused_keys += doorman_answer(server->doorman);
+        flush_outbox(server);
+        WireMessage *message = receive(server);
+        if (message != NULL || !go_on || units_now_ns() >= deadline) {
+            return message;
+        }
+    }
+}
