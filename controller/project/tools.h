@@ -15,6 +15,9 @@ typedef struct {
     bool required;       /* false: a session goes on without it, and loses something */
 } Tool;
 
+/* What to do about a tool that is missing. */
+char *tool_fix(const Tool *tool);
+
 /* Looks for git, uftrace, perf, PostgreSQL (unless PERFCTL_DATABASE_URL is set), and the programs
  * that the commands in `file` (which may be NULL) start with. Returns an array of Tool. */
 GArray *tools_survey(const ConfigFile *file);

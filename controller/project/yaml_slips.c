@@ -1,0 +1,146 @@
+#include "project/yaml_slips.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0);
+}
+
+static char *replace(const char *pattern, const char *text, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
+    char *replaced = g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
+    return replaced != NULL ? replaced : g_strdup(text);
+}
+
+/* Turns each `from` in the lines' indentation into `to`. */
+static char *reindent(const char *text, const char *from, const char *to)
+{
+    GString *out = g_string_new(NULL);
+    for (bool indenting = true; *text != '\0';) {
+        if (indenting && g_str_has_prefix(text, from)) {
+            g_string_append(out, to);
+            text += strlen(from);
+        } else {
+            indenting = *text == '\n' || (indenting && *text == ' ');
+            g_string_append_c(out, *text++);
+        }
+    }
+    return g_string_free(out, FALSE);
+}
+
+char *yaml_slips_mend_indentation(const char *text)
+{
+    g_autofree char *spaced = reindent(text, NO_BREAK_SPACE, " ");
+    /* libyaml minds tabs even where they indent nothing. */
+    g_autofree char *trimmed = replace("^[ \\t]+$|^ *\\t[ \\t]*(?=#)", spaced, "");
+    const bool only_tabs = !matches("^ +[^ #\\n]", trimmed);
+    return only_tabs ? reindent(trimmed, "\t", "        ") : g_steal_pointer(&trimmed);
+}
+
+static char *single_quoted(const char *value)
+{
+    g_autoptr(GString) quoted = g_string_new(value);
+    g_string_replace(quoted, "'", "''", 0);
+    return g_strdup_printf("'%s'", quoted->str);
+}
+
+/* The value of `key: value` or `- value`, if it needs quotes that it does not have. */
+static char *advise_quotes(const char *line)
+{
+    g_autoptr(GRegex) shape =
+        g_regex_new("^\\s*([^\\s'\"{\\[][^:]*:|-)\\s+(.*?)(\\s+#.*|\\s*)$", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(shape, line, 0, &match)) {
+        return NULL;
+    }
+    g_autofree char *key = g_match_info_fetch(match, 1);
+    g_autofree char *value = g_match_info_fetch(match, 2);
+    if (matches("^\"[^\"]*\\\\.*\"$", value)) {
+        value[strlen(value) - 1] = '\0';
+        g_autofree char *quoted = single_quoted(value + 1);
+        return g_strdup_printf("in double quotes, a backslash starts an escape; write\n  %s %s",
+                               key, quoted);
+    }
+    if (matches("^[\\[{].*[\\[,:]\\s*\\*|^\\[\\s*\\*", value)) {
+        return g_strdup(
+            "YAML gives a leading * its own meaning; put quotes around each pattern, as "
+            "in [\"*.so\"]");
+    }
+    if (matches("^\\{\\s*\\w+\\s*:.*\\{binary\\}", value)) {
+        return g_strdup("inside { }, put quotes around a value that holds {binary}");
+    }
+    const char *cause = matches("^\\{\\w+\\}|^[*&%@`]|^\\[.*\\]\\s*\\S", value)
+                            ? "YAML gives this value's first character its own meaning"
+                        : matches("^(\"[^\"]*\"|'([^']|'')*+')\\s*\\S", value)
+                            ? "the value goes on after its closing quote"
+                        : matches("^[^'\"{\\[].*:(\\s|$)", value)
+                            ? "YAML takes a colon in a value for another key"
+                            : NULL;
+    g_autofree char *quoted = single_quoted(value);
+    return cause != NULL ? g_strdup_printf("%s; put quotes around it:\n  %s %s", cause, key, quoted)
+                         : NULL;
+}
+
+static char *advise(const char *line)
+{
+    if (matches("^ *\\t", line)) {
+        return g_strdup("this line is indented with a tab and others with spaces; use spaces only");
+    }
+    if (matches("^(<<<<<<<|=======|>>>>>>>)", line)) {
+        return g_strdup("this is a merge conflict's marker; resolve the conflict");
+    }
+    if (matches("^\\s*\\w+(:[^\\s/]|\\s*=)", line)) {
+        return g_strdup("write `key: value`, with a colon and then a space");
+    }
+    if (matches("^[^'\"#]*:\\s+('([^']|'')*+|\"[^\"]*)$", line)) {
+        return g_strdup("the quote that opens here is not closed");
+    }
+    return advise_quotes(line);
+}
+
+static unsigned line_at(const char *text, size_t offset)
+{
+    unsigned line = 1;
+    for (size_t i = 0; i < offset && text[i] != '\0'; i++) {
+        line += text[i] == '\n';
+    }
+    return line;
+}
+
+char *yaml_slips_explain(const char *text, const yaml_parser_t *parser, unsigned *line)
+{
+    if (parser->error == YAML_READER_ERROR) {
+        *line = line_at(text, parser->problem_offset);
+        return g_strdup_printf("%s; remove the character U+%04X", parser->problem,
+                               (unsigned)parser->problem_value);
+    }
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    const size_t count = g_strv_length(lines);
+    /* libyaml may notice a slip only on the line after it. */
+    const size_t suspects[] = {parser->problem_mark.line, parser->problem_mark.line - 1,
+                               parser->context != NULL ? parser->context_mark.line : count};
+    for (size_t i = 0; i < G_N_ELEMENTS(suspects); i++) {
+        char *advice = suspects[i] < count ? advise(lines[suspects[i]]) : NULL;
+        if (advice != NULL) {
+            *line = (unsigned)suspects[i] + 1;
+            return advice;
+        }
+    }
+    if (parser->context != NULL && strstr(parser->context, "a flow ") != NULL &&
+        strstr(parser->context, "node") == NULL) {
+        *line = (unsigned)parser->context_mark.line + 1;
+        return g_strdup_printf("the bracket that opens here is not closed as expected (%s); close "
+                               "it, and put quotes around values that hold , [ ] { or }",
+                               parser->problem);
+    }
+    *line = (unsigned)MIN(parser->problem_mark.line + 1, MAX(count, 1));
+    return g_strdup_printf("not valid YAML (%s); check that the keys of one section are indented "
+                           "alike, and that each has its colon",
+                           parser->problem);
+}
