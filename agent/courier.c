@@ -1,0 +1,120 @@
+#include "agent/courier.h"
+
+#include "base/units.h"
+#include "run/host_lock.h"
+#include "wire/transfer.h"
+
+/* The longest that the host is held at a stretch, which bounds what a frozen controller costs. */
+#define TURN_NS (30 * NS_PER_SECOND)
+#define HASTY_TURN_NS NS_PER_SECOND
+
+typedef bool (*Move)(WireLink *, BlobStore *, const char *, const WirePatience *, GError **);
+
+struct Courier {
+    BlobStore *blobs;
+    WireLink *link;
+};
+
+/* One stretch of holding the host. */
+typedef struct {
+    const WireLink *link;
+    int cancel_fd;
+    uint64_t ends_at;
+    bool is_over;
+} HostTurn;
+
+Courier *courier_new(const AgentSetup *setup, GError **error)
+{
+    const Courier courier = {setup->blobs, wire_link_open(&setup->controller, &setup->keys, error)};
+    return courier.link != NULL ? g_memdup2(&courier, sizeof courier) : NULL;
+}
+
+void courier_free(Courier *courier)
+{
+    if (courier != NULL) {
+        wire_link_free(courier->link);
+        g_free(courier);
+    }
+}
+
+static bool turn_goes_on(void *data)
+{
+    HostTurn *turn = data;
+    turn->is_over = fd_is_readable(turn->cancel_fd) || wire_link_connection(turn->link) == 0 ||
+                    units_now_ns() >= turn->ends_at;
+    return !turn->is_over;
+}
+
+/* Being turned away is waited out too. The agent's other link reports it. */
+static bool await_controller(Courier *courier, int cancel_fd, GError **error)
+{
+    struct pollfd cancel = {.fd = cancel_fd, .events = POLLIN};
+    int timeout_ms = 0;
+    do {
+        g_autoptr(Pb__Envelope) stale = NULL;
+        wire_link_receive(courier->link, &cancel, 1, timeout_ms, &stale, NULL);
+        if (cancel.revents != 0) {
+            return error_set(error, ERROR_CANCELED, "canceled during a transfer");
+        }
+        timeout_ms = -1;
+    } while (wire_link_connection(courier->link) == 0);
+    return true;
+}
+
+/* Moves the blobs from `*next` on until the turn is over, which is no failure. */
+static bool take_turn(Courier *courier, Move move, const GPtrArray *blobs, unsigned *next,
+                      int cancel_fd, GError **error)
+{
+    g_autoptr(HostLock) lock = host_lock_take(HOST_LOCK_SHARED, cancel_fd, error);
+    if (lock == NULL) {
+        return false;
+    }
+    HostTurn turn = {courier->link, cancel_fd, units_now_ns() + TURN_NS, false};
+    const WirePatience patience = {turn_goes_on, &turn};
+    g_autoptr(GError) cause = NULL;
+    while (*next < blobs->len &&
+           move(courier->link, courier->blobs, blobs->pdata[*next], &patience, &cause)) {
+        ++*next;
+    }
+    if (cause != NULL && !turn.is_over && wire_link_connection(courier->link) != 0) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    return true;
+}
+
+static bool move_all(Courier *courier, Move move, const GPtrArray *blobs, int cancel_fd,
+                     GError **error)
+{
+    for (unsigned next = 0; next < blobs->len;) {
+        if (!await_controller(courier, cancel_fd, error) ||
+            !take_turn(courier, move, blobs, &next, cancel_fd, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool courier_fetch(Courier *courier, const GPtrArray *blobs, int cancel_fd, GError **error)
+{
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    for (unsigned i = 0; i < blobs->len; i++) {
+        if (!blob_store_has(courier->blobs, blobs->pdata[i])) {
+            g_ptr_array_add(missing, blobs->pdata[i]);
+        }
+    }
+    return move_all(courier, wire_download, missing, cancel_fd, error);
+}
+
+bool courier_deliver(Courier *courier, const GPtrArray *blobs, int cancel_fd, GError **error)
+{
+    return move_all(courier, wire_upload, blobs, cancel_fd, error);
+}
+
+bool courier_deliver_in_haste(Courier *courier, const char *blob)
+{
+    g_autoptr(HostLock) lock = host_lock_try(HOST_LOCK_SHARED, NULL);
+    HostTurn turn = {courier->link, -1, units_now_ns() + HASTY_TURN_NS, false};
+    return lock != NULL && wire_upload(courier->link, courier->blobs, blob,
+                                       &(WirePatience){turn_goes_on, &turn}, NULL);
+}

@@ -1,0 +1,8 @@
+#include "agent/commands.h"
+
+int main(int argc G_GNUC_UNUSED, char **argv)
+{
+    static const Command *const commands[] = {&run_command, NULL};
+    return (int)command_main("perf-agent", "Builds, measures and traces for a perfctl controller.",
+                             commands, argv);
+}

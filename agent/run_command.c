@@ -1,0 +1,130 @@
+#include "agent/agent.h"
+#include "agent/commands.h"
+#include "base/log.h"
+#include "run/cpu_list.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    PREDECESSOR_WAIT_MS = 5000,
+    QUIT_SECONDS = 3,
+};
+
+static int quit_fd = -1;
+
+/* A task that is slow to notice, as while packing a large tree, is cut short by the alarm. That is
+ * as safe as any crash, and the runner still ends the task's processes. */
+static void on_quit_signal(int number G_GNUC_UNUSED)
+{
+    const int cause = errno;
+    eventfd_write(quit_fd, 1);
+    alarm(QUIT_SECONDS);
+    errno = cause;
+}
+
+static bool catch_quit_signals(GError **error)
+{
+    quit_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (quit_fd < 0) {
+        return error_set_errno(error, "cannot watch for signals");
+    }
+    const struct sigaction action = {.sa_handler = on_quit_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    return true;
+}
+
+/* Threads and builds inherit this, so it must come before any. Isolated CPUs are outside the
+ * inherited set, so only trying tells whether they can be used. */
+static bool keep_off(const char *list, GError **error)
+{
+    cpu_set_t reserved;
+    cpu_set_t allowed;
+    cpu_set_t granted;
+    if (!cpu_list_parse(list, &reserved, error)) {
+        return error_prefix(error, "--cpus: ");
+    }
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    if (sched_setaffinity(0, sizeof reserved, &reserved) != 0 ||
+        sched_getaffinity(0, sizeof granted, &granted) != 0 || !CPU_EQUAL(&granted, &reserved)) {
+        return error_set(error, ERROR_INPUT,
+                         "--cpus %s names CPUs that are absent, offline or not ours; see `lscpu`", list);
+    }
+    cpu_set_t others;
+    CPU_XOR(&others, &allowed, &reserved);
+    CPU_AND(&others, &others, &allowed);
+    if (CPU_COUNT(&others) == 0) {
+        log_warning("--cpus %s leaves no CPU for the agent, so it shares them", list);
+        others = allowed;
+    }
+    return sched_setaffinity(0, sizeof others, &others) == 0 ||
+           error_set_errno(error, "cannot move the agent off CPUs %s", list);
+}
+
+static bool load_identity(AgentSetup *setup, GError **error)
+{
+    g_autofree char *key = g_build_filename(setup->folder, "agent.key", NULL);
+    g_autofree char *address = g_build_filename(setup->folder, "controller", NULL);
+    if (access(address, F_OK) != 0 && errno == ENOENT) {
+        return error_set(error, ERROR_INPUT,
+                         "%s names no controller; perfctl sets up and starts its own agents",
+                         setup->folder);
+    }
+    return wire_address_load(address, &setup->controller, error) &&
+           wire_key_pair_load(key, &setup->keys, error);
+}
+
+static bool serve(const char *folder, const char *cpus, GError **error)
+{
+    AgentSetup setup = {.folder = folder, .cpus = cpus};
+    if (!load_identity(&setup, error)) {
+        return false;
+    }
+    g_autofree char *lock_path = g_build_filename(folder, "agent.lock", NULL);
+    g_auto(Fd) lock = files_lock(lock_path, PREDECESSOR_WAIT_MS, error);
+    if (lock < 0) {
+        return error_prefix(error, "each agent needs a --state-dir of its own: ");
+    }
+    g_autofree char *blob_folder = g_build_filename(folder, "blobs", NULL);
+    g_autoptr(BlobStore) blobs = blob_store_open(blob_folder, error);
+    if (blobs == NULL || !catch_quit_signals(error)) {
+        return false;
+    }
+    setup.blobs = blobs;
+    setup.quit_fd = quit_fd;
+    return agent_run(&setup, error);
+}
+
+static bool run(Invocation *invocation, GError **error)
+{
+    g_autofree char *given_folder = NULL;
+    g_autofree char *cpus = NULL;
+    const GOptionEntry options[] = {
+        OPTION_STATE_DIR(&given_folder),
+        {"cpus", 0, 0, G_OPTION_ARG_FILENAME, &cpus,
+         "Pin benchmarks to these CPUs, and keep all else off them", "LIST"},
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!command_parse(invocation, options, 0, 0, error) || (cpus != NULL && !keep_off(cpus, error))) {
+        return false;
+    }
+    log_init(invocation->program, LOG_STYLE_DAEMON);
+    g_autofree char *folder = state_folder_path(given_folder);
+    return serve(folder, cpus, error);
+}
+
+const Command run_command = {
+    .name = "run",
+    .operands = "",
+    .summary = "Do a controller's tasks, until SIGTERM or SIGINT",
+    .examples = "  perf-agent run --state-dir /var/lib/perf-agent\n"
+                "  perf-agent run --cpus 2-3\n",
+    .run = run,
+};

@@ -1,0 +1,14 @@
+/* What an agent is given at its start. It outlives all of the agent's parts. */
+#pragma once
+
+#include "blob/store.h"
+#include "wire/keys.h"
+
+typedef struct {
+    const char *folder; /* the state folder: absolute, and locked */
+    const char *cpus;   /* to pin benchmarks to; NULL: anywhere */
+    WireAddress controller;
+    WireKeyPair keys;
+    BlobStore *blobs;
+    int quit_fd; /* becomes readable, and stays so, when the agent is to exit */
+} AgentSetup;
