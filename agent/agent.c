@@ -175,8 +175,8 @@ static void take_message(Agent *agent, const Pb__Envelope *envelope)
 static void log_result(const Pb__TaskResult *result)
 {
     if (result->failure == NULL) {
-        log_info("task %" PRIu64 ": %s after %s", result->id, result->canceled ? "canceled" : "done",
-                 units_duration(result->busy_ns).text);
+        log_info("task %" PRIu64 ": %s after %s", result->id,
+                 result->canceled ? "canceled" : "done", units_duration(result->busy_ns).text);
         return;
     }
     g_autofree char *detail =

@@ -55,7 +55,8 @@ static bool keep_off(const char *list, GError **error)
     if (sched_setaffinity(0, sizeof reserved, &reserved) != 0 ||
         sched_getaffinity(0, sizeof granted, &granted) != 0 || !CPU_EQUAL(&granted, &reserved)) {
         return error_set(error, ERROR_INPUT,
-                         "--cpus %s names CPUs that are absent, offline or not ours; see `lscpu`", list);
+                         "--cpus %s names CPUs that are absent, offline or not ours; see `lscpu`",
+                         list);
     }
     cpu_set_t others;
     CPU_XOR(&others, &allowed, &reserved);
@@ -112,7 +113,8 @@ static bool run(Invocation *invocation, GError **error)
          "Pin benchmarks to these CPUs, and keep all else off them", "LIST"},
         G_OPTION_ENTRY_NULL,
     };
-    if (!command_parse(invocation, options, 0, 0, error) || (cpus != NULL && !keep_off(cpus, error))) {
+    if (!command_parse(invocation, options, 0, 0, error) ||
+        (cpus != NULL && !keep_off(cpus, error))) {
         return false;
     }
     log_init(invocation->program, LOG_STYLE_DAEMON);

@@ -15,7 +15,8 @@ void spool_save(const char *folder, const Pb__TaskResult *result)
     g_autofree char *path = spool_path(folder);
     g_autoptr(GBytes) packed = message_pack(&result->base);
     g_autoptr(GError) error = NULL;
-    if (!files_write(path, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), 0600, &error)) {
+    if (!files_write(path, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), 0600,
+                     &error)) {
         log_warning("the result would not survive a crash: %s", error->message);
     }
 }
@@ -27,10 +28,10 @@ Pb__TaskResult *spool_load(const char *folder)
         return NULL;
     }
     g_autoptr(GBytes) packed = files_read(path, WIRE_MAX_MESSAGE, NULL);
-    Pb__TaskResult *result = packed == NULL ? NULL
-                                            : message_unpack(&pb__task_result__descriptor,
-                                                             g_bytes_get_data(packed, NULL),
-                                                             g_bytes_get_size(packed));
+    Pb__TaskResult *result =
+        packed == NULL ? NULL
+                       : message_unpack(&pb__task_result__descriptor,
+                                        g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
     if (result == NULL) {
         log_warning("%s cannot be read, and is dropped", path);
         unlink(path);

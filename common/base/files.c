@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,12 @@ void fd_close(Fd *fd)
         errno = cause;
         *fd = -1;
     }
+}
+
+bool fd_is_readable(int fd)
+{
+    struct pollfd watched = {.fd = fd, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&watched, 1, 0)) > 0;
 }
 
 bool fd_write_all(int fd, const void *data, size_t length)

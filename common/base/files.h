@@ -10,6 +10,9 @@ typedef int Fd;
 void fd_close(Fd *fd);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fd, fd_close)
 
+/* Whether a read would not block. False for -1. */
+bool fd_is_readable(int fd);
+
 /* Writes all of it, or returns false with errno set. */
 bool fd_write_all(int fd, const void *data, size_t length);
 

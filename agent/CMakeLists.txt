@@ -1,0 +1,11 @@
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(TARGET tasks)
+  folder_library(agent run tasks wire)
+  add_executable(perf-agent main.c)
+  target_link_libraries(perf-agent agent)
+endif()
