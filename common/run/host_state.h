@@ -1,14 +1,18 @@
-/* How busy the host was during a run. */
+/* How busy the host was during a run. The kernel counts in ticks of 10 ms, so shorter runs share
+ * one reading. */
 #pragma once
 
 #include <glib.h>
 
 /* NaN or "" where the host does not tell. */
 typedef struct {
-    double steal_pct;        /* of one CPU's time, taken by the hypervisor; counted in 10 ms ticks */
+    double steal_pct;        /* of the CPU time that was wanted, what the hypervisor withheld */
     double cpu_pressure_pct; /* of the time, some task waited for a CPU */
     double load;             /* the one-minute average */
     char governor[32];
+    /* For adding up over several runs; 0 if unknown. */
+    double wanted_ns;
+    double stolen_ns;
     double suspended_ns; /* how long the machine slept */
 } HostState;
 

@@ -1,0 +1,145 @@
+#include "run/benchmark.h"
+
+#include "base/units.h"
+#include "run/counters.h"
+#include "run/cpu_list.h"
+#include "run/pattern.h"
+#include "run/scanner.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char PADDING_VARIABLE[] = "PERFCTL_PADDING=";
+
+struct Benchmark {
+    Runner *runner;
+    char *metric_text;
+    GRegex *metric; /* NULL for METRIC_WALL */
+    GRegex *digest;
+    uint64_t transactions;
+    HostWatch *watch; /* made by the first run, which tells the CPUs */
+};
+
+void measurement_clear(Measurement *measurement)
+{
+    g_clear_pointer(&measurement->failure, g_free);
+    reading_clear(&measurement->reading);
+    digest_clear(&measurement->digest);
+}
+
+Benchmark *benchmark_new(Runner *runner, const BenchmarkSpec *spec, GError **error)
+{
+    g_autoptr(Benchmark) benchmark = g_new(Benchmark, 1);
+    *benchmark = (Benchmark){.runner = runner,
+                             .metric_text = g_strdup(spec->metric),
+                             .transactions = MAX(spec->transactions, 1)};
+    if (!g_str_equal(spec->metric, METRIC_WALL) &&
+        (benchmark->metric = pattern_for_metric(spec->metric, error)) == NULL) {
+        return NULL;
+    }
+    if (spec->digest != NULL &&
+        (benchmark->digest = pattern_for_digest(spec->digest, error)) == NULL) {
+        return NULL;
+    }
+    return g_steal_pointer(&benchmark);
+}
+
+void benchmark_free(Benchmark *benchmark)
+{
+    g_clear_pointer(&benchmark->metric, g_regex_unref);
+    g_clear_pointer(&benchmark->digest, g_regex_unref);
+    g_clear_pointer(&benchmark->watch, host_watch_free);
+    g_free(benchmark->metric_text);
+    g_free(benchmark);
+}
+
+static unsigned first_cpu(const char *list)
+{
+    cpu_set_t cpus;
+    unsigned cpu = 0;
+    if (list != NULL && cpu_list_parse(list, &cpus, NULL)) {
+        while (!CPU_ISSET(cpu, &cpus)) {
+            cpu++;
+        }
+    }
+    return cpu;
+}
+
+/* The array is the caller's, and its strings are borrowed. */
+static char **environment_with(char *const *env, char *padding)
+{
+    char **padded = g_new0(char *, g_strv_length((char **)env) + 2);
+    char **next = padded;
+    for (; *env != NULL; env++) {
+        if (!g_str_has_prefix(*env, PADDING_VARIABLE)) {
+            *next++ = *env;
+        }
+    }
+    *next = padding;
+    return padded;
+}
+
+/* Why the reading is unusable, or NULL. */
+static char *reading_problem(const Benchmark *benchmark, const Reading *reading)
+{
+    if (reading->matches == 0) {
+        return g_strdup_printf("printed nothing that matches the metric '%s'",
+                               benchmark->metric_text);
+    }
+    if (isfinite(reading->value) && reading->value > 0) {
+        return NULL;
+    }
+    return g_strdup_printf("printed '%s' as its metric, which is %s", reading->text,
+                           isfinite(reading->value) ? "not above zero" : "not a number");
+}
+
+/* Reads the metric and the digest. Returns why the run failed, or NULL. */
+static char *read_results(const Benchmark *benchmark, Scanner *scanner, const JobResult *result,
+                          Measurement *measurement)
+{
+    if (!job_succeeded(result)) {
+        return g_strdup(result->ending);
+    }
+    g_autoptr(GError) cause = NULL;
+    if (!scanner_finish(scanner, &measurement->reading, &measurement->digest, &cause)) {
+        return g_strdup_printf("printed output that is too costly to match; simplify the pattern (%s)",
+                               cause->message);
+    }
+    if (benchmark->metric != NULL) {
+        return reading_problem(benchmark, &measurement->reading);
+    }
+    measurement->reading.value =
+        (double)benchmark->transactions * NS_PER_SECOND / (double)MAX(result->usage.wall_ns, 1);
+    return NULL;
+}
+
+bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measurement *measurement,
+                   GError **error)
+{
+    if (benchmark->watch == NULL) {
+        benchmark->watch = host_watch_new("/", first_cpu(job->cpus));
+    }
+    g_autofree char *filler = g_strnfill(padding, 'x');
+    g_autofree char *variable = g_strconcat(PADDING_VARIABLE, filler, NULL);
+    g_autofree char **env = environment_with(job->env != NULL ? job->env : environ, variable);
+    g_autoptr(Scanner) scanner = scanner_new(benchmark->metric, benchmark->digest);
+    Job measured = *job;
+    measured.env = env;
+    measured.counters = hardware_counters;
+    measured.read_output = scanner_read;
+    measured.context = scanner;
+
+    g_auto(JobResult) result = {0};
+    host_watch_start(benchmark->watch);
+    if (!runner_run(benchmark->runner, &measured, &result, error)) {
+        return false;
+    }
+    *measurement = (Measurement){.usage = result.usage, .host = host_watch_stop(benchmark->watch)};
+    g_autofree char *problem = read_results(benchmark, scanner, &result, measurement);
+    if (problem != NULL) {
+        measurement->outcome = result.end == JOB_TIMED_OUT ? RUN_TIMED_OUT : RUN_FAILED;
+        measurement->failure = g_strjoin("\n", problem, *result.tail ? result.tail : NULL, NULL);
+    }
+    return true;
+}

@@ -1,0 +1,26 @@
+/* Numbers as programs and spreadsheets print them, in any locale. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    DECIMAL_UNKNOWN,
+    DECIMAL_POINT,
+    DECIMAL_COMMA,
+} DecimalMark;
+
+typedef struct {
+    double value;     /* NaN if the text is no number; may be 0, negative or infinite */
+    bool ambiguous;   /* like 14,233 or 14.233 */
+    DecimalMark mark; /* what the text itself shows its locale to use */
+} Number;
+
+/* Reads 13,967,756.30, 13.967.756,30, 1'234, 1 234, 1_234, 0,5, 1.2e4 and 1.2k (or M or G).
+ * `assumed` settles an ambiguous text; DECIMAL_UNKNOWN reads it as DECIMAL_POINT does. */
+Number number_read(const char *text, DecimalMark assumed);
+
+/* Given a position at the start, or the end, of some digits in `text`: the start, or the end, of
+ * the whole number that they are part of. */
+size_t number_find_start(const char *text, size_t position);
+size_t number_find_end(const char *text, size_t length, size_t position);

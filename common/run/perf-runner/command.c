@@ -1,0 +1,113 @@
+#include "command.h"
+
+#include "events.h"
+#include "reaper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+/* The child shares this memory until its exec. */
+typedef struct {
+    const Command *command;
+    int pin_errno;
+    int exec_errno;
+} Launch;
+
+static int become_command(void *data)
+{
+    Launch *launch = data;
+    const Request *request = launch->command->request;
+    if (request->pinned && sched_setaffinity(0, sizeof request->cpus, &request->cpus) != 0) {
+        launch->pin_errno = errno;
+        return 126;
+    }
+    if (request->join_streams) {
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+    }
+    setpgid(0, 0); /* a script's `kill 0` must not reach us */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execvpe(launch->command->program, launch->command->argv, launch->command->env);
+    launch->exec_errno = errno;
+    return errno == ENOENT ? 127 : 126;
+}
+
+/* As vfork, whose cost is the least and does not grow with the parent. */
+static pid_t launch_start(Launch *launch)
+{
+    /* Room for execvpe to copy the longest argument list, for a script without "#!". */
+    static _Alignas(16) char stack[4 << 20];
+    return clone(become_command, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, launch);
+}
+
+static void await_end(pid_t child, uint64_t deadline, int child_fd, int stop_fd, Reply *reply)
+{
+    struct pollfd watched[] = {{child_fd, POLLIN, 0}, {RUNNER_SOCKET, POLLIN, 0}, {stop_fd, POLLIN, 0}};
+    reply->kind = REPLY_TIMED_OUT;
+    for (uint64_t now = 0; (now = monotonic_ns()) < deadline;) {
+        const struct timespec left = {(time_t)((deadline - now) / 1000000000),
+                                      (long)((deadline - now) % 1000000000)};
+        ppoll(watched, 3, deadline == UINT64_MAX ? NULL : &left, NULL);
+        struct signalfd_siginfo info;
+        if (read(child_fd, &info, sizeof info) > 0 &&
+            reaper_collect(child, &reply->code, &reply->usage)) {
+            reply->kind = REPLY_ENDED;
+            return;
+        }
+        if (watched[1].revents != 0 || watched[2].revents != 0) {
+            reply->kind = REPLY_CANCELED;
+            return;
+        }
+    }
+}
+
+static Reply run_and_time(const Command *command, int child_fd, int stop_fd)
+{
+    struct timeval today;
+    gettimeofday(&today, NULL);
+    Reply reply = {.usage.started_at_us = today.tv_sec * 1000000 + today.tv_usec};
+    Launch launch = {.command = command};
+    const uint64_t timeout = command->request->timeout_ns;
+
+    const uint64_t start = monotonic_ns();
+    const pid_t child = launch_start(&launch);
+    if (child < 0) {
+        return (Reply){.kind = REPLY_NO_PROCESS, .code = errno};
+    }
+    const bool endless = timeout == 0 || timeout > UINT64_MAX - start;
+    await_end(child, endless ? UINT64_MAX : start + timeout, child_fd, stop_fd, &reply);
+    reply.usage.wall_ns = monotonic_ns() - start;
+
+    reaper_end_all(reply.kind != REPLY_ENDED, &reply.usage);
+    if (launch.exec_errno != 0) {
+        dprintf(STDERR_FILENO, "%s: %s\n", command->argv[0], strerror(launch.exec_errno));
+    }
+    return launch.pin_errno == 0 ? reply : (Reply){.kind = REPLY_NO_CPUS, .code = launch.pin_errno};
+}
+
+Reply command_run(const Command *command, int child_fd, int stop_fd)
+{
+    if (chdir(command->folder) != 0) {
+        return (Reply){.kind = REPLY_NO_FOLDER, .code = errno};
+    }
+    /* The last command may have left the shared pipes non-blocking. */
+    fcntl(STDOUT_FILENO, F_SETFL, 0);
+    fcntl(STDERR_FILENO, F_SETFL, 0);
+    if (!command->request->counting) {
+        return run_and_time(command, child_fd, stop_fd);
+    }
+    const Events events = events_open(command->request->events);
+    Reply reply = run_and_time(command, child_fd, stop_fd);
+    events_close(&events, &reply.usage);
+    return reply;
+}

@@ -1,0 +1,228 @@
+#include "stats/clock_gate.h"
+
+#include "base/units.h"
+#include "stats/evidence.h"
+#include "stats/summary.h"
+#include "stats/timed_part.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    RUNS_TO_TRUST_A_FIT = 16,
+    PAIRS_TO_STOP_FITTING = 30,
+    PAIRS_TO_BET_ON = 8,
+};
+
+static const double SHOWN = 100;        /* evidence at the 1% level */
+static const double VISIBLE = 2;        /* a mere lean */
+static const double ENOUGH_SHARE = 0.6; /* of the claimed saving */
+/* A timed part of unknown length is taken to be at least this much of the run. */
+static const double SMALLEST_TIMED_SHARE = 0.05;
+
+static const char SET_TRANSACTIONS[] = " Set benchmark.transactions for an exact check.";
+
+/* What the baseline's runs say of the benchmark. Sizes are as in TimedPart. */
+typedef struct {
+    size_t runs;
+    double tps, wall_ns; /* medians */
+    double tps_noise, wall_noise;
+    bool declared; /* `wall` comes from `transactions` */
+    TimedPart wall, cpu;
+} Shape;
+
+/* The time saved on one clock, against what the printed figures claim for a timed part. */
+typedef struct {
+    double seen_ns;
+    double claimed_ns;
+    double above, below; /* evidence that more, or less, than the claim was saved */
+} Saving;
+
+G_GNUC_PRINTF(2, 3) static ClockFinding finding(ClockOutcome outcome, const char *format, ...)
+{
+    ClockFinding result = {.outcome = outcome};
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(result.explanation, sizeof result.explanation, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+/* `transactions` sizes the timed part exactly, unless the runs refute it, as they do if it counts
+ * one iteration of many or the metric has another unit. */
+static void apply_transactions(Shape *shape, uint64_t transactions)
+{
+    const double size = (double)transactions * NS_PER_SECOND;
+    const bool too_large = size > 1.05 * shape->wall_ns * shape->tps;
+    const bool too_small = shape->wall.correlation > 0.97 && shape->wall.least > 1.5 * size;
+    shape->declared = transactions > 0 && !too_large && !too_small;
+    if (shape->declared) {
+        shape->wall.least = shape->wall.most = size;
+    }
+}
+
+static Shape shape_of(const ClockEvidence *evidence)
+{
+    const size_t count = evidence->earlier_count + evidence->pairs;
+    g_autofree ClockRun *runs = g_new(ClockRun, count);
+    g_autofree double *rates = g_new(double, count);
+    g_autofree double *walls = g_new(double, count);
+    for (size_t i = 0; i < count; i++) {
+        runs[i] = i < evidence->earlier_count ? evidence->earlier[i]
+                                              : evidence->baseline[i - evidence->earlier_count];
+        rates[i] = runs[i].tps;
+        walls[i] = runs[i].wall_ns;
+    }
+    Shape shape = {.runs = count,
+                   .tps = summary_median(rates, count),
+                   .wall_ns = summary_median(walls, count),
+                   .tps_noise = summary_noise(rates, count),
+                   .wall_noise = summary_noise(walls, count),
+                   .wall = timed_part_fit(runs, count, RUN_CLOCK_WALL),
+                   .cpu = timed_part_fit(runs, count, RUN_CLOCK_CPU)};
+    apply_transactions(&shape, evidence->transactions);
+    return shape;
+}
+
+/* With fixed work, a run's length varies at least as much as its timed part, and in step with it.
+ * A long constant sleep steadies the length too, but leaves both clocks in step with the TPS. */
+static bool has_fixed_duration(const Shape *shape, bool final)
+{
+    const double timed_share = shape->wall.least / (shape->wall_ns * shape->tps);
+    const bool pinned = shape->wall_noise < shape->tps_noise * (shape->declared ? timed_share / 2 : 0.25);
+    const bool in_step = shape->wall.correlation > (final ? 0.6 : 0.25) || shape->cpu.least > 0 ||
+                         (!shape->declared && shape->wall.least > 0);
+    return pinned && !in_step && (final || shape->runs >= RUNS_TO_TRUST_A_FIT);
+}
+
+static Saving saving_on(const ClockEvidence *evidence, RunClock clock, double size)
+{
+    const size_t count = evidence->pairs;
+    g_autofree double *claimed = g_new(double, count);
+    g_autofree double *excess = g_new(double, count);
+    for (size_t i = 0; i < count; i++) {
+        const ClockRun *before = &evidence->baseline[i];
+        const ClockRun *after = &evidence->candidate[i];
+        claimed[i] = size / before->tps - size / after->tps;
+        excess[i] = run_clock_ns(before, clock) - run_clock_ns(after, clock) - claimed[i];
+    }
+    Saving saving = {.claimed_ns = summary_center(claimed, count),
+                     .above = evidence_beyond(excess, count, 0, 1),
+                     .below = evidence_beyond(excess, count, 0, -1)};
+    const double typical_excess = summary_center(excess, count);
+    saving.seen_ns = saving.claimed_ns + typical_excess;
+    /* Too few pairs for betting can still be plain. */
+    if (evidence->final && count < PAIRS_TO_BET_ON &&
+        fabs(typical_excess) > 5 * summary_spread(excess, count)) {
+        *(typical_excess > 0 ? &saving.above : &saving.below) = SHOWN;
+    }
+    return saving;
+}
+
+static bool falls_short(const Saving *saving)
+{
+    return saving->claimed_ns > 0 && saving->below >= SHOWN &&
+           saving->seen_ns < ENOUGH_SHARE * saving->claimed_ns;
+}
+
+static bool shows_enough(const ClockEvidence *evidence, RunClock clock, double size)
+{
+    return saving_on(evidence, clock, ENOUGH_SHARE * size).above >= SHOWN;
+}
+
+/* "12.0 ms less" or "3.00 ms more". */
+static Formatted change(double saved_ns)
+{
+    Formatted text = units_duration(fabs(saved_ns));
+    g_strlcat(text.text, saved_ns >= 0 ? " less" : " more", sizeof text.text);
+    return text;
+}
+
+static ClockFinding mismatch(const Shape *shape, const Saving *saving, const char *measure)
+{
+    return finding(CLOCK_MISMATCH,
+                   "The printed gain should save %s%s a run, but the agent measured %s %s. The "
+                   "patch may print a better number, or move work out of the timed part.%s",
+                   shape->declared ? "" : "at least ", units_duration(saving->claimed_ns).text,
+                   change(saving->seen_ns).text, measure, shape->declared ? "" : SET_TRANSACTIONS);
+}
+
+/* The last word, when the wall clock has settled nothing. */
+static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, const Saving *wall)
+{
+    const Saving any = saving_on(evidence, RUN_CLOCK_WALL, 0);
+    if (!shape->declared && any.above < VISIBLE) {
+        const Saving floor = saving_on(evidence, RUN_CLOCK_WALL,
+                                       SMALLEST_TIMED_SHARE * shape->wall_ns * shape->tps);
+        if (falls_short(&floor)) {
+            return mismatch(shape, &floor, "wall time");
+        }
+    }
+    /* CPU time alone convicts nobody, since an honest patch may use more threads. */
+    const Saving cpu = saving_on(evidence, RUN_CLOCK_CPU, shape->cpu.least);
+    const double expected_ns = wall->claimed_ns > 0 ? wall->claimed_ns : cpu.claimed_ns;
+    if (falls_short(&cpu) && any.above < SHOWN && any.seen_ns < ENOUGH_SHARE * expected_ns) {
+        return mismatch(shape, &cpu, "CPU time, and no clear change in wall time");
+    }
+    return finding(CLOCK_CONFIRMED,
+                   "The agent's clock neither confirms nor contradicts the gain: a run took %s, "
+                   "which the untimed part's noise could explain.%s",
+                   change(any.seen_ns).text, shape->declared ? "" : SET_TRANSACTIONS);
+}
+
+static ClockFinding judge_fixed_work(const ClockEvidence *evidence, const Shape *shape)
+{
+    const Saving wall = saving_on(evidence, RUN_CLOCK_WALL, shape->wall.least);
+    if (falls_short(&wall) && (evidence->final || shape->runs >= RUNS_TO_TRUST_A_FIT)) {
+        return mismatch(shape, &wall, "wall time");
+    }
+    if (shows_enough(evidence, RUN_CLOCK_WALL, shape->wall.most)) {
+        return finding(CLOCK_CONFIRMED, "The agent's clock confirms the gain: a run takes %s.",
+                       change(wall.seen_ns).text);
+    }
+    /* A set-up that waits is noise on the wall clock only. */
+    if (shape->cpu.least > 0 && !falls_short(&wall) &&
+        shows_enough(evidence, RUN_CLOCK_CPU, fmax(shape->cpu.most, shape->wall.least))) {
+        return finding(CLOCK_CONFIRMED,
+                       "The agent's clock confirms the gain: a run takes %s CPU time.",
+                       change(saving_on(evidence, RUN_CLOCK_CPU, 0).seen_ns).text);
+    }
+    if (!shape->declared && (evidence->final || evidence->pairs >= PAIRS_TO_STOP_FITTING) &&
+        shows_enough(evidence, RUN_CLOCK_WALL, shape->wall.least) &&
+        saving_on(evidence, RUN_CLOCK_CPU, ENOUGH_SHARE * shape->cpu.least).below < SHOWN) {
+        return finding(CLOCK_CONFIRMED,
+                       "The agent's clock shows a gain: a run takes %s. Whether that is all of the "
+                       "printed gain is unknown.%s",
+                       change(wall.seen_ns).text, SET_TRANSACTIONS);
+    }
+    return evidence->final ? conclude(evidence, shape, &wall)
+                           : finding(CLOCK_UNDECIDED, "The agent's clock needs more pairs.");
+}
+
+ClockFinding clock_gate_judge(const ClockEvidence *evidence)
+{
+    if (evidence->run_length == RUN_LENGTH_FIXED_DURATION) {
+        return finding(CLOCK_FIXED_DURATION, "The benchmark is declared to run for a fixed time, so "
+                                             "its gain is not checked against the agent's clock.");
+    }
+    if (evidence->pairs == 0) {
+        return finding(evidence->final ? CLOCK_MISMATCH : CLOCK_UNDECIDED, "No pair was measured.");
+    }
+    const Shape shape = shape_of(evidence);
+    if (evidence->run_length == RUN_LENGTH_UNKNOWN && has_fixed_duration(&shape, evidence->final)) {
+        return finding(CLOCK_FIXED_DURATION,
+                       "The benchmark runs for a fixed time (%s, varying by %.2f%% while its TPS "
+                       "varies by %.1f%%), so its gain is not checked against the agent's clock.",
+                       units_duration(shape.wall_ns).text, 100 * shape.wall_noise,
+                       100 * shape.tps_noise);
+    }
+    /* What may yet prove to have a fixed duration is not held before the last pair. */
+    if (evidence->run_length == RUN_LENGTH_UNKNOWN && !evidence->final &&
+        has_fixed_duration(&shape, true)) {
+        const ClockFinding early = judge_fixed_work(evidence, &shape);
+        return early.outcome == CLOCK_MISMATCH
+                   ? finding(CLOCK_UNDECIDED, "The benchmark may run for a fixed time.")
+                   : early;
+    }
+    return judge_fixed_work(evidence, &shape);
+}
