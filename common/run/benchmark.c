@@ -103,8 +103,9 @@ static char *read_results(const Benchmark *benchmark, Scanner *scanner, const Jo
     }
     g_autoptr(GError) cause = NULL;
     if (!scanner_finish(scanner, &measurement->reading, &measurement->digest, &cause)) {
-        return g_strdup_printf("printed output that is too costly to match; simplify the pattern (%s)",
-                               cause->message);
+        return g_strdup_printf(
+            "printed output that is too costly to match; simplify the pattern (%s)",
+            cause->message);
     }
     if (benchmark->metric != NULL) {
         return reading_problem(benchmark, &measurement->reading);

@@ -79,7 +79,11 @@ static double next_number(char **text)
 
 static void read_cpu_times(const HostWatch *watch, Totals *totals)
 {
-    enum { IDLE = 3, IO_WAIT = 4, STEAL = 7 };
+    enum {
+        IDLE = 3,
+        IO_WAIT = 4,
+        STEAL = 7
+    };
     Line line = first_line(watch, SOURCE_STAT);
     char *next = line.text + strcspn(line.text, " ");
     const double unit_ns = (double)NS_PER_SECOND / (double)sysconf(_SC_CLK_TCK);

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <stdint.h>
+
 #define METRIC_WALL "wall"
 #define METRIC_DEFAULT "Average TPS: ([0-9.,]+)"
 

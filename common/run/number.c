@@ -61,8 +61,9 @@ size_t number_find_end(const char *text, size_t length, size_t position)
 static const char *take_mantissa(const char *text, GString *mantissa)
 {
     for (;;) {
-        const size_t separator =
-            *text == ' ' && g_ascii_isdigit(text[1]) ? 1 : joint_ahead(SEPARATORS, text, strlen(text));
+        const size_t separator = *text == ' ' && g_ascii_isdigit(text[1])
+                                     ? 1
+                                     : joint_ahead(SEPARATORS, text, strlen(text));
         if (separator > 0) {
             g_string_append_c(mantissa, '_');
             text += separator;

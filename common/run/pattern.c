@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-static const char UNUSABLE_NUMBERS[] =
-    "(?<![\\w.])(?:-\\d[\\d.,]*|[-+]?(?i:nan|inf|infinity)\\b)|";
+static const char UNUSABLE_NUMBERS[] = "(?<![\\w.])(?:-\\d[\\d.,]*|[-+]?(?i:nan|inf|infinity)\\b)|";
 
 static GRegex *compile(const char *pattern, GError **error)
 {

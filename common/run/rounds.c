@@ -64,7 +64,8 @@ static char *find_disturbance(Progress *progress, const Round *round)
     }
     if (stolen >= STOLEN_LEAST_NS &&
         stolen >= wanted * fmax(STOLEN_LEAST_SHARE, STOLEN_TIMES_USUAL * usual_share)) {
-        return g_strdup_printf("the hypervisor withheld %.0f%% of the CPU time", 100 * stolen / wanted);
+        return g_strdup_printf("the hypervisor withheld %.0f%% of the CPU time",
+                               100 * stolen / wanted);
     }
     return NULL;
 }

@@ -64,7 +64,8 @@ static void runner_stop(Runner *runner, bool killed)
     }
     if (runner->process > 0) {
         for (int pass = 0;
-             killed && pass < 1000 && process_tree_signal(0, runner->process, SIGKILL) > 0; pass++) {
+             killed && pass < 1000 && process_tree_signal(0, runner->process, SIGKILL) > 0;
+             pass++) {
             g_usleep(2000);
         }
         TEMP_FAILURE_RETRY(waitpid(runner->process, NULL, 0));
@@ -103,7 +104,8 @@ static Fd open_pipe(Fd *ours)
 static Fd open_socket(Fd *ours)
 {
     int ends[2];
-    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? split_ends(ends, ours) : -1;
+    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? split_ends(ends, ours)
+                                                                         : -1;
 }
 
 /* In a session of its own, so that what kills our process group leaves it to clean up. */
@@ -239,7 +241,8 @@ static void describe_end(const Job *job, const Reply *reply, JobResult *result)
 {
     if (reply->kind == REPLY_TIMED_OUT) {
         result->end = JOB_TIMED_OUT;
-        result->ending = g_strdup_printf("timed out after %s", units_duration(job->timeout_ns).text);
+        result->ending =
+            g_strdup_printf("timed out after %s", units_duration(job->timeout_ns).text);
         return;
     }
     const bool signaled = WIFSIGNALED(reply->code);
@@ -267,7 +270,8 @@ static bool check_reply(const Job *job, const Reply *reply, GError **error)
         return error_set(error, ERROR_INPUT, "cannot pin a command to CPUs %s: none is available",
                          job->cpus);
     case REPLY_NO_PROCESS:
-        return error_set(error, ERROR_FAILED, "cannot start a process: %s", g_strerror(reply->code));
+        return error_set(error, ERROR_FAILED, "cannot start a process: %s",
+                         g_strerror(reply->code));
     default:
         return true;
     }

@@ -127,7 +127,8 @@ static void scan_metric(Scanner *scanner, Scan *scan, size_t length, size_t limi
 static void add_to_digest(Scan *scan, const char *data, size_t length)
 {
     g_checksum_update(scan->hash, (const guchar *)data, (gssize)length);
-    g_string_append_len(scan->excerpt, data, (gssize)MIN(length, EXCERPT_BYTES - scan->excerpt->len));
+    g_string_append_len(scan->excerpt, data,
+                        (gssize)MIN(length, EXCERPT_BYTES - scan->excerpt->len));
 }
 
 static void scan_digest(Scanner *scanner, Scan *scan, size_t length, size_t limit)

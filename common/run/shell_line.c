@@ -19,7 +19,8 @@ static char *executable_path(const char *folder, const char *prefix, const char 
     g_autofree char *path =
         g_path_is_absolute(given) ? g_steal_pointer(&given) : g_build_filename(folder, given, NULL);
     struct stat status;
-    const bool found = stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+    const bool found =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
     return found ? g_steal_pointer(&path) : NULL;
 }
 

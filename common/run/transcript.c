@@ -71,7 +71,8 @@ char *transcript_finish(Transcript *transcript)
 {
     finish_log(transcript);
     g_autoptr(GString) plain = g_string_new(NULL);
-    plain_text_append(plain, &(PlainState){PLAIN_TEXT}, transcript->kept->str, transcript->kept->len);
+    plain_text_append(plain, &(PlainState){PLAIN_TEXT}, transcript->kept->str,
+                      transcript->kept->len);
     size_t end = plain->len;
     while (end > 0 && g_ascii_isspace(plain->str[end - 1])) {
         end--;

@@ -89,7 +89,8 @@ static Shape shape_of(const ClockEvidence *evidence)
 static bool has_fixed_duration(const Shape *shape, bool final)
 {
     const double timed_share = shape->wall.least / (shape->wall_ns * shape->tps);
-    const bool pinned = shape->wall_noise < shape->tps_noise * (shape->declared ? timed_share / 2 : 0.25);
+    const bool pinned =
+        shape->wall_noise < shape->tps_noise * (shape->declared ? timed_share / 2 : 0.25);
     const bool in_step = shape->wall.correlation > (final ? 0.6 : 0.25) || shape->cpu.least > 0 ||
                          (!shape->declared && shape->wall.least > 0);
     return pinned && !in_step && (final || shape->runs >= RUNS_TO_TRUST_A_FIT);
@@ -152,8 +153,8 @@ static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, 
 {
     const Saving any = saving_on(evidence, RUN_CLOCK_WALL, 0);
     if (!shape->declared && any.above < VISIBLE) {
-        const Saving floor = saving_on(evidence, RUN_CLOCK_WALL,
-                                       SMALLEST_TIMED_SHARE * shape->wall_ns * shape->tps);
+        const Saving floor =
+            saving_on(evidence, RUN_CLOCK_WALL, SMALLEST_TIMED_SHARE * shape->wall_ns * shape->tps);
         if (falls_short(&floor)) {
             return mismatch(shape, &floor, "wall time");
         }
@@ -202,8 +203,9 @@ static ClockFinding judge_fixed_work(const ClockEvidence *evidence, const Shape 
 ClockFinding clock_gate_judge(const ClockEvidence *evidence)
 {
     if (evidence->run_length == RUN_LENGTH_FIXED_DURATION) {
-        return finding(CLOCK_FIXED_DURATION, "The benchmark is declared to run for a fixed time, so "
-                                             "its gain is not checked against the agent's clock.");
+        return finding(CLOCK_FIXED_DURATION,
+                       "The benchmark is declared to run for a fixed time, so "
+                       "its gain is not checked against the agent's clock.");
     }
     if (evidence->pairs == 0) {
         return finding(evidence->final ? CLOCK_MISMATCH : CLOCK_UNDECIDED, "No pair was measured.");

@@ -81,7 +81,8 @@ double summary_center(const double *values, size_t count)
     }
     g_autofree double *sorted = sorted_copy(values, count);
     const size_t sums = count * (count + 1) / 2;
-    return (ranked_sum(sorted, count, (sums + 1) / 2) + ranked_sum(sorted, count, sums / 2 + 1)) / 4;
+    return (ranked_sum(sorted, count, (sums + 1) / 2) + ranked_sum(sorted, count, sums / 2 + 1)) /
+           4;
 }
 
 double summary_noise(const double *values, size_t count)

@@ -141,9 +141,11 @@ static double find_bound(const Decision *decision, const double *ratios, size_t 
     /* The shifts that decide the verdict go first, so that the interval always agrees with it. */
     const double decisive[] = {0, log1p(decision->min_gain)};
     for (size_t step = 0; step < 48; step++) {
-        const double shift = step < G_N_ELEMENTS(decisive) ? decisive[step] : (inside + outside) / 2;
+        const double shift =
+            step < G_N_ELEMENTS(decisive) ? decisive[step] : (inside + outside) / 2;
         if ((shift - inside) * (shift - outside) < 0) {
-            *(evidence_beyond(ratios, count, shift, direction) >= enough ? &outside : &inside) = shift;
+            *(evidence_beyond(ratios, count, shift, direction) >= enough ? &outside : &inside) =
+                shift;
         }
     }
     return fabs(outside - center) < 1e-11 ? center : outside;

@@ -11,8 +11,10 @@ const char median3_warning[] =
 const char *verdict_name(VerdictKind kind)
 {
     static const char *const names[] = {
-        [VERDICT_UNDECIDED] = "undecided",       [VERDICT_FASTER] = "faster",
-        [VERDICT_SLOWER] = "slower",             [VERDICT_NO_GAIN] = "no_gain",
+        [VERDICT_UNDECIDED] = "undecided",
+        [VERDICT_FASTER] = "faster",
+        [VERDICT_SLOWER] = "slower",
+        [VERDICT_NO_GAIN] = "no_gain",
         [VERDICT_INCONCLUSIVE] = "inconclusive",
     };
     return names[kind];
@@ -23,7 +25,8 @@ static void append_headline(GString *text, const Decision *decision, const Verdi
     const double percent = 100 * verdict->gain.estimate;
     if (verdict->kind == VERDICT_FASTER || verdict->kind == VERDICT_SLOWER) {
         g_string_append_printf(text, "%s by %.1f%%",
-                               verdict->kind == VERDICT_FASTER ? "Faster" : "Slower", fabs(percent));
+                               verdict->kind == VERDICT_FASTER ? "Faster" : "Slower",
+                               fabs(percent));
         return;
     }
     if (verdict->kind == VERDICT_NO_GAIN) {

@@ -52,7 +52,8 @@ static pid_t launch_start(Launch *launch)
 
 static void await_end(pid_t child, uint64_t deadline, int child_fd, int stop_fd, Reply *reply)
 {
-    struct pollfd watched[] = {{child_fd, POLLIN, 0}, {RUNNER_SOCKET, POLLIN, 0}, {stop_fd, POLLIN, 0}};
+    struct pollfd watched[] = {
+        {child_fd, POLLIN, 0}, {RUNNER_SOCKET, POLLIN, 0}, {stop_fd, POLLIN, 0}};
     reply->kind = REPLY_TIMED_OUT;
     for (uint64_t now = 0; (now = monotonic_ns()) < deadline;) {
         const struct timespec left = {(time_t)((deadline - now) / 1000000000),

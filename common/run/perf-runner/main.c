@@ -6,6 +6,7 @@
 #include "command.h"
 #include "reaper.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
