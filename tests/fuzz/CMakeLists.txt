@@ -1,0 +1,11 @@
+# LIBRARY/NAME.c is the target fuzz_NAME, and links that library. See README.md.
+file(GLOB targets CONFIGURE_DEPENDS */*.c)
+foreach(source IN LISTS targets)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME library)
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  target_include_directories(fuzz_${name} PRIVATE .)
+  target_link_libraries(fuzz_${name} ${library})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
