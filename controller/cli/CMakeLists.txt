@@ -1,3 +1,3 @@
-folder_library(cli report proto)
+folder_library(cli report project proto)
 add_executable(perfctl main.c)
 target_link_libraries(perfctl cli)

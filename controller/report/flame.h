@@ -13,7 +13,15 @@
 #define FLAME_DEFAULT_HEIGHT 800U
 #define FLAME_LEAST_WIDTH 300U
 #define FLAME_LEAST_HEIGHT 200U
-#define FLAME_DEFAULT_MIN_WIDTH 0.1
+
+typedef struct {
+    enum {
+        FLAME_WIDTH_DEFAULT, /* a tenth of a pixel */
+        FLAME_WIDTH_PIXELS,
+        FLAME_WIDTH_SHARE, /* of the whole, from 0 to 1 */
+    } unit;
+    double value;
+} FlameWidth;
 
 /* All zero is a good default. */
 typedef struct {
@@ -32,8 +40,8 @@ typedef struct {
     /* Only for the SVG, in pixels. Without a height, deep stacks make the picture taller than the
      * default; with one, they make its rows thinner. */
     unsigned width, height;
-    double min_width; /* narrower frames are not drawn; negative draws all */
-    bool inverted;    /* the root on top */
+    FlameWidth min_width; /* narrower frames are not drawn */
+    bool inverted;        /* the root on top */
 } FlameOptions;
 
 typedef struct FlameGraph FlameGraph;

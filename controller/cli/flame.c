@@ -1,0 +1,152 @@
+#include "base/json.h"
+#include "cli/flame_flags.h"
+#include "cli/profile_input.h"
+#include "profile/threads.h"
+
+#include <sys/stat.h>
+
+#define DEFAULT_PATH "flamegraph.svg"
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return a != NULL && b != NULL && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+           S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool check_output(const char *output, const char *path, const char *base_path, bool json,
+                         GError **error)
+{
+    if (is_same_file(output, path) || is_same_file(output, base_path)) {
+        return error_set(error, ERROR_INPUT,
+                         "%s is an input, and would be overwritten; name another file", output);
+    }
+    return !json || g_strcmp0(output, "-") != 0 ||
+           error_set(error, ERROR_INPUT, "--json takes stdout, so name a file instead of -");
+}
+
+/* Collapsed stacks do not say what they count. */
+static bool apply_unit(const char *name, const ProfileInput *input, GError **error)
+{
+    ProfileUnit unit = 0;
+    while (unit < PROFILE_UNIT_COUNT && !g_str_equal(name, profile_unit_name(unit))) {
+        unit++;
+    }
+    if (unit == PROFILE_UNIT_COUNT) {
+        return error_set(error, ERROR_INPUT,
+                         "--unit takes ns, samples, bytes, allocations or instructions, not '%s'",
+                         name);
+    }
+    Profile *const profiles[] = {input->profile, input->base, NULL};
+    for (Profile *const *profile = profiles; *profile != NULL; profile++) {
+        if ((*profile)->unit != PROFILE_UNIT_SAMPLES && (*profile)->unit != unit) {
+            return error_set(error, ERROR_INPUT, "the profile is in %s; leave out --unit",
+                             profile_unit_name((*profile)->unit));
+        }
+        (*profile)->unit = unit;
+    }
+    return true;
+}
+
+static void append_file_name(GString *text, const char *path)
+{
+    g_autofree char *name = g_path_get_basename(g_str_equal(path, "-") ? "standard input" : path);
+    g_string_append(text, name);
+}
+
+static char *describe_input(const ProfileInput *input, const char *path)
+{
+    GString *text = g_string_new(NULL);
+    if (input->base != NULL) {
+        append_file_name(text, input->base_path);
+        g_string_append(text, " \xe2\x86\x92 ");
+    }
+    append_file_name(text, path);
+    const ProfileThread *first = input->threads->pdata[0];
+    if (input->threads->len > 1) {
+        g_string_append_printf(text, ", %u of %u threads", input->threads->len,
+                               input->profile->threads->len);
+    } else if (input->profile->threads->len > 1) {
+        g_string_append_printf(text, ", %s thread %u", thread_role_name(first->role), first->tid);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void print_json(const FlameFlags *flags, const Profile *profile, const FlameGraph *graph)
+{
+    json_t *warnings = json_array();
+    for (unsigned i = 0; i < profile->warnings->len; i++) {
+        json_array_append_new(warnings, json_text(profile->warnings->pdata[i]));
+    }
+    g_autoptr(json_t) document = json_pack(
+        "{s:o, s:o, s:s, s:o, s:o}", "flamegraph", json_text(flags->svg_path), "flamegraph_stacks",
+        json_text(flags->stacks_path), "unit", profile_unit_name(profile->unit), "total",
+        json_figure(flame_graph_total(graph)), "warnings", warnings);
+    json_print(document);
+}
+
+static bool draw(const FlameFlags *flags, const ProfileInput *input, const char *path, bool json,
+                 GError **error)
+{
+    g_autofree char *subtitle = describe_input(input, path);
+    FlameOptions options = flags->options;
+    options.subtitle = subtitle;
+    options.categories = input->categories;
+    options.base = input->base;
+    options.base_threads = input->base_threads;
+    g_autoptr(FlameGraph) graph = flame_graph_new(input->profile, input->threads, &options, error);
+    if (graph == NULL) {
+        return false;
+    }
+    if (flame_graph_total(graph) == 0) {
+        return error_set(error, ERROR_INPUT,
+                         "%s: every stack weighs 0, so there is nothing to draw", path);
+    }
+    if (!flame_flags_save(flags, graph, error)) {
+        return false;
+    }
+    if (json) {
+        print_json(flags, input->profile, graph);
+    }
+    return true;
+}
+
+static bool flame_run(Invocation *invocation, GError **error)
+{
+    g_auto(FlameFlags) flags = {0};
+    g_auto(ProfileInput) input = {0};
+    g_autofree char *unit = NULL;
+    gboolean json = FALSE;
+    const GOptionEntry options[] = {
+        FLAME_FLAGS(&flags),
+        PROFILE_INPUT_OPTIONS(&input),
+        OPTION_TEXT("unit", &unit, "What collapsed stacks count, such as ns or bytes (samples)",
+                    "UNIT"),
+        OPTION_JSON(&json),
+        {0},
+    };
+    if (!command_parse(invocation, options, 1, 1, error) || !flame_flags_check(&flags, error)) {
+        return false;
+    }
+    if (flags.svg_path == NULL && flags.stacks_path == NULL) {
+        flags.svg_path = g_strdup(DEFAULT_PATH);
+    }
+    const char *path = invocation->arguments[0];
+    return check_output(flags.svg_path, path, input.base_path, json, error) &&
+           check_output(flags.stacks_path, path, input.base_path, json, error) &&
+           profile_input_load(&input, path, error) &&
+           (unit == NULL || apply_unit(unit, &input, error)) &&
+           draw(&flags, &input, path, json, error);
+}
+
+const Command flame_command = {
+    .name = "flame",
+    .operands = "INPUT",
+    .summary = "Draw a flame graph of a recording, perf script output or collapsed stacks",
+    .examples = "  perfctl flame uftrace.data                  # writes " DEFAULT_PATH "\n"
+                "  perfctl flame uftrace.data --role worker --flamegraph-stacks workers.folded\n"
+                "  perf script | perfctl flame - --flamegraph cpu.svg\n"
+                "  perfctl flame after.folded --diff before.folded --flamegraph change.svg\n",
+    .run = flame_run,
+};

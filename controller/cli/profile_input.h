@@ -1,0 +1,36 @@
+/* The options of every command that opens a profile: which threads, which categories, and what to
+ * compare with. */
+#pragma once
+
+#include "cli/commands.h"
+#include "profile/categories.h"
+
+typedef struct {
+    /* As typed. */
+    GStrv tids, roles;
+    char *min_time, *base_path, *config_path;
+
+    /* Set by profile_input_load. The base is NULL without --diff. */
+    Profile *profile, *base;
+    GPtrArray *threads, *base_threads;
+    Categories *categories;
+} ProfileInput;
+
+/* clang-format off */
+#define PROFILE_INPUT_OPTIONS(input) \
+    {"tid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->tids, \
+     "Only this thread; repeat it, or list several with commas", "N"}, \
+    {"role", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->roles, \
+     "Only main, worker, background or small threads", "ROLE"}, \
+    OPTION_TEXT("min-time", &(input)->min_time, \
+                "In a trace, count shorter calls as their callers' time", "10us"), \
+    OPTION_TEXT("diff", &(input)->base_path, "Compare with this earlier profile", "BASE"), \
+    OPTION_TEXT("config", &(input)->config_path, \
+                "Take categories from this file (the nearest perfctl.yaml)", "F")
+/* clang-format on */
+
+void profile_input_clear(ProfileInput *input);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProfileInput, profile_input_clear)
+
+/* Opens `path` and the base, and logs their warnings. */
+bool profile_input_load(ProfileInput *input, const char *path, GError **error);

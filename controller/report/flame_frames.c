@@ -1,0 +1,179 @@
+/* The boxes of a flame graph. flame.js reads their attributes and titles, and labels them again
+ * after a zoom by the same rules. */
+#include "report/flame_page.h"
+
+#include "report/svg.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    LEAST_LABEL_COLUMNS = 3,
+};
+
+/* printf would take most of the time of a large picture. */
+static void append_decimal(GString *out, double value, int decimals)
+{
+    char digits[32];
+    char *at = digits + sizeof digits;
+    uint64_t scaled = (uint64_t)(value * exp10(decimals) + 0.5);
+    for (int place = -decimals; place <= 0 || scaled > 0; place++, scaled /= 10) {
+        if (place == 0 && decimals > 0) {
+            *--at = '.';
+        }
+        *--at = (char)('0' + scaled % 10);
+    }
+    g_string_append_len(out, at, digits + sizeof digits - at);
+}
+
+static void append_attribute(GString *out, const char *name, double value, int decimals)
+{
+    g_string_append_c(out, ' ');
+    g_string_append(out, name);
+    g_string_append(out, "=\"");
+    append_decimal(out, value, decimals);
+    g_string_append_c(out, '"');
+}
+
+static void append_weight(const FlamePage *page, double weight, GString *out)
+{
+    g_string_append(out, flame_graph_weight(page->graph, weight).text);
+    g_string_append(out, ", ");
+    append_decimal(out, weight / flame_graph_total(page->graph) * 100, 2);
+    g_string_append_c(out, '%');
+}
+
+void flame_page_append_change(const FlamePage *page, double before, double after, GString *out)
+{
+    g_string_append_printf(out, "%s \xe2\x86\x92 %s (%s)",
+                           flame_graph_weight(page->graph, before).text,
+                           flame_graph_weight(page->graph, after).text,
+                           before == after ? "same"
+                           : before == 0   ? "new"
+                           : after == 0    ? "gone"
+                                           : units_gain(100 * (after / before - 1)).text);
+}
+
+static void append_function_details(const FlamePage *page, const CallNode *node, GString *out)
+{
+    if (node->calls > 0) {
+        g_string_append(out, "\nCalls: ");
+        g_string_append(out, units_count(node->calls).text);
+    }
+    const char *category = flame_colors_category(page->colors, node->function);
+    if (category != NULL) {
+        g_string_append(out, "\nCategory: ");
+        svg_append_fitted(out, category, PAGE_LONGEST_NAME);
+    }
+    const Function *function = page->graph->functions[node->function].function;
+    if (function->file != NULL) {
+        g_string_append(out, "\nSource: ");
+        svg_append_text(out, function->file);
+        g_string_append_printf(out, function->line > 0 ? ":%u" : "", function->line);
+    }
+}
+
+static void write_title(const FlamePage *page, const FlameFrame *frame, const char *name,
+                        GString *out)
+{
+    const FlameGraph *graph = page->graph;
+    const CallNode *node = &graph->tree->nodes[frame->node];
+    g_string_append(out, "<title>");
+    svg_append_fitted(out, name, PAGE_LONGEST_NAME);
+    g_string_append(out, " (");
+    append_weight(page, node->active, out);
+    g_string_append(out, ")\nSelf: ");
+    if (graph->base != NULL) {
+        flame_page_append_change(page, graph->base[frame->node].self, frame->self, out);
+        g_string_append(out, "\nTotal: ");
+        flame_page_append_change(page, graph->base[frame->node].active, node->active, out);
+    } else {
+        append_weight(page, frame->self, out);
+    }
+    if (frame->node != NODE_ROOT) {
+        append_function_details(page, node, out);
+    }
+    g_string_append(out, "</title>");
+}
+
+/* The end of a path says more than its start, so a name that is too long loses namespaces first. */
+static const char *without_namespaces(const char *name, size_t columns)
+{
+    for (size_t length = strlen(name); length > columns;) {
+        size_t word = 0;
+        while (g_ascii_isalnum(name[word]) || name[word] == '_') {
+            word++;
+        }
+        if (word == 0 || strncmp(name + word, "::", 2) != 0) {
+            break;
+        }
+        name += word + 2;
+        length -= word + 2;
+    }
+    return name;
+}
+
+static void write_label(const FlamePage *page, const char *name, double x, double y, double width,
+                        GString *out)
+{
+    const size_t columns = page_columns(width - 2 * PAGE_LABEL_PADDING, page->label_size);
+    if (columns >= LEAST_LABEL_COLUMNS) {
+        g_string_append(out, "<text");
+        append_attribute(out, "x", x + PAGE_LABEL_PADDING, 2);
+        append_attribute(out, "y", y + (page->row - 1) / 2 + page->label_size * 0.35, 2);
+        g_string_append_c(out, '>');
+        svg_append_fitted(out, without_namespaces(name, columns), columns);
+        g_string_append(out, "</text>");
+    }
+}
+
+static void write_frame(const FlamePage *page, const FlameFrame *frame, GString *out)
+{
+    const FlameGraph *graph = page->graph;
+    const CallNode *node = &graph->tree->nodes[frame->node];
+    const char *name = frame->node != NODE_ROOT ? graph->functions[node->function].name : "all";
+    const double start = frame->start / flame_graph_total(graph);
+    const double share = node->active / flame_graph_total(graph);
+    const double x = PAGE_MARGIN + start * page->span;
+    const double y = graph->options.inverted ? page->frames_top + node->depth * page->row
+                                             : page->frames_bottom - (node->depth + 1) * page->row;
+    g_string_append(out, "<g");
+    append_attribute(out, "data-depth", node->depth, 0);
+    append_attribute(out, "data-start", start, 9);
+    append_attribute(out, "data-share", share, 9);
+    g_string_append_c(out, '>');
+    write_title(page, frame, name, out);
+    g_string_append(out, "<rect");
+    append_attribute(out, "x", x, 2);
+    append_attribute(out, "y", y, 2);
+    append_attribute(out, "width", share * page->span, 2);
+    append_attribute(out, "height", page->label_size > 0 ? page->row - 1 : page->row, 2);
+    g_string_append_printf(out, " fill=\"#%06x\"%s/>", flame_colors_of_frame(page->colors, frame),
+                           share * page->span < 4 ? " class=\"thin\"" : "");
+    write_label(page, name, x, y, share * page->span, out);
+    g_string_append(out, "</g>\n");
+}
+
+/* Whether the frames that are too narrow to draw could change a search's result. */
+static bool omits_much(const FlamePage *page)
+{
+    double drawn = 0;
+    for (unsigned i = 0; i < page->frames->len; i++) {
+        drawn += g_array_index(page->frames, FlameFrame, i).self;
+    }
+    return drawn < flame_graph_total(page->graph) * 0.9995;
+}
+
+void flame_page_write_frames(const FlamePage *page, GString *out)
+{
+    g_string_append_printf(out,
+                           "<g id=\"frames\" font-size=\"%g\" data-left=\"%d\" data-span=\"%g\" "
+                           "data-padding=\"%d\" data-character=\"%g\" data-omits=\"%s\"%s>\n",
+                           page->label_size, PAGE_MARGIN, page->span, PAGE_LABEL_PADDING,
+                           PAGE_CHARACTER_WIDTH, omits_much(page) ? "true" : "false",
+                           page->label_size > 0 ? "" : " class=\"thin\"");
+    for (unsigned i = 0; i < page->frames->len; i++) {
+        write_frame(page, &g_array_index(page->frames, FlameFrame, i), out);
+    }
+    g_string_append(out, "</g>\n");
+}

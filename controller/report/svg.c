@@ -1,0 +1,58 @@
+#include "report/svg.h"
+
+#include "base/text.h"
+
+#include <stdint.h>
+
+#define ELLIPSIS "\xe2\x80\xa6"
+
+static void append_character(GString *out, gunichar character)
+{
+    static const char *const entities[] = {
+        ['"'] = "&quot;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
+    if (character < G_N_ELEMENTS(entities) && entities[character] != NULL) {
+        g_string_append(out, entities[character]);
+    } else if (character < 0x80) {
+        g_string_append_c(out, (char)character);
+    } else {
+        const bool forbidden_in_xml = character == 0xfffe || character == 0xffff;
+        g_string_append_unichar(out, forbidden_in_xml ? 0xfffd : character);
+    }
+}
+
+/* Most names are short and plain, and a picture has many thousands. */
+static bool is_plain(const char *text, size_t columns)
+{
+    size_t length = 0;
+    while (length < columns && text[length] >= ' ' && text[length] <= '~') {
+        length++;
+    }
+    return text[length] == '\0';
+}
+
+void svg_append_text(GString *out, const char *text)
+{
+    svg_append_fitted(out, text, SIZE_MAX);
+}
+
+void svg_append_fitted(GString *out, const char *text, size_t columns)
+{
+    if (is_plain(text, columns)) {
+        for (; *text != '\0'; text++) {
+            append_character(out, (gunichar)*text);
+        }
+        return;
+    }
+    g_autofree char *printable = text_one_line(text);
+    const bool cut = text_width(printable) > columns;
+    size_t used = cut ? 1 : 0;
+    for (const char *at = printable; *at != '\0'; at = g_utf8_next_char(at)) {
+        const gunichar character = g_utf8_get_char(at);
+        used += g_unichar_iswide(character) ? 2 : 1;
+        if (cut && used > columns) {
+            break;
+        }
+        append_character(out, character);
+    }
+    g_string_append(out, cut ? ELLIPSIS : "");
+}
