@@ -244,3 +244,13 @@ bool name_matches(const char *wanted, const char *normalized)
     }
     return ends_path(tail, path) || (strip_closure(path) && ends_path(tail, path));
 }
+
+bool name_matches_any(const char *const *wanted, const char *normalized)
+{
+    for (; *wanted != NULL; wanted++) {
+        if (name_matches(*wanted, normalized)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -20,3 +20,6 @@ char *name_path(const char *normalized);
 /* Whether `wanted` names the function: in full, by the end of its path (`call` or `Host::call`
  * for `vm::Host<T>::call`), or as a glob with * and ?. A function's closures go by its name too. */
 bool name_matches(const char *wanted, const char *normalized);
+
+/* Whether any of a list that ends with NULL does. */
+bool name_matches_any(const char *const *wanted, const char *normalized);

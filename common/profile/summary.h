@@ -59,11 +59,17 @@ typedef struct {
     bool has_samples;
     GPtrArray *functions;  /* of FunctionSummary * */
     GPtrArray *categories; /* of CategorySummary *; none is without time */
+
+    struct Catalog *catalog; /* private */
 } Summary;
 
 /* `threads` is a selection (see threads.h). `options` may be NULL. */
 Summary *summary_new(const Profile *profile, const GPtrArray *threads,
                      const SummaryOptions *options);
+
+/* Other threads of the same profile with the same options. Much quicker than summary_new. */
+Summary *summary_new_like(const Summary *other, const GPtrArray *threads);
+
 void summary_free(Summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 

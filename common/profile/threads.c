@@ -144,3 +144,38 @@ CallTree *threads_merge(const Profile *profile, const GPtrArray *threads, Naming
     call_tree_sum(tree);
     return tree;
 }
+
+static double active_of(const GPtrArray *threads)
+{
+    double active = 0;
+    for (unsigned i = 0; i < threads->len; i++) {
+        active += ((const ProfileThread *)threads->pdata[i])->active;
+    }
+    return active;
+}
+
+static int compare_groups(gconstpointer left, gconstpointer right)
+{
+    double a = active_of(*(const GPtrArray *const *)left);
+    double b = active_of(*(const GPtrArray *const *)right);
+    return (a < b) - (a > b);
+}
+
+GPtrArray *threads_group(const GPtrArray *threads, ThreadGrouping grouping)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < threads->len; i++) {
+        const ProfileThread *thread = threads->pdata[i];
+        const uint32_t keys[] = {[GROUP_BY_ROLE] = thread->role, [GROUP_BY_THREAD] = thread->tid,
+                                 [GROUP_BY_PROCESS] = thread->pid, [GROUP_ALL] = 0};
+        GPtrArray *group = g_hash_table_lookup(by_key, GUINT_TO_POINTER(keys[grouping]));
+        if (group == NULL) {
+            g_ptr_array_add(groups, group = g_ptr_array_new());
+            g_hash_table_insert(by_key, GUINT_TO_POINTER(keys[grouping]), group);
+        }
+        g_ptr_array_add(group, threads->pdata[i]);
+    }
+    g_ptr_array_sort(groups, compare_groups);
+    return groups;
+}

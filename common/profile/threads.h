@@ -36,3 +36,13 @@ const char *thread_role_name(ThreadRole role);
 
 /* Adds a role as users type it, or several with commas between, to a set of ROLE_BITs. */
 bool thread_roles_parse(const char *text, unsigned *roles, GError **error);
+
+typedef enum {
+    GROUP_BY_ROLE,
+    GROUP_BY_THREAD,
+    GROUP_BY_PROCESS,
+    GROUP_ALL,
+} ThreadGrouping;
+
+/* Splits a selection into an array of selections, the most active first. */
+GPtrArray *threads_group(const GPtrArray *threads, ThreadGrouping grouping);

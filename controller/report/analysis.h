@@ -3,7 +3,9 @@
 
 #include "base/json.h"
 #include "profile/diff.h"
+#include "profile/graph.h"
 #include "profile/summary.h"
+#include "profile/threads.h"
 
 typedef enum {
     ANALYSIS_TEXT,
@@ -15,21 +17,29 @@ typedef struct {
     const Profile *profile;
     const GPtrArray *threads; /* a selection; NULL for every thread */
     SummaryOptions summary;   /* categories, samples and order */
+    ThreadGrouping grouping;  /* each group gets its own list of functions, and its own graph */
     size_t top;               /* functions in each list; 0 for all */
     double transactions;      /* in the profiled run; 0 leaves out the time per transaction */
     AnalysisStyle style;
     size_t width; /* from terminal_width; 0 cuts nothing */
 } Analysis;
 
-/* Warnings, threads, categories, and the top functions of each role. Headings start at "##". */
+/* Warnings, threads, categories, and each group's top functions. Headings start at "##". */
 void analysis_write(const Analysis *analysis, GString *out);
 
-/* The threads' merged call graph, with cumulative times and the critical path marked.
- * For one thread, select it with threads_only. */
+/* Each group's call graph, with cumulative times and the critical path marked. It is shortened
+ * unless `top` is 0. For one thread, select it with threads_only. */
 void analysis_write_graph(const Analysis *analysis, GString *out);
 
 /* The functions that changed most since `base`. */
 void analysis_write_diff(const Analysis *analysis, DiffSide base, GString *out);
 
-/* The document that `perfctl analyze --json` prints. */
+/* A function's callers and callees. */
+void analysis_write_neighbors(const Analysis *analysis, const Neighbors *neighbors, GString *out);
+
+/* What `perfctl analyze --json` prints, and the values of its `graph`, `diff` and `function`,
+ * which analysis_json leaves null. */
 json_t *analysis_json(const Analysis *analysis);
+json_t *analysis_graph_json(const Analysis *analysis);
+json_t *analysis_diff_json(const Analysis *analysis, DiffSide base);
+json_t *analysis_neighbors_json(const Neighbors *neighbors);

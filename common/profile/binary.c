@@ -1,0 +1,201 @@
+#include "profile/binary.h"
+
+#include "base/files.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define PAGE_MASK UINT64_C(0xfff)
+#define STUB_SIZE 16
+
+struct Binary {
+    char *path;
+    Fd fd;
+    Elf *elf;
+    Dwarf *dwarf;
+    uint64_t base, end;
+};
+
+/* A section of fixed-size entries, with the section that it links to. */
+typedef struct {
+    Elf_Data *data;
+    size_t count, link;
+    uint64_t address;
+} Section;
+
+static bool has_build_id(Binary *binary, const char *wanted)
+{
+    const void *bytes = NULL;
+    ssize_t length = dwelf_elf_gnu_build_id(binary->elf, &bytes);
+    g_autoptr(GString) hex = g_string_new(NULL);
+    for (ssize_t i = 0; i < length; i++) {
+        g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
+    }
+    /* uftrace cuts longer ids to 20 bytes. */
+    return g_str_has_prefix(hex->str, wanted);
+}
+
+static void measure_image(Binary *binary)
+{
+    binary->base = UINT64_MAX;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(binary->elf, i, &segment) != NULL; i++) {
+        if (segment.p_type == PT_LOAD) {
+            binary->base = MIN(binary->base, segment.p_vaddr & ~PAGE_MASK);
+            binary->end = (segment.p_vaddr + segment.p_filesz + PAGE_MASK) & ~PAGE_MASK;
+        }
+    }
+}
+
+Binary *binary_open(const char *path, const char *build_id)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return NULL;
+    }
+    g_autoptr(Binary) binary = g_new0(Binary, 1);
+    binary->path = g_strdup(path);
+    binary->fd = open(path, O_RDONLY | O_CLOEXEC);
+    elf_version(EV_CURRENT);
+    binary->elf = binary->fd >= 0 ? elf_begin(binary->fd, ELF_C_READ_MMAP, NULL) : NULL;
+    if (elf_kind(binary->elf) != ELF_K_ELF ||
+        (build_id != NULL && !has_build_id(binary, build_id))) {
+        return NULL;
+    }
+    measure_image(binary);
+    return g_steal_pointer(&binary);
+}
+
+void binary_free(Binary *binary)
+{
+    if (binary != NULL) {
+        dwarf_end(binary->dwarf);
+        elf_end(binary->elf);
+        fd_close(&binary->fd);
+        g_free(binary->path);
+        g_free(binary);
+    }
+}
+
+uint64_t binary_base(const Binary *binary)
+{
+    return binary->base;
+}
+
+uint64_t binary_mapped_size(const Binary *binary)
+{
+    return binary->end - binary->base;
+}
+
+Dwarf *binary_dwarf(Binary *binary)
+{
+    if (binary->dwarf == NULL) {
+        binary->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+    }
+    return binary->dwarf;
+}
+
+/* All zero if there is none. */
+static Section find_section(const Binary *binary, const char *wanted)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(binary->elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section)) != NULL;) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) != NULL &&
+            g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), wanted) == 0) {
+            Elf_Data *data = elf_getdata(section, NULL);
+            size_t count = data != NULL ? data->d_size / MAX(header.sh_entsize, 1) : 0;
+            return (Section){data, count, header.sh_link, header.sh_addr};
+        }
+    }
+    return (Section){0};
+}
+
+static void add_functions(const Binary *binary, Section table, GArray *symbols)
+{
+    GElf_Sym entry;
+    for (size_t i = 0; i < table.count && gelf_getsym(table.data, (int)i, &entry) != NULL; i++) {
+        const char *name = elf_strptr(binary->elf, table.link, entry.st_name);
+        if (GELF_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_shndx != SHN_UNDEF &&
+            name != NULL) {
+            BinarySymbol symbol = {entry.st_value - binary->base, entry.st_size, name, false};
+            g_array_append_val(symbols, symbol);
+        }
+    }
+}
+
+/* The stubs of x86-64 follow one of their own size, in the order of their relocations. */
+static void add_stubs(const Binary *binary, GArray *symbols)
+{
+    Section relocations = find_section(binary, ".rela.plt");
+    Section table = find_section(binary, ".dynsym");
+    uint64_t first = find_section(binary, ".plt").address - binary->base + STUB_SIZE;
+    for (size_t i = 0; i < relocations.count; i++) {
+        GElf_Rela relocation;
+        GElf_Sym entry;
+        if (gelf_getrela(relocations.data, (int)i, &relocation) == NULL ||
+            GELF_R_TYPE(relocation.r_info) != R_X86_64_JUMP_SLOT ||
+            gelf_getsym(table.data, (int)GELF_R_SYM(relocation.r_info), &entry) == NULL) {
+            continue;
+        }
+        BinarySymbol symbol = {first + i * STUB_SIZE, STUB_SIZE,
+                               elf_strptr(binary->elf, table.link, entry.st_name), true};
+        if (symbol.name != NULL) {
+            g_array_append_val(symbols, symbol);
+        }
+    }
+}
+
+GArray *binary_symbols(Binary *binary)
+{
+    GArray *symbols = g_array_new(false, false, sizeof(BinarySymbol));
+    Section table = find_section(binary, ".symtab");
+    add_functions(binary, table.count > 0 ? table : find_section(binary, ".dynsym"), symbols);
+    add_stubs(binary, symbols);
+    return symbols;
+}
+
+/* The strings of the dynamic section's entries with a tag, each followed by a colon. */
+static void append_dynamic(const Binary *binary, int64_t tag, GString *list)
+{
+    Section dynamic = find_section(binary, ".dynamic");
+    GElf_Dyn entry;
+    for (size_t i = 0; i < dynamic.count && gelf_getdyn(dynamic.data, (int)i, &entry); i++) {
+        const char *text =
+            entry.d_tag == tag ? elf_strptr(binary->elf, dynamic.link, entry.d_un.d_val) : NULL;
+        if (text != NULL) {
+            g_string_append_printf(list, "%s:", text);
+        }
+    }
+}
+
+GPtrArray *binary_library_paths(Binary *binary)
+{
+    g_autoptr(GString) needed = g_string_new(NULL);
+    g_autoptr(GString) search = g_string_new(NULL);
+    append_dynamic(binary, DT_NEEDED, needed);
+    append_dynamic(binary, DT_RUNPATH, search);
+    append_dynamic(binary, DT_RPATH, search);
+    g_string_append(search, "$ORIGIN:$ORIGIN/lib:$ORIGIN/../lib");
+    g_autofree char *origin = g_path_get_dirname(binary->path);
+    g_string_replace(search, "${ORIGIN}", "$ORIGIN", 0);
+    g_string_replace(search, "$ORIGIN", origin, 0);
+
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) names = g_strsplit(needed->str, ":", -1);
+    g_auto(GStrv) folders = g_strsplit(search->str, ":", -1);
+    for (GStrv name = names; *name != NULL; name++) {
+        for (GStrv folder = folders; *folder != NULL; folder++) {
+            g_autofree char *path = g_build_filename(*folder, *name, NULL);
+            if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+                g_ptr_array_add(paths, g_canonicalize_filename(path, NULL));
+                break;
+            }
+        }
+    }
+    return paths;
+}

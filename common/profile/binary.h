@@ -1,0 +1,35 @@
+/* Private to this folder: an ELF program or library on disk.
+ * Addresses count from the start of its image in memory, for fixed-address programs too. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct Binary Binary;
+
+/* NULL unless it is a readable ELF file with the `build_id` in hex; NULL or "" accepts any. */
+Binary *binary_open(const char *path, const char *build_id);
+void binary_free(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+
+typedef struct {
+    uint64_t address, size;
+    const char *name;
+    bool is_stub; /* for calls into another library */
+} BinarySymbol;
+
+/* Its functions, in no order. The names live as long as the binary. */
+GArray *binary_symbols(Binary *binary);
+
+/* The address that debug information gives to the start of the image. */
+uint64_t binary_base(const Binary *binary);
+
+/* How much memory is mapped from the file. */
+uint64_t binary_mapped_size(const Binary *binary);
+
+/* Where the libraries that it needs would be, beside it or on its run path, in loading order. */
+GPtrArray *binary_library_paths(Binary *binary);
+
+/* NULL if it has no debug information. */
+Dwarf *binary_dwarf(Binary *binary);

@@ -1,0 +1,11 @@
+/* Private to this folder: where functions are in the source code. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Sets files and lines from the debug information of the modules that are still in place.
+ * `build_ids` (or NULL) maps a module to the build that was profiled; other builds are ignored. */
+void sources_locate(Profile *profile, GHashTable *build_ids);
+
+/* Takes the first of `folders` that fits off the front of each file. Ended by NULL, or NULL. */
+void sources_strip(Profile *profile, const char *const *folders);

@@ -1,0 +1,316 @@
+#include "profile/uftrace_replay.h"
+
+#include "base/units.h"
+#include "profile/tree.h"
+
+/* Depths wrap here, and carry into the address. */
+#define DEPTH_RANGE 1024U
+
+/* No thread is expected to be silent for longer. */
+#define LONGEST_SILENCE (NS_PER_SECOND * 60 * 60 * 24)
+
+typedef struct {
+    uint64_t key, start;
+    uint32_t context; /* 0 until needed, so that calls under the time filter never get one */
+} Frame;
+
+struct Replay {
+    const Task *task;
+    ReplayLimits *limits;
+    Contexts contexts;
+    Replayed result;
+
+    Frame *frames; /* frames[0] is the root, and frames[depth] the innermost */
+    unsigned depth, max_depth;
+    uint64_t now;     /* of the last record */
+    uint64_t horizon; /* records after this time need the slow path */
+    unsigned next_moment;
+    uint64_t epoch;      /* shifted, as in a key */
+    uint64_t epoch_seen; /* `now` when the epoch began */
+    bool started, in_gap;
+};
+
+Replay *replay_new(const Task *task, ReplayLimits *limits)
+{
+    Replay *replay = g_new0(Replay, 1);
+    replay->task = task;
+    replay->limits = limits;
+    contexts_init(&replay->contexts);
+    replay->max_depth = CLAMP(limits->max_depth, DEPTH_RANGE, PROFILE_MAX_DEPTH - 1);
+    replay->frames = g_new(Frame, replay->max_depth + 2);
+    replay->frames[0] = (Frame){0};
+    replay->epoch = UINT64_C(1) << 48; /* so that no key is 0 */
+    replay->result = (Replayed){
+        .off_cpu = g_array_new(false, true, sizeof(OffCpu)),
+        .epochs = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 2),
+        .unseen = g_array_new(false, false, sizeof(UnseenFrame)),
+        .forks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+    };
+    return replay;
+}
+
+void replayed_clear(Replayed *replayed)
+{
+    g_clear_pointer(&replayed->contexts, g_free);
+    g_clear_pointer(&replayed->off_cpu, g_array_unref);
+    g_clear_pointer(&replayed->epochs, g_array_unref);
+    g_clear_pointer(&replayed->unseen, g_array_unref);
+    g_clear_pointer(&replayed->forks, g_hash_table_unref);
+}
+
+/* Finds or adds the context of `frame`, and those of its callers that have none yet. */
+static Context *context_of(Replay *replay, Frame *frame)
+{
+    Frame *first = frame;
+    while (first - 1 > replay->frames && first[-1].context == 0) {
+        first--;
+    }
+    Context *context = NULL;
+    for (; first <= frame; first++) {
+        context = contexts_find(&replay->contexts, first[-1].context, first->key);
+        if (context == NULL) {
+            context = contexts_add(&replay->contexts, first[-1].context, first->key);
+            atomic_fetch_add_explicit(&replay->limits->contexts, 1, memory_order_relaxed);
+        }
+        first->context = context->id;
+    }
+    return context;
+}
+
+/* The heart of the reader. An entry only pushes a frame; an exit looks up one context. */
+const Record *replay_run(Replay *replay, const Record *record, const Record *end)
+{
+    const uint64_t epoch = replay->epoch;
+    const uint64_t horizon = replay->horizon;
+    const uint64_t min_time = replay->limits->min_time_ns;
+    const uint64_t deepest = (uint64_t)replay->max_depth << 6 | RECORD_MAGIC;
+    Frame *const root = replay->frames;
+    Frame *top = root + replay->depth;
+    uint64_t now = replay->now;
+    /* An entry's word without its address. Subtracting it undoes the carry of a wrapped depth. */
+    uint64_t entry = (uint64_t)replay->depth << 6 | RECORD_MAGIC;
+
+    for (; record < end && record->time >= now && record->time <= horizon; record++) {
+        uint64_t rest = record->word - entry;
+        if ((uint16_t)rest == 0 && G_LIKELY(entry != deepest)) {
+            *++top = (Frame){.key = rest >> 16 | epoch, .start = record->time};
+            entry += 1 << 6;
+        } else if (G_LIKELY(rest + (1 << 6) - RECORD_EXIT == top->key << 16 && top != root &&
+                            KEY_EPOCH(top->key) != EPOCH_SPECIAL)) {
+            uint64_t duration = record->time - top->start;
+            if (duration >= min_time) {
+                Context *context = contexts_find(&replay->contexts, top[-1].context, top->key);
+                if (G_UNLIKELY(context == NULL) || (top[-1].context == 0 && top - 1 != root)) {
+                    context = context_of(replay, top);
+                }
+                context->calls++;
+                context->total += duration;
+            }
+            top--;
+            entry -= 1 << 6;
+        } else {
+            break;
+        }
+        now = record->time;
+    }
+    replay->now = now;
+    replay->depth = top - root;
+    return record;
+}
+
+static void push(Replay *replay, uint64_t key, uint64_t time)
+{
+    replay->frames[++replay->depth] = (Frame){.key = key, .start = time};
+}
+
+static void pop(Replay *replay, uint64_t time, uint64_t min_time)
+{
+    Frame *frame = &replay->frames[replay->depth--];
+    if (time - frame->start >= min_time || frame->context != 0) {
+        Context *context = context_of(replay, frame);
+        context->calls++;
+        context->total += time - frame->start;
+    }
+}
+
+/* Closes frames that got no exit, or opens those that got no entry. */
+static void settle_depth(Replay *replay, unsigned depth, uint64_t time)
+{
+    while (replay->depth > depth) {
+        pop(replay, time, replay->limits->min_time_ns);
+    }
+    while (replay->depth < depth) {
+        UnseenFrame frame = {.depth = replay->depth, .is_inherited = !replay->started};
+        push(replay, (uint64_t)EPOCH_SPECIAL << 48 | replay->result.unseen->len, time);
+        g_array_append_val(replay->result.unseen, frame);
+        /* These count toward the limit even if they never get a context. */
+        atomic_fetch_add_explicit(&replay->limits->contexts, 1, memory_order_relaxed);
+    }
+}
+
+/* Returns the time charged. */
+static uint64_t charge_off_cpu(Replay *replay, const Moment *moment, uint64_t until)
+{
+    uint64_t end = MIN(moment->end, until);
+    if (replay->depth == 0 || moment->time < replay->now ||
+        end - moment->time < replay->limits->min_time_ns) {
+        return 0;
+    }
+    uint32_t id = context_of(replay, &replay->frames[replay->depth])->id;
+    GArray *off_cpu = replay->result.off_cpu;
+    g_array_set_size(off_cpu, MAX(off_cpu->len, id + 1));
+    OffCpu *off = &g_array_index(off_cpu, OffCpu, id);
+    *(moment->kind == MOMENT_IDLE ? &off->idle : &off->preempted) += end - moment->time;
+    return end - moment->time;
+}
+
+static void begin_epoch(Replay *replay, uint64_t time)
+{
+    GArray *epochs = replay->result.epochs;
+    if (replay->now != replay->epoch_seen && epochs->len < EPOCH_SPECIAL) {
+        replay->epoch = (uint64_t)epochs->len << 48;
+        replay->epoch_seen = replay->now;
+        g_array_set_size(epochs, epochs->len + 1);
+    }
+    g_array_index(epochs, uint64_t, epochs->len - 1) = time;
+}
+
+static void remember_stack(Replay *replay, uint32_t child)
+{
+    GArray *keys = g_array_sized_new(false, false, sizeof(uint64_t), replay->depth);
+    for (unsigned depth = 1; depth <= replay->depth; depth++) {
+        g_array_append_val(keys, replay->frames[depth].key);
+    }
+    g_hash_table_insert(replay->result.forks, GUINT_TO_POINTER(child), keys);
+}
+
+/* Handles all that happened before `time`, and returns how much of it was off the CPU. */
+static uint64_t pass_moments(Replay *replay, uint64_t time)
+{
+    const GArray *moments = replay->task->moments;
+    uint64_t off_cpu = 0;
+    replay->horizon = UINT64_MAX;
+    for (; replay->next_moment < moments->len; replay->next_moment++) {
+        const Moment *moment = &g_array_index(moments, Moment, replay->next_moment);
+        if (moment->time >= time) {
+            replay->horizon = moment->time;
+            break;
+        }
+        if (moment->kind == MOMENT_FORK) {
+            remember_stack(replay, moment->child);
+        } else if (moment->kind == MOMENT_DLOPEN) {
+            begin_epoch(replay, moment->time);
+        } else if (moment->kind == MOMENT_EXEC) {
+            settle_depth(replay, 0, MAX(moment->time, replay->now));
+            replay->in_gap = false;
+            begin_epoch(replay, moment->time);
+        } else {
+            off_cpu += charge_off_cpu(replay, moment, time);
+        }
+    }
+    return off_cpu;
+}
+
+/* In a recording of very deep stacks, the nearest depth at or above the stack's that fits. */
+static unsigned true_depth(const Replay *replay, Record record)
+{
+    unsigned depth = RECORD_DEPTH(record.word);
+    unsigned expected = MIN(replay->depth, replay->max_depth - 1);
+    return depth > expected ? depth : expected - (expected - depth) % DEPTH_RANGE;
+}
+
+static void take_exit(Replay *replay, unsigned depth, uint64_t key, uint64_t time)
+{
+    if (replay->depth > depth) {
+        settle_depth(replay, depth + 1, time);
+        uint64_t open = replay->frames[replay->depth].key;
+        bool is_unseen = KEY_EPOCH(open) == EPOCH_SPECIAL;
+        if (is_unseen) {
+            g_array_index(replay->result.unseen, UnseenFrame, KEY_ADDRESS(open)).key = key;
+        }
+        pop(replay, time, replay->limits->min_time_ns);
+        if (is_unseen || KEY_ADDRESS(open) == KEY_ADDRESS(key)) {
+            return;
+        }
+    }
+    /* Such as the second return of setjmp, or that of fork in the child. */
+    settle_depth(replay, depth, time);
+    push(replay, key, time);
+    pop(replay, time, replay->limits->min_time_ns);
+}
+
+static void open_gap(Replay *replay, uint64_t lost)
+{
+    replay->result.lost += lost;
+    if (replay->started && !replay->in_gap) {
+        push(replay, KEY_LOST, replay->now);
+        replay->in_gap = true;
+        replay->horizon = 0;
+    }
+}
+
+uint64_t replay_step(Replay *replay, Record record)
+{
+    RecordType type = RECORD_TYPE(record.word);
+    if (type == RECORD_LOST) {
+        open_gap(replay, record.word >> 16);
+        return 0;
+    }
+    uint64_t time = MAX(MAX(record.time, replay->now), 1);
+    pass_moments(replay, time);
+    replay->now = time;
+    if (replay->in_gap) {
+        pop(replay, time, 0);
+        replay->in_gap = false;
+    }
+    if (!replay->started) {
+        g_array_index(replay->result.epochs, uint64_t, KEY_EPOCH(replay->epoch)) = time;
+    }
+    if (type == RECORD_EVENT) {
+        replay->horizon = replay->started ? replay->horizon : 0;
+        return 0;
+    }
+    unsigned depth = true_depth(replay, record);
+    uint64_t key = KEY_ADDRESS((record.word >> 16) - depth / DEPTH_RANGE) | replay->epoch;
+    if (type == RECORD_ENTRY) {
+        settle_depth(replay, depth, time);
+        push(replay, key, time);
+    } else {
+        take_exit(replay, depth, key, time);
+    }
+    replay->started = true;
+    return key;
+}
+
+bool replay_expects(const Replay *replay, Record record)
+{
+    RecordType type = RECORD_TYPE(record.word);
+    if (!RECORD_IS_SOUND(record.word) || type == RECORD_LOST) {
+        return RECORD_IS_SOUND(record.word) && record.time == 0;
+    }
+    return record.time - replay->now < LONGEST_SILENCE &&
+           (type == RECORD_EVENT || true_depth(replay, record) <= replay->depth);
+}
+
+uint64_t replay_time_of(const Replay *replay, uint64_t key)
+{
+    return g_array_index(replay->result.epochs, uint64_t, KEY_EPOCH(key));
+}
+
+Replayed replay_finish(Replay *replay, bool is_whole)
+{
+    uint64_t end = is_whole ? MAX(replay->now, replay->task->last_time) : replay->now;
+    uint64_t off_cpu = pass_moments(replay, end < UINT64_MAX ? end + 1 : end);
+    replay->result.open_calls = replay->depth;
+    replay->result.tail = replay->depth > 0 ? end - replay->now - off_cpu : 0;
+    while (replay->depth > 0) {
+        pop(replay, end, 0);
+    }
+    Replayed result = replay->result;
+    result.contexts = contexts_list(&replay->contexts);
+    result.count = replay->contexts.count;
+    contexts_clear(&replay->contexts);
+    g_free(replay->frames);
+    g_free(replay);
+    return result;
+}

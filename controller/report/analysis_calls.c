@@ -1,0 +1,79 @@
+/* The views of an analysis that follow calls: the graph, and a function's neighbors. */
+#include "report/analysis_parts.h"
+
+#include "base/text.h"
+
+/* Deeper lines get their depth as a number. */
+#define MAX_INDENT 40
+
+static void write_graph_line(const Analysis *analysis, const GraphLine *line, GString *out)
+{
+    const GraphCost *cost = &line->cost;
+    g_string_append_printf(out, "  %10s %10s %10s %11s %c %*s",
+                           analysis_weight(analysis, cost->total).text,
+                           analysis_weight(analysis, cost->active).text,
+                           analysis_weight(analysis, cost->self).text,
+                           cost->calls > 0 ? units_count(cost->calls).text : "-",
+                           line->is_critical ? '*' : ' ', 2 * MIN(line->depth, MAX_INDENT), "");
+    if (line->depth > MAX_INDENT) {
+        g_string_append_printf(out, "[%u] ", line->depth);
+    }
+    g_autofree char *name = text_one_line(cost->function->normalized);
+    g_string_append(out, name);
+    if (line->hidden > 0) {
+        g_string_append_printf(out, " (+%u callee%s)", line->hidden, line->hidden == 1 ? "" : "s");
+    }
+    g_string_append_c(out, '\n');
+}
+
+void analysis_write_graph(const Analysis *analysis, GString *out)
+{
+    /* Every line inside starts with a figure, so no name can close the fence. */
+    bool is_fenced = analysis->style == ANALYSIS_MARKDOWN;
+    g_autoptr(GPtrArray) threads = analysis_threads(analysis);
+    g_autoptr(GPtrArray) groups = threads_group(threads, analysis->grouping);
+    for (unsigned i = 0; i < groups->len; i++) {
+        g_autofree char *title = analysis_group_title(analysis, groups->pdata[i]);
+        analysis_heading(analysis, out, "Call graph of %s", title);
+        g_string_append_printf(out, "%s  %10s %10s %10s %11s   %s\n", is_fenced ? "\n```\n" : "",
+                               "Total", "Active", "Self", "Calls",
+                               "Function (* marks the critical path)");
+        g_autoptr(GArray) lines =
+            graph_lines(analysis->profile, groups->pdata[i], analysis_graph_limit(analysis));
+        for (unsigned j = 0; j < lines->len; j++) {
+            write_graph_line(analysis, &g_array_index(lines, GraphLine, j), out);
+        }
+        g_string_append(out, is_fenced ? "```\n" : "");
+    }
+}
+
+static void write_costs(const Analysis *analysis, const char *heading, const GArray *costs,
+                        GString *out)
+{
+    size_t shown = analysis_shown(analysis, costs->len);
+    if (shown == 0) {
+        analysis_heading(analysis, out, "%s: none", heading);
+        return;
+    }
+    static const char *const titles[] = {">Total",    ">Active", ">Self", ">Calls",
+                                         "~Function", "~Source", NULL};
+    g_autoptr(Table) table = table_new(titles);
+    for (size_t i = 0; i < shown; i++) {
+        const GraphCost *cost = &g_array_index(costs, GraphCost, i);
+        table_add(table, analysis_weight(analysis, cost->total).text);
+        table_add(table, analysis_weight(analysis, cost->active).text);
+        table_add(table, analysis_weight(analysis, cost->self).text);
+        table_add(table, cost->calls > 0 ? units_count(cost->calls).text : "-");
+        table_add(table, cost->function->normalized);
+        analysis_add_place(table, cost->function);
+    }
+    analysis_heading(analysis, out, "%s (%zu of %u)", heading, shown, costs->len);
+    analysis_table(analysis, table, out);
+}
+
+void analysis_write_neighbors(const Analysis *analysis, const Neighbors *neighbors, GString *out)
+{
+    write_costs(analysis, "Matching functions", neighbors->matches, out);
+    write_costs(analysis, "Callers, with the cost of their calls to it", neighbors->callers, out);
+    write_costs(analysis, "Callees, with the cost of its calls to them", neighbors->callees, out);
+}
