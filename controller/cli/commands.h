@@ -10,6 +10,7 @@
     /* Sessions */ \
     \
     /* Profiles */ \
+    ROW(analyze) \
     \
     /* Comparisons */ \
     \

@@ -10,6 +10,7 @@ void profile_input_clear(ProfileInput *input)
 {
     g_strfreev(input->tids);
     g_strfreev(input->roles);
+    g_free(input->pid);
     g_free(input->min_time);
     g_free(input->base_path);
     g_free(input->config_path);
@@ -36,6 +37,16 @@ static GArray *parse_tids(GStrv values, GError **error)
         g_array_append_val(tids, tid);
     }
     return g_steal_pointer(&tids);
+}
+
+static bool parse_pid(const char *text, uint32_t *pid, GError **error)
+{
+    guint64 number = 0;
+    if (text != NULL && !g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, &number, NULL)) {
+        return error_set(error, ERROR_INPUT, "--pid takes a process's number, not '%s'", text);
+    }
+    *pid = (uint32_t)number;
+    return true;
 }
 
 static bool parse_roles(GStrv values, unsigned *roles, GError **error)
@@ -85,8 +96,9 @@ static Profile *load_profile(const char *path, const ProfileOptions *options, GE
 static GPtrArray *select_base_threads(const ProfileInput *input, const ThreadFilter *filter,
                                       GError **error)
 {
-    GPtrArray *same = threads_select(input->base, filter, filter->tid_count > 0 ? NULL : error);
-    if (same != NULL || filter->tid_count == 0) {
+    bool names_ids = filter->tid_count > 0 || filter->pid != 0;
+    GPtrArray *same = threads_select(input->base, filter, names_ids ? NULL : error);
+    if (same != NULL || !names_ids) {
         return same;
     }
     ThreadFilter by_role = {0};
@@ -106,7 +118,7 @@ static GPtrArray *select_base_threads(const ProfileInput *input, const ThreadFil
 
 bool profile_input_load(ProfileInput *input, const char *path, GError **error)
 {
-    ProfileOptions options = {0};
+    ProfileOptions options = {.strip_prefixes = (const char *const[]){".", NULL}};
     if (input->min_time != NULL &&
         !units_parse_duration(input->min_time, &options.min_time_ns, error)) {
         return error_prefix(error, "--min-time: ");
@@ -114,7 +126,7 @@ bool profile_input_load(ProfileInput *input, const char *path, GError **error)
     ThreadFilter filter = {0};
     g_autoptr(GArray) tids = parse_tids(input->tids, error);
     if (tids == NULL || !parse_roles(input->roles, &filter.roles, error) ||
-        !load_categories(input, error)) {
+        !parse_pid(input->pid, &filter.pid, error) || !load_categories(input, error)) {
         return false;
     }
     filter.tids = (const uint32_t *)tids->data;

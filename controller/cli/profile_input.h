@@ -8,7 +8,7 @@
 typedef struct {
     /* As typed. */
     GStrv tids, roles;
-    char *min_time, *base_path, *config_path;
+    char *pid, *min_time, *base_path, *config_path;
 
     /* Set by profile_input_load. The base is NULL without --diff. */
     Profile *profile, *base;
@@ -22,6 +22,7 @@ typedef struct {
      "Only this thread; repeat it, or list several with commas", "N"}, \
     {"role", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->roles, \
      "Only main, worker, background or small threads", "ROLE"}, \
+    OPTION_TEXT("pid", &(input)->pid, "Only the threads of this process", "N"), \
     OPTION_TEXT("min-time", &(input)->min_time, \
                 "In a trace, count shorter calls as their callers' time", "10us"), \
     OPTION_TEXT("diff", &(input)->base_path, "Compare with this earlier profile", "BASE"), \

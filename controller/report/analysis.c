@@ -57,7 +57,7 @@ static void write_overview(const Analysis *analysis, const Summary *summary, GSt
                                units_duration((double)profile->min_time_ns).text);
     }
     analysis_note(analysis, out, "%s.", text->str);
-    for (unsigned i = 0; i < profile->warnings->len; i++) {
+    for (unsigned i = 0; i < profile->warnings->len && analysis->style == ANALYSIS_MARKDOWN; i++) {
         analysis_note(analysis, out, "Warning: %s.", (const char *)profile->warnings->pdata[i]);
     }
 }

@@ -24,7 +24,8 @@ typedef struct {
     size_t width; /* from terminal_width; 0 cuts nothing */
 } Analysis;
 
-/* Warnings, threads, categories, and each group's top functions. Headings start at "##". */
+/* Threads, categories, and each group's top functions. Markdown has the profile's warnings too,
+ * and headings that start at "##"; beside terminal text, log them. */
 void analysis_write(const Analysis *analysis, GString *out);
 
 /* Each group's call graph, with cumulative times and the critical path marked. It is shortened
