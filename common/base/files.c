@@ -109,6 +109,14 @@ bool files_write_output(const char *path, const GString *content, GError **error
            error_set_errno(error, "cannot write %s", path);
 }
 
+bool files_are_same(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return a != NULL && b != NULL && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+           S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 bool files_make_folder(const char *path, mode_t mode, GError **error)
 {
     return g_mkdir_with_parents(path, (int)mode) == 0 ||

@@ -33,6 +33,9 @@ bool files_write(const char *path, const void *data, size_t length, mode_t mode,
  * devices work. "-" is stdout. A path that cannot be opened is ERROR_INPUT. */
 bool files_write_output(const char *path, const GString *content, GError **error);
 
+/* Whether both paths lead to one regular file. Either may be NULL. */
+bool files_are_same(const char *a, const char *b);
+
 /* Makes the folder and its parents, if they are missing. */
 bool files_make_folder(const char *path, mode_t mode, GError **error);
 

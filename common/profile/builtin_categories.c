@@ -113,7 +113,9 @@ static size_t rank_of(const char *key)
 /* The best rank of the phrases that start at `word`. */
 static size_t rank_from(char *word)
 {
-    enum { LONGEST_PHRASE = 3 };
+    enum {
+        LONGEST_PHRASE = 3
+    };
     size_t best = SIZE_MAX;
     char *end = strchr(word, ' ');
     for (int count = 0; count < LONGEST_PHRASE && end != NULL; count++) {

@@ -13,7 +13,7 @@ typedef struct Catalog {
     const Function **functions; /* by entry */
     uint32_t *rows;             /* by entry */
     GStrv categories;           /* by entry */
-    unsigned *sampled_roles;    /* by sampled thread: the ROLE_BIT of the traced ones most like it */
+    unsigned *sampled_roles; /* by sampled thread: the ROLE_BIT of the traced ones most like it */
 } Catalog;
 
 Catalog *catalog_new(const Profile *profile, const SummaryOptions *options);

@@ -72,10 +72,12 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 
 bool function_is_library(const Function *function)
 {
-    static const char *const modules[] = {"/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", "[", NULL};
-    static const char *const files[] = {"/usr/include/", "/usr/lib/", "/rustc/", "/rust/deps/", NULL};
+    static const char *const modules[] = {"/usr/lib/", "/usr/lib64/", "/lib/",
+                                          "/lib64/",   "[",           NULL};
+    static const char *const files[] = {"/usr/include/", "/usr/lib/", "/rustc/", "/rust/deps/",
+                                        NULL};
     static const char *const names[] = {
-        "std::",   "core::",       "alloc::",     "hashbrown::", "<std::",    "<core::",
+        "std::",    "core::",       "alloc::",     "hashbrown::", "<std::",    "<core::",
         "<alloc::", "<hashbrown::", "__gnu_cxx::", "__rust",      "[unknown]", NULL,
     };
     return has_any_prefix(function->module, modules) || has_any_prefix(function->file, files) ||

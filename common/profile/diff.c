@@ -217,7 +217,8 @@ TargetChange diff_targets(DiffSide before, DiffSide after, const char *const *ta
         return result;
     }
 
-    /* Callers also inherit the time of filtered callees, so they count for no more than is missing. */
+    /* Callers also inherit the time of filtered callees, so they count for no more than is missing.
+     */
     double expected = result.self_before * result.others_ratio;
     double missing = MAX(expected - result.self_after - successors, 0);
     double growth = callers_growth(list, kin, result.others_ratio);

@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct {
     Profile *profile;
-    GArray *wanted;     /* in order of address */
-    GHashTable *paths;  /* libdw's name of a file to ours */
+    GArray *wanted;    /* in order of address */
+    GHashTable *paths; /* libdw's name of a file to ours */
 } Search;
 
 static int compare_wanted(gconstpointer left, gconstpointer right)

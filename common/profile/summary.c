@@ -139,7 +139,8 @@ static Charge charge_for(const Catalog *catalog, FunctionId function, Charge cal
     if (!function_is_library(catalog->functions[row])) {
         return (Charge){row, caller.traced, NULL};
     }
-    const char *callee = caller.callee != NULL ? caller.callee : catalog->functions[row]->normalized;
+    const char *callee =
+        caller.callee != NULL ? caller.callee : catalog->functions[row]->normalized;
     return (Charge){caller.owner, caller.traced, callee};
 }
 
@@ -149,14 +150,16 @@ static void add_samples(Tally *tally, const CallTree *tree)
     charges[NODE_ROOT] = (Charge){ROW_NONE, ROW_NONE, NULL};
     for (NodeId id = 1; id < tree->count; id++) {
         const CallNode *node = &tree->nodes[id];
-        Charge charge = charges[id] = charge_for(tally->catalog, node->function, charges[node->parent]);
+        Charge charge = charges[id] =
+            charge_for(tally->catalog, node->function, charges[node->parent]);
         if (node->self <= 0) {
             continue;
         }
         tally->sampled += node->self;
         tally->sample_size = MIN(tally->sample_size, node->self);
         if (charge.owner == ROW_NONE) {
-            row_at(tally, catalog_sampled_row(tally->catalog, node->function))->sampled += node->self;
+            row_at(tally, catalog_sampled_row(tally->catalog, node->function))->sampled +=
+                node->self;
             continue;
         }
         Row *owner = row_at(tally, charge.owner);
@@ -323,7 +326,8 @@ double summary_share_of(const Summary *summary, const char *const *targets)
     double share = 0;
     for (unsigned i = 0; i < summary->functions->len; i++) {
         const FunctionSummary *row = summary->functions->pdata[i];
-        share += name_matches_any(targets, row->function->normalized) ? shares_best(&row->share) : 0;
+        share +=
+            name_matches_any(targets, row->function->normalized) ? shares_best(&row->share) : 0;
     }
     return share;
 }

@@ -167,8 +167,10 @@ GPtrArray *threads_group(const GPtrArray *threads, ThreadGrouping grouping)
     g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < threads->len; i++) {
         const ProfileThread *thread = threads->pdata[i];
-        const uint32_t keys[] = {[GROUP_BY_ROLE] = thread->role, [GROUP_BY_THREAD] = thread->tid,
-                                 [GROUP_BY_PROCESS] = thread->pid, [GROUP_ALL] = 0};
+        const uint32_t keys[] = {[GROUP_BY_ROLE] = thread->role,
+                                 [GROUP_BY_THREAD] = thread->tid,
+                                 [GROUP_BY_PROCESS] = thread->pid,
+                                 [GROUP_ALL] = 0};
         GPtrArray *group = g_hash_table_lookup(by_key, GUINT_TO_POINTER(keys[grouping]));
         if (group == NULL) {
             g_ptr_array_add(groups, group = g_ptr_array_new());

@@ -100,8 +100,8 @@ static bool add_calls(Reader *reader, const Scan *scan, CallTree *tree, GError *
         if (places[id] == NODE_NONE) {
             return false;
         }
-        OffCpu off =
-            id < replayed->off_cpu->len ? g_array_index(replayed->off_cpu, OffCpu, id) : (OffCpu){0};
+        OffCpu off = id < replayed->off_cpu->len ? g_array_index(replayed->off_cpu, OffCpu, id)
+                                                 : (OffCpu){0};
         CallNode *node = &tree->nodes[places[id]];
         node->calls += context->calls;
         node->idle += (double)off.idle;
@@ -131,8 +131,9 @@ static bool add_thread(Reader *reader, Scan *scan, GError **error)
 /* Whether the thread was left inside a call that is not meant to return. */
 static bool called_exit(const Profile *profile, const CallTree *tree)
 {
-    static const char *const exits[] = {"exit",  "_exit",        "_Exit", "quick_exit",
-                                        "abort", "pthread_exit", NULL};
+    static const char *const exits[] = {"exit",         "_exit",  "_Exit",  "quick_exit", "abort",
+                                        "pthread_exit", "execl",  "execle", "execlp",     "execv",
+                                        "execve",       "execvp", NULL};
     return g_strv_contains(exits, profile->functions[tree->nodes[tree->count - 1].function].symbol);
 }
 
@@ -187,8 +188,10 @@ static void warn_of_gaps(const Reader *reader)
                      profile->lost_records);
     }
     if (reader->tasks->lost_switches > 0) {
-        profile_warn(profile, "uftrace lost %" PRIu64 " context switches, so self times include "
-                     "some waiting", reader->tasks->lost_switches);
+        profile_warn(profile,
+                     "uftrace lost %" PRIu64 " context switches, so self times include "
+                     "some waiting",
+                     reader->tasks->lost_switches);
     }
     g_autoptr(GList) modules =
         g_list_sort(g_hash_table_get_keys(reader->unresolved), (GCompareFunc)g_strcmp0);

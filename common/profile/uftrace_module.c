@@ -66,8 +66,8 @@ static void parse_symbol(Module *module, char *line)
         return;
     }
     if (strchr("TtWwP", rest[1]) != NULL) {
-        symbol.name = g_string_chunk_insert_len(module->texts, rest + 3,
-                                                (gssize)strcspn(rest + 3, "\t"));
+        symbol.name =
+            g_string_chunk_insert_len(module->texts, rest + 3, (gssize)strcspn(rest + 3, "\t"));
         symbol.is_stub = rest[1] == 'P';
     }
     g_array_append_val(module->symbols, symbol);

@@ -9,7 +9,8 @@
 
 typedef struct {
     uint64_t time;
-    uint64_t word; /* from the lowest bit: 2 of type, 1 of "more", 3 of magic, 10 of depth, address */
+    uint64_t
+        word; /* from the lowest bit: 2 of type, 1 of "more", 3 of magic, 10 of depth, address */
 } Record;
 
 typedef enum {

@@ -90,7 +90,8 @@ static const GArray *fields_of(Scanner *scanner, uint64_t key, bool is_return)
 /* The rules rest on uftrace's own way of demangling. Where they fail, the next record is sought. */
 static size_t call_payload_size(Scanner *scanner, uint64_t key, bool is_return)
 {
-    size_t size = payload_size(fields_of(scanner, key, is_return), scanner->at, bytes_held(scanner));
+    size_t size =
+        payload_size(fields_of(scanner, key, is_return), scanner->at, bytes_held(scanner));
     if (ends_well(scanner, size)) {
         return size;
     }

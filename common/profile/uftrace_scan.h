@@ -1,4 +1,5 @@
-/* Private to the uftrace reader: streams every thread's file through a replay, files in parallel. */
+/* Private to the uftrace reader: streams every thread's file through a replay, files in parallel.
+ */
 #pragma once
 
 #include "profile/uftrace_replay.h"

@@ -133,7 +133,8 @@ static void parse_dlopen(Tasks *tasks, GHashTable *images, const char *line)
     g_autofree char *id = image_id_field(line);
     Image *image = g_hash_table_lookup(images, id);
     if (image != NULL) {
-        OpenedLibrary library = {time_field(line), g_ascii_strtoull(field(line, " base="), NULL, 16),
+        OpenedLibrary library = {time_field(line),
+                                 g_ascii_strtoull(field(line, " base="), NULL, 16),
                                  task_of(tasks, id_field(line, " tid="))->pid, path_field(line)};
         g_array_append_val(image->opened, library);
     }
@@ -214,7 +215,9 @@ static void parse_perf_record(Tasks *tasks, struct perf_event_header header, con
 
 static void read_perf_file(Tasks *tasks, const Recording *recording, const char *name)
 {
-    enum { CAPACITY = 2 * UINT16_MAX };
+    enum {
+        CAPACITY = 2 * UINT16_MAX
+    };
     g_auto(Fd) fd = recording_open_file(recording, name);
     g_autofree char *buffer = g_malloc(CAPACITY);
     size_t held = 0;

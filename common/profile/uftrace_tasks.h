@@ -37,7 +37,7 @@ typedef struct {
 
 typedef struct {
     uint32_t tid, pid;
-    char *name;         /* NULL if the kernel reported none */
+    char *name; /* NULL if the kernel reported none */
     uint64_t name_time;
     uint64_t last_time; /* of the last sign of life outside its own file */
     GArray *moments;    /* in order of time */

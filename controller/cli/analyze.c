@@ -52,11 +52,15 @@ static bool parse_choice(const char *option, const char *text, const char *const
 
 static bool parse_choices(Request *request, GError **error)
 {
-    static const char *const orders[] = {[SUMMARY_BY_SELF] = "self", [SUMMARY_BY_TOTAL] = "total",
+    static const char *const orders[] = {[SUMMARY_BY_SELF] = "self",
+                                         [SUMMARY_BY_TOTAL] = "total",
                                          [SUMMARY_BY_CALLS] = "calls",
-                                         [SUMMARY_BY_SAMPLES] = "samples", NULL};
-    static const char *const groupings[] = {[GROUP_BY_ROLE] = "role", [GROUP_BY_THREAD] = "thread",
-                                            [GROUP_BY_PROCESS] = "process", [GROUP_ALL] = "all",
+                                         [SUMMARY_BY_SAMPLES] = "samples",
+                                         NULL};
+    static const char *const groupings[] = {[GROUP_BY_ROLE] = "role",
+                                            [GROUP_BY_THREAD] = "thread",
+                                            [GROUP_BY_PROCESS] = "process",
+                                            [GROUP_ALL] = "all",
                                             NULL};
     unsigned order = SUMMARY_BY_SAMPLES;
     unsigned grouping = GROUP_BY_ROLE;
@@ -120,7 +124,8 @@ static bool load(Request *request, const char *path, GError **error)
     request->analysis.summary.categories = input->categories;
     request->analysis.summary.samples = request->samples;
     if (request->function != NULL) {
-        request->neighbors = neighbors_new(input->profile, input->threads, request->function, error);
+        request->neighbors =
+            neighbors_new(input->profile, input->threads, request->function, error);
     }
     return request->function == NULL || request->neighbors != NULL;
 }

@@ -1,24 +1,15 @@
+#include "base/files.h"
 #include "base/json.h"
 #include "cli/flame_flags.h"
 #include "cli/profile_input.h"
 #include "profile/threads.h"
 
-#include <sys/stat.h>
-
 #define DEFAULT_PATH "flamegraph.svg"
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return a != NULL && b != NULL && stat(a, &first) == 0 && stat(b, &second) == 0 &&
-           S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 static bool check_output(const char *output, const char *path, const char *base_path, bool json,
                          GError **error)
 {
-    if (is_same_file(output, path) || is_same_file(output, base_path)) {
+    if (files_are_same(output, path) || files_are_same(output, base_path)) {
         return error_set(error, ERROR_INPUT,
                          "%s is an input, and would be overwritten; name another file", output);
     }

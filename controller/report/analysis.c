@@ -1,5 +1,7 @@
 #include "report/analysis_parts.h"
 
+#include "profile/names.h"
+
 #define NAMED_PER_CATEGORY 3
 
 /* A library's part of a function's samples is named from this fraction on. */
@@ -103,7 +105,8 @@ static void add_shares(Table *table, const Shares *share, Columns has)
 {
     table_add(table, analysis_percent(share->traced).text);
     if (has.samples) {
-        table_addf(table, "%s%s", share->disagree ? "! " : "", analysis_percent(share->sampled).text);
+        table_addf(table, "%s%s", share->disagree ? "! " : "",
+                   analysis_percent(share->sampled).text);
     }
 }
 
@@ -112,7 +115,8 @@ static void add_hottest(Table *table, const CategorySummary *category)
     g_autoptr(GString) names = g_string_new(NULL);
     for (unsigned i = 0; i < MIN(category->functions->len, NAMED_PER_CATEGORY); i++) {
         const FunctionSummary *function = category->functions->pdata[i];
-        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", function->name);
+        g_autofree char *path = name_path(function->function->normalized);
+        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", *path ? path : function->name);
     }
     table_add(table, names->str);
 }
@@ -135,7 +139,8 @@ static void write_categories(const Analysis *analysis, const Summary *summary, C
         table_add(table, analysis_weight(analysis, category->self).text);
         add_shares(table, &category->share, has);
         if (has.per_tx) {
-            table_add(table, analysis_weight(analysis, category->self / analysis->transactions).text);
+            table_add(table,
+                      analysis_weight(analysis, category->self / analysis->transactions).text);
         }
         add_hottest(table, category);
     }

@@ -9,12 +9,11 @@
 static void write_graph_line(const Analysis *analysis, const GraphLine *line, GString *out)
 {
     const GraphCost *cost = &line->cost;
-    g_string_append_printf(out, "  %10s %10s %10s %11s %c %*s",
-                           analysis_weight(analysis, cost->total).text,
-                           analysis_weight(analysis, cost->active).text,
-                           analysis_weight(analysis, cost->self).text,
-                           cost->calls > 0 ? units_count(cost->calls).text : "-",
-                           line->is_critical ? '*' : ' ', 2 * MIN(line->depth, MAX_INDENT), "");
+    g_string_append_printf(
+        out, "  %10s %10s %10s %11s %c %*s", analysis_weight(analysis, cost->total).text,
+        analysis_weight(analysis, cost->active).text, analysis_weight(analysis, cost->self).text,
+        cost->calls > 0 ? units_count(cost->calls).text : "-", line->is_critical ? '*' : ' ',
+        2 * MIN(line->depth, MAX_INDENT), "");
     if (line->depth > MAX_INDENT) {
         g_string_append_printf(out, "[%u] ", line->depth);
     }

@@ -16,8 +16,8 @@ static json_t *json_count(uint64_t count)
 
 static json_t *function_json(const char *name, const Function *function)
 {
-    return json_pack("{so so so so}", "name", json_text(name), "symbol", json_text(function->symbol),
-                     "file", json_text(function->file), "line",
+    return json_pack("{so so so so}", "name", json_text(name), "symbol",
+                     json_text(function->symbol), "file", json_text(function->file), "line",
                      function->line > 0 ? json_integer(function->line) : json_null());
 }
 

@@ -35,9 +35,8 @@ char *analysis_group_title(const Analysis *analysis, const GPtrArray *group)
     if (group->len == 1) {
         return g_strdup_printf("%s thread %u (%s)", role, first->tid, first->name);
     }
-    return analysis->grouping == GROUP_BY_ROLE
-               ? g_strdup_printf("%u %s threads", group->len, role)
-               : g_strdup_printf("%u threads", group->len);
+    return analysis->grouping == GROUP_BY_ROLE ? g_strdup_printf("%u %s threads", group->len, role)
+                                               : g_strdup_printf("%u threads", group->len);
 }
 
 Formatted analysis_weight(const Analysis *analysis, double weight)
