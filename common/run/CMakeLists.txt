@@ -1,4 +1,4 @@
-folder_library(run base stats)
+folder_library(run base profile stats PkgConfig::libdw)
 
 # Never sanitized: its size is the floor of every command's peak memory.
 file(GLOB runner_sources CONFIGURE_DEPENDS perf-runner/*.c)

@@ -24,6 +24,7 @@ struct Benchmark {
 void measurement_clear(Measurement *measurement)
 {
     g_clear_pointer(&measurement->failure, g_free);
+    g_clear_pointer(&measurement->tail, g_free);
     reading_clear(&measurement->reading);
     digest_clear(&measurement->digest);
 }
@@ -142,5 +143,6 @@ bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measure
         measurement->outcome = result.end == JOB_TIMED_OUT ? RUN_TIMED_OUT : RUN_FAILED;
         measurement->failure = g_strjoin("\n", problem, *result.tail ? result.tail : NULL, NULL);
     }
+    measurement->tail = g_steal_pointer(&result.tail);
     return true;
 }

@@ -25,6 +25,7 @@ typedef struct {
     /* Unless measured: the cause on one line, to follow a subject ("exited with status 2",
      * "printed nothing that matches ..."), then the output's tail. */
     char *failure;
+    char *tail;      /* as in JobResult */
     Reading reading; /* `value` is the TPS */
     Digest digest;
     Usage usage;
