@@ -3,10 +3,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
-#include "task.pb-c.h"
-
-typedef struct BlobStore BlobStore;
+#include "blob/store.h"
+#include "proto/task.pb-c.h"
 
 typedef struct {
     const Pb__Task *task;
@@ -31,7 +29,7 @@ GPtrArray *task_inputs(const Pb__Task *task);
 bool task_owns_host(const Pb__Task *task);
 
 /* Does the task, and fills in all of `result` but its log. Whatever goes wrong, an unknown kind
- * too, is reported in the result. Tasks may run side by side in one state folder. */
+ * too, is reported in the result. Tasks that share a state folder take turns. */
 void task_run(const TaskContext *context, Pb__TaskResult *result);
 
 /* The blobs that a result names, its log included, each once. The strings are the result's. */

@@ -1,0 +1,109 @@
+#include "tasks/attempt.h"
+
+#include "base/units.h"
+#include "tasks/command_line.h"
+
+#include <string.h>
+
+/* A run's time-out is derived from the run alone, and a set-up may take much longer. */
+#define LEAST_PREPARE_TIMEOUT_NS (600 * NS_PER_SECOND)
+
+G_DEFINE_QUARK(perfctl task failure, task_failure)
+
+void blobs_add(GPtrArray *blobs, const char *blob)
+{
+    if (blob != NULL && !g_ptr_array_find_with_equal_func(blobs, blob, g_str_equal, NULL)) {
+        g_ptr_array_add(blobs, (char *)blob);
+    }
+}
+
+void blobs_add_source(GPtrArray *blobs, const Pb__Source *source)
+{
+    if (source != NULL) {
+        blobs_add(blobs, source->tree);
+        blobs_add(blobs, source->changes);
+    }
+}
+
+void blobs_add_program(GPtrArray *blobs, const Pb__Config *config, const Pb__Program *program)
+{
+    if (program == NULL) {
+        return;
+    }
+    blobs_add_source(blobs, program->source);
+    blobs_add(blobs, program->outputs);
+    for (size_t i = 0; i < config->benchmark->n_fixtures; i++) {
+        blobs_add(blobs, config->benchmark->fixtures[i]->blob);
+    }
+}
+
+void attempt_log(const Attempt *attempt, const char *format, ...)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_vprintf(line, format, arguments);
+    va_end(arguments);
+    g_string_append_c(line, '\n');
+    /* A log with a gap is no reason to lose the task's result. */
+    fd_write_all(attempt->context->log_fd, line->str, line->len);
+}
+
+void attempt_progress(const Attempt *attempt, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    attempt_log(attempt, "# %s", text);
+    if (attempt->context->progress != NULL) {
+        attempt->context->progress(text, attempt->context->progress_data);
+    }
+}
+
+bool attempt_run(const Attempt *attempt, Job job, JobResult *result, GError **error)
+{
+    attempt_log(attempt, "$ %s", job.line);
+    job.log_fd = attempt->context->log_fd;
+    job.cancel_fd = job.cancel_fd > 0 ? job.cancel_fd : attempt->context->cancel_fd;
+    if (!runner_run(attempt->runner, &job, result, error)) {
+        return false;
+    }
+    attempt_log(attempt, "# %s (%s)", result->ending, units_duration(result->usage.wall_ns).text);
+    return true;
+}
+
+bool attempt_blame(const char *what, const JobResult *result, GError **error)
+{
+    g_set_error(error, TASK_FAILURE,
+                result->end == JOB_TIMED_OUT ? PB__FAILURE__KIND__TIMEOUT
+                                             : PB__FAILURE__KIND__COMMAND,
+                "%s %s%s%s", what, result->ending, *result->tail != '\0' ? "\n" : "", result->tail);
+    return false;
+}
+
+bool attempt_require(const Attempt *attempt, const char *what, Job job, GError **error)
+{
+    g_auto(JobResult) result = {0};
+    return attempt_run(attempt, job, &result, error) &&
+           (job_succeeded(&result) || attempt_blame(what, &result, error));
+}
+
+bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
+                         GError **error)
+{
+    const char *prepare = attempt->config->benchmark->prepare;
+    if (!run_folder_enter(run, error)) {
+        return false;
+    }
+    if (prepare == NULL) {
+        return true;
+    }
+    const RunPlace *place = run_folder_place(run);
+    g_autofree char *line = command_line_fill(prepare, place->binary);
+    if (timeout_ns > 0 && !attempt->config->benchmark->has_timeout_ns) {
+        timeout_ns = MAX(timeout_ns, LEAST_PREPARE_TIMEOUT_NS);
+    }
+    Job job = {.line = line, .folder = place->folder, .env = place->env, .timeout_ns = timeout_ns};
+    return attempt_require(attempt, "benchmark.prepare", job, error);
+}

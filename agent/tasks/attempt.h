@@ -1,0 +1,61 @@
+/* What the kinds of task share: one attempt's surroundings, commands and failures. */
+#pragma once
+
+#include "run/runner.h"
+#include "tasks/task.h"
+#include "workspace/run_folder.h"
+
+/* Errors of this domain are the program's, and their code is a Pb__Failure__Kind.
+ * ERROR_INPUT counts as COMMAND. Any other is ERROR_CANCELED or the agent's own trouble. */
+#define TASK_FAILURE (task_failure_quark())
+GQuark task_failure_quark(void);
+
+/* As error_set: `return task_fail(error, BEHAVIOR, "...")`. */
+#define task_fail(error, kind, ...)                                                                \
+    (g_set_error(error, TASK_FAILURE, PB__FAILURE__KIND__##kind, __VA_ARGS__), error_raised())
+
+typedef struct {
+    const TaskContext *context;
+    const Pb__Task *task;
+    const Pb__Config *config;
+    Arena *arena;
+    Work *work;
+    Runner *runner;
+    GStrv env; /* for every command */
+    Pb__TaskResult *result;
+    int side; /* whose run a failure would belong to, or -1 */
+} Attempt;
+
+typedef struct {
+    Pb__Task__KindCase kind;
+    const char *name;
+    bool owns_host;
+    void (*list_inputs)(const Pb__Task *task, GPtrArray *blobs);
+    bool (*run)(Attempt *attempt, GError **error);
+} TaskKind;
+
+extern const TaskKind build_task, verify_task, measure_task, trace_task;
+
+/* Each adds what is not in `blobs` yet, and ignores NULL. */
+void blobs_add(GPtrArray *blobs, const char *blob);
+void blobs_add_source(GPtrArray *blobs, const Pb__Source *source);
+void blobs_add_program(GPtrArray *blobs, const Pb__Config *config, const Pb__Program *program);
+
+/* Writes a line to the task's log. */
+void attempt_log(const Attempt *attempt, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Says what the task does next, to whoever watches and in the log. */
+void attempt_progress(const Attempt *attempt, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Logs and runs a command, which stops when the task is canceled (or as `job.cancel_fd` says). */
+bool attempt_run(const Attempt *attempt, Job job, JobResult *result, GError **error);
+
+/* The failure for a command that did not succeed. `what` names it: "build.command". */
+bool attempt_blame(const char *what, const JobResult *result, GError **error);
+
+/* attempt_run, and attempt_blame unless it succeeded. */
+bool attempt_require(const Attempt *attempt, const char *what, Job job, GError **error);
+
+/* Puts the run folder on the stage afresh, and runs `benchmark.prepare` in it. */
+bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
+                         GError **error);

@@ -1,0 +1,34 @@
+/* Builds commits in one workspace, incrementally wherever that cannot keep stale code. */
+#pragma once
+
+#include "tasks/attempt.h"
+
+typedef struct Builder Builder;
+
+typedef struct {
+    const char *what; /* its key in the config */
+    const char *command;
+    char *const *env;
+} Recipe;
+
+typedef struct {
+    const char *outputs; /* a folder; this and the identity live until the next build */
+    const char *identity;
+    bool clean;
+} Built;
+
+/* The recipe of the measurement build. */
+Recipe recipe_untouched(const Attempt *attempt);
+
+/* Puts the recipe's workspace on the stage until it is freed. Borrows what the recipe points to. */
+Builder *builder_new(const Attempt *attempt, Recipe recipe, GError **error);
+void builder_free(Builder *builder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Builder, builder_free)
+
+/* Builds `source`, from the state of `parent` unless that is NULL, and saves its state. */
+bool builder_build(Builder *builder, const Pb__Source *source, const Pb__Source *parent,
+                   Built *built, GError **error);
+
+/* Leaves the tree as building `source` did, building it only if no state is saved. */
+bool builder_restore(Builder *builder, const Pb__Source *source, const Pb__Source *parent,
+                     GError **error);

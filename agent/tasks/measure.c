@@ -1,0 +1,249 @@
+/* The measure task: fair rounds of one or two programs, each run checked by the behavior gate. */
+#include "base/units.h"
+#include "run/counters.h"
+#include "run/rounds.h"
+#include "stats/verdict.h"
+#include "tasks/behavior.h"
+#include "tasks/command_line.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    Attempt *attempt;
+    const Pb__MeasureTask *task;
+    Pb__MeasureResult *result;
+    Benchmark *benchmark;
+    BehaviorGate *gate;
+    GPtrArray *folders; /* of RunFolder *, by side */
+    GPtrArray *runs;    /* of Pb__Run *; the arena's */
+    GArray *pairs;      /* of Pair, the prior ones first */
+    unsigned counted;
+    uint64_t started_ns;
+} Measuring;
+
+static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
+{
+    for (size_t i = 0; i < task->measure->n_sides; i++) {
+        blobs_add_program(blobs, task->config, task->measure->sides[i]);
+    }
+}
+
+static bool fail_run(const Measurement *measurement, GError **error)
+{
+    if (measurement->outcome == RUN_TIMED_OUT) {
+        return task_fail(error, TIMEOUT, "the benchmark %s", measurement->failure);
+    }
+    bool lacks_file = g_regex_match_simple("No such file|not found|[Cc]annot open",
+                                           measurement->failure, G_REGEX_RAW, 0);
+    return task_fail(error, COMMAND, "the benchmark %s%s", measurement->failure,
+                     lacks_file ? "\nA run gets only the committed files, build.binary, "
+                                  "build.outputs and benchmark.fixtures."
+                                : "");
+}
+
+static bool run_turn(void *context, const Turn *turn, Measurement *measurement, GError **error)
+{
+    Measuring *measuring = context;
+    Attempt *attempt = measuring->attempt;
+    RunFolder *folder = measuring->folders->pdata[turn->side];
+    const RunPlace *place = run_folder_place(folder);
+    attempt->side = (int)turn->side;
+    const char *commit = measuring->task->sides[turn->side]->source->commit;
+    if (turn->warm_up) {
+        attempt_progress(attempt, "warming up %.8s", commit);
+    } else {
+        attempt_progress(attempt, "run %zu of %.8s", measuring->task->n_prior + turn->round + 1,
+                         commit);
+    }
+    if (!attempt_prepare_run(attempt, folder, measuring->task->timeout_ns, error)) {
+        return false;
+    }
+    g_autofree char *line = command_line_fill(attempt->config->benchmark->run, place->binary);
+    /* One round's output shows how runs look, and a failure quotes its own. */
+    bool logged = measuring->runs->len == 0;
+    if (logged) {
+        attempt_log(attempt, "$ %s", line);
+    }
+    Job job = {
+        .line = line,
+        .folder = place->folder,
+        .env = place->env,
+        .timeout_ns = measuring->task->timeout_ns,
+        .cpus = attempt->context->cpus,
+        .cancel_fd = attempt->context->cancel_fd,
+        .log_fd = logged ? attempt->context->log_fd : 0,
+    };
+    if (!benchmark_run(measuring->benchmark, &job, turn->padding, measurement, error)) {
+        return false;
+    }
+    if (measurement->outcome != RUN_MEASURED) {
+        return fail_run(measurement, error);
+    }
+    attempt_log(attempt, "# %s TPS in %s", units_number(measurement->reading.value).text,
+                units_duration(measurement->usage.wall_ns).text);
+    return behavior_gate_check(measuring->gate, &measurement->digest, place->folder,
+                               measurement->tail, error) &&
+           run_folder_leave(folder, error);
+}
+
+static Pb__HostState *host_message(Arena *arena, const HostState *host)
+{
+    Pb__HostState *message = arena_value(arena, Pb__HostState, PB__HOST_STATE__INIT);
+    message->has_steal_pct = isfinite(host->steal_pct);
+    message->steal_pct = host->steal_pct;
+    message->has_cpu_pressure_pct = isfinite(host->cpu_pressure_pct);
+    message->cpu_pressure_pct = host->cpu_pressure_pct;
+    message->has_load = isfinite(host->load);
+    message->load = host->load;
+    message->governor = host->governor[0] != '\0' ? arena_text(arena, host->governor) : NULL;
+    return message;
+}
+
+static void fill_usage(Arena *arena, Pb__Run *run, const Usage *usage)
+{
+    run->started_at_us = usage->started_at_us;
+    run->wall_ns = usage->wall_ns;
+    run->user_ns = usage->user_ns;
+    run->system_ns = usage->system_ns;
+    run->peak_memory_bytes = usage->peak_memory_bytes;
+    run->minor_faults = usage->minor_faults;
+    run->major_faults = usage->major_faults;
+    run->voluntary_switches = usage->voluntary_switches;
+    run->involuntary_switches = usage->involuntary_switches;
+    run->counters = arena_array(arena, Pb__Counter *, COUNTER_COUNT);
+    for (Counter i = 0; i < COUNTER_COUNT; i++) {
+        if (usage->counted[i]) {
+            Pb__Counter *counter = arena_value(arena, Pb__Counter, PB__COUNTER__INIT);
+            counter->name = arena_text(arena, counter_name(i));
+            counter->value = usage->counters[i];
+            run->counters[run->n_counters++] = counter;
+        }
+    }
+}
+
+static void report_round(Measuring *measuring, const Round *round)
+{
+    Arena *arena = measuring->attempt->arena;
+    for (unsigned i = 0; i < round->sides; i++) {
+        const Measurement *measurement = &round->runs[round->order[i]];
+        Pb__Run *run = arena_value(arena, Pb__Run, PB__RUN__INIT);
+        run->side = round->order[i];
+        run->round = round->number;
+        run->warm_up = round->warm_up;
+        run->set_aside = arena_text(arena, round->set_aside);
+        run->tps = measurement->reading.value;
+        run->host = host_message(arena, &measurement->host);
+        fill_usage(arena, run, &measurement->usage);
+        g_ptr_array_add(measuring->runs, run);
+    }
+    measuring->result->runs = (Pb__Run **)measuring->runs->pdata;
+    measuring->result->n_runs = measuring->runs->len;
+}
+
+static bool is_settled(const Measuring *measuring)
+{
+    const Pb__Decision *given = measuring->task->decision;
+    if (given == NULL) {
+        return false;
+    }
+    Decision decision = {
+        .rule = given->rule == PB__DECISION__RULE__MEDIAN3 ? RULE_MEDIAN3 : RULE_PAIRED,
+        .min_gain = given->min_gain,
+        .false_accept = given->false_accept,
+        .min_pairs = given->min_pairs,
+        .max_pairs = given->max_pairs,
+    };
+    return verdict_is_settled(&decision, (const Pair *)measuring->pairs->data,
+                              measuring->pairs->len);
+}
+
+static bool finish_round(void *context, const Round *round)
+{
+    Measuring *measuring = context;
+    const Pb__MeasureTask *task = measuring->task;
+    report_round(measuring, round);
+    if (!round_counts(round)) {
+        return true;
+    }
+    if (round->sides == 2) {
+        Pair pair = {round->runs[0].reading.value, round->runs[1].reading.value};
+        g_array_append_val(measuring->pairs, pair);
+    }
+    measuring->counted++;
+    return measuring->counted < task->max_rounds && !is_settled(measuring) &&
+           (measuring->counted < task->min_rounds ||
+            units_now_ns() - measuring->started_ns < task->slice_ns);
+}
+
+static bool open_sides(Measuring *measuring, GError **error)
+{
+    Attempt *attempt = measuring->attempt;
+    for (unsigned side = 0; side < measuring->task->n_sides; side++) {
+        attempt->side = (int)side;
+        RunFolder *folder = run_folder_new(attempt->work, attempt->config,
+                                           measuring->task->sides[side], attempt->env, side, error);
+        if (folder == NULL) {
+            return false;
+        }
+        g_ptr_array_add(measuring->folders, folder);
+    }
+    return measuring->folders->len > 0 ||
+           error_set(error, ERROR_FAILED, "the task names no program to measure");
+}
+
+static GArray *prior_pairs(const Pb__MeasureTask *task)
+{
+    GArray *pairs = g_array_new(false, false, sizeof(Pair));
+    for (size_t i = 0; i < task->n_prior; i++) {
+        Pair pair = {task->prior[i]->baseline_tps, task->prior[i]->candidate_tps};
+        g_array_append_val(pairs, pair);
+    }
+    return pairs;
+}
+
+static bool run(Attempt *attempt, GError **error)
+{
+    const Pb__MeasureTask *task = attempt->task->measure;
+    const Pb__Config *config = attempt->config;
+    Pb__MeasureResult *result =
+        arena_value(attempt->arena, Pb__MeasureResult, PB__MEASURE_RESULT__INIT);
+    attempt->result->kind_case = PB__TASK_RESULT__KIND_MEASURE;
+    attempt->result->measure = result;
+
+    BenchmarkSpec spec = {.metric = config->benchmark->metric,
+                          .digest = config->behavior->digest,
+                          .transactions = config->benchmark->transactions};
+    g_autoptr(Benchmark) benchmark = benchmark_new(attempt->runner, &spec, error);
+    g_autoptr(BehaviorGate) gate = behavior_gate_new(attempt, result);
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func((GDestroyNotify)run_folder_free);
+    g_autoptr(GArray) pairs = prior_pairs(task);
+    Measuring measuring = {
+        .attempt = attempt,
+        .task = task,
+        .result = result,
+        .benchmark = benchmark,
+        .gate = gate,
+        .folders = folders,
+        .runs = arena_keep(attempt->arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
+        .pairs = pairs,
+        .started_ns = units_now_ns(),
+    };
+    Rounds rounds = {
+        .sides = (unsigned)task->n_sides,
+        .warm_up = task->warm_up,
+        .seed = task->seed,
+        .run = run_turn,
+        .finished = finish_round,
+        .context = &measuring,
+    };
+    return benchmark != NULL && open_sides(&measuring, error) && rounds_run(&rounds, error);
+}
+
+const TaskKind measure_task = {
+    .kind = PB__TASK__KIND_MEASURE,
+    .name = "measure",
+    .owns_host = true,
+    .list_inputs = list_inputs,
+    .run = run,
+};

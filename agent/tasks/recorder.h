@@ -1,0 +1,43 @@
+/* Records `benchmark.trace_run` of the trace build with uftrace, within bounds. */
+#pragma once
+
+#include "profile/profile.h"
+#include "tasks/attempt.h"
+
+typedef struct {
+    uint64_t min_time_ns;
+    GHashTable *unhooked; /* normalized names to record without */
+    uint64_t max_bytes;
+    uint64_t max_ns; /* 0: until the task's time-out, which is a failure */
+} RecordingPlan;
+
+typedef enum {
+    RECORDING_WHOLE,
+    RECORDING_TOO_LARGE,
+    RECORDING_TOO_LONG,
+} RecordingEnd;
+
+typedef struct {
+    RecordingEnd end;
+    char *folder; /* valid until the next recording; NULL if a cut one left nothing */
+    uint64_t wall_ns;
+    GHashTable *unhooked; /* those of the plan's that the build let go */
+} Recording;
+
+void recording_clear(Recording *recording);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
+
+/* Leaves `run` on the stage, where the recording's modules can be read. */
+bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
+                     Recording *recording, GError **error);
+
+/* The job that runs `benchmark.trace_run` with `program` as its {binary}. The arena owns the line.
+ */
+Job trace_run_job(const Attempt *attempt, const RunFolder *run, const char *program);
+
+/* Reads a recording or perf's text while its modules are on the stage. Source files get their
+ * paths from the repository's top. */
+Profile *trace_load(const char *path, GError **error);
+
+/* Stores a profile, and returns its blob, which the arena owns. */
+char *trace_store(const Attempt *attempt, const Profile *profile, GError **error);

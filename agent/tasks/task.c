@@ -1,0 +1,118 @@
+#include "tasks/task.h"
+
+#include "base/units.h"
+#include "tasks/attempt.h"
+#include "tasks/command_line.h"
+
+#include <string.h>
+
+static const TaskKind *const kinds[] = {&build_task, &verify_task, &measure_task, &trace_task};
+
+static const TaskKind *find_kind(const Pb__Task *task)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (kinds[i]->kind == task->kind_case) {
+            return kinds[i];
+        }
+    }
+    return NULL;
+}
+
+const char *task_kind_name(const Pb__Task *task)
+{
+    const TaskKind *kind = find_kind(task);
+    return kind != NULL ? kind->name : NULL;
+}
+
+GPtrArray *task_inputs(const Pb__Task *task)
+{
+    GPtrArray *blobs = g_ptr_array_new();
+    const TaskKind *kind = find_kind(task);
+    if (kind != NULL) {
+        kind->list_inputs(task, blobs);
+    }
+    return blobs;
+}
+
+bool task_owns_host(const Pb__Task *task)
+{
+    const TaskKind *kind = find_kind(task);
+    return kind != NULL && kind->owns_host;
+}
+
+static bool run_kind(Attempt *attempt, GError **error)
+{
+    const TaskContext *context = attempt->context;
+    const TaskKind *kind = find_kind(attempt->task);
+    if (kind == NULL) {
+        return error_set(error, ERROR_FAILED,
+                         "this agent does not know that kind of task; upgrade perf-agent");
+    }
+    g_autoptr(Work) work =
+        work_open(context->state_folder, context->blobs, context->cancel_fd, error);
+    if (work == NULL) {
+        return false;
+    }
+    g_autoptr(Runner) runner = runner_new();
+    g_auto(GStrv) env = command_environment(attempt->task, work);
+    attempt->work = work;
+    attempt->runner = runner;
+    attempt->env = env;
+    return kind->run(attempt, error);
+}
+
+static Pb__Failure__Kind failure_kind(const GError *error)
+{
+    if (error->domain == TASK_FAILURE) {
+        return (Pb__Failure__Kind)error->code;
+    }
+    return error_kind(error) == ERROR_INPUT ? PB__FAILURE__KIND__COMMAND : PB__FAILURE__KIND__AGENT;
+}
+
+static Pb__Failure *describe_failure(const Attempt *attempt, const GError *error)
+{
+    Pb__Failure *failure = arena_value(attempt->arena, Pb__Failure, PB__FAILURE__INIT);
+    failure->kind = failure_kind(error);
+    failure->detail.data = (uint8_t *)arena_text(attempt->arena, error->message);
+    failure->detail.len = strlen(error->message);
+    failure->has_side = attempt->side >= 0;
+    failure->side = (uint32_t)MAX(attempt->side, 0);
+    return failure;
+}
+
+void task_run(const TaskContext *context, Pb__TaskResult *result)
+{
+    uint64_t started_ns = units_now_ns();
+    pb__task_result__init(result);
+    result->id = context->task->id;
+    result->attempt = context->task->attempt;
+    Attempt attempt = {
+        .context = context,
+        .task = context->task,
+        .config = context->task->config,
+        .arena = context->arena,
+        .result = result,
+        .side = -1,
+    };
+    g_autoptr(GError) error = NULL;
+    if (!run_kind(&attempt, &error)) {
+        result->canceled = error_kind(error) == ERROR_CANCELED;
+        result->failure = result->canceled ? NULL : describe_failure(&attempt, error);
+        attempt_log(&attempt, "# %s: %s", result->canceled ? "stopped" : "failed", error->message);
+    }
+    result->busy_ns = units_now_ns() - started_ns;
+}
+
+GPtrArray *task_outputs(const Pb__TaskResult *result)
+{
+    GPtrArray *blobs = g_ptr_array_new();
+    blobs_add(blobs, result->log);
+    if (result->kind_case == PB__TASK_RESULT__KIND_BUILD) {
+        blobs_add(blobs, result->build->outputs);
+    } else if (result->kind_case == PB__TASK_RESULT__KIND_TRACE) {
+        blobs_add(blobs, result->trace->profile);
+        blobs_add(blobs, result->trace->recording);
+        blobs_add(blobs, result->trace->samples);
+    }
+    return blobs;
+}

@@ -1,0 +1,1 @@
+folder_library(workspace blob proto run PkgConfig::libsodium)

@@ -1,0 +1,190 @@
+#include "workspace/changes.h"
+
+#include "workspace/mirror.h"
+#include "workspace/work.h"
+
+#include <string.h>
+
+enum {
+    FILE_CLOCK_TICK_US = 10000,
+};
+
+struct Changes {
+    char *after;
+    GPtrArray *changed;
+    GPtrArray *added;
+    GPtrArray *removed;
+};
+
+/* Every build tool notices a change to a file that it hands to a compiler. */
+static const char *const unit_endings[] = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".m",
+                                           ".s", ".S",  ".rs",  ".go",  ".zig", NULL};
+
+/* New files of these kinds count only once a changed file refers to them. */
+static const char *const included_endings[] = {".h", ".hh", ".hpp", ".hxx", ".inc", ".rs", NULL};
+
+/* Where compilers and build tools list the files that they read. */
+static const char *const dependency_endings[] = {".d", ".ninja_deps", ".Po", ".Plo", NULL};
+
+static bool ends_in(const char *path, const char *const *endings)
+{
+    for (; *endings != NULL; endings++) {
+        if (g_str_has_suffix(path, *endings)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static GBytes *read_entry(const char *path, const struct stat *status)
+{
+    if (S_ISLNK(status->st_mode)) {
+        char *target = g_file_read_link(path, NULL);
+        return target != NULL ? g_bytes_new_take(target, strlen(target)) : NULL;
+    }
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+    return file != NULL ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+static bool entries_are_equal(const char *before, const char *after, const char *name)
+{
+    g_autofree char *old_path = g_build_filename(before, name, NULL);
+    g_autofree char *new_path = g_build_filename(after, name, NULL);
+    struct stat old;
+    struct stat new;
+    if (lstat(old_path, &old) != 0 || lstat(new_path, &new) != 0 || old.st_mode != new.st_mode ||
+        old.st_size != new.st_size) {
+        return false;
+    }
+    if (old.st_ino == new.st_ino || old.st_size == 0) {
+        return true;
+    }
+    g_autoptr(GBytes) old_content = read_entry(old_path, &old);
+    g_autoptr(GBytes) new_content = read_entry(new_path, &new);
+    return old_content != NULL && new_content != NULL && g_bytes_equal(old_content, new_content);
+}
+
+Changes *changes_find(const char *before, const char *after)
+{
+    Changes *changes = g_new0(Changes, 1);
+    changes->after = g_strdup(after);
+    changes->changed = g_ptr_array_new_with_free_func(g_free);
+    changes->added = g_ptr_array_new_with_free_func(g_free);
+    changes->removed = g_ptr_array_new_with_free_func(g_free);
+
+    g_autoptr(GPtrArray) old = tree_list(before);
+    g_autoptr(GPtrArray) new = tree_list(after);
+    g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < old->len; i++) {
+        g_hash_table_add(unmatched, old->pdata[i]);
+    }
+    for (unsigned i = 0; i < new->len; i++) {
+        const char *name = new->pdata[i];
+        if (!g_hash_table_remove(unmatched, name)) {
+            g_ptr_array_add(changes->added, g_strdup(name));
+        } else if (!entries_are_equal(before, after, name)) {
+            g_ptr_array_add(changes->changed, g_strdup(name));
+        }
+    }
+    for (unsigned i = 0; i < old->len; i++) {
+        if (g_hash_table_contains(unmatched, old->pdata[i])) {
+            g_ptr_array_add(changes->removed, g_strdup(old->pdata[i]));
+        }
+    }
+    return changes;
+}
+
+void changes_free(Changes *changes)
+{
+    g_free(changes->after);
+    g_ptr_array_unref(changes->changed);
+    g_ptr_array_unref(changes->added);
+    g_ptr_array_unref(changes->removed);
+    g_free(changes);
+}
+
+static bool file_mentions(const char *path, const char *name)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+    return file != NULL && g_mapped_file_get_length(file) > 0 &&
+           memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), name,
+                  strlen(name)) != NULL;
+}
+
+static bool is_listed_as_dependency(const char *built, const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autoptr(GPtrArray) files = tree_list(built);
+    for (unsigned i = 0; i < files->len; i++) {
+        if (ends_in(files->pdata[i], dependency_endings)) {
+            g_autofree char *list = g_build_filename(built, files->pdata[i], NULL);
+            if (file_mentions(list, name)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+char *changes_doubt(const Changes *changes, const char *built)
+{
+    if (changes->removed->len > 0) {
+        return g_strdup_printf("%s was removed", (char *)changes->removed->pdata[0]);
+    }
+    for (unsigned i = 0; i < changes->added->len; i++) {
+        if (!ends_in(changes->added->pdata[i], included_endings)) {
+            return g_strdup_printf("%s was added", (char *)changes->added->pdata[i]);
+        }
+    }
+    for (unsigned i = 0; i < changes->changed->len; i++) {
+        const char *path = changes->changed->pdata[i];
+        g_autofree char *full = g_build_filename(changes->after, path, NULL);
+        if (g_file_test(full, G_FILE_TEST_IS_SYMLINK) ||
+            (!ends_in(path, unit_endings) && !is_listed_as_dependency(built, path))) {
+            return g_strdup_printf("%s changed, and no dependency file lists it", path);
+        }
+    }
+    return NULL;
+}
+
+static bool write_files(const char *from, const GPtrArray *names, const char *tree, GError **error)
+{
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *original = g_build_filename(from, names->pdata[i], NULL);
+        g_autofree char *copy = g_build_filename(tree, names->pdata[i], NULL);
+        g_autofree char *parent = g_path_get_dirname(copy);
+        if (!files_make_folder(parent, 0755, error) ||
+            !mirror(original, copy, (MirrorOptions){0}, error)) {
+            return false;
+        }
+        if (!work_touch(copy)) {
+            return error_set_errno(error, "cannot set the time of %s", copy);
+        }
+    }
+    return true;
+}
+
+bool changes_apply(const Changes *changes, const char *tree, GError **error)
+{
+    if (!write_files(changes->after, changes->changed, tree, error) ||
+        !write_files(changes->after, changes->added, tree, error)) {
+        return false;
+    }
+    /* Otherwise what the build writes at once could look older than its source. */
+    g_usleep(FILE_CLOCK_TICK_US);
+    return true;
+}
+
+bool changes_are_blamed(const Changes *changes, const char *output)
+{
+    for (unsigned i = 0; i < changes->changed->len; i++) {
+        g_autofree char *name = g_path_get_basename(changes->changed->pdata[i]);
+        g_autofree char *escaped = g_regex_escape_string(name, -1);
+        g_autofree char *pattern = g_strdup_printf(
+            "%s:\\d+:(\\d+:)? (fatal )?error|^error.*\\n *--> .*%s:", escaped, escaped);
+        if (g_regex_match_simple(pattern, output, G_REGEX_MULTILINE | G_REGEX_RAW, 0)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,21 @@
+/* How one commit's files differ from another's, and whether a build tool will notice. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct Changes Changes;
+
+/* Both folders come from the cache. */
+Changes *changes_find(const char *before, const char *after);
+void changes_free(Changes *changes);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
+
+/* Why building on top of `built`, the tree that building "before" left, could keep stale code:
+ * "Makefile changed, and ...". NULL if it is safe. */
+char *changes_doubt(const Changes *changes, const char *built);
+
+/* Writes the new and changed files into `tree`, newer than everything there. */
+bool changes_apply(const Changes *changes, const char *tree, GError **error);
+
+/* Whether a build's output has a compiler's message about one of the changed files. */
+bool changes_are_blamed(const Changes *changes, const char *output);

@@ -1,0 +1,177 @@
+#include "workspace/mirror.h"
+
+#include "base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+enum {
+    LARGE_FILE_BYTES = 8 << 20,
+    COPY_STEP_BYTES = 1 << 30,
+};
+
+int64_t timespec_ns(struct timespec time)
+{
+    return time.tv_sec * (int64_t)NS_PER_SECOND + time.tv_nsec;
+}
+
+static bool looks_equal(const struct stat *a, const struct stat *b)
+{
+    return a->st_mode == b->st_mode && a->st_size == b->st_size &&
+           timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim);
+}
+
+/* copy_file_range shares blocks where the file system can, but does not cross file systems. */
+static bool copy_content(int from, int to)
+{
+    ssize_t copied;
+    do {
+        copied = copy_file_range(from, NULL, to, NULL, COPY_STEP_BYTES, 0);
+        if (copied < 0) {
+            copied = sendfile(to, from, NULL, COPY_STEP_BYTES);
+        }
+    } while (copied > 0);
+    return copied == 0;
+}
+
+static bool copy_file(const char *from, const struct stat *status, const char *to, bool flush,
+                      GError **error)
+{
+    g_auto(Fd) source = open(from, O_RDONLY | O_CLOEXEC);
+    g_auto(Fd) copy = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const struct timespec times[] = {status->st_mtim, status->st_mtim};
+    if (copy < 0 || !copy_content(source, copy) || fchmod(copy, status->st_mode & ALLPERMS) != 0 ||
+        futimens(copy, times) != 0 ||
+        (flush && status->st_size >= LARGE_FILE_BYTES && fdatasync(copy) != 0)) {
+        return error_set_errno(error, "cannot copy %s to %s", from, to);
+    }
+    return true;
+}
+
+static bool mirror_file(const char *from, const struct stat *status, const char *to,
+                        MirrorOptions options, GError **error)
+{
+    struct stat other;
+    if (lstat(to, &other) == 0) {
+        bool distrusted =
+            options.distrust_after_ns > 0 && timespec_ns(other.st_ctim) > options.distrust_after_ns;
+        if (looks_equal(status, &other) && !distrusted) {
+            return true;
+        }
+        if (!files_remove(to, error)) {
+            return false;
+        }
+    }
+    if (options.share != NULL && lstat(options.share, &other) == 0 && looks_equal(status, &other) &&
+        link(options.share, to) == 0) {
+        return true;
+    }
+    return copy_file(from, status, to, options.flush, error);
+}
+
+static bool mirror_link(const char *from, const char *to, GError **error)
+{
+    g_autofree char *target = g_file_read_link(from, error);
+    g_autofree char *present = g_file_read_link(to, NULL);
+    if (target == NULL) {
+        return false;
+    }
+    if (g_strcmp0(target, present) == 0) {
+        return true;
+    }
+    return files_remove(to, error) &&
+           (symlink(target, to) == 0 || error_set_errno(error, "cannot create %s", to));
+}
+
+static bool remove_extras(const char *from, const char *to, GError **error)
+{
+    g_auto(GStrv) names = files_list(to, error);
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autofree char *original = g_build_filename(from, *name, NULL);
+        g_autofree char *copy = g_build_filename(to, *name, NULL);
+        struct stat status;
+        if (lstat(original, &status) != 0 && !files_remove(copy, error)) {
+            return false;
+        }
+    }
+    return names != NULL;
+}
+
+static bool open_folder(const char *path, mode_t mode, GError **error)
+{
+    struct stat present;
+    if (lstat(path, &present) == 0 && S_ISDIR(present.st_mode)) {
+        return (present.st_mode & ALLPERMS) == mode || chmod(path, mode) == 0 ||
+               error_set_errno(error, "cannot open up %s", path);
+    }
+    return files_remove(path, error) && files_make_folder(path, mode, error);
+}
+
+static bool mirror_folder(const char *from, const struct stat *status, const char *to,
+                          MirrorOptions options, GError **error)
+{
+    if (!open_folder(to, (status->st_mode & ALLPERMS) | S_IRWXU, error) ||
+        (!options.overlay && !remove_extras(from, to, error))) {
+        return false;
+    }
+    g_auto(GStrv) names = files_list(from, error);
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autofree char *original = g_build_filename(from, *name, NULL);
+        g_autofree char *copy = g_build_filename(to, *name, NULL);
+        g_autofree char *shared =
+            options.share != NULL ? g_build_filename(options.share, *name, NULL) : NULL;
+        MirrorOptions inner = options;
+        inner.share = shared;
+        if (!mirror(original, copy, inner, error)) {
+            return false;
+        }
+    }
+    /* Cargo and make look at the times of folders too. */
+    const struct timespec times[] = {status->st_mtim, status->st_mtim};
+    return names != NULL && (utimensat(AT_FDCWD, to, times, 0) == 0 ||
+                             error_set_errno(error, "cannot set the time of %s", to));
+}
+
+bool mirror(const char *from, const char *to, MirrorOptions options, GError **error)
+{
+    struct stat status;
+    if (lstat(from, &status) != 0) {
+        return error_set_errno(error, "cannot copy %s", from);
+    }
+    switch (status.st_mode & S_IFMT) {
+    case S_IFDIR:
+        return mirror_folder(from, &status, to, options, error);
+    case S_IFREG:
+        return mirror_file(from, &status, to, options, error);
+    case S_IFLNK:
+        return mirror_link(from, to, error);
+    default:
+        return true;
+    }
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+GPtrArray *tree_list(const char *root)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    char *const roots[] = {(char *)root, NULL};
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_COMFOLLOW, compare_entries);
+    if (walk == NULL) {
+        return paths;
+    }
+    for (FTSENT *entry; (entry = fts_read(walk)) != NULL;) {
+        if (entry->fts_level > 0 && (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)) {
+            g_ptr_array_add(paths, g_strdup(entry->fts_path + strlen(root) + 1));
+        }
+    }
+    fts_close(walk);
+    return paths;
+}

@@ -1,0 +1,28 @@
+/* Makes one folder equal to another at the cost of their differences. Files count as equal if
+ * their sizes, modes and modification times are; copies keep all three. Links are not followed,
+ * and sockets, pipes and devices are left out. */
+#pragma once
+
+#include "base/files.h"
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+/* Zero is the default of every field. */
+typedef struct {
+    bool overlay; /* keep what only the destination has */
+    /* A folder of the same layout, whose equal files are hard-linked rather than copied.
+     * Only for trees in which no file is ever written again. */
+    const char *share;
+    /* Also replace files whose inodes changed after this time (ns since the epoch), which catches
+     * a writer who puts the modification time back. */
+    int64_t distrust_after_ns;
+    bool flush; /* write large copies to disk now, rather than during what comes next */
+} MirrorOptions;
+
+bool mirror(const char *from, const char *to, MirrorOptions options, GError **error);
+
+/* The paths from `root` of all that is not a folder, sorted. Unreadable folders are skipped. */
+GPtrArray *tree_list(const char *root);
+
+int64_t timespec_ns(struct timespec time);

@@ -1,0 +1,18 @@
+/* What a run needs of a build: `build.binary` and `build.outputs`. */
+#pragma once
+
+#include "proto/config.pb-c.h"
+#include "workspace/work.h"
+
+/* Copies them from the stage into `folder`, under their paths from the repository's top, with
+ * whatever their links lead to. `source` holds the commit's own files. ERROR_INPUT if the binary
+ * is missing, or needs a library of this build that is not among them. */
+bool outputs_collect(const Work *work, const Pb__Config *config, const char *source,
+                     const char *folder, GError **error);
+
+/* A hash of the names and contents in `folder`. It leaves out debug info, symbol tables and build
+ * ids, so a patch that only moves lines around does not change it. */
+char *outputs_identity(const char *folder, GError **error);
+
+/* The paths from `folder` of the shared libraries in it, and of links to them. */
+GPtrArray *outputs_libraries(const char *folder);

@@ -1,0 +1,228 @@
+#include "workspace/run_folder.h"
+
+#include "workspace/cache.h"
+#include "workspace/mirror.h"
+#include "workspace/outputs.h"
+#include "workspace/paths.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WHITE_SPACE " \t\n"
+
+enum {
+    RECOPIED_BINARY_BYTES = 16 << 20,
+};
+
+struct RunFolder {
+    Work *work;
+    const Pb__Config *config;
+    RunPlace place;
+    char *pristine;
+    char *parked;      /* the stage's contents between runs */
+    char *reset_stamp; /* a file whose time is that of the last reset */
+    bool staged;
+};
+
+static GStrv find_libraries(Work *work, const Pb__Program *program, GError **error)
+{
+    g_autofree char *outputs = cache_archive(work, program->outputs, error);
+    if (outputs == NULL) {
+        return NULL;
+    }
+    g_autoptr(GPtrArray) names = outputs_libraries(outputs);
+    GStrv paths = g_new0(char *, names->len + 1);
+    for (unsigned i = 0; i < names->len; i++) {
+        paths[i] = g_build_filename(work->tree, names->pdata[i], NULL);
+    }
+    return paths;
+}
+
+static GStrv put_libraries_first(GStrv env, char *const *libraries)
+{
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_null_terminated(0, g_free, true);
+    for (; *libraries != NULL; libraries++) {
+        g_autofree char *folder = g_path_get_dirname(*libraries);
+        if (!g_ptr_array_find_with_equal_func(folders, folder, g_str_equal, NULL)) {
+            g_ptr_array_add(folders, g_steal_pointer(&folder));
+        }
+    }
+    if (folders->len == 0) {
+        return env;
+    }
+    const char *others = g_environ_getenv(env, "LD_LIBRARY_PATH");
+    if (others != NULL && *others != '\0') {
+        g_ptr_array_add(folders, g_strdup(others));
+    }
+    g_autofree char *list = g_strjoinv(":", (char **)folders->pdata);
+    return g_environ_setenv(env, "LD_LIBRARY_PATH", list, true);
+}
+
+static GStrv run_environment(const RunFolder *run, char *const *base)
+{
+    g_autofree char *tmp = g_build_filename(run->work->stage, "tmp", NULL);
+    GStrv env = g_environ_setenv(g_strdupv((char **)base), "TMPDIR", tmp, true);
+    const Pb__Benchmark *benchmark = run->config->benchmark;
+    for (size_t i = 0; i < benchmark->n_env; i++) {
+        env = g_environ_setenv(env, benchmark->env[i]->name, benchmark->env[i]->value, true);
+    }
+    return put_libraries_first(env, run->place.libraries);
+}
+
+RunFolder *run_folder_new(Work *work, const Pb__Config *config, const Pb__Program *program,
+                          char *const *env, unsigned slot, GError **error)
+{
+    g_autoptr(RunFolder) run = g_new0(RunFolder, 1);
+    run->work = work;
+    run->config = config;
+    run->parked = g_strdup_printf("%s/runs/%u", work->folder, slot);
+    run->reset_stamp = g_strconcat(run->parked, ".reset", NULL);
+    g_autofree char *binary = config_path(config, config->build->binary, error);
+    run->pristine = binary != NULL ? cache_program(work, config, program, error) : NULL;
+    run->place.libraries = run->pristine != NULL ? find_libraries(work, program, error) : NULL;
+    if (run->place.libraries == NULL) {
+        return NULL;
+    }
+    run->place.binary = g_build_filename(work->tree, binary, NULL);
+    run->place.folder = g_build_filename(work->tree, config->folder, NULL);
+    run->place.env = run_environment(run, env);
+    return g_steal_pointer(&run);
+}
+
+void run_folder_free(RunFolder *run)
+{
+    run_folder_leave(run, NULL);
+    g_free(run->place.binary);
+    g_free(run->place.folder);
+    g_strfreev(run->place.libraries);
+    g_strfreev(run->place.env);
+    g_free(run->pristine);
+    g_free(run->parked);
+    g_free(run->reset_stamp);
+    g_free(run);
+}
+
+const RunPlace *run_folder_place(const RunFolder *run)
+{
+    return &run->place;
+}
+
+static bool clear_beside_tree(const Work *work, GError **error)
+{
+    g_auto(GStrv) names = files_list(work->stage, error);
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(work->stage, *name, NULL);
+        if (strcmp(path, work->tree) != 0 && !files_remove(path, error)) {
+            return false;
+        }
+    }
+    g_autofree char *tmp = g_build_filename(work->stage, "tmp", NULL);
+    return names != NULL && files_make_folder(tmp, 0700, error);
+}
+
+/* Where a copy's pages happen to lie in memory makes it a little faster or slower for as long as
+ * it exists. A new copy for each run turns that bias into noise. */
+static bool recopy_binary(const RunFolder *run, GError **error)
+{
+    const char *copy = run->place.binary;
+    g_autofree char *original = g_strconcat(run->pristine, copy + strlen(run->work->tree), NULL);
+    struct stat status;
+    return lstat(copy, &status) != 0 || status.st_size > RECOPIED_BINARY_BYTES ||
+           (files_remove(copy, error) && mirror(original, copy, (MirrorOptions){0}, error));
+}
+
+/* A run may be meant to update a fixture in place. */
+static bool is_fixture(const Pb__Config *config, const char *name)
+{
+    for (size_t i = 0; i < config->benchmark->n_fixtures; i++) {
+        g_autofree char *fixture = config_path(config, config->benchmark->fixtures[i]->name, NULL);
+        if (fixture != NULL && g_str_has_prefix(name, fixture) &&
+            (name[strlen(fixture)] == '\0' || name[strlen(fixture)] == '/')) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool remove_behavior_files(const RunFolder *run, GError **error)
+{
+    const Pb__Behavior *behavior = run->config->behavior;
+    for (size_t i = 0; i < behavior->n_files; i++) {
+        g_autofree char *name = config_path(run->config, behavior->files[i], error);
+        g_autofree char *path = name != NULL ? path_within(run->work->tree, name, error) : NULL;
+        if (path == NULL) {
+            return error_prefix(error, "behavior.files: ");
+        }
+        if (!is_fixture(run->config, name) && !files_remove(path, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool run_folder_enter(RunFolder *run, GError **error)
+{
+    if (!run_folder_leave(run, error) || !files_make_folder(run->parked, 0755, error) ||
+        !work_move(run->parked, run->work->stage, error)) {
+        return false;
+    }
+    run->staged = true;
+    struct stat stamp;
+    MirrorOptions options = {
+        .flush = true,
+        .distrust_after_ns = stat(run->reset_stamp, &stamp) == 0 ? timespec_ns(stamp.st_mtim) : 1,
+    };
+    if (!clear_beside_tree(run->work, error) ||
+        !mirror(run->pristine, run->work->tree, options, error) || !recopy_binary(run, error) ||
+        !remove_behavior_files(run, error)) {
+        return false;
+    }
+    return work_touch(run->reset_stamp) || files_write(run->reset_stamp, "", 0, 0644, error);
+}
+
+bool run_folder_leave(RunFolder *run, GError **error)
+{
+    if (!run->staged) {
+        return true;
+    }
+    run->staged = false;
+    return g_file_test(run->work->stage, G_FILE_TEST_IS_SYMLINK)
+               ? work_clear_stage(run->work, error)
+               : work_move(run->work->stage, run->parked, error);
+}
+
+/* Renames each step with white space on the way to `path`, and leaves a link in its place. */
+static bool rename_steps(const char *path, GError **error)
+{
+    while (true) {
+        g_autofree char *step = realpath(path, NULL);
+        char *space = step != NULL ? strpbrk(step, WHITE_SPACE) : NULL;
+        if (space == NULL) {
+            return true;
+        }
+        *strchrnul(space, '/') = '\0';
+        g_autoptr(GString) renamed = g_string_new(step);
+        g_strdelimit(renamed->str, WHITE_SPACE, '_');
+        while (g_file_test(renamed->str, G_FILE_TEST_EXISTS)) {
+            g_string_append_c(renamed, '_');
+        }
+        if (rename(step, renamed->str) != 0 || symlink(renamed->str, step) != 0) {
+            return error_set_errno(error, "cannot rename %s", step);
+        }
+    }
+}
+
+bool run_folder_avoid_spaces(RunFolder *run, GError **error)
+{
+    if (strpbrk(run->work->stage, WHITE_SPACE) != NULL &&
+        !work_relocate_stage(run->work, run->parked, error)) {
+        return false;
+    }
+    for (char **library = run->place.libraries; *library != NULL; library++) {
+        if (!rename_steps(*library, error)) {
+            return false;
+        }
+    }
+    return rename_steps(run->place.binary, error);
+}

@@ -1,0 +1,32 @@
+/* Where one program runs: the commit's files, the build's outputs and the fixtures, as they were
+ * before any run, with an empty TMPDIR beside them. */
+#pragma once
+
+#include "proto/task.pb-c.h"
+#include "workspace/work.h"
+
+typedef struct {
+    char *binary; /* absolute, like the others, and valid only on the stage */
+    char *folder; /* the config's, where commands run */
+    GStrv libraries;
+    GStrv env; /* with benchmark.env, and the program's own libraries first */
+} RunPlace;
+
+typedef struct RunFolder RunFolder;
+
+/* Programs that take turns get different slots, which saves copying. */
+RunFolder *run_folder_new(Work *work, const Pb__Config *config, const Pb__Program *program,
+                          char *const *env, unsigned slot, GError **error);
+void run_folder_free(RunFolder *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunFolder, run_folder_free)
+
+const RunPlace *run_folder_place(const RunFolder *run);
+
+/* Undoes all that earlier runs did to the folder, removes `behavior.files`, and puts it on the
+ * stage, until run_folder_leave or run_folder_free. */
+bool run_folder_enter(RunFolder *run, GError **error);
+bool run_folder_leave(RunFolder *run, GError **error);
+
+/* Moves things so that the real paths of the binary and the libraries hold no white space, which
+ * uftrace cannot read. Links keep every old path valid. Lasts until the folder leaves the stage. */
+bool run_folder_avoid_spaces(RunFolder *run, GError **error);

@@ -1,0 +1,155 @@
+#!/bin/sh
+# Stands in for a build tool during a trace build, and acts by the name that it is called by.
+# The project's own flags stay, except those that strip or that hooks cannot live with.
+#
+#   bin/*              first on PATH: compilers and strip
+#   gcc/cc1, collect2  in COMPILER_PATH: reach a gcc that is named by its absolute path
+#   gcc/rustc-wrapper  Cargo's RUSTC_WRAPPER, which sees the rustflags from every source
+
+name=${0##*/}
+machine=$(uname -m)
+hooks=-pg
+[ "$machine" != x86_64 ] || hooks="-pg -mfentry"
+# A static function with one caller is often just what a patch names.
+keep_functions=-fno-inline-functions-called-once
+
+# Sets $list to the list $1 without the shims' folders.
+without_shims() {
+    list=
+    rest=$1:
+    while [ -n "$rest" ]; do
+        entry=${rest%%:*}
+        rest=${rest#*:}
+        case $entry in
+        "$PERFCTL_SHIMS"/*) ;;
+        *) list=${list:+$list:}$entry ;;
+        esac
+    done
+}
+
+# The real tool, and whatever it runs in turn, must not come back here.
+leave_shims() {
+    without_shims "$PATH"
+    PATH=$list
+    without_shims "${COMPILER_PATH-}"
+    COMPILER_PATH=$list
+    [ -n "$list" ] || unset COMPILER_PATH
+    unset CCC_OVERRIDE_OPTIONS
+}
+
+# Sets $word to the -Wl, option $1 without its requests to strip; empty if nothing is left.
+without_linker_strip() {
+    word=$(printf '%s,' "$1" | sed -E ':a; s/,(-s|-S|--strip-all|--strip-debug),/,/; ta; s/,$//')
+    [ "$word" != -Wl ] || word=
+}
+
+run_compiler() {
+    compiles=false
+    foreign=false
+    previous=
+    for word; do
+        shift
+        case $previous$word in
+        -target"$machine"* | --target="$machine"*) ;;
+        -target?* | --target=* | -m32) foreign=true ;;
+        esac
+        previous=
+        case $word in
+        -s | -fomit-frame-pointer | -fwhole-program-vtables) continue ;;
+        -target) previous=$word ;;
+        -Wl,*-s* | -Wl,*-S*)
+            without_linker_strip "$word"
+            [ -n "$word" ] || continue
+            ;;
+        -c | -S | -x* | @* | *.c | *.cc | *.cpp | *.cxx | *.c++ | *.C) compiles=true ;;
+        esac
+        set -- "$@" "$word"
+    done
+    if $foreign; then
+        exec "$name" "$@"
+    elif ! $compiles; then
+        exec "$name" "$@" -fno-lto
+    fi
+    family=$name
+    case $name in
+    *gcc* | *g++* | *clang*) ;;
+    *) family=$("$name" --version 2>&1) ;;
+    esac
+    case $family in
+    *clang*) keep_functions=-Qunused-arguments ;;
+    esac
+    # shellcheck disable=SC2086 # $hooks is a list of words
+    exec "$name" "$@" -g -fno-lto $hooks $keep_functions
+}
+
+run_gcc_part() {
+    real=$("${COLLECT_GCC:-gcc}" -print-prog-name="$name")
+    case $real in
+    */"$machine"-*) ;;
+    *) exec "$real" "$@" ;; # a cross compiler's
+    esac
+    for word; do
+        shift
+        case $word in
+        -s | --strip-all | --strip-debug | -fomit-frame-pointer) ;;
+        *) set -- "$@" "$word" ;;
+        esac
+    done
+    [ "$name" != collect2 ] || exec "$real" "$@"
+    # shellcheck disable=SC2086 # $hooks is a list of words
+    exec "$real" "$@" -g -fno-lto $hooks $keep_functions
+}
+
+# Build scripts, macros, queries and feature probes are no part of the program.
+makes_rust_code() {
+    case " $* " in
+    *" build_script_"* | *" proc-macro "* | *" --print"* | *" -vV "* | *" -V "*) false ;;
+    *" --version "*) false ;;
+    *" --emit"*link*) true ;;
+    *" --emit"*) false ;;
+    esac
+}
+
+run_rustc() {
+    real=$1
+    shift
+    makes_rust_code "$@" || exec "$real" "$@"
+    pending=
+    for word; do
+        shift
+        word=$pending$word
+        pending=
+        case $word in
+        -C) pending=$word ;;
+        -g | -Clto | -Clto=* | -Clinker-plugin-lto*) ;;
+        *) set -- "$@" "$word" ;;
+        esac
+    done
+    export RUSTC_BOOTSTRAP=1
+    exec "$real" "$@" -Zinstrument-mcount -Cdebuginfo=1 -Cstrip=none -Clto=off -Ccodegen-units=16
+}
+
+# Strips nothing, but still makes the file that -o asks for.
+run_strip() {
+    output=
+    while [ $# -gt 0 ]; do
+        case $1 in
+        -o) output=$2 && shift ;;
+        -R | -K | -N) shift ;;
+        --version | -V) exec "$name" "$1" ;;
+        -*) ;;
+        *) input=$1 ;;
+        esac
+        shift
+    done
+    [ -z "$output" ] || exec cp "$input" "$output"
+}
+
+leave_shims
+case $name in
+cc1 | cc1plus | collect2) run_gcc_part "$@" ;;
+rustc-wrapper) run_rustc "$@" ;;
+rustc) run_rustc rustc "$@" ;;
+*strip*) run_strip "$@" ;;
+*) run_compiler "$@" ;;
+esac

@@ -1,0 +1,56 @@
+/* The folder "work" in an agent's state folder, held by one task at a time. All of it can be made
+ * again from blobs.
+ *
+ *     cache/   unpacked blobs and assembled trees, never written again (cache.h)
+ *     builds/  workspaces and their saved states (workspace.h)
+ *     runs/    run folders (run_folder.h)
+ *     shims/   what instruments a trace build (instrument.h)
+ *     tmp/     emptied for each task
+ *     stage/   where the one workspace or run folder that is in use stands
+ *
+ * Every command runs in the same place, stage/tree. So equal sources build to equal outputs, the
+ * sides of a comparison see equal paths, and a path that a build baked into the program (a
+ * RUNPATH, a data folder) leads to the run's own files. No run can reach a workspace that way. */
+#pragma once
+
+#include "blob/store.h"
+
+/* Ends the path of the repository's top, as any agent's compiler saw it. */
+#define WORK_TREE_SUFFIX "/work/stage/tree"
+
+typedef struct {
+    BlobStore *blobs;
+    char *folder;
+    char *stage;
+    char *tree; /* the repository's top, while something is on the stage */
+    char *tmp;
+    char *recordings; /* in tmp, for uftrace.h */
+    Fd lock;
+} Work;
+
+/* Waits for its turn, or fails with ERROR_CANCELED once `cancel_fd` is readable. Clears away what
+ * a killed task left. */
+Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GError **error);
+
+/* Also drops the cache entries and workspaces that were used least recently. */
+void work_close(Work *work);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Work, work_close)
+
+/* Replaces the stage with a link to a copy of it in the system's temporary folder, for when the
+ * state folder's own path will not do. The original moves to `parked`. */
+bool work_relocate_stage(Work *work, const char *parked, GError **error);
+
+/* Removes whatever is on the stage, wherever that is. */
+bool work_clear_stage(Work *work, GError **error);
+
+/* Renames a folder, replacing whatever is at `to`. */
+bool work_move(const char *from, const char *to, GError **error);
+
+/* Marks a file or folder as used now. False if it does not exist. */
+bool work_touch(const char *path);
+
+/* Removes all but the `keep` entries of `folder` that were touched last. */
+void work_prune(const char *folder, unsigned keep);
+
+/* A short name for a folder, from the text that tells it apart. */
+char *work_key(const GString *description);

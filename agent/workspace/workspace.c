@@ -1,0 +1,143 @@
+#include "workspace/workspace.h"
+
+#include "workspace/cache.h"
+#include "workspace/mirror.h"
+
+#include <string.h>
+
+enum {
+    /* The best commit, and the candidates that may yet be verified or take its place. */
+    KEPT_STATES = 4,
+};
+
+struct Workspace {
+    Work *work;
+    char *folder;
+    char *parked; /* the stage's contents between tasks */
+    char *states;
+    char *restored; /* the saved tree that the present one came from, or NULL */
+};
+
+static const char *const tool_names[] = {"cc", "c++",  "gcc",   "g++",   "clang", "clang++",
+                                         "ld", "make", "cmake", "rustc", "go",    NULL};
+
+static bool variable_affects_builds(const char *entry)
+{
+    return g_regex_match_simple("^(CC|CXX|CPP|FC|AR|AS|LD|LIBS|LDLIBS|\\w*FLAGS|CPATH|\\w+_PATH|"
+                                "RUSTC\\w*|RUSTUP_TOOLCHAIN|CARGO_\\w+|CMAKE_\\w+|GO[A-Z0-9]+)=",
+                                entry, G_REGEX_RAW, 0);
+}
+
+/* Adds every `name` on the PATH, in a way that shows an upgrade. One may wrap the next. */
+static void describe_tool(GString *description, char *const *folders, const char *name)
+{
+    for (; *folders != NULL; folders++) {
+        g_autofree char *path = g_canonicalize_filename(name, **folders == '/' ? *folders : "/");
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+            g_string_append_printf(description, "%s %jd %jd\n", path, (intmax_t)status.st_size,
+                                   (intmax_t)status.st_mtime);
+        }
+    }
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static char *workspace_key(const Pb__Config *config, const char *command, char *const *env)
+{
+    g_autoptr(GString) description = g_string_new(NULL);
+    g_string_printf(description, "%s\n%s\n%s\n", config->name, config->folder, command);
+
+    g_auto(GStrv) sorted = g_strdupv((char **)env);
+    qsort(sorted, g_strv_length(sorted), sizeof *sorted, compare_texts);
+    for (char **entry = sorted; *entry != NULL; entry++) {
+        if (variable_affects_builds(*entry)) {
+            g_string_append_printf(description, "%s\n", *entry);
+        }
+    }
+    g_auto(GStrv) folders = g_strsplit(g_environ_getenv(sorted, "PATH") ?: "", ":", -1);
+    for (const char *const *name = tool_names; *name != NULL; name++) {
+        describe_tool(description, folders, *name);
+    }
+    describe_tool(description, folders, g_environ_getenv(sorted, "CC") ?: "");
+    describe_tool(description, folders, g_environ_getenv(sorted, "CXX") ?: "");
+    return work_key(description);
+}
+
+Workspace *workspace_open(Work *work, const Pb__Config *config, const char *command,
+                          char *const *env, GError **error)
+{
+    g_autofree char *key = workspace_key(config, command, env);
+    g_autofree char *folder = g_build_filename(work->folder, "builds", key, NULL);
+    g_autofree char *parked = g_build_filename(folder, "parked", NULL);
+    if (!files_make_folder(parked, 0755, error) || !work_move(parked, work->stage, error)) {
+        return NULL;
+    }
+    Workspace *workspace = g_new0(Workspace, 1);
+    workspace->work = work;
+    workspace->states = g_build_filename(folder, "states", NULL);
+    workspace->folder = g_steal_pointer(&folder);
+    workspace->parked = g_steal_pointer(&parked);
+    return workspace;
+}
+
+void workspace_close(Workspace *workspace)
+{
+    /* If this fails, the next task clears the stage, and a saved state fills it again. */
+    work_move(workspace->work->stage, workspace->parked, NULL);
+    work_prune(workspace->states, KEPT_STATES);
+    work_touch(workspace->folder);
+    g_free(workspace->folder);
+    g_free(workspace->parked);
+    g_free(workspace->states);
+    g_free(workspace->restored);
+    g_free(workspace);
+}
+
+static char *state_folder(const Workspace *workspace, const Pb__Source *source)
+{
+    g_autofree char *key = source_key(source);
+    return g_build_filename(workspace->states, key, NULL);
+}
+
+bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError **error)
+{
+    g_clear_pointer(&workspace->restored, g_free);
+    g_autofree char *files = cache_source(workspace->work, source, error);
+    return files != NULL && files_remove(workspace->work->stage, error) &&
+           mirror(files, workspace->work->tree, (MirrorOptions){0}, error);
+}
+
+bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *identity,
+                    GError **error)
+{
+    g_autofree char *draft = g_build_filename(workspace->work->tmp, "state", NULL);
+    g_autofree char *tree = g_build_filename(draft, "tree", NULL);
+    g_autofree char *label = g_build_filename(draft, "identity", NULL);
+    g_autofree char *state = state_folder(workspace, source);
+    return mirror(workspace->work->tree, tree, (MirrorOptions){.share = workspace->restored},
+                  error) &&
+           g_file_set_contents_full(label, identity, -1, G_FILE_SET_CONTENTS_NONE, 0644, error) &&
+           work_touch(draft) && work_move(draft, state, error);
+}
+
+char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *source)
+{
+    g_autofree char *state = state_folder(workspace, source);
+    g_autofree char *label = g_build_filename(state, "identity", NULL);
+    char *identity = NULL;
+    g_file_get_contents(label, &identity, NULL, NULL);
+    return identity;
+}
+
+bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **error)
+{
+    g_autofree char *state = state_folder(workspace, source);
+    work_touch(state);
+    g_free(workspace->restored);
+    workspace->restored = g_build_filename(state, "tree", NULL);
+    return mirror(workspace->restored, workspace->work->tree, (MirrorOptions){0}, error);
+}

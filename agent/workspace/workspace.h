@@ -1,0 +1,29 @@
+/* Where one kind of build of one project happens, and what its last few builds left behind.
+ * A build never continues from whatever was built before it, only from a saved state. */
+#pragma once
+
+#include "proto/task.pb-c.h"
+#include "workspace/work.h"
+
+typedef struct Workspace Workspace;
+
+/* Puts the workspace for this command, and for the flags and tools in `env`, on the stage. */
+Workspace *workspace_open(Work *work, const Pb__Config *config, const char *command,
+                          char *const *env, GError **error);
+
+/* Takes it off the stage. */
+void workspace_close(Workspace *workspace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_close)
+
+/* Leaves the commit's files in the tree, and nothing else. */
+bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError **error);
+
+/* Saves the tree as the state after building `source`, with the identity of its outputs. */
+bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *identity,
+                    GError **error);
+
+/* The identity that was saved with `source`; NULL if there is no such state. */
+char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *source);
+
+/* Puts a saved state back, with its modification times. */
+bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **error);
