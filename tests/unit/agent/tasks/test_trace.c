@@ -1,0 +1,215 @@
+#include "tracing.h"
+
+#include "profile/load.h"
+
+#include <sys/stat.h>
+
+#define COMMAND PB__FAILURE__KIND__COMMAND
+
+#define SPIN                                                                                       \
+    "static volatile unsigned sink;\n#define SPIN(n) for (int i = 0; i < n; i++) sink += i\n"
+#define KEPT "__attribute__((noinline)) "
+#define SIMPLE SPIN KEPT "void work(void) { SPIN(5000000); }\nint main(void) { work(); }\n"
+
+/* Untraced, `hotspot` takes several times as long as `tiny` and its caller. Hooks reverse that.
+ * A second tiny function starts only after the first has filled a probe. */
+#define DISTORTED                                                                                  \
+    SPIN KEPT                                                                                      \
+        "void tiny(void) { sink++; }\n" KEPT "void late(void) { sink--; }\n" KEPT                  \
+        "void caller(void) { for (int i = 0; i < 3000000; i++) tiny(); sink++; }\n" KEPT           \
+        "void late_caller(void) { for (int i = 0; i < 3000000; i++) late(); sink++; }\n" KEPT      \
+        "void hotspot(void) { unsigned x = sink;\n"                                                \
+        "for (int i = 0; i < 50000000; i++) x = x * x + i; sink = x; }\n"                          \
+        "int main(void) { caller(); late_caller(); hotspot(); }\n"
+
+#define DISTORTED_RUST                                                                             \
+    "use std::hint::black_box;\n"                                                                  \
+    "#[inline(never)] fn tiny(x: u32) -> u32 { black_box(x) + 1 }\n"                               \
+    "#[inline(never)] fn caller() { for i in 0..6000000 { black_box(tiny(i)); } }\n"               \
+    "#[inline(never)] fn hotspot() { let mut x = black_box(1u32);\n"                               \
+    "for i in 0..50000000 { x = x.wrapping_mul(x).wrapping_add(i); } black_box(x); }\n"            \
+    "fn main() { caller(); hotspot(); }\n"
+
+static Pb__Source *c_project(Lab *lab, const char *program)
+{
+    lab->config->build->command = "cc -O2 -o app main.c";
+    return lab_commit(lab, FILES("main.c", program));
+}
+
+static Pb__TraceResult *trace_and_sample(Lab *lab, Pb__Source *source)
+{
+    Pb__BuildResult *measured = lab_build(lab, source, NULL);
+    return lab_passed(lab, lab_try_trace(lab, source, lab_build_traced(lab, source), measured))
+        ->trace;
+}
+
+static bool perf_works(Lab *lab)
+{
+    g_auto(ProcessResult) result = {0};
+    Process perf = {.argv = ARGV("perf", "record", "-NB", "-e", "cpu-clock:u", "-o",
+                                 lab_path(lab, "perf.data"), "true")};
+    return process_run(&perf, &result, NULL) && result.status == 0;
+}
+
+static const char *hottest(Lab *lab, const char *blob)
+{
+    return ((FunctionSummary *)lab_summary(lab, blob, (SummaryOptions){0})->functions->pdata[0])
+        ->name;
+}
+
+static void assert_truthful(Lab *lab, const Pb__TraceResult *trace, const char *hotspot)
+{
+    assert_string_equal(hottest(lab, trace->profile), hotspot);
+    assert_true(trace->has_slowdown && trace->slowdown > 0);
+    assert_contains(lab_notes(lab, trace), "tiny");
+    if (perf_works(lab)) {
+        assert_non_null(trace->samples);
+        assert_string_equal(hottest(lab, trace->samples), hotspot);
+    }
+}
+
+LAB_TEST(true_hotspot_comes_first_in_c)
+{
+    Pb__TraceResult *trace = trace_and_sample(lab, c_project(lab, DISTORTED));
+    assert_int_equal(trace->n_unhooked, 2);
+    assert_string_equal(trace->unhooked[0], "late");
+    assert_string_equal(trace->unhooked[1], "tiny");
+    assert_truthful(lab, trace, "hotspot");
+}
+
+LAB_TEST(true_hotspot_comes_first_in_rust)
+{
+    lab_needs("rustc");
+    lab->config->build->command = "rustc -O app.rs";
+    assert_truthful(lab, trace_and_sample(lab, lab_commit(lab, FILES("app.rs", DISTORTED_RUST))),
+                    "app::hotspot");
+}
+
+LAB_TEST(hooks_are_removed_whatever_the_linkage)
+{
+    Pb__Source *source = c_project(lab, DISTORTED);
+    lab->config->build->outputs = lab_list(lab, "*.so");
+    lab->config->build->n_outputs = 1;
+    char *commands[] = {
+        "cc -O2 -fno-pie -no-pie -fcf-protection -Wl,-z,ibtplt -o app main.c",
+        "cc -O2 -fPIC -shared -o libmain.so main.c && cc -o app -L. -lmain",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        lab->config->build->command = commands[i];
+        Pb__TraceResult *trace = lab_trace(lab, source);
+        assert_int_equal(trace->n_unhooked, 2);
+        assert_string_equal(hottest(lab, trace->profile), "hotspot");
+    }
+}
+
+LAB_TEST(spaces_in_every_path_keep_the_symbols)
+{
+    lab->state = lab_path(lab, "my state");
+    lab->config->folder = "my project";
+    lab->config->build->command = "mkdir 'my libs' && cc -fPIC -shared -o 'my libs/libwork.so' "
+                                  "work.c && cc -o 'my app' main.c -L'my libs' -lwork";
+    lab->config->build->binary = "my app";
+    lab->config->build->outputs = lab_list(lab, "my libs");
+    lab->config->build->n_outputs = 1;
+    lab->config->benchmark->trace_run = "{binary} && test -f '../my project/main.c'";
+    Pb__TraceResult *trace = trace_and_sample(
+        lab,
+        lab_commit(lab, FILES("my project/main.c", "void work(void);\nint main() { work(); }",
+                              "my project/work.c", SPIN "void work(void) { SPIN(20000000); }")));
+    assert_string_equal(lab_function(lab, trace->profile, "work")->function->file,
+                        "my project/work.c");
+    assert_string_equal(lab_function(lab, trace->profile, "main")->function->file,
+                        "my project/main.c");
+    assert_contains(lab_uftrace_report(lab, trace), " work");
+    if (perf_works(lab)) {
+        assert_string_equal(hottest(lab, trace->samples), "work");
+    }
+}
+
+LAB_TEST(every_start_of_the_binary_is_in_one_recording)
+{
+    lab->config->benchmark->trace_run = "cd / && {binary} && {binary} | {binary}";
+    Pb__TraceResult *trace = trace_and_sample(lab, c_project(lab, SIMPLE));
+    assert_int_equal(lab_function(lab, trace->profile, "work")->calls, 3);
+    assert_true(
+        g_regex_match_simple(" 3 +work$", lab_uftrace_report(lab, trace), G_REGEX_MULTILINE, 0));
+    g_autoptr(Profile) reopened = profile_load(lab_path(lab, "recording"), NULL, NULL);
+    assert_int_equal(reopened->threads->len, 3);
+}
+
+LAB_TEST(size_cap_raises_the_filter_and_says_so)
+{
+    lab->config->trace->max_bytes = 100000;
+    Pb__TraceResult *trace = lab_trace(
+        lab, c_project(lab, "#include <time.h>\n"
+                            "static inline __attribute__((always_inline)) long now(void) {\n"
+                            "struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t);\n"
+                            "return t.tv_sec * 1000000000 + t.tv_nsec; }\n" KEPT
+                            "void brief(void) { for (long t = now(); now() < t + 15000;); }\n"
+                            "int main(void) { for (int i = 0; i < 10000; i++) brief(); }"));
+    assert_true(trace->min_time_ns >= 100 * NS_PER_US);
+    assert_contains(lab_notes(lab, trace), "size cap of 100 kB");
+    assert_true(lab_function(lab, trace->profile, "main")->total >= 150.0 * NS_PER_MS);
+}
+
+LAB_TEST(missing_perf_is_a_note_and_missing_uftrace_a_failure)
+{
+    Pb__Source *source = c_project(lab, SIMPLE);
+    lab_setenv(lab, "PERF", lab_path(lab, "no-perf"));
+    Pb__TraceResult *trace = trace_and_sample(lab, source);
+    assert_null(trace->samples);
+    assert_contains(lab_notes(lab, trace), "no samples");
+
+    lab_setenv(lab, "UFTRACE", lab_path(lab, "no-uftrace"));
+    Pb__TaskResult *result = lab_try_trace(lab, source, lab_build_traced(lab, source), NULL);
+    assert_contains(lab_failed(lab, result, COMMAND), "no-uftrace cannot be run");
+}
+
+LAB_TEST(failing_or_absent_program_is_no_trace)
+{
+    const char *const cases[][3] = {
+        {"#include <stdio.h>\nint main(void) { puts(\"bad input\"); return 7; }", "{binary}",
+         "bad input"},
+        {"int main(void) { *(volatile int *)0 = 1; }", "{binary}", "the traced benchmark"},
+        {SIMPLE, "true", "must start {binary}"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Pb__Source *source = c_project(lab, cases[i][0]);
+        lab->config->benchmark->trace_run = (char *)cases[i][1];
+        Pb__TaskResult *result = lab_try_trace(lab, source, lab_build_traced(lab, source), NULL);
+        assert_contains(lab_failed(lab, result, COMMAND), cases[i][2]);
+    }
+}
+
+LAB_TEST(canceled_trace_leaves_no_shared_memory)
+{
+    assert_int_equal(mkfifo(lab_path(lab, "cancel"), 0600), 0);
+    fd_close(&lab->cancel);
+    lab->cancel = open(lab_path(lab, "cancel"), O_RDWR | O_CLOEXEC);
+    Pb__Source *source =
+        c_project(lab, "#include <stdlib.h>\nint main(void) { return system(\"unset LD_PRELOAD; "
+                       "grep -o '/dev/shm/uftrace.*' /proc/$PPID/maps >$LAB/buffers; "
+                       "echo >$LAB/cancel; sleep 600\"); }");
+    assert_true(lab_try_trace(lab, source, lab_build_traced(lab, source), NULL)->canceled);
+    g_auto(GStrv) buffers = g_strsplit(lab_read(lab, "buffers"), "\n", -1);
+    assert_true(g_strv_length(buffers) > 1);
+    for (char **buffer = buffers; *buffer != NULL; buffer++) {
+        assert_false(g_file_test(*buffer, G_FILE_TEST_EXISTS));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(true_hotspot_comes_first_in_c),
+        cmocka_unit_test(true_hotspot_comes_first_in_rust),
+        cmocka_unit_test(hooks_are_removed_whatever_the_linkage),
+        cmocka_unit_test(spaces_in_every_path_keep_the_symbols),
+        cmocka_unit_test(every_start_of_the_binary_is_in_one_recording),
+        cmocka_unit_test(size_cap_raises_the_filter_and_says_so),
+        cmocka_unit_test(missing_perf_is_a_note_and_missing_uftrace_a_failure),
+        cmocka_unit_test(failing_or_absent_program_is_no_trace),
+        cmocka_unit_test(canceled_trace_leaves_no_shared_memory),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
