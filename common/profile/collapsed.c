@@ -12,6 +12,7 @@ enum {
     QUOTED_COLUMNS = 60,
     EXACT_DIGITS = 15,
     LONGEST_COUNT = 63,
+    RECENT_NAME_BITS = 16,
 };
 
 /* A frame of the previous line. */
@@ -21,9 +22,16 @@ typedef struct {
 } KnownFrame;
 
 typedef struct {
+    const char *symbol;
+    uint32_t length;
+    FunctionId function;
+} RecentName;
+
+typedef struct {
     Profile *profile;
     CallTree *tree;
     GString *buffer;
+    RecentName *recent; /* by hash; saves copying a name to look it up */
 
     /* Most files are sorted, so a line shares most of its frames with the one before. */
     Span previous;
@@ -37,6 +45,7 @@ static void reader_clear(Reader *reader)
 {
     profile_free(reader->profile);
     g_string_free(reader->buffer, TRUE);
+    g_free(reader->recent);
     g_free(reader->known);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
@@ -90,7 +99,7 @@ static bool is_in_array_type(const char *frame, const char *at, const char *end)
     if (next == end || (*next != ' ' && !g_ascii_isdigit(*next))) {
         return false;
     }
-    while (next < end && strchr(";[]", *next) == NULL) {
+    while (next < end && *next != ';' && *next != '[' && *next != ']') {
         next++;
     }
     return next < end && *next == ']' && memchr(frame, '[', (size_t)(at - frame)) != NULL;
@@ -105,12 +114,35 @@ static const char *frame_end(const char *frame, const char *end)
     return at != NULL ? at : end;
 }
 
+static uint64_t hash_name(Span name)
+{
+    const uint64_t mixer = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = 0;
+    uint64_t word = 0;
+    for (; span_length(name) >= sizeof word; name.start += sizeof word) {
+        memcpy(&word, name.start, sizeof word);
+        hash = (hash ^ word ^ hash >> 32) * mixer;
+    }
+    for (word = 0; name.start < name.end; name.start++) {
+        word = word << 8 | (unsigned char)*name.start;
+    }
+    return (hash ^ word ^ hash >> 32) * mixer;
+}
+
 static FunctionId intern(Reader *reader, Span name)
 {
+    RecentName *recent = &reader->recent[hash_name(name) >> (64 - RECENT_NAME_BITS)];
+    if (recent->length == span_length(name) &&
+        memcmp(recent->symbol, name.start, recent->length) == 0) {
+        return recent->function;
+    }
     if (strstr(span_text(name, reader->buffer), COLLAPSED_SEMICOLON) != NULL) {
         g_string_replace(reader->buffer, COLLAPSED_SEMICOLON, ";", 0);
     }
-    return profile_intern(reader->profile, reader->buffer->str, NULL);
+    const FunctionId function = profile_intern(reader->profile, reader->buffer->str, NULL);
+    *recent =
+        (RecentName){reader->profile->functions[function].symbol, reader->buffer->len, function};
+    return function;
 }
 
 static size_t common_length(Span a, Span b)
@@ -199,6 +231,7 @@ static Profile *collapsed_read(const char *data, size_t length, GError **error)
     g_auto(Reader) reader = {
         .profile = profile_new(PROFILE_UNIT_SAMPLES),
         .buffer = g_string_new(NULL),
+        .recent = g_new0(RecentName, 1 << RECENT_NAME_BITS),
         .previous = {data, data},
         .known = g_new(KnownFrame, PROFILE_MAX_DEPTH),
     };

@@ -2,7 +2,8 @@
 
 #include "base/units.h"
 
-/* An open-addressed index from (parent, function) to the child. Node 0 marks a free slot. */
+/* An open-addressed index from (parent, function) to the child. Node 0 marks a free slot.
+ * It leaves out a child that directly follows its parent, as most nodes of a large tree do. */
 struct ChildSlot {
     uint32_t hash;
     NodeId node;
@@ -15,6 +16,7 @@ static NodeId append_node(CallTree *tree, NodeId parent, FunctionId function)
         tree->nodes = g_renew(CallNode, tree->nodes, tree->capacity);
     }
     NodeId id = tree->count++;
+    tree->indexed += parent != id - 1;
     CallNode *node = &tree->nodes[id];
     *node = (CallNode){
         .function = function,
@@ -54,11 +56,14 @@ static uint32_t hash_child(NodeId parent, FunctionId function)
 
 static void rebuild_index(CallTree *tree)
 {
-    uint32_t size = 2U << g_bit_storage(tree->count * 2);
+    uint32_t size = 2U << g_bit_storage(tree->indexed * 2 + 1);
     g_free(tree->slots);
     tree->slots = g_new0(struct ChildSlot, size);
     tree->slot_mask = size - 1;
     for (NodeId id = 1; id < tree->count; id++) {
+        if (tree->nodes[id].parent == id - 1) {
+            continue;
+        }
         uint32_t hash = hash_child(tree->nodes[id].parent, tree->nodes[id].function);
         uint32_t at = hash & tree->slot_mask;
         while (tree->slots[at].node != NODE_ROOT) {
@@ -82,9 +87,29 @@ bool call_tree_refuse_size(GError **error)
                      units_count(PROFILE_MAX_NODES).text);
 }
 
+static NodeId add_child(CallTree *tree, NodeId parent, FunctionId function, GError **error)
+{
+    if (tree->nodes[parent].depth >= PROFILE_MAX_DEPTH) {
+        call_tree_refuse_depth(error);
+        return NODE_NONE;
+    }
+    if (tree->count > PROFILE_MAX_NODES) {
+        call_tree_refuse_size(error);
+        return NODE_NONE;
+    }
+    return append_node(tree, parent, function);
+}
+
 NodeId call_tree_child(CallTree *tree, NodeId parent, FunctionId function, GError **error)
 {
-    if (tree->count > tree->slot_mask / 2) {
+    if (parent + 1 == tree->count) {
+        return add_child(tree, parent, function, error);
+    }
+    const CallNode *next = &tree->nodes[parent + 1];
+    if (next->parent == parent && next->function == function) {
+        return parent + 1;
+    }
+    if (tree->indexed >= tree->slot_mask / 2) {
         rebuild_index(tree);
     }
     uint32_t hash = hash_child(parent, function);
@@ -95,16 +120,11 @@ NodeId call_tree_child(CallTree *tree, NodeId parent, FunctionId function, GErro
             return tree->slots[at].node;
         }
     }
-    if (tree->nodes[parent].depth >= PROFILE_MAX_DEPTH) {
-        call_tree_refuse_depth(error);
-        return NODE_NONE;
+    NodeId child = add_child(tree, parent, function, error);
+    if (child != NODE_NONE) {
+        tree->slots[at] = (struct ChildSlot){hash, child};
     }
-    if (tree->count > PROFILE_MAX_NODES) {
-        call_tree_refuse_size(error);
-        return NODE_NONE;
-    }
-    tree->slots[at] = (struct ChildSlot){hash, append_node(tree, parent, function)};
-    return tree->slots[at].node;
+    return child;
 }
 
 void call_tree_sum(CallTree *tree)

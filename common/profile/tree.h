@@ -43,7 +43,7 @@ typedef struct {
     uint32_t count;
 
     /* Private. */
-    uint32_t capacity;
+    uint32_t capacity, indexed;
     struct ChildSlot *slots;
     uint32_t slot_mask;
 } CallTree;
