@@ -11,6 +11,7 @@
     \
     /* Profiles */ \
     ROW(analyze) \
+    ROW(flame) \
     \
     /* Comparisons */ \
     \

@@ -55,7 +55,9 @@ static char *describe_input(const ProfileInput *input, const char *path)
     }
     append_file_name(text, path);
     const ProfileThread *first = input->threads->pdata[0];
-    if (input->threads->len > 1) {
+    if (input->threads->len > 1 && input->threads->len == input->profile->threads->len) {
+        g_string_append_printf(text, ", %u threads", input->threads->len);
+    } else if (input->threads->len > 1) {
         g_string_append_printf(text, ", %u of %u threads", input->threads->len,
                                input->profile->threads->len);
     } else if (input->profile->threads->len > 1) {

@@ -74,7 +74,8 @@ function fit(text, columns) {
     return text;
 }
 
-function fitName(name, columns) {
+function fitName(frame, columns) {
+    let name = (frame.name.length > columns && frame.element.dataset.short) || frame.name;
     while (name.length > columns && /^\w+::/.test(name)) {
         name = name.slice(name.indexOf("::") + 2);
     }
@@ -84,7 +85,7 @@ function fitName(name, columns) {
 function addLabel(frame) {
     const middle = frame.rect.y.baseVal.value + frame.rect.height.baseVal.value / 2;
     frame.label = document.createElementNS(group.namespaceURI, "text");
-    frame.label.setAttribute("y", middle + labelSize * 0.35);
+    frame.label.setAttribute("y", middle + labelSize * 0.3);
     frame.element.appendChild(frame.label);
 }
 
@@ -99,7 +100,7 @@ function place(frame, x, width) {
     }
     if (frame.label) {
         frame.label.setAttribute("x", (x + padding).toFixed(2));
-        frame.label.textContent = labeled ? fitName(frame.name, columns) : "";
+        frame.label.textContent = labeled ? fitName(frame, columns) : "";
     }
 }
 
@@ -135,7 +136,8 @@ function matchedPercent(within) {
 function showMatchedShare() {
     const bound = group.dataset.omits === "true" ? "at least " : "";
     const ofZoom = zoomed === frames[0] ? "" : ` (${matchedPercent(zoomed)} of the zoom)`;
-    matchedText.textContent = isMatch ? `Matched: ${bound}${matchedPercent(frames[0])}${ofZoom}` : "";
+    const text = `Matched: ${bound}${matchedPercent(frames[0])}${ofZoom}`;
+    matchedText.textContent = isMatch ? text : "";
 }
 
 function highlight(test) {
@@ -183,7 +185,7 @@ function showDetails(frame) {
         return;
     }
     const columns = columnsIn(span, Number(details.getAttribute("font-size")));
-    const name = fitName(frame.name, Math.max(columns - frame.figures.length, columns >> 1));
+    const name = fitName(frame, Math.max(columns - frame.figures.length, columns >> 1));
     details.textContent = fit(name + frame.figures, columns);
 }
 

@@ -2,6 +2,7 @@
  * after a zoom by the same rules. */
 #include "report/flame_page.h"
 
+#include "profile/names.h"
 #include "report/svg.h"
 
 #include <math.h>
@@ -54,32 +55,74 @@ void flame_page_append_change(const FlamePage *page, double before, double after
                                            : units_gain(100 * (after / before - 1)).text);
 }
 
-static void append_function_details(const FlamePage *page, const CallNode *node, GString *out)
+/* What all frames of a function share. */
+typedef struct {
+    const char *name;
+    char *short_name; /* without generic arguments and parameters; NULL if it has none */
+    GString *opening; /* from the last attribute to the name in the title */
+    GString *details; /* the title's last lines */
+} Markup;
+
+static void markup_free(void *pointer)
 {
-    if (node->calls > 0) {
-        g_string_append(out, "\nCalls: ");
-        g_string_append(out, units_count(node->calls).text);
+    Markup *markup = pointer;
+    if (markup != NULL) {
+        g_free(markup->short_name);
+        g_string_free(markup->opening, TRUE);
+        g_string_free(markup->details, TRUE);
+        g_free(markup);
     }
-    const char *category = flame_colors_category(page->colors, node->function);
+}
+
+static char *short_name_of(const FlameFunction *function)
+{
+    if (strpbrk(function->name, "<(") == NULL) {
+        return NULL;
+    }
+    g_autofree char *path = name_path(function->function->normalized);
+    return *path != '\0' && !g_str_equal(path, function->name) ? g_steal_pointer(&path) : NULL;
+}
+
+static void append_function_details(const FlamePage *page, FunctionId id, GString *out)
+{
+    const char *category = flame_colors_category(page->colors, id);
     if (category != NULL) {
         g_string_append(out, "\nCategory: ");
         svg_append_fitted(out, category, PAGE_LONGEST_NAME);
     }
-    const Function *function = page->graph->functions[node->function].function;
+    const Function *function = page->graph->functions[id].function;
     if (function->file != NULL) {
         g_string_append(out, "\nSource: ");
-        svg_append_text(out, function->file);
+        svg_append_fitted(out, function->file, PAGE_LONGEST_NAME);
         g_string_append_printf(out, function->line > 0 ? ":%u" : "", function->line);
     }
 }
 
-static void write_title(const FlamePage *page, const FlameFrame *frame, const char *name,
+static Markup *markup_new(const FlamePage *page, FunctionId id)
+{
+    Markup *markup = g_new(Markup, 1);
+    *markup = (Markup){"all", NULL, g_string_new(NULL), g_string_new(NULL)};
+    if (id != FUNCTION_NONE) {
+        markup->name = page->graph->functions[id].name;
+        markup->short_name = short_name_of(&page->graph->functions[id]);
+        append_function_details(page, id, markup->details);
+    }
+    if (markup->short_name != NULL) {
+        g_string_append(markup->opening, " data-short=\"");
+        svg_append_fitted(markup->opening, markup->short_name, PAGE_LONGEST_NAME);
+        g_string_append_c(markup->opening, '"');
+    }
+    g_string_append(markup->opening, "><title>");
+    svg_append_fitted(markup->opening, markup->name, PAGE_LONGEST_NAME);
+    return markup;
+}
+
+static void write_title(const FlamePage *page, const FlameFrame *frame, const Markup *markup,
                         GString *out)
 {
     const FlameGraph *graph = page->graph;
     const CallNode *node = &graph->tree->nodes[frame->node];
-    g_string_append(out, "<title>");
-    svg_append_fitted(out, name, PAGE_LONGEST_NAME);
+    g_string_append(out, markup->opening->str);
     g_string_append(out, " (");
     append_weight(page, node->active, out);
     g_string_append(out, ")\nSelf: ");
@@ -90,13 +133,15 @@ static void write_title(const FlamePage *page, const FlameFrame *frame, const ch
     } else {
         append_weight(page, frame->self, out);
     }
-    if (frame->node != NODE_ROOT) {
-        append_function_details(page, node, out);
+    if (node->calls > 0) {
+        g_string_append(out, "\nCalls: ");
+        g_string_append(out, units_count(node->calls).text);
     }
+    g_string_append(out, markup->details->str);
     g_string_append(out, "</title>");
 }
 
-/* The end of a path says more than its start, so a name that is too long loses namespaces first. */
+/* The end of a path says more than its start. */
 static const char *without_namespaces(const char *name, size_t columns)
 {
     for (size_t length = strlen(name); length > columns;) {
@@ -113,25 +158,27 @@ static const char *without_namespaces(const char *name, size_t columns)
     return name;
 }
 
-static void write_label(const FlamePage *page, const char *name, double x, double y, double width,
-                        GString *out)
+static void write_label(const FlamePage *page, const Markup *markup, double x, double y,
+                        double width, GString *out)
 {
     const size_t columns = page_columns(width - 2 * PAGE_LABEL_PADDING, page->label_size);
     if (columns >= LEAST_LABEL_COLUMNS) {
         g_string_append(out, "<text");
         append_attribute(out, "x", x + PAGE_LABEL_PADDING, 2);
-        append_attribute(out, "y", y + (page->row - 1) / 2 + page->label_size * 0.35, 2);
+        append_attribute(out, "y", y + (page->row - 1) / 2 + page->label_size * 0.3, 2);
         g_string_append_c(out, '>');
-        svg_append_fitted(out, without_namespaces(name, columns), columns);
+        const bool shorten = markup->short_name != NULL && strlen(markup->name) > columns;
+        const char *label = shorten ? markup->short_name : markup->name;
+        svg_append_fitted(out, without_namespaces(label, columns), columns);
         g_string_append(out, "</text>");
     }
 }
 
-static void write_frame(const FlamePage *page, const FlameFrame *frame, GString *out)
+static void write_frame(const FlamePage *page, const FlameFrame *frame, const Markup *markup,
+                        GString *out)
 {
     const FlameGraph *graph = page->graph;
     const CallNode *node = &graph->tree->nodes[frame->node];
-    const char *name = frame->node != NODE_ROOT ? graph->functions[node->function].name : "all";
     const double start = frame->start / flame_graph_total(graph);
     const double share = node->active / flame_graph_total(graph);
     const double x = PAGE_MARGIN + start * page->span;
@@ -141,8 +188,7 @@ static void write_frame(const FlamePage *page, const FlameFrame *frame, GString 
     append_attribute(out, "data-depth", node->depth, 0);
     append_attribute(out, "data-start", start, 9);
     append_attribute(out, "data-share", share, 9);
-    g_string_append_c(out, '>');
-    write_title(page, frame, name, out);
+    write_title(page, frame, markup, out);
     g_string_append(out, "<rect");
     append_attribute(out, "x", x, 2);
     append_attribute(out, "y", y, 2);
@@ -150,7 +196,7 @@ static void write_frame(const FlamePage *page, const FlameFrame *frame, GString 
     append_attribute(out, "height", page->label_size > 0 ? page->row - 1 : page->row, 2);
     g_string_append_printf(out, " fill=\"#%06x\"%s/>", flame_colors_of_frame(page->colors, frame),
                            share * page->span < 4 ? " class=\"thin\"" : "");
-    write_label(page, name, x, y, share * page->span, out);
+    write_label(page, markup, x, y, share * page->span, out);
     g_string_append(out, "</g>\n");
 }
 
@@ -172,8 +218,17 @@ void flame_page_write_frames(const FlamePage *page, GString *out)
                            page->label_size, PAGE_MARGIN, page->span, PAGE_LABEL_PADDING,
                            PAGE_CHARACTER_WIDTH, omits_much(page) ? "true" : "false",
                            page->label_size > 0 ? "" : " class=\"thin\"");
+    const uint32_t root_slot = page->graph->function_count;
+    g_autoptr(GPtrArray) markups = g_ptr_array_new_with_free_func(markup_free);
+    g_ptr_array_set_size(markups, (int)root_slot + 1);
     for (unsigned i = 0; i < page->frames->len; i++) {
-        write_frame(page, &g_array_index(page->frames, FlameFrame, i), out);
+        const FlameFrame *frame = &g_array_index(page->frames, FlameFrame, i);
+        const FunctionId function = page->graph->tree->nodes[frame->node].function;
+        void **markup = &markups->pdata[MIN(function, root_slot)];
+        if (*markup == NULL) {
+            *markup = markup_new(page, function);
+        }
+        write_frame(page, frame, *markup, out);
     }
     g_string_append(out, "</g>\n");
 }
