@@ -104,8 +104,8 @@ def test_stacks_read_back_here_and_in_flamegraph_pl(tmp_path):
 
     theirs = run("perl", FLAMEGRAPH_PL, written)
     assert "Ignored" not in theirs.stderr
-    for frame in frames(picture)[1:]:
-        assert len(re.findall(rf"<title>.+ samples, {frame.percent:.2f}%\)", theirs.stdout)) >= 2
+    counts = re.findall(r"<title>.+ \((\d+),000 samples", theirs.stdout)
+    assert sorted(map(int, counts)) == sorted(2 * list(range(10, 10 + len(names))))
     assert "[u8\u037e 32]" in theirs.stdout and "thread 12 (" in theirs.stdout
 
 
