@@ -8,8 +8,8 @@
 
 name=${0##*/}
 machine=$(uname -m)
-hooks=-pg
-[ "$machine" != x86_64 ] || hooks="-pg -mfentry"
+at_entry=
+[ "$machine" != x86_64 ] || at_entry=-mfentry
 # A static function with one caller is often just what a patch names.
 keep_functions=-fno-inline-functions-called-once
 
@@ -78,8 +78,7 @@ run_compiler() {
     case $family in
     *clang*) keep_functions=-Qunused-arguments ;;
     esac
-    # shellcheck disable=SC2086 # $hooks is a list of words
-    exec "$name" "$@" -g -fno-lto $hooks $keep_functions
+    exec "$name" "$@" -g -fno-lto -pg $at_entry $keep_functions
 }
 
 run_gcc_part() {
@@ -96,8 +95,7 @@ run_gcc_part() {
         esac
     done
     [ "$name" != collect2 ] || exec "$real" "$@"
-    # shellcheck disable=SC2086 # $hooks is a list of words
-    exec "$real" "$@" -g -fno-lto $hooks $keep_functions
+    exec "$real" "$@" -g -fno-lto -p $at_entry $keep_functions
 }
 
 # Build scripts, macros, queries and feature probes are no part of the program.
