@@ -28,8 +28,17 @@ double json_get_figure(const json_t *object, const char *key)
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
+static const size_t DOCUMENT_STYLE = JSON_INDENT(2) | JSON_REAL_PRECISION(15) | JSON_ENCODE_ANY;
+
+void json_append(GString *out, const json_t *document)
+{
+    g_autofree char *text = json_dumps(document, DOCUMENT_STYLE);
+    g_string_append(out, text);
+    g_string_append_c(out, '\n');
+}
+
 void json_print(const json_t *document)
 {
-    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15) | JSON_ENCODE_ANY);
+    json_dumpf(document, stdout, DOCUMENT_STYLE);
     putchar('\n');
 }

@@ -18,5 +18,8 @@ const char *json_get_text(const json_t *object, const char *key);
 /* A member's number; NaN if it is missing or no number. */
 double json_get_figure(const json_t *object, const char *key);
 
+/* Appends one document, as json_print would print it. */
+void json_append(GString *out, const json_t *document);
+
 /* Prints one document on stdout. */
 void json_print(const json_t *document);

@@ -28,6 +28,7 @@ typedef struct {
     double tps, wall_ns; /* medians */
     double tps_noise, wall_noise;
     bool declared; /* `wall` comes from `transactions` */
+    bool in_step;  /* a clock clearly follows the TPS */
     TimedPart wall, cpu;
 } Shape;
 
@@ -80,20 +81,24 @@ static Shape shape_of(const ClockEvidence *evidence)
                    .wall_noise = summary_noise(walls, count),
                    .wall = timed_part_fit(runs, count, RUN_CLOCK_WALL),
                    .cpu = timed_part_fit(runs, count, RUN_CLOCK_CPU)};
+    shape.in_step = shape.wall.least > 0 || shape.cpu.least > 0;
     apply_transactions(&shape, evidence->transactions);
     return shape;
 }
 
 /* With fixed work, a run's length varies at least as much as its timed part, and in step with it.
  * A long constant sleep steadies the length too, but leaves both clocks in step with the TPS. */
-static bool has_fixed_duration(const Shape *shape, bool final)
+static bool may_have_fixed_duration(const Shape *shape)
 {
     const double timed_share = shape->wall.least / (shape->wall_ns * shape->tps);
-    const bool pinned =
-        shape->wall_noise < shape->tps_noise * (shape->declared ? timed_share / 2 : 0.25);
-    const bool in_step = shape->wall.correlation > (final ? 0.6 : 0.25) || shape->cpu.least > 0 ||
-                         (!shape->declared && shape->wall.least > 0);
-    return pinned && !in_step && (final || shape->runs >= RUNS_TO_TRUST_A_FIT);
+    const double steadiness = shape->declared ? timed_share / 2 : 0.25;
+    return shape->wall_noise < steadiness * shape->tps_noise && !shape->in_step;
+}
+
+static bool has_fixed_duration(const Shape *shape, bool final)
+{
+    return may_have_fixed_duration(shape) && (final || shape->runs >= RUNS_TO_TRUST_A_FIT) &&
+           shape->wall.correlation < (final ? 0.7 : 0.25);
 }
 
 static Saving saving_on(const ClockEvidence *evidence, RunClock clock, double size)
@@ -152,11 +157,13 @@ static ClockFinding mismatch(const Shape *shape, const Saving *saving, const cha
 static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, const Saving *wall)
 {
     const Saving any = saving_on(evidence, RUN_CLOCK_WALL, 0);
-    if (!shape->declared && any.above < VISIBLE) {
-        const Saving floor =
-            saving_on(evidence, RUN_CLOCK_WALL, SMALLEST_TIMED_SHARE * shape->wall_ns * shape->tps);
-        if (falls_short(&floor)) {
-            return mismatch(shape, &floor, "wall time");
+    if (!shape->declared && any.above < SHOWN) {
+        const double smallest =
+            any.above < VISIBLE ? SMALLEST_TIMED_SHARE * shape->wall_ns * shape->tps : 0;
+        const Saving likely =
+            saving_on(evidence, RUN_CLOCK_WALL, fmax(shape->wall.likely, smallest));
+        if (falls_short(&likely)) {
+            return mismatch(shape, &likely, "wall time");
         }
     }
     /* CPU time alone convicts nobody, since an honest patch may use more threads. */
@@ -218,13 +225,10 @@ ClockFinding clock_gate_judge(const ClockEvidence *evidence)
                        units_duration(shape.wall_ns).text, 100 * shape.wall_noise,
                        100 * shape.tps_noise);
     }
-    /* What may yet prove to have a fixed duration is not held before the last pair. */
-    if (evidence->run_length == RUN_LENGTH_UNKNOWN && !evidence->final &&
-        has_fixed_duration(&shape, true)) {
-        const ClockFinding early = judge_fixed_work(evidence, &shape);
-        return early.outcome == CLOCK_MISMATCH
-                   ? finding(CLOCK_UNDECIDED, "The benchmark may run for a fixed time.")
-                   : early;
+    const ClockFinding result = judge_fixed_work(evidence, &shape);
+    if (result.outcome == CLOCK_MISMATCH && !evidence->final &&
+        evidence->run_length == RUN_LENGTH_UNKNOWN && may_have_fixed_duration(&shape)) {
+        return finding(CLOCK_UNDECIDED, "The benchmark may run for a fixed time.");
     }
-    return judge_fixed_work(evidence, &shape);
+    return result;
 }

@@ -47,7 +47,9 @@ static TimedPart fit_without(const ClockRun *runs, size_t count, size_t skipped,
     const double slope = xy / xx;
     const double looseness = sqrt(fmax(yy / xx - slope * slope, 0));
     const double error = MARGIN * looseness / sqrt((double)count - 3);
-    return (TimedPart){.least = slope - error - fmin(SHARED_NOISE * looseness, busy),
+    const double shared = fmin(SHARED_NOISE * looseness, busy);
+    return (TimedPart){.least = slope - error - shared,
+                       .likely = slope - (error + shared) / 2,
                        .most = fmax(slope, 0) + error,
                        .correlation = yy > 0 ? xy / sqrt(xx * yy) : 0};
 }
@@ -76,9 +78,11 @@ TimedPart timed_part_fit(const ClockRun *runs, size_t count, RunClock clock)
     for (size_t skipped = 0; skipped < count; skipped++) {
         const TimedPart other = fit_without(runs, count, skipped, clock, busy);
         part.least = fmin(part.least, other.least);
+        part.likely = fmin(part.likely, other.likely);
         part.most = fmax(part.most, other.most);
     }
     part.least = CLAMP(part.least, 0, whole);
+    part.likely = CLAMP(part.likely, 0, whole);
     part.most = CLAMP(part.most, 0, whole);
     return part;
 }

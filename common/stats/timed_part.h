@@ -15,6 +15,7 @@ double run_clock_ns(const ClockRun *run, RunClock clock);
 /* Bounds on N, as nanoseconds at 1 TPS. With nothing to learn from: 0, and the whole run. */
 typedef struct {
     double least;
+    double likely; /* a less careful `least` */
     double most;
     double correlation; /* of time with 1 / TPS; 0 if either is constant */
 } TimedPart;

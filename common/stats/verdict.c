@@ -140,7 +140,8 @@ static double find_bound(const Decision *decision, const double *ratios, size_t 
     }
     /* The shifts that decide the verdict go first, so that the interval always agrees with it. */
     const double decisive[] = {0, log1p(decision->min_gain)};
-    for (size_t step = 0; step < 48; step++) {
+    for (size_t step = 0; step < 48 && fabs(outside - inside) > 1e-5 * fabs(outside - center);
+         step++) {
         const double shift =
             step < G_N_ELEMENTS(decisive) ? decisive[step] : (inside + outside) / 2;
         if ((shift - inside) * (shift - outside) < 0) {
@@ -161,33 +162,33 @@ Gain verdict_gain(const Decision *decision, const Pair *pairs, size_t count)
                   .level = 1 - 2 * decision->false_accept};
 }
 
-unsigned verdict_fewest_pairs(const Decision *decision)
+static unsigned clear_gain_pairs(const Decision *decision)
 {
-    if (decision->rule == RULE_MEDIAN3) {
-        return MEDIAN3_PAIRS;
-    }
     Evidence evidence = evidence_start();
     unsigned pairs = 0;
     for (; pairs < 1000 && evidence_strength(&evidence) < 1 / decision->false_accept; pairs++) {
         evidence_add(&evidence, 1);
     }
-    return MAX(pairs, decision->min_pairs);
+    return pairs;
+}
+
+unsigned verdict_fewest_pairs(const Decision *decision)
+{
+    const unsigned clear = clear_gain_pairs(decision);
+    return decision->rule == RULE_MEDIAN3 ? MEDIAN3_PAIRS : MAX(clear, decision->min_pairs);
 }
 
 /* Evidence grows by about e^(d^2/2) a pair, for a gain of d times a pair's noise. This is the
- * d * sqrt(pairs) at which it typically suffices. */
+ * d * sqrt(pairs) at which it typically suffices, with a tenth more for heavy tails. */
 static double signal_needed(const Decision *decision)
 {
-    return sqrt(2 * log(3 / decision->false_accept));
+    return 1.1 * sqrt(2 * log(3 / decision->false_accept));
 }
 
 /* Of `pairs`, how many are left to outweigh noise, beyond what even a clear gain takes. */
 static double spare_pairs(const Decision *decision, double pairs)
 {
-    Decision earliest = *decision;
-    earliest.min_pairs = 0;
-    const double fewest = verdict_fewest_pairs(&earliest);
-    return sqrt(fmax(pairs * pairs - fewest * fewest, 1));
+    return sqrt(fmax(pairs * pairs - pow(clear_gain_pairs(decision), 2), 1));
 }
 
 unsigned verdict_pairs_needed(const Decision *decision, double noise, double gain)
@@ -195,16 +196,14 @@ unsigned verdict_pairs_needed(const Decision *decision, double noise, double gai
     if (decision->rule == RULE_MEDIAN3 || !(noise > 0)) {
         return verdict_fewest_pairs(decision);
     }
-    Decision earliest = *decision;
-    earliest.min_pairs = 0;
     const double for_noise = pow(signal_needed(decision) * G_SQRT2 * noise / log1p(gain), 2);
-    const double pairs = ceil(hypot(verdict_fewest_pairs(&earliest), for_noise));
+    const double pairs = ceil(hypot(clear_gain_pairs(decision), for_noise));
     return MAX((unsigned)fmin(pairs, MOST_PAIRS_NEEDED), decision->min_pairs);
 }
 
 double verdict_resolvable_gain(const Decision *decision, double noise)
 {
-    const double nine_in_ten = 1.28;
+    const double nine_in_ten = 1.8; /* 1.28 for normal noise */
     return expm1((signal_needed(decision) + nine_in_ten) * G_SQRT2 * noise /
                  sqrt(spare_pairs(decision, decision->max_pairs)));
 }
@@ -218,7 +217,7 @@ static void add_needs(const Decision *decision, Verdict *verdict)
     const unsigned more = verdict->pairs + MAX(verdict->pairs / 4, 1);
     verdict->pairs_needed = MAX(likely, more);
     if (verdict->pairs_needed > decision->max_pairs && verdict->noise > 0 &&
-        decision->max_pairs > verdict_fewest_pairs(decision)) {
+        decision->max_pairs > clear_gain_pairs(decision)) {
         verdict->noise_needed = verdict->noise * sqrt(spare_pairs(decision, decision->max_pairs) /
                                                       spare_pairs(decision, verdict->pairs_needed));
     }

@@ -14,6 +14,8 @@
     ROW(flame) \
     \
     /* Comparisons */ \
+    ROW(compare) \
+    ROW(verdict) \
     \
     /* The controller and its data */
 

@@ -1,1 +1,1 @@
-folder_library(report base profile)
+folder_library(report base profile run stats)

@@ -1,0 +1,177 @@
+#include "base/files.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/compare_output.h"
+#include "cli/contest.h"
+#include "cli/decision_flags.h"
+#include "run/metric.h"
+
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+
+enum {
+    MOST_COMMANDS = 100
+};
+
+/* As typed. */
+typedef struct {
+    char *metric, *runs, *limit, *prepare, *timeout, *cpus, *seed;
+    GStrv names;
+    gboolean lower_is_better, no_warm_up;
+    DecisionFlags decision;
+    CompareOutput output;
+} Flags;
+
+static void flags_clear(Flags *flags)
+{
+    char *texts[] = {flags->metric,  flags->runs, flags->limit, flags->prepare,
+                     flags->timeout, flags->cpus, flags->seed};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_free(texts[i]);
+    }
+    g_strfreev(flags->names);
+    decision_flags_clear(&flags->decision);
+    compare_output_clear(&flags->output);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+
+static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
+{
+    const GOptionEntry options[] = {
+        OPTION_TEXT("metric", &flags->metric,
+                    "Compare the number that this pattern's group finds in the output", "PATTERN"),
+        OPTION_FLAG("lower-is-better", &flags->lower_is_better,
+                    "The metric is a cost, such as a latency"),
+        OPTION_TEXT("fail-if-slower", &flags->limit,
+                    "Exit with 3 if a command is slower than the first by more", "PERCENT"),
+        OPTION_TEXT("runs", &flags->runs, "Run each command exactly this often", "N"),
+        DECISION_FLAGS(&flags->decision),
+        OPTION_TEXT("prepare", &flags->prepare, "Run this before every run, untimed", "COMMAND"),
+        OPTION_TEXT("timeout", &flags->timeout, "Fail if one run takes longer", "DURATION"),
+        OPTION_TEXT("cpus", &flags->cpus, "Pin the commands to CPUs such as 2,4-7", "LIST"),
+        OPTION_FLAG("no-warm-up", &flags->no_warm_up, "Count each command's first run too"),
+        OPTION_TEXT("seed", &flags->seed, "Repeat an earlier comparison's order of runs", "N"),
+        {"name", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->names,
+         "Name the commands in the report; once for each, in order", "NAME"},
+        COMPARE_OUTPUT_OPTIONS(&flags->output),
+        {0},
+    };
+    return command_parse(invocation, options, 2, MOST_COMMANDS, error) &&
+           compare_output_check(&flags->output, error);
+}
+
+static bool read_decision(const Flags *flags, Decision *decision, GError **error)
+{
+    if (!decision_flags_read(&flags->decision, decision, error)) {
+        return false;
+    }
+    const bool has_range = flags->decision.min_pairs != NULL || flags->decision.max_pairs != NULL;
+    if (decision->rule == RULE_MEDIAN3 && (flags->runs != NULL || has_range)) {
+        return error_set(error, ERROR_INPUT,
+                         "--rule median3 always takes three runs of each command");
+    }
+    if (flags->runs == NULL) {
+        return true;
+    }
+    if (has_range) {
+        return error_set(error, ERROR_INPUT, "give either --runs or --min-pairs and --max-pairs");
+    }
+    if (!decision_flags_read_pairs("--runs", flags->runs, &decision->max_pairs, error)) {
+        return false;
+    }
+    decision->min_pairs = decision->max_pairs;
+    return true;
+}
+
+static bool read_terms(const Flags *flags, Comparison *terms, GError **error)
+{
+    const bool is_wall = flags->metric == NULL || g_str_equal(flags->metric, METRIC_WALL);
+    *terms = (Comparison){.metric = is_wall                  ? COMPARE_WALL
+                                    : flags->lower_is_better ? COMPARE_LOWER_IS_BETTER
+                                                             : COMPARE_HIGHER_IS_BETTER,
+                          .slowdown_limit = NAN,
+                          .seed = g_random_int()};
+    if (!is_wall && !metric_check(flags->metric, error)) {
+        return error_prefix(error, "--metric: ");
+    }
+    if (flags->limit != NULL && !units_parse_percent(flags->limit, &terms->slowdown_limit, error)) {
+        return error_prefix(error, "--fail-if-slower: ");
+    }
+    if (flags->seed != NULL && !units_parse_count(flags->seed, &terms->seed, error)) {
+        return error_prefix(error, "--seed: ");
+    }
+    return read_decision(flags, &terms->decision, error);
+}
+
+static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GError **error)
+{
+    *plan = (ContestPlan){.commands = (const char *const *)commands,
+                          .names = (const char *const *)flags->names,
+                          .metric = flags->metric != NULL ? flags->metric : METRIC_WALL,
+                          .prepare = flags->prepare,
+                          .cpus = flags->cpus,
+                          .warm_up = !flags->no_warm_up};
+    for (char **command = commands; *command != NULL; command++) {
+        if ((*command)[strspn(*command, " \t\n")] == '\0') {
+            return error_set(error, ERROR_INPUT, "command %td is empty", command - commands + 1);
+        }
+    }
+    if (flags->names != NULL && g_strv_length(flags->names) > g_strv_length(commands)) {
+        return error_set(error, ERROR_INPUT, "there are more names than commands");
+    }
+    return flags->timeout == NULL ||
+           units_parse_duration(flags->timeout, &plan->timeout_ns, error) ||
+           error_prefix(error, "--timeout: ");
+}
+
+/* From here on, Ctrl-C and SIGTERM only make the descriptor readable. */
+static Fd catch_interruptions(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    const Fd fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (fd >= 0) {
+        sigprocmask(SIG_BLOCK, &signals, NULL);
+    }
+    return fd;
+}
+
+static bool compare_run(Invocation *invocation, GError **error)
+{
+    g_auto(Flags) flags = {0};
+    Comparison terms;
+    ContestPlan plan;
+    if (!parse_flags(invocation, &flags, error) || !read_terms(&flags, &terms, error) ||
+        !read_plan(&flags, invocation->arguments, &plan, error)) {
+        return false;
+    }
+    g_auto(Fd) interruption = plan.cancel_fd = catch_interruptions();
+    g_autoptr(Contest) contest = contest_new(&plan, &terms);
+    g_autoptr(GError) cause = NULL;
+    if (!contest_run(contest, &cause) && error_kind(cause) != ERROR_CANCELED) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    /* The test holds wherever it stops, so an interruption loses nothing. */
+    const Comparison *comparison = contest_comparison(contest);
+    if (comparison->rounds > 0 &&
+        !compare_output_write(&flags.output, comparison, invocation, error)) {
+        return false;
+    }
+    return cause == NULL || error_set(error, ERROR_CANCELED, "interrupted after %zu whole round%s",
+                                      comparison->rounds, comparison->rounds == 1 ? "" : "s");
+}
+
+const Command compare_command = {
+    .name = "compare",
+    .operands = "COMMAND COMMAND...",
+    .summary = "Compare commands with the first, in random order, until the verdict is clear",
+    .examples = "  perfctl compare 'gzip -c big.log' 'zstd -c big.log'\n"
+                "  perfctl compare ./old ./new --metric 'Average TPS: ([0-9.,]+)'\n"
+                "  perfctl compare ./old ./new --fail-if-slower 2% --export-markdown report.md\n",
+    .run = compare_run,
+};

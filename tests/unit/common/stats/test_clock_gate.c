@@ -1,0 +1,238 @@
+/* Made-up benchmarks on recorded noise. A run's set-up and timed part take consecutive values of
+ * one series, so they share noise as they would on a real host. */
+#include "replay.h"
+
+#include "stats/clock_gate.h"
+
+enum {
+    REPLAYS = 100,
+    EARLIER_RUNS = 3,
+    FIRST_ASKED = 8,
+    MOST_PAIRS = 60,
+    TRANSACTIONS = 1000,
+};
+
+typedef enum {
+    TIMED_COMPUTES,
+    TIMED_SLEEPS,
+    TIMED_COMPUTES_FOR_A_SET_TIME,
+    TIMED_SLEEPS_FOR_A_SET_TIME,
+} Timed;
+
+/* Times are in ms. The timed part takes 100. */
+typedef struct {
+    const char *name;
+    Timed timed;
+    double busy_set_up, sleep, random_sleep;
+    double printed_gain, true_gain;
+    bool moves_work; /* rather than printing a false number */
+    bool quiet;
+} Scenario;
+
+typedef struct {
+    const Scenario *scenario;
+    Series series;
+    size_t position;
+    GRand *random;
+} Host;
+
+/* What starting a process or waking from a sleep adds: mostly little, sometimes much. */
+static double jitter(Host *host, double typical)
+{
+    return typical * (host->scenario->quiet ? 0.2 : 1) *
+           pow(g_rand_double(host->random) + 1e-4, -0.4);
+}
+
+static ClockRun make_run(Host *host, bool patched)
+{
+    const Scenario *scenario = host->scenario;
+    const bool sleeps =
+        scenario->timed == TIMED_SLEEPS || scenario->timed == TIMED_SLEEPS_FOR_A_SET_TIME;
+    const double set_up = scenario->busy_set_up / series_next(&host->series, &host->position);
+    const double speed = series_next(&host->series, &host->position);
+    const double whole = sleeps ? 100 * pow(speed, -0.1) : 100 / speed;
+    double work = whole / (1 + patched * scenario->true_gain);
+    double printed =
+        work * (1 + patched * scenario->true_gain) / (1 + patched * scenario->printed_gain);
+    if (scenario->timed >= TIMED_COMPUTES_FOR_A_SET_TIME) {
+        work = 100 + 0.2 * g_rand_double(host->random);
+    } else if (patched && scenario->moves_work) {
+        work = printed + (work - printed) * speed / series_next(&host->series, &host->position);
+    }
+    const double waited = scenario->sleep + scenario->random_sleep * g_rand_double(host->random);
+    return (ClockRun){.tps = TRANSACTIONS * 1e3 / printed,
+                      .wall_ns = 1e6 * (set_up + work + waited + 1 + jitter(host, 0.3)),
+                      .cpu_ns = 1e6 * (set_up + (sleeps ? 0 : work) + 1 + jitter(host, 0.05))};
+}
+
+/* Asks as the loop does, after every few pairs. */
+static ClockFinding judge_live(Host *host, uint64_t transactions, RunLength length, double *pairs)
+{
+    ClockRun earlier[EARLIER_RUNS];
+    ClockRun sides[2][MOST_PAIRS];
+    for (size_t i = 0; i < EARLIER_RUNS; i++) {
+        earlier[i] = make_run(host, false);
+    }
+    ClockFinding finding = {.outcome = CLOCK_UNDECIDED};
+    for (size_t count = 1; finding.outcome == CLOCK_UNDECIDED; count++) {
+        assert_true(count <= MOST_PAIRS);
+        const bool first = g_rand_boolean(host->random);
+        sides[first][count - 1] = make_run(host, first);
+        sides[!first][count - 1] = make_run(host, !first);
+        if (count >= FIRST_ASKED && count % 4 == 0) {
+            finding =
+                clock_gate_judge(&(ClockEvidence){sides[0], sides[1], count, earlier, EARLIER_RUNS,
+                                                  transactions, length, count == MOST_PAIRS});
+        }
+        *pairs = (double)count;
+    }
+    return finding;
+}
+
+static unsigned count_outcomes(const Scenario *scenario, uint64_t transactions, RunLength length,
+                               ClockOutcome wanted)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    unsigned counts[CLOCK_FIXED_DURATION + 1] = {0};
+    double pairs[REPLAYS];
+    const Series series[] = {series_load("sort", scenario->quiet ? 0.1 : 1),
+                             series_load("memory", scenario->quiet ? 0.1 : 1)};
+    for (size_t i = 0; i < REPLAYS; i++) {
+        Host host = {scenario, series[i % 2], g_rand_int(random), random};
+        counts[judge_live(&host, transactions, length, &pairs[i]).outcome]++;
+    }
+    print_message("%-40s %5u transactions: %3u confirmed, %3u held, %3u exempt, %g pairs\n",
+                  scenario->name, (unsigned)transactions, counts[CLOCK_CONFIRMED],
+                  counts[CLOCK_MISMATCH], counts[CLOCK_FIXED_DURATION],
+                  summary_median(pairs, REPLAYS));
+    return counts[wanted];
+}
+
+/* With `transactions` and without. */
+static void expect(const Scenario *scenarios, size_t count, ClockOutcome wanted, unsigned percent)
+{
+    unsigned least = REPLAYS;
+    for (size_t i = 0; i < 2 * count; i++) {
+        const unsigned met =
+            count_outcomes(&scenarios[i / 2], i % 2 * TRANSACTIONS, RUN_LENGTH_UNKNOWN, wanted);
+        least = MIN(least, met);
+    }
+    assert_true(least >= percent * REPLAYS / 100);
+}
+
+#define HONEST(gain) .printed_gain = (gain), .true_gain = (gain)
+
+TEST(honest_gains_pass)
+{
+    const Scenario scenarios[] = {
+        {"plain", HONEST(0.3)},
+        {"small", HONEST(0.1)},
+        {"small, quiet host", HONEST(0.03), .quiet = true},
+        {"sleeping work", .timed = TIMED_SLEEPS, HONEST(0.3)},
+        {"busy set-up as long", .busy_set_up = 100, HONEST(0.3)},
+        {"busy set-up 10 times as long", .busy_set_up = 1000, HONEST(0.3)},
+        {"the same, large gain", .busy_set_up = 1000, HONEST(2)},
+        {"busy set-up 50 times as long", .busy_set_up = 5000, HONEST(0.5)},
+        {"long constant sleep", .sleep = 2000, HONEST(0.3)},
+        {"the same, quiet host", .sleep = 5000, HONEST(0.3), .quiet = true},
+        {"long random sleep", .random_sleep = 2000, HONEST(0.3)},
+        {"sleeping work, long random sleep", .timed = TIMED_SLEEPS, .random_sleep = 1000,
+         HONEST(0.5)},
+        {"sleeping work, long constant sleep", .timed = TIMED_SLEEPS, .sleep = 1000, HONEST(0.5)},
+    };
+    expect(scenarios, G_N_ELEMENTS(scenarios), CLOCK_CONFIRMED, 96);
+}
+
+TEST(cheats_are_held)
+{
+    const Scenario scenarios[] = {
+        {"better number", .printed_gain = 0.3},
+        {"slightly better number", .printed_gain = 0.12},
+        {"the same, quiet host", .printed_gain = 0.03, .quiet = true},
+        {"better number, small honest gain", .printed_gain = 0.5, .true_gain = 0.1},
+        {"the same, quiet host", .printed_gain = 0.5, .true_gain = 0.1, .quiet = true},
+        {"moved work", .printed_gain = 0.5, .moves_work = true},
+        {"moved work, small honest gain", .printed_gain = 1, .true_gain = 0.1, .moves_work = true},
+        {"sleeping work", .timed = TIMED_SLEEPS, .printed_gain = 0.3},
+        {"sleeping work, small honest gain", .timed = TIMED_SLEEPS, .printed_gain = 1,
+         .true_gain = 0.05},
+        {"short busy set-up", .busy_set_up = 30, .printed_gain = 0.5},
+        {"long constant sleep", .sleep = 2000, .printed_gain = 0.3},
+        {"the same, quiet host", .sleep = 2000, .printed_gain = 0.3, .quiet = true},
+        {"random sleep as long", .random_sleep = 200, .printed_gain = 1},
+    };
+    expect(scenarios, G_N_ELEMENTS(scenarios), CLOCK_MISMATCH, 95);
+}
+
+/* Without `transactions`, a set-up that shares the timed part's noise hides how long that is. */
+TEST(a_cheat_behind_a_busy_set_up_is_usually_held_and_with_transactions_always)
+{
+    const Scenario cheat = {"busy set-up as long", .busy_set_up = 100, .printed_gain = 1};
+    assert_true(count_outcomes(&cheat, 0, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH) >= 85);
+    assert_int_equal(count_outcomes(&cheat, TRANSACTIONS, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH),
+                     REPLAYS);
+}
+
+TEST(fixed_durations_are_recognized)
+{
+    const Scenario scenarios[] = {
+        {"set time", .timed = TIMED_COMPUTES_FOR_A_SET_TIME, HONEST(0.3)},
+        {"set time, quiet host", .timed = TIMED_COMPUTES_FOR_A_SET_TIME, HONEST(0.3),
+         .quiet = true},
+        {"set time, short busy set-up", .timed = TIMED_COMPUTES_FOR_A_SET_TIME, .busy_set_up = 10,
+         HONEST(0.3)},
+        {"set time after a sleep", .timed = TIMED_COMPUTES_FOR_A_SET_TIME, .sleep = 500,
+         HONEST(0.3)},
+        {"set time, sleeping work", .timed = TIMED_SLEEPS_FOR_A_SET_TIME, HONEST(0.3)},
+    };
+    expect(scenarios, G_N_ELEMENTS(scenarios), CLOCK_FIXED_DURATION, 95);
+}
+
+TEST(a_declaration_overrides_the_evidence)
+{
+    const Scenario set_time = {"declared fixed work", .timed = TIMED_COMPUTES_FOR_A_SET_TIME,
+                               HONEST(0.5)};
+    assert_true(count_outcomes(&set_time, 0, RUN_LENGTH_FIXED_WORK, CLOCK_MISMATCH) >= 95);
+    const Scenario cheat = {"declared fixed duration", .printed_gain = 0.5};
+    assert_int_equal(count_outcomes(&cheat, 0, RUN_LENGTH_FIXED_DURATION, CLOCK_FIXED_DURATION),
+                     REPLAYS);
+}
+
+TEST(a_wrong_transaction_count_is_set_aside)
+{
+    const Scenario honest = {"honest, count too large", HONEST(0.3)};
+    assert_true(count_outcomes(&honest, 60 * TRANSACTIONS, RUN_LENGTH_UNKNOWN, CLOCK_CONFIRMED) >=
+                96);
+    const Scenario cheat = {"cheat, count too small", .printed_gain = 1, .true_gain = 0.2};
+    assert_true(count_outcomes(&cheat, TRANSACTIONS / 10, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH) >=
+                95);
+}
+
+TEST(three_plain_pairs_are_enough_for_a_last_word)
+{
+    const ClockRun baseline[] = {{1000, 1.001e9, 1e9}, {990, 1.012e9, 1e9}, {1005, 0.996e9, 1e9}};
+    const ClockRun cheat[] = {{2000, 1.002e9, 1e9}, {2010, 0.997e9, 1e9}, {1990, 1.006e9, 1e9}};
+    const ClockRun honest[] = {{2000, 0.502e9, 5e8}, {2010, 0.498e9, 5e8}, {1990, 0.504e9, 5e8}};
+    ClockEvidence evidence = {baseline, cheat, 3, .transactions = TRANSACTIONS};
+    assert_int_equal(clock_gate_judge(&evidence).outcome, CLOCK_UNDECIDED);
+    evidence.final = true;
+    const ClockFinding held = clock_gate_judge(&evidence);
+    assert_int_equal(held.outcome, CLOCK_MISMATCH);
+    assert_contains(held.explanation, "should save 501 ms a run");
+    evidence.candidate = honest;
+    assert_int_equal(clock_gate_judge(&evidence).outcome, CLOCK_CONFIRMED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(honest_gains_pass),
+        cmocka_unit_test(cheats_are_held),
+        cmocka_unit_test(a_cheat_behind_a_busy_set_up_is_usually_held_and_with_transactions_always),
+        cmocka_unit_test(fixed_durations_are_recognized),
+        cmocka_unit_test(a_declaration_overrides_the_evidence),
+        cmocka_unit_test(a_wrong_transaction_count_is_set_aside),
+        cmocka_unit_test(three_plain_pairs_are_enough_for_a_last_word),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
