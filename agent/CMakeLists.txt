@@ -5,7 +5,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 if(TARGET tasks)
-  folder_library(agent run tasks wire)
+  folder_library(agent host run tasks wire)
   add_executable(perf-agent main.c)
   target_link_libraries(perf-agent agent)
 endif()

@@ -1,16 +1,16 @@
-/* Every perf-agent command. Each is defined in its own file. */
+/* Every perf-agent command. */
 #pragma once
 
 #include "base/command.h"
 
 extern const Command run_command;
+extern const Command noise_command;
+extern const Command tune_command;
+extern const Command untune_command;
 
 /* Its value is a string that the caller frees. */
 #define OPTION_STATE_DIR(text)                                                                     \
-    {                                                                                              \
-        "state-dir", 0, 0, G_OPTION_ARG_FILENAME, text, "Where the agent keeps its files",         \
-            "FOLDER"                                                                               \
-    }
+    OPTION_TEXT("state-dir", text, "Where the agent keeps its files", "FOLDER")
 
 /* The absolute path of `given`, or else of the default: /var/lib/perf-agent for root, and
  * $XDG_STATE_HOME/perf-agent for others. */

@@ -1,7 +1,7 @@
 #include "agent/agent.h"
 #include "agent/commands.h"
 #include "base/log.h"
-#include "run/cpu_list.h"
+#include "host/affinity.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -39,34 +39,6 @@ static bool catch_quit_signals(GError **error)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     return true;
-}
-
-/* Threads and builds inherit this, so it must come before any. Isolated CPUs are outside the
- * inherited set, so only trying tells whether they can be used. */
-static bool keep_off(const char *list, GError **error)
-{
-    cpu_set_t reserved;
-    cpu_set_t allowed;
-    cpu_set_t granted;
-    if (!cpu_list_parse(list, &reserved, error)) {
-        return error_prefix(error, "--cpus: ");
-    }
-    sched_getaffinity(0, sizeof allowed, &allowed);
-    if (sched_setaffinity(0, sizeof reserved, &reserved) != 0 ||
-        sched_getaffinity(0, sizeof granted, &granted) != 0 || !CPU_EQUAL(&granted, &reserved)) {
-        return error_set(error, ERROR_INPUT,
-                         "--cpus %s names CPUs that are absent, offline or not ours; see `lscpu`",
-                         list);
-    }
-    cpu_set_t others;
-    CPU_XOR(&others, &allowed, &reserved);
-    CPU_AND(&others, &others, &allowed);
-    if (CPU_COUNT(&others) == 0) {
-        log_warning("--cpus %s leaves no CPU for the agent, so it shares them", list);
-        others = allowed;
-    }
-    return sched_setaffinity(0, sizeof others, &others) == 0 ||
-           error_set_errno(error, "cannot move the agent off CPUs %s", list);
 }
 
 static bool load_identity(AgentSetup *setup, GError **error)
@@ -109,12 +81,12 @@ static bool run(Invocation *invocation, GError **error)
     g_autofree char *cpus = NULL;
     const GOptionEntry options[] = {
         OPTION_STATE_DIR(&given_folder),
-        {"cpus", 0, 0, G_OPTION_ARG_FILENAME, &cpus,
-         "Pin benchmarks to these CPUs, and keep all else off them", "LIST"},
-        G_OPTION_ENTRY_NULL,
+        OPTION_TEXT("cpus", &cpus, "Pin benchmarks to these CPUs, and keep all else off them",
+                    "LIST"),
+        {0},
     };
     if (!command_parse(invocation, options, 0, 0, error) ||
-        (cpus != NULL && !keep_off(cpus, error))) {
+        (cpus != NULL && !affinity_keep_off(cpus, error))) {
         return false;
     }
     log_init(invocation->program, LOG_STYLE_DAEMON);

@@ -28,6 +28,23 @@ struct Command {
     bool (*run)(Invocation *invocation, GError **error);
 };
 
+/* The --json option of every command that reports; `flag` points to a gboolean. */
+#define OPTION_JSON(flag)                                                                          \
+    {                                                                                              \
+        "json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL                     \
+    }
+
+/* An option with a value; `text` points to a string that the caller frees. */
+#define OPTION_TEXT(name, text, help, value)                                                       \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME, text, help, value                                       \
+    }
+
+#define OPTION_FLAG(name, flag, help)                                                              \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_NONE, flag, help, NULL                                            \
+    }
+
 /* Takes the options out of `invocation->arguments`, which leaves between `least` and `most`
  * operands there. Answers --help and exits. Declare text options as G_OPTION_ARG_FILENAME, which
  * passes bytes through whatever the locale. */

@@ -6,6 +6,7 @@
 /* clang-format off */
 #define PERFCTL_COMMANDS(ROW) \
     /* Projects */ \
+    ROW(check_config) \
     \
     /* Sessions */ \
     \
@@ -27,20 +28,3 @@ PERFCTL_COMMANDS(DECLARE_COMMAND)
 
 /* Ends with NULL. */
 extern const Command *const perfctl_commands[];
-
-/* The --json option of every command that reports; `flag` points to a gboolean. */
-#define OPTION_JSON(flag)                                                                          \
-    {                                                                                              \
-        "json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL                     \
-    }
-
-/* An option with a value; `text` points to a string that the caller frees. */
-#define OPTION_TEXT(name, text, help, value)                                                       \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME, text, help, value                                       \
-    }
-
-#define OPTION_FLAG(name, flag, help)                                                              \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_NONE, flag, help, NULL                                            \
-    }

@@ -1,0 +1,163 @@
+#include "agent/commands.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "host/affinity.h"
+#include "host/knobs.h"
+#include "host/noise.h"
+#include "run/host_lock.h"
+#include "stats/verdict.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define DEFAULT_DURATION_NS (10 * NS_PER_SECOND)
+#define SHORTEST_DURATION_NS (100 * NS_PER_MS)
+#define LONGEST_DURATION_NS (3600 * NS_PER_SECOND)
+
+static const double example_gains_pct[] = {2, 5, 10, 30};
+
+static json_t *untuned_json(void)
+{
+    g_autoptr(GArray) knobs = knobs_find_noisy("/");
+    json_t *names = json_array();
+    for (unsigned i = 0; i < knobs->len; i++) {
+        const char *name = g_array_index(knobs, Knob, i).name;
+        if (i == 0 || !g_str_equal(name, g_array_index(knobs, Knob, i - 1).name)) {
+            json_array_append_new(names, json_string(name));
+        }
+    }
+    return names;
+}
+
+static json_t *host_json(const HostState *host)
+{
+    return json_pack("{so so so so}", "steal_pct", json_figure(host->steal_pct), "cpu_pressure_pct",
+                     json_figure(host->cpu_pressure_pct), "load", json_figure(host->load),
+                     "governor", json_text(*host->governor != '\0' ? host->governor : NULL));
+}
+
+/* A real program may be like either workload, so the noisier one counts. */
+static json_t *survey_json(const NoiseSurvey *survey)
+{
+    const Decision decision = DECISION_DEFAULT;
+    double noise = 0;
+    json_t *workloads = json_object();
+    for (Workload workload = 0; workload < WORKLOAD_COUNT; workload++) {
+        noise = fmax(noise, survey->noise[workload]);
+        json_object_set_new(workloads, workload_name(workload),
+                            json_figure(100 * survey->noise[workload]));
+    }
+    json_t *needs = json_array();
+    for (size_t i = 0; i < G_N_ELEMENTS(example_gains_pct); i++) {
+        const unsigned pairs = verdict_pairs_needed(&decision, noise, example_gains_pct[i] / 100);
+        json_array_append_new(needs, json_pack("{sf sI}", "gain_pct", example_gains_pct[i], "pairs",
+                                               (json_int_t)pairs));
+    }
+    return json_pack("{so so si so so si sI so so}", "noise_pct", json_figure(100 * noise),
+                     "resolvable_gain_pct",
+                     json_figure(100 * verdict_resolvable_gain(&decision, noise)), "max_pairs",
+                     (int)decision.max_pairs, "pairs_needed", needs, "workload_noise_pct",
+                     workloads, "runs", (int)survey->runs, "run_ns", (json_int_t)survey->run_ns,
+                     "host", host_json(&survey->host), "untuned", untuned_json());
+}
+
+static void print_figure(const char *label, double value, const char *unit)
+{
+    if (!isnan(value)) {
+        printf("  %-16s %6.1f%s\n", label, value, unit);
+    }
+}
+
+static void print_survey(const NoiseSurvey *survey, const json_t *report)
+{
+    printf(
+        "One run varies by %.1f%% here. In %.0f pairs, this host can resolve a gain of %.1f%%.\n\n",
+        json_get_figure(report, "noise_pct"), json_get_figure(report, "max_pairs"),
+        json_get_figure(report, "resolvable_gain_pct"));
+    printf("Noise, over %u runs of %s each:\n", survey->runs, units_duration(survey->run_ns).text);
+    for (Workload workload = 0; workload < WORKLOAD_COUNT; workload++) {
+        print_figure(workload_name(workload), 100 * survey->noise[workload], "%");
+    }
+    puts("Pairs that it typically takes to show a gain of:");
+    const json_t *needs = json_object_get(report, "pairs_needed");
+    for (size_t i = 0; i < json_array_size(needs); i++) {
+        const json_t *need = json_array_get(needs, i);
+        printf("  %-16s %6s\n", units_gain(json_get_figure(need, "gain_pct")).text,
+               units_count((uint64_t)json_get_figure(need, "pairs")).text);
+    }
+    puts("The host meanwhile:");
+    print_figure("stolen time", survey->host.steal_pct, "%");
+    print_figure("CPU pressure", survey->host.cpu_pressure_pct, "%");
+    print_figure("load", survey->host.load, "");
+    const json_t *untuned = json_object_get(report, "untuned");
+    for (size_t i = 0; i < json_array_size(untuned); i++) {
+        printf("%s%s%s", i == 0 ? "\n`sudo perf-agent tune` would quiet: " : ", ",
+               json_string_value(json_array_get(untuned, i)),
+               i + 1 == json_array_size(untuned) ? "\n" : "");
+    }
+}
+
+static bool parse_duration(const char *text, uint64_t *ns, GError **error)
+{
+    *ns = DEFAULT_DURATION_NS;
+    if (text != NULL && !units_parse_duration(text, ns, error)) {
+        return error_prefix(error, "--duration: ");
+    }
+    return (*ns >= SHORTEST_DURATION_NS && *ns <= LONGEST_DURATION_NS) ||
+           error_set(error, ERROR_INPUT, "--duration must be between 100ms and 1h");
+}
+
+static HostLock *take_host(GError **error)
+{
+    HostLock *lock = host_lock_try(HOST_LOCK_EXCLUSIVE, NULL);
+    if (lock == NULL) {
+        log_info("Waiting for other work on this host to finish.");
+        lock = host_lock_take(HOST_LOCK_EXCLUSIVE, -1, error);
+    }
+    return lock;
+}
+
+static bool noise_run(Invocation *invocation, GError **error)
+{
+    g_autofree char *duration = NULL;
+    g_autofree char *cpus = NULL;
+    gboolean json = FALSE;
+    const GOptionEntry options[] = {
+        OPTION_TEXT("duration", &duration, "How long to measure (10s)", "TIME"),
+        OPTION_TEXT("cpus", &cpus, "Measure on these CPUs", "LIST"),
+        OPTION_JSON(&json),
+        {0},
+    };
+    uint64_t duration_ns = 0;
+    if (!command_parse(invocation, options, 0, 0, error) ||
+        !parse_duration(duration, &duration_ns, error) ||
+        (cpus != NULL && !affinity_move_to(cpus, error))) {
+        return false;
+    }
+    g_autoptr(HostLock) lock = take_host(error);
+    if (lock == NULL) {
+        return false;
+    }
+    g_autofree char *progress =
+        g_strdup_printf("Measuring for %s", units_duration(duration_ns).text);
+    log_progress(progress);
+    const NoiseSurvey survey = noise_survey(duration_ns);
+    log_progress(NULL);
+    g_autoptr(json_t) report = survey_json(&survey);
+    if (json) {
+        json_print(report);
+    } else {
+        print_survey(&survey, report);
+    }
+    return true;
+}
+
+const Command noise_command = {
+    .name = "noise",
+    .operands = "",
+    .summary = "Measure this host's noise, and say what gain it can resolve",
+    .examples = "  perf-agent noise\n"
+                "  perf-agent noise --duration 1m --cpus 2-3 --json\n",
+    .run = noise_run,
+};

@@ -1,0 +1,193 @@
+#include "base/json.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "project/config_json.h"
+#include "report/table.h"
+#include "run/benchmark.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* A key's last word gives its unit, which a person reads in the value instead. */
+static void add_number(Table *table, const char *name, double value)
+{
+    const char *unit = strrchr(name, '_');
+    const int stem = unit != NULL ? (int)(unit - name) : 0;
+    if (g_strcmp0(unit, "_ns") == 0 || g_strcmp0(unit, "_bytes") == 0) {
+        table_addf(table, "%.*s", stem, name);
+        table_add(table, (unit[1] == 'n' ? units_duration : units_bytes)(value).text);
+    } else if (g_strcmp0(unit, "_pct") == 0) {
+        table_addf(table, "%.*s", stem, name);
+        table_addf(table, "%g%%", value);
+    } else {
+        table_add(table, name);
+        table_add(table, units_count((uint64_t)value).text);
+    }
+}
+
+static void add_rows(Table *table, const char *name, json_t *value)
+{
+    if (json_is_object(value)) {
+        const char *key = NULL;
+        json_t *member = NULL;
+        json_object_foreach(value, key, member)
+        {
+            g_autofree char *path = name != NULL ? g_strjoin(".", name, key, NULL) : g_strdup(key);
+            add_rows(table, path, member);
+        }
+    } else if (json_is_array(value)) {
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            add_rows(table, i == 0 ? name : "", json_array_get(value, i));
+        }
+    } else if (json_is_number(value)) {
+        add_number(table, name, json_number_value(value));
+    } else if (json_is_string(value) || json_is_true(value)) {
+        table_add(table, name);
+        table_add(table, json_is_true(value) ? "yes" : json_string_value(value));
+    }
+}
+
+static void print_settings(const ConfigFile *file, json_t *settings)
+{
+    g_autoptr(Table) table = table_new(ARGV("Setting", "Understood as"));
+    add_rows(table, NULL, settings);
+    g_autofree char *path = text_one_line(file->path);
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_string_printf(out, "%s is valid.\n\n", path);
+    table_write_text(table, "", terminal_width(stdout), out);
+    fputs(out->str, stdout);
+}
+
+/* The file is replayed as a benchmark, so it is read exactly as a run's output would be. */
+static bool read_saved_output(const Pb__Config *config, const char *path, Measurement *measurement,
+                              GError **error)
+{
+    if (access(path, R_OK) != 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        return error_set(error, ERROR_INPUT, "--output: %s is not a file that can be read", path);
+    }
+    const BenchmarkSpec spec = {config->benchmark->metric, config->behavior->digest, 1};
+    g_autoptr(Runner) runner = runner_new();
+    g_autoptr(Benchmark) benchmark = benchmark_new(runner, &spec, error);
+    if (benchmark == NULL ||
+        !benchmark_run(benchmark, &(Job){.argv = ARGV("cat", "--", path)}, 0, measurement, error)) {
+        return false;
+    }
+    if (measurement->outcome != RUN_MEASURED) {
+        return error_set(error, ERROR_INPUT, "the run saved in %s %s", path, measurement->failure);
+    }
+    return spec.digest == NULL || measurement->digest.matches > 0 ||
+           error_set(error, ERROR_INPUT,
+                     "the run saved in %s printed nothing that matches the digest '%s'", path,
+                     spec.digest);
+}
+
+static json_t *output_json(const Measurement *measurement)
+{
+    const Reading *reading = &measurement->reading;
+    const Digest *digest = &measurement->digest;
+    json_t *metric =
+        reading->text == NULL
+            ? json_null()
+            : json_pack("{sf so so sb sI}", "value", reading->value, "text",
+                        json_text(reading->text), "line", json_text(reading->line), "ambiguous",
+                        reading->ambiguous, "matches", (json_int_t)reading->matches);
+    json_t *matched = digest->hash == NULL
+                          ? json_null()
+                          : json_pack("{sI ss so}", "matches", (json_int_t)digest->matches, "hash",
+                                      digest->hash, "excerpt", json_text(digest->excerpt));
+    return json_pack("{so so}", "metric", metric, "digest", matched);
+}
+
+static void print_output(const Measurement *measurement)
+{
+    const Reading *reading = &measurement->reading;
+    const Digest *digest = &measurement->digest;
+    if (reading->text == NULL) {
+        puts("\nThe metric is wall time, which is not read from the output.");
+    } else {
+        printf("\nThe metric reads as %.15g, from the %s:\n  %s\n", reading->value,
+               reading->matches > 1 ? "last of several matches" : "only match", reading->line);
+    }
+    if (reading->ambiguous) {
+        printf("Other locales read %s another way. If that is meant, print it with no grouping, "
+               "and with a decimal point.\n",
+               reading->text);
+    }
+    if (digest->hash != NULL) {
+        g_autoptr(GString) excerpt = g_string_new(g_strchomp(digest->excerpt));
+        g_string_replace(excerpt, "\n", "\n  ", 0);
+        printf("The digest has %s match%s:\n  %s\n", units_count(digest->matches).text,
+               digest->matches == 1 ? "" : "es", excerpt->str);
+    }
+}
+
+static void print_json(const ConfigFile *file, json_t *settings, const Measurement *measurement)
+{
+    g_autoptr(json_t) document =
+        json_pack("{so so}", "file", json_text(file->path), "repository", json_text(file->top));
+    json_t *warnings = json_array();
+    for (unsigned i = 0; i < file->warnings->len; i++) {
+        json_array_append_new(warnings, json_text(file->warnings->pdata[i]));
+    }
+    json_object_update(document, settings);
+    json_object_set_new(document, "output", measurement ? output_json(measurement) : json_null());
+    json_object_set_new(document, "warnings", warnings);
+    json_print(document);
+}
+
+static bool check_config_run(Invocation *invocation, GError **error)
+{
+    g_autofree char *path = NULL;
+    g_autofree char *output = NULL;
+    gboolean json = FALSE;
+    const GOptionEntry options[] = {
+        OPTION_TEXT("config", &path, "Check this file, not the nearest perfctl.yaml", "FILE"),
+        OPTION_TEXT("output", &output, "Show what is read from a run's saved output", "FILE"),
+        OPTION_JSON(&json),
+        {0},
+    };
+    if (!command_parse(invocation, options, 0, 1, error)) {
+        return false;
+    }
+    if (path != NULL && invocation->arguments[0] != NULL) {
+        return error_set(error, ERROR_INPUT, "name the file once, with or without --config");
+    }
+    g_autoptr(ConfigFile) file = config_load(path != NULL ? path : invocation->arguments[0], error);
+    if (file == NULL) {
+        return false;
+    }
+    if (file->top == NULL) {
+        g_ptr_array_add(file->warnings,
+                        "the file is not in a git repository, which a session needs");
+    }
+    for (unsigned i = 0; i < file->warnings->len; i++) {
+        log_warning("%s", (const char *)file->warnings->pdata[i]);
+    }
+    g_auto(Measurement) measurement = {0};
+    if (output != NULL && !read_saved_output(file->config, output, &measurement, error)) {
+        return false;
+    }
+    g_autoptr(json_t) settings = config_to_json(file->config);
+    if (json) {
+        print_json(file, settings, output != NULL ? &measurement : NULL);
+        return true;
+    }
+    print_settings(file, settings);
+    if (output != NULL) {
+        print_output(&measurement);
+    }
+    return true;
+}
+
+const Command check_config_command = {
+    .name = "check-config",
+    .operands = "[FILE]",
+    .summary = "Check perfctl.yaml, and show how it is understood",
+    .examples = "  perfctl check-config\n"
+                "  build/ledger apply-load > run.txt; perfctl check-config --output run.txt\n",
+    .run = check_config_run,
+};
