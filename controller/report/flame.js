@@ -1,7 +1,14 @@
 // Zoom, search and details for the frames that flame_frames.c writes.
 "use strict";
 
+// As in flame_page.h and the files that use it.
+const FONT_SIZE = 12;
+const CHARACTER_WIDTH = 0.605;
+const LABEL_PADDING = 3;
 const LEAST_LABEL_COLUMNS = 3;
+const READABLE_ROW = 16;
+const LEAST_LABELED_ROW = 8;
+const THIN_SHARE = 0.2;
 const THIN_FRAME = 4;
 
 const group = document.getElementById("frames");
@@ -12,14 +19,14 @@ const details = document.getElementById("details");
 
 const left = Number(group.dataset.left);
 const span = Number(group.dataset.span);
-const padding = Number(group.dataset.padding);
-const labelSize = Number(group.getAttribute("font-size"));
+const room = group.dataset.bottom - group.dataset.top;
 const hint = details.textContent;
 
 // Depth first, so a frame's descendants are those from its `index` up to its `end`.
-const frames = readFrames();
-const frameOfElement = new Map(frames.map((frame) => [frame.element, frame]));
-let zoomed = frames[0];
+const allFrames = readFrames();
+const frameOfElement = new Map(allFrames.map((frame) => [frame.element, frame]));
+const levels = allFrames.reduce((most, frame) => Math.max(most, frame.depth + 1), 0);
+let zoomed = allFrames[0];
 let isMatch = null;
 
 function readFrame(element, index) {
@@ -58,7 +65,7 @@ function contains(outer, inner) {
 }
 
 function columnsIn(pixels, fontSize) {
-    return fontSize > 0 ? Math.floor(pixels / (fontSize * Number(group.dataset.character))) : 0;
+    return Math.floor(pixels / (fontSize * CHARACTER_WIDTH));
 }
 
 function fit(text, columns) {
@@ -82,43 +89,80 @@ function fitName(frame, columns) {
     return fit(name, columns);
 }
 
-function addLabel(frame) {
-    const middle = frame.rect.y.baseVal.value + frame.rect.height.baseVal.value / 2;
-    frame.label = document.createElementNS(group.namespaceURI, "text");
-    frame.label.setAttribute("y", middle + labelSize * 0.3);
-    frame.element.appendChild(frame.label);
+function hasRoomForLabel(width, fontSize) {
+    return columnsIn(width - 2 * LABEL_PADDING, fontSize) >= LEAST_LABEL_COLUMNS;
 }
 
-function place(frame, x, width) {
-    frame.rect.setAttribute("x", x.toFixed(2));
-    frame.rect.setAttribute("width", width.toFixed(2));
-    frame.rect.classList.toggle("thin", width < THIN_FRAME);
-    const columns = columnsIn(width - 2 * padding, labelSize);
-    const labeled = columns >= LEAST_LABEL_COLUMNS;
-    if (labeled && !frame.label) {
-        addLabel(frame);
+// The height of each level. Where not all can be readable, the room goes to the target, its caller
+// and its wide descendants, so that zooming brings labels to any depth.
+function rowHeights(target) {
+    if (room / levels >= READABLE_ROW) {
+        return new Array(levels).fill(room / levels);
     }
-    if (frame.label) {
-        frame.label.setAttribute("x", (x + padding).toFixed(2));
-        frame.label.textContent = labeled ? fitName(frame, columns) : "";
+    const first = Math.max(target.depth - 1, 0);
+    let last = target.depth;
+    let count = 0;
+    for (const frame of allFrames.slice(target.index, target.end)) {
+        count = Math.max(count, frame.depth + 1);
+        if (hasRoomForLabel((span * frame.share) / target.share, FONT_SIZE)) {
+            last = Math.max(last, frame.depth);
+        }
+    }
+    const wide = last + 1 - first;
+    const forThin = Math.min((count - wide) * READABLE_ROW, room * THIN_SHARE);
+    const row = Math.min(READABLE_ROW, Math.max((room - forThin) / wide, room / count));
+    const thinRow = Math.min(row, (room - wide * row) / Math.max(count - wide, 1));
+    return Array.from({ length: count }, (_, at) => (first <= at && at <= last ? row : thinRow));
+}
+
+function rowBoxes(heights) {
+    let offset = 0;
+    return heights.map((row) => {
+        offset += row;
+        const fromTop = group.dataset.inverted === "1" ? offset - row : room - offset;
+        const height = row >= LEAST_LABELED_ROW ? row - 1 : Math.max(row, 0.01);
+        return { y: Number(group.dataset.top) + fromTop, height };
+    });
+}
+
+function place(frame, box, labelSize) {
+    for (const [name, value] of Object.entries(box)) {
+        frame.rect.setAttribute(name, value.toFixed(2));
+    }
+    frame.rect.classList.toggle("thin", Math.min(box.width, box.height) < THIN_FRAME);
+    const tall = box.height >= Math.max(labelSize, LEAST_LABELED_ROW - 1);
+    if (tall && hasRoomForLabel(box.width, labelSize)) {
+        frame.label = frame.label || document.createElementNS(group.namespaceURI, "text");
+        frame.label.setAttribute("x", (box.x + LABEL_PADDING).toFixed(2));
+        frame.label.setAttribute("y", (box.y + box.height / 2 + labelSize * 0.3).toFixed(2));
+        const columns = columnsIn(box.width - 2 * LABEL_PADDING, labelSize);
+        frame.label.textContent = fitName(frame, columns);
+        frame.element.appendChild(frame.label);
+    } else if (frame.label) {
+        frame.label.remove();
     }
 }
 
 function zoom(target) {
     zoomed = target;
     const scale = span / target.share;
-    for (const frame of frames) {
+    const heights = rowHeights(target);
+    const rows = rowBoxes(heights);
+    const labelSize = Math.max(1, Math.min(FONT_SIZE, Math.floor(heights[target.depth] - 2)));
+    group.setAttribute("font-size", labelSize);
+    for (const frame of allFrames) {
         const inside = contains(target, frame);
         const ancestor = !inside && contains(frame, target);
         frame.element.classList.toggle("hidden", !inside && !ancestor);
         frame.element.classList.toggle("ancestor", ancestor);
-        if (inside) {
-            place(frame, left + (frame.start - target.start) * scale, frame.share * scale);
-        } else if (ancestor) {
-            place(frame, left, span);
+        if (inside || ancestor) {
+            const x = inside ? left + (frame.start - target.start) * scale : left;
+            const width = inside ? frame.share * scale : span;
+            place(frame, { x, width, ...rows[frame.depth] }, labelSize);
         }
     }
-    resetButton.disabled = target === frames[0];
+    target.rect.scrollIntoView({ block: "nearest", inline: "nearest" });
+    resetButton.disabled = target === allFrames[0];
     showMatchedShare();
 }
 
@@ -126,7 +170,7 @@ function zoom(target) {
 function matchedPercent(within) {
     let share = 0;
     for (let index = within.index; index < within.end; ) {
-        const frame = frames[index];
+        const frame = allFrames[index];
         share += frame.matches ? frame.share : 0;
         index = frame.matches ? frame.end : index + 1;
     }
@@ -134,15 +178,15 @@ function matchedPercent(within) {
 }
 
 function showMatchedShare() {
-    const bound = group.dataset.omits === "true" ? "at least " : "";
-    const ofZoom = zoomed === frames[0] ? "" : ` (${matchedPercent(zoomed)} of the zoom)`;
-    const text = `Matched: ${bound}${matchedPercent(frames[0])}${ofZoom}`;
+    const bound = group.dataset.omits === "1" ? "at least " : "";
+    const ofZoom = zoomed === allFrames[0] ? "" : ` (${matchedPercent(zoomed)} of the zoom)`;
+    const text = `Matched: ${bound}${matchedPercent(allFrames[0])}${ofZoom}`;
     matchedText.textContent = isMatch ? text : "";
 }
 
 function highlight(test) {
     isMatch = test;
-    for (const frame of frames.slice(1)) {
+    for (const frame of allFrames.slice(1)) {
         frame.matches = Boolean(test && test(frame));
         frame.element.classList.toggle("match", frame.matches);
     }
@@ -155,7 +199,7 @@ function highlight(test) {
 function matcherFor(query) {
     const anyCase = query === query.toLowerCase();
     const holdsQuery = (frame) => (anyCase ? frame.name.toLowerCase() : frame.name).includes(query);
-    if (frames.slice(1).some(holdsQuery)) {
+    if (allFrames.slice(1).some(holdsQuery)) {
         return holdsQuery;
     }
     try {
@@ -184,7 +228,7 @@ function showDetails(frame) {
         details.textContent = hint;
         return;
     }
-    const columns = columnsIn(span, Number(details.getAttribute("font-size")));
+    const columns = columnsIn(span, FONT_SIZE);
     const name = fitName(frame, Math.max(columns - frame.figures.length, columns >> 1));
     details.textContent = fit(name + frame.figures, columns);
 }
@@ -215,7 +259,7 @@ function onKey(event) {
         if (isMatch) {
             search("");
         } else {
-            zoom(frames[0]);
+            zoom(allFrames[0]);
         }
     }
 }
@@ -225,4 +269,4 @@ window.addEventListener("keydown", onKey);
 group.addEventListener("mouseover", (event) => showDetails(frameAt(event)));
 group.addEventListener("mouseleave", () => showDetails(null));
 searchBox.addEventListener("input", () => search(searchBox.value));
-resetButton.addEventListener("click", () => zoom(frames[0]));
+resetButton.addEventListener("click", () => zoom(allFrames[0]));

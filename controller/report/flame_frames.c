@@ -9,8 +9,12 @@
 #include <string.h>
 
 enum {
-    LEAST_LABEL_COLUMNS = 3,
+    THIN_FRAME = 4, /* narrower ones get no outline */
 };
+
+typedef struct {
+    double x, y, width, height;
+} Box;
 
 /* printf would take most of the time of a large picture. */
 static void append_decimal(GString *out, double value, int decimals)
@@ -158,14 +162,19 @@ static const char *without_namespaces(const char *name, size_t columns)
     return name;
 }
 
-static void write_label(const FlamePage *page, const Markup *markup, double x, double y,
-                        double width, GString *out)
+static double label_size(const FlamePage *page)
 {
-    const size_t columns = page_columns(width - 2 * PAGE_LABEL_PADDING, page->label_size);
-    if (columns >= LEAST_LABEL_COLUMNS) {
+    return CLAMP(floor(page->row - 2), 1, PAGE_FONT_SIZE);
+}
+
+static void write_label(const FlamePage *page, const Markup *markup, Box box, GString *out)
+{
+    const size_t columns = page_columns(box.width - 2 * PAGE_LABEL_PADDING, label_size(page));
+    if (columns >= PAGE_LEAST_LABEL_COLUMNS &&
+        box.height >= MAX(label_size(page), PAGE_LEAST_LABELED_ROW - 1)) {
         g_string_append(out, "<text");
-        append_attribute(out, "x", x + PAGE_LABEL_PADDING, 2);
-        append_attribute(out, "y", y + (page->row - 1) / 2 + page->label_size * 0.3, 2);
+        append_attribute(out, "x", box.x + PAGE_LABEL_PADDING, 2);
+        append_attribute(out, "y", box.y + box.height / 2 + label_size(page) * 0.3, 2);
         g_string_append_c(out, '>');
         const bool shorten = markup->short_name != NULL && strlen(markup->name) > columns;
         const char *label = shorten ? markup->short_name : markup->name;
@@ -174,29 +183,44 @@ static void write_label(const FlamePage *page, const Markup *markup, double x, d
     }
 }
 
+static Box box_of(const FlamePage *page, double start, double share, unsigned depth)
+{
+    const unsigned wide = MIN(depth, page->wide_levels);
+    const double offset = wide * page->row + (depth - wide) * page->thin_row;
+    const double row = depth < page->wide_levels ? page->row : page->thin_row;
+    return (Box){
+        .x = PAGE_MARGIN + start * page->span,
+        .y = page->graph->options.inverted ? page->frames_top + offset
+                                           : page->frames_bottom - offset - row,
+        .width = share * page->span,
+        .height = row >= PAGE_LEAST_LABELED_ROW ? row - 1 : MAX(row, 0.01),
+    };
+}
+
 static void write_frame(const FlamePage *page, const FlameFrame *frame, const Markup *markup,
                         GString *out)
 {
-    const FlameGraph *graph = page->graph;
-    const CallNode *node = &graph->tree->nodes[frame->node];
-    const double start = frame->start / flame_graph_total(graph);
-    const double share = node->active / flame_graph_total(graph);
-    const double x = PAGE_MARGIN + start * page->span;
-    const double y = graph->options.inverted ? page->frames_top + node->depth * page->row
-                                             : page->frames_bottom - (node->depth + 1) * page->row;
+    const CallNode *node = &page->graph->tree->nodes[frame->node];
+    const double start = frame->start / flame_graph_total(page->graph);
+    const double share = node->active / flame_graph_total(page->graph);
+    const Box box = box_of(page, start, share, node->depth);
     g_string_append(out, "<g");
     append_attribute(out, "data-depth", node->depth, 0);
     append_attribute(out, "data-start", start, 9);
     append_attribute(out, "data-share", share, 9);
     write_title(page, frame, markup, out);
     g_string_append(out, "<rect");
-    append_attribute(out, "x", x, 2);
-    append_attribute(out, "y", y, 2);
-    append_attribute(out, "width", share * page->span, 2);
-    append_attribute(out, "height", page->label_size > 0 ? page->row - 1 : page->row, 2);
-    g_string_append_printf(out, " fill=\"#%06x\"%s/>", flame_colors_of_frame(page->colors, frame),
-                           share * page->span < 4 ? " class=\"thin\"" : "");
-    write_label(page, markup, x, y, share * page->span, out);
+    append_attribute(out, "x", box.x, 2);
+    append_attribute(out, "y", box.y, 2);
+    append_attribute(out, "width", box.width, 2);
+    append_attribute(out, "height", box.height, 2);
+    g_string_append(out, " fill=\"#");
+    const Color color = flame_colors_of_frame(page->colors, frame);
+    for (int shift = 20; shift >= 0; shift -= 4) {
+        g_string_append_c(out, "0123456789abcdef"[color >> shift & 0xf]);
+    }
+    g_string_append(out, MIN(box.width, box.height) < THIN_FRAME ? "\" class=\"thin\"/>" : "\"/>");
+    write_label(page, markup, box, out);
     g_string_append(out, "</g>\n");
 }
 
@@ -212,12 +236,12 @@ static bool omits_much(const FlamePage *page)
 
 void flame_page_write_frames(const FlamePage *page, GString *out)
 {
-    g_string_append_printf(out,
-                           "<g id=\"frames\" font-size=\"%g\" data-left=\"%d\" data-span=\"%g\" "
-                           "data-padding=\"%d\" data-character=\"%g\" data-omits=\"%s\"%s>\n",
-                           page->label_size, PAGE_MARGIN, page->span, PAGE_LABEL_PADDING,
-                           PAGE_CHARACTER_WIDTH, omits_much(page) ? "true" : "false",
-                           page->label_size > 0 ? "" : " class=\"thin\"");
+    g_string_append_printf(
+        out,
+        "<g id=\"frames\" font-size=\"%g\" data-left=\"%d\" data-span=\"%g\" "
+        "data-top=\"%.0f\" data-bottom=\"%.0f\" data-inverted=\"%d\" data-omits=\"%d\">\n",
+        label_size(page), PAGE_MARGIN, page->span, page->frames_top, page->frames_bottom,
+        page->graph->options.inverted, omits_much(page));
     const uint32_t root_slot = page->graph->function_count;
     g_autoptr(GPtrArray) markups = g_ptr_array_new_with_free_func(markup_free);
     g_ptr_array_set_size(markups, (int)root_slot + 1);

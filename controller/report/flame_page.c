@@ -18,10 +18,11 @@ enum {
     SWATCH = 12,
     DETAILS_HEIGHT = 28,
     SMALL_PAGE = 400,
-    READABLE_ROW = 16,
     TALLEST_ROW = 36,
-    SMALLEST_LABEL = 6,
 };
+
+/* Of the room for frames, what the thin levels may keep. */
+#define THIN_SHARE 0.2
 
 static unsigned legend_columns(const FlamePage *page)
 {
@@ -33,14 +34,36 @@ static unsigned most_legend_entries(const FlamePage *page)
     return MAX(2, legend_columns(page) * (page->height < SMALL_PAGE ? 1 : 3));
 }
 
-static unsigned count_levels(const FlamePage *page)
+/* The levels that have a frame of at least this width. */
+static unsigned count_levels(const FlamePage *page, double pixels)
 {
+    const double least = flame_graph_total(page->graph) * (pixels / page->span);
     uint32_t deepest = 0;
     for (unsigned i = 0; i < page->frames->len; i++) {
-        const NodeId node = g_array_index(page->frames, FlameFrame, i).node;
-        deepest = MAX(deepest, page->graph->tree->nodes[node].depth);
+        const CallNode *node =
+            &page->graph->tree->nodes[g_array_index(page->frames, FlameFrame, i).node];
+        deepest = node->active >= least ? MAX(deepest, node->depth) : deepest;
     }
     return deepest + 1;
+}
+
+/* flame.js does the same after a zoom. */
+static void squeeze_rows(FlamePage *page, unsigned levels)
+{
+    const double label = PAGE_LEAST_LABEL_COLUMNS * PAGE_FONT_SIZE * PAGE_CHARACTER_WIDTH;
+    const unsigned wide = count_levels(page, label + 2 * PAGE_LABEL_PADDING);
+    const double thin_wants = (levels - wide) * PAGE_READABLE_ROW;
+    if (page->graph->options.height == 0) {
+        const double wide_wants = wide * PAGE_READABLE_ROW;
+        const double wanted = MIN(wide_wants + thin_wants, ceil(wide_wants / (1 - THIN_SHARE)));
+        page->height = MAX(page->height, page->frames_top + wanted + DETAILS_HEIGHT);
+    }
+    page->frames_bottom = page->height - DETAILS_HEIGHT;
+    const double room = page->frames_bottom - page->frames_top;
+    const double for_wide = MAX(room - MIN(thin_wants, room * THIN_SHARE), room / levels * wide);
+    page->wide_levels = wide;
+    page->row = MIN(PAGE_READABLE_ROW, for_wide / wide);
+    page->thin_row = MIN(page->row, (room - wide * page->row) / MAX(levels - wide, 1));
 }
 
 static void place_frames(FlamePage *page)
@@ -49,17 +72,16 @@ static void place_frames(FlamePage *page)
     const unsigned legend_lines = (entries + legend_columns(page) - 1) / legend_columns(page);
     page->frames_top = LEGEND_TOP + legend_lines * PAGE_LINE + PAGE_MARGIN;
 
-    const unsigned levels = count_levels(page);
-    if (page->graph->options.height == 0) {
-        page->height = MAX(page->height, page->frames_top + levels * READABLE_ROW + DETAILS_HEIGHT);
+    const unsigned levels = count_levels(page, 0);
+    const double fitting = (page->height - page->frames_top - DETAILS_HEIGHT) / levels;
+    if (fitting < PAGE_READABLE_ROW) {
+        squeeze_rows(page, levels);
+        return;
     }
-    const double room = page->height - page->frames_top - DETAILS_HEIGHT;
-    const double leaving_half = CLAMP(floor(room / 2 / levels), READABLE_ROW + 2, TALLEST_ROW);
-    page->row = MIN(room / levels, leaving_half);
-    page->row = page->row >= READABLE_ROW ? floor(page->row) : page->row;
+    const double leaving_half = CLAMP(fitting / 2, PAGE_READABLE_ROW + 2, TALLEST_ROW);
+    page->wide_levels = levels;
+    page->row = floor(MIN(fitting, leaving_half));
     page->frames_bottom = page->frames_top + levels * page->row;
-    page->label_size = MIN(PAGE_FONT_SIZE, floor(page->row - 2));
-    page->label_size = page->label_size >= SMALLEST_LABEL ? page->label_size : 0;
 }
 
 static void write_line(const FlamePage *page, const char *id, double y, double size,

@@ -10,6 +10,9 @@ enum {
     PAGE_FONT_SIZE = 12,
     PAGE_LINE = 20,
     PAGE_LABEL_PADDING = 3,
+    PAGE_LEAST_LABEL_COLUMNS = 3,
+    PAGE_READABLE_ROW = 16,
+    PAGE_LEAST_LABELED_ROW = 8,
     PAGE_LONGEST_NAME = 4096, /* in columns */
 };
 
@@ -23,8 +26,11 @@ typedef struct {
     double width, height;
     double span; /* between the margins */
     double frames_top, frames_bottom;
-    double row;        /* the height of one level of frames */
-    double label_size; /* of frames' labels; 0 if rows are too thin for any */
+
+    /* The heights of levels of frames. Where not all can be readable, those past `wide_levels`,
+     * whose frames are too narrow for a label anyway, give up their room first. */
+    unsigned wide_levels;
+    double row, thin_row;
 } FlamePage;
 
 static inline size_t page_columns(double pixels, double font_size)

@@ -74,6 +74,12 @@ def test_deep_stacks_stay_inside_the_picture(tmp_path, options):
     assert height == 400 if options else found[-1].label == "recurse"
 
 
+def test_a_tall_thin_stack_costs_neither_size_nor_labels(tmp_path):
+    picture = draw(tmp_path, STACKS + "main;" + "recurse;" * 500 + " 0.5\n")
+    assert size(picture) == (1200, 800) and len(frames(picture)) == 507
+    assert by_name(picture)["hash"].label == "hash"
+
+
 def test_long_labels_keep_the_end_of_the_path(tmp_path):
     name = "store::index::Map<std::string, std::vector<int>>::insert"
     found = by_name(draw(tmp_path, f"{name} 8\nan_extremely_long_name 8\nrest 84\n"))

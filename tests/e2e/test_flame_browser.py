@@ -17,6 +17,8 @@ VISIBLE = """Array.from(document.querySelectorAll("#frames > g"))
                  Math.round(g.querySelector("rect").getBBox().x),
                  Math.round(g.querySelector("rect").getBBox().width),
                  g.querySelector("text")?.textContent ?? ""])"""
+ROWS = """Array.from(document.querySelectorAll("#frames rect"),
+    (rect) => rect.getAttribute("y") + "+" + rect.getAttribute("height"))"""
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +130,16 @@ def test_no_label_overflows_its_frame_before_or_after_a_zoom(browser, tmp_path):
     assert browser.evaluate(overflowing) == 0
     browser.press("Escape")
     assert browser.evaluate(VISIBLE) == whole
+
+
+@pytest.mark.parametrize("options", [[], ["--inverted"], ["--flamegraph-height", "300"]])
+def test_zooming_into_a_tall_thin_stack_makes_it_readable(browser, tmp_path, options):
+    tower = ";".join(f"level{number}" for number in range(60))
+    browser.open(draw(tmp_path, f"main;wide 990\nmain;{tower} 10\n", *options).as_uri())
+    whole, rows = browser.evaluate(VISIBLE), browser.evaluate(ROWS)
+    assert [label for *_, label in whole if label] == ["all", "main", "wide"]
+    browser.click(frame("level55"))
+    labels = [label for *_, label in browser.evaluate(VISIBLE)]
+    assert labels[-6:] == [f"level{number}" for number in range(54, 60)]
+    browser.press("Escape")
+    assert (browser.evaluate(VISIBLE), browser.evaluate(ROWS)) == (whole, rows)
