@@ -25,11 +25,11 @@ static const char SET_TRANSACTIONS[] = " Set benchmark.transactions for an exact
 /* What the baseline's runs say of the benchmark. Sizes are as in TimedPart. */
 typedef struct {
     size_t runs;
-    double tps, wall_ns; /* medians */
+    double tps, wall_ns, cpu_ns; /* medians */
     double tps_noise, wall_noise;
-    bool declared; /* `wall` comes from `transactions` */
-    bool in_step;  /* a clock clearly follows the TPS */
-    TimedPart wall, cpu;
+    TimedPart fit, cpu; /* as each clock shows it */
+    TimedPart wall;     /* `fit`, or what `transactions` says */
+    bool declared;      /* the latter */
 } Shape;
 
 /* The time saved on one clock, against what the printed figures claim for a timed part. */
@@ -55,11 +55,9 @@ static void apply_transactions(Shape *shape, uint64_t transactions)
 {
     const double size = (double)transactions * NS_PER_SECOND;
     const bool too_large = size > 1.05 * shape->wall_ns * shape->tps;
-    const bool too_small = shape->wall.correlation > 0.97 && shape->wall.least > 1.5 * size;
+    const bool too_small = shape->fit.correlation > 0.97 && shape->fit.least > 1.5 * size;
     shape->declared = transactions > 0 && !too_large && !too_small;
-    if (shape->declared) {
-        shape->wall.least = shape->wall.most = size;
-    }
+    shape->wall = shape->declared ? (TimedPart){size, size, size, 1} : shape->fit;
 }
 
 static Shape shape_of(const ClockEvidence *evidence)
@@ -68,37 +66,24 @@ static Shape shape_of(const ClockEvidence *evidence)
     g_autofree ClockRun *runs = g_new(ClockRun, count);
     g_autofree double *rates = g_new(double, count);
     g_autofree double *walls = g_new(double, count);
+    g_autofree double *cpus = g_new(double, count);
     for (size_t i = 0; i < count; i++) {
         runs[i] = i < evidence->earlier_count ? evidence->earlier[i]
                                               : evidence->baseline[i - evidence->earlier_count];
         rates[i] = runs[i].tps;
         walls[i] = runs[i].wall_ns;
+        cpus[i] = runs[i].cpu_ns;
     }
     Shape shape = {.runs = count,
                    .tps = summary_median(rates, count),
                    .wall_ns = summary_median(walls, count),
+                   .cpu_ns = summary_median(cpus, count),
                    .tps_noise = summary_noise(rates, count),
                    .wall_noise = summary_noise(walls, count),
-                   .wall = timed_part_fit(runs, count, RUN_CLOCK_WALL),
+                   .fit = timed_part_fit(runs, count, RUN_CLOCK_WALL),
                    .cpu = timed_part_fit(runs, count, RUN_CLOCK_CPU)};
-    shape.in_step = shape.wall.least > 0 || shape.cpu.least > 0;
     apply_transactions(&shape, evidence->transactions);
     return shape;
-}
-
-/* With fixed work, a run's length varies at least as much as its timed part, and in step with it.
- * A long constant sleep steadies the length too, but leaves both clocks in step with the TPS. */
-static bool may_have_fixed_duration(const Shape *shape)
-{
-    const double timed_share = shape->wall.least / (shape->wall_ns * shape->tps);
-    const double steadiness = shape->declared ? timed_share / 2 : 0.25;
-    return shape->wall_noise < steadiness * shape->tps_noise && !shape->in_step;
-}
-
-static bool has_fixed_duration(const Shape *shape, bool final)
-{
-    return may_have_fixed_duration(shape) && (final || shape->runs >= RUNS_TO_TRUST_A_FIT) &&
-           shape->wall.correlation < (final ? 0.7 : 0.25);
 }
 
 static Saving saving_on(const ClockEvidence *evidence, RunClock clock, double size)
@@ -123,6 +108,40 @@ static Saving saving_on(const ClockEvidence *evidence, RunClock clock, double si
         *(typical_excess > 0 ? &saving.above : &saving.below) = SHOWN;
     }
     return saving;
+}
+
+/* With fixed work, a run's length varies at least as much as its timed part does. */
+static bool is_pinned(const Shape *shape, double ratio)
+{
+    const double timed_share = shape->wall.least / (shape->wall_ns * shape->tps);
+    return shape->wall_noise < (shape->declared ? timed_share / 2 : ratio) * shape->tps_noise;
+}
+
+/* It computes all the while, and hardly any of that stretches when the TPS falls. The little that
+ * does is its start-up. */
+static bool computes_for_a_set_time(const Shape *shape)
+{
+    const double busy = fmin(shape->cpu_ns, shape->wall_ns) * shape->tps;
+    return is_pinned(shape, 0.5) && shape->fit.most < 0.15 * busy && shape->fit.correlation < 0.95;
+}
+
+/* A long constant sleep before fixed work pins the length too. But it leaves a clock in step with
+ * the TPS, and lets a gain shorten the run. `sure` asks for more, while more pairs can come. */
+static bool waits_for_a_set_time(const ClockEvidence *evidence, const Shape *shape, bool sure)
+{
+    const bool in_step = shape->fit.least > 0 || shape->cpu.least > 0 ||
+                         shape->fit.correlation > (sure ? 0.25 : 0.7);
+    if (!is_pinned(shape, sure ? 0.25 : 0.5) || in_step) {
+        return false;
+    }
+    return saving_on(evidence, RUN_CLOCK_WALL, 0.01 * shape->wall_ns * shape->tps).above < SHOWN;
+}
+
+static bool has_fixed_duration(const ClockEvidence *evidence, const Shape *shape)
+{
+    return (evidence->final || shape->runs >= RUNS_TO_TRUST_A_FIT) &&
+           (computes_for_a_set_time(shape) ||
+            waits_for_a_set_time(evidence, shape, !evidence->final));
 }
 
 static bool falls_short(const Saving *saving)
@@ -196,7 +215,7 @@ static ClockFinding judge_fixed_work(const ClockEvidence *evidence, const Shape 
                        change(saving_on(evidence, RUN_CLOCK_CPU, 0).seen_ns).text);
     }
     if (!shape->declared && (evidence->final || evidence->pairs >= PAIRS_TO_STOP_FITTING) &&
-        shows_enough(evidence, RUN_CLOCK_WALL, shape->wall.least) &&
+        shows_enough(evidence, RUN_CLOCK_WALL, shape->wall.likely) &&
         saving_on(evidence, RUN_CLOCK_CPU, ENOUGH_SHARE * shape->cpu.least).below < SHOWN) {
         return finding(CLOCK_CONFIRMED,
                        "The agent's clock shows a gain: a run takes %s. Whether that is all of the "
@@ -218,7 +237,7 @@ ClockFinding clock_gate_judge(const ClockEvidence *evidence)
         return finding(evidence->final ? CLOCK_MISMATCH : CLOCK_UNDECIDED, "No pair was measured.");
     }
     const Shape shape = shape_of(evidence);
-    if (evidence->run_length == RUN_LENGTH_UNKNOWN && has_fixed_duration(&shape, evidence->final)) {
+    if (evidence->run_length == RUN_LENGTH_UNKNOWN && has_fixed_duration(evidence, &shape)) {
         return finding(CLOCK_FIXED_DURATION,
                        "The benchmark runs for a fixed time (%s, varying by %.2f%% while its TPS "
                        "varies by %.1f%%), so its gain is not checked against the agent's clock.",
@@ -227,7 +246,8 @@ ClockFinding clock_gate_judge(const ClockEvidence *evidence)
     }
     const ClockFinding result = judge_fixed_work(evidence, &shape);
     if (result.outcome == CLOCK_MISMATCH && !evidence->final &&
-        evidence->run_length == RUN_LENGTH_UNKNOWN && may_have_fixed_duration(&shape)) {
+        evidence->run_length == RUN_LENGTH_UNKNOWN && is_pinned(&shape, 0.5) &&
+        shape.fit.correlation < 0.9) {
         return finding(CLOCK_UNDECIDED, "The benchmark may run for a fixed time.");
     }
     return result;
