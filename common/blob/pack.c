@@ -186,13 +186,12 @@ static bool add_listed(Packer *packer, const char *folder, const GPtrArray *name
     const char *last = NULL;
     for (unsigned i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
-        if (last != NULL && is_within(name, last)) {
-            continue;
-        }
-        /* A link that other listed paths go through stands for a folder, so they replace it. */
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (i + 1 < names->len && is_within(names->pdata[i + 1], name) && *name != '\0' &&
-            g_file_test(path, G_FILE_TEST_IS_SYMLINK)) {
+        /* A link that the next path goes through, or repeats, is left to that path. */
+        const bool leads_on = *name != '\0' && i + 1 < names->len &&
+                              is_within(names->pdata[i + 1], name) &&
+                              g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+        if (leads_on || (last != NULL && is_within(name, last))) {
             continue;
         }
         if (!add_path(packer, path, name, AT_SYMLINK_NOFOLLOW, error)) {

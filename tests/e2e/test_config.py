@@ -1,0 +1,277 @@
+"""perfctl.yaml as people write and save it, seen through `perfctl check-config`."""
+
+import json
+import os
+
+import pytest
+
+from programs import perfctl, run
+
+MINIMAL = """\
+build:
+  command: make -j4
+  binary: build/ledger
+benchmark:
+  run: "{binary} apply-load"
+behavior: unchecked
+"""
+
+FULL = """\
+name: Café ledger
+build:
+  command: make -j4
+  binary: ./build//ledger
+  outputs: [build/*.so]
+  trace_command: make traced
+  timeout: 20m
+benchmark:
+  run: "{binary} apply-load --iterations 10"
+  trace_run: "{binary} apply-load --iterations 1"
+  metric: 'Average TPS: ([0-9.,]+)'
+  transactions: 20000
+  trace_transactions: 5000
+  timeout: 1500ms
+  env:
+    RUST_LOG: warn
+  prepare: ./reset-db.sh
+  fixtures:
+    state: ~/snapshot
+behavior:
+  digest: 'Ledger hash: (\\w+)'
+  files: [out/meta.bin]
+  verify: make test
+protect: [bench/**, tests/**]
+unprotect: [bench/hot.lua]
+categories:
+  Signature verification: ["*ed25519*", "*sqrt_ratio_i"]
+  Allocation: ["*alloc*"]
+trace:
+  min_time: 10us
+  max_size: 2GB
+decision: {rule: paired, min_gain: 2%, false_accept: 0.5%, max_pairs: 80}
+hypotheses:
+  patches: perf/patches
+  tunings: false
+"""
+
+
+@pytest.fixture
+def repository(tmp_path):
+    top = tmp_path.resolve() / "my project"
+    (top / "snapshot").mkdir(parents=True)
+    run("git", "init", "-q", top)
+    return top
+
+
+def check(folder, text, *options, status=0):
+    if text is not None:
+        (folder / "perfctl.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return perfctl("check-config", *options, cwd=folder, status=status,
+                   env=dict(os.environ, HOME=str(folder)))
+
+
+def understood(folder, text, *options):
+    return json.loads(check(folder, text, "--json", *options).stdout)
+
+
+def test_every_key_is_read(repository):
+    assert understood(repository, FULL) == {
+        "file": str(repository / "perfctl.yaml"), "repository": str(repository),
+        "name": "Café ledger",
+        "build": {"command": "make -j4", "binary": "build/ledger", "outputs": ["build/*.so"],
+                  "trace_command": "make traced", "timeout_ns": 1200 * 10**9},
+        "benchmark": {
+            "run": "{binary} apply-load --iterations 10",
+            "trace_run": "{binary} apply-load --iterations 1",
+            "metric": "Average TPS: ([0-9.,]+)", "transactions": 20000, "trace_transactions": 5000,
+            "timeout_ns": 1500 * 10**6, "env": {"RUST_LOG": "warn"}, "prepare": "./reset-db.sh",
+            "fixtures": {"state": str(repository / "snapshot")}},
+        "behavior": {"unchecked": False, "digest": r"Ledger hash: (\w+)",
+                     "files": ["out/meta.bin"], "verify": "make test"},
+        "protect": ["bench/**", "tests/**"], "unprotect": ["bench/hot.lua"],
+        "categories": {"Signature verification": ["*ed25519*", "*sqrt_ratio_i"],
+                       "Allocation": ["*alloc*"]},
+        "trace": {"min_time_ns": 10_000, "max_size_bytes": 2 * 10**9},
+        "decision": {"rule": "paired", "min_gain_pct": 2, "false_accept_pct": 0.5, "min_pairs": 0,
+                     "max_pairs": 80},
+        "hypotheses": {"patches": "perf/patches"}, "output": None, "warnings": []}
+    rows = [line.split() for line in check(repository, None).stdout.splitlines()]
+    assert ["benchmark.timeout", "1.50", "s"] in rows
+    assert ["decision.false_accept", "0.5%"] in rows
+
+
+def test_defaults(repository):
+    config = understood(repository, MINIMAL)
+    assert config["name"] == "my project"
+    assert config["build"]["timeout_ns"] == 3600 * 10**9
+    assert config["benchmark"] == {
+        "run": "{binary} apply-load", "trace_run": "{binary} apply-load",
+        "metric": "Average TPS: ([0-9.,]+)", "transactions": None, "trace_transactions": None,
+        "timeout_ns": None, "env": {}, "prepare": None, "fixtures": {}}
+    assert config["trace"] == {"min_time_ns": 10_000, "max_size_bytes": 10**9}
+    assert config["decision"] == {"rule": "paired", "min_gain_pct": 1, "false_accept_pct": 1,
+                                  "min_pairs": 0, "max_pairs": 60}
+    wall = understood(repository, in_benchmark("metric: Wall"))["benchmark"]
+    assert (wall["metric"], wall["transactions"], wall["trace_transactions"]) == ("wall", 1, 1)
+
+
+def in_benchmark(line):
+    """The minimal file with `line` as its line 6."""
+    return MINIMAL.replace("behavior:", f"  {line}\nbehavior:")
+
+
+SAME_AS_FULL = {
+    "bom": b"\xef\xbb\xbf" + FULL.encode(),
+    "crlf": FULL.replace("\n", "\r\n"),
+    "utf-16": FULL.replace("\n", "\r\n").encode("utf-16"),
+    "windows-1252": FULL.encode("cp1252"),
+    "tabs": FULL.replace("\n    ", "\n\t\t").replace("\n  ", "\n\t").replace(": make", ":\tmake"),
+    "no-break spaces": FULL.replace("\n  ", "\n\xa0\xa0"),
+    "trailing white space": FULL.replace("\n", " \t\n\t\n"),
+    "document marks": f"%YAML 1.1\n---\n# mine\n{FULL}...\n---\n",
+    "comma": FULL.replace("20000", "20,000"),
+    "underscore": FULL.replace("20000", "20_000"),
+    "suffix": FULL.replace("20000", "20k"),
+    "quoted number": FULL.replace("20000", "'20000'"),
+    "spaced unit": FULL.replace("1500ms", "1.5 s"),
+    "micro sign": FULL.replace("10us", "10µs"),
+    "off": FULL.replace("false\n", "Off\n"),
+    "lone strings": FULL.replace("[out/meta.bin]", "out/meta.bin").replace('["*alloc*"]',
+                                                                           '"*alloc*"'),
+    "folder for its contents": FULL.replace("tests/**", "tests/"),
+    "block scalar": FULL.replace("verify: make test", "verify: |\n    make test"),
+    "list of variables": FULL.replace("RUST_LOG: warn", "- RUST_LOG=warn"),
+    "anchors": "x-env: &env {RUST_LOG: warn}\nx-trace: &trace {min_time: 1s, max_size: 2GB}\n"
+    + FULL.replace("\n    RUST_LOG: warn", " *env").replace("max_size: 2GB", "<<: *trace"),
+}
+
+
+@pytest.mark.parametrize("variant", SAME_AS_FULL)
+def test_files_as_people_save_them(repository, variant):
+    assert understood(repository, SAME_AS_FULL[variant]) == understood(repository, FULL)
+
+
+def test_values_keep_their_spelling(repository):
+    text = in_benchmark("env: {A: no, B: 1.10, C: 010, D: null, E: , F: ' x '}")
+    assert understood(repository, text)["benchmark"]["env"] == {
+        "A": "no", "B": "1.10", "C": "010", "D": "null", "E": "", "F": " x "}
+
+
+def with_run(value):
+    return MINIMAL.replace('"{binary} apply-load"', value)
+
+
+MISTAKES = [
+    (with_run("{binary} it's"), 5, "run: '{binary} it''s'"),
+    (with_run("{binary}"), 5, "run: '{binary}'"),
+    (with_run("{binary} --n {count}"), 5, "run: '{binary} --n {count}'"),
+    (with_run('"{binary}" --fast'), 5, """run: '"{binary}" --fast'"""),
+    (with_run('"{binary} x'), 5, "not closed"),
+    (with_run("“{binary} x”"), 5, "curly quote"),
+    (with_run("${binary} x"), 5, "no $"),
+    (with_run("[a, b]"), 5, "not a list"),
+    (with_run(""), 5, "benchmark.run is missing"),
+    (in_benchmark("metric: TPS: ([0-9]+)"), 6, "metric: 'TPS: ([0-9]+)'"),
+    (in_benchmark(r'metric: "TPS (\d+)"'), 6, r"metric: 'TPS (\d+)'"),
+    (in_benchmark(r'metric: "\bTPS ([0-9]+)"'), 6, "backspace"),
+    (in_benchmark("metric: 'TPS ([0-9]+'"), 6, "benchmark.metric"),
+    (in_benchmark("metric: 'TPS [0-9]+'"), 6, "group"),
+    (in_benchmark("metric: pgbench"), 6, "not in this version"),
+    (in_benchmark("service: {command: x}"), 6, "not in this version"),
+    (in_benchmark("prepare: ! grep x y"), 6, "drops a leading `!`"),
+    (in_benchmark("timeout: 600"), 6, "unit"),
+    (in_benchmark("timeout: 0"), 6, "cannot be 0"),
+    (in_benchmark("transactions: 1,5"), 6, "1,5"),
+    (in_benchmark("transactions: -1"), 6, "-1"),
+    (in_benchmark("transations: 5"), 6, "did you mean `transactions`?"),
+    (in_benchmark("Timeout: 5s"), 6, "did you mean `timeout`?"),
+    (in_benchmark("timeout:5s"), 6, "colon and then a space"),
+    (in_benchmark("run: again"), 6, "already set on line 5"),
+    (in_benchmark("verify: make test"), 6, "under `behavior:`"),
+    (in_benchmark("protect: [a]"), 6, "at the top"),
+    (in_benchmark("env: [A]"), 6, "NAME: value"),
+    (in_benchmark("fixtures: {../x: y}"), 6, "outside the repository"),
+    (in_benchmark("fixtures: {state: }"), 6, "needs a name and a source"),
+    (MINIMAL.replace("  binary", "\tbinary"), 3, "tab"),
+    (MINIMAL.replace("  binary", " binary"), 3, "indented"),
+    (MINIMAL.replace("build/ledger", "../ledger"), 3, "outside the repository"),
+    (MINIMAL.replace("build/ledger", "."), 3, "own folder"),
+    (MINIMAL.replace("  binary: build/ledger\n", ""), 1, "build.binary is missing"),
+    (MINIMAL.replace("behavior", "behaviour"), 6, "did you mean `behavior`?"),
+    (MINIMAL.replace("unchecked", "{}"), 6, "behavior: unchecked"),
+    (MINIMAL.replace("unchecked", "none"), 6, "behavior: unchecked"),
+    (MINIMAL.replace("unchecked", "{digest: '('}"), 6, "behavior.digest"),
+    (MINIMAL + "protect: [*.lua]\n", 7, "quotes around each pattern"),
+    (MINIMAL + "protect:\n  - **/x\n", 8, "- '**/x'"),
+    (MINIMAL + "protect: [a, b\ntrace: {}\n", 7, "not closed"),
+    (MINIMAL + "categories:\n  Hashing: *sha\n", 8, "if it is a pattern"),
+    (MINIMAL + "categories: {Hashing: []}\n", 7, "patterns"),
+    (MINIMAL + "decision: {min_gain: 1}\n", 7, "%"),
+    (MINIMAL + "decision: {false_accept: 50%}\n", 7, "below 50%"),
+    (MINIMAL + "decision: {rule: best}\n", 7, "paired or median3"),
+    (MINIMAL + "decision: {min_pairs: 20, max_pairs: 10}\n", 7, "above max_pairs"),
+    (MINIMAL + "hypotheses: {tunings: maybe}\n", 7, "true or false"),
+    (MINIMAL + "---\nname: x\n", 7, "second document"),
+    (MINIMAL + "<<<<<<< HEAD\nname: x\n", 7, "merge conflict"),
+    (MINIMAL + "name: a\x1bb\n", 7, "U+001B"),
+    (MINIMAL + "x-loop: &a [*a]\n", 7, "no `&a`"),
+    (MINIMAL + "x-deep: " + "[" * 1000, 7, "deeper than"),
+    ("", 1, "build.command is missing"),
+    ("just words\n", 1, "`key: value`"),
+]
+
+
+@pytest.mark.parametrize("text, line, advice", MISTAKES, ids=range(len(MISTAKES)))
+def test_a_mistake_gets_its_line_and_its_fix(repository, text, line, advice):
+    done = check(repository, text, status=2)
+    assert f"perfctl.yaml:{line}: " in done.stderr and advice in done.stderr
+    assert done.stdout == ""
+
+
+@pytest.mark.parametrize("text, warning", [
+    (with_run("./bench.sh"), "5: benchmark.run does not mention {binary}"),
+    (MINIMAL + "decision: {rule: median3}\n", "7: decision.rule: "),
+    (MINIMAL + "decision: {max_pairs: 2}\n", "too few for any verdict"),
+    (MINIMAL + "hypotheses: {tunings: Yes}\n", "hypotheses.tunings is ignored"),
+    (MINIMAL + "hypotheses: {proposer: x}\n", "hypotheses.proposer is ignored"),
+    (MINIMAL + "hypotheses: {notes: x}\n", "hypotheses.notes is ignored"),
+    (MINIMAL + "hosts: {measure: {pool: quiet}}\n", "hosts is ignored"),
+    (in_benchmark("fixtures: {state: absent}"), "does not exist"),
+], ids=range(8))
+def test_warnings(repository, text, warning):
+    done = check(repository, text, "--json")
+    [reported] = json.loads(done.stdout)["warnings"]
+    assert warning in reported and warning in done.stderr
+
+
+def test_the_file_is_found_upward_but_only_within_the_repository(repository):
+    inner = repository / "perf" / "deep"
+    inner.mkdir(parents=True)
+    (repository.parent / "perfctl.yaml").write_text(MINIMAL)
+    assert "there is no perfctl.yaml" in check(inner, None, status=2).stderr
+    (inner.parent / "perfctl.yaml").write_text(MINIMAL.replace("build/", "../perf/../out/"))
+    (repository.parent / "link").symlink_to(inner.parent)
+    for config in (understood(inner, None), understood(repository, None, "--config", "../link")):
+        assert config["file"] == str(inner.parent / "perfctl.yaml")
+        assert config["repository"] == str(repository)
+        assert config["build"]["binary"] == "../out/ledger"
+    assert "absent.yaml" in check(inner, None, "--config", "absent.yaml", status=2).stderr
+
+
+def test_outside_a_repository(tmp_path):
+    config = understood(tmp_path, MINIMAL)
+    assert config["repository"] is None and "not in a git repository" in config["warnings"][0]
+
+
+def test_saved_output_is_read_as_a_run_would_be(repository):
+    saved = repository / "run.txt"
+    saved.write_text("Average TPS: 9\nLedger hash: ab\n\x1b[1mAverage TPS: 14,233\x1b[0m\n")
+    output = understood(repository, FULL, "--output", saved)["output"]
+    assert output["metric"] == {"value": 14233, "text": "14,233", "line": "Average TPS: 14,233",
+                                "ambiguous": True, "matches": 2}
+    assert (output["digest"]["matches"], output["digest"]["excerpt"].strip()) == (1, "ab")
+    assert "reads as 14233," in check(repository, None, "--output", saved).stdout
+    for text, cause in [("nothing\n", "matches the metric"), ("Average TPS: 0\n", "not above zero"),
+                        ("Average TPS: 5\n", "matches the digest")]:
+        saved.write_text(text)
+        assert cause in check(repository, None, "--output", saved, status=2).stderr
