@@ -13,7 +13,7 @@
 #define HOT_SHARE 0.002
 
 enum {
-    MAX_PROBES = 8,
+    MAX_PROBES = 12,
     PROBE_BYTES = 16 << 20, /* half a million calls */
     HOOK_NS = 100,          /* roughly what tracing adds to a call */
     TINY_NS = 2000,         /* a call's mean, with its callees */

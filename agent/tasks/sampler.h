@@ -1,14 +1,20 @@
 /* The measurement build under `benchmark.trace_run`: what a trace is checked against. */
 #pragma once
 
+#include "profile/profile.h"
 #include "tasks/attempt.h"
 
+/* The strings are the arena's. */
 typedef struct {
     uint64_t wall_ns; /* of a run without any profiler */
-    char *samples;    /* the blob of perf's profile, or NULL; the arena's */
-    char *note;       /* why there are no samples, or NULL; the arena's */
+    char *text;       /* the file that perf wrote, or NULL */
+    char *note;       /* for the report, or NULL */
 } Sampling;
 
-/* That perf does not work here is a note, not an error. */
-bool sampler_sample(const Attempt *attempt, const Pb__Program *program, Sampling *sampling,
-                    GError **error);
+/* Times the task's measurement build, and samples it. That perf does not work here is a note. */
+bool sampler_sample(const Attempt *attempt, Sampling *sampling, GError **error);
+
+/* Stores the samples as a profile, and sets `blob` if there are any. Call it with the trace build
+ * on the stage, whose debug info supplies the files and lines. */
+bool sampler_store(const Attempt *attempt, Sampling *sampling, const Profile *trace, char **blob,
+                   GError **error);

@@ -58,7 +58,15 @@ static bool run_kind(Attempt *attempt, GError **error)
     attempt->work = work;
     attempt->runner = runner;
     attempt->env = env;
-    return kind->run(attempt, error);
+    uint64_t started_ns = units_now_ns();
+    bool done = kind->run(attempt, error);
+    attempt->result->busy_ns = units_now_ns() - started_ns;
+    if (!done && (*error)->domain == TASK_FAILURE && work_is_out_of_space(work)) {
+        g_autoptr(GError) symptom = g_steal_pointer(error);
+        return error_set(error, ERROR_FAILED, "the disk that holds %s is full\n%s", work->folder,
+                         symptom->message);
+    }
+    return done;
 }
 
 static Pb__Failure__Kind failure_kind(const GError *error)
@@ -82,7 +90,6 @@ static Pb__Failure *describe_failure(const Attempt *attempt, const GError *error
 
 void task_run(const TaskContext *context, Pb__TaskResult *result)
 {
-    uint64_t started_ns = units_now_ns();
     pb__task_result__init(result);
     result->id = context->task->id;
     result->attempt = context->task->attempt;
@@ -100,7 +107,6 @@ void task_run(const TaskContext *context, Pb__TaskResult *result)
         result->failure = result->canceled ? NULL : describe_failure(&attempt, error);
         attempt_log(&attempt, "# %s: %s", result->canceled ? "stopped" : "failed", error->message);
     }
-    result->busy_ns = units_now_ns() - started_ns;
 }
 
 GPtrArray *task_outputs(const Pb__TaskResult *result)

@@ -108,21 +108,23 @@ static void report_unhooked(Arena *arena, GHashTable *wanted, GHashTable *remove
     }
 }
 
-static bool store_recording(const Attempt *attempt, const char *folder, Pb__TraceResult *result,
-                            GError **error)
+static bool analyze(const Attempt *attempt, const char *folder, Sampling *sampling,
+                    Pb__TraceResult *result, GError **error)
 {
     attempt_progress(attempt, "analyzing the trace");
     g_autoptr(Profile) profile = trace_load(folder, error);
     result->profile = profile != NULL ? trace_store(attempt, profile, error) : NULL;
-    if (result->profile == NULL) {
+    if (result->profile == NULL ||
+        !sampler_store(attempt, sampling, profile, &result->samples, error)) {
         return false;
     }
+    add_note(result, sampling->note);
     result->recording =
         arena_keep(attempt->arena, blob_pack_folder(attempt->work->blobs, folder, error), g_free);
     return result->recording != NULL;
 }
 
-static bool trace(const Attempt *attempt, uint64_t untraced_ns, Pb__TraceResult *result,
+static bool trace(const Attempt *attempt, Sampling *sampling, Pb__TraceResult *result,
                   GError **error)
 {
     const Pb__TraceTask *task = attempt->task->trace;
@@ -133,7 +135,7 @@ static bool trace(const Attempt *attempt, uint64_t untraced_ns, Pb__TraceResult 
     g_autoptr(RunFolder) run = run_folder_new(attempt->work, attempt->config, task->traced,
                                               attempt->env, TRACED_SLOT, error);
     g_auto(Recording) recording = {0};
-    if (run == NULL || !probe_tiny_functions(attempt, run, untraced_ns, unhooked, error) ||
+    if (run == NULL || !probe_tiny_functions(attempt, run, sampling->wall_ns, unhooked, error) ||
         !record_within_cap(attempt, run, unhooked, &recording, result, error)) {
         return false;
     }
@@ -144,9 +146,9 @@ static bool trace(const Attempt *attempt, uint64_t untraced_ns, Pb__TraceResult 
                                     "memory, which misses some functions."));
     }
     result->wall_ns = recording.wall_ns;
-    result->has_slowdown = untraced_ns > 0;
-    result->slowdown = (double)recording.wall_ns / (double)MAX(untraced_ns, 1);
-    return store_recording(attempt, recording.folder, result, error);
+    result->has_slowdown = sampling->wall_ns > 0;
+    result->slowdown = (double)recording.wall_ns / (double)MAX(sampling->wall_ns, 1);
+    return analyze(attempt, recording.folder, sampling, result, error);
 }
 
 static bool run(Attempt *attempt, GError **error)
@@ -156,12 +158,10 @@ static bool run(Attempt *attempt, GError **error)
     result->notes = arena_array(attempt->arena, char *, MAX_NOTES);
     Sampling sampling = {0};
     if (!check_uftrace(attempt, error) ||
-        (measured != NULL && !sampler_sample(attempt, measured, &sampling, error)) ||
-        !trace(attempt, sampling.wall_ns, result, error)) {
+        (measured != NULL && !sampler_sample(attempt, &sampling, error)) ||
+        !trace(attempt, &sampling, result, error)) {
         return false;
     }
-    result->samples = sampling.samples;
-    add_note(result, sampling.note);
     attempt->result->kind_case = PB__TASK_RESULT__KIND_TRACE;
     attempt->result->trace = result;
     return true;

@@ -11,7 +11,7 @@ machine=$(uname -m)
 at_entry=
 [ "$machine" != x86_64 ] || at_entry=-mfentry
 # A static function with one caller is often just what a patch names.
-keep_functions=-fno-inline-functions-called-once
+keep_functions="-fno-inline-functions-called-once -fkeep-static-functions"
 
 # Sets $list to the list $1 without the shims' folders.
 without_shims() {
@@ -78,6 +78,7 @@ run_compiler() {
     case $family in
     *clang*) keep_functions=-Qunused-arguments ;;
     esac
+    # shellcheck disable=SC2086 # lists of words
     exec "$name" "$@" -g -fno-lto -pg $at_entry $keep_functions
 }
 
@@ -95,6 +96,7 @@ run_gcc_part() {
         esac
     done
     [ "$name" != collect2 ] || exec "$real" "$@"
+    # shellcheck disable=SC2086 # lists of words
     exec "$real" "$@" -g -fno-lto -p $at_entry $keep_functions
 }
 
@@ -119,12 +121,18 @@ run_rustc() {
         pending=
         case $word in
         -C) pending=$word ;;
+        -Clto=off) set -- "$@" "$word" ;; # also rules out the inlining between codegen units
         -g | -Clto | -Clto=* | -Clinker-plugin-lto*) ;;
         *) set -- "$@" "$word" ;;
         esac
     done
+    # RUSTC_BOOTSTRAP also switches to nightly's way of naming symbols, but functions must have
+    # the names that they have in the measurement build.
+    case $(echo 'pub fn f() {}' | "$real" - --crate-type=lib --emit=asm -o - 2>/dev/null) in
+    *_ZN*) set -- -Zunstable-options -Csymbol-mangling-version=legacy "$@" ;;
+    esac
     export RUSTC_BOOTSTRAP=1
-    exec "$real" "$@" -Zinstrument-mcount -Cdebuginfo=1 -Cstrip=none -Clto=off -Ccodegen-units=16
+    exec "$real" "$@" -Zinstrument-mcount -Cdebuginfo=1 -Cstrip=none -Ccodegen-units=16
 }
 
 # Strips nothing, but still makes the file that -o asks for.

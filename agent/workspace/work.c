@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,11 +19,12 @@ enum {
     KEPT_WORKSPACES = 6,
     KEY_LENGTH = 24,
     LOCK_WAIT_MS = 100,
+    LEAST_FREE_BYTES = 8 << 20,
 };
 
-static Fd take_turn(const char *state_folder, int cancel_fd, GError **error)
+static Fd take_turn(const char *folder, int cancel_fd, GError **error)
 {
-    g_autofree char *path = g_build_filename(state_folder, "work.lock", NULL);
+    g_autofree char *path = g_build_filename(folder, "lock", NULL);
     while (poll(&(struct pollfd){.fd = cancel_fd, .events = POLLIN}, 1, 0) <= 0) {
         g_autoptr(GError) refusal = NULL;
         Fd lock = files_lock(path, LOCK_WAIT_MS, &refusal);
@@ -48,19 +50,26 @@ static bool drop_if_rebooted(const Work *work, GError **error)
         (g_file_get_contents(marker, &then, NULL, NULL) && strcmp(now, then) == 0)) {
         return true;
     }
-    return files_remove(work->folder, error) && files_make_folder(work->folder, 0755, error) &&
-           files_write(marker, now, strlen(now), 0644, error);
+    static const char *const parts[] = {"builds", "cache", "runs"};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        g_autofree char *part = g_build_filename(work->folder, parts[i], NULL);
+        if (!files_remove(part, error)) {
+            return false;
+        }
+    }
+    return files_write(marker, now, strlen(now), 0644, error);
 }
 
 Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GError **error)
 {
-    if (!files_make_folder(state_folder, 0700, error)) {
+    g_autofree char *folder = g_build_filename(state_folder, "work", NULL);
+    if (!files_make_folder(folder, 0700, error)) {
         return NULL;
     }
     /* Compilers and /proc/PID/maps show real paths. */
-    g_autofree char *real = realpath(state_folder, NULL);
+    g_autofree char *real = realpath(folder, NULL);
     if (real == NULL) {
-        error_set_errno(error, "cannot resolve %s", state_folder);
+        error_set_errno(error, "cannot resolve %s", folder);
         return NULL;
     }
     Fd lock = take_turn(real, cancel_fd, error);
@@ -70,7 +79,7 @@ Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GErro
     g_autoptr(Work) work = g_new0(Work, 1);
     work->blobs = blobs;
     work->lock = lock;
-    work->folder = g_build_filename(real, "work", NULL);
+    work->folder = g_strdup(real);
     work->tree = g_build_filename(real, WORK_TREE_SUFFIX, NULL);
     work->stage = g_path_get_dirname(work->tree);
     work->tmp = g_build_filename(work->folder, "tmp", NULL);
@@ -126,6 +135,13 @@ bool work_clear_stage(Work *work, GError **error)
         }
     }
     return files_remove(work->stage, error);
+}
+
+bool work_is_out_of_space(const Work *work)
+{
+    struct statvfs disk;
+    return statvfs(work->folder, &disk) == 0 && disk.f_blocks > 0 &&
+           (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize < LEAST_FREE_BYTES;
 }
 
 bool work_move(const char *from, const char *to, GError **error)

@@ -1,5 +1,5 @@
 /* The folder "work" in an agent's state folder, held by one task at a time. All of it can be made
- * again from blobs.
+ * again from blobs. It may be a link, by which agents on one host share it.
  *
  *     cache/   unpacked blobs and assembled trees, never written again (cache.h)
  *     builds/  workspaces and their saved states (workspace.h)
@@ -16,7 +16,7 @@
 #include "blob/store.h"
 
 /* Ends the path of the repository's top, as any agent's compiler saw it. */
-#define WORK_TREE_SUFFIX "/work/stage/tree"
+#define WORK_TREE_SUFFIX "/stage/tree"
 
 typedef struct {
     BlobStore *blobs;
@@ -42,6 +42,8 @@ bool work_relocate_stage(Work *work, const char *parked, GError **error);
 
 /* Removes whatever is on the stage, wherever that is. */
 bool work_clear_stage(Work *work, GError **error);
+
+bool work_is_out_of_space(const Work *work);
 
 /* Renames a folder, replacing whatever is at `to`. */
 bool work_move(const char *from, const char *to, GError **error);

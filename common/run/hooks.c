@@ -243,12 +243,13 @@ bool hooks_remove(const char *path, GHashTable *names, GHashTable *removed, GErr
     return true;
 }
 
-void hooks_find_symbols(const char *path, GHashTable *names, GPtrArray *symbols, GHashTable *found)
+GPtrArray *hooks_find_symbols(const char *path, GHashTable *names, GHashTable *found)
 {
+    GPtrArray *symbols = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(ElfFile) file = g_hash_table_size(names) > 0 ? elf_file_open(path) : NULL;
     ElfSection table;
     if (file == NULL || !elf_file_find_section(file, ".symtab", &table)) {
-        return;
+        return symbols;
     }
     Symbol function;
     size_t index = 0;
@@ -256,4 +257,5 @@ void hooks_find_symbols(const char *path, GHashTable *names, GPtrArray *symbols,
         g_ptr_array_add(symbols, g_strdup(function.name));
         g_hash_table_add(found, g_strdup(name));
     }
+    return symbols;
 }

@@ -16,5 +16,5 @@ const char *hooks_obstacle(const char *path);
  * all but __cyg_profile_func_enter, and elsewhere removes nothing. */
 bool hooks_remove(const char *path, GHashTable *names, GHashTable *removed, GError **error);
 
-/* Adds the raw symbols of the functions in `names` to `symbols`, and their names to `found`. */
-void hooks_find_symbols(const char *path, GHashTable *names, GPtrArray *symbols, GHashTable *found);
+/* The raw symbols of the file's functions that are in `names`. Adds their names to `found`. */
+GPtrArray *hooks_find_symbols(const char *path, GHashTable *names, GHashTable *found);

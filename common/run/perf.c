@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/units.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -12,6 +13,7 @@ enum {
     MOST_HERTZ = 1999,
     /* Each start of perf takes a while, so later starts of the program go unsampled. */
     SAMPLED_STARTS = 16,
+    LONGEST_HEADING = 256,
 };
 
 bool perf_prepare(const PerfSetup *setup, const char *script, GError **error)
@@ -27,7 +29,7 @@ bool perf_prepare(const PerfSetup *setup, const char *script, GError **error)
         "count() { starts=$#; }\ncount \"$folder\"/*\n"
         "[ \"$starts\" -lt %d ] || exec \"$binary\" \"$@\"\n"
         "exec %s record --no-buildid --no-buildid-cache --no-bpf-event -o \"$folder/$$\""
-        " -e cpu-clock:u -F %u --call-graph dwarf --user-callchains -- \"$binary\" \"$@\"\n",
+        " -e cpu-clock -F %u --call-graph dwarf --user-callchains -- \"$binary\" \"$@\"\n",
         folder, binary, SAMPLED_STARTS, tool, hertz);
     return files_remove(setup->folder, error) && files_make_folder(setup->folder, 0700, error) &&
            files_write(script, text, strlen(text), 0700, error);
@@ -42,4 +44,17 @@ char *perf_script_line(const PerfSetup *setup, const char *output)
                            "--no-inline --no-demangle "
                            "-F comm,pid,tid,time,period,event,ip,sym,dso || exit; done >%s",
                            folder, tool, text);
+}
+
+bool perf_sampled_kernel(const char *output)
+{
+    /* Where the kernel is off limits, perf falls back to "cpu-clock:u". */
+    char heading[LONGEST_HEADING];
+    FILE *text = fopen(output, "re");
+    if (text == NULL) {
+        return false;
+    }
+    bool sampled = fgets(heading, sizeof heading, text) != NULL && !strstr(heading, "cpu-clock:u");
+    fclose(text);
+    return sampled;
 }

@@ -18,3 +18,6 @@ bool perf_prepare(const PerfSetup *setup, const char *script, GError **error);
 
 /* A shell line that writes all that was sampled to `output`, as the text of `perf script`. */
 char *perf_script_line(const PerfSetup *setup, const char *output);
+
+/* Whether that text has samples of time in the kernel too, charged to the calls that led there. */
+bool perf_sampled_kernel(const char *output);

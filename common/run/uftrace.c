@@ -52,8 +52,7 @@ static void append_patching(GString *line, const char *module, bool is_library,
     g_autofree char *all = g_strconcat("--patch=.", scope, NULL);
     append_word(line, all);
 
-    g_autoptr(GPtrArray) symbols = g_ptr_array_new_with_free_func(g_free);
-    hooks_find_symbols(module, unhooked, symbols, removed);
+    g_autoptr(GPtrArray) symbols = hooks_find_symbols(module, unhooked, removed);
     for (unsigned i = 0; i < symbols->len; i++) {
         g_autofree char *escaped = g_regex_escape_string(symbols->pdata[i], -1);
         g_autofree char *option = g_strconcat("--unpatch=^", escaped, "$", scope, NULL);

@@ -1,5 +1,7 @@
 #include "lab.h"
 
+#include <unistd.h>
+
 #define MEASURE PB__BUILD_TASK__VARIANT__MEASURE
 #define COMMAND PB__FAILURE__KIND__COMMAND
 
@@ -220,6 +222,19 @@ LAB_TEST(each_side_loads_its_own_library)
     }
 }
 
+LAB_TEST(baked_in_path_leads_to_the_runs_own_files_on_agents_that_share_work)
+{
+    lab->config->build->command = "printf '#!/bin/sh\\ncat %s/data' \"$PWD\" >app; chmod +x app";
+    Pb__Source *base = lab_commit(lab, FILES("data", "says old"));
+    Pb__BuildResult *before = lab_build(lab, base, NULL);
+    lab_build(lab, lab_patch(lab, base, FILES("data", "says new")), base);
+
+    lab->state = lab_path(lab, "other");
+    assert_true(files_make_folder(lab->state, 0700, NULL));
+    assert_int_equal(symlink("../state/work", lab_path(lab, "other/work")), 0);
+    assert_string_equal(lab_says(lab, base, before), "old");
+}
+
 LAB_TEST(library_left_in_the_workspace_is_refused_by_name)
 {
     Pb__Source *base = library_project(lab, "-Wl,-rpath,$PWD/lib");
@@ -265,6 +280,7 @@ int main(void)
         cmocka_unit_test(only_a_few_states_are_kept_and_the_parent_is_one),
         cmocka_unit_test(verify_sees_its_commit_and_leaves_no_trace),
         cmocka_unit_test(each_side_loads_its_own_library),
+        cmocka_unit_test(baked_in_path_leads_to_the_runs_own_files_on_agents_that_share_work),
         cmocka_unit_test(library_left_in_the_workspace_is_refused_by_name),
         cmocka_unit_test(plugin_cannot_be_opened_from_the_workspace),
     };

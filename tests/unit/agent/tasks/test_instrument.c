@@ -5,11 +5,12 @@
 #define PROGRAM                                                                                    \
     "#include <stdio.h>\n"                                                                         \
     "#if !defined(OWN_FLAG) || !defined(__OPTIMIZE__)\n#error flags were lost\n#endif\n"           \
-    "#define TEN(x) x; x; x; x; x; x; x; x; x; x\nstatic volatile unsigned sink;\n"                \
-    "static void step(void) { for (int i = 0; i < 20000; i++) { TEN(TEN(sink += i)); } }\n"        \
+    "static volatile unsigned sink;\n"                                                             \
+    "static void step(void) { for (int i = 0; i < 200000; i++) sink += sink * i + sink / 3 + "     \
+    "sink % 7; }\n"                                                                                \
     "__attribute__((noinline)) void work(void) { step(); sink++; }\n"                              \
     "int main(void) { work(); work(); puts(\"says done\"); }\n"
-#define WORK_LINE 8
+#define WORK_LINE 7
 #define HOSTILE_FLAGS "-O2 -DOWN_FLAG -Werror -flto -fomit-frame-pointer -g0"
 
 static Pb__Source *make_project(Lab *lab, const char *compiler, const char *link_flags)

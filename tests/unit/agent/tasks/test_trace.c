@@ -26,9 +26,9 @@
     "use std::hint::black_box;\n"                                                                  \
     "#[inline(never)] fn tiny(x: u32) -> u32 { black_box(x) + 1 }\n"                               \
     "#[inline(never)] fn caller() { for i in 0..6000000 { black_box(tiny(i)); } }\n"               \
-    "#[inline(never)] fn hotspot() { let mut x = black_box(1u32);\n"                               \
-    "for i in 0..50000000 { x = x.wrapping_mul(x).wrapping_add(i); } black_box(x); }\n"            \
-    "fn main() { caller(); hotspot(); }\n"
+    "struct Job; impl Job { #[inline(never)] fn hotspot() { let mut x = black_box(1u32);\n"        \
+    "for i in 0..50000000 { x = x.wrapping_mul(x).wrapping_add(i); } black_box(x); } }\n"          \
+    "fn main() { caller(); Job::hotspot(); }\n"
 
 static Pb__Source *c_project(Lab *lab, const char *program)
 {
@@ -65,6 +65,7 @@ static void assert_truthful(Lab *lab, const Pb__TraceResult *trace, const char *
     if (perf_works(lab)) {
         assert_non_null(trace->samples);
         assert_string_equal(hottest(lab, trace->samples), hotspot);
+        assert_non_null(lab_function(lab, trace->samples, hotspot)->function->file);
     }
 }
 
@@ -82,7 +83,43 @@ LAB_TEST(true_hotspot_comes_first_in_rust)
     lab_needs("rustc");
     lab->config->build->command = "rustc -O app.rs";
     assert_truthful(lab, trace_and_sample(lab, lab_commit(lab, FILES("app.rs", DISTORTED_RUST))),
-                    "app::hotspot");
+                    "app::Job::hotspot");
+}
+
+LAB_TEST(samples_name_functions_that_only_the_measurement_build_inlines)
+{
+    if (!perf_works(lab)) {
+        skip();
+    }
+    Pb__TraceResult *trace = trace_and_sample(
+        lab, c_project(lab, SPIN "#define TEN(x) x; x; x; x; x; x; x; x; x; x\n"
+                                 "static void large(void) { TEN(SPIN(9000000)); }\n"
+                                 "static void small(void) { TEN(SPIN(1000000)); }\n"
+                                 "int main(void) { large(); small(); }\n"));
+    assert_contains(lab_notes(lab, trace), "inlines some traced functions");
+    assert_string_equal(hottest(lab, trace->samples), "large");
+    assert_true(lab_function(lab, trace->samples, "small")->self > 0);
+}
+
+LAB_TEST(time_in_the_kernel_is_sampled_or_the_samples_are_left_out)
+{
+    if (!perf_works(lab)) {
+        skip();
+    }
+    Pb__TraceResult *trace = trace_and_sample(
+        lab, c_project(lab, "#include <sys/random.h>\n" SPIN "static char buffer[1 << 20];\n" KEPT
+                            "void reads(void) { for (int i = 0; i < 200; i++)\n"
+                            "sink += getrandom(buffer, sizeof buffer, 0); }\n" KEPT
+                            "void work(void) { SPIN(5000000); }\n"
+                            "int main(void) { reads(); work(); }\n"));
+    if (trace->samples == NULL) {
+        assert_contains(lab_notes(lab, trace), "perf_event_paranoid");
+        return;
+    }
+    SummaryOptions options = {.samples = lab_profile(lab, trace->samples),
+                              .order = SUMMARY_BY_SAMPLES};
+    const FunctionSummary *first = lab_summary(lab, trace->profile, options)->functions->pdata[0];
+    assert_string_equal(first->name, "reads");
 }
 
 LAB_TEST(hooks_are_removed_whatever_the_linkage)
@@ -203,6 +240,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(true_hotspot_comes_first_in_c),
         cmocka_unit_test(true_hotspot_comes_first_in_rust),
+        cmocka_unit_test(samples_name_functions_that_only_the_measurement_build_inlines),
+        cmocka_unit_test(time_in_the_kernel_is_sampled_or_the_samples_are_left_out),
         cmocka_unit_test(hooks_are_removed_whatever_the_linkage),
         cmocka_unit_test(spaces_in_every_path_keep_the_symbols),
         cmocka_unit_test(every_start_of_the_binary_is_in_one_recording),
