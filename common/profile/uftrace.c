@@ -89,24 +89,22 @@ static FunctionId function_of(Reader *reader, const Scan *scan, GHashTable *know
 
 static bool add_calls(Reader *reader, const Scan *scan, CallTree *tree, GError **error)
 {
-    const Replayed *replayed = &scan->replayed;
+    const GArray *contexts = scan->replayed.contexts;
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    g_autofree NodeId *places = g_new0(NodeId, replayed->count + 1);
-    for (uint32_t id = 1; id <= replayed->count; id++) {
-        const Context *context = &replayed->contexts[id];
+    g_autofree NodeId *places = g_new0(NodeId, contexts->len);
+    for (uint32_t id = 1; id < contexts->len; id++) {
+        const Context *context = &g_array_index(contexts, Context, id);
         NodeId parent = places[context->parent];
         places[id] =
             call_tree_child(tree, parent, function_of(reader, scan, known, context->key), error);
         if (places[id] == NODE_NONE) {
             return false;
         }
-        OffCpu off = id < replayed->off_cpu->len ? g_array_index(replayed->off_cpu, OffCpu, id)
-                                                 : (OffCpu){0};
         CallNode *node = &tree->nodes[places[id]];
         node->calls += context->calls;
-        node->idle += (double)off.idle;
-        node->preempted += (double)off.preempted;
-        node->self += (double)(context->total - off.idle - off.preempted);
+        node->idle += (double)context->idle;
+        node->preempted += (double)context->preempted;
+        node->self += (double)(context->total - context->idle - context->preempted);
         CallNode *caller = &tree->nodes[parent];
         caller->self = MAX(caller->self - (double)context->total, 0);
     }
@@ -124,17 +122,18 @@ static bool add_thread(Reader *reader, Scan *scan, GError **error)
     if (!add_calls(reader, scan, thread->tree, error)) {
         return false;
     }
-    g_clear_pointer(&scan->replayed.contexts, g_free);
+    g_clear_pointer(&scan->replayed.contexts, g_array_unref);
     return true;
 }
 
 /* Whether the thread was left inside a call that is not meant to return. */
-static bool called_exit(const Profile *profile, const CallTree *tree)
+static bool called_exit(Reader *reader, const Scan *scan)
 {
     static const char *const exits[] = {"exit",         "_exit",  "_Exit",  "quick_exit", "abort",
                                         "pthread_exit", "execl",  "execle", "execlp",     "execv",
                                         "execve",       "execvp", NULL};
-    return g_strv_contains(exits, profile->functions[tree->nodes[tree->count - 1].function].symbol);
+    FunctionId innermost = intern_key(reader, scan, scan->replayed.innermost);
+    return g_strv_contains(exits, reader->profile->functions[innermost].symbol);
 }
 
 /* NULL if the thread's file ended as it should. */
@@ -150,12 +149,11 @@ static char *describe_ending(Reader *reader, const Scan *scan)
         return g_strdup_printf("%u.dat %s at byte %s; the calls before that are shown", task->tid,
                                faults[scan->ending], units_count(scan->used).text);
     }
-    const CallTree *tree = profile_thread(reader->profile, task->tid, task->pid)->tree;
     const Replayed *replayed = &scan->replayed;
     if (scan->size == 0) {
         return g_strdup_printf("%u.dat is truncated to nothing", task->tid);
     }
-    if (replayed->open_calls == 0 || called_exit(reader->profile, tree)) {
+    if (replayed->open_calls == 0 || called_exit(reader, scan)) {
         return NULL;
     }
     return g_strdup_printf("thread %u ends with %u call%s still open, counted through its last %s "

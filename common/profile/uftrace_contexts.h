@@ -1,51 +1,45 @@
-/* Private to the uftrace reader: one thread's calling contexts while its file is being read, keyed
- * by raw addresses. Every call costs one look-up here, so a context fills half a cache line and
- * holds its own counters. */
+/* Private to the uftrace reader: one thread's calling contexts while its file is being read.
+ *
+ * A context is known by its path, a 63-bit hash of the keys on its stack. Unlike a node of a tree,
+ * a path needs no memory to be found, so the look-ups of many calls can overlap. The chance that
+ * any two of a million contexts share a path is 1 in 18 million. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#define PATH_ROOT UINT64_C(0x243f6a8885a308d3)
+
+/* Never 0. */
+static inline uint64_t path_extend(uint64_t caller, uint64_t key)
+{
+    unsigned __int128 product = (unsigned __int128)(caller ^ key) * UINT64_C(0x9e3779b97f4a7c15);
+    return ((uint64_t)product ^ (uint64_t)(product >> 64)) | 1;
+}
+
+/* One finished call. */
 typedef struct {
+    uint64_t path, duration;
+    uint64_t caller; /* a path */
     uint64_t key;    /* which function */
-    uint32_t parent; /* the caller's id; 0 for an outermost frame */
-    uint32_t id;     /* from 1, in order of creation; 0 marks a free slot */
-    uint64_t calls, total;
+} Call;
+
+typedef struct {
+    uint64_t key;
+    uint32_t parent; /* an earlier index in the list */
+    uint64_t calls, total, idle, preempted;
 } Context;
 
-typedef struct {
-    Context *slots;
-    unsigned shift; /* 64 less the bits of a slot's index */
-    uint32_t count;
-} Contexts;
+typedef struct Contexts Contexts;
 
-void contexts_init(Contexts *contexts);
-void contexts_clear(Contexts *contexts);
+Contexts *contexts_new(void);
+uint32_t contexts_count(const Contexts *contexts);
 
-/* Where a search starts. */
-static inline size_t contexts_home(unsigned shift, uint32_t parent, uint64_t key)
-{
-    return (key * UINT64_C(0x9e3779b97f4a7c15) + parent * UINT64_C(0xd6e8feb86659fd93)) >> shift;
-}
+void contexts_add_calls(Contexts *contexts, const Call *calls, size_t count);
 
-/* NULL if it is not there. */
-static inline Context *contexts_find(const Contexts *contexts, uint32_t parent, uint64_t key)
-{
-    size_t at = contexts_home(contexts->shift, parent, key);
-    for (;; at = (at + 1) & (UINT64_MAX >> contexts->shift)) {
-        Context *context = &contexts->slots[at];
-        if (G_LIKELY(context->key == key && context->parent == parent)) {
-            return context;
-        }
-        if (context->id == 0) {
-            return NULL;
-        }
-    }
-}
+/* Adds time off the CPU, of `call->duration`, to a call that has not finished yet. */
+void contexts_add_off_cpu(Contexts *contexts, const Call *call, bool is_preempted);
 
-/* Adds one that is not there, which moves the others. `key` is never 0. */
-Context *contexts_add(Contexts *contexts, uint32_t parent, uint64_t key);
-
-/* All of them as an array indexed by id, which the caller frees. */
-Context *contexts_list(const Contexts *contexts);
+/* Frees them, and returns an array of Context in which index 0 is the root. */
+GArray *contexts_finish(Contexts *contexts);

@@ -9,15 +9,18 @@
 /* No thread is expected to be silent for longer. */
 #define LONGEST_SILENCE (NS_PER_SECOND * 60 * 60 * 24)
 
+/* Records in one pass of the fast path. Their calls stay in the first-level cache. */
+#define BATCH_SIZE 512
+
 typedef struct {
-    uint64_t key, start;
-    uint32_t context; /* 0 until needed, so that calls under the time filter never get one */
+    uint64_t path, key, start;
 } Frame;
 
 struct Replay {
     const Task *task;
     ReplayLimits *limits;
-    Contexts contexts;
+    Contexts *contexts;
+    uint32_t counted; /* of the contexts, toward the limit */
     Replayed result;
 
     Frame *frames; /* frames[0] is the root, and frames[depth] the innermost */
@@ -35,13 +38,12 @@ Replay *replay_new(const Task *task, ReplayLimits *limits)
     Replay *replay = g_new0(Replay, 1);
     replay->task = task;
     replay->limits = limits;
-    contexts_init(&replay->contexts);
+    replay->contexts = contexts_new();
     replay->max_depth = CLAMP(limits->max_depth, DEPTH_RANGE, PROFILE_MAX_DEPTH - 1);
-    replay->frames = g_new(Frame, replay->max_depth + 2);
-    replay->frames[0] = (Frame){0};
+    replay->frames = g_new0(Frame, replay->max_depth + 2);
+    replay->frames[0].path = PATH_ROOT;
     replay->epoch = UINT64_C(1) << 48; /* so that no key is 0 */
     replay->result = (Replayed){
-        .off_cpu = g_array_new(false, true, sizeof(OffCpu)),
         .epochs = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 2),
         .unseen = g_array_new(false, false, sizeof(UnseenFrame)),
         .forks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
@@ -51,86 +53,93 @@ Replay *replay_new(const Task *task, ReplayLimits *limits)
 
 void replayed_clear(Replayed *replayed)
 {
-    g_clear_pointer(&replayed->contexts, g_free);
-    g_clear_pointer(&replayed->off_cpu, g_array_unref);
+    g_clear_pointer(&replayed->contexts, g_array_unref);
     g_clear_pointer(&replayed->epochs, g_array_unref);
     g_clear_pointer(&replayed->unseen, g_array_unref);
     g_clear_pointer(&replayed->forks, g_hash_table_unref);
 }
 
-/* Finds or adds the context of `frame`, and those of its callers that have none yet. */
-static Context *context_of(Replay *replay, Frame *frame)
+static void count_contexts(Replay *replay)
 {
-    Frame *first = frame;
-    while (first - 1 > replay->frames && first[-1].context == 0) {
-        first--;
+    uint32_t count = contexts_count(replay->contexts);
+    if (count > replay->counted) {
+        atomic_fetch_add(&replay->limits->contexts, count - replay->counted);
+        replay->counted = count;
     }
-    Context *context = NULL;
-    for (; first <= frame; first++) {
-        context = contexts_find(&replay->contexts, first[-1].context, first->key);
-        if (context == NULL) {
-            context = contexts_add(&replay->contexts, first[-1].context, first->key);
-            atomic_fetch_add_explicit(&replay->limits->contexts, 1, memory_order_relaxed);
-        }
-        first->context = context->id;
-    }
-    return context;
 }
 
-/* The heart of the reader. An entry only pushes a frame; an exit looks up one context. */
-const Record *replay_run(Replay *replay, const Record *record, const Record *end)
+/* The heart of the reader. Whether an entry or an exit comes next cannot be predicted, so both
+ * take the same steps: each writes a frame and a call, and only an exit keeps the call. */
+static const Record *take_batch(Replay *replay, const Record *record, const Record *end)
 {
+    Call calls[BATCH_SIZE];
+    Call *call = calls;
     const uint64_t epoch = replay->epoch;
     const uint64_t horizon = replay->horizon;
     const uint64_t min_time = replay->limits->min_time_ns;
-    const uint64_t deepest = (uint64_t)replay->max_depth << 6 | RECORD_MAGIC;
-    Frame *const root = replay->frames;
-    Frame *top = root + replay->depth;
+    const uint64_t max_depth = replay->max_depth;
+    Frame *const frames = replay->frames;
+    uint64_t depth = replay->depth;
     uint64_t now = replay->now;
-    /* An entry's word without its address. Subtracting it undoes the carry of a wrapped depth. */
-    uint64_t entry = (uint64_t)replay->depth << 6 | RECORD_MAGIC;
 
-    for (; record < end && record->time >= now && record->time <= horizon; record++) {
-        uint64_t rest = record->word - entry;
-        if ((uint16_t)rest == 0 && G_LIKELY(entry != deepest)) {
-            *++top = (Frame){.key = rest >> 16 | epoch, .start = record->time};
-            entry += 1 << 6;
-        } else if (G_LIKELY(rest + (1 << 6) - RECORD_EXIT == top->key << 16 && top != root &&
-                            KEY_EPOCH(top->key) != EPOCH_SPECIAL)) {
-            uint64_t duration = record->time - top->start;
-            if (duration >= min_time) {
-                Context *context = contexts_find(&replay->contexts, top[-1].context, top->key);
-                if (G_UNLIKELY(context == NULL) || (top[-1].context == 0 && top - 1 != root)) {
-                    context = context_of(replay, top);
-                }
-                context->calls++;
-                context->total += duration;
-            }
-            top--;
-            entry -= 1 << 6;
-        } else {
+    for (; record < end; record++) {
+        uint64_t time = record->time;
+        uint64_t is_exit = record->word & RECORD_EXIT;
+        uint64_t level = depth - is_exit;
+        /* Subtracting the expected depth also undoes the carry of one that has wrapped. */
+        uint64_t rest = record->word - is_exit - (level << 6) - RECORD_MAGIC;
+        if (G_UNLIKELY((uint16_t)rest != 0 || level >= max_depth || time < now || time > horizon)) {
             break;
         }
-        now = record->time;
+        Frame *frame = &frames[level + 1];
+        uint64_t key = rest >> 16 | epoch;
+        if (G_UNLIKELY(((frame->key ^ key) & -is_exit) != 0)) {
+            break;
+        }
+        uint64_t caller = frame[-1].path;
+        uint64_t path = path_extend(caller, key);
+        uint64_t duration = time - frame->start;
+        *call = (Call){path, duration, caller, key};
+        call += is_exit & (duration >= min_time);
+        *frame = (Frame){path, key, time};
+        depth = level + 1 - is_exit;
+        now = time;
     }
     replay->now = now;
-    replay->depth = top - root;
+    replay->depth = depth;
+    contexts_add_calls(replay->contexts, calls, call - calls);
+    return record;
+}
+
+const Record *replay_run(Replay *replay, const Record *record, const Record *end)
+{
+    for (const Record *stop = record; record == stop && record < end;) {
+        stop = record + MIN(end - record, BATCH_SIZE);
+        record = take_batch(replay, record, stop);
+    }
+    count_contexts(replay);
     return record;
 }
 
 static void push(Replay *replay, uint64_t key, uint64_t time)
 {
-    replay->frames[++replay->depth] = (Frame){.key = key, .start = time};
+    Frame *frame = &replay->frames[++replay->depth];
+    *frame = (Frame){path_extend(frame[-1].path, key), key, time};
+}
+
+static Call innermost_call(const Replay *replay, uint64_t duration)
+{
+    const Frame *frame = &replay->frames[replay->depth];
+    return (Call){frame->path, duration, frame[-1].path, frame->key};
 }
 
 static void pop(Replay *replay, uint64_t time, uint64_t min_time)
 {
-    Frame *frame = &replay->frames[replay->depth--];
-    if (time - frame->start >= min_time || frame->context != 0) {
-        Context *context = context_of(replay, frame);
-        context->calls++;
-        context->total += time - frame->start;
+    Call call = innermost_call(replay, time - replay->frames[replay->depth].start);
+    if (call.duration >= min_time) {
+        contexts_add_calls(replay->contexts, &call, 1);
     }
+    replay->depth--;
 }
 
 /* Closes frames that got no exit, or opens those that got no entry. */
@@ -156,11 +165,8 @@ static uint64_t charge_off_cpu(Replay *replay, const Moment *moment, uint64_t un
         end - moment->time < replay->limits->min_time_ns) {
         return 0;
     }
-    uint32_t id = context_of(replay, &replay->frames[replay->depth])->id;
-    GArray *off_cpu = replay->result.off_cpu;
-    g_array_set_size(off_cpu, MAX(off_cpu->len, id + 1));
-    OffCpu *off = &g_array_index(off_cpu, OffCpu, id);
-    *(moment->kind == MOMENT_IDLE ? &off->idle : &off->preempted) += end - moment->time;
+    Call call = innermost_call(replay, end - moment->time);
+    contexts_add_off_cpu(replay->contexts, &call, moment->kind == MOMENT_PREEMPTED);
     return end - moment->time;
 }
 
@@ -260,7 +266,7 @@ uint64_t replay_step(Replay *replay, Record record)
     pass_moments(replay, time);
     replay->now = time;
     if (replay->in_gap) {
-        pop(replay, time, 0);
+        pop(replay, time, replay->limits->min_time_ns);
         replay->in_gap = false;
     }
     if (!replay->started) {
@@ -302,14 +308,14 @@ Replayed replay_finish(Replay *replay, bool is_whole)
     uint64_t end = is_whole ? MAX(replay->now, replay->task->last_time) : replay->now;
     uint64_t off_cpu = pass_moments(replay, end < UINT64_MAX ? end + 1 : end);
     replay->result.open_calls = replay->depth;
+    replay->result.innermost = replay->frames[replay->depth].key;
     replay->result.tail = replay->depth > 0 ? end - replay->now - off_cpu : 0;
     while (replay->depth > 0) {
         pop(replay, end, 0);
     }
+    count_contexts(replay);
     Replayed result = replay->result;
-    result.contexts = contexts_list(&replay->contexts);
-    result.count = replay->contexts.count;
-    contexts_clear(&replay->contexts);
+    result.contexts = contexts_finish(replay->contexts);
     g_free(replay->frames);
     g_free(replay);
     return result;

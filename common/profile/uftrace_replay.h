@@ -40,20 +40,15 @@ typedef struct {
     bool is_inherited;
 } UnseenFrame;
 
-typedef struct {
-    uint64_t idle, preempted;
-} OffCpu;
-
 /* What a replay leaves. */
 typedef struct {
-    Context *contexts; /* by id, from 1 to `count` */
-    uint32_t count;
-    GArray *off_cpu;     /* of OffCpu by id; may be shorter */
+    GArray *contexts;    /* as contexts_finish gives them */
     GArray *epochs;      /* of uint64_t: a time in each */
     GArray *unseen;      /* of UnseenFrame */
     GHashTable *forks;   /* a child's tid to an array of the keys on the stack at the time */
     uint64_t lost;       /* records */
     unsigned open_calls; /* at the end */
+    uint64_t innermost;  /* the key of the last of those */
     uint64_t tail;       /* time on the CPU after the last record, with calls open */
 } Replayed;
 
