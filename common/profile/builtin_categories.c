@@ -15,7 +15,7 @@ typedef struct {
 
 /* The first that fits wins, so the more specific come first. */
 static const Builtin builtins[] = {
-    {"Drop", "drop in place|drop glue|drop slow|drop|~|destructor|m dispose|m destroy", ""},
+    {"Drop", "drop in place|drop glue|drop slow|~|destructor|m dispose|m destroy", ""},
     {"Crypto",
      "sha|sha1|sha2|sha3|sha224|sha256|sha384|sha512|md5|blake2b|blake2s|blake2|blake3|keccak|"
      "ripemd160|aes|aesni|chacha|chacha20|poly1305|salsa20|hmac|ed25519|curve25519|x25519|fe25519|"
@@ -133,6 +133,9 @@ const char *builtin_category(const char *path)
     g_autofree char *words = split_words(path);
     if (g_str_equal(words, " clone ") || g_str_equal(words, " gi clone ")) {
         return NULL; /* the system call that starts a thread */
+    }
+    if (g_str_has_suffix(path, "::drop")) {
+        return builtins[0].name;
     }
     size_t best = rank_of(words);
     for (char *word = words + 1; *word != '\0'; word = strchr(word, ' ') + 1) {

@@ -226,6 +226,18 @@ static bool strip_closure(char *path)
     return closure != NULL;
 }
 
+/* For "<app::Log as app::Sink>::append", whether `wanted` ends "app::Sink::append". */
+static bool ends_trait_path(const char *wanted, const char *normalized)
+{
+    const char *trait = normalized[0] == '<' ? g_strrstr(normalized, " as ") : NULL;
+    if (trait == NULL) {
+        return false;
+    }
+    g_autofree char *as_type = g_strconcat("<", trait + strlen(" as "), NULL);
+    g_autofree char *path = name_path(as_type);
+    return ends_path(wanted, path);
+}
+
 bool name_matches(const char *wanted, const char *normalized)
 {
     if (g_pattern_match_simple(wanted, normalized)) {
@@ -233,16 +245,16 @@ bool name_matches(const char *wanted, const char *normalized)
     }
     g_autofree char *demangled = name_demangle(wanted);
     g_autofree char *plain = name_normalize(demangled);
-    const char *tail = plain + (g_str_has_prefix(plain, "crate::") ? strlen("crate::") : 0);
-    if (strpbrk(normalized, "<(:") == NULL || g_str_equal(tail, normalized)) {
-        return ends_path(tail, normalized);
+    g_autofree char *wanted_path = name_path(plain);
+    const char *tail =
+        wanted_path + (g_str_has_prefix(wanted_path, "crate::") ? strlen("crate::") : 0);
+    /* Without its generic arguments, a glob such as "*<Tx>*" would match far more. */
+    if (tail[0] == '\0' || (strchr(plain, '<') != NULL && strpbrk(tail, "*?") != NULL)) {
+        return false;
     }
     g_autofree char *path = name_path(normalized);
-    if (strchr(tail, '<') != NULL && strstr(tail, "operator<") == NULL) {
-        g_autofree char *wanted_path = name_path(tail);
-        return ends_path(wanted_path, path);
-    }
-    return ends_path(tail, path) || (strip_closure(path) && ends_path(tail, path));
+    return ends_path(tail, path) || ends_trait_path(tail, normalized) ||
+           (strip_closure(path) && ends_path(tail, path));
 }
 
 bool name_matches_any(const char *const *wanted, const char *normalized)

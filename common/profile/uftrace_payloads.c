@@ -147,32 +147,36 @@ static bool rule_fits(const Rule *rule, const char *name)
                                : fnmatch(rule->pattern, name, 0) == 0;
 }
 
-static void apply_rules(GArray *fields, const GArray *rules, Resolved function, bool is_return)
+/* A function's specs from its debug information, or else from uftrace's list; NULL for none. */
+static const char *automatic_specs(const PayloadRules *rules, const Symbol *symbol,
+                                   const char *name, bool is_return)
 {
-    g_autofree char *name = simple_name(function.symbol->name);
-    for (unsigned i = 0; i < rules->len; i++) {
-        const Rule *rule = &g_array_index(rules, Rule, i);
-        if (rule_fits(rule, name)) {
-            add_fields(fields, rule->specs, rule->is_exact, function.module, is_return);
-        }
+    const char *specs = is_return ? symbol->return_specs : symbol->argument_specs;
+    for (unsigned i = 0; specs == NULL && i < rules->built_in[is_return]->len; i++) {
+        const Rule *rule = &g_array_index(rules->built_in[is_return], Rule, i);
+        specs = rule_fits(rule, name) ? rule->specs : NULL;
     }
+    return specs;
 }
 
 GArray *payload_rules_fields(const PayloadRules *rules, Resolved function, bool is_return)
 {
     GArray *sizes = g_array_new(false, false, sizeof(uint32_t));
-    const Symbol *symbol = function.symbol;
-    if (symbol == NULL) {
+    if (function.symbol == NULL) {
         return sizes;
     }
+    g_autofree char *name = simple_name(function.symbol->name);
+    const char *automatic = automatic_specs(rules, function.symbol, name, is_return);
     g_autoptr(GArray) fields = g_array_new(false, false, sizeof(Field));
-    apply_rules(fields, rules->given[is_return], function, is_return);
-    if (fields->len == 0) {
-        add_fields(fields, is_return ? symbol->return_specs : symbol->argument_specs, true,
-                   function.module, is_return);
+    for (unsigned i = 0; i < rules->given[is_return]->len; i++) {
+        const Rule *rule = &g_array_index(rules->given[is_return], Rule, i);
+        if (rule_fits(rule, name)) {
+            add_fields(fields, rule->specs[0] != '\0' ? rule->specs : automatic, rule->is_exact,
+                       function.module, is_return);
+        }
     }
     if (fields->len == 0) {
-        apply_rules(fields, rules->built_in[is_return], function, is_return);
+        add_fields(fields, automatic, true, function.module, is_return);
     }
     for (unsigned i = 0; i < fields->len; i++) {
         g_array_append_val(sizes, g_array_index(fields, Field, i).size);
