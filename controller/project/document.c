@@ -238,6 +238,6 @@ static const Node *parse_text(Arena *arena, const char *name, const char *text, 
 
 const Node *document_parse(Arena *arena, const char *name, const char *text, GError **error)
 {
-    g_autofree char *mended = yaml_slips_mend_indentation(text);
+    g_autofree char *mended = yaml_slips_mend(text);
     return parse_text(arena, name, mended, error);
 }

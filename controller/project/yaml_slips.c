@@ -34,9 +34,12 @@ static char *reindent(const char *text, const char *from, const char *to)
     return g_string_free(out, FALSE);
 }
 
-char *yaml_slips_mend_indentation(const char *text)
+char *yaml_slips_mend(const char *text)
 {
-    g_autofree char *spaced = reindent(text, NO_BREAK_SPACE, " ");
+    g_autofree char *unfenced = replace("^```\\w*$", text, "");
+    g_autofree char *indented = reindent(unfenced, NO_BREAK_SPACE, " ");
+    g_autofree char *spaced =
+        replace("^([ \\t]*(?:-|[^:#'\"\\n]+:))" NO_BREAK_SPACE, indented, "\\1 ");
     /* libyaml minds tabs even where they indent nothing. */
     g_autofree char *trimmed = replace("^[ \\t]+$|^ *\\t[ \\t]*(?=#)", spaced, "");
     const bool only_tabs = !matches("^ +[^ #\\n]", trimmed);
