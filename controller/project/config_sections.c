@@ -220,18 +220,6 @@ static Pb__Behavior *read_behavior(Setting section)
     return behavior;
 }
 
-/* "bench/" is short for all that it holds. */
-static char *read_path_pattern(Setting setting)
-{
-    char *path = setting_path(setting);
-    if (path != NULL && g_str_equal(path, ".")) {
-        return "**";
-    }
-    return path != NULL && g_str_has_suffix(setting_text(setting), "/")
-               ? arena_printf(setting_arena(setting), "%s/**", path)
-               : path;
-}
-
 static Pb__Trace *read_trace(Setting section)
 {
     Pb__Trace *trace = arena_value(setting_arena(section), Pb__Trace, PB__TRACE__INIT);
@@ -350,10 +338,9 @@ void config_sections_read(Setting top)
     config->build = read_build(setting_child(top, "build"));
     config->benchmark = read_benchmark(setting_child(top, "benchmark"));
     config->behavior = read_behavior(setting_child(top, "behavior"));
-    config->protect =
-        setting_list(setting_child(top, "protect"), read_path_pattern, &config->n_protect);
+    config->protect = setting_list(setting_child(top, "protect"), setting_path, &config->n_protect);
     config->unprotect =
-        setting_list(setting_child(top, "unprotect"), read_path_pattern, &config->n_unprotect);
+        setting_list(setting_child(top, "unprotect"), setting_path, &config->n_unprotect);
     config_sections_read_categories(top);
     config->trace = read_trace(setting_child(top, "trace"));
     config->decision = read_decision(setting_child(top, "decision"));

@@ -139,7 +139,7 @@ SAME_AS_FULL = {
     "off": FULL.replace("false\n", "Off\n"),
     "lone strings": FULL.replace("[out/meta.bin]", "out/meta.bin").replace('["*alloc*"]',
                                                                            '"*alloc*"'),
-    "folder for its contents": FULL.replace("tests/**", "tests/"),
+    "dotted paths": FULL.replace("tests/**", "./bench/../tests/**"),
     "block scalar": FULL.replace("verify: make test", "verify: |\n    make test"),
     "list of variables": FULL.replace("RUST_LOG: warn", "- RUST_LOG=warn"),
     "anchors": "x-env: &env {RUST_LOG: warn}\nx-trace: &trace {min_time: 1s, max_size: 2GB}\n"
