@@ -14,10 +14,10 @@ typedef struct {
 /* Any such table is valid; this one finds gains soonest in recorded noise. The first bettor settles
  * clear gains, the second those about as large as the noise, the others small ones in long runs. */
 static const Bettor BETTORS[EVIDENCE_BETTORS] = {
-    {0.30, 1.00, 0.25},
-    {0.48, 0.65, 0.90},
-    {0.11, 0.20, 0.90},
-    {0.11, 0.06, 0.90},
+    {0.34, 1.00, 0.25},
+    {0.46, 0.65, 0.90},
+    {0.10, 0.20, 0.90},
+    {0.10, 0.06, 0.90},
 };
 
 /* Keeps capital finite. Giving some up never makes the test less valid. */

@@ -147,6 +147,17 @@ static bool is_summary(const GPtrArray *cells)
     return g_strv_contains(SUMMARY_LABELS, label);
 }
 
+/* Not a spreadsheet's error, such as #N/A, nor a row's number, such as #1. */
+static bool is_comment(const Reader *reader, const GPtrArray *cells)
+{
+    const char *text = cell_at(cells, 0);
+    if (reader->columns[0] == 0 || reader->columns[1] == 0) {
+        return g_str_has_prefix(text, "```") ||
+               (*text == '#' && !(cells->len > 1 && g_ascii_isupper(text[1])));
+    }
+    return *text == '#' && !g_ascii_isdigit(text[1]);
+}
+
 /* Blank lines, comments, rules, a repeated header and totals hold no pair. */
 static bool holds_no_pair(const Reader *reader, const GPtrArray *cells, unsigned line)
 {
@@ -156,8 +167,8 @@ static bool holds_no_pair(const Reader *reader, const GPtrArray *cells, unsigned
         log_warning("line %u is left out, since it is labeled '%s'", line, cell_at(cells, 0));
         return true;
     }
-    const bool is_comment = *cell_at(cells, 0) == '#' && !g_ascii_isdigit(cell_at(cells, 0)[1]);
-    return is_comment || (*first == '\0' && *second == '\0') || strstr(first, "---") != NULL ||
+    return is_comment(reader, cells) || (*first == '\0' && *second == '\0') ||
+           strstr(first, "---") != NULL ||
            g_ascii_strncasecmp(first, TITLES[0], strlen(TITLES[0])) == 0;
 }
 
