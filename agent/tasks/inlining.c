@@ -88,13 +88,12 @@ static NodeId add_frame(Profile *copy, CallTree *tree, NodeId caller, const Func
     return call_tree_child(tree, caller, id, error);
 }
 
-/* The frame that a sample is charged to: library code that the trace lacks counts as its caller. */
+/* The frame that the trace would charge a sample to. */
 static NodeId find_owner(const Division *division, const CallTree *tree, NodeId node)
 {
     for (; node != NODE_ROOT; node = tree->nodes[node].parent) {
         const Function *function = &division->samples->functions[tree->nodes[node].function];
-        if (g_hash_table_contains(division->traced, function->normalized) ||
-            !function_is_library(function)) {
+        if (g_hash_table_contains(division->traced, function->normalized)) {
             break;
         }
     }

@@ -88,7 +88,8 @@ static bool run_watched(const Attempt *attempt, Job job, RecordingPlan plan, Rec
         return false;
     }
     if (watcher.end == RECORDING_WHOLE && !job_succeeded(&result)) {
-        return attempt_blame("the traced benchmark", &result, error);
+        recording->end = RECORDING_FAILED;
+        return plan.may_fail || attempt_blame("the traced benchmark", &result, error);
     }
     recording->end = watcher.end != RECORDING_WHOLE ? watcher.end : check_bounds(&watcher, 0);
     recording->wall_ns = result.usage.wall_ns;

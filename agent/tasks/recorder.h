@@ -9,17 +9,19 @@ typedef struct {
     GHashTable *unhooked; /* normalized names to record without */
     uint64_t max_bytes;
     uint64_t max_ns; /* 0: until the task's time-out, which is a failure */
+    bool may_fail;   /* a failed run is RECORDING_FAILED, and no error */
 } RecordingPlan;
 
 typedef enum {
     RECORDING_WHOLE,
     RECORDING_TOO_LARGE,
     RECORDING_TOO_LONG,
+    RECORDING_FAILED,
 } RecordingEnd;
 
 typedef struct {
     RecordingEnd end;
-    char *folder; /* valid until the next recording; NULL if a cut one left nothing */
+    char *folder; /* valid until the next recording; may be NULL unless it is whole */
     uint64_t wall_ns;
     GHashTable *unhooked; /* those of the plan's that the build let go */
 } Recording;

@@ -49,7 +49,9 @@ static bool record_within_cap(const Attempt *attempt, RunFolder *run, GHashTable
                               Recording *recording, Pb__TraceResult *result, GError **error)
 {
     uint64_t asked_ns = attempt->task->trace->min_time_ns;
-    RecordingPlan plan = {asked_ns, unhooked, attempt->config->trace->max_bytes, 0};
+    RecordingPlan plan = {.min_time_ns = asked_ns,
+                          .unhooked = unhooked,
+                          .max_bytes = attempt->config->trace->max_bytes};
     while (true) {
         attempt_progress(attempt, "tracing %.8s", attempt->task->trace->traced->source->commit);
         if (!recorder_record(attempt, run, plan, recording, error)) {
@@ -61,7 +63,7 @@ static bool record_within_cap(const Attempt *attempt, RunFolder *run, GHashTable
         if (plan.min_time_ns >= COARSEST_FILTER_NS) {
             return task_fail(error, COMMAND,
                              "the trace exceeds %s even without calls under %s; shorten "
-                             "benchmark.trace_run, or raise the cap",
+                             "benchmark.trace_run, or raise trace.max_size",
                              units_bytes(plan.max_bytes).text,
                              units_duration(plan.min_time_ns).text);
         }
@@ -98,8 +100,8 @@ static void report_unhooked(Arena *arena, GHashTable *wanted, GHashTable *remove
     }
     if (result->n_unhooked > 0) {
         add_note(result, arena_printf(arena,
-                                      "Tiny hot functions were traced without their hooks, so "
-                                      "their time counts as their callers': %s.",
+                                      "Functions whose hooks would distort the trace were recorded "
+                                      "without them, and count as their callers: %s.",
                                       some->str));
     } else if (g_hash_table_size(wanted) > 0) {
         add_note(result, arena_text(arena, "The hooks of tiny hot functions could not be removed "
@@ -135,7 +137,7 @@ static bool trace(const Attempt *attempt, Sampling *sampling, Pb__TraceResult *r
     g_autoptr(RunFolder) run = run_folder_new(attempt->work, attempt->config, task->traced,
                                               attempt->env, TRACED_SLOT, error);
     g_auto(Recording) recording = {0};
-    if (run == NULL || !probe_tiny_functions(attempt, run, sampling->wall_ns, unhooked, error) ||
+    if (run == NULL || !probe_hooks(attempt, run, sampling->wall_ns, unhooked, error) ||
         !record_within_cap(attempt, run, unhooked, &recording, result, error)) {
         return false;
     }

@@ -148,6 +148,17 @@ bool hooks_are_called(const char *path)
     return false;
 }
 
+bool hooks_may_be_skipped(const char *path)
+{
+    static const char *const jumps[] = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", NULL};
+    g_autoptr(ElfFile) file = elf_file_open(path);
+    Targets targets = {0};
+    if (file != NULL) {
+        find_slots(file, jumps, &targets);
+    }
+    return targets.slot_count > 0;
+}
+
 static bool is_from_zig(const ElfFile *file)
 {
     ElfSection comment;

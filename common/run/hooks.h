@@ -7,6 +7,9 @@
 /* Whether the file's code really calls a hook. A linked symbol alone proves nothing. */
 bool hooks_are_called(const char *path);
 
+/* Whether the file calls longjmp or one of its kin, which leave frames without passing a hook. */
+bool hooks_may_be_skipped(const char *path);
+
 /* Why uftrace cannot follow the program at `path`, to follow its name: "is statically linked".
  * NULL if it can, through hooks or by patching the program in memory. */
 const char *hooks_obstacle(const char *path);

@@ -6,8 +6,8 @@
     "#include <stdio.h>\n"                                                                         \
     "#if !defined(OWN_FLAG) || !defined(__OPTIMIZE__)\n#error flags were lost\n#endif\n"           \
     "static volatile unsigned sink;\n"                                                             \
-    "static void step(void) { for (int i = 0; i < 200000; i++) sink += sink * i + sink / 3 + "     \
-    "sink % 7; }\n"                                                                                \
+    "static void step(void) { for (int i = 0; i < 200000; i++) { sink += sink / 3 + sink % 7;"     \
+    "sink += sink / 11 + sink % 13; sink += sink / 17 + sink % 19; sink *= sink + i; } }\n"        \
     "__attribute__((noinline)) void work(void) { step(); sink++; }\n"                              \
     "int main(void) { work(); work(); puts(\"says done\"); }\n"
 #define WORK_LINE 7

@@ -174,6 +174,24 @@ LAB_TEST(every_start_of_the_binary_is_in_one_recording)
     assert_int_equal(reopened->threads->len, 3);
 }
 
+LAB_TEST(longjmp_does_not_derail_the_trace)
+{
+    Pb__Source *source =
+        c_project(lab, "#include <setjmp.h>\n" SPIN "static jmp_buf back;\nstatic int jumps;\n" KEPT
+                       "void thrower(void) { if (jumps) longjmp(back, 1); sink++; }\n" KEPT
+                       "void catcher(void) { if (!setjmp(back)) thrower(); sink++; }\n" KEPT
+                       "void work(void) { SPIN(5000000); }\n"
+                       "int main(int count, char **words) { jumps = count > 1;\n"
+                       "for (int i = 0; i < 900; i++) catcher(); work(); }\n");
+    assert_string_equal(lab_notes(lab, lab_trace(lab, source)), "");
+
+    lab->config->benchmark->trace_run = "{binary} jump";
+    Pb__TraceResult *trace = lab_trace(lab, source);
+    assert_contains(lab_notes(lab, trace), "thrower");
+    assert_int_equal(lab_function(lab, trace->profile, "work")->calls, 1);
+    assert_int_equal(lab_profile(lab, trace->profile)->warnings->len, 0);
+}
+
 LAB_TEST(size_cap_raises_the_filter_and_says_so)
 {
     lab->config->trace->max_bytes = 100000;
@@ -245,6 +263,7 @@ int main(void)
         cmocka_unit_test(hooks_are_removed_whatever_the_linkage),
         cmocka_unit_test(spaces_in_every_path_keep_the_symbols),
         cmocka_unit_test(every_start_of_the_binary_is_in_one_recording),
+        cmocka_unit_test(longjmp_does_not_derail_the_trace),
         cmocka_unit_test(size_cap_raises_the_filter_and_says_so),
         cmocka_unit_test(missing_perf_is_a_note_and_missing_uftrace_a_failure),
         cmocka_unit_test(failing_or_absent_program_is_no_trace),
