@@ -7,6 +7,10 @@ char *text_printable(const char *text, gssize length)
     const char *end = text + (length < 0 ? strlen(text) : (size_t)length);
     GString *printable = g_string_sized_new((gsize)(end - text));
     while (text < end) {
+        if (g_ascii_isprint(*text)) {
+            g_string_append_c(printable, *text++);
+            continue;
+        }
         const gunichar character = g_utf8_get_char_validated(text, end - text);
         const bool valid = character != (gunichar)-1 && character != (gunichar)-2;
         if (valid && (!g_unichar_iscntrl(character) || character == '\n' || character == '\t')) {
@@ -26,6 +30,9 @@ char *text_one_line(const char *text)
 
 static size_t character_width(const char *text)
 {
+    if (g_ascii_isprint(*text)) {
+        return 1;
+    }
     const gunichar character = g_utf8_get_char(text);
     if (g_unichar_iszerowidth(character)) {
         return 0;

@@ -1,50 +1,45 @@
 #include "profile/uftrace_contexts.h"
 
-#define FIRST_BITS 6
+#include <string.h>
+#include <sys/mman.h>
+
+#define FIRST_BITS 5
+
+/* Slots are visited at random, which would miss the TLB at every call in small pages. */
+#define HUGE_PAGE ((size_t)2 << 20)
 
 /* Small tables are kept sparse, since a collision costs a mispredicted branch. */
 #define SPARSE_SLOTS (1U << 17)
 
-/* How many calls ahead a slot is fetched. */
-#define PREFETCH_DISTANCE 12
-
 #define PLACE_PENDING UINT32_MAX
 
-/* What every call touches: half a cache line. */
-typedef struct {
-    uint64_t path; /* 0 if the slot is free */
-    uint64_t calls, total;
-    uint32_t detail;
-} Slot;
+typedef ContextSlot Slot;
 
 typedef struct {
     uint64_t path, caller, key;
     uint64_t idle, preempted;
 } Detail;
 
-struct Contexts {
-    Slot *slots;
-    unsigned shift;  /* 64 less the bits of a slot's index */
-    GArray *details; /* in order of creation */
-};
-
 static size_t slot_count(const Contexts *contexts)
 {
-    return (size_t)1 << (64 - contexts->shift);
+    return (size_t)2 << (64 - contexts->shift);
 }
 
 static void allocate_slots(Contexts *contexts, unsigned shift)
 {
     contexts->shift = shift;
-    contexts->slots = g_aligned_alloc0(slot_count(contexts), sizeof(Slot), sizeof(Slot));
+    size_t size = slot_count(contexts) * sizeof(Slot);
+    contexts->slots = g_aligned_alloc(size, 1, size >= HUGE_PAGE ? HUGE_PAGE : 2 * sizeof(Slot));
+    if (size >= HUGE_PAGE) {
+        madvise(contexts->slots, size, MADV_HUGEPAGE);
+    }
+    memset(contexts->slots, 0, size);
 }
 
-Contexts *contexts_new(void)
+void contexts_init(Contexts *contexts)
 {
-    Contexts *contexts = g_new(Contexts, 1);
     allocate_slots(contexts, 64 - FIRST_BITS);
     contexts->details = g_array_new(false, false, sizeof(Detail));
-    return contexts;
 }
 
 uint32_t contexts_count(const Contexts *contexts)
@@ -53,10 +48,10 @@ uint32_t contexts_count(const Contexts *contexts)
 }
 
 /* The path's slot, or the free one where it belongs. */
-static inline Slot *slot_for(const Contexts *contexts, uint64_t path)
+static Slot *slot_for(const Contexts *contexts, uint64_t path)
 {
-    size_t at = path >> contexts->shift;
-    while (G_UNLIKELY(contexts->slots[at].path != path) && contexts->slots[at].path != 0) {
+    size_t at = contexts_home(contexts, path) - contexts->slots;
+    while (contexts->slots[at].path != path && contexts->slots[at].path != 0) {
         at = (at + 1) & (slot_count(contexts) - 1);
     }
     return &contexts->slots[at];
@@ -87,20 +82,20 @@ static Slot *add_slot(Contexts *contexts, const Call *call)
     return slot;
 }
 
-static inline Slot *slot_of(Contexts *contexts, const Call *call)
+static Slot *slot_of(Contexts *contexts, const Call *call)
 {
     Slot *slot = slot_for(contexts, call->path);
-    return G_LIKELY(slot->path == call->path) ? slot : add_slot(contexts, call);
+    return slot->path == call->path ? slot : add_slot(contexts, call);
 }
 
 void contexts_add_calls(Contexts *contexts, const Call *calls, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_DISTANCE < count) {
-            __builtin_prefetch(
-                &contexts->slots[calls[i + PREFETCH_DISTANCE].path >> contexts->shift]);
+        Slot *slot = contexts_home(contexts, calls[i].path);
+        slot += slot->path != calls[i].path;
+        if (G_UNLIKELY(slot->path != calls[i].path)) {
+            slot = slot_of(contexts, &calls[i]);
         }
-        Slot *slot = slot_of(contexts, &calls[i]);
         slot->calls++;
         slot->total += calls[i].duration;
     }
@@ -147,6 +142,5 @@ GArray *contexts_finish(Contexts *contexts)
     }
     g_array_unref(contexts->details);
     g_aligned_free(contexts->slots);
-    g_free(contexts);
     return list;
 }

@@ -14,8 +14,8 @@
 /* Never 0. */
 static inline uint64_t path_extend(uint64_t caller, uint64_t key)
 {
-    unsigned __int128 product = (unsigned __int128)(caller ^ key) * UINT64_C(0x9e3779b97f4a7c15);
-    return ((uint64_t)product ^ (uint64_t)(product >> 64)) | 1;
+    uint64_t product = (caller ^ key) * UINT64_C(0x9e3779b97f4a7c15);
+    return (product ^ product >> 29) | 1;
 }
 
 /* One finished call. */
@@ -31,15 +31,33 @@ typedef struct {
     uint64_t calls, total, idle, preempted;
 } Context;
 
-typedef struct Contexts Contexts;
+/* What every call touches. Two fill a cache line. */
+typedef struct {
+    uint64_t path; /* 0 if the slot is free */
+    uint64_t calls, total;
+    uint32_t detail;
+} ContextSlot;
 
-Contexts *contexts_new(void);
+/* Private; here so that the hot loop can prefetch. */
+typedef struct {
+    ContextSlot *slots;
+    unsigned shift;  /* 64 less the bits of a pair's index */
+    GArray *details; /* in order of creation */
+} Contexts;
+
+void contexts_init(Contexts *contexts);
 uint32_t contexts_count(const Contexts *contexts);
+
+/* The pair of slots where the search for a path starts. Prefetch it well before adding a call. */
+static inline ContextSlot *contexts_home(const Contexts *contexts, uint64_t path)
+{
+    return &contexts->slots[(path >> contexts->shift) * 2];
+}
 
 void contexts_add_calls(Contexts *contexts, const Call *calls, size_t count);
 
 /* Adds time off the CPU, of `call->duration`, to a call that has not finished yet. */
 void contexts_add_off_cpu(Contexts *contexts, const Call *call, bool is_preempted);
 
-/* Frees them, and returns an array of Context in which index 0 is the root. */
+/* Clears them, and returns an array of Context in which index 0 is the root. */
 GArray *contexts_finish(Contexts *contexts);

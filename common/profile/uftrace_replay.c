@@ -14,17 +14,19 @@
 
 typedef struct {
     uint64_t path, key, start;
+    uint64_t exit; /* the word of the record that will close it */
 } Frame;
 
 struct Replay {
     const Task *task;
     ReplayLimits *limits;
-    Contexts *contexts;
+    Contexts contexts;
     uint32_t counted; /* of the contexts, toward the limit */
     Replayed result;
 
     Frame *frames; /* frames[0] is the root, and frames[depth] the innermost */
     unsigned depth, max_depth;
+    uint64_t min_time;
     uint64_t now;     /* of the last record */
     uint64_t horizon; /* records after this time need the slow path */
     unsigned next_moment;
@@ -33,15 +35,22 @@ struct Replay {
     bool started, in_gap;
 };
 
+/* The word of an entry at a depth, without its address. A depth that wraps carries into that. */
+static uint64_t entry_word(unsigned depth)
+{
+    return (uint64_t)depth << 6 | RECORD_MAGIC | RECORD_ENTRY;
+}
+
 Replay *replay_new(const Task *task, ReplayLimits *limits)
 {
     Replay *replay = g_new0(Replay, 1);
     replay->task = task;
     replay->limits = limits;
-    replay->contexts = contexts_new();
+    replay->min_time = limits->min_time_ns;
+    contexts_init(&replay->contexts);
     replay->max_depth = CLAMP(limits->max_depth, DEPTH_RANGE, PROFILE_MAX_DEPTH - 1);
-    replay->frames = g_new0(Frame, replay->max_depth + 2);
-    replay->frames[0].path = PATH_ROOT;
+    replay->frames = g_new(Frame, replay->max_depth + 2);
+    replay->frames[0] = (Frame){.path = PATH_ROOT, .exit = entry_word(0)};
     replay->epoch = UINT64_C(1) << 48; /* so that no key is 0 */
     replay->result = (Replayed){
         .epochs = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 2),
@@ -61,70 +70,79 @@ void replayed_clear(Replayed *replayed)
 
 static void count_contexts(Replay *replay)
 {
-    uint32_t count = contexts_count(replay->contexts);
+    uint32_t count = contexts_count(&replay->contexts);
     if (count > replay->counted) {
         atomic_fetch_add(&replay->limits->contexts, count - replay->counted);
         replay->counted = count;
     }
 }
 
-/* The heart of the reader. Whether an entry or an exit comes next cannot be predicted, so both
- * take the same steps: each writes a frame and a call, and only an exit keeps the call. */
-static const Record *take_batch(Replay *replay, const Record *record, const Record *end)
+/* The heart of the reader. It waits for no memory but the records and the stack, and returns
+ * the end of the calls that it listed. Moves `*next` past the records that it took. */
+static G_GNUC_NO_INLINE Call *take_batch(Replay *replay, const Record **next, const Record *end,
+                                         Call *call)
 {
-    Call calls[BATCH_SIZE];
-    Call *call = calls;
-    const uint64_t epoch = replay->epoch;
-    const uint64_t horizon = replay->horizon;
-    const uint64_t min_time = replay->limits->min_time_ns;
-    const uint64_t max_depth = replay->max_depth;
-    Frame *const frames = replay->frames;
-    uint64_t depth = replay->depth;
+    const Record *record = *next;
+    Frame *top = &replay->frames[replay->depth];
+    uint64_t entry = entry_word(replay->depth);
     uint64_t now = replay->now;
-
     for (; record < end; record++) {
         uint64_t time = record->time;
-        uint64_t is_exit = record->word & RECORD_EXIT;
-        uint64_t level = depth - is_exit;
-        /* Subtracting the expected depth also undoes the carry of one that has wrapped. */
-        uint64_t rest = record->word - is_exit - (level << 6) - RECORD_MAGIC;
-        if (G_UNLIKELY((uint16_t)rest != 0 || level >= max_depth || time < now || time > horizon)) {
+        uint64_t word = record->word;
+        if (G_UNLIKELY(time < now || time > replay->horizon)) {
             break;
         }
-        Frame *frame = &frames[level + 1];
-        uint64_t key = rest >> 16 | epoch;
-        if (G_UNLIKELY(((frame->key ^ key) & -is_exit) != 0)) {
+        if ((uint16_t)word == (uint16_t)entry) {
+            uint64_t key = (word - entry) >> 16 | replay->epoch;
+            top[1] = (Frame){path_extend(top->path, key), key, time, word + RECORD_EXIT};
+            top++;
+            entry += 1 << 6;
+        } else if (G_LIKELY(word == top->exit)) {
+            uint64_t duration = time - top->start;
+            *call = (Call){top->path, duration, top[-1].path, top->key};
+            __builtin_prefetch(contexts_home(&replay->contexts, top->path));
+            call += duration >= replay->min_time;
+            top--;
+            entry -= 1 << 6;
+        } else {
             break;
         }
-        uint64_t caller = frame[-1].path;
-        uint64_t path = path_extend(caller, key);
-        uint64_t duration = time - frame->start;
-        *call = (Call){path, duration, caller, key};
-        call += is_exit & (duration >= min_time);
-        *frame = (Frame){path, key, time};
-        depth = level + 1 - is_exit;
         now = time;
     }
     replay->now = now;
-    replay->depth = depth;
-    contexts_add_calls(replay->contexts, calls, call - calls);
-    return record;
+    replay->depth = top - replay->frames;
+    *next = record;
+    return call;
 }
 
 const Record *replay_run(Replay *replay, const Record *record, const Record *end)
 {
+    if (!replay->started || replay->in_gap) {
+        return record;
+    }
     for (const Record *stop = record; record == stop && record < end;) {
-        stop = record + MIN(end - record, BATCH_SIZE);
-        record = take_batch(replay, record, stop);
+        /* No batch is long enough to overflow the stack. */
+        stop = record + MIN(MIN(end - record, BATCH_SIZE), replay->max_depth - replay->depth);
+        if (stop == record) {
+            break;
+        }
+        Call calls[BATCH_SIZE];
+        const Call *last = take_batch(replay, &record, stop, calls);
+        contexts_add_calls(&replay->contexts, calls, last - calls);
     }
     count_contexts(replay);
     return record;
 }
 
+/* The fast path must not close a frame without an address, nor the root. Their `exit` is a word
+ * that it takes for an entry. */
 static void push(Replay *replay, uint64_t key, uint64_t time)
 {
+    uint64_t exit = KEY_EPOCH(key) == EPOCH_SPECIAL
+                        ? entry_word(replay->depth + 1)
+                        : (key << 16) + entry_word(replay->depth) + RECORD_EXIT;
     Frame *frame = &replay->frames[++replay->depth];
-    *frame = (Frame){path_extend(frame[-1].path, key), key, time};
+    *frame = (Frame){path_extend(frame[-1].path, key), key, time, exit};
 }
 
 static Call innermost_call(const Replay *replay, uint64_t duration)
@@ -137,7 +155,7 @@ static void pop(Replay *replay, uint64_t time, uint64_t min_time)
 {
     Call call = innermost_call(replay, time - replay->frames[replay->depth].start);
     if (call.duration >= min_time) {
-        contexts_add_calls(replay->contexts, &call, 1);
+        contexts_add_calls(&replay->contexts, &call, 1);
     }
     replay->depth--;
 }
@@ -146,7 +164,7 @@ static void pop(Replay *replay, uint64_t time, uint64_t min_time)
 static void settle_depth(Replay *replay, unsigned depth, uint64_t time)
 {
     while (replay->depth > depth) {
-        pop(replay, time, replay->limits->min_time_ns);
+        pop(replay, time, replay->min_time);
     }
     while (replay->depth < depth) {
         UnseenFrame frame = {.depth = replay->depth, .is_inherited = !replay->started};
@@ -161,12 +179,11 @@ static void settle_depth(Replay *replay, unsigned depth, uint64_t time)
 static uint64_t charge_off_cpu(Replay *replay, const Moment *moment, uint64_t until)
 {
     uint64_t end = MIN(moment->end, until);
-    if (replay->depth == 0 || moment->time < replay->now ||
-        end - moment->time < replay->limits->min_time_ns) {
+    if (replay->depth == 0 || moment->time < replay->now || end - moment->time < replay->min_time) {
         return 0;
     }
     Call call = innermost_call(replay, end - moment->time);
-    contexts_add_off_cpu(replay->contexts, &call, moment->kind == MOMENT_PREEMPTED);
+    contexts_add_off_cpu(&replay->contexts, &call, moment->kind == MOMENT_PREEMPTED);
     return end - moment->time;
 }
 
@@ -234,7 +251,7 @@ static void take_exit(Replay *replay, unsigned depth, uint64_t key, uint64_t tim
         if (is_unseen) {
             g_array_index(replay->result.unseen, UnseenFrame, KEY_ADDRESS(open)).key = key;
         }
-        pop(replay, time, replay->limits->min_time_ns);
+        pop(replay, time, replay->min_time);
         if (is_unseen || KEY_ADDRESS(open) == KEY_ADDRESS(key)) {
             return;
         }
@@ -242,7 +259,7 @@ static void take_exit(Replay *replay, unsigned depth, uint64_t key, uint64_t tim
     /* Such as the second return of setjmp, or that of fork in the child. */
     settle_depth(replay, depth, time);
     push(replay, key, time);
-    pop(replay, time, replay->limits->min_time_ns);
+    pop(replay, time, replay->min_time);
 }
 
 static void open_gap(Replay *replay, uint64_t lost)
@@ -251,7 +268,6 @@ static void open_gap(Replay *replay, uint64_t lost)
     if (replay->started && !replay->in_gap) {
         push(replay, KEY_LOST, replay->now);
         replay->in_gap = true;
-        replay->horizon = 0;
     }
 }
 
@@ -266,14 +282,13 @@ uint64_t replay_step(Replay *replay, Record record)
     pass_moments(replay, time);
     replay->now = time;
     if (replay->in_gap) {
-        pop(replay, time, replay->limits->min_time_ns);
+        pop(replay, time, replay->min_time);
         replay->in_gap = false;
     }
     if (!replay->started) {
         g_array_index(replay->result.epochs, uint64_t, KEY_EPOCH(replay->epoch)) = time;
     }
     if (type == RECORD_EVENT) {
-        replay->horizon = replay->started ? replay->horizon : 0;
         return 0;
     }
     unsigned depth = true_depth(replay, record);
@@ -315,7 +330,7 @@ Replayed replay_finish(Replay *replay, bool is_whole)
     }
     count_contexts(replay);
     Replayed result = replay->result;
-    result.contexts = contexts_finish(replay->contexts);
+    result.contexts = contexts_finish(&replay->contexts);
     g_free(replay->frames);
     g_free(replay);
     return result;

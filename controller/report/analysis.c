@@ -167,12 +167,11 @@ static void add_function(const Analysis *analysis, Table *table, const FunctionS
 }
 
 /* Returns whether any function was flagged. */
-static bool write_functions(const Analysis *analysis, const Summary *whole, const GPtrArray *group,
+static bool write_functions(const Analysis *analysis, const Summary *summary, const GPtrArray *group,
                             GString *out)
 {
     static const char *const orders[] = {
         [SUMMARY_BY_SELF] = "self", [SUMMARY_BY_TOTAL] = "total", [SUMMARY_BY_CALLS] = "calls"};
-    g_autoptr(Summary) summary = summary_new_like(whole, group);
     Columns has = columns_of(analysis, summary);
     const Column columns[] = {
         {">Self", true},           {has.samples ? ">Traced" : ">%", true},
@@ -212,7 +211,9 @@ void analysis_write(const Analysis *analysis, GString *out)
     g_autoptr(GPtrArray) groups = threads_group(threads, analysis->grouping);
     bool is_flagged = false;
     for (unsigned i = 0; i < groups->len; i++) {
-        is_flagged |= write_functions(analysis, summary, groups->pdata[i], out);
+        const GPtrArray *group = groups->pdata[i];
+        g_autoptr(Summary) part = groups->len > 1 ? summary_new_like(summary, group) : NULL;
+        is_flagged |= write_functions(analysis, part != NULL ? part : summary, group, out);
     }
     if (is_flagged) {
         analysis_note(analysis, out,
