@@ -165,34 +165,19 @@ static bool save_markdown(const Request *request, const char *path, GError **err
     return files_write_output(request->output, out, error);
 }
 
-static void print_json(const Request *request)
-{
-    const Analysis *analysis = &request->analysis;
-    g_autoptr(json_t) document = analysis_json(analysis);
-    if (request->graph) {
-        json_object_set_new(document, "graph", analysis_graph_json(analysis));
-    }
-    if (request->input.base != NULL) {
-        json_object_set_new(document, "diff", analysis_diff_json(analysis, base_of(request)));
-    }
-    if (request->neighbors != NULL) {
-        json_object_set_new(document, "function", analysis_neighbors_json(request->neighbors));
-    }
-    json_print(document);
-}
-
 static bool report(const Request *request, const char *path, GError **error)
 {
     if (request->output != NULL && !save_markdown(request, path, error)) {
         return false;
     }
+    g_autoptr(GString) out = g_string_new(NULL);
     if (request->json) {
-        print_json(request);
+        AnalysisViews views = {request->graph, base_of(request), request->neighbors};
+        analysis_write_json(&request->analysis, &views, out);
     } else if (g_strcmp0(request->output, "-") != 0) {
-        g_autoptr(GString) out = g_string_new(NULL);
         write_views(request, ANALYSIS_TEXT, out);
-        fputs(out->str, stdout);
     }
+    fputs(out->str, stdout);
     if (request->output != NULL && !g_str_equal(request->output, "-")) {
         log_info("Wrote %s", request->output);
     }

@@ -167,8 +167,8 @@ static void add_function(const Analysis *analysis, Table *table, const FunctionS
 }
 
 /* Returns whether any function was flagged. */
-static bool write_functions(const Analysis *analysis, const Summary *summary, const GPtrArray *group,
-                            GString *out)
+static bool write_functions(const Analysis *analysis, const Summary *summary,
+                            const GPtrArray *group, GString *out)
 {
     static const char *const orders[] = {
         [SUMMARY_BY_SELF] = "self", [SUMMARY_BY_TOTAL] = "total", [SUMMARY_BY_CALLS] = "calls"};

@@ -1,7 +1,6 @@
 /* A profile's analysis as text for a terminal, as Markdown or as JSON. */
 #pragma once
 
-#include "base/json.h"
 #include "profile/diff.h"
 #include "profile/graph.h"
 #include "profile/summary.h"
@@ -38,9 +37,12 @@ void analysis_write_diff(const Analysis *analysis, DiffSide base, GString *out);
 /* A function's callers and callees. */
 void analysis_write_neighbors(const Analysis *analysis, const Neighbors *neighbors, GString *out);
 
-/* What `perfctl analyze --json` prints, and the values of its `graph`, `diff` and `function`,
- * which analysis_json leaves null. */
-json_t *analysis_json(const Analysis *analysis);
-json_t *analysis_graph_json(const Analysis *analysis);
-json_t *analysis_diff_json(const Analysis *analysis, DiffSide base);
-json_t *analysis_neighbors_json(const Neighbors *neighbors);
+/* What is shown beside the overview. All zero is nothing. */
+typedef struct {
+    bool graph;
+    DiffSide base;
+    const Neighbors *neighbors;
+} AnalysisViews;
+
+/* The document that `perfctl analyze --json` prints. */
+void analysis_write_json(const Analysis *analysis, const AnalysisViews *views, GString *out);

@@ -1,184 +1,219 @@
 #include "report/analysis_parts.h"
+#include "report/json_writer.h"
 
 #include <math.h>
 
-/* Whole weights print without a fraction. */
-static json_t *json_weight(double weight)
+/* Opens the object of a function. */
+static void open_function(JsonWriter *json, const char *name, const Function *function)
 {
-    bool is_whole = weight == floor(weight) && fabs(weight) < 0x1p63;
-    return is_whole ? json_integer((json_int_t)weight) : json_figure(weight);
+    json_writer_open(json, NULL, '{');
+    json_writer_text(json, "name", name);
+    json_writer_text(json, "symbol", function->symbol);
+    json_writer_text(json, "file", function->file);
+    json_writer_figure(json, "line", function->line > 0 ? (double)function->line : NAN);
 }
 
-static json_t *json_count(uint64_t count)
+static void write_shares(JsonWriter *json, const Shares *share)
 {
-    return json_integer((json_int_t)MIN(count, INT64_MAX));
+    json_writer_figure(json, "active_pct", 100 * share->traced);
+    json_writer_figure(json, "sampled_pct", 100 * share->sampled);
+    if (isnan(share->sampled)) {
+        json_writer_null(json, "disagree");
+    } else {
+        json_writer_flag(json, "disagree", share->disagree);
+    }
 }
 
-static json_t *function_json(const char *name, const Function *function)
+static void write_functions(JsonWriter *json, const Analysis *analysis, const Summary *summary)
 {
-    return json_pack("{so so so so}", "name", json_text(name), "symbol",
-                     json_text(function->symbol), "file", json_text(function->file), "line",
-                     function->line > 0 ? json_integer(function->line) : json_null());
-}
-
-static void set_shares(json_t *object, const Shares *share)
-{
-    json_object_set_new(object, "active_pct", json_figure(100 * share->traced));
-    json_object_set_new(object, "sampled_pct", json_figure(100 * share->sampled));
-    json_object_set_new(object, "disagree",
-                        isnan(share->sampled) ? json_null() : json_boolean(share->disagree));
-}
-
-static json_t *functions_json(const Analysis *analysis, const Summary *summary)
-{
-    json_t *array = json_array();
+    json_writer_open(json, "functions", '[');
     for (size_t i = 0; i < analysis_shown(analysis, summary->functions->len); i++) {
         const FunctionSummary *row = summary->functions->pdata[i];
-        json_t *object = function_json(row->name, row->function);
-        json_object_set_new(object, "calls", json_count(row->calls));
-        json_object_set_new(object, "total", json_weight(row->total));
-        json_object_set_new(object, "self", json_weight(row->self));
-        json_object_set_new(object, "idle", json_weight(row->idle));
-        json_object_set_new(object, "preempted", json_weight(row->preempted));
-        json_object_set_new(object, "category", json_text(row->category));
-        set_shares(object, &row->share);
-        json_array_append_new(array, object);
+        open_function(json, row->name, row->function);
+        json_writer_count(json, "calls", row->calls);
+        json_writer_figure(json, "total", row->total);
+        json_writer_figure(json, "self", row->self);
+        json_writer_figure(json, "idle", row->idle);
+        json_writer_figure(json, "preempted", row->preempted);
+        json_writer_text(json, "category", row->category);
+        write_shares(json, &row->share);
+        json_writer_close(json, '}');
     }
-    return array;
+    json_writer_close(json, ']');
 }
 
 /* A thread's functions are listed by symbol, as `uftrace report --demangle=no` lists them. */
-static json_t *threads_json(const Analysis *analysis, const GPtrArray *threads)
+static void write_threads(JsonWriter *json, const Analysis *analysis, const GPtrArray *threads)
 {
     SummaryOptions options = analysis->summary;
     options.naming = NAMING_SYMBOL;
     g_autoptr(Summary) first = NULL;
-    json_t *array = json_array();
+    json_writer_open(json, "threads", '[');
     for (unsigned i = 0; i < threads->len; i++) {
         const ProfileThread *thread = threads->pdata[i];
         g_autoptr(GPtrArray) only = threads_only(thread);
         g_autoptr(Summary) summary = first != NULL ? summary_new_like(first, only)
                                                    : summary_new(analysis->profile, only, &options);
-        json_array_append_new(
-            array, json_pack("{sI sI so ss sb so so so so}", "tid", (json_int_t)thread->tid, "pid",
-                             (json_int_t)thread->pid, "name", json_text(thread->name), "role",
-                             thread_role_name(thread->role), "works", thread->works, "active",
-                             json_weight(thread->active), "idle", json_weight(thread->idle),
-                             "preempted", json_weight(thread->preempted), "functions",
-                             functions_json(analysis, summary)));
+        json_writer_open(json, NULL, '{');
+        json_writer_count(json, "tid", thread->tid);
+        json_writer_count(json, "pid", thread->pid);
+        json_writer_text(json, "name", thread->name);
+        json_writer_text(json, "role", thread_role_name(thread->role));
+        json_writer_flag(json, "works", thread->works);
+        json_writer_figure(json, "active", thread->active);
+        json_writer_figure(json, "idle", thread->idle);
+        json_writer_figure(json, "preempted", thread->preempted);
+        write_functions(json, analysis, summary);
+        json_writer_close(json, '}');
         first = first != NULL ? first : g_steal_pointer(&summary);
     }
-    return array;
+    json_writer_close(json, ']');
 }
 
-static json_t *categories_json(const Analysis *analysis, const Summary *summary)
+static void write_categories(JsonWriter *json, const Analysis *analysis, const Summary *summary)
 {
-    json_t *array = json_array();
+    json_writer_open(json, "categories", '[');
     for (unsigned i = 0; i < summary->categories->len; i++) {
         const CategorySummary *category = summary->categories->pdata[i];
-        json_t *object = json_pack("{so so}", "name", json_text(category->name), "self",
-                                   json_weight(category->self));
-        set_shares(object, &category->share);
-        json_object_set_new(object, "per_tx",
-                            analysis->transactions > 0
-                                ? json_weight(category->self / analysis->transactions)
-                                : json_null());
-        json_array_append_new(array, object);
+        json_writer_open(json, NULL, '{');
+        json_writer_text(json, "name", category->name);
+        json_writer_figure(json, "self", category->self);
+        write_shares(json, &category->share);
+        json_writer_figure(json, "per_tx",
+                           analysis->transactions > 0 ? category->self / analysis->transactions
+                                                      : NAN);
+        json_writer_close(json, '}');
     }
-    return array;
+    json_writer_close(json, ']');
 }
 
-json_t *analysis_json(const Analysis *analysis)
+/* Leaves the object open. */
+static void open_cost(JsonWriter *json, const GraphCost *cost)
+{
+    open_function(json, cost->function->normalized, cost->function);
+    json_writer_count(json, "calls", cost->calls);
+    json_writer_figure(json, "total", cost->total);
+    json_writer_figure(json, "active", cost->active);
+    json_writer_figure(json, "self", cost->self);
+}
+
+static void write_group_graph(JsonWriter *json, const Analysis *analysis, const GPtrArray *group)
+{
+    json_writer_open(json, NULL, '{');
+    json_writer_open(json, "tids", '[');
+    for (unsigned i = 0; i < group->len; i++) {
+        json_writer_count(json, NULL, ((const ProfileThread *)group->pdata[i])->tid);
+    }
+    json_writer_close(json, ']');
+    json_writer_open(json, "nodes", '[');
+    g_autoptr(GArray) lines = graph_lines(analysis->profile, group, analysis_graph_limit(analysis));
+    for (unsigned i = 0; i < lines->len; i++) {
+        const GraphLine *line = &g_array_index(lines, GraphLine, i);
+        open_cost(json, &line->cost);
+        json_writer_count(json, "depth", line->depth);
+        json_writer_flag(json, "critical", line->is_critical);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+    json_writer_close(json, '}');
+}
+
+static void write_graph(JsonWriter *json, const Analysis *analysis, const GPtrArray *threads)
+{
+    g_autoptr(GPtrArray) groups = threads_group(threads, analysis->grouping);
+    json_writer_open(json, "graph", '[');
+    for (unsigned i = 0; i < groups->len; i++) {
+        write_group_graph(json, analysis, groups->pdata[i]);
+    }
+    json_writer_close(json, ']');
+}
+
+static void write_side(JsonWriter *json, const char *key, const FunctionCost *cost)
+{
+    if (!cost->present) {
+        json_writer_null(json, key);
+        return;
+    }
+    json_writer_open(json, key, '{');
+    json_writer_count(json, "calls", cost->calls);
+    json_writer_figure(json, "total", cost->total);
+    json_writer_figure(json, "self", cost->self);
+    json_writer_close(json, '}');
+}
+
+static void write_diff(JsonWriter *json, const Analysis *analysis, DiffSide base)
+{
+    g_autoptr(GArray) changes =
+        diff_functions(base, (DiffSide){analysis->profile, analysis->threads});
+    json_writer_open(json, "diff", '[');
+    for (size_t i = 0; i < analysis_shown(analysis, changes->len); i++) {
+        const FunctionChange *change = &g_array_index(changes, FunctionChange, i);
+        open_function(json, change->name, change->function);
+        write_side(json, "before", &change->before);
+        write_side(json, "after", &change->after);
+        json_writer_figure(json, "self_change", change->after.self - change->before.self);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+}
+
+static void write_costs(JsonWriter *json, const char *key, const GArray *costs)
+{
+    json_writer_open(json, key, '[');
+    for (unsigned i = 0; i < costs->len; i++) {
+        open_cost(json, &g_array_index(costs, GraphCost, i));
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+}
+
+static void write_neighbors(JsonWriter *json, const Neighbors *neighbors)
+{
+    json_writer_open(json, "function", '{');
+    write_costs(json, "matches", neighbors->matches);
+    write_costs(json, "callers", neighbors->callers);
+    write_costs(json, "callees", neighbors->callees);
+    json_writer_close(json, '}');
+}
+
+static void write_views(JsonWriter *json, const Analysis *analysis, const GPtrArray *threads,
+                        const AnalysisViews *views)
+{
+    if (views->graph) {
+        write_graph(json, analysis, threads);
+    } else {
+        json_writer_null(json, "graph");
+    }
+    if (views->base.profile != NULL) {
+        write_diff(json, analysis, views->base);
+    } else {
+        json_writer_null(json, "diff");
+    }
+    if (views->neighbors != NULL) {
+        write_neighbors(json, views->neighbors);
+    } else {
+        json_writer_null(json, "function");
+    }
+}
+
+void analysis_write_json(const Analysis *analysis, const AnalysisViews *views, GString *out)
 {
     const Profile *profile = analysis->profile;
     g_autoptr(GPtrArray) threads = analysis_threads(analysis);
     g_autoptr(Summary) summary = summary_new(profile, threads, &analysis->summary);
-    json_t *warnings = json_array();
+    JsonWriter json = {.out = out};
+    json_writer_open(&json, NULL, '{');
+    json_writer_text(&json, "unit", profile_unit_name(profile->unit));
+    json_writer_count(&json, "min_time_ns", profile->min_time_ns);
+    json_writer_count(&json, "lost_records", profile->lost_records);
+    json_writer_open(&json, "warnings", '[');
     for (unsigned i = 0; i < profile->warnings->len; i++) {
-        json_array_append_new(warnings, json_text(profile->warnings->pdata[i]));
+        json_writer_text(&json, NULL, profile->warnings->pdata[i]);
     }
-    return json_pack("{ss so so so so so so sn sn sn}", "unit", profile_unit_name(profile->unit),
-                     "warnings", warnings, "min_time_ns", json_count(profile->min_time_ns),
-                     "lost_records", json_count(profile->lost_records), "threads",
-                     threads_json(analysis, threads), "categories",
-                     categories_json(analysis, summary), "functions",
-                     functions_json(analysis, summary), "graph", "diff", "function");
-}
-
-static json_t *cost_json(const GraphCost *cost)
-{
-    json_t *object = function_json(cost->function->normalized, cost->function);
-    json_object_set_new(object, "calls", json_count(cost->calls));
-    json_object_set_new(object, "total", json_weight(cost->total));
-    json_object_set_new(object, "active", json_weight(cost->active));
-    json_object_set_new(object, "self", json_weight(cost->self));
-    return object;
-}
-
-static json_t *group_graph_json(const Analysis *analysis, const GPtrArray *group)
-{
-    json_t *tids = json_array();
-    for (unsigned i = 0; i < group->len; i++) {
-        json_array_append_new(tids, json_integer(((const ProfileThread *)group->pdata[i])->tid));
-    }
-    json_t *nodes = json_array();
-    g_autoptr(GArray) lines = graph_lines(analysis->profile, group, analysis_graph_limit(analysis));
-    for (unsigned i = 0; i < lines->len; i++) {
-        const GraphLine *line = &g_array_index(lines, GraphLine, i);
-        json_t *node = cost_json(&line->cost);
-        json_object_set_new(node, "depth", json_integer(line->depth));
-        json_object_set_new(node, "critical", json_boolean(line->is_critical));
-        json_array_append_new(nodes, node);
-    }
-    return json_pack("{so so}", "tids", tids, "nodes", nodes);
-}
-
-json_t *analysis_graph_json(const Analysis *analysis)
-{
-    g_autoptr(GPtrArray) threads = analysis_threads(analysis);
-    g_autoptr(GPtrArray) groups = threads_group(threads, analysis->grouping);
-    json_t *array = json_array();
-    for (unsigned i = 0; i < groups->len; i++) {
-        json_array_append_new(array, group_graph_json(analysis, groups->pdata[i]));
-    }
-    return array;
-}
-
-static json_t *side_json(const FunctionCost *cost)
-{
-    return cost->present ? json_pack("{so so so}", "calls", json_count(cost->calls), "total",
-                                     json_weight(cost->total), "self", json_weight(cost->self))
-                         : json_null();
-}
-
-json_t *analysis_diff_json(const Analysis *analysis, DiffSide base)
-{
-    g_autoptr(GArray) changes =
-        diff_functions(base, (DiffSide){analysis->profile, analysis->threads});
-    json_t *array = json_array();
-    for (size_t i = 0; i < analysis_shown(analysis, changes->len); i++) {
-        const FunctionChange *change = &g_array_index(changes, FunctionChange, i);
-        json_t *object = function_json(change->name, change->function);
-        json_object_set_new(object, "before", side_json(&change->before));
-        json_object_set_new(object, "after", side_json(&change->after));
-        json_object_set_new(object, "self_change",
-                            json_weight(change->after.self - change->before.self));
-        json_array_append_new(array, object);
-    }
-    return array;
-}
-
-static json_t *costs_json(const GArray *costs)
-{
-    json_t *array = json_array();
-    for (unsigned i = 0; i < costs->len; i++) {
-        json_array_append_new(array, cost_json(&g_array_index(costs, GraphCost, i)));
-    }
-    return array;
-}
-
-json_t *analysis_neighbors_json(const Neighbors *neighbors)
-{
-    return json_pack("{so so so}", "matches", costs_json(neighbors->matches), "callers",
-                     costs_json(neighbors->callers), "callees", costs_json(neighbors->callees));
+    json_writer_close(&json, ']');
+    write_threads(&json, analysis, threads);
+    write_categories(&json, analysis, summary);
+    write_functions(&json, analysis, summary);
+    write_views(&json, analysis, threads, views);
+    json_writer_close(&json, '}');
 }

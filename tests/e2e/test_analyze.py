@@ -138,6 +138,7 @@ def test_names_stay_text_in_markdown_and_on_terminals(tmp_path):
     prose, graph, rest = re.split(r"^```$", markdown, flags=re.MULTILINE)
     assert "## Categories" in prose and r"a\|b" in prose and "<script>" not in prose
     assert "a|b<script>" in graph and not rest.strip()
+    assert "\x1b[2J\ufffd" in functions(analyze(stacks))
     assert analyze("-", input="main;f 2\n")["threads"][0]["tid"] == 0
 
 
@@ -168,8 +169,9 @@ def test_samples_put_the_true_hotspot_first(tmp_path):
         int main(void) { for (int i = 0; i < ROUNDS; i++) { chatty(); hotspot(); } }"""
     traced = build(tmp_path, "app.c", text, "-O2", "-DROUNDS=50", output="traced")
     plain = build(tmp_path, "app.c", text, "-O2", "-DROUNDS=500", compiler=["gcc", "-g"])
-    if run("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock:u", "-F", "999", "--call-graph", "dwarf,1024",
-           "--user-callchains", plain, status=None, cwd=tmp_path).returncode != 0:
+    if run("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock:u", "-F", "999",
+           "--call-graph", "dwarf,1024", "--user-callchains", plain, status=None,
+           cwd=tmp_path).returncode != 0:
         pytest.skip("perf cannot sample here")
     script = run("perf", "script", "-i", "perf.data", "--no-inline", cwd=tmp_path).stdout
     data = record(traced, "--no-libcall", "-t", "10us")

@@ -192,7 +192,8 @@ def test_cpp_exceptions_and_overloads(tmp_path):
         }; }
         int main() {
             std::map<int, int> caught;
-            for (int i = 0; i < 20; i++) try { vm::Host().call(i % 4); } catch (...) { caught[i]++; }
+            for (int i = 0; i < 20; i++)
+                try { vm::Host().call(i % 4); } catch (...) { caught[i]++; }
         }""")
     ours = check(record(program))
     overloads = functions(ours["threads"][0], "symbol")

@@ -98,7 +98,8 @@ def test_stacks_deeper_than_the_depth_field(tmp_path):
         int main(void) { dive(2999); }""")
     data = record(program, "--no-libcall", "--max-stack", "4000")
     found = functions(analyze(data))
-    assert {name: f["calls"] for name, f in found.items()} == {"main": 1, "dive": 3000, "leaf": 3001}
+    assert {name: f["calls"] for name, f in found.items()} == {
+        "main": 1, "dive": 3000, "leaf": 3001}
     assert found["dive"]["total"] + found["main"]["self"] <= found["main"]["total"]
     assert max(stack.count(";") for stack in stacks(data)) == 3001
     assert len(perfctl("analyze", data, "--graph").stdout.splitlines()) < 300
@@ -126,7 +127,8 @@ def test_preemption_drops_no_frame_and_time_off_the_cpu_is_kept_apart(tmp_path):
     data = forged.calls((100, ENTRY, 0, "main"), (200, ENTRY, 1, "a"),
                         (350, EVENT, 9, 100001, struct.pack("<H14x", 9)), (400, ENTRY, 2, "b"),
                         (420, EXIT, 2, "b"), (500, EXIT, 1, "a"), (1000, EXIT, 0, "main"))
-    assert figures(data) == {"main": (1, 900, 400), "main;a": (1, 300, 190), "main;a;b": (1, 20, 15)}
+    assert figures(data) == {
+        "main": (1, 900, 400), "main;a": (1, 300, 190), "main;a;b": (1, 20, 15)}
     thread = analyze(data)["threads"][0]
     assert (thread["active"], thread["idle"], thread["preempted"]) == (605, 205, 90)
     assert figures(data, "--min-time", "20ns")["main;a;b"] == (1, 20, 20)
@@ -231,10 +233,12 @@ def test_paths_with_spaces_keep_their_symbols(tmp_path):
         build(folder, f"{name}.c", f"static void {name}_step(void) {{}}\n"
               f"void {name}(void) {{ {name}_step(); }}", "-shared", "-fPIC", output=f"lib{name}.so")
     program = build(folder, "my app.c", HEADERS + """void one(void), two(void);
-        int main(void) { one(); two(); usleep(1); }""", "-L.", "-lone", "-ltwo", "-Wl,-rpath,$ORIGIN")
+        int main(void) { one(); two(); usleep(1); }""", "-L.", "-lone", "-ltwo",
+                    "-Wl,-rpath,$ORIGIN")
     ours = analyze(record(program, "--no-libcall"), cwd=folder)
     assert {name: f["file"] for name, f in functions(ours).items()} == {
-        "main": "my app.c", "one": "one.c", "one_step": "one.c", "two": "two.c", "two_step": "two.c"}
+        "main": "my app.c", "one": "one.c", "one_step": "one.c", "two": "two.c",
+        "two_step": "two.c"}
     assert ours["warnings"] == []
     assert "main;usleep" in stacks(record(program))
 
