@@ -15,12 +15,12 @@
 /* A key's last word gives its unit, which a person reads in the value instead. */
 static void add_number(Table *table, const char *name, double value)
 {
-    const char *unit = strrchr(name, '_');
-    const int stem = unit != NULL ? (int)(unit - name) : 0;
-    if (g_strcmp0(unit, "_ns") == 0 || g_strcmp0(unit, "_bytes") == 0) {
+    const char *unit = strrchr(name, '_') ?: name;
+    const int stem = (int)(unit - name);
+    if (g_str_equal(unit, "_ns") || g_str_equal(unit, "_bytes")) {
         table_addf(table, "%.*s", stem, name);
         table_add(table, (unit[1] == 'n' ? units_duration : units_bytes)(value).text);
-    } else if (g_strcmp0(unit, "_pct") == 0) {
+    } else if (g_str_equal(unit, "_pct")) {
         table_addf(table, "%.*s", stem, name);
         table_addf(table, "%g%%", value);
     } else {
@@ -36,7 +36,7 @@ static void add_rows(Table *table, const char *name, json_t *value)
         json_t *member = NULL;
         json_object_foreach(value, key, member)
         {
-            g_autofree char *path = name != NULL ? g_strjoin(".", name, key, NULL) : g_strdup(key);
+            g_autofree char *path = g_strconcat(name, *name != '\0' ? "." : "", key, NULL);
             add_rows(table, path, member);
         }
     } else if (json_is_array(value)) {
@@ -54,7 +54,7 @@ static void add_rows(Table *table, const char *name, json_t *value)
 static void print_settings(const ConfigFile *file, json_t *settings)
 {
     g_autoptr(Table) table = table_new(ARGV("Setting", "Understood as"));
-    add_rows(table, NULL, settings);
+    add_rows(table, "", settings);
     g_autofree char *path = text_one_line(file->path);
     g_autoptr(GString) out = g_string_new(NULL);
     g_string_printf(out, "%s is valid.\n\n", path);

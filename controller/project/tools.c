@@ -1,13 +1,12 @@
 #include "project/tools.h"
 
 #include "base/log.h"
+#include "base/process.h"
 
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const struct {
     const char *program;
@@ -126,21 +125,33 @@ static void look_for_overridable(GArray *tools, const char *variable, const char
     look_for(tools, overridden ? other : name, tool);
 }
 
-static bool is_shell_word(const char *word)
+static bool is_shell_builtin(const char *word)
 {
-    return g_strv_contains(WORDS("cd", "set", "unset", "umask", "ulimit", "exit", "trap", "wait",
-                                 "read", "shift", "eval", "command", "type", "hash", "alias",
-                                 "readonly", "local", "return", "getopts", "time", "export"),
+    return g_strv_contains(ARGV("alias", "cd", "exit", "getopts", "jobs", "kill", "local", "read",
+                                "readonly", "return", "set", "shift", "time", "times", "trap",
+                                "ulimit", "umask", "unset", "wait"),
                            word);
 }
 
-/* After these, the rest of a line may be conditional, or may see another PATH. */
+/* After these, the rest of a line may be conditional, or may see other programs. */
 static bool ends_certainty(const char *word)
 {
     return g_str_has_prefix(word, "PATH=") ||
-           g_strv_contains(WORDS(".", "source", "export", "eval", "if", "for", "while", "until",
-                                 "case", "function", "{", "!"),
+           g_strv_contains(ARGV("!", ".", "[", "case", "command", "eval", "export", "for",
+                                "function", "hash", "if", "source", "test", "type", "until",
+                                "which", "while", "{"),
                            word);
+}
+
+/* The first of a command's words after its variables and `exec`; NULL if there is none. */
+static const char *program_word(GStrv words)
+{
+    while (*words != NULL && !ends_certainty(*words) &&
+           (g_str_equal(*words, "exec") ||
+            g_regex_match_simple("^\\w+=[^'\"`(\\\\]*$", *words, 0, 0))) {
+        words++;
+    }
+    return *words;
 }
 
 /* The programs that a shell line is sure to start by name: the first word of each command that
@@ -150,19 +161,14 @@ static void look_for_commands(GArray *tools, const char *line, const char *purpo
     g_auto(GStrv) commands = g_regex_split_simple("&&|;|\\n", line != NULL ? line : "", 0, 0);
     for (char **command = commands; *command != NULL; command++) {
         g_auto(GStrv) words = g_regex_split_simple("\\s+", g_strstrip(*command), 0, 0);
-        char **word = words;
-        while (*word != NULL && !ends_certainty(*word) &&
-               (g_str_equal(*word, "exec") ||
-                g_regex_match_simple("^\\w+=[^'\"`(\\\\]*$", *word, 0, 0))) {
-            word++;
-        }
-        if (*word != NULL && (ends_certainty(*word) || strstr(*command, "||") != NULL)) {
+        const char *word = program_word(words) ?: "";
+        if (ends_certainty(word) || strstr(*command, "||") != NULL ||
+            strstr(*command, "()") != NULL) {
             return;
         }
-        if (*word != NULL && !is_shell_word(*word) &&
-            g_regex_match_simple("^\\w[\\w.+-]*$", *word, 0, 0)) {
-            look_for(tools, *word,
-                     (Tool){.purpose = purpose, .package = package_of(*word), .required = true});
+        if (!is_shell_builtin(word) && g_regex_match_simple("^\\w[\\w.+-]*$", word, 0, 0)) {
+            look_for(tools, word,
+                     (Tool){.purpose = purpose, .package = package_of(word), .required = true});
         }
         if (strpbrk(*command, "'\"`(<#\\") != NULL) {
             return;

@@ -60,7 +60,7 @@ TEST(malformed_and_missing_names_are_told_apart)
     g_autoptr(Scratch) scratch = test_scratch();
     g_autoptr(BlobStore) store = test_store(scratch, "store");
     g_autoptr(GError) error = NULL;
-    const char *const names[] = {"", "unfinished", "../store", ABC_NAME "0", &ABC_NAME[1], NULL};
+    const char *const names[] = {"", "unfinished", "../store", (ABC_NAME "0"), &ABC_NAME[1], NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         assert_false(blob_store_has(store, names[i]));
         assert_false(blob_store_check(store, names[i], &error));
