@@ -27,14 +27,15 @@ typedef void (*OutputReader)(void *context, Stream stream, const char *data, siz
 
 /* Zero is the default of every field. */
 typedef struct {
-    const char *line;        /* for /bin/sh, which is left out if the line does not need it */
-    const char *const *argv; /* instead of `line`; the first is looked up on the job's PATH */
-    const char *folder;      /* NULL: the current one */
-    char *const *env;        /* NULL: this process's */
-    uint64_t timeout_ns;     /* 0: none */
-    const char *cpus;        /* pins the tree to a list such as "2,4-7" */
-    int cancel_fd;           /* if above 0, cancels the job once readable; it is never read */
-    int log_fd;              /* if above 0, gets the output's first 4 MB and then its tail */
+    const char *line;             /* for /bin/sh, which is left out if the line does not need it */
+    const char *const *argv;      /* instead of `line`; the first is looked up on the job's PATH */
+    const char *program;          /* with `argv`: where the first leads, to save looking it up */
+    const char *folder;           /* NULL: the current one */
+    char *const *env;             /* NULL: this process's */
+    uint64_t timeout_ns;          /* 0: none */
+    const char *cpus;             /* pins the tree to a list such as "2,4-7" */
+    int cancel_fd;                /* if above 0, cancels the job once readable; it is never read */
+    int log_fd;                   /* if above 0, gets the output's first 4 MB and then its tail */
     const CounterEvent *counters; /* COUNTER_COUNT events to count, as in run/counters.h */
     OutputReader read_output;     /* without one, stderr joins stdout, which keeps their order */
     void *context;                /* for `read_output` */

@@ -23,9 +23,12 @@ static GStrv job_words(const Job *job, const char *folder, char *const *env)
 }
 
 /* Appends the program and its arguments, and returns how many arguments there are. */
-static uint32_t append_command(GByteArray *bytes, GStrv words, const char *folder, char *const *env)
+static uint32_t append_command(GByteArray *bytes, const Job *job, const char *folder,
+                               char *const *env)
 {
-    g_autofree char *program = shell_find_program(words[0], folder, env);
+    g_auto(GStrv) words = job_words(job, folder, env);
+    g_autofree char *program =
+        job->program != NULL ? g_strdup(job->program) : shell_find_program(words[0], folder, env);
     /* A missing program is left for exec to report, but not to look up on another PATH. */
     append_string(bytes, program != NULL ? program : strchr(words[0], '/') != NULL ? words[0] : "");
     for (char **word = words; *word != NULL; word++) {
@@ -75,11 +78,9 @@ GByteArray *runner_request_new(const Job *job, bool counting, GError **error)
     }
     char *const *env = job->env != NULL ? job->env : environ;
     g_autofree char *folder = job_folder(job);
-    g_auto(GStrv) words = job_words(job, folder, env);
-
     GByteArray *bytes = g_byte_array_set_size(g_byte_array_sized_new(16384), sizeof request);
     append_string(bytes, folder);
-    request.argument_count = append_command(bytes, words, folder, env);
+    request.argument_count = append_command(bytes, job, folder, env);
     request.variable_count = append_environment(bytes, env, folder);
     request.text_size = bytes->len - sizeof request;
     memcpy(bytes->data, &request, sizeof request);

@@ -17,6 +17,7 @@ static const uint64_t LIVE_INTERVAL_NS = 200 * NS_PER_MS;
 static const uint64_t LOGGED_INTERVAL_NS = 15 * NS_PER_SECOND;
 
 typedef struct {
+    Job job;
     GArray *counted; /* of ComparedRun */
     GArray *set_aside;
 } Record;
@@ -27,7 +28,6 @@ struct Contest {
     Comparison comparison;
     ComparedSide *sides;
     Record *records;
-    bool through_shell;
     bool warned_of_reading;
     uint64_t started_ns, shown_ns;
     Runner *runner;
@@ -38,6 +38,33 @@ static GArray *new_runs(Arena *arena)
 {
     return arena_keep(arena, g_array_new(FALSE, FALSE, sizeof(ComparedRun)),
                       (GDestroyNotify)g_array_unref);
+}
+
+/* Worked out once, not for every run. If one command pays for a shell, all do. */
+static void plan_jobs(Contest *contest)
+{
+    const ContestPlan *plan = contest->plan;
+    Arena *arena = contest->arena;
+    const char *folder = arena_keep(arena, g_get_current_dir(), g_free);
+    bool through_shell = false;
+    for (size_t side = 0; plan->commands[side] != NULL; side++) {
+        GStrv words = shell_line_words(plan->commands[side], folder, environ);
+        through_shell = through_shell || words == NULL;
+        contest->records[side].job =
+            (Job){.argv = arena_keep(arena, words, (GDestroyNotify)g_strfreev),
+                  .folder = folder,
+                  .timeout_ns = plan->timeout_ns,
+                  .cpus = plan->cpus,
+                  .cancel_fd = plan->cancel_fd};
+    }
+    for (size_t side = 0; plan->commands[side] != NULL; side++) {
+        Job *job = &contest->records[side].job;
+        if (through_shell) {
+            GStrv words = g_strdupv((char **)ARGV("/bin/sh", "-c", plan->commands[side]));
+            job->argv = arena_keep(arena, words, (GDestroyNotify)g_strfreev);
+        }
+        job->program = arena_keep(arena, shell_find_program(job->argv[0], folder, environ), g_free);
+    }
 }
 
 Contest *contest_new(const ContestPlan *plan, const Comparison *terms)
@@ -58,11 +85,9 @@ Contest *contest_new(const ContestPlan *plan, const Comparison *terms)
         const char *command = plan->commands[side];
         contest->sides[side] =
             (ComparedSide){.name = side < named ? plan->names[side] : command, .command = command};
-        contest->records[side] = (Record){new_runs(arena), new_runs(arena)};
-        /* If one command pays for a shell, all do. */
-        g_auto(GStrv) words = shell_line_words(command, ".", environ);
-        contest->through_shell = contest->through_shell || words == NULL;
+        contest->records[side] = (Record){.counted = new_runs(arena), .set_aside = new_runs(arena)};
     }
+    plan_jobs(contest);
     return contest;
 }
 
@@ -115,9 +140,11 @@ static void show_progress(Contest *contest, const Turn *turn)
     contest->shown_ns = units_now_ns();
 }
 
-static bool prepare(Contest *contest, Job job, GError **error)
+static bool prepare(Contest *contest, GError **error)
 {
-    job.line = contest->plan->prepare;
+    const ContestPlan *plan = contest->plan;
+    const Job job = {
+        .line = plan->prepare, .timeout_ns = plan->timeout_ns, .cancel_fd = plan->cancel_fd};
     g_auto(JobResult) result = {0};
     if (!runner_run(contest->runner, &job, &result, error)) {
         return false;
@@ -141,19 +168,16 @@ static bool run_turn(void *context, const Turn *turn, Measurement *measurement, 
     Contest *contest = context;
     const ContestPlan *plan = contest->plan;
     show_progress(contest, turn);
-    Job job = {.timeout_ns = plan->timeout_ns, .cancel_fd = plan->cancel_fd};
-    if (plan->prepare != NULL && !prepare(contest, job, error)) {
+    if (plan->prepare != NULL && !prepare(contest, error)) {
         return false;
     }
-    const char *const *in_shell = ARGV("/bin/sh", "-c", plan->commands[turn->side]);
-    job.line = plan->commands[turn->side];
-    job.argv = contest->through_shell ? in_shell : NULL;
-    job.cpus = plan->cpus;
-    if (!benchmark_run(contest->benchmark, &job, turn->padding, measurement, error)) {
+    const Job *job = &contest->records[turn->side].job;
+    if (!benchmark_run(contest->benchmark, job, turn->padding, measurement, error)) {
         return false;
     }
     if (measurement->outcome != RUN_MEASURED) {
-        return error_set(error, ERROR_FAILED, "`%s` %s", job.line, measurement->failure);
+        return error_set(error, ERROR_FAILED, "`%s` %s", plan->commands[turn->side],
+                         measurement->failure);
     }
     warn_of_reading(contest, &measurement->reading);
     return true;

@@ -70,7 +70,7 @@ static void await_a_child(void)
 void reaper_end_all(bool politely, Usage *usage)
 {
     const uint64_t start = monotonic_ns();
-    if (politely) {
+    if (politely && children_remain(usage)) {
         process_tree_signal(getpid(), getsid(0), SIGTERM);
         while (children_remain(usage) && monotonic_ns() - start < GRACE_NS) {
             await_a_child();
