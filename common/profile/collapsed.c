@@ -11,7 +11,7 @@ enum {
     LINES_TO_RECOGNIZE = 5,
     QUOTED_COLUMNS = 60,
     EXACT_DIGITS = 15,
-    LONGEST_COUNT = 63,
+    LONGEST_COUNT = 400, /* any double, without an exponent */
     RECENT_NAME_BITS = 16,
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <limits.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -26,4 +27,16 @@ static inline bool fuzz_check(bool succeeded, GError **error)
     g_assert(succeeded || error_kind(*error) == ERROR_INPUT);
     g_clear_error(error);
     return succeeded;
+}
+
+/* For a parser of files: writes one into the temporary folder, which the test makes private.
+ * The path lasts until the next call. */
+static inline const char *fuzz_file(const char *name, const char *data, size_t size)
+{
+    static char path[PATH_MAX];
+    g_snprintf(path, sizeof path, "%s/%s", g_get_tmp_dir(), name);
+    const bool written =
+        g_file_set_contents_full(path, data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    g_assert(written);
+    return path;
 }

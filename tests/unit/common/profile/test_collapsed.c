@@ -39,6 +39,8 @@ TEST(counts_may_be_fractional_or_huge)
 {
     assert_reads_as("a 0.5\nb .25\nc 1e3\nd 0\ne 9007199254740992\nf 2.\n",
                     "a=0.5 b=0.25 c=1000 e=9007199254740992 f=2");
+    g_autofree char *long_hand = g_strdup_printf("a %.0f\n", 0x1p300);
+    assert_reads_as(long_hand, "a=2.0370359763344861e+90");
 }
 
 TEST(names_stay_whole)
