@@ -132,7 +132,7 @@ static uint64_t hash_name(Span name)
 static FunctionId intern(Reader *reader, Span name)
 {
     RecentName *recent = &reader->recent[hash_name(name) >> (64 - RECENT_NAME_BITS)];
-    if (recent->length == span_length(name) &&
+    if (recent->symbol != NULL && recent->length == span_length(name) &&
         memcmp(recent->symbol, name.start, recent->length) == 0) {
         return recent->function;
     }

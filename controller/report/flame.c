@@ -26,7 +26,7 @@ static void list_functions(FlameGraph *graph)
 {
     const Profile *base = graph->options.base;
     const uint32_t count = graph->profile->function_count;
-    graph->functions = g_new(FlameFunction, count + (base != NULL ? base->function_count : 0));
+    graph->functions = g_new0(FlameFunction, count + (base != NULL ? base->function_count : 0));
     for (FunctionId id = 0; id < count; id++) {
         add_function(graph, &graph->profile->functions[id]);
     }

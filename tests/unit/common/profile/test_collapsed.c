@@ -17,13 +17,9 @@ TEST(equal_stacks_add_up)
 TEST(files_may_be_saved_in_any_way)
 {
     const char *const texts[] = {
-        "a;b 1\r\na 2\r\n",
-        "a;b 1\ra 2\r",
-        "\xef\xbb\xbf"
-        "a;b 1\na 2",
-        "# by hand 7\n\na;b 1\n \t\na 2\n\n",
-        "a;b; 1\na; 2\n",
-        "  a ; b\t1 \n;a;;   2\n",
+        "a;b 1\r\na 2\r\n", "a;b 1\ra 2\r",
+        "\uFEFFa;b 1\na 2", "# by hand 7\n\na;b 1\n \t\na 2\n\n",
+        "a;b; 1\na; 2\n",   "  a ; b\t1 \n;a;;   2\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         assert_reads_as(texts[i], "a=2 a|b=1");
