@@ -48,3 +48,15 @@ char *arena_printf(Arena *arena, const char *format, ...)
     va_end(arguments);
     return arena_keep(arena, text, g_free);
 }
+
+GPtrArray *arena_list(Arena *arena)
+{
+    return arena_keep(arena, g_ptr_array_new_null_terminated(1, NULL, TRUE),
+                      (GDestroyNotify)g_ptr_array_unref);
+}
+
+GArray *arena_vector(Arena *arena, size_t element_size)
+{
+    return arena_keep(arena, g_array_new(FALSE, TRUE, (guint)element_size),
+                      (GDestroyNotify)g_array_unref);
+}

@@ -23,3 +23,9 @@ void *arena_keep(Arena *arena, void *pointer, GDestroyNotify destroy);
 char *arena_text(Arena *arena, const char *text);
 
 char *arena_printf(Arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* An empty array of pointers, which it does not own. A NULL always follows the last. */
+GPtrArray *arena_list(Arena *arena);
+
+/* An empty array of values. */
+GArray *arena_vector(Arena *arena, size_t element_size);

@@ -24,6 +24,10 @@ GQuark perfctl_error_quark(void);
 /* Puts context before an error on its way up, and yields false. */
 #define error_prefix(error, ...) (g_prefix_error(error, __VA_ARGS__), error_raised())
 
+/* Moves `*cause` into `error`, and yields false. */
+#define error_pass_on(error, cause)                                                                \
+    (g_propagate_error(error, g_steal_pointer(cause)), error_raised())
+
 /* Errors of other domains are ERROR_FAILED. */
 ErrorKind error_kind(const GError *error);
 

@@ -1,3 +1,3 @@
-folder_library(cli report project proto)
+folder_library(cli local report project proto)
 add_executable(perfctl main.c)
 target_link_libraries(perfctl cli)

@@ -9,6 +9,23 @@
     ROW(check_config) \
     \
     /* Sessions */ \
+    ROW(start) \
+    ROW(list) \
+    ROW(status) \
+    ROW(watch) \
+    ROW(pause) \
+    ROW(resume) \
+    ROW(cancel) \
+    ROW(report) \
+    ROW(hypothesis_add) \
+    ROW(hypothesis_list) \
+    ROW(hypothesis_show) \
+    ROW(hypothesis_accept) \
+    ROW(hypothesis_drop) \
+    ROW(artifact_list) \
+    ROW(artifact_get) \
+    ROW(task_list) \
+    ROW(task_log) \
     \
     /* Profiles */ \
     ROW(analyze) \
@@ -18,7 +35,10 @@
     ROW(compare) \
     ROW(verdict) \
     \
-    /* The controller and its data */
+    /* The controller and its data */ \
+    ROW(sql) \
+    ROW(shutdown) \
+    ROW(local_controller)
 
 /* clang-format on */
 

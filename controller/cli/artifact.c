@@ -1,0 +1,108 @@
+/* perfctl artifact list and get */
+#include "base/log.h"
+#include "blob/archive.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "report/session.h"
+
+static bool run_list(Invocation *invocation, GError **error)
+{
+    return session_command_list(invocation, PB__SHOW__TOPIC__ARTIFACTS, session_write_artifacts,
+                                error);
+}
+
+const Command artifact_list_command = {
+    .name = "artifact list",
+    .operands = "[SESSION]",
+    .summary = "List a session's flame graphs, reports and recordings",
+    .examples = "  perfctl artifact list\n",
+    .run = run_list,
+};
+
+static const json_t *find_artifact(const json_t *artifacts, const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(artifacts); i++) {
+        const json_t *artifact = json_array_get(artifacts, i);
+        if (g_str_equal(json_get_text(artifact, "name"), name)) {
+            return artifact;
+        }
+        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", json_get_text(artifact, "name"));
+    }
+    error_set(error, ERROR_INPUT, "the session has no artifact '%s'; it has %s", name,
+              names->len > 0 ? names->str : "none yet");
+    return NULL;
+}
+
+static bool get_folder(Client *client, const char *blob, const char *path, GError **error)
+{
+    g_auto(GStrv) present = files_list(path, NULL);
+    if (g_str_equal(path, "-") ||
+        (present != NULL ? *present != NULL : g_file_test(path, G_FILE_TEST_EXISTS))) {
+        return error_set(error, ERROR_INPUT,
+                         "this artifact is a folder, and %s is in its way; name a new or empty "
+                         "folder with -o",
+                         path);
+    }
+    return client_download(client, blob, error) &&
+           blob_unpack(client_blobs(client), blob, path, UINT64_MAX, error);
+}
+
+static bool get_file(Client *client, const char *blob, const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = client_fetch(client, blob, error);
+    if (bytes == NULL) {
+        return false;
+    }
+    g_autoptr(GString) content =
+        g_string_new_len(g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
+    return files_write_output(path, content, error);
+}
+
+static bool get(const SessionCommand *command, const char *name, const char *output, GError **error)
+{
+    g_autoptr(json_t) artifacts =
+        session_command_show(command, PB__SHOW__TOPIC__ARTIFACTS, 0, error);
+    const json_t *artifact = artifacts != NULL ? find_artifact(artifacts, name, error) : NULL;
+    if (artifact == NULL) {
+        return false;
+    }
+    const bool is_folder = json_is_true(json_object_get(artifact, "is_folder"));
+    g_autofree char *path = !is_folder && g_file_test(output, G_FILE_TEST_IS_DIR)
+                                ? g_build_filename(output, name, NULL)
+                                : g_strdup(output);
+    if (!(is_folder ? get_folder : get_file)(command->client, json_get_text(artifact, "blob"), path,
+                                             error)) {
+        return false;
+    }
+    if (!g_str_equal(path, "-")) {
+        log_info("Wrote %s", path);
+    }
+    return true;
+}
+
+static bool run_get(Invocation *invocation, GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    g_autofree char *session = NULL;
+    g_autofree char *output = NULL;
+    const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "Where to put it (default: its name, here); - for stdout", "PATH"},
+        OPTION_SESSION(&session),
+        {0},
+    };
+    return command_parse(invocation, options, 1, 1, error) &&
+           session_command_open(&command, session, error) &&
+           get(&command, invocation->arguments[0],
+               output != NULL ? output : invocation->arguments[0], error);
+}
+
+const Command artifact_get_command = {
+    .name = "artifact get",
+    .operands = "NAME",
+    .summary = "Copy an artifact, or unpack a raw recording",
+    .examples = "  perfctl artifact get flamegraph-workers.svg\n"
+                "  perfctl artifact get uftrace.data -o before.data\n",
+    .run = run_get,
+};

@@ -1,0 +1,270 @@
+#include "cli/client.h"
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "local/home.h"
+#include "local/launch.h"
+#include "project/checkout.h"
+#include "project/config.h"
+#include "wire/transfer.h"
+
+#include <string.h>
+
+enum {
+    RETRY_EVERY_US = 100 * 1000,
+    LOOK_EVERY_US = 10 * 1000,
+};
+
+/* For a controller or its database to come back. */
+static const uint64_t RECOVERY_PATIENCE_NS = 60 * NS_PER_SECOND;
+
+struct Client {
+    Arena *arena;
+    WireAddress address;
+    WireLink *link;
+    const char *scratch;
+    BlobStore *blobs;
+    Pb__Envelope *answer;
+};
+
+typedef bool (*Errand)(Client *client, const void *argument, GError **error);
+
+static bool controller_is_there(void *data)
+{
+    const Client *client = data;
+    WireAddress current;
+    return launch_find(&current) && g_str_equal(current.endpoint, client->address.endpoint);
+}
+
+static bool dial(Client *client, GError **error)
+{
+    g_autofree char *key_path = home_path(HOME_USER_KEY);
+    WireKeyPair keys;
+    g_clear_pointer(&client->link, wire_link_free);
+    if (wire_key_pair_load(key_path, &keys, error)) {
+        client->link = wire_link_open(&client->address, &keys, error);
+    }
+    return client->link != NULL;
+}
+
+static bool persist(Client *client, Errand errand, const void *argument, GError **error)
+{
+    for (uint64_t deadline = 0;; g_usleep(RETRY_EVERY_US)) {
+        if ((client->link == NULL || !controller_is_there(client)) &&
+            !(launch_ensure(&client->address, error) && dial(client, error))) {
+            return false;
+        }
+        g_autoptr(GError) cause = NULL;
+        if (errand(client, argument, &cause)) {
+            return true;
+        }
+        deadline = deadline != 0 ? deadline : units_now_ns() + RECOVERY_PATIENCE_NS;
+        if (error_kind(cause) != ERROR_UNAVAILABLE || units_now_ns() > deadline) {
+            return error_pass_on(error, &cause);
+        }
+        log_debug("trying again: %s", cause->message);
+    }
+}
+
+static Pb__ClientReply__KindCase reply_kind(const Pb__ClientRequest *request)
+{
+    switch (request->kind_case) {
+    case PB__CLIENT_REQUEST__KIND_GREETING:
+        return PB__CLIENT_REPLY__KIND_CONTROLLER_FACTS;
+    case PB__CLIENT_REQUEST__KIND_FIND_SESSION:
+        return PB__CLIENT_REPLY__KIND_SESSION_FACTS;
+    case PB__CLIENT_REQUEST__KIND_POLL_SESSION:
+        return PB__CLIENT_REPLY__KIND_SESSION_NEWS;
+    case PB__CLIENT_REQUEST__KIND_ADD_HYPOTHESIS:
+        return PB__CLIENT_REPLY__KIND_HYPOTHESIS_ADDED;
+    case PB__CLIENT_REQUEST__KIND_SHOW:
+    case PB__CLIENT_REQUEST__KIND_QUERY:
+        return PB__CLIENT_REPLY__KIND_JSON;
+    default:
+        return PB__CLIENT_REPLY__KIND__NOT_SET;
+    }
+}
+
+static bool call(Client *client, const void *request, GError **error)
+{
+    Pb__Envelope *answer = wire_link_call(
+        client->link, WIRE_ENVELOPE(CLIENT_REQUEST, client_request, (Pb__ClientRequest *)request),
+        &(WirePatience){controller_is_there, client}, error);
+    message_free(client->answer);
+    client->answer = answer;
+    return answer != NULL &&
+           ((answer->body_case == PB__ENVELOPE__BODY_CLIENT_REPLY &&
+             answer->client_reply->kind_case == reply_kind(request)) ||
+            error_set(error, ERROR_FAILED, "the controller's answer does not fit the request"));
+}
+
+const Pb__ClientReply *client_ask(Client *client, const Pb__ClientRequest *request, GError **error)
+{
+    return persist(client, call, request, error) ? client->answer->client_reply : NULL;
+}
+
+static bool greet(Client *client, GError **error)
+{
+    Pb__Greeting greeting = PB__GREETING__INIT;
+    const Pb__ClientReply *reply =
+        client_ask(client, REQUEST(GREETING, greeting, &greeting), error);
+    g_autofree char *database = home_database_id();
+    return reply != NULL &&
+           (g_str_equal(reply->controller_facts->database, database) ||
+            error_set(error, ERROR_INPUT,
+                      "the controller that is running was started with another "
+                      "PERFCTL_DATABASE_URL; set the same one, or run `perfctl shutdown` first"));
+}
+
+static Client *client_new(void)
+{
+    Client *client = g_new0(Client, 1);
+    client->arena = arena_new();
+    return client;
+}
+
+static bool open_scratch(Client *client, GError **error)
+{
+    g_autofree char *parent = home_path(HOME_SCRATCH);
+    client->scratch =
+        arena_keep(client->arena, scratch_new(parent, error), (GDestroyNotify)scratch_free);
+    if (client->scratch != NULL) {
+        const char *folder = arena_printf(client->arena, "%s/blobs", client->scratch);
+        client->blobs = arena_keep(client->arena, blob_store_open(folder, error),
+                                   (GDestroyNotify)blob_store_free);
+    }
+    return client->blobs != NULL;
+}
+
+Client *client_open(GError **error)
+{
+    g_autoptr(Client) client = client_new();
+    return greet(client, error) && open_scratch(client, error) ? g_steal_pointer(&client) : NULL;
+}
+
+void client_free(Client *client)
+{
+    message_free(client->answer);
+    g_clear_pointer(&client->link, wire_link_free);
+    arena_free(client->arena);
+    g_free(client);
+}
+
+json_t *client_ask_json(Client *client, const Pb__ClientRequest *request, GError **error)
+{
+    const Pb__ClientReply *reply = client_ask(client, request, error);
+    json_error_t problem;
+    json_t *document = reply != NULL ? json_loads(reply->json, 0, &problem) : NULL;
+    if (reply != NULL && document == NULL) {
+        error_set(error, ERROR_FAILED, "the controller sent faulty JSON: %s", problem.text);
+    }
+    return document;
+}
+
+json_t *client_show(Client *client, Pb__Show__Topic topic, const char *session, uint64_t number,
+                    GError **error)
+{
+    Pb__Show show = PB__SHOW__INIT;
+    show.topic = topic;
+    show.session = (char *)session;
+    show.has_number = true;
+    show.number = number;
+    return client_ask_json(client, REQUEST(SHOW, show, &show), error);
+}
+
+const Pb__SessionFacts *client_find_session(Client *client, const char *prefix, GError **error)
+{
+    g_autofree char *top = prefix == NULL ? checkout_top() : NULL;
+    g_autofree char *config = top != NULL ? config_find() : NULL;
+    Pb__FindSession find = PB__FIND_SESSION__INIT;
+    find.prefix = (char *)prefix;
+    find.repository = top;
+    if (config != NULL && g_str_has_prefix(config, top)) {
+        find.config_path = config + strlen(top) + 1;
+    }
+    const Pb__ClientReply *reply =
+        client_ask(client, REQUEST(FIND_SESSION, find_session, &find), error);
+    return reply == NULL
+               ? NULL
+               : arena_keep(client->arena, message_copy(&reply->session_facts->base), message_free);
+}
+
+bool client_control(Client *client, const char *session, Pb__ControlSession__Action action,
+                    const Pb__Goal *goal, GError **error)
+{
+    Pb__ControlSession control = PB__CONTROL_SESSION__INIT;
+    control.session = (char *)session;
+    control.action = action;
+    control.goal = (Pb__Goal *)goal;
+    return client_ask(client, REQUEST(CONTROL_SESSION, control_session, &control), error) != NULL;
+}
+
+const char *client_scratch(const Client *client)
+{
+    return client->scratch;
+}
+
+BlobStore *client_blobs(const Client *client)
+{
+    return client->blobs;
+}
+
+static bool upload(Client *client, const void *blob, GError **error)
+{
+    return wire_upload(client->link, client->blobs, blob,
+                       &(WirePatience){controller_is_there, client}, error);
+}
+
+static bool download(Client *client, const void *blob, GError **error)
+{
+    return wire_download(client->link, client->blobs, blob,
+                         &(WirePatience){controller_is_there, client}, error);
+}
+
+bool client_upload(Client *client, const char *blob, GError **error)
+{
+    return persist(client, upload, blob, error);
+}
+
+bool client_download(Client *client, const char *blob, GError **error)
+{
+    return persist(client, download, blob, error);
+}
+
+GBytes *client_fetch(Client *client, const char *blob, GError **error)
+{
+    return client_download(client, blob, error)
+               ? blob_store_get_bytes(client->blobs, blob, SIZE_MAX, error)
+               : NULL;
+}
+
+bool client_shut_down(bool *was_running, GError **error)
+{
+    g_autoptr(Client) client = client_new();
+    *was_running = launch_is_occupied();
+    /* One that is still starting is asked as soon as it listens. One that another command starts
+     * afterward is not ours to end. */
+    for (const uint64_t began = units_now_ns(); launch_is_occupied(); g_usleep(LOOK_EVERY_US)) {
+        WireAddress address;
+        const bool listens = launch_find(&address);
+        if (listens && client->link != NULL &&
+            !g_str_equal(address.endpoint, client->address.endpoint)) {
+            return true;
+        }
+        if (listens && client->link == NULL) {
+            client->address = address;
+            if (!dial(client, error)) {
+                return false;
+            }
+            /* It may leave before it answers. */
+            Pb__Shutdown shutdown = PB__SHUTDOWN__INIT;
+            call(client, REQUEST(SHUTDOWN, shutdown, &shutdown), NULL);
+        }
+        if (units_now_ns() - began > RECOVERY_PATIENCE_NS) {
+            g_autofree char *tail = home_log_tail("controller");
+            return error_set(error, ERROR_FAILED, "the controller does not stop; %s", tail);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,49 @@
+/* The command line's link to the controller. It starts a local one if there is none, and another
+ * if that one dies; the request under way is then sent again. */
+#pragma once
+
+#include "base/json.h"
+#include "blob/store.h"
+#include "proto/client.pb-c.h"
+
+typedef struct Client Client;
+
+Client *client_open(GError **error);
+void client_free(Client *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+/* A request that borrows its body: `REQUEST(SHOW, show, &show)`. */
+#define REQUEST(KIND, field, body)                                                                 \
+    (&(Pb__ClientRequest){.base = PROTOBUF_C_MESSAGE_INIT(&pb__client_request__descriptor),        \
+                          .kind_case = PB__CLIENT_REQUEST__KIND_##KIND,                            \
+                          .field = (body)})
+
+/* The reply is of the kind that the request calls for, and lasts until the next request. */
+const Pb__ClientReply *client_ask(Client *client, const Pb__ClientRequest *request, GError **error);
+
+/* For a request that is answered by a document. */
+json_t *client_ask_json(Client *client, const Pb__ClientRequest *request, GError **error);
+
+json_t *client_show(Client *client, Pb__Show__Topic topic, const char *session, uint64_t number,
+                    GError **error);
+
+/* The session that starts with `prefix`, or for NULL the current project's latest. It lasts as
+ * long as the client. */
+const Pb__SessionFacts *client_find_session(Client *client, const char *prefix, GError **error);
+
+/* `goal` may be NULL. */
+bool client_control(Client *client, const char *session, Pb__ControlSession__Action action,
+                    const Pb__Goal *goal, GError **error);
+
+/* A folder and a blob store for what is on its way, which go when the client does. */
+const char *client_scratch(const Client *client);
+BlobStore *client_blobs(const Client *client);
+
+bool client_upload(Client *client, const char *blob, GError **error);
+bool client_download(Client *client, const char *blob, GError **error);
+
+/* Downloads a blob and reads it. */
+GBytes *client_fetch(Client *client, const char *blob, GError **error);
+
+/* Ends the local controller, if there is one, and waits until it and its children are gone. */
+bool client_shut_down(bool *was_running, GError **error);

@@ -1,0 +1,136 @@
+/* perfctl hypothesis add */
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "loop/names.h"
+#include "project/checkout.h"
+#include "project/patch.h"
+
+typedef struct {
+    char *patch, *revision, *title, *gain, *session;
+    GStrv targets;
+} Flags;
+
+static void flags_clear(Flags *flags)
+{
+    g_free(flags->patch);
+    g_free(flags->revision);
+    g_free(flags->title);
+    g_free(flags->gain);
+    g_free(flags->session);
+    g_strfreev(flags->targets);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+
+static GBytes *patch_of_revision(const char *revision, GError **error)
+{
+    g_autofree char *top = checkout_top();
+    if (top == NULL) {
+        error_set(error, ERROR_INPUT, "--rev works only inside a git repository");
+        return NULL;
+    }
+    g_autoptr(GBytes) patch = checkout_patch(top, revision, error);
+    if (patch != NULL && g_bytes_get_size(patch) > PATCH_MAX_BYTES) {
+        error_set(error, ERROR_INPUT, "%s makes a patch that is larger than the limit of %s",
+                  revision, units_bytes(PATCH_MAX_BYTES).text);
+        return NULL;
+    }
+    return g_steal_pointer(&patch);
+}
+
+static GBytes *read_patch(const Flags *flags, GError **error)
+{
+    if ((flags->patch == NULL) == (flags->revision == NULL)) {
+        error_set(error, ERROR_INPUT,
+                  "give either --patch FILE (- for standard input) or --rev REV");
+        return NULL;
+    }
+    if (flags->revision != NULL) {
+        return patch_of_revision(flags->revision, error);
+    }
+    const char *path = g_str_equal(flags->patch, "-") ? "/dev/stdin" : flags->patch;
+    g_autoptr(GBytes) patch = files_read(path, PATCH_MAX_BYTES, error);
+    if (patch != NULL && g_bytes_get_size(patch) == 0) {
+        error_set(error, ERROR_INPUT, "the patch %s is empty", flags->patch);
+        return NULL;
+    }
+    return g_steal_pointer(&patch);
+}
+
+static bool report(const SessionCommand *command, Pb__HypothesisAdded added, GError **error)
+{
+    g_autoptr(json_t) session = session_command_show(command, PB__SHOW__TOPIC__SESSION, 0, error);
+    if (session == NULL) {
+        return false;
+    }
+    /* Numbers start at 1 and have no gaps. */
+    const json_t *hypothesis =
+        json_array_get(json_object_get(session, "hypotheses"), added.number - 1);
+    if (command->json) {
+        json_print(hypothesis);
+    } else if (added.is_new) {
+        printf("Added hypothesis %u to session %s.\n", added.number, command->facts->session);
+    } else {
+        printf("Session %s has that already, as hypothesis %u (%s).\n", command->facts->session,
+               added.number, json_get_text(hypothesis, "status"));
+    }
+    if (added.is_new &&
+        names_find(session_status_names, json_get_text(session, "status")) != SESSION_RUNNING) {
+        log_info("The session is not running; `perfctl resume %s` tests it.",
+                 command->facts->session);
+    }
+    return true;
+}
+
+static bool add(SessionCommand *command, const Flags *flags, GError **error)
+{
+    Pb__AddHypothesis request = PB__ADD_HYPOTHESIS__INIT;
+    request.has_expected_gain = flags->gain != NULL;
+    if (request.has_expected_gain &&
+        !units_parse_percent(flags->gain, &request.expected_gain, error)) {
+        return error_prefix(error, "--expected-gain: ");
+    }
+    g_autoptr(GBytes) patch = read_patch(flags, error);
+    if (patch == NULL || !session_command_open(command, flags->session, error)) {
+        return false;
+    }
+    const bool from_file = flags->patch != NULL && !g_str_equal(flags->patch, "-");
+    g_autofree char *file_name = from_file ? g_path_get_basename(flags->patch) : NULL;
+    request.session = command->facts->session;
+    request.patch.data = (uint8_t *)g_bytes_get_data(patch, &request.patch.len);
+    request.file_name = file_name;
+    request.title = flags->title;
+    request.targets = flags->targets;
+    request.n_targets = flags->targets != NULL ? g_strv_length(flags->targets) : 0;
+    const Pb__ClientReply *reply =
+        client_ask(command->client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &request), error);
+    return reply != NULL && report(command, *reply->hypothesis_added, error);
+}
+
+static bool run(Invocation *invocation, GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    g_auto(Flags) flags = {0};
+    const GOptionEntry options[] = {
+        OPTION_TEXT("patch", &flags.patch,
+                    "From git diff, git format-patch or diff -u; - for stdin", "FILE"),
+        OPTION_TEXT("rev", &flags.revision, "What one commit changes, or a range A..B", "REV"),
+        OPTION_TEXT("title", &flags.title, "Instead of the patch's subject", "TEXT"),
+        {"target", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.targets,
+         "A function that it speeds up (default: those that it changes)", "FUNCTION"},
+        OPTION_TEXT("expected-gain", &flags.gain, "Sets its place in the queue", "5%"),
+        OPTION_SESSION(&flags.session),
+        OPTION_JSON(&command.json),
+        {0},
+    };
+    return command_parse(invocation, options, 0, 0, error) && add(&command, &flags, error);
+}
+
+const Command hypothesis_add_command = {
+    .name = "hypothesis add",
+    .summary = "Give a session a patch to test",
+    .examples = "  git diff | perfctl hypothesis add --patch - --title 'Cache the size'\n"
+                "  perfctl hypothesis add --rev my-branch --target tx_size --expected-gain 5%\n",
+    .run = run,
+};

@@ -1,0 +1,14 @@
+/* Gives the controller what a new session needs from this host. */
+#pragma once
+
+#include "cli/client.h"
+#include "project/config.h"
+
+/* Loads the config, and checks that it lies in a repository and that the tools
+ * are there. `path` is as config_load takes it. */
+ConfigFile *upload_check_project(const char *path, GError **error);
+
+/* Uploads the commit and the fixtures, creates a paused session, and shows the warnings. With a
+ * `contender`, the session only compares the two commits. */
+const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, const char *commit,
+                                       const char *contender, GError **error);

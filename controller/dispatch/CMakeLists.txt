@@ -1,0 +1,1 @@
+folder_library(dispatch loop project report store wire)

@@ -1,0 +1,143 @@
+#include "dispatch/clients.h"
+
+#include "dispatch/requests.h"
+
+struct Clients {
+    ClientsOptions options;
+    uint64_t generation;
+    bool turned_away;
+};
+
+typedef struct {
+    Clients *clients;
+    WireMessage *message;
+    Exchange exchange;
+    GError *error;
+} Call;
+
+Clients *clients_new(const ClientsOptions *options)
+{
+    Clients *clients = g_new(Clients, 1);
+    /* Random, so that a number from an earlier controller does not match. */
+    *clients = (Clients){.options = *options, .generation = (uint64_t)g_random_int() << 32};
+    return clients;
+}
+
+void clients_free(Clients *clients)
+{
+    g_free(clients);
+}
+
+void clients_note_change(Clients *clients)
+{
+    clients->generation++;
+}
+
+void clients_turn_away(Clients *clients)
+{
+    clients->turned_away = true;
+}
+
+bool clients_are_turned_away(const Clients *clients)
+{
+    return clients->turned_away;
+}
+
+static void work_on_call(void *data)
+{
+    Call *call = data;
+    requests_answer(&call->exchange, &call->error);
+}
+
+static void finish_call(void *data)
+{
+    g_autofree Call *call = data;
+    const ClientsOptions *options = &call->clients->options;
+    const uint64_t request = call->message->envelope->request;
+    if (call->error != NULL) {
+        wire_server_refuse(options->server, &call->message->route, request, call->error);
+    } else {
+        wire_server_send(options->server, &call->message->route, request,
+                         WIRE_ENVELOPE(CLIENT_REPLY, client_reply, &call->exchange.reply));
+    }
+    if (call->error == NULL && call->exchange.changed_session != NULL) {
+        clients_note_change(call->clients);
+        drivers_kick(options->drivers, call->exchange.changed_session);
+    }
+    g_clear_error(&call->error);
+    arena_free(call->exchange.arena);
+    wire_message_free(call->message);
+}
+
+static void greet(Call *call)
+{
+    Exchange *exchange = &call->exchange;
+    Pb__ControllerFacts *facts =
+        arena_value(exchange->arena, Pb__ControllerFacts, PB__CONTROLLER_FACTS__INIT);
+    facts->version = PERFCTL_VERSION;
+    facts->database = (char *)call->clients->options.database_id;
+    exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_CONTROLLER_FACTS;
+    exchange->reply.controller_facts = facts;
+}
+
+/* Gives whether that is the whole answer. A poll that finds nothing new costs no query, which
+ * matters while a benchmark runs on this host. */
+static bool begin_news(Call *call)
+{
+    Exchange *exchange = &call->exchange;
+    const Pb__PollSession *poll = exchange->request->poll_session;
+    Pb__SessionNews *news = arena_value(exchange->arena, Pb__SessionNews, PB__SESSION_NEWS__INIT);
+    news->generation = call->clients->generation;
+    news->progress = arena_keep(
+        exchange->arena, agents_progress(call->clients->options.agents, poll->session), g_free);
+    exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_SESSION_NEWS;
+    exchange->reply.session_news = news;
+    return poll->has_generation && poll->generation == news->generation;
+}
+
+static bool begins_something(const Pb__ClientRequest *request)
+{
+    return request->kind_case == PB__CLIENT_REQUEST__KIND_GREETING ||
+           request->kind_case == PB__CLIENT_REQUEST__KIND_CREATE_SESSION ||
+           (request->kind_case == PB__CLIENT_REQUEST__KIND_CONTROL_SESSION &&
+            request->control_session->action == PB__CONTROL_SESSION__ACTION__RESUME);
+}
+
+static bool answer_at_once(Call *call)
+{
+    const Pb__ClientRequest *request = call->exchange.request;
+    if (call->clients->turned_away && begins_something(request)) {
+        error_set(&call->error, ERROR_UNAVAILABLE, "the controller is shutting down");
+        return true;
+    }
+    switch (request->kind_case) {
+    case PB__CLIENT_REQUEST__KIND_GREETING:
+        greet(call);
+        return true;
+    case PB__CLIENT_REQUEST__KIND_SHUTDOWN:
+        clients_turn_away(call->clients);
+        return true;
+    case PB__CLIENT_REQUEST__KIND_POLL_SESSION:
+        return begin_news(call);
+    default:
+        return false;
+    }
+}
+
+void clients_handle(Clients *clients, WireMessage *message)
+{
+    Call *call = g_new(Call, 1);
+    *call = (Call){
+        .clients = clients,
+        .message = message,
+        .exchange = {.services = clients->options.services,
+                     .request = message->envelope->client_request,
+                     .arena = arena_new(),
+                     .reply = PB__CLIENT_REPLY__INIT},
+    };
+    if (answer_at_once(call)) {
+        finish_call(call);
+    } else {
+        jobs_submit(clients->options.jobs, work_on_call, finish_call, call);
+    }
+}

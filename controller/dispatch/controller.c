@@ -1,0 +1,253 @@
+#include "dispatch/controller.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "dispatch/clients.h"
+#include "store/queue.h"
+#include "store/sessions.h"
+#include "wire/blob_service.h"
+
+enum {
+    TICK_MS = 1000,
+    TICK_WHILE_LEAVING_MS = 20,
+};
+
+static const uint64_t SWEEP_EVERY_NS = 10 * NS_PER_SECOND;
+static const uint64_t LEAVE_WITHIN_NS = 20 * NS_PER_SECOND;
+
+/* Whoever watches a session that the shutdown paused gets this long between two requests. */
+static const uint64_t WATCHER_GRACE_NS = NS_PER_SECOND;
+
+struct Controller {
+    ControllerOptions options;
+    Arena *arena;
+    Services services;
+    GHashTable *peers; /* const Peer by key */
+    Jobs *jobs;
+    Drivers *drivers;
+    Agents *agents;
+    Clients *clients;
+    BlobService *blob_service;
+    uint64_t client_seen_ns, busy_seen_ns, supervised_ns, sweep_due_ns;
+};
+
+static void session_moved(void *data, bool stalled)
+{
+    Controller *controller = data;
+    controller->busy_seen_ns = units_now_ns();
+    if (stalled) {
+        controller->sweep_due_ns = MIN(controller->sweep_due_ns, units_now_ns() + NS_PER_SECOND);
+    }
+    clients_note_change(controller->clients);
+    agents_refresh(controller->agents);
+}
+
+static bool open_services(Controller *controller, GError **error)
+{
+    const ControllerOptions *options = &controller->options;
+    Services *services = &controller->services;
+    Arena *arena = controller->arena;
+    services->sessions_folder = arena_printf(arena, "%s/sessions", options->folder);
+    services->store =
+        arena_keep(arena, store_open(options->database_url, error), (GDestroyNotify)store_free);
+    if (services->store == NULL) {
+        return false;
+    }
+    services->reader = arena_keep(arena, reader_new(services->store, options->database_url),
+                                  (GDestroyNotify)reader_free);
+    services->blobs =
+        arena_keep(arena, blob_store_open(arena_printf(arena, "%s/blobs", options->folder), error),
+                   (GDestroyNotify)blob_store_free);
+    return services->blobs != NULL;
+}
+
+Controller *controller_new(const ControllerOptions *options, GError **error)
+{
+    g_autoptr(Controller) controller = g_new(Controller, 1);
+    *controller = (Controller){.options = *options, .arena = arena_new()};
+    if (!open_services(controller, error)) {
+        return NULL;
+    }
+    Arena *arena = controller->arena;
+    const Services *services = &controller->services;
+    controller->peers = arena_keep(arena, g_hash_table_new(g_str_hash, g_str_equal),
+                                   (GDestroyNotify)g_hash_table_unref);
+    controller->blob_service = arena_keep(arena, blob_service_new(options->server, services->blobs),
+                                          (GDestroyNotify)blob_service_free);
+    controller->jobs = jobs_new();
+    controller->drivers =
+        arena_keep(arena, drivers_new(services, controller->jobs, session_moved, controller),
+                   (GDestroyNotify)drivers_free);
+    controller->agents =
+        arena_keep(arena, agents_new(services, options->server, controller->drivers),
+                   (GDestroyNotify)agents_free);
+    const ClientsOptions clients = {services,           options->server,
+                                    controller->jobs,   controller->drivers,
+                                    controller->agents, options->database_id};
+    controller->clients = arena_keep(arena, clients_new(&clients), (GDestroyNotify)clients_free);
+    return g_steal_pointer(&controller);
+}
+
+void controller_free(Controller *controller)
+{
+    if (controller->jobs != NULL) {
+        drivers_stop(controller->drivers);
+        jobs_free(controller->jobs);
+    }
+    arena_free(controller->arena);
+    g_free(controller);
+}
+
+bool controller_enroll(Controller *controller, const Peer *peer, const char *const *roles,
+                       GError **error)
+{
+    g_autoptr(Txn) txn = store_begin(controller->services.store);
+    peers_enroll(txn, peer, roles);
+    return txn_commit(txn, error);
+}
+
+static bool start_serving(Controller *controller, GError **error)
+{
+    g_autoptr(Txn) txn = store_begin(controller->services.store);
+    const GArray *peers = peers_all(txn, controller->arena);
+    for (guint i = 0; i < peers->len; i++) {
+        Peer *peer = &g_array_index(peers, Peer, i);
+        g_hash_table_insert(controller->peers, peer->key.text, peer);
+        wire_server_admit(controller->options.server, &peer->key);
+    }
+    sessions_restart_clocks(txn);
+    controller->client_seen_ns = controller->busy_seen_ns = units_now_ns();
+    return txn_commit(txn, error);
+}
+
+static void route_message(Controller *controller, WireMessage *taken)
+{
+    g_autoptr(WireMessage) message = taken;
+    const Peer *peer = g_hash_table_lookup(controller->peers, message->route.key.text);
+    if (peer->kind == PEER_USER) {
+        controller->client_seen_ns = units_now_ns();
+    }
+    if (peer->kind == PEER_USER &&
+        message->envelope->body_case == PB__ENVELOPE__BODY_CLIENT_REQUEST) {
+        clients_handle(controller->clients, g_steal_pointer(&message));
+    } else if (!blob_service_handle(controller->blob_service, message) &&
+               !(peer->kind == PEER_AGENT &&
+                 agents_handle(controller->agents, peer->name, message))) {
+        g_autoptr(GError) refusal = NULL;
+        error_set(&refusal, ERROR_FAILED, "%s may not send this kind of message", peer->name);
+        wire_server_refuse(controller->options.server, &message->route, message->envelope->request,
+                           refusal);
+    }
+}
+
+/* Nothing depends on this in the ordinary course. It takes back the tasks of agents that fell
+ * silent, and finds sessions that a crash or a lost database left standing. */
+static void sweep(Controller *controller, bool take_back)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Txn) txn = store_begin(controller->services.store);
+    g_auto(GStrv) sessions = sessions_unsettled(txn);
+    if (take_back && *sessions != NULL) {
+        queue_take_back(txn, NULL);
+    }
+    if (!txn_commit(txn, &error)) {
+        log_warning("%s", error->message);
+    }
+    controller->sweep_due_ns = units_now_ns() + (error != NULL ? NS_PER_SECOND : SWEEP_EVERY_NS);
+    for (char **session = sessions; *session != NULL; session++) {
+        drivers_kick(controller->drivers, *session);
+    }
+}
+
+static void serve_once(Controller *controller, int timeout_ms)
+{
+    const bool leaving = clients_are_turned_away(controller->clients);
+    struct pollfd watched[] = {
+        {.fd = jobs_fd(controller->jobs), .events = POLLIN},
+        {.fd = leaving ? -1 : controller->options.stop_fd, .events = POLLIN}};
+    WireMessage *message =
+        wire_server_wait(controller->options.server, watched, G_N_ELEMENTS(watched), timeout_ms);
+    if (message != NULL) {
+        route_message(controller, message);
+    }
+    if (watched[0].revents != 0) {
+        jobs_finish(controller->jobs);
+    }
+    if (watched[1].revents != 0) {
+        clients_turn_away(controller->clients);
+    }
+    if (units_now_ns() - controller->supervised_ns >= TICK_MS * NS_PER_MS / 2) {
+        controller->supervised_ns = units_now_ns();
+        controller->options.supervise(controller->options.data);
+    }
+    if (units_now_ns() >= controller->sweep_due_ns) {
+        sweep(controller, true);
+    }
+}
+
+/* Also true if the database cannot say: then there is nothing that could be done. */
+static bool all_is_settled(const Controller *controller)
+{
+    if (!jobs_are_idle(controller->jobs)) {
+        return false;
+    }
+    g_autoptr(Txn) txn = store_begin(controller->services.store);
+    g_auto(GStrv) sessions = sessions_unsettled(txn);
+    return *sessions == NULL;
+}
+
+static bool has_idled_out(Controller *controller)
+{
+    const uint64_t now = units_now_ns();
+    if (now - MAX(controller->client_seen_ns, controller->busy_seen_ns) <
+        controller->options.idle_ns) {
+        return false;
+    }
+    controller->busy_seen_ns = now;
+    return all_is_settled(controller);
+}
+
+static bool pause_sessions(Controller *controller)
+{
+    g_autoptr(Txn) txn = store_begin(controller->services.store);
+    const bool paused_any = sessions_pause_all(txn);
+    return txn_commit(txn, NULL) && paused_any;
+}
+
+/* Lets running tasks hand in what they have finished, and watchers see that. */
+static void wind_down(Controller *controller)
+{
+    const uint64_t deadline = units_now_ns() + LEAVE_WITHIN_NS;
+    uint64_t grace_ns = 0;
+    while (units_now_ns() < deadline) {
+        if (pause_sessions(controller)) {
+            grace_ns = WATCHER_GRACE_NS;
+            sweep(controller, false);
+        }
+        const uint64_t quiet_ns =
+            units_now_ns() - MAX(controller->client_seen_ns, controller->busy_seen_ns);
+        if (quiet_ns >= grace_ns && all_is_settled(controller)) {
+            return;
+        }
+        serve_once(controller, TICK_WHILE_LEAVING_MS);
+    }
+}
+
+bool controller_run(Controller *controller, GError **error)
+{
+    if (!start_serving(controller, error)) {
+        return false;
+    }
+    /* Not taking back yet: an agent may be about to hand in a result that it has spooled. */
+    sweep(controller, false);
+    while (!clients_are_turned_away(controller->clients)) {
+        serve_once(controller, TICK_MS);
+        if (has_idled_out(controller)) {
+            log_info("idle, so leaving");
+            return true;
+        }
+    }
+    log_info("shutting down");
+    wind_down(controller);
+    return true;
+}

@@ -1,0 +1,33 @@
+/* The controller's socket loop. It routes each message by its sender's key, and leaves git,
+ * compression, rendering and users' queries to other threads. */
+#pragma once
+
+#include "store/peers.h"
+#include "wire/server.h"
+
+typedef struct Controller Controller;
+
+typedef struct {
+    const char *folder; /* for blobs and sessions' data */
+    const char *database_url;
+    const char *database_id; /* tells clients which database this is, without its password */
+    WireServer *server;
+
+    int stop_fd;      /* readable: act as on `perfctl shutdown` */
+    uint64_t idle_ns; /* with no client and no running session for this long, it leaves */
+
+    void (*supervise)(void *data); /* called about once a second */
+    void *data;
+} ControllerOptions;
+
+/* Borrows all that the options point to. */
+Controller *controller_new(const ControllerOptions *options, GError **error);
+void controller_free(Controller *controller);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Controller, controller_free)
+
+/* See peers_enroll. Call it before controller_run. */
+bool controller_enroll(Controller *controller, const Peer *peer, const char *const *roles,
+                       GError **error);
+
+/* Goes on with the sessions that were running, and serves until it is time to leave. */
+bool controller_run(Controller *controller, GError **error);

@@ -1,0 +1,16 @@
+/* Answers the requests of clients that need the database. Runs on a job's thread. */
+#pragma once
+
+#include "base/arena.h"
+#include "dispatch/services.h"
+#include "proto/client.pb-c.h"
+
+typedef struct {
+    const Services *services;
+    const Pb__ClientRequest *request;
+    Arena *arena; /* owns the reply's parts */
+    Pb__ClientReply reply;
+    const char *changed_session; /* set if that one may have something new to do */
+} Exchange;
+
+bool requests_answer(Exchange *exchange, GError **error);

@@ -1,0 +1,23 @@
+/* What the controller's threads share. Each part is safe from any of them. */
+#pragma once
+
+#include "blob/store.h"
+#include "store/reader.h"
+
+typedef struct {
+    Store *store;
+    Reader *reader;
+    BlobStore *blobs;
+    const char *sessions_folder; /* holds each session's data folder */
+} Services;
+
+/* What a session's data folder holds. */
+#define SESSION_MIRROR "mirror.git"
+#define SESSION_ENVIRONMENT "environment" /* may hold secrets, so it stays out of SQL */
+#define SESSION_ARTIFACTS "artifacts"
+
+static inline char *services_session_path(const Services *services, const char *session,
+                                          const char *name)
+{
+    return g_build_filename(services->sessions_folder, session, name, NULL);
+}

@@ -1,0 +1,96 @@
+/* Commits the candidate under the message that states its gain, and makes it the best. */
+#include "dispatch/turn.h"
+
+#include "base/units.h"
+#include "project/patch.h"
+#include "store/revisions.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_TARGETS_IN_SUBJECT = 48,
+    BODY_COLUMNS = 72,
+};
+
+/* The functions that got faster, where those are known and few. Otherwise the patch's title. */
+static const char *what_was_optimized(const Turn *turn, const GPtrArray *proposals)
+{
+    const char *targets =
+        arena_keep(turn->arena, g_strjoinv(", ", (char **)turn_targets(turn, proposals)), g_free);
+    if (turn->step.reason == REASON_FASTER && *targets != '\0' &&
+        strlen(targets) <= LONGEST_TARGETS_IN_SUBJECT) {
+        return targets;
+    }
+    return proposals->len == 1 ? ((const Proposal *)proposals->pdata[0])->title
+                               : arena_printf(turn->arena, "%u small things", proposals->len);
+}
+
+/* Without separators, so that scripts can read the subject. */
+static const char *plain_tps(const Turn *turn, double tps)
+{
+    return tps >= 100 ? arena_printf(turn->arena, "%.0f", tps)
+                      : arena_text(turn->arena, units_number(tps).text);
+}
+
+static void append_wrapped(GString *out, const char *text)
+{
+    g_auto(GStrv) words = g_strsplit_set(text, " \n", -1);
+    size_t column = 0;
+    for (char **word = words; *word != NULL; word++) {
+        const bool fits = column + strlen(*word) < BODY_COLUMNS;
+        g_string_append_printf(out, "%s%s", column == 0 ? "" : (fits ? " " : "\n"), *word);
+        column = strlen(*word) + (column > 0 && fits ? column + 1 : 0);
+    }
+    g_string_append_c(out, '\n');
+}
+
+static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
+{
+    const Step *step = &turn->step;
+    GString *message = g_string_new(NULL);
+    g_string_printf(message, "Optimize %s: %s TPS (%s -> %s)\n\n",
+                    what_was_optimized(turn, proposals),
+                    units_gain(100 * step->verdict.gain.estimate).text,
+                    plain_tps(turn, turn->session->best->tps), plain_tps(turn, step->tps));
+    for (guint i = 0; i < proposals->len; i++) {
+        const Proposal *proposal = proposals->pdata[i];
+        const char *body = patch_read_message(turn->arena, proposal->patch).body;
+        g_string_append_printf(message, "%s\n\n%s%s", proposal->title, body, *body ? "\n\n" : "");
+    }
+    append_wrapped(message, step->detail);
+    g_string_append_printf(message, "\nPerfctl-Session: %s\n", turn->session->id);
+    return arena_keep(turn->arena, g_string_free(message, FALSE), g_free);
+}
+
+static const char *commit_result(const Turn *turn, const Mirror *mirror, GError **error)
+{
+    const Session *session = turn->session;
+    g_autoptr(Txn) txn = turn_read(turn);
+    const GPtrArray *proposals = turn_proposals(turn, txn, session_under_test(session));
+    const Authorship authorship = turn_authorship(turn, txn);
+    if (!txn_commit(txn, error)) {
+        return NULL;
+    }
+    g_clear_pointer(&txn, txn_free);
+    return arena_keep(turn->arena,
+                      mirror_commit(mirror, session->candidate->commit, session->best->commit,
+                                    commit_message(turn, proposals), &authorship, error),
+                      g_free);
+}
+
+bool step_accept(const Turn *turn, GError **error)
+{
+    const Session *session = turn->session;
+    const Step *step = &turn->step;
+    const Mirror *mirror = turn_mirror(turn, error);
+    const char *commit = mirror != NULL ? commit_result(turn, mirror, error) : NULL;
+    if (commit == NULL) {
+        return false;
+    }
+    g_autoptr(Txn) txn = turn_write(turn);
+    revisions_promote(txn, session->id, session->candidate->number, commit, step->tps);
+    hypotheses_settle_trial(txn, session->id, HYPOTHESIS_ACCEPTED, step->reason, step->detail);
+    turn_say(turn, txn, "  accepted (%s): %s Now about %s TPS.", reason_names[step->reason],
+             step->detail, units_number(step->tps).text);
+    return txn_commit(txn, error);
+}

@@ -1,0 +1,161 @@
+/* Makes a candidate: a commit of one patch, or of several on a retry, on top of the best. */
+#include "dispatch/turn.h"
+
+#include "base/units.h"
+#include "project/apply.h"
+#include "project/changes.h"
+#include "project/protect.h"
+#include "store/revisions.h"
+
+typedef struct {
+    const Turn *turn;
+    const Mirror *mirror;
+    Authorship authorship;
+    const char *tree;         /* with the patches taken so far */
+    const GPtrArray *offered; /* of const Proposal * */
+    GPtrArray *taken;         /* likewise */
+    Reason reason;            /* why the last one was not taken */
+    const char *detail;
+} Candidate;
+
+static bool read_proposals(Candidate *candidate, GError **error)
+{
+    const Turn *turn = candidate->turn;
+    g_autoptr(Txn) txn = turn_read(turn);
+    candidate->authorship = turn_authorship(turn, txn);
+    candidate->offered = turn_proposals(turn, txn, turn->step.hypotheses);
+    return txn_commit(txn, error);
+}
+
+/* The patch's own fault is a reason to leave it out; anything else is an error. */
+static bool leave_out(Candidate *candidate, Reason reason, GError **cause, GError **error)
+{
+    candidate->reason = reason;
+    candidate->detail = arena_text(candidate->turn->arena, (*cause)->message);
+    return error_kind(*cause) == ERROR_INPUT || error_pass_on(error, cause);
+}
+
+static bool take_patch(Candidate *candidate, Proposal *proposal, GError **error)
+{
+    const Pb__Config *config = candidate->turn->setup->config;
+    g_autoptr(GError) cause = NULL;
+    const char *tree = arena_keep(
+        candidate->turn->arena,
+        apply_patch(candidate->mirror, candidate->tree, config->folder, proposal->patch, &cause),
+        g_free);
+    g_auto(GStrv) paths =
+        tree != NULL ? mirror_changed_paths(candidate->mirror, candidate->tree, tree, &cause)
+                     : NULL;
+    if (paths == NULL) {
+        return leave_out(candidate, REASON_DOES_NOT_APPLY, &cause, error);
+    }
+    if (*paths == NULL) {
+        error_set(&cause, ERROR_INPUT, "The best commit so far already has this change.");
+        return leave_out(candidate, REASON_SAME_BINARY, &cause, error);
+    }
+    if (!protect_check(candidate->mirror, config, (const char *const *)paths, &cause)) {
+        return leave_out(candidate, REASON_PROTECTED_PATH, &cause, error);
+    }
+    candidate->tree = tree;
+    g_ptr_array_add(candidate->taken, proposal);
+    return true;
+}
+
+static bool commit_candidate(const Candidate *candidate, Pb__Source *source,
+                             bool *changes_run_files, GError **error)
+{
+    const Turn *turn = candidate->turn;
+    const char *best = turn->session->best->commit;
+    const Proposal *first = candidate->taken->pdata[0];
+    g_auto(GStrv) paths = mirror_changed_paths(candidate->mirror, best, candidate->tree, error);
+    if (paths == NULL) {
+        return false;
+    }
+    *changes_run_files = changes_reach_runs((const char *const *)paths);
+    const char *message = arena_printf(turn->arena, "Try #%d %s\n", first->number, first->title);
+    source->commit = arena_keep(turn->arena,
+                                mirror_commit(candidate->mirror, candidate->tree, best, message,
+                                              &candidate->authorship, error),
+                                g_free);
+    if (source->commit == NULL) {
+        return false;
+    }
+    GBytes *deleted = NULL;
+    source->changes = arena_keep(turn->arena,
+                                 mirror_export_changes(candidate->mirror, source->commit,
+                                                       turn->services->blobs, &deleted, error),
+                                 g_free);
+    if (arena_keep(turn->arena, deleted, (GDestroyNotify)g_bytes_unref) != NULL) {
+        source->deleted.data = (uint8_t *)g_bytes_get_data(deleted, &source->deleted.len);
+    }
+    return source->changes != NULL;
+}
+
+static void announce(const Candidate *candidate, Txn *txn)
+{
+    const Turn *turn = candidate->turn;
+    if (turn->step.is_retry) {
+        for (guint i = 0; i < candidate->taken->len; i++) {
+            const Proposal *proposal = candidate->taken->pdata[i];
+            turn_say(turn, txn, "%s #%d %s", i == 0 ? "Trying once more" : "  together with",
+                     proposal->number, proposal->title);
+        }
+        return;
+    }
+    const Hypothesis *hypothesis = turn->step.hypotheses->pdata[0];
+    const double expected = hypothesis->expected_gain;
+    turn_say(turn, txn, "Testing #%d %s%s", hypothesis->number, hypothesis->title,
+             expected > 0
+                 ? arena_printf(turn->arena, " (expected %s)", units_gain(100 * expected).text)
+                 : "");
+}
+
+static void store_candidate(const Candidate *candidate, Txn *txn, const Pb__Source *source,
+                            bool changes_run_files)
+{
+    const Turn *turn = candidate->turn;
+    const char *id = turn->session->id;
+    for (guint i = 0; turn->step.is_retry && i < candidate->offered->len; i++) {
+        hypotheses_mark_retried(txn, id, ((const Proposal *)candidate->offered->pdata[i])->number);
+    }
+    announce(candidate, txn);
+    int revision = 0;
+    for (guint i = 0; i < candidate->taken->len; i++) {
+        const Proposal *proposal = candidate->taken->pdata[i];
+        if (i == 0) {
+            revision = revisions_add(txn, id, proposal->number, source, changes_run_files);
+        }
+        hypotheses_start_trial(txn, id, proposal->number, revision);
+    }
+    if (candidate->taken->len == 0 && !turn->step.is_retry) {
+        const Proposal *proposal = candidate->offered->pdata[0];
+        hypotheses_reject(txn, id, proposal->number, candidate->reason, candidate->detail);
+        turn_say(turn, txn, "  rejected (%s): %s", reason_names[candidate->reason],
+                 candidate->detail);
+    }
+}
+
+bool step_apply(const Turn *turn, GError **error)
+{
+    Candidate candidate = {.turn = turn,
+                           .mirror = turn_mirror(turn, error),
+                           .tree = turn->session->best->commit,
+                           .taken = arena_list(turn->arena)};
+    if (candidate.mirror == NULL || !read_proposals(&candidate, error)) {
+        return false;
+    }
+    for (guint i = 0; i < candidate.offered->len; i++) {
+        if (!take_patch(&candidate, candidate.offered->pdata[i], error)) {
+            return false;
+        }
+    }
+    Pb__Source source = PB__SOURCE__INIT;
+    bool changes_run_files = false;
+    if (candidate.taken->len > 0 &&
+        !commit_candidate(&candidate, &source, &changes_run_files, error)) {
+        return false;
+    }
+    g_autoptr(Txn) txn = turn_write(turn);
+    store_candidate(&candidate, txn, &source, changes_run_files);
+    return txn_commit(txn, error);
+}

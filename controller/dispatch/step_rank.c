@@ -1,0 +1,60 @@
+/* Finds what the pending patches aim at, and what the best revision's profile lets them gain. */
+#include "dispatch/turn.h"
+
+#include "project/apply.h"
+#include "project/changes.h"
+
+#include <math.h>
+
+/* Sets `applies`, and the targets if the patch names none. */
+static bool try_out(const Turn *turn, const Mirror *mirror, Proposal *proposal, GError **error)
+{
+    const char *best = turn->session->best->commit;
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *tree =
+        apply_patch(mirror, best, turn->setup->config->folder, proposal->patch, &cause);
+    if (tree == NULL) {
+        return error_kind(cause) == ERROR_INPUT || error_pass_on(error, &cause);
+    }
+    proposal->applies = true;
+    if (proposal->targets[0] == NULL) {
+        proposal->targets = arena_keep(turn->arena, changes_functions(mirror, best, tree, error),
+                                       (GDestroyNotify)g_strfreev);
+    }
+    return proposal->targets != NULL;
+}
+
+static const GPtrArray *read_proposals(const Turn *turn, GError **error)
+{
+    g_autoptr(Txn) txn = turn_read(turn);
+    const GPtrArray *proposals = turn_proposals(turn, txn, turn->step.hypotheses);
+    return txn_commit(txn, error) ? proposals : NULL;
+}
+
+bool step_rank(const Turn *turn, GError **error)
+{
+    const Revision *best = turn->session->best;
+    const Mirror *mirror = turn_mirror(turn, error);
+    const GPtrArray *proposals = mirror != NULL ? read_proposals(turn, error) : NULL;
+    if (proposals == NULL) {
+        return false;
+    }
+    const bool traced = best->work[PURPOSE_TRACE].status == WORK_DONE;
+    const Survey *survey = traced ? turn_survey(turn, best, error) : NULL;
+    if (traced && survey == NULL) {
+        return false;
+    }
+    double *gains = arena_array(turn->arena, double, proposals->len);
+    for (guint i = 0; i < proposals->len; i++) {
+        Proposal *proposal = proposals->pdata[i];
+        if (!proposal->applies && !try_out(turn, mirror, proposal, error)) {
+            return false;
+        }
+        gains[i] = traced ? leads_expected_gain(survey->summary, proposal->targets) : NAN;
+    }
+    g_autoptr(Txn) txn = turn_write(turn);
+    for (guint i = 0; i < proposals->len; i++) {
+        hypotheses_set_rank(txn, turn->session->id, proposals->pdata[i], gains[i]);
+    }
+    return txn_commit(txn, error);
+}

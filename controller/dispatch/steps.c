@@ -1,0 +1,87 @@
+/* The table of steps, and those that are only SQL. */
+#include "dispatch/turn.h"
+
+#include "base/units.h"
+#include "store/hypotheses.h"
+#include "store/revisions.h"
+
+static void set_baseline(const Turn *turn, Txn *txn)
+{
+    revisions_set_baseline(txn, turn->session->id, turn->step.tps, turn->step.wall_ns);
+}
+
+static void skip_survey(const Turn *turn, Txn *txn)
+{
+    revisions_set_surveyed(txn, turn->session->id, turn->step.revision->number);
+}
+
+static void resume_trial(const Turn *turn, Txn *txn)
+{
+    const Hypothesis *hypothesis = turn->step.hypotheses->pdata[0];
+    hypotheses_resume_trial(txn, turn->session->id, hypothesis->number);
+    turn_say(turn, txn, "Going on with #%d %s", hypothesis->number, hypothesis->title);
+}
+
+static void record(const Turn *turn, Txn *txn)
+{
+    const Step *step = &turn->step;
+    const bool is_final = step->purpose == PURPOSE_FINAL;
+    revisions_record_verdict(txn, turn->session->id, step->revision->number, step->purpose,
+                             is_final ? 0 : step->revision->parent, &step->verdict);
+    const double gain = step->verdict.gain.estimate;
+    if (is_final && turn->session->kind == SESSION_OPTIMIZE) {
+        turn_say(turn, txn, "Measured afresh against the baseline: %s TPS (%s, %u pairs).",
+                 units_number(turn->session->baseline->tps * (1 + gain)).text,
+                 units_gain(100 * gain).text, step->verdict.pairs);
+    }
+}
+
+static void settle(const Turn *turn, Txn *txn)
+{
+    const Step *step = &turn->step;
+    hypotheses_settle_trial(txn, turn->session->id, step->outcome, step->reason, step->detail);
+    turn_say(turn, txn, "  %s (%s): %s", hypothesis_status_names[step->outcome],
+             reason_names[step->reason], step->detail);
+}
+
+static void abandon_retry(const Turn *turn, Txn *txn)
+{
+    hypotheses_abandon_retry(txn, turn->session->id, turn->step.detail);
+    turn_say(turn, txn, "  %s", turn->step.detail);
+}
+
+static void finish(const Turn *turn, Txn *txn)
+{
+    sessions_set_status(txn, turn->session->id, turn->step.status, turn->step.detail);
+}
+
+/* A step has one or the other. */
+static const struct {
+    bool (*carry_out)(const Turn *turn, GError **error);
+    void (*store)(const Turn *turn, Txn *txn);
+} STEPS[STEP_KIND_COUNT] = {
+    [STEP_PUBLISH] = {.carry_out = step_publish},
+    [STEP_ORDER] = {.carry_out = step_order},
+    [STEP_SET_BASELINE] = {.store = set_baseline},
+    [STEP_SURVEY] = {.carry_out = step_survey},
+    [STEP_SKIP_SURVEY] = {.store = skip_survey},
+    [STEP_RANK] = {.carry_out = step_rank},
+    [STEP_APPLY] = {.carry_out = step_apply},
+    [STEP_RESUME_TRIAL] = {.store = resume_trial},
+    [STEP_RECORD] = {.store = record},
+    [STEP_EXAMINE] = {.carry_out = step_examine},
+    [STEP_ACCEPT] = {.carry_out = step_accept},
+    [STEP_SETTLE] = {.store = settle},
+    [STEP_ABANDON_RETRY] = {.store = abandon_retry},
+    [STEP_FINISH] = {.store = finish},
+};
+
+bool turn_carry_out(const Turn *turn, GError **error)
+{
+    if (STEPS[turn->step.kind].carry_out != NULL) {
+        return STEPS[turn->step.kind].carry_out(turn, error);
+    }
+    g_autoptr(Txn) txn = turn_write(turn);
+    STEPS[turn->step.kind].store(turn, txn);
+    return txn_commit(txn, error);
+}

@@ -1,0 +1,142 @@
+#include "dispatch/turn.h"
+
+#include "profile/packed.h"
+#include "profile/threads.h"
+#include "store/results.h"
+
+Txn *turn_read(const Turn *turn)
+{
+    return store_begin(turn->services->store);
+}
+
+Txn *turn_write(const Turn *turn)
+{
+    Txn *txn = store_begin(turn->services->store);
+    sessions_guard_step(txn, turn->session);
+    sessions_tell(txn, turn->session->id, EVENT_PROGRESS, turn->step.announcement);
+    sessions_tell(txn, turn->session->id, EVENT_NOTE, turn->step.note);
+    return txn;
+}
+
+void turn_say(const Turn *turn, Txn *txn, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    sessions_tell(txn, turn->session->id, EVENT_PROGRESS, text);
+}
+
+const Mirror *turn_mirror(const Turn *turn, GError **error)
+{
+    g_autofree char *folder =
+        services_session_path(turn->services, turn->session->id, SESSION_MIRROR);
+    return arena_keep(turn->arena, mirror_open(folder, turn->setup->baseline_commit, error),
+                      (GDestroyNotify)mirror_free);
+}
+
+Authorship turn_authorship(const Turn *turn, Txn *txn)
+{
+    return (Authorship){turn->setup->author_name, turn->setup->author_email,
+                        sessions_commit_date(txn, turn->session->id)};
+}
+
+const GPtrArray *turn_proposals(const Turn *turn, Txn *txn, const GPtrArray *hypotheses)
+{
+    GPtrArray *proposals = arena_list(turn->arena);
+    for (guint i = 0; i < hypotheses->len; i++) {
+        const Hypothesis *hypothesis = hypotheses->pdata[i];
+        g_ptr_array_add(proposals, hypotheses_proposal(txn, turn->arena, turn->session->id,
+                                                       hypothesis->number));
+    }
+    return proposals;
+}
+
+const char *const *turn_targets(const Turn *turn, const GPtrArray *proposals)
+{
+    GPtrArray *targets = arena_list(turn->arena);
+    for (guint i = 0; i < proposals->len; i++) {
+        const Proposal *proposal = proposals->pdata[i];
+        for (const char *const *target = proposal->targets; *target != NULL; target++) {
+            g_ptr_array_add(targets, (char *)*target);
+        }
+    }
+    return (const char *const *)targets->pdata;
+}
+
+static const Profile *load_profile(const Turn *turn, const char *blob, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) bytes = blob_store_get_bytes(turn->services->blobs, blob, G_MAXINT32, &cause);
+    if (bytes == NULL) {
+        /* No one else holds a copy, so waiting would not bring it back. */
+        error_set(error, ERROR_FAILED, "cannot read a stored profile: %s", cause->message);
+        return NULL;
+    }
+    return arena_keep(turn->arena, profile_unpack(bytes, error), (GDestroyNotify)profile_free);
+}
+
+static const Categories *user_categories(const Turn *turn)
+{
+    Categories *categories =
+        arena_keep(turn->arena, categories_new(), (GDestroyNotify)categories_free);
+    const Pb__Config *config = turn->setup->config;
+    for (size_t i = 0; i < config->n_categories; i++) {
+        for (size_t j = 0; j < config->categories[i]->n_patterns; j++) {
+            categories_add(categories, config->categories[i]->name,
+                           config->categories[i]->patterns[j]);
+        }
+    }
+    return categories;
+}
+
+static const Pb__TraceResult *find_trace(const Turn *turn, const Revision *revision, GError **error)
+{
+    g_autoptr(Txn) txn = turn_read(turn);
+    const Pb__TaskResult *result =
+        results_find(txn, turn->arena, turn->session->id, revision->number, PURPOSE_TRACE);
+    return txn_commit(txn, error) ? result->trace : NULL;
+}
+
+const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **error)
+{
+    Survey *survey =
+        arena_value(turn->arena, Survey, {.result = find_trace(turn, revision, error)});
+    if (survey->result == NULL) {
+        return NULL;
+    }
+    survey->traced = load_profile(turn, survey->result->profile, error);
+    if (survey->traced == NULL) {
+        return NULL;
+    }
+    survey->options =
+        (SummaryOptions){.categories = user_categories(turn), .order = SUMMARY_BY_SAMPLES};
+    if (survey->result->samples != NULL) {
+        survey->options.samples = load_profile(turn, survey->result->samples, error);
+        if (survey->options.samples == NULL) {
+            return NULL;
+        }
+    }
+    g_autoptr(GPtrArray) threads = threads_all(survey->traced);
+    survey->summary =
+        arena_keep(turn->arena, summary_new(survey->traced, threads, &survey->options),
+                   (GDestroyNotify)summary_free);
+    return survey;
+}
+
+const Artifact *turn_save_artifact(const Turn *turn, const char *name, const void *data,
+                                   size_t length, GError **error)
+{
+    g_autofree char *folder =
+        services_session_path(turn->services, turn->session->id, SESSION_ARTIFACTS);
+    const char *path = arena_keep(turn->arena, g_build_filename(folder, name, NULL), g_free);
+    if (!files_make_folder(folder, 0755, error) || !files_write(path, data, length, 0644, error)) {
+        return NULL;
+    }
+    const char *blob = arena_keep(
+        turn->arena, blob_store_put_bytes(turn->services->blobs, data, length, error), g_free);
+    return blob == NULL
+               ? NULL
+               : arena_value(turn->arena, Artifact,
+                             {.name = arena_text(turn->arena, name), .blob = blob, .path = path});
+}

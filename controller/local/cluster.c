@@ -1,0 +1,164 @@
+#include "local/cluster.h"
+
+#include "base/arena.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "local/home.h"
+#include "project/tools.h"
+#include "store/store.h"
+
+#include <pwd.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOG_NAME "postgres"
+
+enum {
+    PING_EVERY_US = 10 * 1000,
+    RESTART_EVERY_US = 200 * 1000,
+};
+
+/* Recovery after a crash may take a while. */
+static const uint64_t START_PATIENCE_NS = 120 * NS_PER_SECOND;
+
+/* The server of a controller that was killed needs a moment to follow it. */
+static const uint64_t PREDECESSOR_PATIENCE_NS = 15 * NS_PER_SECOND;
+
+typedef struct {
+    Arena *arena;
+    const char *programs;
+    const char *folder;
+    const char *data;
+    ChildOptions child;
+} Cluster;
+
+static bool choose_user(Cluster *cluster, GError **error)
+{
+    if (geteuid() != 0) {
+        return true;
+    }
+    const struct passwd *user = getpwnam("postgres");
+    if (user == NULL) {
+        return error_set(error, ERROR_FAILED,
+                         "PostgreSQL refuses to run as root, and there is no user `postgres`; add "
+                         "one with `useradd --system postgres`, or set PERFCTL_DATABASE_URL");
+    }
+    cluster->child.uid = user->pw_uid;
+    cluster->child.gid = user->pw_gid;
+    return true;
+}
+
+static bool make_own_folder(const Cluster *cluster, const char *path, GError **error)
+{
+    return files_make_folder(path, 0700, error) &&
+           (cluster->child.uid == 0 || chown(path, cluster->child.uid, cluster->child.gid) == 0 ||
+            error_set_errno(error, "cannot give %s to the user postgres", path));
+}
+
+/* The outermost folder on the way to the cluster that its user may not enter, or NULL. */
+static const char *closed_folder(const Cluster *cluster)
+{
+    const char *closed = NULL;
+    const char *path = arena_keep(cluster->arena, realpath(cluster->folder, NULL), free);
+    for (; cluster->child.uid != 0 && path != NULL && !g_str_equal(path, "/");
+         path = arena_keep(cluster->arena, g_path_get_dirname(path), g_free)) {
+        struct stat status;
+        if (stat(path, &status) == 0 && status.st_uid != cluster->child.uid &&
+            !(status.st_mode & (status.st_gid == cluster->child.gid ? S_IXGRP : S_IXOTH))) {
+            closed = path;
+        }
+    }
+    return closed;
+}
+
+static bool explain_failure(const Cluster *cluster, const char *what, GError **error)
+{
+    const char *closed = closed_folder(cluster);
+    if (closed != NULL) {
+        return error_set(error, ERROR_FAILED,
+                         "PostgreSQL refuses to run as root, and its own user `postgres` cannot "
+                         "reach %s, because it may not enter %s. Set PERFCTL_HOME to a folder "
+                         "that it can reach (the default is /var/lib/perfctl-local), or set "
+                         "PERFCTL_DATABASE_URL",
+                         cluster->folder, closed);
+    }
+    g_autofree char *tail = home_log_tail(LOG_NAME);
+    return error_set(error, ERROR_FAILED, "cannot %s the private database; %s", what, tail);
+}
+
+/* Under another name first, so that an interrupted initdb leaves nothing that looks like data. */
+static bool create(const Cluster *cluster, GError **error)
+{
+    const char *fresh = arena_printf(cluster->arena, "%s.new", cluster->data);
+    ChildOptions options = cluster->child;
+    options.argv =
+        ARGV(arena_printf(cluster->arena, "%s/initdb", cluster->programs), "--pgdata", fresh,
+             "--username=perfctl", "--auth=trust", "--encoding=UTF8", "--locale=C");
+    g_autoptr(Child) initdb = files_remove(fresh, error) ? child_start(&options, error) : NULL;
+    if (initdb == NULL) {
+        return false;
+    }
+    if (!child_wait(initdb)) {
+        return explain_failure(cluster, "create", error);
+    }
+    return rename(fresh, cluster->data) == 0 ||
+           error_set_errno(error, "cannot create %s", cluster->data);
+}
+
+static bool await_answer(const Cluster *cluster, Child *server, const char *url, GError **error)
+{
+    const uint64_t began = units_now_ns();
+    const char *pid_file = arena_printf(cluster->arena, "%s/postmaster.pid", cluster->data);
+    for (bool contested = g_file_test(pid_file, G_FILE_TEST_EXISTS); !store_server_answers(url);
+         g_usleep(PING_EVERY_US)) {
+        const uint64_t waited = units_now_ns() - began;
+        if (child_is_running(server) && waited < START_PATIENCE_NS) {
+            continue;
+        }
+        if (!contested || waited > PREDECESSOR_PATIENCE_NS) {
+            return explain_failure(cluster, "start", error);
+        }
+        contested = g_file_test(pid_file, G_FILE_TEST_EXISTS);
+        g_usleep(RESTART_EVERY_US);
+        child_keep_running(server);
+    }
+    return true;
+}
+
+static Child *start_server(const Cluster *cluster, const char *sockets, GError **error)
+{
+    ChildOptions options = cluster->child;
+    /* A timed checkpoint would write for minutes, in the middle of a measurement. The one at
+     * shutdown does instead. */
+    options.argv =
+        ARGV(arena_printf(cluster->arena, "%s/postgres", cluster->programs), "-D", cluster->data,
+             "-k", sockets, "-p", "5432", "--listen_addresses=", "--shared_buffers=32MB",
+             "--checkpoint_timeout=1d", "--autovacuum_naptime=10min");
+    return child_start(&options, error);
+}
+
+Child *cluster_start(const char *runtime, char **url, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Cluster cluster = {
+        .arena = arena,
+        .programs = arena_keep(arena, tools_postgres_folder(error), g_free),
+        .folder = arena_keep(arena, home_path(HOME_POSTGRES), g_free),
+        .child = {.name = LOG_NAME, .stop_signal = SIGINT},
+    };
+    cluster.data = arena_printf(arena, "%s/data", cluster.folder);
+    const char *sockets = arena_printf(arena, "%s/db", runtime);
+    if (cluster.programs == NULL || !choose_user(&cluster, error) ||
+        !make_own_folder(&cluster, cluster.folder, error) ||
+        !make_own_folder(&cluster, sockets, error) ||
+        !(g_file_test(cluster.data, G_FILE_TEST_EXISTS) || create(&cluster, error))) {
+        return NULL;
+    }
+    *url = g_strdup_printf("host=%s port=5432 dbname=postgres user=perfctl", sockets);
+    g_autoptr(Child) server = start_server(&cluster, sockets, error);
+    return server != NULL && await_answer(&cluster, server, *url, error) ? g_steal_pointer(&server)
+                                                                         : NULL;
+}

@@ -1,0 +1,103 @@
+#include "local/home.h"
+
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_LOG = 8 * 1024 * 1024,
+    TAIL_BYTES = 1200,
+};
+
+static const char *nonempty_variable(const char *name)
+{
+    const char *value = g_getenv(name);
+    return value != NULL && *value != '\0' ? value : NULL;
+}
+
+static char *home_folder(void)
+{
+    if (nonempty_variable("PERFCTL_HOME") != NULL) {
+        return g_canonicalize_filename(g_getenv("PERFCTL_HOME"), NULL);
+    }
+    /* PostgreSQL refuses root, and the user that it runs as instead cannot enter /root. */
+    return geteuid() == 0 ? g_strdup("/var/lib/perfctl-local")
+                          : g_build_filename(g_get_user_state_dir(), "perfctl", NULL);
+}
+
+char *home_path(const char *name)
+{
+    g_autofree char *folder = home_folder();
+    return g_build_filename(folder, name, NULL);
+}
+
+bool home_prepare(GError **error)
+{
+    g_autofree char *folder = home_folder();
+    const mode_t mode = geteuid() == 0 ? 0711 : 0700;
+    g_auto(GStrv) names = files_make_folder(folder, mode, error) ? files_list(folder, error) : NULL;
+    if (names == NULL) {
+        return error_prefix(error, "PERFCTL_HOME is not usable: ");
+    }
+    /* An empty one is all ours, so root may let PostgreSQL pass through. What is in it is closed.
+     */
+    if (*names == NULL && chmod(folder, mode) != 0) {
+        return error_set_errno(error, "PERFCTL_HOME is not usable: cannot own %s", folder);
+    }
+    const char *const closed[] = {"keys", "blobs", "sessions", HOME_LOGS, HOME_AGENTS};
+    for (size_t i = 0; i < G_N_ELEMENTS(closed); i++) {
+        g_autofree char *path = home_path(closed[i]);
+        if (!files_make_folder(path, 0700, error)) {
+            return error_prefix(error, "PERFCTL_HOME is not usable: ");
+        }
+    }
+    return true;
+}
+
+static char *log_path(const char *name)
+{
+    g_autofree char *file = g_strdup_printf(HOME_LOGS "/%s.log", name);
+    return home_path(file);
+}
+
+int home_open_log(const char *name, GError **error)
+{
+    g_autofree char *path = log_path(name);
+    g_autofree char *old_path = g_strconcat(path, ".old", NULL);
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size > LARGEST_LOG) {
+        rename(path, old_path);
+    }
+    const int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        error_set_errno(error, "cannot write %s", path);
+    }
+    return fd;
+}
+
+char *home_log_tail(const char *name)
+{
+    g_autofree char *path = log_path(name);
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    const bool is_cut = fd >= 0 && lseek(fd, -TAIL_BYTES, SEEK_END) > 0;
+    g_autoptr(GBytes) tail = fd >= 0 ? fd_read_all(fd, LARGEST_LOG) : NULL;
+    const char *text = tail != NULL ? g_bytes_get_data(tail, NULL) : "";
+    const char *line_end = is_cut ? strchr(text, '\n') : NULL;
+    return g_strchomp(
+        g_strdup_printf("%s ends:\n%s", path, line_end != NULL ? line_end + 1 : text));
+}
+
+const char *home_database_url(void)
+{
+    return nonempty_variable("PERFCTL_DATABASE_URL");
+}
+
+char *home_database_id(void)
+{
+    const char *url = home_database_url();
+    return url != NULL ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, url, -1) : g_strdup("");
+}

@@ -1,0 +1,34 @@
+/* PERFCTL_HOME, which holds all local state. */
+#pragma once
+
+#include "base/error.h"
+
+/* What it holds, besides the controller's blobs/ and sessions/. */
+#define HOME_CONTROLLER_LOCK "controller.lock" /* held for as long as a controller runs */
+#define HOME_START_LOCK "start.lock"           /* held by the client that is starting one */
+#define HOME_ADDRESS "controller.address"      /* there while a controller takes requests */
+#define HOME_RUNTIME "runtime"                 /* a link to the folder of its sockets */
+#define HOME_CONTROLLER_KEY "keys/controller.key"
+#define HOME_USER_KEY "keys/user.key"
+#define HOME_LOGS "logs"
+#define HOME_SCRATCH "scratch"
+#define HOME_POSTGRES "postgres"
+#define HOME_AGENTS "agents"
+
+/* The absolute path of `name` in it, or of the home itself for NULL. The caller frees it. */
+char *home_path(const char *name);
+
+/* Creates it, if it is missing. */
+bool home_prepare(GError **error);
+
+/* Opens logs/NAME.log for appending, and starts it anew if it has grown large. -1 on failure. */
+int home_open_log(const char *name, GError **error);
+
+/* The last lines of that log. */
+char *home_log_tail(const char *name);
+
+/* PERFCTL_DATABASE_URL, or NULL for the private cluster. */
+const char *home_database_url(void);
+
+/* Tells that setting from others, without giving away a password in it. */
+char *home_database_id(void);

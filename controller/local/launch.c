@@ -1,0 +1,96 @@
+#include "local/launch.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "local/daemon.h"
+#include "local/home.h"
+
+#include <unistd.h>
+
+enum {
+    LOOK_EVERY_US = 10 * 1000,
+    LONGEST_REPORT = 1024 * 1024,
+};
+
+#define LOG_NAME "controller"
+
+static const uint64_t TRANSITION_PATIENCE_NS = 150 * NS_PER_SECOND;
+
+bool launch_is_occupied(void)
+{
+    g_autofree char *lock = home_path(HOME_CONTROLLER_LOCK);
+    return files_is_locked(lock);
+}
+
+bool launch_find(WireAddress *address)
+{
+    g_autofree char *path = home_path(HOME_ADDRESS);
+    return launch_is_occupied() && wire_address_load(path, address, NULL);
+}
+
+/* So that Ctrl-C and a closed terminal reach only the client. */
+static void leave_terminal(void *unused G_GNUC_UNUSED)
+{
+    setsid();
+}
+
+/* The controller runs in "/", so paths that are relative to the client's folder must not be. */
+static GStrv daemon_environment(void)
+{
+    g_autofree char *home = home_path(NULL);
+    GStrv env = g_environ_setenv(g_get_environ(), "PERFCTL_HOME", home, TRUE);
+    const char *host_lock = g_getenv("PERFCTL_HOST_LOCK");
+    if (host_lock != NULL && *host_lock != '\0') {
+        g_autofree char *absolute = g_canonicalize_filename(host_lock, NULL);
+        env = g_environ_setenv(env, "PERFCTL_HOST_LOCK", absolute, TRUE);
+    }
+    return env;
+}
+
+static bool start_daemon(GError **error)
+{
+    log_debug("starting the local controller");
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    g_auto(Fd) log = self != NULL ? home_open_log(LOG_NAME, error) : -1;
+    g_auto(GStrv) env = daemon_environment();
+    g_auto(Fd) pipe = -1;
+    if (log < 0 ||
+        !g_spawn_async_with_pipes_and_fds("/", ARGV(self, DAEMON_COMMAND), (const char *const *)env,
+                                          G_SPAWN_DEFAULT, leave_terminal, NULL, -1, -1, log, NULL,
+                                          NULL, 0, NULL, NULL, &pipe, NULL, error)) {
+        return false;
+    }
+    g_autoptr(GBytes) report = fd_read_all(pipe, LONGEST_REPORT);
+    const char *outcome = report != NULL ? g_bytes_get_data(report, NULL) : "";
+    if (g_str_equal(outcome, DAEMON_READY)) {
+        return true;
+    }
+    g_autofree char *tail = home_log_tail(LOG_NAME);
+    return error_set(error, ERROR_FAILED, "cannot start the local controller: %s",
+                     *outcome != '\0' ? outcome : tail);
+}
+
+bool launch_ensure(WireAddress *address, GError **error)
+{
+    if (launch_find(address)) {
+        return true;
+    }
+    g_autofree char *start_lock = home_path(HOME_START_LOCK);
+    g_auto(Fd) turn = home_prepare(error) ? files_lock(start_lock, -1, error) : -1;
+    if (turn < 0) {
+        return false;
+    }
+    for (const uint64_t began = units_now_ns(); !launch_find(address); g_usleep(LOOK_EVERY_US)) {
+        if (units_now_ns() - began > TRANSITION_PATIENCE_NS) {
+            g_autofree char *tail = home_log_tail(LOG_NAME);
+            return error_set(error, ERROR_FAILED, "the local controller does not come up; %s",
+                             tail);
+        }
+        if (!launch_is_occupied() && !start_daemon(error)) {
+            return false;
+        }
+    }
+    return true;
+}

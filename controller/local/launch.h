@@ -1,0 +1,13 @@
+/* A client's view of the local controller: finding it, and starting it on demand. */
+#pragma once
+
+#include "wire/keys.h"
+
+/* Whether one takes requests now. If so, sets `address`. */
+bool launch_find(WireAddress *address);
+
+/* As launch_find, but starts one if there is none. Safe when several clients race. */
+bool launch_ensure(WireAddress *address, GError **error);
+
+/* Whether a controller's process is there, even if it is only starting or leaving. */
+bool launch_is_occupied(void);

@@ -1,0 +1,79 @@
+/* The baseline: the figure that the target and the final result refer to. */
+#include "loop/stages.h"
+
+#include "base/units.h"
+#include "stats/summary.h"
+
+#include <math.h>
+
+/* The gain by which the forecast speaks of "a clear gain". */
+static const double CLEAR_GAIN = 0.10;
+
+static const char *describe_run(const Session *session, double wall_ns)
+{
+    const uint64_t transactions = session->rules.transactions;
+    if (transactions == 0) {
+        return arena_printf(session->arena, "%s a run", units_duration(wall_ns).text);
+    }
+    return arena_printf(session->arena, "%s transaction%s in %s", units_count(transactions).text,
+                        transactions == 1 ? "" : "s", units_duration(wall_ns).text);
+}
+
+static const char *forecast(const Session *session, double noise, double wall_ns)
+{
+    const Decision *decision = &session->rules.decision;
+    const unsigned most = MAX(decision->max_pairs, verdict_fewest_pairs(decision));
+    const unsigned clear = MIN(verdict_pairs_needed(decision, noise, CLEAR_GAIN), most);
+    const unsigned limit = decision->rule == RULE_MEDIAN3 ? clear : most;
+    return arena_printf(
+        session->arena,
+        "A patch may take %s to judge if it gains 10%% (%u pairs of runs), and at most %s (%u "
+        "pairs), plus its build (up to %s).",
+        units_duration(2 * wall_ns * (clear + 1)).text, clear,
+        units_duration(2 * wall_ns * (limit + 1)).text, limit,
+        units_duration(session->baseline->work[PURPOSE_BUILD].busy_ns).text);
+}
+
+static Step set_baseline(const Session *session)
+{
+    const GArray *runs = session->baseline->work[PURPOSE_BASELINE].runs[SIDE_BASELINE];
+    double *rates = arena_array(session->arena, double, runs->len);
+    double *walls = arena_array(session->arena, double, runs->len);
+    for (guint i = 0; i < runs->len; i++) {
+        rates[i] = g_array_index(runs, ClockRun, i).tps;
+        walls[i] = g_array_index(runs, ClockRun, i).wall_ns;
+    }
+    const double tps = summary_median(rates, runs->len);
+    const double wall_ns = summary_median(walls, runs->len);
+    const double noise = summary_noise(rates, runs->len);
+    const double target =
+        isnan(session->target_tps) ? tps * (1 + session->target_gain) : session->target_tps;
+    const char *outlook =
+        tps >= target
+            ? "That already meets the target."
+            : arena_printf(session->arena, "The target of %s TPS is %s away.\n%s",
+                           units_number(target).text, units_gain(100 * (target / tps - 1)).text,
+                           forecast(session, noise, wall_ns));
+    return (Step){
+        .kind = STEP_SET_BASELINE,
+        .tps = tps,
+        .wall_ns = wall_ns,
+        .announcement = arena_printf(session->arena,
+                                     "Baseline: %s TPS (%s; median of %u runs, noise %.1f%%). %s",
+                                     units_number(tps).text, describe_run(session, wall_ns),
+                                     runs->len, 100 * noise, outlook),
+    };
+}
+
+Step baseline_next(const Session *session)
+{
+    const Revision *baseline = session->baseline;
+    FIRST(work_require(session, baseline, PURPOSE_BUILD, "The baseline does not build"));
+    const Work *runs = &baseline->work[PURPOSE_BASELINE];
+    FIRST(work_require(session, baseline, PURPOSE_BASELINE,
+                       runs->failure == FAILURE_BEHAVIOR
+                           ? "The baseline's results differ between runs, so no patch could be "
+                             "checked against them; `behavior` must name only what is repeatable"
+                           : "The baseline's benchmark failed"));
+    return isnan(baseline->tps) ? set_baseline(session) : STAGE_OVER;
+}

@@ -1,0 +1,108 @@
+/* The final figure. Accepted gains were picked for looking good, so their product flatters; only
+ * fresh pairs of the best revision against the baseline can declare the target reached. */
+#include "loop/stages.h"
+
+static Step final_pairs(const Session *session, const Revision *revision, Verdict *verdict)
+{
+    FIRST(work_compare(session, revision, PURPOSE_FINAL, verdict));
+    const Work *work = &revision->work[PURPOSE_FINAL];
+    if (work->status != WORK_FAILED) {
+        return STAGE_OVER;
+    }
+    const bool baseline_failed = work->failed_side == SIDE_BASELINE;
+    if (session->kind == SESSION_COMPARE) {
+        const char *commit = baseline_failed ? session->baseline->commit : revision->commit;
+        return work_fail_session(session, work,
+                                 arena_printf(session->arena, "The run of %.12s failed", commit));
+    }
+    return work_fail_session(session, work,
+                             baseline_failed
+                                 ? "The baseline went wrong in the final measurement"
+                                 : "The patched program went wrong in the final measurement, so "
+                                   "do not merge the branch");
+}
+
+Step final_next(const Session *session)
+{
+    const Revision *best = session->best;
+    if (best == session->baseline) {
+        return STAGE_OVER;
+    }
+    if (!best->work[PURPOSE_BUILD].clean) {
+        FIRST(work_require(session, best, PURPOSE_CLEAN_BUILD,
+                           "The accepted patches do not build from scratch"));
+    }
+    Verdict verdict = {0};
+    return final_pairs(session, best, &verdict);
+}
+
+static Verdict final_verdict(const Session *session)
+{
+    Verdict verdict = {.kind = VERDICT_NO_GAIN};
+    if (session->best != session->baseline) {
+        final_pairs(session, session->best, &verdict);
+    }
+    return verdict;
+}
+
+bool final_reaches_target(const Session *session)
+{
+    const Verdict verdict = final_verdict(session);
+    const double tps = session->baseline->tps * (1 + verdict.gain.estimate);
+    return tps >= session_target_tps(session) &&
+           (session->best == session->baseline || verdict.kind == VERDICT_FASTER);
+}
+
+static bool has_status(const Session *session, HypothesisStatus status)
+{
+    for (guint i = 0; i < session->hypotheses->len; i++) {
+        if (g_array_index(session->hypotheses, Hypothesis, i).status == status) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *why_it_ends(const Session *session)
+{
+    if (has_status(session, HYPOTHESIS_PENDING) || has_status(session, HYPOTHESIS_TESTING)) {
+        return "The budget ran out with patches left; `perfctl resume` goes on.";
+    }
+    return "No patch is left to try. Add one with `perfctl hypothesis add`, then `perfctl resume`.";
+}
+
+Step final_conclusion(const Session *session)
+{
+    const bool unchanged = session->best == session->baseline;
+    if (final_reaches_target(session)) {
+        return (Step){.kind = STEP_FINISH,
+                      .status = SESSION_TARGET_REACHED,
+                      .detail = unchanged ? "The baseline already meets the target." : NULL};
+    }
+    const Verdict verdict = final_verdict(session);
+    const char *doubt =
+        unchanged || verdict.kind == VERDICT_FASTER
+            ? ""
+            : arena_printf(session->arena, "Fresh runs did not confirm the accepted gains. %s ",
+                           work_describe_verdict(session, PURPOSE_FINAL, &verdict));
+    return (Step){.kind = STEP_FINISH,
+                  .status = SESSION_GAP_REMAINING,
+                  .detail = arena_printf(session->arena, "%s%s", doubt, why_it_ends(session))};
+}
+
+Step final_compare_only(const Session *session)
+{
+    const Revision *const revisions[] = {session->baseline, session->best};
+    for (size_t i = 0; i < G_N_ELEMENTS(revisions); i++) {
+        FIRST(work_require(
+            session, revisions[i], PURPOSE_BUILD,
+            arena_printf(session->arena, "%.12s does not build", revisions[i]->commit)));
+    }
+    Verdict verdict = {0};
+    FIRST(final_pairs(session, session->best, &verdict));
+    return (Step){
+        .kind = STEP_FINISH,
+        .status = verdict.kind == VERDICT_FASTER ? SESSION_TARGET_REACHED : SESSION_GAP_REMAINING,
+        .detail = work_describe_verdict(session, PURPOSE_FINAL, &verdict),
+    };
+}

@@ -1,0 +1,88 @@
+#include "loop/leads.h"
+
+#include "base/units.h"
+
+enum {
+    TARGETS_PER_LEAD = 3
+};
+
+/* How much of the time in its targets a change is assumed to remove. It only sets the scale:
+ * the order of leads does not depend on it. */
+static const double IMPROVEMENT_FRACTION = 0.5;
+
+/* A function below this part of its category's hottest one is not worth naming. */
+static const double LEAST_PART_OF_HOTTEST = 0.05;
+
+static const char *location_of(Arena *arena, const Function *function)
+{
+    if (function->file == NULL || function->line == 0) {
+        return arena_text(arena, function->file);
+    }
+    return arena_printf(arena, "%s:%u", function->file, function->line);
+}
+
+static void describe_function(GString *out, Arena *arena, const FunctionSummary *function)
+{
+    const char *location = location_of(arena, function->function);
+    g_string_append_printf(out, "\n  %s", function->name);
+    if (location != NULL) {
+        g_string_append_printf(out, " (%s)", location);
+    }
+    g_string_append_printf(out, ": %.1f%%", 100 * shares_best(&function->share));
+    if (function->share.disagree) {
+        g_string_append_printf(out, " sampled, but %.1f%% in the trace",
+                               100 * function->share.traced);
+    }
+    if (function->library_callee != NULL &&
+        function->library_share > shares_best(&function->share) / 2) {
+        g_string_append_printf(out, ", mostly in %s", function->library_callee);
+    }
+}
+
+static Lead make_lead(Arena *arena, const Summary *summary, const CategorySummary *category,
+                      double current_tps)
+{
+    const double share = shares_best(&category->share);
+    const double gain = share * IMPROVEMENT_FRACTION;
+    GString *detail = g_string_new(NULL);
+    g_string_printf(
+        detail,
+        "%.1f%% of active time%s x %s TPS x an assumed improvement of %.0f%% = +%s TPS. "
+        "Hottest functions:",
+        100 * share, summary->has_samples ? " (sampled)" : "", units_number(current_tps).text,
+        100 * IMPROVEMENT_FRACTION, units_number(gain * current_tps).text);
+    const char **targets = arena_array(arena, const char *, TARGETS_PER_LEAD + 1);
+    const FunctionSummary *hottest = category->functions->pdata[0];
+    for (guint i = 0; i < MIN(category->functions->len, TARGETS_PER_LEAD); i++) {
+        const FunctionSummary *function = category->functions->pdata[i];
+        if (shares_best(&function->share) < LEAST_PART_OF_HOTTEST * shares_best(&hottest->share)) {
+            break;
+        }
+        targets[i] = arena_text(arena, function->name);
+        describe_function(detail, arena, function);
+    }
+    return (Lead){
+        .category = arena_text(arena, category->name),
+        .title = arena_printf(arena, "Spend less time in %s", category->name),
+        .detail = arena_keep(arena, g_string_free(detail, FALSE), g_free),
+        .targets = targets,
+        .location = location_of(arena, hottest->function),
+        .self_ns = category->self,
+        .expected_gain = gain,
+    };
+}
+
+const GArray *leads_find(Arena *arena, const Summary *summary, double current_tps)
+{
+    GArray *leads = arena_vector(arena, sizeof(Lead));
+    for (guint i = 0; i < summary->categories->len; i++) {
+        const Lead lead = make_lead(arena, summary, summary->categories->pdata[i], current_tps);
+        g_array_append_val(leads, lead);
+    }
+    return leads;
+}
+
+double leads_expected_gain(const Summary *summary, const char *const *targets)
+{
+    return summary_share_of(summary, targets) * IMPROVEMENT_FRACTION;
+}

@@ -1,0 +1,26 @@
+/* From a profile to what is worth trying. */
+#pragma once
+
+#include "base/arena.h"
+#include "profile/summary.h"
+
+enum {
+    LEADS_NEW_PER_PROFILE = 5
+};
+
+/* A category of the profile, as a hypothesis that has no patch yet. */
+typedef struct {
+    const char *category;
+    const char *title;
+    const char *detail;
+    const char *const *targets; /* its hottest functions, ended by NULL */
+    const char *location;       /* of the first of those, as file:line; or NULL */
+    double self_ns;
+    double expected_gain; /* a fraction of the current TPS */
+} Lead;
+
+/* A Lead for each category, in the summary's order. The arena owns them. */
+const GArray *leads_find(Arena *arena, const Summary *summary, double current_tps);
+
+/* What a patch to these functions may gain, by the same rule as a lead. */
+double leads_expected_gain(const Summary *summary, const char *const *targets);

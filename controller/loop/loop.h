@@ -1,0 +1,62 @@
+/* What a session does next. Deciding is pure: no socket, SQL, clock or child process. Carrying out
+ * a step changes the stored state, and then the loop is asked again. So is it after a crash. */
+#pragma once
+
+#include "loop/session.h"
+
+typedef enum {
+    STEP_NONE, /* inside loop/: this stage is over, go on to the next */
+    STEP_WAIT,
+    STEP_PUBLISH,       /* bring the result branch up to date */
+    STEP_ORDER,         /* queue a task: `revision`, `purpose`, `plan` */
+    STEP_SET_BASELINE,  /* store `tps` and `wall_ns` */
+    STEP_SURVEY,        /* turn `revision`'s trace into pictures and leads */
+    STEP_SKIP_SURVEY,   /* `revision` has no trace */
+    STEP_RANK,          /* estimate the gains of `hypotheses` from the best revision's profile */
+    STEP_APPLY,         /* make a candidate of the patches in `hypotheses` */
+    STEP_RESUME_TRIAL,  /* go on with the candidate that `hypotheses` already have */
+    STEP_RECORD,        /* store `verdict` for `revision` and `purpose` */
+    STEP_EXAMINE,       /* compare the candidate's profile with the best revision's */
+    STEP_ACCEPT,        /* commit the candidate: `reason`, `detail`, `verdict`, `tps` */
+    STEP_SETTLE,        /* end the trial otherwise: `outcome`, `reason`, `detail` */
+    STEP_ABANDON_RETRY, /* end a joint retry, which says nothing of each patch alone: `detail` */
+    STEP_FINISH,        /* end the session: `status`, `detail` */
+    STEP_KIND_COUNT,
+} StepKind;
+
+typedef struct {
+    uint64_t timeout_ns;
+    /* For measuring: */
+    bool warm_up;
+    unsigned min_rounds;
+    unsigned max_rounds;
+    uint64_t slice_ns;
+    bool until_verdict;
+    Decision decision;
+} Plan;
+
+/* Its strings and arrays belong to the session. */
+typedef struct {
+    StepKind kind;
+    const char *announcement; /* for whoever watches */
+    const char *note;         /* for the report too */
+    const char *detail;
+
+    const Revision *revision;
+    Purpose purpose;
+    Plan plan;
+
+    GPtrArray *hypotheses; /* of Hypothesis pointers */
+    bool is_retry;
+    HypothesisStatus outcome;
+    Reason reason;
+    Verdict verdict;
+    bool fixed_duration;
+    double tps;
+    double wall_ns;
+
+    SessionStatus status;
+} Step;
+
+/* Never STEP_NONE. */
+Step loop_next(const Session *session);

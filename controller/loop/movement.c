@@ -1,0 +1,106 @@
+#include "loop/movement.h"
+
+#include "base/units.h"
+#include "profile/diff.h"
+
+#include <math.h>
+
+enum {
+    MOVERS_NAMED = 3
+};
+
+/* Targets must lose this part of their self time. One trace is as noisy as one run, so that alone
+ * would often happen by chance: the loss must also be this part of all that the trace lost. */
+static const double LEAST_FALL = 0.10;
+static const double LEAST_PART_OF_SAVING = 0.25;
+
+static double active_time(const Profile *profile)
+{
+    double active = 0;
+    for (guint i = 0; i < profile->threads->len; i++) {
+        active += ((const ProfileThread *)profile->threads->pdata[i])->active;
+    }
+    return active;
+}
+
+/* What the second trace's times are multiplied by, to stand for the same work as the first's. */
+static double work_scale(const MovementEvidence *evidence)
+{
+    return evidence->fixed_duration ? 1 / (1 + evidence->gain) : 1;
+}
+
+static bool has_fallen(const MovementEvidence *evidence, const TargetChange *change)
+{
+    /* If everything else took less time too, the host was faster, and that is not the patch's
+     * doing. If everything else took more, the targets were slowed with it. */
+    const double drift = CLAMP(change->others_ratio, 0.5, 2);
+    const double expected = change->self_before * drift;
+    const double fall = expected - change->self_after;
+    const double before = active_time(evidence->before) * drift;
+    const double saving =
+        fmin(before - active_time(evidence->after), before * (1 - 1 / (1 + evidence->gain)));
+    return fall >= LEAST_FALL * expected && fall >= LEAST_PART_OF_SAVING * saving &&
+           change->self_after * work_scale(evidence) <= (1 - LEAST_FALL) * change->self_before;
+}
+
+static void name_movers(GString *out, const MovementEvidence *evidence)
+{
+    g_autoptr(GArray) changes = diff_functions((DiffSide){.profile = evidence->before},
+                                               (DiffSide){.profile = evidence->after});
+    unsigned named = 0;
+    double largest_fall = 0;
+    for (guint i = 0; i < changes->len && named < MOVERS_NAMED; i++) {
+        const FunctionChange *change = &g_array_index(changes, FunctionChange, i);
+        const double after = change->after.self * work_scale(evidence);
+        const double fall = change->before.self - after;
+        if (fall > LEAST_FALL * change->before.self && fall > LEAST_PART_OF_SAVING * largest_fall) {
+            g_string_append_printf(out, "%s %s (%s -> %s)", named++ == 0 ? " What moved:" : ",",
+                                   change->name, units_duration(change->before.self).text,
+                                   units_duration(after).text);
+            largest_fall = fmax(largest_fall, fall);
+        }
+    }
+    g_string_append(out, named > 0 ? "." : " No traced function clearly fell.");
+}
+
+static void explain(GString *out, const MovementEvidence *evidence, const TargetChange *change,
+                    const Movement *movement)
+{
+    g_autofree char *targets = g_strjoinv(", ", (char **)evidence->targets);
+    const Formatted before = units_duration(movement->self_before_ns);
+    const Formatted after = units_duration(movement->self_after_ns);
+    if (*targets == '\0') {
+        g_string_append(out, "The patch names no target function.");
+    } else if (change->fate == TARGETS_UNSEEN) {
+        g_string_append_printf(out, "The trace does not show %s.", targets);
+    } else if (change->fate == TARGETS_GONE) {
+        g_string_append_printf(out, "%s (%s of self time) is gone from the trace.", targets,
+                               before.text);
+    } else {
+        g_string_append_printf(
+            out, "Self time of %s %s: %s -> %s%s.", targets,
+            movement->targets_fell ? "fell" : "did not clearly fall", before.text, after.text,
+            change->fate == TARGETS_MOVED ? ", counting what is now in callers or under other names"
+                                          : "");
+    }
+    if (!movement->targets_fell) {
+        name_movers(out, evidence);
+    }
+}
+
+Movement movement_judge(Arena *arena, const MovementEvidence *evidence)
+{
+    const TargetChange change =
+        diff_targets((DiffSide){.profile = evidence->before},
+                     (DiffSide){.profile = evidence->after}, evidence->targets);
+    Movement movement = {.self_before_ns = NAN, .self_after_ns = NAN};
+    if (change.fate != TARGETS_UNSEEN) {
+        movement.targets_fell = change.fate == TARGETS_GONE || has_fallen(evidence, &change);
+        movement.self_before_ns = change.self_before;
+        movement.self_after_ns = change.self_after * work_scale(evidence);
+    }
+    GString *explanation = g_string_new(NULL);
+    explain(explanation, evidence, &change, &movement);
+    movement.explanation = arena_keep(arena, g_string_free(explanation, FALSE), g_free);
+    return movement;
+}

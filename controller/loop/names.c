@@ -1,0 +1,74 @@
+#include "loop/names.h"
+
+#include <glib.h>
+
+const char *const session_status_names[] = {
+    [SESSION_RUNNING] = "running",
+    [SESSION_PAUSED] = "paused",
+    [SESSION_TARGET_REACHED] = "target_reached",
+    [SESSION_GAP_REMAINING] = "gap_remaining",
+    [SESSION_FAILED] = "failed",
+    [SESSION_CANCELED] = "canceled",
+    NULL,
+};
+
+const char *const hypothesis_status_names[] = {
+    [HYPOTHESIS_PENDING] = "pending",
+    [HYPOTHESIS_TESTING] = "testing",
+    [HYPOTHESIS_ACCEPTED] = "accepted",
+    [HYPOTHESIS_REJECTED] = "rejected",
+    [HYPOTHESIS_INCONCLUSIVE] = "inconclusive",
+    [HYPOTHESIS_INVESTIGATE] = "investigate",
+    NULL,
+};
+
+const char *const reason_names[] = {
+    [REASON_FASTER] = "faster",
+    [REASON_GAIN_ELSEWHERE] = "gain_elsewhere",
+    [REASON_NO_GAIN] = "no_gain",
+    [REASON_SLOWER] = "slower",
+    [REASON_TOO_NOISY] = "too_noisy",
+    [REASON_SAME_BINARY] = "same_binary",
+    [REASON_BEHAVIOR_CHANGED] = "behavior_changed",
+    [REASON_VERIFY_FAILED] = "verify_failed",
+    [REASON_PROTECTED_PATH] = "protected_path",
+    [REASON_CLOCK_MISMATCH] = "clock_mismatch",
+    [REASON_DOES_NOT_APPLY] = "does_not_apply",
+    [REASON_BUILD_FAILED] = "build_failed",
+    [REASON_RUN_FAILED] = "run_failed",
+    [REASON_TIMEOUT] = "timeout",
+    [REASON_DROPPED] = "dropped",
+    NULL,
+};
+
+const char *const purpose_names[] = {
+    [PURPOSE_BUILD] = "build",
+    [PURPOSE_BASELINE] = "baseline",
+    [PURPOSE_CHECK] = "check",
+    [PURPOSE_VERIFY] = "verify",
+    [PURPOSE_COMPARE] = "compare",
+    [PURPOSE_TRACE_BUILD] = "trace_build",
+    [PURPOSE_TRACE] = "trace",
+    [PURPOSE_RECHECK] = "recheck",
+    [PURPOSE_CLEAN_BUILD] = "clean_build",
+    [PURPOSE_FINAL] = "final",
+    NULL,
+};
+
+const char *const failure_names[] = {
+    [FAILURE_AGENT] = "agent",
+    [FAILURE_COMMAND] = "command",
+    [FAILURE_TIMEOUT] = "timeout",
+    [FAILURE_BEHAVIOR] = "behavior",
+    NULL,
+};
+
+int names_find(const char *const *names, const char *name)
+{
+    for (int i = 0; names[i] != NULL; i++) {
+        if (g_strcmp0(names[i], name) == 0) {
+            return i;
+        }
+    }
+    return -1;
+}

@@ -1,0 +1,70 @@
+/* The states that users see in JSON and SQL, and their names there. */
+#pragma once
+
+typedef enum {
+    SESSION_RUNNING,
+    SESSION_PAUSED,
+    SESSION_TARGET_REACHED,
+    SESSION_GAP_REMAINING,
+    SESSION_FAILED,
+    SESSION_CANCELED,
+} SessionStatus;
+
+typedef enum {
+    HYPOTHESIS_PENDING,
+    HYPOTHESIS_TESTING,
+    HYPOTHESIS_ACCEPTED,
+    HYPOTHESIS_REJECTED,
+    HYPOTHESIS_INCONCLUSIVE,
+    HYPOTHESIS_INVESTIGATE,
+} HypothesisStatus;
+
+typedef enum {
+    REASON_FASTER,
+    REASON_GAIN_ELSEWHERE,
+    REASON_NO_GAIN,
+    REASON_SLOWER,
+    REASON_TOO_NOISY,
+    REASON_SAME_BINARY,
+    REASON_BEHAVIOR_CHANGED,
+    REASON_VERIFY_FAILED,
+    REASON_PROTECTED_PATH,
+    REASON_CLOCK_MISMATCH,
+    REASON_DOES_NOT_APPLY,
+    REASON_BUILD_FAILED,
+    REASON_RUN_FAILED,
+    REASON_TIMEOUT,
+    REASON_DROPPED,
+} Reason;
+
+/* Why a task is run on a revision. */
+typedef enum {
+    PURPOSE_BUILD,
+    PURPOSE_BASELINE,
+    PURPOSE_CHECK, /* one run, so that a crash or a wrong result is found before `verify` */
+    PURPOSE_VERIFY,
+    PURPOSE_COMPARE, /* against its parent */
+    PURPOSE_TRACE_BUILD,
+    PURPOSE_TRACE,
+    PURPOSE_RECHECK, /* against its parent again, when the trace does not explain a gain */
+    PURPOSE_CLEAN_BUILD,
+    PURPOSE_FINAL, /* against the baseline */
+    PURPOSE_COUNT,
+} Purpose;
+
+typedef enum {
+    FAILURE_AGENT, /* our own trouble, which says nothing of the program */
+    FAILURE_COMMAND,
+    FAILURE_TIMEOUT,
+    FAILURE_BEHAVIOR,
+} FailureKind;
+
+/* Each is indexed by its enum, and ends with NULL. */
+extern const char *const session_status_names[];
+extern const char *const hypothesis_status_names[];
+extern const char *const reason_names[];
+extern const char *const purpose_names[];
+extern const char *const failure_names[];
+
+/* The index of `name` in one of the above, or -1. */
+int names_find(const char *const *names, const char *name);

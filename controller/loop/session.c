@@ -1,0 +1,93 @@
+#include "loop/session.h"
+
+#include <math.h>
+
+Session *session_new(const char *id)
+{
+    Arena *arena = arena_new();
+    Session *session = arena_array(arena, Session, 1);
+    *session = (Session){
+        .arena = arena,
+        .id = arena_text(arena, id),
+        .rules.decision = DECISION_DEFAULT,
+        .target_tps = NAN,
+        .target_gain = NAN,
+        .budget_left_ns = INFINITY,
+        .hypotheses = arena_vector(arena, sizeof(Hypothesis)),
+    };
+    session->baseline = session->best = session_new_revision(session, 0);
+    return session;
+}
+
+void session_free(Session *session)
+{
+    arena_free(session->arena);
+}
+
+Revision *session_new_revision(const Session *session, int number)
+{
+    Revision *revision =
+        arena_value(session->arena, Revision, {.number = number, .tps = NAN, .wall_ns = NAN});
+    for (Purpose purpose = 0; purpose < PURPOSE_COUNT; purpose++) {
+        for (Side side = 0; side < SIDE_COUNT; side++) {
+            revision->work[purpose].runs[side] = arena_vector(session->arena, sizeof(ClockRun));
+        }
+    }
+    return revision;
+}
+
+Revision *session_revision(const Session *session, int number)
+{
+    Revision *const revisions[] = {session->baseline, session->best, session->candidate};
+    for (size_t i = 0; i < G_N_ELEMENTS(revisions); i++) {
+        if (revisions[i] != NULL && revisions[i]->number == number) {
+            return revisions[i];
+        }
+    }
+    return NULL;
+}
+
+GPtrArray *session_under_test(const Session *session)
+{
+    GPtrArray *tested = arena_list(session->arena);
+    for (guint i = 0; i < session->hypotheses->len; i++) {
+        Hypothesis *hypothesis = &g_array_index(session->hypotheses, Hypothesis, i);
+        if (hypothesis->status == HYPOTHESIS_TESTING) {
+            g_ptr_array_add(tested, hypothesis);
+        }
+    }
+    return tested;
+}
+
+const char *session_trial_name(const Session *session)
+{
+    const GPtrArray *tested = session_under_test(session);
+    GString *name = g_string_new(NULL);
+    for (guint i = 0; i < tested->len; i++) {
+        const Hypothesis *hypothesis = tested->pdata[i];
+        const bool last = i + 1 == tested->len;
+        g_string_append_printf(name, "%s#%d", i == 0 ? "" : (last ? " and " : ", "),
+                               hypothesis->number);
+        if (last) {
+            g_string_append_printf(name, " %s", i == 0 ? hypothesis->title : "together");
+        }
+    }
+    return arena_keep(session->arena, g_string_free(name, FALSE), g_free);
+}
+
+double session_target_tps(const Session *session)
+{
+    return isnan(session->target_tps) ? session->baseline->tps * (1 + session->target_gain)
+                                      : session->target_tps;
+}
+
+const Pair *session_pairs(const Session *session, const Work *work, size_t *count)
+{
+    *count = MIN(work->runs[SIDE_BASELINE]->len, work->runs[SIDE_CANDIDATE]->len);
+    Pair *pairs = arena_array(session->arena, Pair, *count + 1);
+    for (size_t i = 0; i < *count; i++) {
+        pairs[i].baseline = g_array_index(work->runs[SIDE_BASELINE], ClockRun, i).tps;
+        pairs[i].candidate = g_array_index(work->runs[SIDE_CANDIDATE], ClockRun, i).tps;
+    }
+    return pairs;
+}

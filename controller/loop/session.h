@@ -1,0 +1,123 @@
+/* A session's stored state, as far as its next step depends on it. */
+#pragma once
+
+#include "base/arena.h"
+#include "loop/names.h"
+#include "stats/clock_gate.h"
+#include "stats/verdict.h"
+
+typedef enum {
+    WORK_NONE, /* never asked for, or interrupted before it gave anything */
+    WORK_DONE, /* for a comparison: its tasks so far are done; it may need more */
+    WORK_FAILED,
+} WorkStatus;
+
+typedef enum {
+    SIDE_BASELINE, /* also a program measured alone */
+    SIDE_CANDIDATE,
+    SIDE_COUNT,
+} Side;
+
+/* What the tasks of one purpose on one revision have given. */
+typedef struct {
+    WorkStatus status;
+    double busy_ns;
+
+    FailureKind failure;
+    Side failed_side;
+    const char *detail;
+
+    const char *identity; /* of a build */
+    bool clean;
+    const char *untraceable;
+
+    GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
+    bool warm;                /* the last task ran to its end, so the next needs no warm-up */
+    bool recorded;            /* its verdict is stored */
+} Work;
+
+/* A commit: the baseline, or a candidate on top of what was then the best. */
+typedef struct {
+    int number; /* 0 for the baseline */
+    int parent;
+    const char *commit;
+    bool changes_run_files; /* against its parent, in files that a run may read */
+    double tps;             /* the baseline's times the accepted gains; NaN until known */
+    double wall_ns;         /* of one baseline run */
+    bool surveyed;          /* its profile has been turned into leads */
+    const char *movement;   /* how its profile differs from its parent's; NULL until examined */
+    bool targets_fell;
+    Work work[PURPOSE_COUNT];
+} Revision;
+
+/* One that has a patch. Leads are for people, and never tested. */
+typedef struct {
+    int number;
+    const char *title;
+    HypothesisStatus status;
+    double expected_gain; /* NaN if unknown */
+    bool ranked;          /* against the best revision's profile */
+    bool applies;         /* when it was ranked; if not, it may need another patch first */
+    bool has_candidate;   /* on top of the best revision, from a trial that was interrupted */
+    double gain;          /* as measured; NaN if it was not */
+    bool insisted;        /* test it even though the target is reached */
+    bool approved;        /* a person has waived the clock check */
+    bool retried;
+} Hypothesis;
+
+/* From the frozen config. */
+typedef struct {
+    Decision decision;
+    bool has_verify;
+    bool metric_is_wall;
+    RunLength run_length;
+    uint64_t transactions;   /* 0 if unknown */
+    uint64_t run_timeout_ns; /* 0 if not given */
+    uint64_t build_timeout_ns;
+} Rules;
+
+typedef enum {
+    SESSION_OPTIMIZE,
+    SESSION_COMPARE, /* only measures revision 1 against revision 0 */
+} SessionKind;
+
+typedef struct {
+    Arena *arena; /* holds the session and all that it points to */
+    const char *id;
+    SessionKind kind;
+    SessionStatus status;
+    Rules rules;
+    double target_tps; /* NaN while it depends on a baseline that is not measured yet */
+    double target_gain;
+    double budget_left_ns; /* infinite without a budget */
+    bool busy;             /* a task is queued or running */
+    int64_t interventions; /* by users, so far */
+    bool unpublished;      /* the result branch is behind */
+
+    Revision *baseline;
+    Revision *best;      /* the baseline itself, at first */
+    Revision *candidate; /* of the hypotheses being tested, or NULL */
+    GArray *hypotheses;  /* of Hypothesis, by number: those pending, testing or inconclusive */
+} Session;
+
+/* A running session with an unmeasured baseline. */
+Session *session_new(const char *id);
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* A revision with no work done, which the session owns. */
+Revision *session_new_revision(const Session *session, int number);
+
+/* One of the session's three, or NULL. */
+Revision *session_revision(const Session *session, int number);
+
+/* The hypotheses being tested: usually one, several on a joint retry. Of Hypothesis pointers. */
+GPtrArray *session_under_test(const Session *session);
+
+/* "#2 Cache the size", or "#2 and #5 together". */
+const char *session_trial_name(const Session *session);
+
+double session_target_tps(const Session *session);
+
+/* A comparison's whole pairs, in order. */
+const Pair *session_pairs(const Session *session, const Work *work, size_t *count);

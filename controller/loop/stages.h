@@ -1,0 +1,62 @@
+/* The stages that loop_next goes through, and the steps that they share. Private to loop/.
+ * A stage gives STEP_NONE when it has nothing left to do. */
+#pragma once
+
+#include "loop/loop.h"
+
+/* Returns from the enclosing stage unless `expression` is STEP_NONE. */
+#define FIRST(expression)                                                                          \
+    do {                                                                                           \
+        const Step first = (expression);                                                           \
+        if (first.kind != STEP_NONE) {                                                             \
+            return first;                                                                          \
+        }                                                                                          \
+    } while (0)
+
+#define STAGE_OVER ((Step){.kind = STEP_NONE})
+
+/* Builds, measures and verifies the baseline. */
+Step baseline_next(const Session *session);
+
+/* Takes the candidate through its gates. Over only if the budget has run out. */
+Step trial_next(const Session *session);
+
+/* Measures the best revision against the baseline, afresh and from clean builds. */
+Step final_next(const Session *session);
+
+/* Once final_next is over: whether its figure meets the target, and the step that says so. */
+bool final_reaches_target(const Session *session);
+Step final_conclusion(const Session *session);
+
+/* All of a SESSION_COMPARE. */
+Step final_compare_only(const Session *session);
+
+/* Orders the work unless it is done or has failed. Ends the session on FAILURE_AGENT. */
+Step work_attempt(const Session *session, const Revision *revision, Purpose purpose);
+
+/* As work_attempt, but any failure ends the session with `what` and the cause. */
+Step work_require(const Session *session, const Revision *revision, Purpose purpose,
+                  const char *what);
+
+/* Orders pairs until there is a verdict, which it then has recorded. Over once that is so, with
+ * `verdict` set, or once the work has failed. */
+Step work_compare(const Session *session, const Revision *revision, Purpose purpose,
+                  Verdict *verdict);
+
+/* Orders `count` more pairs of a comparison, whatever its verdict. */
+Step work_more_pairs(const Session *session, const Revision *revision, Purpose purpose,
+                     unsigned count);
+
+/* Orders the trace build and the trace. Over when the trace is there or cannot be had. */
+Step work_trace(const Session *session, const Revision *revision);
+
+/* Why work_trace gave no trace; NULL if it gave one. */
+const char *work_trace_problem(const Session *session, const Revision *revision);
+
+/* The rule by which a comparison of this purpose is judged. */
+Decision work_decision(const Session *session, Purpose purpose);
+
+const char *work_describe_verdict(const Session *session, Purpose purpose, const Verdict *verdict);
+
+/* Ends the session as failed: "`what`: the work's own account". */
+Step work_fail_session(const Session *session, const Work *work, const char *what);

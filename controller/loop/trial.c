@@ -1,0 +1,218 @@
+/* One candidate's way through the gates: build, behavior, speed, clock, profile. */
+#include "loop/stages.h"
+
+#include "base/units.h"
+
+enum {
+    FEWEST_EXTRA_PAIRS = 4
+};
+
+static Step settle(const Session *session, HypothesisStatus outcome, Reason reason,
+                   const char *detail)
+{
+    const char *name = session_trial_name(session);
+    if (session_under_test(session)->len > 1 && outcome != HYPOTHESIS_INVESTIGATE) {
+        detail = arena_printf(session->arena, "Tried once more as %s (%s): %s", name,
+                              reason_names[reason], detail);
+        return (Step){.kind = STEP_ABANDON_RETRY, .detail = detail};
+    }
+    return (Step){.kind = STEP_SETTLE, .outcome = outcome, .reason = reason, .detail = detail};
+}
+
+static Reason failure_reason(Purpose purpose, FailureKind failure)
+{
+    if (failure == FAILURE_TIMEOUT) {
+        return REASON_TIMEOUT;
+    }
+    if (failure == FAILURE_BEHAVIOR) {
+        return REASON_BEHAVIOR_CHANGED;
+    }
+    if (purpose == PURPOSE_BUILD) {
+        return REASON_BUILD_FAILED;
+    }
+    return purpose == PURPOSE_VERIFY ? REASON_VERIFY_FAILED : REASON_RUN_FAILED;
+}
+
+static Step reject_if_failed(const Session *session, Purpose purpose)
+{
+    const Work *work = &session->candidate->work[purpose];
+    if (work->status != WORK_FAILED) {
+        return STAGE_OVER;
+    }
+    const bool is_paired = purpose == PURPOSE_COMPARE || purpose == PURPOSE_RECHECK;
+    if (is_paired && work->failed_side == SIDE_BASELINE) {
+        return work_fail_session(
+            session, work,
+            arena_printf(session->arena,
+                         "The program went wrong without the patch while %s was measured, so "
+                         "the benchmark is not reliable",
+                         session_trial_name(session)));
+    }
+    return settle(session, HYPOTHESIS_REJECTED, failure_reason(purpose, work->failure),
+                  work->detail);
+}
+
+static Step gate(const Session *session, Purpose purpose)
+{
+    FIRST(work_attempt(session, session->candidate, purpose));
+    return reject_if_failed(session, purpose);
+}
+
+static Step same_binary_gate(const Session *session)
+{
+    const Revision *candidate = session->candidate;
+    if (candidate->changes_run_files ||
+        g_strcmp0(candidate->work[PURPOSE_BUILD].identity,
+                  session->best->work[PURPOSE_BUILD].identity) != 0) {
+        return STAGE_OVER;
+    }
+    return settle(session, HYPOTHESIS_REJECTED, REASON_SAME_BINARY,
+                  "The build's outputs and the files that a run reads are unchanged, so there is "
+                  "nothing to measure.");
+}
+
+/* Over if the verdict is "faster". `context` goes before any other verdict. */
+static Step speed_gate(const Session *session, Purpose purpose, const char *context,
+                       Verdict *verdict)
+{
+    FIRST(work_compare(session, session->candidate, purpose, verdict));
+    FIRST(reject_if_failed(session, purpose));
+    if (verdict->kind == VERDICT_FASTER) {
+        return STAGE_OVER;
+    }
+    const char *detail = arena_printf(session->arena, "%s%s", context,
+                                      work_describe_verdict(session, purpose, verdict));
+    if (verdict->kind == VERDICT_INCONCLUSIVE) {
+        return settle(session, HYPOTHESIS_INCONCLUSIVE, REASON_TOO_NOISY, detail);
+    }
+    return settle(session, HYPOTHESIS_REJECTED,
+                  verdict->kind == VERDICT_SLOWER ? REASON_SLOWER : REASON_NO_GAIN, detail);
+}
+
+static ClockEvidence clock_evidence(const Session *session)
+{
+    const Work *work = &session->candidate->work[PURPOSE_COMPARE];
+    const GArray *earlier = session->best == session->baseline
+                                ? session->best->work[PURPOSE_BASELINE].runs[SIDE_BASELINE]
+                                : session->best->work[PURPOSE_COMPARE].runs[SIDE_CANDIDATE];
+    const size_t pairs = MIN(work->runs[SIDE_BASELINE]->len, work->runs[SIDE_CANDIDATE]->len);
+    return (ClockEvidence){
+        .baseline = &g_array_index(work->runs[SIDE_BASELINE], ClockRun, 0),
+        .candidate = &g_array_index(work->runs[SIDE_CANDIDATE], ClockRun, 0),
+        .pairs = pairs,
+        .earlier = earlier->len > 0 ? &g_array_index(earlier, ClockRun, 0) : NULL,
+        .earlier_count = earlier->len,
+        .transactions = session->rules.transactions,
+        .run_length = session->rules.run_length,
+        .final = pairs >= session->rules.decision.max_pairs,
+    };
+}
+
+/* Over if the gain may stand. Sets `fixed_duration` if the benchmark is exempt. */
+static Step clock_gate(const Session *session, const Verdict *verdict, bool *fixed_duration)
+{
+    const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
+    if (session->rules.metric_is_wall || hypothesis->approved) {
+        return STAGE_OVER;
+    }
+    const ClockEvidence evidence = clock_evidence(session);
+    const ClockFinding finding = clock_gate_judge(&evidence);
+    if (finding.outcome == CLOCK_UNDECIDED) {
+        const size_t room = session->rules.decision.max_pairs - evidence.pairs;
+        return work_more_pairs(session, session->candidate, PURPOSE_COMPARE,
+                               MIN(room, MAX(FEWEST_EXTRA_PAIRS, evidence.pairs / 2)));
+    }
+    if (finding.outcome == CLOCK_MISMATCH) {
+        return settle(session, HYPOTHESIS_INVESTIGATE, REASON_CLOCK_MISMATCH,
+                      arena_printf(session->arena,
+                                   "%s %s If the gain is honest, run `perfctl hypothesis accept "
+                                   "%d`.",
+                                   work_describe_verdict(session, PURPOSE_COMPARE, verdict),
+                                   finding.explanation, hypothesis->number));
+    }
+    *fixed_duration = finding.outcome == CLOCK_FIXED_DURATION;
+    return STAGE_OVER;
+}
+
+static Step accept(const Session *session, Reason reason, Purpose judged_by, const Verdict *verdict,
+                   const char *explanation)
+{
+    const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
+    return (Step){
+        .kind = STEP_ACCEPT,
+        .reason = reason,
+        .verdict = *verdict,
+        .tps = session->best->tps * (1 + verdict->gain.estimate),
+        .detail = arena_printf(session->arena, "%s %s%s",
+                               work_describe_verdict(session, judged_by, verdict), explanation,
+                               hypothesis->approved ? " A person waived the clock check." : ""),
+    };
+}
+
+/* A gain that the profile does not explain must show a second time, and is stated as it does. */
+static Step accept_if_repeated(const Session *session, const Verdict *initial, Reason reason,
+                               const char *explanation)
+{
+    const char *context =
+        arena_printf(session->arena, "A first gain of %s did not hold when measured afresh. ",
+                     units_gain(100 * initial->gain.estimate).text);
+    Verdict repeated = {0};
+    FIRST(speed_gate(session, PURPOSE_RECHECK, context, &repeated));
+    return accept(
+        session, reason, PURPOSE_RECHECK, &repeated,
+        arena_printf(session->arena, "%s The gain held when measured afresh.", explanation));
+}
+
+static Step profile_gate(const Session *session, const Verdict *verdict)
+{
+    const Revision *candidate = session->candidate;
+    if (work_trace_problem(session, session->baseline) != NULL) {
+        return accept(session, REASON_FASTER, PURPOSE_COMPARE, verdict,
+                      "Judged on TPS and behavior, without a trace.");
+    }
+    FIRST(work_trace(session, candidate));
+    if (work_trace_problem(session, candidate) || work_trace_problem(session, session->best)) {
+        return accept_if_repeated(session, verdict, REASON_FASTER,
+                                  "There were no two traces to compare.");
+    }
+    if (candidate->movement == NULL) {
+        return (Step){.kind = STEP_EXAMINE, .verdict = *verdict};
+    }
+    if (!candidate->targets_fell) {
+        return accept_if_repeated(session, verdict, REASON_GAIN_ELSEWHERE, candidate->movement);
+    }
+    return accept(session, REASON_FASTER, PURPOSE_COMPARE, verdict, candidate->movement);
+}
+
+/* Everything up to a gain that is shown, and that the clock agrees with. */
+static Step prove_gain(const Session *session, Verdict *verdict, bool *fixed_duration)
+{
+    FIRST(gate(session, PURPOSE_BUILD));
+    FIRST(same_binary_gate(session));
+    if (session->rules.has_verify) {
+        FIRST(gate(session, PURPOSE_CHECK));
+        FIRST(gate(session, PURPOSE_VERIFY));
+    }
+    FIRST(speed_gate(session, PURPOSE_COMPARE, "", verdict));
+    return clock_gate(session, verdict, fixed_duration);
+}
+
+Step trial_next(const Session *session)
+{
+    Verdict verdict = {0};
+    bool fixed_duration = false;
+    Step step = prove_gain(session, &verdict, &fixed_duration);
+    /* A proven gain is followed to its end, budget or not: dropping it would lose a result. */
+    if (step.kind == STEP_ORDER && session->budget_left_ns <= 0) {
+        return STAGE_OVER;
+    }
+    if (step.kind == STEP_NONE) {
+        step = profile_gate(session, &verdict);
+        step.fixed_duration = fixed_duration;
+    }
+    if (step.kind == STEP_ACCEPT && fixed_duration) {
+        step.note = "The benchmark runs for a fixed duration, so gains are exempt from the check "
+                    "against the agent's own clock.";
+    }
+    return step;
+}

@@ -1,0 +1,166 @@
+/* Ordering tasks: how many runs each gets, and how long it may take. */
+#include "loop/stages.h"
+
+#include <math.h>
+
+enum {
+    BASELINE_FEWEST_RUNS = 3,
+    BASELINE_MOST_RUNS = 9,
+    /* The final figure is the headline, so it gets more pairs than a clear gain needs. */
+    FINAL_FEWEST_PAIRS = 10,
+};
+
+static const double BASELINE_SLICE_NS = 5e9;
+static const double COMPARISON_SLICE_NS = 60e9;
+static const double DEFAULT_TIMEOUT_NS = 600e9;
+static const double SHORTEST_TIMEOUT_NS = 30e9;
+
+/* Unless the user gave one, a patch that hangs is not waited for ten minutes when the baseline
+ * takes a second. */
+static double run_timeout_ns(const Session *session)
+{
+    const double wall_ns = session->baseline->wall_ns;
+    if (session->rules.run_timeout_ns != 0) {
+        return session->rules.run_timeout_ns;
+    }
+    if (isnan(wall_ns)) {
+        return DEFAULT_TIMEOUT_NS;
+    }
+    return fmax(3 * wall_ns, CLAMP(20 * wall_ns, SHORTEST_TIMEOUT_NS, DEFAULT_TIMEOUT_NS));
+}
+
+static double timeout_ns(const Session *session, const Revision *revision, Purpose purpose)
+{
+    if (purpose == PURPOSE_VERIFY && revision == session->baseline) {
+        return session->rules.build_timeout_ns;
+    }
+    if (purpose == PURPOSE_VERIFY) {
+        const double usual_ns = session->baseline->work[PURPOSE_VERIFY].busy_ns;
+        return fmax(10 * usual_ns, fmax(run_timeout_ns(session), SHORTEST_TIMEOUT_NS));
+    }
+    if (purpose == PURPOSE_TRACE) {
+        return fmax(5 * run_timeout_ns(session), 4 * SHORTEST_TIMEOUT_NS);
+    }
+    return run_timeout_ns(session);
+}
+
+static Step order(const Session *session, const Revision *revision, Purpose purpose)
+{
+    Plan plan = {
+        .timeout_ns = (uint64_t)fmin(timeout_ns(session, revision, purpose), 1e18),
+        .warm_up = !revision->work[purpose].warm,
+    };
+    if (purpose == PURPOSE_BASELINE) {
+        plan.min_rounds = BASELINE_FEWEST_RUNS;
+        plan.max_rounds = BASELINE_MOST_RUNS;
+        plan.slice_ns = (uint64_t)BASELINE_SLICE_NS;
+    }
+    return (Step){.kind = STEP_ORDER, .revision = revision, .purpose = purpose, .plan = plan};
+}
+
+Step work_fail_session(const Session *session, const Work *work, const char *what)
+{
+    return (Step){.kind = STEP_FINISH,
+                  .status = SESSION_FAILED,
+                  .detail = arena_printf(session->arena, "%s: %s", what, work->detail)};
+}
+
+static Step stop_on_agent_trouble(const Session *session, const Work *work)
+{
+    if (work->status != WORK_FAILED || work->failure != FAILURE_AGENT) {
+        return STAGE_OVER;
+    }
+    return work_fail_session(session, work, "An agent could not do its task");
+}
+
+Step work_attempt(const Session *session, const Revision *revision, Purpose purpose)
+{
+    const Work *work = &revision->work[purpose];
+    return work->status == WORK_NONE ? order(session, revision, purpose)
+                                     : stop_on_agent_trouble(session, work);
+}
+
+Step work_require(const Session *session, const Revision *revision, Purpose purpose,
+                  const char *what)
+{
+    FIRST(work_attempt(session, revision, purpose));
+    const Work *work = &revision->work[purpose];
+    return work->status == WORK_FAILED ? work_fail_session(session, work, what) : STAGE_OVER;
+}
+
+Decision work_decision(const Session *session, Purpose purpose)
+{
+    Decision decision = session->rules.decision;
+    if (purpose == PURPOSE_FINAL) {
+        decision.min_pairs = MIN(FINAL_FEWEST_PAIRS, decision.max_pairs);
+    }
+    return decision;
+}
+
+const char *work_describe_verdict(const Session *session, Purpose purpose, const Verdict *verdict)
+{
+    const Decision decision = work_decision(session, purpose);
+    return arena_keep(session->arena, verdict_describe(&decision, verdict), g_free);
+}
+
+Step work_more_pairs(const Session *session, const Revision *revision, Purpose purpose,
+                     unsigned count)
+{
+    Step step = order(session, revision, purpose);
+    const double left_ns = purpose == PURPOSE_FINAL ? INFINITY : session->budget_left_ns;
+    step.plan.min_rounds = 1;
+    step.plan.max_rounds = count;
+    step.plan.slice_ns = (uint64_t)CLAMP(left_ns, 0, COMPARISON_SLICE_NS);
+    return step;
+}
+
+Step work_compare(const Session *session, const Revision *revision, Purpose purpose,
+                  Verdict *verdict)
+{
+    const Work *work = &revision->work[purpose];
+    if (work->status == WORK_FAILED) {
+        return stop_on_agent_trouble(session, work);
+    }
+    const Decision decision = work_decision(session, purpose);
+    size_t count = 0;
+    const Pair *pairs = session_pairs(session, work, &count);
+    *verdict = verdict_judge(&decision, pairs, count);
+    if (verdict->kind == VERDICT_UNDECIDED) {
+        const unsigned most = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));
+        Step step = work_more_pairs(session, revision, purpose, most > count ? most - count : 1);
+        step.plan.until_verdict = true;
+        step.plan.decision = decision;
+        return step;
+    }
+    if (work->recorded) {
+        return STAGE_OVER;
+    }
+    return (Step){
+        .kind = STEP_RECORD, .revision = revision, .purpose = purpose, .verdict = *verdict};
+}
+
+Step work_trace(const Session *session, const Revision *revision)
+{
+    FIRST(work_attempt(session, revision, PURPOSE_TRACE_BUILD));
+    const Work *build = &revision->work[PURPOSE_TRACE_BUILD];
+    if (build->status == WORK_FAILED || build->untraceable != NULL) {
+        return STAGE_OVER;
+    }
+    return work_attempt(session, revision, PURPOSE_TRACE);
+}
+
+const char *work_trace_problem(const Session *session, const Revision *revision)
+{
+    const Work *build = &revision->work[PURPOSE_TRACE_BUILD];
+    const Work *trace = &revision->work[PURPOSE_TRACE];
+    if (trace->status == WORK_DONE) {
+        return NULL;
+    }
+    if (build->status == WORK_FAILED) {
+        return arena_printf(session->arena, "the trace build failed: %s", build->detail);
+    }
+    if (trace->status == WORK_FAILED) {
+        return arena_printf(session->arena, "tracing failed: %s", trace->detail);
+    }
+    return build->untraceable != NULL ? build->untraceable : "it was not traced";
+}

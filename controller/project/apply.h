@@ -1,0 +1,12 @@
+/* Applies a patch to a commit in the mirror, however the patch was made: by git diff, git
+ * format-patch or diff -u, from the repository's top or from the project's folder, against the
+ * baseline or against later work. */
+#pragma once
+
+#include "project/mirror.h"
+
+/* The resulting tree. `onto` is a commit or a tree, and `folder` the project's.
+ * A patch that does not apply is ERROR_INPUT, with the reason as a sentence. So is one that
+ * reaches into a submodule or an LFS file, which the result branch could not carry. */
+char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GBytes *patch,
+                  GError **error);

@@ -1,0 +1,24 @@
+/* What a patch says of itself, in the message before its diff. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#define PATCH_MAX_BYTES (8U * 1000 * 1000)
+
+typedef struct {
+    const char *title;    /* its subject, else its first line; NULL if it has no message */
+    const char *body;     /* the rest of the message, without the lines below; may be empty */
+    GPtrArray *targets;   /* from `Target:` lines; ended by NULL, which `len` does not count */
+    double expected_gain; /* from `Expected-Gain:`; NaN without one, or if it is no percentage */
+    const char *problem;  /* a line that was not understood, or NULL */
+} PatchMessage;
+
+/* Any bytes will do. The arena owns the result. */
+PatchMessage patch_read_message(Arena *arena, GBytes *patch);
+
+/* Adds the names in "f, Map<K, V>::get" to `targets`, on one line each. */
+void patch_add_targets(Arena *arena, GPtrArray *targets, const char *names);
+
+/* "01-cache_size.patch" gives "Cache size". */
+const char *patch_title_from_name(Arena *arena, const char *file_name);

@@ -1,0 +1,188 @@
+#include "project/protect.h"
+
+#include "base/arena.h"
+#include "project/changes.h"
+#include "project/shell_paths.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum {
+    MOST_LINK_HOPS = 8
+};
+
+typedef struct {
+    const char *pattern; /* from the repository's top, without a leading slash */
+    const char *why;
+    bool spares_code; /* a folder that a run is given may also hold the program's source */
+} Guard;
+
+static bool parts_match(char *const *pattern, char *const *path)
+{
+    if (*pattern == NULL) {
+        return true; /* a folder covers all that it holds */
+    }
+    if (g_str_equal(*pattern, "**")) {
+        return parts_match(pattern + 1, path) || (*path != NULL && parts_match(pattern, path + 1));
+    }
+    return *path != NULL && (g_str_equal(*pattern, *path) || fnmatch(*pattern, *path, 0) == 0) &&
+           parts_match(pattern + 1, path + 1);
+}
+
+static bool covers(const char *pattern, const char *path)
+{
+    g_auto(GStrv) pattern_parts = g_strsplit(pattern, "/", -1);
+    g_auto(GStrv) path_parts = g_strsplit(path, "/", -1);
+    return parts_match(pattern_parts, path_parts);
+}
+
+static const char *from_top(Arena *arena, const char *folder, const char *path)
+{
+    g_autofree char *base = g_strconcat("/", folder, NULL);
+    g_autofree char *absolute = g_canonicalize_filename(path, base);
+    return arena_text(arena, absolute + 1);
+}
+
+/* As in .gitignore, a wildcard without a slash, such as *.lua, holds at any depth. */
+static const char *user_pattern(Arena *arena, const Pb__Config *config, const char *glob)
+{
+    const bool any_depth = strchr(glob, '/') == NULL && strpbrk(glob, "*?[") != NULL;
+    return from_top(arena, config->folder, any_depth ? arena_printf(arena, "**/%s", glob) : glob);
+}
+
+static void add_guard(GArray *guards, const char *pattern, const char *why, bool spares_code)
+{
+    const Guard guard = {pattern, why, spares_code};
+    g_array_append_val(guards, guard);
+}
+
+static void guard_named(Arena *arena, GArray *guards, const Pb__Config *config, const char *key,
+                        const char *command)
+{
+    g_auto(GStrv) paths = shell_paths(command != NULL ? command : "");
+    const char *why = arena_printf(arena, "`%s` names it", key);
+    for (char **path = paths; *path != NULL; path++) {
+        const char *pattern = from_top(arena, config->folder, *path);
+        /* "." or "*" would protect the whole project, which a command only runs in. */
+        if (!covers(pattern, from_top(arena, config->folder, config->file_name))) {
+            add_guard(guards, pattern, why, g_str_has_prefix(key, "benchmark."));
+        }
+    }
+}
+
+static GArray *configured_guards(Arena *arena, const Pb__Config *config)
+{
+    GArray *guards = arena_vector(arena, sizeof(Guard));
+    add_guard(guards, from_top(arena, config->folder, config->file_name),
+              "it is the session's config", false);
+    for (size_t i = 0; i < config->n_protect; i++) {
+        add_guard(guards, user_pattern(arena, config, config->protect[i]),
+                  arena_printf(arena, "`protect` has %s", config->protect[i]), false);
+    }
+    const Pb__Benchmark *benchmark = config->benchmark;
+    guard_named(arena, guards, config, "benchmark.run", benchmark->run);
+    guard_named(arena, guards, config, "benchmark.trace_run", benchmark->trace_run);
+    guard_named(arena, guards, config, "benchmark.prepare", benchmark->prepare);
+    guard_named(arena, guards, config, "behavior.verify", config->behavior->verify);
+    for (size_t i = 0; i < benchmark->n_env; i++) {
+        guard_named(arena, guards, config, "benchmark.env",
+                    arena_keep(arena, g_shell_quote(benchmark->env[i]->value), g_free));
+    }
+    return guards;
+}
+
+/* What follows the link in a guarded path that leads through it: "" if the link itself is
+ * guarded, NULL if the guard has nothing to do with it. */
+static const char *rest_after_link(const Guard *guard, const char *link)
+{
+    if (covers(guard->pattern, link)) {
+        return "";
+    }
+    const size_t length = strlen(link);
+    return g_str_has_prefix(guard->pattern, link) && guard->pattern[length] == '/'
+               ? guard->pattern + length
+               : NULL;
+}
+
+static bool follow_link(Arena *arena, GArray *guards, guint first, guint end, const Mirror *mirror,
+                        const GitEntry *link, GError **error)
+{
+    for (guint i = first; i < end; i++) {
+        const Guard guard = g_array_index(guards, Guard, i);
+        const char *rest = rest_after_link(&guard, link->path);
+        if (rest == NULL) {
+            continue;
+        }
+        g_autofree char *target =
+            git_text(mirror->git, ARGV("cat-file", "blob", link->object), NULL, error);
+        if (target == NULL) {
+            return false;
+        }
+        g_autofree char *folder = g_path_get_dirname(link->path);
+        if (!g_path_is_absolute(target)) {
+            add_guard(guards, from_top(arena, folder, arena_printf(arena, "%s%s", target, rest)),
+                      arena_printf(arena, "the link %s leads to it, and %s", link->path, guard.why),
+                      guard.spares_code);
+        }
+    }
+    return true;
+}
+
+static bool follow_links(Arena *arena, GArray *guards, const Mirror *mirror, GError **error)
+{
+    g_autoptr(GArray) entries = git_list_tree(mirror->git, mirror->baseline, error);
+    if (entries == NULL) {
+        return false;
+    }
+    for (guint hop = 0, first = 0; hop < MOST_LINK_HOPS && first < guards->len; hop++) {
+        const guint end = guards->len;
+        for (guint i = 0; i < entries->len; i++) {
+            const GitEntry *entry = &g_array_index(entries, GitEntry, i);
+            if (entry->mode == GIT_MODE_LINK &&
+                !follow_link(arena, guards, first, end, mirror, entry, error)) {
+                return false;
+            }
+        }
+        first = end;
+    }
+    return true;
+}
+
+static const char *why_protected(Arena *arena, const GArray *guards, const Pb__Config *config,
+                                 const char *path)
+{
+    for (size_t i = 0; i < config->n_unprotect; i++) {
+        if (covers(user_pattern(arena, config, config->unprotect[i]), path)) {
+            return NULL;
+        }
+    }
+    for (guint i = 0; i < guards->len; i++) {
+        const Guard *guard = &g_array_index(guards, Guard, i);
+        const bool spared =
+            guard->spares_code && changes_is_code(path) && !g_str_equal(guard->pattern, path);
+        if (!spared && rest_after_link(guard, path) != NULL) {
+            return guard->why;
+        }
+    }
+    return NULL;
+}
+
+bool protect_check(const Mirror *mirror, const Pb__Config *config, const char *const *paths,
+                   GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    GArray *guards = configured_guards(arena, config);
+    if (!follow_links(arena, guards, mirror, error)) {
+        return false;
+    }
+    for (; *paths != NULL; paths++) {
+        const char *why = why_protected(arena, guards, config, *paths);
+        if (why != NULL) {
+            return error_set(error, ERROR_INPUT,
+                             "The patch changes %s, which is protected: %s. To allow that, list "
+                             "it under `unprotect`.",
+                             *paths, why);
+        }
+    }
+    return true;
+}

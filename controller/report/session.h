@@ -1,0 +1,23 @@
+/* Sessions for people. Each function takes the JSON that the command prints under --json.
+ * `width` comes from terminal_width. */
+#pragma once
+
+#include "base/json.h"
+
+/* Baseline, Final, Target, Improvement and Status, and what it is doing now. */
+void session_write_status(const json_t *session, size_t width, GString *out);
+
+/* The status, then what became of each hypothesis, the open leads, notes and artifacts. */
+void session_write_summary(const json_t *session, size_t width, GString *out);
+
+/* The Markdown record that is kept on the result branch. */
+void session_write_record(const json_t *session, GString *out);
+
+/* These take arrays. */
+void session_write_list(const json_t *sessions, size_t width, GString *out);
+void session_write_hypotheses(const json_t *hypotheses, size_t width, GString *out);
+void session_write_tasks(const json_t *tasks, size_t width, GString *out);
+void session_write_artifacts(const json_t *artifacts, size_t width, GString *out);
+
+/* All about one hypothesis but its patch. */
+void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *out);

@@ -1,0 +1,1 @@
+folder_library(store loop wire PkgConfig::libpq PkgConfig::libsodium)

@@ -1,0 +1,71 @@
+#include "store/documents.h"
+
+#include "base/embedded.h"
+#include "store/db.h"
+
+#include <inttypes.h>
+
+extern const EmbeddedFile store_files[];
+
+#define ARRAY_OF(rows, order)                                                                      \
+    "SELECT coalesce(json_agg(r ORDER BY " order "), '[]') AS document FROM (" rows ") r"
+#define OBJECT_OF(row) "SELECT to_json(r) AS document FROM (" row ") r"
+
+static Rows query_document(Txn *txn, const Pb__Show *request)
+{
+    const Param session = db_text(request->session);
+    const Param number = db_integer((int64_t)MIN(request->number, (uint64_t)INT64_MAX));
+    switch (request->topic) {
+    case PB__SHOW__TOPIC__SESSIONS:
+        return db_query(txn, ARRAY_OF("SELECT * FROM perfctl.sessions WHERE kind = 'optimize'",
+                                      "created_at DESC"));
+    case PB__SHOW__TOPIC__SESSION:
+        return db_query(txn, embedded_text(store_files, "documents/session.sql"), session);
+    case PB__SHOW__TOPIC__HYPOTHESIS:
+        return db_query(
+            txn,
+            OBJECT_OF("SELECT v.*, encode(h.patch, 'base64') AS patch_base64,"
+                      "  ARRAY(SELECT id FROM task t JOIN revision r"
+                      "            ON (r.session, r.number) = (t.session, t.revision)"
+                      "        WHERE t.session = $1"
+                      "          AND (r.hypothesis = $2::bigint OR r.number = h.revision)"
+                      "        ORDER BY id) AS tasks "
+                      "FROM perfctl.hypotheses v JOIN hypothesis h USING (session, number) "
+                      "WHERE session = $1 AND number = $2::bigint"),
+            session, number);
+    case PB__SHOW__TOPIC__HYPOTHESES:
+        return db_query(txn,
+                        ARRAY_OF("SELECT * FROM perfctl.hypotheses WHERE session = $1", "number"),
+                        session);
+    case PB__SHOW__TOPIC__TASKS:
+        return db_query(txn, ARRAY_OF("SELECT * FROM perfctl.tasks WHERE session = $1", "id"),
+                        session);
+    case PB__SHOW__TOPIC__TASK:
+        return db_query(txn,
+                        OBJECT_OF("SELECT v.*, t.log FROM perfctl.tasks v JOIN task t USING (id) "
+                                  "WHERE id = $1"),
+                        number);
+    case PB__SHOW__TOPIC__ARTIFACTS:
+        return db_query(txn, ARRAY_OF("SELECT * FROM artifact WHERE session = $1", "name"),
+                        session);
+    default:
+        return db_query(
+            txn, ARRAY_OF("SELECT * FROM perfctl.runs WHERE session = $1", "started_at"), session);
+    }
+}
+
+const char *documents_show(Txn *txn, Arena *arena, const Pb__Show *request)
+{
+    Rows row = query_document(txn, request);
+    if (rows_next(&row)) {
+        return arena_text(arena, rows_text(&row, "document"));
+    }
+    if (request->topic == PB__SHOW__TOPIC__SESSION) {
+        error_set(txn_error(txn), ERROR_INPUT, "there is no such session; see `perfctl list`");
+        return NULL;
+    }
+    const char *thing = request->topic == PB__SHOW__TOPIC__TASK ? "task" : "hypothesis";
+    error_set(txn_error(txn), ERROR_INPUT, "there is no %s %" PRIu64 "; see `perfctl %s list`",
+              thing, request->number, thing);
+    return NULL;
+}

@@ -1,0 +1,22 @@
+SELECT to_json(document) AS document
+FROM (
+    SELECT s.*,
+           (SELECT coalesce(json_agg(h ORDER BY h.number), '[]')
+            FROM perfctl.hypotheses h WHERE h.session = s.session) AS hypotheses,
+           (SELECT coalesce(json_object_agg(a.name, a.path ORDER BY a.name), '{}')
+            FROM artifact a WHERE a.session = s.session AND a.path IS NOT NULL) AS artifacts,
+           (SELECT coalesce(json_agg(c ORDER BY c.rank), '[]')
+            FROM perfctl.profile_categories c
+            WHERE c.session = s.session AND c.hypothesis IS NULL) AS profile,
+           (SELECT coalesce(json_agg(c ORDER BY c.rank), '[]')
+            FROM perfctl.profile_categories c
+            WHERE c.session = s.session AND c.hypothesis IS NOT NULL
+              AND c.commit = s.best_commit) AS final_profile,
+           (SELECT coalesce(json_agg(e.text ORDER BY e.id), '[]')
+            FROM event e WHERE e.session = s.session AND e.kind <> 'progress') AS notes,
+           (SELECT t.label FROM task t
+            WHERE t.session = s.session AND t.status IN ('queued', 'running')
+            ORDER BY t.id LIMIT 1) AS activity
+    FROM perfctl.sessions s
+    WHERE s.session = $1
+) document

@@ -1,0 +1,60 @@
+/* Hypotheses' rows. "The trial" means those of a session whose status is testing. */
+#pragma once
+
+#include "loop/leads.h"
+#include "loop/session.h"
+#include "store/store.h"
+
+/* A hypothesis with a patch. */
+typedef struct {
+    int number;
+    const char *title;
+    const char *file_name; /* or NULL */
+    GBytes *patch;
+    const char *const *targets; /* ended by NULL */
+    double stated_gain;         /* or NaN */
+    bool applies;               /* when it was last ranked; then its targets are known too */
+} Proposal;
+
+/* The number of the one that was added with `fingerprint`, or 0. */
+int hypotheses_find(Txn *txn, const char *session, const char *fingerprint);
+
+/* Gives its number. */
+int hypotheses_add(Txn *txn, const char *session, const Proposal *proposal, const char *fingerprint,
+                   bool insisted);
+
+Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int number);
+
+/* Stores `targets`, `applies`, and the gain estimated from the best revision's profile (or NaN). */
+void hypotheses_set_rank(Txn *txn, const char *session, const Proposal *proposal,
+                         double expected_gain);
+
+/* Adds the first `new_count` leads, refreshes those that exist, and drops those not listed. */
+void hypotheses_set_leads(Txn *txn, const char *session, const GArray *leads, size_t new_count);
+
+/* Adds one to the trial, on a new candidate. */
+void hypotheses_start_trial(Txn *txn, const char *session, int number, int revision);
+
+/* Starts the trial of one, and of all that share its candidate, again. */
+void hypotheses_resume_trial(Txn *txn, const char *session, int number);
+
+/* Uses up an inconclusive one's retry. */
+void hypotheses_mark_retried(Txn *txn, const char *session, int number);
+
+/* Either time may be NaN. */
+void hypotheses_set_self_times(Txn *txn, const char *session, double before_ns, double after_ns);
+
+void hypotheses_settle_trial(Txn *txn, const char *session, HypothesisStatus status, Reason reason,
+                             const char *detail);
+
+/* The trial's hypotheses are inconclusive again, with the figures that each had alone. */
+void hypotheses_abandon_retry(Txn *txn, const char *session, const char *detail);
+
+/* Rejects one that never became a candidate. */
+void hypotheses_reject(Txn *txn, const char *session, int number, Reason reason,
+                       const char *detail);
+
+/* A person's decisions. Each fails with ERROR_INPUT unless it suits the hypothesis's status.
+ * Dropping gives true if it ended the trial. */
+void hypotheses_approve(Txn *txn, const char *session, int number);
+bool hypotheses_drop(Txn *txn, const char *session, int number);

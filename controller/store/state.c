@@ -1,0 +1,153 @@
+#include "store/state.h"
+
+#include "store/db.h"
+
+#include <math.h>
+
+static const char *kept_text(const Session *session, const Rows *row, const char *column)
+{
+    return arena_text(session->arena, rows_text(row, column));
+}
+
+static void load_runs(Txn *txn, const Session *session, Revision *revision)
+{
+    Rows row = db_query(txn,
+                        "SELECT purpose, side, tps, wall_ns, user_ns + system_ns AS cpu_ns "
+                        "FROM task JOIN run ON run.task = task.id "
+                        "WHERE session = $1 AND revision = $2 AND NOT retired"
+                        "  AND NOT warm_up AND set_aside IS NULL ORDER BY task.id, sequence",
+                        db_text(session->id), db_integer(revision->number));
+    while (rows_next(&row)) {
+        const Work *work = &revision->work[names_find(purpose_names, rows_text(&row, "purpose"))];
+        const ClockRun run = {rows_real(&row, "tps"), rows_real(&row, "wall_ns"),
+                              rows_real(&row, "cpu_ns")};
+        g_array_append_val(work->runs[rows_integer(&row, "side")], run);
+    }
+}
+
+/* Adds the next finished task to the work of its purpose. */
+static void add_task(const Session *session, Work *work, const Rows *row)
+{
+    work->warm = rows_bool(row, "done");
+    work->recorded = rows_bool(row, "recorded");
+    if (rows_text(row, "failure") != NULL) {
+        work->status = WORK_FAILED;
+        work->failure = (FailureKind)names_find(failure_names, rows_text(row, "failure"));
+        work->failed_side = (Side)rows_integer(row, "failed_side");
+        work->detail = kept_text(session, row, "detail");
+    } else if (work->warm && work->status != WORK_FAILED) {
+        work->status = WORK_DONE;
+        work->busy_ns += rows_real(row, "busy_ns");
+        work->identity = kept_text(session, row, "identity");
+        work->clean = rows_bool(row, "clean");
+        work->untraceable = kept_text(session, row, "untraceable");
+    }
+}
+
+static void load_work(Txn *txn, const Session *session, Revision *revision)
+{
+    Rows row = db_query(txn,
+                        "SELECT purpose, status = 'done' AS done, failure, failed_side, detail,"
+                        "       busy_ns, identity, clean, untraceable,"
+                        "       verdict IS NOT NULL AS recorded "
+                        "FROM task LEFT JOIN comparison USING (session, revision, purpose) "
+                        "WHERE session = $1 AND revision = $2 AND NOT retired ORDER BY id",
+                        db_text(session->id), db_integer(revision->number));
+    while (rows_next(&row)) {
+        add_task(session, &revision->work[names_find(purpose_names, rows_text(&row, "purpose"))],
+                 &row);
+    }
+    load_runs(txn, session, revision);
+}
+
+static void load_revision(Txn *txn, const Session *session, Revision *revision)
+{
+    Rows row = db_query(txn,
+                        "SELECT parent, commit, changes_run_files, tps, wall_ns, surveyed,"
+                        "       movement, targets_fell "
+                        "FROM revision WHERE session = $1 AND number = $2",
+                        db_text(session->id), db_integer(revision->number));
+    if (rows_next(&row)) {
+        revision->parent = (int)rows_integer(&row, "parent");
+        revision->commit = kept_text(session, &row, "commit");
+        revision->changes_run_files = rows_bool(&row, "changes_run_files");
+        revision->tps = rows_real(&row, "tps");
+        revision->wall_ns = rows_real(&row, "wall_ns");
+        revision->surveyed = rows_bool(&row, "surveyed");
+        revision->movement = kept_text(session, &row, "movement");
+        revision->targets_fell = rows_bool(&row, "targets_fell");
+    }
+    load_work(txn, session, revision);
+}
+
+static void load_hypotheses(Txn *txn, Session *session)
+{
+    Rows row = db_query(
+        txn,
+        "SELECT h.number, title, status, coalesce(stated_gain, expected_gain) AS expected_gain,"
+        "       ranked_on = $2 AS ranked, v.parent = $2 AS has_candidate, h.revision, c.gain,"
+        "       applies, insisted, approved, retried "
+        "FROM hypothesis h "
+        "LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision) "
+        "LEFT JOIN comparison c"
+        "    ON (c.session, c.revision, c.purpose) = (h.session, h.revision, 'compare') "
+        "WHERE h.session = $1 AND patch IS NOT NULL"
+        "  AND status IN ('pending', 'testing', 'inconclusive') ORDER BY h.number",
+        db_text(session->id), db_integer(session->best->number));
+    while (rows_next(&row)) {
+        const Hypothesis hypothesis = {
+            .number = (int)rows_integer(&row, "number"),
+            .title = kept_text(session, &row, "title"),
+            .status =
+                (HypothesisStatus)names_find(hypothesis_status_names, rows_text(&row, "status")),
+            .expected_gain = rows_real(&row, "expected_gain"),
+            .ranked = rows_bool(&row, "ranked"),
+            .has_candidate = rows_bool(&row, "has_candidate"),
+            .applies = rows_bool(&row, "applies"),
+            .gain = rows_real(&row, "gain"),
+            .insisted = rows_bool(&row, "insisted"),
+            .approved = rows_bool(&row, "approved"),
+            .retried = rows_bool(&row, "retried"),
+        };
+        g_array_append_val(session->hypotheses, hypothesis);
+        if (hypothesis.status == HYPOTHESIS_TESTING && session->candidate == NULL) {
+            session->candidate = session_new_revision(session, (int)rows_integer(&row, "revision"));
+            load_revision(txn, session, session->candidate);
+        }
+    }
+}
+
+Session *state_load(Txn *txn, const char *id)
+{
+    Session *session = session_new(id);
+    Rows row = db_query(txn,
+                        "SELECT kind = 'compare' AS compares, status, target_tps, target_gain,"
+                        "       spend_until_ns - spent_ns - running_ns(session) AS budget_left_ns,"
+                        "       best, interventions, edition > published AS unpublished,"
+                        "       EXISTS (SELECT FROM task WHERE task.session = $1"
+                        "               AND task.status IN ('queued', 'running')) AS busy "
+                        "FROM session WHERE id = $1",
+                        db_text(id));
+    if (!rows_next(&row)) {
+        error_set(txn_error(txn), ERROR_INPUT, "there is no session %s", id);
+        return session;
+    }
+    session->kind = rows_bool(&row, "compares") ? SESSION_COMPARE : SESSION_OPTIMIZE;
+    session->status = (SessionStatus)names_find(session_status_names, rows_text(&row, "status"));
+    session->target_tps = rows_real(&row, "target_tps");
+    session->target_gain = rows_real(&row, "target_gain");
+    session->budget_left_ns = fmin(rows_real(&row, "budget_left_ns"), INFINITY);
+    session->interventions = rows_integer(&row, "interventions");
+    session->unpublished = rows_bool(&row, "unpublished");
+    session->busy = rows_bool(&row, "busy");
+    if (session->busy) {
+        return session;
+    }
+    load_revision(txn, session, session->baseline);
+    if (rows_integer(&row, "best") != 0) {
+        session->best = session_new_revision(session, (int)rows_integer(&row, "best"));
+        load_revision(txn, session, session->best);
+    }
+    load_hypotheses(txn, session);
+    return session;
+}
