@@ -125,3 +125,13 @@ const char *text_nearest(const char *word, const char *const *choices)
     }
     return nearest;
 }
+
+bool text_matches_glob(const char *glob, const char *text)
+{
+    if (g_utf8_validate(glob, -1, NULL) && g_utf8_validate(text, -1, NULL)) {
+        return g_pattern_match_simple(glob, text);
+    }
+    g_autofree char *valid_glob = text_printable(glob, -1);
+    g_autofree char *valid_text = text_printable(text, -1);
+    return g_pattern_match_simple(valid_glob, valid_text);
+}

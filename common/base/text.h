@@ -22,3 +22,6 @@ char *text_decode(const char *data, size_t length, GError **error);
 
 /* The one of `choices` (ended by NULL) that `word` may be a misspelling of, or NULL. */
 const char *text_nearest(const char *word, const char *const *choices);
+
+/* Whether a glob with * and ? fits all of the text. Unlike GLib's, it is safe on invalid UTF-8. */
+bool text_matches_glob(const char *glob, const char *text);

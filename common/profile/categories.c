@@ -1,5 +1,6 @@
 #include "profile/categories.h"
 
+#include "base/text.h"
 #include "profile/builtin_categories.h"
 #include "profile/names.h"
 
@@ -90,7 +91,7 @@ static const char *user_category(const Categories *categories, const Function *f
     for (unsigned i = 0; categories != NULL && i < categories->rules->len; i++) {
         const Rule *rule = &g_array_index(categories->rules, Rule, i);
         if (name_matches(rule->pattern, function->normalized) ||
-            g_pattern_match_simple(rule->pattern, function->symbol)) {
+            text_matches_glob(rule->pattern, function->symbol)) {
             return rule->name;
         }
     }

@@ -1,5 +1,6 @@
 #include "profile/names.h"
 
+#include "base/text.h"
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -205,7 +206,7 @@ static bool ends_path(const char *wanted, const char *path)
 {
     bool is_glob = strpbrk(wanted, "*?") != NULL;
     for (const char *tail = path;; tail += 2) {
-        if (is_glob ? g_pattern_match_simple(wanted, tail) : g_str_equal(wanted, tail)) {
+        if (is_glob ? text_matches_glob(wanted, tail) : g_str_equal(wanted, tail)) {
             return true;
         }
         tail = strstr(tail, "::");
@@ -240,7 +241,7 @@ static bool ends_trait_path(const char *wanted, const char *normalized)
 
 bool name_matches(const char *wanted, const char *normalized)
 {
-    if (g_pattern_match_simple(wanted, normalized)) {
+    if (text_matches_glob(wanted, normalized)) {
         return true;
     }
     g_autofree char *demangled = name_demangle(wanted);

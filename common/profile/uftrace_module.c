@@ -1,6 +1,7 @@
 #include "profile/uftrace_module.h"
 
 #include "base/files.h"
+#include "base/text.h"
 #include "profile/binary.h"
 
 #include <string.h>
@@ -41,7 +42,7 @@ static char *read_saved(const Recording *recording, const Module *module, const 
     g_auto(GStrv) names = files_list(recording->folder, NULL);
     for (GStrv name = names; name != NULL && *name != NULL; name++) {
         g_autofree char *text =
-            g_pattern_match_simple(pattern, *name) ? recording_read_text(recording, *name) : NULL;
+            text_matches_glob(pattern, *name) ? recording_read_text(recording, *name) : NULL;
         if (text != NULL && describes(text, module)) {
             return g_steal_pointer(&text);
         }

@@ -1,5 +1,6 @@
 #include "profile/uftrace_payloads.h"
 
+#include "base/text.h"
 #include "profile/names.h"
 
 #include <fnmatch.h>
@@ -115,7 +116,7 @@ static void add_field(GArray *fields, const char *spec, bool is_exact)
 
 static bool is_spec(const char *word)
 {
-    return g_pattern_match_simple("arg?*", word) || g_pattern_match_simple("fparg?*", word) ||
+    return text_matches_glob("arg?*", word) || text_matches_glob("fparg?*", word) ||
            g_str_has_prefix(word, "retval");
 }
 

@@ -1,6 +1,7 @@
 #include "profile/uftrace_tasks.h"
 
 #include "base/files.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <linux/perf_event.h>
@@ -310,7 +311,7 @@ static void read_listed_file(Tasks *tasks, const Recording *recording, const cha
     g_autofree char *calls_name = g_strdup_printf("%u.dat", tid);
     if (g_str_equal(name, calls_name)) {
         g_ptr_array_add(tasks->recorded, task_of(tasks, tid));
-    } else if (g_pattern_match_simple("perf-cpu*.dat", name)) {
+    } else if (text_matches_glob("perf-cpu*.dat", name)) {
         read_perf_file(tasks, recording, name);
     }
 }

@@ -95,6 +95,12 @@ def test_colors_follow_categories(tmp_path):
     assert text_of(picture, "legend").startswith("65.0% Mine <1> 30.0% Allocation")
 
 
+def test_category_patterns_match_names_that_are_not_utf8(tmp_path):
+    (tmp_path / "perfctl.yaml").write_text("categories:\n  Mine: ['*_verify']\n")
+    picture = draw(tmp_path, b"a\xfd 1\nb\xfd_verify 3\n")
+    assert text_of(picture, "legend").startswith("75.0% Mine")
+
+
 def test_names_stay_text(tmp_path):
     stacks = "".join(f"main;{name} 1\n" for name in ODD_NAMES).encode()
     found = by_name(draw(tmp_path, stacks + b"main;a\x01\x1b\xff\xef\xbf\xbf 1\n"))
