@@ -52,7 +52,8 @@ size_t number_find_end(const char *text, size_t length, size_t position)
                                       : joint_ahead(JOINTS, next, length - position) +
                                             joint_ahead(SEPARATORS, next, length - position);
     }
-    const bool multiple = position < length && memchr(MULTIPLES, text[position], 4) != NULL &&
+    const bool multiple = position < length && text[position] != '\0' &&
+                          strchr(MULTIPLES, text[position]) != NULL &&
                           (position + 1 == length || !g_ascii_isalnum(text[position + 1]));
     return position + multiple;
 }
@@ -104,17 +105,19 @@ static bool normalize(GString *mantissa, char decimal)
         if (g_ascii_isdigit(*next)) {
             mantissa->str[kept++] = *next;
             group++;
-        } else if (in_fraction || (*next == decimal && grouped && group != 3)) {
-            return false;
-        } else if (*next == decimal) {
-            mantissa->str[kept++] = '.';
-            in_fraction = true;
-        } else if (group < (grouped ? 2 : 1) || group > 3) {
-            return false;
-        } else {
-            grouped = true;
-            group = 0;
+            continue;
         }
+        const bool ends_a_group =
+            *next == decimal ? !grouped || group == 3 : group >= (grouped ? 2 : 1) && group <= 3;
+        if (in_fraction || !ends_a_group) {
+            return false;
+        }
+        in_fraction = *next == decimal;
+        if (in_fraction) {
+            mantissa->str[kept++] = '.';
+        }
+        grouped = true;
+        group = 0;
     }
     g_string_truncate(mantissa, kept);
     return in_fraction || !grouped || group == 3;

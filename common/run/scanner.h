@@ -12,8 +12,8 @@ Scanner *scanner_new(const GRegex *metric, const GRegex *digest);
 void scanner_free(Scanner *scanner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scanner, scanner_free)
 
-/* An OutputReader. */
-void scanner_read(void *scanner, Stream stream, const char *data, size_t length);
+/* An OutputReader, whose context is the scanner. */
+void scanner_read(void *context, Stream stream, const char *data, size_t length);
 
 /* `reading` gets the match that counts, if there is one, with a value that may be unusable.
  * Fails if a pattern was too costly to match. */

@@ -17,8 +17,9 @@ enum {
 static const double SHOWN = 100;        /* evidence at the 1% level */
 static const double VISIBLE = 2;        /* a mere lean */
 static const double ENOUGH_SHARE = 0.6; /* of the claimed saving */
-/* A timed part of unknown length is taken to be at least this much of the run. */
+/* A timed part of unknown length is taken to be at least this much of the run, and this long. */
 static const double SMALLEST_TIMED_SHARE = 0.05;
+static const double SHORTEST_TIMED_NS = 10e6;
 
 static const char SET_TRANSACTIONS[] = " Set benchmark.transactions for an exact check.";
 
@@ -177,8 +178,9 @@ static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, 
 {
     const Saving any = saving_on(evidence, RUN_CLOCK_WALL, 0);
     if (!shape->declared && any.above < SHOWN) {
-        const double smallest =
-            any.above < VISIBLE ? SMALLEST_TIMED_SHARE * shape->wall_ns * shape->tps : 0;
+        const double shortest_ns = fmax(SMALLEST_TIMED_SHARE * shape->wall_ns,
+                                        fmin(SHORTEST_TIMED_NS, shape->wall_ns / 2));
+        const double smallest = any.above < VISIBLE ? shortest_ns * shape->tps : 0;
         const Saving likely =
             saving_on(evidence, RUN_CLOCK_WALL, fmax(shape->wall.likely, smallest));
         if (falls_short(&likely)) {

@@ -110,7 +110,7 @@ def test_runs_are_prepared_warmed_up_padded_and_ordered_by_the_seed():
 
 @pytest.mark.parametrize("arguments, cause", [
     (["true", "echo oops >&2; exit 7"], "exited with status 7\noops"),
-    (["true", "no-such-program"], "not found"),
+    (["true", "no-such-program"], "exited with status 127"),
     (["true", "kill -SEGV $$"], "SIGSEGV"),
     (["true", "true", "--prepare", "false"], "--prepare `false` exited with status 1"),
     (["echo TPS: 1", "echo done", *TPS], "`echo done` printed nothing that matches"),

@@ -48,7 +48,7 @@ TEST(endings_are_put_in_words)
         {"echo a; echo b >&2; echo c; exit 3", "exited with status 3", "a\nb\nc"},
         {"kill -SEGV $$", "was killed by SIGSEGV", ""},
         {"sh -c 'kill -ABRT $$'; exit $?", "report SIGABRT", ""},
-        {"no-such-program", "exited with status 127", "not found"},
+        {"no-such-program", "exited with status 127", "no-such-program"},
         {"printf '\\033[31mred\\033[0m\\377\\0'", "exited with status 0", "red\\xff\\x00"},
         {"kill -9 0", "was killed by SIGKILL", ""},
     };

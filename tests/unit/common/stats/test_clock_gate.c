@@ -22,9 +22,9 @@ typedef enum {
 /* Times are in ms. The timed part takes 100. */
 typedef struct {
     const char *name;
-    Timed timed;
     double busy_set_up, sleep, random_sleep;
     double printed_gain, true_gain;
+    Timed timed;
     bool moves_work; /* rather than printing a false number */
     bool quiet;
 } Scenario;
