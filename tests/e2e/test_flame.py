@@ -96,8 +96,8 @@ def test_colors_follow_categories(tmp_path):
 
 
 def test_category_patterns_match_names_that_are_not_utf8(tmp_path):
-    (tmp_path / "perfctl.yaml").write_text("categories:\n  Mine: ['*_verify']\n")
-    picture = draw(tmp_path, b"a\xfd 1\nb\xfd_verify 3\n")
+    (tmp_path / "perfctl.yaml").write_text("categories:\n  Mine: ['*_ver?fy']\n")
+    picture = draw(tmp_path, b"a_long_name\xfd 1\nb\xfd_verify 3\n")
     assert text_of(picture, "legend").startswith("75.0% Mine")
 
 
