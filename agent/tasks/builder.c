@@ -120,11 +120,10 @@ static bool build_on(Builder *builder, const Pb__Source *source, const Pb__Sourc
         return false;
     }
     g_autofree char *unchanged = workspace_saved_identity(builder->workspace, parent);
-    if (g_strcmp0(unchanged, builder->identity) == 0) {
-        *doubt = g_strdup("the outputs stayed the same, so the build may have missed a change");
-        return true;
-    }
-    return workspace_save(builder->workspace, source, builder->identity, error);
+    *doubt = g_strcmp0(unchanged, builder->identity) == 0
+                 ? g_strdup("the outputs stayed the same, so the build may have missed a change")
+                 : changes_find_missed(changes, work->tree);
+    return *doubt != NULL || workspace_save(builder->workspace, source, builder->identity, error);
 }
 
 bool builder_build(Builder *builder, const Pb__Source *source, const Pb__Source *parent,

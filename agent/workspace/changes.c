@@ -106,24 +106,33 @@ void changes_free(Changes *changes)
 static bool file_mentions(const char *path, const char *name)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
-    return file != NULL && g_mapped_file_get_length(file) > 0 &&
-           memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), name,
-                  strlen(name)) != NULL;
-}
-
-static bool is_listed_as_dependency(const char *built, const char *path)
-{
-    g_autofree char *name = g_path_get_basename(path);
-    g_autoptr(GPtrArray) files = tree_list(built);
-    for (unsigned i = 0; i < files->len; i++) {
-        if (ends_in(files->pdata[i], dependency_endings)) {
-            g_autofree char *list = g_build_filename(built, files->pdata[i], NULL);
-            if (file_mentions(list, name)) {
-                return true;
-            }
+    const char *text = file != NULL ? g_mapped_file_get_contents(file) : NULL;
+    const char *end = text != NULL ? text + g_mapped_file_get_length(file) : NULL;
+    for (const char *at = text;
+         at != NULL && (at = memmem(at, (size_t)(end - at), name, strlen(name))) != NULL; at++) {
+        if (at == text || !g_ascii_isalnum(at[-1])) {
+            return true;
         }
     }
     return false;
+}
+
+/* When the oldest of the dependency files that list `path` was written; INT64_MAX if none does. */
+static int64_t listed_since_ns(const char *built, const char *path)
+{
+    int64_t oldest_ns = INT64_MAX;
+    g_autofree char *name = g_path_get_basename(path);
+    g_autoptr(GPtrArray) files = tree_list(built);
+    for (unsigned i = 0; i < files->len; i++) {
+        g_autofree char *list = ends_in(files->pdata[i], dependency_endings)
+                                    ? g_build_filename(built, files->pdata[i], NULL)
+                                    : NULL;
+        struct stat status;
+        if (list != NULL && file_mentions(list, name) && stat(list, &status) == 0) {
+            oldest_ns = MIN(oldest_ns, timespec_ns(status.st_mtim));
+        }
+    }
+    return oldest_ns;
 }
 
 char *changes_doubt(const Changes *changes, const char *built)
@@ -140,7 +149,7 @@ char *changes_doubt(const Changes *changes, const char *built)
         const char *path = changes->changed->pdata[i];
         g_autofree char *full = g_build_filename(changes->after, path, NULL);
         if (g_file_test(full, G_FILE_TEST_IS_SYMLINK) ||
-            (!ends_in(path, unit_endings) && !is_listed_as_dependency(built, path))) {
+            (!ends_in(path, unit_endings) && listed_since_ns(built, path) == INT64_MAX)) {
             return g_strdup_printf("%s changed, and no dependency file lists it", path);
         }
     }
@@ -173,6 +182,20 @@ bool changes_apply(const Changes *changes, const char *tree, GError **error)
     /* Otherwise what the build writes at once could look older than its source. */
     g_usleep(FILE_CLOCK_TICK_US);
     return true;
+}
+
+char *changes_find_missed(const Changes *changes, const char *tree)
+{
+    for (unsigned i = 0; i < changes->changed->len; i++) {
+        const char *path = changes->changed->pdata[i];
+        g_autofree char *full = g_build_filename(tree, path, NULL);
+        struct stat status;
+        if (!ends_in(path, unit_endings) && stat(full, &status) == 0 &&
+            listed_since_ns(tree, path) < timespec_ns(status.st_mtim)) {
+            return g_strdup_printf("not everything that uses %s was rebuilt", path);
+        }
+    }
+    return NULL;
 }
 
 bool changes_are_blamed(const Changes *changes, const char *output)

@@ -17,5 +17,8 @@ char *changes_doubt(const Changes *changes, const char *built);
 /* Writes the new and changed files into `tree`, newer than everything there. */
 bool changes_apply(const Changes *changes, const char *tree, GError **error);
 
+/* After building in `tree`: what shows that the build passed over a change, or NULL. */
+char *changes_find_missed(const Changes *changes, const char *tree);
+
 /* Whether a build's output has a compiler's message about one of the changed files. */
 bool changes_are_blamed(const Changes *changes, const char *output);

@@ -87,14 +87,17 @@ static bool mirror_link(const char *from, const char *to, GError **error)
            (symlink(target, to) == 0 || error_set_errno(error, "cannot create %s", to));
 }
 
-static bool remove_extras(const char *from, const char *to, GError **error)
+/* `wanted` is sorted, as files_list gives it. */
+static bool remove_extras(char *const *wanted, const char *folder, GError **error)
 {
-    g_auto(GStrv) names = files_list(to, error);
+    g_auto(GStrv) names = files_list(folder, error);
     for (char **name = names; name != NULL && *name != NULL; name++) {
-        g_autofree char *original = g_build_filename(from, *name, NULL);
-        g_autofree char *copy = g_build_filename(to, *name, NULL);
-        struct stat status;
-        if (lstat(original, &status) != 0 && !files_remove(copy, error)) {
+        while (*wanted != NULL && strcmp(*wanted, *name) < 0) {
+            wanted++;
+        }
+        g_autofree char *extra =
+            g_strcmp0(*wanted, *name) != 0 ? g_build_filename(folder, *name, NULL) : NULL;
+        if (extra != NULL && !files_remove(extra, error)) {
             return false;
         }
     }
@@ -114,12 +117,12 @@ static bool open_folder(const char *path, mode_t mode, GError **error)
 static bool mirror_folder(const char *from, const struct stat *status, const char *to,
                           MirrorOptions options, GError **error)
 {
-    if (!open_folder(to, (status->st_mode & ALLPERMS) | S_IRWXU, error) ||
-        (!options.overlay && !remove_extras(from, to, error))) {
+    g_auto(GStrv) names = files_list(from, error);
+    if (names == NULL || !open_folder(to, (status->st_mode & ALLPERMS) | S_IRWXU, error) ||
+        (!options.overlay && !remove_extras(names, to, error))) {
         return false;
     }
-    g_auto(GStrv) names = files_list(from, error);
-    for (char **name = names; name != NULL && *name != NULL; name++) {
+    for (char **name = names; *name != NULL; name++) {
         g_autofree char *original = g_build_filename(from, *name, NULL);
         g_autofree char *copy = g_build_filename(to, *name, NULL);
         g_autofree char *shared =
@@ -132,8 +135,8 @@ static bool mirror_folder(const char *from, const struct stat *status, const cha
     }
     /* Cargo and make look at the times of folders too. */
     const struct timespec times[] = {status->st_mtim, status->st_mtim};
-    return names != NULL && (utimensat(AT_FDCWD, to, times, 0) == 0 ||
-                             error_set_errno(error, "cannot set the time of %s", to));
+    return utimensat(AT_FDCWD, to, times, 0) == 0 ||
+           error_set_errno(error, "cannot set the time of %s", to);
 }
 
 bool mirror(const char *from, const char *to, MirrorOptions options, GError **error)

@@ -77,6 +77,12 @@ LAB_TEST(header_is_incremental_only_if_the_dependency_files_are_used)
         Pb__BuildResult *build = lab_build(lab, patch, base);
         assert_int_equal(build->clean, unused);
         assert_string_equal(lab_says(lab, patch, build), "2 10");
+
+        patch =
+            lab_patch(lab, base, FILES("value.h", "#define VALUE 3\n", "part.c", PART("VALUE")));
+        build = lab_build(lab, patch, base);
+        assert_int_equal(build->clean, unused);
+        assert_string_equal(lab_says(lab, patch, build), "3 3");
     }
 }
 
