@@ -97,6 +97,10 @@ bool units_parse_number(const char *text, double *value, GError **error)
 
 bool units_parse_count(const char *text, uint64_t *count, GError **error)
 {
+    if (g_regex_match_simple("^\\s*[1-9]\\d{0,2}\\.\\d{3}\\s*$", text, 0, 0)) {
+        return error_set(error, ERROR_INPUT,
+                         "'%s' is ambiguous; write a count without a dot, as in 20000", text);
+    }
     const double value = parse_quantity(text, MULTIPLES, 1);
     if (isnan(value) || fabs(value - round(value)) > 1e-6) {
         return error_set(error, ERROR_INPUT, "'%s' is not a whole number such as 50000 or 50k",

@@ -51,7 +51,10 @@ static void refuse_key(const Section *section, Setting setting)
         g_strv_contains(section->keys, lower) ? lower : text_nearest(lower, section->keys);
     g_autofree char *homes = homes_of(lower);
     g_autofree char *known = g_strjoinv(", ", (char **)section->keys);
-    if (g_strv_contains(sections[0].keys, setting.key)) {
+    if (g_ascii_isdigit(*setting.key) && !setting_is_set(setting)) {
+        setting_fail(setting,
+                     "is not a key; inside { }, a comma ends a value, so leave it out of numbers");
+    } else if (g_strv_contains(sections[0].keys, setting.key)) {
         setting_fail(setting, "is not a key here; `%s` belongs at the top, not indented",
                      setting.key);
     } else if (homes != NULL && nearest != lower) {

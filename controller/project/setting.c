@@ -131,12 +131,25 @@ char *setting_text(Setting setting)
     return text != NULL && *g_strstrip(text) != '\0' ? text : NULL;
 }
 
+/* Taken as one, `protect: a, b` would silently protect nothing. A C++ name may hold a comma. */
+static bool looks_like_several(const Node *value)
+{
+    return value != NULL && value->kind == NODE_TEXT &&
+           g_regex_match_simple("^[^<(]*[,;]\\s|\\*[,;]|\\*\\s+\\S*[*/]|\\n\\s*\\S|^-\\S",
+                                value->text, 0, 0);
+}
+
 char **setting_list(Setting setting, char *(*read)(Setting item), size_t *count)
 {
     const bool is_list = setting.value != NULL && setting.value->kind == NODE_LIST;
     const unsigned length = is_list ? setting.value->count : 1;
     char **items = arena_array(setting_arena(setting), char *, length + 1);
     *count = 0;
+    if (looks_like_several(setting.value)) {
+        setting_fail(setting,
+                     "looks like several values in one; write a list, as in ['a', 'b'], or "
+                     "put the one value in brackets");
+    }
     for (unsigned i = 0; i < length && setting.settings->error == NULL; i++) {
         items[*count] = read(is_list ? setting_at(setting, i) : setting);
         *count += items[*count] != NULL;

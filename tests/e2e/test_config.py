@@ -158,6 +158,11 @@ def test_values_keep_their_spelling(repository):
         "A": "no", "B": "1.10", "C": "010", "D": "null", "E": "", "F": " x "}
 
 
+def test_one_value_may_hold_spaces_and_commas(repository):
+    config = understood(repository, MINIMAL + "protect: my data/**\ncategories:\n  A: map<a, b>*\n")
+    assert (config["protect"], config["categories"]) == (["my data/**"], {"A": ["map<a, b>*"]})
+
+
 def with_run(value):
     return MINIMAL.replace('"{binary} apply-load"', value)
 
@@ -183,6 +188,7 @@ MISTAKES = [
     (in_benchmark("timeout: 600"), 6, "unit"),
     (in_benchmark("timeout: 0"), 6, "cannot be 0"),
     (in_benchmark("transactions: 1,5"), 6, "1,5"),
+    (in_benchmark("transactions: 20.000"), 6, "20000"),
     (in_benchmark("transactions: -1"), 6, "-1"),
     (in_benchmark("transations: 5"), 6, "did you mean `transactions`?"),
     (in_benchmark("Timeout: 5s"), 6, "did you mean `timeout`?"),
@@ -202,6 +208,11 @@ MISTAKES = [
     (MINIMAL.replace("unchecked", "{}"), 6, "behavior: unchecked"),
     (MINIMAL.replace("unchecked", "none"), 6, "behavior: unchecked"),
     (MINIMAL.replace("unchecked", "{digest: '('}"), 6, "behavior.digest"),
+    (MINIMAL + "protect: bench, tests\n", 7, "several values"),
+    (MINIMAL + "protect: bench/** tests/**\n", 7, "several values"),
+    (MINIMAL + "protect:\n  -bench\n  -tests\n", 7, "several values"),
+    (MINIMAL + "categories: {Hashing: '*sha*,*md5*'}\n", 7, "several values"),
+    (MINIMAL + "decision: {max_pairs: 1,000}\n", 7, "a comma ends a value"),
     (MINIMAL + "protect: [*.lua]\n", 7, "quotes around each pattern"),
     (MINIMAL + "protect:\n  - **/x\n", 8, "- '**/x'"),
     (MINIMAL + "protect: [a, b\ntrace: {}\n", 7, "not closed"),
