@@ -7,6 +7,7 @@
 #define PERFCTL_COMMANDS(ROW) \
     /* Projects */ \
     ROW(check_config) \
+    ROW(doctor) \
     \
     /* Sessions */ \
     ROW(start) \
