@@ -1,6 +1,7 @@
 #include "profile/names.h"
 
 #include "base/text.h"
+
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -122,6 +123,14 @@ static void strip_tags(char *name)
     *out = '\0';
 }
 
+/* Whether `at` comes right after C++'s keyword, and not after a word such as "get_operator". */
+static bool follows_operator(const char *name, const char *at)
+{
+    const ptrdiff_t length = strlen("operator");
+    return at - name >= length && g_str_has_prefix(at - length, "operator") &&
+           (at - name == length || at[-length - 1] == ':');
+}
+
 /* "Host::call(int) const" loses its end; "operator()" and "main (app.py)" do not. */
 static void strip_parameters(char *name)
 {
@@ -133,8 +142,7 @@ static void strip_parameters(char *name)
     for (char *at = close; at > name; at--) {
         depth += (*at == ')') - (*at == '(');
         if (depth == 0) {
-            bool is_operator = at - name >= 8 && strncmp(at - 8, "operator", 8) == 0;
-            if (at[-1] != ' ' && at[-1] != ':' && !is_operator) {
+            if (at[-1] != ' ' && at[-1] != ':' && !follows_operator(name, at)) {
                 *at = '\0';
             }
             return;
@@ -201,12 +209,19 @@ char *name_path(const char *normalized)
     return g_string_free(path, false);
 }
 
+/* The star of "Tx::operator*" stands for itself. */
+static bool fits(const char *wanted, const char *text)
+{
+    const char *wildcard = strpbrk(wanted, "*?");
+    return wildcard == NULL || follows_operator(wanted, wildcard) ? g_str_equal(wanted, text)
+                                                                  : text_matches_glob(wanted, text);
+}
+
 /* Whether `wanted` is the whole of `path`, or all that follows one of its "::". */
 static bool ends_path(const char *wanted, const char *path)
 {
-    bool is_glob = strpbrk(wanted, "*?") != NULL;
     for (const char *tail = path;; tail += 2) {
-        if (is_glob ? text_matches_glob(wanted, tail) : g_str_equal(wanted, tail)) {
+        if (fits(wanted, tail)) {
             return true;
         }
         tail = strstr(tail, "::");
@@ -241,7 +256,7 @@ static bool ends_trait_path(const char *wanted, const char *normalized)
 
 bool name_matches(const char *wanted, const char *normalized)
 {
-    if (text_matches_glob(wanted, normalized)) {
+    if (fits(wanted, normalized)) {
         return true;
     }
     g_autofree char *demangled = name_demangle(wanted);

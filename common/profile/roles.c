@@ -2,13 +2,16 @@
  * neither names nor the order of creation matter. */
 #include "profile/roles.h"
 
+#include "base/units.h"
+
 #define SIGNATURE_SIZE 24
 #define MAX_CREWS 256
 
 /* Two threads do the same if this much of their time is spent alike. */
 #define SAME_WORK 0.4
 
-/* A crew is small below this share of all active time, and a thread below it of its crew's best. */
+/* A thread is small below this share of its crew's busiest. A crew is below it of all active time,
+ * unless it runs for a millisecond and has a tenth of that share. */
 #define SMALL_SHARE 0.01
 
 /* A thread's hottest functions, with their shares of the time in all of them. */
@@ -99,9 +102,15 @@ static double crew_claim(const Crew *crew)
     return crew->size > 1 ? crew->active * 3 : crew->active;
 }
 
-static ThreadRole crew_role(const Crew *crew, double best_claim, double all_active)
+static double small_limit(ProfileUnit unit, double all_active)
 {
-    if (crew->active <= all_active * SMALL_SHARE) {
+    double share = all_active * SMALL_SHARE;
+    return unit == PROFILE_UNIT_NS ? CLAMP((double)NS_PER_MS, share / 10, share) : share;
+}
+
+static ThreadRole crew_role(const Crew *crew, double best_claim, double small)
+{
+    if (crew->active <= small) {
         return ROLE_SMALL;
     }
     return crew_claim(crew) >= best_claim * 0.4 ? ROLE_WORKER : ROLE_BACKGROUND;
@@ -126,13 +135,14 @@ void roles_assign(Profile *profile)
         best_claim = MAX(best_claim, crew_claim(&g_array_index(crews, Crew, i)));
     }
 
+    double small = small_limit(profile->unit, all_active);
     Signature main_signature = signature_of(threads[0], selves);
     bool has_workers = false;
     bool main_joins_in = false;
     for (unsigned i = 1; i < profile->threads->len; i++) {
         const Crew *crew = &g_array_index(crews, Crew, crew_of[i]);
         bool lags = threads[i]->active < crew->busiest * SMALL_SHARE;
-        threads[i]->role = lags ? ROLE_SMALL : crew_role(crew, best_claim, all_active);
+        threads[i]->role = lags ? ROLE_SMALL : crew_role(crew, best_claim, small);
         threads[i]->works = threads[i]->role == ROLE_WORKER;
         has_workers |= threads[i]->works;
         main_joins_in |= threads[i]->works && threads[0]->active >= crew->busiest / 4 &&

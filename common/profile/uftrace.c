@@ -136,6 +136,13 @@ static bool called_exit(Reader *reader, const Scan *scan)
     return g_strv_contains(exits, reader->profile->functions[innermost].symbol);
 }
 
+/* Whether nobody waited for the thread, so that it ended with its process. */
+static bool outlived_main(const Reader *reader, const Task *task)
+{
+    const Scan *first = g_hash_table_lookup(reader->scans, GUINT_TO_POINTER(task->pid));
+    return task->tid != task->pid && first != NULL && task->last_time >= first->replayed.last_time;
+}
+
 /* NULL if the thread's file ended as it should. */
 static char *describe_ending(Reader *reader, const Scan *scan)
 {
@@ -153,7 +160,7 @@ static char *describe_ending(Reader *reader, const Scan *scan)
     if (scan->size == 0) {
         return g_strdup_printf("%u.dat is truncated to nothing", task->tid);
     }
-    if (replayed->open_calls == 0 || called_exit(reader, scan)) {
+    if (replayed->open_calls == 0 || outlived_main(reader, task) || called_exit(reader, scan)) {
         return NULL;
     }
     return g_strdup_printf("thread %u ends with %u call%s still open, counted through its last %s "

@@ -322,6 +322,7 @@ Replayed replay_finish(Replay *replay, bool is_whole)
 {
     uint64_t end = is_whole ? MAX(replay->now, replay->task->last_time) : replay->now;
     uint64_t off_cpu = pass_moments(replay, end < UINT64_MAX ? end + 1 : end);
+    replay->result.last_time = replay->now;
     replay->result.open_calls = replay->depth;
     replay->result.innermost = replay->frames[replay->depth].key;
     replay->result.tail = replay->depth > 0 ? end - replay->now - off_cpu : 0;

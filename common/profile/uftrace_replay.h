@@ -47,6 +47,7 @@ typedef struct {
     GArray *unseen;      /* of UnseenFrame */
     GHashTable *forks;   /* a child's tid to an array of the keys on the stack at the time */
     uint64_t lost;       /* records */
+    uint64_t last_time;  /* of a record */
     unsigned open_calls; /* at the end */
     uint64_t innermost;  /* the key of the last of those */
     uint64_t tail;       /* time on the CPU after the last record, with calls open */

@@ -9,7 +9,7 @@
 
 /* The columns that a profile has figures for. */
 typedef struct {
-    bool calls, off_cpu, samples, per_tx;
+    bool calls, off_cpu, samples, per_tx, sources;
 } Columns;
 
 typedef struct {
@@ -36,7 +36,9 @@ static Columns columns_of(const Analysis *analysis, const Summary *summary)
         .per_tx = analysis->transactions > 0,
     };
     for (unsigned i = 0; i < summary->functions->len; i++) {
-        columns.calls |= ((const FunctionSummary *)summary->functions->pdata[i])->calls > 0;
+        const FunctionSummary *function = summary->functions->pdata[i];
+        columns.calls |= function->calls > 0;
+        columns.sources |= function->function->file != NULL;
     }
     return columns;
 }
@@ -157,13 +159,15 @@ static void add_function(const Analysis *analysis, Table *table, const FunctionS
     if (has.calls) {
         table_add(table, function->calls > 0 ? units_count(function->calls).text : "-");
     }
+    if (has.sources) {
+        analysis_add_place(table, function->function);
+    }
     if (function->library_share > function->share.sampled * NOTABLE_LIBRARY_PART) {
         table_addf(table, "%s (%s in libraries, most in %s)", function->name,
                    analysis_percent(function->library_share).text, function->library_callee);
     } else {
         table_add(table, function->name);
     }
-    analysis_add_place(table, function->function);
 }
 
 /* Returns whether any function was flagged. */
@@ -176,8 +180,8 @@ static bool write_functions(const Analysis *analysis, const Summary *summary,
     const Column columns[] = {
         {">Self", true},           {has.samples ? ">Traced" : ">%", true},
         {">Sampled", has.samples}, {">Total", true},
-        {">Calls", has.calls},     {"~Function", true},
-        {"~Source", true},
+        {">Calls", has.calls},     {"~Source", has.sources},
+        {"~Function", true},
     };
     g_autoptr(Table) table = table_with(columns, G_N_ELEMENTS(columns));
     size_t shown = analysis_shown(analysis, summary->functions->len);

@@ -54,8 +54,8 @@ static void write_costs(const Analysis *analysis, const char *heading, const GAr
         analysis_heading(analysis, out, "%s: none", heading);
         return;
     }
-    static const char *const titles[] = {">Total",    ">Active", ">Self", ">Calls",
-                                         "~Function", "~Source", NULL};
+    static const char *const titles[] = {">Total",  ">Active",   ">Self", ">Calls",
+                                         "~Source", "~Function", NULL};
     g_autoptr(Table) table = table_new(titles);
     for (size_t i = 0; i < shown; i++) {
         const GraphCost *cost = &g_array_index(costs, GraphCost, i);
@@ -63,8 +63,8 @@ static void write_costs(const Analysis *analysis, const char *heading, const GAr
         table_add(table, analysis_weight(analysis, cost->active).text);
         table_add(table, analysis_weight(analysis, cost->self).text);
         table_add(table, cost->calls > 0 ? units_count(cost->calls).text : "-");
-        table_add(table, cost->function->normalized);
         analysis_add_place(table, cost->function);
+        table_add(table, cost->function->normalized);
     }
     analysis_heading(analysis, out, "%s (%zu of %u)", heading, shown, costs->len);
     analysis_table(analysis, table, out);

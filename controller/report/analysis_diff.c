@@ -28,8 +28,8 @@ static void add_calls(Table *table, const FunctionChange *change)
 
 void analysis_write_diff(const Analysis *analysis, DiffSide base, GString *out)
 {
-    static const char *const titles[] = {">Self before", ">Self after", ">Change", ">%",
-                                         ">Calls",       "~Function",   "~Source", NULL};
+    static const char *const titles[] = {">Self before", ">Self after", ">Change",   ">%",
+                                         ">Calls",       "~Source",     "~Function", NULL};
     g_autoptr(GArray) changes =
         diff_functions(base, (DiffSide){analysis->profile, analysis->threads});
     g_autoptr(Table) table = table_new(titles);
@@ -45,8 +45,8 @@ void analysis_write_diff(const Analysis *analysis, DiffSide base, GString *out)
             table_add(table, analysis_weight(analysis, change->after.self).text);
             add_difference(analysis, table, change);
             add_calls(table, change);
-            table_add(table, change->name);
             analysis_add_place(table, change->function);
+            table_add(table, change->name);
             has_absent |= !change->after.present;
         }
     }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 #define GRAPH_LINES_PER_TOP 5
 
@@ -63,10 +64,15 @@ Formatted analysis_percent(double fraction)
 
 void analysis_add_place(Table *table, const Function *function)
 {
-    if (function->file != NULL && function->line > 0) {
-        table_addf(table, "%s:%u", function->file, function->line);
+    /* Rust's own sources are in "/rustc/COMMIT/library". */
+    const char *file = function->file;
+    if (file != NULL && g_str_has_prefix(file, "/rustc/") && strstr(file, "/library/") != NULL) {
+        file = strstr(file, "/library/") + 1;
+    }
+    if (file != NULL && function->line > 0) {
+        table_addf(table, "%s:%u", file, function->line);
     } else {
-        table_add(table, function->file);
+        table_add(table, file);
     }
 }
 

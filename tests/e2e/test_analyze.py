@@ -21,7 +21,7 @@ void *work(void *name) {
     return NULL;
 }
 void *merger(void *unused) { for (int i = 0; i < 10; i++) merge(); return NULL; }
-void *timer(void *unused) { usleep(20000); return NULL; }
+void *timer(void *unused) { return NULL; }
 int main(void) {
     void *(*jobs[])(void *) = {merger, work, timer, work, work};
     pthread_t threads[5];
@@ -64,7 +64,7 @@ def test_threads_get_roles_by_what_they_do(server):
 def test_the_text_report(server):
     text = perfctl("analyze", server, "--top", "2", cwd=server.parent).stdout
     assert re.search(r"Functions of 3 worker threads, by self \(2 of 4\)\n.*\n"
-                     r".* 300 +tx_size +server.c:6\n.* 300 +verify_fee +server.c:5\n\n", text)
+                     r".* 300 +server.c:6 +tx_size\n.* 300 +server.c:5 +verify_fee\n\n", text)
     assert re.search(r"\n  tx_\* .* tx_size, tx_apply\n", text)
     for grouping, lists in ("role", 4), ("thread", 6), ("process", 1), ("all", 1):
         assert perfctl("analyze", server, "--by", grouping).stdout.count("Functions of") == lists

@@ -163,6 +163,17 @@ def test_a_truncated_recording_gives_what_is_there(copy, extra):
     assert "truncated" in ours["warnings"][0]
 
 
+def test_a_thread_that_ends_with_its_process_is_no_sign_of_truncation(tmp_path):
+    forged = Forged(tmp_path / "data", ["main", "serve"])
+    forged.calls((10, ENTRY, 0, "main"), (900, EXIT, 0, "main"))
+    for tid, end in (2, 950), (3, 800):
+        forged.calls((100, ENTRY, 0, "serve"), tid=tid)
+        forged.task_event(4, end, tid)
+    ours = analyze(forged.folder)
+    assert [thread["active"] for thread in ours["threads"]] == [890, 850, 700]
+    assert [warning[:8] for warning in ours["warnings"]] == ["thread 3"]
+
+
 def test_reading_stops_at_garbage(copy):
     with open(next(copy.glob("[0-9]*.dat")), "r+b") as file:
         file.seek(16 + 32 * 500)

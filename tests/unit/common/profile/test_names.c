@@ -100,8 +100,11 @@ TEST(names_match_as_people_write_them)
     assert_true(name_matches("run", "run(int)::{lambda()#1}::operator()"));
     assert_true(name_matches("*ed25519*", "dalek::ed25519_verify"));
     assert_true(name_matches("Host::*", "vm::Host<int>::call"));
+    assert_true(name_matches("*a?c*\xff", "aab_abc_\xff"));
     assert_true(name_matches("operator<<", "log::operator<<"));
 
+    assert_false(name_matches("tx_*e", "tx_sizes"));
+    assert_false(name_matches("Tx::operator*", "Tx::operator+"));
     assert_false(name_matches("size", "tx_size"));
     assert_false(name_matches("Host::call", "vm::Ghost::call"));
     assert_false(name_matches("Host", "vm::Host::call"));

@@ -19,6 +19,7 @@ TEST(a_pool_is_the_workers_even_beside_a_busier_thread)
 {
     check_roles("main 30" WORKER " | run;merge 200" WORKER " | run;tick 1", "mwbws");
     check_roles("main;load 900" WORKER WORKER, "mww");
+    check_roles("main 1 | apply 5e8 | apply 5e8 | merge 3e6 | tick 8e5", "mwwbs");
 }
 
 TEST(an_uneven_pool_is_still_one_pool)
