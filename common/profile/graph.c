@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* In a shortened graph; otherwise one deep recursion would fill it. */
+/* In a shortened graph; otherwise one deep mutual recursion would fill it. */
 #define MAX_SHOWN_DEPTH 100
 
 typedef struct {
@@ -70,9 +70,28 @@ static unsigned push_children(GArray *stack, const CallTree *tree, Pending paren
     return hidden;
 }
 
+/* A copy in which a function that calls itself directly is one node. */
+static CallTree *fold_recursion(const CallTree *tree)
+{
+    CallTree *folded = call_tree_new();
+    g_autofree NodeId *places = g_new0(NodeId, tree->count);
+    for (NodeId id = 1; id < tree->count; id++) {
+        const CallNode *node = &tree->nodes[id];
+        places[id] = node->function == tree->nodes[node->parent].function
+                         ? places[node->parent]
+                         : call_tree_child(folded, places[node->parent], node->function, NULL);
+        folded->nodes[places[id]].calls += node->calls;
+        call_node_add(&folded->nodes[places[id]], node);
+    }
+    call_tree_sum(folded);
+    return folded;
+}
+
 GArray *graph_lines(const Profile *profile, const GPtrArray *threads, size_t limit)
 {
-    g_autoptr(CallTree) tree = threads_merge(profile, threads, NAMING_NORMALIZED);
+    g_autoptr(CallTree) whole = threads_merge(profile, threads, NAMING_NORMALIZED);
+    g_autoptr(CallTree) folded = limit > 0 ? fold_recursion(whole) : NULL;
+    const CallTree *tree = folded != NULL ? folded : whole;
     double cutoff = cutoff_for(tree, limit);
     GArray *lines = g_array_new(false, false, sizeof(GraphLine));
     g_autoptr(GArray) stack = g_array_new(false, false, sizeof(Pending));

@@ -19,7 +19,8 @@ typedef struct {
 } GraphLine;
 
 /* The call graph as an array of GraphLine, depth first, the most active callee first. It has the
- * critical path and about `limit` of the longest stacks; 0 keeps all. */
+ * critical path and about `limit` of the longest stacks, with direct recursion as one line.
+ * A `limit` of 0 keeps every stack as it is. */
 GArray *graph_lines(const Profile *profile, const GPtrArray *threads, size_t limit);
 
 /* Arrays of GraphCost, the longest first. Recursion counts once in `total` and `active`. */

@@ -143,7 +143,7 @@ void call_tree_sum(CallTree *tree)
     }
 }
 
-static void add_weights(CallNode *node, const CallNode *other)
+void call_node_add(CallNode *node, const CallNode *other)
 {
     node->self += other->self;
     node->idle += other->idle;
@@ -154,14 +154,14 @@ void call_tree_add(CallTree *tree, const CallTree *other, const FunctionId *rena
 {
     g_autofree NodeId *places = g_new(NodeId, other->count);
     places[NODE_ROOT] = NODE_ROOT;
-    add_weights(&tree->nodes[NODE_ROOT], &other->nodes[NODE_ROOT]);
+    call_node_add(&tree->nodes[NODE_ROOT], &other->nodes[NODE_ROOT]);
     for (NodeId id = 1; id < other->count; id++) {
         const CallNode *node = &other->nodes[id];
         FunctionId function = rename != NULL ? rename[node->function] : node->function;
         places[id] = call_tree_child(tree, places[node->parent], function, NULL);
         g_assert(places[id] != NODE_NONE);
         tree->nodes[places[id]].calls += node->calls;
-        add_weights(&tree->nodes[places[id]], node);
+        call_node_add(&tree->nodes[places[id]], node);
     }
 }
 
@@ -170,7 +170,7 @@ CallTree *call_tree_fold(const CallTree *tree, double least)
     CallTree *folded = call_tree_new();
     g_autofree NodeId *places = g_new(NodeId, tree->count);
     places[NODE_ROOT] = NODE_ROOT;
-    add_weights(&folded->nodes[NODE_ROOT], &tree->nodes[NODE_ROOT]);
+    call_node_add(&folded->nodes[NODE_ROOT], &tree->nodes[NODE_ROOT]);
     for (NodeId id = 1; id < tree->count; id++) {
         const CallNode *node = &tree->nodes[id];
         places[id] = places[node->parent];
@@ -178,7 +178,7 @@ CallTree *call_tree_fold(const CallTree *tree, double least)
             places[id] = append_node(folded, places[id], node->function);
             folded->nodes[places[id]].calls = node->calls;
         }
-        add_weights(&folded->nodes[places[id]], node);
+        call_node_add(&folded->nodes[places[id]], node);
     }
     call_tree_sum(folded);
     return folded;

@@ -58,6 +58,9 @@ NodeId call_tree_child(CallTree *tree, NodeId parent, FunctionId function, GErro
 /* Computes `active` and `total`, and releases the memory that only building needs. */
 void call_tree_sum(CallTree *tree);
 
+/* Adds `self`, `idle` and `preempted`. */
+void call_node_add(CallNode *node, const CallNode *other);
+
 /* Adds `other`'s own weights to `tree`, where function f becomes `rename[f]` (or stays, if
  * `rename` is NULL). The two must fit the limits together. Call call_tree_sum afterward. */
 void call_tree_add(CallTree *tree, const CallTree *other, const FunctionId *rename);

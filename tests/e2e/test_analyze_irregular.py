@@ -102,7 +102,9 @@ def test_stacks_deeper_than_the_depth_field(tmp_path):
         "main": 1, "dive": 3000, "leaf": 3001}
     assert found["dive"]["total"] + found["main"]["self"] <= found["main"]["total"]
     assert max(stack.count(";") for stack in stacks(data)) == 3001
-    assert len(perfctl("analyze", data, "--graph").stdout.splitlines()) < 300
+    lines = perfctl("analyze", data, "--graph").stdout.splitlines()[2:]
+    assert [line.split()[-3:] for line in lines] == [
+        ["1", "*", "main"], ["3,000", "*", "dive"], ["3,001", "*", "leaf"]]
 
 
 def test_lost_records_are_counted_and_their_time_is_set_apart(tmp_path):
