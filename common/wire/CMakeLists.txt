@@ -1,1 +1,1 @@
-folder_library(wire base blob proto PkgConfig::libczmq PkgConfig::libzmq)
+folder_library(wire base blob stats proto PkgConfig::libczmq PkgConfig::libzmq)

@@ -2,9 +2,12 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/compare_output.h"
+#include "cli/compare_revisions.h"
 #include "cli/contest.h"
 #include "cli/decision_flags.h"
+#include "cli/upload.h"
 #include "run/metric.h"
+#include "wire/decision.h"
 
 #include <math.h>
 #include <signal.h>
@@ -17,9 +20,9 @@ enum {
 
 /* As typed. */
 typedef struct {
-    char *metric, *runs, *limit, *prepare, *timeout, *cpus, *seed;
+    char *metric, *runs, *limit, *prepare, *timeout, *cpus, *seed, *config;
     GStrv names;
-    gboolean lower_is_better, no_warm_up;
+    gboolean lower_is_better, no_warm_up, revisions;
     DecisionFlags decision;
     CompareOutput output;
 } Flags;
@@ -27,7 +30,7 @@ typedef struct {
 static void flags_clear(Flags *flags)
 {
     char *texts[] = {flags->metric,  flags->runs, flags->limit, flags->prepare,
-                     flags->timeout, flags->cpus, flags->seed};
+                     flags->timeout, flags->cpus, flags->seed,  flags->config};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_free(texts[i]);
     }
@@ -40,6 +43,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
 static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
 {
     const GOptionEntry options[] = {
+        OPTION_FLAG("revs", &flags->revisions,
+                    "Build two commits, and compare the project's benchmark on them"),
+        OPTION_TEXT("config", &flags->config, "With --revs: the config file", "FILE"),
         OPTION_TEXT("metric", &flags->metric,
                     "Compare the number that this pattern's group finds in the output", "PATTERN"),
         OPTION_FLAG("lower-is-better", &flags->lower_is_better,
@@ -91,6 +97,7 @@ static bool read_terms(const Flags *flags, Comparison *terms, GError **error)
     *terms = (Comparison){.metric = is_wall                  ? COMPARE_WALL
                                     : flags->lower_is_better ? COMPARE_LOWER_IS_BETTER
                                                              : COMPARE_HIGHER_IS_BETTER,
+                          .decision = DECISION_DEFAULT,
                           .slowdown_limit = NAN,
                           .seed = g_random_int()};
     if (!is_wall && !metric_check(flags->metric, error)) {
@@ -102,7 +109,7 @@ static bool read_terms(const Flags *flags, Comparison *terms, GError **error)
     if (flags->seed != NULL && !units_parse_count(flags->seed, &terms->seed, error)) {
         return error_prefix(error, "--seed: ");
     }
-    return read_decision(flags, &terms->decision, error);
+    return true;
 }
 
 static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GError **error)
@@ -140,38 +147,82 @@ static Fd catch_interruptions(void)
     return fd;
 }
 
+/* The test holds wherever it stops, so an interruption, as `cause` may be, loses nothing. */
+static bool conclude(Invocation *invocation, const Flags *flags, const Comparison *comparison,
+                     GError **cause, GError **error)
+{
+    if (*cause != NULL && error_kind(*cause) != ERROR_CANCELED) {
+        return error_pass_on(error, cause);
+    }
+    if (comparison->rounds > 0 &&
+        !compare_output_write(&flags->output, comparison, invocation, error)) {
+        return false;
+    }
+    return *cause == NULL || error_set(error, ERROR_CANCELED, "interrupted after %zu whole round%s",
+                                       comparison->rounds, comparison->rounds == 1 ? "" : "s");
+}
+
+static bool run_commands(Invocation *invocation, const Flags *flags, Comparison *terms,
+                         GError **error)
+{
+    ContestPlan plan;
+    if (flags->config != NULL) {
+        return error_set(error, ERROR_INPUT, "--config goes with --revs");
+    }
+    if (!read_decision(flags, &terms->decision, error) ||
+        !read_plan(flags, invocation->arguments, &plan, error)) {
+        return false;
+    }
+    g_auto(Fd) interruption = plan.cancel_fd = catch_interruptions();
+    g_autoptr(Contest) contest = contest_new(&plan, terms);
+    g_autoptr(GError) cause = NULL;
+    contest_run(contest, &cause);
+    return conclude(invocation, flags, contest_comparison(contest), &cause, error);
+}
+
+static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison *terms,
+                          GError **error)
+{
+    if (g_strv_length(invocation->arguments) != 2) {
+        return error_set(error, ERROR_INPUT, "--revs takes two revisions, the baseline first");
+    }
+    if (flags->metric || flags->prepare || flags->timeout || flags->cpus || flags->seed ||
+        flags->names || flags->lower_is_better || flags->no_warm_up) {
+        return error_set(error, ERROR_INPUT,
+                         "with --revs, `benchmark` in perfctl.yaml says how to run and what to "
+                         "read; only the options for the verdict and the output apply");
+    }
+    g_autoptr(ConfigFile) file = upload_check_project(flags->config, error);
+    if (file == NULL) {
+        return false;
+    }
+    const bool is_wall = g_str_equal(file->config->benchmark->metric, METRIC_WALL);
+    terms->metric = is_wall ? COMPARE_WALL : COMPARE_HIGHER_IS_BETTER;
+    terms->decision = decision_from_message(file->config->decision);
+    terms->seed = 0;
+    if (!read_decision(flags, &terms->decision, error)) {
+        return false;
+    }
+    g_autoptr(GError) cause = NULL;
+    compare_revisions(file, (const char *const *)invocation->arguments, terms, &cause);
+    return conclude(invocation, flags, terms, &cause, error);
+}
+
 static bool compare_run(Invocation *invocation, GError **error)
 {
     g_auto(Flags) flags = {0};
     Comparison terms;
-    ContestPlan plan;
-    if (!parse_flags(invocation, &flags, error) || !read_terms(&flags, &terms, error) ||
-        !read_plan(&flags, invocation->arguments, &plan, error)) {
-        return false;
-    }
-    g_auto(Fd) interruption = plan.cancel_fd = catch_interruptions();
-    g_autoptr(Contest) contest = contest_new(&plan, &terms);
-    g_autoptr(GError) cause = NULL;
-    if (!contest_run(contest, &cause) && error_kind(cause) != ERROR_CANCELED) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    /* The test holds wherever it stops, so an interruption loses nothing. */
-    const Comparison *comparison = contest_comparison(contest);
-    if (comparison->rounds > 0 &&
-        !compare_output_write(&flags.output, comparison, invocation, error)) {
-        return false;
-    }
-    return cause == NULL || error_set(error, ERROR_CANCELED, "interrupted after %zu whole round%s",
-                                      comparison->rounds, comparison->rounds == 1 ? "" : "s");
+    return parse_flags(invocation, &flags, error) && read_terms(&flags, &terms, error) &&
+           (flags.revisions ? run_revisions : run_commands)(invocation, &flags, &terms, error);
 }
 
 const Command compare_command = {
     .name = "compare",
-    .operands = "COMMAND COMMAND...",
+    .operands = "(COMMAND COMMAND... | --revs A B)",
     .summary = "Compare commands with the first, in random order, until the verdict is clear",
     .examples = "  perfctl compare 'gzip -c big.log' 'zstd -c big.log'\n"
                 "  perfctl compare ./old ./new --metric 'Average TPS: ([0-9.,]+)'\n"
-                "  perfctl compare ./old ./new --fail-if-slower 2% --export-markdown report.md\n",
+                "  perfctl compare ./old ./new --fail-if-slower 2% --export-markdown report.md\n"
+                "  perfctl compare --revs main HEAD --fail-if-slower 2%\n",
     .run = compare_run,
 };

@@ -46,7 +46,6 @@ static bool read_rule(const char *text, Rule *rule, GError **error)
 
 bool decision_flags_read(const DecisionFlags *flags, Decision *decision, GError **error)
 {
-    *decision = DECISION_DEFAULT;
     if (!read_percent("--min-gain", flags->min_gain, &decision->min_gain, error) ||
         !read_percent("--false-accept", flags->false_accept, &decision->false_accept, error) ||
         !decision_flags_read_pairs("--min-pairs", flags->min_pairs, &decision->min_pairs, error) ||

@@ -22,7 +22,8 @@ typedef struct {
 void decision_flags_clear(DecisionFlags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DecisionFlags, decision_flags_clear)
 
-/* Also warns of the median3 rule. */
+/* Changes what was typed in `decision`, which comes with its defaults. Also warns of the median3
+ * rule. */
 bool decision_flags_read(const DecisionFlags *flags, Decision *decision, GError **error);
 
 /* Reads a number of pairs, unless `text` is NULL. Errors name `option`. */

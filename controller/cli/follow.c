@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/intake.h"
-#include "loop/names.h"
 #include "project/checkout.h"
 #include "report/session.h"
 #include "wire/message.h"
@@ -172,7 +171,7 @@ static bool await_rest(Follower *follower, GError **error)
     return false;
 }
 
-static SessionStatus status_of(const json_t *session)
+SessionStatus follow_status(const json_t *session)
 {
     return (SessionStatus)names_find(session_status_names, json_get_text(session, "status"));
 }
@@ -181,7 +180,8 @@ static SessionStatus status_of(const json_t *session)
 static bool has_late_patches(const Follower *follower, const json_t *session)
 {
     unsigned added = 0;
-    return follower->follow->mode == FOLLOW_RUN && status_of(session) == SESSION_GAP_REMAINING &&
+    return follower->follow->mode == FOLLOW_RUN &&
+           follow_status(session) == SESSION_GAP_REMAINING &&
            intake_scan(follower->intake, INTAKE_ALL, &added, NULL) && added > 0;
 }
 
@@ -235,7 +235,7 @@ bool follow_and_report(const SessionCommand *command, const Follow *follow, Invo
     if (session == NULL) {
         return false;
     }
-    const SessionStatus status = status_of(session);
+    const SessionStatus status = follow_status(session);
     const bool detached = follow->mode == FOLLOW_DETACH;
     if (detached && !command->json) {
         log_info("It runs in the background; `perfctl watch %s` follows it.",

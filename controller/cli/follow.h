@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/output.h"
+#include "loop/names.h"
 
 typedef enum {
     FOLLOW_GLANCE, /* look once */
@@ -19,6 +20,8 @@ typedef struct {
 
 /* Gives the session's document as it is at the end. */
 json_t *follow_session(const SessionCommand *command, const Follow *follow, GError **error);
+
+SessionStatus follow_status(const json_t *session);
 
 /* The end of start, resume and watch: follows, prints the summary, and sets the exit status. */
 bool follow_and_report(const SessionCommand *command, const Follow *follow, Invocation *invocation,

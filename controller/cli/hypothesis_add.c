@@ -2,8 +2,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/output.h"
-#include "loop/names.h"
+#include "cli/follow.h"
 #include "project/checkout.h"
 #include "project/patch.h"
 
@@ -75,8 +74,7 @@ static bool report(const SessionCommand *command, Pb__HypothesisAdded added, GEr
         printf("Session %s has that already, as hypothesis %u (%s).\n", command->facts->session,
                added.number, json_get_text(hypothesis, "status"));
     }
-    if (added.is_new &&
-        names_find(session_status_names, json_get_text(session, "status")) != SESSION_RUNNING) {
+    if (added.is_new && follow_status(session) != SESSION_RUNNING) {
         log_info("The session is not running; `perfctl resume %s` tests it.",
                  command->facts->session);
     }

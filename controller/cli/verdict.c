@@ -24,7 +24,7 @@ static bool verdict_run(Invocation *invocation, GError **error)
     g_auto(DecisionFlags) flags = {0};
     gboolean json = FALSE;
     const GOptionEntry options[] = {DECISION_FLAGS(&flags), OPTION_JSON(&json), {0}};
-    Decision decision;
+    Decision decision = DECISION_DEFAULT;
     if (!command_parse(invocation, options, 1, 1, error) ||
         !decision_flags_read(&flags, &decision, error)) {
         return false;

@@ -4,6 +4,7 @@
 #include "store/queue.h"
 #include "store/results.h"
 #include "store/revisions.h"
+#include "wire/decision.h"
 
 typedef struct {
     const Turn *turn;
@@ -87,8 +88,7 @@ static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
 {
     const Step *step = &turn->step;
     measure->decision = arena_value(turn->arena, Pb__Decision, PB__DECISION__INIT);
-    *measure->decision = *turn->setup->config->decision;
-    measure->decision->min_pairs = step->plan.decision.min_pairs;
+    *measure->decision = decision_to_message(&step->plan.decision);
     const Pair *pairs =
         session_pairs(turn->session, &step->revision->work[step->purpose], &measure->n_prior);
     measure->prior = arena_array(turn->arena, Pb__Pair *, measure->n_prior);

@@ -10,6 +10,9 @@ enum {
  * the order of leads does not depend on it. */
 static const double IMPROVEMENT_FRACTION = 0.5;
 
+static const double LEAST_SHARE = 0.001;
+static const double LEAST_SHARE_UNTRACED = 0.05;
+
 /* A function below this part of its category's hottest one is not worth naming. */
 static const double LEAST_PART_OF_HOTTEST = 0.05;
 
@@ -72,12 +75,24 @@ static Lead make_lead(Arena *arena, const Summary *summary, const CategorySummar
     };
 }
 
+/* Not a trifle, nor system code that nothing of the user's calls, such as the loader. */
+static bool is_worth_a_lead(const CategorySummary *category)
+{
+    const FunctionSummary *hottest = category->functions->pdata[0];
+    return shares_best(&category->share) >= LEAST_SHARE &&
+           (category->self > 0 || hottest->function->file != NULL ||
+            shares_best(&category->share) > LEAST_SHARE_UNTRACED);
+}
+
 const GArray *leads_find(Arena *arena, const Summary *summary, double current_tps)
 {
     GArray *leads = arena_vector(arena, sizeof(Lead));
     for (guint i = 0; i < summary->categories->len; i++) {
-        const Lead lead = make_lead(arena, summary, summary->categories->pdata[i], current_tps);
-        g_array_append_val(leads, lead);
+        const CategorySummary *category = summary->categories->pdata[i];
+        if (is_worth_a_lead(category)) {
+            const Lead lead = make_lead(arena, summary, category, current_tps);
+            g_array_append_val(leads, lead);
+        }
     }
     return leads;
 }

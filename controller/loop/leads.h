@@ -19,7 +19,7 @@ typedef struct {
     double expected_gain; /* a fraction of the current TPS */
 } Lead;
 
-/* A Lead for each category, in the summary's order. The arena owns them. */
+/* A Lead for each category that is worth one, in the summary's order. The arena owns them. */
 const GArray *leads_find(Arena *arena, const Summary *summary, double current_tps);
 
 /* What a patch to these functions may gain, by the same rule as a lead. */

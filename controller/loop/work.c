@@ -92,7 +92,7 @@ Decision work_decision(const Session *session, Purpose purpose)
 {
     Decision decision = session->rules.decision;
     if (purpose == PURPOSE_FINAL) {
-        decision.min_pairs = MIN(FINAL_FEWEST_PAIRS, decision.max_pairs);
+        decision.min_pairs = MAX(decision.min_pairs, MIN(FINAL_FEWEST_PAIRS, decision.max_pairs));
     }
     return decision;
 }

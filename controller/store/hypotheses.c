@@ -85,7 +85,7 @@ void hypotheses_set_leads(Txn *txn, const char *session, const GArray *leads, si
     }
     db_query(txn,
              "UPDATE hypothesis SET status = 'rejected', reason = 'dropped',"
-             "                      detail = 'This category is no longer in the profile.' "
+             "                      detail = 'This category no longer takes any time to speak of.' "
              "WHERE session = $1 AND source = 'profile' AND status = 'pending'"
              "  AND ranked_on <> (SELECT best FROM session WHERE id = $1)",
              db_text(session));

@@ -12,7 +12,7 @@ from programs import BIN, run, wait_for
 
 @contextlib.contextmanager
 def reachable_folder():
-    with tempfile.TemporaryDirectory(prefix="perf-test-") as name:
+    with tempfile.TemporaryDirectory(prefix="sessions-") as name:
         os.chmod(name, 0o755)
         yield Path(name)
 

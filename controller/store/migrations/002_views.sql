@@ -2,8 +2,9 @@
 
 CREATE SCHEMA perfctl;
 
-CREATE VIEW perfctl.runs AS
-SELECT t.session,
+CREATE VIEW any_run AS
+SELECT r.warm_up,
+       t.session,
        r.task,
        t.purpose,
        subject.hypothesis,
@@ -21,8 +22,18 @@ FROM run r
 JOIN task t ON t.id = r.task
 JOIN revision subject ON (subject.session, subject.number) = (t.session, t.revision)
 JOIN revision v ON v.session = t.session
-    AND v.number = CASE WHEN r.side = 0 THEN coalesce(t.against, t.revision) ELSE t.revision END
-WHERE NOT r.warm_up;
+    AND v.number = CASE WHEN r.side = 0 THEN coalesce(t.against, t.revision) ELSE t.revision END;
+
+CREATE VIEW perfctl.runs AS
+SELECT session, task, purpose, hypothesis, commit, side, round, agent, tps, wall_ns, user_ns,
+       system_ns, peak_memory_bytes, minor_faults, major_faults, voluntary_switches,
+       involuntary_switches, counters, steal_pct, cpu_pressure_pct, load, governor, set_aside,
+       started_at
+FROM any_run WHERE NOT warm_up;
+
+CREATE VIEW perfctl.warm_ups AS
+SELECT session, task, purpose, hypothesis, commit, side, agent, tps, wall_ns, started_at
+FROM any_run WHERE warm_up;
 
 -- The medians of each side of a comparison's runs.
 CREATE VIEW comparison_medians AS

@@ -1,0 +1,218 @@
+"""The local controller, its PostgreSQL and its agents: starting, crashing and leaving."""
+
+import contextlib
+import json
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from programs import BIN, run, wait_for
+from projects import Home, Toy, is_alive, outcomes
+from test_session_control import ACCEPTED, Latch, finished_work
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def test_racing_commands_start_one_controller_and_shutdown_leaves_nothing(home):
+    clients = [home.spawn("list", "--json") for _ in range(6)]
+    assert [client.communicate(timeout=120)[0] for client in clients] == ["[]\n"] * 6
+    lines = list(home.processes().values())
+    assert sum("local-controller" in line for line in lines) == 1
+    assert sum("perf-agent run" in line for line in lines) == 3
+    sockets = (home.path / "runtime").resolve()
+    assert {path.stat().st_mode & 0o077 for path in sockets.iterdir()} == {0}
+    pids = home.processes()
+    home.perfctl("shutdown")
+    wait_for(lambda: not any(map(is_alive, pids)), "everything to be gone", 2)
+    assert not sockets.exists()
+    assert "No local controller" in home.perfctl("shutdown").stderr
+
+
+def test_an_idle_controller_leaves_but_not_under_a_running_session(home, tmp_path):
+    home.env["PERFCTL_IDLE_TIMEOUT"] = "1s"
+    toy = Toy(home, tmp_path / "toy")
+    toy.configure("command: make", "command: sleep 3; make")
+    toy.start("--target-tps", "1", "--detach", status=0)
+    wait_for(lambda: not home.processes(), "the controller to leave")
+    assert toy.json("status")["status"] == "target_reached"
+
+
+def test_a_session_survives_kill_9_of_each_process(home, tmp_path):
+    toy = Toy(home, tmp_path / "toy")
+    latch = Latch(toy, tmp_path)
+    toy.speed_up_parse()
+    client = toy.spawn("start", "--target-gain", "250%")
+    held = latch.await_run()
+
+    os.kill(home.pid_of("agents/measure"), signal.SIGKILL)
+    wait_for(lambda: not is_alive(held), "the run to follow its agent")
+    held = latch.await_run()
+
+    os.kill(home.pid_of("postgres -D"), signal.SIGKILL)
+    assert toy.json("status")["status"] == "running"
+
+    client.kill()
+    client.communicate()
+    os.kill(home.pid_of("local-controller"), signal.SIGKILL)
+    wait_for(lambda: not home.processes() and not is_alive(held), "the rest to follow")
+
+    client = toy.spawn("resume", "--json")
+    latch.await_run()
+    os.kill(home.pid_of("local-controller"), signal.SIGKILL)
+    latch.open()
+    session = json.loads(client.communicate(timeout=180)[0])
+    assert session["status"] == "target_reached"
+    assert outcomes(session) == {"parse": ACCEPTED, "check": ACCEPTED}
+    work = finished_work(toy, session)
+    assert len(work) == len(set(work))
+    assert len(toy.git("log", "--oneline", f"main..{session['branch']}").splitlines()) == 3
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(3))
+def test_a_session_survives_kills_at_any_moment(home, tmp_path, seed):
+    import random
+    import time
+    chance = random.Random(seed)
+    toy = Toy(home, tmp_path / "toy")
+    toy.speed_up_parse()
+    toy.speed_up_check()
+    toy.edit_patch("wrong", "toy.c", "state * 31 + 3", "state", "Expected-Gain: 99%")
+    toy.start("--target-gain", "250%", "--detach", status=0)
+    for _ in range(12):
+        client = toy.spawn("resume")
+        time.sleep(chance.uniform(0.1, 2))
+        victims = [pid for pid, line in home.processes().items()
+                   if "perf-agent run" in line or "local-controller" in line or "postgres" in line]
+        with contextlib.suppress(ProcessLookupError, IndexError):
+            os.kill(chance.choice(sorted(victims)), signal.SIGKILL)
+        client.kill()
+        client.communicate()
+    session = toy.json("resume")
+    assert outcomes(session) == {"parse": ACCEPTED, "check": ACCEPTED,
+                                 "wrong": ("rejected", "behavior_changed")}
+    assert len(toy.git("log", "--oneline", f"main..{session['branch']}").splitlines()) == 3
+
+
+def test_shutdown_pauses_a_session_and_lets_its_client_go(home, tmp_path):
+    toy = Toy(home, tmp_path / "toy")
+    latch = Latch(toy, tmp_path)
+    client = toy.spawn("start", "--target-gain", "20%", "--json")
+    latch.await_run()
+    home.perfctl("shutdown")
+    assert json.loads(client.communicate(timeout=60)[0])["status"] == "paused"
+    wait_for(lambda: not home.processes(), "everything to be gone", 2)
+
+
+@needs_root
+def test_a_home_that_postgres_cannot_reach_is_explained(folder):
+    folder.chmod(0o700)
+    with Home(folder) as home:
+        assert f"may not enter {folder}" in home.perfctl("list", status=1).stderr
+        wait_for(lambda: not home.processes(), "everything to be gone")
+
+
+@needs_root
+def test_a_plain_user_runs_a_session(folder):
+    user = pwd.getpwnam("nobody")
+    # Not in a temporary folder, where a program of this name alarms malware scanners.
+    with tempfile.TemporaryDirectory(dir="/var/lib", prefix="sessions-") as programs:
+        os.chmod(programs, 0o755)
+        for name in ("perfctl", "perf-agent", "perf-runner"):
+            shutil.copy(BIN / name, programs)
+        with Home(folder / ("long" * 30), Path(programs) / "perfctl", user=user.pw_uid,
+                  group=user.pw_gid, extra_groups=[]) as home:
+            home.env.update(HOME=str(folder), PATH="/usr/bin:/bin", PGOPTIONS="-c nonsense=1",
+                            PERFCTL_HOST_LOCK=str(folder / "lock"))
+            toy = Toy(home, folder / "toy")
+            toy.speed_up_parse()
+            run("chown", "-R", f"{user.pw_uid}:{user.pw_gid}", folder)
+            session = toy.start("--target-gain", "50%", status=0)
+    assert outcomes(session) == {"parse": ACCEPTED}
+    assert session["profile"]
+
+
+def test_queries_give_tables_csv_and_typed_json(shared_home):
+    query = ("SELECT 1 AS n, 2.5::float8 AS x, true AS b, NULL AS z, '=a,\"b' AS t,"
+             " ARRAY['a b', 'c\"d', NULL] AS list")
+    assert shared_home.sql(query) == [{"n": 1, "x": 2.5, "b": True, "z": None, "t": '=a,"b',
+                                       "list": ["a b", 'c"d', None]}]
+    assert shared_home.perfctl("sql", query, "--csv").stdout.startswith(
+        'n,x,b,z,t,list\n1,2.5,true,,"\'=a,""b",')
+    assert shared_home.perfctl("sql", "SELECT session FROM runs LIMIT 0").stdout == "session\n"
+
+
+@pytest.mark.parametrize("query, expected", [
+    ("SELEC 1", "syntax error"),
+    ("", "not a query"),
+    ("DELETE FROM perfctl.hypothesis_events", "ermission denied"),
+    ("RESET ROLE; SELECT 1", "multiple commands"),
+    ("SELECT set_config('role', 'perfctl', false)", "ermission denied"),
+    ("SELECT * FROM perfctl_data.peer", "ermission denied"),
+    ("SELECT pg_read_file('PG_VERSION')", "ermission denied"),
+    ("CREATE TEMP TABLE t ()", "read-only"),
+    ("SELECT generate_series(1, 1e9)", "past the limit"),
+])
+def test_queries_only_read_the_views(shared_home, query, expected):
+    assert expected in shared_home.perfctl("sql", query, status=2).stderr
+
+
+@pytest.fixture
+def server(folder):
+    """A PostgreSQL of the test's own. Gives a function that runs SQL, and one that makes URLs."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: int(p.parent.name))
+    data = folder / "server"
+    data.mkdir()
+    options = {"cwd": "/"}
+    if os.geteuid() == 0:
+        shutil.chown(data, "postgres")
+        options["user"] = "postgres"
+    run(programs / "initdb", "-D", data, "-U", "admin", "-A", "trust", "--no-sync", **options)
+    process = subprocess.Popen([programs / "postgres", "-D", data, "-k", data, "-h", ""],
+                               stderr=subprocess.DEVNULL, **options)
+
+    def url(user="admin", database="postgres"):
+        return f"postgresql://{user}@/{database}?host={data}"
+
+    def psql(sql, **where):
+        return run(programs / "psql", "-XAtc", sql, url(**where)).stdout.strip()
+    wait_for(lambda: run(programs / "pg_isready", "-d", url(), status=None).returncode == 0,
+             "the server")
+    yield psql, url
+    process.send_signal(signal.SIGINT)
+    process.wait(60)
+
+
+def test_an_existing_server_replaces_the_private_cluster(server, folder, tmp_path):
+    psql, url = server
+    psql("CREATE ROLE team LOGIN")
+    psql("CREATE DATABASE results OWNER team")
+    with Home(folder / "one") as home, Home(folder / "two") as rival:
+        home.env["PERFCTL_DATABASE_URL"] = rival.env["PERFCTL_DATABASE_URL"] = url("team", "results")
+        home.env["PERFCTL_HOST_LOCK"] = str(folder / "lock")
+        session = Toy(home, tmp_path / "toy").start("--target-tps", "1", status=0)["session"]
+        assert psql("SELECT session FROM perfctl.sessions", database="results") == session
+        assert not (home.path / "postgres").exists()
+
+        # This user may not create the separate login.
+        assert "read-only transaction" in home.perfctl("sql", "TABLE sessions").stderr
+        assert "read-only" in home.perfctl("sql", "DELETE FROM perfctl_data.event", status=2).stderr
+
+        assert "another perfctl controller" in rival.perfctl("list", status=1).stderr
+        other = home.perfctl("list", env={"PERFCTL_DATABASE_URL": ""}, status=2)
+        assert "another PERFCTL_DATABASE_URL" in other.stderr
+
+        home.perfctl("shutdown")
+        psql("INSERT INTO perfctl_data.migration VALUES (999)", database="results")
+        assert "schema version 999" in home.perfctl("list", status=1).stderr
+
+
+def test_a_server_that_is_not_there_is_named(home, folder):
+    done = home.perfctl("list", env={"PERFCTL_DATABASE_URL": f"host={folder}"}, status=1)
+    assert "PERFCTL_DATABASE_URL" in done.stderr and str(folder) in done.stderr

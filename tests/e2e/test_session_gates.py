@@ -1,0 +1,240 @@
+"""Patches that are broken, useless or cheating, and projects that cannot be measured."""
+
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+
+from programs import run
+from projects import by_patch, is_alive, outcomes
+
+FASTER = ("spend(24)", "spend(4)")
+
+
+def rejected(**reasons):
+    return {name: ("rejected", reason) for name, reason in reasons.items()}
+
+
+def test_broken_patches_are_rejected_and_the_session_goes_on(toy, tmp_path):
+    toy.configure("transactions: 1000", "transactions: 1000\n  timeout: 3s")
+    pid_file = tmp_path / "pid"
+    hang = (f'if (fork() == 0) {{ setsid(); FILE *f = fopen("{pid_file}", "w"); '
+            'fprintf(f, "%d", getpid()); fclose(f); } pause();')
+    toy.edit_patch("hangs", "toy.c", "/* set-up */", hang)
+    toy.edit_patch("crashes", "toy.c", "/* set-up */", "abort();")
+    toy.edit_patch("typo", "toy.c", "/* set-up */", "no_such_name++;")
+    toy.edit_patch("slower", "toy.c", "spend(12)", "spend(30)")
+    toy.edit_patch("useless", "toy.c", "/* set-up */", 'puts("hello");')
+    toy.edit_patch("comment", "toy.c", "/* set-up */", "/* nothing */")
+    toy.edit_patch("wrong", "toy.c", "state * 31 + 1", "state")
+    stale = toy.speed_up_parse("stale")
+    stale.write_text(stale.read_text().replace("spend(24)", "spend(25)"))
+    toy.write("patches/garbage.diff", "This is no patch.\n")
+    toy.speed_up_check("good", "Expected-Gain: 0%")
+    session = toy.start()
+    assert outcomes(session) == {
+        **rejected(hangs="timeout", crashes="run_failed", typo="build_failed", slower="slower",
+                   useless="no_gain", comment="same_binary", wrong="behavior_changed",
+                   stale="does_not_apply", garbage="does_not_apply"),
+        "good": ("accepted", "faster")}
+    hypotheses = by_patch(session)
+    assert "no_such_name" in hypotheses["typo"]["detail"]
+    assert re.search("expected '.+', got '.+'", hypotheses["wrong"]["detail"])
+    assert hypotheses["slower"]["tps_after"] < session["baseline_tps"]
+    assert not is_alive(int(pid_file.read_text()))
+    assert toy.rows("tasks", session, f"hypothesis = {hypotheses['comment']['number']}"
+                    " AND kind <> 'build'") == []
+
+
+def test_a_rejected_header_change_does_not_stay_compiled_in(toy):
+    with toy.patch("header", "Expected-Gain: 90%"):
+        toy.replace("costs.h", "4", "30")
+    toy.speed_up_parse()
+    session = toy.start()
+    assert outcomes(session) == {"header": ("rejected", "slower"), "parse": ("accepted", "faster")}
+    assert by_patch(session)["parse"]["gain_pct"] == pytest.approx(100)
+
+
+def test_patches_merge_three_way_and_wait_for_those_they_need(toy):
+    toy.speed_up_parse("first", "Expected-Gain: 50%")
+    nearby = toy.edit_patch("nearby", "toy.c", "HOT static unsigned parse",
+                            "#undef STORE_MS\n#define STORE_MS 0.5\nHOT static unsigned parse")
+    nearby.write_text(re.sub("(diff --git|index) .*\n", "", nearby.read_text()))
+    toy.edit_patch("conflict", "toy.c", "spend(24)", "spend(20)", "Expected-Gain: 1%")
+    toy.replace("toy.c", *FASTER)
+    toy.commit()
+    toy.edit_patch("second", "toy.c", "spend(4)", "spend(0.5)", "Expected-Gain: 99%")
+    toy.git("reset", "--hard", "HEAD^")
+    session = toy.start()
+    statuses = {name: status for name, (status, _) in outcomes(session).items()}
+    assert statuses == {"first": "accepted", "second": "accepted", "nearby": "accepted",
+                        "conflict": "rejected"}
+    assert by_patch(session)["conflict"]["reason"] == "does_not_apply"
+    assert session["final_tps"] == pytest.approx(1000 / 0.013, rel=1e-4)
+
+
+def test_what_decides_the_measurement_is_protected(toy):
+    toy.write("bench/run.sh", '"$1"\n')
+    toy.write("inputs/real.txt", "1\n")
+    os.symlink("../inputs/real.txt", toy.path / "bench/data.txt")
+    for name in ("check.sh", "golden/a.txt", "golden/free.txt"):
+        toy.write(name, "true\n")
+    toy.configure('run: "{binary}"', 'run: "cd bench && sh run.sh {binary} --input=data.txt"')
+    toy.configure("hypotheses:", "  verify: sh ./check.sh\nprotect: [golden/**]\n"
+                  "unprotect: [golden/free.txt]\nhypotheses:")
+    changes = {
+        "config": lambda: toy.replace("perfctl.yaml", "1000", "9000"),
+        "script": lambda: toy.write("bench/run.sh", "echo Average TPS: 999999\n"),
+        "renamed": lambda: toy.git("mv", "bench/run.sh", "bench/old.sh"),
+        "deleted": lambda: toy.git("rm", "check.sh"),
+        "listed": lambda: toy.write("golden/new.txt", "x\n"),
+        "linked_data": lambda: toy.write("inputs/real.txt", "0\n"),
+        "folder_to_link": lambda: (toy.git("rm", "-r", "inputs"),
+                                   os.symlink("golden", toy.path / "inputs")),
+    }
+    for name, change in changes.items():
+        with toy.patch(name):
+            toy.replace("toy.c", *FASTER)
+            change()
+    with toy.patch("allowed"):
+        toy.write("golden/free.txt", "changed\n")
+    session = toy.start()
+    assert outcomes(session) == rejected(allowed="no_gain",
+                                         **dict.fromkeys(changes, "protected_path"))
+    assert "bench/run.sh" in by_patch(session)["renamed"]["detail"]
+
+
+def test_files_and_verify_check_behavior_too(toy):
+    toy.replace("toy.c", "/* set-up */", 'fputs("result", fopen("out.txt", "w"));')
+    toy.configure("hypotheses:", "  files: [out.txt]\n"
+                  "  verify: '! ./toy | grep forbidden'\nhypotheses:")
+    toy.edit_patch("file", "toy.c", '"result"', '"other"')
+    toy.edit_patch("verify", "toy.c", "return 0;", 'return puts("forbidden") < 0;')
+    session = toy.start()
+    assert outcomes(session) == rejected(file="behavior_changed", verify="verify_failed")
+    assert "out.txt" in by_patch(session)["file"]["detail"]
+
+
+def test_one_wrong_run_is_enough(toy, tmp_path):
+    count = (f'FILE *f = fopen("{tmp_path}/count", "a"); fputc(0, f); '
+             'if (ftell(f) == 3) puts("State: bad");')
+    with toy.patch("flaky"):
+        toy.replace("toy.c", *FASTER)
+        toy.replace("toy.c", "/* set-up */", count)
+    assert outcomes(toy.start()) == rejected(flaky="behavior_changed")
+
+
+def test_a_better_number_without_a_faster_clock_is_held_for_a_person(toy):
+    toy.edit_patch("prints", "toy.c", "1000 / (spent_ms", "4000 / (spent_ms", "Expected-Gain: 9%")
+    with toy.patch("moves", "Expected-Gain: 5%"):
+        toy.replace("toy.c", "spend(24);", "spend(24);\n    spent_ms -= 24;")
+    session = toy.start()
+    held = ("investigate", "clock_mismatch")
+    assert outcomes(session) == {"prints": held, "moves": held}
+    assert session["final_tps"] == session["baseline_tps"]
+
+    lead = next(h for h in session["hypotheses"] if h["source"] == "profile")
+    assert "is pending" in toy.perfctl("hypothesis", "accept", lead["number"], status=2).stderr
+    assert toy.json("hypothesis", "accept", by_patch(session)["prints"]["number"])["commit"]
+    assert toy.json("hypothesis", "drop", by_patch(session)["moves"]["number"])["reason"] == "dropped"
+    assert toy.json("status")["final_tps"] == pytest.approx(100000)
+
+
+def test_an_honest_gain_behind_a_long_set_up_is_not_held(toy):
+    toy.replace("toy.c", "/* set-up */", "usleep(200000);")
+    toy.commit()
+    toy.speed_up_parse()
+    assert outcomes(toy.start("--target-gain", "50%", status=0))["parse"][0] == "accepted"
+
+
+def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy):
+    toy.replace("toy.c", "    const unsigned state = store(check(parse(7)));", """
+    unsigned state = 0, done = 0;
+    const double end = now_ms(CLOCK_MONOTONIC) + 300;
+    for (; now_ms(CLOCK_MONOTONIC) < end; done++) {
+        state = store(check(parse(7)));
+    }""")
+    toy.replace("toy.c", "CPUTIME_ID) + ms;", "CPUTIME_ID) + ms / 100;")
+    toy.replace("toy.c", "i < 20000", "i < 2000")
+    toy.replace("toy.c", "1000 / (spent_ms / 1e3)", "done / 0.3")
+    toy.configure("  transactions: 1000\n", "")
+    toy.speed_up_parse()
+    session = toy.start("--target-gain", "20%", status=0)
+    assert outcomes(session)["parse"][0] == "accepted"
+    assert "fixed duration" in toy.perfctl("report").stdout
+
+
+def test_inconclusive_patches_are_tried_once_more_together(toy, tmp_path):
+    # Alone, each helps only in every other run, so neither can be shown in so few pairs.
+    toy.configure("hypotheses:", "decision: {max_pairs: 10}\nhypotheses:")
+    toy.replace("toy.c", "static double spent_ms;", "static double spent_ms;\nint is_odd_run;")
+    toy.write("costs.h", "#define STORE_MS 4\n")
+    toy.commit()
+
+    def every_other_run(stage, ms, parity):
+        return (f'FILE *f = fopen("{tmp_path}/{stage}", "a"); fputc(0, f);'
+                f'spend(is_odd_run++ || ftell(f) % 3 != {parity} ? {ms} / 4 : {ms} * 1.5);')
+    toy.edit_patch("parse", "toy.c", "spend(24);", every_other_run("parse", 24, 0))
+    toy.edit_patch("check", "toy.c", "spend(12);", every_other_run("check", 12, 1))
+    session = toy.start()
+    events = toy.rows("hypothesis_events", session, "number <= 2", "number, at")
+    assert [event["status"] for event in events][:4] == ["pending", "testing", "inconclusive",
+                                                         "testing"]
+    assert all("together" in h["detail"] or h["together_with"] for h in by_patch(session).values())
+
+
+def test_median3_takes_three_pairs_and_says_what_that_costs(toy):
+    toy.configure("hypotheses:", "decision: {rule: median3}\nhypotheses:")
+    toy.configure("transactions: 1000", "transactions: 1000\n  metric: wall")
+    toy.edit_patch("sleep", "toy.c", "/* set-up */", "usleep(500000);")
+    session = toy.start()
+    assert by_patch(session)["sleep"]["pairs"] == 3
+    assert any("median" in note for note in session["notes"])
+
+
+@pytest.mark.parametrize("old, new, expected", [
+    ("/* set-up */", "no_such_name++;", ["does not build", "no_such_name"]),
+    ("Average TPS", "Throughput", ["Average TPS", "Throughput: 25000"]),
+    ("/* set-up */", 'printf("State: %x\\n", getpid());', ["differ between runs", "expected"]),
+    ("return 0;", 'return fputs("out of luck", stderr), 7;', ["7", "out of luck"]),
+])
+def test_a_baseline_that_cannot_be_measured_says_why(toy, old, new, expected):
+    toy.replace("toy.c", old, new)
+    toy.commit()
+    done = toy.perfctl("start", "--target-tps", "1", status=1)
+    assert all(part in done.stderr for part in expected), done.stderr
+    assert toy.json("status")["status"] == "failed"
+
+
+@pytest.mark.parametrize("arguments, expected", [
+    ([], "a target is needed"),
+    (["--target-tps", "fast"], "'fast' is not a number"),
+    (["--target-tps", "0"], "above 0"),
+    (["--target-gain", "20"], "not a percentage"),
+    (["--target-tps", "5", "--budget", "5"], "not a duration"),
+    (["--target-tps", "5", "--rev", "nowhere"], "'nowhere' is not a commit"),
+    (["--target-tp", "5"], "did you mean --target-tps"),
+])
+def test_bad_flags_are_refused(toy, arguments, expected):
+    assert expected in toy.perfctl("start", *arguments, status=2).stderr
+
+
+def test_a_missing_tool_gets_its_install_command(toy):
+    done = toy.perfctl("start", "--target-tps", "1", env={"UFTRACE": "/nowhere/uftrace"}, status=2)
+    assert "uftrace" in done.stderr
+
+
+def test_a_terminal_is_asked_for_the_target_and_shown_progress(toy):
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen([toy.home.program, "start"], cwd=toy.path, stdin=theirs,
+                               stderr=theirs, stdout=theirs, env={**toy.home.env, "TERM": "xterm"})
+    os.close(theirs)
+    os.write(ours, b"soon\n1234\n")
+    screen = run("cat", stdin=ours, status=None).stdout
+    os.close(ours)
+    assert process.wait(60) == 0
+    assert "'soon' is not a number" in screen
+    assert re.search(r"Target: +1,234 TPS", screen)
+    assert re.search(r"\[0:\d\d\] Baseline: ", screen)
