@@ -77,8 +77,7 @@ static bool take_turn(Courier *courier, Move move, const GPtrArray *blobs, unsig
         ++*next;
     }
     if (cause != NULL && !turn.is_over && wire_link_connection(courier->link) != 0) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
+        return error_pass_on(error, &cause);
     }
     return true;
 }

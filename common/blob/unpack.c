@@ -50,8 +50,7 @@ static la_ssize_t read_block(struct archive *archive G_GNUC_UNUSED, void *data, 
 static bool is_intact(Unpacker *unpacker, GError **error)
 {
     if (unpacker->read_error != NULL) {
-        g_propagate_error(error, g_steal_pointer(&unpacker->read_error));
-        return false;
+        return error_pass_on(error, &unpacker->read_error);
     }
     return blob_reader_drain(unpacker->reader, error);
 }

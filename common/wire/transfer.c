@@ -126,7 +126,7 @@ static Pass finish_download(const Transfer *transfer, uint64_t size, GError **er
         return PASS_DONE;
     }
     if (error_kind(cause) != ERROR_UNAVAILABLE) {
-        g_propagate_error(error, g_steal_pointer(&cause));
+        error_pass_on(error, &cause);
         return PASS_FAILED;
     }
     g_autoptr(Pb__Envelope) answer = query_state(transfer, true, error);

@@ -102,7 +102,7 @@ static ConfigFile *config_file_new(void)
     Arena *arena = arena_new();
     ConfigFile *file = arena_value(arena, ConfigFile, {.arena = arena});
     file->config = arena_value(arena, Pb__Config, PB__CONFIG__INIT);
-    file->warnings = arena_keep(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
+    file->warnings = arena_list(arena);
     return file;
 }
 
