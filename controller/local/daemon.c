@@ -117,6 +117,16 @@ static bool enroll(const Daemon *daemon, Peer peer, const char *key_path, const 
     return controller_enroll(daemon->controller, &peer, ARGV(role), error);
 }
 
+/* The agents share one work folder, so that a path which the build agent's compiler bakes into a
+ * program is valid when another agent runs it. */
+static bool share_work(const Daemon *daemon, const char *state, GError **error)
+{
+    const char *link = arena_printf(daemon->arena, "%s/work", state);
+    return files_make_folder(in_home(daemon, HOME_AGENTS "/work"), 0700, error) &&
+           files_remove(link, error) &&
+           (symlink("../work", link) == 0 || error_set_errno(error, "cannot create %s", link));
+}
+
 static Child *start_agent(const Daemon *daemon, const char *role, GError **error)
 {
     Arena *arena = daemon->arena;
@@ -124,6 +134,7 @@ static Child *start_agent(const Daemon *daemon, const char *role, GError **error
     const char *state = in_home(daemon, arena_printf(arena, HOME_AGENTS "/%s", role));
     const char *program = arena_keep(arena, files_sibling_program("perf-agent", error), g_free);
     if (program == NULL || !files_make_folder(state, 0700, error) ||
+        !share_work(daemon, state, error) ||
         !enroll(daemon, (Peer){.kind = PEER_AGENT, .name = name},
                 arena_printf(arena, "%s/agent.key", state), role, error) ||
         !wire_address_save(wire_server_address(daemon->options.server),
