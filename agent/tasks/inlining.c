@@ -159,20 +159,8 @@ static bool divide_thread(Division *division, const ProfileThread *thread, GErro
     return true;
 }
 
-static double lightest_sample(const Profile *samples)
-{
-    double lightest = INFINITY;
-    for (unsigned i = 0; i < samples->threads->len; i++) {
-        const CallTree *tree = ((const ProfileThread *)samples->threads->pdata[i])->tree;
-        for (NodeId id = 0; id < tree->count; id++) {
-            lightest = tree->nodes[id].self > 0 ? MIN(lightest, tree->nodes[id].self) : lightest;
-        }
-    }
-    return lightest;
-}
-
-Profile *inlining_undo(const Profile *samples, const Profile *trace, GHashTable *kept,
-                       double *moved_share, GError **error)
+Profile *inlining_undo(const Profile *samples, uint64_t period_ns, const Profile *trace,
+                       GHashTable *kept, double *moved_share, GError **error)
 {
     g_autoptr(Profile) copy = profile_new(samples->unit);
     g_autoptr(GHashTable) traced = g_hash_table_new(g_str_hash, g_str_equal);
@@ -182,7 +170,7 @@ Profile *inlining_undo(const Profile *samples, const Profile *trace, GHashTable 
                          .copy = copy,
                          .hosts = hosts,
                          .traced = traced,
-                         .sample_weight = lightest_sample(samples)};
+                         .sample_weight = samples->unit == PROFILE_UNIT_NS ? (double)period_ns : 1};
     find_members(&division, trace, kept);
     for (unsigned i = 0; i < samples->threads->len; i++) {
         if (!divide_thread(&division, samples->threads->pdata[i], error)) {

@@ -130,7 +130,7 @@ bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
     recording_clear(recording);
     recording->unhooked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (!attempt_prepare_run(attempt, run, attempt->task->trace->timeout_ns, error) ||
-        !run_folder_avoid_spaces(run, error) ||
+        !run_folder_suit_profilers(run, error) ||
         !uftrace_prepare(&setup, script, recording->unhooked, error) ||
         !run_watched(attempt, trace_run_job(attempt, run, script), plan, recording, error)) {
         return false;

@@ -42,8 +42,8 @@ static bool check_coverage(const char *text, const Usage *usage, GError **error)
                      100 * kernel_share);
 }
 
-static bool sample(const Attempt *attempt, RunFolder *run, const Usage *usage, const char *text,
-                   GError **error)
+static bool sample(const Attempt *attempt, RunFolder *run, const Usage *usage, uint64_t period_ns,
+                   const char *text, GError **error)
 {
     g_autofree char *script = g_build_filename(attempt->work->tmp, "sampled", NULL);
     g_autofree char *folder = g_build_filename(attempt->work->tmp, "samples", NULL);
@@ -51,14 +51,14 @@ static bool sample(const Attempt *attempt, RunFolder *run, const Usage *usage, c
         .tool = g_environ_getenv(attempt->env, "PERF") ?: "perf",
         .binary = run_folder_place(run)->binary,
         .folder = folder,
-        .expected_cpu_ns = usage->user_ns + usage->system_ns,
+        .period_ns = period_ns,
     };
     g_autofree char *line = perf_script_line(&setup, text);
     Job convert = {
         .line = line, .env = attempt->env, .timeout_ns = attempt->task->trace->timeout_ns};
     return check_symbols(setup.binary, error) &&
            attempt_prepare_run(attempt, run, convert.timeout_ns, error) &&
-           perf_prepare(&setup, script, error) &&
+           run_folder_suit_profilers(run, error) && perf_prepare(&setup, script, error) &&
            attempt_require(attempt, "perf record", trace_run_job(attempt, run, script), error) &&
            attempt_require(attempt, "perf script", convert, error) &&
            check_coverage(text, usage, error);
@@ -87,10 +87,11 @@ bool sampler_sample(const Attempt *attempt, Sampling *sampling, GError **error)
         return false;
     }
     sampling->wall_ns = usage.wall_ns;
+    sampling->period_ns = perf_period_ns(usage.user_ns + usage.system_ns);
 
     char *text = arena_printf(attempt->arena, "%s/samples.txt", attempt->work->tmp);
     g_autoptr(GError) trouble = NULL;
-    if (sample(attempt, run, &usage, text, &trouble)) {
+    if (sample(attempt, run, &usage, sampling->period_ns, text, &trouble)) {
         sampling->text = text;
         return true;
     }
@@ -139,7 +140,7 @@ bool sampler_store(const Attempt *attempt, Sampling *sampling, const Profile *tr
     double moved = 0;
     g_autoptr(GHashTable) kept = find_kept(attempt, trace, error);
     g_autoptr(Profile) samples =
-        kept != NULL ? inlining_undo(raw, trace, kept, &moved, error) : NULL;
+        kept != NULL ? inlining_undo(raw, sampling->period_ns, trace, kept, &moved, error) : NULL;
     if (moved >= NOTEWORTHY_SHARE) {
         sampling->note = arena_printf(
             attempt->arena,

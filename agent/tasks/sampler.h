@@ -7,8 +7,9 @@
 /* The strings are the arena's. */
 typedef struct {
     uint64_t wall_ns; /* of a run without any profiler */
-    char *text;       /* the file that perf wrote, or NULL */
-    char *note;       /* for the report, or NULL */
+    uint64_t period_ns;
+    char *text; /* the file that perf wrote, or NULL */
+    char *note; /* for the report, or NULL */
 } Sampling;
 
 /* Times the task's measurement build, and samples it. That perf does not work here is a note. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define WHITE_SPACE " \t\n"
+#define PERF_MAP_PREFIX "/tmp/perf-"
 
 enum {
     RECOPIED_BINARY_BYTES = 16 << 20,
@@ -188,7 +189,7 @@ bool run_folder_leave(RunFolder *run, GError **error)
     }
     run->staged = false;
     return g_file_test(run->work->stage, G_FILE_TEST_IS_SYMLINK)
-               ? work_clear_stage(run->work, error)
+               ? files_remove(run->work->stage, error)
                : work_move(run->work->stage, run->parked, error);
 }
 
@@ -213,9 +214,10 @@ static bool rename_steps(const char *path, GError **error)
     }
 }
 
-bool run_folder_avoid_spaces(RunFolder *run, GError **error)
+bool run_folder_suit_profilers(RunFolder *run, GError **error)
 {
-    if (strpbrk(run->work->stage, WHITE_SPACE) != NULL &&
+    const char *stage = run->work->stage;
+    if ((strpbrk(stage, WHITE_SPACE) != NULL || g_str_has_prefix(stage, PERF_MAP_PREFIX)) &&
         !work_relocate_stage(run->work, run->parked, error)) {
         return false;
     }

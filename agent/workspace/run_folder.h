@@ -27,6 +27,7 @@ const RunPlace *run_folder_place(const RunFolder *run);
 bool run_folder_enter(RunFolder *run, GError **error);
 bool run_folder_leave(RunFolder *run, GError **error);
 
-/* Moves things so that the real paths of the binary and the libraries hold no white space, which
- * uftrace cannot read. Links keep every old path valid. Lasts until the folder leaves the stage. */
-bool run_folder_avoid_spaces(RunFolder *run, GError **error);
+/* Moves the binary and the libraries to real paths that profilers find symbols at: uftrace cuts a
+ * path at white space, and perf takes any that starts with /tmp/perf- for a JIT's map. Links keep
+ * every old path valid. Lasts until the folder leaves the stage. */
+bool run_folder_suit_profilers(RunFolder *run, GError **error);

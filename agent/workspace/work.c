@@ -12,13 +12,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#define RELOCATED_PREFIX "/var/tmp/perf-agent-"
+#define SHELTER_PREFIX "/var/tmp/perf-agent-"
+#define SHELTER_TEMPLATE SHELTER_PREFIX "XXXXXX"
 
 enum {
     KEPT_CACHE_ENTRIES = 32,
     KEPT_WORKSPACES = 6,
     KEY_LENGTH = 24,
     LOCK_WAIT_MS = 100,
+    SETTLING_US = 300000,
     LEAST_FREE_BYTES = 8 << 20,
 };
 
@@ -60,6 +62,15 @@ static bool drop_if_rebooted(const Work *work, GError **error)
     return files_write(marker, now, strlen(now), 0644, error);
 }
 
+static bool clear_scratch(const Work *work, GError **error)
+{
+    g_autofree char *shelter = g_file_read_link(work->shelter, NULL);
+    bool is_ours = shelter != NULL && g_str_has_prefix(shelter, SHELTER_PREFIX) &&
+                   strlen(shelter) == strlen(SHELTER_TEMPLATE);
+    return (!is_ours || files_remove(shelter, error)) && files_remove(work->stage, error) &&
+           files_remove(work->tmp, error);
+}
+
 Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GError **error)
 {
     g_autofree char *folder = g_build_filename(state_folder, "work", NULL);
@@ -84,9 +95,14 @@ Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GErro
     work->stage = g_path_get_dirname(work->tree);
     work->tmp = g_build_filename(work->folder, "tmp", NULL);
     work->recordings = g_build_filename(work->tmp, "recordings", NULL);
+    work->shelter = g_build_filename(work->tmp, "shelter", NULL);
+    if (g_file_test(work->tmp, G_FILE_TEST_EXISTS)) {
+        /* The last task was killed, and its runner may still be ending its commands. */
+        g_usleep(SETTLING_US);
+    }
     uftrace_sweep(work->recordings);
-    if (!work_clear_stage(work, error) || !drop_if_rebooted(work, error) ||
-        !files_remove(work->tmp, error) || !files_make_folder(work->tmp, 0700, error)) {
+    if (!clear_scratch(work, error) || !drop_if_rebooted(work, error) ||
+        !files_make_folder(work->tmp, 0700, error)) {
         return NULL;
     }
     return g_steal_pointer(&work);
@@ -98,43 +114,30 @@ void work_close(Work *work)
     g_autofree char *builds = g_build_filename(work->folder, "builds", NULL);
     work_prune(cache, KEPT_CACHE_ENTRIES);
     work_prune(builds, KEPT_WORKSPACES);
-    files_remove(work->tmp, NULL);
+    clear_scratch(work, NULL);
     fd_close(&work->lock);
     g_free(work->folder);
     g_free(work->stage);
     g_free(work->tree);
     g_free(work->tmp);
     g_free(work->recordings);
+    g_free(work->shelter);
     g_free(work);
 }
 
 bool work_relocate_stage(Work *work, const char *parked, GError **error)
 {
-    char shelter[] = RELOCATED_PREFIX "XXXXXX";
-    if (!work_move(work->stage, parked, error)) {
-        return false;
-    }
-    if (mkdtemp(shelter) == NULL) {
-        return error_set_errno(error, "cannot create %s", shelter);
-    }
-    /* The link comes first, so that the next task finds the copy if this one is killed. */
-    g_autofree char *copy = g_build_filename(shelter, "stage", NULL);
-    if (symlink(copy, work->stage) != 0) {
-        return error_set_errno(error, "cannot create %s", work->stage);
-    }
-    return mirror(parked, copy, (MirrorOptions){0}, error);
-}
-
-bool work_clear_stage(Work *work, GError **error)
-{
-    g_autofree char *copy = g_file_read_link(work->stage, NULL);
-    if (copy != NULL && g_str_has_prefix(copy, RELOCATED_PREFIX)) {
-        g_autofree char *shelter = g_strndup(copy, strlen(RELOCATED_PREFIX "XXXXXX"));
-        if (!files_remove(shelter, error)) {
-            return false;
+    if (!g_file_test(work->shelter, G_FILE_TEST_IS_SYMLINK)) {
+        char made[] = SHELTER_TEMPLATE;
+        if (mkdtemp(made) == NULL || symlink(made, work->shelter) != 0) {
+            return error_set_errno(error, "cannot create %s", made);
         }
     }
-    return files_remove(work->stage, error);
+    g_autofree char *copy = g_build_filename(work->shelter, "stage", NULL);
+    return work_move(work->stage, parked, error) &&
+           mirror(parked, copy, (MirrorOptions){0}, error) &&
+           (symlink(copy, work->stage) == 0 ||
+            error_set_errno(error, "cannot create %s", work->stage));
 }
 
 bool work_is_out_of_space(const Work *work)

@@ -25,6 +25,7 @@ typedef struct {
     char *tree; /* the repository's top, while something is on the stage */
     char *tmp;
     char *recordings; /* in tmp, for uftrace.h */
+    char *shelter;    /* in tmp: a link to the relocated stage's folder, once there is one */
     Fd lock;
 } Work;
 
@@ -37,11 +38,9 @@ void work_close(Work *work);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Work, work_close)
 
 /* Replaces the stage with a link to a copy of it in the system's temporary folder, for when the
- * state folder's own path will not do. The original moves to `parked`. */
+ * state folder's own path will not do. The original moves to `parked`. The copy has the same
+ * path for as long as the Work is open. */
 bool work_relocate_stage(Work *work, const char *parked, GError **error);
-
-/* Removes whatever is on the stage, wherever that is. */
-bool work_clear_stage(Work *work, GError **error);
 
 bool work_is_out_of_space(const Work *work);
 

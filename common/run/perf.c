@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/units.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,11 +17,15 @@ enum {
     LONGEST_HEADING = 256,
 };
 
+uint64_t perf_period_ns(uint64_t expected_cpu_ns)
+{
+    uint64_t rate = WANTED_SAMPLES * NS_PER_SECOND / MAX(expected_cpu_ns, 1);
+    /* An odd rate is unlikely to keep step with a timer of the program's. */
+    return NS_PER_SECOND / (CLAMP(rate, LEAST_HERTZ, MOST_HERTZ) | 1U);
+}
+
 bool perf_prepare(const PerfSetup *setup, const char *script, GError **error)
 {
-    uint64_t rate = WANTED_SAMPLES * NS_PER_SECOND / MAX(setup->expected_cpu_ns, 1);
-    /* An odd rate is unlikely to keep step with a timer of the program's. */
-    unsigned hertz = (unsigned)CLAMP(rate, LEAST_HERTZ, MOST_HERTZ) | 1U;
     g_autofree char *tool = g_shell_quote(setup->tool);
     g_autofree char *binary = g_shell_quote(setup->binary);
     g_autofree char *folder = g_shell_quote(setup->folder);
@@ -29,8 +34,8 @@ bool perf_prepare(const PerfSetup *setup, const char *script, GError **error)
         "count() { starts=$#; }\ncount \"$folder\"/*\n"
         "[ \"$starts\" -lt %d ] || exec \"$binary\" \"$@\"\n"
         "exec %s record --no-buildid --no-buildid-cache --no-bpf-event -o \"$folder/$$\""
-        " -e cpu-clock -F %u --call-graph dwarf --user-callchains -- \"$binary\" \"$@\"\n",
-        folder, binary, SAMPLED_STARTS, tool, hertz);
+        " -e cpu-clock -c %" PRIu64 " --call-graph dwarf --user-callchains -- \"$binary\" \"$@\"\n",
+        folder, binary, SAMPLED_STARTS, tool, setup->period_ns);
     return files_remove(setup->folder, error) && files_make_folder(setup->folder, 0700, error) &&
            files_write(script, text, strlen(text), 0700, error);
 }

@@ -10,8 +10,11 @@ typedef struct {
     const char *tool; /* the perf program */
     const char *binary;
     const char *folder;
-    uint64_t expected_cpu_ns; /* of the whole run; long runs are sampled less often */
+    uint64_t period_ns; /* the CPU time that one sample stands for */
 } PerfSetup;
+
+/* A period that suits a run of this length: long runs are sampled less often. */
+uint64_t perf_period_ns(uint64_t expected_cpu_ns);
 
 /* Empties the folder and writes the script. */
 bool perf_prepare(const PerfSetup *setup, const char *script, GError **error);

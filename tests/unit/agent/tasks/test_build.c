@@ -10,7 +10,7 @@
 #define MAIN                                                                                       \
     "#include <stdio.h>\n#include \"value.h\"\nint part(void);\n"                                  \
     "int main(void) { printf(\"says %d %d\\n\", VALUE, part()); }\n"
-#define PART(value) "#include \"value.h\"\nint part(void) { return " value "; }\n"
+#define PART(value) ("#include \"value.h\"\nint part(void) { return " value "; }\n")
 
 static Pb__Source *commit_with(Lab *lab, const char *makefile)
 {
@@ -98,8 +98,9 @@ LAB_TEST(moved_lines_keep_the_identity_and_new_code_changes_it)
 {
     Pb__Source *base = commit_with(lab, "CFLAGS = -g\n" RULES);
     Pb__BuildResult *before = lab_build(lab, base, NULL);
-    Pb__BuildResult *moved =
-        lab_build(lab, lab_patch(lab, base, FILES("part.c", "/* why */\n\n" PART("10"))), base);
+    Pb__BuildResult *moved = lab_build(
+        lab, lab_patch(lab, base, FILES("part.c", "/* why */\n\nint part(void) { return 10; }")),
+        base);
     assert_string_not_equal(moved->outputs, before->outputs);
     assert_string_equal(moved->identity, before->identity);
     assert_string_not_equal(
@@ -253,10 +254,10 @@ LAB_TEST(plugin_cannot_be_opened_from_the_workspace)
 {
     lab->config->build->command =
         "cc -shared -o plugin.so part.c && cc -DPLUGIN=\\\"$PWD/plugin.so\\\" -o app main.c -ldl";
-    Pb__Source *base = lab_commit(
-        lab, FILES("part.c", "int part;", "main.c",
-                   "#include <dlfcn.h>\n#include <stdio.h>\nint main(void) {\n"
-                   "if (!dlopen(PLUGIN, RTLD_NOW)) return puts(dlerror());\nputs(\"says ok\"); }"));
+    const char *opener =
+        "#include <dlfcn.h>\n#include <stdio.h>\nint main(void) {\n"
+        "if (!dlopen(PLUGIN, RTLD_NOW)) return puts(dlerror());\nputs(\"says ok\"); }";
+    Pb__Source *base = lab_commit(lab, FILES("part.c", "int part;", "main.c", opener));
     Pb__Program *program = lab_program(lab, base, lab_build(lab, base, NULL));
     const char *detail =
         lab_failed(lab, lab_measure(lab, lab_rounds(lab, program, NULL, 1)), COMMAND);

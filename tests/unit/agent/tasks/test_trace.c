@@ -152,7 +152,7 @@ LAB_TEST(spaces_in_every_path_keep_the_symbols)
     Pb__TraceResult *trace = trace_and_sample(
         lab,
         lab_commit(lab, FILES("my project/main.c", "void work(void);\nint main() { work(); }",
-                              "my project/work.c", SPIN "void work(void) { SPIN(20000000); }")));
+                              "my project/work.c", (SPIN "void work(void) { SPIN(20000000); }"))));
     assert_string_equal(lab_function(lab, trace->profile, "work")->function->file,
                         "my project/work.c");
     assert_string_equal(lab_function(lab, trace->profile, "main")->function->file,
@@ -161,6 +161,18 @@ LAB_TEST(spaces_in_every_path_keep_the_symbols)
     if (perf_works(lab)) {
         assert_string_equal(hottest(lab, trace->samples), "work");
     }
+}
+
+LAB_TEST(samples_have_names_where_perf_expects_only_jit_maps)
+{
+    if (!perf_works(lab)) {
+        skip();
+    }
+    char state[] = "/tmp/perf-XXXXXX";
+    lab->state = mkdtemp(state);
+    Pb__TraceResult *trace = trace_and_sample(lab, c_project(lab, DISTORTED));
+    files_remove(state, NULL);
+    assert_truthful(lab, trace, "hotspot");
 }
 
 LAB_TEST(every_start_of_the_binary_is_in_one_recording)
@@ -262,6 +274,7 @@ int main(void)
         cmocka_unit_test(time_in_the_kernel_is_sampled_or_the_samples_are_left_out),
         cmocka_unit_test(hooks_are_removed_whatever_the_linkage),
         cmocka_unit_test(spaces_in_every_path_keep_the_symbols),
+        cmocka_unit_test(samples_have_names_where_perf_expects_only_jit_maps),
         cmocka_unit_test(every_start_of_the_binary_is_in_one_recording),
         cmocka_unit_test(longjmp_does_not_derail_the_trace),
         cmocka_unit_test(size_cap_raises_the_filter_and_says_so),
