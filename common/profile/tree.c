@@ -9,7 +9,7 @@ struct ChildSlot {
     NodeId node;
 };
 
-static NodeId append_node(CallTree *tree, NodeId parent, FunctionId function)
+NodeId call_tree_append(CallTree *tree, NodeId parent, FunctionId function)
 {
     if (tree->count == tree->capacity) {
         tree->capacity = MAX(8, tree->capacity * 2);
@@ -34,8 +34,15 @@ static NodeId append_node(CallTree *tree, NodeId parent, FunctionId function)
 
 CallTree *call_tree_new(void)
 {
+    return call_tree_new_sized(0);
+}
+
+CallTree *call_tree_new_sized(uint32_t capacity)
+{
     CallTree *tree = g_new0(CallTree, 1);
-    append_node(tree, NODE_NONE, FUNCTION_NONE);
+    tree->capacity = capacity;
+    tree->nodes = g_new(CallNode, capacity);
+    call_tree_append(tree, NODE_NONE, FUNCTION_NONE);
     return tree;
 }
 
@@ -97,7 +104,7 @@ static NodeId add_child(CallTree *tree, NodeId parent, FunctionId function, GErr
         call_tree_refuse_size(error);
         return NODE_NONE;
     }
-    return append_node(tree, parent, function);
+    return call_tree_append(tree, parent, function);
 }
 
 NodeId call_tree_child(CallTree *tree, NodeId parent, FunctionId function, GError **error)
@@ -175,7 +182,7 @@ CallTree *call_tree_fold(const CallTree *tree, double least)
         const CallNode *node = &tree->nodes[id];
         places[id] = places[node->parent];
         if (node->total >= least || node->parent == NODE_ROOT) {
-            places[id] = append_node(folded, places[id], node->function);
+            places[id] = call_tree_append(folded, places[id], node->function);
             folded->nodes[places[id]].calls = node->calls;
         }
         call_node_add(&folded->nodes[places[id]], node);

@@ -49,11 +49,16 @@ typedef struct {
 } CallTree;
 
 CallTree *call_tree_new(void);
+CallTree *call_tree_new_sized(uint32_t capacity);
 void call_tree_free(CallTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 
 /* Finds or adds a child in constant time. Past a limit: NODE_NONE and ERROR_INPUT. */
 NodeId call_tree_child(CallTree *tree, NodeId parent, FunctionId function, GError **error);
+
+/* Adds a child that is known to be new and within the limits, to a tree on which call_tree_child
+ * has not been used. */
+NodeId call_tree_append(CallTree *tree, NodeId parent, FunctionId function);
 
 /* Computes `active` and `total`, and releases the memory that only building needs. */
 void call_tree_sum(CallTree *tree);

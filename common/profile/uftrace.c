@@ -76,42 +76,30 @@ static FunctionId intern_key(Reader *reader, const Scan *scan, uint64_t key)
     return profile_intern(reader->profile, key == KEY_LOST ? LOST_NAME : UNKNOWN_NAME, NULL);
 }
 
-/* `known` maps a key to its function plus 1. */
-static FunctionId function_of(Reader *reader, const Scan *scan, GHashTable *known, uint64_t key)
+/* Gives the scanned tree the profile's functions. Where two keys turn out to be one function, as
+ * after a dlopen, their nodes have to be merged. */
+static void name_calls(Reader *reader, Scan *scan, ProfileThread *thread)
 {
-    unsigned found = GPOINTER_TO_UINT(g_hash_table_lookup(known, GSIZE_TO_POINTER(key)));
-    if (found == 0) {
-        found = intern_key(reader, scan, key) + 1;
-        g_hash_table_insert(known, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(found));
+    const GArray *keys = scan->replayed.keys;
+    g_autofree FunctionId *functions = g_new(FunctionId, keys->len);
+    g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < keys->len; i++) {
+        functions[i] = intern_key(reader, scan, g_array_index(keys, uint64_t, i));
+        g_hash_table_add(distinct, GUINT_TO_POINTER(functions[i]));
     }
-    return found - 1;
+    g_autoptr(CallTree) tree = g_steal_pointer(&scan->replayed.tree);
+    if (g_hash_table_size(distinct) < keys->len) {
+        call_tree_add(thread->tree, tree, functions);
+        return;
+    }
+    for (NodeId id = 1; id < tree->count; id++) {
+        tree->nodes[id].function = functions[tree->nodes[id].function];
+    }
+    call_tree_free(thread->tree);
+    thread->tree = g_steal_pointer(&tree);
 }
 
-static bool add_calls(Reader *reader, const Scan *scan, CallTree *tree, GError **error)
-{
-    const GArray *contexts = scan->replayed.contexts;
-    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    g_autofree NodeId *places = g_new0(NodeId, contexts->len);
-    for (uint32_t id = 1; id < contexts->len; id++) {
-        const Context *context = &g_array_index(contexts, Context, id);
-        NodeId parent = places[context->parent];
-        places[id] =
-            call_tree_child(tree, parent, function_of(reader, scan, known, context->key), error);
-        if (places[id] == NODE_NONE) {
-            return false;
-        }
-        CallNode *node = &tree->nodes[places[id]];
-        node->calls += context->calls;
-        node->idle += (double)context->idle;
-        node->preempted += (double)context->preempted;
-        node->self += (double)(context->total - context->idle - context->preempted);
-        CallNode *caller = &tree->nodes[parent];
-        caller->self = MAX(caller->self - (double)context->total, 0);
-    }
-    return true;
-}
-
-static bool add_thread(Reader *reader, Scan *scan, GError **error)
+static void add_thread(Reader *reader, Scan *scan)
 {
     const Task *task = scan->task;
     ProfileThread *thread = profile_thread(reader->profile, task->tid, task->pid);
@@ -119,11 +107,7 @@ static bool add_thread(Reader *reader, Scan *scan, GError **error)
     g_autofree char *program = image != NULL ? g_path_get_basename(image->program) : g_strdup("");
     thread->name = profile_text(reader->profile, task->name != NULL ? task->name : program);
     reader->profile->lost_records += scan->replayed.lost;
-    if (!add_calls(reader, scan, thread->tree, error)) {
-        return false;
-    }
-    g_clear_pointer(&scan->replayed.contexts, g_array_unref);
-    return true;
+    name_calls(reader, scan, thread);
 }
 
 /* Whether the thread was left inside a call that is not meant to return. */
@@ -232,9 +216,7 @@ static bool add_threads(Reader *reader, GArray *scans, GError **error)
         g_hash_table_insert(reader->scans, GUINT_TO_POINTER(scan->task->tid), scan);
     }
     for (unsigned i = 0; i < scans->len; i++) {
-        if (!add_thread(reader, &g_array_index(scans, Scan, i), error)) {
-            return false;
-        }
+        add_thread(reader, &g_array_index(scans, Scan, i));
     }
     warn_of_endings(reader, scans);
     if (reader->profile->function_count == 0 && reader->profile->warnings->len > 0) {

@@ -108,39 +108,99 @@ void contexts_add_off_cpu(Contexts *contexts, const Call *call, bool is_preempte
     *(is_preempted ? &detail->preempted : &detail->idle) += call->duration;
 }
 
+/* A context in a list that has the root first, and callers before their callees. */
+typedef struct {
+    const Slot *slot;
+    uint32_t parent;
+    uint32_t size;       /* with its descendants */
+    NodeId node, vacant; /* its place in the tree, and the next one for a child */
+} Listed;
+
+static const Detail *detail_of(const Contexts *contexts, const Slot *slot)
+{
+    return &g_array_index(contexts->details, Detail, slot->detail);
+}
+
 /* Lists a context after those of its callers that are not listed yet. `places` maps a detail to
  * its index in the list. A path that is its own caller, as only a collision can make it, is cut. */
 static void list_with_callers(const Contexts *contexts, const Slot *slot, uint32_t *places,
                               GPtrArray *waiting, GArray *list)
 {
-    const Detail *details = (const Detail *)contexts->details->data;
     for (; slot->path != 0 && places[slot->detail] == 0;
-         slot = slot_for(contexts, details[slot->detail].caller)) {
+         slot = slot_for(contexts, detail_of(contexts, slot)->caller)) {
         places[slot->detail] = PLACE_PENDING;
         g_ptr_array_add(waiting, (gpointer)slot);
     }
     bool has_parent = slot->path != 0 && places[slot->detail] != PLACE_PENDING;
     for (uint32_t parent = has_parent ? places[slot->detail] : 0; waiting->len > 0;) {
-        slot = g_ptr_array_steal_index(waiting, waiting->len - 1);
-        const Detail *detail = &details[slot->detail];
-        Context context = {detail->key, parent,       slot->calls,
-                           slot->total, detail->idle, detail->preempted};
-        parent = places[slot->detail] = list->len;
-        g_array_append_val(list, context);
+        Listed listed = {g_ptr_array_steal_index(waiting, waiting->len - 1), parent, 1, 0, 0};
+        parent = places[listed.slot->detail] = list->len;
+        g_array_append_val(list, listed);
     }
 }
 
-GArray *contexts_finish(Contexts *contexts)
+static Listed *list_contexts(const Contexts *contexts)
 {
     uint32_t count = contexts_count(contexts);
-    GArray *list = g_array_set_size(g_array_sized_new(false, true, sizeof(Context), count + 1), 1);
+    GArray *list = g_array_set_size(g_array_sized_new(false, true, sizeof(Listed), count + 1), 1);
     g_autofree uint32_t *places = g_new0(uint32_t, count + 1);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     for (uint32_t i = 0; i < count; i++) {
         const Slot *slot = slot_for(contexts, g_array_index(contexts->details, Detail, i).path);
         list_with_callers(contexts, slot, places, waiting, list);
     }
+    return (Listed *)g_array_free(list, false);
+}
+
+/* Numbers the nodes depth first, so that every later walk reads memory in order. Returns the index
+ * in the list of each node. */
+static uint32_t *number_nodes(Listed *list, uint32_t count)
+{
+    for (uint32_t i = count; i > 0; i--) {
+        list[list[i].parent].size += list[i].size;
+    }
+    uint32_t *order = g_new0(uint32_t, count + 1);
+    list[0].vacant = 1;
+    for (uint32_t i = 1; i <= count; i++) {
+        list[i].node = list[list[i].parent].vacant;
+        list[i].vacant = list[i].node + 1;
+        list[list[i].parent].vacant += list[i].size;
+        order[list[i].node] = i;
+    }
+    return order;
+}
+
+/* `known` maps a key to its index plus 1. */
+static FunctionId index_of(GArray *keys, GHashTable *known, uint64_t key)
+{
+    unsigned found = GPOINTER_TO_UINT(g_hash_table_lookup(known, GSIZE_TO_POINTER(key)));
+    if (found == 0) {
+        found = g_array_append_val(keys, key)->len;
+        g_hash_table_insert(known, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(found));
+    }
+    return found - 1;
+}
+
+CallTree *contexts_finish(Contexts *contexts, GArray *keys)
+{
+    uint32_t count = contexts_count(contexts);
+    g_autofree Listed *list = list_contexts(contexts);
+    g_autofree uint32_t *order = number_nodes(list, count);
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    CallTree *tree = call_tree_new_sized(count + 1);
+    for (NodeId id = 1; id <= count; id++) {
+        const Slot *slot = list[order[id]].slot;
+        const Detail *detail = detail_of(contexts, slot);
+        NodeId parent = list[list[order[id]].parent].node;
+        call_tree_append(tree, parent, index_of(keys, known, detail->key));
+        CallNode *node = &tree->nodes[id];
+        node->calls = slot->calls;
+        node->idle = (double)detail->idle;
+        node->preempted = (double)detail->preempted;
+        node->self = (double)(slot->total - detail->idle - detail->preempted);
+        tree->nodes[parent].self = MAX(tree->nodes[parent].self - (double)slot->total, 0);
+    }
     g_array_unref(contexts->details);
     g_aligned_free(contexts->slots);
-    return list;
+    return tree;
 }

@@ -5,9 +5,7 @@
  * any two of a million contexts share a path is 1 in 18 million. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "profile/tree.h"
 
 #define PATH_ROOT UINT64_C(0x243f6a8885a308d3)
 
@@ -24,12 +22,6 @@ typedef struct {
     uint64_t caller; /* a path */
     uint64_t key;    /* which function */
 } Call;
-
-typedef struct {
-    uint64_t key;
-    uint32_t parent; /* an earlier index in the list */
-    uint64_t calls, total, idle, preempted;
-} Context;
 
 /* What every call touches. Two fill a cache line. */
 typedef struct {
@@ -59,5 +51,6 @@ void contexts_add_calls(Contexts *contexts, const Call *calls, size_t count);
 /* Adds time off the CPU, of `call->duration`, to a call that has not finished yet. */
 void contexts_add_off_cpu(Contexts *contexts, const Call *call, bool is_preempted);
 
-/* Clears them, and returns an array of Context in which index 0 is the root. */
-GArray *contexts_finish(Contexts *contexts);
+/* Clears them, and returns them as a tree. Its functions are indexes into `keys`, an empty array of
+ * uint64_t that gets each key once. */
+CallTree *contexts_finish(Contexts *contexts, GArray *keys);

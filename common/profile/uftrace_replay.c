@@ -62,7 +62,8 @@ Replay *replay_new(const Task *task, ReplayLimits *limits)
 
 void replayed_clear(Replayed *replayed)
 {
-    g_clear_pointer(&replayed->contexts, g_array_unref);
+    g_clear_pointer(&replayed->tree, call_tree_free);
+    g_clear_pointer(&replayed->keys, g_array_unref);
     g_clear_pointer(&replayed->epochs, g_array_unref);
     g_clear_pointer(&replayed->unseen, g_array_unref);
     g_clear_pointer(&replayed->forks, g_hash_table_unref);
@@ -331,7 +332,8 @@ Replayed replay_finish(Replay *replay, bool is_whole)
     }
     count_contexts(replay);
     Replayed result = replay->result;
-    result.contexts = contexts_finish(&replay->contexts);
+    result.keys = g_array_new(false, false, sizeof(uint64_t));
+    result.tree = contexts_finish(&replay->contexts, result.keys);
     g_free(replay->frames);
     g_free(replay);
     return result;

@@ -42,7 +42,8 @@ typedef struct {
 
 /* What a replay leaves. */
 typedef struct {
-    GArray *contexts;    /* as contexts_finish gives them */
+    CallTree *tree;
+    GArray *keys;        /* of uint64_t, by the tree's FunctionId */
     GArray *epochs;      /* of uint64_t: a time in each */
     GArray *unseen;      /* of UnseenFrame */
     GHashTable *forks;   /* a child's tid to an array of the keys on the stack at the time */
