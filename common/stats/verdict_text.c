@@ -24,7 +24,7 @@ static void append_headline(GString *text, const Decision *decision, const Verdi
 {
     const double percent = 100 * verdict->gain.estimate;
     if (verdict->kind == VERDICT_FASTER || verdict->kind == VERDICT_SLOWER) {
-        g_string_append_printf(text, "%s by %.1f%%",
+        g_string_append_printf(text, fabs(percent) < 0.1 ? "%s by %.2g%%" : "%s by %.1f%%",
                                verdict->kind == VERDICT_FASTER ? "Faster" : "Slower",
                                fabs(percent));
         return;
@@ -44,6 +44,11 @@ static void append_needs(GString *text, const Decision *decision, const Verdict 
     const unsigned fewest = verdict_fewest_pairs(decision);
     if (verdict->pairs < fewest && verdict->pairs_needed <= fewest + 1) {
         g_string_append_printf(text, " A verdict takes at least %u pairs.", fewest);
+        return;
+    }
+    if (verdict->gain.low == 0 && verdict->gain.high == 0) {
+        g_string_append(text,
+                        " The sides are equal, which only a minimum gain above 0 can settle.");
         return;
     }
     g_string_append_printf(text, " It would take about %s pairs",

@@ -112,6 +112,19 @@ static bool read_terms(const Flags *flags, Comparison *terms, GError **error)
     return true;
 }
 
+/* A limit that could never be shown to be passed would let every slowdown through. */
+static bool check_limit(const Comparison *terms, size_t commands, GError **error)
+{
+    Comparison planned = *terms;
+    planned.side_count = commands;
+    const Decision decision = comparison_decision(&planned);
+    const unsigned fewest = verdict_fewest_pairs(&decision);
+    return isnan(terms->slowdown_limit) || decision.max_pairs >= fewest ||
+           error_set(error, ERROR_INPUT,
+                     "--fail-if-slower takes at least %u runs of each command, not %u", fewest,
+                     decision.max_pairs);
+}
+
 static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GError **error)
 {
     *plan = (ContestPlan){.commands = (const char *const *)commands,
@@ -123,6 +136,12 @@ static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GEr
     for (char **command = commands; *command != NULL; command++) {
         if ((*command)[strspn(*command, " \t\n")] == '\0') {
             return error_set(error, ERROR_INPUT, "command %td is empty", command - commands + 1);
+        }
+        if (g_regex_match_simple("^\\S+\\.(csv|json|md)$", *command, G_REGEX_RAW, 0)) {
+            return error_set(error, ERROR_INPUT,
+                             "'%s' is no command; to write a file, use --export-json, "
+                             "--export-markdown or --export-csv",
+                             *command);
         }
     }
     if (flags->names != NULL && g_strv_length(flags->names) > g_strv_length(commands)) {
@@ -170,6 +189,7 @@ static bool run_commands(Invocation *invocation, const Flags *flags, Comparison 
         return error_set(error, ERROR_INPUT, "--config goes with --revs");
     }
     if (!read_decision(flags, &terms->decision, error) ||
+        !check_limit(terms, g_strv_length(invocation->arguments), error) ||
         !read_plan(flags, invocation->arguments, &plan, error)) {
         return false;
     }
@@ -200,7 +220,7 @@ static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison
     terms->metric = is_wall ? COMPARE_WALL : COMPARE_HIGHER_IS_BETTER;
     terms->decision = decision_from_message(file->config->decision);
     terms->seed = 0;
-    if (!read_decision(flags, &terms->decision, error)) {
+    if (!read_decision(flags, &terms->decision, error) || !check_limit(terms, 2, error)) {
         return false;
     }
     g_autoptr(GError) cause = NULL;

@@ -19,16 +19,16 @@ from typing import Any
 from timing import PERFCTL, report, run_once, scratch
 
 RUNS = 1000
-STEPS = 3_000_000
+STEPS = 10_000_000
 WORKLOAD = """
 #include <stdlib.h>
-static unsigned table[1 << 20];
+static unsigned table[1 << 16];
 int main(int argc, char **argv)
 {
     unsigned state = 1;
     for (long steps = atol(argv[1]); steps > 0; steps--) {
         state = state * 1664525 + 1013904223;
-        table[state >> 12] += state;
+        table[state >> 16] += state;
     }
     return table[argc] == 1;
 }

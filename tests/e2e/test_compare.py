@@ -122,13 +122,15 @@ def test_a_failed_run_is_never_a_number(arguments, cause):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    ([], "expected COMMAND COMMAND"),
+    ([], "COMMAND COMMAND"),
     ([" "], "command 2 is empty"),
     (["true", "--metric", "TPS"], "has 0 groups"),
     (["true", "--timeout", "5"], "--timeout"),
     (["true", "--fail-if-slower", "2"], "not a percentage"),
     (["true", "--runs", "5", "--max-pairs", "9"], "either"),
     (["true", "--json", "--csv"], "only one"),
+    (["true", "--csv", "out.csv"], "--export-csv"),
+    (["true", "--fail-if-slower", "2%", "--runs", "5"], "at least 8 runs"),
     (["true", "--cpus", "many"], "not a list of CPUs"),
     (["true", "--export-json", "no/such/folder/r.json"], "cannot write"),
 ])
