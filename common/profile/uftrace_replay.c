@@ -95,14 +95,20 @@ static G_GNUC_NO_INLINE Call *take_batch(Replay *replay, const Record **next, co
         }
         if ((uint16_t)word == (uint16_t)entry) {
             uint64_t key = (word - entry) >> 16 | replay->epoch;
-            top[1] = (Frame){path_extend(top->path, key), key, time, word + RECORD_EXIT};
-            top++;
+            uint64_t path = path_extend(top->path, key);
+            __builtin_prefetch(contexts_home(&replay->contexts, path));
+            if (record + 1 < end && record[1].word == word + RECORD_EXIT &&
+                G_LIKELY(record[1].time - time <= replay->horizon - time)) {
+                now = (++record)->time;
+                *call = (Call){path, now - time, top->path, key};
+                call += now - time >= replay->min_time;
+                continue;
+            }
+            *++top = (Frame){path, key, time, word + RECORD_EXIT};
             entry += 1 << 6;
         } else if (G_LIKELY(word == top->exit)) {
-            uint64_t duration = time - top->start;
-            *call = (Call){top->path, duration, top[-1].path, top->key};
-            __builtin_prefetch(contexts_home(&replay->contexts, top->path));
-            call += duration >= replay->min_time;
+            *call = (Call){top->path, time - top->start, top[-1].path, top->key};
+            call += time - top->start >= replay->min_time;
             top--;
             entry -= 1 << 6;
         } else {
