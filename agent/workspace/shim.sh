@@ -56,6 +56,8 @@ run_compiler() {
         previous=
         case $word in
         -s | -fomit-frame-pointer | -fwhole-program-vtables) continue ;;
+        -fdebug-prefix-map=*) continue ;; # reports name files from the repository's top
+        -ffile-prefix-map=*) word=-fmacro-${word#-ffile-} ;;
         -target) previous=$word ;;
         -Wl,*-s* | -Wl,*-S*)
             without_linker_strip "$word"

@@ -50,6 +50,11 @@ LAB_TEST(makefile_with_clang_by_any_name)
     assert_hooked(lab, make_project(lab, absolute, "-s"));
 }
 
+LAB_TEST(files_keep_their_paths_under_a_prefix_map)
+{
+    assert_hooked(lab, make_project(lab, "gcc -ffile-prefix-map=$(CURDIR)=/elsewhere", ""));
+}
+
 LAB_TEST(ccache_keeps_the_two_builds_apart)
 {
     lab_needs("ccache");
@@ -148,6 +153,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(makefile_with_gcc_by_any_name),
         cmocka_unit_test(makefile_with_clang_by_any_name),
+        cmocka_unit_test(files_keep_their_paths_under_a_prefix_map),
         cmocka_unit_test(ccache_keeps_the_two_builds_apart),
         cmocka_unit_test(cmake_with_lto),
         cmocka_unit_test(meson_with_lto),
