@@ -142,11 +142,9 @@ bool sampler_store(const Attempt *attempt, Sampling *sampling, const Profile *tr
     g_autoptr(Profile) samples =
         kept != NULL ? inlining_undo(raw, sampling->period_ns, trace, kept, &moved, error) : NULL;
     if (moved >= NOTEWORTHY_SHARE) {
-        sampling->note = arena_printf(
-            attempt->arena,
-            "The measurement build inlines some traced functions. Their sampled shares (%.0f%% in "
-            "all) are their callers' samples, divided as the trace divides the time.",
-            100 * moved);
+        sampling->note = arena_text(attempt->arena,
+                                    "The measurement build inlines some traced functions, so their "
+                                    "callers' samples were divided as the trace divides the time.");
     }
     *blob = samples != NULL ? trace_store(attempt, samples, error) : NULL;
     return *blob != NULL;
