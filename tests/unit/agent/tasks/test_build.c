@@ -14,7 +14,7 @@
 
 static Pb__Source *commit_with(Lab *lab, const char *makefile)
 {
-    return lab_commit(lab, FILES("Makefile", makefile, "main.c", MAIN, "part.c", PART("10"),
+    return lab_commit(lab, FILES("Makefile", makefile, "main.c", (MAIN), "part.c", PART("10"),
                                  "value.h", "#ifndef VALUE\n#define VALUE 1\n#endif\n"));
 }
 
