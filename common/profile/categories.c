@@ -64,7 +64,7 @@ void categories_add(Categories *categories, const char *name, const char *patter
 static bool has_any_prefix(const char *text, const char *const *prefixes)
 {
     for (; text != NULL && *prefixes != NULL; prefixes++) {
-        if (g_str_has_prefix(text, *prefixes)) {
+        if (text[0] == (*prefixes)[0] && g_str_has_prefix(text, *prefixes)) {
             return true;
         }
     }

@@ -195,6 +195,9 @@ static void append_without_generics(GString *path, const char *text, const char 
 
 char *name_path(const char *normalized)
 {
+    if (strpbrk(normalized, "<(") == NULL) {
+        return g_strdup(normalized);
+    }
     GString *path = g_string_new(NULL);
     const char *rest = normalized;
     if (normalized[0] == '<' && strstr(skip_generics(normalized), "::") != NULL) {

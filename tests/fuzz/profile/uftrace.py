@@ -1,7 +1,7 @@
 import struct
 from pathlib import Path
 
-from recordings import ENTRY, EVENT, EXIT, LOST, Forged  # type: ignore[import]
+from recordings import ENTRY, EVENT, EXIT, LOST, Forged
 
 NAMES = ("info", "default.opts", "task.txt", "sid-a.map", "app.sym", "app.dbg", "perf-cpu0.dat",
          "1.dat", "2.dat")
