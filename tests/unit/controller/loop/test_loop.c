@@ -1,0 +1,233 @@
+/* The loop alone: states are made by hand, and nothing runs. */
+#include "unit.h"
+
+#include "loop/loop.h"
+
+#include <math.h>
+
+enum {
+    ENOUGH_PAIRS = 12
+};
+
+static void finish(Revision *revision, Purpose purpose)
+{
+    revision->work[purpose].status = WORK_DONE;
+    revision->work[purpose].identity = revision->commit;
+}
+
+static void add_pairs(Revision *revision, Purpose purpose, double ratio, unsigned count)
+{
+    finish(revision, purpose);
+    for (unsigned i = 0; i < count; i++) {
+        const ClockRun runs[] = {{.tps = 100, .wall_ns = 1e9},
+                                 {.tps = 100 * ratio, .wall_ns = 1e9 / ratio}};
+        g_array_append_val(revision->work[purpose].runs[SIDE_BASELINE], runs[0]);
+        g_array_append_val(revision->work[purpose].runs[SIDE_CANDIDATE], runs[1]);
+    }
+}
+
+static void add_verdict(Revision *revision, Purpose purpose, double ratio)
+{
+    add_pairs(revision, purpose, ratio, ENOUGH_PAIRS);
+    revision->work[purpose].recorded = true;
+}
+
+static void add_trace(Revision *revision)
+{
+    finish(revision, PURPOSE_TRACE_BUILD);
+    finish(revision, PURPOSE_TRACE);
+}
+
+/* At 100 TPS, on its way to 150. */
+static Session *surveyed_session(void)
+{
+    Session *session = session_new("0123abcd");
+    session->target_tps = 150;
+    session->rules.metric_is_wall = true;
+    session->baseline->commit = "baseline";
+    session->baseline->tps = 100;
+    session->baseline->wall_ns = 1e9;
+    session->baseline->surveyed = true;
+    finish(session->baseline, PURPOSE_BUILD);
+    finish(session->baseline, PURPOSE_BASELINE);
+    add_trace(session->baseline);
+    return session;
+}
+
+static Hypothesis *add_patch(Session *session, HypothesisStatus status, double expected_gain)
+{
+    const Hypothesis hypothesis = {.number = (int)session->hypotheses->len + 1,
+                                   .title = "patch",
+                                   .status = status,
+                                   .expected_gain = expected_gain,
+                                   .gain = NAN,
+                                   .ranked = true,
+                                   .applies = true};
+    g_array_append_val(session->hypotheses, hypothesis);
+    return &g_array_index(session->hypotheses, Hypothesis, hypothesis.number - 1);
+}
+
+static Revision *start_trial(Session *session)
+{
+    add_patch(session, HYPOTHESIS_TESTING, 0.1);
+    session->candidate = session_new_revision(session, 1);
+    session->candidate->commit = "candidate";
+    finish(session->candidate, PURPOSE_BUILD);
+    return session->candidate;
+}
+
+static Revision *promote(Session *session, double tps)
+{
+    Revision *best = session->best = session_new_revision(session, 1);
+    best->commit = "best";
+    best->tps = tps;
+    best->surveyed = true;
+    finish(best, PURPOSE_CLEAN_BUILD);
+    return best;
+}
+
+static void assert_orders(const Session *session, Purpose purpose)
+{
+    const Step step = loop_next(session);
+    assert_int_equal(step.kind, STEP_ORDER);
+    assert_int_equal(step.purpose, purpose);
+}
+
+static int next_number(const Session *session)
+{
+    const Step step = loop_next(session);
+    assert_int_equal(step.kind, STEP_APPLY);
+    return ((const Hypothesis *)step.hypotheses->pdata[0])->number;
+}
+
+TEST(the_highest_expected_gain_goes_first_among_patches_that_apply)
+{
+    g_autoptr(Session) session = surveyed_session();
+    add_patch(session, HYPOTHESIS_PENDING, NAN);
+    add_patch(session, HYPOTHESIS_PENDING, 0.2);
+    add_patch(session, HYPOTHESIS_PENDING, 0.2);
+    add_patch(session, HYPOTHESIS_PENDING, 0.9)->applies = false;
+    assert_int_equal(next_number(session), 2);
+    add_patch(session, HYPOTHESIS_PENDING, NAN)->ranked = false;
+    assert_int_equal(loop_next(session).kind, STEP_RANK);
+}
+
+TEST(a_comparison_goes_on_from_its_stored_pairs)
+{
+    g_autoptr(Session) session = surveyed_session();
+    add_pairs(start_trial(session), PURPOSE_COMPARE, 1.2, 3);
+    const Step step = loop_next(session);
+    assert_int_equal(step.purpose, PURPOSE_COMPARE);
+    assert_int_equal(step.plan.max_rounds, session->rules.decision.max_pairs - 3);
+}
+
+TEST(an_unexplained_gain_must_show_twice_and_is_stated_as_it_does_the_second_time)
+{
+    const double second_ratios[] = {1.0, 1.1};
+    for (size_t i = 0; i < G_N_ELEMENTS(second_ratios); i++) {
+        g_autoptr(Session) session = surveyed_session();
+        Revision *candidate = start_trial(session);
+        add_verdict(candidate, PURPOSE_COMPARE, 1.3);
+        add_trace(candidate);
+        assert_int_equal(loop_next(session).kind, STEP_EXAMINE);
+        candidate->movement = "Nothing moved.";
+        assert_orders(session, PURPOSE_RECHECK);
+        add_verdict(candidate, PURPOSE_RECHECK, second_ratios[i]);
+        const Step step = loop_next(session);
+        assert_int_equal(step.kind, i == 0 ? STEP_SETTLE : STEP_ACCEPT);
+        assert_int_equal(step.reason, i == 0 ? REASON_NO_GAIN : REASON_GAIN_ELSEWHERE);
+        assert_float_equal(step.tps, i == 0 ? 0 : 110, 1e-3);
+    }
+}
+
+TEST(a_patch_is_not_blamed_for_the_agent_or_for_the_other_side)
+{
+    const Work failures[] = {{.failure = FAILURE_AGENT, .failed_side = SIDE_CANDIDATE},
+                             {.failure = FAILURE_BEHAVIOR, .failed_side = SIDE_BASELINE}};
+    for (size_t i = 0; i < G_N_ELEMENTS(failures); i++) {
+        g_autoptr(Session) session = surveyed_session();
+        Work *work = &start_trial(session)->work[PURPOSE_COMPARE];
+        work->status = WORK_FAILED;
+        work->failure = failures[i].failure;
+        work->failed_side = failures[i].failed_side;
+        work->detail = "the cause";
+        const Step step = loop_next(session);
+        assert_int_equal(step.status, SESSION_FAILED);
+        assert_contains(step.detail, "the cause");
+    }
+}
+
+TEST(a_spent_budget_stops_a_trial_unless_its_gain_is_proven)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Revision *candidate = start_trial(session);
+    session->budget_left_ns = -1;
+    assert_int_equal(loop_next(session).status, SESSION_GAP_REMAINING);
+    add_verdict(candidate, PURPOSE_COMPARE, 1.3);
+    assert_orders(session, PURPOSE_TRACE_BUILD);
+}
+
+TEST(an_estimate_at_the_target_calls_for_the_final_figure_and_a_miss_goes_on)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Revision *best = promote(session, 160);
+    add_patch(session, HYPOTHESIS_PENDING, 0.1);
+    assert_orders(session, PURPOSE_FINAL);
+    add_verdict(best, PURPOSE_FINAL, 1.4);
+    assert_int_equal(next_number(session), 1);
+    session->target_tps = 139;
+    assert_int_equal(loop_next(session).status, SESSION_TARGET_REACHED);
+}
+
+TEST(a_final_figure_that_is_not_shown_faster_reaches_no_target)
+{
+    g_autoptr(Session) session = surveyed_session();
+    session->target_tps = 100.2;
+    add_verdict(promote(session, 110), PURPOSE_FINAL, 1.005);
+    const Step step = loop_next(session);
+    assert_int_equal(step.status, SESSION_GAP_REMAINING);
+    assert_contains(step.detail, "did not confirm");
+}
+
+TEST(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once)
+{
+    g_autoptr(Session) session = surveyed_session();
+    add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0)->gain = 0.008;
+    add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0)->gain = -0.02;
+    Hypothesis *retried = add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0);
+    retried->gain = 0.05;
+    retried->retried = true;
+    assert_int_equal(loop_next(session).kind, STEP_FINISH);
+    add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0)->gain = 0.008;
+    const Step step = loop_next(session);
+    assert_true(step.is_retry);
+    assert_int_equal(step.hypotheses->len, 2);
+}
+
+TEST(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline)
+{
+    g_autoptr(Session) session = surveyed_session();
+    start_trial(session);
+    assert_int_equal(loop_next(session).plan.timeout_ns, 30e9);
+    session->baseline->wall_ns = 500e9;
+    assert_int_equal(loop_next(session).plan.timeout_ns, 1500e9);
+    session->rules.run_timeout_ns = 7;
+    assert_int_equal(loop_next(session).plan.timeout_ns, 7);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_highest_expected_gain_goes_first_among_patches_that_apply),
+        cmocka_unit_test(a_comparison_goes_on_from_its_stored_pairs),
+        cmocka_unit_test(
+            an_unexplained_gain_must_show_twice_and_is_stated_as_it_does_the_second_time),
+        cmocka_unit_test(a_patch_is_not_blamed_for_the_agent_or_for_the_other_side),
+        cmocka_unit_test(a_spent_budget_stops_a_trial_unless_its_gain_is_proven),
+        cmocka_unit_test(an_estimate_at_the_target_calls_for_the_final_figure_and_a_miss_goes_on),
+        cmocka_unit_test(a_final_figure_that_is_not_shown_faster_reaches_no_target),
+        cmocka_unit_test(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once),
+        cmocka_unit_test(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,67 @@
+#include "unit.h"
+
+#include "loop/movement.h"
+#include "profile/load.h"
+
+static Profile *parse(const char *stacks)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(stacks, strlen(stacks));
+    g_autoptr(GError) error = NULL;
+    Profile *profile = profile_parse(bytes, NULL, &error);
+    assert_no_error(error);
+    return profile;
+}
+
+static bool has_fallen(const char *after_stacks, double gain, bool fixed_duration)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) before =
+        parse("main;a 300\nmain;b 300\nmain;c 200\nmain;d 150\nmain;target 50\n");
+    g_autoptr(Profile) after = parse(after_stacks);
+    const MovementEvidence evidence = {before, after, (const char *const[]){"target", NULL}, gain,
+                                       fixed_duration};
+    return movement_judge(arena, &evidence).targets_fell;
+}
+
+TEST(a_target_that_lost_its_time_or_is_gone_has_fallen)
+{
+    assert_true(has_fallen("main;a 300\nmain;b 300\nmain;c 200\nmain;d 150\nmain;target 10\n", 0.04,
+                           false));
+    assert_true(has_fallen("main;a 300\nmain;b 300\nmain;c 200\nmain;d 150\n", 0.05, false));
+}
+
+TEST(a_faster_host_is_not_the_targets_doing)
+{
+    assert_false(has_fallen("main;a 240\nmain;b 240\nmain;c 160\nmain;d 120\nmain;target 40\n",
+                            0.02, false));
+}
+
+TEST(a_chance_dip_does_not_explain_a_large_gain)
+{
+    assert_false(
+        has_fallen("main;a 10\nmain;b 300\nmain;c 200\nmain;d 150\nmain;target 42\n", 0.42, false));
+}
+
+TEST(a_target_that_was_only_inlined_has_not_fallen)
+{
+    assert_false(
+        has_fallen("main 50\nmain;a 200\nmain;b 300\nmain;c 200\nmain;d 150\n", 0.11, false));
+}
+
+TEST(in_a_fixed_duration_the_target_is_judged_per_transaction)
+{
+    assert_true(
+        has_fallen("main;a 312\nmain;b 312\nmain;c 208\nmain;d 156\nmain;target 12\n", 0.04, true));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_target_that_lost_its_time_or_is_gone_has_fallen),
+        cmocka_unit_test(a_faster_host_is_not_the_targets_doing),
+        cmocka_unit_test(a_chance_dip_does_not_explain_a_large_gain),
+        cmocka_unit_test(a_target_that_was_only_inlined_has_not_fallen),
+        cmocka_unit_test(in_a_fixed_duration_the_target_is_judged_per_transaction),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
