@@ -149,7 +149,7 @@ GArray *outline_functions(const char *source, size_t length)
         g_regex_new("\\b(?:fn|func)\\s+(?:\\([^()]*\\)\\s*)?(\\w+)\\s*[(<[]", G_REGEX_RAW, 0, NULL);
     /* Braces that hold functions or data: no parameter list ends before them. */
     g_autoptr(GRegex) scope =
-        g_regex_new("=\\s*$|^(?:pub(?:\\([^()]*\\))?\\s+|unsafe\\s+)*(?:impl|mod|trait)\\b|"
+        g_regex_new("[=,]\\s*$|^(?:pub(?:\\([^()]*\\))?\\s+|unsafe\\s+)*(?:impl|mod|trait)\\b|"
                     "\\b(?:class|struct|union|enum|namespace)\\b(?:[^()]|\\(\\(.*?\\)\\))*$",
                     G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) call = g_regex_new(
