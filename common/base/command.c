@@ -165,10 +165,17 @@ static ExitStatus run_command(const char *program, const Command *command, char 
     return error_kind(error) == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
 }
 
+/* GLib would turn its help into ASCII, since no locale is ever set. */
+static void print_as_utf8(const char *text)
+{
+    fputs(text, stdout);
+}
+
 ExitStatus command_main(const char *program, const char *about, const Command *const *commands,
                         char **argv)
 {
     log_init(program, LOG_STYLE_COMMAND);
+    g_set_print_handler(print_as_utf8);
     if (g_strcmp0(argv[1], "--version") == 0) {
         printf("%s %s\n", program, PERFCTL_VERSION);
         return EXIT_DONE;

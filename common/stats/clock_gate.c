@@ -50,6 +50,12 @@ G_GNUC_PRINTF(2, 3) static ClockFinding finding(ClockOutcome outcome, const char
     return result;
 }
 
+static ClockFinding doubted(ClockFinding result)
+{
+    result.in_doubt = true;
+    return result;
+}
+
 /* `transactions` sizes the timed part exactly, unless the runs refute it, as they do if it counts
  * one iteration of many or the metric has another unit. */
 static void apply_transactions(Shape *shape, uint64_t transactions)
@@ -193,10 +199,11 @@ static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, 
     if (falls_short(&cpu) && any.above < SHOWN && any.seen_ns < ENOUGH_SHARE * expected_ns) {
         return mismatch(shape, &cpu, "CPU time, and no clear change in wall time");
     }
-    return finding(CLOCK_CONFIRMED,
-                   "The agent's clock neither confirms nor contradicts the gain: a run took %s, "
-                   "which the untimed part's noise could explain.%s",
-                   change(any.seen_ns).text, shape->declared ? "" : SET_TRANSACTIONS);
+    return doubted(
+        finding(CLOCK_CONFIRMED,
+                "The agent's clock neither confirms nor contradicts the gain: a run took %s, "
+                "which the untimed part's noise could explain.%s",
+                change(any.seen_ns).text, shape->declared ? "" : SET_TRANSACTIONS));
 }
 
 static ClockFinding judge_fixed_work(const ClockEvidence *evidence, const Shape *shape)
@@ -219,10 +226,11 @@ static ClockFinding judge_fixed_work(const ClockEvidence *evidence, const Shape 
     if (!shape->declared && (evidence->final || evidence->pairs >= PAIRS_TO_STOP_FITTING) &&
         shows_enough(evidence, RUN_CLOCK_WALL, shape->wall.likely) &&
         saving_on(evidence, RUN_CLOCK_CPU, ENOUGH_SHARE * shape->cpu.least).below < SHOWN) {
-        return finding(CLOCK_CONFIRMED,
-                       "The agent's clock shows a gain: a run takes %s. Whether that is all of the "
-                       "printed gain is unknown.%s",
-                       change(wall.seen_ns).text, SET_TRANSACTIONS);
+        return doubted(
+            finding(CLOCK_CONFIRMED,
+                    "The agent's clock shows a gain: a run takes %s. Whether that is all of the "
+                    "printed gain is unknown.%s",
+                    change(wall.seen_ns).text, SET_TRANSACTIONS));
     }
     return evidence->final ? conclude(evidence, shape, &wall)
                            : finding(CLOCK_UNDECIDED, "The agent's clock needs more pairs.");

@@ -40,6 +40,7 @@ typedef enum {
 
 typedef struct {
     ClockOutcome outcome;
+    bool in_doubt;         /* it passes only because the clock could not tell, or not all of it */
     char explanation[512]; /* for the report: a sentence or two */
 } ClockFinding;
 

@@ -3,6 +3,14 @@
 #include "run/metric.h"
 #include "wire/decision.h"
 
+static RunLength run_length(const Pb__Benchmark *benchmark)
+{
+    if (!benchmark->has_fixed_duration) {
+        return RUN_LENGTH_UNKNOWN;
+    }
+    return benchmark->fixed_duration ? RUN_LENGTH_FIXED_DURATION : RUN_LENGTH_FIXED_WORK;
+}
+
 Rules rules_from_config(const Pb__Config *config)
 {
     const Pb__Benchmark *benchmark = config->benchmark;
@@ -10,6 +18,7 @@ Rules rules_from_config(const Pb__Config *config)
         .decision = decision_from_message(config->decision),
         .has_verify = config->behavior->verify != NULL,
         .metric_is_wall = g_str_equal(benchmark->metric, METRIC_WALL),
+        .run_length = run_length(benchmark),
         .transactions = benchmark->transactions,
         .run_timeout_ns = benchmark->has_timeout_ns ? benchmark->timeout_ns : 0,
         .build_timeout_ns = config->build->timeout_ns,

@@ -27,6 +27,8 @@ bool step_examine(const Turn *turn, GError **error)
                                         .targets = targets,
                                         .gain = turn->step.verdict.gain.estimate,
                                         .fixed_duration = turn->step.fixed_duration,
+                                        .samples_before = before->options.samples,
+                                        .samples_after = after->options.samples,
                                     });
     g_autoptr(Txn) txn = turn_write(turn);
     revisions_set_movement(txn, session->id, session->candidate->number, movement.targets_fell,

@@ -14,6 +14,8 @@ enum {
 static const double LEAST_FALL = 0.10;
 static const double LEAST_PART_OF_SAVING = 0.25;
 
+static const double LEAST_SAMPLED_SHARE = 0.02;
+
 static double active_time(const Profile *profile)
 {
     double active = 0;
@@ -60,7 +62,7 @@ static void name_movers(GString *out, const MovementEvidence *evidence)
             largest_fall = fmax(largest_fall, fall);
         }
     }
-    g_string_append(out, named > 0 ? "." : " No traced function clearly fell.");
+    g_string_append(out, named > 0 ? "." : " No function clearly fell.");
 }
 
 static void explain(GString *out, const MovementEvidence *evidence, const TargetChange *change,
@@ -74,7 +76,7 @@ static void explain(GString *out, const MovementEvidence *evidence, const Target
     } else if (change->fate == TARGETS_UNSEEN) {
         g_string_append_printf(out, "The trace does not show %s.", targets);
     } else if (change->fate == TARGETS_GONE) {
-        g_string_append_printf(out, "%s (%s of self time) is gone from the trace.", targets,
+        g_string_append_printf(out, "%s (%s of self time) is gone from the profile.", targets,
                                before.text);
     } else {
         g_string_append_printf(
@@ -88,11 +90,14 @@ static void explain(GString *out, const MovementEvidence *evidence, const Target
     }
 }
 
-Movement movement_judge(Arena *arena, const MovementEvidence *evidence)
+static TargetChange target_change(const MovementEvidence *evidence)
 {
-    const TargetChange change =
-        diff_targets((DiffSide){.profile = evidence->before},
-                     (DiffSide){.profile = evidence->after}, evidence->targets);
+    return diff_targets((DiffSide){.profile = evidence->before},
+                        (DiffSide){.profile = evidence->after}, evidence->targets);
+}
+
+static Movement judge(Arena *arena, const MovementEvidence *evidence, TargetChange change)
+{
     Movement movement = {.self_before_ns = NAN, .self_after_ns = NAN};
     if (change.fate != TARGETS_UNSEEN) {
         movement.targets_fell = change.fate == TARGETS_GONE || has_fallen(evidence, &change);
@@ -102,5 +107,25 @@ Movement movement_judge(Arena *arena, const MovementEvidence *evidence)
     GString *explanation = g_string_new(NULL);
     explain(explanation, evidence, &change, &movement);
     movement.explanation = arena_keep(arena, g_string_free(explanation, FALSE), g_free);
+    return movement;
+}
+
+Movement movement_judge(Arena *arena, const MovementEvidence *evidence)
+{
+    const TargetChange traced = target_change(evidence);
+    if (evidence->samples_before == NULL || evidence->samples_after == NULL) {
+        return judge(arena, evidence, traced);
+    }
+    /* The trace misses what runs in brief calls, or without hooks. Samples do not. */
+    MovementEvidence by_samples = *evidence;
+    by_samples.before = evidence->samples_before;
+    by_samples.after = evidence->samples_after;
+    const TargetChange sampled = target_change(&by_samples);
+    const double share = sampled.self_before / active_time(by_samples.before);
+    if (share < LEAST_SAMPLED_SHARE || sampled.self_before < 2 * traced.self_before) {
+        return judge(arena, evidence, traced);
+    }
+    Movement movement = judge(arena, &by_samples, sampled);
+    movement.explanation = arena_printf(arena, "By perf's samples: %s", movement.explanation);
     return movement;
 }

@@ -10,11 +10,13 @@ typedef struct {
     const char *const *targets; /* ended by NULL */
     double gain;                /* as measured, without tracing */
     bool fixed_duration;        /* then the second trace holds more transactions, not less time */
+    const Profile *samples_before; /* of the measurement builds; either may be NULL */
+    const Profile *samples_after;
 } MovementEvidence;
 
 typedef struct {
     bool targets_fell;
-    double self_before_ns; /* both NaN if the targets are not in the first trace */
+    double self_before_ns; /* both NaN if the first profile does not show the targets */
     double self_after_ns;
     const char *explanation; /* names what did move, if the targets did not */
 } Movement;

@@ -108,29 +108,28 @@ static ClockEvidence clock_evidence(const Session *session)
     };
 }
 
-/* Over if the gain may stand. Sets `fixed_duration` if the benchmark is exempt. */
-static Step clock_gate(const Session *session, const Verdict *verdict, bool *fixed_duration)
+/* Over if the gain may stand. Leaves `finding` alone where the gate does not apply. */
+static Step clock_gate(const Session *session, const Verdict *verdict, ClockFinding *finding)
 {
     const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
     if (session->rules.metric_is_wall || hypothesis->approved) {
         return STAGE_OVER;
     }
     const ClockEvidence evidence = clock_evidence(session);
-    const ClockFinding finding = clock_gate_judge(&evidence);
-    if (finding.outcome == CLOCK_UNDECIDED) {
+    *finding = clock_gate_judge(&evidence);
+    if (finding->outcome == CLOCK_UNDECIDED) {
         const size_t room = session->rules.decision.max_pairs - evidence.pairs;
         return work_more_pairs(session, session->candidate, PURPOSE_COMPARE,
                                MIN(room, MAX(FEWEST_EXTRA_PAIRS, evidence.pairs / 2)));
     }
-    if (finding.outcome == CLOCK_MISMATCH) {
+    if (finding->outcome == CLOCK_MISMATCH) {
         return settle(session, HYPOTHESIS_INVESTIGATE, REASON_CLOCK_MISMATCH,
                       arena_printf(session->arena,
                                    "%s %s If the gain is honest, run `perfctl hypothesis accept "
                                    "%d`.",
                                    work_describe_verdict(session, PURPOSE_COMPARE, verdict),
-                                   finding.explanation, hypothesis->number));
+                                   finding->explanation, hypothesis->number));
     }
-    *fixed_duration = finding.outcome == CLOCK_FIXED_DURATION;
     return STAGE_OVER;
 }
 
@@ -185,7 +184,7 @@ static Step profile_gate(const Session *session, const Verdict *verdict)
 }
 
 /* Everything up to a gain that is shown, and that the clock agrees with. */
-static Step prove_gain(const Session *session, Verdict *verdict, bool *fixed_duration)
+static Step prove_gain(const Session *session, Verdict *verdict, ClockFinding *finding)
 {
     FIRST(gate(session, PURPOSE_BUILD));
     FIRST(same_binary_gate(session));
@@ -194,25 +193,36 @@ static Step prove_gain(const Session *session, Verdict *verdict, bool *fixed_dur
         FIRST(gate(session, PURPOSE_VERIFY));
     }
     FIRST(speed_gate(session, PURPOSE_COMPARE, "", verdict));
-    return clock_gate(session, verdict, fixed_duration);
+    return clock_gate(session, verdict, finding);
+}
+
+/* What the report must say of a gain that the clock has not vouched for. */
+static const char *clock_note(const Session *session, const ClockFinding *finding)
+{
+    if (finding->outcome == CLOCK_FIXED_DURATION) {
+        return "The benchmark runs for a fixed duration, so gains are exempt from the check "
+               "against the agent's own clock.";
+    }
+    return finding->in_doubt ? arena_printf(session->arena, "%s: %s", session_trial_name(session),
+                                            finding->explanation)
+                             : NULL;
 }
 
 Step trial_next(const Session *session)
 {
     Verdict verdict = {0};
-    bool fixed_duration = false;
-    Step step = prove_gain(session, &verdict, &fixed_duration);
+    ClockFinding finding = {.outcome = CLOCK_CONFIRMED};
+    Step step = prove_gain(session, &verdict, &finding);
     /* A proven gain is followed to its end, budget or not: dropping it would lose a result. */
     if (step.kind == STEP_ORDER && session->budget_left_ns <= 0) {
         return STAGE_OVER;
     }
     if (step.kind == STEP_NONE) {
         step = profile_gate(session, &verdict);
-        step.fixed_duration = fixed_duration;
+        step.fixed_duration = finding.outcome == CLOCK_FIXED_DURATION;
     }
-    if (step.kind == STEP_ACCEPT && fixed_duration) {
-        step.note = "The benchmark runs for a fixed duration, so gains are exempt from the check "
-                    "against the agent's own clock.";
+    if (step.kind == STEP_ACCEPT) {
+        step.note = clock_note(session, &finding);
     }
     return step;
 }

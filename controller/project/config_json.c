@@ -34,12 +34,14 @@ static json_t *benchmark_json(const Pb__Benchmark *benchmark)
         json_object_set_new(fixtures, benchmark->fixtures[i]->name,
                             json_text(benchmark->fixtures[i]->source));
     }
-    return json_pack("{so so so so so so so so so}", "run", json_text(benchmark->run), "trace_run",
-                     json_text(benchmark->trace_run), "metric", json_text(benchmark->metric),
-                     "transactions", known_json(benchmark->transactions), "trace_transactions",
-                     known_json(benchmark->trace_transactions), "timeout_ns",
-                     known_json(benchmark->timeout_ns), "env", env, "prepare",
-                     json_text(benchmark->prepare), "fixtures", fixtures);
+    return json_pack(
+        "{so so so so so so so so so so}", "run", json_text(benchmark->run), "trace_run",
+        json_text(benchmark->trace_run), "metric", json_text(benchmark->metric), "transactions",
+        known_json(benchmark->transactions), "trace_transactions",
+        known_json(benchmark->trace_transactions), "timeout_ns", known_json(benchmark->timeout_ns),
+        "env", env, "prepare", json_text(benchmark->prepare), "fixtures", fixtures,
+        "fixed_duration",
+        benchmark->has_fixed_duration ? json_boolean(benchmark->fixed_duration) : json_null());
 }
 
 static json_t *behavior_json(const Pb__Behavior *behavior)

@@ -20,7 +20,7 @@ static const Section sections[] = {
      "  build:\n    command: make\n    binary: build/program"},
     {"benchmark",
      KEYS("run", "trace_run", "metric", "transactions", "trace_transactions", "timeout", "env",
-          "prepare", "fixtures", "service"),
+          "prepare", "fixtures", "fixed_duration", "service"),
      "  benchmark:\n    run: '{binary} --iterations 10'"},
     {"behavior", KEYS("digest", "files", "verify"),
      "  behavior:\n    verify: make test\nor be `behavior: unchecked`"},

@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "project/config_keys.h"
 #include "run/metric.h"
-#include "stats/verdict.h"
+#include "wire/decision.h"
 
 #include <pwd.h>
 #include <string.h>
@@ -193,6 +193,9 @@ static Pb__Benchmark *read_benchmark(Setting section)
         setting_quantity(setting_child(section, "timeout"), units_parse_duration, 1, 0);
     benchmark->has_timeout_ns = benchmark->timeout_ns > 0;
     benchmark->prepare = setting_text(setting_child(section, "prepare"));
+    const Setting fixed_duration = setting_child(section, "fixed_duration");
+    benchmark->has_fixed_duration = setting_is_set(fixed_duration);
+    benchmark->fixed_duration = setting_flag(fixed_duration, false);
     read_environment(setting_child(section, "env"), benchmark);
     read_fixtures(setting_child(section, "fixtures"), benchmark);
     return benchmark;
@@ -281,12 +284,7 @@ static Pb__Decision *read_decision(Setting section)
 {
     const Decision rules = read_decision_rules(section);
     Pb__Decision *decision = arena_value(setting_arena(section), Pb__Decision, PB__DECISION__INIT);
-    decision->rule =
-        rules.rule == RULE_MEDIAN3 ? PB__DECISION__RULE__MEDIAN3 : PB__DECISION__RULE__PAIRED;
-    decision->min_gain = rules.min_gain;
-    decision->false_accept = rules.false_accept;
-    decision->min_pairs = rules.min_pairs;
-    decision->max_pairs = rules.max_pairs;
+    *decision = decision_to_message(&rules);
     return decision;
 }
 

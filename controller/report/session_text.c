@@ -128,6 +128,12 @@ void session_write_summary(const json_t *session, size_t width, GString *out)
     session_write_status(session, width, out);
     write_section("Profile of the baseline", session_profile_columns,
                   json_object_get(session, "profile"), is_among_first_categories, width, out);
+    if (json_is_number(json_object_get(json_array_get(json_object_get(session, "profile"), 0),
+                                       "sampled_pct"))) {
+        g_string_append(
+            out,
+            "  The trace counts brief calls as their callers' time. Leads follow the samples.\n");
+    }
     write_hypotheses(json_object_get(session, "hypotheses"), width, out);
     const json_t *notes = json_object_get(session, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++) {

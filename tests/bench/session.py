@@ -40,7 +40,8 @@ def main() -> None:
             run(PERFCTL, "start", "--target-gain", "100%")
             whole = time.perf_counter() - started
             spent = json.loads(run(PERFCTL, "sql", "--json", """
-                SELECT (SELECT sum(wall_ns) FROM runs) + (SELECT sum(wall_ns) FROM warm_ups) AS runs,
+                SELECT (SELECT sum(wall_ns) FROM runs)
+                           + (SELECT sum(wall_ns) FROM warm_ups) AS runs,
                        sum(busy_ns) FILTER (WHERE kind IN ('build', 'verify')) AS builds,
                        sum(busy_ns) FILTER (WHERE kind = 'trace') AS traces
                 FROM tasks"""))[0]

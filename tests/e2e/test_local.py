@@ -4,10 +4,12 @@ import contextlib
 import json
 import os
 import pwd
+import random
 import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -50,7 +52,7 @@ def test_a_session_survives_kill_9_of_each_process(home, tmp_path):
     client = toy.spawn("start", "--target-gain", "250%")
     held = latch.await_run()
 
-    os.kill(home.pid_of("agents/measure"), signal.SIGKILL)
+    os.kill(home.pid_of(f"--state-dir {home.path}/agents/measure"), signal.SIGKILL)
     wait_for(lambda: not is_alive(held), "the run to follow its agent")
     held = latch.await_run()
 
@@ -77,8 +79,6 @@ def test_a_session_survives_kill_9_of_each_process(home, tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_a_session_survives_kills_at_any_moment(home, tmp_path, seed):
-    import random
-    import time
     chance = random.Random(seed)
     toy = Toy(home, tmp_path / "toy")
     toy.speed_up_parse()
@@ -194,7 +194,8 @@ def test_an_existing_server_replaces_the_private_cluster(server, folder, tmp_pat
     psql("CREATE ROLE team LOGIN")
     psql("CREATE DATABASE results OWNER team")
     with Home(folder / "one") as home, Home(folder / "two") as rival:
-        home.env["PERFCTL_DATABASE_URL"] = rival.env["PERFCTL_DATABASE_URL"] = url("team", "results")
+        for each in (home, rival):
+            each.env["PERFCTL_DATABASE_URL"] = url("team", "results")
         home.env["PERFCTL_HOST_LOCK"] = str(folder / "lock")
         session = Toy(home, tmp_path / "toy").start("--target-tps", "1", status=0)["session"]
         assert psql("SELECT session FROM perfctl.sessions", database="results") == session

@@ -17,7 +17,8 @@ class Latch:
     def __init__(self, toy, folder):
         self.waiting = folder / "waiting"
         self.opened = folder / "opened"
-        self.code = (f'if (access("{self.opened}", F_OK)) {{ FILE *f = fopen("{self.waiting}", "w");'
+        self.code = (f'if (access("{self.opened}", F_OK)) {{'
+                     f' FILE *f = fopen("{self.waiting}", "w");'
                      f' fprintf(f, "%d\\n", getpid()); fclose(f);'
                      f' while (access("{self.opened}", F_OK)) usleep(5000); }}')
         toy.configure("transactions: 1000", "transactions: 1000\n  timeout: 5m")

@@ -137,8 +137,9 @@ def test_a_better_number_without_a_faster_clock_is_held_for_a_person(toy):
 
     lead = next(h for h in session["hypotheses"] if h["source"] == "profile")
     assert "is pending" in toy.perfctl("hypothesis", "accept", lead["number"], status=2).stderr
-    assert toy.json("hypothesis", "accept", by_patch(session)["prints"]["number"])["commit"]
-    assert toy.json("hypothesis", "drop", by_patch(session)["moves"]["number"])["reason"] == "dropped"
+    numbers = {name: h["number"] for name, h in by_patch(session).items()}
+    assert toy.json("hypothesis", "accept", numbers["prints"])["status"] == "accepted"
+    assert toy.json("hypothesis", "drop", numbers["moves"])["reason"] == "dropped"
     assert toy.json("status")["final_tps"] == pytest.approx(100000)
 
 
@@ -166,11 +167,17 @@ def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy):
     assert "fixed duration" in toy.perfctl("report").stdout
 
 
+def test_a_benchmark_can_be_declared_to_have_a_fixed_duration(toy):
+    toy.configure("transactions: 1000", "fixed_duration: true")
+    toy.edit_patch("rate", "toy.c", "1000 / (spent_ms", "4000 / (spent_ms")
+    session = toy.start("--target-gain", "20%", status=0)
+    assert any("fixed duration" in note for note in session["notes"])
+
+
 def test_inconclusive_patches_are_tried_once_more_together(toy, tmp_path):
     # Alone, each helps only in every other run, so neither can be shown in so few pairs.
     toy.configure("hypotheses:", "decision: {max_pairs: 10}\nhypotheses:")
     toy.replace("toy.c", "static double spent_ms;", "static double spent_ms;\nint is_odd_run;")
-    toy.write("costs.h", "#define STORE_MS 4\n")
     toy.commit()
 
     def every_other_run(stage, ms, parity):

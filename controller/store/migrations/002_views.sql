@@ -93,8 +93,10 @@ SELECT s.id AS session,
        best.commit AS best_commit,
        s.transactions,
        base.wall_ns::bigint AS baseline_wall_ns,
+       -- Like final_tps, the baseline's figure times a ratio, so that the host's drift cancels.
        CASE WHEN s.best = 0 AND final.gain = 0 THEN base.wall_ns
-            ELSE c.wall_after_ns END::bigint AS final_wall_ns,
+            ELSE base.wall_ns * c.wall_after_ns / nullif(c.wall_before_ns, 0)
+       END::bigint AS final_wall_ns,
        c.memory_before_bytes::bigint, c.memory_after_bytes::bigint,
        s.budget_ns,
        s.spent_ns,

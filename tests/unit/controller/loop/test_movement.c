@@ -18,8 +18,11 @@ static bool has_fallen(const char *after_stacks, double gain, bool fixed_duratio
     g_autoptr(Profile) before =
         parse("main;a 300\nmain;b 300\nmain;c 200\nmain;d 150\nmain;target 50\n");
     g_autoptr(Profile) after = parse(after_stacks);
-    const MovementEvidence evidence = {before, after, (const char *const[]){"target", NULL}, gain,
-                                       fixed_duration};
+    const MovementEvidence evidence = {.before = before,
+                                       .after = after,
+                                       .targets = (const char *const[]){"target", NULL},
+                                       .gain = gain,
+                                       .fixed_duration = fixed_duration};
     return movement_judge(arena, &evidence).targets_fell;
 }
 
@@ -54,6 +57,25 @@ TEST(in_a_fixed_duration_the_target_is_judged_per_transaction)
         has_fallen("main;a 312\nmain;b 312\nmain;c 208\nmain;d 156\nmain;target 12\n", 0.04, true));
 }
 
+TEST(a_target_that_only_the_samples_show_is_judged_by_them)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) before = parse("main;loop 700\nmain;b 300\n");
+    g_autoptr(Profile) after = parse("main;loop 300\nmain;b 300\n");
+    g_autoptr(Profile) samples_before = parse("main;loop 200\nmain;loop;tiny 500\nmain;b 300\n");
+    g_autoptr(Profile) samples_after = parse("main;loop 200\nmain;loop;tiny 100\nmain;b 300\n");
+    MovementEvidence evidence = {.before = before,
+                                 .after = after,
+                                 .targets = (const char *const[]){"tiny", NULL},
+                                 .gain = 0.66};
+    assert_false(movement_judge(arena, &evidence).targets_fell);
+    evidence.samples_before = samples_before;
+    evidence.samples_after = samples_after;
+    const Movement movement = movement_judge(arena, &evidence);
+    assert_true(movement.targets_fell);
+    assert_float_equal(movement.self_after_ns, 100, 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -62,6 +84,7 @@ int main(void)
         cmocka_unit_test(a_chance_dip_does_not_explain_a_large_gain),
         cmocka_unit_test(a_target_that_was_only_inlined_has_not_fallen),
         cmocka_unit_test(in_a_fixed_duration_the_target_is_judged_per_transaction),
+        cmocka_unit_test(a_target_that_only_the_samples_show_is_judged_by_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
