@@ -1,1 +1,1 @@
-folder_library(tasks workspace blob profile proto run stats)
+folder_library(tasks workspace blob profile proto run stats wire)

@@ -2,9 +2,9 @@
 #include "base/units.h"
 #include "run/counters.h"
 #include "run/rounds.h"
-#include "stats/verdict.h"
 #include "tasks/behavior.h"
 #include "tasks/command_line.h"
+#include "wire/decision.h"
 
 #include <math.h>
 #include <string.h>
@@ -147,13 +147,7 @@ static bool is_settled(const Measuring *measuring)
     if (given == NULL) {
         return false;
     }
-    Decision decision = {
-        .rule = given->rule == PB__DECISION__RULE__MEDIAN3 ? RULE_MEDIAN3 : RULE_PAIRED,
-        .min_gain = given->min_gain,
-        .false_accept = given->false_accept,
-        .min_pairs = given->min_pairs,
-        .max_pairs = given->max_pairs,
-    };
+    const Decision decision = decision_from_message(given);
     return verdict_is_settled(&decision, (const Pair *)measuring->pairs->data,
                               measuring->pairs->len);
 }
