@@ -2,15 +2,24 @@
 
 #include <string.h>
 
+/* How many bytes at the start are printable ASCII, as nearly all of most texts are. */
+static size_t plain_span(const char *text, const char *end)
+{
+    const char *next = text;
+    while (next < end && *next >= ' ' && *next <= '~') {
+        next++;
+    }
+    return (size_t)(next - text);
+}
+
 char *text_printable(const char *text, gssize length)
 {
     const char *end = text + (length < 0 ? strlen(text) : (size_t)length);
+    if (text + plain_span(text, end) == end) {
+        return g_strndup(text, (gsize)(end - text));
+    }
     GString *printable = g_string_sized_new((gsize)(end - text));
     while (text < end) {
-        if (g_ascii_isprint(*text)) {
-            g_string_append_c(printable, *text++);
-            continue;
-        }
         const gunichar character = g_utf8_get_char_validated(text, end - text);
         const bool valid = character != (gunichar)-1 && character != (gunichar)-2;
         if (valid && (!g_unichar_iscntrl(character) || character == '\n' || character == '\t')) {
@@ -25,14 +34,15 @@ char *text_printable(const char *text, gssize length)
 
 char *text_one_line(const char *text)
 {
-    return g_strdelimit(text_printable(text, -1), "\n\t", ' ');
+    char *line = text_printable(text, -1);
+    for (char *gap = line; (gap = strpbrk(gap, "\n\t")) != NULL;) {
+        *gap = ' ';
+    }
+    return line;
 }
 
 static size_t character_width(const char *text)
 {
-    if (g_ascii_isprint(*text)) {
-        return 1;
-    }
     const gunichar character = g_utf8_get_char(text);
     if (g_unichar_iszerowidth(character)) {
         return 0;
@@ -42,8 +52,8 @@ static size_t character_width(const char *text)
 
 size_t text_width(const char *text)
 {
-    size_t width = 0;
-    for (; *text != '\0'; text = g_utf8_next_char(text)) {
+    size_t width = plain_span(text, text + strlen(text));
+    for (text += width; *text != '\0'; text = g_utf8_next_char(text)) {
         width += character_width(text);
     }
     return width;

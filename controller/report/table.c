@@ -88,6 +88,22 @@ static void end_line(GString *out)
     g_string_append_c(out, '\n');
 }
 
+static void append_spaces(GString *out, size_t count)
+{
+    g_string_set_size(out, out->len + count);
+    memset(out->str + out->len - count, ' ', count);
+}
+
+static void append_cell(GString *out, const char *text, size_t width, bool right)
+{
+    const size_t needed = text_width(text);
+    g_autofree char *shortened = needed > width ? text_shorten(text, width) : NULL;
+    const size_t padding = width - (shortened != NULL ? text_width(shortened) : needed);
+    append_spaces(out, right ? padding : 0);
+    g_string_append(out, shortened != NULL ? shortened : text);
+    append_spaces(out, (right ? 0 : padding) + COLUMN_GAP);
+}
+
 void table_write_text(const Table *table, const char *indent, size_t width, GString *out)
 {
     if (table->column_count == 0) {
@@ -103,11 +119,8 @@ void table_write_text(const Table *table, const char *indent, size_t width, GStr
     fit_widths(table, widths, width - MIN(width, strlen(indent)));
     for (size_t i = 0; i < lines->len; i++) {
         const size_t column = i % table->column_count;
-        g_autofree char *text = text_shorten(lines->pdata[i], widths[column]);
-        const int padding = (int)(widths[column] - text_width(text));
-        const int before = table->columns[column].right ? padding : 0;
-        g_string_append_printf(out, "%s%*s%s%*s", column == 0 ? indent : "", before, "", text,
-                               padding - before + COLUMN_GAP, "");
+        g_string_append(out, column == 0 ? indent : "");
+        append_cell(out, lines->pdata[i], widths[column], table->columns[column].right);
         if (ends_row(table, i)) {
             end_line(out);
         }
