@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/follow.h"
+#include "cli/intake.h"
 #include "project/checkout.h"
 #include "project/patch.h"
 
@@ -81,6 +82,16 @@ static bool report(const SessionCommand *command, Pb__HypothesisAdded added, GEr
     return true;
 }
 
+static void note_earlier_commits(const char *top, const char *revision, const char *baseline)
+{
+    const unsigned ahead = checkout_commits_ahead(top, revision, baseline);
+    if (ahead > 1) {
+        log_warning("%s is %u commits ahead of the baseline, and only the last is taken; "
+                    "`--rev %.12s..%s` takes them all",
+                    revision, ahead, baseline, revision);
+    }
+}
+
 static bool add(SessionCommand *command, const Flags *flags, GError **error)
 {
     Pb__AddHypothesis request = PB__ADD_HYPOTHESIS__INIT;
@@ -95,15 +106,18 @@ static bool add(SessionCommand *command, const Flags *flags, GError **error)
     }
     const bool from_file = flags->patch != NULL && !g_str_equal(flags->patch, "-");
     g_autofree char *file_name = from_file ? g_path_get_basename(flags->patch) : NULL;
-    request.session = command->facts->session;
-    request.patch.data = (uint8_t *)g_bytes_get_data(patch, &request.patch.len);
     request.file_name = file_name;
     request.title = flags->title;
     request.targets = flags->targets;
     request.n_targets = flags->targets != NULL ? g_strv_length(flags->targets) : 0;
-    const Pb__ClientReply *reply =
-        client_ask(command->client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &request), error);
-    return reply != NULL && report(command, *reply->hypothesis_added, error);
+    g_autofree char *top = flags->revision != NULL ? checkout_top() : NULL;
+    if (top != NULL) {
+        note_earlier_commits(top, flags->revision, command->facts->baseline_commit);
+    }
+    const Pb__HypothesisAdded *added =
+        intake_offer(command->client, command->facts,
+                     top != NULL ? top : command->facts->repository, patch, request, error);
+    return added != NULL && report(command, *added, error);
 }
 
 static bool run(Invocation *invocation, GError **error)

@@ -1,6 +1,7 @@
 #include "cli/intake.h"
 
 #include "base/log.h"
+#include "project/checkout.h"
 #include "project/patch.h"
 
 #include <inttypes.h>
@@ -50,6 +51,26 @@ static bool is_due(const Intake *intake, const char *path, IntakeScope scope)
                                                           (int64_t)status.st_size, path));
 }
 
+const Pb__HypothesisAdded *intake_offer(Client *client, const Pb__SessionFacts *facts,
+                                        const char *top, GBytes *patch, Pb__AddHypothesis request,
+                                        GError **error)
+{
+    g_autoptr(GBytes) pack = checkout_originals(top, patch, facts->baseline_commit);
+    g_autofree char *originals =
+        pack == NULL ? NULL
+                     : blob_store_put_bytes(client_blobs(client), g_bytes_get_data(pack, NULL),
+                                            g_bytes_get_size(pack), error);
+    if (pack != NULL && (originals == NULL || !client_upload(client, originals, error))) {
+        return NULL;
+    }
+    request.session = facts->session;
+    request.patch.data = (uint8_t *)g_bytes_get_data(patch, &request.patch.len);
+    request.originals = originals;
+    const Pb__ClientReply *reply =
+        client_ask(client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &request), error);
+    return reply != NULL ? reply->hypothesis_added : NULL;
+}
+
 static bool offer(const Intake *intake, const char *path, const char *name, unsigned *added,
                   GError **error)
 {
@@ -60,12 +81,10 @@ static bool offer(const Intake *intake, const char *path, const char *name, unsi
         return true;
     }
     Pb__AddHypothesis add = PB__ADD_HYPOTHESIS__INIT;
-    add.session = intake->facts->session;
     add.file_name = (char *)name;
-    add.patch.data = (uint8_t *)g_bytes_get_data(patch, &add.patch.len);
-    const Pb__ClientReply *reply =
-        client_ask(intake->client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &add), error);
-    *added += reply != NULL && reply->hypothesis_added->is_new;
+    const Pb__HypothesisAdded *reply =
+        intake_offer(intake->client, intake->facts, intake->facts->repository, patch, add, error);
+    *added += reply != NULL && reply->is_new;
     return reply != NULL;
 }
 

@@ -4,6 +4,12 @@
 
 #include "cli/client.h"
 
+/* Offers one patch, with what the repository at `top` has that helps to merge it. `request` gives
+ * the optional fields. The answer lasts until the client's next request. */
+const Pb__HypothesisAdded *intake_offer(Client *client, const Pb__SessionFacts *facts,
+                                        const char *top, GBytes *patch, Pb__AddHypothesis request,
+                                        GError **error);
+
 typedef struct Intake Intake;
 
 /* Borrows both. */

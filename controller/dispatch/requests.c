@@ -158,13 +158,39 @@ static Proposal read_proposal(Arena *arena, const Pb__AddHypothesis *request, co
     };
 }
 
+static bool import_originals(const Exchange *exchange, const Pb__AddHypothesis *request,
+                             GError **error)
+{
+    const Services *services = exchange->services;
+    g_autoptr(Txn) txn = store_begin(services->store);
+    const SessionSetup *setup = sessions_setup(txn, exchange->arena, request->session);
+    if (!txn_commit(txn, error)) {
+        return false;
+    }
+    g_clear_pointer(&txn, txn_free);
+    g_autofree char *folder = services_session_path(services, setup->id, SESSION_MIRROR);
+    g_autoptr(Mirror) mirror = mirror_open(folder, setup->baseline_commit, error);
+    return mirror != NULL && mirror_import(mirror, services->blobs, request->originals, error);
+}
+
+/* The same for the same patch, whatever the client's repository held at the time. */
+static char *fingerprint_of(const Pb__AddHypothesis *request)
+{
+    Pb__AddHypothesis essence = *request;
+    essence.originals = NULL;
+    g_autoptr(GBytes) packed = message_pack(&essence.base);
+    return g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, packed);
+}
+
 static bool add_hypothesis(Exchange *exchange, GError **error)
 {
     const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
+    if (request->originals != NULL && !import_originals(exchange, request, error)) {
+        return false;
+    }
     const char *problem = NULL;
     const Proposal proposal = read_proposal(exchange->arena, request, &problem);
-    g_autoptr(GBytes) packed = message_pack(&request->base);
-    g_autofree char *fingerprint = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, packed);
+    g_autofree char *fingerprint = fingerprint_of(request);
     Pb__HypothesisAdded *added =
         arena_value(exchange->arena, Pb__HypothesisAdded, PB__HYPOTHESIS_ADDED__INIT);
     exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_HYPOTHESIS_ADDED;

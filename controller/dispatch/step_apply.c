@@ -39,10 +39,10 @@ static bool take_patch(Candidate *candidate, Proposal *proposal, GError **error)
 {
     const Pb__Config *config = candidate->turn->setup->config;
     g_autoptr(GError) cause = NULL;
-    const char *tree = arena_keep(
-        candidate->turn->arena,
-        apply_patch(candidate->mirror, candidate->tree, config->folder, proposal->patch, &cause),
-        g_free);
+    const char *tree = arena_keep(candidate->turn->arena,
+                                  apply_patch(candidate->mirror, candidate->tree, config->folder,
+                                              proposal->patch, NULL, &cause),
+                                  g_free);
     g_auto(GStrv) paths =
         tree != NULL ? mirror_changed_paths(candidate->mirror, candidate->tree, tree, &cause)
                      : NULL;

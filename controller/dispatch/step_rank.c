@@ -11,12 +11,11 @@ static bool try_out(const Turn *turn, const Mirror *mirror, Proposal *proposal, 
 {
     const char *best = turn->session->best->commit;
     g_autoptr(GError) cause = NULL;
-    g_autofree char *tree =
-        apply_patch(mirror, best, turn->setup->config->folder, proposal->patch, &cause);
+    g_autofree char *tree = apply_patch(mirror, best, turn->setup->config->folder, proposal->patch,
+                                        &proposal->applies, &cause);
     if (tree == NULL) {
         return error_kind(cause) == ERROR_INPUT || error_pass_on(error, &cause);
     }
-    proposal->applies = true;
     if (proposal->targets[0] == NULL) {
         proposal->targets = arena_keep(turn->arena, changes_functions(mirror, best, tree, error),
                                        (GDestroyNotify)g_strfreev);

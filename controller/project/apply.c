@@ -1,8 +1,21 @@
 #include "project/apply.h"
 
 #include "base/text.h"
+#include "project/diff_names.h"
 
 #include <string.h>
+
+typedef enum {
+    MATCH_EXACT,
+    MATCH_THREE_WAY,
+    MATCH_ANY_SPACING, /* which also lets a patch with LF line ends fit a file with CRLF */
+} Match;
+
+static const char *const MATCH_FLAGS[] = {
+    [MATCH_EXACT] = "--no-3way",
+    [MATCH_THREE_WAY] = "--3way",
+    [MATCH_ANY_SPACING] = "--ignore-whitespace",
+};
 
 /* One way to read a patch. */
 typedef struct {
@@ -15,6 +28,7 @@ typedef struct {
     const Mirror *mirror;
     Git *git; /* with an index of its own */
     const char *folder;
+    GArray *entries; /* the baseline's */
     char *complaint; /* the most telling one so far */
     int complaint_rank;
 } Attempts;
@@ -22,6 +36,7 @@ typedef struct {
 static void attempts_clear(Attempts *attempts)
 {
     g_clear_pointer(&attempts->git, git_free);
+    g_clear_pointer(&attempts->entries, g_array_unref);
     g_free(attempts->complaint);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempts, attempts_clear)
@@ -30,7 +45,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempts, attempts_clear)
 static void note_complaint(Attempts *attempts, const char *complaint)
 {
     const bool missed_files = strstr(complaint, "does not exist in index") != NULL ||
-                              strstr(complaint, "lacks filename") != NULL;
+                              strstr(complaint, "lacks filename") != NULL ||
+                              strstr(complaint, "unable to find filename") != NULL;
     const int rank = strstr(complaint, "with conflicts") != NULL ? 3 : (missed_files ? 1 : 2);
     if (rank > attempts->complaint_rank) {
         g_free(attempts->complaint);
@@ -40,15 +56,15 @@ static void note_complaint(Attempts *attempts, const char *complaint)
 }
 
 /* Sets `tree` if the patch applies. Fails only if git itself does. */
-static bool try_reading(Attempts *attempts, const char *onto, const Reading *reading,
-                        bool three_way, char **tree, GError **error)
+static bool try_reading(Attempts *attempts, const char *onto, const Reading *reading, Match match,
+                        char **tree, GError **error)
 {
     g_autofree char *directory = g_strconcat("--directory=", reading->directory, NULL);
     g_auto(ProcessResult) result = {0};
     if (!git_run(attempts->git, ARGV("read-tree", onto), NULL, error) ||
         !git_try(attempts->git,
                  ARGV("apply", "--cached", "--whitespace=nowarn", reading->strip, directory,
-                      three_way ? "--3way" : "--no-3way"),
+                      MATCH_FLAGS[match]),
                  reading->patch, &result, error)) {
         return false;
     }
@@ -76,46 +92,82 @@ static GBytes *as_plain_text(GBytes *patch)
     return g_bytes_equal(bytes, patch) ? NULL : g_steal_pointer(&bytes);
 }
 
-static bool try_readings(Attempts *attempts, const char *onto, GBytes *patch, bool three_way,
-                         char **tree, GError **error)
+static bool try_text(Attempts *attempts, const char *onto, GBytes *text, Match match, char **tree,
+                     GError **error)
 {
-    g_autoptr(GBytes) plain = as_plain_text(patch);
-    GBytes *const texts[] = {patch, plain, NULL};
     const char *const directories[] = {"", *attempts->folder ? attempts->folder : NULL, NULL};
-    for (GBytes *const *text = texts; *text != NULL; text++) {
-        for (const char *const *strip = ARGV("-p1", "-p0"); *strip != NULL; strip++) {
-            for (const char *const *directory = directories; *directory != NULL; directory++) {
-                const Reading reading = {*text, *strip, *directory};
-                if (!try_reading(attempts, onto, &reading, three_way, tree, error)) {
-                    return false;
-                }
-                if (*tree != NULL) {
-                    return true;
-                }
+    for (const char *const *strip = ARGV("-p1", "-p0"); *strip != NULL; strip++) {
+        for (const char *const *directory = directories; *directory != NULL; directory++) {
+            if (!try_reading(attempts, onto, &(Reading){text, *strip, *directory}, match, tree,
+                             error)) {
+                return false;
+            }
+            if (*tree != NULL) {
+                return true;
             }
         }
     }
-    return true;
+    g_autoptr(GBytes) renamed = diff_names_resolve(text, attempts->entries, attempts->folder);
+    return renamed == NULL ||
+           try_reading(attempts, onto, &(Reading){renamed, "-p1", ""}, match, tree, error);
+}
+
+static bool try_readings(Attempts *attempts, const char *onto, GBytes *patch, Match match,
+                         char **tree, GError **error)
+{
+    g_autoptr(GBytes) plain = as_plain_text(patch);
+    return try_text(attempts, onto, patch, match, tree, error) &&
+           (*tree != NULL || plain == NULL || try_text(attempts, onto, plain, match, tree, error));
+}
+
+/* Merges two trees that stem from the baseline, following files that one of them renamed. */
+static bool try_merging_trees(const Attempts *attempts, const char *onto, const char *other,
+                              char **tree, GError **error)
+{
+    const Mirror *mirror = attempts->mirror;
+    const Authorship nobody = {0};
+    g_autofree char *ours = mirror_commit(mirror, onto, mirror->baseline, "ours", &nobody, error);
+    g_autofree char *theirs =
+        ours != NULL ? mirror_commit(mirror, other, mirror->baseline, "theirs", &nobody, error)
+                     : NULL;
+    if (theirs == NULL) {
+        return false;
+    }
+    *tree = git_text(attempts->git,
+                     ARGV("-c", "merge.directoryRenames=true", "merge-tree", "--write-tree",
+                          "--no-messages", ours, theirs),
+                     NULL, NULL);
+    return *tree == NULL || git_run(attempts->git, ARGV("read-tree", *tree), NULL, error);
+}
+
+/* `other` is the baseline with the patch. */
+static bool try_merging(Attempts *attempts, const char *onto, const char *other, char **tree,
+                        GError **error)
+{
+    g_autoptr(GBytes) exact = git_output(
+        attempts->git,
+        ARGV("diff-tree", "--patch", "--binary", "--full-index", attempts->mirror->baseline, other),
+        NULL, error);
+    return exact != NULL &&
+           try_reading(attempts, onto, &(Reading){exact, "-p1", ""}, MATCH_THREE_WAY, tree,
+                       error) &&
+           (*tree != NULL || try_merging_trees(attempts, onto, other, tree, error));
 }
 
 /* A patch for the baseline is merged, even if it does not say which file versions it is for. */
-static bool try_merging(Attempts *attempts, const char *onto, GBytes *patch, char **tree,
-                        GError **error)
+static bool try_fitting(Attempts *attempts, const char *onto, GBytes *patch, Match match,
+                        char **tree, GError **error)
 {
     const char *baseline = attempts->mirror->baseline;
     g_autofree char *on_baseline = NULL;
-    if (!try_readings(attempts, baseline, patch, false, &on_baseline, error)) {
+    if (!try_readings(attempts, onto, patch, match, tree, error)) {
         return false;
     }
-    if (on_baseline == NULL) {
-        return try_readings(attempts, onto, patch, true, tree, error);
+    if (*tree != NULL || g_str_equal(onto, baseline)) {
+        return true;
     }
-    g_autoptr(GBytes) exact =
-        git_output(attempts->git,
-                   ARGV("diff-tree", "--patch", "--binary", "--full-index", baseline, on_baseline),
-                   NULL, error);
-    return exact != NULL &&
-           try_reading(attempts, onto, &(Reading){exact, "-p1", ""}, true, tree, error);
+    return try_readings(attempts, baseline, patch, match, &on_baseline, error) &&
+           (on_baseline == NULL || try_merging(attempts, onto, on_baseline, tree, error));
 }
 
 static bool mentions_path(GBytes *patch, const char *path)
@@ -131,9 +183,9 @@ static bool mentions_path(GBytes *patch, const char *path)
 
 static bool avoids_submodules(const Attempts *attempts, GBytes *patch, GError **error)
 {
-    g_autoptr(GArray) entries = git_list_tree(attempts->git, attempts->mirror->baseline, error);
+    const GArray *entries = attempts->entries;
     g_autofree char *inside = g_strconcat(attempts->folder, "/", NULL);
-    for (guint i = 0; entries != NULL && i < entries->len; i++) {
+    for (guint i = 0; i < entries->len; i++) {
         const GitEntry *entry = &g_array_index(entries, GitEntry, i);
         const char *from_folder =
             entry->path + (g_str_has_prefix(entry->path, inside) ? strlen(inside) : 0);
@@ -145,7 +197,7 @@ static bool avoids_submodules(const Attempts *attempts, GBytes *patch, GError **
                              entry->path);
         }
     }
-    return entries != NULL;
+    return true;
 }
 
 /* The index holds `tree`. */
@@ -171,17 +223,26 @@ static bool avoids_lfs(const Attempts *attempts, const char *onto, const char *t
 }
 
 char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GBytes *patch,
-                  GError **error)
+                  bool *fits, GError **error)
 {
     g_autoptr(Scratch) scratch = scratch_new(mirror->folder, error);
     if (scratch == NULL) {
         return NULL;
     }
-    g_auto(Attempts) attempts = {mirror, git_with_index(mirror->git, scratch), folder, NULL, 0};
+    g_auto(Attempts) attempts = {.mirror = mirror,
+                                 .git = git_with_index(mirror->git, scratch),
+                                 .folder = folder,
+                                 .entries = git_list_tree(mirror->git, mirror->baseline, error)};
     g_autofree char *tree = NULL;
-    if (!avoids_submodules(&attempts, patch, error) ||
-        !try_readings(&attempts, onto, patch, false, &tree, error) ||
-        (tree == NULL && !try_merging(&attempts, onto, patch, &tree, error))) {
+    if (attempts.entries == NULL || !avoids_submodules(&attempts, patch, error) ||
+        !try_fitting(&attempts, onto, patch, MATCH_EXACT, &tree, error)) {
+        return NULL;
+    }
+    if (fits != NULL) {
+        *fits = tree != NULL;
+    }
+    if ((tree == NULL && !try_readings(&attempts, onto, patch, MATCH_THREE_WAY, &tree, error)) ||
+        (tree == NULL && !try_fitting(&attempts, onto, patch, MATCH_ANY_SPACING, &tree, error))) {
         return NULL;
     }
     if (tree == NULL) {

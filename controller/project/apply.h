@@ -7,6 +7,8 @@
 
 /* The resulting tree. `onto` is a commit or a tree, and `folder` the project's.
  * A patch that does not apply is ERROR_INPUT, with the reason as a sentence. So is one that
- * reaches into a submodule or an LFS file, which the result branch could not carry. */
+ * reaches into a submodule or an LFS file, which the result branch could not carry.
+ * `fits`, unless NULL, says whether the patch was made for `onto` or for the baseline. One that was
+ * not may rest on another patch, even though it can be merged without it. */
 char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GBytes *patch,
-                  GError **error);
+                  bool *fits, GError **error);

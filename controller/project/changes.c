@@ -52,16 +52,18 @@ static void add_touched(GPtrArray *names, const GArray *functions, GBytes *diff)
 }
 
 static bool add_file(GPtrArray *names, const Mirror *mirror, const char *from, const char *to,
-                     const char *path, GError **error)
+                     const char *old_path, const char *new_path, GError **error)
 {
-    g_autofree char *object = g_strconcat(from, ":", path, NULL);
+    g_autofree char *object = g_strconcat(from, ":", old_path, NULL);
     g_autoptr(GBytes) source =
         git_output(mirror->git, ARGV("cat-file", "blob", object), NULL, NULL);
     if (source == NULL) {
         return true; /* a new file, whose functions no profile has seen */
     }
     g_autoptr(GBytes) diff = git_output(
-        mirror->git, ARGV("diff-tree", "--unified=0", from, to, "--", path), NULL, error);
+        mirror->git,
+        ARGV("diff-tree", "--find-renames", "--unified=0", from, to, "--", old_path, new_path),
+        NULL, error);
     if (diff == NULL) {
         return false;
     }
@@ -73,15 +75,21 @@ static bool add_file(GPtrArray *names, const Mirror *mirror, const char *from, c
 
 GStrv changes_functions(const Mirror *mirror, const char *from, const char *to, GError **error)
 {
-    g_auto(GStrv) paths = mirror_changed_paths(mirror, from, to, error);
-    if (paths == NULL) {
+    g_auto(GStrv) records = git_records(
+        mirror->git, ARGV("diff-tree", "-r", "-z", "--find-renames", "--name-status", from, to),
+        NULL, error);
+    if (records == NULL) {
         return NULL;
     }
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (char **path = paths; *path != NULL; path++) {
-        if (changes_is_code(*path) && !add_file(names, mirror, from, to, *path, error)) {
+    /* STATUS, PATH; or for a rename STATUS, OLD, NEW */
+    for (char **record = records; *record != NULL;) {
+        const int paths = **record == 'R' ? 2 : 1;
+        if (changes_is_code(record[1]) &&
+            !add_file(names, mirror, from, to, record[1], record[paths], error)) {
             return NULL;
         }
+        record += 1 + paths;
     }
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(g_steal_pointer(&names), FALSE);

@@ -120,16 +120,26 @@ bool checkout_export_pack(const char *top, const char *commit, const char *path,
                     error);
 }
 
+/* Where `last` left the history of `other`. What `other` has gained since is not to be undone. */
+static char *fork_point(const char *top, const char *other, const char *last, GError **error)
+{
+    g_autoptr(Git) git = git_open(top);
+    g_autofree char *commit = checkout_resolve(top, other, error);
+    char *fork =
+        commit != NULL ? git_text(git, ARGV("merge-base", commit, last), NULL, NULL) : NULL;
+    return fork != NULL ? fork : g_steal_pointer(&commit);
+}
+
 GBytes *checkout_patch(const char *top, const char *revision, GError **error)
 {
     g_autoptr(Git) git = git_open(top);
-    g_auto(GStrv) ends = g_strsplit(revision, "..", 2);
+    g_auto(GStrv) ends = g_strsplit(revision, strstr(revision, "...") != NULL ? "..." : "..", 2);
     const bool is_range = g_strv_length(ends) == 2;
     g_autofree char *last =
         checkout_resolve(top, is_range ? (*ends[1] ? ends[1] : "HEAD") : revision, error);
     g_autofree char *before =
         is_range ? g_strdup(*ends[0] ? ends[0] : "HEAD") : g_strconcat(revision, "^", NULL);
-    g_autofree char *first = last != NULL ? checkout_resolve(top, before, error) : NULL;
+    g_autofree char *first = last != NULL ? fork_point(top, before, last, error) : NULL;
     if (first == NULL) {
         return NULL;
     }
@@ -146,9 +156,73 @@ GBytes *checkout_patch(const char *top, const char *revision, GError **error)
     if (diff == NULL) {
         return NULL;
     }
+    if (g_bytes_get_size(diff) == 0) {
+        error_set(error, ERROR_INPUT, "%s changes no file", revision);
+        return NULL;
+    }
     GString *patch = g_string_append(g_string_new(message), "\n---\n");
     g_string_append_len(patch, g_bytes_get_data(diff, NULL), (gssize)g_bytes_get_size(diff));
     return g_string_free_to_bytes(patch);
+}
+
+unsigned checkout_commits_ahead(const char *top, const char *revision, const char *baseline)
+{
+    g_autoptr(Git) git = git_open(top);
+    g_autofree char *commit = checkout_resolve(top, revision, NULL);
+    g_autofree char *count = commit == NULL ? NULL
+                                            : git_text(git,
+                                                       ARGV("rev-list", "--count", commit, "--not",
+                                                            baseline, "--branches=perfctl/*", "--"),
+                                                       NULL, NULL);
+    return count != NULL ? (unsigned)g_ascii_strtoull(count, NULL, 10) : 0;
+}
+
+/* The abbreviated hashes of the file versions that the patch was made for, one a line. */
+static GBytes *original_names(GBytes *patch)
+{
+    gsize length = 0;
+    const char *text = g_bytes_get_data(patch, &length);
+    g_autoptr(GRegex) regex =
+        g_regex_new("^index ([0-9a-f]{4,64})\\.\\.", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    GString *names = g_string_new(NULL);
+    for (g_regex_match_full(regex, length > 0 ? text : "", (gssize)length, 0, 0, &match, NULL);
+         g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_string_append_printf(names, "%s\n", name);
+    }
+    return g_string_free_to_bytes(names);
+}
+
+static bool has_object(const GArray *entries, const char *object)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        if (g_str_equal(g_array_index(entries, GitEntry, i).object, object)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+GBytes *checkout_originals(const char *top, GBytes *patch, const char *baseline)
+{
+    g_autoptr(Git) git = git_open(top);
+    git_setenv(git, "GIT_NO_LAZY_FETCH", "1");
+    g_autoptr(GBytes) names = original_names(patch);
+    g_autofree char *found =
+        git_text(git, ARGV("cat-file", "--batch-check=%(objecttype) %(objectname)"), names, NULL);
+    g_autoptr(GArray) entries = found != NULL ? git_list_tree(git, baseline, NULL) : NULL;
+    g_auto(GStrv) lines = g_strsplit(entries != NULL ? found : "", "\n", -1);
+    GString *wanted = g_string_new(NULL);
+    for (char **line = lines; *line != NULL; line++) {
+        if (g_str_has_prefix(*line, "blob ") && !has_object(entries, *line + strlen("blob "))) {
+            g_string_append_printf(wanted, "%s\n", *line + strlen("blob "));
+        }
+    }
+    g_autoptr(GBytes) objects = g_string_free_to_bytes(wanted);
+    return g_bytes_get_size(objects) == 0
+               ? NULL
+               : git_output(git, ARGV("pack-objects", "--quiet", "--stdout"), objects, NULL);
 }
 
 /* One field of a branch, as `git for-each-ref` formats it. Empty if there is no such branch. */

@@ -26,8 +26,15 @@ bool checkout_export_files(const char *top, const char *commit, const char *fold
 /* Writes a git pack of the commit and its files, without history. */
 bool checkout_export_pack(const char *top, const char *commit, const char *path, GError **error);
 
-/* One commit, or all that a range A..B changes, as a patch. */
+/* One commit, or all that the commits of a range A..B change, as a patch. */
 GBytes *checkout_patch(const char *top, const char *revision, GError **error);
+
+/* How many commits of `revision` neither `baseline` nor a result branch has. 0 for a range. */
+unsigned checkout_commits_ahead(const char *top, const char *revision, const char *baseline);
+
+/* A git pack of the file versions that the patch was made for, as far as this repository has them
+ * and `baseline` does not. A three-way merge needs them. NULL if there are none. */
+GBytes *checkout_originals(const char *top, GBytes *patch, const char *baseline);
 
 /* Where a branch points, or NULL. */
 char *checkout_branch_tip(const char *top, const char *branch);

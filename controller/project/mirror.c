@@ -61,6 +61,12 @@ void mirror_free(Mirror *mirror)
     g_free(mirror);
 }
 
+bool mirror_import(const Mirror *mirror, BlobStore *blobs, const char *pack, GError **error)
+{
+    g_autoptr(GBytes) objects = blob_store_get_bytes(blobs, pack, G_MAXINT32, error);
+    return objects != NULL && git_run(mirror->git, ARGV("unpack-objects", "-q"), objects, error);
+}
+
 char *mirror_commit(const Mirror *mirror, const char *tree, const char *parent, const char *message,
                     const Authorship *authorship, GError **error)
 {

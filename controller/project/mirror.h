@@ -20,6 +20,9 @@ Mirror *mirror_open(const char *folder, const char *baseline, GError **error);
 void mirror_free(Mirror *mirror);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mirror, mirror_free)
 
+/* Adds the objects of the blob `pack`. */
+bool mirror_import(const Mirror *mirror, BlobStore *blobs, const char *pack, GError **error);
+
 typedef struct {
     const char *name; /* NULL for perfctl itself */
     const char *email;

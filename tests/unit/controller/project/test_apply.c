@@ -1,0 +1,163 @@
+/* Patches on their way from a real repository into a session's mirror. */
+#include "unit.h"
+
+#include "base/arena.h"
+#include "base/files.h"
+#include "project/apply.h"
+#include "project/changes.h"
+#include "project/checkout.h"
+
+static const char SOURCE[] = "int parse(void)\n{\n    return 1;\n}\n\n"
+                             "int check(void)\n{\n    return 2;\n}\n";
+
+typedef struct {
+    Arena *arena;
+    const char *top; /* with the project in its folder `app` */
+    BlobStore *blobs;
+    const Mirror *mirror;
+} Lab;
+
+static const char *shell(const Lab *lab, const char *script)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *line = g_strconcat("set -e; mkdir -p app; cd app; ", script, NULL);
+    g_autoptr(GBytes) output =
+        process_output(&(Process){.argv = ARGV("sh", "-c", line), .folder = lab->top}, &error);
+    assert_no_error(error);
+    return arena_text(lab->arena, g_bytes_get_data(output, NULL));
+}
+
+static GBytes *patch_from(const Lab *lab, const char *script)
+{
+    const char *text = shell(lab, script);
+    shell(lab, "git reset -q --hard; git clean -qfd");
+    return arena_keep(lab->arena, g_bytes_new(text, strlen(text)), (GDestroyNotify)g_bytes_unref);
+}
+
+static int open_lab(void **state)
+{
+    Arena *arena = arena_new();
+    const char *scratch =
+        arena_keep(arena, scratch_new(g_get_tmp_dir(), NULL), (GDestroyNotify)scratch_free);
+    Lab *lab = arena_value(arena, Lab, {arena, arena_printf(arena, "%s/top", scratch), NULL, NULL});
+    assert_true(files_make_folder(lab->top, 0700, NULL));
+    shell(lab, arena_printf(arena,
+                            "git init -q -b main ..; git config user.name T; "
+                            "git config user.email t@perfctl.invalid; printf '%s' >new; "
+                            "sed s/parse/read/ new >a.c; git add a.c; git commit -qm old; "
+                            "git tag old; mv new a.c; printf 'a\\r\\nb\\r\\n' >dos.txt; "
+                            "git add .; git commit -qm baseline",
+                            SOURCE));
+    const char *baseline = arena_keep(arena, checkout_resolve(lab->top, "HEAD", NULL), g_free);
+    const char *pack = arena_printf(arena, "%s/pack", scratch);
+    const char *folder = arena_printf(arena, "%s/mirror", scratch);
+    lab->blobs = arena_keep(arena, blob_store_open(arena_printf(arena, "%s/blobs", scratch), NULL),
+                            (GDestroyNotify)blob_store_free);
+    assert_true(checkout_export_pack(lab->top, baseline, pack, NULL));
+    g_autofree char *blob = blob_store_put_file(lab->blobs, pack, NULL);
+    assert_true(mirror_create(folder, baseline, lab->blobs, blob, NULL));
+    lab->mirror =
+        arena_keep(arena, mirror_open(folder, baseline, NULL), (GDestroyNotify)mirror_free);
+    *state = lab;
+    return 0;
+}
+
+static int close_lab(void **state)
+{
+    arena_free(((Lab *)*state)->arena);
+    return 0;
+}
+
+static const char *applied(const Lab *lab, const char *onto, GBytes *patch, bool *fits)
+{
+    g_autoptr(GError) error = NULL;
+    char *tree = apply_patch(lab->mirror, onto, "app", patch, fits, &error);
+    assert_no_error(error);
+    return arena_keep(lab->arena, tree, g_free);
+}
+
+static const char *content(const Lab *lab, const char *tree, const char *name)
+{
+    const char *object = arena_printf(lab->arena, "%s:app/%s", tree, name);
+    return arena_keep(lab->arena,
+                      git_text(lab->mirror->git, ARGV("cat-file", "blob", object), NULL, NULL),
+                      g_free);
+}
+
+TEST(diff_u_may_name_a_copy_on_either_side)
+{
+    const Lab *lab = *state;
+    for (const char *const *script =
+             ARGV("sed s/1/5/ a.c >a.c.new; ! diff -u a.c a.c.new",
+                  "sed s/1/5/ a.c >../fast.c; ! diff -u \"$PWD/a.c\" ../fast.c",
+                  "cp a.c slow.c; sed -i s/1/5/ a.c; ! diff -u slow.c \"$PWD/a.c\"");
+         *script != NULL; script++) {
+        const char *tree = applied(lab, lab->mirror->baseline, patch_from(lab, *script), NULL);
+        assert_contains(content(lab, tree, "a.c"), "return 5;");
+    }
+}
+
+TEST(a_patch_that_lost_its_carriage_returns_still_applies)
+{
+    const Lab *lab = *state;
+    GBytes *patch = patch_from(lab, "sed -i s/b/c/ dos.txt; git diff | tr -d '\\r'");
+    assert_string_equal(content(lab, applied(lab, lab->mirror->baseline, patch, NULL), "dos.txt"),
+                        "a\r\nc");
+}
+
+TEST(a_rename_targets_only_what_it_edits_and_later_patches_follow_it)
+{
+    const Lab *lab = *state;
+    const char *baseline = lab->mirror->baseline;
+    const char *renamed = applied(
+        lab, baseline, patch_from(lab, "git mv a.c b.c; sed -i s/2/6/ b.c; git diff HEAD"), NULL);
+    g_auto(GStrv) targets = changes_functions(lab->mirror, baseline, renamed, NULL);
+    assert_string_equal(arena_keep(lab->arena, g_strjoinv(",", targets), g_free), "check");
+
+    const char *both = applied(lab, renamed, patch_from(lab, "sed -i s/1/5/ a.c; git diff"), NULL);
+    assert_contains(content(lab, both, "b.c"), "return 5;");
+    assert_contains(content(lab, both, "b.c"), "return 6;");
+    assert_null(content(lab, both, "a.c"));
+    assert_null(apply_patch(lab->mirror, renamed, "app",
+                            patch_from(lab, "sed -i s/2/7/ a.c; git diff"), NULL, NULL));
+}
+
+TEST(a_range_that_forked_earlier_is_merged_and_undoes_nothing)
+{
+    const Lab *lab = *state;
+    const char *baseline = lab->mirror->baseline;
+    shell(lab, "git checkout -q -b idea old; sed -i s/1/5/ a.c; git commit -qam one; "
+               "sed -i s/2/6/ a.c; git commit -qam two; git checkout -q main");
+    assert_int_equal(checkout_commits_ahead(lab->top, "idea", baseline), 2);
+    g_autoptr(GBytes) patch = checkout_patch(lab->top, "main..idea", NULL);
+    g_autoptr(GBytes) dotted = checkout_patch(lab->top, "main...idea", NULL);
+    assert_true(g_bytes_equal(patch, dotted));
+    assert_null(checkout_patch(lab->top, "main..old", NULL));
+
+    g_autoptr(GBytes) pack = checkout_originals(lab->top, patch, baseline);
+    g_autofree char *blob = blob_store_put_bytes(lab->blobs, g_bytes_get_data(pack, NULL),
+                                                 g_bytes_get_size(pack), NULL);
+    assert_true(mirror_import(lab->mirror, lab->blobs, blob, NULL));
+    bool fits = true;
+    const char *tree = applied(lab, baseline, patch, &fits);
+    assert_false(fits);
+    assert_contains(content(lab, tree, "a.c"), "int parse(void)\n{\n    return 5;");
+    assert_contains(content(lab, tree, "a.c"), "return 6;");
+    assert_non_null(content(lab, tree, "dos.txt"));
+    assert_null(
+        checkout_originals(lab->top, patch_from(lab, "sed -i s/1/5/ a.c; git diff"), baseline));
+}
+
+int main(void)
+{
+    g_setenv("GIT_CONFIG_GLOBAL", "/dev/null", TRUE);
+    g_unsetenv("GIT_DIR");
+    g_unsetenv("GIT_INDEX_FILE");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(diff_u_may_name_a_copy_on_either_side),
+        cmocka_unit_test(a_patch_that_lost_its_carriage_returns_still_applies),
+        cmocka_unit_test(a_rename_targets_only_what_it_edits_and_later_patches_follow_it),
+        cmocka_unit_test(a_range_that_forked_earlier_is_merged_and_undoes_nothing),
+    };
+    return cmocka_run_group_tests(tests, open_lab, close_lab);
+}
