@@ -1,6 +1,7 @@
 /* Finds what the pending patches aim at, and what the best revision's profile lets them gain. */
 #include "dispatch/turn.h"
 
+#include "profile/diff.h"
 #include "project/apply.h"
 #include "project/changes.h"
 
@@ -30,6 +31,14 @@ static const GPtrArray *read_proposals(const Turn *turn, GError **error)
     return txn_commit(txn, error) ? proposals : NULL;
 }
 
+/* NaN if the trace does not show them. */
+static double self_time(const Survey *survey, const char *const *targets)
+{
+    const DiffSide side = {.profile = survey->traced};
+    const TargetChange change = diff_targets(side, side, targets);
+    return change.fate == TARGETS_UNSEEN ? NAN : change.self_before;
+}
+
 bool step_rank(const Turn *turn, GError **error)
 {
     const Revision *best = turn->session->best;
@@ -44,16 +53,18 @@ bool step_rank(const Turn *turn, GError **error)
         return false;
     }
     double *gains = arena_array(turn->arena, double, proposals->len);
+    double *self_times = arena_array(turn->arena, double, proposals->len);
     for (guint i = 0; i < proposals->len; i++) {
         Proposal *proposal = proposals->pdata[i];
         if (!proposal->applies && !try_out(turn, mirror, proposal, error)) {
             return false;
         }
         gains[i] = traced ? leads_expected_gain(survey->summary, proposal->targets) : NAN;
+        self_times[i] = traced ? self_time(survey, proposal->targets) : NAN;
     }
     g_autoptr(Txn) txn = turn_write(turn);
     for (guint i = 0; i < proposals->len; i++) {
-        hypotheses_set_rank(txn, turn->session->id, proposals->pdata[i], gains[i]);
+        hypotheses_set_rank(txn, turn->session->id, proposals->pdata[i], gains[i], self_times[i]);
     }
     return txn_commit(txn, error);
 }

@@ -41,18 +41,47 @@ static void attempts_clear(Attempts *attempts)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempts, attempts_clear)
 
-/* A reading that found the files says more than one that did not, and a conflict most of all. */
+/* A reading that found a diff says more than one that did not, one that found its files still
+ * more, and a conflict most of all. */
+static int complaint_rank(const char *complaint)
+{
+    if (g_regex_match_simple("No valid patches|unrecognized input", complaint, G_REGEX_RAW, 0)) {
+        return 0;
+    }
+    if (strstr(complaint, "with conflicts") != NULL) {
+        return 3;
+    }
+    return g_regex_match_simple("does not exist in index|(lacks|find) filename", complaint,
+                                G_REGEX_RAW, 0)
+               ? 1
+               : 2;
+}
+
 static void note_complaint(Attempts *attempts, const char *complaint)
 {
-    const bool missed_files = strstr(complaint, "does not exist in index") != NULL ||
-                              strstr(complaint, "lacks filename") != NULL ||
-                              strstr(complaint, "unable to find filename") != NULL;
-    const int rank = strstr(complaint, "with conflicts") != NULL ? 3 : (missed_files ? 1 : 2);
+    const int rank = complaint_rank(complaint);
     if (rank > attempts->complaint_rank) {
         g_free(attempts->complaint);
         attempts->complaint = text_printable(complaint, -1);
         attempts->complaint_rank = rank;
     }
+}
+
+/* In one line, which is all that a report shows. */
+static void refuse(const Attempts *attempts, GError **error)
+{
+    if (attempts->complaint == NULL) {
+        error_set(error, ERROR_INPUT,
+                  "The patch holds no diff. Make it with `git diff`, `git format-patch` or `diff "
+                  "-u`, without color.");
+        return;
+    }
+    g_autoptr(GString) cause = g_string_new(g_strchomp(attempts->complaint));
+    g_string_replace(cause, "error: ", "", 0);
+    g_string_replace(cause, ".\n", "\n", 0);
+    g_string_replace(cause, "\n", "; ", 0);
+    error_set(error, ERROR_INPUT, "The patch does not apply to the best commit so far: %s",
+              cause->str);
 }
 
 /* Sets `tree` if the patch applies. Fails only if git itself does. */
@@ -246,8 +275,7 @@ char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GB
         return NULL;
     }
     if (tree == NULL) {
-        error_set(error, ERROR_INPUT, "The patch does not apply to the best commit so far:\n%s",
-                  attempts.complaint);
+        refuse(&attempts, error);
         return NULL;
     }
     return avoids_lfs(&attempts, onto, tree, error) ? g_steal_pointer(&tree) : NULL;

@@ -50,14 +50,15 @@ Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int n
 }
 
 void hypotheses_set_rank(Txn *txn, const char *session, const Proposal *proposal,
-                         double expected_gain)
+                         double expected_gain, double self_ns)
 {
-    db_query(txn,
-             "UPDATE hypothesis SET targets = $3, expected_gain = $4, applies = $5,"
-             "                      ranked_on = (SELECT best FROM session WHERE id = $1) "
-             "WHERE session = $1 AND number = $2",
-             db_text(session), db_integer(proposal->number), db_texts(proposal->targets),
-             db_real(expected_gain), db_bool(proposal->applies));
+    db_query(
+        txn,
+        "UPDATE hypothesis SET targets = $3, expected_gain = $4, applies = $5,"
+        "    self_before_ns = $6::float8, ranked_on = (SELECT best FROM session WHERE id = $1) "
+        "WHERE session = $1 AND number = $2",
+        db_text(session), db_integer(proposal->number), db_texts(proposal->targets),
+        db_real(expected_gain), db_bool(proposal->applies), db_real(self_ns));
 }
 
 static void set_lead(Txn *txn, const char *session, const Lead *lead, bool may_add)
@@ -95,7 +96,7 @@ void hypotheses_start_trial(Txn *txn, const char *session, int number, int revis
 {
     db_query(txn,
              "UPDATE hypothesis SET status = 'testing', reason = NULL, revision = $3,"
-             "                      self_before_ns = NULL, self_after_ns = NULL "
+             "                      self_after_ns = NULL "
              "WHERE session = $1 AND number = $2",
              db_text(session), db_integer(number), db_integer(revision));
 }

@@ -25,9 +25,10 @@ int hypotheses_add(Txn *txn, const char *session, const Proposal *proposal, cons
 
 Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int number);
 
-/* Stores `targets`, `applies`, and the gain estimated from the best revision's profile (or NaN). */
+/* Stores `targets`, `applies`, and from the best revision's profile the estimated gain and the
+ * targets' self time (or NaN). */
 void hypotheses_set_rank(Txn *txn, const char *session, const Proposal *proposal,
-                         double expected_gain);
+                         double expected_gain, double self_ns);
 
 /* Adds the first `new_count` leads, refreshes those that exist, and drops those not listed. */
 void hypotheses_set_leads(Txn *txn, const char *session, const GArray *leads, size_t new_count);

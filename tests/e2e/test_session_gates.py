@@ -43,6 +43,8 @@ def test_broken_patches_are_rejected_and_the_session_goes_on(toy, tmp_path):
     assert "no_such_name" in hypotheses["typo"]["detail"]
     assert re.search("expected '.+', got '.+'", hypotheses["wrong"]["detail"])
     assert hypotheses["slower"]["tps_after"] < session["baseline_tps"]
+    assert hypotheses["wrong"]["self_before_ns"] > 20e6
+    assert hypotheses["wrong"]["self_after_ns"] is None
     assert not is_alive(int(pid_file.read_text()))
     assert toy.rows("tasks", session, f"hypothesis = {hypotheses['comment']['number']}"
                     " AND kind <> 'build'") == []
@@ -58,6 +60,9 @@ def test_a_rejected_header_change_does_not_stay_compiled_in(toy):
 
 
 def test_patches_merge_three_way_and_wait_for_those_they_need(toy):
+    toy.edit_patch("older", "Makefile", "CFLAGS = -O2", "CFLAGS = -O2 -Wall")
+    toy.replace("Makefile", "toy: toy.o", "toy:  toy.o")
+    toy.commit()
     toy.speed_up_parse("first", "Expected-Gain: 50%")
     nearby = toy.edit_patch("nearby", "toy.c", "HOT static unsigned parse",
                             "#undef STORE_MS\n#define STORE_MS 0.5\nHOT static unsigned parse")
@@ -70,7 +75,8 @@ def test_patches_merge_three_way_and_wait_for_those_they_need(toy):
     session = toy.start()
     statuses = {name: status for name, (status, _) in outcomes(session).items()}
     assert statuses == {"first": "accepted", "second": "accepted", "nearby": "accepted",
-                        "conflict": "rejected"}
+                        "conflict": "rejected", "older": "rejected"}
+    assert by_patch(session)["older"]["reason"] == "same_binary"
     assert by_patch(session)["conflict"]["reason"] == "does_not_apply"
     assert session["final_tps"] == pytest.approx(1000 / 0.013, rel=1e-4)
 

@@ -148,6 +148,23 @@ TEST(a_range_that_forked_earlier_is_merged_and_undoes_nothing)
         checkout_originals(lab->top, patch_from(lab, "sed -i s/1/5/ a.c; git diff"), baseline));
 }
 
+static const char *refusal(const Lab *lab, const char *script)
+{
+    g_autoptr(GError) error = NULL;
+    assert_null(apply_patch(lab->mirror, lab->mirror->baseline, "app", patch_from(lab, script),
+                            NULL, &error));
+    assert_int_equal(error_kind(error), ERROR_INPUT);
+    return arena_text(lab->arena, error->message);
+}
+
+TEST(a_refusal_gives_its_cause_in_one_line)
+{
+    assert_contains(refusal(*state, "true"), "holds no diff");
+    const char *stale = refusal(*state, "sed -i s/1/5/ a.c; git diff | sed 's/return 1/return 9/'");
+    assert_contains(stale, "so far: patch failed: app/a.c:1; ");
+    assert_null(strchr(stale, '\n'));
+}
+
 int main(void)
 {
     g_setenv("GIT_CONFIG_GLOBAL", "/dev/null", TRUE);
@@ -158,6 +175,7 @@ int main(void)
         cmocka_unit_test(a_patch_that_lost_its_carriage_returns_still_applies),
         cmocka_unit_test(a_rename_targets_only_what_it_edits_and_later_patches_follow_it),
         cmocka_unit_test(a_range_that_forked_earlier_is_merged_and_undoes_nothing),
+        cmocka_unit_test(a_refusal_gives_its_cause_in_one_line),
     };
     return cmocka_run_group_tests(tests, open_lab, close_lab);
 }
