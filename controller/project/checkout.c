@@ -212,7 +212,10 @@ GBytes *checkout_originals(const char *top, GBytes *patch, const char *baseline)
     g_autofree char *found =
         git_text(git, ARGV("cat-file", "--batch-check=%(objecttype) %(objectname)"), names, NULL);
     g_autoptr(GArray) entries = found != NULL ? git_list_tree(git, baseline, NULL) : NULL;
-    g_auto(GStrv) lines = g_strsplit(entries != NULL ? found : "", "\n", -1);
+    if (entries == NULL) {
+        return NULL;
+    }
+    g_auto(GStrv) lines = g_strsplit(found, "\n", -1);
     GString *wanted = g_string_new(NULL);
     for (char **line = lines; *line != NULL; line++) {
         if (g_str_has_prefix(*line, "blob ") && !has_object(entries, *line + strlen("blob "))) {
