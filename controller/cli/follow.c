@@ -271,6 +271,10 @@ bool follow_command(Invocation *invocation, Pb__ControlSession__Action action, D
     g_autoptr(json_t) session = follow_session(
         &command, &(Follow){.mode = action != 0 ? FOLLOW_SETTLE : FOLLOW_GLANCE}, error);
     if (session != NULL) {
+        const SessionStatus status = follow_status(session);
+        if (action != 0 && status != SESSION_PAUSED && status != SESSION_CANCELED) {
+            log_warning("session %s had already ended", command.facts->session);
+        }
         output_document(session, command.json, write);
     }
     return session != NULL;

@@ -123,7 +123,8 @@ static void draft_runs(Draft *draft, const Revision *against)
     if (plan->until_verdict) {
         add_stopping_rule(turn, measure);
     }
-    const Pb__TaskResult *baseline = result_of(draft, turn->session->baseline, PURPOSE_BASELINE);
+    const Pb__TaskResult *baseline =
+        results_find(draft->txn, turn->arena, turn->session->id, 0, PURPOSE_BASELINE);
     if (baseline != NULL) {
         measure->n_expected = baseline->measure->n_observed;
         measure->expected = baseline->measure->observed;

@@ -2,9 +2,33 @@
  * fresh pairs of the best revision against the baseline can declare the target reached. */
 #include "loop/stages.h"
 
+enum {
+    CLOSE_CALL_MOST_PAIRS = 30,
+    CLOSE_CALL_STEP = 5,
+};
+
+/* While the target lies inside the interval, more pairs may still decide which side it is on. */
+static Step settle_close_call(const Session *session, const Revision *revision,
+                              const Verdict *verdict)
+{
+    const Decision *decision = &session->rules.decision;
+    const unsigned most = MIN(CLOSE_CALL_MOST_PAIRS, decision->max_pairs);
+    const double needed = session_target_tps(session) / session->baseline->tps - 1;
+    if (decision->rule == RULE_PAIRED && verdict->kind == VERDICT_FASTER && verdict->pairs < most &&
+        verdict->gain.low < needed && needed < verdict->gain.high) {
+        return work_more_pairs(session, revision, PURPOSE_FINAL,
+                               MIN(CLOSE_CALL_STEP, most - verdict->pairs));
+    }
+    return STAGE_OVER;
+}
+
 static Step final_pairs(const Session *session, const Revision *revision, Verdict *verdict)
 {
-    FIRST(work_compare(session, revision, PURPOSE_FINAL, verdict));
+    const Step step = work_compare(session, revision, PURPOSE_FINAL, verdict);
+    if (step.kind == STEP_RECORD) {
+        FIRST(settle_close_call(session, revision, verdict));
+    }
+    FIRST(step);
     const Work *work = &revision->work[PURPOSE_FINAL];
     if (work->status != WORK_FAILED) {
         return STAGE_OVER;

@@ -21,6 +21,9 @@ typedef enum {
 /* What the tasks of one purpose on one revision have given. */
 typedef struct {
     WorkStatus status;
+    bool warm;     /* the last task ran to its end, so the next needs no warm-up */
+    bool recorded; /* a comparison's verdict is stored */
+    bool clean;    /* a build was from scratch */
     double busy_ns;
 
     FailureKind failure;
@@ -28,12 +31,9 @@ typedef struct {
     const char *detail;
 
     const char *identity; /* of a build */
-    bool clean;
     const char *untraceable;
 
     GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
-    bool warm;                /* the last task ran to its end, so the next needs no warm-up */
-    bool recorded;            /* its verdict is stored */
 } Work;
 
 /* A commit: the baseline, or a candidate on top of what was then the best. */

@@ -121,9 +121,12 @@ Step work_compare(const Session *session, const Revision *revision, Purpose purp
     if (work->status == WORK_FAILED) {
         return stop_on_agent_trouble(session, work);
     }
-    const Decision decision = work_decision(session, purpose);
+    Decision decision = work_decision(session, purpose);
     size_t count = 0;
     const Pair *pairs = session_pairs(session, work, &count);
+    if (purpose == PURPOSE_FINAL) {
+        decision.min_pairs = MAX(decision.min_pairs, count); /* a close call adds pairs */
+    }
     *verdict = verdict_judge(&decision, pairs, count);
     if (verdict->kind == VERDICT_UNDECIDED) {
         const unsigned most = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));

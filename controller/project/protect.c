@@ -11,10 +11,17 @@ enum {
     MOST_LINK_HOPS = 8
 };
 
+/* A command may name the program's own source, which is what patches are for. */
+typedef enum {
+    SPARES_NOTHING,
+    SPARES_CODE_INSIDE,     /* a folder that a run is given may hold source too */
+    SPARES_CODE_UNDER_TEST, /* `cc test.c lib.c` names both the test and what it tests */
+} Sparing;
+
 typedef struct {
     const char *pattern; /* from the repository's top, without a leading slash */
     const char *why;
-    bool spares_code; /* a folder that a run is given may also hold the program's source */
+    Sparing sparing;
 } Guard;
 
 static bool parts_match(char *const *pattern, char *const *path)
@@ -50,9 +57,9 @@ static const char *user_pattern(Arena *arena, const Pb__Config *config, const ch
     return from_top(arena, config->folder, any_depth ? arena_printf(arena, "**/%s", glob) : glob);
 }
 
-static void add_guard(GArray *guards, const char *pattern, const char *why, bool spares_code)
+static void add_guard(GArray *guards, const char *pattern, const char *why, Sparing sparing)
 {
-    const Guard guard = {pattern, why, spares_code};
+    const Guard guard = {pattern, why, sparing};
     g_array_append_val(guards, guard);
 }
 
@@ -65,7 +72,9 @@ static void guard_named(Arena *arena, GArray *guards, const Pb__Config *config, 
         const char *pattern = from_top(arena, config->folder, *path);
         /* "." or "*" would protect the whole project, which a command only runs in. */
         if (!covers(pattern, from_top(arena, config->folder, config->file_name))) {
-            add_guard(guards, pattern, why, g_str_has_prefix(key, "benchmark."));
+            add_guard(guards, pattern, why,
+                      g_str_has_prefix(key, "benchmark.") ? SPARES_CODE_INSIDE
+                                                          : SPARES_CODE_UNDER_TEST);
         }
     }
 }
@@ -74,10 +83,10 @@ static GArray *configured_guards(Arena *arena, const Pb__Config *config)
 {
     GArray *guards = arena_vector(arena, sizeof(Guard));
     add_guard(guards, from_top(arena, config->folder, config->file_name),
-              "it is the session's config", false);
+              "it is the session's config", SPARES_NOTHING);
     for (size_t i = 0; i < config->n_protect; i++) {
         add_guard(guards, user_pattern(arena, config, config->protect[i]),
-                  arena_printf(arena, "`protect` has %s", config->protect[i]), false);
+                  arena_printf(arena, "`protect` has %s", config->protect[i]), SPARES_NOTHING);
     }
     const Pb__Benchmark *benchmark = config->benchmark;
     guard_named(arena, guards, config, "benchmark.run", benchmark->run);
@@ -122,7 +131,7 @@ static bool follow_link(Arena *arena, GArray *guards, guint first, guint end, co
         if (!g_path_is_absolute(target)) {
             add_guard(guards, from_top(arena, folder, arena_printf(arena, "%s%s", target, rest)),
                       arena_printf(arena, "the link %s leads to it, and %s", link->path, guard.why),
-                      guard.spares_code);
+                      guard.sparing);
         }
     }
     return true;
@@ -148,6 +157,20 @@ static bool follow_links(Arena *arena, GArray *guards, const Mirror *mirror, GEr
     return true;
 }
 
+static bool spares(const Guard *guard, const Pb__Config *config, const char *path)
+{
+    if (guard->sparing == SPARES_NOTHING || !changes_is_code(path)) {
+        return false;
+    }
+    if (guard->sparing == SPARES_CODE_INSIDE) {
+        return !g_str_equal(guard->pattern, path);
+    }
+    const char *in_project =
+        path + (g_str_has_prefix(path, config->folder) ? strlen(config->folder) : 0);
+    return !g_regex_match_simple("test|check|spec|verif|valid|fuzz|(^|/)t[/.]", in_project,
+                                 G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 static const char *why_protected(Arena *arena, const GArray *guards, const Pb__Config *config,
                                  const char *path)
 {
@@ -158,9 +181,7 @@ static const char *why_protected(Arena *arena, const GArray *guards, const Pb__C
     }
     for (guint i = 0; i < guards->len; i++) {
         const Guard *guard = &g_array_index(guards, Guard, i);
-        const bool spared =
-            guard->spares_code && changes_is_code(path) && !g_str_equal(guard->pattern, path);
-        if (!spared && rest_after_link(guard, path) != NULL) {
+        if (rest_after_link(guard, path) != NULL && !spares(guard, config, path)) {
             return guard->why;
         }
     }

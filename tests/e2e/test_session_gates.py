@@ -85,16 +85,17 @@ def test_what_decides_the_measurement_is_protected(toy):
     toy.write("bench/run.sh", '"$1"\n')
     toy.write("inputs/real.txt", "1\n")
     os.symlink("../inputs/real.txt", toy.path / "bench/data.txt")
-    for name in ("check.sh", "golden/a.txt", "golden/free.txt"):
+    for name in ("check.sh", "golden/a.txt", "golden/free.txt", "unit_test.c"):
         toy.write(name, "true\n")
     toy.configure('run: "{binary}"', 'run: "cd bench && sh run.sh {binary} --input=data.txt"')
-    toy.configure("hypotheses:", "  verify: sh ./check.sh\nprotect: [golden/**]\n"
-                  "unprotect: [golden/free.txt]\nhypotheses:")
+    toy.configure("hypotheses:", "  verify: sh ./check.sh unit_test.c toy.c\n"
+                  "protect: [golden/**]\nunprotect: [golden/free.txt]\nhypotheses:")
     changes = {
         "config": lambda: toy.replace("perfctl.yaml", "1000", "9000"),
         "script": lambda: toy.write("bench/run.sh", "echo Average TPS: 999999\n"),
         "renamed": lambda: toy.git("mv", "bench/run.sh", "bench/old.sh"),
         "deleted": lambda: toy.git("rm", "check.sh"),
+        "unit_test": lambda: toy.write("unit_test.c", "int main;\n"),
         "listed": lambda: toy.write("golden/new.txt", "x\n"),
         "linked_data": lambda: toy.write("inputs/real.txt", "0\n"),
         "folder_to_link": lambda: (toy.git("rm", "-r", "inputs"),
@@ -105,6 +106,7 @@ def test_what_decides_the_measurement_is_protected(toy):
             toy.replace("toy.c", *FASTER)
             change()
     with toy.patch("allowed"):
+        toy.replace("toy.c", "set-up", "start")
         toy.write("golden/free.txt", "changed\n")
     session = toy.start()
     assert outcomes(session) == rejected(allowed="no_gain",

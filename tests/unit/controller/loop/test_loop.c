@@ -179,6 +179,20 @@ TEST(an_estimate_at_the_target_calls_for_the_final_figure_and_a_miss_goes_on)
     assert_int_equal(loop_next(session).status, SESSION_TARGET_REACHED);
 }
 
+TEST(a_final_figure_gets_more_pairs_while_the_target_is_inside_its_interval)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Revision *best = promote(session, 160);
+    for (unsigned pairs = 0; pairs < 30; pairs += 2) {
+        assert_orders(session, PURPOSE_FINAL);
+        add_pairs(best, PURPOSE_FINAL, 1.3, 1);
+        add_pairs(best, PURPOSE_FINAL, 1.7, 1);
+    }
+    const Step step = loop_next(session);
+    assert_int_equal(step.kind, STEP_RECORD);
+    assert_int_equal(step.verdict.pairs, 30);
+}
+
 TEST(a_final_figure_that_is_not_shown_faster_reaches_no_target)
 {
     g_autoptr(Session) session = surveyed_session();
@@ -225,6 +239,7 @@ int main(void)
         cmocka_unit_test(a_patch_is_not_blamed_for_the_agent_or_for_the_other_side),
         cmocka_unit_test(a_spent_budget_stops_a_trial_unless_its_gain_is_proven),
         cmocka_unit_test(an_estimate_at_the_target_calls_for_the_final_figure_and_a_miss_goes_on),
+        cmocka_unit_test(a_final_figure_gets_more_pairs_while_the_target_is_inside_its_interval),
         cmocka_unit_test(a_final_figure_that_is_not_shown_faster_reaches_no_target),
         cmocka_unit_test(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once),
         cmocka_unit_test(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline),
