@@ -1,5 +1,8 @@
 /* Private to this folder. */
 #pragma once
 
-/* The built-in category of a function, given as name_path makes it; NULL if none fits. */
-const char *builtin_category(const char *path);
+#include <stdbool.h>
+
+/* The built-in category of a function; NULL if none fits. `path` is what name_path makes of
+ * `normalized`, or the end of that. */
+const char *builtin_category(const char *normalized, const char *path, bool is_library);

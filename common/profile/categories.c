@@ -104,11 +104,22 @@ static const char *last_part(const char *path)
     return slash != NULL ? slash + 1 : path;
 }
 
+/* The length of the outermost namespace or crate. 0 if there is none, as in a closure of a plain
+ * function, or in a trait's method for a type of the language, such as `<u64 as Sink>::put`. */
+static size_t scope_length(const char *path, const Function *function)
+{
+    const char *scope = strstr(path, "::");
+    if (scope == NULL || scope[2] == '{' || scope[2] == '$' || path + strcspn(path, "[(") < scope ||
+        (function->normalized[0] == '<' && strstr(scope + 2, "::") == NULL)) {
+        return 0;
+    }
+    return scope - path;
+}
+
 static void group_broadly(Leftover *leftover, const Function *function)
 {
-    const char *scope = strstr(leftover->path, "::");
-    if (scope != NULL && scope != leftover->path && scope[2] != '{') {
-        leftover->used = scope - leftover->path;
+    leftover->used = scope_length(leftover->path, function);
+    if (leftover->used > 0) {
         *leftover->category = g_strndup(leftover->path, leftover->used);
         return;
     }
@@ -204,22 +215,42 @@ static void group_leftovers(GArray *leftovers)
     }
 }
 
+/* The crate that has `main`, as in "json_tool::", or "". Its name says what the program is for, and
+ * not what any one function does. */
+static char *find_own_crate(const Function *const *functions, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *name = functions[i]->normalized;
+        const char *scope = strstr(name, "::");
+        if (scope != NULL && g_str_equal(scope, "::main")) {
+            return g_strndup(name, scope + 2 - name);
+        }
+    }
+    return g_strdup("");
+}
+
 GStrv categories_assign_each(const Categories *categories, const Function *const *functions,
                              const double *weights, size_t count)
 {
     GStrv names = g_new0(char *, count + 1);
     g_autoptr(GArray) leftovers = g_array_new(false, false, sizeof(Leftover));
     g_array_set_clear_func(leftovers, leftover_clear);
+    g_autofree char *crate = find_own_crate(functions, count);
     for (size_t i = 0; i < count; i++) {
         g_autofree char *path = name_path(functions[i]->normalized);
         const char *name = user_category(categories, functions[i]);
-        names[i] = g_strdup(name != NULL ? name : builtin_category(path));
+        bool is_library = function_is_library(functions[i]);
+        if (name == NULL) {
+            const char *inner = path + (g_str_has_prefix(path, crate) ? strlen(crate) : 0);
+            name = builtin_category(functions[i]->normalized, inner, is_library);
+        }
+        names[i] = g_strdup(name);
         if (names[i] == NULL) {
             /* The system's share has no say in whether the user's code is one lump. */
             Leftover leftover = {
                 .category = &names[i],
                 .path = g_steal_pointer(&path),
-                .weight = function_is_library(functions[i]) ? 0 : weights[i],
+                .weight = is_library ? 0 : weights[i],
             };
             group_broadly(&leftover, functions[i]);
             g_array_append_val(leftovers, leftover);

@@ -234,10 +234,12 @@ static bool ends_path(const char *wanted, const char *path)
     }
 }
 
-/* "run::{{closure}}" and "run(int)::{lambda()#1}::operator()" both become "run". */
+/* "run::{{closure}}", "run(int)::{lambda()#1}::operator()" and clang's "run(int)::$_0::operator()"
+ * all become "run". */
 static bool strip_closure(char *path)
 {
     char *closure = strstr(path, "::{");
+    closure = closure != NULL ? closure : strstr(path, "::$_");
     if (closure != NULL) {
         *closure = '\0';
         strip_parameters(path);

@@ -11,6 +11,6 @@ FUZZ_TARGET(data, size)
     g_autofree char *normalized = name_normalize(name);
     g_assert(strlen(normalized) <= strlen(name));
     g_autofree char *path = name_path(normalized);
-    builtin_category(path);
+    builtin_category(normalized, path, false);
     name_matches(wanted != NULL ? wanted : name, normalized);
 }

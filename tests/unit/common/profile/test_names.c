@@ -98,6 +98,7 @@ TEST(names_match_as_people_write_them)
     assert_true(name_matches("crate::store::append", "app::store::append"));
     assert_true(name_matches("run", "app::run::{{closure}}"));
     assert_true(name_matches("run", "run(int)::{lambda()#1}::operator()"));
+    assert_true(name_matches("run", "run(int)::$_0::operator()"));
     assert_true(name_matches("*ed25519*", "dalek::ed25519_verify"));
     assert_true(name_matches("Host::*", "vm::Host<int>::call"));
     assert_true(name_matches("*a?c*\xff", "aab_abc_\xff"));

@@ -65,6 +65,17 @@ TEST(built_in_categories_go_by_whole_words)
         {"shape 1", "shape"},
         {"drop_table 1", "drop_table"},
         {"sort<HashMap> 1", "sort"},
+        {"table_lock 1", "Locks"},
+        {"check_lock_time 1", "check_lock_time"},
+        {"unlock_account 1", "unlock_account"},
+        {"allocate_seats 1", "allocate_seats"},
+        {"format_disk 1", "format_disk"},
+        {"crypto_exchange::match 1", "crypto_exchange::match"},
+        {"core::fmt::write 1", "Formatting"},
+        {"<app::Tx as core::fmt::Debug>::fmt 1", "Formatting"},
+        {"<app::Tx as core::clone::Clone>::clone 1", "Copying"},
+        {"<app::Tx as core::ops::drop::Drop>::drop 1", "Drop"},
+        {"Table::drop 1", "Table::drop"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         check_categories(cases[i][0], NULL, cases[i][1]);
@@ -85,6 +96,11 @@ TEST(the_rest_groups_by_namespace_crate_or_file)
     check_categories("vm::Host::call 4, vm::step 3, <db::Log as Sink>::put 5, a#src/x.c 1, "
                      "b#src/x.c 2, cos@/usr/lib/libm.so.6 1",
                      NULL, "vm, db, x.c, libm.so.6");
+    check_categories(
+        "<u64 as db::Sink>::put#x.rs 4, <[db::Key] as db::Sink>::put#x.rs 1, vm::run 3", NULL,
+        "x.rs, vm");
+    check_categories("run(int)::$_0::operator()#x.cc 4, main::$_1::operator()#x.cc 1, vm::run 3",
+                     NULL, "x.cc, vm");
 }
 
 TEST(one_file_or_crate_is_not_one_bucket)
@@ -94,6 +110,9 @@ TEST(one_file_or_crate_is_not_one_bucket)
     check_categories("app::db::get 4, app::db::put 3, app::vm::run 5, app::main 1", NULL,
                      "app::db, app::vm, app::main");
     check_categories("my_db_get 4, my_db_put 3, my_run 5", NULL, "my_db_*, my_run");
+    check_categories("json_tool::main;json_tool::db::get 4, json_tool::vm::run 3, "
+                     "json_tool::json::parse 2",
+                     NULL, "json_tool::db, json_tool::vm, Serialization");
 }
 
 TEST(samples_rank_the_true_hotspot_first_and_flag_the_distortion)
