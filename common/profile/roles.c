@@ -108,12 +108,15 @@ static double small_limit(ProfileUnit unit, double all_active)
     return unit == PROFILE_UNIT_NS ? CLAMP((double)NS_PER_MS, share / 10, share) : share;
 }
 
-static ThreadRole crew_role(const Crew *crew, double best_claim, double small)
+static ThreadRole crew_role(const Crew *crew, double best_claim, double main_active, double small)
 {
     if (crew->active <= small) {
         return ROLE_SMALL;
     }
-    return crew_claim(crew) >= best_claim * 0.4 ? ROLE_WORKER : ROLE_BACKGROUND;
+    /* The main thread often sets things up at length for a pool, so then its time counts for less.
+     */
+    double main_claim = crew->size > 1 ? main_active / 2 : main_active;
+    return crew_claim(crew) >= MAX(best_claim, main_claim) * 0.4 ? ROLE_WORKER : ROLE_BACKGROUND;
 }
 
 void roles_assign(Profile *profile)
@@ -129,8 +132,7 @@ void roles_assign(Profile *profile)
         all_active += threads[i]->active;
     }
 
-    /* The main thread often sets things up at length, so its time counts for less. */
-    double best_claim = threads[0]->active / 2;
+    double best_claim = 0;
     for (unsigned i = 0; i < crews->len; i++) {
         best_claim = MAX(best_claim, crew_claim(&g_array_index(crews, Crew, i)));
     }
@@ -142,7 +144,8 @@ void roles_assign(Profile *profile)
     for (unsigned i = 1; i < profile->threads->len; i++) {
         const Crew *crew = &g_array_index(crews, Crew, crew_of[i]);
         bool lags = threads[i]->active < crew->busiest * SMALL_SHARE;
-        threads[i]->role = lags ? ROLE_SMALL : crew_role(crew, best_claim, small);
+        threads[i]->role =
+            lags ? ROLE_SMALL : crew_role(crew, best_claim, threads[0]->active, small);
         threads[i]->works = threads[i]->role == ROLE_WORKER;
         has_workers |= threads[i]->works;
         main_joins_in |= threads[i]->works && threads[0]->active >= crew->busiest / 4 &&

@@ -48,6 +48,8 @@ TEST(the_main_thread_works_when_nothing_else_does_or_when_it_joins_in)
     check_roles("main;apply 100", "M");
     check_roles("main 0", "M");
     check_roles("main;apply 1000 | flush 100 | tick 1", "Mbs");
+    check_roles("main;apply 1000 | merge 300", "Mb");
+    check_roles("main;load 1000 | apply 600", "mw");
     check_roles("main;apply 1000 | flush 10 | flush 10", "Mbb");
     check_roles("main;apply 100, main;verify 60" WORKER WORKER, "Mww");
 }
