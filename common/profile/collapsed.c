@@ -60,6 +60,14 @@ static Span last_word(Span line)
     return (Span){start > line.start ? start : line.end, line.end};
 }
 
+static Span without_last_semicolons(Span line)
+{
+    while (line.end > line.start && line.end[-1] == ';') {
+        line = span_trim((Span){line.start, line.end - 1});
+    }
+    return line;
+}
+
 static bool parse_count(Span word, double *count)
 {
     uint64_t whole = 0;
@@ -204,7 +212,7 @@ static bool read_line(Reader *reader, const Lines *lines, Span line, GError **er
     if (!line_check(line, error)) {
         return false;
     }
-    const Span word = last_word(line);
+    const Span word = last_word(without_last_semicolons(line));
     double count = 0;
     if (!parse_count(word, &count)) {
         if (lines->ended || span_length(word) > 0 || reader->stacks == 0) {
@@ -260,7 +268,8 @@ static bool collapsed_recognize(const char *data, size_t length)
             return false;
         }
         double count = 0;
-        if (parse_count(last_word(line), &count) || span_length(line) > PROFILE_MAX_LINE ||
+        if (parse_count(last_word(without_last_semicolons(line)), &count) ||
+            span_length(line) > PROFILE_MAX_LINE ||
             memchr(line.start, ';', span_length(line) - 1) != NULL) {
             return true;
         }
