@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Relative paths are simplified as if they lay in this folder. */
+#define STAND_IN_TOP "/<top>/"
+
 typedef struct {
     uint64_t address; /* as the debug information counts */
     Function *function;
@@ -16,6 +19,7 @@ typedef struct {
     Profile *profile;
     GArray *wanted;    /* in order of address */
     GHashTable *paths; /* libdw's name of a file to ours */
+    Dwarf_Die *unit;   /* the one being searched */
 } Search;
 
 static int compare_wanted(gconstpointer left, gconstpointer right)
@@ -40,6 +44,35 @@ static unsigned first_wanted(const Search *search, uint64_t address)
     return low;
 }
 
+/* A build that maps its top folder to "." has names such as "./src/a.c", which start from there,
+ * and such as "../src/a.c", which start from the unit's folder. */
+static char *resolve_path(const char *name, const char *folder)
+{
+    if (g_path_is_absolute(name) || (folder != NULL && g_path_is_absolute(folder))) {
+        return g_canonicalize_filename(name, g_path_is_absolute(name) ? NULL : folder);
+    }
+    bool needs_folder =
+        folder != NULL && g_str_has_prefix(folder, "./") && !g_str_has_prefix(name, "./");
+    g_autofree char *start = g_build_filename(STAND_IN_TOP, needs_folder ? folder : NULL, NULL);
+    g_autofree char *path = g_canonicalize_filename(name, start);
+    return g_strdup(g_str_has_prefix(path, STAND_IN_TOP) ? path + strlen(STAND_IN_TOP) : name);
+}
+
+/* Our name of a file that libdw names; NULL for NULL. */
+static const char *file_path(Search *search, Dwarf_Die *unit, const char *name)
+{
+    const char *known = g_hash_table_lookup(search->paths, name);
+    if (name == NULL || known != NULL) {
+        return known;
+    }
+    Dwarf_Attribute attribute;
+    g_autofree char *path = resolve_path(
+        name, dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute)));
+    known = profile_text(search->profile, path);
+    g_hash_table_insert(search->paths, (gpointer)name, (gpointer)known);
+    return known;
+}
+
 /* dwarf_decl_file would do, but it misses file 0, which clang uses. */
 static const char *declaring_file(Search *search, Dwarf_Die *function)
 {
@@ -52,18 +85,25 @@ static const char *declaring_file(Search *search, Dwarf_Die *function)
         dwarf_getsrcfiles(&unit, &files, NULL) != 0) {
         return NULL;
     }
-    const char *name = dwarf_filesrc(files, index, NULL, NULL);
-    const char *known = g_hash_table_lookup(search->paths, name);
-    if (name == NULL || known != NULL) {
-        return known;
+    return file_path(search, &unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+/* gcc does not say where a lambda is declared, so the line of its first instruction stands in. */
+static void locate_function(Search *search, Dwarf_Die *die, Dwarf_Addr start, Function *function)
+{
+    int line = 0;
+    const char *file = declaring_file(search, die);
+    if (file != NULL) {
+        dwarf_decl_line(die, &line);
+    } else {
+        Dwarf_Line *first = dwarf_getsrc_die(search->unit, start);
+        file = file_path(search, search->unit, dwarf_linesrc(first, NULL, NULL));
+        dwarf_lineno(first, &line);
     }
-    const char *folder = dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_comp_dir, &attribute));
-    bool is_rooted = g_path_is_absolute(name) || (folder != NULL && g_path_is_absolute(folder));
-    g_autofree char *path =
-        is_rooted ? g_canonicalize_filename(name, g_path_is_absolute(name) ? NULL : folder) : NULL;
-    known = profile_text(search->profile, path != NULL ? path : name);
-    g_hash_table_insert(search->paths, (gpointer)name, (gpointer)known);
-    return known;
+    if (file != NULL) {
+        function->file = file;
+        function->line = (uint32_t)line;
+    }
 }
 
 static int visit_function(Dwarf_Die *die, void *context)
@@ -74,13 +114,7 @@ static int visit_function(Dwarf_Die *die, void *context)
         /* The linker leaves the functions that it discards at address 0. */
         unsigned last = start != 0 ? first_wanted(search, end) : 0;
         for (unsigned i = first_wanted(search, start); i < last; i++) {
-            Function *function = g_array_index(search->wanted, Wanted, i).function;
-            const char *file = declaring_file(search, die);
-            int line = 0;
-            if (file != NULL) {
-                function->file = file;
-                function->line = dwarf_decl_line(die, &line) == 0 ? (uint32_t)line : 0;
-            }
+            locate_function(search, die, start, g_array_index(search->wanted, Wanted, i).function);
         }
     }
     return DWARF_CB_OK;
@@ -143,9 +177,9 @@ static void locate_in(Profile *profile, Binary *binary, const GPtrArray *functio
 {
     g_autoptr(GArray) wanted = list_wanted(binary, functions);
     g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
-    Search search = {profile, wanted, paths};
     Dwarf_CU *unit = NULL;
     Dwarf_Die die, split;
+    Search search = {profile, wanted, paths, &die};
     uint8_t type = 0;
     while (dwarf_get_units(binary_dwarf(binary), unit, &unit, NULL, &type, &die, &split) == 0) {
         if (holds_wanted(&search, &die)) {

@@ -182,6 +182,11 @@ static void warn_of_gaps(const Reader *reader)
                      "some waiting",
                      reader->tasks->lost_switches);
     }
+    if (reader->tasks->has_broken_switches) {
+        profile_warn(
+            profile,
+            "a perf-cpuN.dat file is truncated or damaged, so self times may include some waiting");
+    }
     g_autoptr(GList) modules =
         g_list_sort(g_hash_table_get_keys(reader->unresolved), (GCompareFunc)g_strcmp0);
     unsigned count = 0;
@@ -189,6 +194,10 @@ static void warn_of_gaps(const Reader *reader)
         const char *path = module->data;
         profile_warn(profile, "some functions%s%s have no symbols, and are shown as addresses",
                      *path != '\0' ? " of " : "", path);
+    }
+    if (reader->tasks->first_pid == 0) {
+        profile_warn(profile, "task.txt is missing or truncated, so the program is unknown. Copy "
+                              "the whole folder, or record again");
     }
     if (!reader->has_own_calls) {
         profile_warn(profile, "only library calls were recorded, as the program has no "

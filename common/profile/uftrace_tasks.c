@@ -214,7 +214,8 @@ static void parse_perf_record(Tasks *tasks, struct perf_event_header header, con
     }
 }
 
-static void read_perf_file(Tasks *tasks, const Recording *recording, const char *name)
+/* Returns whether the file holds nothing but whole records. */
+static bool read_perf_file(Tasks *tasks, const Recording *recording, const char *name)
 {
     enum {
         CAPACITY = 2 * UINT16_MAX
@@ -228,7 +229,7 @@ static void read_perf_file(Tasks *tasks, const Recording *recording, const char 
         for (struct perf_event_header header; at + sizeof header <= held; at += header.size) {
             memcpy(&header, buffer + at, sizeof header);
             if (header.size < sizeof header) {
-                return;
+                return false;
             }
             if (at + header.size > held) {
                 break;
@@ -238,6 +239,7 @@ static void read_perf_file(Tasks *tasks, const Recording *recording, const char 
         held -= at;
         memmove(buffer, buffer + at, held);
     }
+    return fd >= 0 && held == 0;
 }
 
 static int compare_moments(gconstpointer left, gconstpointer right)
@@ -312,7 +314,7 @@ static void read_listed_file(Tasks *tasks, const Recording *recording, const cha
     if (g_str_equal(name, calls_name)) {
         g_ptr_array_add(tasks->recorded, task_of(tasks, tid));
     } else if (text_matches_glob("perf-cpu*.dat", name)) {
-        read_perf_file(tasks, recording, name);
+        tasks->has_broken_switches |= !read_perf_file(tasks, recording, name);
     }
 }
 

@@ -53,6 +53,7 @@ typedef struct {
     GPtrArray *recorded; /* the tasks that have a file of calls; the main thread first */
     uint32_t first_pid;
     uint64_t lost_switches;
+    bool has_broken_switches; /* a file of them is truncated or damaged */
 } Tasks;
 
 Tasks *tasks_read(const Recording *recording, GError **error);

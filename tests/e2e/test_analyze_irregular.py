@@ -192,6 +192,16 @@ def test_missing_symbols_come_from_the_binary_or_are_shown_as_addresses(copy):
     ours = analyze(copy)
     assert all(name.startswith("<") for name in functions(ours))
     assert "no symbols" in ours["warnings"][0]
+    assert "task.txt is missing" in ours["warnings"][1]
+
+
+def test_a_truncated_file_of_context_switches_gets_a_warning(tmp_path):
+    forged = Forged(tmp_path / "data", ["main"])
+    forged.calls((10, ENTRY, 0, "main"), (900, EXIT, 0, "main"))
+    forged.off_cpu(100, 200)
+    os.truncate(forged.folder / "perf-cpu0.dat", 20)
+    warning, = analyze(forged.folder)["warnings"]
+    assert "perf-cpuN.dat file is truncated" in warning
 
 
 def test_each_wrong_folder_gets_its_own_message(tmp_path, copy):
@@ -263,3 +273,18 @@ def test_lines_never_come_from_another_build(tmp_path):
     build(tmp_path, "app.c", "\n\n\n" + text + "\nint changed;")
     assert functions(analyze(plain))["step"]["line"] is None
     assert functions(analyze(with_lines))["step"]["line"] == 1
+
+
+@pytest.mark.parametrize("source", ["../src/app.c", "{top}/src/app.c", "here.c"])
+def test_files_of_a_build_that_maps_its_prefix_start_from_its_top(tmp_path, source):
+    (tmp_path / "src").mkdir()
+    program = build(tmp_path / "out", source.format(top=tmp_path), "int main(void) {}",
+                    f"-ffile-prefix-map={tmp_path}=.")
+    expected = "out/here.c" if source == "here.c" else "src/app.c"
+    assert functions(analyze(record(program)))["main"]["file"] == expected
+
+
+def test_a_lambda_has_a_file_and_a_line(tmp_path):
+    program = build(tmp_path, "app.cc", "int main() {\nauto step = [] {};\nstep(); }")
+    step = functions(analyze(record(program), cwd=tmp_path))["main::{lambda()#1}::operator()"]
+    assert (step["file"], step["line"]) == ("app.cc", 2)
