@@ -112,15 +112,21 @@ static void add_shares(Table *table, const Shares *share, Columns has)
     }
 }
 
+/* The instances of a generic function are named once. */
 static void add_hottest(Table *table, const CategorySummary *category)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (unsigned i = 0; i < MIN(category->functions->len, NAMED_PER_CATEGORY); i++) {
+    g_auto(GStrv) names = g_new0(char *, NAMED_PER_CATEGORY + 1);
+    size_t count = 0;
+    for (unsigned i = 0; i < category->functions->len && count < NAMED_PER_CATEGORY; i++) {
         const FunctionSummary *function = category->functions->pdata[i];
         g_autofree char *path = name_path(function->function->normalized);
-        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", *path ? path : function->name);
+        const char *name = *path ? path : function->name;
+        if (!g_strv_contains((const char *const *)names, name)) {
+            names[count++] = g_strdup(name);
+        }
     }
-    table_add(table, names->str);
+    g_autofree char *list = g_strjoinv(", ", names);
+    table_add(table, list);
 }
 
 static void write_categories(const Analysis *analysis, const Summary *summary, Columns has,

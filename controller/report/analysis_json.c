@@ -13,6 +13,12 @@ static void open_function(JsonWriter *json, const char *name, const Function *fu
     json_writer_figure(json, "line", function->line > 0 ? (double)function->line : NAN);
 }
 
+/* Samples do not count calls. */
+static void write_calls(JsonWriter *json, uint64_t calls)
+{
+    json_writer_figure(json, "calls", calls > 0 ? (double)calls : NAN);
+}
+
 static void write_shares(JsonWriter *json, const Shares *share)
 {
     json_writer_figure(json, "active_pct", 100 * share->traced);
@@ -30,7 +36,7 @@ static void write_functions(JsonWriter *json, const Analysis *analysis, const Su
     for (size_t i = 0; i < analysis_shown(analysis, summary->functions->len); i++) {
         const FunctionSummary *row = summary->functions->pdata[i];
         open_function(json, row->name, row->function);
-        json_writer_count(json, "calls", row->calls);
+        write_calls(json, row->calls);
         json_writer_figure(json, "total", row->total);
         json_writer_figure(json, "self", row->self);
         json_writer_figure(json, "idle", row->idle);
@@ -91,7 +97,7 @@ static void write_categories(JsonWriter *json, const Analysis *analysis, const S
 static void open_cost(JsonWriter *json, const GraphCost *cost)
 {
     open_function(json, cost->function->normalized, cost->function);
-    json_writer_count(json, "calls", cost->calls);
+    write_calls(json, cost->calls);
     json_writer_figure(json, "total", cost->total);
     json_writer_figure(json, "active", cost->active);
     json_writer_figure(json, "self", cost->self);
@@ -135,7 +141,7 @@ static void write_side(JsonWriter *json, const char *key, const FunctionCost *co
         return;
     }
     json_writer_open(json, key, '{');
-    json_writer_count(json, "calls", cost->calls);
+    write_calls(json, cost->calls);
     json_writer_figure(json, "total", cost->total);
     json_writer_figure(json, "self", cost->self);
     json_writer_close(json, '}');

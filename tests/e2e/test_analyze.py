@@ -123,6 +123,13 @@ def test_diff_matches_clones(tmp_path):
                      perfctl("analyze", after, "--diff", before).stdout)
 
 
+def test_samples_have_no_calls_and_a_generic_function_is_named_once(tmp_path):
+    stacks = tmp_path / "app.folded"
+    stacks.write_text("db::get<int> 5\ndb::get<long> 4\ndb::put 1\nvm::run 9\n")
+    assert functions(analyze(stacks))["db::put"]["calls"] is None
+    assert "  db::get, db::put\n" in perfctl("analyze", stacks).stdout
+
+
 def test_categories_come_from_the_nearest_config(known, tmp_path):
     (tmp_path / "perfctl.yaml").write_text('categories:\n  Sizing: ["*_size", "Host::*"]\n')
     assert analyze(known, cwd=tmp_path)["categories"][0].items() >= {
