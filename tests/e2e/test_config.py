@@ -85,7 +85,7 @@ def test_every_key_is_read(repository):
             "trace_run": "{binary} apply-load --iterations 1",
             "metric": "Average TPS: ([0-9.,]+)", "transactions": 20000, "trace_transactions": 5000,
             "timeout_ns": 1500 * 10**6, "env": {"RUST_LOG": "warn"}, "prepare": "./reset-db.sh",
-            "fixtures": {"state": str(repository / "snapshot")}},
+            "fixtures": {"state": str(repository / "snapshot")}, "fixed_duration": None},
         "behavior": {"unchecked": False, "digest": r"Ledger hash: (\w+)",
                      "files": ["out/meta.bin"], "verify": "make test"},
         "protect": ["bench/**", "tests/**"], "unprotect": ["bench/hot.lua"],
@@ -107,7 +107,7 @@ def test_defaults(repository):
     assert config["benchmark"] == {
         "run": "{binary} apply-load", "trace_run": "{binary} apply-load",
         "metric": "Average TPS: ([0-9.,]+)", "transactions": None, "trace_transactions": None,
-        "timeout_ns": None, "env": {}, "prepare": None, "fixtures": {}}
+        "timeout_ns": None, "env": {}, "prepare": None, "fixtures": {}, "fixed_duration": None}
     assert config["trace"] == {"min_time_ns": 10_000, "max_size_bytes": 10**9}
     assert config["decision"] == {"rule": "paired", "min_gain_pct": 1, "false_accept_pct": 1,
                                   "min_pairs": 0, "max_pairs": 60}
