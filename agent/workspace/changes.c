@@ -3,7 +3,9 @@
 #include "workspace/mirror.h"
 #include "workspace/work.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     FILE_CLOCK_TICK_US = 10000,
@@ -14,14 +16,21 @@ struct Changes {
     GPtrArray *changed;
     GPtrArray *added;
     GPtrArray *removed;
+    GHashTable *included; /* the base names that some #include has, if they look like units */
 };
 
-/* Every build tool notices a change to a file that it hands to a compiler. */
+/* What a build tool hands to a compiler, and so knows to depend on. */
 static const char *const unit_endings[] = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".m",
                                            ".s", ".S",  ".rs",  ".go",  ".zig", NULL};
 
 /* New files of these kinds count only once a changed file refers to them. */
 static const char *const included_endings[] = {".h", ".hh", ".hpp", ".hxx", ".inc", ".rs", NULL};
+
+#define INCLUDING_FILE "\\.(c|cc|cpp|cxx|c\\+\\+|m|mm|s|h|hh|hpp|hxx|inc|inl|ipp|tcc|def|y|l)$"
+/* Also `.include` in assembly, and a name for `#include MACRO`. */
+#define INCLUDED_UNIT                                                                              \
+    "^[ \\t]*[#.][ \\t]*(?:include|define[ \\t]+\\w+)[ \\t]*[\"<](?:[^\">\\n]*/)?"                 \
+    "([^\">/\\n]+\\.(?:c|cc|cpp|cxx|c\\+\\+|C|m|s|S))[\">]"
 
 /* Where compilers and build tools list the files that they read. */
 static const char *const dependency_endings[] = {".d", ".ninja_deps", ".Po", ".Plo", NULL};
@@ -64,6 +73,37 @@ static bool entries_are_equal(const char *before, const char *after, const char 
     return old_content != NULL && new_content != NULL && g_bytes_equal(old_content, new_content);
 }
 
+static GHashTable *find_included_units(const char *root, const GPtrArray *files)
+{
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_OPTIMIZE;
+    g_autoptr(GRegex) including = g_regex_new(INCLUDING_FILE, flags | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) included = g_regex_new(INCLUDED_UNIT, flags | G_REGEX_MULTILINE, 0, NULL);
+    for (unsigned i = 0; i < files->len; i++) {
+        g_autofree char *path = g_build_filename(root, files->pdata[i], NULL);
+        g_autofree char *text = NULL;
+        gsize length = 0;
+        if (!g_regex_match(including, path, 0, NULL) ||
+            !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+            !g_file_get_contents(path, &text, &length, NULL)) {
+            continue;
+        }
+        g_autoptr(GMatchInfo) match = NULL;
+        g_regex_match_full(included, text, (gssize)length, 0, 0, &match, NULL);
+        for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+            g_hash_table_add(names, g_match_info_fetch(match, 1));
+        }
+    }
+    return names;
+}
+
+/* A source file that another includes is a header in all but name. */
+static bool is_only_a_unit(const Changes *changes, const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return ends_in(path, unit_endings) && !g_hash_table_contains(changes->included, name);
+}
+
 Changes *changes_find(const char *before, const char *after)
 {
     Changes *changes = g_new0(Changes, 1);
@@ -91,6 +131,7 @@ Changes *changes_find(const char *before, const char *after)
             g_ptr_array_add(changes->removed, g_strdup(old->pdata[i]));
         }
     }
+    changes->included = find_included_units(after, new);
     return changes;
 }
 
@@ -100,6 +141,7 @@ void changes_free(Changes *changes)
     g_ptr_array_unref(changes->changed);
     g_ptr_array_unref(changes->added);
     g_ptr_array_unref(changes->removed);
+    g_hash_table_unref(changes->included);
     g_free(changes);
 }
 
@@ -149,7 +191,7 @@ char *changes_doubt(const Changes *changes, const char *built)
         const char *path = changes->changed->pdata[i];
         g_autofree char *full = g_build_filename(changes->after, path, NULL);
         if (g_file_test(full, G_FILE_TEST_IS_SYMLINK) ||
-            (!ends_in(path, unit_endings) && listed_since_ns(built, path) == INT64_MAX)) {
+            (!is_only_a_unit(changes, path) && listed_since_ns(built, path) == INT64_MAX)) {
             return g_strdup_printf("%s changed, and no dependency file lists it", path);
         }
     }
@@ -166,7 +208,8 @@ static bool write_files(const char *from, const GPtrArray *names, const char *tr
             !mirror(original, copy, (MirrorOptions){0}, error)) {
             return false;
         }
-        if (!work_touch(copy)) {
+        const struct timespec never_read[] = {{0}, {.tv_nsec = UTIME_OMIT}};
+        if (!work_touch(copy) || utimensat(AT_FDCWD, copy, never_read, AT_SYMLINK_NOFOLLOW) != 0) {
             return error_set_errno(error, "cannot set the time of %s", copy);
         }
     }
@@ -184,13 +227,26 @@ bool changes_apply(const Changes *changes, const char *tree, GError **error)
     return true;
 }
 
+/* Since changes_apply. Reading it now tells whether the file system records reads at all. */
+static bool went_unread(const char *path)
+{
+    g_auto(Fd) file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    char byte;
+    return file >= 0 && fstat(file, &status) == 0 && status.st_atime == 0 &&
+           read(file, &byte, 1) >= 0 && fstat(file, &status) == 0 && status.st_atime != 0;
+}
+
 char *changes_find_missed(const Changes *changes, const char *tree)
 {
     for (unsigned i = 0; i < changes->changed->len; i++) {
         const char *path = changes->changed->pdata[i];
         g_autofree char *full = g_build_filename(tree, path, NULL);
         struct stat status;
-        if (!ends_in(path, unit_endings) && stat(full, &status) == 0 &&
+        if (went_unread(full)) {
+            return g_strdup_printf("the build did not read %s", path);
+        }
+        if (!is_only_a_unit(changes, path) && stat(full, &status) == 0 &&
             listed_since_ns(tree, path) < timespec_ns(status.st_mtim)) {
             return g_strdup_printf("not everything that uses %s was rebuilt", path);
         }

@@ -1,5 +1,6 @@
 #include "lab.h"
 
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define MEASURE PB__BUILD_TASK__VARIANT__MEASURE
@@ -84,6 +85,34 @@ LAB_TEST(header_is_incremental_only_if_the_dependency_files_are_used)
         assert_int_equal(build->clean, unused);
         assert_string_equal(lab_says(lab, patch, build), "3 3");
     }
+}
+
+LAB_TEST(included_source_is_treated_as_a_header)
+{
+    const char *makefiles[] = {"CFLAGS = -MD\n" RULES "-include *.d\n", RULES};
+    for (size_t missed = 0; missed < G_N_ELEMENTS(makefiles); missed++) {
+        Pb__Source *base = lab_commit(
+            lab, FILES("Makefile", makefiles[missed], "main.c", (MAIN), "part.c", PART("VALUE"),
+                       "value.h", "#include \"src/one.c\"\n", "src/one.c", "#define VALUE 1\n"));
+        Pb__Source *patch = lab_patch(
+            lab, base, FILES("src/one.c", "#define VALUE 2\n", "part.c", PART("10 * VALUE")));
+        Pb__BuildResult *build = lab_build(lab, patch, base);
+        assert_int_equal(build->clean, missed);
+        assert_string_equal(lab_says(lab, patch, build), "2 20");
+    }
+}
+
+LAB_TEST(source_that_the_build_passes_over_forces_a_clean_build)
+{
+    struct statvfs disk;
+    if (statvfs(lab->root, &disk) != 0 || (disk.f_flag & ST_NOATIME) != 0) {
+        skip();
+    }
+    Pb__Source *base =
+        commit_with(lab, "app: main.o lib.o\n\t$(CC) -o $@ $^\nlib.o:\n\t$(CC) -c -o $@ part.c\n");
+    Pb__Source *patch =
+        lab_patch(lab, base, FILES("main.c", "#define VALUE 2\n" MAIN, "part.c", PART("20")));
+    assert_string_equal(lab_says(lab, patch, lab_build(lab, patch, base)), "2 20");
 }
 
 LAB_TEST(removed_file_leaves_nothing_behind)
@@ -276,6 +305,8 @@ int main(void)
         cmocka_unit_test(rejected_patch_does_not_stay_compiled_in),
         cmocka_unit_test(changes_that_make_misses_force_a_clean_build),
         cmocka_unit_test(header_is_incremental_only_if_the_dependency_files_are_used),
+        cmocka_unit_test(included_source_is_treated_as_a_header),
+        cmocka_unit_test(source_that_the_build_passes_over_forces_a_clean_build),
         cmocka_unit_test(removed_file_leaves_nothing_behind),
         cmocka_unit_test(moved_lines_keep_the_identity_and_new_code_changes_it),
         cmocka_unit_test(new_flags_in_the_environment_get_their_own_workspace),
