@@ -52,14 +52,18 @@ static bool copy_file(const char *from, const struct stat *status, const char *t
     return true;
 }
 
+static bool is_intact(const struct stat *original, const struct stat *copy, MirrorOptions options)
+{
+    return looks_equal(original, copy) && (options.distrust_after_ns <= 0 ||
+                                           timespec_ns(copy->st_ctim) <= options.distrust_after_ns);
+}
+
 static bool mirror_file(const char *from, const struct stat *status, const char *to,
                         MirrorOptions options, GError **error)
 {
     struct stat other;
     if (lstat(to, &other) == 0) {
-        bool distrusted =
-            options.distrust_after_ns > 0 && timespec_ns(other.st_ctim) > options.distrust_after_ns;
-        if (looks_equal(status, &other) && !distrusted) {
+        if (is_intact(status, &other, options)) {
             return true;
         }
         if (!files_remove(to, error)) {
@@ -114,6 +118,14 @@ static bool open_folder(const char *path, mode_t mode, GError **error)
     return files_remove(path, error) && files_make_folder(path, mode, error);
 }
 
+/* Cargo and make look at the times of folders too. */
+static bool date_folder(const char *path, const struct stat *original, GError **error)
+{
+    const struct timespec times[] = {original->st_mtim, original->st_mtim};
+    return utimensat(AT_FDCWD, path, times, 0) == 0 ||
+           error_set_errno(error, "cannot set the time of %s", path);
+}
+
 static bool mirror_folder(const char *from, const struct stat *status, const char *to,
                           MirrorOptions options, GError **error)
 {
@@ -133,10 +145,7 @@ static bool mirror_folder(const char *from, const struct stat *status, const cha
             return false;
         }
     }
-    /* Cargo and make look at the times of folders too. */
-    const struct timespec times[] = {status->st_mtim, status->st_mtim};
-    return utimensat(AT_FDCWD, to, times, 0) == 0 ||
-           error_set_errno(error, "cannot set the time of %s", to);
+    return date_folder(to, status, error);
 }
 
 bool mirror(const char *from, const char *to, MirrorOptions options, GError **error)
@@ -155,6 +164,98 @@ bool mirror(const char *from, const char *to, MirrorOptions options, GError **er
     default:
         return true;
     }
+}
+
+/* A file or folder, as mirroring left it. */
+struct Inventory {
+    struct stat status;
+    GStrv names; /* of a folder's entries */
+    GPtrArray *entries;
+};
+
+static void inventory_clear(Inventory *inventory)
+{
+    g_clear_pointer(&inventory->names, g_strfreev);
+    g_clear_pointer(&inventory->entries, g_ptr_array_unref);
+}
+
+void inventory_free(Inventory *inventory)
+{
+    inventory_clear(inventory);
+    g_free(inventory);
+}
+
+static bool inventory_fill(Inventory *inventory, const char *path, GError **error)
+{
+    inventory_clear(inventory);
+    if (lstat(path, &inventory->status) != 0) {
+        return error_set_errno(error, "cannot examine %s", path);
+    }
+    if (!S_ISDIR(inventory->status.st_mode)) {
+        return true;
+    }
+    inventory->names = files_list(path, error);
+    inventory->entries = g_ptr_array_new_with_free_func((GDestroyNotify)inventory_free);
+    for (char **name = inventory->names; name != NULL && *name != NULL; name++) {
+        g_autofree char *inner = g_strconcat(path, "/", *name, NULL);
+        Inventory *entry = g_new0(Inventory, 1);
+        g_ptr_array_add(inventory->entries, entry);
+        if (!inventory_fill(entry, inner, error)) {
+            return false;
+        }
+    }
+    return inventory->names != NULL;
+}
+
+Inventory *inventory_take(const char *copy, GError **error)
+{
+    g_autoptr(Inventory) inventory = g_new0(Inventory, 1);
+    return inventory_fill(inventory, copy, error) ? g_steal_pointer(&inventory) : NULL;
+}
+
+/* Only a folder whose own times show a change can have gained an entry. */
+static bool restore_folder(Inventory *inventory, const char *from, const char *to, bool changed,
+                           MirrorOptions options, GError **error)
+{
+    if (changed && (!open_folder(to, inventory->status.st_mode & ALLPERMS, error) ||
+                    !remove_extras(inventory->names, to, error))) {
+        return false;
+    }
+    g_auto(Fd) folder = open(to, O_PATH | O_CLOEXEC);
+    for (unsigned i = 0; i < inventory->entries->len; i++) {
+        Inventory *entry = inventory->entries->pdata[i];
+        const char *name = inventory->names[i];
+        struct stat present;
+        if (S_ISREG(entry->status.st_mode) &&
+            fstatat(folder, name, &present, AT_SYMLINK_NOFOLLOW) == 0 &&
+            is_intact(&entry->status, &present, options)) {
+            continue;
+        }
+        g_autofree char *original = g_strconcat(from, "/", name, NULL);
+        g_autofree char *copy = g_strconcat(to, "/", name, NULL);
+        if (!inventory_restore(entry, original, copy, options, error)) {
+            return false;
+        }
+        changed = changed || S_ISREG(entry->status.st_mode);
+    }
+    return !changed || date_folder(to, &inventory->status, error);
+}
+
+bool inventory_restore(Inventory *inventory, const char *from, const char *to,
+                       MirrorOptions options, GError **error)
+{
+    if (!S_ISDIR(inventory->status.st_mode)) {
+        return mirror(from, to, options, error);
+    }
+    struct stat present;
+    if (lstat(to, &present) == 0 && S_ISDIR(present.st_mode) &&
+        present.st_ino == inventory->status.st_ino) {
+        return restore_folder(inventory, from, to,
+                              !is_intact(&inventory->status, &present, options), options, error);
+    }
+    /* Another folder has taken its place, with files that may only look right. */
+    return files_remove(to, error) && mirror(from, to, options, error) &&
+           inventory_fill(inventory, to, error);
 }
 
 static int compare_entries(const FTSENT **a, const FTSENT **b)

@@ -22,6 +22,19 @@ typedef struct {
 
 bool mirror(const char *from, const char *to, MirrorOptions options, GError **error);
 
+/* What a copy held right after `mirror`, for undoing changes to it again and again, at the cost of
+ * one quick look at each file. */
+typedef struct Inventory Inventory;
+
+Inventory *inventory_take(const char *copy, GError **error);
+void inventory_free(Inventory *inventory);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inventory, inventory_free)
+
+/* Does what `mirror` would, if `from` is still as it was. Takes no `overlay` or `share`. After a
+ * failure, the inventory can only be freed. */
+bool inventory_restore(Inventory *inventory, const char *from, const char *to,
+                       MirrorOptions options, GError **error);
+
 /* The paths from `root` of all that is not a folder, sorted. Unreadable folders are skipped. */
 GPtrArray *tree_list(const char *root);
 

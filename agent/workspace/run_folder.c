@@ -21,8 +21,9 @@ struct RunFolder {
     const Pb__Config *config;
     RunPlace place;
     char *pristine;
-    char *parked;      /* the stage's contents between runs */
-    char *reset_stamp; /* a file whose time is that of the last reset */
+    char *parked;         /* the stage's contents between runs */
+    char *reset_stamp;    /* a file whose time is that of the last reset */
+    Inventory *inventory; /* NULL before the first reset */
     bool staged;
 };
 
@@ -101,6 +102,7 @@ void run_folder_free(RunFolder *run)
     g_free(run->pristine);
     g_free(run->parked);
     g_free(run->reset_stamp);
+    g_clear_pointer(&run->inventory, inventory_free);
     g_free(run);
 }
 
@@ -162,6 +164,25 @@ static bool remove_behavior_files(const RunFolder *run, GError **error)
     return true;
 }
 
+static bool reset_tree(RunFolder *run, GError **error)
+{
+    const char *tree = run->work->tree;
+    struct stat stamp;
+    const MirrorOptions options = {
+        .flush = true,
+        .distrust_after_ns = stat(run->reset_stamp, &stamp) == 0 ? timespec_ns(stamp.st_mtim) : 1,
+    };
+    g_autoptr(Inventory) inventory = g_steal_pointer(&run->inventory);
+    if (inventory == NULL) {
+        inventory =
+            mirror(run->pristine, tree, options, error) ? inventory_take(tree, error) : NULL;
+    } else if (!inventory_restore(inventory, run->pristine, tree, options, error)) {
+        return false;
+    }
+    run->inventory = g_steal_pointer(&inventory);
+    return run->inventory != NULL;
+}
+
 bool run_folder_enter(RunFolder *run, GError **error)
 {
     if (!run_folder_leave(run, error) || !files_make_folder(run->parked, 0755, error) ||
@@ -169,14 +190,8 @@ bool run_folder_enter(RunFolder *run, GError **error)
         return false;
     }
     run->staged = true;
-    struct stat stamp;
-    MirrorOptions options = {
-        .flush = true,
-        .distrust_after_ns = stat(run->reset_stamp, &stamp) == 0 ? timespec_ns(stamp.st_mtim) : 1,
-    };
-    if (!clear_beside_tree(run->work, error) ||
-        !mirror(run->pristine, run->work->tree, options, error) || !recopy_binary(run, error) ||
-        !remove_behavior_files(run, error)) {
+    if (!clear_beside_tree(run->work, error) || !reset_tree(run, error) ||
+        !recopy_binary(run, error) || !remove_behavior_files(run, error)) {
         return false;
     }
     return work_touch(run->reset_stamp) || files_write(run->reset_stamp, "", 0, 0644, error);

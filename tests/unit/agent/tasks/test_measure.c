@@ -96,6 +96,26 @@ LAB_TEST(no_run_sees_what_an_earlier_one_left)
     }
 }
 
+LAB_TEST(changes_deep_in_the_tree_are_undone_however_they_hide)
+{
+    Pb__Fixture fixture = {.name = "db",
+                           .blob = lab_pack(lab, FILES("fixture/a/x/f", "1\n", "fixture/b/x/f",
+                                                       "2\n", "fixture/c/x/f", "3\n"))};
+    lab->config->benchmark->fixtures = lab_list(lab, &fixture);
+    lab->config->benchmark->n_fixtures = 1;
+    const char *body =
+        COUNT_RUN "echo says $(find db -printf '%p %y %m %T@\\n' | sort | cksum; cat db/*/x/*)\n"
+                  "sleep 0.02; case $run in\n"
+                  "1) mv db/a db/t; mv db/b db/a; mv db/t db/b;;\n"
+                  "2) echo 4 >db/c/x/memo; touch -r db/c/x/f db/c/x;;\n"
+                  "3) ln db/c/x/f \"$LAB/f\"; echo 5 >\"$LAB/f\"; touch -r db/a/x/f \"$LAB/f\";;\n"
+                  "4) rm -r db/c; ln -s a db/c;;\n"
+                  "5) rm db/a/x/f; mkdir db/a/x/f; chmod 0 db/b/x;;\n"
+                  "esac";
+    Pb__MeasureResult *result = lab_passed(lab, measure(lab, body, 6))->measure;
+    assert_int_equal(counted_runs(result), 6);
+}
+
 LAB_TEST(one_different_run_fails_with_the_difference_and_keeps_whole_rounds)
 {
     Pb__MeasureTask *task = lab_rounds(
@@ -228,6 +248,7 @@ int main(void)
         cmocka_unit_test(sides_see_equal_paths_and_padding_that_varies_by_round),
         cmocka_unit_test(stops_once_prior_and_new_pairs_settle_the_verdict),
         cmocka_unit_test(no_run_sees_what_an_earlier_one_left),
+        cmocka_unit_test(changes_deep_in_the_tree_are_undone_however_they_hide),
         cmocka_unit_test(one_different_run_fails_with_the_difference_and_keeps_whole_rounds),
         cmocka_unit_test(warm_up_is_held_to_an_earlier_task),
         cmocka_unit_test(files_are_compared_to_their_ends),
