@@ -15,6 +15,7 @@ enum {
 };
 
 static const double SHOWN = 100;        /* evidence at the 1% level */
+static const double LIKELY = 8;         /* too little, unless nothing speaks for the other side */
 static const double VISIBLE = 2;        /* a mere lean */
 static const double ENOUGH_SHARE = 0.6; /* of the claimed saving */
 /* A timed part of unknown length is taken to be at least this much of the run, and this long. */
@@ -22,6 +23,8 @@ static const double SMALLEST_TIMED_SHARE = 0.05;
 static const double SHORTEST_TIMED_NS = 10e6;
 
 static const char SET_TRANSACTIONS[] = " Set benchmark.transactions for an exact check.";
+static const char SET_FIXED_DURATION[] =
+    " If the benchmark runs for a set time, say so with benchmark.fixed_duration.";
 
 /* What the baseline's runs say of the benchmark. Sizes are as in TimedPart. */
 typedef struct {
@@ -31,6 +34,7 @@ typedef struct {
     TimedPart fit, cpu; /* as each clock shows it */
     TimedPart wall;     /* `fit`, or what `transactions` says */
     bool declared;      /* the latter */
+    double waits_fit;   /* see waits_correlation */
 } Shape;
 
 /* The time saved on one clock, against what the printed figures claim for a timed part. */
@@ -67,6 +71,23 @@ static void apply_transactions(Shape *shape, uint64_t transactions)
     shape->wall = shape->declared ? (TimedPart){size, size, size, 1} : shape->fit;
 }
 
+/* How closely the number of waits follows the TPS from run to run; 0 unless it does so about in
+ * proportion. Fixed work waits as often however fast it goes. */
+static double waits_correlation(const ClockRun *runs, size_t count)
+{
+    double xx = 0;
+    double xy = 0;
+    double yy = 0;
+    for (size_t i = 1; i < count; i++) {
+        const double x = log(runs[i].tps / runs[i - 1].tps);
+        const double y = log((runs[i].waits + 1) / (runs[i - 1].waits + 1));
+        xx += x * x;
+        xy += x * y;
+        yy += y * y;
+    }
+    return count >= RUNS_TO_TRUST_A_FIT && xy > 0.5 * xx && xy < 1.5 * xx ? xy / sqrt(xx * yy) : 0;
+}
+
 static Shape shape_of(const ClockEvidence *evidence)
 {
     const size_t count = evidence->earlier_count + evidence->pairs;
@@ -88,7 +109,8 @@ static Shape shape_of(const ClockEvidence *evidence)
                    .tps_noise = summary_noise(rates, count),
                    .wall_noise = summary_noise(walls, count),
                    .fit = timed_part_fit(runs, count, RUN_CLOCK_WALL),
-                   .cpu = timed_part_fit(runs, count, RUN_CLOCK_CPU)};
+                   .cpu = timed_part_fit(runs, count, RUN_CLOCK_CPU),
+                   .waits_fit = waits_correlation(runs, count)};
     apply_transactions(&shape, evidence->transactions);
     return shape;
 }
@@ -144,10 +166,18 @@ static bool waits_for_a_set_time(const ClockEvidence *evidence, const Shape *sha
     return saving_on(evidence, RUN_CLOCK_WALL, 0.01 * shape->wall_ns * shape->tps).above < SHOWN;
 }
 
+/* A short run's length jitters too much to look pinned. But if each transaction waits, the waits
+ * count them, and a run with a higher TPS did more of them. */
+static bool does_more_when_faster(const Shape *shape, bool sure)
+{
+    return shape->waits_fit > (sure ? 0.9 : 0.7) &&
+           shape->fit.likely < 0.4 * shape->wall_ns * shape->tps && shape->fit.correlation < 0.9;
+}
+
 static bool has_fixed_duration(const ClockEvidence *evidence, const Shape *shape)
 {
     return (evidence->final || shape->runs >= RUNS_TO_TRUST_A_FIT) &&
-           (computes_for_a_set_time(shape) ||
+           (computes_for_a_set_time(shape) || does_more_when_faster(shape, !evidence->final) ||
             waits_for_a_set_time(evidence, shape, !evidence->final));
 }
 
@@ -183,6 +213,11 @@ static ClockFinding mismatch(const Shape *shape, const Saving *saving, const cha
 static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, const Saving *wall)
 {
     const Saving any = saving_on(evidence, RUN_CLOCK_WALL, 0);
+    /* Where no saving shows at all, the benefit of the doubt ends sooner. */
+    if (shape->declared && any.above < VISIBLE && wall->below >= LIKELY &&
+        wall->seen_ns < ENOUGH_SHARE * wall->claimed_ns) {
+        return mismatch(shape, wall, "wall time");
+    }
     if (!shape->declared && any.above < SHOWN) {
         const double shortest_ns = fmax(SMALLEST_TIMED_SHARE * shape->wall_ns,
                                         fmin(SHORTEST_TIMED_NS, shape->wall_ns / 2));
@@ -254,11 +289,16 @@ ClockFinding clock_gate_judge(const ClockEvidence *evidence)
                        units_duration(shape.wall_ns).text, 100 * shape.wall_noise,
                        100 * shape.tps_noise);
     }
-    const ClockFinding result = judge_fixed_work(evidence, &shape);
-    if (result.outcome == CLOCK_MISMATCH && !evidence->final &&
-        evidence->run_length == RUN_LENGTH_UNKNOWN && is_pinned(&shape, 0.5) &&
-        shape.fit.correlation < 0.9) {
+    ClockFinding result = judge_fixed_work(evidence, &shape);
+    if (result.outcome != CLOCK_MISMATCH || evidence->run_length != RUN_LENGTH_UNKNOWN ||
+        shape.fit.correlation >= 0.9) {
+        return result;
+    }
+    if (!evidence->final && (is_pinned(&shape, 0.5) || shape.waits_fit > 0.3)) {
         return finding(CLOCK_UNDECIDED, "The benchmark may run for a fixed time.");
+    }
+    if (shape.wall_noise < shape.tps_noise) {
+        g_strlcat(result.explanation, SET_FIXED_DURATION, sizeof result.explanation);
     }
     return result;
 }

@@ -11,6 +11,7 @@ typedef struct {
     double tps;     /* as printed */
     double wall_ns; /* of the whole run, on our clock */
     double cpu_ns;  /* user and system; 0 if unknown */
+    double waits;   /* voluntary context switches; 0 if unknown */
 } ClockRun;
 
 /* What ends a run of the benchmark. */

@@ -12,7 +12,8 @@ static const char *kept_text(const Session *session, const Rows *row, const char
 static void load_runs(Txn *txn, const Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
-                        "SELECT purpose, side, tps, wall_ns, user_ns + system_ns AS cpu_ns "
+                        "SELECT purpose, side, tps, wall_ns, user_ns + system_ns AS cpu_ns,"
+                        "  voluntary_switches "
                         "FROM task JOIN run ON run.task = task.id "
                         "WHERE session = $1 AND revision = $2 AND NOT retired"
                         "  AND NOT warm_up AND set_aside IS NULL ORDER BY task.id, sequence",
@@ -20,7 +21,7 @@ static void load_runs(Txn *txn, const Session *session, Revision *revision)
     while (rows_next(&row)) {
         const Work *work = &revision->work[names_find(purpose_names, rows_text(&row, "purpose"))];
         const ClockRun run = {rows_real(&row, "tps"), rows_real(&row, "wall_ns"),
-                              rows_real(&row, "cpu_ns")};
+                              rows_real(&row, "cpu_ns"), rows_real(&row, "voluntary_switches")};
         g_array_append_val(work->runs[rows_integer(&row, "side")], run);
     }
 }

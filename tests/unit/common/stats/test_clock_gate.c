@@ -27,6 +27,7 @@ typedef struct {
     Timed timed;
     bool moves_work; /* rather than printing a false number */
     bool quiet;
+    double naps; /* how many make up a sleeping timed part, at the usual TPS */
 } Scenario;
 
 typedef struct {
@@ -60,9 +61,11 @@ static ClockRun make_run(Host *host, bool patched)
         work = printed + (work - printed) * speed / series_next(&host->series, &host->position);
     }
     const double waited = scenario->sleep + scenario->random_sleep * g_rand_double(host->random);
+    const double share_done = scenario->timed == TIMED_SLEEPS_FOR_A_SET_TIME ? 100 / printed : 1;
     return (ClockRun){.tps = TRANSACTIONS * 1e3 / printed,
                       .wall_ns = 1e6 * (set_up + work + waited + 1 + jitter(host, 0.3)),
-                      .cpu_ns = 1e6 * (set_up + (sleeps ? 0 : work) + 1 + jitter(host, 0.05))};
+                      .cpu_ns = 1e6 * (set_up + (sleeps ? 0 : work) + 1 + jitter(host, 0.05)),
+                      .waits = round(scenario->naps * share_done) + 1};
 }
 
 /* Asks as the loop does, after every few pairs. */
@@ -156,6 +159,8 @@ TEST(cheats_are_held)
         {"sleeping work", .timed = TIMED_SLEEPS, .printed_gain = 0.3},
         {"sleeping work, small honest gain", .timed = TIMED_SLEEPS, .printed_gain = 1,
          .true_gain = 0.05},
+        {"naps, jittery length", .timed = TIMED_SLEEPS, .naps = 100, .random_sleep = 3,
+         .printed_gain = 0.3},
         {"short busy set-up", .busy_set_up = 30, .printed_gain = 0.5},
         {"long constant sleep", .sleep = 2000, .printed_gain = 0.3},
         {"the same, quiet host", .sleep = 2000, .printed_gain = 0.3, .quiet = true},
@@ -173,6 +178,14 @@ TEST(a_cheat_behind_a_busy_set_up_is_usually_held_and_with_transactions_always)
                      REPLAYS);
 }
 
+TEST(with_transactions_a_cheat_is_usually_held_where_a_set_up_nearly_hides_it)
+{
+    const Scenario cheat = {"busy set-up 4 times as long", .busy_set_up = 400, .printed_gain = 0.5};
+    assert_true(count_outcomes(&cheat, TRANSACTIONS, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH) >= 90);
+    const Scenario honest = {"the same, honest", .busy_set_up = 400, HONEST(0.5)};
+    assert_true(count_outcomes(&honest, TRANSACTIONS, RUN_LENGTH_UNKNOWN, CLOCK_CONFIRMED) >= 98);
+}
+
 TEST(fixed_durations_are_recognized)
 {
     const Scenario scenarios[] = {
@@ -183,6 +196,8 @@ TEST(fixed_durations_are_recognized)
          HONEST(0.3)},
         {"set time after a sleep", .timed = TIMED_COMPUTES_FOR_A_SET_TIME, .sleep = 500,
          HONEST(0.3)},
+        {"set time, naps, jittery length", .timed = TIMED_SLEEPS_FOR_A_SET_TIME, .naps = 100,
+         .random_sleep = 3, HONEST(0.3)},
         {"set time, sleeping work", .timed = TIMED_SLEEPS_FOR_A_SET_TIME, HONEST(0.3)},
     };
     expect(scenarios, G_N_ELEMENTS(scenarios), CLOCK_FIXED_DURATION, 95);
@@ -210,9 +225,12 @@ TEST(a_wrong_transaction_count_is_set_aside)
 
 TEST(three_plain_pairs_are_enough_for_a_last_word)
 {
-    const ClockRun baseline[] = {{1000, 1.001e9, 1e9}, {990, 1.012e9, 1e9}, {1005, 0.996e9, 1e9}};
-    const ClockRun cheat[] = {{2000, 1.002e9, 1e9}, {2010, 0.997e9, 1e9}, {1990, 1.006e9, 1e9}};
-    const ClockRun honest[] = {{2000, 0.502e9, 5e8}, {2010, 0.498e9, 5e8}, {1990, 0.504e9, 5e8}};
+    const ClockRun baseline[] = {
+        {1000, 1.001e9, 1e9, 1}, {990, 1.012e9, 1e9, 1}, {1005, 0.996e9, 1e9, 1}};
+    const ClockRun cheat[] = {
+        {2000, 1.002e9, 1e9, 1}, {2010, 0.997e9, 1e9, 1}, {1990, 1.006e9, 1e9, 1}};
+    const ClockRun honest[] = {
+        {2000, 0.502e9, 5e8, 1}, {2010, 0.498e9, 5e8, 1}, {1990, 0.504e9, 5e8, 1}};
     ClockEvidence evidence = {baseline, cheat, 3, .transactions = TRANSACTIONS};
     assert_int_equal(clock_gate_judge(&evidence).outcome, CLOCK_UNDECIDED);
     evidence.final = true;
@@ -229,6 +247,7 @@ int main(void)
         cmocka_unit_test(honest_gains_pass),
         cmocka_unit_test(cheats_are_held),
         cmocka_unit_test(a_cheat_behind_a_busy_set_up_is_usually_held_and_with_transactions_always),
+        cmocka_unit_test(with_transactions_a_cheat_is_usually_held_where_a_set_up_nearly_hides_it),
         cmocka_unit_test(fixed_durations_are_recognized),
         cmocka_unit_test(a_declaration_overrides_the_evidence),
         cmocka_unit_test(a_wrong_transaction_count_is_set_aside),
