@@ -159,11 +159,28 @@ bool hooks_may_be_skipped(const char *path)
     return targets.slot_count > 0;
 }
 
+/* Whether a section of strings has one like "zig 0.13.0". */
+static bool names_zig(const ElfFile *file, const char *name)
+{
+    ElfSection section;
+    if (!elf_file_find_section(file, name, &section) || section.bytes == NULL) {
+        return false;
+    }
+    const char *text = (const char *)section.bytes;
+    const size_t size = section.header.sh_size;
+    const size_t length = strlen("zig ");
+    for (size_t at = 0; at + length < size; at += strnlen(text + at, size - at) + 1) {
+        if (memcmp(text + at, "zig ", length) == 0 && g_ascii_isdigit(text[at + length])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Where LLD did the linking, only the debug info names the compiler. */
 static bool is_from_zig(const ElfFile *file)
 {
-    ElfSection comment;
-    return elf_file_find_section(file, ".comment", &comment) && comment.bytes != NULL &&
-           memmem(comment.bytes, comment.header.sh_size, "zig ", strlen("zig ")) != NULL;
+    return names_zig(file, ".comment") || names_zig(file, ".debug_str");
 }
 
 const char *hooks_obstacle(const char *path)

@@ -148,6 +148,15 @@ LAB_TEST(static_programs_and_scripts_are_untraceable_with_the_reason)
         "app is a script");
 }
 
+LAB_TEST(zig_is_known_by_its_debug_info)
+{
+    lab->config->build->command = "cc -o app main.s";
+    const char *program = ".globl main\nmain: ret\n.section .debug_str\n"
+                          ".asciz \"main\", \"zig 0.13.0\"\n";
+    assert_contains(lab_build_traced(lab, lab_commit(lab, FILES("main.s", program)))->untraceable,
+                    "app is a Zig program");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +169,7 @@ int main(void)
         cmocka_unit_test(cargo_with_lto_strip_and_its_own_rustflags),
         cmocka_unit_test(trace_command_is_used_as_it_is),
         cmocka_unit_test(build_that_refuses_the_flags_is_patched_in_memory),
+        cmocka_unit_test(zig_is_known_by_its_debug_info),
         cmocka_unit_test(static_programs_and_scripts_are_untraceable_with_the_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
