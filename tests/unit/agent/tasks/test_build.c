@@ -111,7 +111,7 @@ LAB_TEST(source_that_the_build_passes_over_forces_a_clean_build)
     Pb__Source *base =
         commit_with(lab, "app: main.o lib.o\n\t$(CC) -o $@ $^\nlib.o:\n\t$(CC) -c -o $@ part.c\n");
     Pb__Source *patch =
-        lab_patch(lab, base, FILES("main.c", "#define VALUE 2\n" MAIN, "part.c", PART("20")));
+        lab_patch(lab, base, FILES("main.c", ("#define VALUE 2\n" MAIN), "part.c", PART("20")));
     assert_string_equal(lab_says(lab, patch, lab_build(lab, patch, base)), "2 20");
 }
 
