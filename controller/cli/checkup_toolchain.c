@@ -92,9 +92,6 @@ static bool record_probe(const Checkup *checkup, const char *name, GError **erro
                                 .libraries = (char *const[]){NULL},
                                 .folder = in_scratch(checkup, "recordings"),
                                 .unhooked = unhooked};
-    if (!hooks_are_called(setup.binary)) {
-        return error_set(error, ERROR_FAILED, "the compiler added no hooks for uftrace");
-    }
     return uftrace_prepare(&setup, in_scratch(checkup, "record"), unhooked, error) &&
            probe(checkup, "uftrace", "./record", error) &&
            (uftrace_recorded_bytes(setup.folder) > 0 ||
@@ -118,6 +115,9 @@ static void check_tracing(Checkup *checkup, const Toolchain *toolchain)
     if (!probe(checkup, toolchain->compiler, toolchain->build, &error)) {
         checkup_add(checkup, toolchain->check, FINDING_WARNING, toolchain->fix, "%s",
                     error->message);
+    } else if (!hooks_are_called(in_scratch(checkup, "traced"))) {
+        checkup_add(checkup, toolchain->check, FINDING_WARNING, toolchain->fix,
+                    "%s added no hooks for uftrace", toolchain->compiler);
     } else if (!record_probe(checkup, "traced", &error)) {
         checkup_add(checkup, toolchain->check, FINDING_WARNING,
                     "reinstall uftrace, and check that /dev/shm is writable; until then, sessions "
