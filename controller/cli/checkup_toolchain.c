@@ -148,7 +148,7 @@ void checkup_tracing_rust(Checkup *checkup)
                       "rustc",
                       "echo 'fn main() {}' > probe.rs && "
                       "RUSTC_BOOTSTRAP=1 rustc -Zinstrument-mcount probe.rs -o traced",
-                      "for Rust projects, `rustup default stable`, or install Debian's cargo",
+                      "for Rust projects, `rustup default stable`, or install Debian's cargo-web",
                   });
 }
 
