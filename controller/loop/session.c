@@ -36,17 +36,6 @@ Revision *session_new_revision(const Session *session, int number)
     return revision;
 }
 
-Revision *session_revision(const Session *session, int number)
-{
-    Revision *const revisions[] = {session->baseline, session->best, session->candidate};
-    for (size_t i = 0; i < G_N_ELEMENTS(revisions); i++) {
-        if (revisions[i] != NULL && revisions[i]->number == number) {
-            return revisions[i];
-        }
-    }
-    return NULL;
-}
-
 GPtrArray *session_under_test(const Session *session)
 {
     GPtrArray *tested = arena_list(session->arena);

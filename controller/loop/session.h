@@ -108,9 +108,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 /* A revision with no work done, which the session owns. */
 Revision *session_new_revision(const Session *session, int number);
 
-/* One of the session's three, or NULL. */
-Revision *session_revision(const Session *session, int number);
-
 /* The hypotheses being tested: usually one, several on a joint retry. Of Hypothesis pointers. */
 GPtrArray *session_under_test(const Session *session);
 
