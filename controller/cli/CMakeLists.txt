@@ -1,5 +1,5 @@
-folder_library(cli local report project proto)
-file(GLOB mcp_sources CONFIGURE_DEPENDS mcp/*.c)
-target_sources(cli PRIVATE ${mcp_sources})
+folder_library(cli client)
+file(GLOB parts CONFIGURE_DEPENDS */*.c)
+target_sources(cli PRIVATE ${parts})
 add_executable(perfctl main.c)
 target_link_libraries(perfctl cli)

@@ -1,6 +1,6 @@
 #include "base/files.h"
-#include "cli/analyze_flags.h"
-#include "cli/stored_profiles.h"
+#include "cli/options/analyze_flags.h"
+#include "cli/options/stored_profiles.h"
 #include "profile/load.h"
 
 static bool check_output(const char *output, const char *input, GError **error)

@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "blob/archive.h"
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "client/output.h"
 #include "report/session.h"
 
 static bool run_list(Invocation *invocation, GError **error)

@@ -2,9 +2,9 @@
  * it knows comes from the series' document, so an interrupted search goes on where it was. */
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/comparing.h"
-#include "cli/series.h"
-#include "cli/upload.h"
+#include "client/comparing.h"
+#include "client/series.h"
+#include "client/upload.h"
 #include "project/ancestry.h"
 #include "project/checkout.h"
 #include "report/history.h"

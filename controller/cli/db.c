@@ -1,10 +1,10 @@
 /* perfctl db url, db backup and db restore */
+#include "base/interruption.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/interruption.h"
+#include "client/client.h"
 #include "local/backup.h"
 #include "local/home.h"
 #include "local/launch.h"

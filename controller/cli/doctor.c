@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "cli/checkup.h"
-#include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/setup/checkup.h"
+#include "client/client.h"
 #include "local/home.h"
 #include "run/host_lock.h"
 

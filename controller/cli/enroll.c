@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "cli/client.h"
 #include "cli/commands.h"
+#include "client/client.h"
 #include "wire/token.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* perfctl finish */
 #include "cli/commands.h"
-#include "cli/follow.h"
-#include "cli/goal.h"
+#include "cli/options/goal.h"
+#include "client/follow.h"
 
 static bool run(Invocation *invocation, GError **error)
 {

@@ -1,7 +1,7 @@
 #include "base/files.h"
 #include "base/json.h"
-#include "cli/flame_draw.h"
-#include "cli/stored_profiles.h"
+#include "cli/options/flame_draw.h"
+#include "cli/options/stored_profiles.h"
 
 #define DEFAULT_PATH "flamegraph.svg"
 

@@ -1,8 +1,8 @@
 /* perfctl gc */
 #include "base/process.h"
 #include "base/sweep.h"
-#include "cli/client.h"
 #include "cli/commands.h"
+#include "client/client.h"
 #include "local/home.h"
 
 /* What killed commands left behind goes at any age. */

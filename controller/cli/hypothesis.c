@@ -1,7 +1,7 @@
 /* perfctl hypothesis list, show, accept and drop */
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/follow.h"
+#include "client/follow.h"
 #include "report/session.h"
 
 static bool run_list(Invocation *invocation, GError **error)

@@ -2,8 +2,8 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/follow.h"
-#include "cli/intake.h"
+#include "client/follow.h"
+#include "client/intake.h"
 #include "project/checkout.h"
 #include "project/patch.h"
 

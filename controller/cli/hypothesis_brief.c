@@ -1,6 +1,6 @@
 /* perfctl hypothesis brief */
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "client/output.h"
 
 static void write_markdown(const json_t *brief, size_t width G_GNUC_UNUSED, GString *out)
 {

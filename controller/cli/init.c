@@ -1,4 +1,4 @@
-#include "cli/init.h"
+#include "cli/setup/init.h"
 
 #include "base/json.h"
 #include "base/log.h"

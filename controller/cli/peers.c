@@ -1,7 +1,7 @@
 /* perfctl agent list, drain, undrain and revoke, and user list and revoke */
 #include "report/peers.h"
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "client/output.h"
 
 #define AGENT PB__PEER_REQUEST__KIND__AGENT
 #define USER PB__PEER_REQUEST__KIND__USER

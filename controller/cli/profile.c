@@ -1,9 +1,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/capture_flags.h"
-#include "cli/continuous.h"
-#include "cli/profile_report.h"
+#include "cli/options/capture_flags.h"
+#include "cli/profiling/continuous.h"
+#include "cli/profiling/profile_report.h"
 #include "kinds/procfs.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* perfctl report */
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/follow.h"
+#include "client/follow.h"
 #include "report/session.h"
 
 static bool write_page(const SessionCommand *command, const char *path, GError **error)

@@ -1,6 +1,6 @@
 /* perfctl resume */
-#include "cli/follow.h"
-#include "cli/goal.h"
+#include "cli/options/goal.h"
+#include "client/follow.h"
 
 static bool run(Invocation *invocation, GError **error)
 {

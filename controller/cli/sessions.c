@@ -1,7 +1,7 @@
 /* perfctl list, status, watch, pause and cancel: each is a few lines. */
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/follow.h"
+#include "client/follow.h"
 #include "report/session.h"
 
 #define USUAL_LIMIT 50

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/terminal.h"
 #include "base/units.h"
-#include "cli/client.h"
 #include "cli/commands.h"
+#include "client/client.h"
 #include "report/table.h"
 
 enum {

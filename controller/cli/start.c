@@ -1,8 +1,8 @@
 /* perfctl start */
 #include "base/log.h"
-#include "cli/follow.h"
-#include "cli/goal.h"
-#include "cli/upload.h"
+#include "cli/options/goal.h"
+#include "client/follow.h"
+#include "client/upload.h"
 #include "local/home.h"
 #include "project/checkout.h"
 

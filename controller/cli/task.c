@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "client/output.h"
 #include "report/session.h"
 
 #include <unistd.h>

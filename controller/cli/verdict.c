@@ -1,7 +1,7 @@
 #include "base/files.h"
 #include "base/log.h"
-#include "cli/decision_flags.h"
-#include "cli/pairs_csv.h"
+#include "cli/comparing/pairs_csv.h"
+#include "cli/options/decision_flags.h"
 #include "report/verdict_json.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* The tools that hand in a patch and bring back its verdict. None can waive a gate. */
 #include "base/units.h"
-#include "cli/follow.h"
-#include "cli/intake.h"
 #include "cli/mcp/tools.h"
 #include "cli/mcp/wait.h"
+#include "client/follow.h"
+#include "client/intake.h"
 #include "project/checkout.h"
 #include "project/patch.h"
 #include "report/session.h"

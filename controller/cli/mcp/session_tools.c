@@ -1,9 +1,9 @@
 /* The tools that start a session, show it and end it. */
-#include "cli/follow.h"
-#include "cli/goal.h"
 #include "cli/mcp/tools.h"
 #include "cli/mcp/wait.h"
-#include "cli/upload.h"
+#include "cli/options/goal.h"
+#include "client/follow.h"
+#include "client/upload.h"
 #include "project/checkout.h"
 #include "report/session.h"
 

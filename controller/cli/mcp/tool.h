@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/mcp/channel.h"
-#include "cli/output.h"
+#include "client/output.h"
 
 #include <stdatomic.h>
 

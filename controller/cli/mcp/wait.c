@@ -1,7 +1,7 @@
 #include "cli/mcp/wait.h"
 
 #include "base/units.h"
-#include "cli/follow.h"
+#include "client/follow.h"
 #include "run/host_lock.h"
 
 enum {

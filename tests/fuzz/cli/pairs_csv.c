@@ -1,4 +1,4 @@
-#include "cli/pairs_csv.h"
+#include "cli/comparing/pairs_csv.h"
 #include "fuzz.h"
 #include "stats/verdict.h"
 

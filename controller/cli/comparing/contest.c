@@ -1,0 +1,247 @@
+#include "cli/comparing/contest.h"
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/terminal.h"
+#include "base/units.h"
+#include "run/host_lock.h"
+#include "run/rounds.h"
+#include "run/shell_line.h"
+
+#include <math.h>
+#include <unistd.h>
+
+/* How often progress is shown on a terminal, and in a log. */
+static const uint64_t LIVE_INTERVAL_NS = 200 * NS_PER_MS;
+static const uint64_t LOGGED_INTERVAL_NS = 15 * NS_PER_SECOND;
+
+typedef struct {
+    Job job;
+    GArray *counted; /* of ComparedRun */
+    GArray *set_aside;
+} Record;
+
+struct Contest {
+    Arena *arena;
+    const ContestPlan *plan;
+    Comparison comparison;
+    ComparedSide *sides;
+    Record *records;
+    bool warned_of_reading;
+    uint64_t started_ns, shown_ns;
+    Runner *runner;
+    Benchmark *benchmark;
+};
+
+static GArray *new_runs(Arena *arena)
+{
+    return arena_keep(arena, g_array_new(FALSE, FALSE, sizeof(ComparedRun)),
+                      (GDestroyNotify)g_array_unref);
+}
+
+/* Worked out once, not for every run. If one command pays for a shell, all do. */
+static void plan_jobs(Contest *contest)
+{
+    const ContestPlan *plan = contest->plan;
+    Arena *arena = contest->arena;
+    const char *folder = arena_keep(arena, g_get_current_dir(), g_free);
+    bool through_shell = false;
+    for (size_t side = 0; plan->commands[side] != NULL; side++) {
+        GStrv words = shell_line_words(plan->commands[side], folder, environ);
+        through_shell = through_shell || words == NULL;
+        contest->records[side].job =
+            (Job){.argv = arena_keep(arena, words, (GDestroyNotify)g_strfreev),
+                  .folder = folder,
+                  .timeout_ns = plan->timeout_ns,
+                  .cpus = plan->cpus,
+                  .cancel_fd = plan->cancel_fd};
+    }
+    for (size_t side = 0; plan->commands[side] != NULL; side++) {
+        Job *job = &contest->records[side].job;
+        if (through_shell) {
+            GStrv words = g_strdupv((char **)ARGV("/bin/sh", "-c", plan->commands[side]));
+            job->argv = arena_keep(arena, words, (GDestroyNotify)g_strfreev);
+        }
+        job->program = arena_keep(arena, shell_find_program(job->argv[0], folder, environ), g_free);
+    }
+}
+
+Contest *contest_new(const ContestPlan *plan, const Comparison *terms)
+{
+    const size_t count = g_strv_length((char **)plan->commands);
+    const size_t named = plan->names != NULL ? g_strv_length((char **)plan->names) : 0;
+    Contest *contest = g_new(Contest, 1);
+    Arena *arena = arena_new();
+    *contest = (Contest){.arena = arena,
+                         .plan = plan,
+                         .comparison = *terms,
+                         .sides = arena_array(arena, ComparedSide, count),
+                         .records = arena_array(arena, Record, count),
+                         .runner = runner_new()};
+    contest->comparison.sides = contest->sides;
+    contest->comparison.side_count = count;
+    for (size_t side = 0; side < count; side++) {
+        const char *command = plan->commands[side];
+        contest->sides[side] =
+            (ComparedSide){.name = side < named ? plan->names[side] : command, .command = command};
+        contest->records[side] = (Record){.counted = new_runs(arena), .set_aside = new_runs(arena)};
+    }
+    plan_jobs(contest);
+    return contest;
+}
+
+void contest_free(Contest *contest)
+{
+    g_clear_pointer(&contest->benchmark, benchmark_free);
+    runner_free(contest->runner);
+    arena_free(contest->arena);
+    g_free(contest);
+}
+
+const Comparison *contest_comparison(const Contest *contest)
+{
+    return &contest->comparison;
+}
+
+static void append_standing(GString *text, const Comparison *comparison)
+{
+    const Gain gain = comparison_verdict(comparison, comparison->side_count - 1).gain;
+    g_string_append_printf(text, "; gain so far %s", units_gain(100 * gain.estimate).text);
+    if (isfinite(gain.low) && isfinite(gain.high)) {
+        g_string_append_printf(text, " (%s to %s)", units_gain(100 * gain.low).text,
+                               units_gain(100 * gain.high).text);
+    }
+}
+
+/* Only between runs, so that drawing never competes with one. */
+static void show_progress(Contest *contest, const Turn *turn)
+{
+    const bool live = terminal_is_live(stderr);
+    const uint64_t now = units_now_ns();
+    const uint64_t last = live ? contest->shown_ns : MAX(contest->shown_ns, contest->started_ns);
+    if (now - last < (live ? LIVE_INTERVAL_NS : LOGGED_INTERVAL_NS)) {
+        return;
+    }
+    g_autoptr(GString) text = g_string_new("Warming up");
+    if (!turn->warm_up) {
+        g_string_printf(text, "Round %u of at most %u", turn->round + 1,
+                        contest->comparison.decision.max_pairs);
+    }
+    g_string_append_printf(text, ", %.0f s", (double)(now - contest->started_ns) / NS_PER_SECOND);
+    if (contest->comparison.rounds > 0) {
+        append_standing(text, &contest->comparison);
+    }
+    if (live) {
+        log_progress(text->str);
+    } else {
+        log_info("%s", text->str);
+    }
+    contest->shown_ns = units_now_ns();
+}
+
+static bool prepare(Contest *contest, GError **error)
+{
+    const ContestPlan *plan = contest->plan;
+    const Job job = {
+        .line = plan->prepare, .timeout_ns = plan->timeout_ns, .cancel_fd = plan->cancel_fd};
+    g_auto(JobResult) result = {0};
+    if (!runner_run(contest->runner, &job, &result, error)) {
+        return false;
+    }
+    return job_succeeded(&result) ||
+           error_set(error, ERROR_FAILED, "--prepare `%s` %s%s%s", job.line, result.ending,
+                     *result.tail != '\0' ? "\n" : "", result.tail);
+}
+
+static void warn_of_reading(Contest *contest, const Reading *reading)
+{
+    /* A point that is read as a point surprises nobody. */
+    if (reading->ambiguous && reading->value >= 1000 && !contest->warned_of_reading) {
+        log_warning("the metric '%s' is read as %.10g", reading->text, reading->value);
+        contest->warned_of_reading = true;
+    }
+}
+
+static bool run_turn(void *context, const Turn *turn, Measurement *measurement, GError **error)
+{
+    Contest *contest = context;
+    const ContestPlan *plan = contest->plan;
+    show_progress(contest, turn);
+    if (plan->prepare != NULL && !prepare(contest, error)) {
+        return false;
+    }
+    const Job *job = &contest->records[turn->side].job;
+    if (!benchmark_run(contest->benchmark, job, turn->padding, measurement, error)) {
+        return false;
+    }
+    if (measurement->outcome != RUN_MEASURED) {
+        return error_set(error, ERROR_FAILED, "`%s` %s", plan->commands[turn->side],
+                         measurement->failure);
+    }
+    warn_of_reading(contest, &measurement->reading);
+    return true;
+}
+
+static bool take_round(void *context, const Round *round)
+{
+    Contest *contest = context;
+    if (round->warm_up) {
+        return true;
+    }
+    const char *reason = arena_text(contest->arena, round->set_aside);
+    for (unsigned side = 0; side < round->sides; side++) {
+        const Measurement *made = &round->runs[side];
+        const ComparedRun run = {made->reading.value, made->usage, made->host, reason};
+        const Record *record = &contest->records[side];
+        g_array_append_val(reason == NULL ? record->counted : record->set_aside, run);
+        contest->sides[side].runs = (const ComparedRun *)record->counted->data;
+        contest->sides[side].set_aside = (const ComparedRun *)record->set_aside->data;
+    }
+    Comparison *comparison = &contest->comparison;
+    comparison->rounds = contest->records[0].counted->len;
+    comparison->rounds_set_aside = contest->records[0].set_aside->len;
+
+    /* Judging takes longer as rounds add up, so past a few hundred it is done less often. */
+    const size_t rounds = comparison->rounds;
+    const bool due =
+        rounds >= comparison->decision.min_pairs && rounds % (rounds / 200 * 10 + 1) == 0;
+    return rounds < comparison->decision.max_pairs && !(due && comparison_is_settled(comparison));
+}
+
+static HostLock *take_host(int cancel_fd, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    HostLock *lock = host_lock_try(HOST_LOCK_EXCLUSIVE, &cause);
+    if (lock != NULL) {
+        return lock;
+    }
+    if (error_kind(cause) == ERROR_UNAVAILABLE) {
+        log_info("Waiting for another measurement or build on this host to end");
+    }
+    return host_lock_take(HOST_LOCK_EXCLUSIVE, cancel_fd, error);
+}
+
+bool contest_run(Contest *contest, GError **error)
+{
+    const ContestPlan *plan = contest->plan;
+    contest->benchmark =
+        benchmark_new(contest->runner, &(BenchmarkSpec){.metric = plan->metric}, error);
+    if (contest->benchmark == NULL) {
+        return false;
+    }
+    g_autoptr(HostLock) lock = take_host(plan->cancel_fd, error);
+    if (lock == NULL) {
+        return false;
+    }
+    contest->started_ns = units_now_ns();
+    const Rounds rounds = {.sides = (unsigned)contest->comparison.side_count,
+                           .warm_up = plan->warm_up,
+                           .seed = contest->comparison.seed,
+                           .run = run_turn,
+                           .finished = take_round,
+                           .context = contest};
+    const bool ran = rounds_run(&rounds, error);
+    log_progress(NULL);
+    return ran;
+}

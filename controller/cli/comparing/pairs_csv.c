@@ -1,0 +1,265 @@
+#include "cli/comparing/pairs_csv.h"
+
+#include "base/log.h"
+#include "run/number.h"
+#include "stats/verdict.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    SIDES = 2,
+    MOST_LINES_ABOVE_HEADER = 100,
+};
+
+static const char *const TITLES[SIDES] = {"baseline", "candidate"};
+static const char *const SUMMARY_LABELS[] = {"total", "totals", "sum",    "grand total", "average",
+                                             "avg",   "mean",   "median", NULL};
+
+typedef struct {
+    const char *next;
+    unsigned line; /* of `next` */
+    char delimiter;
+    unsigned columns[SIDES];
+    unsigned width; /* of the header */
+} Reader;
+
+typedef struct {
+    unsigned line;
+    char *cells[SIDES];
+} Row;
+
+static void row_clear(void *data)
+{
+    Row *row = data;
+    g_free(row->cells[0]);
+    g_free(row->cells[1]);
+}
+
+static void skip_blanks(Reader *reader)
+{
+    reader->next += strspn(reader->next, reader->delimiter == '\t' ? " " : " \t");
+}
+
+/* A quote that never closes is ordinary text, and so ends up in an error about its own line. */
+static void read_quoted(Reader *reader, GString *cell)
+{
+    const char *next = reader->next + 1;
+    unsigned lines = 0;
+    for (; *next != '\0' && (*next != '"' || *++next == '"'); next++) {
+        lines += *next == '\n';
+        g_string_append_c(cell, *next);
+    }
+    if (next[-1] == '"' && next > reader->next + 1) {
+        reader->next = next;
+        reader->line += lines;
+    } else {
+        g_string_truncate(cell, 0);
+    }
+}
+
+static char *read_cell(Reader *reader)
+{
+    GString *cell = g_string_new(NULL);
+    skip_blanks(reader);
+    if (*reader->next == '"') {
+        read_quoted(reader, cell);
+    }
+    const size_t length = strcspn(reader->next, (char[]){reader->delimiter, '\n', '\0'});
+    g_string_append_len(cell, reader->next, (gssize)length);
+    reader->next += length;
+    g_string_replace(cell, "\u00a0", " ", 0);
+    return g_strstrip(g_string_free(cell, FALSE));
+}
+
+/* The next record's cells, without empty ones at its end. */
+static GPtrArray *read_record(Reader *reader)
+{
+    GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
+    do {
+        g_ptr_array_add(cells, read_cell(reader));
+    } while (*reader->next != '\0' && *reader->next++ != '\n');
+    reader->line++;
+    while (cells->len > 0 && *(char *)cells->pdata[cells->len - 1] == '\0') {
+        g_ptr_array_remove_index(cells, cells->len - 1);
+    }
+    return cells;
+}
+
+/* Finds the one cell that is `title` or, if `loose`, starts with it as "Baseline (TPS)" does. */
+static bool find_column(const GPtrArray *cells, const char *title, bool loose, unsigned *column)
+{
+    const size_t length = strlen(title);
+    unsigned found = 0;
+    for (unsigned i = 0; i < cells->len; i++) {
+        const char *cell = cells->pdata[i];
+        cell += strspn(cell, "# ");
+        if (g_ascii_strncasecmp(cell, title, length) == 0 &&
+            (cell[length] == '\0' || (loose && !g_ascii_isalnum(cell[length])))) {
+            *column = i;
+            found++;
+        }
+    }
+    return found == 1;
+}
+
+static bool seek_header(Reader *reader, bool loose)
+{
+    while (*reader->next != '\0' && reader->line <= MOST_LINES_ABOVE_HEADER) {
+        g_autoptr(GPtrArray) cells = read_record(reader);
+        reader->width = cells->len;
+        if (find_column(cells, TITLES[0], loose, &reader->columns[0]) &&
+            find_column(cells, TITLES[1], loose, &reader->columns[1])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Leaves the reader after the header. The likeliest forms go first, so that a title such as
+ * "baseline vs candidate" is not taken for it. */
+static bool find_header(const char *text, Reader *reader)
+{
+    static const struct {
+        const char *delimiters;
+        bool loose;
+    } forms[] = {{",;\t|", false}, {",;\t|", true}, {" ", false}};
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        for (const char *delimiter = forms[i].delimiters; *delimiter != '\0'; delimiter++) {
+            *reader = (Reader){.next = text, .line = 1, .delimiter = *delimiter};
+            if (seek_header(reader, forms[i].loose)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static const char *cell_at(const GPtrArray *cells, unsigned column)
+{
+    return column < cells->len ? cells->pdata[column] : "";
+}
+
+static bool is_summary(const GPtrArray *cells)
+{
+    g_autofree char *label = g_ascii_strdown(cell_at(cells, 0), -1);
+    label[strcspn(label, ":")] = '\0';
+    return g_strv_contains(SUMMARY_LABELS, label);
+}
+
+/* Not a spreadsheet's error, such as #N/A, nor a row's number, such as #1. */
+static bool is_comment(const Reader *reader, const GPtrArray *cells)
+{
+    const char *text = cell_at(cells, 0);
+    if (reader->columns[0] == 0 || reader->columns[1] == 0) {
+        return g_str_has_prefix(text, "```") ||
+               (*text == '#' && !(cells->len > 1 && g_ascii_isupper(text[1])));
+    }
+    return *text == '#' && !g_ascii_isdigit(text[1]);
+}
+
+/* Blank lines, comments, rules, a repeated header and totals hold no pair. */
+static bool holds_no_pair(const Reader *reader, const GPtrArray *cells, unsigned line)
+{
+    const char *first = cell_at(cells, reader->columns[0]);
+    const char *second = cell_at(cells, reader->columns[1]);
+    if (is_summary(cells)) {
+        log_warning("line %u is left out, since it is labeled '%s'", line, cell_at(cells, 0));
+        return true;
+    }
+    return is_comment(reader, cells) || (*first == '\0' && *second == '\0') ||
+           strstr(first, "---") != NULL ||
+           g_ascii_strncasecmp(first, TITLES[0], strlen(TITLES[0])) == 0;
+}
+
+static bool read_rows(Reader *reader, GArray *rows, GError **error)
+{
+    while (*reader->next != '\0') {
+        Row row = {.line = reader->line};
+        g_autoptr(GPtrArray) cells = read_record(reader);
+        if (holds_no_pair(reader, cells, row.line)) {
+            continue;
+        }
+        if (cells->len > reader->width) {
+            return error_set(error, ERROR_INPUT,
+                             "line %u has %u cells, but the header has %u; if a number holds a "
+                             "separator, put it in quotes",
+                             row.line, cells->len, reader->width);
+        }
+        for (unsigned side = 0; side < SIDES; side++) {
+            const char *cell = cell_at(cells, reader->columns[side]);
+            row.cells[side] = g_strdup(cell + (*cell == '\'')); /* a spreadsheet's mark for text */
+        }
+        g_array_append_val(rows, row);
+    }
+    return rows->len > 0 || error_set(error, ERROR_INPUT, "there are no pairs below the header");
+}
+
+/* The decimal mark that the file's numbers agree on, or else the one that its delimiter implies. */
+static DecimalMark find_decimal_mark(const GArray *rows, char delimiter)
+{
+    bool seen[DECIMAL_COMMA + 1] = {false};
+    for (unsigned i = 0; i < rows->len * SIDES; i++) {
+        const Row *row = &g_array_index(rows, Row, i / SIDES);
+        seen[number_read(row->cells[i % SIDES], DECIMAL_UNKNOWN).mark] = true;
+    }
+    if (seen[DECIMAL_POINT] != seen[DECIMAL_COMMA]) {
+        return seen[DECIMAL_POINT] ? DECIMAL_POINT : DECIMAL_COMMA;
+    }
+    return delimiter == ',' && !seen[DECIMAL_COMMA] ? DECIMAL_POINT : DECIMAL_UNKNOWN;
+}
+
+static bool read_pair(const Row *row, DecimalMark mark, Pair *pair, GError **error)
+{
+    Number numbers[SIDES];
+    for (unsigned side = 0; side < SIDES; side++) {
+        numbers[side] = number_read(row->cells[side], mark);
+        if (*row->cells[side] == '\0') {
+            return error_set(error, ERROR_INPUT,
+                             "line %u has no %s; complete the pair or remove it", row->line,
+                             TITLES[side]);
+        }
+        if (!isfinite(numbers[side].value) || numbers[side].value <= 0) {
+            return error_set(error, ERROR_INPUT,
+                             "line %u: the %s is '%.60s', but a throughput is a number above zero",
+                             row->line, TITLES[side], row->cells[side]);
+        }
+    }
+    *pair = (Pair){numbers[0].value, numbers[1].value};
+    /* Only the ratio matters, and that is often the same in both readings. */
+    const double other_ratio = number_read(row->cells[1], DECIMAL_COMMA).value /
+                               number_read(row->cells[0], DECIMAL_COMMA).value;
+    if (mark == DECIMAL_UNKNOWN && fabs(log(other_ratio * pair->baseline / pair->candidate)) > 1) {
+        return error_set(error, ERROR_INPUT,
+                         "line %u: '%s' may have decimals or a thousands separator; save the "
+                         "numbers without thousands separators, or with other than three decimals",
+                         row->line, row->cells[numbers[0].ambiguous ? 0 : 1]);
+    }
+    return true;
+}
+
+GArray *pairs_csv_parse(const char *text, GError **error)
+{
+    Reader reader;
+    if (!find_header(text, &reader)) {
+        error_set(
+            error, ERROR_INPUT,
+            "%s; it needs the header baseline,candidate and then one pair of throughputs a row",
+            text[strspn(text, " \t\n")] == '\0' ? "the file is empty"
+                                                : "no line names both columns once");
+        return NULL;
+    }
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
+    g_array_set_clear_func(rows, row_clear);
+    if (!read_rows(&reader, rows, error)) {
+        return NULL;
+    }
+    const DecimalMark mark = find_decimal_mark(rows, reader.delimiter);
+    g_autoptr(GArray) pairs = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(Pair)), rows->len);
+    for (unsigned i = 0; i < rows->len; i++) {
+        if (!read_pair(&g_array_index(rows, Row, i), mark, &g_array_index(pairs, Pair, i), error)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&pairs);
+}

@@ -1,0 +1,152 @@
+#include "cli/options/analyze_flags.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/terminal.h"
+#include "base/units.h"
+#include "report/table.h"
+
+#define DEFAULT_TOP 20
+
+void analyze_flags_clear(AnalyzeFlags *flags)
+{
+    g_free(flags->top);
+    g_free(flags->sort);
+    g_free(flags->by);
+    g_free(flags->transactions);
+    g_free(flags->function);
+    g_free(flags->output);
+}
+
+/* Leaves `*choice` as it is if `text` is NULL. */
+static bool parse_choice(const char *option, const char *text, const char *const *choices,
+                         unsigned *choice, GError **error)
+{
+    for (unsigned i = 0; text != NULL && choices[i] != NULL; i++) {
+        if (g_ascii_strcasecmp(text, choices[i]) == 0) {
+            *choice = i;
+            return true;
+        }
+    }
+    g_autofree char *known = g_strjoinv(", ", (GStrv)choices);
+    return text == NULL ||
+           error_set(error, ERROR_INPUT, "%s takes one of %s, not '%s'", option, known, text);
+}
+
+static bool parse_choices(AnalyzeFlags *flags, GError **error)
+{
+    static const char *const orders[] = {[SUMMARY_BY_SELF] = "self",
+                                         [SUMMARY_BY_TOTAL] = "total",
+                                         [SUMMARY_BY_CALLS] = "calls",
+                                         [SUMMARY_BY_SAMPLES] = "samples",
+                                         NULL};
+    static const char *const groupings[] = {[GROUP_BY_ROLE] = "role",
+                                            [GROUP_BY_THREAD] = "thread",
+                                            [GROUP_BY_PROCESS] = "process",
+                                            [GROUP_ALL] = "all",
+                                            NULL};
+    unsigned order = SUMMARY_BY_SAMPLES;
+    unsigned grouping = GROUP_BY_ROLE;
+    if (!parse_choice("--sort", flags->sort, orders, &order, error) ||
+        !parse_choice("--by", flags->by, groupings, &grouping, error)) {
+        return false;
+    }
+    flags->analysis.summary.order = order;
+    flags->analysis.grouping = grouping;
+    return true;
+}
+
+static bool parse_numbers(AnalyzeFlags *flags, GError **error)
+{
+    uint64_t top = DEFAULT_TOP;
+    if (flags->top != NULL && !units_parse_count(flags->top, &top, error)) {
+        return error_prefix(error, "--top: ");
+    }
+    flags->analysis.top = top;
+    if (flags->transactions == NULL) {
+        return true;
+    }
+    if (!units_parse_number(flags->transactions, &flags->analysis.transactions, error)) {
+        return error_prefix(error, "--transactions: ");
+    }
+    return flags->analysis.transactions > 0 ||
+           error_set(error, ERROR_INPUT, "--transactions must be above 0");
+}
+
+bool analyze_flags_check(AnalyzeFlags *flags, GError **error)
+{
+    if (flags->json && g_strcmp0(flags->output, "-") == 0) {
+        return error_set(error, ERROR_INPUT, "--json and --output - cannot share stdout");
+    }
+    return parse_choices(flags, error) && parse_numbers(flags, error);
+}
+
+/* On a terminal, a view that was asked for stands alone. A document has the overview too. */
+static void write_views(const AnalyzeFlags *flags, Analysis analysis, const AnalysisViews *views,
+                        AnalysisStyle style, GString *out)
+{
+    analysis.style = style;
+    analysis.width = terminal_width(stdout);
+    bool has_view = views->graph || views->base.profile != NULL || views->neighbors != NULL;
+    if (!has_view || style == ANALYSIS_MARKDOWN) {
+        for (size_t i = 0; i < flags->findings_count; i++) {
+            analysis_write_findings(&analysis, &flags->findings[i], out);
+        }
+        analysis_write(&analysis, out);
+    }
+    if (views->base.profile != NULL) {
+        analysis_write_diff(&analysis, views->base, out);
+    }
+    if (views->neighbors != NULL) {
+        analysis_write_neighbors(&analysis, views->neighbors, out);
+    }
+    if (views->graph) {
+        analysis_write_graph(&analysis, out);
+    }
+}
+
+static bool report(const AnalyzeFlags *flags, const Analysis *analysis, const AnalysisViews *views,
+                   const char *title, GError **error)
+{
+    if (flags->output != NULL) {
+        g_autoptr(GString) markdown = g_string_new("# Profile of ");
+        markdown_append_text(markdown, title);
+        write_views(flags, *analysis, views, ANALYSIS_MARKDOWN, g_string_append_c(markdown, '\n'));
+        if (!files_write_output(flags->output, markdown, error)) {
+            return false;
+        }
+    }
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (flags->json) {
+        analysis_write_json(analysis, views, out);
+    } else if (g_strcmp0(flags->output, "-") != 0) {
+        write_views(flags, *analysis, views, ANALYSIS_TEXT, out);
+    }
+    fputs(out->str, stdout);
+    if (flags->output != NULL && !g_str_equal(flags->output, "-")) {
+        log_info("Wrote %s", flags->output);
+    }
+    return true;
+}
+
+bool analyze_flags_report(const AnalyzeFlags *flags, const ProfileInput *input, GError **error)
+{
+    if (input->base != NULL && input->base->unit != input->profile->unit) {
+        return error_set(error, ERROR_INPUT, "%s is in %s and %s in %s, so they cannot be compared",
+                         input->base_path, profile_unit_name(input->base->unit), input->title,
+                         profile_unit_name(input->profile->unit));
+    }
+    g_autoptr(Neighbors) neighbors = NULL;
+    if (flags->function != NULL &&
+        !(neighbors = neighbors_new(input->profile, input->threads, flags->function, error))) {
+        return false;
+    }
+    Analysis analysis = flags->analysis;
+    analysis.profile = input->profile;
+    analysis.threads = input->threads;
+    analysis.summary.categories = input->categories;
+    analysis.summary.samples = flags->samples;
+    const AnalysisViews views = {
+        flags->graph, {input->base, input->base_threads}, neighbors, flags->extra};
+    return report(flags, &analysis, &views, input->title, error);
+}

@@ -1,0 +1,51 @@
+/* The options of every command that prints a profile's analysis, and the report that they ask for.
+ *
+ *     g_auto(ProfileInput) input = {0};
+ *     g_auto(AnalyzeFlags) flags = {0};
+ *     const GOptionEntry options[] = {ANALYZE_FLAGS(&flags), OPTION_JSON(&flags.json), {0}};
+ *     command_parse(...); analyze_flags_check(&flags, error);
+ *     then profile_input_load or profile_input_adopt, and analyze_flags_report. */
+#pragma once
+
+#include "cli/options/profile_input.h"
+#include "report/analysis.h"
+
+typedef struct {
+    /* As typed. */
+    char *top, *sort, *by, *transactions, *function, *output;
+    gboolean graph, json;
+
+    /* A command may set these, which are borrowed: a sampled profile to show beside a trace, and an
+     * object whose members are added to the JSON document. */
+    const Profile *samples;
+    const json_t *extra;
+
+    /* And these, which come before the overview. */
+    const AnalysisFindings *findings;
+    size_t findings_count;
+
+    Analysis analysis; /* set by analyze_flags_check */
+} AnalyzeFlags;
+
+/* clang-format off */
+#define ANALYZE_FLAGS(flags) \
+    OPTION_TEXT("top", &(flags)->top, "Functions in each list; 0 for all (20)", "N"), \
+    OPTION_TEXT("sort", &(flags)->sort, "By self, total, calls or samples (self)", "KEY"), \
+    OPTION_TEXT("by", &(flags)->by, "One list for each role, thread or process, or all (role)", \
+                "GROUP"), \
+    OPTION_FLAG("graph", &(flags)->graph, "Show the call graph and its critical path"), \
+    OPTION_TEXT("function", &(flags)->function, "Show this function's callers and callees", \
+                "NAME"), \
+    OPTION_TEXT("transactions", &(flags)->transactions, \
+                "Transactions in the run, to show the cost of each", "N"), \
+    OPTION_TEXT("output", &(flags)->output, "Also write the report as Markdown", "F.md")
+/* clang-format on */
+
+void analyze_flags_clear(AnalyzeFlags *flags);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AnalyzeFlags, analyze_flags_clear)
+
+/* Reads the values. Call it before any long work, so that a typo costs no time. */
+bool analyze_flags_check(AnalyzeFlags *flags, GError **error);
+
+/* Prints the report on stdout, and writes the Markdown if that was asked for. */
+bool analyze_flags_report(const AnalyzeFlags *flags, const ProfileInput *input, GError **error);

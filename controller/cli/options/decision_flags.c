@@ -1,0 +1,67 @@
+#include "cli/options/decision_flags.h"
+
+#include "base/log.h"
+#include "base/units.h"
+
+#define MOST_PAIRS 20000U
+
+void decision_flags_clear(DecisionFlags *flags)
+{
+    g_free(flags->rule);
+    g_free(flags->min_gain);
+    g_free(flags->false_accept);
+    g_free(flags->min_pairs);
+    g_free(flags->max_pairs);
+}
+
+bool decision_flags_read_pairs(const char *option, const char *text, unsigned *pairs,
+                               GError **error)
+{
+    uint64_t count = *pairs;
+    if (text != NULL &&
+        (!units_parse_count(text, &count, NULL) || count < 1 || count > MOST_PAIRS)) {
+        return error_set(error, ERROR_INPUT, "%s takes a whole number from 1 to %u, not '%s'",
+                         option, MOST_PAIRS, text);
+    }
+    *pairs = (unsigned)count;
+    return true;
+}
+
+static bool read_percent(const char *option, const char *text, double *fraction, GError **error)
+{
+    return text == NULL || units_parse_percent(text, fraction, error) ||
+           error_prefix(error, "%s: ", option);
+}
+
+static bool read_rule(const char *text, Rule *rule, GError **error)
+{
+    if (g_strcmp0(text, "median3") == 0) {
+        *rule = RULE_MEDIAN3;
+        log_warning("%s", median3_warning);
+    } else if (text != NULL && !g_str_equal(text, "paired")) {
+        return error_set(error, ERROR_INPUT, "--rule takes paired or median3, not '%s'", text);
+    }
+    return true;
+}
+
+bool decision_flags_read(const DecisionFlags *flags, Decision *decision, GError **error)
+{
+    if (!read_percent("--min-gain", flags->min_gain, &decision->min_gain, error) ||
+        !read_percent("--false-accept", flags->false_accept, &decision->false_accept, error) ||
+        !decision_flags_read_pairs("--min-pairs", flags->min_pairs, &decision->min_pairs, error) ||
+        !decision_flags_read_pairs("--max-pairs", flags->max_pairs, &decision->max_pairs, error) ||
+        !read_rule(flags->rule, &decision->rule, error)) {
+        return false;
+    }
+    if (decision->false_accept < 1e-12 || decision->false_accept >= 0.5) {
+        return error_set(error, ERROR_INPUT,
+                         "--false-accept must be above 0 and below 50%%, not '%s'",
+                         flags->false_accept);
+    }
+    if (decision->min_pairs > decision->max_pairs && flags->max_pairs != NULL) {
+        return error_set(error, ERROR_INPUT, "--min-pairs %u is more than --max-pairs %u",
+                         decision->min_pairs, decision->max_pairs);
+    }
+    decision->max_pairs = MAX(decision->max_pairs, decision->min_pairs);
+    return true;
+}

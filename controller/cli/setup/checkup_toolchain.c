@@ -1,0 +1,276 @@
+#include "cli/setup/checkup.h"
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "project/tools.h"
+#include "run/elf_file.h"
+#include "run/hooks.h"
+#include "run/perf.h"
+#include "run/uftrace.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define PROBE_TIMEOUT_NS (120 * NS_PER_SECOND)
+
+#define WRITE_C_PROBE                                                                              \
+    "echo 'int puts(const char *); int main(void) { return puts(\"\") < 0; }' > probe.c && "
+
+enum {
+    STARTUP_FUNCTIONS = 3, /* that the linker adds to a program, whatever its flags */
+    MOSTLY_PCT = 90,
+};
+
+static const char *tool_named_by(const char *variable, const char *fallback)
+{
+    const char *name = g_getenv(variable);
+    return name != NULL && *name != '\0' ? name : fallback;
+}
+
+static bool is_installed(const char *program)
+{
+    g_autofree char *name =
+        g_strndup(program, g_path_is_absolute(program) ? strlen(program) : strcspn(program, " "));
+    g_autofree char *path = g_find_program_in_path(name);
+    return path != NULL;
+}
+
+static const char *in_scratch(const Checkup *checkup, const char *name)
+{
+    return arena_printf(checkup->arena, "%s/%s", checkup->scratch, name);
+}
+
+/* Runs a shell line in the scratch folder. */
+static bool probe(const Checkup *checkup, const char *what, const char *line, GError **error)
+{
+    const Job job = {.line = line, .folder = checkup->scratch, .timeout_ns = PROBE_TIMEOUT_NS};
+    g_auto(JobResult) result = {0};
+    return runner_run(checkup->runner, &job, &result, error) &&
+           (job_succeeded(&result) ||
+            error_set(error, ERROR_FAILED, "%s %s%s%s", what, result.ending,
+                      *result.tail != '\0' ? ":\n" : "", result.tail));
+}
+
+/* Notes why a check is left out, if it is. */
+static bool can_check(Checkup *checkup, const char *check, const char *program)
+{
+    if (checkup->scratch == NULL) {
+        checkup_add(checkup, check, FINDING_NOTE, NULL, "not checked, for lack of a usable home");
+        return false;
+    }
+    if (!is_installed(program)) {
+        checkup_add(checkup, check, FINDING_NOTE, NULL, "not checked, since there is no %s",
+                    program);
+        return false;
+    }
+    return true;
+}
+
+void checkup_tools(Checkup *checkup)
+{
+    g_autoptr(GArray) tools = tools_survey(checkup->file);
+    for (unsigned i = 0; i < tools->len; i++) {
+        const Tool *tool = &g_array_index(tools, Tool, i);
+        const char *name = arena_text(checkup->arena, tool->name);
+        if (tool->path != NULL) {
+            checkup_add(checkup, name, FINDING_OK, NULL, "%s", tool->path);
+        } else {
+            checkup_add(checkup, name, tool->required ? FINDING_FAILED : FINDING_WARNING,
+                        arena_keep(checkup->arena, tool_fix(tool), g_free), "is missing; it %s",
+                        tool->purpose);
+        }
+    }
+}
+
+/* Records a program in the scratch folder, as a trace task would. */
+static bool record_probe(const Checkup *checkup, const char *name, GError **error)
+{
+    g_autoptr(GHashTable) unhooked = g_hash_table_new(g_str_hash, g_str_equal);
+    const UftraceSetup setup = {.tool = tool_named_by("UFTRACE", "uftrace"),
+                                .binary = in_scratch(checkup, name),
+                                .libraries = (char *const[]){NULL},
+                                .folder = in_scratch(checkup, "recordings"),
+                                .unhooked = unhooked};
+    return uftrace_prepare(&setup, in_scratch(checkup, "record"), unhooked, error) &&
+           probe(checkup, "uftrace", "./record", error) &&
+           (uftrace_recorded_bytes(setup.folder) > 0 ||
+            error_set(error, ERROR_FAILED, "uftrace recorded no calls"));
+}
+
+typedef struct {
+    const char *check;
+    const char *compiler;
+    const char *build; /* a shell line that makes "traced" */
+    const char *fix;   /* if that fails */
+} Toolchain;
+
+static void check_tracing(Checkup *checkup, const Toolchain *toolchain)
+{
+    if (!can_check(checkup, toolchain->check, toolchain->compiler) ||
+        !can_check(checkup, toolchain->check, tool_named_by("UFTRACE", "uftrace"))) {
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    if (!probe(checkup, toolchain->compiler, toolchain->build, &error)) {
+        checkup_add(checkup, toolchain->check, FINDING_WARNING, toolchain->fix, "%s",
+                    error->message);
+    } else if (!hooks_are_called(in_scratch(checkup, "traced"))) {
+        checkup_add(checkup, toolchain->check, FINDING_WARNING, toolchain->fix,
+                    "%s added no hooks for uftrace", toolchain->compiler);
+    } else if (!record_probe(checkup, "traced", &error)) {
+        checkup_add(checkup, toolchain->check, FINDING_WARNING,
+                    "reinstall uftrace, and check that /dev/shm is writable; until then, sessions "
+                    "have no profile",
+                    "%s", error->message);
+    } else {
+        checkup_add(checkup, toolchain->check, FINDING_OK, NULL,
+                    "%s instruments a program, and uftrace records it", toolchain->compiler);
+    }
+}
+
+void checkup_tracing_c(Checkup *checkup)
+{
+    check_tracing(checkup,
+                  &(Toolchain){
+                      "C tracing",
+                      tool_named_by("CC", "cc"),
+                      WRITE_C_PROBE "${CC:-cc} -O2 -g -pg probe.c -o traced",
+                      arena_keep(checkup->arena, tools_install_command("build-essential"), g_free),
+                  });
+}
+
+void checkup_tracing_rust(Checkup *checkup)
+{
+    check_tracing(checkup,
+                  &(Toolchain){
+                      "Rust tracing",
+                      "rustc",
+                      "echo 'fn main() {}' > probe.rs && "
+                      "RUSTC_BOOTSTRAP=1 rustc -Zinstrument-mcount probe.rs -o traced",
+                      "for Rust projects, `rustup default stable`, or install Debian's cargo-web",
+                  });
+}
+
+static const char *sampling_fix(void)
+{
+    g_autofree char *level = files_read_text("/proc/sys/kernel/perf_event_paranoid", 100, NULL);
+    if (level != NULL && g_ascii_strtoll(level, NULL, 10) > 2) {
+        return "sudo sysctl kernel.perf_event_paranoid=2";
+    }
+    return "in a container, allow perf_event_open (docker run --cap-add PERFMON); elsewhere, "
+           "install "
+           "the perf of the running kernel";
+}
+
+/* Samples a busy shell, as a trace task samples the measurement build. */
+static bool sample_probe(const Checkup *checkup, const char *perf, const char *samples,
+                         GError **error)
+{
+    const PerfSetup setup = {perf, "/bin/sh", in_scratch(checkup, "samples"), 0};
+    g_autofree char *convert = perf_script_line(&setup, samples);
+    struct stat status;
+    return perf_prepare(&setup, in_scratch(checkup, "sample"), error) &&
+           probe(checkup, "perf record",
+                 "./sample -c 'i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done'", error) &&
+           probe(checkup, "perf script", convert, error) &&
+           ((stat(samples, &status) == 0 && status.st_size > 0) ||
+            error_set(error, ERROR_FAILED, "perf took no samples"));
+}
+
+void checkup_sampling(Checkup *checkup)
+{
+    static const char check[] = "perf permissions";
+    const char *perf = tool_named_by("PERF", "perf");
+    if (!can_check(checkup, check, perf)) {
+        return;
+    }
+    const char *samples = in_scratch(checkup, "samples.txt");
+    g_autoptr(GError) error = NULL;
+    if (!sample_probe(checkup, perf, samples, &error)) {
+        checkup_add(checkup, check, FINDING_WARNING, sampling_fix(),
+                    "traces cannot be checked against samples: %s", error->message);
+    } else if (perf_sampled_kernel(samples)) {
+        checkup_add(checkup, check, FINDING_OK, NULL,
+                    "samples programs and their time in the kernel");
+    } else {
+        checkup_add(checkup, check, FINDING_OK,
+                    "to see time in the kernel too, sudo sysctl kernel.perf_event_paranoid=1",
+                    "samples programs");
+    }
+}
+
+/* The project's program if it has been built, or else NULL. */
+static const char *built_program(const Checkup *checkup)
+{
+    if (checkup->file == NULL) {
+        return NULL;
+    }
+    g_autofree char *folder = g_path_get_dirname(checkup->file->path);
+    const char *path =
+        arena_printf(checkup->arena, "%s/%s", folder, checkup->file->config->build->binary);
+    g_autoptr(ElfFile) file = elf_file_open(path);
+    return file != NULL ? path : NULL;
+}
+
+/* Counts the functions in a file's unwind tables, and those whose frame hangs on a register. */
+static bool count_frames(const char *path, int *functions, int *framed, GError **error)
+{
+    static const char line[] =
+        "readelf --debug-dump=frames,no-follow-links -- \"$1\" | awk '/ FDE / { n++; new = 1 } "
+        "new && /def_cfa_register/ { framed++; new = 0 } "
+        "END { print n + 0, framed + 0 }'";
+    g_autofree char *counts =
+        process_text(&(Process){.argv = ARGV("sh", "-c", line, "sh", path)}, error);
+    char *second = NULL;
+    *functions = counts != NULL ? (int)g_ascii_strtoll(counts, &second, 10) : 0;
+    *framed = counts != NULL ? (int)g_ascii_strtoll(second, NULL, 10) : 0;
+    return counts != NULL;
+}
+
+static void judge_frames(Checkup *checkup, const char *check, const char *subject, int functions,
+                         int framed)
+{
+    if (functions <= 0) {
+        checkup_add(checkup, check, FINDING_WARNING,
+                    "build without -fno-asynchronous-unwind-tables",
+                    "%s has no unwind tables, so sampled stacks will be cut short", subject);
+    } else if (100 * (int64_t)framed >= MOSTLY_PCT * (int64_t)functions) {
+        checkup_add(checkup, check, FINDING_OK, NULL, "%s keeps them", subject);
+    } else {
+        checkup_add(
+            checkup, check, FINDING_NOTE,
+            "for your own `perf record -g`, build with -fno-omit-frame-pointer (Rust: "
+            "-Cforce-frame-pointers=yes)",
+            "%s keeps them in %d%% of its functions; sessions use its unwind tables instead",
+            subject, (int)(100 * (int64_t)framed / functions));
+    }
+}
+
+void checkup_frame_pointers(Checkup *checkup)
+{
+    static const char check[] = "frame pointers";
+#ifndef __x86_64__
+    checkup_add(checkup, check, FINDING_NOTE, NULL, "checked only on x86-64");
+    return;
+#endif
+    const char *program = built_program(checkup);
+    if (!can_check(checkup, check, "readelf") ||
+        (program == NULL && !can_check(checkup, check, tool_named_by("CC", "cc")))) {
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    int functions = 0;
+    int framed = 0;
+    if ((program == NULL && !probe(checkup, "the compiler",
+                                   WRITE_C_PROBE "${CC:-cc} -O2 $CFLAGS -c probe.c", &error)) ||
+        !count_frames(program != NULL ? program : in_scratch(checkup, "probe.o"), &functions,
+                      &framed, &error)) {
+        checkup_add(checkup, check, FINDING_NOTE, NULL, "not checked: %s", error->message);
+    } else if (program != NULL) {
+        judge_frames(checkup, check, checkup->file->config->build->binary,
+                     functions - STARTUP_FUNCTIONS, framed);
+    } else {
+        judge_frames(checkup, check, "a build with -O2", functions, framed);
+    }
+}

@@ -1,0 +1,257 @@
+#include "cli/setup/project_copy.h"
+
+#include "base/log.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "project/checkout.h"
+#include "project/products.h"
+#include "run/plain_text.h"
+#include "run/service.h"
+#include "run/user_command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SERVICE_TIMEOUT_NS (60 * NS_PER_SECOND)
+
+enum {
+    KEPT_OUTPUT_BYTES = 4 << 20,
+};
+
+typedef struct {
+    GString *text[STREAM_COUNT];
+    PlainState plain[STREAM_COUNT];
+} Capture;
+
+static bool run_tool(const char *const *argv, const char *folder, GError **error)
+{
+    g_autoptr(GBytes) output = process_output(&(Process){.argv = argv, .folder = folder}, error);
+    return output != NULL;
+}
+
+static bool export_source(ProjectCopy *copy, GError **error)
+{
+    g_autofree char *here = realpath(".", NULL);
+    g_autofree char *top = checkout_top();
+    g_autofree char *commit = top != NULL ? checkout_resolve(top, "HEAD", NULL) : NULL;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    if (commit != NULL && here != NULL && g_str_has_prefix(here, top)) {
+        copy->below = arena_text(copy->arena, here + strlen(top) + (here[strlen(top)] == '/'));
+        if (!files_make_folder(copy->source, 0755, error) ||
+            !checkout_export_files(top, commit, copy->source, warnings, error)) {
+            return false;
+        }
+        for (guint i = 0; i < warnings->len; i++) {
+            log_warning("%s", (const char *)warnings->pdata[i]);
+        }
+        return true;
+    }
+    log_warning("nothing here is committed to git, which a session needs; run `git init`, and "
+                "commit the source");
+    copy->below = "";
+    return run_tool(ARGV("cp", "-a", "--reflink=auto", ".", copy->source), NULL, error);
+}
+
+bool project_copy_make(ProjectCopy *copy, const Sandbox *sandbox, Arena *arena, GError **error)
+{
+    *copy = (ProjectCopy){.sandbox = sandbox,
+                          .arena = arena,
+                          .source = arena_printf(arena, "%s/source", sandbox->folder),
+                          .stage = arena_printf(arena, "%s/tree", sandbox->folder),
+                          .built = arena_printf(arena, "%s/built", sandbox->folder)};
+    /* With one time for all files, make regenerates none, and what a command writes stands out. */
+    const char *past =
+        arena_printf(arena, "@%" G_GINT64_FORMAT, g_get_real_time() / G_USEC_PER_SEC - 2);
+    return export_source(copy, error) &&
+           run_tool(ARGV("find", ".", "-exec", "touch", "-h", "-d", past, "{}", "+"), copy->source,
+                    error);
+}
+
+char *project_copy_from_top(const ProjectCopy *copy, const char *path)
+{
+    g_autofree char *base = g_strconcat("/", copy->below, NULL);
+    g_autofree char *absolute = g_canonicalize_filename(path, base);
+    return arena_text(copy->arena, absolute + 1);
+}
+
+char *project_copy_from_here(const ProjectCopy *copy, const char *path)
+{
+    g_autoptr(GString) spelled = g_string_new(NULL);
+    g_auto(GStrv) steps = g_strsplit(copy->below, "/", -1);
+    for (char **step = steps; *step != NULL; step++) {
+        if (spelled->len == 0 && g_str_has_prefix(path, *step) && path[strlen(*step)] == '/') {
+            path += strlen(*step) + 1;
+        } else {
+            g_string_append(spelled, "../");
+        }
+    }
+    return arena_printf(copy->arena, "%s%s", spelled->str, path);
+}
+
+static bool stage_source(const ProjectCopy *copy, GError **error)
+{
+    return files_remove(copy->stage, error) &&
+           run_tool(ARGV("cp", "-a", "--reflink=auto", copy->source, copy->stage), NULL, error);
+}
+
+static bool move(const char *from, const char *to, GError **error)
+{
+    return files_remove(to, error) &&
+           (rename(from, to) == 0 || error_set_errno(error, "cannot move %s", from));
+}
+
+static Job staged_job(const ProjectCopy *copy, const char *line, uint64_t timeout_ns, GStrv env)
+{
+    env = command_environment_confine(env, copy->sandbox->folder);
+    return (Job){.line = line,
+                 .folder = arena_printf(copy->arena, "%s/%s", copy->stage, copy->below),
+                 .env = arena_keep(copy->arena, env, (GDestroyNotify)g_strfreev),
+                 .timeout_ns = timeout_ns};
+}
+
+bool project_copy_build(const ProjectCopy *copy, const char *line, JobResult *result,
+                        GError **error)
+{
+    return stage_source(copy, error) &&
+           sandbox_run(copy->sandbox, staged_job(copy, line, 0, g_get_environ()), result, error) &&
+           move(copy->stage, copy->built, error);
+}
+
+bool project_copy_verify(const ProjectCopy *copy, const char *line, uint64_t timeout_ns,
+                         JobResult *result, GError **error)
+{
+    const Job job = staged_job(copy, line, timeout_ns, g_get_environ());
+    return move(copy->built, copy->stage, error) &&
+           sandbox_run(copy->sandbox, job, result, error) && move(copy->stage, copy->built, error);
+}
+
+/* Brings a file of the build onto the stage, and returns its path there. */
+static const char *stage_product(const ProjectCopy *copy, const char *name, GError **error)
+{
+    const char *path = project_copy_from_top(copy, name);
+    return run_tool(ARGV("cp", "-L", "--remove-destination", "--parents", "--", path, copy->stage),
+                    copy->built, error)
+               ? arena_printf(copy->arena, "%s/%s", copy->stage, path)
+               : NULL;
+}
+
+static GStrv stage_libraries(const ProjectCopy *copy, const GPtrArray *outputs, GError **error)
+{
+    g_auto(GStrv) env = g_get_environ();
+    for (guint i = 0; i < outputs->len; i++) {
+        const char *path = stage_product(copy, outputs->pdata[i], error);
+        if (path == NULL) {
+            return NULL;
+        }
+        g_autofree char *folder = g_path_get_dirname(path);
+        g_autofree char *list =
+            g_strjoin(":", folder, g_environ_getenv(env, "LD_LIBRARY_PATH"), NULL);
+        env = g_environ_setenv(env, "LD_LIBRARY_PATH", list, true);
+    }
+    return g_steal_pointer(&env);
+}
+
+static Capture *capture_new(Arena *arena)
+{
+    Capture *capture = arena_array(arena, Capture, 1);
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        capture->text[stream] = g_string_new(NULL);
+    }
+    return capture;
+}
+
+static void capture_read(void *context, Stream stream, const char *data, size_t length)
+{
+    Capture *capture = context;
+    if (capture->text[stream]->len < KEPT_OUTPUT_BYTES) {
+        plain_text_append(capture->text[stream], &capture->plain[stream], data, length);
+    }
+}
+
+/* Appends it as text without NULs, and frees its buffers. */
+static void capture_finish(Capture *capture, GString *output)
+{
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        g_autoptr(GString) text = capture->text[stream];
+        size_t length = text->len;
+        if (length >= KEPT_OUTPUT_BYTES) {
+            const char *last = memrchr(text->str, '\n', KEPT_OUTPUT_BYTES);
+            length = last != NULL ? (size_t)(last - text->str) : KEPT_OUTPUT_BYTES;
+        }
+        for (size_t i = 0; i < length; i++) {
+            g_string_append_c(output, text->str[i] != '\0' ? text->str[i] : '\xff');
+        }
+        g_string_append_c(output, '\n');
+    }
+}
+
+static GHashTable *hash_new_files(const ProjectCopy *copy, const GPtrArray *before)
+{
+    GHashTable *hashes = arena_keep(copy->arena, g_hash_table_new(g_str_hash, g_str_equal),
+                                    (GDestroyNotify)g_hash_table_unref);
+    const GPtrArray *after = products_list(copy->arena, copy->stage, copy->source);
+    for (guint i = 0; i < after->len; i++) {
+        const char *path = arena_printf(copy->arena, "%s/%s", copy->stage, (char *)after->pdata[i]);
+        const bool is_new = !g_ptr_array_find_with_equal_func((GPtrArray *)before, after->pdata[i],
+                                                              g_str_equal, NULL);
+        g_autoptr(GMappedFile) file = is_new && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                                          ? g_mapped_file_new(path, false, NULL)
+                                          : NULL;
+        if (file != NULL && g_mapped_file_get_length(file) > 0) {
+            g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
+            g_hash_table_insert(hashes, project_copy_from_here(copy, after->pdata[i]),
+                                arena_keep(copy->arena,
+                                           g_compute_checksum_for_bytes(G_CHECKSUM_SHA1, content),
+                                           g_free));
+        }
+    }
+    return hashes;
+}
+
+static bool run_captured(const ProjectCopy *copy, const Draft *draft, const char *binary, Job job,
+                         SampleRun *run, GError **error)
+{
+    Port port = {0};
+    g_autofree char *command = draft->service ? command_line_fill(draft->service, binary) : NULL;
+    const Service service = {.command = command,
+                             .env = job.env,
+                             .binary = binary,
+                             .port = &port,
+                             .ready = draft->ready,
+                             .timeout_ns = SERVICE_TIMEOUT_NS,
+                             .read_output = capture_read,
+                             .context = capture_new(copy->arena)};
+    job.service = command != NULL ? &service : NULL;
+    job.read_output = capture_read;
+    job.context = capture_new(copy->arena);
+    const bool ran = (command == NULL || port_renew(&port, error)) &&
+                     sandbox_run(copy->sandbox, job, &run->result, error);
+    port_clear(&port);
+    GString *output = g_string_new(NULL);
+    capture_finish(job.context, output);
+    capture_finish(service.context, output);
+    run->output = arena_keep(copy->arena, g_string_free(output, false), g_free);
+    return ran;
+}
+
+SampleRun *project_copy_run(const ProjectCopy *copy, const Draft *draft, uint64_t timeout_ns,
+                            GError **error)
+{
+    const char *binary =
+        stage_source(copy, error) ? stage_product(copy, draft->binary, error) : NULL;
+    GStrv env = binary != NULL ? stage_libraries(copy, draft->outputs, error) : NULL;
+    if (env == NULL) {
+        return NULL;
+    }
+    SampleRun *run = arena_array(copy->arena, SampleRun, 1);
+    const GPtrArray *before = products_list(copy->arena, copy->stage, copy->source);
+    g_autofree char *line = command_line_fill(draft->run, binary);
+    if (!run_captured(copy, draft, binary, staged_job(copy, line, timeout_ns, env), run, error)) {
+        return NULL;
+    }
+    arena_keep(copy->arena, run->result.ending, g_free);
+    arena_keep(copy->arena, run->result.tail, g_free);
+    run->files = hash_new_files(copy, before);
+    return run;
+}

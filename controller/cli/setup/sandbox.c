@@ -1,0 +1,72 @@
+#include "cli/setup/sandbox.h"
+
+#include "base/interruption.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "local/home.h"
+#include "run/host_lock.h"
+#include "run/service.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_ANSWER = 4096, /* a terminal's longest line */
+};
+
+Sandbox *sandbox_open(GError **error)
+{
+    g_autofree char *parent = home_path(HOME_SCRATCH);
+    Scratch *folder = home_prepare(error) ? scratch_new(parent, error) : NULL;
+    if (folder == NULL) {
+        return NULL;
+    }
+    Sandbox *sandbox = g_new(Sandbox, 1);
+    *sandbox = (Sandbox){folder, interruption_catch(), runner_new()};
+    return sandbox;
+}
+
+void sandbox_close(Sandbox *sandbox)
+{
+    runner_free(sandbox->runner);
+    scratch_free(sandbox->folder);
+    fd_close(&sandbox->interruption);
+    g_free(sandbox);
+}
+
+bool sandbox_run(const Sandbox *sandbox, Job job, JobResult *result, GError **error)
+{
+    g_autoptr(HostLock) lock = host_lock_try(HOST_LOCK_SHARED, NULL);
+    if (lock == NULL) {
+        log_info("Waiting for a measurement on this host to end.");
+        lock = host_lock_take(HOST_LOCK_SHARED, sandbox->interruption, error);
+    }
+    job.cancel_fd = sandbox->interruption;
+    return lock != NULL && service_run(sandbox->runner, &job, result, error);
+}
+
+bool sandbox_can_ask(void)
+{
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
+char *sandbox_ask(const Sandbox *sandbox, const char *question, const char *fallback,
+                  GError **error)
+{
+    g_autofree char *shown = text_one_line(fallback ?: "");
+    while (true) {
+        fprintf(stderr, "%s%s%s%s ", question, *shown ? " [" : "", shown, *shown ? "]" : "");
+        struct pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {sandbox->interruption, POLLIN, 0}};
+        char answer[LONGEST_ANSWER + 1] = {0};
+        if (TEMP_FAILURE_RETRY(poll(events, G_N_ELEMENTS(events), -1)) < 0 ||
+            events[1].revents != 0 || read(STDIN_FILENO, answer, LONGEST_ANSWER) <= 0) {
+            fputc('\n', stderr);
+            error_set(error, ERROR_CANCELED, "canceled");
+            return NULL;
+        }
+        if (*g_strstrip(answer) != '\0' || fallback != NULL) {
+            return g_strdup(*answer != '\0' ? answer : fallback);
+        }
+    }
+}

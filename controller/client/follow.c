@@ -1,0 +1,301 @@
+#include "client/follow.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "client/intake.h"
+#include "client/proposer.h"
+#include "project/checkout.h"
+#include "report/session.h"
+#include "run/host_lock.h"
+#include "wire/message.h"
+
+#include <poll.h>
+#include <signal.h>
+
+enum {
+    POLL_EVERY_MS = 100,
+    POLLS_PER_SCAN = 5,
+};
+
+typedef struct {
+    const SessionCommand *command;
+    const Follow *follow;
+    Intake *intake;
+    Proposer *proposer;
+    Pb__PollSession poll;
+    Pb__Branch *branch; /* as last seen */
+    bool at_rest;
+    bool awaits_proposer;
+    bool has_news;
+    uint64_t began_ns;
+} Follower;
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal_number G_GNUC_UNUSED)
+{
+    interrupted = true;
+}
+
+/* A second Ctrl-C ends the client at once. */
+static void catch_interrupt(void)
+{
+    const struct sigaction action = {.sa_handler = note_interrupt,
+                                     .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+}
+
+static void follower_clear(Follower *follower)
+{
+    proposer_free(follower->proposer);
+    intake_free(follower->intake);
+    message_free(follower->branch);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Follower, follower_clear)
+
+char *follow_repository(const Pb__SessionFacts *facts)
+{
+    if (checkout_has_commit(facts->repository, facts->baseline_commit)) {
+        return g_strdup(facts->repository);
+    }
+    g_autofree char *top = checkout_top();
+    return top != NULL && checkout_has_commit(top, facts->baseline_commit) ? g_steal_pointer(&top)
+                                                                           : NULL;
+}
+
+static bool bring_branch_home(const Follower *follower, GError **error)
+{
+    const Pb__SessionFacts *facts = follower->command->facts;
+    g_autofree char *top = follow_repository(facts);
+    if (top == NULL) {
+        return error_set(error, ERROR_FAILED,
+                         "%s does not have the baseline commit; run this in a clone that has %.12s",
+                         facts->repository, facts->baseline_commit);
+    }
+    g_autofree char *name = g_strconcat("perfctl/", facts->session, NULL);
+    g_autofree char *tip = checkout_branch_tip(top, name);
+    if (g_strcmp0(tip, follower->branch->commit) == 0) {
+        return true;
+    }
+    g_autoptr(GBytes) pack = client_fetch(follower->command->client, follower->branch->pack, error);
+    return pack != NULL && checkout_update_branch(top, name, follower->branch->commit, pack, error);
+}
+
+static bool shows_events(const Follower *follower)
+{
+    return follower->follow->mode == FOLLOW_WATCH || follower->follow->mode == FOLLOW_RUN;
+}
+
+static void show_news(Follower *follower, const Pb__SessionNews *news)
+{
+    for (size_t i = 0; i < news->n_events; i++) {
+        const Pb__Event *event = news->events[i];
+        follower->poll.after_event = event->number;
+        if (shows_events(follower)) {
+            log_write(event->warning ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "%s", event->text);
+        }
+    }
+    if (shows_events(follower)) {
+        const unsigned seconds = (unsigned)((units_now_ns() - follower->began_ns) / NS_PER_SECOND);
+        const char *progress = proposer_progress(follower->proposer);
+        progress = progress != NULL ? progress : news->progress;
+        g_autofree char *line = g_strdup_printf("[%u:%02u] %s", seconds / 60, seconds % 60,
+                                                progress != NULL ? progress : "");
+        log_progress(line);
+    }
+}
+
+static bool poll_once(Follower *follower, GError **error)
+{
+    const Pb__ClientReply *reply = client_ask(
+        follower->command->client, REQUEST(POLL_SESSION, poll_session, &follower->poll), error);
+    if (reply == NULL) {
+        return false;
+    }
+    const Pb__SessionNews *news = reply->session_news;
+    follower->poll.has_generation = true;
+    follower->poll.generation = news->generation;
+    follower->has_news = news->has_at_rest;
+    follower->at_rest = news->has_at_rest ? news->at_rest : follower->at_rest;
+    follower->awaits_proposer =
+        news->has_at_rest ? news->awaits_proposer : follower->awaits_proposer;
+    show_news(follower, news);
+    if (news->branch != NULL && (follower->branch == NULL ||
+                                 !g_str_equal(follower->branch->commit, news->branch->commit))) {
+        message_free(follower->branch);
+        follower->branch = message_copy(&news->branch->base);
+        /* Trouble here is reported once, when this is done again at the end. */
+        bring_branch_home(follower, NULL);
+    }
+    return true;
+}
+
+static bool control(Follower *follower, Pb__ControlSession__Action action, const Pb__Goal *goal,
+                    GError **error)
+{
+    follower->at_rest = false;
+    return client_control(follower->command->client, follower->command->facts->session, action,
+                          goal, error);
+}
+
+static bool set_running(Follower *follower, GError **error)
+{
+    unsigned added = 0;
+    return intake_scan(follower->intake, INTAKE_ALL, &added, error) &&
+           control(follower, PB__CONTROL_SESSION__ACTION__RESUME, follower->follow->goal, error);
+}
+
+static bool awaited_is_judged(const Follower *follower)
+{
+    const unsigned number = follower->follow->until_hypothesis;
+    g_autoptr(json_t) hypothesis =
+        number != 0 && follower->has_news
+            ? session_command_show(follower->command, PB__SHOW__TOPIC__HYPOTHESIS, number, NULL)
+            : NULL;
+    return json_get_text(hypothesis, "reason") != NULL;
+}
+
+static bool await_rest(Follower *follower, GError **error)
+{
+    const FollowMode mode = follower->follow->mode;
+    for (unsigned polls = 1; poll_once(follower, error); polls++) {
+        if (follower->at_rest || mode == FOLLOW_GLANCE || awaited_is_judged(follower) ||
+            (interrupted && mode == FOLLOW_WATCH)) {
+            return true;
+        }
+        if (interrupted) {
+            interrupted = false;
+            log_info("Pausing. `perfctl resume %s` goes on from here.", follower->poll.session);
+            if (!control(follower, PB__CONTROL_SESSION__ACTION__PAUSE, NULL, error)) {
+                return false;
+            }
+        }
+        if (shows_events(follower) && !proposer_tend(follower->proposer, follower->awaits_proposer,
+                                                     follower->has_news, error)) {
+            return false;
+        }
+        unsigned added = 0;
+        if (shows_events(follower) && polls % POLLS_PER_SCAN == 0) {
+            /* Only a session that has just been canceled refuses, and the next poll says so. */
+            intake_scan(follower->intake, INTAKE_SETTLED, &added, NULL);
+        }
+        poll(NULL, 0, POLL_EVERY_MS);
+    }
+    return false;
+}
+
+SessionStatus follow_status(const json_t *session)
+{
+    return (SessionStatus)names_find(session_status_names, json_get_text(session, "status"));
+}
+
+/* A patch that arrived just as the session ran out of them still gets its turn. */
+static bool has_late_patches(const Follower *follower, const json_t *session)
+{
+    unsigned added = 0;
+    return follower->follow->mode == FOLLOW_RUN &&
+           follow_status(session) == SESSION_GAP_REMAINING &&
+           intake_scan(follower->intake, INTAKE_ALL, &added, NULL) && added > 0;
+}
+
+static json_t *follow_to_end(Follower *follower, GError **error)
+{
+    for (;;) {
+        if (follower->follow->mode != FOLLOW_DETACH && !await_rest(follower, error)) {
+            return NULL;
+        }
+        g_autoptr(json_t) session =
+            session_command_show(follower->command, PB__SHOW__TOPIC__SESSION, 0, error);
+        if (session == NULL || !has_late_patches(follower, session)) {
+            return g_steal_pointer(&session);
+        }
+        if (!control(follower, PB__CONTROL_SESSION__ACTION__RESUME, NULL, error)) {
+            return NULL;
+        }
+    }
+}
+
+json_t *follow_session(const SessionCommand *command, const Follow *follow, GError **error)
+{
+    if (follow->mode != FOLLOW_GLANCE && !host_lock_refuse_in_proposer(error)) {
+        return NULL;
+    }
+    g_auto(Follower) follower = {.command = command,
+                                 .follow = follow,
+                                 .intake = intake_new(command->client, command->facts),
+                                 .proposer = proposer_new(command->client, command->facts),
+                                 .poll = PB__POLL_SESSION__INIT,
+                                 .began_ns = units_now_ns()};
+    follower.poll.session = command->facts->session;
+    follower.poll.after_event = follow->mode == FOLLOW_WATCH ? 0 : command->facts->last_event;
+    if (shows_events(&follower)) {
+        catch_interrupt();
+    }
+    if ((follow->mode == FOLLOW_RUN || follow->mode == FOLLOW_DETACH) &&
+        !set_running(&follower, error)) {
+        return NULL;
+    }
+    json_t *session = follow_to_end(&follower, error);
+    log_progress(NULL);
+    g_autoptr(GError) problem = NULL;
+    if (session != NULL && follower.branch != NULL && !bring_branch_home(&follower, &problem)) {
+        log_warning("the branch perfctl/%s was not updated: %s", command->facts->session,
+                    problem->message);
+    }
+    return session;
+}
+
+bool follow_and_report(const SessionCommand *command, const Follow *follow, Invocation *invocation,
+                       GError **error)
+{
+    g_autoptr(json_t) session = follow_session(command, follow, error);
+    if (session == NULL) {
+        return false;
+    }
+    const SessionStatus status = follow_status(session);
+    const bool detached = follow->mode == FOLLOW_DETACH;
+    if (detached && !command->json) {
+        log_info("It runs in the background; `perfctl watch %s` follows it.",
+                 command->facts->session);
+        if (command->facts->config->proposer != NULL) {
+            log_info("The proposer runs only while that, or `perfctl resume`, does.");
+        }
+        puts(command->facts->session);
+    } else if (command->json || json_is_number(json_object_get(session, "baseline_tps"))) {
+        fputs(command->json ? "" : "\n", stdout);
+        output_document(session, command->json, session_write_summary);
+    }
+    if (!detached && status == SESSION_FAILED) {
+        return error_set(error, ERROR_FAILED,
+                         "%s\n`perfctl task list %s` and `perfctl task log ID` show more.",
+                         json_get_text(session, "detail"), command->facts->session);
+    }
+    if (!detached && status == SESSION_CANCELED) {
+        return error_set(error, ERROR_FAILED, "session %s was canceled", command->facts->session);
+    }
+    if (!detached && (status == SESSION_GAP_REMAINING || status == SESSION_PAUSED)) {
+        invocation->status = EXIT_GOAL_MISSED;
+    }
+    return true;
+}
+
+bool follow_command(Invocation *invocation, Pb__ControlSession__Action action, DocumentWriter write,
+                    GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    if (!session_command_parse(&command, invocation, error) ||
+        (action != 0 &&
+         !client_control(command.client, command.facts->session, action, NULL, error))) {
+        return false;
+    }
+    g_autoptr(json_t) session = follow_session(
+        &command, &(Follow){.mode = action != 0 ? FOLLOW_SETTLE : FOLLOW_GLANCE}, error);
+    if (session != NULL) {
+        const SessionStatus status = follow_status(session);
+        if (action != 0 && status != SESSION_PAUSED && status != SESSION_CANCELED) {
+            log_warning("session %s had already ended", command.facts->session);
+        }
+        output_document(session, command.json, write);
+    }
+    return session != NULL;
+}

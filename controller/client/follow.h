@@ -1,0 +1,37 @@
+/* Watching a session: its events on stderr, its patch folder, its proposer, and its branch brought
+ * home. */
+#pragma once
+
+#include "client/output.h"
+#include "loop/names.h"
+
+typedef enum {
+    FOLLOW_GLANCE, /* look once */
+    FOLLOW_SETTLE, /* wait, silently, until it is at rest */
+    FOLLOW_WATCH,  /* show it until it is at rest; Ctrl-C only stops watching */
+    FOLLOW_DETACH, /* offer the patch folder, set it running, and leave it */
+    FOLLOW_RUN,    /* set it running and show it; Ctrl-C pauses it */
+} FollowMode;
+
+typedef struct {
+    FollowMode mode;
+    const Pb__Goal *goal;      /* for the modes that set it running; may be NULL */
+    unsigned until_hypothesis; /* if set, leave as soon as this one has been judged */
+} Follow;
+
+/* Gives the session's document as it is at the end. */
+json_t *follow_session(const SessionCommand *command, const Follow *follow, GError **error);
+
+/* Where the session was started, or else the current repository if it is a clone of that; or NULL.
+ */
+char *follow_repository(const Pb__SessionFacts *facts);
+
+SessionStatus follow_status(const json_t *session);
+
+/* The end of start, resume and watch: follows, prints the summary, and sets the exit status. */
+bool follow_and_report(const SessionCommand *command, const Follow *follow, Invocation *invocation,
+                       GError **error);
+
+/* The whole of a command that acts on a session, if `action` is not 0, and then shows it. */
+bool follow_command(Invocation *invocation, Pb__ControlSession__Action action, DocumentWriter write,
+                    GError **error);

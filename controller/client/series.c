@@ -1,0 +1,101 @@
+#include "client/series.h"
+
+#include "client/comparing.h"
+#include "client/upload.h"
+#include "project/ancestry.h"
+#include "project/checkout.h"
+#include "wire/decision.h"
+
+void series_clear(Series *series)
+{
+    session_command_clear(&series->command);
+    g_clear_pointer(&series->file, config_file_free);
+}
+
+bool series_connect(Series *series, Pb__Series__Kind kind, const char *name, GError **error)
+{
+    pb__series__init(&series->identity);
+    series->identity.kind = kind;
+    series->identity.name = (char *)name;
+    series->command.client = client_open(error);
+    return series->command.client != NULL;
+}
+
+static json_t *show(const Series *series, const char *session, GError **error)
+{
+    Pb__ShowSeries request = PB__SHOW_SERIES__INIT;
+    request.series = (Pb__Series *)&series->identity;
+    request.project = series->file->config->name;
+    request.session = (char *)session;
+    return client_ask_json(series->command.client, REQUEST(SHOW_SERIES, show_series, &request),
+                           error);
+}
+
+/* Another project may have the same name. A shallow clone cannot tell, and goes by the name. */
+static bool is_ours(const Series *series, const json_t *found)
+{
+    const char *top = series->file->top;
+    return g_strcmp0(top, json_get_text(found, "repository")) == 0 ||
+           checkout_has_commit(top, json_get_text(found, "reference_commit")) ||
+           ancestry_is_shallow(top);
+}
+
+bool series_find(Series *series, SessionStatus *status, GError **error)
+{
+    g_autoptr(json_t) found = show(series, NULL, error);
+    for (size_t i = 0; i < json_array_size(found); i++) {
+        const json_t *row = json_array_get(found, i);
+        if (is_ours(series, row)) {
+            *status = (SessionStatus)names_find(session_status_names, json_get_text(row, "status"));
+            series->command.facts =
+                client_find_session(series->command.client, json_get_text(row, "session"), error);
+            return series->command.facts != NULL;
+        }
+    }
+    return found != NULL;
+}
+
+bool series_begin_at(Series *series, const char *reference, unsigned fewest_pairs, GError **error)
+{
+    Pb__Config *config = series->file->config;
+    Decision decision = decision_from_message(config->decision);
+    decision.rule = RULE_PAIRED;
+    decision.min_pairs = MIN(MAX(decision.min_pairs, fewest_pairs), decision.max_pairs);
+    comparing_adapt_config(config, &decision);
+    series->command.facts =
+        upload_series(series->command.client, series->file, reference, &series->identity, error);
+    return series->command.facts != NULL;
+}
+
+bool series_queue(const Series *series, const char *commit, Pb__AddCommit rule, GError **error)
+{
+    const ConfigFile *file = series->file;
+    const CommitFacts *facts = ancestry_facts(file->arena, file->top, commit, error);
+    rule.snapshot =
+        facts != NULL ? upload_snapshot(series->command.client, file, commit, error) : NULL;
+    if (rule.snapshot == NULL) {
+        return false;
+    }
+    rule.session = series->command.facts->session;
+    rule.subject = (char *)facts->subject;
+    rule.committed_at = facts->committed_at;
+    rule.has_depth = facts->depth > 0;
+    rule.depth = facts->depth;
+    return client_ask(series->command.client, REQUEST(ADD_COMMIT, add_commit, &rule), error) !=
+           NULL;
+}
+
+json_t *series_document(const Series *series, GError **error)
+{
+    return show(series, series->command.facts->session, error);
+}
+
+const json_t *series_row_of(const json_t *rows, const char *commit)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (g_str_equal(json_get_text(json_array_get(rows, i), "commit"), commit)) {
+            return json_array_get(rows, i);
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,37 @@
+/* A client's hold on a series: a session that measures commits against one reference build. */
+#pragma once
+
+#include "client/output.h"
+#include "loop/names.h"
+#include "project/config.h"
+
+#define OPTION_CONFIG(text)                                                                        \
+    OPTION_TEXT("config", text, "The config file (default: the nearest perfctl.yaml)", "FILE")
+
+typedef struct {
+    SessionCommand command; /* its facts are NULL until a series is found or begun */
+    ConfigFile *file;
+    Pb__Series identity;
+} Series;
+
+void series_clear(Series *series);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Series, series_clear)
+
+/* Connects, once `file` is set. Borrows `name`. */
+bool series_connect(Series *series, Pb__Series__Kind kind, const char *name, GError **error);
+
+/* Takes hold of this repository's latest series of that name, if there is one, and tells its
+ * status. */
+bool series_find(Series *series, SessionStatus *status, GError **error);
+
+/* Begins a new one with the paired rule. No verdict comes before `fewest_pairs`. */
+bool series_begin_at(Series *series, const char *reference, unsigned fewest_pairs, GError **error);
+
+/* Uploads a commit and queues it. `rule` says when its comparison ends. */
+bool series_queue(const Series *series, const char *commit, Pb__AddCommit rule, GError **error);
+
+/* The rows of perfctl.history, or how far a bisection is. */
+json_t *series_document(const Series *series, GError **error);
+
+/* Of such rows, the commit's; or NULL. */
+const json_t *series_row_of(const json_t *rows, const char *commit);

@@ -1,0 +1,160 @@
+#include "client/upload.h"
+
+#include "base/log.h"
+#include "project/checkout.h"
+#include "project/git.h"
+#include "project/parcel.h"
+#include "project/tools.h"
+
+#include <unistd.h>
+
+typedef struct {
+    Client *client;
+    const ConfigFile *file;
+    Arena *arena;
+    GPtrArray *notes;
+} Upload;
+
+ConfigFile *upload_load_project(const char *path, GError **error)
+{
+    g_autoptr(ConfigFile) file = config_load(path, error);
+    if (file == NULL) {
+        return NULL;
+    }
+    if (file->top == NULL) {
+        error_set(error, ERROR_INPUT,
+                  "%s is not in a git repository; run `git init`, and commit the source",
+                  file->path);
+        return NULL;
+    }
+    return g_steal_pointer(&file);
+}
+
+ConfigFile *upload_check_project(const char *path, GError **error)
+{
+    g_autoptr(ConfigFile) file = upload_load_project(path, error);
+    /* A fleet builds with its agents' tools, and has its own database. */
+    return file != NULL && (client_expects_fleet() || tools_check(file, error))
+               ? g_steal_pointer(&file)
+               : NULL;
+}
+
+/* Takes the name that a packing function returned. */
+static char *send_blob(const Upload *upload, char *blob, GError **error)
+{
+    arena_keep(upload->arena, blob, g_free);
+    return blob != NULL && client_upload(upload->client, blob, error) ? blob : NULL;
+}
+
+static char *send_pack(const Upload *upload, const char *commit, GError **error)
+{
+    g_autofree char *path = g_build_filename(client_scratch(upload->client), "pack", NULL);
+    if (!checkout_export_pack(upload->file->top, commit, path, error)) {
+        return NULL;
+    }
+    return send_blob(upload, blob_store_put_file(client_blobs(upload->client), path, error), error);
+}
+
+static Pb__Snapshot *send_snapshot(const Upload *upload, const char *commit, GError **error)
+{
+    Pb__Snapshot *snapshot = arena_value(upload->arena, Pb__Snapshot, PB__SNAPSHOT__INIT);
+    snapshot->commit = (char *)commit;
+    snapshot->tree = parcel_pack_files(upload->file, commit, client_scratch(upload->client),
+                                       client_blobs(upload->client), upload->notes, error);
+    return snapshot->tree != NULL && client_upload(upload->client, snapshot->tree, error) ? snapshot
+                                                                                          : NULL;
+}
+
+static bool send_fixtures(const Upload *upload, GError **error)
+{
+    const Pb__Benchmark *benchmark = upload->file->config->benchmark;
+    if (!parcel_pack_fixtures(upload->file, client_blobs(upload->client), upload->notes, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < benchmark->n_fixtures; i++) {
+        if (!client_upload(upload->client, benchmark->fixtures[i]->blob, error)) {
+            return error_prefix(error, "the fixture `%s`: ", benchmark->fixtures[i]->name);
+        }
+    }
+    return true;
+}
+
+static bool send_commits(const Upload *upload, Pb__CreateSession *request, const char *commit,
+                         const char *contender, GError **error)
+{
+    request->baseline = send_snapshot(upload, commit, error);
+    if (request->baseline == NULL) {
+        return false;
+    }
+    if (request->series != NULL) {
+        return true;
+    }
+    if (contender != NULL) {
+        request->contender = send_snapshot(upload, contender, error);
+        return request->contender != NULL;
+    }
+    request->baseline->pack = send_pack(upload, commit, error);
+    return request->baseline->pack != NULL;
+}
+
+static char *author_detail(const Upload *upload, const char *variable, const char *setting)
+{
+    char *value = g_getenv(variable) != NULL ? g_strdup(g_getenv(variable))
+                                             : checkout_setting(upload->file->top, setting);
+    arena_keep(upload->arena, value, g_free);
+    return value != NULL && *value != '\0' ? value : NULL;
+}
+
+static const Pb__SessionFacts *create(Client *client, const ConfigFile *file, const char *commit,
+                                      const char *contender, Pb__Series *series, GError **error)
+{
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < file->warnings->len; i++) {
+        g_ptr_array_add(notes, g_strdup(file->warnings->pdata[i]));
+    }
+    const Upload upload = {client, file, file->arena, notes};
+    Pb__CreateSession request = PB__CREATE_SESSION__INIT;
+    request.series = series;
+    log_progress("Uploading the source");
+    if (!parcel_note_uncommitted(file, notes, error) ||
+        !send_commits(&upload, &request, commit, contender, error) ||
+        !send_fixtures(&upload, error)) {
+        return NULL;
+    }
+    g_autoptr(GBytes) environment = git_join_records((const char *const *)environ);
+    request.session = arena_printf(upload.arena, "%08x", g_random_int());
+    request.repository = file->top;
+    request.config = file->config;
+    request.has_environment = true;
+    request.environment.data = (uint8_t *)g_bytes_get_data(environment, &request.environment.len);
+    request.author_name = author_detail(&upload, "GIT_AUTHOR_NAME", "user.name");
+    request.author_email = author_detail(&upload, "GIT_AUTHOR_EMAIL", "user.email");
+    request.n_notes = notes->len;
+    request.notes = (char **)notes->pdata;
+    if (client_ask(client, REQUEST(CREATE_SESSION, create_session, &request), error) == NULL) {
+        return NULL;
+    }
+    for (guint i = 0; i < notes->len; i++) {
+        log_warning("%s", (const char *)notes->pdata[i]);
+    }
+    return client_find_session(client, request.session, error);
+}
+
+const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, const char *commit,
+                                       const char *contender, GError **error)
+{
+    return create(client, file, commit, contender, NULL, error);
+}
+
+const Pb__SessionFacts *upload_series(Client *client, const ConfigFile *file, const char *reference,
+                                      Pb__Series *series, GError **error)
+{
+    return create(client, file, reference, NULL, series, error);
+}
+
+Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    return send_snapshot(&(Upload){client, file, file->arena, notes}, commit, error);
+}

@@ -1,0 +1,24 @@
+/* Gives the controller what a new session needs from this host. */
+#pragma once
+
+#include "client/client.h"
+#include "project/config.h"
+
+/* Loads the config, and checks that it lies in a repository. `path` is as config_load takes it. */
+ConfigFile *upload_load_project(const char *path, GError **error);
+
+/* Also checks that the tools are there. */
+ConfigFile *upload_check_project(const char *path, GError **error);
+
+/* Uploads the commit and the fixtures, creates a paused session, and shows the warnings. With a
+ * `contender`, the session only compares the two commits. */
+const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, const char *commit,
+                                       const char *contender, GError **error);
+
+/* The same for a series. */
+const Pb__SessionFacts *upload_series(Client *client, const ConfigFile *file, const char *reference,
+                                      Pb__Series *series, GError **error);
+
+/* Uploads a commit's files. The result belongs to `file`. */
+Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,
+                              GError **error);
