@@ -113,11 +113,8 @@ static int64_t version_of(const json_t *dump)
 
 bool dump_check(const json_t *dump, GError **error)
 {
-    if (version_of(dump) > migrations_known_version()) {
-        return error_set(
-            error, ERROR_INPUT,
-            "it has schema version %d, and this perfctl knows only %d; upgrade perfctl",
-            (int)version_of(dump), (int)migrations_known_version());
+    if (!migrations_check_version(version_of(dump), error)) {
+        return false;
     }
     return (version_of(dump) > 0 && json_array_size(json_object_get(dump, "tables")) > 0) ||
            error_set(error, ERROR_INPUT, "it holds no database");

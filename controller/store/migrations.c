@@ -7,6 +7,11 @@
 
 extern const EmbeddedFile store_files[];
 
+/* Development builds used the numbers below it for other files. */
+enum {
+    FIRST_VERSION = 101
+};
+
 static const char MIGRATIONS[] = "migrations/";
 static const char VIEWS[] = "views/";
 
@@ -17,13 +22,31 @@ static int64_t number_of(const EmbeddedFile *file)
                : 0;
 }
 
-int64_t migrations_known_version(void)
+static int64_t newest_version(void)
 {
-    int64_t known = 0;
+    int64_t newest = 0;
     for (const EmbeddedFile *file = store_files; file->path != NULL; file++) {
-        known = MAX(known, number_of(file));
+        newest = MAX(newest, number_of(file));
     }
-    return known;
+    return newest;
+}
+
+bool migrations_check_version(int64_t version, GError **error)
+{
+    if (version > newest_version()) {
+        return error_set(
+            error, ERROR_INPUT,
+            "it has schema version %d, and this perfctl knows only %d; upgrade perfctl",
+            (int)version, (int)newest_version());
+    }
+    if (version > 0 && version < FIRST_VERSION) {
+        return error_set(error, ERROR_INPUT,
+                         "it has schema version %d, of a development build of perfctl, from which "
+                         "there is no upgrade; read it with that build, and give this one a new "
+                         "PERFCTL_HOME or an empty database",
+                         (int)version);
+    }
+    return true;
 }
 
 int64_t migrations_stored_version(Txn *txn)
@@ -59,11 +82,10 @@ static void define_views(Txn *txn)
 void migrations_apply_up_to(Txn *txn, int64_t version)
 {
     const int64_t stored = migrations_stored_version(txn);
-    if (stored > migrations_known_version()) {
-        error_set(txn_error(txn), ERROR_FAILED,
-                  "the database has schema version %d, and this perfctl knows only %d; nothing was "
-                  "changed. Upgrade perfctl",
-                  (int)stored, (int)migrations_known_version());
+    g_autoptr(GError) problem = NULL;
+    if (!migrations_check_version(stored, &problem)) {
+        error_set(txn_error(txn), ERROR_FAILED, "the database was left as it is: %s",
+                  problem->message);
         return;
     }
     for (const EmbeddedFile *file = store_files; file->path != NULL; file++) {
@@ -79,6 +101,6 @@ void migrations_apply_up_to(Txn *txn, int64_t version)
 
 void migrations_apply(Txn *txn)
 {
-    migrations_apply_up_to(txn, migrations_known_version());
+    migrations_apply_up_to(txn, newest_version());
     define_views(txn);
 }

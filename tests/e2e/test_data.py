@@ -214,6 +214,8 @@ def test_a_failed_or_needless_migration_changes_nothing(server, home):
                "ALTER TABLE perfctl_data.migration ADD number integer;"
                "INSERT INTO perfctl_data.migration VALUES (999)", **own)
     assert "schema version 999" in home.perfctl("list", status=1).stderr
+    server.sql("UPDATE perfctl_data.migration SET number = 11", **own)
+    assert "no upgrade" in home.perfctl("list", status=1).stderr
     assert server.sql(tables, **own) == "migration"
 
 

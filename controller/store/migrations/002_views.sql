@@ -1,3 +1,0 @@
--- The public interface. Its views are defined in views/.
-
-CREATE SCHEMA perfctl;
