@@ -2,17 +2,18 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "base/process.h"
+#include "base/spawn.h"
 
 #include <inttypes.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 void sweeper_obey(Sweeper *sweeper, const char *state_folder, const Pb__SweepOrder *order)
 {
-    if (sweeper->process != 0 && waitpid(sweeper->process, NULL, WNOHANG) != 0) {
+    if (sweeper->process > 0 && waitpid(sweeper->process, NULL, WNOHANG) != 0) {
         sweeper->process = 0;
     }
-    if (order->id == sweeper->last_id || sweeper->process != 0) {
+    if (order->id == sweeper->last_id || sweeper->process > 0) {
         return;
     }
     sweeper->last_id = order->id;
@@ -22,9 +23,12 @@ void sweeper_obey(Sweeper *sweeper, const char *state_folder, const Pb__SweepOrd
     g_autoptr(GError) error = NULL;
     g_autofree char *self = files_sibling_program("perf-agent", &error);
     log_info("sweeping, as `perfctl gc` asked");
-    if (self == NULL ||
-        !g_spawn_async(NULL, (char **)ARGV(self, "gc", "--state-dir", state_folder, age, size),
-                       NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &sweeper->process, &error)) {
+    const Spawn spawn = {.argv = ARGV(self, "gc", "--state-dir", state_folder, age, size),
+                         .in = -1,
+                         .out = STDOUT_FILENO,
+                         .err = STDERR_FILENO};
+    sweeper->process = self != NULL ? spawn_start(&spawn, &error) : -1;
+    if (sweeper->process < 0) {
         log_warning("cannot sweep: %s", error->message);
     }
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     uint64_t last_id; /* of the last order that was taken */
-    GPid process;     /* 0 while there is none */
+    GPid process;     /* above 0 while there is one */
 } Sweeper;
 
 /* Call it with the order in each AgentTerms that has one, while the agent is idle. */

@@ -1,5 +1,6 @@
 #include "tasks/recorder.h"
 
+#include "base/spawn.h"
 #include "base/units.h"
 #include "profile/load.h"
 #include "profile/packed.h"
@@ -122,7 +123,7 @@ bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
     const RunPlace *place = run_folder_place(run);
     g_autofree char *script = g_build_filename(attempt->work->tmp, "traced", NULL);
     UftraceSetup setup = {
-        .tool = g_environ_getenv(attempt->env, "UFTRACE") ?: "uftrace",
+        .tool = spawn_tool("uftrace", attempt->env),
         .binary = place->binary,
         .libraries = place->libraries,
         .folder = attempt->work->recordings,

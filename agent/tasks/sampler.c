@@ -1,5 +1,6 @@
 #include "tasks/sampler.h"
 
+#include "base/spawn.h"
 #include "base/units.h"
 #include "run/elf_file.h"
 #include "run/hooks.h"
@@ -48,7 +49,7 @@ static bool sample(const Attempt *attempt, RunFolder *run, const Usage *usage, u
     g_autofree char *script = g_build_filename(attempt->work->tmp, "sampled", NULL);
     g_autofree char *folder = g_build_filename(attempt->work->tmp, "samples", NULL);
     PerfSetup setup = {
-        .tool = g_environ_getenv(attempt->env, "PERF") ?: "perf",
+        .tool = spawn_tool("perf", attempt->env),
         .binary = run_folder_place(run)->binary,
         .folder = folder,
         .period_ns = period_ns,

@@ -1,5 +1,6 @@
 /* The trace task: samples the measurement build, probes and records the trace build, and turns
  * both into call trees. */
+#include "base/spawn.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "blob/archive.h"
@@ -36,7 +37,7 @@ static void add_note(Pb__TraceResult *result, char *note)
 
 static bool check_uftrace(const Attempt *attempt, GError **error)
 {
-    const char *tool = g_environ_getenv(attempt->env, "UFTRACE") ?: "uftrace";
+    const char *tool = spawn_tool("uftrace", attempt->env);
     g_auto(JobResult) result = {0};
     Job job = {.argv = (const char *const[]){tool, "--version", NULL}, .env = attempt->env};
     return runner_run(attempt->runner, &job, &result, error) &&

@@ -1,12 +1,9 @@
 #include "base/process.h"
 
 #include "base/files.h"
-#include "base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -41,37 +38,6 @@ static bool streams_open(Streams *streams, const Process *process)
             lseek(streams->in, 0, SEEK_SET) == 0);
 }
 
-/* Returns the child's id, or -1 with errno set. */
-static pid_t spawn(const Process *process, const Streams *streams)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, streams->in, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, streams->out, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, streams->err, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    if (process->folder != NULL) {
-        posix_spawn_file_actions_addchdir_np(&actions, process->folder);
-    }
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    pid_t child = -1;
-    const int cause =
-        posix_spawnp(&child, process->argv[0], &actions, &attributes, (char *const *)process->argv,
-                     process->env != NULL ? process->env : environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    errno = cause;
-    return cause == 0 ? child : -1;
-}
-
 static GBytes *read_back(int fd)
 {
     return lseek(fd, 0, SEEK_SET) == 0 ? fd_read_all(fd, SIZE_MAX) : NULL;
@@ -85,13 +51,23 @@ void process_result_clear(ProcessResult *result)
 
 bool process_run(const Process *process, ProcessResult *result, GError **error)
 {
-    g_autofree char *line = g_strjoinv(" ", (char **)process->argv);
-    log_debug("running %s", line);
     g_auto(Streams) streams = {-1, -1, -1};
-    const pid_t child = streams_open(&streams, process) ? spawn(process, &streams) : -1;
-    int status = 0;
-    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
+    if (!streams_open(&streams, process)) {
         return error_set_errno(error, "cannot run %s", process->argv[0]);
+    }
+    const Spawn spawn = {.argv = process->argv,
+                         .folder = process->folder,
+                         .env = process->env,
+                         .in = streams.in,
+                         .out = streams.out,
+                         .err = streams.err};
+    const pid_t child = spawn_start(&spawn, error);
+    if (child < 0) {
+        return false;
+    }
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
+        return error_set_errno(error, "cannot wait for %s", process->argv[0]);
     }
     result->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     result->out = process->output_path == NULL ? read_back(streams.out) : g_bytes_new_static("", 0);

@@ -2,10 +2,7 @@
  * also times them and ends their process trees. Safe from any thread. */
 #pragma once
 
-#include "base/error.h"
-
-/* An argument list: `.argv = ARGV("git", "status")`. */
-#define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
+#include "base/spawn.h"
 
 typedef struct {
     const char *const *argv; /* the first is looked up on this process's PATH */

@@ -43,7 +43,7 @@ static const char *part_path(Arena *arena, const char *script, const char *text,
 
 bool heaptrack_find(Arena *arena, Heaptrack *heaptrack, GError **error)
 {
-    g_autofree char *found = tool_find("heaptrack", "HEAPTRACK", "heaptrack", error);
+    g_autofree char *found = tool_find("heaptrack", "heaptrack", error);
     const char *script = found != NULL ? arena_keep(arena, realpath(found, NULL), free) : NULL;
     g_autoptr(GBytes) content = found != NULL ? files_read(found, LONGEST_SCRIPT, error) : NULL;
     if (content == NULL) {
@@ -107,7 +107,7 @@ static bool inject(const Capture *capture, const char *gdb, const Heaptrack *hea
 bool heaptrack_attach(Capture *capture, const Heaptrack *heaptrack, const char *raw_path,
                       GError **error)
 {
-    g_autofree char *gdb = tool_find("gdb", "GDB", "gdb", error);
+    g_autofree char *gdb = tool_find("gdb", "gdb", error);
     if (gdb == NULL) {
         return error_prefix(error, "heaptrack needs gdb to enter a running process: ");
     }

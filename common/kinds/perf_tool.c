@@ -22,7 +22,7 @@ struct PerfTool {
 
 static char *find_perf(GError **error)
 {
-    return tool_find("perf", "PERF", "linux-perf", error);
+    return tool_find("perf", "linux-perf", error);
 }
 
 /* 0 or an errno. The event counts nothing. Whether all of a machine may be watched follows from

@@ -51,7 +51,7 @@ static bool choose_tool(Poller *poller, GError **error)
     const bool wants_gdb = capture->request->prefers_gdb;
     char *program = wants_gdb ? NULL : g_find_program_in_path("eu-stack");
     poller->is_gdb = program == NULL;
-    program = program ?: tool_find("gdb", "GDB", "gdb", error);
+    program = program ?: tool_find("gdb", "gdb", error);
     poller->program = arena_keep(capture->arena, program, g_free);
     return program != NULL ||
            error_prefix(error, "%s", wants_gdb ? "" : "eu-stack (of elfutils) is missing, and ");

@@ -1,13 +1,11 @@
 #include "kinds/tool.h"
 
-#include "base/log.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
@@ -23,14 +21,15 @@ struct Tool {
     Fd log;
 };
 
-char *tool_find(const char *name, const char *variable, const char *package, GError **error)
+char *tool_find(const char *name, const char *package, GError **error)
 {
-    const char *named = variable != NULL ? g_getenv(variable) : NULL;
-    const bool is_named = named != NULL && *named != '\0';
-    char *path = g_find_program_in_path(is_named ? named : name);
-    if (path == NULL && is_named) {
+    const char *program = spawn_tool(name, NULL);
+    char *path = g_find_program_in_path(program);
+    if (path == NULL && program != name) {
+        g_autofree char *variable = g_ascii_strup(name, -1);
         error_set(error, ERROR_FAILED,
-                  "%s is set to %s, which is not a program; correct or unset it", variable, named);
+                  "%s is set to %s, which is not a program; correct or unset it", variable,
+                  program);
     } else if (path == NULL) {
         error_set(error, ERROR_FAILED, "%s is not on PATH; install it (apt install %s)", name,
                   package);
@@ -38,53 +37,25 @@ char *tool_find(const char *name, const char *variable, const char *package, GEr
     return path;
 }
 
-/* Returns 0 or an errno. */
-static int spawn(Tool *tool, const char *const *argv, int input, int output)
+Tool *tool_start(const char *const *argv, int input, int output, GError **error)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (input >= 0) {
-        posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    } else {
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    g_autoptr(Tool) tool = g_new0(Tool, 1);
+    tool->log = memfd_create("log", MFD_CLOEXEC);
+    if (tool->log < 0) {
+        error_set_errno(error, "cannot run %s", argv[0]);
+        return NULL;
     }
-    posix_spawn_file_actions_adddup2(&actions, output >= 0 ? output : tool->log, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, tool->log, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              POSIX_SPAWN_SETPGROUP);
-
     /* A tool must not fetch symbols while its subject stands still, nor write 1,5 for 1.5. */
     g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "DEBUGINFOD_URLS", "", TRUE);
     env = g_environ_setenv(env, "LC_ALL", "C", TRUE);
-    const int cause =
-        posix_spawnp(&tool->pid, argv[0], &actions, &attributes, (char *const *)argv, env);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return cause;
-}
-
-Tool *tool_start(const char *const *argv, int input, int output, GError **error)
-{
-    g_autofree char *line = g_strjoinv(" ", (char **)argv);
-    log_debug("running %s", line);
-    g_autoptr(Tool) tool = g_new0(Tool, 1);
-    tool->log = memfd_create("log", MFD_CLOEXEC);
-    const int cause = tool->log >= 0 ? spawn(tool, argv, input, output) : errno;
-    if (cause != 0) {
-        tool->pid = 0;
-        error_set(error, ERROR_FAILED, "cannot run %s: %s", argv[0], g_strerror(cause));
-        return NULL;
-    }
-    return g_steal_pointer(&tool);
+    const Spawn spawn = {.argv = argv,
+                         .env = env,
+                         .in = input,
+                         .out = output >= 0 ? output : tool->log,
+                         .err = tool->log,
+                         .group = SPAWN_IN_OWN_GROUP};
+    tool->pid = spawn_start(&spawn, error);
+    return tool->pid > 0 ? g_steal_pointer(&tool) : NULL;
 }
 
 static char *last_words(int log)

@@ -7,9 +7,8 @@
 
 #include <stdint.h>
 
-/* The path of the program that `variable` names, or else of `name`. The error says to install
- * `package`. `variable` may be NULL. */
-char *tool_find(const char *name, const char *variable, const char *package, GError **error);
+/* The path of the program that spawn_tool names. The error says to install `package`. */
+char *tool_find(const char *name, const char *package, GError **error);
 
 /* Without the system's debug files gdb starts sooner, and names each library frame's module. */
 #define GDB_OPTIONS "-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debug-file-directory"

@@ -66,8 +66,7 @@ static bool collect(Capture *capture, const char *folder, GError **error)
 static bool record(Capture *capture, GError **error)
 {
     const char *program = traceable_program(capture, error);
-    g_autofree char *tool =
-        program != NULL ? tool_find("uftrace", "UFTRACE", "uftrace", error) : NULL;
+    g_autofree char *tool = program != NULL ? tool_find("uftrace", "uftrace", error) : NULL;
     if (tool == NULL) {
         return false;
     }

@@ -1,5 +1,6 @@
 /* perf.data. Only perf knows all that unwinding its samples takes, so `perf script` reads it. */
 #include "base/files.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "profile/formats.h"
 
@@ -40,40 +41,38 @@ static Fd open_seekable(InStream *input, GError **error)
 }
 
 typedef struct {
-    GPid pid;
-    int text;   /* its stdout */
+    pid_t pid;
+    Fd text;    /* its stdout */
     Fd remarks; /* its stderr, in memory */
 } Script;
 
 static bool script_start(Script *script, int data, GError **error)
 {
-    const char *tool = g_getenv("PERF");
-    tool = tool != NULL && *tool != '\0' ? tool : "perf";
-    /* --force reads a recording of another user's, as any other input can be. */
-    const char *const argv[] = {tool,
-                                "script",
-                                "--input",
-                                "/dev/stdin",
-                                "--force",
-                                "--ns",
-                                "--no-inline",
-                                "--no-demangle",
-                                "--fields",
-                                "comm,pid,tid,time,period,event,ip,sym,dso",
-                                "--show-lost-events",
-                                "--show-switch-events",
-                                NULL};
-    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "DEBUGINFOD_URLS", "", TRUE);
-    g_autoptr(GError) cause = NULL;
+    int ends[2];
     script->remarks = memfd_create("perf-remarks", MFD_CLOEXEC);
-    return g_spawn_async_with_pipes_and_fds(NULL, argv, (const char *const *)env,
-                                            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-                                                G_SPAWN_CLOEXEC_PIPES,
-                                            NULL, NULL, data, -1, script->remarks, NULL, NULL, 0,
-                                            &script->pid, NULL, &script->text, NULL, &cause) ||
+    if (script->remarks < 0 || pipe2(ends, O_CLOEXEC) != 0) {
+        return error_set_errno(error, "cannot start perf");
+    }
+    g_auto(Fd) its_end = ends[1];
+    script->text = ends[0];
+    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "DEBUGINFOD_URLS", "", TRUE);
+    /* --force reads a recording of another user's, as any other input can be. */
+    const Spawn spawn = {
+        .argv = ARGV(spawn_tool("perf", NULL), "script", "--input", "/dev/stdin", "--force", "--ns",
+                     "--no-inline", "--no-demangle", "--fields",
+                     "comm,pid,tid,time,period,event,ip,sym,dso", "--show-lost-events",
+                     "--show-switch-events"),
+        .env = env,
+        .in = data,
+        .out = its_end,
+        .err = script->remarks,
+    };
+    g_autoptr(GError) cause = NULL;
+    script->pid = spawn_start(&spawn, &cause);
+    return script->pid > 0 ||
            error_set(error, ERROR_FAILED,
-                     "reading perf.data takes perf, which did not start: %s. Install linux-perf, "
-                     "or name the program in PERF",
+                     "reading perf.data takes perf: %s. Install linux-perf, or name the program "
+                     "in PERF",
                      cause->message);
 }
 
@@ -116,12 +115,13 @@ static Profile *script_finish(Script *script, Profile *read, GError **error)
 static Profile *perf_data_read(InStream *input, const ProfileOptions *options, GError **error)
 {
     g_auto(Fd) data = open_seekable(input, error);
-    Script script = {.remarks = -1};
+    Script script = {.text = -1, .remarks = -1};
     Profile *profile = NULL;
     if (data >= 0 && script_start(&script, data, error)) {
-        g_autoptr(InStream) text = stream_of_fd(script.text);
+        g_autoptr(InStream) text = stream_of_fd(g_steal_fd(&script.text));
         profile = script_finish(&script, perf_script_format.read(text, options, error), error);
     }
+    fd_close(&script.text);
     fd_close(&script.remarks);
     return profile;
 }

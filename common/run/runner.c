@@ -1,7 +1,7 @@
 #include "run/runner.h"
 
 #include "base/files.h"
-#include "base/process.h"
+#include "base/spawn.h"
 #include "base/units.h"
 #include "run/process_tree.h"
 #include "run/runner_protocol.h"
@@ -12,7 +12,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -108,32 +107,6 @@ static Fd open_socket(Fd *ours)
                                                                          : -1;
 }
 
-/* In a session of its own, so that what kills our process group leaves it to clean up. */
-static int spawn_runner(pid_t *process, const char *path, int out, int err, int socket)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, socket, RUNNER_SOCKET);
-    posix_spawn_file_actions_addclosefrom_np(&actions, RUNNER_SOCKET + 1);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
-    const int cause = posix_spawn(process, path, &actions, &attributes,
-                                  (char *const *)ARGV(path, RUNNER_VERSION), (char *const[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return cause;
-}
-
 static bool runner_start(Runner *runner, GError **error)
 {
     g_autofree char *path = files_sibling_program("perf-runner", error);
@@ -143,14 +116,22 @@ static bool runner_start(Runner *runner, GError **error)
     g_auto(Fd) out = open_pipe(&runner->pipes[STREAM_OUT]);
     g_auto(Fd) err = open_pipe(&runner->pipes[STREAM_ERR]);
     g_auto(Fd) socket = open_socket(&runner->socket);
-    const int cause = out < 0 || err < 0 || socket < 0
-                          ? errno
-                          : spawn_runner(&runner->process, path, out, err, socket);
-    if (cause != 0) {
-        runner->process = 0;
+    /* In a session of its own, so that what kills our process group leaves it to clean up. */
+    const Spawn spawn = {.argv = ARGV(path, RUNNER_VERSION),
+                         .env = (char *const[]){NULL},
+                         .in = -1,
+                         .out = out,
+                         .err = err,
+                         .extra = socket,
+                         .group = SPAWN_IN_OWN_SESSION};
+    const bool is_ready =
+        (out >= 0 && err >= 0 && socket >= 0) || error_set_errno(error, "cannot run %s", path);
+    const pid_t process = is_ready ? spawn_start(&spawn, error) : -1;
+    if (process < 0) {
         runner_stop(runner, false);
-        return error_set(error, ERROR_FAILED, "cannot start %s: %s", path, g_strerror(cause));
+        return false;
     }
+    runner->process = process;
     return true;
 }
 

@@ -131,17 +131,20 @@ const Tuning *tuning_find(const char *name)
     return NULL;
 }
 
+static void *list_names(void *list)
+{
+    const char **names = list;
+    for (size_t i = 0; i < G_N_ELEMENTS(tunings); i++) {
+        names[i] = tunings[i].name;
+    }
+    return names;
+}
+
 const char *const *tuning_names(void)
 {
     static const char *names[G_N_ELEMENTS(tunings)];
-    static gsize filled;
-    if (g_once_init_enter(&filled)) {
-        for (size_t i = 0; i < G_N_ELEMENTS(tunings); i++) {
-            names[i] = tunings[i].name;
-        }
-        g_once_init_leave(&filled, 1);
-    }
-    return names;
+    static GOnce listed = G_ONCE_INIT;
+    return g_once(&listed, list_names, names);
 }
 
 bool tuning_changes_build(const Tuning *tuning)
