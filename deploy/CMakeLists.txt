@@ -21,7 +21,8 @@ endforeach()
 
 install(DIRECTORY ../docs/ DESTINATION share/doc/perfctl COMPONENT perfctl
         PATTERN man EXCLUDE PATTERN build EXCLUDE PATTERN target EXCLUDE)
-install(FILES ../docs/deployment.md ../docs/hosts.md ../docs/security.md
+install(FILES ../docs/reference/deployment.md ../docs/reference/hosts.md
+              ../docs/reference/security.md
         DESTINATION share/doc/perf-agent COMPONENT perf-agent)
 
 foreach(service perfctl perf-agent)

@@ -1,5 +1,6 @@
 /* What is read from a benchmark's output: its metric and its digest. Patterns are PCRE, and see
- * the output without color codes and with CR as a line end. docs/compare.md has the rules. */
+ * the output without color codes and with CR as a line end. docs/reference/compare.md has the
+ * rules. */
 #pragma once
 
 #include "base/error.h"

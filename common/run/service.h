@@ -1,5 +1,5 @@
-/* Runs a load generator against a server that lives for that one run. docs/servers.md has the
- * rules. */
+/* Runs a load generator against a server that lives for that one run. docs/reference/servers.md has
+ * the rules. */
 #pragma once
 
 #include "run/port.h"

@@ -1,4 +1,4 @@
-/* Where a series of measured levels steps up or down; docs/history.md explains it. */
+/* Where a series of measured levels steps up or down; docs/reference/history.md explains it. */
 #pragma once
 
 #include "stats/verdict.h"

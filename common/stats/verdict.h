@@ -1,5 +1,5 @@
-/* The sequential paired test, as pure functions; docs/statistics.md explains it. Gains and noise
- * are fractions: 0.01 is 1%. */
+/* The sequential paired test, as pure functions; docs/reference/statistics.md explains it. Gains
+ * and noise are fractions: 0.01 is 1%. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* From a path to its answer. docs/dashboard.md lists the routes. */
+/* From a path to its answer. docs/reference/dashboard.md lists the routes. */
 #pragma once
 
 #include "web/visit.h"

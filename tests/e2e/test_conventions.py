@@ -154,7 +154,7 @@ def test_the_manual_and_the_man_page_have_every_config_key(schema):
     page = run("man", "--warnings=w", "-l", SHARE / "man/man5/perfctl.yaml.5",
                env={**os.environ, "MANWIDTH": "200", "LC_ALL": "C"})
     assert not page.stderr
-    manual = (ROOT / "docs/configuration.md").read_text()
+    manual = (ROOT / "docs/reference/configuration.md").read_text()
     for path in key_paths(schema):
         assert re.search(rf"^ +{re.escape(path)}\b", page.stdout, re.M), path
         assert re.search(rf"[`. ]{path.split('.')[-1]}[`.\n]", manual), path

@@ -1,5 +1,5 @@
 /* Reads pairs of throughputs from a CSV file, as people and spreadsheets save it.
- * docs/compare.md lists what is accepted. */
+ * docs/reference/compare.md lists what is accepted. */
 #pragma once
 
 #include "base/error.h"
