@@ -34,6 +34,14 @@ def test_the_callers_environment_does_not_reach_the_cluster(lab):
                      " 'synchronous_commit')") == "86400 on  UTF8 on"
 
 
+def test_no_function_keeps_a_later_migration_from_altering_a_table(lab):
+    """PostgreSQL 15.20 refuses that where a function with a parsed body takes the table's row."""
+    of_rows = ("SELECT proname FROM pg_proc JOIN pg_class ON reltype = ANY (proargtypes) "
+               "WHERE relnamespace = 'perfctl_data'::regnamespace AND prosqlbody IS ")
+    assert "is_held" in psql(lab, of_rows + "NULL")
+    assert psql(lab, of_rows + "NOT NULL") == ""
+
+
 def test_output_of_any_bytes_is_stored(lab):
     with Toy(lab.user, lab.folder / "bytes") as toy:
         toy.configure("command: make", r'''command: "printf 'a\\377b\\0c\\n'; false"''')

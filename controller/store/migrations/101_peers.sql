@@ -45,8 +45,11 @@ CREATE TABLE peer (
     UNIQUE (kind, name)
 );
 
-CREATE FUNCTION peer_standing(p peer) RETURNS text LANGUAGE sql STABLE
-RETURN CASE WHEN p.key IS NOT NULL THEN 'joined'
+-- A function of a row has its body in quotes. With a parsed one (RETURN, BEGIN ATOMIC), PostgreSQL
+-- 15.20 refuses later migrations of that row's table.
+CREATE FUNCTION peer_standing(p peer) RETURNS text LANGUAGE sql STABLE AS $$
+SELECT CASE WHEN p.key IS NOT NULL THEN 'joined'
             WHEN p.ticket_expires_at > now() THEN 'invited'
             WHEN p.revoked_at IS NOT NULL THEN 'revoked'
-            ELSE 'expired' END;
+            ELSE 'expired' END
+$$;

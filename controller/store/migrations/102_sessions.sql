@@ -73,12 +73,14 @@ CREATE INDEX ON session (status, created_at, id);
 CREATE INDEX ON session (kind, status);
 
 -- The time that is not yet in spent_ns.
-CREATE FUNCTION running_ns(s session) RETURNS bigint LANGUAGE sql STABLE
-RETURN CASE WHEN s.status = 'running'
-            THEN greatest(0, extract(epoch FROM now() - s.spent_at) * 1e9)::bigint ELSE 0 END;
+CREATE FUNCTION running_ns(s session) RETURNS bigint LANGUAGE sql STABLE AS $$
+SELECT CASE WHEN s.status = 'running'
+            THEN greatest(0, extract(epoch FROM now() - s.spent_at) * 1e9)::bigint ELSE 0 END
+$$;
 
-CREATE FUNCTION may_spend(s session) RETURNS boolean LANGUAGE sql STABLE
-RETURN s.status = 'running' AND coalesce(s.spent_ns + running_ns(s) < s.spend_until_ns, true);
+CREATE FUNCTION may_spend(s session) RETURNS boolean LANGUAGE sql STABLE AS $$
+SELECT s.status = 'running' AND coalesce(s.spent_ns + running_ns(s) < s.spend_until_ns, true)
+$$;
 
 -- A commit that a session works on: 0 is the baseline, the others are candidates.
 CREATE TABLE revision (

@@ -111,16 +111,18 @@ CREATE TABLE assignment (
 );
 
 -- A client is at work on it.
-CREATE FUNCTION is_held(a assignment) RETURNS boolean LANGUAGE sql STABLE
-RETURN a.finished_at IS NULL AND a.lease_until > now();
+CREATE FUNCTION is_held(a assignment) RETURNS boolean LANGUAGE sql STABLE AS $$
+SELECT a.finished_at IS NULL AND a.lease_until > now()
+$$;
 
 CREATE FUNCTION proposals_made(own text) RETURNS bigint LANGUAGE sql STABLE
 RETURN (SELECT count(*) FROM assignment WHERE session = own AND finished_at IS NOT NULL);
 
 -- An open lead, or a rejected patch of the proposer's that it has not been asked to repair.
-CREATE FUNCTION is_opening(h hypothesis) RETURNS boolean LANGUAGE sql STABLE
-RETURN h.source = 'profile' AND h.status = 'pending'
+CREATE FUNCTION is_opening(h hypothesis) RETURNS boolean LANGUAGE sql STABLE AS $$
+SELECT h.source = 'profile' AND h.status = 'pending'
     OR h.source = 'proposer' AND h.status = 'rejected' AND h.patch IS NOT NULL
        AND NOT EXISTS (SELECT FROM assignment a
                        WHERE (a.session, a.hypothesis) = (h.session, h.number)
-                         AND a.is_repair AND a.finished_at IS NOT NULL);
+                         AND a.is_repair AND a.finished_at IS NOT NULL)
+$$;
