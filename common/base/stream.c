@@ -1,5 +1,6 @@
 #include "base/stream.h"
 
+#include "base/encoding.h"
 #include "base/files.h"
 #include "base/stream_filters.h"
 #include "base/units.h"
@@ -153,7 +154,7 @@ void stream_decode_text(InStream *stream)
     add_filter(stream, filter_for_utf16(stream_peek(stream, LONGEST_MAGIC)));
     add_filter(stream, filter_for_carriage_returns(stream_peek(stream, CHUNK)));
     stream_peek(stream, LONGEST_MAGIC);
-    span_take(&stream->unread, "\xef\xbb\xbf");
+    span_take(&stream->unread, ENCODING_BOM);
 }
 
 Span stream_peek(InStream *stream, size_t wanted)

@@ -1,13 +1,14 @@
 #include "base/stream_filters.h"
 
+#include "base/encoding.h"
+
 #define ZLIB_CONST
+#include <errno.h>
 #include <zlib.h>
 #include <zstd.h>
 
 enum {
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
-    LONGEST_UTF8 = 4,
-    REPLACEMENT_CHARACTER = 0xfffd,
 };
 
 typedef struct {
@@ -98,45 +99,40 @@ static void plain_free(Filter *filter)
 
 typedef struct {
     Filter filter;
-    bool is_big_endian;
-    gunichar high_surrogate; /* the unit before, if it was one */
+    GIConv state;
 } Utf16;
 
 static ssize_t utf16_convert(Filter *filter, Span *in, char *out, size_t room,
                              GError **error G_GNUC_UNUSED)
 {
-    Utf16 *utf16 = (Utf16 *)filter;
-    size_t length = 0;
-    for (; span_length(*in) >= 2 && length + LONGEST_UTF8 <= room; in->start += 2) {
-        const guchar *bytes = (const guchar *)in->start;
-        gunichar unit = bytes[utf16->is_big_endian] | (gunichar)bytes[!utf16->is_big_endian] << 8;
-        const gunichar high = utf16->high_surrogate;
-        utf16->high_surrogate = (unit & 0xfc00) == 0xd800 ? unit : 0;
-        if ((unit & 0xfc00) == 0xdc00) {
-            unit = high != 0 ? 0x10000 + ((high & 0x3ff) << 10) + (unit & 0x3ff)
-                             : REPLACEMENT_CHARACTER;
-        }
-        length += utf16->high_surrogate == 0 ? (size_t)g_unichar_to_utf8(unit, out + length) : 0;
+    static const char replacement[] = "\ufffd";
+    char *next = out;
+    gsize unread = span_length(*in);
+    room -= strlen(replacement);
+    if (g_iconv(((Utf16 *)filter)->state, (char **)&in->start, &unread, &next, &room) ==
+            (gsize)-1 &&
+        errno == EILSEQ) {
+        in->start += sizeof(gunichar2); /* half of a surrogate pair */
+        next = mempcpy(next, replacement, strlen(replacement));
     }
-    return (ssize_t)length;
+    return next - out;
 }
 
-/* Without a BOM, every other byte of Latin text is 0. */
-static bool has_zeros_at(Span start, size_t first)
+static void utf16_free(Filter *filter)
 {
-    const char *bytes = start.start;
-    return span_length(start) >= 4 && bytes[first] == 0 && bytes[first + 2] == 0 &&
-           bytes[1 - first] > '\b' && bytes[3 - first] > '\b';
+    g_iconv_close(((Utf16 *)filter)->state);
+    g_free(filter);
 }
 
 Filter *filter_for_utf16(Span start)
 {
-    const bool is_big_endian = span_starts_with(start, "\xfe\xff") || has_zeros_at(start, 0);
-    if (!is_big_endian && !span_starts_with(start, "\xff\xfe") && !has_zeros_at(start, 1)) {
+    const char *encoding = encoding_of_wide_text(start);
+    GIConv state = encoding != NULL ? g_iconv_open("UTF-8", encoding) : NULL;
+    if (state == NULL || (intptr_t)state == -1) {
         return NULL;
     }
     Utf16 *utf16 = g_new(Utf16, 1);
-    *utf16 = (Utf16){{.convert = utf16_convert, .free = plain_free}, is_big_endian, 0};
+    *utf16 = (Utf16){{.convert = utf16_convert, .free = utf16_free}, state};
     return &utf16->filter;
 }
 

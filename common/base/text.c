@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/encoding.h"
+
 #include <string.h>
 
 /* How many bytes at the start are printable ASCII, as nearly all of most texts are. */
@@ -74,27 +76,23 @@ char *text_shorten(const char *text, size_t width)
 
 static const char *guess_encoding(const char *data, size_t length)
 {
-    if (length >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || (data[0] != 0 && data[1] == 0))) {
-        return "UTF-16LE";
-    }
-    if (length >= 2 && (memcmp(data, "\xfe\xff", 2) == 0 || (data[0] == 0 && data[1] != 0))) {
-        return "UTF-16BE";
-    }
-    return g_utf8_validate_len(data, length, NULL) ? "UTF-8" : "WINDOWS-1252";
+    return encoding_of_wide_text((Span){data, data + length})
+               ?: (g_utf8_validate_len(data, length, NULL) ? "UTF-8" : "WINDOWS-1252");
 }
 
 char *text_decode(const char *data, size_t length, GError **error)
 {
     gsize decoded_length = 0;
-    g_autofree char *decoded = g_convert(length > 0 ? data : "", (gssize)length, "UTF-8",
+    data = length > 0 ? data : "";
+    g_autofree char *decoded = g_convert(data, (gssize)length, "UTF-8",
                                          guess_encoding(data, length), NULL, &decoded_length, NULL);
     if (decoded == NULL || strlen(decoded) != decoded_length) {
         error_set(error, ERROR_INPUT, "this is not a text file; save it as UTF-8");
         return NULL;
     }
-    static const char bom[] = "\xef\xbb\xbf";
+    const size_t bom = g_str_has_prefix(decoded, ENCODING_BOM) ? strlen(ENCODING_BOM) : 0;
     char *out = decoded;
-    for (const char *in = decoded + (g_str_has_prefix(decoded, bom) ? strlen(bom) : 0); *in; in++) {
+    for (const char *in = decoded + bom; *in; in++) {
         if (in[0] != '\r' || in[1] != '\n') {
             *out++ = *in == '\r' ? '\n' : *in;
         }
@@ -122,10 +120,27 @@ static size_t edit_distance(const char *a, const char *b)
     return row[length];
 }
 
+/* The one choice that starts with `word`, or NULL. */
+static const char *only_completion(const char *word, const char *const *choices)
+{
+    const char *found = NULL;
+    for (; *choices != NULL; choices++) {
+        if (g_ascii_strncasecmp(*choices, word, strlen(word)) == 0) {
+            if (found != NULL && !g_str_equal(found, *choices)) {
+                return NULL;
+            }
+            found = *choices;
+        }
+    }
+    return found;
+}
+
 const char *text_nearest(const char *word, const char *const *choices)
 {
-    const char *nearest = NULL;
-    size_t least = MAX(2, strlen(word) / 3) + 1;
+    const size_t length = strlen(word);
+    const char *nearest = length >= 3 ? only_completion(word, choices) : NULL;
+    /* A completion is as good as one slip. A word of which nothing is left is no misspelling. */
+    size_t least = nearest != NULL ? 1 : MIN(MAX(2, length / 3) + 1, MAX(length, 1));
     for (; *choices != NULL; choices++) {
         const size_t distance = edit_distance(word, *choices);
         if (distance < least) {

@@ -1,74 +1,79 @@
 #include "base/units.h"
 
+#include "base/log.h"
+#include "base/number.h"
+#include "base/time_unit.h"
+
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 #include <time.h>
-
-/* Tables of units end with a NULL name. */
-typedef struct {
-    const char *name;
-    double factor;
-} Unit;
-
-static const Unit MULTIPLES[] = {{"", 1}, {"k", 1e3}, {"K", 1e3}, {"M", 1e6}, {"G", 1e9}, {0}};
-static const Unit PERCENT[] = {{"%", 0.01}, {0}};
-static const Unit TIMES[] = {{"ns", 1},
-                             {"us", 1e3},
-                             {"µs", 1e3},
-                             {"μs", 1e3},
-                             {"ms", 1e6},
-                             {"s", 1e9},
-                             {"sec", 1e9},
-                             {"secs", 1e9},
-                             {"second", 1e9},
-                             {"seconds", 1e9},
-                             {"m", 6e10},
-                             {"min", 6e10},
-                             {"mins", 6e10},
-                             {"minute", 6e10},
-                             {"minutes", 6e10},
-                             {"h", 3.6e12},
-                             {"hr", 3.6e12},
-                             {"hour", 3.6e12},
-                             {"hours", 3.6e12},
-                             {"d", 8.64e13},
-                             {"day", 8.64e13},
-                             {"days", 8.64e13},
-                             {0}};
-static const Unit SIZES[] = {{"", 1},         {"B", 1},        {"k", 1e3},      {"K", 1e3},
-                             {"kB", 1e3},     {"KB", 1e3},     {"M", 1e6},      {"MB", 1e6},
-                             {"G", 1e9},      {"GB", 1e9},     {"TB", 1e12},    {"KiB", 0x1p10},
-                             {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}, {0}};
 
 /* Keeps every result exact in an int64 and far from overflow. */
 static const double LARGEST = 1e18;
 
-static const char NUMBER[] =
-    "\\G\\s*\\+?((?:[1-9]\\d{0,2}(?:[,_ ]\\d{3})+|\\d+(?:_\\d+)*|(?=\\.\\d))"
-    "(?:\\.\\d*)?(?:[eE][-+]?\\d+)?)\\s*([^\\d\\s]*)\\s*";
+/* A number with whatever may group its digits, and the word after it. */
+static const char TERM[] = "\\G\\s*\\+?(\\.?\\d(?:\\d|[.,_' ’](?=\\d))*\\.?(?:[eE][-+]?\\d+)?)"
+                           "\\s*([^\\d\\s.,]*)\\s*";
 
-static double number_without_grouping(const char *text)
+/* What a unit multiplies by; NaN for a word that is none. */
+typedef double (*UnitFactor)(const char *unit);
+
+static double multiple_factor(const char *unit)
 {
-    g_auto(GStrv) groups = g_strsplit_set(text, ",_ ", -1);
-    g_autofree char *digits = g_strjoinv("", groups);
-    return g_ascii_strtod(digits, NULL);
+    g_autofree char *one = g_strconcat("1", unit, NULL);
+    return strlen(unit) <= 1 ? number_read(one, DECIMAL_POINT).value : NAN;
 }
 
-static double unit_factor(const Unit *units, const char *name)
+static double percent_factor(const char *unit)
 {
-    for (; units->name != NULL; units++) {
-        if (strcmp(units->name, name) == 0) {
-            return units->factor;
-        }
+    return g_str_equal(unit, "%") ? 0.01 : NAN;
+}
+
+static double time_factor(const char *unit)
+{
+    return time_unit_ns(span_of(unit)) ?: NAN;
+}
+
+static double size_factor(const char *unit)
+{
+    static const char prefixes[] = "kmgt";
+    const char *prefix = *unit != '\0' ? strchr(prefixes, g_ascii_tolower(*unit)) : NULL;
+    const bool is_binary = prefix != NULL && g_ascii_tolower(unit[1]) == 'i';
+    unit += (prefix != NULL) + is_binary;
+    if (*unit != '\0' && g_ascii_strcasecmp(unit, "b") != 0) {
+        return NAN;
     }
-    return NAN;
+    return pow(is_binary ? 1024 : 1000, prefix != NULL ? (double)(prefix - prefixes + 1) : 0);
 }
 
-/* The sum of up to `most_terms` numbers with units; NaN if `text` is anything else. */
-static double parse_quantity(const char *text, const Unit *units, int most_terms)
+/* With plain spaces. Arguments come in the locale's encoding, which may be Latin-1. */
+static char *typed_text(const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(NUMBER, G_REGEX_RAW, 0, NULL);
+    g_autofree char *valid = g_utf8_validate(text, -1, NULL)
+                                 ? g_strdup(text)
+                                 : g_convert(text, -1, "UTF-8", "ISO-8859-1", NULL, NULL, NULL);
+    g_autoptr(GRegex) spaces = g_regex_new("\\h", 0, 0, NULL);
+    return g_regex_replace_literal(spaces, valid, -1, 0, " ", 0, NULL);
+}
+
+static double read_term(const char *digits, const char *unit, UnitFactor factor)
+{
+    /* Underscores stand anywhere in YAML's and Python's numbers. */
+    g_autoptr(GString) joined = g_string_new(digits);
+    g_string_replace(joined, "_", "", 0);
+    const Number number = number_read(joined->str, DECIMAL_UNKNOWN);
+    /* Without a unit, 20,00 is more likely to lack a digit than to have decimals. */
+    if (*unit == '\0' && number.mark == DECIMAL_COMMA && strchr(digits, '.') == NULL) {
+        return NAN;
+    }
+    return number.value == 0 && *unit == '\0' ? 0 : number.value * factor(unit);
+}
+
+/* The sum of up to `most_terms` numbers with units; NaN if `typed` is anything else. */
+static double parse_quantity(const char *typed, UnitFactor factor, int most_terms)
+{
+    g_autofree char *text = typed_text(typed);
+    g_autoptr(GRegex) regex = g_regex_new(TERM, 0, 0, NULL);
     double sum = 0;
     int position = 0;
     for (int term = 0; term < most_terms; term++) {
@@ -76,10 +81,9 @@ static double parse_quantity(const char *text, const Unit *units, int most_terms
         if (!g_regex_match_full(regex, text, -1, position, 0, &match, NULL)) {
             break;
         }
-        g_autofree char *number = g_match_info_fetch(match, 1);
+        g_autofree char *digits = g_match_info_fetch(match, 1);
         g_autofree char *unit = g_match_info_fetch(match, 2);
-        const double value = number_without_grouping(number);
-        sum += value == 0 && *unit == '\0' ? 0 : value * unit_factor(units, unit);
+        sum += read_term(digits, unit, factor);
         g_match_info_fetch_pos(match, 0, NULL, &position);
         if (text[position] == '\0') {
             return sum <= LARGEST ? sum : NAN;
@@ -88,20 +92,31 @@ static double parse_quantity(const char *text, const Unit *units, int most_terms
     return NAN;
 }
 
+/* As in 20.000, which is twenty thousand in much of the world. */
+static bool has_doubtful_point(const char *text)
+{
+    return g_regex_match_simple("^\\s*[1-9]\\d{0,2}\\.\\d{3}\\s*$", text, G_REGEX_RAW, 0);
+}
+
 bool units_parse_number(const char *text, double *value, GError **error)
 {
-    *value = parse_quantity(text, MULTIPLES, 1);
+    *value = parse_quantity(text, multiple_factor, 1);
+    if (has_doubtful_point(text)) {
+        log_warning("'%s' is read as %g; if you mean %.0f, leave out the dot", text, *value,
+                    *value * 1000);
+    }
     return !isnan(*value) ||
-           error_set(error, ERROR_INPUT, "'%s' is not a number such as 20000, 20k or 1.5", text);
+           error_set(error, ERROR_INPUT, "'%s' is not a number such as 20000, 20k or 1.5%s", text,
+                     strchr(text, ',') != NULL ? "; a comma must group three digits" : "");
 }
 
 bool units_parse_count(const char *text, uint64_t *count, GError **error)
 {
-    if (g_regex_match_simple("^\\s*[1-9]\\d{0,2}\\.\\d{3}\\s*$", text, 0, 0)) {
+    if (has_doubtful_point(text)) {
         return error_set(error, ERROR_INPUT,
                          "'%s' is ambiguous; write a count without a dot, as in 20000", text);
     }
-    const double value = parse_quantity(text, MULTIPLES, 1);
+    const double value = parse_quantity(text, multiple_factor, 1);
     if (isnan(value) || fabs(value - round(value)) > 1e-6) {
         return error_set(error, ERROR_INPUT, "'%s' is not a whole number such as 50000 or 50k",
                          text);
@@ -112,7 +127,7 @@ bool units_parse_count(const char *text, uint64_t *count, GError **error)
 
 bool units_parse_duration(const char *text, uint64_t *ns, GError **error)
 {
-    const double value = parse_quantity(text, TIMES, 4);
+    const double value = parse_quantity(text, time_factor, 4);
     if (isnan(value)) {
         return error_set(error, ERROR_INPUT,
                          "'%s' is not a duration with its unit, such as 10us, 1.5s or 2h", text);
@@ -123,14 +138,14 @@ bool units_parse_duration(const char *text, uint64_t *ns, GError **error)
 
 bool units_parse_percent(const char *text, double *fraction, GError **error)
 {
-    *fraction = parse_quantity(text, PERCENT, 1);
+    *fraction = parse_quantity(text, percent_factor, 1);
     return !isnan(*fraction) ||
            error_set(error, ERROR_INPUT, "'%s' is not a percentage such as 20%% or 0.5%%", text);
 }
 
 bool units_parse_bytes(const char *text, uint64_t *bytes, GError **error)
 {
-    const double value = parse_quantity(text, SIZES, 1);
+    const double value = parse_quantity(text, size_factor, 1);
     if (isnan(value)) {
         return error_set(error, ERROR_INPUT, "'%s' is not a size such as 512MB or 2GiB", text);
     }

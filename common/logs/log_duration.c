@@ -1,11 +1,13 @@
 #include "logs/log_duration.h"
 
+#include "base/number.h"
+#include "base/time_unit.h"
+
 #include <math.h>
 
 enum {
     LONGEST_NUMBER = 18, /* digits that are used */
     LONGEST_EXPONENT = 30,
-    LONGEST_UNIT = sizeof "milliseconds" - 1,
 };
 
 #define LONGEST_NS 1e18
@@ -16,63 +18,16 @@ static bool is_letter(char byte)
     return g_ascii_isalpha(byte) || (guchar)byte >= 0x80;
 }
 
-static bool is_seconds(Span word)
-{
-    if (!span_take(&word, "second") && !span_take(&word, "sec")) {
-        return span_equals(word, span_of("s"));
-    }
-    return span_is_empty(word) || span_equals(word, span_of("s"));
-}
-
-static double unit_of_lower_case(Span word)
-{
-    static const struct {
-        const char *prefix;
-        double ns;
-    } fractions[] = {{"m", 1e6}, {"u", 1e3},     {"\xc2\xb5", 1e3}, {"\xce\xbc", 1e3}, {"n", 1},
-                     {"", 1e9},  {"milli", 1e6}, {"micro", 1e3},    {"nano", 1}},
-      wholes[] = {{"m", 6e10},       {"min", 6e10}, {"mins", 6e10},  {"minute", 6e10},
-                  {"minutes", 6e10}, {"h", 36e11},  {"hour", 36e11}, {"hours", 36e11}};
-    for (size_t i = 0; i < G_N_ELEMENTS(fractions); i++) {
-        Span rest = word;
-        if (span_take(&rest, fractions[i].prefix) && is_seconds(rest)) {
-            return fractions[i].ns;
-        }
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(wholes); i++) {
-        if (span_equals(word, span_of(wholes[i].prefix))) {
-            return wholes[i].ns;
-        }
-    }
-    return 0;
-}
-
-/* 0 for a word that is no unit. "12 M" is a size or a count. */
-static double unit_of(Span word)
-{
-    if (span_equals(word, span_of("ms"))) {
-        return 1e6;
-    }
-    char lower[LONGEST_UNIT + 1] = "";
-    if (span_length(word) > LONGEST_UNIT || span_equals(word, span_of("M"))) {
-        return 0;
-    }
-    for (size_t i = 0; i < span_length(word); i++) {
-        lower[i] = g_ascii_tolower(word.start[i]);
-    }
-    return unit_of_lower_case(span_of(lower));
-}
-
 static bool may_start_unit(char byte)
 {
-    return byte == 'm' || strchr("unshMUNSH\xc2\xce", byte) != NULL;
+    return byte == 'm' || strchr("unshMUNSH\xb5\xc2\xce", byte) != NULL;
 }
 
 bool log_take_unit(Span *text, double *unit)
 {
-    Span word = {text->start, text->start};
-    while (word.start < text->end && *word.start == ' ') {
-        word.start++;
+    Span word = *text;
+    while (span_take(&word, " ") || span_take(&word, "\u00a0") || span_take(&word, "\u202f") ||
+           span_take(&word, "\t")) {
     }
     for (word.end = word.start; word.end < text->end && is_letter(*word.end);) {
         word.end++;
@@ -81,7 +36,7 @@ bool log_take_unit(Span *text, double *unit)
     const bool is_name = word.end < text->end && word.start > text->start &&
                          (*word.end == '=' || *word.end == '_' || g_ascii_isdigit(*word.end));
     const double found =
-        span_is_empty(word) || is_name || !may_start_unit(*word.start) ? 0 : unit_of(word);
+        span_is_empty(word) || is_name || !may_start_unit(*word.start) ? 0 : time_unit_ns(word);
     if (found > 0) {
         *unit = found;
         text->start = word.end;
@@ -108,23 +63,6 @@ static size_t take_digits(Span *text, Decimal *number, bool is_fraction)
     return (size_t)(text->start - start);
 }
 
-/* A comma groups three digits, or starts a fraction that a unit follows, or is no part of it. */
-static void take_commas(Span *text, Decimal *number)
-{
-    for (Span rest = *text; span_take(&rest, ",");) {
-        const bool may_group = number->digits > 0;
-        Span after = rest;
-        const size_t length = take_digits(&after, &(Decimal){0}, false);
-        const bool is_group = may_group && length == 3;
-        double unit = 0;
-        if (!is_group && (length == 0 || !log_take_unit(&after, &unit))) {
-            return;
-        }
-        take_digits(&rest, number, !is_group);
-        *text = rest;
-    }
-}
-
 static void take_exponent(Span *text, Decimal *number)
 {
     Span rest = *text;
@@ -139,13 +77,11 @@ static void take_exponent(Span *text, Decimal *number)
     }
 }
 
-static bool take_number(Span *text, Decimal *number)
+/* Nearly every time is written so, and this is exact and quick. */
+static bool take_plain_number(Span *text, Decimal *number)
 {
     *number = (Decimal){0};
     size_t length = take_digits(text, number, false);
-    if (length > 0 && length <= 3) {
-        take_commas(text, number);
-    }
     if (span_length(*text) > 1 && *text->start == '.' && g_ascii_isdigit(text->start[1])) {
         text->start++;
         length += take_digits(text, number, true);
@@ -166,6 +102,51 @@ static double in_unit(Decimal number, double unit)
                : scaled * pow(10, number.exponent);
 }
 
+static bool starts_with_unit(Span text)
+{
+    return log_take_unit(&text, &(double){0});
+}
+
+/* A plain space groups digits only if a unit follows them, as in "20 000 ms". */
+static const char *number_end(Span text)
+{
+    const size_t length = span_length(text);
+    const char *first = text.start + number_find_end(text.start, length, 0);
+    first -= first[-1] == 'M' || first[-1] == 'G'; /* "7M" is a size */
+    Span rest = {first, text.end};
+    while (span_length(rest) > 3 && *rest.start == ' ' && g_ascii_isdigit(rest.start[1])) {
+        rest.start += number_find_end(rest.start, span_length(rest), 1);
+    }
+    return starts_with_unit(rest) ? rest.start : first;
+}
+
+/* Whether a number may go on behind its plain start. Most are followed by their unit. */
+static bool may_go_on_at(Span rest)
+{
+    return (span_length(rest) > 1 && g_ascii_isdigit(rest.start[1]) && !is_letter(*rest.start)) ||
+           (!span_is_empty(rest) &&
+            (g_ascii_tolower(*rest.start) == 'k' || (guchar)*rest.start >= 0x80));
+}
+
+/* Reads 1,234.5, 12,5 ms, 20_000 and so on. In "12,5,x" the comma only parts two fields. */
+static bool take_local_number(Span *text, LogCommas *commas, double *value)
+{
+    const Span digits = {text->start, number_end(*text)};
+    const Span rest = {digits.end, text->end};
+    const Number number =
+        number_read_span(digits, commas->decimal > 0 ? DECIMAL_COMMA : DECIMAL_POINT);
+    const bool has_decimal_comma = number.mark == DECIMAL_COMMA && span_find(digits, ",") != NULL;
+    if (isnan(number.value) || (has_decimal_comma && !span_is_empty(rest) &&
+                                !g_ascii_isspace(*rest.start) && !starts_with_unit(rest))) {
+        return false;
+    }
+    commas->taken_to_group += number.ambiguous && commas->decimal == 0;
+    commas->decimal += has_decimal_comma;
+    *value = number.value;
+    *text = rest;
+    return true;
+}
+
 /* The ":02:03.5" of "1:02:03.5", as Python and .NET print a length of time. */
 static bool take_minutes_and_seconds(Span *text, double *ns)
 {
@@ -173,7 +154,7 @@ static bool take_minutes_and_seconds(Span *text, double *ns)
     Decimal minutes = {0};
     Decimal seconds;
     if (!span_take(&rest, ":") || take_digits(&rest, &minutes, false) != 2 ||
-        !span_take(&rest, ":") || !take_number(&rest, &seconds)) {
+        !span_take(&rest, ":") || !take_plain_number(&rest, &seconds)) {
         return false;
     }
     *ns = in_unit(minutes, 60 * NS_PER_SECOND) + in_unit(seconds, NS_PER_SECOND);
@@ -194,26 +175,31 @@ static bool take_unit_in_parentheses(Span *text, double *unit)
     return true;
 }
 
-bool log_take_duration(Span *text, double usual_unit, double *ns)
+bool log_take_duration(Span *text, double usual_unit, LogCommas *commas, double *ns)
 {
+    Span whole = *text;
     Decimal number;
-    if (!take_number(text, &number)) {
+    if (!take_plain_number(text, &number)) {
         return false;
     }
     if (take_minutes_and_seconds(text, ns)) {
         *ns += in_unit(number, 3600 * NS_PER_SECOND);
         return *ns <= LONGEST_NS;
     }
+    double local = 0;
+    const bool is_local = may_go_on_at(*text) && take_local_number(&whole, commas, &local);
+    *text = is_local ? whole : *text;
     double unit = usual_unit;
     bool may_go_on = log_take_unit(text, &unit) || take_unit_in_parentheses(text, &unit);
-    *ns = in_unit(number, unit);
+    *ns = is_local ? local * unit : in_unit(number, unit);
     for (Span rest = *text; may_go_on; rest = *text) {
         const double larger = unit;
         /* "2 s 300 ms" may be two figures, but "2s300ms" and "1m 30s" are one. */
         if (unit > NS_PER_SECOND) {
             span_take(&rest, " ");
         }
-        may_go_on = take_number(&rest, &number) && log_take_unit(&rest, &unit) && unit < larger;
+        may_go_on =
+            take_plain_number(&rest, &number) && log_take_unit(&rest, &unit) && unit < larger;
         *ns += may_go_on ? in_unit(number, unit) : 0;
         *text = may_go_on ? rest : *text;
     }
@@ -227,5 +213,6 @@ double log_unit_of_name(Span name, double otherwise)
         start--;
     }
     start -= start > name.start && g_ascii_isupper(start[-1]);
-    return unit_of((Span){start, name.end}) ?: otherwise;
+    const bool may_be_unit = start < name.end && may_start_unit(*start);
+    return (may_be_unit ? time_unit_ns((Span){start, name.end}) : 0) ?: otherwise;
 }

@@ -1,5 +1,6 @@
 #include "logs/timer_finder.h"
 
+#include "base/number.h"
 #include "base/units.h"
 #include "logs/log_duration.h"
 #include "logs/log_json.h"
@@ -17,6 +18,7 @@ struct TimerFinder {
     unsigned stage_group, time_group, unit_group; /* 0 for none */
     bool may_swap;                                /* the first two have no names */
     uint64_t unreadable;
+    LogCommas commas;
     GString *buffer;
 };
 
@@ -112,7 +114,7 @@ static bool find_stage(Span before, Timer *timer)
 }
 
 /* ": 12", "=1.5s" or "(us): 300". */
-static bool take_cost(const TimerFinder *finder, Span *after, double *ns)
+static bool take_cost(TimerFinder *finder, Span *after, double *ns)
 {
     double unit = finder->unit_ns;
     if (span_take(after, "(") && !(log_take_unit(after, &unit) && span_take(after, ")"))) {
@@ -123,7 +125,7 @@ static bool take_cost(const TimerFinder *finder, Span *after, double *ns)
         span_take(after, "=");
     }
     span_skip_spaces(after);
-    return log_take_duration(after, unit, ns);
+    return log_take_duration(after, unit, &finder->commas, ns);
 }
 
 static bool next_marked(TimerFinder *finder, Span line, const char **from, Timer *timer)
@@ -141,16 +143,24 @@ static bool next_marked(TimerFinder *finder, Span line, const char **from, Timer
     return false;
 }
 
-/* The unit is in its own group, or in the time's, or right after that. */
-static bool read_time(const TimerFinder *finder, Span time, Span line, double *ns)
+/* A group such as (\d+) takes only the start of 0.5 or 1,500. A comma is a separator if the pattern
+ * goes on there, or if another stands before the time. */
+static Span whole_number(Span time, Span match, Span line)
 {
-    /* A group such as (\d+) takes only the start of 0.5. */
-    if (line.end - time.end > 1 && !span_is_empty(time) && *time.end == '.' &&
-        g_ascii_isdigit(time.end[1])) {
-        for (time.end++; time.end < line.end && g_ascii_isdigit(*time.end);) {
-            time.end++;
-        }
+    if (span_is_empty(time) || time.end == line.end || !g_ascii_isdigit(time.end[-1]) ||
+        g_ascii_isdigit(*time.end) ||
+        (*time.end == ',' &&
+         (match.end > time.end || (time.start > line.start && time.start[-1] == ',')))) {
+        return time;
     }
+    const char *end = time.end + number_find_end(time.end, (size_t)(line.end - time.end), 0);
+    return (Span){time.start, end};
+}
+
+/* The unit is in its own group, or in the time's, or right after that. */
+static bool read_time(TimerFinder *finder, Span time, Span line, double *ns)
+{
+    time = whole_number(time, log_pattern_group(finder->pattern, 0), line);
     double unit = finder->unit_ns;
     Span unit_text = finder->unit_group != 0
                          ? log_pattern_group(finder->pattern, finder->unit_group)
@@ -160,7 +170,7 @@ static bool read_time(const TimerFinder *finder, Span time, Span line, double *n
         log_take_unit(&unit_text, &unit);
     }
     time = span_trim(time);
-    return log_take_duration(&time, unit, ns) &&
+    return log_take_duration(&time, unit, &finder->commas, ns) &&
            (span_is_empty(time) || !g_ascii_isalnum(*time.start));
 }
 
@@ -178,7 +188,7 @@ static Span stage_around(Span match, Span time)
     return stage;
 }
 
-static bool read_match(const TimerFinder *finder, Span line, Timer *timer)
+static bool read_match(TimerFinder *finder, Span line, Timer *timer)
 {
     const Span match = log_pattern_group(finder->pattern, 0);
     const Span time = log_pattern_group(finder->pattern, finder->time_group);
@@ -235,13 +245,24 @@ bool timer_finder_in_members(TimerFinder *finder, Span line, Timer *timer)
     }
     time = log_json_unescape(time, finder->buffer);
     if (!log_take_duration(&time, log_unit_of_name(span_of(time_key), finder->unit_ns),
-                           &timer->ns)) {
+                           &finder->commas, &timer->ns)) {
         finder->unreadable++;
         return false;
     }
     timer->stage = shortened(log_json_unescape(stage, finder->buffer));
     timer->start = line.start;
     return true;
+}
+
+void timer_finder_preview(TimerFinder *finder, Span start)
+{
+    for (const char *end; finder->commas.decimal == 0 && (end = span_find(start, "\n")) != NULL;
+         start.start = end + 1) {
+        const char *from = start.start;
+        while (timer_finder_next(finder, (Span){start.start, end}, &from, &(Timer){0})) {
+        }
+    }
+    finder->unreadable = finder->commas.taken_to_group = 0;
 }
 
 bool timer_finder_has_anchors(const TimerFinder *finder)
@@ -254,6 +275,12 @@ void timer_finder_warn(const TimerFinder *finder, LogSummary *summary)
     if (finder->unreadable > 0) {
         log_summary_warn(summary, "timers whose time is no number of 0 or more were left out: %s",
                          units_count(finder->unreadable).text);
+    }
+    if (finder->commas.decimal > 0 && finder->commas.taken_to_group > 0) {
+        log_summary_warn(summary,
+                         "later times have decimal commas, but in %s before them a comma was read "
+                         "as grouping thousands; log times with a decimal point",
+                         units_count(finder->commas.taken_to_group).text);
     }
     if (finder->pattern != NULL && log_pattern_failures(finder->pattern) > 0) {
         log_summary_warn(summary, "--pattern backtracks too much, and gave up on some lines: %s",

@@ -14,6 +14,9 @@ typedef struct TimerFinder TimerFinder;
 TimerFinder *timer_finder_new(const TimerOptions *options, GError **error);
 void timer_finder_free(TimerFinder *finder);
 
+/* Learns from a log's start whether 1,234 has decimals there. */
+void timer_finder_preview(TimerFinder *finder, Span start);
+
 /* Finds the next timer from `*from` on, and moves that past it. */
 bool timer_finder_next(TimerFinder *finder, Span line, const char **from, Timer *timer);
 

@@ -233,6 +233,7 @@ LogSummary *timers_read(InStream *input, const TimerOptions *options, GError **e
     }
     LogSummary *summary = reader.summary;
     g_auto(LogLines) lines = log_lines_of(input, summary);
+    timer_finder_preview(reader.finder, stream_peek(input, 1));
     for (Span line; log_lines_next(&lines, &line);) {
         summary->matched += read_line(&reader, line);
     }

@@ -1,5 +1,6 @@
 #include "profile/collapsed.h"
 
+#include "base/number.h"
 #include "base/text.h"
 #include "profile/formats.h"
 #include "profile/lines.h"
@@ -11,7 +12,6 @@ enum {
     LINES_TO_RECOGNIZE = 5,
     QUOTED_COLUMNS = 60,
     EXACT_DIGITS = 15,
-    LONGEST_COUNT = 400, /* any double, without an exponent */
     RECENT_NAME_BITS = 16,
 };
 
@@ -80,12 +80,8 @@ static bool parse_count(Span word, double *count)
         *count = (double)whole;
         return at > word.start;
     }
-    char text[LONGEST_COUNT + 1] = "";
-    memcpy(text, word.start, MIN(span_length(word), LONGEST_COUNT));
-    char *end = NULL;
-    *count = g_ascii_strtod(text, &end);
-    return (size_t)(end - text) == span_length(word) && strpbrk(text, "xX") == NULL &&
-           isfinite(*count) && *count >= 0;
+    *count = number_read_span(word, DECIMAL_UNKNOWN).value;
+    return isfinite(*count) && *count >= 0;
 }
 
 /* Much text passes for this format at first sight, so an early fault may mean that it is none. */
@@ -212,6 +208,13 @@ static NodeId find_stack(Reader *reader, Span stack, GError **error)
                                  profile_intern(reader->profile, "[unknown]", NULL), error);
 }
 
+/* As in "main 20 000". A name may end in a number too, but no count starts with a zero. */
+static bool is_split_count(Span stack, Span word)
+{
+    return span_length(word) == 3 && *word.start == '0' && g_ascii_isdigit(word.start[1]) &&
+           !span_is_empty(stack) && g_ascii_isdigit(stack.end[-1]);
+}
+
 static bool read_line(void *context, Span line, GError **error)
 {
     Reader *reader = context;
@@ -229,6 +232,10 @@ static bool read_line(void *context, Span line, GError **error)
         return true;
     }
     const Span stack = span_trim((Span){line.start, word.start});
+    if (is_split_count(stack, word)) {
+        return error_set(error, ERROR_INPUT,
+                         "its count holds a space; write it as 20000 or 20,000");
+    }
     double other_count = 0;
     if (reader->stacks_with_two_counts == reader->stacks++) {
         reader->stacks_with_two_counts += parse_count(last_word(stack), &other_count);

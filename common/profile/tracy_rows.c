@@ -1,11 +1,12 @@
 #include "profile/tracy_rows.h"
 
+#include "base/number.h"
+
 #include <math.h>
 
 enum {
     MOST_NUMBERS = 4,
     MOST_NAME_CELLS = 100,
-    LONGEST_NUMBER = 40,
 };
 
 static bool is_quoted(Span cell)
@@ -82,7 +83,8 @@ bool tracy_parse_header(Span line, TracyLayout *layout)
     return has_times;
 }
 
-/* Figures that Tracy derives may be "nan", and a spreadsheet may give them a decimal comma. */
+/* Figures that Tracy derives may be "nan". Those that we use are whole, so where a spreadsheet
+ * wrote 1,500 or 1.500, either mark groups digits. */
 static bool parse_number(Span cell, double *number)
 {
     cell = bare(cell);
@@ -92,11 +94,11 @@ static bool parse_number(Span cell, double *number)
         *number = (double)whole;
         return true;
     }
-    char text[LONGEST_NUMBER + 1] = "";
-    memcpy(text, cell.start, MIN(span_length(cell), LONGEST_NUMBER));
-    char *end = NULL;
-    *number = g_ascii_strtod(g_strdelimit(text, ",", '.'), &end);
-    return end > text && (size_t)(end - text) == span_length(cell);
+    const DecimalMark other = span_find(cell, ".") != NULL ? DECIMAL_COMMA : DECIMAL_POINT;
+    *number = number_read_span(cell, other).value;
+    span_take(&cell, "-");
+    return !isnan(*number) || span_equals(cell, span_of("nan")) || span_starts_with(cell, "nan(") ||
+           span_equals(cell, span_of("inf"));
 }
 
 /* A zone's figures end its row, but an entry's value may follow them. */

@@ -1,7 +1,7 @@
 #include "run/scanner.h"
 
+#include "base/number.h"
 #include "base/text.h"
-#include "run/number.h"
 #include "run/plain_text.h"
 
 #include <string.h>
@@ -35,7 +35,7 @@ struct Scanner {
 
 typedef struct {
     size_t start, end;
-} Span;
+} Range;
 
 Scanner *scanner_new(const GRegex *metric, const GRegex *digest)
 {
@@ -63,7 +63,7 @@ void scanner_free(Scanner *scanner)
 }
 
 /* A group that took no part in the match is empty, at the match's start. */
-static Span group_span(const GMatchInfo *match, int group)
+static Range group_span(const GMatchInfo *match, int group)
 {
     int start = -1;
     int end = -1;
@@ -71,10 +71,10 @@ static Span group_span(const GMatchInfo *match, int group)
         g_match_info_fetch_pos(match, 0, &start, NULL);
         end = start;
     }
-    return (Span){(size_t)start, (size_t)MAX(start, end)};
+    return (Range){(size_t)start, (size_t)MAX(start, end)};
 }
 
-static char *line_around(const GString *text, Span span)
+static char *line_around(const GString *text, Range span)
 {
     const size_t earliest = span.start - MIN(span.start, CONTEXT_BYTES);
     const size_t latest = MIN(text->len, span.start + CONTEXT_BYTES);
@@ -86,7 +86,7 @@ static char *line_around(const GString *text, Span span)
 
 /* A group that stops inside a number, as ([0-9.]+) does in 1.2e4, grows to the whole number,
  * except on a side where the pattern itself says what comes next. */
-static void keep_reading(Scan *scan, Span whole, Span number)
+static void keep_reading(Scan *scan, Range whole, Range number)
 {
     const GString *text = scan->text;
     if (number.start < number.end) {
@@ -109,8 +109,8 @@ static void scan_metric(Scanner *scanner, Scan *scan, size_t length, size_t limi
     g_autoptr(GMatchInfo) match = NULL;
     g_regex_match_full(scanner->metric, scan->text->str, (gssize)length, (int)scan->metric_from, 0,
                        &match, &scanner->error);
-    Span whole = {0};
-    Span number = {0};
+    Range whole = {0};
+    Range number = {0};
     const uint64_t earlier = scan->reading.matches;
     for (; g_match_info_matches(match) && group_span(match, 0).start < limit;
          g_match_info_next(match, &scanner->error)) {
@@ -140,7 +140,7 @@ static void scan_digest(Scanner *scanner, Scan *scan, size_t length, size_t limi
     for (; g_match_info_matches(match) && group_span(match, 0).start < limit;
          g_match_info_next(match, &scanner->error)) {
         for (int group = MIN(groups, 1); group <= groups; group++) {
-            const Span span = group_span(match, group);
+            const Range span = group_span(match, group);
             add_to_digest(scan, scan->text->str + span.start, span.end - span.start);
             add_to_digest(scan, group < groups ? "\t" : "\n", 1);
         }

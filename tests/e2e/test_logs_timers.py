@@ -108,9 +108,30 @@ def test_a_long_run_is_merged_into_fewer_rows():
     assert 0 < up["p95_error_pct"] < 0.8 and up["p95_ms"] == pytest.approx(19, rel=0.008)
 
 
+def test_decimal_commas_settle_the_ambiguous_times_of_their_log():
+    written = {"2,251 ms": 2.251, "1,5 ms": 1.5, "1500,512 us": 1.500512, "1.234,5 ms": 1234.5,
+               "1\u202f234,5 s": 1234500, "12,5": 12.5}
+    assert totals("".join(f"<{text}>timeCost: {text}\n" for text in written)) == pytest.approx(
+        written)
+    late = timers("<a>timeCost: 2,251\n" + "noise\n" * 50_000 + "<a>timeCost: 0,512\n")
+    assert "in 1 before them a comma was read as grouping" in late["warnings"][0]
+
+
+@pytest.mark.parametrize("line, pattern, ms", [
+    ("a took 1,500.5 ms", r"(\w+) took ([\d.]+)", 1500.5),
+    ("a took 1,5 s", r"(\w+) took (\d+)", 1500),
+    ("a,12,500", r"^(\w+),(\d+)", 12),
+    ("a 12,500", r"^(\w+) (\d+),", 12),
+])
+def test_a_group_grows_to_its_whole_number(line, pattern, ms):
+    assert totals(line + "\n", "--pattern", pattern) == {"a": ms}
+
+
 def test_units_and_numbers():
     written = {"12": 12, "12ms": 12, "1.5 s": 1500, "300us": 0.3, "300µs": 0.3, "2500000ns": 2.5,
-               "1m30.5s": 90500, "2 seconds": 2000, "1,234": 1234, "1,5 ms": 1.5, "1.5e3": 1500,
+               "1m30.5s": 90500, "2 seconds": 2000, "1,234": 1234, "1.5e3": 1500, "20k": 20000,
+               "20_000": 20000, "20 000 ms": 20000, "12 345 txs": 12, "1,234.5 us": 1.2345,
+               "1.5\xa0s": 1500, "300μs": 0.3, "12,5,x": 12, "1.5\ts": 1500,
                "12,txs=5": 12, "12 s=5": 12, "12 messages": 12, "7.": 7, "0.000001 sec": 0.001,
                "1s200ms": 1200, "12 Seconds": 12000, "300 US": 0.3, "5 (s)": 5000, "7 M": 7,
                "1:02:03.5": 3723500, "2 s 300 ms": 2000}

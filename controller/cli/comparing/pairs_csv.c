@@ -1,7 +1,7 @@
 #include "cli/comparing/pairs_csv.h"
 
 #include "base/log.h"
-#include "run/number.h"
+#include "base/number.h"
 #include "stats/verdict.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* A benchmark's output gives the same result however the pipe happens to cut it. */
+#include "base/number.h"
 #include "fuzz.h"
-#include "run/number.h"
 #include "run/pattern.h"
 #include "run/scanner.h"
 

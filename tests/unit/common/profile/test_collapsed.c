@@ -61,7 +61,8 @@ TEST(a_bad_line_is_named)
 {
     assert_refused("a 1\n\na;b\nc 1\n", "line 3: it ends in 'a;b'");
     assert_refused("a;b -3\n", "line 1: it ends in '-3'");
-    assert_refused("a 1\nb 1,5", "line 2: it ends in '1,5'");
+    assert_refused("a 1\nb 1,5,", "line 2: it ends in '1,5,'");
+    assert_refused("a 1\nb 20 000", "line 2: its count holds a space");
     assert_refused("a 1\nb nan\n", "line 2");
     assert_refused("a 1\nb 1e999\n", "line 2");
     assert_refused("# nothing\n", "no stacks");

@@ -1,8 +1,7 @@
-/* Numbers as programs and spreadsheets print them, in any locale. */
+/* Numbers as people, programs and spreadsheets write them, in any locale. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/span.h"
 
 typedef enum {
     DECIMAL_UNKNOWN,
@@ -19,6 +18,9 @@ typedef struct {
 /* Reads 13,967,756.30, 13.967.756,30, 1'234, 1 234, 1_234, 0,5, 1.2e4 and 1.2k (or M or G).
  * `assumed` settles an ambiguous text; DECIMAL_UNKNOWN reads it as DECIMAL_POINT does. */
 Number number_read(const char *text, DecimalMark assumed);
+
+/* The same, of a cell or a word. What does not end as a number does, such as "12,", is none. */
+Number number_read_span(Span text, DecimalMark assumed);
 
 /* Given a position at the start, or the end, of some digits in `text`: the start, or the end, of
  * the whole number that they are part of. */

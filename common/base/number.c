@@ -1,8 +1,10 @@
-#include "run/number.h"
+#include "base/number.h"
 
-#include <glib.h>
 #include <math.h>
-#include <string.h>
+
+enum {
+    LONGEST_NUMBER = 400 /* any double, without an exponent */
+};
 
 /* What stands between groups of digits in some locale, besides a point, a comma or a space:
  * also a curly apostrophe and the no-break, narrow and thin spaces. */
@@ -159,4 +161,22 @@ Number number_read(const char *text, DecimalMark assumed)
     const double value = g_ascii_strtod(digits->str, &suffix);
     number.value = sign * value * suffix_factor(suffix);
     return number;
+}
+
+Number number_read_span(Span text, DecimalMark assumed)
+{
+    const size_t length = span_length(text);
+    if (length == 0 || length > LONGEST_NUMBER || text.end[-1] == ',' ||
+        memchr(text.start, '\0', length) != NULL) {
+        return (Number){.value = NAN};
+    }
+    char copy[LONGEST_NUMBER + 1];
+    *(char *)mempcpy(copy, text.start, length) = '\0';
+    /* Large files are full of plain decimals, which need none of the above. */
+    const char *point = strchr(copy, '.');
+    if (point != NULL && strspn(copy, "0123456789.") == length && strlen(point + 1) != 3 &&
+        length > 1 && strchr(point + 1, '.') == NULL) {
+        return (Number){.value = g_ascii_strtod(copy, NULL), .mark = DECIMAL_POINT};
+    }
+    return number_read(copy, assumed);
 }
