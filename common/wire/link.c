@@ -10,6 +10,7 @@
 enum {
     RECONNECT_FIRST_MS = 20,
     RECONNECT_MAX_MS = 5000,
+    CONNECT_MS = 10000,     /* the kernel alone would wait up to a minute between its tries */
     REDIAL_FIRST_MS = 1000, /* after being turned away */
     REDIAL_MAX_MS = 8000,
     PATIENCE_MS = 200,
@@ -75,6 +76,7 @@ static bool dial(WireLink *link, GError **error)
     zsock_set_ipv6(link->dealer, endpoint_is_ipv6(link->address.endpoint));
     zsock_set_reconnect_ivl(link->dealer, RECONNECT_FIRST_MS);
     zsock_set_reconnect_ivl_max(link->dealer, RECONNECT_MAX_MS);
+    zsock_set_connect_timeout(link->dealer, CONNECT_MS);
     link->monitor = socket_new(ZMQ_PAIR);
     zsock_set_rcvhwm(link->monitor, 0); /* a full queue of events would stall every socket */
     if (zmq_socket_monitor(zsock_resolve(link->dealer), events, WATCHED_EVENTS) != 0 ||

@@ -100,6 +100,7 @@ WireServer *wire_server_open(const char *endpoint, const WireKeyPair *keys, GErr
     server->connections = connections_new(server->router);
     doorman_guard(server->router);
     zsock_set_router_mandatory(server->router, 1);
+    zsock_set_backlog(server->router, SOMAXCONN); /* a whole fleet dials at once after a restart */
     zsock_set_linger(server->router, LINGER_MS);
     server->outbox_filled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (server->outbox_filled < 0) {
@@ -227,7 +228,9 @@ static WireMessage *parse_frames(zmsg_t *frames)
 {
     zframe_t *id = zmsg_first(frames);
     zframe_t *body = zmsg_last(frames);
-    const char *fd = zframe_meta(body, "__fd"); /* what ZMQ_SRCFD reads */
+    /* What ZMQ_SRCFD reads. It is promised for TCP alone; every local session relies on it for IPC.
+     */
+    const char *fd = zframe_meta(body, "__fd");
     WireMessage message = {0};
     WireRoute *route = &message.route;
     if (zmsg_size(frames) != 2 || zframe_size(id) > sizeof route->id || fd == NULL ||
