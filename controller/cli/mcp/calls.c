@@ -61,7 +61,7 @@ void calls_begin(Calls *calls, const Tool *tool, json_t *request, json_t *blank,
     Running *running = g_new(Running, 1);
     *running = (Running){
         .tool = tool,
-        .request = json_incref(request),
+        .request = json_deep_copy(request), /* so that no two threads share a count */
         .result = blank,
         .responses = responses_ref(responses),
         .call = {.arguments = json_object_get(params, "arguments"),
