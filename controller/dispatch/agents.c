@@ -3,11 +3,9 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "dispatch/round.h"
+#include "dispatch/tell.h"
 #include "store/results.h"
 
-#include <inttypes.h>
-
-static const size_t LARGEST_ENVIRONMENT = 4 * 1024 * 1024;
 static const uint64_t LONGEST_BATCH_NS = 5 * NS_PER_MS;
 static const uint64_t RETRY_NS = 500 * NS_PER_MS;
 
@@ -52,18 +50,6 @@ static void note_work(Agents *agents)
     agents->has_work = true;
 }
 
-static bool send_terms(const Roster *roster, const Agent *agent, uint64_t request)
-{
-    Pb__AgentTerms terms = PB__AGENT_TERMS__INIT;
-    terms.lease_ns = roster->options.timeouts.lease_ns;
-    terms.has_needed = terms.needed = agent->lent && agent->needed;
-    SweepNotice *notice = roster->options.services->sweep_notice;
-    Pb__SweepOrder sweep;
-    terms.sweep = notice != NULL && sweep_notice_read(notice, &sweep) ? &sweep : NULL;
-    return wire_server_send(roster->options.server, &agent->route, request,
-                            WIRE_ENVELOPE(AGENT_TERMS, agent_terms, &terms));
-}
-
 static bool is_same_route(const WireRoute *a, const WireRoute *b)
 {
     return a->id_length == b->id_length && memcmp(a->id, b->id, a->id_length) == 0;
@@ -73,7 +59,7 @@ static bool is_same_route(const WireRoute *a, const WireRoute *b)
 static bool refuse_twin(const Roster *roster, const Agent *agent, const WireMessage *message)
 {
     if (agent_presence(agent, roster) != PRESENCE_CONNECTED ||
-        is_same_route(&agent->route, &message->route) || !send_terms(roster, agent, 0)) {
+        is_same_route(&agent->route, &message->route) || !tell_terms(roster, agent, 0)) {
         return false;
     }
     g_autoptr(GError) refusal = NULL;
@@ -113,7 +99,7 @@ static void handle_status(Roster *roster, Agent *agent, const WireMessage *messa
     g_free(agent->progress);
     agent->progress = g_strdup(status->progress);
     if (message->envelope->request != 0) {
-        send_terms(roster, agent, message->envelope->request);
+        tell_terms(roster, agent, message->envelope->request);
     }
 }
 
@@ -149,26 +135,11 @@ void agents_reload(Agents *agents)
     agents_refresh(agents);
 }
 
-static Pb__Lease lease_message(AttemptId attempt)
-{
-    Pb__Lease lease = PB__LEASE__INIT;
-    lease.id = attempt.id;
-    lease.attempt = attempt.attempt;
-    return lease;
-}
-
-static bool send_stop(const Roster *roster, const Agent *agent)
-{
-    Pb__Lease lease = lease_message(agent->lease.word.works_on);
-    return wire_server_send(roster->options.server, &agent->route, 0,
-                            WIRE_ENVELOPE(STOP_TASK, stop_task, &lease));
-}
-
 void agents_dismiss(Agents *agents, const char *name)
 {
     Agent *agent = roster_agent(&agents->roster, name);
     if (agent->lease.word.works_on.id != 0) {
-        send_stop(&agents->roster, agent);
+        tell_to_stop(&agents->roster, agent);
     }
     if (agent->lease.was_heard) {
         g_autoptr(GError) reason = NULL;
@@ -182,55 +153,21 @@ void agents_dismiss(Agents *agents, const char *name)
     agents_reload(agents);
 }
 
-static const Pb__Task *task_of(const Roster *roster, Agent *agent)
-{
-    if (agent->task == NULL) {
-        g_autoptr(Arena) arena = arena_new();
-        g_autoptr(Txn) txn = store_begin(roster->options.services->store);
-        const Assignment *held = queue_held_by(txn, arena, agent->name);
-        agent->task = held != NULL ? message_copy(&held->task->base) : NULL;
-    }
-    return agent->task;
-}
-
-static void send_task(const Roster *roster, Agent *agent)
-{
-    const Pb__Task *stored = task_of(roster, agent);
-    if (stored == NULL) {
-        return;
-    }
-    const Services *services = roster->options.services;
-    g_autofree char *path = services_session_path(services, stored->session, SESSION_ENVIRONMENT);
-    g_autoptr(GBytes) environment =
-        services->is_fleet ? NULL : files_read(path, LARGEST_ENVIRONMENT, NULL);
-    Pb__Task task = *stored;
-    if (environment != NULL) {
-        task.has_environment = true;
-        task.environment.data = (uint8_t *)g_bytes_get_data(environment, &task.environment.len);
-    }
-    log_debug("task %" PRIu64 ", attempt %u, goes to %s", task.id, task.attempt, agent->name);
-    const bool sent = wire_server_send(roster->options.server, &agent->route, 0,
-                                       WIRE_ENVELOPE(TASK, task, &task));
-    lease_note_told(&agent->lease, LEASE_SEND_TASK, sent, roster->now);
-}
-
 /* Says what a committed round has decided. */
 static void speak_to(Agents *agents, Agent *agent)
 {
     const Roster *roster = &agents->roster;
     if (agent->result != NULL) {
-        Pb__Lease lease = lease_message((AttemptId){agent->result->id, agent->result->attempt});
-        wire_server_send(roster->options.server, &agent->result_route, 0,
-                         WIRE_ENVELOPE(RESULT_STORED, result_stored, &lease));
+        tell_result_stored(roster, agent);
         g_clear_pointer(&agent->result, message_free);
     }
     g_clear_pointer(&agent->arrival, message_free);
     agent->dismissed = false;
-    const LeaseAction action = lease_next(&agent->lease, &roster->options.timeouts, roster->now);
+    const LeaseAction action = roster_next_action(roster, agent);
     if (action == LEASE_SEND_TASK) {
-        send_task(roster, agent);
+        tell_task(roster, agent);
     } else if (action == LEASE_SEND_STOP) {
-        lease_note_told(&agent->lease, action, send_stop(roster, agent), roster->now);
+        lease_note_told(&agent->lease, action, tell_to_stop(roster, agent), roster->now);
     }
     if (action != LEASE_WAIT && agent->lease.unreachable) {
         note_work(agents);

@@ -53,45 +53,20 @@ static void session_changed(void *data, const char *session)
     drivers_kick(controller->drivers, session);
 }
 
-static bool open_services(Controller *controller, GError **error)
-{
-    const ControllerOptions *options = &controller->options;
-    Services *services = &controller->services;
-    Arena *arena = controller->arena;
-    services->sessions_folder = arena_printf(arena, "%s/sessions", options->folder);
-    services->is_fleet = options->endpoint != NULL;
-    services->store =
-        arena_keep(arena, store_open(options->database_url, error), (GDestroyNotify)store_free);
-    if (services->store == NULL) {
-        return false;
-    }
-    const ReaderOptions reader = {.url = options->database_url,
-                                  .is_private = *options->database_id == '\0',
-                                  .may_fall_back = !services->is_fleet};
-    services->reader =
-        arena_keep(arena, reader_new(services->store, &reader), (GDestroyNotify)reader_free);
-    services->sweep_notice = arena_array(arena, SweepNotice, 1);
-    services->database_url = options->database_url;
-    services->folder = options->folder;
-    services->blobs =
-        arena_keep(arena, blob_store_open(arena_printf(arena, "%s/blobs", options->folder), error),
-                   (GDestroyNotify)blob_store_free);
-    services->dashboard = arena_keep(
-        arena,
-        dashboard_new(options->folder, options->database_url, services->blobs, options->owner.text),
-        (GDestroyNotify)dashboard_free);
-    return services->blobs != NULL;
-}
-
 Controller *controller_new(const ControllerOptions *options, GError **error)
 {
     g_autoptr(Controller) controller = g_new(Controller, 1);
-    *controller = (Controller){.options = *options, .arena = arena_new()};
-    if (!open_services(controller, error)) {
+    Arena *arena = arena_new();
+    *controller = (Controller){.options = *options,
+                               .arena = arena,
+                               .services = {.database_url = options->database_url,
+                                            .folder = options->folder,
+                                            .is_fleet = options->endpoint != NULL}};
+    Services *services = &controller->services;
+    if (!services_open(services, arena, *options->database_id == '\0', options->owner.text,
+                       error)) {
         return NULL;
     }
-    Arena *arena = controller->arena;
-    const Services *services = &controller->services;
     controller->permits = arena_keep(arena, permits_new(services), (GDestroyNotify)permits_free);
     controller->blob_service = arena_keep(arena, blob_service_new(options->server, services->blobs),
                                           (GDestroyNotify)blob_service_free);

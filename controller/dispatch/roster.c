@@ -120,6 +120,18 @@ void roster_note_served(Roster *roster, const char *session)
                         g_memdup2(&roster->now, sizeof roster->now));
 }
 
+void roster_note_moved(Roster *roster, const char *session)
+{
+    if (session != NULL) {
+        g_hash_table_add(roster->moved, g_strdup(session));
+    }
+}
+
+LeaseAction roster_next_action(const Roster *roster, const Agent *agent)
+{
+    return lease_next(&agent->lease, &roster->options.timeouts, roster->now);
+}
+
 void agent_set_task(Agent *agent, const char *session, const char *label, const Pb__Task *task)
 {
     g_free(agent->session);

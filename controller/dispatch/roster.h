@@ -1,5 +1,5 @@
 /* What the socket loop remembers of its agents. All of it can be had again from the database and
- * from their next statuses. Private to agents.c and round.c. */
+ * from their next statuses. Private to dispatch/. */
 #pragma once
 
 #include "dispatch/agents.h"
@@ -66,6 +66,11 @@ void roster_read_running(Roster *roster, Txn *txn);
 void roster_read_stopping(Roster *roster, Txn *txn);
 
 void roster_note_served(Roster *roster, const char *session);
+
+/* Has the session kicked after the next commit. Does nothing for NULL. */
+void roster_note_moved(Roster *roster, const char *session);
+
+LeaseAction roster_next_action(const Roster *roster, const Agent *agent);
 
 void agent_set_task(Agent *agent, const char *session, const char *label, const Pb__Task *task);
 void agent_release(Agent *agent);

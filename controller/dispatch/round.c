@@ -3,8 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "dispatch/placement.h"
-#include "store/measure_host.h"
+#include "dispatch/handout.h"
 #include "store/results.h"
 
 #include <inttypes.h>
@@ -13,30 +12,15 @@ enum {
     CHECKS_PER_LEASE = 4,
 };
 
-/* Agents take this long to find a controller that has just started. */
-static const uint64_t GATHERING_NS = 3 * NS_PER_SECOND;
-
 typedef struct {
     Roster *roster;
     Txn *txn;
     Arena *arena;
 } Round;
 
-static LeaseAction action_for(const Roster *roster, const Agent *agent)
-{
-    return lease_next(&agent->lease, &roster->options.timeouts, roster->now);
-}
-
-static void note_moved(const Round *round, const char *session)
-{
-    if (session != NULL) {
-        g_hash_table_add(round->roster->moved, g_strdup(session));
-    }
-}
-
 static void end_attempt(const Round *round, Agent *agent)
 {
-    note_moved(round, agent->session);
+    roster_note_moved(round->roster, agent->session);
     agent_release(agent);
 }
 
@@ -98,7 +82,7 @@ static void settle(const Round *round, Agent *agent)
     }
     const LeaseAction action = agent->dismissed && agent->lease.held.id != 0
                                    ? LEASE_RETURN
-                                   : action_for(round->roster, agent);
+                                   : roster_next_action(round->roster, agent);
     if (action == LEASE_RETURN || action == LEASE_LOSE) {
         take_back(round, agent, action);
     }
@@ -122,107 +106,6 @@ static void store_contacts(const Round *round, bool with_times)
         }
     }
     hosts_note_contacts(round->txn, (const Contact *)contacts->data, contacts->len);
-}
-
-static void give(const Round *round, const Placement *placement, Agent *agent)
-{
-    const QueuedTask *task = placement->task;
-    const Assignment *claimed =
-        queue_claim(round->txn, round->arena, task->id, agent->name, agent->lease.word.instance);
-    if (placement->pins_changed) {
-        schedule_pin(round->txn, task->session, task->pins);
-    }
-    if (claimed == NULL) {
-        round->roster->has_queued = true;
-        return;
-    }
-    lease_note_claim(&agent->lease, (AttemptId){task->id, claimed->task->attempt});
-    agent_set_task(agent, task->session, task->label, claimed->task);
-    g_clear_pointer(&agent->progress, g_free);
-    agent->was_idle = false;
-    agent->measured_at = task->role == HOST_ROLE_MEASURE ? round->roster->now : agent->measured_at;
-    agent->needed |= task->role == HOST_ROLE_MEASURE;
-    roster_note_served(round->roster, task->session);
-}
-
-static void keep_waiting(const Round *round, const Placement *placement)
-{
-    Roster *roster = round->roster;
-    roster->has_queued = true;
-    if (g_strcmp0(placement->waiting_for, placement->task->waiting_for) == 0) {
-        return;
-    }
-    if (roster->now < GATHERING_NS) {
-        roster->place_again_at = MIN(roster->place_again_at, GATHERING_NS);
-        return;
-    }
-    schedule_note_waiting(round->txn, placement->task, placement->waiting_for);
-    note_moved(round, placement->task->session);
-}
-
-static void carry_out(const Round *round, const Placement *placement, const GPtrArray *seated)
-{
-    const QueuedTask *task = placement->task;
-    if (placement->kind == PLACEMENT_GIVE) {
-        give(round, placement, seated->pdata[placement->seat]);
-    } else if (placement->kind == PLACEMENT_WAIT) {
-        keep_waiting(round, placement);
-    } else {
-        log_warning("session %s gives up on %s", task->session, task->pins->measure_agent);
-        sessions_lose_measure_host(round->txn, task->session, task->pins->measure_agent);
-        note_moved(round, task->session);
-    }
-}
-
-static Seat seat_of(const Roster *roster, const Agent *agent)
-{
-    return (Seat){.host = agent->host,
-                  .present = agent_presence(agent, roster) == PRESENCE_CONNECTED,
-                  .idle = action_for(roster, agent) == LEASE_OFFER,
-                  .left = agent->left,
-                  .silent_ns = roster->now - agent->lease.heard_at,
-                  .session = agent->session,
-                  .measured_at = agent->measured_at};
-}
-
-/* A team's perfctl.yaml must also work on a laptop, whose agents have no labels. */
-static void forget_labels(const GArray *tasks)
-{
-    static const char *const none[] = {NULL};
-    for (guint i = 0; i < tasks->len; i++) {
-        QueuedTask *task = &g_array_index(tasks, QueuedTask, i);
-        task->labels = task->measure_labels = none;
-    }
-}
-
-static void place_queued(const Round *round)
-{
-    Roster *roster = round->roster;
-    const GArray *tasks = schedule_queued(round->txn, round->arena);
-    roster->has_queued = false;
-    roster->place_again_at = UINT64_MAX;
-    if (tasks->len == 0) {
-        return;
-    }
-    if (!roster->options.services->is_fleet) {
-        forget_labels(tasks);
-    }
-    GPtrArray *seated = arena_list(round->arena);
-    Seat *seats = arena_array(round->arena, Seat, roster->agents->len);
-    for (guint i = 0; i < roster->agents->len; i++) {
-        Agent *agent = roster->agents->pdata[i];
-        if (agent->host != NULL) {
-            seats[seated->len] = seat_of(roster, agent);
-            g_ptr_array_add(seated, agent);
-        }
-    }
-    const Floor floor = {tasks, seats, seated->len, roster->served_at, &roster->options.timeouts};
-    uint64_t again_ns = 0;
-    const GArray *placements = placement_decide(&floor, round->arena, &again_ns);
-    roster->place_again_at = roster->now + MIN(again_ns, UINT64_MAX - roster->now);
-    for (guint i = 0; i < placements->len; i++) {
-        carry_out(round, &g_array_index(placements, Placement, i), seated);
-    }
 }
 
 static void find_needed_hosts(const Round *round)
@@ -261,7 +144,7 @@ static void read_what_is_stale(const Round *round)
 
 static void note_idleness(Roster *roster, Agent *agent)
 {
-    const bool idle = action_for(roster, agent) == LEASE_OFFER;
+    const bool idle = roster_next_action(roster, agent) == LEASE_OFFER;
     roster->stale.queued |= idle && !agent->was_idle && roster->has_queued;
     agent->was_idle = idle;
 }
@@ -271,7 +154,7 @@ static bool has_news(Roster *roster)
     bool any = false;
     for (guint i = 0; i < roster->agents->len; i++) {
         Agent *agent = roster->agents->pdata[i];
-        const LeaseAction action = action_for(roster, agent);
+        const LeaseAction action = roster_next_action(roster, agent);
         note_idleness(roster, agent);
         any |= agent->arrival != NULL || agent->result != NULL || agent->dismissed ||
                action == LEASE_RETURN || action == LEASE_LOSE ||
@@ -300,7 +183,7 @@ bool round_run(Roster *roster, GError **error)
     }
     store_contacts(&round, checks);
     if (roster->stale.queued) {
-        place_queued(&round);
+        handout_run(roster, txn, arena);
     }
     const bool committed = txn_commit(txn, error);
     roster->stale = (Stale){.hosts = !committed, .running = !committed, .queued = !committed};

@@ -1,6 +1,7 @@
 /* What the controller's threads share. Each part is safe from any of them. */
 #pragma once
 
+#include "base/arena.h"
 #include "blob/store.h"
 #include "dispatch/sweep_notice.h"
 #include "store/reader.h"
@@ -23,8 +24,13 @@ typedef struct {
 #define SESSION_ENVIRONMENT "environment" /* may hold secrets, so it stays out of SQL */
 #define SESSION_ARTIFACTS "artifacts"
 
-static inline char *services_session_path(const Services *services, const char *session,
-                                          const char *name)
-{
-    return g_build_filename(services->sessions_folder, session, name, NULL);
-}
+/* Opens the parts that `services` does not have yet: it comes with `database_url`, `folder` and
+ * `is_fleet`. The arena owns them. `owner` is the key of the controller's own account. */
+bool services_open(Services *services, Arena *arena, bool database_is_private, const char *owner,
+                   GError **error);
+
+/* Of something in the controller's folder. */
+const char *services_path(const Services *services, Arena *arena, const char *name);
+
+/* Of a session's data folder, or with `name` of something in it. The caller frees it. */
+char *services_session_path(const Services *services, const char *session, const char *name);

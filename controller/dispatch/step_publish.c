@@ -2,6 +2,7 @@
  * That one is made anew each time, so that it never stands between two accepted commits. */
 #include "dispatch/turn.h"
 
+#include "dispatch/gallery.h"
 #include "report/session.h"
 #include "store/documents.h"
 
@@ -13,7 +14,7 @@ typedef struct {
     int64_t edition;
     Authorship authorship;
     const char *json;
-    const Artifact *record;
+    Gallery *gallery;
     const char *commit;
     const char *pack;
 } Publication;
@@ -61,14 +62,13 @@ static bool commit_record(const Turn *turn, Publication *publication, GError **e
     }
     publication->commit = arena_text(turn->arena, commit);
     publication->pack = arena_text(turn->arena, pack);
-    publication->record = turn_save_artifact(turn, RECORD_NAME, record->str, record->len, error);
-    return publication->record != NULL;
+    return gallery_add_file(publication->gallery, RECORD_NAME, record, error);
 }
 
 bool step_publish(const Turn *turn, GError **error)
 {
     const Session *session = turn->session;
-    Publication publication = {0};
+    Publication publication = {.gallery = gallery_new(turn)};
     if (!read_session(turn, &publication, error)) {
         return false;
     }
@@ -86,9 +86,7 @@ bool step_publish(const Turn *turn, GError **error)
                                    "again: %s",
                                    problem->message));
     }
-    if (publication.record != NULL) {
-        profiles_add_artifact(txn, session->id, publication.record);
-    }
+    gallery_store(publication.gallery, txn);
     sessions_set_published(txn, session->id, publication.edition, publication.commit,
                            publication.pack);
     return txn_commit(txn, error);

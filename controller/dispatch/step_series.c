@@ -1,9 +1,9 @@
 /* The ends of a commit's turn in a series. */
 #include "dispatch/turn.h"
 
+#include "dispatch/gallery.h"
 #include "profile/threads.h"
 #include "report/analysis.h"
-#include "report/flame.h"
 #include "store/series.h"
 
 enum {
@@ -27,8 +27,8 @@ bool step_settle_commit(const Turn *turn, GError **error)
     return txn_commit(txn, error);
 }
 
-static const Artifact *draw_difference(const Turn *turn, const Survey *before, const Survey *after,
-                                       GError **error)
+static bool draw_difference(const Turn *turn, Gallery *gallery, const Survey *before,
+                            const Survey *after, GError **error)
 {
     const Session *session = turn->session;
     g_autoptr(GPtrArray) threads = threads_all(after->traced);
@@ -41,23 +41,17 @@ static const Artifact *draw_difference(const Turn *turn, const Survey *before, c
         .base = before->traced,
         .base_threads = base_threads,
     };
-    g_autoptr(FlameGraph) graph = flame_graph_new(after->traced, threads, &options, error);
-    if (graph == NULL) {
-        return NULL;
-    }
-    g_autoptr(GString) svg = g_string_new(NULL);
-    flame_graph_write_svg(graph, svg);
-    return turn_save_artifact(turn, "flamegraph-diff.svg", svg->str, svg->len, error);
+    return gallery_draw(gallery, "flamegraph-diff", after->traced, threads, options, error);
 }
 
-static const Artifact *write_difference(const Turn *turn, const Survey *before, const Survey *after,
-                                        GError **error)
+static bool write_difference(Gallery *gallery, const Survey *before, const Survey *after,
+                             GError **error)
 {
     const Analysis analysis = {
         .profile = after->traced, .top = FUNCTIONS_IN_DIFFERENCE, .style = ANALYSIS_MARKDOWN};
     g_autoptr(GString) text = g_string_new(NULL);
     analysis_write_diff(&analysis, (DiffSide){.profile = before->traced}, text);
-    return turn_save_artifact(turn, "profile-diff.md", text->str, text->len, error);
+    return gallery_add_file(gallery, "profile-diff.md", text, error);
 }
 
 bool step_explain(const Turn *turn, GError **error)
@@ -65,15 +59,14 @@ bool step_explain(const Turn *turn, GError **error)
     const Session *session = turn->session;
     const Survey *before = turn_survey(turn, session->best, error);
     const Survey *after = before != NULL ? turn_survey(turn, session->candidate, error) : NULL;
-    const Artifact *picture = after != NULL ? draw_difference(turn, before, after, error) : NULL;
-    const Artifact *table = picture != NULL ? write_difference(turn, before, after, error) : NULL;
-    if (table == NULL) {
+    Gallery *gallery = gallery_new(turn);
+    if (after == NULL || !draw_difference(turn, gallery, before, after, error) ||
+        !write_difference(gallery, before, after, error)) {
         return false;
     }
     const uint64_t transactions = turn->setup->config->benchmark->trace_transactions;
     g_autoptr(Txn) txn = turn_write(turn);
-    profiles_add_artifact(txn, session->id, picture);
-    profiles_add_artifact(txn, session->id, table);
+    gallery_store(gallery, txn);
     profiles_store(txn, session->id, session->best->number, before->summary, transactions);
     profiles_store(txn, session->id, session->candidate->number, after->summary, transactions);
     series_settle_commit(txn, session->id, session->candidate->number, NULL, NULL);

@@ -5,7 +5,6 @@
 #include "dispatch/survey_extras.h"
 #include "profile/threads.h"
 #include "report/analysis.h"
-#include "report/flame.h"
 #include "store/hypotheses.h"
 #include "store/revisions.h"
 
@@ -17,97 +16,61 @@ enum {
 /* A smaller gain would not show in a picture. */
 static const double GAIN_WORTH_DRAWING = 0.03;
 
-typedef struct {
-    const Turn *turn;
-    const Survey *survey;
-    GPtrArray *artifacts; /* of const Artifact * */
-} Gallery;
-
-static bool add_file(const Gallery *gallery, const char *name, const GString *content,
-                     GError **error)
-{
-    const Artifact *artifact =
-        turn_save_artifact(gallery->turn, name, content->str, content->len, error);
-    if (artifact != NULL) {
-        g_ptr_array_add(gallery->artifacts, (Artifact *)artifact);
-    }
-    return artifact != NULL;
-}
-
-static bool draw(const Gallery *gallery, const char *stem, const GPtrArray *threads,
+static bool draw(const Surveying *surveying, const char *stem, const GPtrArray *threads,
                  FlameOptions options, GError **error)
 {
-    const Turn *turn = gallery->turn;
-    options.categories = gallery->survey->options.categories;
-    options.subtitle = arena_printf(turn->arena, "%s at %.12s", turn->setup->config->name,
-                                    turn->step.revision->commit);
-    g_autoptr(FlameGraph) graph =
-        flame_graph_new(gallery->survey->traced, threads, &options, error);
-    if (graph == NULL) {
-        return false;
-    }
-    g_autoptr(GString) svg = g_string_new(NULL);
-    g_autoptr(GString) stacks = g_string_new(NULL);
-    flame_graph_write_svg(graph, svg);
-    flame_graph_write_stacks(graph, stacks);
-    return add_file(gallery, arena_printf(turn->arena, "%s.svg", stem), svg, error) &&
-           add_file(gallery, arena_printf(turn->arena, "%s.folded", stem), stacks, error);
+    options.categories = surveying->survey->options.categories;
+    return gallery_draw(surveying->gallery, stem, surveying->survey->traced, threads, options,
+                        error);
 }
 
-static bool write_analysis(const Gallery *gallery, const char *name, const GPtrArray *threads,
+static bool write_analysis(const Surveying *surveying, const char *name, const GPtrArray *threads,
                            AnalysisStyle style, void (*write)(const Analysis *, GString *),
                            GError **error)
 {
     const Analysis analysis = {
-        .profile = gallery->survey->traced,
+        .profile = surveying->survey->traced,
         .threads = threads,
-        .summary = gallery->survey->options,
+        .summary = surveying->survey->options,
         .top = FUNCTIONS_IN_ANALYSIS,
-        .transactions = (double)gallery->turn->setup->config->benchmark->trace_transactions,
+        .transactions = (double)surveying->turn->setup->config->benchmark->trace_transactions,
         .style = style,
     };
     g_autoptr(GString) text = g_string_new(NULL);
     write(&analysis, text);
-    return add_file(gallery, name, text, error);
+    return gallery_add_file(surveying->gallery, name, text, error);
 }
 
-static void add_recording(const Gallery *gallery, const char *name)
+static bool draw_baseline(const Surveying *surveying, GError **error)
 {
-    g_ptr_array_add(
-        gallery->artifacts,
-        arena_value(gallery->turn->arena, Artifact,
-                    {.name = name, .blob = gallery->survey->result->recording, .is_folder = true}));
-}
-
-static bool draw_baseline(const Gallery *gallery, GError **error)
-{
-    const Profile *profile = gallery->survey->traced;
+    const Profile *profile = surveying->survey->traced;
     g_autoptr(GPtrArray) workers = threads_workers(profile);
     g_autoptr(GPtrArray) main_thread = threads_only(threads_main(profile));
     g_autoptr(GPtrArray) one_worker = threads_only(threads_typical_worker(profile));
-    add_recording(gallery, "uftrace.data");
-    return draw(gallery, "flamegraph-workers", workers,
+    gallery_add_folder(surveying->gallery, "uftrace.data", surveying->survey->result->recording);
+    return draw(surveying, "flamegraph-workers", workers,
                 (FlameOptions){.title = "Workers", .fold_below_ns = 100 * NS_PER_US}, error) &&
-           draw(gallery, "flamegraph-main", main_thread,
+           draw(surveying, "flamegraph-main", main_thread,
                 (FlameOptions){.title = "Main thread", .fold_below_ns = NS_PER_MS}, error) &&
-           draw(gallery, "flamegraph-worker-detail", one_worker,
+           draw(surveying, "flamegraph-worker-detail", one_worker,
                 (FlameOptions){.title = "One worker, in full detail"}, error) &&
-           write_analysis(gallery, "callgraph-worker.txt", one_worker, ANALYSIS_TEXT,
+           write_analysis(surveying, "callgraph-worker.txt", one_worker, ANALYSIS_TEXT,
                           analysis_write_graph, error) &&
-           write_analysis(gallery, "profile.md", NULL, ANALYSIS_MARKDOWN, analysis_write, error);
+           write_analysis(surveying, "profile.md", NULL, ANALYSIS_MARKDOWN, analysis_write, error);
 }
 
-static bool draw_result(const Gallery *gallery, GError **error)
+static bool draw_result(const Surveying *surveying, GError **error)
 {
-    const Session *session = gallery->turn->session;
-    add_recording(gallery, "uftrace-final.data");
-    if (!write_analysis(gallery, "profile-final.md", NULL, ANALYSIS_MARKDOWN, analysis_write,
+    const Session *session = surveying->turn->session;
+    gallery_add_folder(surveying->gallery, "uftrace-final.data",
+                       surveying->survey->result->recording);
+    if (!write_analysis(surveying, "profile-final.md", NULL, ANALYSIS_MARKDOWN, analysis_write,
                         error)) {
         return false;
     }
-    g_autoptr(GPtrArray) workers = threads_workers(gallery->survey->traced);
+    g_autoptr(GPtrArray) workers = threads_workers(surveying->survey->traced);
     return session->best->tps <= session->baseline->tps * (1 + GAIN_WORTH_DRAWING) ||
-           draw(gallery, "flamegraph-workers-final", workers,
+           draw(surveying, "flamegraph-workers-final", workers,
                 (FlameOptions){.title = "Workers, with the accepted changes",
                                .fold_below_ns = 100 * NS_PER_US},
                 error);
@@ -145,26 +108,23 @@ bool step_survey(const Turn *turn, GError **error)
 {
     const char *id = turn->session->id;
     const Revision *revision = turn->step.revision;
-    g_autoptr(GPtrArray) artifacts = g_ptr_array_new();
-    const Gallery gallery = {turn, turn_survey(turn, revision, error), artifacts};
+    const Surveying surveying = {turn, turn_survey(turn, revision, error), gallery_new(turn)};
     Extras extras;
-    if (gallery.survey == NULL ||
-        !(revision == turn->session->baseline ? draw_baseline : draw_result)(&gallery, error) ||
-        !survey_extras(turn, gallery.survey, artifacts, &extras, error)) {
+    if (surveying.survey == NULL ||
+        !(revision == turn->session->baseline ? draw_baseline : draw_result)(&surveying, error) ||
+        !survey_extras(&surveying, &extras, error)) {
         return false;
     }
-    const Summary *summary = gallery.survey->summary;
+    const Summary *summary = surveying.survey->summary;
     const GArray *leads =
         survey_extras_join(turn->arena, &extras, leads_find(turn->arena, summary, revision->tps));
 
     g_autoptr(Txn) txn = turn_write(turn);
-    for (guint i = 0; i < artifacts->len; i++) {
-        profiles_add_artifact(txn, id, artifacts->pdata[i]);
-    }
+    gallery_store(surveying.gallery, txn);
     profiles_store(txn, id, revision->number, summary,
                    turn->setup->config->benchmark->trace_transactions);
     hypotheses_set_leads(txn, id, leads, extras.leads->len + LEADS_NEW_PER_PROFILE);
     revisions_set_surveyed(txn, id, revision->number);
-    announce(turn, txn, gallery.survey, &extras);
+    announce(turn, txn, surveying.survey, &extras);
     return txn_commit(txn, error);
 }

@@ -4,7 +4,6 @@
 #include "kinds/kind.h"
 #include "profile/threads.h"
 #include "report/analysis.h"
-#include "report/flame.h"
 
 #define MOSTLY 0.5
 
@@ -12,59 +11,28 @@ enum {
     FUNCTIONS_IN_REPORT = 20,
 };
 
-typedef struct {
-    const Turn *turn;
-    const Survey *survey;
-    GPtrArray *artifacts;
-} Shelf;
-
-static bool is_baseline(const Turn *turn)
+static const char *suffix(const Turn *turn)
 {
-    return turn->step.revision == turn->session->baseline;
+    return turn->step.revision == turn->session->baseline ? "" : "-final";
 }
 
-/* "memory-peak.svg", or for a later revision "memory-peak-final.svg". */
-static bool save(const Shelf *shelf, const char *stem, const char *extension,
-                 const GString *content, GError **error)
-{
-    const Turn *turn = shelf->turn;
-    const char *name =
-        arena_printf(turn->arena, "%s%s.%s", stem, is_baseline(turn) ? "" : "-final", extension);
-    const Artifact *artifact = turn_save_artifact(turn, name, content->str, content->len, error);
-    if (artifact != NULL) {
-        g_ptr_array_add(shelf->artifacts, (Artifact *)artifact);
-    }
-    return artifact != NULL;
-}
-
-static bool draw(const Shelf *shelf, const char *kind, const CaptureView *view,
+static bool draw(const Surveying *surveying, const char *kind, const CaptureView *view,
                  const Profile *profile, GError **error)
 {
-    const Turn *turn = shelf->turn;
-    const FlameOptions options = {
-        .title = view->title,
-        .subtitle = arena_printf(turn->arena, "%s at %.12s", turn->setup->config->name,
-                                 turn->step.revision->commit),
-        .categories = shelf->survey->options.categories,
-    };
+    const FlameOptions options = {.title = view->title,
+                                  .categories = surveying->survey->options.categories};
     g_autoptr(GPtrArray) threads = threads_all(profile);
-    g_autoptr(FlameGraph) graph = flame_graph_new(profile, threads, &options, error);
-    if (graph == NULL) {
-        return false;
-    }
-    g_autoptr(GString) svg = g_string_new(NULL);
-    g_autoptr(GString) stacks = g_string_new(NULL);
-    flame_graph_write_svg(graph, svg);
-    flame_graph_write_stacks(graph, stacks);
-    g_autofree char *stem = g_strjoin("-", "flamegraph", kind, view->cost, NULL);
-    return save(shelf, stem, "svg", svg, error) && save(shelf, stem, "folded", stacks, error);
+    g_autofree char *subject = g_strjoin("-", "flamegraph", kind, view->cost, NULL);
+    g_autofree char *stem = g_strconcat(subject, suffix(surveying->turn), NULL);
+    return gallery_draw(surveying->gallery, stem, profile, threads, options, error);
 }
 
-static bool write_report(const Shelf *shelf, const char *kind, const GArray *lists, GError **error)
+static bool write_report(const Surveying *surveying, const char *kind, const GArray *lists,
+                         GError **error)
 {
     const AnalysisFindings *list = (const AnalysisFindings *)lists->data;
     const Analysis analysis = {.profile = list->profile,
-                               .summary = {.categories = shelf->survey->options.categories},
+                               .summary = {.categories = surveying->survey->options.categories},
                                .top = FUNCTIONS_IN_REPORT,
                                .style = ANALYSIS_MARKDOWN};
     g_autoptr(GString) text = g_string_new(NULL);
@@ -72,18 +40,18 @@ static bool write_report(const Shelf *shelf, const char *kind, const GArray *lis
         analysis_write_findings(&analysis, &list[i], text);
     }
     analysis_write(&analysis, text);
-    g_autofree char *stem = g_strconcat("profile-", kind, NULL);
-    return save(shelf, stem, "md", text, error);
+    g_autofree char *name = g_strdup_printf("profile-%s%s.md", kind, suffix(surveying->turn));
+    return gallery_add_file(surveying->gallery, name, text, error);
 }
 
-static bool take_extra(const Shelf *shelf, const CaptureKind *kind, const Pb__ExtraProfile *extra,
-                       Extras *extras, GError **error)
+static bool take_extra(const Surveying *surveying, const CaptureKind *kind,
+                       const Pb__ExtraProfile *extra, Extras *extras, GError **error)
 {
-    Arena *arena = shelf->turn->arena;
+    Arena *arena = surveying->turn->arena;
     GArray *lists = arena_vector(arena, sizeof(AnalysisFindings));
     for (size_t i = 0; i < extra->n_views && kind->views[i].title != NULL; i++) {
-        const Profile *profile = turn_load_profile(shelf->turn, extra->views[i], error);
-        if (profile == NULL || !draw(shelf, kind->name, &kind->views[i], profile, error)) {
+        const Profile *profile = turn_load_profile(surveying->turn, extra->views[i], error);
+        if (profile == NULL || !draw(surveying, kind->name, &kind->views[i], profile, error)) {
             return false;
         }
         g_autoptr(GPtrArray) threads = threads_all(profile);
@@ -91,15 +59,15 @@ static bool take_extra(const Shelf *shelf, const CaptureKind *kind, const Pb__Ex
                                        kind->explain(arena, profile, threads)};
         g_array_append_val(lists, list);
     }
-    const LeadGround ground = {arena, shelf->survey->traced, extra->wall_ns,
-                               shelf->turn->step.revision->tps};
+    const LeadGround ground = {arena, surveying->survey->traced, extra->wall_ns,
+                               surveying->turn->step.revision->tps};
     const AnalysisFindings *list = (const AnalysisFindings *)lists->data;
     if (kind == &offcpu_kind) {
         extras->stalled = finding_leads_of_waits(&ground, list->findings, extras->leads);
     } else {
         finding_leads_of_memory(&ground, list, lists->len, extras->leads);
     }
-    return write_report(shelf, kind->name, lists, error);
+    return write_report(surveying, kind->name, lists, error);
 }
 
 static void note_blocked_workers(Arena *arena, const Survey *survey, const Extras *extras)
@@ -114,10 +82,10 @@ static void note_blocked_workers(Arena *arena, const Survey *survey, const Extra
     }
 }
 
-bool survey_extras(const Turn *turn, const Survey *survey, GPtrArray *artifacts, Extras *extras,
-                   GError **error)
+bool survey_extras(const Surveying *surveying, Extras *extras, GError **error)
 {
-    const Shelf shelf = {turn, survey, artifacts};
+    const Turn *turn = surveying->turn;
+    const Survey *survey = surveying->survey;
     *extras = (Extras){arena_vector(turn->arena, sizeof(Lead)), arena_list(turn->arena), 0};
     if (survey->result->n_extras > 0) {
         note_blocked_workers(turn->arena, survey, extras);
@@ -129,7 +97,7 @@ bool survey_extras(const Turn *turn, const Survey *survey, GPtrArray *artifacts,
             g_ptr_array_add(extras->notes,
                             arena_printf(turn->arena, "There is no %s profile: %s.", extra->kind,
                                          extra->failure ?: "it is empty"));
-        } else if (!take_extra(&shelf, kind, extra, extras, error)) {
+        } else if (!take_extra(surveying, kind, extra, extras, error)) {
             return false;
         }
     }

@@ -2,8 +2,15 @@
  * dispatch/. */
 #pragma once
 
-#include "dispatch/turn.h"
+#include "dispatch/gallery.h"
 #include "loop/leads.h"
+
+/* A survey, and where its artifacts go. */
+typedef struct {
+    const Turn *turn;
+    const Survey *survey;
+    Gallery *gallery;
+} Surveying;
 
 /* The turn's arena owns both arrays. */
 typedef struct {
@@ -15,9 +22,8 @@ typedef struct {
     double stalled;
 } Extras;
 
-/* Saves graphs and reports, and adds them to an array of `const Artifact *`. */
-bool survey_extras(const Turn *turn, const Survey *survey, GPtrArray *artifacts, Extras *extras,
-                   GError **error);
+/* Adds their graphs and reports to the gallery. */
+bool survey_extras(const Surveying *surveying, Extras *extras, GError **error);
 
 /* The extras' leads, and then those of the CPU, whose gains shrink if workers are mostly stalled.
  */

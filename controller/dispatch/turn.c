@@ -121,20 +121,3 @@ const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **e
                    (GDestroyNotify)summary_free);
     return survey;
 }
-
-const Artifact *turn_save_artifact(const Turn *turn, const char *name, const void *data,
-                                   size_t length, GError **error)
-{
-    g_autofree char *folder =
-        services_session_path(turn->services, turn->session->id, SESSION_ARTIFACTS);
-    const char *path = arena_keep(turn->arena, g_build_filename(folder, name, NULL), g_free);
-    if (!files_make_folder(folder, 0755, error) || !files_write(path, data, length, 0644, error)) {
-        return NULL;
-    }
-    const char *blob = arena_keep(
-        turn->arena, blob_store_put_bytes(turn->services->blobs, data, length, error), g_free);
-    return blob == NULL
-               ? NULL
-               : arena_value(turn->arena, Artifact,
-                             {.name = arena_text(turn->arena, name), .blob = blob, .path = path});
-}

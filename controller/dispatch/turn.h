@@ -54,10 +54,6 @@ typedef struct {
 /* The revision's PURPOSE_TRACE must be done. */
 const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **error);
 
-/* Writes a file among the session's artifacts, and describes it for profiles_add_artifact. */
-const Artifact *turn_save_artifact(const Turn *turn, const char *name, const void *data,
-                                   size_t length, GError **error);
-
 /* The steps that need more than SQL, each in the file of its name. */
 bool step_order(const Turn *turn, GError **error);
 bool step_survey(const Turn *turn, GError **error);

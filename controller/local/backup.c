@@ -4,8 +4,10 @@
 #include "base/log.h"
 #include "blob/archive.h"
 #include "blob/bundle.h"
+#include "dispatch/services.h"
 #include "dispatch/upkeep.h"
 #include "local/home.h"
+#include "loop/names.h"
 #include "store/dump.h"
 
 #include <errno.h>
@@ -65,7 +67,7 @@ static json_t *pack_sessions(const Backup *backup, GError **error)
     g_auto(GStrv) sessions = files_list(parent, error);
     g_autoptr(json_t) folders = sessions != NULL ? json_object() : NULL;
     for (char **session = sessions; session != NULL && *session != NULL; session++) {
-        if (!g_regex_match_simple("^[0-9a-f]{8}$", *session, G_REGEX_RAW, 0)) {
+        if (!names_is_session_id(*session)) {
             continue;
         }
         const char *folder = arena_printf(backup->arena, "%s/%s", parent, *session);

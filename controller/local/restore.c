@@ -6,6 +6,7 @@
 #include "blob/bundle.h"
 #include "local/home.h"
 #include "local/station.h"
+#include "loop/names.h"
 #include "store/dump.h"
 
 #include <stdio.h>
@@ -29,7 +30,7 @@ static bool take_blobs(const Station *station, BundleReader *bundle, const json_
 static bool restore_folder(const Station *station, BlobStore *own, const char *session,
                            const char *blob, GError **error)
 {
-    if (!g_regex_match_simple("^[0-9a-f]{8}\\z", session, G_REGEX_RAW, 0)) {
+    if (!names_is_session_id(session)) {
         return error_set(error, ERROR_INPUT, "it names a session '%.20s', which cannot be",
                          session);
     }

@@ -46,8 +46,9 @@ static Step final_pairs(const Session *session, const Revision *revision, Verdic
                                    "do not merge the branch");
 }
 
-Step final_next(const Session *session)
+Step final_next(const Session *session, Verdict *verdict)
 {
+    *verdict = (Verdict){.kind = VERDICT_NO_GAIN};
     const Revision *best = session->best;
     if (best == session->baseline) {
         return STAGE_OVER;
@@ -57,25 +58,14 @@ Step final_next(const Session *session)
                            "The accepted patches do not build from scratch"));
         FIRST(work_require_same_compilers(session, &best->work[PURPOSE_CLEAN_BUILD]));
     }
-    Verdict verdict = {0};
-    return final_pairs(session, best, &verdict);
+    return final_pairs(session, best, verdict);
 }
 
-static Verdict final_verdict(const Session *session)
+bool final_reaches_target(const Session *session, const Verdict *verdict)
 {
-    Verdict verdict = {.kind = VERDICT_NO_GAIN};
-    if (session->best != session->baseline) {
-        final_pairs(session, session->best, &verdict);
-    }
-    return verdict;
-}
-
-bool final_reaches_target(const Session *session)
-{
-    const Verdict verdict = final_verdict(session);
-    const double tps = session->baseline->tps * (1 + verdict.gain.estimate);
+    const double tps = session->baseline->tps * (1 + verdict->gain.estimate);
     return tps >= session_target_tps(session) &&
-           (session->best == session->baseline || verdict.kind == VERDICT_FASTER);
+           (session->best == session->baseline || verdict->kind == VERDICT_FASTER);
 }
 
 static bool has_status(const Session *session, HypothesisStatus status)
@@ -100,20 +90,19 @@ static const char *why_it_ends(const Session *session)
     return "No patch is left to try. Add one with `perfctl hypothesis add`, then `perfctl resume`.";
 }
 
-Step final_conclusion(const Session *session)
+Step final_conclusion(const Session *session, const Verdict *verdict)
 {
     const bool unchanged = session->best == session->baseline;
-    if (final_reaches_target(session)) {
+    if (final_reaches_target(session, verdict)) {
         return (Step){.kind = STEP_FINISH,
                       .status = SESSION_TARGET_REACHED,
                       .detail = unchanged ? "The baseline already meets the target." : NULL};
     }
-    const Verdict verdict = final_verdict(session);
     const char *doubt =
-        unchanged || verdict.kind == VERDICT_FASTER
+        unchanged || verdict->kind == VERDICT_FASTER
             ? ""
             : arena_printf(session->arena, "Fresh runs did not confirm the accepted gains. %s ",
-                           work_describe_verdict(session, PURPOSE_FINAL, &verdict));
+                           work_describe_verdict(session, PURPOSE_FINAL, verdict));
     return (Step){.kind = STEP_FINISH,
                   .status = SESSION_GAP_REMAINING,
                   .detail = arena_printf(session->arena, "%s%s", doubt, why_it_ends(session))};

@@ -48,13 +48,28 @@ static bool needs_profile(const Session *session, bool near_target)
     return near_target || !tunings_come_next(session);
 }
 
+static Step conclude(const Session *session)
+{
+    Verdict verdict;
+    FIRST(final_next(session, &verdict));
+    return final_conclusion(session, &verdict);
+}
+
+/* Over if fresh pairs do not bear out the target. */
+static Step conclude_if_reached(const Session *session)
+{
+    Verdict verdict;
+    FIRST(final_next(session, &verdict));
+    return final_reaches_target(session, &verdict) ? final_conclusion(session, &verdict)
+                                                   : STAGE_OVER;
+}
+
 static Step optimize(const Session *session)
 {
     FIRST(baseline_next(session));
     if (session->candidate != NULL) {
         FIRST(trial_next(session));
-        FIRST(final_next(session));
-        return final_conclusion(session);
+        return conclude(session);
     }
     const bool near_target = session->best->tps >= session_target_tps(session);
     if (needs_profile(session, near_target)) {
@@ -62,17 +77,13 @@ static Step optimize(const Session *session)
     }
     FIRST(patches_next(session, true));
     if (near_target || session->best->work[PURPOSE_FINAL].recorded) {
-        FIRST(final_next(session));
-        if (final_reaches_target(session)) {
-            return final_conclusion(session);
-        }
+        FIRST(conclude_if_reached(session));
     }
     FIRST(patches_next(session, false));
     FIRST(tunings_plan(session));
     FIRST(proposals_next(session));
     FIRST(patches_retry_inconclusive(session));
-    FIRST(final_next(session));
-    return final_conclusion(session);
+    return conclude(session);
 }
 
 static Step (*const KINDS[])(const Session *session) = {

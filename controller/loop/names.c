@@ -88,3 +88,8 @@ int names_find(const char *const *names, const char *name)
     }
     return -1;
 }
+
+bool names_is_session_id(const char *text)
+{
+    return g_regex_match_simple("^[0-9a-f]{8}\\z", text, G_REGEX_RAW, 0);
+}

@@ -1,6 +1,8 @@
 /* The states that users see in JSON and SQL, and their names there. */
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum {
     SESSION_OPTIMIZE,
     SESSION_COMPARE, /* only measures revision 1 against revision 0 */
@@ -85,3 +87,6 @@ extern const char *const awaited_names[];
 
 /* The index of `name` in one of the above, or -1. */
 int names_find(const char *const *names, const char *name);
+
+/* Eight hex digits, which also makes it safe as the name of a folder. */
+bool names_is_session_id(const char *text);

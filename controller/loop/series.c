@@ -26,9 +26,8 @@ static Step skip_if_failed(const Session *session, Purpose purpose)
             session, work,
             arena_printf(session->arena, "The run of %.12s failed", session->best->commit));
     }
-    const Reason reason = purpose == PURPOSE_BUILD ? REASON_BUILD_FAILED : REASON_RUN_FAILED;
     return (Step){.kind = STEP_SKIP_COMMIT,
-                  .reason = work->failure == FAILURE_TIMEOUT ? REASON_TIMEOUT : reason,
+                  .reason = work_failure_reason(work, purpose),
                   .detail = work->detail};
 }
 
@@ -84,7 +83,7 @@ static Step announced(const Session *session, Step step)
                          session->candidate->commit, session->best->commit,
                          units_gain(100 * step.verdict.gain.estimate).text, step.verdict.pairs);
         const Work *build = &session->candidate->work[PURPOSE_BUILD];
-        if (work_require_same_compilers(session, build).kind != STEP_NONE) {
+        if (work_has_other_compilers(session, build)) {
             step.announcement =
                 arena_printf(session->arena, "%s Other compilers built it than the reference.",
                              step.announcement);

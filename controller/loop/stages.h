@@ -51,12 +51,13 @@ const char *proposals_why_none(const Session *session);
 /* Why the candidate's first run puts its gain in doubt, or NULL. */
 const char *first_run_objection(const Session *session);
 
-/* Measures the best revision against the baseline, afresh and from clean builds. */
-Step final_next(const Session *session);
+/* Measures the best revision against the baseline, afresh and from clean builds. Sets `verdict`
+ * once it is over. */
+Step final_next(const Session *session, Verdict *verdict);
 
-/* Once final_next is over: whether its figure meets the target, and the step that says so. */
-bool final_reaches_target(const Session *session);
-Step final_conclusion(const Session *session);
+/* Whether that verdict meets the target, and the step that says so. */
+bool final_reaches_target(const Session *session, const Verdict *verdict);
+Step final_conclusion(const Session *session, const Verdict *verdict);
 
 /* All of a SESSION_TRACK or SESSION_BISECT. */
 Step series_next(const Session *session);
@@ -70,6 +71,12 @@ Step work_attempt(const Session *session, const Revision *revision, Purpose purp
 /* As work_attempt, but any failure ends the session with `what` and the cause. */
 Step work_require(const Session *session, const Revision *revision, Purpose purpose,
                   const char *what);
+
+/* Why a candidate is turned down whose work has failed. */
+Reason work_failure_reason(const Work *work, Purpose purpose);
+
+/* Than the baseline's build. */
+bool work_has_other_compilers(const Session *session, const Work *build);
 
 /* Ends the session unless this finished build is comparable with the baseline's. */
 Step work_require_same_compilers(const Session *session, const Work *build);

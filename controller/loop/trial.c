@@ -19,20 +19,6 @@ static Step settle(const Session *session, HypothesisStatus outcome, Reason reas
     return (Step){.kind = STEP_SETTLE, .outcome = outcome, .reason = reason, .detail = detail};
 }
 
-static Reason failure_reason(Purpose purpose, FailureKind failure)
-{
-    if (failure == FAILURE_TIMEOUT) {
-        return REASON_TIMEOUT;
-    }
-    if (failure == FAILURE_BEHAVIOR) {
-        return REASON_BEHAVIOR_CHANGED;
-    }
-    if (purpose == PURPOSE_BUILD) {
-        return REASON_BUILD_FAILED;
-    }
-    return purpose == PURPOSE_VERIFY ? REASON_VERIFY_FAILED : REASON_RUN_FAILED;
-}
-
 static Step reject_if_failed(const Session *session, Purpose purpose)
 {
     const Work *work = &session->candidate->work[purpose];
@@ -48,8 +34,7 @@ static Step reject_if_failed(const Session *session, Purpose purpose)
                          "the benchmark is not reliable",
                          session_trial_name(session)));
     }
-    return settle(session, HYPOTHESIS_REJECTED, failure_reason(purpose, work->failure),
-                  work->detail);
+    return settle(session, HYPOTHESIS_REJECTED, work_failure_reason(work, purpose), work->detail);
 }
 
 static Step gate(const Session *session, Purpose purpose)

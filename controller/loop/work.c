@@ -70,6 +70,20 @@ Step work_fail_session(const Session *session, const Work *work, const char *wha
                   .detail = arena_printf(session->arena, "%s: %s", what, work->detail)};
 }
 
+Reason work_failure_reason(const Work *work, Purpose purpose)
+{
+    if (work->failure == FAILURE_TIMEOUT) {
+        return REASON_TIMEOUT;
+    }
+    if (work->failure == FAILURE_BEHAVIOR) {
+        return REASON_BEHAVIOR_CHANGED;
+    }
+    if (purpose == PURPOSE_BUILD) {
+        return REASON_BUILD_FAILED;
+    }
+    return purpose == PURPOSE_VERIFY ? REASON_VERIFY_FAILED : REASON_RUN_FAILED;
+}
+
 static Step stop_on_agent_trouble(const Session *session, const Work *work)
 {
     if (work->status != WORK_FAILED || work->failure != FAILURE_AGENT) {
@@ -93,10 +107,15 @@ Step work_require(const Session *session, const Revision *revision, Purpose purp
     return work->status == WORK_FAILED ? work_fail_session(session, work, what) : STAGE_OVER;
 }
 
-Step work_require_same_compilers(const Session *session, const Work *build)
+bool work_has_other_compilers(const Session *session, const Work *build)
 {
     const char *usual = session->baseline->work[PURPOSE_BUILD].toolchain;
-    if (usual == NULL || build->toolchain == NULL || g_str_equal(usual, build->toolchain)) {
+    return usual != NULL && build->toolchain != NULL && !g_str_equal(usual, build->toolchain);
+}
+
+Step work_require_same_compilers(const Session *session, const Work *build)
+{
+    if (!work_has_other_compilers(session, build)) {
         return STAGE_OVER;
     }
     return (Step){

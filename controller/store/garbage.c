@@ -77,18 +77,6 @@ void garbage_close(Txn *txn, const GPtrArray *sessions)
              db_texts((const char *const *)sessions->pdata));
 }
 
-void garbage_refuse_closed(Txn *txn, const char *session)
-{
-    Rows row = db_query(txn, "SELECT FROM session WHERE id = $1 AND closed_at IS NOT NULL",
-                        db_text(session));
-    if (rows_next(&row)) {
-        error_set(txn_error(txn), ERROR_INPUT,
-                  "`perfctl gc` has closed session %s, and freed its source and builds; `perfctl "
-                  "start --rev perfctl/%s` goes on from its result",
-                  session, session);
-    }
-}
-
 static void count(const Census *census, const char *blob, const char *kind, const Rows *row,
                   const char *may_go)
 {

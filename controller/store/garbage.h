@@ -22,9 +22,6 @@ GPtrArray *garbage_closable(Txn *txn, Arena *arena, uint64_t older_than_ns, bool
 /* From then on they cannot run again. */
 void garbage_close(Txn *txn, const GPtrArray *sessions);
 
-/* Fails the transaction with ERROR_INPUT if that was done to the session. */
-void garbage_refuse_closed(Txn *txn, const char *session);
-
 /* An array of Garbage, as if `closing` were closed too. It reads all rows, so it takes a connection
  * of its own. */
 GArray *garbage_find(const char *url, Arena *arena, const GPtrArray *closing, GError **error);

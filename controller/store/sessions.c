@@ -153,6 +153,26 @@ SessionStatus sessions_intervene(Txn *txn, const char *id)
     return (SessionStatus)names_find(session_status_names, rows_text(&row, "status"));
 }
 
+void sessions_refuse_if_over(Txn *txn, const char *id)
+{
+    Rows row = db_query(txn,
+                        "SELECT status = 'canceled' AS canceled FROM session "
+                        "WHERE id = $1 AND (status = 'canceled' OR closed_at IS NOT NULL)",
+                        db_text(id));
+    if (!rows_next(&row)) {
+        return;
+    }
+    if (rows_bool(&row, "canceled")) {
+        error_set(txn_error(txn), ERROR_INPUT,
+                  "session %s was canceled; `perfctl start` begins another", id);
+    } else {
+        error_set(txn_error(txn), ERROR_INPUT,
+                  "`perfctl gc` has closed session %s, and freed its source and builds; `perfctl "
+                  "start --rev perfctl/%s` goes on from its result",
+                  id, id);
+    }
+}
+
 void sessions_set_status(Txn *txn, const char *id, SessionStatus status, const char *detail)
 {
     const bool ended = status != SESSION_RUNNING && status != SESSION_PAUSED;

@@ -39,6 +39,9 @@ void sessions_guard_step(Txn *txn, const Session *session);
  * ERROR_INPUT if there is none. */
 SessionStatus sessions_intervene(Txn *txn, const char *id);
 
+/* Fails the transaction with ERROR_INPUT if it can never run again: it is canceled or closed. */
+void sessions_refuse_if_over(Txn *txn, const char *id);
+
 /* Any status but running stops its tasks. One that ends it puts patches under test back to
  * pending. */
 void sessions_set_status(Txn *txn, const char *id, SessionStatus status, const char *detail);

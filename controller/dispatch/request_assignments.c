@@ -1,21 +1,18 @@
-#include "dispatch/assignments.h"
+/* The requests of clients that run a session's proposer. */
+#include "dispatch/requests.h"
 
 #include "project/mirror.h"
+#include "store/assignments.h"
 #include "store/openings.h"
 #include "store/profiles.h"
 #include "store/sessions.h"
-
-static int as_number(uint32_t number)
-{
-    return (int)MIN(number, INT32_MAX);
-}
 
 static bool renew(Exchange *exchange, GError **error)
 {
     const Pb__TakeAssignment *request = exchange->request->take_assignment;
     Pb__Assignment *reply = exchange->reply.assignment;
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
-    reply->has_number = assignments_renew(txn, request->session, as_number(request->number));
+    reply->has_number = assignments_renew(txn, request->session, requests_number(request->number));
     reply->number = request->number;
     return txn_commit(txn, error);
 }
@@ -68,7 +65,7 @@ static bool take(Exchange *exchange, GError **error)
     return assignment == NULL || describe(exchange, setup, assignment, error);
 }
 
-bool answer_take_assignment(Exchange *exchange, GError **error)
+bool request_take_assignment(Exchange *exchange, GError **error)
 {
     exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_ASSIGNMENT;
     exchange->reply.assignment = arena_value(exchange->arena, Pb__Assignment, PB__ASSIGNMENT__INIT);
@@ -110,13 +107,13 @@ static void store_outcome(const Exchange *exchange, Txn *txn, const ProposerAssi
     }
 }
 
-bool answer_report_assignment(Exchange *exchange, GError **error)
+bool request_report_assignment(Exchange *exchange, GError **error)
 {
     const Pb__ReportAssignment *report = exchange->request->report_assignment;
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
     sessions_intervene(txn, report->session);
     const ProposerAssignment *assignment =
-        assignments_find(txn, exchange->arena, report->session, as_number(report->number));
+        assignments_find(txn, exchange->arena, report->session, requests_number(report->number));
     if (assignment != NULL) {
         keep_file(exchange, txn, report->brief, "-brief.md");
         keep_file(exchange, txn, report->log, ".log");
@@ -124,18 +121,4 @@ bool answer_report_assignment(Exchange *exchange, GError **error)
     }
     exchange->changed_session = report->session;
     return txn_commit(txn, error);
-}
-
-int assignment_add_patch(const Exchange *exchange, Txn *txn, const Proposal *proposal,
-                         const char *fingerprint)
-{
-    const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
-    const ProposerAssignment *assignment =
-        assignments_find(txn, exchange->arena, request->session, as_number(request->assignment));
-    if (assignment == NULL) {
-        return 0;
-    }
-    Proposal titled = *proposal;
-    titled.title = request->title != NULL ? proposal->title : assignment->title;
-    return assignments_end_with(txn, request->session, assignment, &titled, fingerprint);
 }

@@ -1,4 +1,5 @@
-#include "dispatch/interval_requests.h"
+/* The requests of continuous profiling. */
+#include "dispatch/requests.h"
 
 #include "base/json.h"
 #include "profile/merge.h"
@@ -41,7 +42,7 @@ static bool store_profile(const Exchange *exchange, ProtobufCBinaryData packed,
     return interval->blob != NULL;
 }
 
-bool interval_requests_add(Exchange *exchange, GError **error)
+bool request_add_interval(Exchange *exchange, GError **error)
 {
     const Pb__AddInterval *request = exchange->request->add_interval;
     if (request->started_at_us < 0 || request->finished_at_us < request->started_at_us ||
@@ -108,7 +109,7 @@ static bool find(const Exchange *exchange, ContinuousMatch *match, GError **erro
     return txn_commit(txn, error);
 }
 
-bool interval_requests_sum(Exchange *exchange, GError **error)
+bool request_sum_intervals(Exchange *exchange, GError **error)
 {
     ContinuousMatch match;
     if (!find(exchange, &match, error)) {

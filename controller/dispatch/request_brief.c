@@ -1,4 +1,6 @@
-#include "dispatch/briefing.h"
+/* The topics of Show that are answered in Markdown: a brief, and questions about the best commit's
+ * profile and the project's past. */
+#include "dispatch/requests.h"
 
 #include "dispatch/turn.h"
 #include "profile/names.h"
@@ -267,13 +269,7 @@ static bool write_topic(Briefing *briefing, GString *out, GError **error)
                                                                                      error);
 }
 
-bool briefing_has_topic(Pb__Show__Topic topic)
-{
-    return topic == PB__SHOW__TOPIC__BRIEF || topic == PB__SHOW__TOPIC__PROFILE ||
-           topic == PB__SHOW__TOPIC__CALL_GRAPH || topic == PB__SHOW__TOPIC__ATTEMPTS;
-}
-
-bool briefing_answer(Exchange *exchange, GError **error)
+bool request_show_brief(Exchange *exchange, GError **error)
 {
     const Pb__Show *request = exchange->request->show;
     g_autoptr(Session) session = session_new(request->session);
@@ -286,12 +282,10 @@ bool briefing_answer(Exchange *exchange, GError **error)
     if (!read_rows(&briefing, error) || !write_topic(&briefing, text, error)) {
         return false;
     }
-    g_autoptr(json_t) answer = json_pack(
+    json_t *answer = json_pack(
         "{sO sO? so}", "session",
         json_object_get(json_object_get(briefing.document, "session"), "session"), "number",
         json_object_get(json_object_get(briefing.document, "subject"), "number"), "markdown",
         json_text(text->str + strspn(text->str, "\n")));
-    exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_JSON;
-    exchange->reply.json = arena_keep(exchange->arena, json_dumps(answer, JSON_COMPACT), g_free);
-    return true;
+    return exchange_reply_json(exchange, answer);
 }

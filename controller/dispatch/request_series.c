@@ -1,9 +1,10 @@
-#include "dispatch/series_requests.h"
+/* The requests of `track`, `history` and `bisect`. */
+#include "dispatch/requests.h"
 
 #include "store/series.h"
 #include "store/sessions.h"
 
-bool series_requests_add_commit(Exchange *exchange, GError **error)
+bool request_add_commit(Exchange *exchange, GError **error)
 {
     const Pb__AddCommit *request = exchange->request->add_commit;
     if (request->blamed_against == NULL &&
@@ -17,11 +18,10 @@ bool series_requests_add_commit(Exchange *exchange, GError **error)
     return txn_commit(txn, error);
 }
 
-bool series_requests_show(Exchange *exchange, GError **error)
+bool request_show_series(Exchange *exchange, GError **error)
 {
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
-    exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_JSON;
-    exchange->reply.json =
-        (char *)series_show(txn, exchange->arena, exchange->request->show_series);
+    exchange_reply_text(exchange,
+                        series_show(txn, exchange->arena, exchange->request->show_series));
     return txn_commit(txn, error);
 }
