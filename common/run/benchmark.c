@@ -116,7 +116,8 @@ static char *reading_problem(const Benchmark *benchmark, const Reading *reading)
         return g_strdup_printf("printed no throughput as %s does", preset_name(benchmark->preset));
     }
     if (reading->matches == 0) {
-        return g_strdup_printf("printed nothing that matches the metric '%s'",
+        return g_strdup_printf("printed nothing that matches the metric '%s' (for a program "
+                               "that prints no throughput, the metric `wall` times the run)",
                                benchmark->metric_text);
     }
     if (isfinite(reading->value) && reading->value > 0) {

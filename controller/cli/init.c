@@ -8,6 +8,7 @@
 #include "project/checkout.h"
 #include "project/config.h"
 #include "project/config_json.h"
+#include "project/shell_paths.h"
 #include "run/metric.h"
 
 #include <fcntl.h>
@@ -18,10 +19,41 @@
 
 #define CONFIG_NAME "perfctl.yaml"
 
+enum {
+    LINES_OF_FAILURE = 4,
+};
+
 const char *init_ask(const Setup *setup, const char *question, const char *fallback, GError **error)
 {
     return arena_keep(setup->copy.arena,
                       sandbox_ask(setup->copy.sandbox, question, fallback, error), g_free);
+}
+
+void init_tell_failure(const char *consequence, const JobResult *result)
+{
+    g_auto(GStrv) lines = g_strsplit(result->tail, "\n", -1);
+    g_autoptr(GString) shown = g_string_new(NULL);
+    for (guint i = g_strv_length(lines), count = 0; i-- > 0 && count < LINES_OF_FAILURE;) {
+        if (*g_strstrip(lines[i]) != '\0') {
+            g_string_prepend(g_string_prepend(shown, lines[i]), "\n  ");
+            count++;
+        }
+    }
+    log_info("%s, since that %s%s%s", consequence, result->ending, shown->len > 0 ? ":" : ".",
+             shown->str);
+}
+
+/* Told before the build, which may take minutes. */
+static void warn_of_lacking_inputs(const Setup *setup)
+{
+    g_autofree char *copied = g_build_filename(setup->copy.source, setup->copy.below, NULL);
+    g_autofree char *lines = g_strjoin("\n", setup->draft.run ?: "", setup->draft.service, NULL);
+    g_auto(GStrv) paths = shell_paths_lacking(lines, ".", copied);
+    for (char **path = paths; *path != NULL; path++) {
+        log_warning("%s is not in the commit, so a run will not find it; if it is an input, "
+                    "commit it first",
+                    *path);
+    }
 }
 
 static bool check_place(GError **error)
@@ -102,7 +134,7 @@ static ConfigFile *save(const char *text, GError **error)
     return file;
 }
 
-static void report(const ConfigFile *file, const char *text, bool json)
+static void report(const ConfigFile *file, const char *text, const char *next, bool json)
 {
     for (guint i = 0; i < file->warnings->len; i++) {
         log_warning("%s", (const char *)file->warnings->pdata[i]);
@@ -113,7 +145,7 @@ static void report(const ConfigFile *file, const char *text, bool json)
         json_print(document);
         return;
     }
-    printf("Wrote " CONFIG_NAME ":\n\n%s\nNext: perfctl start --target-gain 15%%\n", text);
+    printf("Wrote " CONFIG_NAME ":\n\n%s\nNext: %s\n", text, next);
 }
 
 static bool init_run(Invocation *invocation, GError **error)
@@ -151,14 +183,21 @@ static bool init_run(Invocation *invocation, GError **error)
         return false;
     }
     g_autoptr(Sandbox) sandbox = sandbox_open(error);
-    if (sandbox == NULL || !project_copy_make(&setup.copy, sandbox, arena, error) ||
-        !init_build(&setup, error) || !init_benchmark(&setup, error)) {
+    if (sandbox == NULL || !project_copy_make(&setup.copy, sandbox, arena, error)) {
+        return false;
+    }
+    warn_of_lacking_inputs(&setup);
+    if (!init_build(&setup, error) || !init_benchmark(&setup, error)) {
         return false;
     }
     g_autofree char *text = draft_write(draft);
     g_autoptr(ConfigFile) file = save(text, error);
     if (file != NULL) {
-        report(file, text, json);
+        report(file, text,
+               setup.run_is_brief ? "give benchmark.run more work, then perfctl check-config --run"
+               : no_trial         ? "perfctl check-config --run"
+                                  : "perfctl start --target-gain 15%",
+               json);
     }
     return file != NULL;
 }

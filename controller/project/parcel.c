@@ -2,8 +2,10 @@
 
 #include "base/log.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "blob/archive.h"
 #include "project/checkout.h"
+#include "project/shell_paths.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -11,6 +13,55 @@
 enum {
     PATHS_NAMED = 3
 };
+
+static bool is_at_or_below(const char *path, const char *other)
+{
+    return g_str_has_prefix(path, other) &&
+           (path[strlen(other)] == '\0' || path[strlen(other)] == '/');
+}
+
+/* Whether `path` holds, lies in or matches `listed`. */
+static bool overlaps(const char *path, const char *listed)
+{
+    g_autofree char *one = g_canonicalize_filename(path, "/");
+    g_autofree char *other = g_canonicalize_filename(listed, "/");
+    return is_at_or_below(one, other) || is_at_or_below(other, one) ||
+           text_matches_glob(other, one);
+}
+
+static bool comes_with_run(const Pb__Config *config, const char *path)
+{
+    bool comes = overlaps(path, config->build->binary);
+    for (size_t i = 0; i < config->build->n_outputs; i++) {
+        comes = comes || overlaps(path, config->build->outputs[i]);
+    }
+    for (size_t i = 0; i < config->benchmark->n_fixtures; i++) {
+        comes = comes || overlaps(path, config->benchmark->fixtures[i]->name);
+    }
+    for (size_t i = 0; i < config->behavior->n_files; i++) {
+        comes = comes || overlaps(path, config->behavior->files[i]);
+    }
+    return comes;
+}
+
+/* An input that git ignores is no uncommitted change, and the program would only say that it finds
+ * no such file. `benchmark.prepare` may make anything. */
+static void note_lacking_inputs(const ConfigFile *file, const char *exported, GPtrArray *notes)
+{
+    const Pb__Benchmark *benchmark = file->config->benchmark;
+    g_autofree char *own = g_build_filename(file->top, file->config->folder, NULL);
+    g_autofree char *lines = g_strjoin(
+        "\n", benchmark->run, benchmark->service ? benchmark->service->command : NULL, NULL);
+    g_auto(GStrv) paths = shell_paths_lacking(benchmark->prepare ? NULL : lines, own, exported);
+    for (char **path = paths; *path != NULL; path++) {
+        if (!comes_with_run(file->config, *path)) {
+            g_ptr_array_add(notes, g_strdup_printf("The benchmark names %s, which is not in the "
+                                                   "commit. If a run reads it, commit it, or list "
+                                                   "it under `benchmark.fixtures`.",
+                                                   *path));
+        }
+    }
+}
 
 char *parcel_pack_files(const ConfigFile *file, const char *commit, const char *scratch,
                         BlobStore *blobs, GPtrArray *notes, GError **error)
@@ -26,6 +77,7 @@ char *parcel_pack_files(const ConfigFile *file, const char *commit, const char *
                   commit, file->config->folder);
         return NULL;
     }
+    note_lacking_inputs(file, folder, notes);
     return arena_keep(file->arena, blob_pack_folder(blobs, top, error), g_free);
 }
 
@@ -62,12 +114,6 @@ bool parcel_pack_fixtures(const ConfigFile *file, BlobStore *blobs, GPtrArray *n
         }
     }
     return true;
-}
-
-static bool is_at_or_below(const char *path, const char *other)
-{
-    return g_str_has_prefix(path, other) &&
-           (path[strlen(other)] == '\0' || path[strlen(other)] == '/');
 }
 
 /* The config, the patches and the fixtures are read from where they lie, committed or not. */

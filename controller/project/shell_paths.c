@@ -2,6 +2,7 @@
 
 #include <stdbool.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void add_path(GStrvBuilder *paths, const GPtrArray *folders, const char *word)
 {
@@ -87,4 +88,26 @@ GStrv shell_paths(const char *line)
     g_ptr_array_add(folders, g_strdup(""));
     add_line(paths, folders, line);
     return g_strv_builder_end(paths);
+}
+
+static bool is_lacking(const char *path, const char *original, const char *copy)
+{
+    g_autofree char *own = g_build_filename(original, path, NULL);
+    g_autofree char *copied = g_build_filename(copy, path, NULL);
+    struct stat status;
+    return stat(own, &status) == 0 && (S_ISDIR(status.st_mode) || !(status.st_mode & S_IXUSR)) &&
+           lstat(copied, &status) != 0;
+}
+
+GStrv shell_paths_lacking(const char *line, const char *original, const char *copy)
+{
+    g_auto(GStrv) paths = shell_paths(line ?: "");
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GStrvBuilder) lacking = g_strv_builder_new();
+    for (char **path = paths; *path != NULL; path++) {
+        if (g_hash_table_add(seen, *path) && is_lacking(*path, original, copy)) {
+            g_strv_builder_add(lacking, *path);
+        }
+    }
+    return g_strv_builder_end(lacking);
 }

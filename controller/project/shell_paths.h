@@ -7,3 +7,7 @@
  * option values, redirections, and the words of nested command lines. Folders that the line only
  * moves to (cd, make -C) are followed, and are not listed themselves. */
 GStrv shell_paths(const char *line);
+
+/* Those of them, each once, that are data in the folder `original` and that the folder `copy`
+ * lacks. Programs are left out, since a build makes them. `line` may be NULL. */
+GStrv shell_paths_lacking(const char *line, const char *original, const char *copy);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/session_cells.h"
+#include "report/session_next.h"
 #include "report/session_tunings.h"
 
 enum {
@@ -156,6 +157,7 @@ void session_write_summary(const json_t *session, size_t width, GString *out)
         g_string_append(out, "  ");
         columns_append_indented(out, json_string_value(json_object_iter_value(at)), 0);
     }
+    session_write_next(session, out);
 }
 
 /* Left out where all sessions are the controller's own, as a local one's are. */

@@ -169,6 +169,38 @@ def test_what_cannot_be_known_is_asked_for_by_its_flag(project):
     assert project.json("init", "--unchecked")["behavior"]["unchecked"]
 
 
+def test_a_program_that_only_prints_its_help_is_no_benchmark(project):
+    script_project(project, "echo tool 1.2; echo; echo Usage: tool FILE")
+    message = project.perfctl("init", status=2).stderr
+    assert "only says how to use it" in message and "--run" in message
+
+
+def test_an_input_that_the_commit_lacks_is_named_before_the_build(project):
+    script_project(project, "cat data/day.log", **{".gitignore": "data\ntool\n"})
+    project.write("data/day.log", "7 rows\n")
+    project.write("tool", "")
+    (project.path / "tool").chmod(0o755)
+    flags = ("init", "--run", "./tool data/day.log script")
+    message = project.perfctl(*flags, status=2).stderr
+    assert message.count("not in the commit") == 1
+    assert message.index("data/day.log is not in the commit") < message.index("Building")
+
+    config = ("build: {command: make, binary: tool}\nbehavior: unchecked\n"
+              "benchmark: {run: '{binary} data/day.log script', metric: wall%s}\n")
+    project.write("perfctl.yaml", config % "")
+    assert "names data/day.log" in project.perfctl("check-config", "--run", status=1).stderr
+    project.write("perfctl.yaml", config % f", fixtures: {{data: {project.path / 'data'}}}")
+    assert "not in the commit" not in project.perfctl("check-config", "--run").stderr
+
+
+def test_a_build_or_tests_that_are_passed_over_say_why(project):
+    script_project(project, "echo 7 rows", configure="echo no zlib here; false",
+                   Makefile="tool: main.c\n\tcc -o $@ $^\ncheck:\n\t@echo 2 tests failed; false\n")
+    told = project.perfctl("init").stderr
+    assert "Trying another way, since that exited with status 1:\n  no zlib here\n" in told
+    assert "  2 tests failed\n" in told.split("The tests are left out")[1]
+
+
 def test_a_folder_outside_git_must_look_like_a_project(shared_home, tmp_path):
     assert "--build" in shared_home.perfctl("init", cwd=tmp_path, status=2).stderr
     (tmp_path / "Makefile").write_text("hello: hello.c\n")

@@ -14,12 +14,16 @@
 #define BARE_RUN_TIMEOUT_NS (60 * NS_PER_SECOND)
 /* Below this, a run measures little but the start of a process. */
 #define SHORTEST_RUN_NS (10 * NS_PER_MS)
+/* A program that computes for longer has done more than print its help. */
+#define MOST_CPU_FOR_HELP_NS (100 * NS_PER_MS)
 /* Tests run for every change, so slow ones are used only if nothing else checks it. */
 #define QUICK_TESTS_NS (20 * NS_PER_SECOND)
 #define SLOW_TESTS_NS (600 * NS_PER_SECOND)
 /* Files that tell of a run, or speed up the next, rather than hold its results. */
 #define BYPRODUCT                                                                                  \
     "(^|/)(\\.\\w|__pycache__/|gmon\\.out$)|\\.(log|pid|lock|tmp|gcda|profraw)$|cache|timing"
+/* The start of a program's help. */
+#define USAGE "\\A(?:.*\\n){0,5}[ \\t]*(?:usage|synopsis)\\b"
 #define TESTS "^(t|testsuite|testdata|(\\w+[-_]|unit|run)?tests?([-_.][\\w.-]+)?)\\z"
 
 enum {
@@ -27,7 +31,7 @@ enum {
     SHOWN_WIDTH = 100,
 };
 
-/* A run that fails is ERROR_INPUT. */
+/* A run that fails, or does no work, is ERROR_INPUT. */
 static const SampleRun *try_run(const Setup *setup, GError **error)
 {
     const Draft *draft = &setup->draft;
@@ -39,6 +43,12 @@ static const SampleRun *try_run(const Setup *setup, GError **error)
         error_set(error, ERROR_INPUT, "%s%s %s%s%s", is_bare ? draft->binary : "the benchmark",
                   is_bare ? ", with no arguments," : "", run->result.ending,
                   *run->result.tail != '\0' ? ":\n" : ".", run->result.tail);
+        return NULL;
+    }
+    if (run != NULL && is_bare && run->result.usage.user_ns < MOST_CPU_FOR_HELP_NS &&
+        g_regex_match_simple(USAGE, run->output, G_REGEX_RAW | G_REGEX_CASELESS, 0)) {
+        error_set(error, ERROR_INPUT, "%s, with no arguments, only says how to use it:\n%s",
+                  draft->binary, run->result.tail);
         return NULL;
     }
     return run;
@@ -183,7 +193,7 @@ static bool try_tests(Setup *setup, GError **error)
     }
     *(job_succeeded(&result) ? &draft->verify : &draft->suggested_verify) = setup->tests;
     if (!job_succeeded(&result)) {
-        log_info("The tests are left out, since that %s.", result.ending);
+        init_tell_failure("The tests are left out", &result);
     }
     return true;
 }
@@ -240,7 +250,8 @@ static bool fill_benchmark(Setup *setup, GError **error)
     if (run == NULL) {
         return false;
     }
-    if (run->result.usage.wall_ns < SHORTEST_RUN_NS) {
+    setup->run_is_brief = run->result.usage.wall_ns < SHORTEST_RUN_NS;
+    if (setup->run_is_brief) {
         log_warning("a run took only %s, too little to show a gain; give benchmark.run more work",
                     units_duration(run->result.usage.wall_ns).text);
     }

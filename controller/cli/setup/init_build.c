@@ -36,8 +36,9 @@ static Built look_at_build(const Setup *setup)
     return built;
 }
 
-/* A build that fails, or makes no program, is ERROR_INPUT. */
-static bool try_build(Setup *setup, const char *command, Built *built, GError **error)
+/* A build that fails, or makes no program, is ERROR_INPUT. Unless it `is_last`, that is also told,
+ * since the error may never be. */
+static bool try_build(Setup *setup, const char *command, bool is_last, Built *built, GError **error)
 {
     log_info("Building a copy: %s", command);
     g_auto(JobResult) result = {0};
@@ -45,11 +46,17 @@ static bool try_build(Setup *setup, const char *command, Built *built, GError **
         return false;
     }
     if (!job_succeeded(&result)) {
+        if (!is_last) {
+            init_tell_failure("Trying another way", &result);
+        }
         return error_set(error, ERROR_INPUT, "in a clean copy of the commit, `%s` %s:\n%s", command,
                          result.ending, result.tail);
     }
     *built = look_at_build(setup);
     if (built->programs->len == 0 && setup->draft.binary == NULL) {
+        if (!is_last) {
+            log_info("Trying another way, since that made no program.");
+        }
         return error_set(error, ERROR_INPUT,
                          "`%s` made no program; a library needs one that exercises it. The "
                          "build printed:\n%s",
@@ -67,8 +74,9 @@ static bool try_recipes(Setup *setup, const GArray *recipes, Built *built, GErro
     for (guint i = 0; recipes->data != NULL && i < 2 * recipes->len; i++) {
         const BuildRecipe *recipe = &g_array_index(recipes, BuildRecipe, i / 2);
         const char *command = i % 2 == 0 ? recipe->command : recipe->fallback;
+        const bool is_last = i / 2 == recipes->len - 1 && (i % 2 == 1 || !recipe->fallback);
         g_autoptr(GError) cause = NULL;
-        if (command != NULL && try_build(setup, command, built, &cause)) {
+        if (command != NULL && try_build(setup, command, is_last, built, &cause)) {
             setup->tests = recipe->tests;
             return true;
         }
@@ -86,13 +94,14 @@ static bool try_recipes(Setup *setup, const GArray *recipes, Built *built, GErro
 static bool find_build(Setup *setup, const GArray *recipes, Built *built, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    bool done = setup->draft.build != NULL ? try_build(setup, setup->draft.build, built, &cause)
-                                           : try_recipes(setup, recipes, built, &cause);
+    bool done = setup->draft.build != NULL
+                    ? try_build(setup, setup->draft.build, true, built, &cause)
+                    : try_recipes(setup, recipes, built, &cause);
     while (!done && setup->may_ask && error_kind(cause) == ERROR_INPUT) {
         log_warning("%s", cause->message);
         g_clear_error(&cause);
         const char *command = init_ask(setup, "What do you type to build it?", NULL, &cause);
-        done = command != NULL && try_build(setup, command, built, &cause);
+        done = command != NULL && try_build(setup, command, true, built, &cause);
     }
     if (!done && error_kind(cause) == ERROR_INPUT) {
         return error_set(error, ERROR_INPUT, "%s\nSay how to build it with --build COMMAND.",
@@ -193,8 +202,11 @@ static const char *guess_program(const Setup *setup, const Built *built, GError 
         return ask_for_program(setup, built->programs, error);
     }
     if (!built->is_clear) {
-        error_set(error, ERROR_INPUT, "the build made several programs; name one with --binary:%s",
-                  list_programs(setup, built->programs));
+        error_set(
+            error, ERROR_INPUT, "the build made several programs; name one with --binary%s:%s",
+            setup->draft.run != NULL ? ""
+                                     : ", or with its workload, as in --run 'PROGRAM input.txt'",
+            list_programs(setup, built->programs));
         return NULL;
     }
     if (built->programs->len > 1) {

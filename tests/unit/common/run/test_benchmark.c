@@ -116,7 +116,8 @@ TEST(an_unusable_metric_fails_the_run)
         assert_contains(run.failure, cases[i][1]);
     }
     g_auto(Measurement) silent = measure(&spec, "echo hello");
-    assert_contains(silent.failure, "nothing that matches the metric '" METRIC_DEFAULT "'\nhello");
+    assert_contains(silent.failure, "nothing that matches the metric '" METRIC_DEFAULT "'");
+    assert_contains(silent.failure, "`wall` times the run)\nhello");
     g_auto(Measurement) crashed = measure(&spec, "echo Average TPS: 9; exit 1");
     assert_int_equal(crashed.outcome, RUN_FAILED);
 }
