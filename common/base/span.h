@@ -111,6 +111,15 @@ static inline Span span_take_word(Span *span)
     return (Span){start, span->start};
 }
 
+/* Cuts off the next line and its newline, and returns it without. Empty at the end. */
+static inline Span span_take_line(Span *span)
+{
+    const char *newline = span_find(*span, "\n");
+    const Span line = {span->start, newline != NULL ? newline : span->end};
+    span->start = newline != NULL ? newline + 1 : span->end;
+    return line;
+}
+
 /* Makes `buffer` hold the span, and returns its string. */
 static inline char *span_text(Span span, GString *buffer)
 {

@@ -80,6 +80,9 @@ static bool offer(const Intake *intake, const char *path, const char *name, unsi
         log_warning("%s; it is left out", problem->message);
         return true;
     }
+    if (patch_is_cover_letter(patch)) {
+        return true;
+    }
     Pb__AddHypothesis add = PB__ADD_HYPOTHESIS__INIT;
     add.file_name = (char *)name;
     const Pb__HypothesisAdded *reply =

@@ -1,15 +1,16 @@
 #include "project/apply.h"
 
 #include "base/text.h"
-#include "project/diff_names.h"
-#include "run/plain_text.h"
+#include "project/diff_refit.h"
 
 #include <string.h>
+
+#define APPLY "apply", "--cached", "--whitespace=nowarn"
 
 typedef enum {
     MATCH_EXACT,
     MATCH_THREE_WAY,
-    MATCH_ANY_SPACING, /* which also lets a patch with LF line ends fit a file with CRLF */
+    MATCH_ANY_SPACING,
     MATCH_LINE_NUMBERS,
 } Match;
 
@@ -20,65 +21,36 @@ static const char *const MATCH_FLAGS[] = {
     [MATCH_LINE_NUMBERS] = "--unidiff-zero",
 };
 
-/* One way to read a patch. */
-typedef struct {
-    GBytes *patch;
-    const char *strip;
-    const char *directory;
-} Reading;
-
 typedef struct {
     const Mirror *mirror;
-    Git *git; /* with an index of its own */
-    const char *folder;
-    GArray *entries; /* the baseline's */
-    char *complaint; /* the most telling one so far */
-    int complaint_rank;
+    Git *git;                    /* with an index of its own */
+    const GPtrArray *placements; /* of Placement */
+    char *complaint;             /* the first, unless a later one tells of a conflict */
 } Attempts;
 
 static void attempts_clear(Attempts *attempts)
 {
     g_clear_pointer(&attempts->git, git_free);
-    g_clear_pointer(&attempts->entries, g_array_unref);
     g_free(attempts->complaint);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempts, attempts_clear)
 
-/* A reading that found a diff says more than one that did not, one that found its files still
- * more, and a conflict most of all. */
-static int complaint_rank(const char *complaint)
-{
-    if (g_regex_match_simple("No valid patches|unrecognized input", complaint, G_REGEX_RAW, 0)) {
-        return 0;
-    }
-    if (strstr(complaint, "with conflicts") != NULL) {
-        return 3;
-    }
-    return g_regex_match_simple("does not exist in index|(lacks|find) filename", complaint,
-                                G_REGEX_RAW, 0)
-               ? 1
-               : 2;
-}
-
 static void note_complaint(Attempts *attempts, const char *complaint)
 {
-    const int rank = complaint_rank(complaint);
-    if (rank > attempts->complaint_rank) {
+    g_auto(GStrv) conflict =
+        g_regex_split_simple("Applied patch to '(.*)' with conflicts", complaint, G_REGEX_RAW, 0);
+    if (g_strv_length(conflict) > 1) {
         g_free(attempts->complaint);
+        g_autofree char *path = text_one_line(conflict[1]);
+        attempts->complaint = g_strdup_printf("it conflicts with other changes to %s", path);
+    } else if (attempts->complaint == NULL) {
         attempts->complaint = text_printable(complaint, -1);
-        attempts->complaint_rank = rank;
     }
 }
 
 /* In one line, which is all that a report shows. */
 static void refuse(const Attempts *attempts, GError **error)
 {
-    if (attempts->complaint == NULL) {
-        error_set(
-            error, ERROR_INPUT,
-            "The patch holds no diff. Make it with `git diff`, `git format-patch` or `diff -u`.");
-        return;
-    }
     g_autoptr(GString) cause = g_string_new(g_strchomp(attempts->complaint));
     g_string_replace(cause, "error: ", "", 0);
     g_string_replace(cause, ".\n", "\n", 0);
@@ -88,19 +60,16 @@ static void refuse(const Attempts *attempts, GError **error)
 }
 
 /* Sets `tree` if the patch applies. Fails only if git itself does. */
-static bool try_reading(Attempts *attempts, const char *onto, const Reading *reading, Match match,
-                        char **tree, GError **error)
+static bool try_applying(Attempts *attempts, const char *onto, GBytes *patch,
+                         const char *const *arguments, char **tree, GError **error)
 {
-    g_autofree char *directory = g_strconcat("--directory=", reading->directory, NULL);
     g_auto(ProcessResult) result = {0};
     if (!git_run(attempts->git, ARGV("read-tree", onto), NULL, error) ||
-        !git_try(attempts->git,
-                 ARGV("apply", "--cached", "--whitespace=nowarn", reading->strip, directory,
-                      MATCH_FLAGS[match]),
-                 reading->patch, &result, error)) {
+        !git_try(attempts->git, arguments, patch, &result, error)) {
         return false;
     }
-    if (result.status != 0) {
+    /* At damaged binary content git stops reading, applies the files before it, and succeeds. */
+    if (result.status != 0 || strstr(result.err, "binary patch at line") != NULL) {
         note_complaint(attempts, result.err);
         return true;
     }
@@ -108,54 +77,22 @@ static bool try_reading(Attempts *attempts, const char *onto, const Reading *rea
     return *tree != NULL;
 }
 
-/* The patch without what an editor or a terminal added to it, or NULL if that is the patch itself.
- */
-static GBytes *as_plain_text(GBytes *patch)
+static bool try_placements(Attempts *attempts, const char *onto, Match match, char **tree,
+                           GError **error)
 {
-    char *text = text_decode(g_bytes_get_data(patch, NULL), g_bytes_get_size(patch), NULL);
-    if (text == NULL) {
-        return NULL;
-    }
-    GString *plain = g_string_new(NULL);
-    if (strstr(text, "m@@ -") != NULL) {
-        plain_text_append(plain, &(PlainState){PLAIN_TEXT}, text, strlen(text));
-    } else {
-        g_string_append(plain, text);
-    }
-    g_free(text);
-    if (!g_str_has_suffix(plain->str, "\n")) {
-        g_string_append_c(plain, '\n');
-    }
-    g_autoptr(GBytes) bytes = g_string_free_to_bytes(plain);
-    return g_bytes_equal(bytes, patch) ? NULL : g_steal_pointer(&bytes);
-}
-
-static bool try_text(Attempts *attempts, const char *onto, GBytes *text, Match match, char **tree,
-                     GError **error)
-{
-    const char *const directories[] = {"", *attempts->folder ? attempts->folder : NULL, NULL};
-    for (const char *const *strip = ARGV("-p1", "-p0"); *strip != NULL; strip++) {
-        for (const char *const *directory = directories; *directory != NULL; directory++) {
-            if (!try_reading(attempts, onto, &(Reading){text, *strip, *directory}, match, tree,
-                             error)) {
-                return false;
-            }
-            if (*tree != NULL) {
-                return true;
-            }
+    for (guint i = 0; *tree == NULL && i < attempts->placements->len; i++) {
+        const Placement *placement = attempts->placements->pdata[i];
+        g_autoptr(GBytes) patch = match == MATCH_ANY_SPACING
+                                      ? diff_refit(attempts->git, onto, placement)
+                                      : diff_join(placement->lines);
+        if (!try_applying(attempts, onto, patch,
+                          ARGV(APPLY, placement->diff->lacks_prefixes ? "-p0" : "-p1",
+                               "--directory", placement->base, MATCH_FLAGS[match]),
+                          tree, error)) {
+            return false;
         }
     }
-    g_autoptr(GBytes) renamed = diff_names_resolve(text, attempts->entries, attempts->folder);
-    return renamed == NULL ||
-           try_reading(attempts, onto, &(Reading){renamed, "-p1", ""}, match, tree, error);
-}
-
-static bool try_readings(Attempts *attempts, const char *onto, GBytes *patch, Match match,
-                         char **tree, GError **error)
-{
-    g_autoptr(GBytes) plain = as_plain_text(patch);
-    return try_text(attempts, onto, patch, match, tree, error) &&
-           (*tree != NULL || plain == NULL || try_text(attempts, onto, plain, match, tree, error));
+    return true;
 }
 
 /* Merges two trees that stem from the baseline, following files that one of them renamed. */
@@ -187,75 +124,68 @@ static bool try_merging(Attempts *attempts, const char *onto, const char *other,
         ARGV("diff-tree", "--patch", "--binary", "--full-index", attempts->mirror->baseline, other),
         NULL, error);
     return exact != NULL &&
-           try_reading(attempts, onto, &(Reading){exact, "-p1", ""}, MATCH_THREE_WAY, tree,
-                       error) &&
+           try_applying(attempts, onto, exact, ARGV(APPLY, "--3way"), tree, error) &&
            (*tree != NULL || try_merging_trees(attempts, onto, other, tree, error));
 }
 
-/* As from `diff -U0`. Taken for an ordinary patch, its new lines would go to the file's end. */
-static bool lacks_context(GBytes *patch)
+/* As from `diff -U0`. A whole new file needs no context. */
+static bool lacks_context(const Diff *diff)
 {
-    g_autoptr(GBytes) plain = as_plain_text(patch);
-    GBytes *bytes = plain != NULL ? plain : patch;
-    g_autofree char *text = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    const char *hunks = text != NULL ? strstr(text, "\n@@ -") : NULL;
-    return hunks != NULL && strstr(hunks, "\n ") == NULL;
+    bool edits = false;
+    for (guint i = 0; i < diff->files->len; i++) {
+        const DiffFile *file = diff->files->pdata[i];
+        edits = edits || (!file->is_new && file->hunks->len > 0);
+    }
+    return edits && !diff->has_context;
 }
 
-/* Line numbers alone hold only for the baseline. */
-static bool try_by_line_numbers(Attempts *attempts, const char *onto, GBytes *patch, char **tree,
-                                GError **error)
+static bool try_through_baseline(Attempts *attempts, const char *onto, Match match, char **tree,
+                                 GError **error)
 {
     g_autofree char *on_baseline = NULL;
-    return try_readings(attempts, attempts->mirror->baseline, patch, MATCH_LINE_NUMBERS,
-                        &on_baseline, error) &&
+    return try_placements(attempts, attempts->mirror->baseline, match, &on_baseline, error) &&
            (on_baseline == NULL || try_merging(attempts, onto, on_baseline, tree, error));
 }
 
 /* A patch for the baseline is merged, even if it does not say which file versions it is for. */
-static bool try_fitting(Attempts *attempts, const char *onto, GBytes *patch, Match match,
-                        char **tree, GError **error)
+static bool try_fitting(Attempts *attempts, const char *onto, Match match, char **tree,
+                        GError **error)
 {
-    const char *baseline = attempts->mirror->baseline;
-    g_autofree char *on_baseline = NULL;
-    if (!try_readings(attempts, onto, patch, match, tree, error)) {
-        return false;
-    }
-    if (*tree != NULL || g_str_equal(onto, baseline)) {
-        return true;
-    }
-    return try_readings(attempts, baseline, patch, match, &on_baseline, error) &&
-           (on_baseline == NULL || try_merging(attempts, onto, on_baseline, tree, error));
+    return try_placements(attempts, onto, match, tree, error) &&
+           (*tree != NULL || g_str_equal(onto, attempts->mirror->baseline) ||
+            try_through_baseline(attempts, onto, match, tree, error));
 }
 
-static bool mentions_path(GBytes *patch, const char *path)
+/* Line numbers alone hold only for the baseline. Taken for an ordinary patch, one without context
+ * would add its lines at the file's end. */
+static bool try_as_made(Attempts *attempts, const char *onto, const Diff *diff, char **tree,
+                        GError **error)
 {
-    g_autofree char *escaped = g_regex_escape_string(path, -1);
-    g_autofree char *pattern =
-        g_strdup_printf("^(\\+\\+\\+|---|diff --git) \"?(\\w+/)?%s([/\\s\"]|$)", escaped);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    return g_bytes_get_size(patch) > 0 &&
-           g_regex_match_full(regex, g_bytes_get_data(patch, NULL), (gssize)g_bytes_get_size(patch),
-                              0, 0, NULL, NULL);
+    return (!lacks_context(diff) ||
+            try_through_baseline(attempts, onto, MATCH_LINE_NUMBERS, tree, error)) &&
+           (*tree != NULL || try_fitting(attempts, onto, MATCH_EXACT, tree, error));
 }
 
-static bool avoids_submodules(const Attempts *attempts, GBytes *patch, GError **error)
+/* Among the files of `onto` and those of the baseline, which may have been renamed since. */
+static const GPtrArray *place(Arena *arena, const Mirror *mirror, const char *onto,
+                              const char *folder, const Diff *diff, GError **error)
 {
-    const GArray *entries = attempts->entries;
-    g_autofree char *inside = g_strconcat(attempts->folder, "/", NULL);
-    for (guint i = 0; i < entries->len; i++) {
-        const GitEntry *entry = &g_array_index(entries, GitEntry, i);
-        const char *from_folder =
-            entry->path + (g_str_has_prefix(entry->path, inside) ? strlen(inside) : 0);
-        if (entry->mode == GIT_MODE_SUBMODULE &&
-            (mentions_path(patch, entry->path) || mentions_path(patch, from_folder))) {
-            return error_set(error, ERROR_INPUT,
-                             "The patch changes the submodule %s, which a commit of this "
-                             "repository cannot carry. Start a session in the submodule instead.",
-                             entry->path);
-        }
+    g_autoptr(GArray) before = git_list_tree(mirror->git, mirror->baseline, error);
+    g_autoptr(GArray) now = before != NULL ? git_list_tree(mirror->git, onto, error) : NULL;
+    if (now == NULL) {
+        return NULL;
     }
-    return true;
+    const GPtrArray *placements =
+        diff_names_place(arena, diff, (const GArray *[]){before, now, NULL}, folder);
+    const Placement *first = placements->pdata[0];
+    if (first->submodule != NULL) {
+        error_set(error, ERROR_INPUT,
+                  "The patch changes the submodule %s, which a commit of this repository cannot "
+                  "carry. Start a session in the submodule instead.",
+                  first->submodule);
+        return NULL;
+    }
+    return placements;
 }
 
 /* The index holds `tree`. */
@@ -283,25 +213,24 @@ static bool avoids_lfs(const Attempts *attempts, const char *onto, const char *t
 char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GBytes *patch,
                   bool *fits, GError **error)
 {
-    g_autoptr(Scratch) scratch = scratch_new(mirror->folder, error);
+    g_autoptr(Arena) arena = arena_new();
+    const Diff *diff = diff_read(arena, patch, error);
+    const GPtrArray *placements =
+        diff != NULL ? place(arena, mirror, onto, folder, diff, error) : NULL;
+    g_autoptr(Scratch) scratch = placements != NULL ? scratch_new(mirror->folder, error) : NULL;
     if (scratch == NULL) {
         return NULL;
     }
-    g_auto(Attempts) attempts = {.mirror = mirror,
-                                 .git = git_with_index(mirror->git, scratch),
-                                 .folder = folder,
-                                 .entries = git_list_tree(mirror->git, mirror->baseline, error)};
+    g_auto(Attempts) attempts = {mirror, git_with_index(mirror->git, scratch), placements, NULL};
     g_autofree char *tree = NULL;
-    if (attempts.entries == NULL || !avoids_submodules(&attempts, patch, error) ||
-        (lacks_context(patch) && !try_by_line_numbers(&attempts, onto, patch, &tree, error)) ||
-        (tree == NULL && !try_fitting(&attempts, onto, patch, MATCH_EXACT, &tree, error))) {
+    if (!try_as_made(&attempts, onto, diff, &tree, error)) {
         return NULL;
     }
     if (fits != NULL) {
         *fits = tree != NULL;
     }
-    if ((tree == NULL && !try_readings(&attempts, onto, patch, MATCH_THREE_WAY, &tree, error)) ||
-        (tree == NULL && !try_fitting(&attempts, onto, patch, MATCH_ANY_SPACING, &tree, error))) {
+    if (!try_placements(&attempts, onto, MATCH_THREE_WAY, &tree, error) ||
+        (tree == NULL && !try_fitting(&attempts, onto, MATCH_ANY_SPACING, &tree, error))) {
         return NULL;
     }
     if (tree == NULL) {

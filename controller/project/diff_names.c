@@ -1,65 +1,222 @@
 #include "project/diff_names.h"
 
-#include "project/git.h"
-
-#include <string.h>
+typedef enum {
+    NODE_NONE,
+    NODE_FILE,
+    NODE_FOLDER,
+    NODE_SUBMODULE,
+} Node;
 
 typedef struct {
-    GHashTable *paths;
-    const char *folder;
-    unsigned resolved;
-    bool failed;
-} Resolver;
+    Arena *arena;
+    GHashTable *nodes; /* Node by path from the top */
+    Placement *placement;
+    const char *copy; /* a folder as `diff` named it, or NULL */
+    const char *home; /* the one that it stands for; both are empty or end in a slash */
+    unsigned score;   /* how many parts of the paths exist */
+} Placer;
 
-/* The file that the longest end of `name` stands for, or NULL. */
-static const char *find_file(const Resolver *resolver, const char *name)
+static void add_nodes(GHashTable *nodes, const GArray *entries)
 {
-    for (const char *end = name; end != NULL; end = strchr(end, '/')) {
-        end += strspn(end, "/");
-        g_autofree char *inside = g_build_filename(resolver->folder, end, NULL);
-        const char *path = g_hash_table_lookup(resolver->paths, inside);
-        path = path != NULL ? path : g_hash_table_lookup(resolver->paths, end);
-        if (path != NULL) {
-            return path;
+    for (guint i = 0; i < entries->len; i++) {
+        const GitEntry *entry = &g_array_index(entries, GitEntry, i);
+        const Node node = entry->mode == GIT_MODE_SUBMODULE ? NODE_SUBMODULE : NODE_FILE;
+        bool is_new = g_hash_table_insert(nodes, g_strdup(entry->path), GINT_TO_POINTER(node));
+        for (gsize end = strlen(entry->path); is_new && end-- > 0;) {
+            is_new =
+                entry->path[end] != '/' || g_hash_table_insert(nodes, g_strndup(entry->path, end),
+                                                               GINT_TO_POINTER(NODE_FOLDER));
         }
     }
-    return NULL;
 }
 
-static gboolean write_names(const GMatchInfo *match, GString *out, void *data)
+/* How far a path leads into the tree. */
+typedef struct {
+    unsigned depth; /* how many of its parts exist */
+    bool is_file;   /* or lies in a submodule, where it may be one */
+    const char *submodule;
+} Reach;
+
+static Reach follow(const Placer *placer, const char *path)
 {
-    Resolver *resolver = data;
-    g_autofree char *old_name = g_match_info_fetch(match, 1);
-    g_autofree char *new_name = g_match_info_fetch(match, 2);
-    const char *path = find_file(resolver, new_name);
-    path = path != NULL ? path : find_file(resolver, old_name);
-    resolver->failed = path == NULL || g_str_equal(new_name, "/dev/null");
-    if (!resolver->failed) {
-        g_string_append_printf(out, "--- a/%s\t\n+++ b/%s\t\n", path, path);
-        resolver->resolved++;
+    g_autoptr(GString) walked = g_string_new(placer->placement->base);
+    Reach reach = {0};
+    for (Node node = NODE_FOLDER; node == NODE_FOLDER && *path != '\0';) {
+        const size_t length = strcspn(path, "/");
+        g_string_append(walked, walked->len > 0 ? "/" : "");
+        g_string_append_len(walked, path, (gssize)length);
+        path += length + strspn(path + length, "/");
+        void *key = NULL;
+        void *value = NULL;
+        g_hash_table_lookup_extended(placer->nodes, walked->str, &key, &value);
+        node = (Node)GPOINTER_TO_INT(value);
+        reach.depth += node != NODE_NONE;
+        reach.is_file = node == NODE_SUBMODULE || (node == NODE_FILE && *path == '\0');
+        reach.submodule = node == NODE_SUBMODULE ? key : NULL;
     }
-    return resolver->failed;
+    return reach;
 }
 
-GBytes *diff_names_resolve(GBytes *patch, const GArray *entries, const char *folder)
+/* The name without its first part, or NULL. */
+static const char *next_end(const char *name)
 {
-    gsize length = 0;
-    const char *text = g_bytes_get_data(patch, &length);
-    if (length == 0 || memchr(text, '\0', length) != NULL ||
-        g_strstr_len(text, (gssize)length, "diff --git ") != NULL) {
-        return NULL;
+    const char *slash = strchr(name, '/');
+    return slash != NULL ? slash + strspn(slash, "/") : NULL;
+}
+
+/* The longest end of the name that is a file's path, or NULL. */
+static const char *find_end(const Placer *placer, const char *name)
+{
+    while (name != NULL && !follow(placer, name).is_file) {
+        name = next_end(name);
     }
-    g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < entries->len; i++) {
-        g_hash_table_add(paths, g_array_index(entries, GitEntry, i).path);
+    return name;
+}
+
+/* As in `diff -urN a b`, or as people and coding agents imitate git. */
+static const char *conventional_path(const DiffFile *file)
+{
+    const bool old_is = g_str_has_prefix(file->old_name, "a/");
+    const bool new_is = g_str_has_prefix(file->new_name, "b/");
+    if (new_is &&
+        (file->is_new || (old_is && g_str_equal(file->old_name + 1, file->new_name + 1)))) {
+        return next_end(file->new_name);
     }
-    g_autoptr(GRegex) names = g_regex_new("^--- \"?([^\"\\t\\r\\n]+)[^\\n]*\\n"
-                                          "\\+\\+\\+ \"?([^\"\\t\\r\\n]+)[^\\n]*\\n(?=@@ )",
-                                          G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    Resolver resolver = {.paths = paths, .folder = folder};
-    g_autofree char *renamed =
-        g_regex_replace_eval(names, text, (gssize)length, 0, 0, write_names, &resolver, NULL);
-    return renamed == NULL || resolver.failed || resolver.resolved == 0
-               ? NULL
-               : g_bytes_new(renamed, strlen(renamed));
+    return old_is && file->is_deleted ? next_end(file->old_name) : NULL;
+}
+
+/* NULL if neither name is that of a known file. */
+static const char *find_known(const Placer *placer, const DiffFile *file)
+{
+    const char *conventional = conventional_path(file);
+    if (conventional != NULL && follow(placer, conventional).is_file) {
+        return conventional;
+    }
+    const char *old_path = find_end(placer, file->old_name);
+    const char *new_path = find_end(placer, file->new_name);
+    const bool is_new_deeper =
+        new_path != NULL &&
+        (old_path == NULL || follow(placer, new_path).depth > follow(placer, old_path).depth);
+    return is_new_deeper ? new_path : old_path;
+}
+
+static bool is_end_of(const char *end, const char *name)
+{
+    return g_str_has_suffix(name, end) &&
+           (strlen(end) == strlen(name) || name[strlen(name) - strlen(end) - 1] == '/');
+}
+
+static void learn_copy(Placer *placer, const char *name, const char *path)
+{
+    for (const char *end = path; end != NULL; end = next_end(end)) {
+        if (is_end_of(end, name)) {
+            placer->copy =
+                arena_printf(placer->arena, "%.*s", (int)(strlen(name) - strlen(end)), name);
+            placer->home = arena_printf(placer->arena, "%.*s", (int)(end - path), path);
+            return;
+        }
+    }
+}
+
+/* A new file lies as the known ones do. Without those, it goes into a folder that exists, or where
+ * both of its names agree. */
+static const char *place_new(const Placer *placer, const DiffFile *file)
+{
+    const char *name = file->new_name;
+    if (placer->copy != NULL && g_str_has_prefix(name, placer->copy) &&
+        (*placer->copy != '\0' || strchr("/.", *name) == NULL)) {
+        return arena_printf(placer->arena, "%s%s", placer->home, name + strlen(placer->copy));
+    }
+    if (conventional_path(file) != NULL) {
+        return conventional_path(file);
+    }
+    for (const char *end = name; end != NULL; end = next_end(end)) {
+        const bool is_agreed = end != name && is_end_of(end, file->old_name);
+        if (is_agreed || (next_end(end) != NULL && follow(placer, end).depth > 0)) {
+            return end;
+        }
+    }
+    if (g_path_is_absolute(name) || g_str_has_prefix(name, "../")) {
+        return strrchr(name, '/') + 1;
+    }
+    return g_str_has_prefix(name, "./") ? next_end(name) : name;
+}
+
+static void write_names(const Placer *placer, const DiffFile *file, const char *path)
+{
+    g_autofree char *escaped = g_strescape(path, NULL);
+    const char *name = arena_printf(placer->arena, "\"%s%s\"",
+                                    placer->placement->diff->lacks_prefixes ? "" : "a/", escaped);
+    Span *lines = &g_array_index(placer->placement->lines, Span, file->names_line);
+    lines[0] = span_of(arena_printf(placer->arena, "--- %s", file->is_new ? "/dev/null" : name));
+    lines[1] =
+        span_of(arena_printf(placer->arena, "+++ %s", file->is_deleted ? "/dev/null" : name));
+}
+
+static void note_path(Placer *placer, const DiffFile *file, const char *path)
+{
+    const Reach reach = follow(placer, path);
+    placer->score += reach.depth;
+    if (reach.submodule != NULL || file->is_submodule) {
+        placer->placement->submodule =
+            arena_text(placer->arena, reach.submodule != NULL ? reach.submodule : path);
+    }
+}
+
+static void place_files(Placer *placer)
+{
+    const GPtrArray *files = placer->placement->diff->files;
+    const char **paths = arena_array(placer->arena, const char *, files->len);
+    for (guint i = 0; i < files->len; i++) {
+        const DiffFile *file = files->pdata[i];
+        paths[i] = file->from_git ? file->old_name : file->is_new ? NULL : find_known(placer, file);
+        if (!file->from_git && paths[i] != NULL) {
+            learn_copy(placer, file->new_name, paths[i]);
+        }
+    }
+    for (guint i = 0; i < files->len; i++) {
+        const DiffFile *file = files->pdata[i];
+        const char *path = paths[i] != NULL ? paths[i] : place_new(placer, file);
+        if (!file->from_git) {
+            write_names(placer, file, path);
+        }
+        note_path(placer, file, path);
+        note_path(placer, file, file->from_git ? file->new_name : path);
+        g_ptr_array_add(placer->placement->sources,
+                        arena_keep(placer->arena,
+                                   g_build_filename(placer->placement->base, path, NULL), g_free));
+    }
+}
+
+static Placer place(Arena *arena, GHashTable *nodes, const Diff *diff, const char *base)
+{
+    GArray *lines = arena_keep(arena, g_array_copy(diff->lines), (GDestroyNotify)g_array_unref);
+    Placer placer = {
+        .arena = arena,
+        .nodes = nodes,
+        .placement = arena_value(arena, Placement, {diff, base, lines, arena_list(arena), NULL}),
+    };
+    place_files(&placer);
+    return placer;
+}
+
+GPtrArray *diff_names_place(Arena *arena, const Diff *diff, const GArray *const *trees,
+                            const char *folder)
+{
+    g_autoptr(GHashTable) nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (; *trees != NULL; trees++) {
+        add_nodes(nodes, *trees);
+    }
+    GPtrArray *placements = arena_list(arena);
+    const Placer top = place(arena, nodes, diff, "");
+    const Placer inside = *folder != '\0' ? place(arena, nodes, diff, folder) : top;
+    if (top.score >= inside.score) {
+        g_ptr_array_add(placements, top.placement);
+    }
+    if (*folder != '\0' && inside.score >= top.score) {
+        /* Git starts at the top wherever it is run, and `diff` where it is run. */
+        const bool from_git = ((const DiffFile *)diff->files->pdata[0])->from_git;
+        g_ptr_array_insert(placements, from_git ? -1 : 0, inside.placement);
+    }
+    return placements;
 }

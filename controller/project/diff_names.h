@@ -1,10 +1,21 @@
-/* `diff -u OLD NEW` names its files as they were typed: one is often a copy under another name, or
- * in another folder, and paths may be absolute. */
+/* Which files of the repository a patch means. Its paths may start at the top or at the project's
+ * folder. `diff -u OLD NEW` names them as they were typed: one is often a copy under another name
+ * or in another folder, and they may be absolute. */
 #pragma once
 
-#include <glib.h>
+#include "project/diff.h"
+#include "project/git.h"
 
-/* The patch with each pair of names replaced by a/PATH and b/PATH, where PATH is the file among
- * `entries` (of GitEntry) that one of the names ends in. The project's `folder` is looked in before
- * the top. NULL for a patch from git, or if some pair names no file. */
-GBytes *diff_names_resolve(GBytes *patch, const GArray *entries, const char *folder);
+/* One way to read a patch. */
+typedef struct {
+    const Diff *diff;
+    const char *base;      /* the folder that its paths start at; empty for the top */
+    GArray *lines;         /* the diff's, with names that git understands */
+    GPtrArray *sources;    /* for each file, the path from the top that its hunks are for */
+    const char *submodule; /* one that it reaches into, or NULL */
+} Placement;
+
+/* The placements that match `trees` (arrays of GitEntry, ended by NULL) best: one, or two if
+ * nothing tells the top from `folder`. The arena owns them. */
+GPtrArray *diff_names_place(Arena *arena, const Diff *diff, const GArray *const *trees,
+                            const char *folder);

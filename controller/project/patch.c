@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "project/diff_text.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,7 +41,9 @@ static bool starts_diff(const char *line)
 static bool is_mail_header(const char *line)
 {
     return g_regex_match_simple(
-        "^(From |commit [0-9a-f]{7}|(From|Date|Author|Merge|To|Cc|MIME-Version|Content-[\\w-]+):)",
+        "^(From |commit "
+        "[0-9a-f]{7}|(From|Date|(Author|Commit)(Date)?|Merge|Message-I[Dd]|In-Reply-To|References|"
+        "To|Cc|MIME-Version|Content-[\\w-]+):)",
         line, 0, 0);
 }
 
@@ -98,25 +101,55 @@ static char **read_title(Arena *arena, PatchMessage *message, char **line)
     return line;
 }
 
+/* The hunks may be in any encoding, or in several, so only the text before them is decoded. */
+static GStrv read_lines(GBytes *patch)
+{
+    g_autoptr(GBytes) restored = diff_text_restore(patch);
+    gsize length = 0;
+    const char *data = g_bytes_get_data(restored, &length);
+    const char *hunks = g_strstr_len(data, (gssize)length, "\n@@ -");
+    g_autofree char *text =
+        text_decode(data, hunks != NULL ? (size_t)(hunks - data) : length, NULL);
+    return g_strsplit(text != NULL ? text : "", "\n", -1);
+}
+
+/* A Markdown fence, or the rule under a title. */
+static bool is_decoration(const char *line)
+{
+    return g_regex_match_simple("^((```|~~~).*|={3,}|-{4,})$", line, 0, 0);
+}
+
+bool patch_is_cover_letter(GBytes *patch)
+{
+    g_auto(GStrv) lines = read_lines(patch);
+    bool is_letter = false;
+    for (char **line = lines; *line != NULL; line++) {
+        if (field(*line, "Subject") != NULL) {
+            /* In one file with its series, it is followed by another subject. */
+            is_letter = g_regex_match_simple("^Subject: \\[[^]]*\\b0+/\\d+\\]", *line, 0, 0);
+        }
+    }
+    return is_letter;
+}
+
 PatchMessage patch_read_message(Arena *arena, GBytes *patch)
 {
     PatchMessage message = {
         .targets = arena_list(arena),
         .expected_gain = NAN,
     };
-    g_autofree char *text =
-        text_decode(g_bytes_get_data(patch, NULL), g_bytes_get_size(patch), NULL);
-    g_auto(GStrv) lines = g_strsplit(text != NULL ? text : "", "\n", -1);
+    g_auto(GStrv) lines = read_lines(patch);
     GString *body = g_string_new(NULL);
     for (char **line = lines; *line != NULL && !starts_diff(*line); line++) {
         g_autofree char *trimmed = g_strstrip(g_strdup(*line));
         if (message.title == NULL && field(*line, "Subject") != NULL) {
             line = read_title(arena, &message, line);
-        } else if (read_trailer(arena, &message, trimmed) ||
+        } else if (read_trailer(arena, &message, trimmed) || is_decoration(trimmed) ||
                    (body->len == 0 && (*trimmed == '\0' || is_mail_header(*line)))) {
             continue;
         } else if (message.title == NULL) {
-            message.title = arena_keep(arena, text_one_line(trimmed), g_free);
+            g_autofree char *title = replace_all("^#+ +", trimmed, "");
+            message.title = arena_keep(arena, text_one_line(title), g_free);
         } else {
             g_string_append_printf(body, "%s\n", *line);
         }

@@ -17,6 +17,9 @@ typedef struct {
 /* Any bytes will do. The arena owns the result. */
 PatchMessage patch_read_message(Arena *arena, GBytes *patch);
 
+/* Whether it is only the 0000-cover-letter.patch of `git format-patch`. */
+bool patch_is_cover_letter(GBytes *patch);
+
 /* Adds the names in "f, Map<K, V>::get" to `targets`, on one line each. */
 void patch_add_targets(Arena *arena, GPtrArray *targets, const char *names);
 

@@ -1,80 +1,21 @@
 /* Patches on their way from a real repository into a session's mirror. */
-#include "unit.h"
+#include "lab.h"
 
-#include "base/arena.h"
-#include "base/files.h"
-#include "project/apply.h"
 #include "project/changes.h"
-#include "project/checkout.h"
 #include "project/protect.h"
 
 static const char SOURCE[] = "int parse(void)\n{\n    return 1;\n}\n\n"
                              "int check(void)\n{\n    return 2;\n}\n";
 
-typedef struct {
-    Arena *arena;
-    const char *top; /* with the project in its folder `app` */
-    BlobStore *blobs;
-    const Mirror *mirror;
-} Lab;
-
-static const char *shell(const Lab *lab, const char *script)
-{
-    g_autoptr(GError) error = NULL;
-    g_autofree char *line = g_strconcat("set -e; mkdir -p app; cd app; ", script, NULL);
-    g_autoptr(GBytes) output =
-        process_output(&(Process){.argv = ARGV("sh", "-c", line), .folder = lab->top}, &error);
-    assert_no_error(error);
-    return arena_text(lab->arena, g_bytes_get_data(output, NULL));
-}
-
-static GBytes *patch_from(const Lab *lab, const char *script)
-{
-    const char *text = shell(lab, script);
-    shell(lab, "git reset -q --hard; git clean -qfd");
-    return arena_keep(lab->arena, g_bytes_new(text, strlen(text)), (GDestroyNotify)g_bytes_unref);
-}
-
 static int open_lab(void **state)
 {
-    Arena *arena = arena_new();
-    const char *scratch =
-        arena_keep(arena, scratch_new(g_get_tmp_dir(), NULL), (GDestroyNotify)scratch_free);
-    Lab *lab = arena_value(arena, Lab, {arena, arena_printf(arena, "%s/top", scratch), NULL, NULL});
-    assert_true(files_make_folder(lab->top, 0700, NULL));
-    shell(lab, arena_printf(arena,
-                            "git init -q -b main ..; git config user.name T; "
-                            "git config user.email t@perfctl.invalid; printf '%s' >new; "
-                            "sed s/parse/read/ new >a.c; git add a.c; git commit -qm old; "
-                            "git tag old; mv new a.c; printf 'a\\r\\nb\\r\\n' >dos.txt; "
-                            "git add .; git commit -qm baseline",
-                            SOURCE));
-    const char *baseline = arena_keep(arena, checkout_resolve(lab->top, "HEAD", NULL), g_free);
-    const char *pack = arena_printf(arena, "%s/pack", scratch);
-    const char *folder = arena_printf(arena, "%s/mirror", scratch);
-    lab->blobs = arena_keep(arena, blob_store_open(arena_printf(arena, "%s/blobs", scratch), NULL),
-                            (GDestroyNotify)blob_store_free);
-    assert_true(checkout_export_pack(lab->top, baseline, pack, NULL));
-    g_autofree char *blob = blob_store_put_file(lab->blobs, pack, NULL);
-    assert_true(mirror_create(folder, baseline, lab->blobs, blob, NULL));
-    lab->mirror =
-        arena_keep(arena, mirror_open(folder, baseline, NULL), (GDestroyNotify)mirror_free);
-    *state = lab;
+    g_autofree char *script =
+        g_strdup_printf("printf '%s' >new; sed s/parse/read/ new >a.c; git add a.c; "
+                        "git commit -qm old; git tag old; mv new a.c; "
+                        "printf 'a\\r\\nb\\r\\n' >dos.txt; git add .; git commit -qm baseline",
+                        SOURCE);
+    *state = lab_new(script);
     return 0;
-}
-
-static int close_lab(void **state)
-{
-    arena_free(((Lab *)*state)->arena);
-    return 0;
-}
-
-static const char *applied(const Lab *lab, const char *onto, GBytes *patch, bool *fits)
-{
-    g_autoptr(GError) error = NULL;
-    char *tree = apply_patch(lab->mirror, onto, "app", patch, fits, &error);
-    assert_no_error(error);
-    return arena_keep(lab->arena, tree, g_free);
 }
 
 static const char *content(const Lab *lab, const char *tree, const char *name)
@@ -121,7 +62,7 @@ TEST(a_patch_that_lost_its_carriage_returns_still_applies)
     const Lab *lab = *state;
     GBytes *patch = patch_from(lab, "sed -i s/b/c/ dos.txt; git diff | tr -d '\\r'");
     assert_string_equal(content(lab, applied(lab, lab->mirror->baseline, patch, NULL), "dos.txt"),
-                        "a\r\nc");
+                        "a\r\nc\r");
 }
 
 TEST(a_rename_targets_only_what_it_edits_and_later_patches_follow_it)
@@ -165,15 +106,6 @@ TEST(a_range_that_forked_earlier_is_merged_and_undoes_nothing)
     assert_non_null(content(lab, tree, "dos.txt"));
     assert_null(
         checkout_originals(lab->top, patch_from(lab, "sed -i s/1/5/ a.c; git diff"), baseline));
-}
-
-static const char *refusal(const Lab *lab, const char *script)
-{
-    g_autoptr(GError) error = NULL;
-    assert_null(apply_patch(lab->mirror, lab->mirror->baseline, "app", patch_from(lab, script),
-                            NULL, &error));
-    assert_int_equal(error_kind(error), ERROR_INPUT);
-    return arena_text(lab->arena, error->message);
 }
 
 TEST(a_refusal_gives_its_cause_in_one_line)
@@ -221,9 +153,6 @@ static void a_patch_may_change_the_makefile_but_not_its_test_rule(void **state)
 
 int main(void)
 {
-    g_setenv("GIT_CONFIG_GLOBAL", "/dev/null", TRUE);
-    g_unsetenv("GIT_DIR");
-    g_unsetenv("GIT_INDEX_FILE");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(diff_u_may_name_a_copy_on_either_side),
         cmocka_unit_test(a_patch_may_have_colors_or_no_context),

@@ -52,12 +52,43 @@ TEST(a_gain_that_is_no_percentage_is_reported)
     assert_contains(message.problem, "Expected-Gain: lots");
 }
 
+TEST(markdown_and_git_show_give_their_titles)
+{
+    g_autoptr(Arena) arena = arena_new();
+    assert_null(read_message(arena, "```diff\n--- a/x\n+++ b/x\n```\n").title);
+    const PatchMessage page =
+        read_message(arena, "\xef\xbb\xbf## Spare 1 µs\n\n```diff\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n"
+                            "-caf\xe9\n+tea\n```\n");
+    assert_string_equal(page.title, "Spare 1 µs");
+    assert_string_equal(page.body, "");
+    assert_string_equal(read_message(arena, "\033[33mcommit 0123456789\033[m\nAuthorDate: today\n\n"
+                                            "    Cache it\n\n\033[1mdiff --git a/x b/x\033[m\n")
+                            .title,
+                        "Cache it");
+}
+
+static bool is_cover_letter(const char *text)
+{
+    g_autoptr(GBytes) patch = g_bytes_new(text, strlen(text));
+    return patch_is_cover_letter(patch);
+}
+
+TEST(a_cover_letter_is_known_by_its_subject)
+{
+    assert_true(is_cover_letter("From 0\nSubject: [PATCH v2 00/12] Speed\n\n a.c | 2 +-\n"));
+    assert_false(is_cover_letter("From 0\nSubject: [PATCH v2 10/12] Speed\n"));
+    assert_false(is_cover_letter("Subject: [PATCH 0/1] Speed\n\nSubject: [PATCH 1/1] Cache\n"));
+    assert_false(is_cover_letter(""));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_mailed_patch_gives_its_subject_body_targets_and_gain),
         cmocka_unit_test(a_bare_diff_is_titled_by_its_file_name),
         cmocka_unit_test(a_gain_that_is_no_percentage_is_reported),
+        cmocka_unit_test(markdown_and_git_show_give_their_titles),
+        cmocka_unit_test(a_cover_letter_is_known_by_its_subject),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,9 @@
+/* Undoes what editors, shells and terminals do to a patch as a whole. */
+#pragma once
+
+#include <glib.h>
+
+/* The patch without UTF-16, byte-order marks, colors, or white space that was added to every
+ * line, and with its last newline. Other bytes stay, since they must match a source in any
+ * encoding. */
+GBytes *diff_text_restore(GBytes *saved);
