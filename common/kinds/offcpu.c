@@ -17,12 +17,14 @@
 
 enum {
     DEFAULT_HERTZ = 99,
+    BUFFER_PAGES = 1024, /* switches come in bursts, each with a copy of the stack */
 };
 
 static bool record_switches(Capture *capture, GError **error)
 {
     /* Every wait ends in the C library, which seldom has frame pointers. */
     const char *call_graph = capture->request->call_graph ?: "dwarf";
+    const char *pages = arena_printf(capture->arena, "%u", perf_tool_buffer_pages(BUFFER_PAGES));
     const char *const options[] = {"-e",
                                    "context-switches",
                                    "-c",
@@ -33,7 +35,7 @@ static bool record_switches(Capture *capture, GError **error)
                                    "--call-graph",
                                    call_graph,
                                    "--mmap-pages",
-                                   "4M",
+                                   pages,
                                    capture->request->kernel ? NULL : "--user-callchains",
                                    NULL};
     capture->method =

@@ -8,6 +8,7 @@
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -74,6 +75,21 @@ bool perf_tool_check(pid_t pid, PerfScope scope, GError **error)
                      "perf may not watch %s here. In a container, allow perf_event_open (docker "
                      "run --cap-add PERFMON)",
                      scopes[scope].subject);
+}
+
+unsigned perf_tool_buffer_pages(unsigned wanted)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    const uint64_t free_kib = procfs_setting("/proc/sys/kernel/perf_event_mlock_kb", 0);
+    const uint64_t allowed = (free_kib * 1024 + limit.rlim_cur / sysconf(_SC_NPROCESSORS_ONLN)) /
+                             (uint64_t)sysconf(_SC_PAGESIZE);
+    const bool is_bound = geteuid() != 0 && limit.rlim_cur != RLIM_INFINITY;
+    /* Each buffer has one more page, for its heading. */
+    while (is_bound && wanted > 1 && wanted + 1 > allowed) {
+        wanted /= 2;
+    }
+    return wanted;
 }
 
 PerfTool *perf_tool_start(const char *const *arguments, GError **error)

@@ -15,6 +15,9 @@ typedef enum {
  * what would allow it. */
 bool perf_tool_check(pid_t pid, PerfScope scope, GError **error);
 
+/* The most pages up to `wanted`, a power of two, that this user may lock for each CPU's buffer. */
+unsigned perf_tool_buffer_pages(unsigned wanted);
+
 typedef struct PerfTool PerfTool;
 
 /* Runs `perf ARGUMENTS`, and returns once it is at work. It works until it is stopped or this

@@ -45,9 +45,7 @@ Tool *tool_start(const char *const *argv, int input, int output, GError **error)
         error_set_errno(error, "cannot run %s", argv[0]);
         return NULL;
     }
-    /* A tool must not fetch symbols while its subject stands still, nor write 1,5 for 1.5. */
-    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "DEBUGINFOD_URLS", "", TRUE);
-    env = g_environ_setenv(env, "LC_ALL", "C", TRUE);
+    g_auto(GStrv) env = spawn_tool_environment();
     const Spawn spawn = {.argv = argv,
                          .env = env,
                          .in = input,

@@ -55,7 +55,7 @@ static bool script_start(Script *script, int data, GError **error)
     }
     g_auto(Fd) its_end = ends[1];
     script->text = ends[0];
-    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "DEBUGINFOD_URLS", "", TRUE);
+    g_auto(GStrv) env = spawn_tool_environment();
     /* --force reads a recording of another user's, as any other input can be. */
     const Spawn spawn = {
         .argv = ARGV(spawn_tool("perf", NULL), "script", "--input", "/dev/stdin", "--force", "--ns",

@@ -1,6 +1,7 @@
 #include "run/perf.h"
 
 #include "base/files.h"
+#include "base/spawn.h"
 #include "base/units.h"
 
 #include <inttypes.h>
@@ -45,8 +46,8 @@ char *perf_script_line(const PerfSetup *setup, const char *output)
     g_autofree char *tool = g_shell_quote(setup->tool);
     g_autofree char *folder = g_shell_quote(setup->folder);
     g_autofree char *text = g_shell_quote(output);
-    return g_strdup_printf("for file in %s/*; do DEBUGINFOD_URLS= %s script -i \"$file\" --ns "
-                           "--no-inline --no-demangle "
+    return g_strdup_printf("for file in %s/*; do " SPAWN_TOOL_SETTINGS
+                           " %s script -i \"$file\" --ns --no-inline --no-demangle "
                            "-F comm,pid,tid,time,period,event,ip,sym,dso || exit; done >%s",
                            folder, tool, text);
 }

@@ -72,6 +72,13 @@ def test_cpu_finds_the_hot_function_and_its_callers(user, program):
     assert again["functions"][0]["self"] == report["functions"][0]["self"]
 
 
+def test_a_users_own_perf_settings_turn_no_stack_around(me, program, monkeypatch):
+    (me.folder / "perfconfig").write_text("[call-graph]\norder = caller\n")
+    monkeypatch.setenv("PERF_CONFIG", str(me.folder / "perfconfig"))
+    me.profile("--frequency", "999", "--flamegraph-stacks", "s", "--", program, "cpu", 60)
+    assert heaviest_stack(me.folder / "s").endswith(";main;apply_block;hash_block")
+
+
 def test_cpu_of_a_running_process(user, program):
     with user.running(program, "cpu") as subject:
         report = user.json("--pid", subject.pid, "--duration", "400ms", "--frequency", "999")
