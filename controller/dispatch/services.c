@@ -30,8 +30,3 @@ const char *services_path(const Services *services, Arena *arena, const char *na
 {
     return arena_printf(arena, "%s/%s", services->folder, name);
 }
-
-char *services_session_path(const Services *services, const char *session, const char *name)
-{
-    return g_build_filename(services->sessions_folder, session, name, NULL);
-}

@@ -33,4 +33,8 @@ bool services_open(Services *services, Arena *arena, bool database_is_private, c
 const char *services_path(const Services *services, Arena *arena, const char *name);
 
 /* Of a session's data folder, or with `name` of something in it. The caller frees it. */
-char *services_session_path(const Services *services, const char *session, const char *name);
+static inline char *services_session_path(const Services *services, const char *session,
+                                          const char *name)
+{
+    return g_build_filename(services->sessions_folder, session, name, NULL);
+}

@@ -4,55 +4,10 @@
  * txn_commit reports it. So a caller checks once, at the end. */
 #pragma once
 
-#include "base/arena.h"
+#include "store/connection.h"
+#include "store/params.h"
+#include "store/rows.h"
 #include "store/store.h"
-
-#include <libpq-fe.h>
-#include <stdint.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGconn, PQfinish)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
-
-/* Connects as `user`, if that is set, instead of the URL's. Fails with ERROR_UNAVAILABLE. */
-PGconn *db_connect(const char *url, const char *user, const char *password, GError **error);
-
-/* For a connection with no transaction under way. False for NULL. */
-bool db_is_alive(PGconn *connection);
-
-typedef enum {
-    PARAM_END,
-    PARAM_NULL,
-    PARAM_TEXT,
-    PARAM_TEXTS,
-    PARAM_INTEGER,
-    PARAM_REAL,
-    PARAM_BYTES,
-} ParamKind;
-
-typedef struct {
-    ParamKind kind;
-    const void *data;
-    size_t length;
-    int64_t integer;
-    double real;
-} Param;
-
-Param db_text(const char *text);          /* NULL is null; invalid UTF-8 is replaced */
-Param db_texts(const char *const *texts); /* ended by NULL */
-Param db_integer(int64_t value);
-Param db_integer_if(bool present, int64_t value);
-Param db_real(double value); /* NaN and infinities are null */
-Param db_bool(bool value);
-Param db_bytes(const void *data, size_t length);
-Param db_blob(GBytes *bytes); /* NULL is null */
-
-/* A cursor: `for (Rows row = db_query(...); rows_next(&row);)`. The rows, and the strings read
- * from them, last as long as the transaction. */
-typedef struct {
-    const PGresult *result;
-    int index;
-    Arena *arena;
-} Rows;
 
 #define db_query(txn, sql, ...)                                                                    \
     db_query_params(txn, sql, (const Param[]){__VA_ARGS__ __VA_OPT__(, ){.kind = PARAM_END}})
@@ -77,16 +32,6 @@ bool db_try_script(Txn *txn, const char *sql);
 
 /* Where a transaction's own error goes: NULL once it has one. */
 GError **txn_error(Txn *txn);
-
-bool rows_next(Rows *rows);
-const char *rows_text(const Rows *rows, const char *column); /* NULL for null */
-int64_t rows_integer(const Rows *rows, const char *column);  /* 0 for null */
-double rows_real(const Rows *rows, const char *column);      /* NaN for null */
-bool rows_bool(const Rows *rows, const char *column);
-GBytes *rows_bytes(const Rows *rows, const char *column); /* borrowed; NULL for null */
-
-/* A JSON array of strings, or null for none, ended by NULL. The arena owns it. */
-const char *const *rows_json_texts(const Rows *rows, const char *column, Arena *arena);
 
 /* For what a statement cannot do, such as COPY. NULL if there was none to begin on. */
 PGconn *txn_connection(Txn *txn);

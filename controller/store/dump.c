@@ -28,15 +28,6 @@ static const char GUARDS[] =
     "         format('ALTER TABLE %I ENABLE TRIGGER USER', tablename)"
     "  FROM pg_tables WHERE schemaname = 'perfctl_data') each_one";
 
-static const char FORMATS[] =
-    "SET DateStyle = ISO; SET IntervalStyle = postgres; SET statement_timeout = 0";
-
-static void fail(Txn *txn)
-{
-    g_autofree char *cause = g_strchomp(g_strdup(PQerrorMessage(txn_connection(txn))));
-    error_set(txn_error(txn), ERROR_FAILED, "PostgreSQL: %s", cause);
-}
-
 static bool begin_copy(Txn *txn, const json_t *table, const char *direction)
 {
     g_autofree char *columns = json_dumps(json_object_get(table, "columns"), 0);
@@ -51,7 +42,7 @@ static bool begin_copy(Txn *txn, const json_t *table, const char *direction)
     }
     g_autoptr(PGresult) result = PQexec(txn_connection(txn), rows_text(&row, "statement"));
     if (PQresultStatus(result) != PGRES_COPY_OUT && PQresultStatus(result) != PGRES_COPY_IN) {
-        fail(txn);
+        connection_explain(txn_connection(txn), result, txn_error(txn));
     }
     return txn_failure(txn) == NULL;
 }
@@ -62,7 +53,7 @@ static void end_copy(Txn *txn)
     if (PQresultStatus(result) == PGRES_COMMAND_OK) {
         PQclear(PQgetResult(txn_connection(txn)));
     } else {
-        fail(txn);
+        connection_explain(txn_connection(txn), result, txn_error(txn));
     }
 }
 
@@ -88,7 +79,6 @@ json_t *dump_take(const char *url, BlobStore *blobs, GError **error)
     g_autoptr(Txn) txn = txn_open(url);
     db_script(txn, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY;"
                    "SET application_name = '" BACKUP_APPLICATION "'");
-    db_script(txn, FORMATS);
     Rows head = db_query(
         txn, "SELECT json_build_object('schema', (SELECT max(number) FROM migration),"
              "  'sessions', (SELECT count(*) FROM session), 'tables', '[]'::json,"
@@ -202,7 +192,6 @@ bool dump_load(const char *url, const json_t *dump, BlobStore *blobs, const char
 {
     g_autoptr(Store) store = store_open_as_it_is(url);
     g_autoptr(Txn) txn = store_begin(store);
-    db_script(txn, FORMATS);
     require_vacancy(txn);
     make_tables(txn, version_of(dump));
     load_rows(txn, dump, blobs);

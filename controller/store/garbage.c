@@ -99,8 +99,7 @@ static void count(const Census *census, const char *blob, const char *kind, cons
 static void *unpack(Txn *txn, const Rows *row, const char *column,
                     const ProtobufCMessageDescriptor *type)
 {
-    GBytes *bytes = rows_bytes(row, column);
-    void *message = message_unpack(type, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    void *message = rows_message(row, column, type);
     if (message == NULL) {
         error_set(txn_error(txn), ERROR_FAILED, "session %s has a damaged %s; nothing was freed",
                   rows_text(row, "session"), column);

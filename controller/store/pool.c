@@ -7,8 +7,7 @@ enum {
 };
 
 static const char SETTINGS[] =
-    "SET search_path = perfctl_data; SET jit = off; SET extra_float_digits = 1;"
-    "SET TimeZone = 'UTC'; SET statement_timeout = '10s'; SET max_parallel_workers_per_gather = 0;"
+    "SET statement_timeout = '10s'; SET max_parallel_workers_per_gather = 0;"
     "SET default_transaction_read_only = on; SET default_transaction_isolation = 'repeatable read'";
 
 typedef struct {
@@ -53,27 +52,13 @@ static Slot *lock_a_slot(Pool *pool)
     return slot;
 }
 
-static PGconn *connect_for_reading(const char *url, GError **error)
-{
-    g_autoptr(PGconn) connection = db_connect(url, NULL, NULL, error);
-    if (connection == NULL) {
-        return NULL;
-    }
-    g_autoptr(PGresult) result = PQexec(connection, SETTINGS);
-    if (PQresultStatus(result) != PGRES_COMMAND_OK) {
-        error_set(error, ERROR_UNAVAILABLE, "PostgreSQL: %s", PQerrorMessage(connection));
-        return NULL;
-    }
-    return g_steal_pointer(&connection);
-}
-
 Txn *pool_begin(Pool *pool)
 {
     Slot *slot = lock_a_slot(pool);
     GError *problem = NULL;
-    if (!db_is_alive(slot->connection)) {
+    if (!connection_is_alive(slot->connection)) {
         PQfinish(slot->connection);
-        slot->connection = connect_for_reading(pool->url, &problem);
+        slot->connection = connection_open_own(pool->url, SETTINGS, &problem);
     }
     return txn_new(slot->connection, &slot->mutex, problem);
 }

@@ -70,7 +70,8 @@ static PGconn *connect_as_role(Reader *reader, GError **error)
     }
     g_autofree char *role = g_strdup(reader->role);
     g_clear_pointer(&txn, txn_free);
-    return role != NULL ? db_connect(reader->options.url, role, reader->password, error) : NULL;
+    return role != NULL ? connection_open(reader->options.url, role, reader->password, error)
+                        : NULL;
 }
 
 static bool owner_is_harmless(Store *store)
@@ -100,7 +101,7 @@ static PGconn *connect_for_query(Reader *reader, json_t *answer, GError **error)
             "separate login: %s",
             cause->message);
         json_object_set_new(answer, "warning", json_text(warning));
-        connection = db_connect(reader->options.url, NULL, NULL, error);
+        connection = connection_open(reader->options.url, NULL, NULL, error);
     }
     return connection;
 }

@@ -76,9 +76,7 @@ SessionSetup *sessions_setup(Txn *txn, Arena *arena, const char *id)
         refuse_unknown(txn, id);
         return NULL;
     }
-    GBytes *packed = rows_bytes(&row, "config");
-    Pb__Config *config = message_unpack(&pb__config__descriptor, g_bytes_get_data(packed, NULL),
-                                        g_bytes_get_size(packed));
+    Pb__Config *config = rows_message(&row, "config", &pb__config__descriptor);
     if (config == NULL) {
         error_set(txn_error(txn), ERROR_FAILED, "the stored config of session %s is damaged", id);
         return NULL;

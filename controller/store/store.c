@@ -20,12 +20,9 @@ static bool take_controller_lock(PGconn *connection, GError **error)
 {
     for (int attempt = 0; attempt < LOCK_TRIES; attempt++) {
         g_autoptr(PGresult) result =
-            PQexec(connection, "SET search_path = perfctl_data; SET synchronous_commit = on;"
-                               "SET jit = off; SET extra_float_digits = 1; SET TimeZone = 'UTC';"
-                               "SELECT pg_try_advisory_lock(x'7065726663746c'::bigint)");
+            PQexec(connection, "SELECT pg_try_advisory_lock(x'7065726663746c'::bigint)");
         if (PQresultStatus(result) != PGRES_TUPLES_OK) {
-            return error_set(error, ERROR_UNAVAILABLE, "PostgreSQL: %s",
-                             PQerrorMessage(connection));
+            return connection_explain(connection, result, error);
         }
         if (*PQgetvalue(result, 0, 0) == 't') {
             return true;
@@ -42,11 +39,12 @@ static bool take_controller_lock(PGconn *connection, GError **error)
 /* The lock dies with its connection, so all writing goes through the one that holds it. */
 static bool stay_connected(Store *store, GError **error)
 {
-    if (db_is_alive(store->connection)) {
+    if (connection_is_alive(store->connection)) {
         return true;
     }
     g_clear_pointer(&store->connection, PQfinish);
-    g_autoptr(PGconn) connection = db_connect(store->url, NULL, NULL, error);
+    g_autoptr(PGconn) connection =
+        connection_open_own(store->url, "SET tcp_user_timeout = '60s'", error);
     if (connection == NULL || !take_controller_lock(connection, error)) {
         return false;
     }

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from databases import running_server
 from faults import Lab
 from programs import run, wait_for
-from projects import Toy, reachable_folder
+from projects import Home, Toy, reachable_folder
 
 LOCK = "x'7065726663746c'::bigint"
 
@@ -42,6 +43,21 @@ def test_no_function_keeps_a_later_migration_from_altering_a_table(lab):
     assert psql(lab, of_rows + "NOT NULL") == ""
 
 
+def test_an_existing_servers_limits_and_encoding_are_not_taken_on_trust():
+    with running_server() as server, reachable_folder() as folder, Home(folder / "home") as home:
+        server.sql("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+        home.env["PERFCTL_DATABASE_URL"] = server.url(database="latin")
+        assert "--encoding=UTF8" in home.perfctl("list", status=1).stderr
+
+        home.env["PERFCTL_DATABASE_URL"] = server.add_database("strict")
+        server.sql("ALTER ROLE strict SET statement_timeout = '2s'")
+        server.sql("CREATE FUNCTION check_limit() RETURNS event_trigger LANGUAGE plpgsql AS"
+                   " $$ BEGIN ASSERT current_setting('statement_timeout') = '0'; END $$;"
+                   "CREATE EVENT TRIGGER migrating ON ddl_command_start"
+                   " EXECUTE FUNCTION check_limit()", database="strict")
+        assert home.json("list") == []
+
+
 def test_output_of_any_bytes_is_stored(lab):
     with Toy(lab.user, lab.folder / "bytes") as toy:
         toy.configure("command: make", r'''command: "printf 'a\\377b\\0c\\n'; false"''')
@@ -56,6 +72,24 @@ def test_a_result_that_the_database_refuses_fails_its_task_and_keeps_no_part(lab
         psql(lab, "ALTER TABLE perfctl_data.run DROP CONSTRAINT picky")
         assert "picky" in session["detail"] and toy.rows("runs", session) == []
         assert toy.json("resume", status=3)["baseline_tps"] == 25000
+
+
+@pytest.mark.long
+def test_a_result_waits_while_the_database_is_read_only(lab):
+    def set_read_only(value):
+        psql(lab, f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+        psql(lab, "SELECT pg_reload_conf()")
+        wait_for(lambda: psql(lab, "SHOW transaction_read_only") == value, "the setting")
+
+    trial = lab.trial()
+    trial.begin_and_hold("measure")
+    set_read_only("on")
+    trial.release("measure")
+    wait_for((lab.fleet.agents["box"].state / "spooled-result").exists, "the result")
+    lab.fleet.serve.wait_for_log("read-only transaction")
+    set_read_only("off")
+    trial.finish()
+    assert trial.tasks("attempts > 1") == []
 
 
 @pytest.mark.long
