@@ -21,7 +21,7 @@ endforeach()
 
 install(DIRECTORY ../docs/ DESTINATION share/doc/perfctl COMPONENT perfctl
         PATTERN man EXCLUDE PATTERN build EXCLUDE PATTERN target EXCLUDE)
-install(FILES ../docs/reference/deployment.md ../docs/reference/hosts.md
+install(FILES ../docs/fleet.md ../docs/reference/deployment.md ../docs/reference/hosts.md
               ../docs/reference/security.md
         DESTINATION share/doc/perf-agent COMPONENT perf-agent)
 
