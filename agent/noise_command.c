@@ -1,6 +1,8 @@
 #include "agent/commands.h"
+
 #include "base/json.h"
 #include "base/log.h"
+#include "base/terminal.h"
 #include "base/units.h"
 #include "host/affinity.h"
 #include "host/knobs.h"
@@ -71,7 +73,7 @@ static void print_figure(const char *label, double value, const char *unit)
 
 static void print_survey(const NoiseSurvey *survey, const json_t *report)
 {
-    printf(
+    terminal_printf(
         "One run varies by %.1f%% here. In %.0f pairs, this host can resolve a gain of %.1f%%.\n\n",
         json_get_figure(report, "noise_pct"), json_get_figure(report, "max_pairs"),
         json_get_figure(report, "resolvable_gain_pct"));

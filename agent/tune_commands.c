@@ -1,4 +1,6 @@
 #include "agent/commands.h"
+
+#include "base/choice.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "host/knobs.h"
@@ -38,11 +40,12 @@ static bool check_names(GStrv names, GError **error)
 {
     g_auto(GStrv) known = knobs_names();
     for (; *names != NULL; names++) {
-        if (!g_strv_contains((const char *const *)known, g_strstrip(*names))) {
-            g_autofree char *list = g_strjoinv(", ", known);
-            return error_set(error, ERROR_INPUT, "--keep: there is no setting '%s'; there are %s",
-                             *names, list);
+        unsigned index = 0;
+        if (!choice_read("--keep", *names, (const char *const *)known, &index, error)) {
+            return false;
         }
+        g_free(*names);
+        *names = g_strdup(known[index]);
     }
     return true;
 }

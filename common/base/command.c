@@ -1,8 +1,8 @@
 #include "base/command.h"
 
 #include "base/command_help.h"
+#include "base/command_slips.h"
 #include "base/log.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,25 +12,6 @@ static bool usage_error(const Invocation *invocation, const char *problem, GErro
 {
     return error_set(error, ERROR_INPUT, "%s; see `%s %s --help`", problem,
                      invocation->program->name, invocation->command->name);
-}
-
-/* GLib's complaint, with the nearest right option if it is about a misspelled one. */
-static char *option_problem(const GError *cause, const GOptionEntry *options)
-{
-    const char *typed = strstr(cause->message, "--");
-    if (cause->code != G_OPTION_ERROR_UNKNOWN_OPTION || typed == NULL) {
-        return g_strdup(cause->message);
-    }
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (; options != NULL && options->long_name != NULL; options++) {
-        g_ptr_array_add(names, (char *)options->long_name);
-    }
-    g_ptr_array_add(names, NULL);
-    g_autofree char *name = g_strndup(typed + 2, strcspn(typed + 2, "="));
-    const char *nearest = text_nearest(name, (const char *const *)names->pdata);
-    return nearest == NULL
-               ? g_strdup_printf("unknown option --%s", name)
-               : g_strdup_printf("unknown option --%s (did you mean --%s?)", name, nearest);
 }
 
 static GOptionContext *option_context(const GOptionEntry *options, gboolean *wants_help)
@@ -90,8 +71,12 @@ bool command_parse(Invocation *invocation, const GOptionEntry *options, unsigned
     g_auto(GStrv) words = g_strv_builder_end(builder);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &words, &cause)) {
-        g_autofree char *problem = option_problem(cause, options);
+        g_autofree char *problem = command_option_problem(cause, options);
         return usage_error(invocation, problem, error);
+    }
+    g_autofree char *slip = command_check_words(invocation->arguments, options);
+    if (slip != NULL) {
+        return usage_error(invocation, slip, error);
     }
     if (wants_help) {
         command_print_help(invocation, options);
@@ -135,22 +120,6 @@ static bool asks_for_help(const char *word)
     return g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, word);
 }
 
-static void report_unknown(const Program *program, const char *name)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (const Command *const *command = program->commands; *command != NULL; command++) {
-        const char *known = (*command)->name;
-        g_ptr_array_add(names, g_strndup(known, strcspn(known, strchr(name, ' ') ? "" : " ")));
-    }
-    g_ptr_array_add(names, NULL);
-    const char *nearest = text_nearest(name, (const char *const *)names->pdata);
-    if (nearest != NULL) {
-        log_error("unknown command '%s'; did you mean `%s %s`?", name, program->name, nearest);
-    } else {
-        log_error("unknown command '%s'; see `%s --help`", name, program->name);
-    }
-}
-
 static ExitStatus run_command(const Program *program, const Command *command, char **arguments)
 {
     Invocation invocation = {
@@ -168,15 +137,9 @@ static ExitStatus run_command(const Program *program, const Command *command, ch
     return error_kind(error) == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
 }
 
-ExitStatus command_main(const Program *program, char **argv)
+static ExitStatus dispatch(const Program *program, char **argv)
 {
     const Command *const *commands = program->commands;
-    log_init(program->name, LOG_STYLE_COMMAND);
-    g_set_prgname(program->name);
-    if (g_strcmp0(argv[1], "--version") == 0) {
-        printf("%s %s\n", program->name, PERFCTL_VERSION);
-        return EXIT_DONE;
-    }
     const char *group = argv[1] != NULL && is_group(commands, argv[1]) ? argv[1] : NULL;
     char **last_word = argv + (group != NULL ? 2 : 1);
     if (*last_word == NULL || asks_for_help(*last_word)) {
@@ -186,8 +149,27 @@ ExitStatus command_main(const Program *program, char **argv)
     g_autofree char *name = g_strjoin(" ", argv[1], group != NULL ? *last_word : NULL, NULL);
     const Command *command = find_command(commands, name);
     if (command == NULL) {
-        report_unknown(program, name);
+        command_report_unknown(program, name);
         return EXIT_BAD_INPUT;
     }
     return run_command(program, command, last_word + 1);
+}
+
+ExitStatus command_main(const Program *program, char **argv)
+{
+    const Command *const *commands = program->commands;
+    log_init(program->name, LOG_STYLE_COMMAND);
+    g_set_prgname(program->name);
+    if (argv[1] != NULL &&
+        g_strv_contains((const char *const[]){"--version", "-V", "version", NULL}, argv[1])) {
+        printf("%s %s\n", program->name, PERFCTL_VERSION);
+        return EXIT_DONE;
+    }
+    if (argv[1] != NULL && argv[2] != NULL && asks_for_help(argv[1])) {
+        /* `help start` is `start --help`. */
+        const bool has_two = is_group(commands, argv[2]) && argv[3] != NULL;
+        return dispatch(program, (char *[]){argv[0], argv[2], has_two ? argv[3] : "--help",
+                                            has_two ? "--help" : NULL, NULL});
+    }
+    return dispatch(program, argv);
 }

@@ -1,5 +1,6 @@
 /* PROGRAM completion bash|zsh. Each script holds a case for every command and group, so that
  * pressing Tab starts no process. */
+#include "base/choice.h"
 #include "base/command_help.h"
 
 #include <string.h>
@@ -58,11 +59,33 @@ static void print_next_words(const Script *script, const char *group, bool descr
     }
 }
 
+/* The words of a value or an operand that is described as "a|b|c", with spaces; else NULL. */
+static const char *choices_of(const Script *script, const char *description)
+{
+    return description != NULL &&
+                   g_regex_match_simple("^[a-z0-9]+(\\|[a-z0-9]+)+$", description, 0, 0)
+               ? g_strdelimit(arena_text(script->arena, description), "|", ' ')
+               : NULL;
+}
+
+static void print_bash_values(const Script *script, const Command *command, const GArray *options)
+{
+    for (guint i = 0; i < options->len; i++) {
+        const GOptionEntry *option = &g_array_index(options, GOptionEntry, i);
+        const char *choices = choices_of(script, option->arg_description);
+        if (choices != NULL) {
+            printf("    '%s '*'--%s '|'%s '*'--%s = ') words=(%s) ;;\n", command->name,
+                   option->long_name, command->name, option->long_name, choices);
+        }
+    }
+}
+
 static void print_bash_options(const Script *script, const Command *command)
 {
     const GArray *options = command_options(command, script->arena);
-    printf("    %s*) options=(--help",
-           quoted(script, arena_printf(script->arena, "%s ", command->name)));
+    print_bash_values(script, command, options);
+    printf("    '%s '*) words=(%s) options=(--help", command->name,
+           choices_of(script, command->operands) ?: "");
     for (guint i = 0; i < options->len; i++) {
         printf(" --%s", g_array_index(options, GOptionEntry, i).long_name);
     }
@@ -74,6 +97,7 @@ static void print_bash(const Script *script)
     printf("%s() {\n"
            "    local typed=${COMP_WORDS[COMP_CWORD]} before=\"${COMP_WORDS[*]:1:COMP_CWORD-1} \"\n"
            "    local -a words=() options=()\n"
+           "    [[ $typed == = ]] && typed=\n"
            "    case $before in\n"
            "    *' -- '*) ;;\n",
            script->function);
@@ -95,6 +119,12 @@ static void print_bash(const Script *script)
            script->function, script->program->name);
 }
 
+static const char *zsh_action(const Script *script, const char *description)
+{
+    const char *choices = choices_of(script, description);
+    return choices != NULL ? arena_printf(script->arena, ":value:(%s)", choices) : ":file:_files";
+}
+
 static const char *zsh_option(const Script *script, const GOptionEntry *option)
 {
     g_autoptr(GString) meaning = g_string_new(option->description);
@@ -106,7 +136,7 @@ static const char *zsh_option(const Script *script, const GOptionEntry *option)
     const char *value = option->arg_description;
     return quoted(script, arena_printf(script->arena, "%s--%s%s[%s]%s", repeats ? "*" : "",
                                        option->long_name, value != NULL ? "=" : "", meaning->str,
-                                       value != NULL ? ":value:_files" : ""));
+                                       value != NULL ? zsh_action(script, value) : ""));
 }
 
 static void print_zsh_options(const Script *script, const Command *command)
@@ -120,7 +150,10 @@ static void print_zsh_options(const Script *script, const Command *command)
     for (guint i = 0; i < options->len; i++) {
         printf(" \\\n        %s", zsh_option(script, &g_array_index(options, GOptionEntry, i)));
     }
-    printf("%s ;;\n", command->operands != NULL ? " '*:operand:_files'" : "");
+    if (command->operands != NULL) {
+        printf(" '*%s'", zsh_action(script, command->operands));
+    }
+    puts(" ;;");
 }
 
 static void print_zsh(const Script *script)
@@ -148,14 +181,14 @@ static bool run(Invocation *invocation, GError **error)
     if (!command_parse(invocation, NULL, 1, 1, error)) {
         return false;
     }
-    const char *shell = invocation->arguments[0];
-    if (!g_str_equal(shell, "bash") && !g_str_equal(shell, "zsh")) {
-        return error_set(error, ERROR_INPUT, "there is completion for bash and zsh, not for '%s'",
-                         shell);
+    unsigned shell = 0;
+    if (!choice_read("completion", invocation->arguments[0],
+                     (const char *const[]){"bash", "zsh", NULL}, &shell, error)) {
+        return false;
     }
     g_autoptr(Arena) arena = arena_new();
     const Script script = script_new(invocation->program, arena);
-    (g_str_equal(shell, "bash") ? print_bash : print_zsh)(&script);
+    (shell == 0 ? print_bash : print_zsh)(&script);
     return true;
 }
 

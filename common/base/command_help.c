@@ -7,6 +7,7 @@
 
 enum {
     USUAL_WIDTH = 100,
+    EXAMPLE_INDENT = 6,
     WIDEST_TERM = 26,
     NARROWEST_MEANING = 30,
 };
@@ -84,18 +85,55 @@ static void print_options(const GOptionEntry *options, Arena *arena)
     }
 }
 
+/* The last space outside quotes that leaves room for a backslash, or NULL. */
+static const char *last_break(const char *line, size_t room)
+{
+    const char *found = NULL;
+    char quote = '\0';
+    for (const char *at = line + strspn(line, " "); *at != '\0' && (size_t)(at - line) + 2 <= room;
+         at++) {
+        if (*at == quote || (quote == '\0' && (*at == '\'' || *at == '"'))) {
+            quote = quote == '\0' ? *at : '\0';
+        }
+        found = *at == ' ' && quote == '\0' && at[1] != '\\' ? at : found;
+    }
+    return found;
+}
+
+/* A line that is too wide stays one that a shell takes: its comment goes above it. */
+static void print_example(char *line, size_t width)
+{
+    char *comment = strlen(line) > width ? strstr(line, "  # ") : NULL;
+    if (comment != NULL) {
+        puts(comment);
+        *comment = '\0';
+    }
+    const char *rest = line;
+    int indent = 0;
+    for (const char *end; strlen(rest) + (size_t)indent > width &&
+                          (end = last_break(rest, width - MIN(width, (size_t)indent))) != NULL;
+         rest = end + 1, indent = EXAMPLE_INDENT) {
+        printf("%*s%.*s \\\n", indent, "", (int)(end - rest), rest);
+    }
+    printf("%*s%s\n", indent, "", rest);
+}
+
 void command_print_help(const Invocation *invocation, const GOptionEntry *options)
 {
     g_autoptr(Arena) arena = arena_new();
     const Command *command = invocation->command;
-    printf("Usage: %s %s %s\n\n", invocation->program->name, command->name,
-           command_synopsis(command, arena));
+    terminal_printf("Usage: %s %s %s\n\n", invocation->program->name, command->name,
+                    command_synopsis(command, arena));
     print_wrapped(stdout, command->summary != NULL ? command->summary : "For perfctl's own use", 0);
     if (options != NULL && options->long_name != NULL) {
         print_options(options, arena);
     }
     if (command->examples != NULL) {
-        printf("\nExamples:\n%s", command->examples);
+        puts("\nExamples:");
+        g_auto(GStrv) lines = g_strsplit(command->examples, "\n", -1);
+        for (char **line = lines; *line != NULL && **line != '\0'; line++) {
+            print_example(*line, terminal_width(stdout));
+        }
     }
 }
 

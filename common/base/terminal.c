@@ -1,6 +1,7 @@
 #include "base/terminal.h"
 
-#include <glib.h>
+#include "base/fold.h"
+
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -29,4 +30,21 @@ size_t terminal_width(FILE *stream)
         return SIZE_MAX;
     }
     return size.ws_col > 0 ? size.ws_col : DEFAULT_COLUMNS;
+}
+
+void terminal_print(const char *text)
+{
+    const size_t width = terminal_width(stdout);
+    g_autofree char *folded =
+        width < SIZE_MAX && g_utf8_validate(text, -1, NULL) ? fold_lines(text, width) : NULL;
+    fputs(folded ?: text, stdout);
+}
+
+void terminal_printf(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    terminal_print(text);
 }

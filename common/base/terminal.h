@@ -1,6 +1,7 @@
 /* What a stream's terminal can show. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -21,3 +22,7 @@ const char *terminal_style(FILE *stream, TerminalStyle style);
 
 /* Columns; SIZE_MAX off a terminal, where nothing needs cutting. */
 size_t terminal_width(FILE *stream);
+
+/* Prints whole lines of a report on stdout, folded to fit if that is a terminal. */
+void terminal_print(const char *text);
+void terminal_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,6 +1,6 @@
 #include "kinds/kind.h"
 
-#include "base/text.h"
+#include "base/choice.h"
 #include "base/units.h"
 #include "kinds/subject.h"
 
@@ -12,18 +12,8 @@ static const char *const names[] = {CAPTURE_KINDS(KIND_NAME) NULL};
 
 const CaptureKind *capture_kind_find(const char *name, GError **error)
 {
-    for (const CaptureKind *const *kind = capture_kinds; *kind != NULL; kind++) {
-        if (g_ascii_strcasecmp((*kind)->name, name) == 0) {
-            return *kind;
-        }
-    }
-    const char *nearest = text_nearest(name, names);
-    g_autofree char *all = g_strjoinv(", ", (char **)names);
-    g_autofree char *hint =
-        nearest != NULL ? g_strdup_printf(" (did you mean %s?)", nearest) : NULL;
-    error_set(error, ERROR_INPUT, "there is no kind '%s'%s; the kinds are %s", name, hint ?: "",
-              all);
-    return NULL;
+    unsigned index = 0;
+    return choice_read("--kind", name, names, &index, error) ? capture_kinds[index] : NULL;
 }
 
 bool capture_record(const CaptureKind *kind, Capture *capture, GError **error)

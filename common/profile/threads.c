@@ -1,8 +1,10 @@
 #include "profile/threads.h"
 
+#include "base/choice.h"
+
 #define MAX_LISTED 12
 
-static const char *const role_names[ROLE_COUNT] = {"main", "worker", "background", "small"};
+static const char *const role_names[ROLE_COUNT + 1] = {"main", "worker", "background", "small"};
 
 const char *thread_role_name(ThreadRole role)
 {
@@ -19,8 +21,8 @@ static bool add_role(const char *word, unsigned *roles, GError **error)
             return true;
         }
     }
-    return error_set(error, ERROR_INPUT, "'%s' is no role. Use main, worker, background or small",
-                     word);
+    return error_set(error, ERROR_INPUT, "'%s' is no role. Use main, worker, background or small%s",
+                     word, choice_hint(word, role_names).text);
 }
 
 bool thread_roles_parse(const char *text, unsigned *roles, GError **error)

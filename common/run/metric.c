@@ -1,5 +1,6 @@
 #include "run/metric.h"
 
+#include "base/choice.h"
 #include "run/pattern.h"
 #include "run/preset.h"
 
@@ -7,6 +8,12 @@ bool metric_check(const char *metric, GError **error)
 {
     if (g_str_equal(metric, METRIC_WALL) || preset_find(metric) != NULL) {
         return true;
+    }
+    g_autoptr(GPtrArray) names = preset_names();
+    g_ptr_array_add(names, METRIC_WALL);
+    const ChoiceHint hint = choice_hint(metric, (const char *const *)names->pdata);
+    if (*hint.text != '\0' && strchr(metric, '(') == NULL) {
+        return error_set(error, ERROR_INPUT, "there is no metric '%s'%s", metric, hint.text);
     }
     g_autoptr(GRegex) regex = pattern_for_metric(metric, error);
     return regex != NULL;

@@ -88,6 +88,15 @@ const char *preset_name(const Preset *preset)
     return preset->name;
 }
 
+GPtrArray *preset_names(void)
+{
+    GPtrArray *names = g_ptr_array_new_null_terminated(G_N_ELEMENTS(presets), NULL, TRUE);
+    for (size_t i = 0; i < G_N_ELEMENTS(presets); i++) {
+        g_ptr_array_add(names, (char *)presets[i].name);
+    }
+    return names;
+}
+
 static bool holds(const char *line, const char *pattern)
 {
     return pattern != NULL && g_regex_match_simple(pattern, line, G_REGEX_RAW, 0);

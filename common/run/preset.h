@@ -11,6 +11,9 @@ typedef struct Preset Preset;
 const Preset *preset_find(const char *name);
 const char *preset_name(const Preset *preset);
 
+/* Of every preset, ended by NULL. The caller frees the array. */
+GPtrArray *preset_names(void);
+
 /* Whether the tool, as `line` starts it, runs for a set time rather than making a set number of
  * requests. Returns false if the line does not tell. */
 bool preset_tells_duration(const Preset *preset, const char *line, bool *is_fixed);

@@ -56,8 +56,8 @@ char *token_to_text(const Token *token)
 static bool unpack(const char *text, Token *token)
 {
     Packed packed = {0};
-    if (sodium_base642bin((uint8_t *)&packed, sizeof packed - 1, text, strlen(text), " \t\r\n",
-                          NULL, NULL, BASE64) != 0 ||
+    if (sodium_base642bin((uint8_t *)&packed, sizeof packed - 1, text, strlen(text), NULL, NULL,
+                          NULL, BASE64) != 0 ||
         memcmp(with_check(packed).check, packed.check, CHECK_BYTES) != 0) {
         return false;
     }
@@ -68,21 +68,29 @@ static bool unpack(const char *text, Token *token)
     return zmq_curve_public(token->ticket.public_key.text, token->ticket.secret_key.text) == 0;
 }
 
+/* Without the spaces, line breaks, invisible marks and quotes that chat and mail add. */
+static char *without_wrapping(const char *pasted)
+{
+    g_autofree char *valid = g_utf8_make_valid(pasted, -1);
+    g_autoptr(GRegex) wrapping = g_regex_new("[\\s\\h\\p{Cf}\\p{Pi}\\p{Pf}'\"`]", 0, 0, NULL);
+    return g_regex_replace_literal(wrapping, valid, -1, 0, "", 0, NULL);
+}
+
 bool token_parse(const char *text, TokenKind expected, Token *token, GError **error)
 {
+    g_autofree char *bare = without_wrapping(text);
     const TokenKind other = expected == TOKEN_FOR_USER ? TOKEN_FOR_AGENT : TOKEN_FOR_USER;
-    text += strspn(text, " \t\r\n");
-    if (g_str_has_prefix(text, KINDS[other].prefix)) {
+    if (g_str_has_prefix(bare, KINDS[other].prefix)) {
         return error_set(error, ERROR_INPUT, "that is %s", KINDS[other].use);
     }
-    if (!g_str_has_prefix(text, KINDS[expected].prefix)) {
+    if (!g_str_has_prefix(bare, KINDS[expected].prefix)) {
         return error_set(error, ERROR_INPUT,
                          "that is not a token; `perfctl %s enroll NAME` on the controller prints "
                          "one, which starts with %s",
                          expected == TOKEN_FOR_USER ? "user" : "agent", KINDS[expected].prefix);
     }
     token->kind = expected;
-    return unpack(text + strlen(KINDS[expected].prefix), token) ||
+    return unpack(bare + strlen(KINDS[expected].prefix), token) ||
            error_set(error, ERROR_INPUT, "the token is cut short or mistyped; copy it again");
 }
 

@@ -61,7 +61,7 @@ static void print_settings(const ConfigFile *file, json_t *settings)
     g_autoptr(GString) out = g_string_new(NULL);
     g_string_printf(out, "%s is valid.\n\n", path);
     table_write_text(table, "", terminal_width(stdout), out);
-    fputs(out->str, stdout);
+    terminal_print(out->str);
 }
 
 /* The file is replayed as a benchmark, so it is read exactly as a run's output would be. */
@@ -96,14 +96,29 @@ static json_t *usage_json(const Measurement *measurement)
                      (json_int_t)usage->peak_memory_bytes);
 }
 
+static void keep_first_lines(GString *text)
+{
+    enum {
+        SHOWN_LINES = 5
+    };
+    unsigned lines = 0;
+    for (size_t i = 0; i < text->len; i++) {
+        if (text->str[i] == '\n' && ++lines == SHOWN_LINES) {
+            g_string_append(g_string_truncate(text, i + 1), "...");
+            return;
+        }
+    }
+}
+
 static void print_usage(const Pb__Config *config, const Measurement *measurement)
 {
     const Usage *usage = &measurement->usage;
-    printf("\nOne run took %s and gave %s TPS. The %s used %s of CPU time and %s of memory.",
-           units_duration(usage->wall_ns).text, units_number(measurement->reading.value).text,
-           config->benchmark->service != NULL ? "server" : "program",
-           units_duration(usage->user_ns + usage->system_ns).text,
-           units_bytes(usage->peak_memory_bytes).text);
+    terminal_printf(
+        "\nOne run took %s and gave %s TPS. The %s used %s of CPU time and %s of memory.",
+        units_duration(usage->wall_ns).text, units_number(measurement->reading.value).text,
+        config->benchmark->service != NULL ? "server" : "program",
+        units_duration(usage->user_ns + usage->system_ns).text,
+        units_bytes(usage->peak_memory_bytes).text);
 }
 
 static json_t *output_json(const Measurement *measurement)
@@ -128,21 +143,24 @@ static void print_output(const Measurement *measurement)
     const Reading *reading = &measurement->reading;
     const Digest *digest = &measurement->digest;
     if (reading->text == NULL) {
-        puts("\nThe metric is wall time, which is not read from the output.");
+        terminal_print("\nThe metric is wall time, which is not read from the output.\n");
     } else {
-        printf("\nThe metric reads as %.12g, from the %s:\n  %s\n", reading->value,
-               reading->matches > 1 ? "last of several matches" : "only match", reading->line);
+        terminal_printf("\nThe metric reads as %.12g, from the %s:\n  %s\n", reading->value,
+                        reading->matches > 1 ? "last of several matches" : "only match",
+                        reading->line);
     }
     if (reading->ambiguous) {
-        printf("Other locales read %s another way. If that is meant, print it with no grouping, "
-               "and with a decimal point.\n",
-               reading->text);
+        terminal_printf(
+            "Other locales read %s another way. If that is meant, print it with no grouping, "
+            "and with a decimal point.\n",
+            reading->text);
     }
     if (digest->hash != NULL) {
         g_autoptr(GString) excerpt = g_string_new(g_strchomp(digest->excerpt));
+        keep_first_lines(excerpt);
         g_string_replace(excerpt, "\n", "\n  ", 0);
-        printf("The digest has %s match%s:\n  %s\n", units_count(digest->matches).text,
-               digest->matches == 1 ? "" : "es", excerpt->str);
+        terminal_printf("The digest has %s match%s:\n  %s\n", units_count(digest->matches).text,
+                        digest->matches == 1 ? "" : "es", excerpt->str);
     }
 }
 

@@ -120,11 +120,12 @@ static void print_finding(const Finding *finding)
     g_autofree char *printable = text_printable(both, -1);
     g_autofree char *check = text_one_line(finding->check);
     g_auto(GStrv) lines = g_strsplit(printable, "\n", -1);
-    printf("%s%-*s%s%-*s %s\n", terminal_style(stdout, statuses[finding->status].style),
-           STATUS_WIDTH, statuses[finding->status].name, terminal_style(stdout, TERMINAL_PLAIN),
-           CHECK_WIDTH - 1, check, lines[0] != NULL ? lines[0] : "");
+    terminal_printf("%s%-*s%s%-*s %s\n", terminal_style(stdout, statuses[finding->status].style),
+                    STATUS_WIDTH, statuses[finding->status].name,
+                    terminal_style(stdout, TERMINAL_PLAIN), CHECK_WIDTH - 1, check,
+                    lines[0] != NULL ? lines[0] : "");
     for (unsigned i = 1; i < g_strv_length(lines); i++) {
-        printf("%*s%s\n", STATUS_WIDTH + CHECK_WIDTH, "", lines[i]);
+        terminal_printf("%*s%s\n", STATUS_WIDTH + CHECK_WIDTH, "", lines[i]);
     }
 }
 
@@ -154,8 +155,9 @@ static bool report(const GArray *findings, bool json)
         g_autoptr(json_t) document = json_pack("{sb sO}", "ready", ready, "checks", checks);
         json_print(document);
     } else {
-        printf("\n%s: %u failed, %u with a warning.\n", ready ? "Ready for sessions" : "Not ready",
-               counts[FINDING_FAILED], counts[FINDING_WARNING]);
+        terminal_printf("\n%s: %u failed, %u with a warning.\n",
+                        ready ? "Ready for sessions" : "Not ready", counts[FINDING_FAILED],
+                        counts[FINDING_WARNING]);
     }
     return ready;
 }

@@ -1,5 +1,6 @@
 /* perfctl agent enroll and user enroll */
 #include "base/arena.h"
+#include "base/choice.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
@@ -34,8 +35,8 @@ static bool read_roles(Arena *arena, GStrv given, Pb__Enroll *enroll, GError **e
             g_ptr_array_add(roles, *words);
         } else if (**words != '\0') {
             return error_set(error, ERROR_INPUT,
-                             "--roles: there is no role '%s'; they are build, measure and trace",
-                             *words);
+                             "--roles: there is no role '%s'; they are build, measure and trace%s",
+                             *words, choice_hint(*words, ROLES).text);
         }
     }
     enroll->n_roles = roles->len;

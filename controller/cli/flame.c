@@ -1,4 +1,6 @@
 #include "base/files.h"
+
+#include "base/choice.h"
 #include "base/json.h"
 #include "cli/options/flame_draw.h"
 #include "cli/options/stored_profiles.h"
@@ -19,14 +21,13 @@ static bool check_output(const char *output, const char *path, const char *base_
 /* Collapsed stacks do not say what they count. */
 static bool apply_unit(const char *name, const ProfileInput *input, GError **error)
 {
-    ProfileUnit unit = 0;
-    while (unit < PROFILE_UNIT_COUNT && !g_str_equal(name, profile_unit_name(unit))) {
-        unit++;
+    const char *names[PROFILE_UNIT_COUNT + 1] = {NULL};
+    for (ProfileUnit known = 0; known < PROFILE_UNIT_COUNT; known++) {
+        names[known] = profile_unit_name(known);
     }
-    if (unit == PROFILE_UNIT_COUNT) {
-        return error_set(
-            error, ERROR_INPUT,
-            "--unit takes ns, samples, bytes, allocations, instructions or events, not '%s'", name);
+    unsigned unit = 0;
+    if (!choice_read("--unit", name, names, &unit, error)) {
+        return false;
     }
     Profile *const profiles[] = {input->profile, input->base, NULL};
     for (Profile *const *profile = profiles; *profile != NULL; profile++) {

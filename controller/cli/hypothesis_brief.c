@@ -21,7 +21,7 @@ static bool run(Invocation *invocation, GError **error)
     }
     g_autoptr(json_t) brief = session_command_show(&command, PB__SHOW__TOPIC__BRIEF, number, error);
     if (brief != NULL) {
-        output_document(brief, command.json, write_markdown);
+        output_markdown(brief, command.json, write_markdown);
     }
     return brief != NULL;
 }

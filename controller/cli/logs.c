@@ -49,7 +49,8 @@ static bool refuse_unmatched(const LogSummary *summary, const TimerOptions *time
 {
     const char *advice = "times a query. These do: SQLite's `sqlite trace profile {\"millis\":1,"
                          "\"query\":\"...\"}`, and PostgreSQL's `duration:` lines, which "
-                         "log_min_duration_statement = 0 turns on";
+                         "log_min_duration_statement = 0 turns on. Its messages must be in "
+                         "English: set lc_messages = 'C'";
     if (timers != NULL && timers->pattern != NULL) {
         advice = "matches --pattern with a number for the time";
     } else if (timers != NULL && timers->time_key != NULL) {
@@ -105,7 +106,9 @@ static bool print_report(const Flags *flags, const LogReport *report, GError **e
         log_info("%s of %s lines matched", units_count(report->summary->matched).text,
                  units_count(report->summary->lines).text);
     } else if (g_strcmp0(flags->chart, "-") != 0) {
-        log_report_write_text(report, out);
+        g_autoptr(GString) text = g_string_new(NULL);
+        log_report_write_text(report, text);
+        terminal_print(text->str);
     }
     return files_write_output("-", out, error) &&
            (flags->chart == NULL || save_chart(report, flags->chart, error));
@@ -178,7 +181,7 @@ static bool timers_run(Invocation *invocation, GError **error)
                     "Timer lines: a regular expression with groups for the stage and the time",
                     "PATTERN"),
         OPTION_TEXT("fields", &fields, "Or their keys, in a JSON log", "STAGE,TIME"),
-        OPTION_TEXT("unit", &unit, "Of a time that names none: ns, us, ms or s (ms)", "UNIT"),
+        OPTION_TEXT("unit", &unit, "Of a time that names none (ms)", "ns|us|ms|s"),
         OPTION_TEXT("block", &block, "The line that starts a block; a group in it names the block",
                     "PATTERN"),
         OPTION_TEXT("every", &every, "Or the length of a block in time (chosen to fit)", "1m"),

@@ -50,9 +50,10 @@ static bool run(Invocation *invocation, GError **error)
     if (session == NULL || (html != NULL && !write_page(&command, html, error))) {
         return false;
     }
-    if (html == NULL || markdown || command.json) {
-        output_document(session, command.json,
-                        markdown ? session_write_description : session_write_summary);
+    if (markdown) {
+        output_markdown(session, command.json, session_write_description);
+    } else if (html == NULL || command.json) {
+        output_document(session, command.json, session_write_summary);
     }
     return true;
 }

@@ -14,17 +14,21 @@
 static const char *const SHAPES[] = {
     [SHAPE_SECTION] = MAP_OF("false"),
     [SHAPE_BEHAVIOR] = "{\"type\": [\"object\", \"string\"], \"additionalProperties\": false,"
-                       " \"minProperties\": 1, \"pattern\": \"^[Uu]nchecked$\"}",
+                       " \"minProperties\": 1, \"pattern\": \"^([Uu]nchecked|UNCHECKED)$\"}",
     [SHAPE_TEXT] = TEXT,
-    [SHAPE_FLAG] = "{\"type\": [\"boolean\", \"string\", \"null\"]}",
+    [SHAPE_FLAG] = "{\"type\": [\"boolean\", \"integer\", \"string\", \"null\"]}",
     [SHAPE_LIST] = LIST,
     [SHAPE_TEXTS_BY_NAME] = MAP_OF(TEXT),
+    [SHAPE_VARIABLES] =
+        "{\"type\": [\"object\", \"array\", \"null\"], \"additionalProperties\": " TEXT ","
+        " \"items\": {\"type\": \"string\", \"pattern\": \"=\"}}",
     [SHAPE_LISTS_BY_NAME] = MAP_OF(LIST),
     [SHAPE_LABELS_BY_ROLE] = "{\"type\": [\"object\", \"null\"], \"additionalProperties\": " MAP_OF(
         TEXT) ", \"propertyNames\": {\"enum\": [\"build\", \"measure\", \"trace\"]}}",
-    [SHAPE_TUNINGS] = "{\"type\": [\"object\", \"array\", \"boolean\", \"string\", \"null\"],"
-                      " \"items\": " TEXT ", \"additionalProperties\": " LIST ","
-                      " \"propertyNames\": {\"enum\": [\"only\", \"skip\", \"allow\"]}}",
+    [SHAPE_TUNINGS] =
+        "{\"type\": [\"object\", \"array\", \"boolean\", \"integer\", \"string\", \"null\"],"
+        " \"items\": " TEXT ", \"additionalProperties\": " LIST ","
+        " \"propertyNames\": {\"enum\": [\"only\", \"skip\", \"allow\"]}}",
 };
 
 /* The schema of "benchmark.service" and the like, with its `properties`. */

@@ -1,5 +1,6 @@
 /* perfctl list, status, watch, pause and cancel: each is a few lines. */
 #include "base/log.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "client/follow.h"
 #include "report/session.h"
@@ -23,7 +24,7 @@ static bool run_list(Invocation *invocation, GError **error)
         return false;
     }
     if (limit_text != NULL &&
-        !g_ascii_string_to_unsigned(limit_text, 10, 1, G_MAXINT32, &limit, NULL)) {
+        (!units_parse_count(limit_text, &limit, NULL) || limit < 1 || limit > G_MAXINT32)) {
         return error_set(error, ERROR_INPUT,
                          "--limit: '%s' is not a whole number from 1 up; --all lists every session",
                          limit_text);

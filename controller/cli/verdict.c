@@ -1,5 +1,7 @@
 #include "base/files.h"
+
 #include "base/log.h"
+#include "base/terminal.h"
 #include "cli/comparing/pairs_csv.h"
 #include "cli/options/decision_flags.h"
 #include "report/verdict_json.h"
@@ -39,7 +41,7 @@ static bool verdict_run(Invocation *invocation, GError **error)
         json_print(document);
     } else {
         g_autofree char *sentence = verdict_describe(&decision, &verdict);
-        puts(sentence);
+        terminal_printf("%s\n", sentence);
     }
     if (verdict.pairs < pairs->len && decision.rule == RULE_PAIRED) {
         fflush(stdout);

@@ -10,6 +10,17 @@ void output_document(const json_t *document, bool as_json, DocumentWriter write)
     }
     g_autoptr(GString) text = g_string_new(NULL);
     write(document, terminal_width(stdout), text);
+    terminal_print(text->str);
+}
+
+void output_markdown(const json_t *document, bool as_json, DocumentWriter write)
+{
+    if (as_json) {
+        json_print(document);
+        return;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    write(document, SIZE_MAX, text);
     fputs(text->str, stdout);
 }
 

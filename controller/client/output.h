@@ -12,6 +12,9 @@ typedef void (*DocumentWriter)(const json_t *document, size_t width, GString *ou
 /* Prints a document on stdout: itself, or as `write` puts it. */
 void output_document(const json_t *document, bool as_json, DocumentWriter write);
 
+/* The same for text that is meant to be pasted, and so is not fitted to a terminal. */
+void output_markdown(const json_t *document, bool as_json, DocumentWriter write);
+
 /* A command of the form `perfctl NAME [SESSION] [--json]`, with its session found. */
 typedef struct {
     Client *client;

@@ -1,6 +1,7 @@
 #include "project/config_sections.h"
 #include "kinds/kind.h"
 
+#include "base/choice.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "project/config_hosts.h"
@@ -212,7 +213,9 @@ static char *read_extra_kind(Setting item)
     const CaptureKind *kind = capture_kind_find(name, NULL);
     if (kind == NULL || !kind->joins_sessions) {
         setting_fail(item, "takes offcpu and memory, as in [offcpu, memory], not '%s'%s", name,
-                     kind != NULL ? "; `perfctl profile` records the other kinds" : "");
+                     kind != NULL
+                         ? "; `perfctl profile` records the other kinds"
+                         : choice_hint(name, (const char *const[]){"offcpu", "memory", NULL}).text);
         return NULL;
     }
     return arena_text(setting_arena(item), kind->name);
@@ -237,7 +240,8 @@ static Rule read_rule(Setting setting)
         return RULE_MEDIAN3;
     }
     if (word != NULL && g_ascii_strcasecmp(word, "paired") != 0) {
-        setting_fail(setting, "must be paired or median3, not '%s'", word);
+        setting_fail(setting, "must be paired or median3, not '%s'%s", word,
+                     choice_hint(word, (const char *const[]){"paired", "median3", NULL}).text);
     }
     return RULE_PAIRED;
 }

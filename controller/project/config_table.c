@@ -31,7 +31,7 @@ const ConfigKey config_table[] = {
      "How many one traced run does. Default: `transactions`.", NULL},
     {"benchmark", "timeout", SHAPE_TEXT, "For one run. Default: in scale with the baseline's time.",
      NULL},
-    {"benchmark", "env", SHAPE_TEXTS_BY_NAME, "Environment variables for each run.", NULL},
+    {"benchmark", "env", SHAPE_VARIABLES, "Environment variables for each run.", NULL},
     {"benchmark", "prepare", SHAPE_TEXT, "Runs before each run, untimed.", NULL},
     {"benchmark", "fixtures", SHAPE_TEXTS_BY_NAME,
      "`PATH: SOURCE` for each file or folder from outside git. It is put at PATH afresh for each "

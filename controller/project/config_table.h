@@ -9,6 +9,7 @@ typedef enum {
     SHAPE_FLAG,
     SHAPE_LIST, /* or one value alone */
     SHAPE_TEXTS_BY_NAME,
+    SHAPE_VARIABLES, /* texts by name, or a list of NAME=value */
     SHAPE_LISTS_BY_NAME,
     SHAPE_LABELS_BY_ROLE,
     SHAPE_TUNINGS,

@@ -1,5 +1,6 @@
 #include "project/config_tunings.h"
 
+#include "base/choice.h"
 #include "base/text.h"
 #include "tuning/set.h"
 
@@ -55,8 +56,11 @@ static void check_keys(Setting section)
 {
     static const char *const keys[] = {"only", "skip", "allow", NULL};
     for (unsigned i = 0; i < setting_count_keys(section, EXAMPLE); i++) {
-        if (!g_strv_contains(keys, setting_at(section, i).key)) {
-            setting_fail(setting_at(section, i), "is not a key; write\n" EXAMPLE);
+        const Setting child = setting_at(section, i);
+        if (!g_strv_contains(keys, child.key)) {
+            setting_fail(child, "is not a key%s\n" EXAMPLE,
+                         *choice_hint(child.key, keys).text ? choice_hint(child.key, keys).text
+                                                            : "; write");
         }
     }
 }

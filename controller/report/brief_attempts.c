@@ -36,13 +36,20 @@ static void append_name(const json_t *attempt, GString *out)
     markdown_append_text(out, json_get_text(attempt, "title"));
 }
 
+/* A compiler may speak the user's language, but it starts with "FILE:LINE:COLUMN: " in any. */
+static bool is_diagnostic(const char *line)
+{
+    return strstr(line, "error") != NULL ||
+           g_regex_match_simple("^\\S+:\\d+:\\d+: (?!warning|note)", line, G_REGEX_RAW, 0);
+}
+
 static void append_cause(const json_t *attempt, GString *out)
 {
     g_auto(GStrv) lines = g_strsplit(json_get_text(attempt, "detail"), "\n", -1);
     g_autoptr(GString) cause = g_string_new(NULL);
     for (unsigned i = 0, taken = 0; lines[i] != NULL && taken < DETAIL_LINES; i++) {
         /* A build's output may be long, and begins with its commands. */
-        if (i == 0 || !row_has(attempt, "reason", "build_failed") || strstr(lines[i], "error")) {
+        if (i == 0 || !row_has(attempt, "reason", "build_failed") || is_diagnostic(lines[i])) {
             g_string_append_printf(cause, " %s", g_strstrip(lines[i]));
             taken++;
         }

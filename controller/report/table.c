@@ -1,22 +1,13 @@
 #include "report/table.h"
 
 #include "base/text.h"
+#include "report/table_layout.h"
 
 #include <string.h>
 
-enum {
-    COLUMN_GAP = 2,
-    NARROWEST_COLUMN = 16,
-};
-
-typedef struct {
-    bool right;
-    bool elastic;
-} Column;
-
 struct Table {
     size_t column_count;
-    Column *columns;
+    TableColumn *columns;
     GPtrArray *cells; /* row by row, the titles first */
 };
 
@@ -24,10 +15,12 @@ Table *table_new(const char *const *titles)
 {
     Table *table = g_new0(Table, 1);
     table->column_count = g_strv_length((char **)titles);
-    table->columns = g_new0(Column, table->column_count);
+    table->columns = g_new0(TableColumn, table->column_count);
     table->cells = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < table->column_count; i++) {
-        const Column column = {.right = *titles[i] == '>', .elastic = *titles[i] == '~'};
+        const TableColumn column = {.right = *titles[i] == '>',
+                                    .elastic = *titles[i] == '~',
+                                    .untitled = *titles[i] == '\0'};
         table->columns[i] = column;
         table_add(table, titles[i] + (column.right || column.elastic));
     }
@@ -59,27 +52,6 @@ static bool ends_row(const Table *table, size_t cell)
     return (cell + 1) % table->column_count == 0;
 }
 
-/* Narrows the widest elastic column, again and again, until the table fits or none can give. */
-static void fit_widths(const Table *table, size_t *widths, size_t room)
-{
-    size_t total = COLUMN_GAP * (table->column_count - 1);
-    for (size_t i = 0; i < table->column_count; i++) {
-        total += widths[i];
-    }
-    for (; total > room; total--) {
-        size_t *widest = NULL;
-        for (size_t i = 0; i < table->column_count; i++) {
-            if (table->columns[i].elastic && widths[i] > (widest ? *widest : NARROWEST_COLUMN)) {
-                widest = &widths[i];
-            }
-        }
-        if (widest == NULL) {
-            return;
-        }
-        --*widest;
-    }
-}
-
 static void end_line(GString *out)
 {
     while (out->len > 0 && out->str[out->len - 1] == ' ') {
@@ -101,29 +73,39 @@ static void append_cell(GString *out, const char *text, size_t width, bool right
     const size_t padding = width - (shortened != NULL ? text_width(shortened) : needed);
     append_spaces(out, right ? padding : 0);
     g_string_append(out, shortened != NULL ? shortened : text);
-    append_spaces(out, (right ? 0 : padding) + COLUMN_GAP);
+    append_spaces(out, (right ? 0 : padding) + TABLE_GAP);
+}
+
+static void write_band(const Table *table, const GPtrArray *cells, const TableBand *band,
+                       const char *indent, GString *out)
+{
+    for (size_t row = 0; row < cells->len; row += table->column_count) {
+        g_string_append(out, indent);
+        for (size_t i = 0; i < table->column_count && row + i < cells->len; i++) {
+            if (band->widths[i] != TABLE_NOT_IN_BAND) {
+                append_cell(out, cells->pdata[row + i], band->widths[i], table->columns[i].right);
+            }
+        }
+        end_line(out);
+    }
 }
 
 void table_write_text(const Table *table, const char *indent, size_t width, GString *out)
 {
-    if (table->column_count == 0) {
-        return;
-    }
-    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-    g_autofree size_t *widths = g_new0(size_t, table->column_count);
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    g_autofree size_t *needs = g_new0(size_t, table->column_count);
     for (size_t i = 0; i < table->cells->len; i++) {
-        g_ptr_array_add(lines, text_one_line(table->cells->pdata[i]));
-        const size_t needed = text_width(lines->pdata[i]);
-        widths[i % table->column_count] = MAX(widths[i % table->column_count], needed);
+        g_ptr_array_add(cells, text_one_line(table->cells->pdata[i]));
+        needs[i % table->column_count] =
+            MAX(needs[i % table->column_count], text_width(cells->pdata[i]));
     }
-    fit_widths(table, widths, width - MIN(width, strlen(indent)));
-    for (size_t i = 0; i < lines->len; i++) {
-        const size_t column = i % table->column_count;
-        g_string_append(out, column == 0 ? indent : "");
-        append_cell(out, lines->pdata[i], widths[column], table->columns[column].right);
-        if (ends_row(table, i)) {
-            end_line(out);
-        }
+    const TableLayout layout = {table->columns, needs, table->column_count,
+                                width - MIN(width, strlen(indent))};
+    g_autofree size_t *widths = g_new0(size_t, table->column_count);
+    for (TableBand band = {.widths = widths}; band.end < table->column_count;) {
+        g_string_append(out, band.end > 0 ? "\n" : "");
+        table_layout_next(&layout, &band);
+        write_band(table, cells, &band, indent, out);
     }
 }
 

@@ -3,7 +3,9 @@
 import json
 import os
 
+import jsonschema
 import pytest
+import yaml
 
 from programs import perfctl, run
 
@@ -144,6 +146,10 @@ SAME_AS_FULL = {
     "suffix": FULL.replace("20000", "20k"),
     "quoted number": FULL.replace("20000", "'20000'"),
     "spaced unit": FULL.replace("1500ms", "1.5 s"),
+    "greek mu": FULL.replace("10us", "10\u03bcs"),
+    "decimal commas": FULL.replace("1500ms", "1,5\xa0s").replace("0.5%", "'0,5 %'"),
+    "other cases": FULL.replace("2GB", "2gb").replace("20m", "20 Min").replace("paired", "Paired"),
+    "zero for off": FULL.replace("false\n", "0\n"),
     "micro sign": FULL.replace("10us", "10µs"),
     "off": FULL.replace("false\n", "Off\n"),
     "lone strings": FULL.replace("[out/meta.bin]", "out/meta.bin").replace('["*alloc*"]',
@@ -159,6 +165,13 @@ SAME_AS_FULL = {
 @pytest.mark.parametrize("variant", SAME_AS_FULL)
 def test_files_as_people_save_them(repository, variant):
     assert understood(repository, SAME_AS_FULL[variant]) == understood(repository, FULL)
+
+
+def test_the_schema_takes_the_lenient_forms():
+    schema = jsonschema.Draft7Validator(json.loads(perfctl("schema").stdout))
+    not_yaml = ["windows-1252", "tabs", "no-break spaces", "code fence", "trailing white space"]
+    for name in SAME_AS_FULL.keys() - not_yaml:
+        schema.validate(next(yaml.safe_load_all(SAME_AS_FULL[name])))
 
 
 def test_host_labels_are_text(repository):
@@ -247,6 +260,10 @@ MISTAKES = [
     (MINIMAL + "decision: {min_gain: 1}\n", 7, "%"),
     (MINIMAL + "decision: {false_accept: 50%}\n", 7, "below 50%"),
     (MINIMAL + "decision: {rule: best}\n", 7, "paired or median3"),
+    (MINIMAL + "decision: {rule: piared}\n", 7, "did you mean `paired`?"),
+    (MINIMAL + "trace: {also: ofcpu}\n", 7, "did you mean `offcpu`?"),
+    (MINIMAL + "hypotheses: {tunings: {skp: lto}}\n", 7, "did you mean `skip`?"),
+    (in_benchmark("metric: pgbnech"), 6, "did you mean `pgbench`?"),
     (MINIMAL + "decision: {min_pairs: 20, max_pairs: 10}\n", 7, "above max_pairs"),
     (MINIMAL + "hypotheses: {tunings: maybe}\n", 7, "true or false"),
     (MINIMAL + "hypotheses: {tunings: [lto, pog]}\n", 7, "not a tuning"),

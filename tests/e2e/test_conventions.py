@@ -1,19 +1,16 @@
 """What every command has in common: help, man pages, completion, and the config's schema."""
 
-import fcntl
 import json
 import os
-import pty
 import re
-import select
-import struct
+import shlex
 import subprocess
-import termios
 
 import jsonschema
 import pytest
 import yaml
 from programs import BIN, ROOT, perfctl, run, wait_for
+from terminals import on_terminal, open_terminal, reader
 
 SHARE = BIN.parent / "share"
 PROGRAMS = ["perfctl", "perf-agent"]
@@ -31,23 +28,6 @@ def helps(request):
 
 def options_in(text):
     return re.findall(r"^  (?:-\w, )?(--[a-z-]+)", text.split("Examples:")[0], re.M)
-
-
-def open_terminal(columns):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))
-    return ours, theirs
-
-
-def reader(terminal):
-    """Gives a function that returns all that the terminal has shown so far."""
-    shown = bytearray()
-
-    def so_far():
-        while select.select([terminal], [], [], 0)[0]:
-            shown.extend(os.read(terminal, 1 << 16))
-        return shown.decode()
-    return so_far
 
 
 def test_every_command_has_examples_that_use_its_own_options(helps):
@@ -106,13 +86,58 @@ def test_zsh_completes_at_its_prompt(tmp_path):
             shell.kill()
 
 
-def test_help_fits_a_narrow_terminal():
-    for words in ["--help"], ["start", "--help"]:
-        ours, theirs = open_terminal(50)
-        shown = reader(ours)
-        with subprocess.Popen([BIN / "perfctl", *words], stdout=theirs) as program:
-            wait_for(lambda: shown() and program.poll() is not None, "the help")
-        assert max(map(len, shown().split("Examples:")[0].splitlines())) <= 50
+def test_bash_completes_values():
+    script = (f"source {SHARE}/bash-completion/completions/perfctl\n"
+              "while read -ra COMP_WORDS; do COMP_CWORD=$((${#COMP_WORDS[@]} - 1))\n"
+              "_perfctl; echo \"${COMPREPLY[*]}\"; done")
+    answers = {"profile --kind c": "cpu counters", "analyze x --sort = t": "total",
+               "verdict --rule =": "paired median3", "completion z": "zsh"}
+    done = run("bash", "-c", script, input="".join(f"perfctl {typed}\n" for typed in answers))
+    assert done.stdout.splitlines() == list(answers.values())
+
+
+@pytest.mark.parametrize("command", ["", "init", "profile", "logs timers", "compare"])
+def test_help_fits_a_narrow_terminal_and_its_examples_mean_the_same(command):
+    words = [*command.split(), "--help"]
+    narrow = on_terminal(60, *words)
+    assert max(map(len, narrow.splitlines())) <= 60
+
+    def examples(text):
+        return shlex.split(text.partition("Examples:")[2].replace("\\\n", ""), comments=True)
+    assert examples(narrow) == examples(perfctl(*words).stdout)
+
+
+def test_help_and_version_are_commands_too():
+    assert perfctl("help", "logs", "sql").stdout == perfctl("logs", "sql", "--help").stdout
+    assert perfctl("help", "start").stdout == perfctl("start", "-h").stdout
+    assert perfctl("version").stdout == perfctl("--version").stdout
+
+
+@pytest.mark.parametrize("line, advice", [
+    ("strat", "`perfctl start`?"),
+    ("hypo list", "`perfctl hypothesis`?"),
+    ("hypothesis lst", "`perfctl hypothesis list`?"),
+    ("hypothesis xyz", "see `perfctl hypothesis --help`"),
+    ("enroll", "`perfctl agent enroll` or `perfctl user enroll`?"),
+    ("stop", "`perfctl pause`?"),
+    ("--verison", "`perfctl --version`?"),
+    ("--json list", "the command comes first"),
+    ("analyze x -top 3", "--top?"),
+    ("analyze x --trans 3", "--transactions?"),
+    ("analyze x --hlep", "--help?"),
+    ("gc --dry-run=no", "--dry-run takes no value"),
+    ("analyze x --top 1 --top 2", "--top is given more than once"),
+    ("analyze x --transactions 20.000", "if you mean 20000"),
+    ("analyze x --transactions 20,00", "a comma must group three digits"),
+    ("analyze x --sort totl", "did you mean `total`?"),
+    ("analyze x --role wroker", "did you mean `worker`?"),
+    ("verdict x --rule median", "did you mean `median3`?"),
+    ("agent enroll x --roles biuld", "did you mean `build`?"),
+])
+def test_a_slip_gets_what_was_meant(line, advice, tmp_path):
+    done = perfctl(*line.split(), status=2, cwd=tmp_path,
+                   env={**os.environ, "PERFCTL_HOME": str(tmp_path)})
+    assert advice in done.stderr and done.stdout == ""
 
 
 def test_a_closed_pipe_ends_quietly(home):

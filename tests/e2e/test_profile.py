@@ -296,7 +296,7 @@ def test_another_users_process_is_refused(root, plain, program, kind):
     ([], "--pid N, or a command"),
     (["--pid", "1", "--", "true"], "--pid N, or a command"),
     (["--pid", "2147483647"], "no running process"),
-    (["--kind", "ofcpu", "--", "true"], "did you mean offcpu"),
+    (["--kind", "ofcpu", "--", "true"], "did you mean `offcpu`"),
     (["--kind", "memory", "--frequency", "9", "--", "true"], "is for --kind cpu or"),
     (["--kind", "memory", "--cost", "speed", "--", "true"], "allocations, bytes, peak, leaks"),
     (["--kind", "memory", "--", "sh", "-c", "true"], "is a wrapper"),

@@ -61,8 +61,10 @@ static void print_comparison(const CompareOutput *output, const Comparison *comp
     }
     if (text->len == 0) {
         comparison_write_text(comparison, terminal_width(stdout), text);
+        terminal_print(text->str);
+    } else {
+        fputs(text->str, stdout);
     }
-    fputs(text->str, stdout);
     fflush(stdout);
 }
 

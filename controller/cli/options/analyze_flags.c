@@ -1,5 +1,6 @@
 #include "cli/options/analyze_flags.h"
 
+#include "base/choice.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/terminal.h"
@@ -18,21 +19,6 @@ void analyze_flags_clear(AnalyzeFlags *flags)
     g_free(flags->output);
 }
 
-/* Leaves `*choice` as it is if `text` is NULL. */
-static bool parse_choice(const char *option, const char *text, const char *const *choices,
-                         unsigned *choice, GError **error)
-{
-    for (unsigned i = 0; text != NULL && choices[i] != NULL; i++) {
-        if (g_ascii_strcasecmp(text, choices[i]) == 0) {
-            *choice = i;
-            return true;
-        }
-    }
-    g_autofree char *known = g_strjoinv(", ", (GStrv)choices);
-    return text == NULL ||
-           error_set(error, ERROR_INPUT, "%s takes one of %s, not '%s'", option, known, text);
-}
-
 static bool parse_choices(AnalyzeFlags *flags, GError **error)
 {
     static const char *const orders[] = {[SUMMARY_BY_SELF] = "self",
@@ -47,8 +33,8 @@ static bool parse_choices(AnalyzeFlags *flags, GError **error)
                                             NULL};
     unsigned order = SUMMARY_BY_SAMPLES;
     unsigned grouping = GROUP_BY_ROLE;
-    if (!parse_choice("--sort", flags->sort, orders, &order, error) ||
-        !parse_choice("--by", flags->by, groupings, &grouping, error)) {
+    if (!choice_read("--sort", flags->sort, orders, &order, error) ||
+        !choice_read("--by", flags->by, groupings, &grouping, error)) {
         return false;
     }
     flags->analysis.summary.order = order;
@@ -119,10 +105,11 @@ static bool report(const AnalyzeFlags *flags, const Analysis *analysis, const An
     g_autoptr(GString) out = g_string_new(NULL);
     if (flags->json) {
         analysis_write_json(analysis, views, out);
+        fputs(out->str, stdout);
     } else if (g_strcmp0(flags->output, "-") != 0) {
         write_views(flags, *analysis, views, ANALYSIS_TEXT, out);
+        terminal_print(out->str);
     }
-    fputs(out->str, stdout);
     if (flags->output != NULL && !g_str_equal(flags->output, "-")) {
         log_info("Wrote %s", flags->output);
     }

@@ -30,9 +30,10 @@ typedef struct {
 /* clang-format off */
 #define ANALYZE_FLAGS(flags) \
     OPTION_TEXT("top", &(flags)->top, "Functions in each list; 0 for all (20)", "N"), \
-    OPTION_TEXT("sort", &(flags)->sort, "By self, total, calls or samples (self)", "KEY"), \
-    OPTION_TEXT("by", &(flags)->by, "One list for each role, thread or process, or all (role)", \
-                "GROUP"), \
+    OPTION_TEXT("sort", &(flags)->sort, "What ranks the functions (self)", \
+                "self|total|calls|samples"), \
+    OPTION_TEXT("by", &(flags)->by, "One list for each of these, or one for all (role)", \
+                "role|thread|process|all"), \
     OPTION_FLAG("graph", &(flags)->graph, "Show the call graph and its critical path"), \
     OPTION_TEXT("function", &(flags)->function, "Show this function's callers and callees", \
                 "NAME"), \

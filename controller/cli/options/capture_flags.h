@@ -17,7 +17,7 @@ typedef struct {
 /* clang-format off */
 #define CAPTURE_FLAGS(flags) \
     OPTION_TEXT("kind", &(flags)->kind_name, \
-                "cpu, offcpu, memory, stacks, trace or counters (cpu)", "KIND"), \
+                "What to record (cpu)", "cpu|offcpu|memory|stacks|trace|counters"), \
     OPTION_TEXT("duration", &(flags)->duration, \
                 "How long to record; 0 for no limit (30s with --pid, else the whole run)", "30s"), \
     OPTION_TEXT("max-size", &(flags)->max_size, "End the recording at this much raw data (2GB)", \

@@ -1,5 +1,6 @@
 #include "cli/options/decision_flags.h"
 
+#include "base/choice.h"
 #include "base/log.h"
 #include "base/units.h"
 
@@ -35,11 +36,16 @@ static bool read_percent(const char *option, const char *text, double *fraction,
 
 static bool read_rule(const char *text, Rule *rule, GError **error)
 {
-    if (g_strcmp0(text, "median3") == 0) {
-        *rule = RULE_MEDIAN3;
+    unsigned chosen = *rule;
+    if (!choice_read(
+            "--rule", text,
+            (const char *const[]){[RULE_PAIRED] = "paired", [RULE_MEDIAN3] = "median3", NULL},
+            &chosen, error)) {
+        return false;
+    }
+    *rule = chosen;
+    if (text != NULL && *rule == RULE_MEDIAN3) {
         log_warning("%s", median3_warning);
-    } else if (text != NULL && !g_str_equal(text, "paired")) {
-        return error_set(error, ERROR_INPUT, "--rule takes paired or median3, not '%s'", text);
     }
     return true;
 }

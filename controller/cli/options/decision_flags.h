@@ -16,7 +16,7 @@ typedef struct {
                 "How often no change may be called faster (1%)", "PERCENT"), \
     OPTION_TEXT("min-pairs", &(flags)->min_pairs, "Give no verdict before this many pairs", "N"), \
     OPTION_TEXT("max-pairs", &(flags)->max_pairs, "Stop after this many pairs (60)", "N"), \
-    OPTION_TEXT("rule", &(flags)->rule, "paired (the default) or median3", "RULE")
+    OPTION_TEXT("rule", &(flags)->rule, "How to decide (paired)", "paired|median3")
 /* clang-format on */
 
 void decision_flags_clear(DecisionFlags *flags);

@@ -24,7 +24,7 @@ typedef struct {
     {"tid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->tids, \
      "Only this thread; repeat it, or list several with commas", "N"}, \
     {"role", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->roles, \
-     "Only main, worker, background or small threads", "ROLE"}, \
+     "Only the threads with this role", "main|worker|background|small"}, \
     OPTION_TEXT("pid", &(input)->pid, "Only the threads of this process", "N"), \
     OPTION_TEXT("min-time", &(input)->min_time, \
                 "In a trace, count shorter calls as their callers' time", "10us"), \

@@ -1,6 +1,7 @@
 #include "cli/profiling/profile_report.h"
 
 #include "base/log.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "cli/options/flame_draw.h"
 #include "kinds/counts.h"
@@ -162,10 +163,11 @@ static bool write_counts(const ProfileReport *report, Arena *arena, json_t *docu
     if (report->analysis.json) {
         counts_add_json(report->counts, readings, document);
         json_append(out, document);
+        fputs(out->str, stdout);
     } else if (!is_stdout(output)) {
         counts_write(report->counts, readings, ANALYSIS_TEXT, out);
+        terminal_print(out->str);
     }
-    fputs(out->str, stdout);
     g_string_assign(out, "# Counters of ");
     markdown_append_text(out, report->title);
     counts_write(report->counts, readings, ANALYSIS_MARKDOWN, g_string_append_c(out, '\n'));
@@ -263,7 +265,7 @@ bool profile_report_write(ProfileReport *report, const Capture *capture, const c
         log_warning("%s", capture->deadlock);
     } else if (capture->deadlock != NULL) {
         g_autofree char *line = text_one_line(capture->deadlock);
-        printf("%s\n\n", line);
+        terminal_printf("%s\n\n", line);
     }
     /* Files come first, since a reader of stdout may leave early. A recording cannot be had again,
      * so the report is printed even if they fail. */
