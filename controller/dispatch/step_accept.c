@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "loop/leads.h"
 #include "project/patch.h"
 #include "store/ahead.h"
 #include "store/revisions.h"
@@ -29,6 +30,14 @@ static const char *name_tunings(const Turn *turn, const GPtrArray *proposals)
     return names;
 }
 
+/* A patch without a title of its own has its lead's, which names the place. */
+static const char *name_by_title(const Turn *turn, const char *title)
+{
+    return g_str_has_prefix(title, LEAD_TITLE_PREFIX)
+               ? title + strlen(LEAD_TITLE_PREFIX)
+               : arena_printf(turn->arena, "with \"%s\"", title);
+}
+
 /* The functions that got faster, where those are known and few. Otherwise the patch's title. */
 static const char *what_was_optimized(const Turn *turn, const GPtrArray *proposals)
 {
@@ -38,7 +47,7 @@ static const char *what_was_optimized(const Turn *turn, const GPtrArray *proposa
         strlen(targets) <= LONGEST_TARGETS_IN_SUBJECT) {
         return targets;
     }
-    return proposals->len == 1 ? ((const Proposal *)proposals->pdata[0])->title
+    return proposals->len == 1 ? name_by_title(turn, ((const Proposal *)proposals->pdata[0])->title)
                                : arena_printf(turn->arena, "%u small things", proposals->len);
 }
 

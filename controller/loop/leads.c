@@ -62,7 +62,7 @@ static Lead make_lead(Arena *arena, const Summary *summary, const CategorySummar
     }
     return (Lead){
         .category = arena_text(arena, category->name),
-        .title = arena_printf(arena, "Spend less time in %s", category->name),
+        .title = arena_printf(arena, LEAD_TITLE_PREFIX "%s", category->name),
         .detail = arena_keep(arena, g_string_free(detail, FALSE), g_free),
         .targets = targets,
         .location = location_of(arena, hottest->function),

@@ -13,6 +13,8 @@ enum {
 #define LEADS_IMPROVEMENT_FRACTION 0.5
 
 /* A category of the profile, as a hypothesis that has no patch yet. */
+#define LEAD_TITLE_PREFIX "Spend less time in "
+
 typedef struct {
     const char *category;
     const char *title;

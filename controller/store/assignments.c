@@ -108,7 +108,8 @@ int assignments_end_with(Txn *txn, const char *session, const ProposerAssignment
     Rows lead = db_query(
         txn,
         "UPDATE hypothesis SET source = 'proposer', fingerprint = $3, title = $4, patch = $5,"
-        "    targets = $6, stated_gain = $7, detail = NULL, location = NULL, ranked_on = NULL "
+        "    targets = $6, lead_targets = targets, stated_gain = $7, detail = NULL,"
+        "    location = NULL, ranked_on = NULL "
         "WHERE session = $1 AND number = $2 AND source = 'profile' AND status = 'pending' "
         "RETURNING number",
         db_text(session), db_integer(assignment->hypothesis), db_text(fingerprint),
@@ -121,6 +122,7 @@ int assignments_end_with(Txn *txn, const char *session, const ProposerAssignment
     db_query(
         txn,
         "UPDATE hypothesis h SET source = 'proposer', category = origin.category,"
+        "    lead_targets = origin.lead_targets,"
         "    repairs = CASE WHEN $4 THEN origin.number END,"
         "    failures = CASE WHEN $4 THEN origin.failures + 1 ELSE 0 END "
         "FROM hypothesis origin "

@@ -182,10 +182,23 @@ static bool read_standing(Txn *txn, const char *session, int number, Standing *s
     return true;
 }
 
+/* It runs as its user, so nothing in a request tells the two apart. */
+static bool no_proposer_is_at_work(Txn *txn, const char *session)
+{
+    Rows row = db_query(txn, "SELECT FROM assignment a WHERE session = $1 AND is_held(a)",
+                        db_text(session));
+    return !rows_next(&row) ||
+           error_set(txn_error(txn), ERROR_INPUT,
+                     "a proposer is at work on session %s, and must not accept its own patch; try "
+                     "again when it is done, or after `perfctl pause %s`, which ends it",
+                     session, session);
+}
+
 void hypotheses_approve(Txn *txn, const char *session, int number)
 {
     Standing standing = {0};
-    if (!read_standing(txn, session, number, &standing) || standing.approved) {
+    if (!read_standing(txn, session, number, &standing) || standing.approved ||
+        !no_proposer_is_at_work(txn, session)) {
         return;
     }
     if (standing.status != HYPOTHESIS_INVESTIGATE) {

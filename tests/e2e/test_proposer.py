@@ -16,7 +16,7 @@ from proposers import Proposer, attached, proposals, section
 EVENTFUL = r'''
 if function == "parse" and run_count == 1:
     edit(r"spend\(24\)", "spend(2) oops")
-    answer(title="Parse less")
+    answer(title="Parse less", targets=["store"])
 elif repairs and "build_failed" in brief.split("## Target")[0]:
     assert sh("cd .. && git apply perfctl-failed.patch && git checkout .").returncode == 0
     edit(r"spend\(24\);", "state++;")
@@ -28,6 +28,7 @@ elif repairs:
     sh("mkdir out && touch out/CMakeCache.txt out/Makefile .aider.chat.history.md")
     nested = {words: sh(f"{PERFCTL} {words}") for words in
               ["compare true true", "watch", "resume", "hypothesis accept 1", "shutdown", "status"]}
+    nested["disguised"] = sh(f"env -i PERFCTL_HOME=$PERFCTL_HOME {PERFCTL} hypothesis accept 1")
     Path(RUNS).with_name("nested.json").write_text(
         json.dumps({words: (done.returncode, done.stderr) for words, done in nested.items()}))
     answer(title="Parse <once>", description="It is quicker.\n--- a/toy.c", targets=["parse"],
@@ -95,6 +96,8 @@ def test_only_source_is_taken_and_the_users_repository_is_untouched(eventful):
 def test_a_proposer_may_read_but_neither_measure_nor_decide(eventful):
     nested = json.loads((eventful.top.parent / "nested.json").read_text())
     assert nested.pop("status")[0] == 0
+    status, error = nested.pop("disguised")
+    assert status == 2 and "a proposer is at work" in error
     for words, (status, error) in nested.items():
         assert status == 2 and "a proposer may read" in error, (words, error)
 
@@ -111,6 +114,7 @@ def test_the_brief_has_the_gap_the_code_the_rules_and_the_past(eventful):
     assert "The reference parser is in `ref/`." in section(first, "Notes")
     assert re.search(r"error: expected.*\+    spend\(2\) oops", section(second, "Repair"), re.S)
     assert "behavior_changed" in section(third, "Repair")
+    assert re.search("### `parse`.*### `store`", second, re.S), "the lead's, and the patch's"
     assert "about 55,556" in section(fourth, "Goal")
     assert re.search(r"accepted \(faster\).*behavior_changed.*build_failed.*error: expected",
                      section(fourth, "Tried so far"), re.S)
@@ -206,6 +210,13 @@ def test_a_program_without_a_profile_still_gets_a_proposal(toy):
     toy.configure("behavior:", "unprotect: [toy]\nbehavior:")
     [proposal] = proposals(toy.start("--target-gain", "50%", status=0))
     assert (proposal["status"], proposal["targets"]) == ("accepted", ["parse"])
+
+
+def test_an_untitled_patch_is_committed_under_its_leads_place(toy):
+    Proposer(toy, 'speed_up(); answer(targets=["store"])')
+    [proposal] = proposals(toy.start("--target-gain", "50%", status=0))
+    subject = toy.git("show", "--no-patch", "--format=%s", proposal["commit"])
+    assert subject.startswith("Optimize Parsing: +122.2% TPS")
 
 
 def test_with_a_remote_controller_it_runs_for_the_sessions_own_user(folder):

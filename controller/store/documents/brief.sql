@@ -3,7 +3,7 @@ WITH own AS (
     SELECT *, source = 'profile' AND status = 'pending' AS is_open
     FROM perfctl.hypotheses WHERE session = $1
 ), subject AS (
-    SELECT own.*, encode(h.patch, 'base64') AS patch_base64
+    SELECT own.*, h.lead_targets, encode(h.patch, 'base64') AS patch_base64
     FROM own JOIN hypothesis h USING (session, number)
     WHERE number = $2::bigint OR $2::bigint = 0 AND is_open
     ORDER BY expected_gain_pct DESC NULLS LAST, number LIMIT 1
@@ -30,7 +30,8 @@ WITH own AS (
 )
 SELECT json_build_object(
     'session', (SELECT to_json(s) FROM perfctl.sessions s WHERE session = $1),
-    'subject', (SELECT to_json(subject) FROM subject),
+    'subject', (SELECT to_jsonb(subject) || jsonb_build_object('targets', lead_targets[:4] || targets)
+                FROM subject),
     'leads', (SELECT coalesce(json_agg(own ORDER BY expected_gain_pct DESC NULLS LAST), '[]')
               FROM own WHERE is_open AND number NOT IN (SELECT number FROM subject)),
     'attempts', (SELECT coalesce(json_agg(a ORDER BY is_own DESC, related DESC, created_at DESC,

@@ -14,6 +14,8 @@ CREATE TABLE hypothesis (
     reason text,
     detail text,
     targets text[] NOT NULL DEFAULT '{}',
+    -- Of the lead that a proposer wrote its patch for.
+    lead_targets text[] NOT NULL DEFAULT '{}',
     category text,
     location text,
     stated_gain float8,
@@ -25,7 +27,7 @@ CREATE TABLE hypothesis (
     applied_ahead_on integer,
     -- Tested even though the target is reached.
     insisted boolean NOT NULL DEFAULT false,
-    -- A person has waived the clock check.
+    -- A person has waived what held it.
     approved boolean NOT NULL DEFAULT false,
     -- Inconclusive patches get one more try, together, and then share a revision.
     revision integer,
