@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool usage_error(const Invocation *invocation, const char *problem, GError **error)
 {
@@ -120,14 +121,23 @@ static bool asks_for_help(const char *word)
     return g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, word);
 }
 
+/* A reader that left is no fault. A large write fails at once, and leaves nothing to flush. */
+static bool finish_output(GError **error)
+{
+    if (fflush(stdout) != 0) {
+        return errno == EPIPE || error_set_errno(error, "cannot write the output");
+    }
+    const bool is_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
+    return !ferror(stdout) || !is_file ||
+           error_set(error, ERROR_FAILED, "cannot write all of the output; is the disk full?");
+}
+
 static ExitStatus run_command(const Program *program, const Command *command, char **arguments)
 {
     Invocation invocation = {
         .program = program, .command = command, .arguments = g_strdupv(arguments)};
     g_autoptr(GError) error = NULL;
-    const bool ran =
-        command->run(&invocation, &error) && (fflush(stdout) == 0 || errno == EPIPE ||
-                                              error_set_errno(&error, "cannot write the output"));
+    const bool ran = command->run(&invocation, &error) && finish_output(&error);
     g_strfreev(invocation.arguments);
     log_progress(NULL);
     if (ran) {

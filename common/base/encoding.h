@@ -1,4 +1,4 @@
-/* Private to text_decode and streams: how a file's start tells its encoding. */
+/* How a file's start tells its encoding. */
 #pragma once
 
 #include "base/span.h"

@@ -124,8 +124,8 @@ static const char *number_end(Span text)
 static bool may_go_on_at(Span rest)
 {
     return (span_length(rest) > 1 && g_ascii_isdigit(rest.start[1]) && !is_letter(*rest.start)) ||
-           (!span_is_empty(rest) &&
-            (g_ascii_tolower(*rest.start) == 'k' || (guchar)*rest.start >= 0x80));
+           (!span_is_empty(rest) && g_ascii_tolower(*rest.start) == 'k') ||
+           span_starts_with(rest, "\u00a0") || span_starts_with(rest, "\xe2\x80");
 }
 
 /* Reads 1,234.5, 12,5 ms, 20_000 and so on. In "12,5,x" the comma only parts two fields. */

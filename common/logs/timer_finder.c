@@ -256,13 +256,15 @@ bool timer_finder_in_members(TimerFinder *finder, Span line, Timer *timer)
 
 void timer_finder_preview(TimerFinder *finder, Span start)
 {
-    for (const char *end; finder->commas.decimal == 0 && (end = span_find(start, "\n")) != NULL;
+    TimerFinder *scout = timer_finder_new(finder->options, NULL);
+    for (const char *end; scout->commas.decimal == 0 && (end = span_find(start, "\n")) != NULL;
          start.start = end + 1) {
         const char *from = start.start;
-        while (timer_finder_next(finder, (Span){start.start, end}, &from, &(Timer){0})) {
+        while (timer_finder_next(scout, (Span){start.start, end}, &from, &(Timer){0})) {
         }
     }
-    finder->unreadable = finder->commas.taken_to_group = 0;
+    finder->commas.decimal = scout->commas.decimal;
+    timer_finder_free(scout);
 }
 
 bool timer_finder_has_anchors(const TimerFinder *finder)

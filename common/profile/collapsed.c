@@ -95,7 +95,7 @@ static bool refuse_count(const Reader *reader, Span line, GError **error)
     return error_set(
         error, ERROR_INPUT,
         "it ends in '%s', not in a count of 0 or more. Write each stack as "
-        "`outer;inner 12` or `outer;inner 0.5`%s%s",
+        "`outer;inner 12` or `outer;inner 0.5`, and start any other line with #%s%s",
         quoted, known != NULL ? ".\nIf these are no collapsed stacks, this is not a profile. " : "",
         known ?: "");
 }

@@ -1,5 +1,6 @@
 #include "profile/lines.h"
 
+#include "base/encoding.h"
 #include "base/units.h"
 #include "profile/load.h"
 
@@ -25,6 +26,7 @@ bool lines_next(Lines *lines, Span *line)
         if (span_length(*line) > PROFILE_MAX_LINE) {
             return true;
         }
+        span_take(line, ENCODING_BOM); /* where `cat` joined two files */
         const Span text = span_trim(*line);
         if (!span_is_empty(text) && (*text.start != '#' || lines->keeps_comments)) {
             line->end = text.end;

@@ -82,6 +82,8 @@ def test_zsh_completes_at_its_prompt(tmp_path):
             os.write(ours, b"perfctl hypo\tad\t--expe\t5%\n")
             wait_for(lambda: "got <" in shown(), "the command")
             assert "got <hypothesis add --expected-gain=5%>" in shown()
+            os.write(ours, b"perfctl profile --kind off\t\n")
+            wait_for(lambda: "got <profile --kind offcpu>" in shown(), "the completed value")
         finally:
             shell.kill()
 
@@ -138,6 +140,13 @@ def test_a_slip_gets_what_was_meant(line, advice, tmp_path):
     done = perfctl(*line.split(), status=2, cwd=tmp_path,
                    env={**os.environ, "PERFCTL_HOME": str(tmp_path)})
     assert advice in done.stderr and done.stdout == ""
+
+
+def test_output_that_cannot_be_written_is_a_failure():
+    stacks = "".join(f"main;f{i} 1\n" for i in range(2000))
+    done = run("sh", "-c", '"$0" analyze - --json --top 0 >/dev/full', BIN / "perfctl",
+               input=stacks, status=1)
+    assert "cannot write" in done.stderr
 
 
 def test_a_closed_pipe_ends_quietly(home):

@@ -54,6 +54,10 @@ def test_damaged_utf_16_loses_only_its_character(tmp_path):
     assert functions(tmp_path, content)["a\ufffdb"]["self"] == 1
 
 
+def test_joined_files_may_each_have_a_bom(tmp_path):
+    assert functions(tmp_path, "\ufeffmain 1\n" * 2)["main"]["self"] == 2
+
+
 def test_counts_of_stacks(tmp_path):
     counts = {"20,000": 20000, "20_000": 20000, "20k": 20000, "2e4": 20000, "20.000,5": 20000.5,
               "1,5": 1.5, "1.500": 1.5, "20\u202f000": 20000}
