@@ -144,7 +144,7 @@ Changes *changes_find(const char *before, const char *after)
             g_ptr_array_add(changes->removed, g_strdup(old->pdata[i]));
         }
     }
-    changes->included = find_included_units(after, new);
+    changes->included = changes->changed->len > 0 ? find_included_units(after, new) : NULL;
     return changes;
 }
 
@@ -154,7 +154,7 @@ void changes_free(Changes *changes)
     g_ptr_array_unref(changes->changed);
     g_ptr_array_unref(changes->added);
     g_ptr_array_unref(changes->removed);
-    g_hash_table_unref(changes->included);
+    g_clear_pointer(&changes->included, g_hash_table_unref);
     g_free(changes);
 }
 
@@ -177,18 +177,40 @@ static bool file_mentions(const char *path, const char *name)
     return false;
 }
 
+/* Those of a built tree, found when they are first needed. */
+typedef struct {
+    const char *built;
+    GPtrArray *paths;
+} DependencyFiles;
+
+static void dependency_files_clear(DependencyFiles *lists)
+{
+    g_clear_pointer(&lists->paths, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DependencyFiles, dependency_files_clear)
+
+static GPtrArray *find_dependency_files(const char *built)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) files = tree_list(built);
+    for (unsigned i = 0; i < files->len; i++) {
+        if (ends_in(files->pdata[i], dependency_endings)) {
+            g_ptr_array_add(paths, g_build_filename(built, files->pdata[i], NULL));
+        }
+    }
+    return paths;
+}
+
 /* When the oldest of the dependency files that list `path` was written; INT64_MAX if none does. */
-static int64_t listed_since_ns(const char *built, const char *path)
+static int64_t listed_since_ns(DependencyFiles *lists, const char *path)
 {
     int64_t oldest_ns = INT64_MAX;
     g_autofree char *name = g_path_get_basename(path);
-    g_autoptr(GPtrArray) files = tree_list(built);
-    for (unsigned i = 0; i < files->len; i++) {
-        g_autofree char *list = ends_in(files->pdata[i], dependency_endings)
-                                    ? g_build_filename(built, files->pdata[i], NULL)
-                                    : NULL;
+    lists->paths = lists->paths ?: find_dependency_files(lists->built);
+    for (unsigned i = 0; i < lists->paths->len; i++) {
+        const char *list = lists->paths->pdata[i];
         struct stat status;
-        if (list != NULL && file_mentions(list, name) && stat(list, &status) == 0) {
+        if (file_mentions(list, name) && stat(list, &status) == 0) {
             oldest_ns = MIN(oldest_ns, timespec_ns(status.st_mtim));
         }
     }
@@ -205,11 +227,12 @@ char *changes_doubt(const Changes *changes, const char *built)
             return g_strdup_printf("%s was added", (char *)changes->added->pdata[i]);
         }
     }
+    g_auto(DependencyFiles) lists = {.built = built};
     for (unsigned i = 0; i < changes->changed->len; i++) {
         const char *path = changes->changed->pdata[i];
         g_autofree char *full = g_build_filename(changes->after, path, NULL);
         if (g_file_test(full, G_FILE_TEST_IS_SYMLINK) ||
-            (!is_only_a_unit(changes, path) && listed_since_ns(built, path) == INT64_MAX)) {
+            (!is_only_a_unit(changes, path) && listed_since_ns(&lists, path) == INT64_MAX)) {
             return g_strdup_printf("%s changed, and no dependency file lists it", path);
         }
     }
@@ -257,6 +280,7 @@ static bool went_unread(const char *path)
 
 char *changes_find_missed(const Changes *changes, const char *tree)
 {
+    g_auto(DependencyFiles) lists = {.built = tree};
     for (unsigned i = 0; i < changes->changed->len; i++) {
         const char *path = changes->changed->pdata[i];
         g_autofree char *full = g_build_filename(tree, path, NULL);
@@ -265,7 +289,7 @@ char *changes_find_missed(const Changes *changes, const char *tree)
             return g_strdup_printf("the build did not read %s", path);
         }
         if (!is_only_a_unit(changes, path) && stat(full, &status) == 0 &&
-            listed_since_ns(tree, path) < timespec_ns(status.st_mtim)) {
+            listed_since_ns(&lists, path) < timespec_ns(status.st_mtim)) {
             return g_strdup_printf("not everything that uses %s was rebuilt", path);
         }
     }

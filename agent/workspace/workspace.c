@@ -15,7 +15,7 @@ struct Workspace {
     char *folder;
     char *parked; /* the stage's contents between tasks */
     char *states;
-    char *restored; /* the saved tree that the present one came from, or NULL */
+    char *origin; /* the source or saved tree that the present one came from, or NULL */
 };
 
 static const char *const tool_names[] = {"cc", "c++",  "gcc",   "g++",   "clang", "clang++",
@@ -93,7 +93,7 @@ void workspace_close(Workspace *workspace)
     g_free(workspace->folder);
     g_free(workspace->parked);
     g_free(workspace->states);
-    g_free(workspace->restored);
+    g_free(workspace->origin);
     g_free(workspace);
 }
 
@@ -105,10 +105,10 @@ static char *state_folder(const Workspace *workspace, const Pb__Source *source)
 
 bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError **error)
 {
-    g_clear_pointer(&workspace->restored, g_free);
-    g_autofree char *files = cache_source(workspace->work, source, error);
-    return files != NULL && files_remove(workspace->work->stage, error) &&
-           mirror(files, workspace->work->tree, (MirrorOptions){0}, error);
+    g_free(workspace->origin);
+    workspace->origin = cache_source(workspace->work, source, error);
+    return workspace->origin != NULL && files_remove(workspace->work->stage, error) &&
+           mirror(workspace->origin, workspace->work->tree, (MirrorOptions){0}, error);
 }
 
 bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *identity,
@@ -118,7 +118,7 @@ bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *
     g_autofree char *tree = g_build_filename(draft, "tree", NULL);
     g_autofree char *label = g_build_filename(draft, "identity", NULL);
     g_autofree char *state = state_folder(workspace, source);
-    return mirror(workspace->work->tree, tree, (MirrorOptions){.share = workspace->restored},
+    return mirror(workspace->work->tree, tree, (MirrorOptions){.share = workspace->origin},
                   error) &&
            g_file_set_contents_full(label, identity, -1, G_FILE_SET_CONTENTS_NONE, 0644, error) &&
            work_touch(draft) && work_move(draft, state, error);
@@ -137,7 +137,7 @@ bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **
 {
     g_autofree char *state = state_folder(workspace, source);
     work_touch(state);
-    g_free(workspace->restored);
-    workspace->restored = g_build_filename(state, "tree", NULL);
-    return mirror(workspace->restored, workspace->work->tree, (MirrorOptions){0}, error);
+    g_free(workspace->origin);
+    workspace->origin = g_build_filename(state, "tree", NULL);
+    return mirror(workspace->origin, workspace->work->tree, (MirrorOptions){0}, error);
 }

@@ -61,13 +61,12 @@ static GBytes *read_patch(const Flags *flags, GError **error)
 
 static bool report(const SessionCommand *command, Pb__HypothesisAdded added, GError **error)
 {
-    g_autoptr(json_t) session = session_command_show(command, PB__SHOW__TOPIC__SESSION, 0, error);
-    if (session == NULL) {
+    g_autoptr(json_t) hypothesis =
+        session_command_show(command, PB__SHOW__TOPIC__HYPOTHESIS, added.number, error);
+    if (hypothesis == NULL) {
         return false;
     }
-    /* Numbers start at 1 and have no gaps. */
-    const json_t *hypothesis =
-        json_array_get(json_object_get(session, "hypotheses"), added.number - 1);
+    json_object_del(hypothesis, "patch_base64");
     if (command->json) {
         json_print(hypothesis);
     } else if (added.is_new) {
@@ -76,7 +75,7 @@ static bool report(const SessionCommand *command, Pb__HypothesisAdded added, GEr
         printf("Session %s has that already, as hypothesis %u (%s).\n", command->facts->session,
                added.number, json_get_text(hypothesis, "status"));
     }
-    if (added.is_new && follow_status(session) != SESSION_RUNNING) {
+    if (added.is_new && !g_str_equal(json_get_text(hypothesis, "session_status"), "running")) {
         log_info("The session is not running; `perfctl resume %s` tests it.",
                  command->facts->session);
     }

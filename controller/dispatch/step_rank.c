@@ -2,6 +2,7 @@
 #include "dispatch/turn.h"
 
 #include "profile/diff.h"
+#include "profile/names.h"
 #include "project/apply.h"
 #include "project/changes.h"
 
@@ -32,11 +33,23 @@ static const GPtrArray *read_proposals(const Turn *turn, GError **error)
 }
 
 /* NaN if the trace does not show them. */
-static double self_time(const Survey *survey, const char *const *targets)
+static double self_time(const GArray *functions, const char *const *targets)
+{
+    double self = NAN;
+    for (guint i = 0; i < functions->len; i++) {
+        const FunctionChange *function = &g_array_index(functions, FunctionChange, i);
+        if (name_matches_any(targets, function->name)) {
+            self = (isnan(self) ? 0 : self) + function->before.self;
+        }
+    }
+    return self;
+}
+
+/* As the comparison with a later trace will see them. */
+static GArray *traced_functions(const Survey *survey)
 {
     const DiffSide side = {.profile = survey->traced};
-    const TargetChange change = diff_targets(side, side, targets);
-    return change.fate == TARGETS_UNSEEN ? NAN : change.self_before;
+    return diff_functions(side, side);
 }
 
 bool step_rank(const Turn *turn, GError **error)
@@ -52,6 +65,7 @@ bool step_rank(const Turn *turn, GError **error)
     if (traced && survey == NULL) {
         return false;
     }
+    g_autoptr(GArray) functions = traced ? traced_functions(survey) : NULL;
     double *gains = arena_array(turn->arena, double, proposals->len);
     double *self_times = arena_array(turn->arena, double, proposals->len);
     for (guint i = 0; i < proposals->len; i++) {
@@ -60,7 +74,7 @@ bool step_rank(const Turn *turn, GError **error)
             return false;
         }
         gains[i] = traced ? leads_expected_gain(survey->summary, proposal->targets) : NAN;
-        self_times[i] = traced ? self_time(survey, proposal->targets) : NAN;
+        self_times[i] = traced ? self_time(functions, proposal->targets) : NAN;
     }
     g_autoptr(Txn) txn = turn_write(turn);
     for (guint i = 0; i < proposals->len; i++) {

@@ -29,6 +29,7 @@ static Rows query_document(Txn *txn, const Pb__Show *request)
         return db_query(
             txn,
             OBJECT_OF("SELECT v.*, encode(h.patch, 'base64') AS patch_base64,"
+                      "  (SELECT status FROM session WHERE id = $1) AS session_status,"
                       "  ARRAY(SELECT id FROM task t JOIN revision r"
                       "            ON (r.session, r.number) = (t.session, t.revision)"
                       "        WHERE t.session = $1"

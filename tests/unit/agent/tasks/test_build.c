@@ -207,6 +207,17 @@ LAB_TEST(only_a_few_states_are_kept_and_the_parent_is_one)
     assert_string_equal(states, "xxxx");
 }
 
+LAB_TEST(a_saved_state_holds_no_copy_of_an_untouched_source)
+{
+    lab->config->build->command = "cp app.c app; echo edited >edited.c";
+    lab_build(lab, lab_commit(lab, FILES("app.c", "base", "edited.c", "source\n")), NULL);
+    g_autofree char *shared =
+        process_text(&(Process){.argv = ARGV("find", lab->state, "-path", "*/states/*", "-type",
+                                             "f", "-links", "+1", "-printf", "%f ")},
+                     NULL);
+    assert_string_equal(shared, "app.c ");
+}
+
 static Pb__TaskResult *verify(Lab *lab, Pb__Source *source, Pb__Source *parent)
 {
     Pb__VerifyTask task = {LAB_BASE(verify_task), .source = source, .parent = parent,
@@ -317,6 +328,7 @@ int main(void)
         cmocka_unit_test(missing_binary_names_what_was_made),
         cmocka_unit_test(build_sees_no_enclosing_repository_target_folder_or_outer_make),
         cmocka_unit_test(only_a_few_states_are_kept_and_the_parent_is_one),
+        cmocka_unit_test(a_saved_state_holds_no_copy_of_an_untouched_source),
         cmocka_unit_test(verify_sees_its_commit_and_leaves_no_trace),
         cmocka_unit_test(each_side_loads_its_own_library),
         cmocka_unit_test(baked_in_path_leads_to_the_runs_own_files_on_agents_that_share_work),
