@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define USUAL_LIMIT (UINT64_C(100) * 1000 * 1000 * 1000)
+
 enum {
     WRITE_BYTES = 64 * 1024,
 };
@@ -196,8 +198,8 @@ bool blob_unpack(BlobStore *store, const char *name, const char *folder, uint64_
 bool blob_unpack_received(BlobStore *store, const char *name, const char *folder, GError **error)
 {
     const char *setting = g_getenv("PERFCTL_MAX_UNPACKED");
-    uint64_t limit = 0;
-    if (!units_parse_bytes(setting != NULL ? setting : "100GB", &limit, error)) {
+    uint64_t limit = USUAL_LIMIT;
+    if (setting != NULL && !units_parse_bytes(setting, &limit, error)) {
         return error_prefix(error, "PERFCTL_MAX_UNPACKED: ");
     }
     return blob_unpack(store, name, folder, limit, error);

@@ -12,7 +12,7 @@
 
 enum {
     COPIED_BYTES = 16 * 1024,
-    MOST_FRAMES = 512,
+    MOST_FRAMES = 2048,
 };
 
 struct Unwinder {

@@ -15,6 +15,7 @@ typedef struct {
     Span rest;
     bool may_be_colored, is_in_long_line;
     uint64_t long_lines;
+    uint64_t long_line_bytes; /* of the latest, so far */
     GString *plain;
 } LogLines;
 

@@ -2,12 +2,13 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <string.h>
 #include <yaml.h>
 
 enum {
-    LARGEST_FILE = 1 << 16
+    LARGEST_FILE = 10 * 1000 /* libyaml's time grows with the square of the nesting */
 };
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
@@ -128,6 +129,10 @@ static bool read_document(yaml_document_t *document, TuningSet *set, GError **er
 bool tuning_set_parse(GBytes *content, TuningSet *set, GError **error)
 {
     *set = (TuningSet){0};
+    if (g_bytes_get_size(content) > LARGEST_FILE) {
+        return error_set(error, ERROR_INPUT, TUNING_FILE " is larger than the limit of %s",
+                         units_bytes(LARGEST_FILE).text);
+    }
     g_autofree char *text =
         text_decode(g_bytes_get_data(content, NULL) ?: "", g_bytes_get_size(content), error);
     if (text == NULL) {

@@ -10,6 +10,9 @@
 #include "store/sessions.h"
 #include "wire/message.h"
 
+/* Every report of the session repeats it. */
+#define LONGEST_TITLE 500
+
 static const char *choose_title(Arena *arena, const Pb__AddHypothesis *request,
                                 const PatchMessage *message)
 {
@@ -34,7 +37,8 @@ static Proposal read_proposal(Arena *arena, const Pb__AddHypothesis *request, co
     }
     *problem = message.problem;
     return (Proposal){
-        .title = choose_title(arena, request, &message),
+        .title = arena_keep(
+            arena, text_shorten(choose_title(arena, request, &message), LONGEST_TITLE), g_free),
         .file_name = request->file_name,
         .patch = patch,
         .targets = (const char *const *)targets->pdata,

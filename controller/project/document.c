@@ -1,5 +1,6 @@
 #include "project/document.h"
 
+#include "base/units.h"
 #include "project/yaml_slips.h"
 
 #include <string.h>
@@ -8,6 +9,8 @@
 enum {
     MAX_DEPTH = 32,
     MAX_ENTRIES = 5000, /* in one list or map */
+    MAX_EXPANDED_BYTES = 4 * 1000 * 1000,
+    NODE_BYTES = 3, /* about the least that one takes when it is written out */
 };
 
 typedef struct {
@@ -15,9 +18,28 @@ typedef struct {
     const char *name;
     const char *text;
     yaml_parser_t yaml;
-    yaml_event_t event; /* the current one */
-    GHashTable *anchors;
+    yaml_event_t event;  /* the current one */
+    GHashTable *anchors; /* Anchor by name */
+    size_t expanded;     /* the size so far, with every alias written out */
 } Parser;
+
+typedef struct {
+    const Node *node;
+    size_t expanded;
+} Anchor;
+
+/* Those of a list or map that is being read. */
+typedef struct {
+    GArray *list;
+    GHashTable *lines; /* by key */
+} Entries;
+
+static void entries_clear(Entries *entries)
+{
+    g_array_unref(entries->list);
+    g_hash_table_unref(entries->lines);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entries, entries_clear)
 
 static void parser_clear(Parser *parser)
 {
@@ -61,21 +83,26 @@ const NodeEntry *node_find(const Node *map, const char *key)
     return map != NULL ? find_entry(map->entries, map->count, key) : NULL;
 }
 
-static const NodeEntry *find_added(const GArray *entries, const char *key)
+/* 0 if the key is not set. */
+static unsigned line_of(const Entries *entries, const char *key)
 {
-    return find_entry((const NodeEntry *)entries->data, entries->len, key);
+    return GPOINTER_TO_UINT(g_hash_table_lookup(entries->lines, key));
 }
 
-static bool add_entry(Parser *parser, GArray *entries, const NodeEntry *entry, GError **error)
+static bool add_entry(Parser *parser, const Entries *entries, const NodeEntry *entry,
+                      GError **error)
 {
-    g_array_append_vals(entries, entry, 1);
-    return entries->len <= MAX_ENTRIES ||
+    g_array_append_vals(entries->list, entry, 1);
+    if (entry->key != NULL) {
+        g_hash_table_insert(entries->lines, (char *)entry->key, GUINT_TO_POINTER(entry->line));
+    }
+    return entries->list->len <= MAX_ENTRIES ||
            fail_at(parser, entry->line, error, "a list or section may have at most %d entries",
                    MAX_ENTRIES);
 }
 
 /* Adds the keys of `source`, a map or a list of them, that are not set yet. */
-static bool merge(Parser *parser, GArray *entries, const NodeEntry *source, GError **error)
+static bool merge(Parser *parser, const Entries *entries, const NodeEntry *source, GError **error)
 {
     const bool several = source->value->kind == NODE_LIST;
     for (unsigned i = 0; i < (several ? source->value->count : 1); i++) {
@@ -85,8 +112,7 @@ static bool merge(Parser *parser, GArray *entries, const NodeEntry *source, GErr
                            "`<<` must name a section, as in `<<: *name`");
         }
         for (const NodeEntry *entry = map->entries; entry < map->entries + map->count; entry++) {
-            if (find_added(entries, entry->key) == NULL &&
-                !add_entry(parser, entries, entry, error)) {
+            if (line_of(entries, entry->key) == 0 && !add_entry(parser, entries, entry, error)) {
                 return false;
             }
         }
@@ -96,7 +122,7 @@ static bool merge(Parser *parser, GArray *entries, const NodeEntry *source, GErr
 
 static const Node *read_node(Parser *parser, unsigned depth, GError **error);
 
-static bool read_key(Parser *parser, const GArray *entries, NodeEntry *entry, unsigned depth,
+static bool read_key(Parser *parser, const Entries *entries, NodeEntry *entry, unsigned depth,
                      GError **error)
 {
     const Node *key = read_node(parser, depth, error);
@@ -108,39 +134,45 @@ static bool read_key(Parser *parser, const GArray *entries, NodeEntry *entry, un
                        "a key must be text; put quotes around text that starts with { or [");
     }
     entry->key = key->text;
-    const NodeEntry *earlier = find_added(entries, key->text);
-    if (earlier != NULL) {
+    const unsigned earlier = line_of(entries, key->text);
+    if (earlier != 0) {
         return fail_at(parser, entry->line, error,
-                       "`%s` is already set on line %u; keep one of the two", key->text,
-                       earlier->line);
+                       "`%s` is already set on line %u; keep one of the two", key->text, earlier);
     }
     return advance(parser, error);
 }
 
+static bool finish_entries(Parser *parser, const Entries *entries, Node *node, GError **error)
+{
+    GArray *list = entries->list;
+    const NodeEntry *found = find_entry((const NodeEntry *)list->data, list->len, "<<");
+    if (found != NULL) {
+        const NodeEntry source = *found;
+        g_array_remove_index(list, (unsigned)(found - (NodeEntry *)list->data));
+        if (!merge(parser, entries, &source, error)) {
+            return false;
+        }
+    }
+    node->count = list->len;
+    node->entries = arena_keep(parser->arena, g_array_steal(list, NULL), g_free);
+    return true;
+}
+
 static bool read_entries(Parser *parser, Node *node, unsigned depth, GError **error)
 {
-    g_autoptr(GArray) entries = g_array_sized_new(FALSE, FALSE, sizeof(NodeEntry), 1);
+    g_auto(Entries) entries = {g_array_sized_new(FALSE, FALSE, sizeof(NodeEntry), 1),
+                               g_hash_table_new(g_str_hash, g_str_equal)};
     while (advance(parser, error)) {
         if (parser->event.type == YAML_MAPPING_END_EVENT ||
             parser->event.type == YAML_SEQUENCE_END_EVENT) {
-            const NodeEntry *found = find_added(entries, "<<");
-            if (found != NULL) {
-                const NodeEntry source = *found;
-                g_array_remove_index(entries, (unsigned)(found - (NodeEntry *)entries->data));
-                if (!merge(parser, entries, &source, error)) {
-                    return false;
-                }
-            }
-            node->count = entries->len;
-            node->entries = arena_keep(parser->arena, g_array_steal(entries, NULL), g_free);
-            return true;
+            return finish_entries(parser, &entries, node, error);
         }
         NodeEntry entry = {.line = current_line(parser)};
-        if (node->kind == NODE_MAP && !read_key(parser, entries, &entry, depth, error)) {
+        if (node->kind == NODE_MAP && !read_key(parser, &entries, &entry, depth, error)) {
             return false;
         }
         entry.value = read_node(parser, depth, error);
-        if (entry.value == NULL || !add_entry(parser, entries, &entry, error)) {
+        if (entry.value == NULL || !add_entry(parser, &entries, &entry, error)) {
             return false;
         }
     }
@@ -170,13 +202,22 @@ static bool read_scalar(Parser *parser, Node *node, GError **error)
 static const Node *read_alias(Parser *parser, GError **error)
 {
     const char *anchor = (const char *)parser->event.data.alias.anchor;
-    const Node *node = g_hash_table_lookup(parser->anchors, anchor);
-    if (node == NULL) {
+    const Anchor *found = g_hash_table_lookup(parser->anchors, anchor);
+    if (found == NULL) {
         fail_at(parser, current_line(parser), error,
                 "no `&%s` comes before `*%s`; if it is a pattern, put quotes around it", anchor,
                 anchor);
+        return NULL;
     }
-    return node;
+    parser->expanded += found->expanded;
+    if (parser->expanded > MAX_EXPANDED_BYTES) {
+        fail_at(
+            parser, current_line(parser), error,
+            "with `*%s` and the other aliases written out, the file is larger than the limit of %s",
+            anchor, units_bytes(MAX_EXPANDED_BYTES).text);
+        return NULL;
+    }
+    return found->node;
 }
 
 /* Reads the node that the current event begins. An anchor counts only once its node is whole, so
@@ -197,13 +238,16 @@ static const Node *read_node(Parser *parser, unsigned depth, GError **error)
         arena_text(parser->arena, (const char *)(is_scalar ? event->data.scalar.anchor
                                                  : is_map  ? event->data.mapping_start.anchor
                                                            : event->data.sequence_start.anchor));
+    const size_t before = parser->expanded;
+    parser->expanded += NODE_BYTES + (is_scalar ? event->data.scalar.length : 0);
     Node *node = arena_value(parser->arena, Node, {.kind = is_map ? NODE_MAP : NODE_LIST});
     if (!(is_scalar ? read_scalar(parser, node, error)
                     : read_entries(parser, node, depth + 1, error))) {
         return NULL;
     }
     if (anchor != NULL) {
-        g_hash_table_insert(parser->anchors, anchor, node);
+        g_hash_table_insert(parser->anchors, anchor,
+                            arena_value(parser->arena, Anchor, {node, parser->expanded - before}));
     }
     return node;
 }

@@ -14,6 +14,7 @@ static const size_t LONGEST_LINE = (size_t)4 * PATCH_MAX_BYTES;
 
 struct Channel {
     FILE *in;
+    bool is_in_long_line;
     Fd out;
     GMutex writing;
 };
@@ -47,16 +48,19 @@ void channel_free(Channel *channel)
     g_free(channel);
 }
 
-/* Keeps one byte more than the limit of a line that is too long. */
-static bool read_line(FILE *in, GString *line)
+/* Stops one byte past the limit, so that a line is refused even if it never ends. The next call
+ * passes over its rest. */
+static bool read_line(Channel *channel, GString *line)
 {
     int next = 0;
-    g_string_truncate(line, 0);
-    while ((next = getc_unlocked(in)) != EOF && next != '\n') {
-        if (line->len <= LONGEST_LINE) {
-            g_string_append_c(line, (char)next);
-        }
+    while (channel->is_in_long_line && (next = getc_unlocked(channel->in)) != EOF && next != '\n') {
     }
+    g_string_truncate(line, 0);
+    while (line->len <= LONGEST_LINE && (next = getc_unlocked(channel->in)) != EOF &&
+           next != '\n') {
+        g_string_append_c(line, (char)next);
+    }
+    channel->is_in_long_line = line->len > LONGEST_LINE;
     return next != EOF || line->len > 0;
 }
 
@@ -64,15 +68,15 @@ bool channel_read(Channel *channel, json_t **message, GError **error)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     do {
-        if (!read_line(channel->in, line)) {
+        if (!read_line(channel, line)) {
             return false;
         }
-    } while (strspn(line->str, " \t\r") == line->len);
+    } while (!channel->is_in_long_line && strspn(line->str, " \t\r") == line->len);
     json_error_t problem;
-    const bool fits = line->len <= LONGEST_LINE;
+    const bool fits = !channel->is_in_long_line;
     *message = fits ? json_loadb(line->str, line->len, JSON_DECODE_ANY, &problem) : NULL;
     if (!fits) {
-        error_set(error, ERROR_INPUT, "a message may hold %s",
+        error_set(error, ERROR_INPUT, "the message is larger than the limit of %s",
                   units_bytes((double)LONGEST_LINE).text);
     } else if (*message == NULL) {
         error_set(error, ERROR_INPUT, "each line must be one JSON value: %s", problem.text);

@@ -5,6 +5,8 @@
 
 #define META_KEY(name) "io.modelcontextprotocol/" name
 
+#define LARGEST_BATCH 500
+
 enum {
     PARSE_ERROR = -32700,
     INVALID_REQUEST = -32600,
@@ -198,13 +200,18 @@ static bool serve_line(Channel *channel, Calls *calls)
         return false;
     }
     const size_t batch_size = json_array_size(message);
-    g_autoptr(Responses) responses = responses_new(channel, batch_size > 0);
+    const bool fits = batch_size <= LARGEST_BATCH;
+    g_autoptr(Responses) responses = responses_new(channel, batch_size > 0 && fits);
     if (message == NULL) {
         responses_add_error(responses, NULL, PARSE_ERROR, problem->message, NULL);
+    } else if (!fits) {
+        responses_add_error(
+            responses, NULL, INVALID_REQUEST,
+            "the batch has more requests than the limit of " G_STRINGIFY(LARGEST_BATCH), NULL);
     } else if (batch_size == 0) {
         handle(calls, responses, message);
     }
-    for (size_t i = 0; i < batch_size; i++) {
+    for (size_t i = 0; fits && i < batch_size; i++) {
         handle(calls, responses, json_array_get(message, i));
     }
     return true;

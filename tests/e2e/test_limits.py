@@ -1,0 +1,181 @@
+"""The table of limits is true, and what is past one is refused within caps on time and memory."""
+
+import gzip
+import json
+from itertools import chain, count, repeat
+
+import pytest
+
+from limits import CONSTANTS, LIMITS, capped, constant, figures
+from projects import by_patch
+
+CONFIG = "build: {command: make, binary: toy}\nbenchmark: {run: '{binary}'}\nbehavior: unchecked\n"
+ANALYZE = ["analyze", "-"]
+
+
+@pytest.fixture
+def limited(shared_home, tmp_path):
+    return lambda *arguments, **options: capped(*arguments, env=shared_home.env, cwd=tmp_path,
+                                                **options)
+
+
+def assert_names_limit(message, row):
+    """Messages round sizes to three digits."""
+    assert any(abs(figure / LIMITS[row] - 1) < 0.005 for figure in figures(message)), message
+
+
+def assert_refused(ending, row):
+    assert ending.status == 2, ending
+    assert_names_limit(ending.stderr, row)
+
+
+def endless(start, filler):
+    return chain([start], repeat(filler * (65536 // len(filler))))
+
+
+def numbered(start, pattern):
+    return chain([start], ("".join(map(pattern.format, range(first, first + 1000)))
+                           for first in count(1, 1000)))
+
+
+def heavy(*values, **caps):
+    caps = {"cpu_seconds": 400, "megabytes": 4000, **caps}
+    return pytest.param(*values, caps, marks=pytest.mark.long, id=values[0])
+
+
+def light(*values):
+    return pytest.param(*values, {}, id=values[0])
+
+
+def test_the_table_gives_the_constants():
+    in_code = {row: constant(*place.split()) for row, place in CONSTANTS.items()}
+    assert {**in_code, "Levels of JSON": LIMITS["Levels of JSON"]} == LIMITS  # jansson's; see below
+
+
+def laughs(levels):
+    return "a0: &a0 [lol]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n"
+                                       for n in range(levels))
+
+
+def wide_merge(width):
+    keys = ", ".join(f"k{n}: v" for n in range(width))
+    return f"a: &a {{{keys}}}\nb: {{<<: [{'*a, ' * width}]}}\n"
+
+
+@pytest.mark.parametrize("row, addition", [
+    ("Size of `perfctl.yaml`", lambda n: "#" * n),
+    ("The same with its aliases written out", lambda n: laughs(30)),
+    ("The same with its aliases written out", lambda n: wide_merge(4000)),
+    ("The same with its aliases written out",
+     lambda n: f"name: &a {'x' * (n // 10)}\nprotect: [{'*a, ' * 4000}]\n"),
+    ("Levels of nesting", lambda n: "protect: " + "[" * 500_000),
+    ("Entries in a list or section", lambda n: f"protect: [{'a, ' * (n + 1)}]\n"),
+    ("`decision.max_pairs`", lambda n: f"decision: {{max_pairs: {n + 1}}}\n"),
+    ("The proposer's counts, such as `max_proposals`",
+     lambda n: f"hypotheses: {{proposer: 'true', max_proposals: {n + 1}}}\n"),
+    ("Size of `hypotheses.notes`", lambda n: "hypotheses: {notes: notes.md}\n")])
+def test_a_config_past_a_limit_is_refused(limited, tmp_path, row, addition):
+    (tmp_path / "perfctl.yaml").write_text(CONFIG + addition(LIMITS[row]))
+    (tmp_path / "notes.md").write_text("x" * (LIMITS["Size of `hypotheses.notes`"] + 1))
+    assert_refused(limited("check-config"), row)
+
+
+@pytest.mark.parametrize("row, arguments", [
+    ("Size of `perfctl.yaml`", ["check-config", "--config", "/dev/zero"]),
+    ("Size of a patch", ["hypothesis", "add", "--patch", "/dev/zero"]),
+    ("Size of a CSV of pairs", ["verdict", "/dev/zero"]),
+    ("A line from a pipe, a device or compressed data", ["logs", "timers", "/dev/zero"]),
+    ("A line from a pipe, a device or compressed data", ["logs", "sql", "/dev/zero"])])
+def test_an_endless_file_is_refused(limited, row, arguments):
+    assert_refused(limited(*arguments), row)
+
+
+@pytest.mark.long
+def test_a_log_file_may_begin_with_a_hole_of_any_size(limited, tmp_path):
+    with open(tmp_path / "truncated.log", "w") as log:
+        log.seek(LIMITS["A line from a pipe, a device or compressed data"] * 11 // 10)
+        log.write("\n<parse>timeCost: 5\n")
+    ending = limited("logs", "timers", "truncated.log")
+    assert ending.status == 0 and "parse" in ending.stdout, ending
+    assert_names_limit(ending.stderr + ending.stdout, "A line or statement of a log")
+
+
+@pytest.mark.parametrize("row, arguments", [
+    ("`--max-pairs`", lambda n: ["compare", "true", "true", "--max-pairs", n + 1]),
+    ("`--frequency`, in hertz", lambda n: ["profile", "--frequency", n + 1, "--", "true"]),
+    ("`--repeat`", lambda n: ["profile", "--kind", "counters", "--repeat", n + 1, "--", "true"]),
+    ("`--flamegraph-width` and height, in pixels",
+     lambda n: ["flame", "-", "--flamegraph-width", n + 1]),
+    ("A token's `--expires`", lambda n: ["user", "enroll", "ann", "--expires", f"{n + 1}s"])])
+def test_an_argument_past_a_limit_is_refused(limited, row, arguments):
+    assert_refused(limited(*arguments(LIMITS[row])), row)
+
+
+@pytest.mark.parametrize("row, arguments, pieces, caps", [
+    light("Size of a patch", ["hypothesis", "add", "--patch", "-"], lambda: endless("", "+x\n")),
+    light("Size of a query", ["sql", "-"], lambda: endless("SELECT 1", " + 1")),
+    light("A line of a profile", ANALYZE, lambda: endless("a;b 1\n", "x")),
+    light("Frames of a stack", ANALYZE, lambda: endless("a 7 1.0: cycles:\n", "\t 1 f (/a)\n")),
+    light("Frames of a stack", ANALYZE, lambda: ["f;" * LIMITS["Frames of a stack"] + "g 1\n"]),
+    light("pprof: sample types", ANALYZE, lambda: [b"\n\4\b\1\x10\2" * 100 + b"2\0002\1a2\1b"]),
+    heavy("Threads", ANALYZE, lambda: numbered("", "a {} 1.0: cycles:\n\t 1 f (/a)\n\n")),
+    heavy("Distinct stacks, in all threads together", ANALYZE,
+          lambda: numbered("", "f{}" + ";g" * 1000 + " 1\n")),
+    heavy("All names together", ANALYZE, lambda: numbered("", "f{}" + "x" * 10_000 + " 1\n")),
+    heavy("A pprof or packed profile, unpacked", ANALYZE,
+          lambda: endless(b"\n\4\b\1\x10\2", b"2\0")),
+    heavy("pprof: strings, functions and locations", ANALYZE,
+          lambda: [b"\n\4\b\1\x10\2", b"2\0" * (LIMITS["pprof: strings, functions and locations"]
+                                                + 1)]),
+    heavy("callgrind: names", ANALYZE,
+          lambda: numbered("# callgrind format\nevents: Ir\n", "fn=({}) f\n")),
+    heavy("callgrind: call sites", ANALYZE,
+          lambda: endless("# callgrind format\nevents: Ir\nfn=f\n", "cfn=g\ncalls=1 1\n1 1\n")),
+    heavy("heaptrack: strings, places, traces and sizes", ANALYZE,
+          lambda: endless("v 10400 3\n", "t 0 0\n")),
+    heavy("What a compressed profile or log unpacks to", ["logs", "sql", "-"],
+          lambda: repeat(gzip.compress((b"x" * 999_999 + b"\n") * 100)), megabytes=400)])
+def test_a_pipe_past_a_limit_is_refused(limited, row, arguments, pieces, caps):
+    assert_refused(limited(*arguments, pieces=pieces(), **caps), row)
+
+
+@pytest.mark.parametrize("command", [["analyze", "--graph"], ["flame", "--flamegraph", "f.svg"]])
+def test_the_deepest_stack_is_read(limited, command):
+    stack = ";".join(f"f{n % 100}" for n in range(LIMITS["Frames of a stack"]))
+    ending = limited(*command, "-", pieces=[f"{stack} 1\n"])
+    assert ending.status == 0, ending
+
+
+def test_mcp_answers_what_is_past_a_limit_and_goes_on(limited):
+    ping = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
+    depth = LIMITS["Levels of JSON"]
+    lines = ["x" * (LIMITS["Size of a request"] + 9),
+             f"[{', '.join([ping] * (LIMITS['Requests in a batch'] + 1))}]",
+             "[" * (depth + 1) + "]" * (depth + 1), "[" * depth + "]" * depth, ping]
+    ending = limited("mcp", pieces=[f"{line}\n" for line in lines])
+    large, many, deep, deepest, pong = map(json.loads, ending.stdout.splitlines())
+    assert_names_limit(large["error"]["message"], "Size of a request")
+    assert_names_limit(many["error"]["message"], "Requests in a batch")
+    assert "depth" in deep["error"]["message"]
+    assert "A request needs" in deepest[0]["error"]["message"]
+    assert pong["result"] == {}
+
+
+def test_a_benchmark_that_prints_without_end_is_timed_out(limited):
+    ending = limited("compare", "yes", "yes", "--timeout", "1s", "--metric", "TPS: (.+)")
+    assert ending.status == 1 and "timed out" in ending.stderr, ending
+    assert len(ending.stderr) < 10_000
+
+
+def test_a_long_queue_is_not_published_after_every_rejection(toy):
+    patch = toy.edit_patch("0", "perfctl.yaml", "make", "make -j0", "x" * 100_000).read_text()
+    for n in range(1, 50):
+        toy.write(f"patches/{n}.patch", patch.replace("-j0", f"-j{n}").lstrip("x"))
+    session = toy.start()
+    assert len(by_patch(session)["0"]["title"]) == LIMITS["Columns of a title"]
+    record = toy.git("show", f"{session['branch']}:docs/perf-hypotheses-uftrace.md")
+    assert record.count("protected_path") >= 50
+    [mirror] = toy.home.path.glob(f"sessions/{session['session']}/*.git")
+    kinds = toy.git("--git-dir", mirror, "cat-file", "--batch-all-objects",
+                    "--batch-check=%(objecttype)")
+    assert kinds.count("commit") < 40
