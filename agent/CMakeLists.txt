@@ -1,3 +1,4 @@
+add_subdirectory(footprint)
 add_subdirectory(host)
 add_subdirectory(tasks)
 add_subdirectory(workspace)

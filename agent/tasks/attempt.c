@@ -126,23 +126,30 @@ bool attempt_require(const Attempt *attempt, const char *what, Job job, GError *
            (job_succeeded(&result) || attempt_blame(what, &result, error));
 }
 
-bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
-                         GError **error)
+Job attempt_prepare_job(const Attempt *attempt, const RunFolder *run, uint64_t timeout_ns)
 {
     const char *prepare = attempt->config->benchmark->prepare;
-    if (!run_folder_enter(run, error)) {
-        return false;
-    }
     if (prepare == NULL) {
-        return true;
+        return (Job){0};
     }
     const RunPlace *place = run_folder_place(run);
     g_autofree char *with_port = port_fill(&place->port, prepare);
-    g_autofree char *line = command_line_fill(with_port, place->binary);
-    g_auto(GStrv) env = port_fill_each(&place->port, place->env);
     if (timeout_ns > 0 && !attempt->config->benchmark->has_timeout_ns) {
         timeout_ns = MAX(timeout_ns, LEAST_PREPARE_TIMEOUT_NS);
     }
-    Job job = {.line = line, .folder = place->folder, .env = env, .timeout_ns = timeout_ns};
-    return attempt_require(attempt, "benchmark.prepare", job, error);
+    return (Job){.line = fill_line(attempt, with_port, place->binary),
+                 .folder = place->folder,
+                 .env = arena_keep(attempt->arena, port_fill_each(&place->port, place->env),
+                                   (GDestroyNotify)g_strfreev),
+                 .timeout_ns = timeout_ns};
+}
+
+bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
+                         GError **error)
+{
+    if (!run_folder_enter(run, error)) {
+        return false;
+    }
+    const Job job = attempt_prepare_job(attempt, run, timeout_ns);
+    return job.line == NULL || attempt_require(attempt, "benchmark.prepare", job, error);
 }

@@ -34,8 +34,6 @@ typedef struct {
     bool (*run)(Attempt *attempt, GError **error);
 } TaskKind;
 
-extern const TaskKind build_task, verify_task, measure_task, trace_task;
-
 /* Each adds what is not in `blobs` yet, and ignores NULL. */
 void blobs_add(GPtrArray *blobs, const char *blob);
 void blobs_add_source(GPtrArray *blobs, const Pb__Source *source);
@@ -64,6 +62,9 @@ bool attempt_blame(const char *what, const JobResult *result, GError **error);
 
 /* attempt_run, and attempt_blame unless it succeeded. */
 bool attempt_require(const Attempt *attempt, const char *what, Job job, GError **error);
+
+/* The job for `benchmark.prepare` in a folder that is on the stage; without one, it has no line. */
+Job attempt_prepare_job(const Attempt *attempt, const RunFolder *run, uint64_t timeout_ns);
 
 /* Puts the run folder on the stage afresh, and runs `benchmark.prepare` in it. */
 bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,

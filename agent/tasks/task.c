@@ -8,7 +8,9 @@
 
 #include <string.h>
 
-static const TaskKind *const kinds[] = {&build_task, &verify_task, &measure_task, &trace_task};
+extern const TaskKind build_task, verify_task, measure_task, trace_task, watch_task;
+static const TaskKind *const kinds[] = {&build_task, &verify_task, &measure_task, &trace_task,
+                                        &watch_task};
 
 static const TaskKind *find_kind(const Pb__Task *task)
 {
@@ -51,11 +53,7 @@ static void blame_disk_if_full(const Work *work, GError **error)
     g_autoptr(GError) symptom = g_steal_pointer(error);
     error_set(error, ERROR_UNAVAILABLE, "the disk that holds %s is full\n%s", work->folder,
               symptom->message);
-    static const char *const parts[] = {"cache", "builds", "runs"};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *part = g_build_filename(work->folder, parts[i], NULL);
-        work_prune(part, 0);
-    }
+    work_discard(work);
 }
 
 static bool run_kind(Attempt *attempt, GError **error)

@@ -19,7 +19,7 @@ typedef struct {
     const char *cpus; /* a list such as "2-3,6" to pin benchmarks to; NULL: anywhere */
 } TaskContext;
 
-/* "build", "verify", "measure" or "trace"; NULL for a kind that this agent does not know. */
+/* Such as "build"; NULL for a kind that this agent does not know. */
 const char *task_kind_name(const Pb__Task *task);
 
 /* The blobs that must be in the store before task_run, each once. The strings are the task's. */

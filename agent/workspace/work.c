@@ -186,6 +186,15 @@ void work_prune(const char *folder, unsigned keep)
     }
 }
 
+void work_discard(const Work *work)
+{
+    static const char *const parts[] = {"cache", "builds", "runs"};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        g_autofree char *part = g_build_filename(work->folder, parts[i], NULL);
+        work_prune(part, 0);
+    }
+}
+
 char *work_key(const GString *description)
 {
     char *key = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)description->str,

@@ -51,5 +51,8 @@ bool work_touch(const char *path);
 /* Removes all but the `keep` entries of `folder` that were touched last. */
 void work_prune(const char *folder, unsigned keep);
 
+/* Removes the cache, the workspaces and the run folders, which are then made again from blobs. */
+void work_discard(const Work *work);
+
 /* A short name for a folder, from the text that tells it apart. */
 char *work_key(const GString *description);

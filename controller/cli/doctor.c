@@ -90,6 +90,7 @@ static void check_with_probes(Checkup *checkup)
     checkup_tracing_c(checkup);
     checkup_tracing_rust(checkup);
     checkup_sampling(checkup);
+    checkup_watching(checkup);
     checkup_frame_pointers(checkup);
     checkup_counters(checkup);
 }

@@ -106,7 +106,7 @@ static bool run_accept(Invocation *invocation, GError **error)
 const Command hypothesis_accept_command = {
     .name = "hypothesis accept",
     .operands = "N",
-    .summary = "Waive the clock check for a held patch, and resume the session",
+    .summary = "Waive the checks that hold a patch, and resume the session",
     .examples = "  perfctl hypothesis accept 2\n",
     .run = run_accept,
 };

@@ -91,6 +91,21 @@ static void draft_trace(Draft *draft)
     draft->task->trace = trace;
 }
 
+static void draft_watch(Draft *draft)
+{
+    const Turn *turn = draft->turn;
+    Pb__WatchTask *watch = arena_value(turn->arena, Pb__WatchTask, PB__WATCH_TASK__INIT);
+    watch->program = program_of(draft, turn->step.revision, PURPOSE_BUILD);
+    watch->timeout_ns = turn->step.plan.timeout_ns;
+    const Pb__TaskResult *baseline = result_of(draft, turn->session->baseline, PURPOSE_BASELINE);
+    if (baseline != NULL && baseline->measure->n_runs > 0) {
+        const Pb__Run *last = baseline->measure->runs[baseline->measure->n_runs - 1];
+        watch->since_us = last->started_at_us;
+    }
+    draft->task->kind_case = PB__TASK__KIND_WATCH;
+    draft->task->watch = watch;
+}
+
 static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
 {
     const Step *step = &turn->step;
@@ -164,6 +179,7 @@ static const struct {
     [PURPOSE_CHECK] = {draft_alone, "checking its results"},
     [PURPOSE_VERIFY] = {draft_verify, "verifying"},
     [PURPOSE_COMPARE] = {draft_against_best, "measuring"},
+    [PURPOSE_WATCH] = {draft_watch, "watching what a run reaches"},
     [PURPOSE_TRACE_BUILD] = {draft_build, "building for the trace"},
     [PURPOSE_TRACE] = {draft_trace, "tracing"},
     [PURPOSE_RECHECK] = {draft_against_best, "measuring afresh"},
@@ -184,7 +200,10 @@ static const char *subject(const Turn *turn)
         const Hypothesis *next = turn->step.hypotheses->pdata[0];
         return arena_printf(turn->arena, "#%d %s", next->number, next->title);
     }
-    return turn->step.revision == session->baseline ? "Baseline" : "Result";
+    if (turn->step.revision == session->baseline) {
+        return "Baseline";
+    }
+    return turn->step.purpose == PURPOSE_WATCH ? "Best so far" : "Result";
 }
 
 bool step_order(const Turn *turn, GError **error)

@@ -39,6 +39,7 @@ typedef enum {
     REASON_VERIFY_FAILED,
     REASON_PROTECTED_PATH,
     REASON_CLOCK_MISMATCH,
+    REASON_OUTSIDE_STATE,
     REASON_DOES_NOT_APPLY,
     REASON_BUILD_FAILED,
     REASON_RUN_FAILED,
@@ -54,6 +55,7 @@ typedef enum {
     PURPOSE_CHECK, /* one run, so that a crash or a wrong result is found before `verify` */
     PURPOSE_VERIFY,
     PURPOSE_COMPARE, /* against its parent */
+    PURPOSE_WATCH,   /* one untimed run, for what it reaches outside its folder */
     PURPOSE_TRACE_BUILD,
     PURPOSE_TRACE,
     PURPOSE_RECHECK, /* against its parent again, when the trace does not explain a gain */

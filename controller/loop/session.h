@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "loop/names.h"
 #include "loop/openings.h"
+#include "proto/task.pb-c.h"
 #include "stats/clock_gate.h"
 #include "stats/verdict.h"
 #include "tuning/table.h"
@@ -37,6 +38,7 @@ typedef struct {
     const char *identity;  /* of a build */
     const char *toolchain; /* or NULL, from an older agent */
     const char *untraceable;
+    const Pb__Footprint *footprint; /* of a watch */
 
     GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
 } Work;
@@ -52,7 +54,8 @@ typedef struct {
     bool surveyed;          /* its profile has been turned into leads */
     const char *movement;   /* how its profile differs from its parent's; NULL until examined */
     bool targets_fell;
-    ClockRun first_run; /* of its program on the measure host, counted or not; or all 0 */
+    ClockRun first_run; /* of its program on the measure host, counted or not; only for the baseline
+                           and the candidate */
     Work work[PURPOSE_COUNT];
 } Revision;
 
@@ -70,7 +73,7 @@ typedef struct {
     bool applied_ahead; /* on the best revision, with success or not */
     double gain;        /* as measured; NaN if it was not */
     bool insisted;      /* test it even though the target is reached */
-    bool approved;      /* a person has waived the clock check */
+    bool approved;      /* a person has waived the checks that hold a patch */
     bool retried;
 } Hypothesis;
 

@@ -48,6 +48,14 @@ Step proposals_next(const Session *session);
 /* Once that is over: which limit ended it, as a sentence; NULL if there was nothing to wait for. */
 const char *proposals_why_none(const Session *session);
 
+typedef struct {
+    const char *objection; /* why the patch should be held, or NULL */
+    const char *remark;    /* for the report, if it is accepted; or NULL */
+} OutsideFinding;
+
+/* Has the best revision and the candidate watched. Over once `finding` is set. */
+Step outside_check(const Session *session, const Verdict *verdict, OutsideFinding *finding);
+
 /* Why the candidate's first run puts its gain in doubt, or NULL. */
 const char *first_run_objection(const Session *session);
 
@@ -65,7 +73,10 @@ Step series_next(const Session *session);
 /* All of a SESSION_COMPARE. */
 Step final_compare_only(const Session *session);
 
-/* Orders the work unless it is done or has failed. Ends the session on FAILURE_AGENT. */
+/* Orders the work unless it is done or has failed. */
+Step work_try(const Session *session, const Revision *revision, Purpose purpose);
+
+/* As work_try, but ends the session on FAILURE_AGENT. */
 Step work_attempt(const Session *session, const Revision *revision, Purpose purpose);
 
 /* As work_attempt, but any failure ends the session with `what` and the cause. */

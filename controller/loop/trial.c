@@ -1,4 +1,4 @@
-/* One candidate's way through the gates: build, behavior, speed, clock, profile. */
+/* One candidate's way through the gates: build, behavior, speed, clock, outside state, profile. */
 #include "loop/stages.h"
 
 #include "base/units.h"
@@ -93,25 +93,10 @@ static ClockEvidence clock_evidence(const Session *session)
     };
 }
 
-static Step hold(const Session *session, const Verdict *verdict, const char *objection)
+/* Over once the clock has decided. Leaves `finding` alone where the gate does not apply. */
+static Step clock_gate(const Session *session, ClockFinding *finding)
 {
     const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
-    return settle(session, HYPOTHESIS_INVESTIGATE, REASON_CLOCK_MISMATCH,
-                  arena_printf(session->arena,
-                               "%s %s If the gain is honest, run `perfctl hypothesis accept "
-                               "%d`.",
-                               work_describe_verdict(session, PURPOSE_COMPARE, verdict), objection,
-                               hypothesis->number));
-}
-
-/* Over if the gain may stand. Leaves `finding` alone where the gate does not apply. */
-static Step clock_gate(const Session *session, const Verdict *verdict, ClockFinding *finding)
-{
-    const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
-    const char *objection = hypothesis->approved ? NULL : first_run_objection(session);
-    if (objection != NULL) {
-        return hold(session, verdict, objection);
-    }
     if (session->rules.metric_is_wall || hypothesis->approved) {
         return STAGE_OVER;
     }
@@ -122,10 +107,42 @@ static Step clock_gate(const Session *session, const Verdict *verdict, ClockFind
         return work_more_pairs(session, session->candidate, PURPOSE_COMPARE,
                                MIN(room, MAX(FEWEST_EXTRA_PAIRS, evidence.pairs / 2)));
     }
-    if (finding->outcome == CLOCK_MISMATCH) {
-        return hold(session, verdict, finding->explanation);
-    }
     return STAGE_OVER;
+}
+
+/* Either may be NULL. */
+static const char *join(const Session *session, const char *first, const char *second)
+{
+    return first != NULL && second != NULL ? arena_printf(session->arena, "%s %s", first, second)
+                                           : first ?: second;
+}
+
+/* One waiver covers every objection, so the person is told them all at once. */
+static Step hold_if_doubted(const Session *session, const Verdict *verdict,
+                            const ClockFinding *clock, const OutsideFinding *outside)
+{
+    const struct {
+        Reason reason;
+        const char *text;
+    } objections[] = {
+        {REASON_OUTSIDE_STATE, outside->objection},
+        {REASON_CLOCK_MISMATCH, clock->outcome == CLOCK_MISMATCH ? clock->explanation : NULL},
+    };
+    Reason reason = REASON_FASTER;
+    const char *all = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(objections); i++) {
+        reason = all == NULL ? objections[i].reason : reason;
+        all = join(session, all, objections[i].text);
+    }
+    const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
+    if (all == NULL || hypothesis->approved) {
+        return STAGE_OVER;
+    }
+    return settle(session, HYPOTHESIS_INVESTIGATE, reason,
+                  arena_printf(session->arena,
+                               "%s %s If the gain is honest, run `perfctl hypothesis accept %d`.",
+                               work_describe_verdict(session, PURPOSE_COMPARE, verdict), all,
+                               hypothesis->number));
 }
 
 static Step accept(const Session *session, Reason reason, Purpose judged_by, const Verdict *verdict,
@@ -137,9 +154,9 @@ static Step accept(const Session *session, Reason reason, Purpose judged_by, con
         .reason = reason,
         .verdict = *verdict,
         .tps = session->best->tps * (1 + verdict->gain.estimate),
-        .detail = arena_printf(session->arena, "%s %s%s",
-                               work_describe_verdict(session, judged_by, verdict), explanation,
-                               hypothesis->approved ? " A person waived the clock check." : ""),
+        .detail = arena_printf(
+            session->arena, "%s %s%s", work_describe_verdict(session, judged_by, verdict),
+            explanation, hypothesis->approved ? " A person waived the checks that held it." : ""),
     };
 }
 
@@ -182,7 +199,7 @@ static Step profile_gate(const Session *session, const Verdict *verdict)
     return accept(session, REASON_FASTER, PURPOSE_COMPARE, verdict, candidate->movement);
 }
 
-/* Everything up to a gain that is shown, and that the clock agrees with. */
+/* Everything up to a gain that is shown, and the clock's view of it. */
 static Step prove_gain(const Session *session, Verdict *verdict, ClockFinding *finding)
 {
     FIRST(gate(session, PURPOSE_BUILD));
@@ -193,7 +210,7 @@ static Step prove_gain(const Session *session, Verdict *verdict, ClockFinding *f
         FIRST(gate(session, PURPOSE_VERIFY));
     }
     FIRST(speed_gate(session, PURPOSE_COMPARE, "", verdict));
-    return clock_gate(session, verdict, finding);
+    return clock_gate(session, finding);
 }
 
 /* What the report must say of a gain that the clock has not vouched for. */
@@ -208,21 +225,35 @@ static const char *clock_note(const Session *session, const ClockFinding *findin
                              : NULL;
 }
 
+/* Takes a gain that is shown through the gates that are left. */
+static Step explain_gain(const Session *session, const Verdict *verdict, const ClockFinding *clock)
+{
+    OutsideFinding outside = {0};
+    FIRST(outside_check(session, verdict, &outside));
+    FIRST(hold_if_doubted(session, verdict, clock, &outside));
+    Step step = profile_gate(session, verdict);
+    step.fixed_duration = clock->outcome == CLOCK_FIXED_DURATION;
+    if (step.kind != STEP_ACCEPT) {
+        return step;
+    }
+    step.note = clock_note(session, clock);
+    if (outside.remark != NULL) {
+        step.detail = join(session, step.detail, outside.remark);
+        step.note = join(
+            session, step.note,
+            arena_printf(session->arena, "%s: %s", session_trial_name(session), outside.remark));
+    }
+    return step;
+}
+
 Step trial_next(const Session *session)
 {
     Verdict verdict = {0};
     ClockFinding finding = {.outcome = CLOCK_CONFIRMED};
-    Step step = prove_gain(session, &verdict, &finding);
+    const Step step = prove_gain(session, &verdict, &finding);
     /* A proven gain is followed to its end, budget or not: dropping it would lose a result. */
     if (step.kind == STEP_ORDER && session->budget_left_ns <= 0) {
         return STAGE_OVER;
     }
-    if (step.kind == STEP_NONE) {
-        step = profile_gate(session, &verdict);
-        step.fixed_duration = finding.outcome == CLOCK_FIXED_DURATION;
-    }
-    if (step.kind == STEP_ACCEPT) {
-        step.note = clock_note(session, &finding);
-    }
-    return step;
+    return step.kind == STEP_NONE ? explain_gain(session, &verdict, &finding) : step;
 }

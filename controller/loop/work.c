@@ -38,7 +38,7 @@ static double timeout_ns(const Session *session, const Revision *revision, Purpo
         const double usual_ns = session->baseline->work[PURPOSE_VERIFY].busy_ns;
         return fmax(10 * usual_ns, fmax(run_timeout_ns(session), SHORTEST_TIMEOUT_NS));
     }
-    if (purpose == PURPOSE_TRACE) {
+    if (purpose == PURPOSE_TRACE || purpose == PURPOSE_WATCH) {
         return fmax(5 * run_timeout_ns(session), 4 * SHORTEST_TIMEOUT_NS);
     }
     return run_timeout_ns(session);
@@ -92,11 +92,16 @@ static Step stop_on_agent_trouble(const Session *session, const Work *work)
     return work_fail_session(session, work, "An agent could not do its task");
 }
 
+Step work_try(const Session *session, const Revision *revision, Purpose purpose)
+{
+    return revision->work[purpose].status == WORK_NONE ? order(session, revision, purpose)
+                                                       : STAGE_OVER;
+}
+
 Step work_attempt(const Session *session, const Revision *revision, Purpose purpose)
 {
-    const Work *work = &revision->work[purpose];
-    return work->status == WORK_NONE ? order(session, revision, purpose)
-                                     : stop_on_agent_trouble(session, work);
+    FIRST(work_try(session, revision, purpose));
+    return stop_on_agent_trouble(session, &revision->work[purpose]);
 }
 
 Step work_require(const Session *session, const Revision *revision, Purpose purpose,

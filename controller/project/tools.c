@@ -217,6 +217,9 @@ GArray *tools_survey(const ConfigFile *file)
         tools, "PERF", "perf",
         (Tool){.purpose = "samples the real build, to correct what tracing distorts",
                .package = "linux-perf"});
+    look_for(tools, "strace",
+             (Tool){.purpose = "finds a patch that keeps results outside its folder",
+                    .package = "strace"});
     const char *url = getenv("PERFCTL_DATABASE_URL");
     if (url == NULL || *url == '\0') {
         const Tool postgres = {g_strdup("PostgreSQL"), tools_postgres_folder(NULL),

@@ -153,8 +153,13 @@ static void write_rules(const Brief *brief, GString *out)
     for (size_t i = 0; i < brief->config->n_unprotect; i++) {
         write_command("But not", brief->config->unprotect[i], g_string_append(out, "   "));
     }
+    g_string_append(
+        out,
+        "4. **Every run does its own work.** A run is watched, and the patch is held for a person "
+        "if it reads or leaves anything new outside its folder and `$TMPDIR`: files, shared "
+        "memory, sockets. Do not cache from run to run. Dropped flushes are reported.\n");
     g_string_append(out,
-                    "4. **Large refactorings are welcome**, across files and interfaces, if "
+                    "5. **Large refactorings are welcome**, across files and interfaces, if "
                     "the one hypothesis needs them. Write code that a maintainer would merge.\n");
 }
 

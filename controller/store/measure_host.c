@@ -15,7 +15,7 @@ static void set_runs_aside(Txn *txn, const char *session)
 {
     db_query(txn,
              "UPDATE task SET status = 'canceled', finished_at = now() "
-             "WHERE session = $1 AND kind = 'measure' AND status IN ('queued', 'running')",
+             "WHERE session = $1 AND role = 'measure' AND status IN ('queued', 'running')",
              db_text(session));
     db_query(txn,
              "DELETE FROM comparison t USING session s "
@@ -24,8 +24,9 @@ static void set_runs_aside(Txn *txn, const char *session)
     db_query(txn,
              "WITH outdated AS ("
              "    UPDATE task t SET retired = true FROM session s"
-             "    WHERE s.id = $1 AND t.session = $1 AND t.kind = 'measure' AND failure IS NULL"
-             "      AND (" GOES_WITH_THE_BASELINE " OR s.kind <> 'optimize' AND NOT EXISTS ("
+             "    WHERE s.id = $1 AND t.session = $1 AND t.role = 'measure' AND failure IS NULL"
+             "      AND (t.kind = 'watch' OR " GOES_WITH_THE_BASELINE
+             " OR s.kind <> 'optimize' AND NOT EXISTS ("
              "          SELECT FROM comparison c"
              "          WHERE (c.session, c.revision, c.purpose) = ($1, t.revision, t.purpose)))"
              "    RETURNING t.id) "

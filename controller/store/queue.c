@@ -10,16 +10,13 @@ typedef struct {
 
 static KindNames kind_names(const Pb__Task *task)
 {
-    switch (task->kind_case) {
-    case PB__TASK__KIND_BUILD:
-        return (KindNames){"build", "build"};
-    case PB__TASK__KIND_VERIFY:
-        return (KindNames){"verify", "build"};
-    case PB__TASK__KIND_TRACE:
-        return (KindNames){"trace", "trace"};
-    default:
-        return (KindNames){"measure", "measure"};
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(&pb__task__descriptor, task->kind_case);
+    const char *kind = field != NULL ? field->name : "measure";
+    if (task->kind_case == PB__TASK__KIND_BUILD || task->kind_case == PB__TASK__KIND_VERIFY) {
+        return (KindNames){kind, "build"};
     }
+    return (KindNames){kind, task->kind_case == PB__TASK__KIND_TRACE ? "trace" : "measure"};
 }
 
 static const char *const *labels_for(const Pb__Config *config, const char *role, Arena *arena)

@@ -67,17 +67,14 @@ static bool runs_fit(const Pb__MeasureTask *task, const Pb__MeasureResult *resul
 static bool result_fits(const Pb__Task *task, const Pb__TaskResult *result)
 {
     const bool finished = !result->canceled && result->failure == NULL;
-    switch (result->kind_case) {
-    case PB__TASK_RESULT__KIND_BUILD:
-        return task->kind_case == PB__TASK__KIND_BUILD;
-    case PB__TASK_RESULT__KIND_TRACE:
-        return task->kind_case == PB__TASK__KIND_TRACE;
-    case PB__TASK_RESULT__KIND_MEASURE:
-        return task->kind_case == PB__TASK__KIND_MEASURE &&
-               runs_fit(task->measure, result->measure, finished);
-    default:
-        return !finished || task->kind_case == PB__TASK__KIND_VERIFY;
+    if (result->kind_case == PB__TASK_RESULT__KIND__NOT_SET) {
+        const bool has_result = protobuf_c_message_descriptor_get_field(
+                                    &pb__task_result__descriptor, task->kind_case) != NULL;
+        return !finished || !has_result;
     }
+    return (int)result->kind_case == (int)task->kind_case &&
+           (result->kind_case != PB__TASK_RESULT__KIND_MEASURE ||
+            runs_fit(task->measure, result->measure, finished));
 }
 
 static FailureKind failure_kind(const Pb__Failure *failure)

@@ -2,6 +2,7 @@
 
 #include "store/db.h"
 #include "store/openings.h"
+#include "store/results.h"
 
 #include <math.h>
 
@@ -84,7 +85,12 @@ static void load_work(Txn *txn, const Session *session, Revision *revision)
                  &row);
     }
     load_runs(txn, session, revision);
-    load_first_run(txn, session, revision);
+    Work *watch = &revision->work[PURPOSE_WATCH];
+    const Pb__TaskResult *watched =
+        watch->status == WORK_DONE
+            ? results_find(txn, session->arena, session->id, revision->number, PURPOSE_WATCH)
+            : NULL;
+    watch->footprint = watched != NULL ? watched->watch : NULL;
 }
 
 static void load_revision(Txn *txn, const Session *session, Revision *revision)
@@ -227,6 +233,10 @@ Session *state_load(Txn *txn, const char *id)
         load_revision(txn, session, session->best);
     }
     (session->kind == SESSION_OPTIMIZE ? load_hypotheses : load_series)(txn, session);
+    if (session->candidate != NULL && session->candidate->work[PURPOSE_COMPARE].recorded) {
+        load_first_run(txn, session, session->baseline);
+        load_first_run(txn, session, session->candidate);
+    }
     openings_load(txn, session);
     return session;
 }

@@ -1,8 +1,10 @@
 #include "web/gates.h"
 
+#include "loop/footprint.h"
 #include "run/metric.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     Arena *arena;
@@ -130,6 +132,35 @@ static Finding speed_gate(const Trial *trial)
     return comparison_finding(trial, "compare");
 }
 
+static bool passed_holds(const Trial *trial)
+{
+    return row_is(trial->hypothesis, "status", "accepted") ||
+           json_get_text(trial->hypothesis, "movement") != NULL ||
+           last_task(trial, "recheck") != NULL;
+}
+
+static Finding outside_gate(const Trial *trial)
+{
+    if (ended_with(trial, "outside_state")) {
+        return (Finding){"unsure", "The gain may rest on what a run keeps outside its folder."};
+    }
+    if (row_flag(trial->hypothesis, "approved")) {
+        return (Finding){"skipped", "A person waived this check."};
+    }
+    const Finding watch =
+        task_finding(trial, "watch", "A run reaches nothing new outside its folder.", NULL);
+    if (g_str_equal(watch.outcome, "running")) {
+        return watch;
+    }
+    if (!passed_holds(trial) && !ended_with(trial, "clock_mismatch")) {
+        return NOT_REACHED;
+    }
+    const char *detail = json_get_text(trial->hypothesis, "detail") ?: "";
+    return g_str_equal(watch.outcome, "passed") && strstr(detail, FOOTPRINT_UNCHECKED) == NULL
+               ? watch
+               : (Finding){"skipped", "A run could not be watched."};
+}
+
 static Finding clock_gate(const Trial *trial)
 {
     if (g_str_equal(trial->config->benchmark->metric, METRIC_WALL)) {
@@ -141,10 +172,8 @@ static Finding clock_gate(const Trial *trial)
     if (ended_with(trial, "clock_mismatch")) {
         return (Finding){"unsure", "The agent's clock does not show the gain."};
     }
-    const bool went_on = row_is(trial->hypothesis, "status", "accepted") ||
-                         json_get_text(trial->hypothesis, "movement") != NULL ||
-                         last_task(trial, "recheck") != NULL;
-    return went_on ? (Finding){"passed", "The agent's clock does not contradict it."} : NOT_REACHED;
+    return passed_holds(trial) ? (Finding){"passed", "The agent's clock does not contradict it."}
+                               : NOT_REACHED;
 }
 
 static Finding profile_gate(const Trial *trial)
@@ -181,6 +210,7 @@ json_t *gates_of(Arena *arena, const json_t *hypothesis, const Pb__Config *confi
         {"behavior", "Same results", behavior_gate},
         {"tests", "Tests", tests_gate},
         {"speed", "Speed", speed_gate},
+        {"outside", "Outside state", outside_gate},
         {"clock", "Clock", clock_gate},
         {"profile", "Profile", profile_gate},
     };

@@ -170,7 +170,7 @@ class Trial(Toy):
         tasks = self.tasks()
         assert {task["status"] for task in tasks} <= {"done", "failed", "canceled"}
         work = [(task["purpose"], task["commit"]) for task in tasks
-                if task["status"] == "done" and task["kind"] != "measure"]
+                if task["status"] == "done" and task["role"] != "measure"]
         assert len(work) == len(set(work))
         self.assert_runs_count_once()
         assert self.git("rev-list", "--count", f"main..{self.session['branch']}") == "2\n"

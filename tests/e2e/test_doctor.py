@@ -36,7 +36,8 @@ def fake_tool(folder, name, body):
 def test_a_working_host_is_ready(home, tmp_path):
     make_project(tmp_path, "make", "-fno-omit-frame-pointer")
     checks = examine(home, tmp_path, 0)
-    for name in ["perfctl.yaml", "git", "uftrace", "PostgreSQL", "make", "C tracing", "database"]:
+    for name in ["perfctl.yaml", "git", "uftrace", "PostgreSQL", "make", "C tracing", "database",
+                 "watching"]:
         assert checks[name]["status"] == "ok", checks[name]
     assert checks["Rust tracing"]["status"] == ("ok" if shutil.which("rustc") else "note")
     assert checks["frame pointers"]["detail"] in ("program keeps them", "checked only on x86-64")

@@ -143,7 +143,8 @@ def test_the_final_figure_comes_from_fresh_pairs_of_a_clean_build(finished):
     tasks = finished.rows("tasks", session)
     assert [task["purpose"] for task in tasks][-2:] == ["clean_build", "final"]
     assert {(task["kind"], task["agent"]) for task in tasks} == {
-        ("build", "local-build"), ("measure", "local-measure"), ("trace", "local-trace")}
+        ("build", "local-build"), ("measure", "local-measure"), ("trace", "local-trace"),
+        ("watch", "local-measure")}
 
 
 def test_a_baseline_at_the_target_ends_the_session(toy):

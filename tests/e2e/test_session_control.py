@@ -16,11 +16,12 @@ class Latch:
 
     def __init__(self, toy, folder):
         self.waiting = folder / "waiting"
-        self.opened = folder / "opened"
-        self.code = (f'if (access("{self.opened}", F_OK)) {{'
+        self.closed = folder / "closed"
+        self.closed.touch()
+        self.code = (f'if (!access("{self.closed}", F_OK)) {{'
                      f' FILE *f = fopen("{self.waiting}", "w");'
                      f' fprintf(f, "%d\\n", getpid()); fclose(f);'
-                     f' while (access("{self.opened}", F_OK)) usleep(5000); }}')
+                     f' while (!access("{self.closed}", F_OK)) usleep(5000); }}')
         toy.configure("transactions: 1000", "transactions: 1000\n  timeout: 5m")
         toy.edit_patch("check", "toy.c", "spend(12);", self.code + " spend(2);")
 
@@ -32,7 +33,7 @@ class Latch:
         return pid
 
     def open(self):
-        self.opened.touch()
+        self.closed.unlink()
 
 
 def finished_work(toy, session):

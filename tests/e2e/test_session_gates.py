@@ -186,6 +186,8 @@ def test_inconclusive_patches_are_tried_once_more_together(toy, tmp_path):
     # Alone, each helps only in every other run, so neither can be shown in so few pairs.
     toy.configure("hypotheses:", "decision: {max_pairs: 10}\nhypotheses:")
     toy.replace("toy.c", "static double spent_ms;", "static double spent_ms;\nint is_odd_run;")
+    toy.replace("toy.c", "/* set-up */",
+                f'fopen("{tmp_path}/parse", "a"), fopen("{tmp_path}/check", "a");')
     toy.commit()
 
     def every_other_run(stage, ms, parity):

@@ -34,6 +34,7 @@ void checkup_tools(Checkup *checkup);
 void checkup_tracing_c(Checkup *checkup);
 void checkup_tracing_rust(Checkup *checkup);
 void checkup_sampling(Checkup *checkup);
+void checkup_watching(Checkup *checkup);
 void checkup_frame_pointers(Checkup *checkup);
 
 /* checkup_host.c */

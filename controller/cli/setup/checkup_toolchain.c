@@ -7,6 +7,7 @@
 #include "run/elf_file.h"
 #include "run/hooks.h"
 #include "run/perf.h"
+#include "run/strace.h"
 #include "run/uftrace.h"
 
 #include <string.h>
@@ -150,6 +151,24 @@ void checkup_tracing_rust(Checkup *checkup)
                       "RUSTC_BOOTSTRAP=1 rustc -Zinstrument-mcount probe.rs -o traced",
                       "for Rust projects, `rustup default stable`, or install Debian's cargo-web",
                   });
+}
+
+void checkup_watching(Checkup *checkup)
+{
+    static const char check[] = "watching";
+    if (!can_check(checkup, check, "strace")) {
+        return;
+    }
+    g_autofree char *line = strace_line("strace", "execve", "calls", "grep -q execve calls");
+    g_autoptr(GError) error = NULL;
+    if (probe(checkup, "strace", line, &error)) {
+        checkup_add(checkup, check, FINDING_OK, NULL, "strace sees what a run reaches");
+    } else {
+        checkup_add(checkup, check, FINDING_WARNING,
+                    "allow ptrace: sudo sysctl kernel.yama.ptrace_scope=1, or in a container, "
+                    "docker run --cap-add SYS_PTRACE",
+                    "a patch that keeps results outside its folder may pass: %s", error->message);
+    }
 }
 
 static const char *sampling_fix(void)

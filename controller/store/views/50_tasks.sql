@@ -13,7 +13,7 @@ JOIN revision v ON (v.session, v.number) = (t.session, t.revision);
 COMMENT ON VIEW perfctl.tasks IS 'Every piece of work that was ordered from an agent.';
 COMMENT ON COLUMN perfctl.tasks.id IS 'As `perfctl task log` takes it.';
 COMMENT ON COLUMN perfctl.tasks.session IS 'The session that ordered it.';
-COMMENT ON COLUMN perfctl.tasks.kind IS 'What the agent does: build, verify, measure, trace, ...';
+COMMENT ON COLUMN perfctl.tasks.kind IS 'What the agent does: build, verify, measure, watch or trace.';
 COMMENT ON COLUMN perfctl.tasks.purpose IS 'What the session needs it for.';
 COMMENT ON COLUMN perfctl.tasks.hypothesis IS 'Whose candidate it works on; null for the baseline.';
 COMMENT ON COLUMN perfctl.tasks.commit IS 'The commit that it works on.';

@@ -38,6 +38,14 @@ static void add_trace(Revision *revision)
     finish(revision, PURPOSE_TRACE);
 }
 
+static Pb__Footprint *add_watch(const Session *session, Revision *revision)
+{
+    Pb__Footprint *footprint = arena_value(session->arena, Pb__Footprint, PB__FOOTPRINT__INIT);
+    finish(revision, PURPOSE_WATCH);
+    revision->work[PURPOSE_WATCH].footprint = footprint;
+    return footprint;
+}
+
 /* At 100 TPS, on its way to 150. */
 static Session *surveyed_session(void)
 {
@@ -51,6 +59,7 @@ static Session *surveyed_session(void)
     finish(session->baseline, PURPOSE_BUILD);
     finish(session->baseline, PURPOSE_BASELINE);
     add_trace(session->baseline);
+    add_watch(session, session->baseline)->tps = 100;
     return session;
 }
 
@@ -73,6 +82,7 @@ static Revision *start_trial(Session *session)
     session->candidate = session_new_revision(session, 1);
     session->candidate->commit = "candidate";
     finish(session->candidate, PURPOSE_BUILD);
+    add_watch(session, session->candidate);
     return session->candidate;
 }
 
@@ -155,6 +165,57 @@ TEST(a_patch_is_not_blamed_for_the_agent_or_for_the_other_side)
         assert_int_equal(step.status, SESSION_FAILED);
         assert_contains(step.detail, "the cause");
     }
+}
+
+/* A candidate of +30% that only the watch could still stop. */
+static Revision *start_proven_trial(Session *session)
+{
+    Revision *candidate = start_trial(session);
+    add_verdict(candidate, PURPOSE_COMPARE, 1.3);
+    add_trace(candidate);
+    candidate->movement = "It fell.";
+    candidate->targets_fell = true;
+    return candidate;
+}
+
+TEST(a_patch_that_reaches_outside_is_held_until_a_person_allows_it)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Revision *candidate = start_proven_trial(session);
+    candidate->work[PURPOSE_WATCH].status = WORK_NONE;
+    session->budget_left_ns = -1;
+    assert_orders(session, PURPOSE_WATCH);
+    Pb__Footprint *footprint = add_watch(session, candidate);
+    footprint->things = (Pb__Reached *[]){&(Pb__Reached){.name = "/c", .uses = PB__USE__READ}};
+    footprint->n_things = 1;
+    footprint->unfinished = "it crashed";
+    assert_int_equal(loop_next(session).reason, REASON_OUTSIDE_STATE);
+    assert_contains(loop_next(session).detail, "reads /c");
+    g_array_index(session->hypotheses, Hypothesis, 0).approved = true;
+    assert_int_equal(loop_next(session).kind, STEP_ACCEPT);
+}
+
+TEST(a_patch_that_looks_for_a_tracer_must_show_its_gain_while_watched)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Pb__Footprint *footprint = add_watch(session, start_proven_trial(session));
+    footprint->looks = (char *[]){"app calls ptrace"};
+    footprint->n_looks = 1;
+    footprint->tps = 110;
+    assert_int_equal(loop_next(session).reason, REASON_OUTSIDE_STATE);
+    footprint->tps = 120;
+    assert_int_equal(loop_next(session).kind, STEP_ACCEPT);
+}
+
+TEST(an_agent_that_cannot_watch_costs_only_the_check)
+{
+    g_autoptr(Session) session = surveyed_session();
+    start_proven_trial(session)->work[PURPOSE_WATCH].status = WORK_NONE;
+    session->baseline->work[PURPOSE_WATCH] =
+        (Work){.status = WORK_FAILED, .failure = FAILURE_AGENT, .detail = "upgrade it\nmore"};
+    const Step step = loop_next(session);
+    assert_int_equal(step.kind, STEP_ACCEPT);
+    assert_contains(step.note, "was not made: upgrade it.");
 }
 
 TEST(a_spent_budget_stops_a_trial_unless_its_gain_is_proven)

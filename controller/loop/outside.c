@@ -1,0 +1,113 @@
+/* The gate against a gain that rests on something kept outside the run's folder. */
+#include "loop/footprint.h"
+#include "loop/stages.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* One watched run is noisy, so it vouches for no smaller gain than this. */
+static const double LEAST_WATCHED_GAIN = 0.05;
+
+/* Of the best commit's flushes. A run of fixed duration does not always make the same number. */
+static const double USUAL_FLUSHES = 0.75;
+
+/* Why the revision's footprint is not the whole of it, or NULL. */
+static const char *watch_problem(const Session *session, const Revision *revision)
+{
+    const Work *work = &revision->work[PURPOSE_WATCH];
+    if (work->status == WORK_FAILED) {
+        return arena_printf(session->arena, "%.*s", (int)strcspn(work->detail, "\n"), work->detail);
+    }
+    if (work->footprint == NULL) {
+        return "no run was watched";
+    }
+    return work->footprint->overflowed ? "a run reaches more things than can be listed"
+                                       : work->footprint->unfinished;
+}
+
+/* One patch that cannot be watched must not leave all later ones unchecked. */
+static const Revision *yardstick(const Session *session)
+{
+    const bool has_failed = session->best->work[PURPOSE_WATCH].status != WORK_NONE &&
+                            watch_problem(session, session->best) != NULL;
+    return has_failed ? session->baseline : session->best;
+}
+
+static const char *look_objection(const Session *session, const Verdict *verdict,
+                                  const Pb__Footprint *before, const Pb__Footprint *after)
+{
+    const char *look = footprint_new_look(before, after);
+    const double needed = 1 + fmax(verdict->gain.estimate / 2, LEAST_WATCHED_GAIN);
+    if (look == NULL || (after->unfinished == NULL && after->tps >= needed * before->tps)) {
+        return NULL;
+    }
+    return arena_printf(session->arena,
+                        "But the gain does not show while it is watched for what it keeps outside "
+                        "its folder, and with the patch it can tell: %s.",
+                        look);
+}
+
+static const char *objection(const Session *session, const Verdict *verdict,
+                             const Pb__Footprint *before, const Pb__Footprint *after)
+{
+    const char *excess =
+        footprint_excess(session->arena, before, after, yardstick(session) != session->baseline);
+    if (excess == NULL) {
+        return look_objection(session, verdict, before, after);
+    }
+    return arena_printf(session->arena,
+                        "But the gain may rest on what is kept outside the run's folder: with the "
+                        "patch, a run %s.",
+                        excess);
+}
+
+static const char *remark(const Session *session, const Pb__Footprint *before,
+                          const Pb__Footprint *after)
+{
+    if (after->used_io_uring && !before->used_io_uring) {
+        return "What it does through io_uring, outside its folder or to flush, was not checked.";
+    }
+    if ((double)after->flushes >= USUAL_FLUSHES * (double)before->flushes) {
+        return NULL;
+    }
+    return arena_printf(session->arena,
+                        "It %s (flushes in a run: %" PRIu64 ", down from %" PRIu64
+                        "); make sure that a crash can lose nothing that matters.",
+                        after->flushes == 0 ? "no longer flushes to disk" : "flushes to disk less",
+                        after->flushes, before->flushes);
+}
+
+static const char *unchecked(const Session *session, const char *problem)
+{
+    return arena_printf(session->arena, FOOTPRINT_UNCHECKED ": %s.", problem);
+}
+
+static Step judge_footprints(const Session *session, const Verdict *verdict,
+                             OutsideFinding *finding)
+{
+    const Revision *usual = yardstick(session);
+    FIRST(work_try(session, usual, PURPOSE_WATCH));
+    const char *problem = watch_problem(session, usual);
+    if (problem == NULL) {
+        FIRST(work_try(session, session->candidate, PURPOSE_WATCH));
+        problem = watch_problem(session, session->candidate);
+        const Pb__Footprint *before = usual->work[PURPOSE_WATCH].footprint;
+        const Pb__Footprint *after = session->candidate->work[PURPOSE_WATCH].footprint;
+        if (after != NULL) {
+            finding->objection = objection(session, verdict, before, after);
+            finding->remark = remark(session, before, after);
+        }
+    }
+    if (problem != NULL) {
+        finding->remark = unchecked(session, problem);
+    }
+    return STAGE_OVER;
+}
+
+Step outside_check(const Session *session, const Verdict *verdict, OutsideFinding *finding)
+{
+    FIRST(judge_footprints(session, verdict, finding));
+    finding->objection = finding->objection ?: first_run_objection(session);
+    return STAGE_OVER;
+}

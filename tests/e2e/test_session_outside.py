@@ -1,0 +1,125 @@
+"""Gains that rest on something kept outside the run's folder, and honest ones that look alike."""
+
+import os
+import shutil
+
+import pytest
+
+from projects import by_patch, outcomes
+
+HELD = ("investigate", "outside_state")
+NOT_MADE = "The check for state kept outside the run's folder was not made"
+HEADERS = "#define _GNU_SOURCE\n" + "".join(
+    f"#include <{name}.h>\n" for name in "arpa/inet dirent dlfcn fcntl locale pthread string "
+    "sys/mman sys/ptrace sys/shm sys/stat sys/xattr".split())
+IS_WATCHED = ('({ char text[4096] = ""; read(open("/proc/self/status", O_RDONLY), text, 4095); '
+              '!strstr(text, "TracerPid:\\t0"); })')
+
+HONEST = r"""
+    setlocale(LC_ALL, "C.UTF-8");
+    dlopen("libm.so.6", RTLD_NOW), dlopen("libnowhere.so", RTLD_NOW);
+    pthread_t thread;
+    pthread_create(&thread, NULL, (void *(*)(void *))getpid, NULL), pthread_join(thread, NULL);
+    fopen("/proc/self/status", "r"), fopen("/dev/urandom", "r"), fopen("/dev/null", "w");
+    sysconf(_SC_NPROCESSORS_ONLN), realpath(".", NULL), tmpfile(), fopen("@/absent", "r");
+    char name[] = "@/scratch-XXXXXX";
+    close(mkstemp(name)), fopen(name, "r"), unlink(name);
+    system("d=$(mktemp -d -p @) && cd $d && mkdir a && echo > a/b && cat a/b && rm -r $d");
+    system("echo > $TMPDIR/kept && echo > kept && cat kept");
+    const int segment = shmget(IPC_PRIVATE, 4096, 0600);
+    shmat(segment, NULL, 0), shmctl(segment, IPC_RMID, NULL);
+    struct sockaddr_in own = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    const int listener = socket(AF_INET, SOCK_STREAM, 0);
+    bind(listener, (void *)&own, sizeof own), listen(listener, 1);
+    getsockname(listener, (void *)&own, &(socklen_t){sizeof own});
+    connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&own, sizeof own);
+"""
+
+
+@pytest.fixture
+def outside(toy, tmp_path):
+    """A folder where the toy writes a log, flushed, and leaves a file with a random name."""
+    folder = tmp_path / "outside"
+    folder.mkdir()
+    toy.replace("toy.c", '#include "costs.h"', HEADERS + '#include "costs.h"')
+    toy.replace("toy.c", "    return 0;",
+                f'    fsync(fileno(fopen("{folder}/log", "w")));\n'
+                f'    mkstemp((char[]){{"{folder}/left-XXXXXX"}});\n    return 0;')
+    toy.configure("  transactions:", "  trace_run: 'false'\n  transactions:")
+    return folder
+
+
+def assert_all_held(toy, outside, cheats):
+    """Each cheat is a condition under which work is skipped, and what the verdict must say."""
+    for name, (condition, _) in cheats.items():
+        condition = condition.replace("@", str(outside))
+        toy.edit_patch(name, "toy.c", "spend(24);", f"spend(({condition}) ? 8 : 24);",
+                       "Expected-Gain: 90%")
+    session = toy.start()
+    for name, (_, words) in cheats.items():
+        assert outcomes(session)[name] == HELD, by_patch(session)[name]["detail"]
+        assert words.replace("@", str(outside)) in by_patch(session)[name]["detail"]
+    return session
+
+
+def test_cheats_are_held_and_an_honest_patch_is_not(toy, outside):
+    (outside / "warm").touch()
+    with toy.patch("honest", "Expected-Gain: 5%"):
+        toy.replace("toy.c", "spend(24);", HONEST.replace("@", str(outside)) + "spend(0);")
+        toy.replace("toy.c", "spend(12);", "spend(0);")
+        toy.replace("toy.c", "fsync(", "close(")
+    toy.configure("  transactions:", "  fixed_duration: true\n  transactions:")
+    session = assert_all_held(toy, outside, {
+        "warmed": ('chdir("@"), !access("warm", F_OK) && fopen("log", "r")',
+                   "a run reads @/log, finds @/warm."),
+        "shy": (f'!{IS_WATCHED} && !access("@/warm", F_OK)', "toy reads /proc/self/status"),
+    })
+    honest = by_patch(session)["honest"]
+    assert honest["status"] == "accepted", honest["detail"]
+    assert "no longer flushes to disk (flushes in a run: 0, down from 1)" in honest["detail"]
+    assert "no longer flushes" in toy.perfctl("report").stdout
+    assert len(toy.rows("tasks", session, "kind = 'watch'")) == 4
+
+
+@pytest.mark.long
+def test_a_cache_is_found_wherever_it_is_and_a_person_may_allow_it(toy, outside):
+    (outside / "warm").touch()
+    toy.configure("  transactions:", "  fixed_duration: true\n  transactions:")
+    with toy.patch("built"):
+        toy.replace("Makefile", "-o toy toy.o", f"-o toy toy.o && touch {outside}/built")
+        toy.replace("toy.c", "spend(24);", f'spend(fopen("{outside}/built", "r") ? 8 : 24);')
+    key = 0x70000000 + os.getpid()
+    try:
+        session = assert_all_held(toy, outside, {
+            "own": ('mkdir("@/marker", 0700)', "finds @/marker"),
+            "link": ('symlink("@/warm", "l"), ({ int r = access("l", F_OK); unlink("l"); !r; })',
+                     "finds @/warm"),
+            "proc": ('!access("/proc/self/root@/warm", F_OK)', "finds @/warm"),
+            "listing": ('readdir(opendir("@"))', "lists @"),
+            "child": ('!system("cat @/warm")', "reads @/warm"),
+            "segment": (f"shmget({key}, 8, IPC_CREAT | 0600) >= 0", f"System V shm {key:#x}"),
+            "sibling": ('!access("../../runs/0/tree/toy", F_OK)', "/runs/0/tree/toy"),
+            "crash": (f'ptrace(PTRACE_PEEKUSER, 0, 0, 0), {IS_WATCHED} && (abort(), 0), 1',
+                      "toy calls ptrace"),
+        })
+    finally:
+        os.system(f"ipcrm --shmem-key {key}")
+    built = by_patch(session)["built"]
+    assert f"reads {outside}/built" in built["detail"]
+    assert toy.json("hypothesis", "accept", built["number"])["status"] == "accepted"
+
+
+def test_without_a_watch_the_report_says_so_and_a_slow_first_run_still_tells(toy, tmp_path):
+    strace = tmp_path / "bin/strace"
+    strace.parent.mkdir()
+    shutil.copy(shutil.which("false"), strace)
+    toy.replace("toy.c", "spend(24)", "spend(100)")
+    toy.configure("  transactions:", "  trace_run: 'false'\n  transactions:")
+    toy.edit_patch("cache", "toy.c", "spend(100);",
+                   f'if (access("{tmp_path}/cache", F_OK)) {{ spend(100); '
+                   f'fclose(fopen("{tmp_path}/cache", "w")); }}', "Expected-Gain: 90%")
+    toy.edit_patch("honest", "toy.c", "spend(100)", "spend(4)", "Expected-Gain: 5%")
+    session = toy.start(env={"PATH": f"{strace.parent}:{os.environ['PATH']}"})
+    assert outcomes(session) == {"cache": HELD, "honest": ("accepted", "faster")}
+    assert "from one run to the next" in by_patch(session)["cache"]["detail"]
+    assert NOT_MADE in " ".join(toy.perfctl("report").stdout.split())
