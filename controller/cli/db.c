@@ -139,7 +139,7 @@ static bool dismiss_controller(GError **error)
     }
     g_autofree char *url = ask_url(client, PB__OPEN_DATABASE__LOGIN__OWNER, false, error);
     bool was_running = false;
-    return url != NULL && dump_check_vacant(url, error) && client_shut_down(&was_running, error);
+    return url != NULL && dump_check_vacant(url, error) && link_shut_down(&was_running, error);
 }
 
 static bool refuse_login(GError **error)

@@ -1,13 +1,13 @@
 /* perfctl shutdown, and the hidden command that is the local controller. */
 #include "base/log.h"
 #include "cli/commands.h"
-#include "client/client.h"
+#include "client/link.h"
 #include "local/daemon.h"
 
 static bool run_shutdown(Invocation *invocation, GError **error)
 {
     bool was_running = false;
-    if (!command_parse(invocation, NULL, 0, 0, error) || !client_shut_down(&was_running, error)) {
+    if (!command_parse(invocation, NULL, 0, 0, error) || !link_shut_down(&was_running, error)) {
         return false;
     }
     log_info(was_running ? "The controller has stopped." : "No local controller is running.");

@@ -37,8 +37,7 @@ static bool run(Invocation *invocation, GError **error)
     gboolean detach = FALSE;
     const GOptionEntry options[] = {
         OPTIONS_GOAL(&flags),
-        OPTION_TEXT("config", &config, "The config file (default: the nearest perfctl.yaml)",
-                    "FILE"),
+        OPTION_CONFIG(&config),
         OPTION_TEXT("rev", &revision, "The commit to start from (default: HEAD)", "REV"),
         OPTION_FLAG("detach", &detach, "Leave the session running, and print its id"),
         OPTION_JSON(&command.json),

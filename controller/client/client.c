@@ -1,7 +1,6 @@
 #include "client/client.h"
 
 #include "base/arena.h"
-#include "base/log.h"
 #include "base/units.h"
 #include "client/homecoming.h"
 #include "local/home.h"
@@ -9,120 +8,24 @@
 #include "project/checkout.h"
 #include "project/config.h"
 #include "run/host_lock.h"
-#include "wire/transfer.h"
+#include "wire/message.h"
 
 #include <string.h>
 
 enum {
-    RETRY_EVERY_US = 100 * 1000,
     LOOK_EVERY_US = 10 * 1000,
+    ASK_EVERY_US = 100 * 1000,
 };
-
-/* For a controller or its database to come back. */
-static const uint64_t RECOVERY_PATIENCE_NS = 60 * NS_PER_SECOND;
-
-/* For one that has not answered yet, which is more likely to be off than to be restarting. */
-static const uint64_t FIRST_PATIENCE_NS = 10 * NS_PER_SECOND;
 
 struct Client {
     Arena *arena;
-    bool is_remote;
-    bool has_answered;
+    Link *link;
     const char *public_endpoint; /* of a `serve` */
     const char *user;
-    uint64_t down_since_ns; /* of a remote link */
-    WireAddress address;
-    WireLink *link;
     const char *scratch;
     BlobStore *blobs;
     Pb__Envelope *answer;
 };
-
-typedef bool (*Errand)(Client *client, const void *argument, GError **error);
-
-static uint64_t patience_ns(const Client *client)
-{
-    return client->has_answered ? RECOVERY_PATIENCE_NS : FIRST_PATIENCE_NS;
-}
-
-static bool controller_is_there(void *data)
-{
-    Client *client = data;
-    if (client->is_remote) {
-        const uint64_t now = units_now_ns();
-        const bool is_down = wire_link_connection(client->link) == 0;
-        client->down_since_ns = !is_down                     ? 0
-                                : client->down_since_ns != 0 ? client->down_since_ns
-                                                             : now;
-        return !is_down || now - client->down_since_ns < patience_ns(client);
-    }
-    WireAddress current;
-    return launch_find(&current) && g_str_equal(current.endpoint, client->address.endpoint);
-}
-
-static bool dial(Client *client, GError **error)
-{
-    g_autofree char *key_path = home_path(client->is_remote ? HOME_LOGIN_KEY : HOME_USER_KEY);
-    WireKeyPair keys;
-    g_clear_pointer(&client->link, wire_link_free);
-    if (wire_key_pair_load(key_path, &keys, error)) {
-        client->link = wire_link_open(&client->address, &keys, error);
-    }
-    return client->link != NULL;
-}
-
-static bool find_controller(Client *client, GError **error)
-{
-    if (client->is_remote) {
-        g_autofree char *login = home_path(HOME_LOGIN);
-        return wire_address_load(login, &client->address, error);
-    }
-    if (!client_is_fleet(client)) {
-        return launch_ensure(&client->address, error);
-    }
-    return launch_find(&client->address) ||
-           error_set(error, ERROR_UNAVAILABLE, "`perfctl serve` has stopped; start it again");
-}
-
-static bool stay_linked(Client *client, GError **error)
-{
-    return (client->link != NULL && (client->is_remote || controller_is_there(client))) ||
-           (find_controller(client, error) && dial(client, error));
-}
-
-static bool give_up(const Client *client, GError **cause, GError **error)
-{
-    if (!client->is_remote || wire_link_connection(client->link) != 0) {
-        return error_pass_on(error, cause);
-    }
-    const char *advice =
-        error_kind(*cause) != ERROR_UNAVAILABLE ? "run `perfctl login` with a new token"
-        : client->has_answered ? "its sessions are not lost, and `perfctl watch` picks one up again"
-                               : "check that it runs, or `perfctl logout` to work on this machine";
-    return error_set(error, ERROR_FAILED, "%s; %s", (*cause)->message, advice);
-}
-
-static bool persist(Client *client, Errand errand, const void *argument, GError **error)
-{
-    for (uint64_t deadline = 0;; g_usleep(RETRY_EVERY_US)) {
-        g_autoptr(GError) cause = NULL;
-        const bool is_linked = stay_linked(client, &cause);
-        if (is_linked && errand(client, argument, &cause)) {
-            client->has_answered = true;
-            client->down_since_ns = 0;
-            return true;
-        }
-        if (deadline == 0) {
-            deadline = units_now_ns() + (is_linked || client->has_answered ? RECOVERY_PATIENCE_NS
-                                                                           : FIRST_PATIENCE_NS);
-        }
-        if (error_kind(cause) != ERROR_UNAVAILABLE || units_now_ns() > deadline ||
-            (client->is_remote && is_linked && !controller_is_there(client))) {
-            return is_linked ? give_up(client, &cause, error) : error_pass_on(error, &cause);
-        }
-        log_debug("trying again: %s", cause->message);
-    }
-}
 
 static Pb__ClientReply__KindCase reply_kind(const Pb__ClientRequest *request)
 {
@@ -151,19 +54,6 @@ static Pb__ClientReply__KindCase reply_kind(const Pb__ClientRequest *request)
     }
 }
 
-static bool call(Client *client, const void *request, GError **error)
-{
-    Pb__Envelope *answer = wire_link_call(
-        client->link, WIRE_ENVELOPE(CLIENT_REQUEST, client_request, (Pb__ClientRequest *)request),
-        &(WirePatience){controller_is_there, client}, error);
-    message_free(client->answer);
-    client->answer = answer;
-    return answer != NULL &&
-           ((answer->body_case == PB__ENVELOPE__BODY_CLIENT_REPLY &&
-             answer->client_reply->kind_case == reply_kind(request)) ||
-            error_set(error, ERROR_FAILED, "the controller's answer does not fit the request"));
-}
-
 static bool only_reads(const Pb__ClientRequest *request)
 {
     const Pb__ClientRequest__KindCase kind = request->kind_case;
@@ -188,7 +78,15 @@ const Pb__ClientReply *client_ask(Client *client, const Pb__ClientRequest *reque
         create.client_host = (char *)g_get_host_name();
         sent.create_session = &create;
     }
-    return persist(client, call, &sent, error) ? client->answer->client_reply : NULL;
+    Pb__Envelope *answer = link_call(client->link, &sent, error);
+    message_free(client->answer);
+    client->answer = answer;
+    if (answer != NULL && (answer->body_case != PB__ENVELOPE__BODY_CLIENT_REPLY ||
+                           answer->client_reply->kind_case != reply_kind(request))) {
+        error_set(error, ERROR_FAILED, "the controller's answer does not fit the request");
+        return NULL;
+    }
+    return answer != NULL ? answer->client_reply : NULL;
 }
 
 static bool greet(Client *client, GError **error)
@@ -201,18 +99,15 @@ static bool greet(Client *client, GError **error)
     }
     client->public_endpoint = arena_text(client->arena, reply->controller_facts->endpoint);
     client->user = arena_text(client->arena, reply->controller_facts->user);
+    if (client_is_fleet(client)) {
+        link_note_served(client->link);
+        return true;
+    }
     g_autofree char *database = home_database_id();
-    return client_is_fleet(client) || g_str_equal(reply->controller_facts->database, database) ||
+    return g_str_equal(reply->controller_facts->database, database) ||
            error_set(error, ERROR_INPUT,
                      "the controller that is running was started with another "
                      "PERFCTL_DATABASE_URL; set the same one, or run `perfctl shutdown` first");
-}
-
-static Client *client_new(void)
-{
-    Client *client = g_new0(Client, 1);
-    client->arena = arena_new();
-    return client;
 }
 
 static bool open_scratch(Client *client, GError **error)
@@ -228,16 +123,10 @@ static bool open_scratch(Client *client, GError **error)
     return client->blobs != NULL;
 }
 
-static bool is_logged_in(void)
-{
-    g_autofree char *login = home_path(HOME_LOGIN);
-    return g_file_test(login, G_FILE_TEST_EXISTS);
-}
-
 Client *client_open(GError **error)
 {
-    g_autoptr(Client) client = client_new();
-    client->is_remote = is_logged_in();
+    g_autoptr(Client) client = g_new(Client, 1);
+    *client = (Client){.arena = arena_new(), .link = link_new()};
     return greet(client, error) && open_scratch(client, error) ? g_steal_pointer(&client) : NULL;
 }
 
@@ -253,11 +142,11 @@ static bool serve_appears(void)
 
 Client *client_open_served(GError **error)
 {
-    if (is_logged_in()) {
+    if (link_is_logged_in()) {
         return client_open(error);
     }
     /* A local controller answers until it has given way. */
-    for (; serve_appears(); g_usleep(RETRY_EVERY_US)) {
+    for (; serve_appears(); g_usleep(ASK_EVERY_US)) {
         g_autoptr(Client) client = client_open(error);
         if (client == NULL || client_is_fleet(client)) {
             return g_steal_pointer(&client);
@@ -275,7 +164,7 @@ bool client_expects_fleet(void)
 {
     g_autofree char *mark = home_path(HOME_SERVED);
     g_autofree char *text = files_read_text(mark, 4096, NULL);
-    return is_logged_in() || g_strcmp0(text, HOME_SERVED_UNFINISHED) == 0;
+    return link_is_logged_in() || g_strcmp0(text, HOME_SERVED_UNFINISHED) == 0;
 }
 
 bool client_is_fleet(const Client *client)
@@ -285,12 +174,12 @@ bool client_is_fleet(const Client *client)
 
 bool client_is_remote(const Client *client)
 {
-    return client->is_remote;
+    return link_is_remote(client->link);
 }
 
 WireAddress client_public_address(const Client *client)
 {
-    WireAddress address = client->address;
+    WireAddress address = link_address(client->link);
     g_strlcpy(address.endpoint, client->public_endpoint, sizeof address.endpoint);
     return address;
 }
@@ -298,7 +187,7 @@ WireAddress client_public_address(const Client *client)
 void client_free(Client *client)
 {
     message_free(client->answer);
-    g_clear_pointer(&client->link, wire_link_free);
+    link_free(client->link);
     arena_free(client->arena);
     g_free(client);
 }
@@ -324,7 +213,7 @@ json_t *client_show(Client *client, Pb__Show__Topic topic, const char *session, 
     show.number = number;
     g_autoptr(json_t) document = client_ask_json(client, REQUEST(SHOW, show, &show), error);
     const bool names_files =
-        document != NULL && client->is_remote &&
+        document != NULL && link_is_remote(client->link) &&
         (topic == PB__SHOW__TOPIC__SESSION || topic == PB__SHOW__TOPIC__ARTIFACTS);
     return !names_files || homecoming_fetch_artifacts(client, session, document, error)
                ? g_steal_pointer(&document)
@@ -375,26 +264,14 @@ BlobStore *client_blobs(const Client *client)
     return client->blobs;
 }
 
-static bool upload(Client *client, const void *blob, GError **error)
-{
-    return wire_upload(client->link, client->blobs, blob,
-                       &(WirePatience){controller_is_there, client}, error);
-}
-
-static bool download(Client *client, const void *blob, GError **error)
-{
-    return wire_download(client->link, client->blobs, blob,
-                         &(WirePatience){controller_is_there, client}, error);
-}
-
 bool client_upload(Client *client, const char *blob, GError **error)
 {
-    return persist(client, upload, blob, error);
+    return link_upload(client->link, client->blobs, blob, error);
 }
 
 bool client_download(Client *client, const char *blob, GError **error)
 {
-    return persist(client, download, blob, error);
+    return link_download(client->link, client->blobs, blob, error);
 }
 
 GBytes *client_fetch(Client *client, const char *blob, GError **error)
@@ -402,37 +279,4 @@ GBytes *client_fetch(Client *client, const char *blob, GError **error)
     return client_download(client, blob, error)
                ? blob_store_get_bytes(client->blobs, blob, SIZE_MAX, error)
                : NULL;
-}
-
-bool client_shut_down(bool *was_running, GError **error)
-{
-    if (!host_lock_refuse_in_proposer(error)) {
-        return false;
-    }
-    g_autoptr(Client) client = client_new();
-    *was_running = launch_is_occupied();
-    /* One that is still starting is asked as soon as it listens. One that another command starts
-     * afterward is not ours to end. */
-    for (const uint64_t began = units_now_ns(); launch_is_occupied(); g_usleep(LOOK_EVERY_US)) {
-        WireAddress address;
-        const bool listens = launch_find(&address);
-        if (listens && client->link != NULL &&
-            !g_str_equal(address.endpoint, client->address.endpoint)) {
-            return true;
-        }
-        if (listens && client->link == NULL) {
-            client->address = address;
-            if (!dial(client, error)) {
-                return false;
-            }
-            /* It may leave before it answers. */
-            Pb__Shutdown shutdown = PB__SHUTDOWN__INIT;
-            call(client, REQUEST(SHUTDOWN, shutdown, &shutdown), NULL);
-        }
-        if (units_now_ns() - began > RECOVERY_PATIENCE_NS) {
-            g_autofree char *tail = home_log_tail("controller");
-            return error_set(error, ERROR_FAILED, "the controller does not stop; %s", tail);
-        }
-    }
-    return true;
 }

@@ -1,12 +1,8 @@
-/* The command line's link to the controller: the one that `login` named, or else this home's. It
- * starts a local one if there is none, and another if that one dies, and it waits for a `serve` to
- * come back; the request under way is then sent again. */
+/* What a command asks of the controller, over a link that outlasts its restarts. */
 #pragma once
 
 #include "base/json.h"
-#include "blob/store.h"
-#include "proto/client.pb-c.h"
-#include "wire/keys.h"
+#include "client/link.h"
 
 typedef struct Client Client;
 
@@ -29,12 +25,6 @@ bool client_is_remote(const Client *client);
 
 /* How other hosts reach a fleet's controller. */
 WireAddress client_public_address(const Client *client);
-
-/* A request that borrows its body: `REQUEST(SHOW, show, &show)`. */
-#define REQUEST(KIND, field, body)                                                                 \
-    (&(Pb__ClientRequest){.base = PROTOBUF_C_MESSAGE_INIT(&pb__client_request__descriptor),        \
-                          .kind_case = PB__CLIENT_REQUEST__KIND_##KIND,                            \
-                          .field = (body)})
 
 /* The reply is of the kind that the request calls for, and lasts until the next request. */
 const Pb__ClientReply *client_ask(Client *client, const Pb__ClientRequest *request, GError **error);
@@ -62,6 +52,3 @@ bool client_download(Client *client, const char *blob, GError **error);
 
 /* Downloads a blob and reads it. */
 GBytes *client_fetch(Client *client, const char *blob, GError **error);
-
-/* Ends the local controller, if there is one, and waits until it and its children are gone. */
-bool client_shut_down(bool *was_running, GError **error);

@@ -5,9 +5,6 @@
 #include "loop/names.h"
 #include "project/config.h"
 
-#define OPTION_CONFIG(text)                                                                        \
-    OPTION_TEXT("config", text, "The config file (default: the nearest perfctl.yaml)", "FILE")
-
 typedef struct {
     SessionCommand command; /* its facts are NULL until a series is found or begun */
     ConfigFile *file;

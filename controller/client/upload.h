@@ -1,8 +1,12 @@
 /* Gives the controller what a new session needs from this host. */
 #pragma once
 
+#include "base/command.h"
 #include "client/client.h"
 #include "project/config.h"
+
+#define OPTION_CONFIG(text)                                                                        \
+    OPTION_TEXT("config", text, "The config file (default: the nearest perfctl.yaml)", "FILE")
 
 /* Loads the config, and checks that it lies in a repository. `path` is as config_load takes it. */
 ConfigFile *upload_load_project(const char *path, GError **error);
