@@ -27,8 +27,16 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+
+# A package's first check gives other flags for -isystem than its cached result does. Dropping that
+# check's variables makes every run of cmake give the same flags, so that none recompiles anything.
+function(cache_package package)
+  pkg_check_modules(${package} QUIET ${package})
+endfunction()
+
 foreach(package glib-2.0 jansson libarchive libczmq libdw libmicrohttpd libpq libprotobuf-c
                 libsodium libzmq libzstd yaml-0.1 zlib)
+  cache_package(${package})
   pkg_check_modules(${package} QUIET IMPORTED_TARGET ${package})
   if(NOT ${package}_FOUND)
     message(FATAL_ERROR "${package} is missing. Run deploy/install-deps.")

@@ -106,7 +106,9 @@ bool sampler_sample(const Attempt *attempt, Sampling *sampling, GError **error)
     sampling->note = arena_printf(
         attempt->arena, NO_SAMPLES "%.*s.%s", (int)strcspn(trouble->message, "\n"),
         trouble->message,
-        trouble->domain == TASK_FAILURE ? " `perfctl doctor` checks whether perf works here." : "");
+        trouble->domain == TASK_FAILURE
+            ? " `perfctl task log ID` of the trace shows why; a container often forbids perf."
+            : "");
     return true;
 }
 

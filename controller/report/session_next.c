@@ -40,7 +40,7 @@ static void write_going_on(const json_t *session, GString *steps)
         }
         g_string_append_printf(
             steps,
-            "  Add your change:   git diff | perfctl hypothesis add --patch - --session %s\n"
+            "  Add a patch:       perfctl hypothesis add --patch FILE --session %s\n"
             "  Test it:           perfctl resume %s\n",
             id, id);
     }

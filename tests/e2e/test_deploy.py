@@ -32,6 +32,15 @@ def prefix(staging):
     return staging / "prefix"
 
 
+def test_configuring_again_recompiles_nothing(tmp_path):
+    """quickstart, build-packages and every new source file run cmake again."""
+    def compile_commands():
+        run("cmake", "-S", ROOT, "-B", tmp_path)
+        return json.loads((tmp_path / "compile_commands.json").read_text())
+
+    assert compile_commands() == compile_commands()
+
+
 def test_systemd_accepts_the_installed_units(prefix):
     assert sorted(os.listdir(prefix / "bin")) == ["perf-agent", "perf-runner", "perfctl"]
     assert (prefix / "share/doc/perfctl/examples/ledger/perfctl.yaml").exists()

@@ -27,7 +27,7 @@ TEST(an_unfinished_session_says_how_to_go_on)
     static const char *const cases[][2] = {{"running", "perfctl watch 3fa9c2d1"},
                                            {"paused", "perfctl resume 3fa9c2d1"},
                                            {"gap_remaining", "hypothesis brief --session 3fa9c2d1"},
-                                           {"gap_remaining", "hypothesis add --patch -"}};
+                                           {"gap_remaining", "hypothesis add --patch FILE"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *steps = steps_after("optimize", cases[i][0], "tuning");
         assert_contains(steps, cases[i][1]);
