@@ -180,3 +180,14 @@ Number number_read_span(Span text, DecimalMark assumed)
     }
     return number_read(copy, assumed);
 }
+
+bool number_is_belied(const char *text, const char *neighbor)
+{
+    const Number other_way = number_read(text, DECIMAL_COMMA);
+    const Number witness = number_read(neighbor, DECIMAL_UNKNOWN);
+    /* Whoever prints three decimals after a point prints no whole numbers. */
+    const bool disagrees =
+        strchr(text, '.') != NULL ? witness.mark != DECIMAL_POINT : witness.mark == DECIMAL_COMMA;
+    return other_way.ambiguous && !witness.ambiguous && disagrees &&
+           fabs(log10(other_way.value / witness.value)) < 1;
+}

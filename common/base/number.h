@@ -22,6 +22,10 @@ Number number_read(const char *text, DecimalMark assumed);
 /* The same, of a cell or a word. What does not end as a number does, such as "12,", is none. */
 Number number_read_span(Span text, DecimalMark assumed);
 
+/* Whether `text` is ambiguous, and `neighbor`, another figure of the same source, shows that its
+ * usual reading is a thousand times off: 1.002 beside 998, or 998,123 beside 1002,5. */
+bool number_is_belied(const char *text, const char *neighbor);
+
 /* Given a position at the start, or the end, of some digits in `text`: the start, or the end, of
  * the whole number that they are part of. */
 size_t number_find_start(const char *text, size_t position);

@@ -1,6 +1,7 @@
 #include "base/sweep.h"
 
 #include "base/files.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -62,7 +63,8 @@ void sweep_report_print(const json_t *report, bool as_json)
     const json_t *freed = json_object_get(report, "freed");
     const json_t *notes = json_object_get(report, "notes");
     if (json_array_size(freed) == 0) {
-        puts("There is nothing to free; --older-than and --max-size reach younger things.");
+        terminal_print(
+            "There is nothing to free; --older-than and --max-size reach younger things.\n");
     } else {
         printf("%s %s:\n",
                json_is_true(json_object_get(report, "dry_run")) ? "Would free" : "Freed",
@@ -77,7 +79,7 @@ void sweep_report_print(const json_t *report, bool as_json)
     }
     for (size_t i = 0; i < json_array_size(notes); i++) {
         g_autofree char *note = text_one_line(json_string_value(json_array_get(notes, i)));
-        puts(note);
+        terminal_printf("%s\n", note);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "run/benchmark.h"
 
+#include "base/number.h"
 #include "base/units.h"
 #include "run/counters.h"
 #include "run/cpu_list.h"
@@ -21,7 +22,8 @@ struct Benchmark {
     const Preset *preset;
     GRegex *digest;
     uint64_t transactions;
-    HostWatch *watch; /* made by the first run, which tells the CPUs */
+    char *last_figure; /* the metric, as the run before printed it */
+    HostWatch *watch;  /* made by the first run, which tells the CPUs */
 };
 
 /* What reads one run's output. */
@@ -80,6 +82,7 @@ void benchmark_free(Benchmark *benchmark)
     g_clear_pointer(&benchmark->digest, g_regex_unref);
     g_clear_pointer(&benchmark->watch, host_watch_free);
     g_free(benchmark->metric_text);
+    g_free(benchmark->last_figure);
     g_free(benchmark);
 }
 
@@ -127,6 +130,21 @@ static char *reading_problem(const Benchmark *benchmark, const Reading *reading)
                            isfinite(reading->value) ? "not above zero" : "not a number");
 }
 
+/* A comparison across a thousand would otherwise find a gain in the locale's marks. */
+static char *locale_problem(Benchmark *benchmark, const char *figure)
+{
+    g_autofree char *last = g_steal_pointer(&benchmark->last_figure);
+    benchmark->last_figure = g_strdup(figure);
+    if (last == NULL || figure == NULL ||
+        !(number_is_belied(figure, last) || number_is_belied(last, figure))) {
+        return NULL;
+    }
+    return g_strdup_printf(
+        "printed '%s' as its metric, and the run before '%s', so its locale's marks are ambiguous; "
+        "run it with LC_ALL=C",
+        figure, last);
+}
+
 static bool finish_scans(const Readers *readers, Measurement *measurement, GError **error)
 {
     Digest served = {0};
@@ -141,8 +159,8 @@ static bool finish_scans(const Readers *readers, Measurement *measurement, GErro
 }
 
 /* Reads the metric and the digest. Returns why the run failed, or NULL. */
-static char *read_results(const Benchmark *benchmark, const Readers *readers,
-                          const JobResult *result, Measurement *measurement)
+static char *read_results(Benchmark *benchmark, const Readers *readers, const JobResult *result,
+                          Measurement *measurement)
 {
     if (!job_succeeded(result)) {
         return g_strdup(result->ending);
@@ -161,7 +179,8 @@ static char *read_results(const Benchmark *benchmark, const Readers *readers,
                                failure);
     }
     if (benchmark->metric != NULL || benchmark->preset != NULL) {
-        return reading_problem(benchmark, &measurement->reading);
+        return reading_problem(benchmark, &measurement->reading)
+                   ?: locale_problem(benchmark, measurement->reading.text);
     }
     measurement->reading.value =
         (double)benchmark->transactions * NS_PER_SECOND / (double)MAX(result->usage.wall_ns, 1);

@@ -1,5 +1,6 @@
 #include "tuning/set.h"
 
+#include "base/choice.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -73,7 +74,8 @@ static bool refuse_name(const char *name, GError **error)
 {
     g_autofree char *shown = text_one_line(name);
     g_autofree char *known = g_strjoinv(", ", (char **)tuning_names());
-    return error_set(error, ERROR_INPUT, "`%s` is not a tuning; there are: %s", shown, known);
+    return error_set(error, ERROR_INPUT, "`%s` is not a tuning; there are: %s%s", shown, known,
+                     choice_hint(name, tuning_names()).text);
 }
 
 static bool read_entry(const char *name, const char *value, TuningSet *set, GError **error)
@@ -105,6 +107,22 @@ static bool read_entry(const char *name, const char *value, TuningSet *set, GErr
                      name);
 }
 
+static bool check_is_new(yaml_document_t *document, const yaml_node_t *map,
+                         const yaml_node_pair_t *pair, GError **error)
+{
+    const char *name = scalar_text(yaml_document_get_node(document, pair->key));
+    for (const yaml_node_pair_t *earlier = map->data.mapping.pairs.start; earlier < pair;
+         earlier++) {
+        const yaml_node_t *key = yaml_document_get_node(document, earlier->key);
+        if (g_str_equal(scalar_text(key), name)) {
+            return error_set(error, ERROR_INPUT,
+                             "`%s` is already set on line %zu; keep one of the two", name,
+                             key->start_mark.line + 1);
+        }
+    }
+    return true;
+}
+
 static bool read_document(yaml_document_t *document, TuningSet *set, GError **error)
 {
     const yaml_node_t *top = yaml_document_get_root_node(document);
@@ -119,7 +137,8 @@ static bool read_document(yaml_document_t *document, TuningSet *set, GError **er
          pair < top->data.mapping.pairs.top; pair++) {
         const yaml_node_t *key = yaml_document_get_node(document, pair->key);
         const yaml_node_t *value = yaml_document_get_node(document, pair->value);
-        if (!read_entry(scalar_text(key), scalar_text(value), set, error)) {
+        if (!check_is_new(document, top, pair, error) ||
+            !read_entry(scalar_text(key), scalar_text(value), set, error)) {
             return error_prefix(error, TUNING_FILE ":%zu: ", key->start_mark.line + 1);
         }
     }

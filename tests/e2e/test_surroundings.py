@@ -69,6 +69,20 @@ def test_reports_are_the_same_in_a_locale_of_single_bytes(inputs):
     assert json.loads(report.stdout)["min_time_ns"] == 1500
 
 
+@pytest.mark.parametrize("before, after, gain", [
+    ("1.002", "998", None), ("1002,123", "998,123", None),
+    ("998", "1,002", 0.4), ("998.000", "1002.000", 0.4), ("1.002", "998.5", 99550.7),
+])
+def test_a_locales_marks_are_never_a_gain(before, after, gain, tmp_path, monkeypatch):
+    monkeypatch.setenv("PERFCTL_HOST_LOCK", str(tmp_path / "host.lock"))
+    done = perfctl("compare", f"echo TPS: {before}", f"echo TPS: {after}", "--metric", "TPS: (.*)",
+                   "--runs", "2", "--json", status=1 if gain is None else 0)
+    if gain is None:
+        assert "ambiguous; run it with LC_ALL=C" in done.stderr
+    else:
+        assert json.loads(done.stdout)["gain_pct"] == pytest.approx(gain, abs=0.1)
+
+
 def test_a_german_session_on_a_narrow_terminal():
     with reachable_folder() as folder, Home(folder) as home:
         home.env.update(speaking("de_DE.UTF-8", folder))

@@ -30,6 +30,8 @@ TEST(a_mistake_is_named_with_its_line)
 {
     static const char *const mistakes[][2] = {
         {"lto: true\nlot: true", ":2: `lot` is not a tuning"},
+        {"jemaloc: true", "did you mean `jemalloc`?"},
+        {"lto: true\nlto: false", ":2: `lto` is already set on line 1"},
         {"lto: thin", ":1: `lto` must be true or false"},
         {"- lto", ":1: expected lines such as"},
         {"lto: true\n<<<<<<< HEAD\npgo: true", "expected lines such as"},
