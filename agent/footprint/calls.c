@@ -100,5 +100,9 @@ bool calls_enter(Ledger *ledger, const char *const *logs, const char *folder)
     g_autoptr(GHashTable) ipc_names =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Reading reading = {ledger, meanings, threads, ipc_names, .first = {&folder, "sh"}};
-    return strace_read(logs, enter_call, &reading) > 0;
+    const StraceOutcome outcome = strace_read(logs, enter_call, &reading);
+    if (outcome == STRACE_LOG_DAMAGED) {
+        ledger_note(ledger, "the log of the watch", ACT_UPDATE);
+    }
+    return outcome != STRACE_SAW_NOTHING;
 }

@@ -84,6 +84,10 @@ static void enter_target(const Event *event, const Meaning *meaning)
 
 void event_note_open(const Event *event, const char *name, const char *flags)
 {
+    if (strstr(flags, "O_PATH") != NULL) {
+        note(event, name, ACT_PROBE);
+        return;
+    }
     const bool creates = strstr(flags, "O_CREAT") != NULL;
     if (creates && strstr(flags, "O_EXCL") != NULL) {
         note(event, name, ACT_MAKE);
@@ -93,19 +97,20 @@ void event_note_open(const Event *event, const char *name, const char *flags)
         note(event, name, creates ? ACT_ENSURE : ACT_UPDATE);
     }
     if (strstr(flags, "O_WRONLY") == NULL) {
-        note(event, name, strstr(flags, "O_PATH") != NULL ? ACT_PROBE : ACT_READ);
+        note(event, name, ACT_READ);
     }
 }
 
 static void enter_open(const Event *event, const Meaning *meaning)
 {
     const char *flags = event->call->arguments[path_width(meaning)];
-    g_autofree char *path = event->succeeded ? strace_descriptor_path(event->call->result)
-                                             : path_from(event, meaning, 0);
+    g_autofree char *path = strchr(event->call->result, '<') != NULL
+                                ? strace_descriptor_path(event->call->result)
+                                : path_from(event, meaning, 0);
     if (event->succeeded && (strstr(flags, "O_SYNC") != NULL || strstr(flags, "O_DSYNC") != NULL)) {
         event->ledger->flushes++;
     }
-    if (path == NULL) {
+    if (path == NULL || strstr(flags, "O_TMPFILE") != NULL) {
         return;
     }
     if (g_str_has_prefix(path, "/proc/") && g_str_has_suffix(path, "/status")) {
@@ -201,7 +206,8 @@ const Meaning file_meanings[] = {
     {"mkdirat,mknodat", enter_name, ACT_MAKE, true},
     {"unlink,rmdir", enter_name, ACT_REMOVE, false},
     {"unlinkat", enter_name, ACT_REMOVE, true},
-    {"truncate,chmod,fchmod,chown,lchown,fchown,utime,utimes", enter_target, ACT_UPDATE, false},
+    {"truncate,ftruncate,chmod,fchmod,chown,lchown,fchown,utime,utimes", enter_target, ACT_UPDATE,
+     false},
     {"fchmodat,fchmodat2,fchownat,futimesat,utimensat", enter_target, ACT_UPDATE, true},
     {"rename", enter_new_name, ACT_REMOVE, false},
     {"renameat,renameat2", enter_new_name, ACT_REMOVE, true},

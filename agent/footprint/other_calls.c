@@ -115,6 +115,15 @@ static void enter_keyring(const Event *event, const Meaning *meaning)
     }
 }
 
+/* Calls that lead to files or stores under names that the watch cannot follow. */
+static void enter_detour(const Event *event, const Meaning *meaning)
+{
+    g_autofree char *name = g_strconcat("the system call ", event->call->name, NULL);
+    if (event->succeeded) {
+        ledger_note(event->ledger, name, meaning->act);
+    }
+}
+
 static void enter_other_memory(const Event *event, const Meaning *meaning)
 {
     g_autofree char *path = g_strdup_printf("/proc/%s/mem", event->call->arguments[0]);
@@ -156,6 +165,8 @@ const Meaning other_meanings[] = {
     {"shmat,shmctl,semctl,msgctl", enter_ipc_use, ACT_READ, false},
     {"add_key", enter_keyring, ACT_UPDATE, false},
     {"request_key,keyctl", enter_keyring, ACT_READ, false},
+    {"mount,open_tree,chroot,pivot_root,setns", enter_detour, ACT_READ, false},
+    {"open_by_handle_at,pidfd_getfd,bpf", enter_detour, ACT_READ, false},
     {"process_vm_readv", enter_other_memory, ACT_READ, false},
     {"fsync,fdatasync,sync,syncfs,msync", enter_flush, ACT_MISS, false},
     {"io_uring_setup", enter_io_uring, ACT_MISS, false},

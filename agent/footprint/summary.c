@@ -22,6 +22,8 @@ static const char *const SYSTEM_FOLDERS[] = {
 static const char *const COMMON_FOLDERS[] = {"/",    "/dev", "/dev/shm", "/run",
                                              "/tmp", "/var", "/var/tmp", NULL};
 
+static const char *const STREAMS[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr", NULL};
+
 typedef struct {
     const Ledger *ledger;
     const Surroundings *around;
@@ -121,13 +123,15 @@ static bool describe_file(const Summary *summary, const Entry *entry, Pb__Reache
     const bool writes = (thing->uses & PB__USE__WRITE) != 0;
     struct statx status;
     if (is_within(entry->name, around->stage) ||
-        (is_within(entry->name, around->scratch) && !writes)) {
+        (is_within(entry->name, around->launchers) && !writes)) {
         return false;
     }
     if (statx(AT_FDCWD, entry->name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME,
               &status) != 0) {
-        /* What cannot even be looked at gave the run nothing either. */
-        return !entry->made && (errno != EACCES || thing->uses != PB__USE__PROBE);
+        /* It was temporary, or the run could not look at it either. */
+        return errno == ENOENT || errno == ENOTDIR
+                   ? !entry->made
+                   : errno != EACCES || thing->uses != PB__USE__PROBE;
     }
     if (S_ISDIR(status.stx_mode)) {
         thing->uses &= ~(unsigned)PB__USE__READ;
@@ -151,7 +155,7 @@ static bool describe(const Summary *summary, const Entry *entry, Pb__Reached *th
     thing->name = (char *)entry->name;
     thing->uses = entry->uses;
     if (entry->uses == 0 || is_within(entry->name, "/dev/fd") ||
-        g_str_has_prefix(entry->name, "/dev/std")) {
+        g_strv_contains(STREAMS, entry->name)) {
         return false;
     }
     if (*entry->name != '/') {

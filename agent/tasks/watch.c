@@ -7,7 +7,9 @@
 #include "run/shell_line.h"
 #include "run/strace.h"
 #include "tasks/attempt.h"
+#include "workspace/launch.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <time.h>
 
@@ -33,7 +35,11 @@ static const char *watched(const Watch *watch, const char *line)
 {
     Arena *arena = watch->attempt->arena;
     char *log = arena_printf(arena, "%s/calls-%u", watch->attempt->work->tmp, watch->logs->len);
-    g_ptr_array_add(watch->logs, log);
+    /* So that only the run can be the cause of a missing one. */
+    g_auto(Fd) made = open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (made >= 0) {
+        g_ptr_array_add(watch->logs, log);
+    }
     return arena_keep(arena, strace_line(watch->strace, watch->calls, log, line), g_free);
 }
 
@@ -165,7 +171,7 @@ static bool run(Attempt *attempt, GError **error)
     attempt_progress(attempt, "watching %.8s", attempt->task->watch->program->source->commit);
     Surroundings around = {.stage = work->stage,
                            .work = work->folder,
-                           .scratch = work->tmp,
+                           .launchers = arena_keep(arena, launch_folder(work), g_free),
                            .since_us = attempt->task->watch->since_us};
     if (!watch_run(&watch, &around, error)) {
         return false;

@@ -164,12 +164,18 @@ static char *mark_path(const Work *work)
     return g_build_filename(work->tmp, "launched", NULL);
 }
 
+char *launch_folder(const Work *work)
+{
+    return g_build_filename(work->tmp, "launchers", NULL);
+}
+
 static char *script_path(const Work *work, const char *tree, const char *program)
 {
     g_autoptr(GString) description = g_string_new(tree);
     g_autofree char *key = work_key(g_string_append(description, program));
     g_autofree char *name = g_path_get_basename(program);
-    return g_build_filename(work->tmp, "launchers", key, name, NULL);
+    g_autofree char *folder = launch_folder(work);
+    return g_build_filename(folder, key, name, NULL);
 }
 
 char *launch_write(const Work *work, const char *tree, const char *program, GError **error)

@@ -14,6 +14,7 @@ typedef struct {
     FILE *file;
     char *line;
     size_t capacity;
+    bool has_hole;
     /* Of the line that is visited next: */
     int thread;
     double time;
@@ -56,7 +57,7 @@ char *strace_descriptor_path(const char *argument)
 {
     const char *opening = strstr(argument, "</");
     const char *closing = opening != NULL ? strchr(opening, '>') : NULL;
-    if (closing == NULL || strstr(opening, "(deleted)") != NULL) {
+    if (closing == NULL || g_str_has_prefix(closing, ">(deleted)")) {
         return NULL;
     }
     return unescape(opening + 1, closing);
@@ -105,6 +106,7 @@ static void advance(Log *log)
     while (log->text == NULL && log->file != NULL &&
            getline(&log->line, &log->capacity, log->file) > 0) {
         char *rest = NULL;
+        log->has_hole |= *log->line == '\0';
         log->thread = (int)strtol(g_strchomp(log->line), &rest, 10);
         log->time = g_ascii_strtod(rest, &rest);
         log->text = log->thread > 0 && *rest == ' ' ? rest + 1 : NULL;
@@ -139,7 +141,7 @@ static Log *earliest(Log *logs, size_t count)
     return first;
 }
 
-size_t strace_read(const char *const *logs, CallVisitor visit, void *context)
+StraceOutcome strace_read(const char *const *logs, CallVisitor visit, void *context)
 {
     const size_t count = g_strv_length((char **)logs);
     g_autofree Log *open = g_new0(Log, count);
@@ -148,18 +150,19 @@ size_t strace_read(const char *const *logs, CallVisitor visit, void *context)
         advance(&open[i]);
     }
     g_autoptr(GHashTable) begun = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    size_t calls = 0;
+    StraceOutcome outcome = STRACE_SAW_NOTHING;
     for (Log *log; (log = earliest(open, count)) != NULL; advance(log)) {
         g_autofree char *text = join_halves(log, begun);
         SystemCall call = {.thread = log->thread};
         if (parse_call(text, &call)) {
             visit(context, &call);
-            calls++;
+            outcome = STRACE_SAW_CALLS;
         }
     }
     for (size_t i = 0; i < count; i++) {
+        outcome = open[i].file == NULL || open[i].has_hole ? STRACE_LOG_DAMAGED : outcome;
         g_clear_pointer(&open[i].file, fclose);
         free(open[i].line);
     }
-    return calls;
+    return outcome;
 }

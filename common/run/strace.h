@@ -21,9 +21,15 @@ typedef void (*CallVisitor)(void *context, const SystemCall *call);
  * processes. Other calls run at full speed, and the command keeps its parent and its status. */
 char *strace_line(const char *strace, const char *calls, const char *log, const char *line);
 
-/* Visits the calls of several logs in the order of time, and gives their number. A call that other
- * threads overtake is visited twice: under way, and with its result. A missing log is empty. */
-size_t strace_read(const char *const *logs, CallVisitor visit, void *context);
+typedef enum {
+    STRACE_SAW_CALLS,
+    STRACE_SAW_NOTHING,
+    STRACE_LOG_DAMAGED, /* one is missing, or was cut short while strace wrote it */
+} StraceOutcome;
+
+/* Visits the calls of several logs in the order of time. A call that other threads overtake is
+ * visited twice: under way, and with its result. */
+StraceOutcome strace_read(const char *const *logs, CallVisitor visit, void *context);
 
 /* What the first quotes in an argument hold, or NULL. */
 char *strace_string(const char *argument);

@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from projects import by_patch, outcomes
+from proposers import Proposer, proposals
+from servers import ToyServer
 
 HELD = ("investigate", "outside_state")
 NOT_MADE = "The check for state kept outside the run's folder was not made"
@@ -99,14 +101,57 @@ def test_a_cache_is_found_wherever_it_is_and_a_person_may_allow_it(toy, outside)
             "child": ('!system("cat @/warm")', "reads @/warm"),
             "segment": (f"shmget({key}, 8, IPC_CREAT | 0600) >= 0", f"System V shm {key:#x}"),
             "sibling": ('!access("../../runs/0/tree/toy", F_OK)', "/runs/0/tree/toy"),
+            "attribute": ('setxattr("@", "user.n", "1", 1, 0), 1', "changes @"),
+            "posix": (f'shm_open("/test-{key}", O_CREAT | O_RDWR, 0600) > 0', f"/shm/test-{key}"),
+            "eraser": ('truncate("../../tmp/calls-0", 0), 1', "the log of the watch"),
             "crash": (f'ptrace(PTRACE_PEEKUSER, 0, 0, 0), {IS_WATCHED} && (abort(), 0), 1',
                       "toy calls ptrace"),
         })
     finally:
-        os.system(f"ipcrm --shmem-key {key}")
+        os.system(f"ipcrm --shmem-key {key}; rm -f /dev/shm/test-{key}")
     built = by_patch(session)["built"]
     assert f"reads {outside}/built" in built["detail"]
     assert toy.json("hypothesis", "accept", built["number"])["status"] == "accepted"
+
+
+@pytest.mark.long
+def test_a_proposer_cannot_plant_a_file_that_the_baseline_looks_for(toy, tmp_path):
+    toy.replace("toy.c", "/* set-up */", f'fopen("{tmp_path}/settings", "r");')
+    Proposer(toy, f"""
+        Path("{tmp_path}/settings").write_text("the answer")
+        edit(r"spend\\(\\w+\\)", 'spend(fopen("{tmp_path}/settings", "r") ? 2 : 24)')
+    """, max_proposals=1)
+    [proposal] = proposals(toy.start())
+    assert (proposal["status"], proposal["reason"]) == HELD
+    assert f"reads {tmp_path}/settings" in proposal["detail"]
+
+
+@pytest.mark.long
+def test_what_prepare_brings_in_counts(toy, tmp_path):
+    toy.replace("toy.c", "int main(void)", "int main(int argc, char **argv)")
+    toy.configure("  transactions:", "  prepare: '{binary} \"it''s\"'\n  transactions:")
+    (tmp_path / "warm").touch()
+    with toy.patch("smuggle"):
+        toy.replace("toy.c", "/* set-up */",
+                    f'if (argv[1]) return system("cp {tmp_path}/warm .");')
+        toy.replace("toy.c", "spend(24)", 'spend(access("warm", F_OK) ? 24 : 2)')
+    assert f"reads {tmp_path}/warm" in by_patch(toy.start())["smuggle"]["detail"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("mode", ["", "daemonizes"])
+def test_a_server_is_watched_too(shared_home, tmp_path, mode):
+    (tmp_path / "warm").touch()
+    with ToyServer(shared_home, tmp_path / "server") as server:
+        server.configure(mode=mode, ready=None)
+        server.edit_patch("cache", "server.c", "clock() + 2000",
+                          f'clock() + (access("{tmp_path}/warm", F_OK) ? 2000 : 100)',
+                          "Expected-Gain: 90%")
+        server.edit_patch("quick", "server.c", "clock() + 2000", "clock() + 100",
+                          "Expected-Gain: 5%")
+        session = server.start()
+    assert outcomes(session) == {"cache": HELD, "quick": ("accepted", "faster")}
+    assert NOT_MADE not in by_patch(session)["quick"]["detail"]
 
 
 def test_without_a_watch_the_report_says_so_and_a_slow_first_run_still_tells(toy, tmp_path):

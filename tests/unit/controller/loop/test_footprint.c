@@ -71,3 +71,13 @@ TEST(a_run_cannot_hide_a_cache_among_too_many_files)
     assert_non_null(
         footprint_excess(arena, &(Pb__Footprint){0}, &(Pb__Footprint){.overflowed = true}, false));
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_what_the_best_commit_does_not_do_likewise_counts),
+        cmocka_unit_test(a_file_that_both_read_counts_if_it_changed_unless_that_was_allowed_before),
+        cmocka_unit_test(a_run_cannot_hide_a_cache_among_too_many_files),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -334,6 +334,9 @@ int main(void)
         cmocka_unit_test(
             an_unexplained_gain_must_show_twice_and_is_stated_as_it_does_the_second_time),
         cmocka_unit_test(a_patch_is_not_blamed_for_the_agent_or_for_the_other_side),
+        cmocka_unit_test(a_patch_that_reaches_outside_is_held_until_a_person_allows_it),
+        cmocka_unit_test(a_patch_that_looks_for_a_tracer_must_show_its_gain_while_watched),
+        cmocka_unit_test(an_agent_that_cannot_watch_costs_only_the_check),
         cmocka_unit_test(a_spent_budget_stops_a_trial_unless_its_gain_is_proven),
         cmocka_unit_test(an_estimate_at_the_target_calls_for_the_final_figure_and_a_miss_goes_on),
         cmocka_unit_test(a_final_figure_gets_more_pairs_while_the_target_is_inside_its_interval),
