@@ -209,8 +209,7 @@ static bool check_config_run(Invocation *invocation, GError **error)
         return false;
     }
     if (file->top == NULL) {
-        g_ptr_array_add(file->warnings,
-                        "the file is not in a git repository, which a session needs");
+        g_ptr_array_add(file->warnings, file->why_no_top);
     }
     for (unsigned i = 0; i < file->warnings->len; i++) {
         log_warning("%s", (const char *)file->warnings->pdata[i]);

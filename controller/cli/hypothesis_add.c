@@ -5,6 +5,7 @@
 #include "client/follow.h"
 #include "client/intake.h"
 #include "project/checkout.h"
+#include "project/checkout_patch.h"
 #include "project/patch.h"
 
 typedef struct {

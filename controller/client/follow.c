@@ -5,6 +5,7 @@
 #include "client/intake.h"
 #include "client/proposer.h"
 #include "project/checkout.h"
+#include "project/checkout_branch.h"
 #include "report/session.h"
 #include "run/host_lock.h"
 #include "wire/message.h"

@@ -1,7 +1,7 @@
 #include "client/intake.h"
 
 #include "base/log.h"
-#include "project/checkout.h"
+#include "project/checkout_patch.h"
 #include "project/patch.h"
 
 #include <inttypes.h>

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "project/checkout.h"
+#include "project/checkout_export.h"
 #include "project/git.h"
 #include "project/parcel.h"
 #include "project/tools.h"
@@ -22,9 +23,7 @@ ConfigFile *upload_load_project(const char *path, GError **error)
         return NULL;
     }
     if (file->top == NULL) {
-        error_set(error, ERROR_INPUT,
-                  "%s is not in a git repository; run `git init`, and commit the source",
-                  file->path);
+        error_set(error, ERROR_INPUT, "%s", file->why_no_top);
         return NULL;
     }
     return g_steal_pointer(&file);

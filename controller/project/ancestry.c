@@ -57,22 +57,15 @@ bool ancestry_descends(const char *top, const char *commit, const char *ancestor
 
 GStrv ancestry_expand(const char *top, const char *revisions, GError **error)
 {
-    g_auto(GStrv) ends = g_strsplit(revisions, "..", 2);
-    const bool is_range = g_strv_length(ends) == 2;
-    g_autofree char *first = checkout_resolve(top,
-                                              is_range && *ends[0] == '\0' ? "HEAD"
-                                              : is_range                   ? ends[0]
-                                                                           : revisions,
-                                              error);
-    if (first == NULL || !is_range) {
-        return first != NULL ? g_strsplit(first, "\n", 1) : NULL;
+    g_auto(CommitRange) range = {0};
+    if (!checkout_resolve_range(top, revisions, &range, error)) {
+        return NULL;
     }
-    g_autofree char *last = checkout_resolve(top, *ends[1] != '\0' ? ends[1] : "HEAD", error);
-    return last == NULL ? NULL
-                        : list_commits(top,
-                                       ARGV("rev-list", "--first-parent", "--reverse", last,
-                                            "--not", first, "--"),
-                                       NULL, error);
+    return range.after == NULL ? g_strsplit(range.last, "\n", 1)
+                               : list_commits(top,
+                                              ARGV("rev-list", "--first-parent", "--reverse",
+                                                   range.last, "--not", range.after, "--"),
+                                              NULL, error);
 }
 
 GStrv ancestry_suspects(const char *top, const char *bad, const char *const *goods, GError **error)

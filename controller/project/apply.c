@@ -25,6 +25,7 @@ typedef struct {
     const Mirror *mirror;
     Git *git;                    /* with an index of its own */
     const GPtrArray *placements; /* of Placement */
+    const char *indexed;         /* the tree that the index is known to hold, or NULL */
     char *complaint;             /* the first, unless a later one tells of a conflict */
 } Attempts;
 
@@ -64,10 +65,13 @@ static bool try_applying(Attempts *attempts, const char *onto, GBytes *patch,
                          const char *const *arguments, char **tree, GError **error)
 {
     g_auto(ProcessResult) result = {0};
-    if (!git_run(attempts->git, ARGV("read-tree", onto), NULL, error) ||
+    if ((g_strcmp0(attempts->indexed, onto) != 0 &&
+         !git_run(attempts->git, ARGV("read-tree", onto), NULL, error)) ||
         !git_try(attempts->git, arguments, patch, &result, error)) {
         return false;
     }
+    /* A patch that fails leaves the index alone, unless it was merged. */
+    attempts->indexed = result.status != 0 && !g_strv_contains(arguments, "--3way") ? onto : NULL;
     /* At damaged binary content git stops reading, applies the files before it, and succeeds. */
     if (result.status != 0 || strstr(result.err, "binary patch at line") != NULL) {
         note_complaint(attempts, result.err);
@@ -195,19 +199,16 @@ static bool avoids_lfs(const Attempts *attempts, const char *onto, const char *t
     if (paths == NULL) {
         return false;
     }
-    g_autoptr(GBytes) list = git_join_records((const char *const *)paths);
-    g_auto(GStrv) records = git_records(
-        attempts->git, ARGV("check-attr", "--cached", "-z", "--stdin", "filter"), list, error);
-    /* PATH, "filter", VALUE */
-    for (char **record = records; record != NULL && *record != NULL; record += 3) {
-        if (g_str_equal(record[2], "lfs")) {
+    g_auto(GStrv) filters = git_list_filters(attempts->git, (const char *const *)paths, error);
+    for (size_t i = 0; filters != NULL && filters[i] != NULL; i++) {
+        if (g_str_equal(filters[i], "lfs")) {
             return error_set(error, ERROR_INPUT,
                              "The patch changes %s, which is kept in Git LFS. A patch holds only "
                              "its pointer.",
-                             record[0]);
+                             paths[i]);
         }
     }
-    return records != NULL;
+    return filters != NULL;
 }
 
 char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GBytes *patch,
@@ -221,7 +222,8 @@ char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GB
     if (scratch == NULL) {
         return NULL;
     }
-    g_auto(Attempts) attempts = {mirror, git_with_index(mirror->git, scratch), placements, NULL};
+    g_auto(Attempts)
+        attempts = {mirror, git_with_index(mirror->git, scratch), placements, NULL, NULL};
     g_autofree char *tree = NULL;
     if (!try_as_made(&attempts, onto, diff, &tree, error)) {
         return NULL;

@@ -1,7 +1,7 @@
 #include "project/config.h"
+#include "project/checkout.h"
 
 #include "base/files.h"
-#include "base/process.h"
 #include "project/config_sections.h"
 
 #include <errno.h>
@@ -60,18 +60,18 @@ static char *locate(const char *given, GError **error)
     return path;
 }
 
-/* A repository that git declines to open is not the same as none, so that gets a warning. */
-static char *repository_top(ConfigFile *file, const char *folder)
+static void find_repository(ConfigFile *file, const char *folder)
 {
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
-    const Process git = {
-        .argv = ARGV("git", "rev-parse", "--show-toplevel"), .folder = folder, .env = environment};
     g_autoptr(GError) cause = NULL;
-    g_autofree char *top = process_text(&git, &cause);
-    if (top == NULL && strstr(cause->message, "not a git repository") == NULL) {
-        g_ptr_array_add(file->warnings, arena_text(file->arena, cause->message));
+    g_autofree char *top = checkout_find(folder, &cause);
+    file->top = top != NULL ? arena_keep(file->arena, realpath(top, NULL), free) : NULL;
+    if (file->top == NULL || !g_str_has_prefix(folder, file->top)) {
+        file->top = NULL;
+        file->why_no_top =
+            cause != NULL
+                ? arena_text(file->arena, cause->message)
+                : arena_printf(file->arena, "%s is outside git's working tree %s", folder, top);
     }
-    return top != NULL ? arena_keep(file->arena, realpath(top, NULL), free) : NULL;
 }
 
 /* Sets where the file is, and returns its folder. */
@@ -86,10 +86,7 @@ static const char *place(ConfigFile *file, const char *path, GError **error)
     file->config->file_name = arena_keep(file->arena, g_path_get_basename(path), g_free);
     file->path =
         arena_keep(file->arena, g_build_filename(folder, file->config->file_name, NULL), g_free);
-    file->top = repository_top(file, folder);
-    if (file->top != NULL && !g_str_has_prefix(folder, file->top)) {
-        file->top = NULL; /* GIT_WORK_TREE names another */
-    }
+    find_repository(file, folder);
     char *below = file->top != NULL ? folder + strlen(file->top) : "";
     file->config->folder = below + (*below == '/');
     return folder;

@@ -11,6 +11,7 @@ typedef struct {
     Pb__Config *config;  /* paths in it are normalized, and may start with ".." */
     char *path;          /* of the file: absolute, with links in its folder resolved */
     char *top;           /* of the repository, likewise; NULL outside one */
+    char *why_no_top;    /* then the cause, with the next step */
     GPtrArray *warnings; /* sentences that the caller should show */
     Arena *arena;        /* owns all of the above, and whatever the caller adds to them */
 } ConfigFile;

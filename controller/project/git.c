@@ -1,41 +1,79 @@
 #include "project/git.h"
 
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct Git {
     char *folder;
     GStrv env;
+    GStrv command; /* the words before a command's arguments */
 };
+
+static GStrv join_words(const char *const *first, const char *const *second)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_addv(words, (const char **)first);
+    g_strv_builder_addv(words, (const char **)second);
+    return g_strv_builder_end(words);
+}
+
+void git_configure(Git *git, const char *setting)
+{
+    g_auto(GStrv) before = git->command;
+    git->command = join_words((const char *const *)before, ARGV("-c", setting));
+}
 
 void git_setenv(Git *git, const char *name, const char *value)
 {
     git->env = g_environ_setenv(git->env, name, value, TRUE);
 }
 
-static Git *git_new(const char *folder, GStrv env)
+static Git *git_new(const char *folder, GStrv env, const char *const *command)
 {
     Git *git = g_new(Git, 1);
-    *git = (Git){g_strdup(folder), env};
+    *git = (Git){g_strdup(folder), env, g_strdupv((char **)command)};
     return git;
 }
 
 Git *git_open(const char *folder)
 {
-    /* A hook that runs perfctl passes these on, and they would point git elsewhere. */
-    static const char *const misleading[] = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE",
-                                             "GIT_PREFIX", "GIT_COMMON_DIR"};
-    Git *git = git_new(folder, g_get_environ());
+    /* A hook that runs perfctl passes the first on, and they would point git elsewhere. The others
+     * change what even plumbing reads and writes. */
+    static const char *const misleading[] = {"GIT_DIR",    "GIT_WORK_TREE",  "GIT_INDEX_FILE",
+                                             "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
+                                             "GIT_CONFIG", "GIT_DIFF_OPTS"};
+    Git *git = git_new(folder, g_get_environ(), ARGV("git"));
     for (size_t i = 0; i < G_N_ELEMENTS(misleading); i++) {
         git->env = g_environ_unsetenv(git->env, misleading[i]);
     }
     /* Otherwise `git status` would refresh the user's index. */
     git_setenv(git, "GIT_OPTIONAL_LOCKS", "0");
+    /* Even read-tree and update-ref run hooks. */
+    git_configure(git, "core.hooksPath=/dev/null");
     return git;
+}
+
+Git *git_open_as_owner(const char *folder)
+{
+    struct stat status;
+    if (geteuid() != 0 || stat(folder, &status) != 0 || status.st_uid == 0) {
+        return git_open(folder);
+    }
+    g_autofree char *user = g_strdup_printf("--reuid=%u", status.st_uid);
+    g_autofree char *group = g_strdup_printf("--regid=%u", status.st_gid);
+    g_autoptr(Git) git = git_open(folder);
+    g_auto(GStrv) as_root = git->command;
+    git->command =
+        join_words(ARGV("setpriv", user, group, "--clear-groups"), (const char *const *)as_root);
+    /* In a container, the way to the folder is often root's alone. */
+    return git_run(git, ARGV("rev-parse", "--show-toplevel"), NULL, NULL) ? g_steal_pointer(&git)
+                                                                          : git_open(folder);
 }
 
 Git *git_open_isolated(const char *folder)
 {
-    Git *git = git_new(folder, g_new0(char *, 1));
+    Git *git = git_new(folder, g_new0(char *, 1), ARGV("git"));
     git_setenv(git, "PATH", g_getenv("PATH") != NULL ? g_getenv("PATH") : "/usr/bin:/bin");
     git_setenv(git, "GIT_DIR", folder);
     git_setenv(git, "GIT_CONFIG_NOSYSTEM", "1");
@@ -46,7 +84,7 @@ Git *git_open_isolated(const char *folder)
 
 Git *git_with_index(const Git *git, const char *scratch)
 {
-    Git *copy = git_new(git->folder, g_strdupv(git->env));
+    Git *copy = git_new(git->folder, g_strdupv(git->env), (const char *const *)git->command);
     g_autofree char *index = g_build_filename(scratch, "index", NULL);
     git_setenv(copy, "GIT_INDEX_FILE", index);
     return copy;
@@ -63,15 +101,13 @@ void git_free(Git *git)
 {
     g_free(git->folder);
     g_strfreev(git->env);
+    g_strfreev(git->command);
     g_free(git);
 }
 
-static GStrv command_line(const char *const *arguments)
+static GStrv command_line(const Git *git, const char *const *arguments)
 {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add(words, "git");
-    g_strv_builder_addv(words, (const char **)arguments);
-    return g_strv_builder_end(words);
+    return join_words((const char *const *)git->command, arguments);
 }
 
 static Process git_process(const Git *git, GStrv argv, GBytes *input)
@@ -82,14 +118,14 @@ static Process git_process(const Git *git, GStrv argv, GBytes *input)
 
 GBytes *git_output(const Git *git, const char *const *arguments, GBytes *input, GError **error)
 {
-    g_auto(GStrv) argv = command_line(arguments);
+    g_auto(GStrv) argv = command_line(git, arguments);
     const Process process = git_process(git, argv, input);
     return process_output(&process, error);
 }
 
 char *git_text(const Git *git, const char *const *arguments, GBytes *input, GError **error)
 {
-    g_auto(GStrv) argv = command_line(arguments);
+    g_auto(GStrv) argv = command_line(git, arguments);
     const Process process = git_process(git, argv, input);
     return process_text(&process, error);
 }
@@ -97,7 +133,7 @@ char *git_text(const Git *git, const char *const *arguments, GBytes *input, GErr
 bool git_try(const Git *git, const char *const *arguments, GBytes *input, ProcessResult *result,
              GError **error)
 {
-    g_auto(GStrv) argv = command_line(arguments);
+    g_auto(GStrv) argv = command_line(git, arguments);
     const Process process = git_process(git, argv, input);
     return process_run(&process, result, error);
 }
@@ -105,7 +141,7 @@ bool git_try(const Git *git, const char *const *arguments, GBytes *input, Proces
 bool git_save(const Git *git, const char *const *arguments, GBytes *input, const char *path,
               GError **error)
 {
-    g_auto(GStrv) argv = command_line(arguments);
+    g_auto(GStrv) argv = command_line(git, arguments);
     Process process = git_process(git, argv, input);
     process.output_path = path;
     g_autoptr(GBytes) output = process_output(&process, error);
@@ -139,6 +175,22 @@ GBytes *git_join_records(const char *const *paths)
         g_string_append_len(joined, *paths, (gssize)strlen(*paths) + 1);
     }
     return g_string_free_to_bytes(joined);
+}
+
+GStrv git_list_filters(const Git *git, const char *const *paths, GError **error)
+{
+    g_autoptr(GBytes) list = git_join_records(paths);
+    g_auto(GStrv) records =
+        git_records(git, ARGV("check-attr", "--cached", "-z", "--stdin", "filter"), list, error);
+    if (records == NULL) {
+        return NULL;
+    }
+    g_autoptr(GStrvBuilder) filters = g_strv_builder_new();
+    /* PATH, "filter", VALUE */
+    for (char **record = records; *record != NULL; record += 3) {
+        g_strv_builder_add(filters, record[2]);
+    }
+    return g_strv_builder_end(filters);
 }
 
 static void entry_clear(void *entry)

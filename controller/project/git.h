@@ -9,8 +9,12 @@
 
 typedef struct Git Git;
 
-/* A user's repository, under the user's own git settings. */
+/* A user's repository, under the user's own git settings, but without hooks. */
 Git *git_open(const char *folder);
+
+/* As git_open, for writing. Root acts as the folder's owner, who could not commit beside files of
+ * root's. */
+Git *git_open_as_owner(const char *folder);
 
 /* One of ours, which no setting or variable of the user's may affect. */
 Git *git_open_isolated(const char *folder);
@@ -25,6 +29,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Git, git_free)
 void git_set_work_tree(Git *git, const char *folder);
 
 void git_setenv(Git *git, const char *name, const char *value);
+
+/* Overrides a setting, as `git -c NAME=VALUE` does. */
+void git_configure(Git *git, const char *setting);
 
 /* As process_output and process_text. `arguments` follow "git"; `input` may be NULL. */
 GBytes *git_output(const Git *git, const char *const *arguments, GBytes *input, GError **error);
@@ -45,6 +52,10 @@ bool git_save(const Git *git, const char *const *arguments, GBytes *input, const
 
 /* Paths (ended by NULL) as git reads them under -z. */
 GBytes *git_join_records(const char *const *paths);
+
+/* The `filter` attribute of each of the paths (ended by NULL), by the .gitattributes in the index.
+ */
+GStrv git_list_filters(const Git *git, const char *const *paths, GError **error);
 
 /* One line of `git ls-tree -r`. */
 typedef struct {

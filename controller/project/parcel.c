@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "blob/archive.h"
 #include "project/checkout.h"
+#include "project/checkout_export.h"
 #include "project/shell_paths.h"
 
 #include <string.h>

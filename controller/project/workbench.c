@@ -1,7 +1,7 @@
 #include "project/workbench.h"
 
 #include "blob/archive.h"
-#include "project/checkout.h"
+#include "project/checkout_export.h"
 
 #include <string.h>
 

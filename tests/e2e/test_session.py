@@ -196,29 +196,6 @@ def test_a_session_freezes_its_clients_environment_outside_sql(toy):
     assert found.stdout == ""
 
 
-def test_a_shallow_clone_with_a_submodule_is_built_whole(toy, tmp_path):
-    costs = tmp_path / "costs"
-    toy.git("init", "--quiet", costs)
-    (costs / "more.h").write_text("#define STORE_MS 14\n")
-    toy.git("-C", costs, "add", "more.h")
-    toy.git("-C", costs, "commit", "--message=Add")
-    toy.git("submodule", "add", costs, "vendor")
-    toy.write("costs.h", '#include "vendor/more.h"\n')
-    toy.write(".gitattributes", "costs.h export-ignore\n")
-    toy.commit()
-    toy.git("clone", "--depth=1", "--recurse-submodules", f"file://{toy.top}", tmp_path / "clone")
-    toy.top = toy.path = tmp_path / "clone"
-    toy.speed_up_parse()
-    toy.write("patches/inside.patch", "--- a/vendor/more.h\n+++ b/vendor/more.h\n@@ -1 +1 @@\n"
-              "-#define STORE_MS 14\n+#define STORE_MS 1\n")
-    session = toy.start()
-    assert session["baseline_tps"] == 20000
-    assert outcomes(session) == {"parse": ("accepted", "faster"),
-                                 "inside": ("rejected", "does_not_apply")}
-    assert "submodule vendor" in by_patch(session)["inside"]["detail"]
-    assert toy.git("ls-tree", session["branch"], "vendor").startswith("160000 commit")
-
-
 def test_logs_can_be_detailed_and_json(toy):
     done = toy.perfctl("start", "--target-tps", "1",
                        env={"PERFCTL_LOG": "debug", "PERFCTL_LOG_FORMAT": "json"})

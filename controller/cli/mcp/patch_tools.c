@@ -4,7 +4,7 @@
 #include "cli/mcp/wait.h"
 #include "client/follow.h"
 #include "client/intake.h"
-#include "project/checkout.h"
+#include "project/checkout_patch.h"
 #include "project/patch.h"
 #include "report/session.h"
 

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "project/checkout.h"
+#include "project/checkout_export.h"
 #include "project/products.h"
 #include "run/plain_text.h"
 #include "run/service.h"
@@ -33,8 +34,9 @@ static bool run_tool(const char *const *argv, const char *folder, GError **error
 static bool export_source(ProjectCopy *copy, GError **error)
 {
     g_autofree char *here = realpath(".", NULL);
-    g_autofree char *top = checkout_top();
-    g_autofree char *commit = top != NULL ? checkout_resolve(top, "HEAD", NULL) : NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *top = checkout_find(".", &cause);
+    g_autofree char *commit = top != NULL ? checkout_resolve(top, "HEAD", &cause) : NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     if (commit != NULL && here != NULL && g_str_has_prefix(here, top)) {
         copy->below = arena_text(copy->arena, here + strlen(top) + (here[strlen(top)] == '/'));
@@ -47,8 +49,8 @@ static bool export_source(ProjectCopy *copy, GError **error)
         }
         return true;
     }
-    log_warning("nothing here is committed to git, which a session needs; run `git init`, and "
-                "commit the source");
+    log_warning("a session needs a commit, but %s",
+                cause != NULL ? cause->message : "this folder is outside git's working tree");
     copy->below = "";
     return run_tool(ARGV("cp", "-a", "--reflink=auto", ".", copy->source), NULL, error);
 }

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "project/apply.h"
 #include "project/checkout.h"
+#include "project/checkout_export.h"
 
 typedef struct {
     Arena *arena;

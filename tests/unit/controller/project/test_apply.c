@@ -2,6 +2,7 @@
 #include "lab.h"
 
 #include "project/changes.h"
+#include "project/checkout_patch.h"
 #include "project/protect.h"
 
 static const char SOURCE[] = "int parse(void)\n{\n    return 1;\n}\n\n"
