@@ -12,10 +12,12 @@ static const struct {
     const char *program;
     const char *package;
 } packages_by_program[] = {
+    {"aclocal", "automake"},
     {"autoconf", "autoconf"},
     {"automake", "automake"},
     {"autoreconf", "autoconf"},
     {"bazel", "bazel-bootstrap"},
+    {"bison", "bison"},
     {"c++", "g++"},
     {"cargo", "cargo"},
     {"cc", "gcc"},
@@ -23,16 +25,19 @@ static const struct {
     {"clang++", "clang"},
     {"cmake", "cmake"},
     {"ctest", "cmake"},
+    {"flex", "flex"},
     {"g++", "g++"},
     {"gcc", "gcc"},
     {"gfortran", "gfortran"},
     {"go", "golang-go"},
-    {"make", "make"},
+    {"libtoolize", "libtool"},
+    {"make", "build-essential"}, /* a host without make has no compiler either */
     {"meson", "meson"},
     {"ninja", "ninja-build"},
     {"node", "nodejs"},
     {"perl", "perl"},
     {"pgbench", "postgresql"},
+    {"pkg-config", "pkg-config"},
     {"python3", "python3"},
     {"redis-benchmark", "redis-tools"},
     {"redis-cli", "redis-tools"},
@@ -55,6 +60,24 @@ static const char *package_of(const char *program)
 char *tools_install_command(const char *packages)
 {
     return g_strdup_printf("%sapt-get install %s", geteuid() == 0 ? "" : "sudo ", packages);
+}
+
+char *tools_fix_for_output(const char *output)
+{
+    g_autoptr(GRegex) complaint =
+        g_regex_new("([\\w.+-]+): (?:[Cc]ommand )?not found|exec \"([\\w.+-]+)\": No such file|"
+                    "make[][\\d]*: ([\\w.+-]+): No such file",
+                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(complaint, output, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
+        g_autofree char *path = g_find_program_in_path(name);
+        if (path == NULL && package_of(name) != NULL) {
+            return tools_install_command(package_of(name));
+        }
+    }
+    return NULL;
 }
 
 static bool holds_postgres(const char *folder)

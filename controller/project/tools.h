@@ -25,6 +25,9 @@ GArray *tools_survey(const ConfigFile *file);
 /* The shell line that installs `packages` (separated by spaces), for this user. */
 char *tools_install_command(const char *packages);
 
+/* The same for a known program that a failed command's output says is missing, or NULL. */
+char *tools_fix_for_output(const char *output);
+
 /* Logs a warning for each optional tool that is missing. If a required one is, fails with
  * ERROR_INPUT and the command that installs it. */
 bool tools_check(const ConfigFile *file, GError **error);

@@ -41,6 +41,24 @@ def finished_work(toy, session):
             toy.rows("tasks", session, "status = 'done' AND purpose <> 'compare'")]
 
 
+def test_a_second_start_mentions_the_session_that_is_still_open(toy):
+    def start():
+        done = toy.perfctl("start", "--target-gain", "250%", "--detach")
+        return done.stdout.strip(), done.stderr
+
+    toy.configure("command: make", "command: sleep 600; make")
+    first, told = start()
+    assert "still running" not in told
+    second, told = start()
+    assert f"`perfctl cancel {first}` ends it" in told
+    toy.perfctl("cancel", second)
+    toy.perfctl("pause", first)
+    third, told = start()
+    assert f"`perfctl resume {first}`" in told and second not in told
+    for session in (third, first):
+        toy.perfctl("cancel", session)
+
+
 def test_ctrl_c_pauses_and_resume_repeats_nothing(toy, tmp_path):
     latch = Latch(toy, tmp_path)
     toy.speed_up_parse()

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "project/build_systems.h"
 #include "project/products.h"
+#include "project/tools.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -104,8 +105,10 @@ static bool find_build(Setup *setup, const GArray *recipes, Built *built, GError
         done = command != NULL && try_build(setup, command, true, built, &cause);
     }
     if (!done && error_kind(cause) == ERROR_INPUT) {
-        return error_set(error, ERROR_INPUT, "%s\nSay how to build it with --build COMMAND.",
-                         cause->message);
+        g_autofree char *fix = tools_fix_for_output(cause->message);
+        return error_set(error, ERROR_INPUT, "%s\n%s%s", cause->message,
+                         fix != NULL ? "To install what it lacks: " : "",
+                         fix ?: "Say how to build it with --build COMMAND.");
     }
     return done || error_pass_on(error, &cause);
 }

@@ -62,6 +62,26 @@ TEST(what_is_missing_comes_with_one_install_command)
     assert_contains(error->message, "our-generator, which is run by build.command");
 }
 
+TEST(a_program_that_a_build_misses_is_traced_to_its_package)
+{
+    static const char *const cases[][2] = {
+        {"/bin/sh: 1: meson: not found", "install meson"},
+        {"bash: line 1: cargo: command not found", "install cargo"},
+        {"make[1]: cc: No such file or directory", "install gcc"},
+        {"Can't exec \"libtoolize\": No such file or directory at FileUtils.pm", "install libtool"},
+        {"sh: 1: ours: not found\nsh: 1: make: not found", "install build-essential"},
+    };
+    g_autofree char *path = g_strdup(g_getenv("PATH"));
+    assert_null(tools_fix_for_output("make: not found, though it is on PATH"));
+    g_setenv("PATH", "/nonexistent", TRUE);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *fix = tools_fix_for_output(cases[i][0]);
+        assert_contains(fix, cases[i][1]);
+    }
+    assert_null(tools_fix_for_output("fatal error: zlib.h: No such file or directory"));
+    g_setenv("PATH", path, TRUE);
+}
+
 TEST(postgres_is_found_off_the_path)
 {
     g_autofree char *folder = tools_postgres_folder(NULL);
@@ -75,6 +95,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_programs_that_are_sure_to_run_are_asked_for),
         cmocka_unit_test(what_is_missing_comes_with_one_install_command),
+        cmocka_unit_test(a_program_that_a_build_misses_is_traced_to_its_package),
         cmocka_unit_test(postgres_is_found_off_the_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
