@@ -52,7 +52,9 @@ static void check_config(Checkup *checkup, const char *given)
         checkup_add(checkup, check, FINDING_FAILED,
                     "correct it, until `perfctl check-config` passes", "%s", error->message);
     } else if (file->top == NULL) {
-        checkup_add(checkup, check, FINDING_FAILED, NULL, "%s", file->why_no_top);
+        checkup_add(checkup, check, FINDING_FAILED,
+                    "put the project in a repository that `git status` accepts", "%s",
+                    file->why_no_top);
     } else if (file->warnings->len > 0) {
         checkup_add(checkup, check, FINDING_WARNING, "`perfctl check-config` shows every warning",
                     "%s", (const char *)file->warnings->pdata[0]);

@@ -1,22 +1,17 @@
 #include "client/homecoming.h"
 
 #include "local/home.h"
+#include "project/ancestry.h"
 #include "project/checkout.h"
-#include "project/git.h"
 
 #include <string.h>
-
-#define MOST_COMMITS "5000"
 
 void homecoming_describe_clone(Arena *arena, Pb__FindSession *find)
 {
     find->client_host = (char *)g_get_host_name();
-    g_autoptr(Git) git = find->repository != NULL ? git_open(find->repository) : NULL;
-    g_autofree char *listed =
-        git != NULL ? git_text(git, ARGV("rev-list", "--all", "-n", MOST_COMMITS), NULL, NULL)
-                    : NULL;
-    if (listed != NULL) {
-        find->commits = arena_keep(arena, g_strsplit(listed, "\n", -1), (GDestroyNotify)g_strfreev);
+    GStrv commits = find->repository != NULL ? ancestry_recent(find->repository) : NULL;
+    if (commits != NULL) {
+        find->commits = arena_keep(arena, commits, (GDestroyNotify)g_strfreev);
         find->n_commits = g_strv_length(find->commits);
     }
 }

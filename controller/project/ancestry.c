@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define MOST_RECENT "5000"
+
 /* The first word of each line. */
 static GStrv list_commits(const char *top, const char *const *arguments, GBytes *input,
                           GError **error)
@@ -66,6 +68,11 @@ GStrv ancestry_expand(const char *top, const char *revisions, GError **error)
                                               ARGV("rev-list", "--first-parent", "--reverse",
                                                    range.last, "--not", range.after, "--"),
                                               NULL, error);
+}
+
+GStrv ancestry_recent(const char *top)
+{
+    return list_commits(top, ARGV("rev-list", "--all", "--max-count", MOST_RECENT), NULL, NULL);
 }
 
 GStrv ancestry_suspects(const char *top, const char *bad, const char *const *goods, GError **error)

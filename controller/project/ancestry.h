@@ -23,6 +23,9 @@ bool ancestry_descends(const char *top, const char *commit, const char *ancestor
 /* One commit, or the first-parent line of a range A..B, oldest first. */
 GStrv ancestry_expand(const char *top, const char *revisions, GError **error);
 
+/* The latest few thousand commits of all branches, or NULL. */
+GStrv ancestry_recent(const char *top);
+
 /* The commits that `bad` has and none of `goods` (ended by NULL) has. Those come first whose
  * verdict would halve them best. */
 GStrv ancestry_suspects(const char *top, const char *bad, const char *const *goods, GError **error);

@@ -55,9 +55,7 @@ static void add_touched(GPtrArray *names, const GArray *functions, GBytes *diff)
 static bool add_file(GPtrArray *names, const Mirror *mirror, const char *from, const char *to,
                      const char *old_path, const char *new_path, GError **error)
 {
-    g_autofree char *object = g_strconcat(from, ":", old_path, NULL);
-    g_autoptr(GBytes) source =
-        git_output(mirror->git, ARGV("cat-file", "blob", object), NULL, NULL);
+    g_autoptr(GBytes) source = git_read_file(mirror->git, from, old_path);
     if (source == NULL) {
         return true; /* a new file, whose functions no profile has seen */
     }

@@ -122,7 +122,7 @@ static void learn_copy(Placer *placer, const char *name, const char *path)
  * both of its names agree. */
 static const char *place_new(const Placer *placer, const DiffFile *file)
 {
-    const char *name = file->new_name;
+    const char *name = g_str_equal(file->new_name, "/dev/null") ? file->old_name : file->new_name;
     if (placer->copy != NULL && g_str_has_prefix(name, placer->copy) &&
         (*placer->copy != '\0' || strchr("/.", *name) == NULL)) {
         return arena_printf(placer->arena, "%s%s", placer->home, name + strlen(placer->copy));

@@ -127,12 +127,9 @@ GBytes *diff_refit(const Git *git, const char *tree, const Placement *placement)
     Fitting fitting = {arena, lines, arena_vector(arena, sizeof(Span)), 0};
     for (guint i = 0; i < placement->diff->files->len; i++) {
         const DiffFile *file = placement->diff->files->pdata[i];
-        const char *object =
-            arena_printf(arena, "%s:%s", tree, (const char *)placement->sources->pdata[i]);
-        g_autoptr(GBytes) content =
-            file->is_new || file->hunks->len == 0
-                ? NULL
-                : git_output(git, ARGV("cat-file", "blob", object), NULL, NULL);
+        g_autoptr(GBytes) content = file->is_new || file->hunks->len == 0
+                                        ? NULL
+                                        : git_read_file(git, tree, placement->sources->pdata[i]);
         if (content != NULL) {
             refit_file(&fitting, file, content);
         }

@@ -71,12 +71,11 @@ static const OutlineFunction *choose(const Search *search, const GArray *functio
 
 static const Excerpt *find_in(const Search *search, const char *path, unsigned line)
 {
-    const char *object = arena_printf(search->arena, "%s:%s", search->query->commit, path);
-    g_autofree char *source =
-        git_text(search->mirror->git, ARGV("cat-file", "blob", object), NULL, NULL);
-    if (source == NULL) {
+    g_autoptr(GBytes) content = git_read_file(search->mirror->git, search->query->commit, path);
+    if (content == NULL) {
         return NULL;
     }
+    const char *source = g_bytes_get_data(content, NULL);
     g_autoptr(GArray) functions = outline_functions(source, strlen(source));
     const OutlineFunction *function = choose(search, functions, line);
     if (function != NULL) {

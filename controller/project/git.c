@@ -168,6 +168,12 @@ GStrv git_records(const Git *git, const char *const *arguments, GBytes *input, G
     return g_strv_builder_end(records);
 }
 
+GBytes *git_read_file(const Git *git, const char *tree, const char *path)
+{
+    g_autofree char *object = g_strconcat(tree, ":", path, NULL);
+    return git_output(git, ARGV("cat-file", "blob", object), NULL, NULL);
+}
+
 GBytes *git_join_records(const char *const *paths)
 {
     GString *joined = g_string_new(NULL);

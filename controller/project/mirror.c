@@ -124,11 +124,11 @@ static char *pack_files(const Mirror *mirror, const char *commit, const char *co
     }
     g_autofree char *files = g_build_filename(scratch, "files", NULL);
     g_autoptr(Git) git = git_with_index(mirror->git, scratch);
-    git_setenv(git, "GIT_WORK_TREE", files);
+    git_set_work_tree(git, files);
     g_autoptr(GBytes) list = git_join_records(paths);
     if (!files_make_folder(files, 0755, error) ||
         !git_run(git, ARGV("read-tree", commit), NULL, error) ||
-        !git_run(git, ARGV("-C", files, "checkout-index", "-z", "--stdin"), list, error)) {
+        !git_run(git, ARGV("checkout-index", "-z", "--stdin"), list, error)) {
         return NULL;
     }
     return blob_pack_folder(blobs, files, error);

@@ -267,11 +267,10 @@ static const char *read_makefile(Arena *arena, const Mirror *mirror, const Pb__C
     static const char *const names[] = {"GNUmakefile", "makefile", "Makefile"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         const char *name = from_top(arena, config->folder, names[i]);
-        const char *object = arena_printf(arena, "%s:%s", tree, name);
-        char *text = git_text(mirror->git, ARGV("cat-file", "blob", object), NULL, NULL);
-        if (text != NULL) {
+        g_autoptr(GBytes) content = git_read_file(mirror->git, tree, name);
+        if (content != NULL) {
             *path = name;
-            return arena_keep(arena, text, g_free);
+            return arena_text(arena, g_bytes_get_data(content, NULL));
         }
     }
     return "";

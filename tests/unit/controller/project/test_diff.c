@@ -128,6 +128,7 @@ TEST(no_patch_is_applied_in_part)
         {GIT_DIFF "| sed '/^literal/{n;s/.$//}'", "corrupt binary patch"},
         {GIT_DIFF "-- a.c; echo 'Submodule lib 0123456..789abcd:'", "change a submodule"},
         {MAILS "| sed 's/: 8bit/: quoted-printable/'", "mail program"},
+        {"echo x >lost.c; diff -u lost.c /dev/null || true", "lost.c: does not exist"},
         {"cd ../..; diff -crN old new || true", "holds no diff"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
