@@ -9,12 +9,14 @@
 const char *__tsan_default_suppressions(void);
 
 /* Memory that the libraries hand from thread to thread inside themselves: ZeroMQ's frames, which
- * libsodium decrypts, the links of GLib's queues, and a pool that its last thread frees. */
+ * libsodium decrypts, the links of GLib's queues, a lock that it makes on first use, and a pool
+ * that its last thread frees. */
 const char *__tsan_default_suppressions(void)
 {
     return "called_from_lib:libzmq.so\n"
            "called_from_lib:libsodium.so\n"
            "race:g_queue_pop_tail\n"
+           "race:g_rw_lock_reader_lock\n"
            "race:__wrap_g_thread_pool_free\n";
 }
 

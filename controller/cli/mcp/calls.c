@@ -37,7 +37,7 @@ static void run(void *data, void *owner)
     json_object_set_new(running->result, "isError", json_boolean(error != NULL));
     if (!running->is_canceled) {
         responses_add_result(running->responses, json_object_get(running->request, "id"),
-                             json_incref(running->result));
+                             g_steal_pointer(&running->result));
     }
     responses_unref(running->responses);
     json_decref(running->result);
@@ -54,14 +54,15 @@ Calls *calls_new(Channel *channel)
     return calls;
 }
 
-void calls_begin(Calls *calls, const Tool *tool, json_t *request, json_t *blank,
+void calls_begin(Calls *calls, const Tool *tool, const json_t *request, json_t *blank,
                  Responses *responses)
 {
-    const json_t *params = json_object_get(request, "params");
+    json_t *copy = json_deep_copy(request); /* so that no two threads share a count */
+    const json_t *params = json_object_get(copy, "params");
     Running *running = g_new(Running, 1);
     *running = (Running){
         .tool = tool,
-        .request = json_deep_copy(request), /* so that no two threads share a count */
+        .request = copy,
         .result = blank,
         .responses = responses_ref(responses),
         .call = {.arguments = json_object_get(params, "arguments"),

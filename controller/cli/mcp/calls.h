@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Calls, calls_free)
 
 /* Runs the `tools/call` request. Its result is `blank`, which this takes, with the content added.
  * A tool's failure is a result too, for the model to read. */
-void calls_begin(Calls *calls, const Tool *tool, json_t *request, json_t *blank,
+void calls_begin(Calls *calls, const Tool *tool, const json_t *request, json_t *blank,
                  Responses *responses);
 
 /* The request gets no response. An unknown id is ignored. */
