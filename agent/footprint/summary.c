@@ -38,6 +38,14 @@ static bool is_within(const char *path, const char *folder)
     return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
+static bool is_within_any(const char *path, char *const *folders)
+{
+    while (*folders != NULL && !is_within(path, *folders)) {
+        folders++;
+    }
+    return *folders != NULL;
+}
+
 static void add_installed(const Summary *summary, const char *folder)
 {
     char *real = *folder == '/' ? arena_keep(summary->arena, realpath(folder, NULL), free) : NULL;
@@ -67,12 +75,8 @@ static void find_installed(const Summary *summary)
 
 static bool is_installed(const Summary *summary, const char *path)
 {
-    for (guint i = 0; i < summary->installed->len; i++) {
-        if (is_within(path, summary->installed->pdata[i])) {
-            return !is_within(path, summary->around->work);
-        }
-    }
-    return false;
+    return is_within_any(path, (char *const *)summary->installed->pdata) &&
+           !is_within(path, summary->around->work);
 }
 
 static void add_folders_above(GHashTable *folders, const char *path)
@@ -123,7 +127,7 @@ static bool describe_file(const Summary *summary, const Entry *entry, Pb__Reache
     const bool writes = (thing->uses & PB__USE__WRITE) != 0;
     struct statx status;
     if (is_within(entry->name, around->stage) ||
-        (is_within(entry->name, around->launchers) && !writes)) {
+        (is_within_any(entry->name, around->lent) && !writes)) {
         return false;
     }
     if (statx(AT_FDCWD, entry->name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME,

@@ -7,7 +7,6 @@
 #include "run/shell_line.h"
 #include "run/strace.h"
 #include "tasks/attempt.h"
-#include "workspace/launch.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -145,7 +144,9 @@ static bool watch_run(const Watch *watch, Surroundings *around, GError **error)
     if (!calls_enter(ledger, (const char *const *)watch->logs->pdata, place->folder)) {
         give_up(watch, "strace", "cannot trace on the measure host, which may forbid ptrace");
     }
+    g_auto(GStrv) lent = run_folder_launcher_folders(folder);
     Surroundings of_run = *around;
+    of_run.lent = lent;
     of_run.env = place->env;
     summary_write(ledger, &of_run, attempt->arena, watch->footprint);
     return true;
@@ -169,10 +170,8 @@ static bool run(Attempt *attempt, GError **error)
         return true;
     }
     attempt_progress(attempt, "watching %.8s", attempt->task->watch->program->source->commit);
-    Surroundings around = {.stage = work->stage,
-                           .work = work->folder,
-                           .launchers = arena_keep(arena, launch_folder(work), g_free),
-                           .since_us = attempt->task->watch->since_us};
+    Surroundings around = {
+        .stage = work->stage, .work = work->folder, .since_us = attempt->task->watch->since_us};
     if (!watch_run(&watch, &around, error)) {
         return false;
     }

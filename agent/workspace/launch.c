@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define FOLDER ".perfctl-tuning"
+#define SCRIPTS "launchers"
 #define VARIABLES "variables"
 /* Not ".so", which would make it one of the program's own libraries, to be traced. */
 #define PRELOAD_SUFFIX ".preload"
@@ -164,9 +165,12 @@ static char *mark_path(const Work *work)
     return g_build_filename(work->tmp, "launched", NULL);
 }
 
-char *launch_folder(const Work *work)
+GStrv launch_folders(const Work *work, const char *tree)
 {
-    return g_build_filename(work->tmp, "launchers", NULL);
+    GStrv folders = g_new0(char *, 3);
+    folders[0] = g_build_filename(work->tmp, SCRIPTS, NULL);
+    folders[1] = g_build_filename(tree, FOLDER, NULL);
+    return folders;
 }
 
 static char *script_path(const Work *work, const char *tree, const char *program)
@@ -174,8 +178,7 @@ static char *script_path(const Work *work, const char *tree, const char *program
     g_autoptr(GString) description = g_string_new(tree);
     g_autofree char *key = work_key(g_string_append(description, program));
     g_autofree char *name = g_path_get_basename(program);
-    g_autofree char *folder = launch_folder(work);
-    return g_build_filename(folder, key, name, NULL);
+    return g_build_filename(work->tmp, SCRIPTS, key, name, NULL);
 }
 
 char *launch_write(const Work *work, const char *tree, const char *program, GError **error)

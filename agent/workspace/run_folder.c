@@ -224,6 +224,11 @@ char *run_folder_launcher(const RunFolder *run, const char *program)
     return launcher != NULL ? launcher : g_strdup(program);
 }
 
+GStrv run_folder_launcher_folders(const RunFolder *run)
+{
+    return launch_folders(run->work, run->pristine);
+}
+
 bool run_folder_check_launch(const RunFolder *run, GError **error)
 {
     return !launch_is_tuned(run->pristine) || launch_was_used(run->work) ||

@@ -33,6 +33,9 @@ bool run_folder_leave(RunFolder *run, GError **error);
  * That is `program` itself if there are none. */
 char *run_folder_launcher(const RunFolder *run, const char *program);
 
+/* The folders off the stage that the launcher reads. */
+GStrv run_folder_launcher_folders(const RunFolder *run);
+
 /* After a run: ERROR_INPUT if it has bypassed the launcher. */
 bool run_folder_check_launch(const RunFolder *run, GError **error);
 

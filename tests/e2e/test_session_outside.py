@@ -144,6 +144,7 @@ def test_a_server_is_watched_too(shared_home, tmp_path, mode):
     (tmp_path / "warm").touch()
     with ToyServer(shared_home, tmp_path / "server") as server:
         server.configure(mode=mode, ready=None)
+        server.commit()
         server.edit_patch("cache", "server.c", "clock() + 2000",
                           f'clock() + (access("{tmp_path}/warm", F_OK) ? 2000 : 100)',
                           "Expected-Gain: 90%")
