@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "blob/archive.h"
 #include "run/hooks.h"
+#include "run/uftrace.h"
 #include "tasks/extras.h"
 #include "tasks/probe.h"
 #include "tasks/recorder.h"
@@ -123,6 +124,13 @@ static bool analyze(const Attempt *attempt, const char *folder, Sampling *sampli
         return false;
     }
     add_note(result, sampling->note);
+    if (sampling->note != NULL && !uftrace_has_kernel_events(folder)) {
+        add_note(result, arena_text(attempt->arena,
+                                    "The kernel gave the trace no context switches, so a function "
+                                    "that waits looks busy, and may lead the list. Allow perf: set "
+                                    "kernel.perf_event_paranoid to 2, or give a container "
+                                    "--cap-add PERFMON."));
+    }
     result->recording =
         arena_keep(attempt->arena, blob_pack_folder(attempt->work->blobs, folder, error), g_free);
     return result->recording != NULL && extras_record(attempt, profile, result, error);

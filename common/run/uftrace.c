@@ -130,6 +130,19 @@ uint64_t uftrace_recorded_bytes(const char *folder)
     return bytes;
 }
 
+bool uftrace_has_kernel_events(const char *recording)
+{
+    g_auto(GStrv) names = files_list(recording, NULL);
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(recording, *name, NULL);
+        struct stat status;
+        if (g_str_has_prefix(*name, "perf-cpu") && stat(path, &status) == 0 && status.st_size > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* An id in task.txt may have passed to an unrelated process since. */
 static bool is_being_recorded(const char *pid, const char *folder)
 {

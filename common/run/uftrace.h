@@ -24,6 +24,9 @@ bool uftrace_prepare(const UftraceSetup *setup, const char *script, GHashTable *
 /* The size of the calls and events recorded so far. */
 uint64_t uftrace_recorded_bytes(const char *folder);
 
+/* Whether a recording has the kernel's events, without which waiting cannot be told from work. */
+bool uftrace_has_kernel_events(const char *recording);
+
 /* Kills the processes being recorded, so that uftrace completes its files. Later starts of the
  * script do nothing. */
 void uftrace_stop(const char *folder);

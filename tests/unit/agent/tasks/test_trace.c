@@ -222,10 +222,19 @@ LAB_TEST(size_cap_raises_the_filter_and_says_so)
 LAB_TEST(missing_perf_is_a_note_and_missing_uftrace_a_failure)
 {
     Pb__Source *source = c_project(lab, SIMPLE);
+    const bool allows_perf = perf_works(lab);
     lab_setenv(lab, "PERF", lab_path(lab, "no-perf"));
     Pb__TraceResult *trace = trace_and_sample(lab, source);
     assert_null(trace->samples);
     assert_contains(lab_notes(lab, trace), "no samples");
+    const bool warns_of_waits = strstr(lab_notes(lab, trace), "no context switches") != NULL;
+    assert_false(warns_of_waits && allows_perf);
+
+    static const char eventless[] = "#!/bin/sh\ncommand=$1; shift\n"
+                                    "exec uftrace \"$command\" --no-event \"$@\"\n";
+    assert_true(files_write(lab_path(lab, "eventless"), eventless, strlen(eventless), 0755, NULL));
+    lab_setenv(lab, "UFTRACE", lab_path(lab, "eventless"));
+    assert_contains(lab_notes(lab, trace_and_sample(lab, source)), "no context switches");
 
     lab_setenv(lab, "UFTRACE", lab_path(lab, "no-uftrace"));
     Pb__TaskResult *result = lab_try_trace(lab, source, lab_build_traced(lab, source), NULL);
