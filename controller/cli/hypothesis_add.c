@@ -140,13 +140,22 @@ static bool run(Invocation *invocation, GError **error)
         OPTION_JSON(&command.json),
         {0},
     };
-    return command_parse(invocation, options, 0, 0, error) && add(&command, &flags, error);
+    if (!command_parse(invocation, options, 0, 1, error)) {
+        return false;
+    }
+    if (flags.patch != NULL && invocation->arguments[0] != NULL) {
+        return error_set(error, ERROR_INPUT, "name one patch, with or without --patch");
+    }
+    flags.patch = flags.patch ?: g_strdup(invocation->arguments[0]);
+    return add(&command, &flags, error);
 }
 
 const Command hypothesis_add_command = {
     .name = "hypothesis add",
+    .operands = "[FILE]",
     .summary = "Give a session a patch to test",
-    .examples = "  git diff | perfctl hypothesis add --patch - --title 'Cache the size'\n"
+    .examples = "  perfctl hypothesis add cache-the-size.patch\n"
+                "  git diff | perfctl hypothesis add --patch - --title 'Cache the size'\n"
                 "  perfctl hypothesis add --rev my-branch --target tx_size --expected-gain 5%\n",
     .run = run,
 };

@@ -173,6 +173,7 @@ def test_a_program_that_only_prints_its_help_is_no_benchmark(project):
     script_project(project, "echo tool 1.2; echo; echo Usage: tool FILE")
     message = project.perfctl("init", status=2).stderr
     assert "only says how to use it" in message and "--run" in message
+    assert project.json("init", "--run", "{binary}")["benchmark"]["run"] == "{binary}"
 
 
 def test_an_input_that_the_commit_lacks_is_named_before_the_build(project):

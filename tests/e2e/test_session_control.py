@@ -114,7 +114,8 @@ def test_an_ended_session_goes_on_with_new_patches(toy):
     toy.git("checkout", second["branch"])
     own = toy.commit()
     toy.git("checkout", "main")
-    toy.perfctl("hypothesis", "add", "--patch", toy.speed_up_check())
+    assert "one patch" in toy.perfctl("hypothesis", "add", "a", "--patch", "b", status=2).stderr
+    toy.perfctl("hypothesis", "add", toy.speed_up_check())
     done = toy.perfctl("resume", "--json")
     assert json.loads(done.stdout)["final_tps"] == pytest.approx(100000)
     assert "has a commit of yours" in done.stderr

@@ -31,7 +31,7 @@ enum {
     SHOWN_WIDTH = 100,
 };
 
-/* A run that fails, or does no work, is ERROR_INPUT. */
+/* A run that fails is ERROR_INPUT. */
 static const SampleRun *try_run(const Setup *setup, GError **error)
 {
     const Draft *draft = &setup->draft;
@@ -45,10 +45,18 @@ static const SampleRun *try_run(const Setup *setup, GError **error)
                   *run->result.tail != '\0' ? ":\n" : ".", run->result.tail);
         return NULL;
     }
-    if (run != NULL && is_bare && run->result.usage.user_ns < MOST_CPU_FOR_HELP_NS &&
+    return run;
+}
+
+/* As try_run, for a line that was not given by a flag, and so may only print the help. */
+static const SampleRun *try_guessed_run(const Setup *setup, GError **error)
+{
+    const SampleRun *run = try_run(setup, error);
+    if (run != NULL && g_str_equal(setup->draft.run, BARE_RUN) &&
+        run->result.usage.user_ns < MOST_CPU_FOR_HELP_NS &&
         g_regex_match_simple(USAGE, run->output, G_REGEX_RAW | G_REGEX_CASELESS, 0)) {
         error_set(error, ERROR_INPUT, "%s, with no arguments, only says how to use it:\n%s",
-                  draft->binary, run->result.tail);
+                  setup->draft.binary, run->result.tail);
         return NULL;
     }
     return run;
@@ -69,7 +77,7 @@ static const SampleRun *find_run(Setup *setup, GError **error)
             return NULL;
         }
         g_autoptr(GError) cause = NULL;
-        const SampleRun *run = try_run(setup, &cause);
+        const SampleRun *run = (is_given ? try_run : try_guessed_run)(setup, &cause);
         if (run != NULL || error_kind(cause) != ERROR_INPUT) {
             return run ?: (error_pass_on(error, &cause), NULL);
         }
