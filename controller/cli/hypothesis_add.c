@@ -27,9 +27,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
 
 static GBytes *patch_of_revision(const char *revision, GError **error)
 {
-    g_autofree char *top = checkout_top();
+    g_autofree char *top = checkout_find(".", error);
     if (top == NULL) {
-        error_set(error, ERROR_INPUT, "--rev works only inside a git repository");
+        g_prefix_error(error, "--rev: ");
         return NULL;
     }
     g_autoptr(GBytes) patch = checkout_patch(top, revision, error);
