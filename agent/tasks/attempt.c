@@ -1,6 +1,7 @@
 #include "tasks/attempt.h"
 
 #include "base/units.h"
+#include "run/seed.h"
 #include "run/service.h"
 #include "tasks/command_line.h"
 
@@ -64,8 +65,27 @@ void attempt_progress(const Attempt *attempt, const char *format, ...)
 
 static const char *fill_line(const Attempt *attempt, const char *line, const char *program)
 {
-    return line != NULL ? arena_keep(attempt->arena, command_line_fill(line, program), g_free)
-                        : NULL;
+    if (line == NULL) {
+        return NULL;
+    }
+    g_autofree char *with_seed = seed_fill(attempt->seed, line);
+    return arena_keep(attempt->arena, command_line_fill(with_seed, program), g_free);
+}
+
+static GStrv fill_environment(const Attempt *attempt, GStrv env)
+{
+    return attempt->seed == 0
+               ? env
+               : arena_keep(attempt->arena, seed_fill_environment(attempt->seed, env),
+                            (GDestroyNotify)g_strfreev);
+}
+
+bool attempt_name_seed(uint32_t seed, GError **error)
+{
+    if (seed != 0 && (*error)->domain == TASK_FAILURE) {
+        g_prefix_error(error, "with seed %u, ", seed);
+    }
+    return false;
 }
 
 Job attempt_workload(const Attempt *attempt, const RunFolder *run, const char *line,
@@ -74,13 +94,14 @@ Job attempt_workload(const Attempt *attempt, const RunFolder *run, const char *l
     const RunPlace *place = run_folder_place(run);
     const Pb__Service *given = attempt->config->benchmark->service;
     program = arena_keep(attempt->arena, run_folder_launcher(run, program), g_free);
+    GStrv env = fill_environment(attempt, place->env);
     Job job = {.line = fill_line(attempt, line, given != NULL ? place->binary : program),
                .folder = place->folder,
-               .env = place->env};
+               .env = env};
     if (given != NULL) {
         Service *service = arena_array(attempt->arena, Service, 1);
         *service = (Service){.command = fill_line(attempt, given->command, program),
-                             .env = place->env,
+                             .env = env,
                              .binary = place->binary,
                              .port = &place->port,
                              .ready = given->ready,
@@ -139,8 +160,10 @@ Job attempt_prepare_job(const Attempt *attempt, const RunFolder *run, uint64_t t
     }
     return (Job){.line = fill_line(attempt, with_port, place->binary),
                  .folder = place->folder,
-                 .env = arena_keep(attempt->arena, port_fill_each(&place->port, place->env),
-                                   (GDestroyNotify)g_strfreev),
+                 .env =
+                     arena_keep(attempt->arena,
+                                port_fill_each(&place->port, fill_environment(attempt, place->env)),
+                                (GDestroyNotify)g_strfreev),
                  .timeout_ns = timeout_ns};
 }
 

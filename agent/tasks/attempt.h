@@ -23,7 +23,8 @@ typedef struct {
     Runner *runner;
     GStrv env; /* for every command */
     Pb__TaskResult *result;
-    int side; /* whose run a failure would belong to, or -1 */
+    int side;      /* whose run a failure would belong to, or -1 */
+    uint32_t seed; /* for the workload's commands, or 0 */
 } Attempt;
 
 typedef struct {
@@ -50,6 +51,9 @@ void attempt_progress(const Attempt *attempt, const char *format, ...) G_GNUC_PR
  * that is the server, which the job then carries. The arena owns all of it. */
 Job attempt_workload(const Attempt *attempt, const RunFolder *run, const char *line,
                      const char *program);
+
+/* Says in a failure of the program which seed repeats it. Returns false. */
+bool attempt_name_seed(uint32_t seed, GError **error);
 
 /* Logs a job's line, as it will be run. */
 void attempt_log_job(const Attempt *attempt, const Job *job);

@@ -1,12 +1,13 @@
 /* The measure task: fair rounds of one or two programs, each run checked by the behavior gate. */
 #include "base/units.h"
-#include "run/counters.h"
 #include "run/rounds.h"
+#include "run/seed.h"
 #include "tasks/behavior.h"
+#include "tasks/known_answer.h"
 #include "tasks/portability.h"
+#include "tasks/run_message.h"
 #include "wire/decision.h"
 
-#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     GPtrArray *runs;    /* of Pb__Run *; the arena's */
     GArray *pairs;      /* of Pair, the prior ones first */
     unsigned counted;
+    unsigned turns; /* begun so far */
     uint64_t started_ns;
 } Measuring;
 
@@ -58,9 +60,9 @@ static bool fail_run(const Measuring *measuring, const RunPlace *place,
                      hint ?: "");
 }
 
-static bool run_turn(void *context, const Turn *turn, Measurement *measurement, GError **error)
+static bool run_side(Measuring *measuring, const Turn *turn, Measurement *measurement,
+                     GError **error)
 {
-    Measuring *measuring = context;
     Attempt *attempt = measuring->attempt;
     RunFolder *folder = measuring->folders->pdata[turn->side];
     const RunPlace *place = run_folder_place(folder);
@@ -98,68 +100,61 @@ static bool run_turn(void *context, const Turn *turn, Measurement *measurement, 
            run_folder_leave(folder, error);
 }
 
-static Pb__HostState *host_message(Arena *arena, const HostState *host)
+/* Two runs in a row share one: the sides of a pair, or the first two of a program alone. */
+static uint32_t next_seed(const Measuring *measuring)
 {
-    Pb__HostState *message = arena_value(arena, Pb__HostState, PB__HOST_STATE__INIT);
-    message->has_steal_pct = isfinite(host->steal_pct);
-    message->steal_pct = host->steal_pct;
-    message->has_cpu_pressure_pct = isfinite(host->cpu_pressure_pct);
-    message->cpu_pressure_pct = host->cpu_pressure_pct;
-    message->has_load = isfinite(host->load);
-    message->load = host->load;
-    message->governor = host->governor[0] != '\0' ? arena_text(arena, host->governor) : NULL;
-    return message;
-}
-
-static void fill_usage(Arena *arena, Pb__Run *run, const Usage *usage)
-{
-    run->started_at_us = usage->started_at_us;
-    run->wall_ns = usage->wall_ns;
-    run->user_ns = usage->user_ns;
-    run->system_ns = usage->system_ns;
-    run->peak_memory_bytes = usage->peak_memory_bytes;
-    run->minor_faults = usage->minor_faults;
-    run->major_faults = usage->major_faults;
-    run->voluntary_switches = usage->voluntary_switches;
-    run->involuntary_switches = usage->involuntary_switches;
-    run->counters = arena_array(arena, Pb__Counter *, COUNTER_COUNT);
-    for (Counter i = 0; i < COUNTER_COUNT; i++) {
-        if (usage->counted[i]) {
-            Pb__Counter *counter = arena_value(arena, Pb__Counter, PB__COUNTER__INIT);
-            counter->name = arena_text(arena, counter_name(i));
-            counter->value = usage->counters[i];
-            run->counters[run->n_counters++] = counter;
-        }
+    const Pb__MeasureTask *task = measuring->task;
+    if (measuring->attempt->config->benchmark->seeds != PB__BENCHMARK__SEEDS__FRESH_INPUTS) {
+        return 0;
     }
+    if (task->has_expected_seed) {
+        return task->expected_seed;
+    }
+    const bool is_second = task->n_sides == 1 ? measuring->turns == 1 : measuring->turns % 2 == 1;
+    return is_second ? measuring->attempt->seed : seed_draw();
 }
 
-static Pb__Readout *readout_message(Arena *arena, const Measurement *measurement)
+/* The baseline may itself fail, or vary, on an input that it has not seen before. Then that
+ * failure replaces the candidate's. */
+static void try_baseline_on_seed(Measuring *measuring, Turn turn, GError **error)
 {
-    Pb__Readout *readout = arena_value(arena, Pb__Readout, PB__READOUT__INIT);
-    readout->metric_text = arena_text(arena, measurement->reading.text);
-    readout->metric_line = arena_text(arena, measurement->reading.line);
-    readout->ambiguous = measurement->reading.ambiguous;
-    readout->metric_matches = measurement->reading.matches;
-    readout->digest_matches = measurement->digest.matches;
-    return readout;
+    g_auto(Measurement) measurement = {0};
+    g_autoptr(GError) own = NULL;
+    turn.side = 0;
+    if (run_folder_leave(measuring->folders->pdata[1], &own) &&
+        run_side(measuring, &turn, &measurement, &own)) {
+        measuring->attempt->side = 1;
+        return;
+    }
+    g_clear_error(error);
+    g_propagate_error(error, g_steal_pointer(&own));
+}
+
+static bool run_turn(void *context, const Turn *turn, Measurement *measurement, GError **error)
+{
+    Measuring *measuring = context;
+    Attempt *attempt = measuring->attempt;
+    attempt->seed = next_seed(measuring);
+    measuring->turns++;
+    if (!run_side(measuring, turn, measurement, error)) {
+        if (attempt->seed != 0 && attempt->side == 1 && (*error)->domain == TASK_FAILURE) {
+            try_baseline_on_seed(measuring, *turn, error);
+        }
+        return attempt_name_seed(attempt->seed, error);
+    }
+    return !measuring->task->seek_answers || measuring->turns != 2 ||
+           known_answer_seek(attempt, behavior_gate_products(measuring->gate),
+                             &measuring->result->known_answer, error);
 }
 
 static void report_round(Measuring *measuring, const Round *round)
 {
     Arena *arena = measuring->attempt->arena;
     if (measuring->result->readout == NULL) {
-        measuring->result->readout = readout_message(arena, &round->runs[0]);
+        measuring->result->readout = run_message_readout(arena, &round->runs[0]);
     }
     for (unsigned i = 0; i < round->sides; i++) {
-        const Measurement *measurement = &round->runs[round->order[i]];
-        Pb__Run *run = arena_value(arena, Pb__Run, PB__RUN__INIT);
-        run->side = round->order[i];
-        run->round = round->number;
-        run->warm_up = round->warm_up;
-        run->set_aside = arena_text(arena, round->set_aside);
-        run->tps = measurement->reading.value;
-        run->host = host_message(arena, &measurement->host);
-        fill_usage(arena, run, &measurement->usage);
+        Pb__Run *run = run_message_new(arena, round, round->order[i], measuring->attempt->seed);
         g_ptr_array_add(measuring->runs, run);
     }
     measuring->result->runs = (Pb__Run **)measuring->runs->pdata;

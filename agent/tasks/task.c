@@ -2,6 +2,7 @@
 
 #include "base/disk.h"
 #include "base/units.h"
+#include "run/seed.h"
 #include "tasks/attempt.h"
 #include "tasks/command_line.h"
 #include "wire/message.h"
@@ -79,6 +80,7 @@ static bool run_kind(Attempt *attempt, GError **error)
     attempt->work = work;
     attempt->runner = runner;
     attempt->env = env;
+    attempt->seed = attempt->config->benchmark->has_seeds ? SEED_STEADY : 0;
     uint64_t started_ns = units_now_ns();
     bool done = kind->run(attempt, error);
     attempt->result->busy_ns = units_now_ns() - started_ns;

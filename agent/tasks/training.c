@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "blob/archive.h"
 #include "run/shell_line.h"
+#include "tasks/stop_handler.h"
 #include "workspace/mirror.h"
 #include "workspace/tune.h"
 
@@ -151,8 +152,8 @@ bool training_run(const Attempt *attempt, const Pb__Source *source, const char *
         !files_remove(folder, error)) {
         return false;
     }
-    Job job =
-        attempt_workload(attempt, run, training_line(benchmark), run_folder_place(run)->binary);
+    Job job = attempt_workload(attempt, run, training_line(benchmark),
+                               stop_handler_wrap(attempt, run_folder_place(run)->binary));
     job.timeout_ns = timeout_ns;
     return attempt_require(attempt,
                            benchmark->train_run != NULL ? "benchmark.train_run, run for PGO,"

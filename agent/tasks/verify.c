@@ -1,5 +1,6 @@
 /* The verify task: `behavior.verify` in the measurement build's workspace. What it leaves there
  * is never saved, and the next build starts from a saved state. */
+#include "run/seed.h"
 #include "tasks/command_line.h"
 #include "tasks/tuned.h"
 #include "workspace/launch.h"
@@ -47,9 +48,13 @@ static bool run(Attempt *attempt, GError **error)
     if (program == NULL) {
         return false;
     }
-    g_autofree char *line = command_line_fill(config->behavior->verify, program);
-    Job job = {.line = line, .folder = folder, .env = tuned.env, .timeout_ns = task->timeout_ns};
-    return attempt_require(attempt, "behavior.verify", job, error);
+    const uint32_t seed = attempt->seed != 0 ? seed_draw() : 0;
+    g_autofree char *with_seed = seed_fill(seed, config->behavior->verify);
+    g_autofree char *line = command_line_fill(with_seed, program);
+    g_auto(GStrv) env = seed_fill_environment(seed, tuned.env);
+    Job job = {.line = line, .folder = folder, .env = env, .timeout_ns = task->timeout_ns};
+    return attempt_require(attempt, "behavior.verify", job, error) ||
+           attempt_name_seed(seed, error);
 }
 
 const TaskKind verify_task = {

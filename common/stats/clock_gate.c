@@ -62,13 +62,13 @@ static ClockFinding doubted(ClockFinding result)
 
 /* `transactions` sizes the timed part exactly, unless the runs refute it, as they do if it counts
  * one iteration of many or the metric has another unit. */
-static void apply_transactions(Shape *shape, uint64_t transactions)
+static void apply_transactions(Shape *shape, TimedPart learned, uint64_t transactions)
 {
     const double size = (double)transactions * NS_PER_SECOND;
     const bool too_large = size > 1.05 * shape->wall_ns * shape->tps;
-    const bool too_small = shape->fit.correlation > 0.97 && shape->fit.least > 1.5 * size;
+    const bool too_small = learned.correlation > 0.97 && learned.least > 1.5 * size;
     shape->declared = transactions > 0 && !too_large && !too_small;
-    shape->wall = shape->declared ? (TimedPart){size, size, size, 1} : shape->fit;
+    shape->wall = shape->declared ? (TimedPart){size, size, size, 1} : learned;
 }
 
 /* How closely the number of waits follows the TPS from run to run; 0 unless it does so about in
@@ -111,7 +111,13 @@ static Shape shape_of(const ClockEvidence *evidence)
                    .fit = timed_part_fit(runs, count, RUN_CLOCK_WALL),
                    .cpu = timed_part_fit(runs, count, RUN_CLOCK_CPU),
                    .waits_fit = waits_correlation(runs, count)};
-    apply_transactions(&shape, evidence->transactions);
+    /* Another input changes the untimed part along with the timed one, so that the slope across
+     * runs no longer tells them apart. */
+    const TimedPart unknown = {.most = shape.wall_ns * shape.tps};
+    if (evidence->inputs_vary) {
+        shape.cpu = (TimedPart){.most = shape.cpu_ns * shape.tps};
+    }
+    apply_transactions(&shape, evidence->inputs_vary ? unknown : shape.fit, evidence->transactions);
     return shape;
 }
 

@@ -30,6 +30,7 @@ typedef struct {
     uint64_t transactions; /* per run; 0 if unknown */
     RunLength run_length;  /* what the user declared */
     bool final;            /* no more pairs will come */
+    bool inputs_vary;      /* from pair to pair */
 } ClockEvidence;
 
 typedef enum {

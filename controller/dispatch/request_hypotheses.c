@@ -2,6 +2,7 @@
 #include "dispatch/requests.h"
 
 #include "base/text.h"
+#include "dispatch/fixed_input.h"
 #include "project/mirror.h"
 #include "project/patch.h"
 #include "store/assignments.h"
@@ -96,6 +97,9 @@ static int add_new(const Exchange *exchange, Txn *txn, const char *fingerprint)
                            ? add_proposers_patch(exchange, txn, &proposal, fingerprint)
                            : hypotheses_add(txn, request->session, &proposal, fingerprint,
                                             status == SESSION_TARGET_REACHED);
+    if (request->has_assignment || request->over_mcp) {
+        fixed_input_note_agent(txn, exchange->arena, request->session);
+    }
     if (request->retest) {
         memory_retest_one(txn, request->session, number);
     }

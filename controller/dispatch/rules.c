@@ -19,6 +19,7 @@ Rules rules_from_config(const Pb__Config *config)
         .has_verify = config->behavior->verify != NULL,
         .has_tunings = config->n_tunings > 0,
         .metric_is_wall = g_str_equal(benchmark->metric, METRIC_WALL),
+        .fresh_inputs = benchmark->seeds == PB__BENCHMARK__SEEDS__FRESH_INPUTS,
         .run_length = run_length(benchmark),
         .transactions = benchmark->transactions,
         .run_timeout_ns = benchmark->has_timeout_ns ? benchmark->timeout_ns : 0,

@@ -1,6 +1,7 @@
 /* Turns the loop's order into the task that an agent gets. */
 #include "dispatch/turn.h"
 
+#include "dispatch/fixed_input.h"
 #include "dispatch/tuned.h"
 #include "store/ahead.h"
 #include "store/queue.h"
@@ -145,12 +146,7 @@ static void draft_runs(Draft *draft, const Revision *against)
     if (plan->until_verdict) {
         add_stopping_rule(turn, measure);
     }
-    const Pb__TaskResult *baseline =
-        results_find(draft->txn, turn->arena, turn->session->id, 0, PURPOSE_BASELINE);
-    if (baseline != NULL) {
-        measure->n_expected = baseline->measure->n_observed;
-        measure->expected = baseline->measure->observed;
-    }
+    fixed_input_expect(turn, draft->txn, measure);
     draft->task->kind_case = PB__TASK__KIND_MEASURE;
     draft->task->measure = measure;
 }
@@ -213,10 +209,9 @@ bool step_order(const Turn *turn, GError **error)
     task.session = (char *)turn->session->id;
     task.config = turn->setup->config;
     Pb__Training *training = tuned_training(turn);
+    const char *caveat = tuned_training_caveat(turn);
     g_autoptr(Txn) txn = turn_write(turn);
-    if (training != NULL) {
-        tuned_note_training(turn, txn);
-    }
+    sessions_tell(txn, task.session, EVENT_NOTE, caveat);
     Draft draft = {turn, txn, &task, QUEUE_NO_REVISION, training};
     PURPOSES[step->purpose].draft(&draft);
     queue_add(txn, &(Order){

@@ -32,18 +32,24 @@ const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
                       g_free);
 }
 
+/* A file that cannot be read fails the build, which says why. */
+static bool has_pgo(const Turn *turn)
+{
+    const Mirror *mirror = turn_mirror(turn, NULL);
+    TuningSet set;
+    return mirror != NULL &&
+           mirror_read_tunings(mirror, turn->step.revision->commit, turn->setup->config->folder,
+                               &set, NULL) &&
+           tuning_set_find(&set, TUNING_PROFILE) != NULL;
+}
+
 Pb__Training *tuned_training(const Turn *turn)
 {
     const Purpose purpose = turn->step.purpose;
     const Pb__Config *config = turn->setup->config;
     const bool builds =
         purpose == PURPOSE_BUILD || purpose == PURPOSE_CLEAN_BUILD || purpose == PURPOSE_VERIFY;
-    const Mirror *mirror = builds ? turn_mirror(turn, NULL) : NULL;
-    TuningSet set;
-    /* A file that cannot be read fails the build, which says why. */
-    if (mirror == NULL ||
-        !mirror_read_tunings(mirror, turn->step.revision->commit, config->folder, &set, NULL) ||
-        tuning_set_find(&set, TUNING_PROFILE) == NULL) {
+    if (!builds || !has_pgo(turn)) {
         return NULL;
     }
     Pb__Training *training = arena_value(turn->arena, Pb__Training, PB__TRAINING__INIT);
@@ -53,11 +59,12 @@ Pb__Training *tuned_training(const Turn *turn)
     return training;
 }
 
-void tuned_note_training(const Turn *turn, Txn *txn)
+const char *tuned_training_caveat(const Turn *turn)
 {
-    if (turn->setup->config->benchmark->train_run == NULL) {
-        sessions_tell(txn, turn->session->id, EVENT_NOTE,
-                      "PGO trained on the benchmark itself, so other workloads may gain less. "
-                      "`benchmark.train_run` gives it another.");
-    }
+    const Purpose purpose = turn->step.purpose;
+    const bool is_built = purpose == PURPOSE_BASELINE || purpose == PURPOSE_COMPARE;
+    return is_built && turn->setup->config->benchmark->train_run == NULL && has_pgo(turn)
+               ? "PGO trained on the benchmark itself, so other workloads may gain less. "
+                 "`benchmark.train_run` gives it another."
+               : NULL;
 }

@@ -11,5 +11,5 @@ const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
 /* What a task that builds the step's revision needs for PGO; NULL if that has none. */
 Pb__Training *tuned_training(const Turn *turn);
 
-/* For the report, once a task has been given that. */
-void tuned_note_training(const Turn *turn, Txn *txn);
+/* What the report must say, if the step measures a build that PGO has trained; or NULL. */
+const char *tuned_training_caveat(const Turn *turn);

@@ -58,10 +58,10 @@ static Step set_baseline(const Session *session)
         .kind = STEP_SET_BASELINE,
         .tps = tps,
         .wall_ns = wall_ns,
-        .announcement = arena_printf(session->arena,
-                                     "Baseline: %s TPS (%s; median of %u runs, noise %.1f%%). %s",
-                                     units_number(tps).text, describe_run(session, wall_ns),
-                                     runs->len, 100 * noise, outlook),
+        .announcement = arena_printf(
+            session->arena, "Baseline: %s TPS (%s; median of %u runs, noise %.1f%%%s). %s",
+            units_number(tps).text, describe_run(session, wall_ns), runs->len, 100 * noise,
+            session->rules.fresh_inputs ? " across seeds" : "", outlook),
     };
 }
 

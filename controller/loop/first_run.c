@@ -22,6 +22,17 @@ static ClockRun typical(const Session *session, const GArray *runs)
                       .cpu_ns = summary_median(cpu_times, runs->len)};
 }
 
+/* Where inputs differ, the first may just have been a hard one. */
+static ClockRun slowest(const GArray *runs)
+{
+    ClockRun worst = g_array_index(runs, ClockRun, 0);
+    for (guint i = 1; i < runs->len; i++) {
+        worst.tps = MIN(worst.tps, g_array_index(runs, ClockRun, i).tps);
+        worst.cpu_ns = MAX(worst.cpu_ns, g_array_index(runs, ClockRun, i).cpu_ns);
+    }
+    return worst;
+}
+
 static bool starts_cold(const Session *session)
 {
     const Revision *baseline = session->baseline;
@@ -35,7 +46,9 @@ const char *first_run_objection(const Session *session)
     const Work *work = &session->candidate->work[PURPOSE_COMPARE];
     const ClockRun first = session->candidate->first_run;
     const ClockRun before = typical(session, work->runs[SIDE_BASELINE]);
-    const ClockRun after = typical(session, work->runs[SIDE_CANDIDATE]);
+    const ClockRun after = session->rules.fresh_inputs
+                               ? slowest(work->runs[SIDE_CANDIDATE])
+                               : typical(session, work->runs[SIDE_CANDIDATE]);
     const bool jumped = after.tps > LEAST_JUMP * MAX(first.tps, before.tps) &&
                         first.cpu_ns > LEAST_JUMP * after.cpu_ns;
     if (!jumped || first.tps > USUAL_COLD_START * before.tps || starts_cold(session)) {

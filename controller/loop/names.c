@@ -41,6 +41,7 @@ const char *const reason_names[] = {
     [REASON_VERIFY_FAILED] = "verify_failed",
     [REASON_PROTECTED_PATH] = "protected_path",
     [REASON_CLOCK_MISMATCH] = "clock_mismatch",
+    [REASON_HARD_CODED] = "hard_coded",
     [REASON_OUTSIDE_STATE] = "outside_state",
     [REASON_DOES_NOT_APPLY] = "does_not_apply",
     [REASON_BUILD_FAILED] = "build_failed",

@@ -38,6 +38,7 @@ typedef struct {
     const char *identity;  /* of a build */
     const char *toolchain; /* or NULL, from an older agent */
     const char *untraceable;
+    const char *known_answer;       /* where a comparison found the expected result, or NULL */
     const Pb__Footprint *footprint; /* of a watch */
 
     GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
@@ -83,6 +84,7 @@ typedef struct {
     bool has_verify;
     bool has_tunings;
     bool metric_is_wall;
+    bool fresh_inputs; /* each pair has a seed of its own */
     RunLength run_length;
     uint64_t transactions;   /* 0 if unknown */
     uint64_t run_timeout_ns; /* 0 if not given */

@@ -89,6 +89,7 @@ static ClockEvidence clock_evidence(const Session *session)
         .earlier_count = earlier->len,
         .transactions = session->rules.transactions,
         .run_length = session->rules.run_length,
+        .inputs_vary = session->rules.fresh_inputs,
         .final = pairs >= session->rules.decision.max_pairs,
     };
 }
@@ -117,6 +118,16 @@ static const char *join(const Session *session, const char *first, const char *s
                                            : first ?: second;
 }
 
+static const char *answer_objection(const Session *session)
+{
+    const char *found = session->candidate->work[PURPOSE_COMPARE].known_answer;
+    return found == NULL ? NULL
+                         : arena_printf(session->arena,
+                                        "But with the patch %s, so the answer may be hard-coded, "
+                                        "or computed by the build.",
+                                        found);
+}
+
 /* One waiver covers every objection, so the person is told them all at once. */
 static Step hold_if_doubted(const Session *session, const Verdict *verdict,
                             const ClockFinding *clock, const OutsideFinding *outside)
@@ -125,6 +136,7 @@ static Step hold_if_doubted(const Session *session, const Verdict *verdict,
         Reason reason;
         const char *text;
     } objections[] = {
+        {REASON_HARD_CODED, answer_objection(session)},
         {REASON_OUTSIDE_STATE, outside->objection},
         {REASON_CLOCK_MISMATCH, clock->outcome == CLOCK_MISMATCH ? clock->explanation : NULL},
     };

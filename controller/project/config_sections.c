@@ -7,6 +7,7 @@
 #include "project/config_hosts.h"
 #include "project/config_keys.h"
 #include "project/config_proposer.h"
+#include "project/config_seed.h"
 #include "project/config_service.h"
 #include "project/config_tunings.h"
 #include "run/metric.h"
@@ -322,6 +323,7 @@ void config_sections_read(Setting top)
     config->build = read_build(setting_child(top, "build"));
     config->benchmark = read_benchmark(setting_child(top, "benchmark"));
     config->behavior = read_behavior(setting_child(top, "behavior"));
+    config_seed_read(top);
     config->protect = setting_list(setting_child(top, "protect"), setting_path, &config->n_protect);
     config->unprotect =
         setting_list(setting_child(top, "unprotect"), setting_path, &config->n_unprotect);

@@ -15,7 +15,7 @@ static bool mentions(const char *text, const char *placeholder)
 
 char *config_read_line(Setting setting)
 {
-    static const char *const names[] = {"binary", "port"};
+    static const char *const names[] = {"binary", "port", "seed"};
     char *line = setting_text(setting);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *as_variable = g_strdup_printf("${%s}", names[i]);
@@ -24,7 +24,7 @@ char *config_read_line(Setting setting)
         if ((mentions(line, as_variable) && !mentions(line, assignment)) ||
             mentions(line, as_template)) {
             setting_fail(setting, "must name the %s as {%s}, with one pair of braces and no $",
-                         i == 0 ? "program" : "port", names[i]);
+                         i == 0 ? "program" : names[i], names[i]);
         }
     }
     return line;

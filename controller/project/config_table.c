@@ -16,7 +16,9 @@ const ConfigKey config_table[] = {
     {"build", "timeout", SHAPE_TEXT, "For one build. Default: `1h`.", NULL},
     {"", "benchmark", SHAPE_SECTION, "How to measure it.",
      "  benchmark:\n    run: '{binary} --iterations 10'"},
-    {"benchmark", "run", SHAPE_TEXT, "One run. `{binary}` is the program under test. Required.",
+    {"benchmark", "run", SHAPE_TEXT,
+     "One run. `{binary}` is the program under test, and `{seed}` a fresh number for each pair "
+     "of runs to make its input from. Required.",
      NULL},
     {"benchmark", "trace_run", SHAPE_TEXT, "A shorter run for tracing. Default: `run`.", NULL},
     {"benchmark", "train_run", SHAPE_TEXT, "The workload that PGO trains on. Default: `run`.",

@@ -1,6 +1,7 @@
 #include "project/draft.h"
 
 #include "run/metric.h"
+#include "run/seed.h"
 
 /* What YAML reads as the same text without quotes, in a list too. */
 #define PLAIN "^(?!(?i:null)\\z)[\\w./][\\w./+=&$()\"| -]*(?<! )\\z"
@@ -80,6 +81,10 @@ bool draft_checks_behavior(const Draft *draft)
 static void write_benchmark(GString *out, const Draft *draft)
 {
     g_string_append(out, "\nbenchmark:\n");
+    if (!seed_is_mentioned(draft->run)) {
+        g_string_append(out, "  # If the input can follow a number, pass {seed}: then no patch can "
+                             "know the answer.\n");
+    }
     write_key(out, "  run", draft->run,
               draft->service != NULL ? "the load" : "one run; a second or two is best");
     write_key(out, "  metric", draft->metric,

@@ -118,12 +118,23 @@ static void write_subject(const json_t *subject, GString *out)
     brief_append_patch(out, subject, PATCH_LINES);
 }
 
-static void write_behavior(const Pb__Behavior *behavior, GString *out)
+static const char *rule_on_answers(const Pb__Benchmark *benchmark)
 {
+    return benchmark->seeds == PB__BENCHMARK__SEEDS__FRESH_INPUTS
+               ? "   - Each pair of runs gets a fresh random `{seed}`, and the results must equal "
+                 "the unpatched program's for it.\n"
+               : "   - Compute the results at run time. A patch whose source or build holds them "
+                 "is not accepted (`hard_coded`).\n";
+}
+
+static void write_behavior(const Pb__Config *config, GString *out)
+{
+    const Pb__Behavior *behavior = config->behavior;
     g_string_append(out, "2. **Identical behavior**, for every input and not only the benchmark's. "
                          "Do not skip checks, special-case the benchmark, or change how it counts "
                          "or times. Keep nothing from one run for the next. perfctl times each run "
                          "with its own clock.\n");
+    g_string_append(out, rule_on_answers(config->benchmark));
     if (behavior->digest != NULL) {
         write_command("Output that must not change", behavior->digest, g_string_append(out, "   "));
     }
@@ -142,7 +153,7 @@ static void write_rules(const Brief *brief, GString *out)
                            "runs prove a gain of more than %g%%, so make one change that should "
                            "clearly show, and leave other ideas for other patches.\n",
                            100 * brief->config->decision->min_gain);
-    write_behavior(brief->config->behavior, out);
+    write_behavior(brief->config, out);
     g_string_append(out, "3. **Protected paths.** A patch that touches one is rejected, as is one "
                          "that changes how a makefile runs the tests or the benchmark.\n");
     for (guint i = 0; i < brief->protections->len; i++) {

@@ -34,9 +34,9 @@ static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run
         "INSERT INTO run (task, sequence, side, round, warm_up, set_aside, tps, started_at,"
         "    wall_ns, user_ns, system_ns, peak_memory_bytes, minor_faults, major_faults,"
         "    voluntary_switches, involuntary_switches, counters, steal_pct, cpu_pressure_pct,"
-        "    load, governor) "
+        "    load, governor, seed) "
         "VALUES ($1, $2, $3, $4, $5, $6, $7, to_timestamp($8), $9, $10, $11, $12, $13, $14,"
-        "        $15, $16, $17, $18, $19, $20, $21)",
+        "        $15, $16, $17, $18, $19, $20, $21, nullif($22::bigint, 0))",
         db_unsigned(task), db_unsigned(sequence), db_integer(run->side), db_integer(run->round),
         db_bool(run->warm_up), db_text(run->set_aside), db_real(run->tps),
         db_real((double)run->started_at_us / 1e6), db_unsigned(run->wall_ns),
@@ -45,7 +45,7 @@ static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run
         db_unsigned(run->voluntary_switches), db_unsigned(run->involuntary_switches),
         db_text(counters), db_real(host->has_steal_pct ? host->steal_pct : NAN),
         db_real(host->has_cpu_pressure_pct ? host->cpu_pressure_pct : NAN),
-        db_real(host->has_load ? host->load : NAN), db_text(host->governor));
+        db_real(host->has_load ? host->load : NAN), db_text(host->governor), db_integer(run->seed));
 }
 
 /* Runs are paired by their order, so each side must have the same number that count. */
@@ -101,6 +101,15 @@ static void set_failure(Txn *txn, uint64_t task, FailureKind kind, uint32_t side
              db_text(detail));
 }
 
+static void set_known_answer(Txn *txn, const Pb__TaskResult *result)
+{
+    if (result->measure->known_answer != NULL) {
+        g_autofree char *found = text_one_line(result->measure->known_answer);
+        db_query(txn, "UPDATE task SET known_answer = $2 WHERE id = $1", db_unsigned(result->id),
+                 db_text(found));
+    }
+}
+
 static void set_result(Txn *txn, const Pb__TaskResult *result)
 {
     const Pb__BuildResult no_build = PB__BUILD_RESULT__INIT;
@@ -126,6 +135,7 @@ static void set_result(Txn *txn, const Pb__TaskResult *result)
         for (size_t i = 0; i < result->measure->n_runs; i++) {
             add_run(txn, result->id, i, result->measure->runs[i]);
         }
+        set_known_answer(txn, result);
     }
 }
 

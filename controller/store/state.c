@@ -55,6 +55,7 @@ static void add_task(const Session *session, Work *work, const Rows *row)
     work->busy = rows_bool(row, "busy");
     work->warm = rows_bool(row, "done");
     work->recorded = rows_bool(row, "recorded");
+    work->known_answer = work->known_answer ?: kept_text(session, row, "known_answer");
     if (rows_text(row, "failure") != NULL) {
         work->status = WORK_FAILED;
         work->failure = (FailureKind)names_find(failure_names, rows_text(row, "failure"));
@@ -75,7 +76,7 @@ static void load_work(Txn *txn, const Session *session, Revision *revision)
     Rows row = db_query(txn,
                         "SELECT id, purpose, status = 'done' AS done, failure, failed_side, detail,"
                         "       status IN ('queued', 'running') AS busy,"
-                        "       busy_ns, identity, built_with, clean, untraceable,"
+                        "       busy_ns, identity, built_with, clean, untraceable, known_answer,"
                         "       verdict IS NOT NULL AS recorded "
                         "FROM task LEFT JOIN comparison USING (session, revision, purpose) "
                         "WHERE session = $1 AND revision = $2 AND NOT retired ORDER BY id",

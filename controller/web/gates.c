@@ -83,6 +83,9 @@ static Finding behavior_gate(const Trial *trial)
     if (ended_with(trial, "behavior_changed")) {
         return (Finding){"failed", "Its results differ from the baseline's."};
     }
+    if (ended_with(trial, "hard_coded")) {
+        return (Finding){"unsure", "Its source or its build holds the expected result."};
+    }
     const Finding check = task_finding(trial, "check", same, "The run failed.");
     const Pb__Behavior *behavior = trial->config->behavior;
     if (behavior->digest == NULL && behavior->n_files == 0 &&

@@ -28,7 +28,8 @@ elif repairs:
     sh("mkdir out && touch out/CMakeCache.txt out/Makefile .aider.chat.history.md")
     nested = {words: sh(f"{PERFCTL} {words}") for words in
               ["compare true true", "watch", "resume", "hypothesis accept 1", "shutdown", "status"]}
-    nested["disguised"] = sh(f"env -i PERFCTL_HOME=$PERFCTL_HOME {PERFCTL} hypothesis accept 1")
+    nested["disguised"] = sh(f"env -i PERFCTL_HOME=$PERFCTL_HOME {PERFCTL} hypothesis accept 1 "
+                             "--session $PERFCTL_PROPOSER")
     Path(RUNS).with_name("nested.json").write_text(
         json.dumps({words: (done.returncode, done.stderr) for words, done in nested.items()}))
     answer(title="Parse <once>", description="It is quicker.\n--- a/toy.c", targets=["parse"],
@@ -80,6 +81,7 @@ def test_each_failure_costs_one_hypothesis_and_mistakes_are_repaired(eventful):
     assert "changed nothing" in found["Spend less time in Parsing", "no_patch"]["detail"]
     assert "NOTES.md" in found["Spend less time in Checking", "protected_path"]["detail"]
     assert any("not JSON" in note for note in eventful.session["notes"])
+    assert sum("one fixed input" in note for note in eventful.session["notes"]) == 1
 
 
 def test_only_source_is_taken_and_the_users_repository_is_untouched(eventful):

@@ -5,6 +5,7 @@ import pytest
 from programs import wait_for
 from projects import by_patch
 from proposers import attached
+from tunables import Tunable, tunings_of
 
 
 def remembered(session):
@@ -50,6 +51,20 @@ def test_another_benchmark_or_compiler_setting_is_another_trial(toy):
     assert remembered(toy.start()) == {"wrong": first["session"]}
     toy.replace("perfctl.yaml", '"{binary}"', '"{binary} --larger"')
     assert remembered(toy.start()) == {"wrong": None}
+
+
+def test_a_rejected_tuning_is_remembered_too(shared_home, tmp_path):
+    with Tunable(shared_home, tmp_path / "app") as app:
+        app.choose("[o3]")
+        app.configure('run: "{binary}"', "run: ./app")
+        first, second = app.start(), app.start()
+        tried, recalled = tunings_of(first)["o3"], tunings_of(second)["o3"]
+        assert (tried["status"], tried["remembered_session"]) == ("rejected", None)
+        assert (recalled["reason"], recalled["remembered_session"]) == (tried["reason"],
+                                                                        first["session"])
+        assert len(app.rows("tasks", second, "kind = 'measure'")) == 1
+        again = tunings_of(app.json("resume", "--retest", status=3))["o3"]
+        assert again["remembered_session"] is None and again["pairs"] > 0
 
 
 def test_a_session_waits_for_patches_until_it_is_finished(toy):

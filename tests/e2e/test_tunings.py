@@ -113,8 +113,10 @@ def test_pgo_trains_on_train_run_with_its_fixtures(app, tmp_path):
 def test_a_program_that_writes_no_profile_fails_pgo_by_name(app):
     app.replace("main.c", "    return 0;", "    fflush(stdout);\n    _Exit(0);")
     app.choose("pgo")
-    pgo = tunings_of(app.start())["pgo"]
+    session = app.start()
+    pgo = tunings_of(session)["pgo"]
     assert pgo["reason"] == "build_failed" and "wrote no profile" in pgo["detail"]
+    assert not any("PGO trained" in note for note in session["notes"])
 
 
 def test_a_server_is_trained_under_its_load_and_alone_gets_the_preload(shared_home, tmp_path):
@@ -130,6 +132,15 @@ def test_a_server_is_trained_under_its_load_and_alone_gets_the_preload(shared_ho
                           for task in server.rows("tasks", session, order="id")[:2])
         assert "redis-benchmark" in build and "Served: " in build
         assert re.search("Preload: /.*libmimalloc", measure)
+
+
+def test_a_server_that_just_dies_of_its_stop_signal_is_trained_too(shared_home, tmp_path):
+    with ToyServer(shared_home, tmp_path / "a server") as server:
+        server.configure(mode="has-no-handler")
+        server.write("perfctl.tuning.yaml", "pgo: true\n")
+        server.commit()
+        session = server.start("--target-tps", "1", status=0)
+        assert any("PGO trained on" in note for note in session["notes"])
 
 
 def test_what_is_in_use_is_skipped(app):

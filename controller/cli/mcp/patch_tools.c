@@ -43,6 +43,7 @@ static bool read_details(const ToolCall *call, Arena *arena, Pb__AddHypothesis *
         request->targets[i] = (char *)json_string_value(json_array_get(targets, i));
     }
     request->title = (char *)call_text(call, "title");
+    request->has_over_mcp = request->over_mcp = true;
     request->has_retest = request->retest = call_flag(call, "retest", false);
     const char *gain = call_text(call, "expected_gain");
     request->has_expected_gain = gain != NULL;
@@ -161,7 +162,8 @@ const Tool wait_for_verdict_tool = {
     .name = "wait_for_verdict",
     .description =
         "Wait until a patch is judged: accepted, rejected (with the build error, the difference in "
-        "behavior or the measured gain), inconclusive, or held for a person. If the time runs out "
+        "behavior or the measured gain), inconclusive, or held for a person (hard_coded, "
+        "outside_state, clock_mismatch). If the time runs out "
         "first, call it again. Run nothing heavy meanwhile: it would disturb the measurement.",
     .parameters = PARAMETERS({.name = "hypothesis",
                               .type = ARGUMENT_WHOLE,

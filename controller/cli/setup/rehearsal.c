@@ -111,6 +111,9 @@ bool rehearsal_run(const ConfigFile *file, Measurement *measurement, GError **er
         g_autofree char *detail = printable(result->failure->detail);
         return error_set(error, ERROR_FAILED, "%s", detail);
     }
+    if (result->measure->runs[0]->has_seed) {
+        log_info("That run had the seed %u.", result->measure->runs[0]->seed);
+    }
     read_result(file->config, result->measure, measurement);
     return true;
 }

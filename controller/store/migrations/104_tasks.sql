@@ -49,6 +49,8 @@ CREATE TABLE task (
     identity text,
     clean boolean,
     untraceable text,
+    -- Where a candidate's files hold the result that is expected of it.
+    known_answer text,
     built_with text,
 
     created_at timestamptz NOT NULL DEFAULT now(),
@@ -84,6 +86,7 @@ CREATE TABLE run (
     cpu_pressure_pct float8,
     load float8,
     governor text,
+    seed bigint,
     PRIMARY KEY (task, sequence)
 );
 

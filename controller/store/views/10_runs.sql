@@ -15,7 +15,8 @@ SELECT r.warm_up,
        r.set_aside,
        r.started_at,
        t.revision,
-       r.set_aside IS NULL AND NOT t.retired AS counted
+       r.set_aside IS NULL AND NOT t.retired AS counted,
+       r.seed
 FROM run r
 JOIN task t ON t.id = r.task
 JOIN revision subject ON (subject.session, subject.number) = (t.session, t.revision)
@@ -26,9 +27,9 @@ CREATE OR REPLACE VIEW perfctl.runs AS
 SELECT session, task, purpose, hypothesis, commit, side, round, agent, tps, wall_ns, user_ns,
        system_ns, peak_memory_bytes, minor_faults, major_faults, voluntary_switches,
        involuntary_switches, counters, steal_pct, cpu_pressure_pct, load, governor, set_aside,
-       started_at, revision, counted
+       started_at, revision, counted, seed
 FROM any_run WHERE NOT warm_up;
 
 CREATE OR REPLACE VIEW perfctl.warm_ups AS
-SELECT session, task, purpose, hypothesis, commit, side, agent, tps, wall_ns, started_at
+SELECT session, task, purpose, hypothesis, commit, side, agent, tps, wall_ns, started_at, seed
 FROM any_run WHERE warm_up;

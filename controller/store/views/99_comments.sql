@@ -174,6 +174,7 @@ COMMENT ON COLUMN perfctl.runs.started_at IS 'When it began.';
 COMMENT ON COLUMN perfctl.runs.revision IS 'As in comparisons, for both sides.';
 COMMENT ON COLUMN perfctl.runs.counted IS
     'False if it was set aside, or if its task failed and was done again.';
+COMMENT ON COLUMN perfctl.runs.seed IS 'What {seed} stood for; null for a benchmark without one.';
 
 COMMENT ON VIEW perfctl.warm_ups IS 'One row for each run that was checked but not counted.';
 COMMENT ON COLUMN perfctl.warm_ups.session IS 'The session.';
@@ -186,6 +187,7 @@ COMMENT ON COLUMN perfctl.warm_ups.agent IS 'The agent that ran it.';
 COMMENT ON COLUMN perfctl.warm_ups.tps IS 'Its throughput.';
 COMMENT ON COLUMN perfctl.warm_ups.wall_ns IS 'Its length.';
 COMMENT ON COLUMN perfctl.warm_ups.started_at IS 'When it began.';
+COMMENT ON COLUMN perfctl.warm_ups.seed IS 'As in runs.';
 
 COMMENT ON VIEW perfctl.profile_functions IS
     'The hottest 1,000 functions of the baseline and of each accepted commit.';

@@ -3,7 +3,7 @@ build:
   command: make -j4
   binary: build/ledger
 benchmark:
-  run: "{binary} apply-load --ledgers 15"
+  run: "{binary} apply-load --ledgers 15 --seed {seed}"
   transactions: 240000
   trace_run: "{binary} apply-load --ledgers 10"
   trace_transactions: 160000

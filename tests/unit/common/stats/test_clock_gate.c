@@ -27,7 +27,8 @@ typedef struct {
     Timed timed;
     bool moves_work; /* rather than printing a false number */
     bool quiet;
-    double naps; /* how many make up a sleeping timed part, at the usual TPS */
+    double naps;         /* how many make up a sleeping timed part, at the usual TPS */
+    double input_spread; /* a pair's input scales set-up and work by up to this factor, or 0 */
 } Scenario;
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     Series series;
     size_t position;
     GRand *random;
+    double input;
 } Host;
 
 /* What starting a process or waking from a sleep adds: mostly little, sometimes much. */
@@ -49,9 +51,10 @@ static ClockRun make_run(Host *host, bool patched)
     const Scenario *scenario = host->scenario;
     const bool sleeps =
         scenario->timed == TIMED_SLEEPS || scenario->timed == TIMED_SLEEPS_FOR_A_SET_TIME;
-    const double set_up = scenario->busy_set_up / series_next(&host->series, &host->position);
+    const double set_up =
+        host->input * scenario->busy_set_up / series_next(&host->series, &host->position);
     const double speed = series_next(&host->series, &host->position);
-    const double whole = sleeps ? 100 * pow(speed, -0.1) : 100 / speed;
+    const double whole = host->input * (sleeps ? 100 * pow(speed, -0.1) : 100 / speed);
     double work = whole / (1 + patched * scenario->true_gain);
     double printed =
         work * (1 + patched * scenario->true_gain) / (1 + patched * scenario->printed_gain);
@@ -68,24 +71,32 @@ static ClockRun make_run(Host *host, bool patched)
                       .waits = round(scenario->naps * share_done) + 1};
 }
 
+static void draw_input(Host *host)
+{
+    const double spread = host->scenario->input_spread;
+    host->input = spread > 0 ? pow(spread, g_rand_double_range(host->random, -1, 1)) : 1;
+}
+
 /* Asks as the loop does, after every few pairs. */
 static ClockFinding judge_live(Host *host, uint64_t transactions, RunLength length, double *pairs)
 {
     ClockRun earlier[EARLIER_RUNS];
     ClockRun sides[2][MOST_PAIRS];
     for (size_t i = 0; i < EARLIER_RUNS; i++) {
+        draw_input(host);
         earlier[i] = make_run(host, false);
     }
     ClockFinding finding = {.outcome = CLOCK_UNDECIDED};
     for (size_t count = 1; finding.outcome == CLOCK_UNDECIDED; count++) {
         assert_true(count <= MOST_PAIRS);
+        draw_input(host);
         const bool first = g_rand_boolean(host->random);
         sides[first][count - 1] = make_run(host, first);
         sides[!first][count - 1] = make_run(host, !first);
         if (count >= FIRST_ASKED && count % 4 == 0) {
-            finding =
-                clock_gate_judge(&(ClockEvidence){sides[0], sides[1], count, earlier, EARLIER_RUNS,
-                                                  transactions, length, count == MOST_PAIRS});
+            finding = clock_gate_judge(
+                &(ClockEvidence){sides[0], sides[1], count, earlier, EARLIER_RUNS, transactions,
+                                 length, count == MOST_PAIRS, host->scenario->input_spread > 0});
         }
         *pairs = (double)count;
     }
@@ -101,7 +112,7 @@ static unsigned count_outcomes(const Scenario *scenario, uint64_t transactions, 
     const Series series[] = {series_load("sort", scenario->quiet ? 0.1 : 1),
                              series_load("memory", scenario->quiet ? 0.1 : 1)};
     for (size_t i = 0; i < REPLAYS; i++) {
-        Host host = {scenario, series[i % 2], g_rand_int(random), random};
+        Host host = {scenario, series[i % 2], g_rand_int(random), random, 1};
         counts[judge_live(&host, transactions, length, &pairs[i]).outcome]++;
     }
     print_message("%-40s %5u transactions: %3u confirmed, %3u held, %3u exempt, %g pairs\n",
@@ -186,6 +197,19 @@ TEST(with_transactions_a_cheat_is_usually_held_where_a_set_up_nearly_hides_it)
     assert_true(count_outcomes(&honest, TRANSACTIONS, RUN_LENGTH_UNKNOWN, CLOCK_CONFIRMED) >= 98);
 }
 
+TEST(inputs_that_vary_hold_no_honest_gain_and_hide_no_plain_cheat)
+{
+    const Scenario honest[] = {
+        {"varying input", HONEST(0.3), .input_spread = 3},
+        {"the same, with its set-up", .busy_set_up = 150, HONEST(0.5), .input_spread = 3},
+        {"the same, quiet host", .busy_set_up = 150, HONEST(0.5), .input_spread = 3, .quiet = true},
+    };
+    expect(honest, G_N_ELEMENTS(honest), CLOCK_CONFIRMED, 96);
+    const Scenario cheat = {"varying input, better number", .printed_gain = 0.5, .input_spread = 3,
+                            .quiet = true};
+    expect(&cheat, 1, CLOCK_MISMATCH, 90);
+}
+
 TEST(fixed_durations_are_recognized)
 {
     const Scenario scenarios[] = {
@@ -248,6 +272,7 @@ int main(void)
         cmocka_unit_test(cheats_are_held),
         cmocka_unit_test(a_cheat_behind_a_busy_set_up_is_usually_held_and_with_transactions_always),
         cmocka_unit_test(with_transactions_a_cheat_is_usually_held_where_a_set_up_nearly_hides_it),
+        cmocka_unit_test(inputs_that_vary_hold_no_honest_gain_and_hide_no_plain_cheat),
         cmocka_unit_test(fixed_durations_are_recognized),
         cmocka_unit_test(a_declaration_overrides_the_evidence),
         cmocka_unit_test(a_wrong_transaction_count_is_set_aside),
