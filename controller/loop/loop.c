@@ -98,7 +98,7 @@ Step loop_next(const Session *session)
     if (session_only_waits(session)) {
         return (Step){.kind = STEP_WAIT};
     }
-    if (session->unpublished) {
+    if (session->unpublished && !patches_defer_publishing(session)) {
         return (Step){.kind = STEP_PUBLISH};
     }
     if (session->status != SESSION_RUNNING) {

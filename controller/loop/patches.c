@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+enum {
+    REJECTIONS_PER_EDITION = 10
+};
+
 /* Patches before tunings. An interrupted trial first, then one that was built ahead, then of those
  * that apply the highest expected gain, then the oldest. */
 static bool comes_before(const Hypothesis *a, const Hypothesis *b)
@@ -48,6 +52,23 @@ Step patches_next(const Session *session, bool only_insisted)
                  .hypotheses = arena_list(session->arena)};
     g_ptr_array_add(step.hypotheses, next);
     return step;
+}
+
+bool patches_defer_publishing(const Session *session)
+{
+    unsigned queued = 0;
+    for (guint i = 0; i < session->hypotheses->len; i++) {
+        const Hypothesis *hypothesis = &g_array_index(session->hypotheses, Hypothesis, i);
+        if (hypothesis->status != HYPOTHESIS_PENDING || hypothesis->tuning != NULL) {
+            continue;
+        }
+        if (!hypothesis->ranked) {
+            return false; /* it is new, or the best commit is */
+        }
+        queued++;
+    }
+    return session->status == SESSION_RUNNING && queued > REJECTIONS_PER_EDITION &&
+           queued % REJECTIONS_PER_EDITION != 0;
 }
 
 /* Of tunings that exclude each other, the one that is offered first is taken. */

@@ -21,6 +21,10 @@ Step baseline_next(const Session *session);
 /* Ranks the pending patches, then starts the trial of the most promising one. */
 Step patches_next(const Session *session, bool only_insisted);
 
+/* Whether the result branch may stay behind for now. Its record lists every hypothesis, so a long
+ * queue has it rewritten only for every tenth rejection. */
+bool patches_defer_publishing(const Session *session);
+
 /* Gains too small to show one by one may show together. Each patch gets one such try. */
 Step patches_retry_inconclusive(const Session *session);
 

@@ -169,13 +169,13 @@ def test_a_benchmark_that_prints_without_end_is_timed_out(limited):
 
 def test_a_long_queue_is_not_published_after_every_rejection(toy):
     patch = toy.edit_patch("0", "perfctl.yaml", "make", "make -j0", "x" * 100_000).read_text()
-    for n in range(1, 50):
+    for n in range(1, 40):
         toy.write(f"patches/{n}.patch", patch.replace("-j0", f"-j{n}").lstrip("x"))
     session = toy.start()
     assert len(by_patch(session)["0"]["title"]) == LIMITS["Columns of a title"]
     record = toy.git("show", f"{session['branch']}:docs/perf-hypotheses-uftrace.md")
-    assert record.count("protected_path") >= 50
+    assert record.count("protected_path") >= 40
     [mirror] = toy.home.path.glob(f"sessions/{session['session']}/*.git")
     kinds = toy.git("--git-dir", mirror, "cat-file", "--batch-all-objects",
                     "--batch-check=%(objecttype)")
-    assert kinds.count("commit") < 40
+    assert kinds.count("commit") < 30
