@@ -167,6 +167,7 @@ def test_a_benchmark_that_prints_without_end_is_timed_out(limited):
     assert len(ending.stderr) < 10_000
 
 
+@pytest.mark.long
 def test_a_long_queue_is_not_published_after_every_rejection(toy):
     patch = toy.edit_patch("0", "perfctl.yaml", "make", "make -j0", "x" * 100_000).read_text()
     for n in range(1, 40):
@@ -179,3 +180,8 @@ def test_a_long_queue_is_not_published_after_every_rejection(toy):
     kinds = toy.git("--git-dir", mirror, "cat-file", "--batch-all-objects",
                     "--batch-check=%(objecttype)")
     assert kinds.count("commit") < 30
+
+    tip = toy.git("rev-parse", session["branch"])
+    toy.perfctl("hypothesis", "add", "--patch", "-", input=patch.replace("-j0", "-j40"))
+    toy.perfctl("watch", status=3)
+    assert toy.git("rev-parse", session["branch"]) == tip

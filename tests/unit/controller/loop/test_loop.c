@@ -279,6 +279,20 @@ TEST(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once)
     assert_int_equal(step.hypotheses->len, 2);
 }
 
+TEST(a_long_queue_is_published_now_and_then_and_a_new_best_at_once)
+{
+    g_autoptr(Session) session = surveyed_session();
+    session->unpublished = true;
+    unsigned editions = 0;
+    for (unsigned queued = 1; queued <= 105; queued++) {
+        add_patch(session, HYPOTHESIS_PENDING, 0.1);
+        editions += loop_next(session).kind == STEP_PUBLISH;
+    }
+    assert_int_equal(editions, 10 + 9);
+    add_patch(session, HYPOTHESIS_PENDING, 0.1)->ranked = false;
+    assert_int_equal(loop_next(session).kind, STEP_PUBLISH);
+}
+
 TEST(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline)
 {
     g_autoptr(Session) session = surveyed_session();
@@ -342,6 +356,7 @@ int main(void)
         cmocka_unit_test(a_final_figure_gets_more_pairs_while_the_target_is_inside_its_interval),
         cmocka_unit_test(a_final_figure_that_is_not_shown_faster_reaches_no_target),
         cmocka_unit_test(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once),
+        cmocka_unit_test(a_long_queue_is_published_now_and_then_and_a_new_best_at_once),
         cmocka_unit_test(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline),
         cmocka_unit_test(only_a_tuning_that_is_ahead_after_a_first_look_gets_all_pairs),
         cmocka_unit_test(an_accepted_tuning_is_traced_only_once_a_patch_needs_that),
