@@ -1,12 +1,14 @@
 #include "project/diff.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "project/diff_header.h"
 #include "project/diff_text.h"
 
 enum {
     USUAL_CONTEXT = 3,
     LONGEST_QUOTE = 100,
+    MOST_BINARY_BYTES = 200 * 1000 * 1000,
 };
 
 /* A line that stands for a change which the patch does not carry. */
@@ -38,7 +40,8 @@ typedef struct {
     Span rest;
     unsigned number; /* of the last line taken */
     bool has_git_files;
-    GError *omission; /* the first that counts only in a patch which is not git's */
+    uint64_t binary_bytes; /* unpacked, which git does in memory */
+    GError *omission;      /* the first that counts only in a patch which is not git's */
 } Reader;
 
 static Span peek(const Reader *reader)
@@ -204,6 +207,30 @@ static bool moves_submodule(Span line)
            g_regex_match_simple(" [0-9a-f]{7,64}\\.{2,3}[0-9a-f]{7}", text, G_REGEX_RAW, 0);
 }
 
+/* What the binary content below this line unpacks to; 0 for any other line. */
+static uint64_t binary_size(Span line)
+{
+    uint64_t size = 0;
+    const bool is_heading = span_take(&line, "literal ") || span_take(&line, "delta ");
+    return is_heading && span_take_decimal(&line, &size) ? size : 0;
+}
+
+static bool count_binary(Reader *reader, Span line, GError **error)
+{
+    const uint64_t size = reader->has_git_files ? binary_size(line) : 0;
+    if (size > MOST_BINARY_BYTES - reader->binary_bytes) {
+        return refuse(
+            reader->number, line,
+            arena_printf(
+                reader->arena,
+                "Its binary files unpack to more than the limit of %s; make large data a fixture.",
+                units_bytes(MOST_BINARY_BYTES).text),
+            error);
+    }
+    reader->binary_bytes += size;
+    return true;
+}
+
 static bool read_other_line(Reader *reader, GError **error)
 {
     const Span line = take(reader);
@@ -226,7 +253,7 @@ static bool read_other_line(Reader *reader, GError **error)
             refuse(reader->number, line, kind->advice, &reader->omission);
         }
     }
-    return true;
+    return count_binary(reader, line, error);
 }
 
 static bool read_lines(Reader *reader, GError **error)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
-SAMPLE_EVERY_SECONDS = 0.1
+SAMPLE_EVERY_SECONDS = 0.5
 
 
 @dataclass
@@ -61,7 +61,7 @@ def metered() -> Iterator[Usage]:
     done = threading.Event()
 
     def sample() -> None:
-        pause = SAMPLE_EVERY_SECONDS / 20  # so that short commands are seen too
+        pause = SAMPLE_EVERY_SECONDS / 100  # so that short commands are seen too
         while not done.wait(pause):
             usage.peak_bytes = max(usage.peak_bytes, resident_bytes())
             pause = min(pause * 1.1, SAMPLE_EVERY_SECONDS)

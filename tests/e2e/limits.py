@@ -26,6 +26,7 @@ CONSTANTS = {
     "Size of `hypotheses.notes`": "config_proposer.c NOTES_MAX_BYTES",
     "Size of `perfctl.tuning.yaml`": "set.c LARGEST_FILE",
     "Size of a patch": "patch.h PATCH_MAX_BYTES",
+    "Its binary content, old and new, unpacked": "diff.c MOST_BINARY_BYTES",
     "Columns of a title": "request_hypotheses.c LONGEST_TITLE",
     "A new file that is not source code": "harvest.c LARGEST_NEW_FILE",
     "A file that it changes": "harvest.c LARGEST_CHANGED_FILE",

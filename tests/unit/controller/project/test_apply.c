@@ -117,6 +117,13 @@ TEST(a_refusal_gives_its_cause_in_one_line)
     assert_null(strchr(stale, '\n'));
 }
 
+TEST(binary_content_past_its_limit_is_not_unpacked)
+{
+    assert_contains(refusal(*state, "head -c9 /dev/zero >zeros; git add .; git diff --cached "
+                                    "--binary | sed 's/^literal 9/literal 9000000000/'"),
+                    "more than the limit of");
+}
+
 static const char *tree_with(const Lab *lab, const char *onto, const char *file, const char *text)
 {
     const char *script =
@@ -161,6 +168,7 @@ int main(void)
         cmocka_unit_test(a_rename_targets_only_what_it_edits_and_later_patches_follow_it),
         cmocka_unit_test(a_range_that_forked_earlier_is_merged_and_undoes_nothing),
         cmocka_unit_test(a_refusal_gives_its_cause_in_one_line),
+        cmocka_unit_test(binary_content_past_its_limit_is_not_unpacked),
         cmocka_unit_test(a_patch_may_change_the_makefile_but_not_its_test_rule),
     };
     return cmocka_run_group_tests(tests, open_lab, close_lab);
