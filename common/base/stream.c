@@ -14,6 +14,9 @@ enum {
     CHUNK = 128 * 1024, /* stays in the processor's cache while it is parsed */
     LONGEST_MAGIC = 4,
     MOST_COMPRESSIONS = 2, /* as in a pprof file that was gzipped once more */
+    /* Real logs and profiles shrink far less. Only large input is held to it. */
+    LARGEST_RATIO = 500,
+    BYTES_AT_ANY_RATIO = 2000 * 1000 * 1000,
 };
 
 /* Its bytes come from `inner` through `filter`, or from `fd`, or are all in `unread` at once. */
@@ -76,6 +79,25 @@ static char *make_room(InStream *stream)
     return stream->buffer + length;
 }
 
+static void check_unpacked(InStream *stream)
+{
+    const InStream *source = stream;
+    while (source->inner != NULL) {
+        source = source->inner;
+    }
+    if (stream->produced > STREAM_MAX_UNPACKED) {
+        error_set(&stream->fault, ERROR_INPUT,
+                  "it unpacks to more than the limit of %s. If that is right, unpack it first",
+                  units_bytes((double)STREAM_MAX_UNPACKED).text);
+    } else if (stream->produced > BYTES_AT_ANY_RATIO &&
+               stream->produced / LARGEST_RATIO > source->produced) {
+        error_set(&stream->fault, ERROR_INPUT,
+                  "it unpacks to more than %s, and to more than the limit of %d times its size. If "
+                  "that is right, unpack it first",
+                  units_bytes(BYTES_AT_ANY_RATIO).text, LARGEST_RATIO);
+    }
+}
+
 static void read_more(InStream *stream)
 {
     char *out = make_room(stream);
@@ -83,10 +105,8 @@ static void read_more(InStream *stream)
         stream->filter != NULL ? read_filtered(stream, out) : read_file(stream, out);
     stream->unread.end += length;
     stream->produced += length;
-    if (stream->filter != NULL && stream->produced > STREAM_MAX_UNPACKED) {
-        error_set(&stream->fault, ERROR_INPUT,
-                  "it unpacks to more than the limit of %s. If that is right, unpack it first",
-                  units_bytes((double)STREAM_MAX_UNPACKED).text);
+    if (stream->filter != NULL && stream->fault == NULL) {
+        check_unpacked(stream);
     }
     stream->has_ended = length == 0 || stream->fault != NULL;
 }
@@ -116,7 +136,8 @@ InStream *stream_of_fd(int fd)
 
 InStream *stream_of_span(Span bytes)
 {
-    return stream_new((InStream){.fd = -1, .unread = bytes, .has_ended = true});
+    return stream_new(
+        (InStream){.fd = -1, .unread = bytes, .produced = span_length(bytes), .has_ended = true});
 }
 
 InStream *stream_open(const char *path, GError **error)

@@ -54,6 +54,8 @@ CONSTANTS = {
     "A symbol": "names.c MAX_SYMBOL",
     "A line of a profile": "load.h PROFILE_MAX_LINE",
     "What a compressed profile or log unpacks to": "stream.h STREAM_MAX_UNPACKED",
+    "Its ratio of compression": "stream.c LARGEST_RATIO",
+    "What it may unpack to at any ratio": "stream.c BYTES_AT_ANY_RATIO",
     "A pprof or packed profile, unpacked": "load.h PROFILE_MAX_WHOLE",
     "pprof: sample types": "pprof.c MOST_TYPES",
     "pprof: strings, functions and locations": "pprof_tables.c MOST_ROWS",

@@ -133,8 +133,9 @@ def test_an_argument_past_a_limit_is_refused(limited, row, arguments):
           lambda: endless("# callgrind format\nevents: Ir\nfn=f\n", "cfn=g\ncalls=1 1\n1 1\n")),
     heavy("heaptrack: strings, places, traces and sizes", ANALYZE,
           lambda: endless("v 10400 3\n", "t 0 0\n")),
-    heavy("What a compressed profile or log unpacks to", ["logs", "sql", "-"],
-          lambda: repeat(gzip.compress((b"x" * 999_999 + b"\n") * 100)), megabytes=400)])
+    heavy("Its ratio of compression", ["logs", "sql", "-"],
+          lambda: repeat(gzip.compress((b"x" * 999_999 + b"\n") * 100)),
+          cpu_seconds=120, megabytes=400)])
 def test_a_pipe_past_a_limit_is_refused(limited, row, arguments, pieces, caps):
     assert_refused(limited(*arguments, pieces=pieces(), **caps), row)
 
