@@ -15,7 +15,7 @@
 #define LONGEST_TITLE 500
 
 static const char *choose_title(Arena *arena, const Pb__AddHypothesis *request,
-                                const PatchMessage *message)
+                                const PatchMessage *message, GBytes *patch)
 {
     if (request->title != NULL && *request->title != '\0') {
         return arena_keep(arena, text_one_line(request->title), g_free);
@@ -24,7 +24,7 @@ static const char *choose_title(Arena *arena, const Pb__AddHypothesis *request,
         return message->title;
     }
     return request->file_name != NULL ? patch_title_from_name(arena, request->file_name)
-                                      : "Untitled patch";
+                                      : patch_title_from_diff(arena, patch);
 }
 
 static Proposal read_proposal(Arena *arena, const Pb__AddHypothesis *request, const char **problem)
@@ -39,7 +39,8 @@ static Proposal read_proposal(Arena *arena, const Pb__AddHypothesis *request, co
     *problem = message.problem;
     return (Proposal){
         .title = arena_keep(
-            arena, text_shorten(choose_title(arena, request, &message), LONGEST_TITLE), g_free),
+            arena, text_shorten(choose_title(arena, request, &message, patch), LONGEST_TITLE),
+            g_free),
         .file_name = request->file_name,
         .patch = patch,
         .targets = (const char *const *)targets->pdata,

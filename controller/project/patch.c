@@ -166,3 +166,20 @@ const char *patch_title_from_name(Arena *arena, const char *file_name)
     title[0] = g_ascii_toupper(title[0]);
     return *title != '\0' ? g_strdelimit(title, "-_", ' ') : arena_text(arena, name);
 }
+
+const char *patch_title_from_diff(Arena *arena, GBytes *patch)
+{
+    gsize size = 0;
+    const char *text = g_bytes_get_data(patch, &size);
+    g_autoptr(GRegex) header =
+        g_regex_new("^\\+\\+\\+ (?!/dev/null)(?:[^\\t\\n]*/)?([^\\t\\r\\n\"]+)",
+                    G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (size == 0 || !g_regex_match_full(header, text, (gssize)size, 0, 0, &match, NULL)) {
+        return "Untitled patch";
+    }
+    g_autofree char *written = g_match_info_fetch(match, 1);
+    g_autofree char *name = text_one_line(written);
+    return arena_printf(arena, "Change %s%s", name,
+                        g_match_info_next(match, NULL) ? " and more" : "");
+}

@@ -25,3 +25,6 @@ void patch_add_targets(Arena *arena, GPtrArray *targets, const char *names);
 
 /* "01-cache_size.patch" gives "Cache size". */
 const char *patch_title_from_name(Arena *arena, const char *file_name);
+
+/* "Change parse.rs", after the first file that it writes, for a patch with no other title. */
+const char *patch_title_from_diff(Arena *arena, GBytes *patch);

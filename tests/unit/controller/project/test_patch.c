@@ -44,6 +44,20 @@ TEST(a_bare_diff_is_titled_by_its_file_name)
     assert_string_equal(patch_title_from_name(arena, "01.patch"), "01");
 }
 
+TEST(a_bare_diff_is_titled_after_its_files)
+{
+    static const char *const cases[][2] = {
+        {"--- a/src/x.c\r\n+++ b/src/x.c\r\n", "Change x.c"},
+        {"--- old.c\n+++ my file.c\t2024/01/02\n--- a/y\n+++ b/y\n", "Change my file.c and more"},
+        {"--- a/x\n+++ /dev/null\n", "Untitled patch"},
+    };
+    g_autoptr(Arena) arena = arena_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GBytes) patch = g_bytes_new_static(cases[i][0], strlen(cases[i][0]));
+        assert_string_equal(patch_title_from_diff(arena, patch), cases[i][1]);
+    }
+}
+
 TEST(a_gain_that_is_no_percentage_is_reported)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -86,6 +100,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_mailed_patch_gives_its_subject_body_targets_and_gain),
         cmocka_unit_test(a_bare_diff_is_titled_by_its_file_name),
+        cmocka_unit_test(a_bare_diff_is_titled_after_its_files),
         cmocka_unit_test(a_gain_that_is_no_percentage_is_reported),
         cmocka_unit_test(markdown_and_git_show_give_their_titles),
         cmocka_unit_test(a_cover_letter_is_known_by_its_subject),
