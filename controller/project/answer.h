@@ -1,4 +1,4 @@
-/* The file in which a proposer says what it did (docs/coding-agents.md). A model wrote it, so
+/* The file in which a proposer says what it did (docs/reference/proposer.md). A model wrote it, so
  * whatever can be understood counts, and the rest gets a warning. */
 #pragma once
 
