@@ -32,6 +32,7 @@ typedef struct {
     const char *name;
     bool owns_host;
     void (*list_inputs)(const Pb__Task *task, GPtrArray *blobs);
+    void (*list_outputs)(const Pb__TaskResult *result, GPtrArray *blobs); /* or NULL */
     bool (*run)(Attempt *attempt, GError **error);
 } TaskKind;
 

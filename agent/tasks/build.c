@@ -113,9 +113,15 @@ static bool run(Attempt *attempt, GError **error)
     }
 }
 
+static void list_outputs(const Pb__TaskResult *result, GPtrArray *blobs)
+{
+    blobs_add(blobs, result->build->outputs);
+}
+
 const TaskKind build_task = {
     .kind = PB__TASK__KIND_BUILD,
     .name = "build",
     .list_inputs = list_inputs,
+    .list_outputs = list_outputs,
     .run = run,
 };

@@ -140,16 +140,9 @@ GPtrArray *task_outputs(const Pb__TaskResult *result)
 {
     GPtrArray *blobs = g_ptr_array_new();
     blobs_add(blobs, result->log);
-    if (result->kind_case == PB__TASK_RESULT__KIND_BUILD) {
-        blobs_add(blobs, result->build->outputs);
-    } else if (result->kind_case == PB__TASK_RESULT__KIND_TRACE) {
-        blobs_add(blobs, result->trace->profile);
-        blobs_add(blobs, result->trace->recording);
-        blobs_add(blobs, result->trace->samples);
-        for (size_t i = 0; i < result->trace->n_extras; i++) {
-            for (size_t j = 0; j < result->trace->extras[i]->n_views; j++) {
-                blobs_add(blobs, result->trace->extras[i]->views[j]);
-            }
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if ((int)kinds[i]->kind == (int)result->kind_case && kinds[i]->list_outputs != NULL) {
+            kinds[i]->list_outputs(result, blobs);
         }
     }
     return blobs;

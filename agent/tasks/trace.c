@@ -179,9 +179,23 @@ static bool run(Attempt *attempt, GError **error)
     return true;
 }
 
+static void list_outputs(const Pb__TaskResult *result, GPtrArray *blobs)
+{
+    const Pb__TraceResult *trace = result->trace;
+    blobs_add(blobs, trace->profile);
+    blobs_add(blobs, trace->recording);
+    blobs_add(blobs, trace->samples);
+    for (size_t i = 0; i < trace->n_extras; i++) {
+        for (size_t j = 0; j < trace->extras[i]->n_views; j++) {
+            blobs_add(blobs, trace->extras[i]->views[j]);
+        }
+    }
+}
+
 const TaskKind trace_task = {
     .kind = PB__TASK__KIND_TRACE,
     .name = "trace",
     .list_inputs = list_inputs,
+    .list_outputs = list_outputs,
     .run = run,
 };
