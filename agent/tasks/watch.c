@@ -15,6 +15,7 @@
 enum {
     CANDIDATE_SLOT = 1, /* so that the other side's files lie where they did in the comparison */
     SERVER_PATIENCE = 5,
+    LEAST_SEED = 1000000000,
 };
 
 typedef struct {
@@ -152,6 +153,16 @@ static bool watch_run(const Watch *watch, Surroundings *around, GError **error)
     return true;
 }
 
+/* The same for a session's watched runs, so that they compare. The steady one would tell a patch
+ * that its run is not a measured one. */
+static uint32_t watch_seed(const Attempt *attempt)
+{
+    if (attempt->config->benchmark->seeds != PB__BENCHMARK__SEEDS__FRESH_INPUTS) {
+        return attempt->seed;
+    }
+    return LEAST_SEED + (uint32_t)((uint64_t)attempt->task->watch->since_us % LEAST_SEED);
+}
+
 static bool run(Attempt *attempt, GError **error)
 {
     Arena *arena = attempt->arena;
@@ -169,6 +180,7 @@ static bool run(Attempt *attempt, GError **error)
         give_up(&watch, "strace", "is not installed on the measure host");
         return true;
     }
+    attempt->seed = watch_seed(attempt);
     attempt_progress(attempt, "watching %.8s", attempt->task->watch->program->source->commit);
     Surroundings around = {
         .stage = work->stage, .work = work->folder, .since_us = attempt->task->watch->since_us};
