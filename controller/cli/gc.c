@@ -22,7 +22,12 @@ static void sweep_scratch(bool dry_run, json_t *report)
     sweep_free(items, "client", 0, &(SweepRule){.dry_run = dry_run}, report);
 }
 
-static bool sweep_controller(Client *client, const SweepRule *rule, bool close, json_t *report,
+/* What goes only if it is asked for. */
+typedef struct {
+    gboolean close, continuous, unnamed;
+} Extras;
+
+static bool sweep_controller(Client *client, const SweepRule *rule, Extras extras, json_t *report,
                              GError **error)
 {
     Pb__SweepOrder order = PB__SWEEP_ORDER__INIT;
@@ -32,7 +37,9 @@ static bool sweep_controller(Client *client, const SweepRule *rule, bool close, 
     Pb__Sweep request = PB__SWEEP__INIT;
     request.rule = &order;
     request.dry_run = rule->dry_run;
-    request.close = close;
+    request.close = extras.close;
+    request.has_continuous = request.continuous = extras.continuous;
+    request.has_unnamed = request.unnamed = extras.unnamed;
     g_autoptr(json_t) answer = client_ask_json(client, REQUEST(SWEEP, sweep, &request), error);
     sweep_report_merge(report, answer);
     return answer != NULL;
@@ -62,12 +69,16 @@ static bool sweep_local_agents(const SweepFlags *flags, json_t *report, GError *
 static bool run(Invocation *invocation, GError **error)
 {
     g_auto(SweepFlags) flags = {0};
-    gboolean close = FALSE;
+    Extras extras = {0};
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         SWEEP_FLAGS(&flags),
-        OPTION_FLAG("close", &close,
+        OPTION_FLAG("close", &extras.close,
                     "Also free what ended sessions of that age need to be resumed"),
+        OPTION_FLAG("continuous", &extras.continuous,
+                    "Also delete continuous profiles of that age"),
+        OPTION_FLAG("unnamed", &extras.unnamed,
+                    "Also free blobs of that age that the database does not name"),
         OPTION_JSON(&json),
         {0}};
     SweepRule rule;
@@ -79,7 +90,7 @@ static bool run(Invocation *invocation, GError **error)
     /* First, since a full disk may keep the controller from starting. */
     sweep_scratch(rule.dry_run, report);
     g_autoptr(Client) client = client_open(error);
-    if (client == NULL || !sweep_controller(client, &rule, close, report, error) ||
+    if (client == NULL || !sweep_controller(client, &rule, extras, report, error) ||
         (!client_is_fleet(client) && !sweep_local_agents(&flags, report, error))) {
         return false;
     }
@@ -93,6 +104,6 @@ const Command gc_command = {
     .summary = "Free old workspaces, traces and builds; results stay",
     .examples = "  perfctl gc --dry-run\n"
                 "  perfctl gc --older-than 1d --max-size 20GB\n"
-                "  perfctl gc --older-than 90d --close\n",
+                "  perfctl gc --older-than 90d --close --continuous\n",
     .run = run,
 };

@@ -92,7 +92,19 @@ char *cell_memory(const json_t *row, const char *key G_GNUC_UNUSED)
                                  units_bytes(json_get_figure(row, "memory_after_bytes")).text);
 }
 
+static char *first_slow_cell(const json_t *session, const char *key)
+{
+    const json_t *found = json_object_get(session, key);
+    if (!json_is_object(found)) {
+        return NULL;
+    }
+    g_autofree char *subject = cell_first_line(found, "subject");
+    return g_strdup_printf("%.12s %s (%s)", json_get_text(found, "commit"), subject ?: "",
+                           units_gain(json_get_figure(found, "gain_pct")).text);
+}
+
 const Column session_head[] = {
+    {"Cause", first_slow_cell, "first_slow_commit"},
     {"Baseline", baseline_cell, "baseline_tps"},
     {"So far", estimate_cell, "estimated_tps"},
     {"Final", final_cell, "final_tps"},

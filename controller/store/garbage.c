@@ -30,20 +30,21 @@
     "           s.status = 'canceled' OR s.closed_at IS NOT NULL OR s.id = ANY ($1) AS is_over) "  \
     "x) "
 
-/* A statement for each column of any table that could name a blob, but for those read above. */
-static const char OTHER_COLUMNS[] =
+/* A statement for each column of any table that could name a blob. `is_counted` marks those whose
+ * blobs may be garbage. */
+static const char NAMING_COLUMNS[] =
     "SELECT format('SELECT DISTINCT (regexp_matches(%s, ''[0-9a-f]{64}'', ''g''))[1] AS blob "
     "               FROM %I %s',"
     "              format(CASE WHEN a.atttypid = 'bytea'::regtype THEN 'encode(%I, ''escape'')'"
     "                          ELSE '%I::text' END, a.attname),"
     "              c.relname,"
-    "              CASE WHEN c.relname = 'artifact' THEN 'WHERE NOT is_folder' END) AS statement "
-    "FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid JOIN pg_type t ON t.oid = "
-    "a.atttypid "
+    "              CASE WHEN c.relname = 'artifact' THEN 'WHERE NOT is_folder' END) AS statement,"
+    "       c.relname || '.' || a.attname IN ('task.spec', 'task.result', 'revision.tree',"
+    "           'revision.changes', 'session.config', 'continuous_profile.blob') AS is_counted "
+    "FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid"
+    "                JOIN pg_type t ON t.oid = a.atttypid "
     "WHERE c.relnamespace = 'perfctl_data'::regnamespace AND c.relkind = 'r' AND a.attnum > 0"
-    "  AND t.typcategory NOT IN ('B', 'D', 'N') AND c.relname <> 'run'"
-    "  AND c.relname || '.' || a.attname NOT IN"
-    "      ('task.spec', 'task.result', 'revision.tree', 'revision.changes', 'session.config')";
+    "  AND t.typcategory NOT IN ('B', 'D', 'N') AND c.relname <> 'run'";
 
 typedef struct {
     Arena *arena;
@@ -58,7 +59,12 @@ GPtrArray *garbage_closable(Txn *txn, Arena *arena, uint64_t older_than_ns, bool
              db_query(txn,
                       "SELECT id FROM session s WHERE closed_at IS NULL"
                       "  AND status NOT IN ('running', 'paused', 'canceled')"
-                      "  AND (kind IN ('compare', 'bisect') OR kind = 'optimize' AND $2)"
+                      "  AND (kind IN ('compare', 'bisect') OR kind = 'optimize' AND $2"
+                      "       OR kind = 'track' AND EXISTS ("
+                      "           SELECT FROM session later JOIN comparison ON session = later.id"
+                      "           WHERE (later.kind, later.name, later.series, later.repository) ="
+                      "                 (s.kind, s.name, s.series, s.repository)"
+                      "             AND later.created_at > s.created_at))"
                       /* A search also rests between its steps, while its client goes on. */
                       "  AND (kind <> 'bisect' OR finished_at < now() - interval '1 hour'"
                       "       OR EXISTS (SELECT FROM series_commit"
@@ -147,26 +153,57 @@ static void count_results(Txn *txn, const Census *census, Param closing)
     }
 }
 
-static void keep_what_else_is_named(Txn *txn, const Census *census)
+static void count_intervals(Txn *txn, const Census *census, int64_t ended_by)
 {
-    for (Rows column = db_query(txn, OTHER_COLUMNS); rows_next(&column);) {
+    for (Rows row = db_query(txn,
+                             "SELECT blob, finished_at <= to_timestamp($1) AS is_old,"
+                             "       floor(extract(epoch FROM finished_at)) AS ended_at "
+                             "FROM continuous_profile",
+                             db_integer(ended_by));
+         rows_next(&row);) {
+        count(census, rows_text(&row, "blob"), GARBAGE_INTERVALS, &row, "is_old");
+    }
+}
+
+/* Takes the blobs that any column names out of `blobs`. */
+static void remove_named(Txn *txn, GHashTable *blobs, bool even_if_counted)
+{
+    for (Rows column = db_query(txn, NAMING_COLUMNS); rows_next(&column);) {
+        if (rows_bool(&column, "is_counted") && !even_if_counted) {
+            continue;
+        }
         for (Rows row = db_query(txn, rows_text(&column, "statement")); rows_next(&row);) {
-            g_hash_table_remove(census->garbage, rows_text(&row, "blob"));
+            g_hash_table_remove(blobs, rows_text(&row, "blob"));
         }
     }
 }
 
-GArray *garbage_find(const char *url, Arena *arena, const GPtrArray *closing, GError **error)
+static Txn *open_snapshot(const char *url)
+{
+    Txn *txn = txn_open(url);
+    db_script(txn, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    return txn;
+}
+
+bool garbage_remove_named(const char *url, GHashTable *blobs, GError **error)
+{
+    g_autoptr(Txn) txn = open_snapshot(url);
+    remove_named(txn, blobs, true);
+    return txn_commit(txn, error);
+}
+
+GArray *garbage_find(const char *url, Arena *arena, const GPtrArray *closing,
+                     int64_t intervals_ended_by, GError **error)
 {
     g_autoptr(GHashTable) garbage = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
     const Census census = {arena, garbage, kept};
     const Param closed = db_texts((const char *const *)closing->pdata);
-    g_autoptr(Txn) txn = txn_open(url);
-    db_script(txn, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    g_autoptr(Txn) txn = open_snapshot(url);
     count_sources(txn, &census, closed);
     count_results(txn, &census, closed);
-    keep_what_else_is_named(txn, &census);
+    count_intervals(txn, &census, intervals_ended_by);
+    remove_named(txn, garbage, false);
     GArray *found = arena_vector(arena, sizeof(Garbage));
     GHashTableIter each;
     g_hash_table_iter_init(&each, garbage);
@@ -176,6 +213,16 @@ GArray *garbage_find(const char *url, Arena *arena, const GPtrArray *closing, GE
         }
     }
     return txn_commit(txn, error) ? found : NULL;
+}
+
+uint64_t garbage_delete_intervals(Txn *txn, int64_t ended_by)
+{
+    Rows row = db_query(txn,
+                        "WITH gone AS (DELETE FROM continuous_profile"
+                        "              WHERE finished_at <= to_timestamp($1) RETURNING id) "
+                        "SELECT count(*) FROM gone",
+                        db_integer(ended_by));
+    return rows_next(&row) ? (uint64_t)rows_integer(&row, "count") : 0;
 }
 
 void garbage_note_freed(Txn *txn, const char *const *blobs)

@@ -155,7 +155,7 @@ def test_gc_frees_only_what_no_result_and_no_resumption_needs(past, home, folder
         return {row["kind"]: row["count"] for row in report["freed"]}
 
     def blobs():
-        return {path.name for path in (home.path / "blobs").iterdir()}
+        return {path.name for path in (home.path / "blobs").iterdir() if path.is_file()}
 
     home.perfctl("db", "restore", past.backup)
     (home.path / "blobs" / ("5" * 64)).write_text("no row names this")
@@ -168,6 +168,13 @@ def test_gc_frees_only_what_no_result_and_no_resumption_needs(past, home, folder
     assert sum(freed("--max-size", "0", "--dry-run").values()) == sum(planned.values())
     assert freed("--older-than", "0") == planned
     assert len(before - blobs()) == sum(planned.values()) and "5" * 64 in blobs()
+    (home.path / "blobs" / ("6" * 64)).write_text("this is on its way in")
+    before = blobs()
+    assert freed("--older-than", "0", "--unnamed").keys() == {"unnamed blobs"}
+    rows = psql(home, "SELECT query_to_xml(format('SELECT t::text FROM %I t', tablename), true,"
+                      " true, '') FROM pg_tables WHERE schemaname = 'perfctl_data'")
+    named = {name for name in before if name in rows or name.encode().hex() in rows}
+    assert blobs() == named | {"6" * 64}
 
     def results(views):
         return [row for row in views if row[0] != "artifacts"]
@@ -181,6 +188,26 @@ def test_gc_frees_only_what_no_result_and_no_resumption_needs(past, home, folder
     assert {"sources", "fixtures", "workspaces"} <= freed("--older-than", "0", "--close").keys()
     assert "closed" in home.perfctl("resume", session, cwd=past.toy.path, status=2).stderr
     assert home.json("report", session)["improvement_pct"] == pytest.approx(300)
+
+
+def test_gc_deletes_old_continuous_profiles_only_when_asked(home):
+    def left():
+        rows = home.sql("SELECT pid FROM perfctl.continuous_profiles ORDER BY pid")
+        blobs = sorted(path.name[0] for path in (home.path / "blobs").iterdir() if path.is_file())
+        return [row["pid"] for row in rows], blobs
+
+    home.perfctl("list")
+    for pid, days, blob in (1, 9, "a"), (2, 9, "b"), (3, 1, "b"), (4, 1, "c"):
+        (home.path / "blobs" / (blob * 64)).write_text("a profile")
+        psql(home, "INSERT INTO continuous_profile (token, labels, host, pid, program, started_at,"
+                   "    finished_at, samples, cpu_ns, blob) "
+                   f"SELECT '{pid}', '{{}}', 'host', {pid}, 'toy', at, at, 1, 1, '{blob * 64}' "
+                   f"FROM (SELECT now() - interval '{days} days' AS at) x")
+    home.perfctl("gc", "--max-size", "0")
+    assert "continuous profiles" in home.perfctl("gc", "--continuous", "--dry-run").stdout
+    assert left() == ([1, 2, 3, 4], ["a", "b", "c"])
+    assert "Deleted 2 intervals" in home.perfctl("gc", "--continuous", "--max-size", "0").stdout
+    assert left() == ([3, 4], ["b", "c"])
 
 
 def test_gc_frees_the_scratch_of_a_killed_command_only(past, folder):

@@ -78,10 +78,15 @@ def test_gc_spares_the_reference_build_and_a_search_between_its_steps(home, fold
     commit(toy, "Last")
     assert toy.json("track", "--pairs", "8")[-1]["ratio"] == pytest.approx(0.5)
 
+    closed = "SELECT closed_at IS NOT NULL AS closed FROM perfctl.sessions ORDER BY created_at"
+    toy.perfctl("track", "--pairs", "8", "--reference", slow)
+    freed("--older-than", "0")
+    assert home.sql(closed) == [{"closed": True}, {"closed": False}]
+
     # Measured commits with none to blame yet are what a search leaves between its steps.
     psql(home, "UPDATE session SET kind = 'bisect'")
     assert freed("--older-than", "0") == {}
-    psql(home, "UPDATE series_commit SET blamed = true WHERE revision = 2")
+    psql(home, "UPDATE series_commit SET blamed = true")
     assert freed("--older-than", "0").keys() == {"builds", "sources"}
 
 
@@ -119,6 +124,8 @@ def test_bisect_finds_a_commit_on_a_merged_branch_past_one_that_does_not_build(t
     xml.dom.minidom.parse(found["artifacts"]["flamegraph-diff.svg"])
     assert "check" in Path(found["artifacts"]["profile-diff.md"]).read_text()
     assert toy.json("report", found["session"])["profile"] == [], "GOOD itself was not traced"
+    assert toy.json("report", found["session"])["first_slow_commit"]["commit"] == slow
+    assert slow[:12] in toy.perfctl("report", found["session"]).stdout
 
 
 @pytest.mark.long
