@@ -158,7 +158,7 @@ static bool watch_run(const Watch *watch, Surroundings *around, GError **error)
 static uint32_t watch_seed(const Attempt *attempt)
 {
     if (attempt->config->benchmark->seeds != PB__BENCHMARK__SEEDS__FRESH_INPUTS) {
-        return attempt->seed;
+        return 0;
     }
     return LEAST_SEED + (uint32_t)((uint64_t)attempt->task->watch->since_us % LEAST_SEED);
 }
