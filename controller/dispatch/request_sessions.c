@@ -2,6 +2,7 @@
 #include "dispatch/requests.h"
 
 #include "project/mirror.h"
+#include "store/builds.h"
 #include "store/memory.h"
 #include "store/openings.h"
 #include "store/queue.h"
@@ -58,11 +59,47 @@ bool request_create_session(Exchange *exchange, GError **error)
     return txn_commit(txn, error);
 }
 
-static void resume(Txn *txn, const char *session, SessionStatus status, const Pb__Goal *goal)
+/* Of StoredBuild. It reads whole blobs, so no transaction may be open meanwhile. */
+static const GArray *find_lost_builds(const Exchange *exchange, const char *session, GError **error)
 {
+    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    const GArray *suspected = builds_suspected(txn, exchange->arena, session);
+    if (!txn_commit(txn, error)) {
+        return NULL;
+    }
+    g_clear_pointer(&txn, txn_free);
+    GArray *lost = arena_vector(exchange->arena, sizeof(StoredBuild));
+    for (guint i = 0; i < suspected->len; i++) {
+        const StoredBuild *build = &g_array_index(suspected, StoredBuild, i);
+        if (!blob_store_check(exchange->services->blobs, build->outputs, NULL)) {
+            g_array_append_vals(lost, build, 1);
+        }
+    }
+    return lost;
+}
+
+static void try_again(Txn *txn, const char *session, const GArray *lost_builds)
+{
+    for (guint i = 0; i < lost_builds->len; i++) {
+        builds_retire(txn, &g_array_index(lost_builds, StoredBuild, i));
+        sessions_tell(txn, session, EVENT_NOTE,
+                      "A build was lost or damaged on the controller, and was made again.");
+    }
+    queue_retire_failure(txn, session);
+}
+
+static bool resume(const Exchange *exchange, const char *session, const Pb__Goal *goal,
+                   GError **error)
+{
+    const GArray *lost_builds = find_lost_builds(exchange, session, error);
+    if (lost_builds == NULL) {
+        return false;
+    }
+    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    const SessionStatus status = sessions_intervene(txn, session);
     sessions_refuse_if_over(txn, session);
     if (status == SESSION_FAILED) {
-        queue_retire_failure(txn, session);
+        try_again(txn, session, lost_builds);
     }
     sessions_set_goal(txn, session, goal);
     if (goal != NULL) {
@@ -74,22 +111,24 @@ static void resume(Txn *txn, const char *session, SessionStatus status, const Pb
     if (status != SESSION_RUNNING) {
         sessions_set_status(txn, session, SESSION_RUNNING, NULL);
     }
+    return txn_commit(txn, error);
 }
 
 bool request_control_session(Exchange *exchange, GError **error)
 {
     const Pb__ControlSession *request = exchange->request->control_session;
+    exchange->changed_session = request->session;
+    if (request->action == PB__CONTROL_SESSION__ACTION__RESUME) {
+        return resume(exchange, request->session, request->goal, error);
+    }
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
     const SessionStatus status = sessions_intervene(txn, request->session);
-    if (request->action == PB__CONTROL_SESSION__ACTION__RESUME) {
-        resume(txn, request->session, status, request->goal);
-    } else if (request->action == PB__CONTROL_SESSION__ACTION__PAUSE && status == SESSION_RUNNING) {
+    if (request->action == PB__CONTROL_SESSION__ACTION__PAUSE && status == SESSION_RUNNING) {
         sessions_set_status(txn, request->session, SESSION_PAUSED, NULL);
     } else if (request->action == PB__CONTROL_SESSION__ACTION__CANCEL &&
                (status == SESSION_RUNNING || status == SESSION_PAUSED)) {
         sessions_set_status(txn, request->session, SESSION_CANCELED, NULL);
     }
-    exchange->changed_session = request->session;
     return txn_commit(txn, error);
 }
 

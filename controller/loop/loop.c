@@ -64,9 +64,19 @@ static Step conclude_if_reached(const Session *session)
                                                    : STAGE_OVER;
 }
 
+/* It was built as a candidate. But `resume` sets a damaged build aside, this one or the baseline's,
+ * and the new one must not bring other compilers in. */
+static Step require_best_build(const Session *session)
+{
+    FIRST(work_require(session, session->best, PURPOSE_BUILD,
+                       "The accepted patches no longer build"));
+    return work_require_same_compilers(session, &session->best->work[PURPOSE_BUILD]);
+}
+
 static Step optimize(const Session *session)
 {
     FIRST(baseline_next(session));
+    FIRST(require_best_build(session));
     if (session->candidate != NULL) {
         FIRST(trial_next(session));
         return conclude(session);

@@ -115,6 +115,9 @@ Step series_next(const Session *session)
     if (session->candidate == NULL) {
         return (Step){.kind = STEP_FINISH, .status = SESSION_TARGET_REACHED};
     }
+    FIRST(work_require(
+        session, session->best, PURPOSE_BUILD,
+        arena_printf(session->arena, "%.12s no longer builds", session->best->commit)));
     FIRST(work_attempt(session, session->candidate, PURPOSE_BUILD));
     FIRST(skip_if_failed(session, PURPOSE_BUILD));
     FIRST(announced(session, compare(session)));

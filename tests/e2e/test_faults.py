@@ -217,6 +217,27 @@ def test_corrupt_cached_blobs_are_fetched_again(lab):
 
 
 @long
+def test_a_build_that_is_damaged_on_the_controller_is_made_again_on_resume(lab):
+    lab.add("builder", "build")
+    trial = lab.trial()
+    trial.begin()
+    trial.await_task("kind = 'measure'")
+    stored = run("psql", "-XAtc", "SELECT encode(result, 'escape') FROM perfctl_data.task"
+                 " WHERE purpose = 'build'", lab.database_url()).stdout
+    log = run("psql", "-XAtc", "SELECT log FROM perfctl_data.task", lab.database_url()).stdout
+    [blob] = [path for path in (lab.fleet.home.path / "blobs").iterdir()
+              if path.is_file() and path.name in stored and path.name not in log]
+    blob.chmod(0o600)
+    blob.write_bytes(blob.read_bytes()[:100])
+    lab.add("bench", "measure,trace")
+    assert blob.name in trial.perfctl("watch", status=1).stderr
+
+    session = trial.json("resume", status=3, timeout=180)
+    assert session["improvement_pct"] == pytest.approx(100)
+    assert any("made again" in note for note in session["notes"])
+
+
+@long
 def test_a_task_that_kills_every_agent_fails_and_can_be_resumed(lab):
     builders = [lab.add(name, "build") for name in ("one", "two")]
     lab.add("bench", "measure,trace")

@@ -92,6 +92,7 @@ static Revision *promote(Session *session, double tps)
     best->commit = "best";
     best->tps = tps;
     best->surveyed = true;
+    finish(best, PURPOSE_BUILD);
     finish(best, PURPOSE_CLEAN_BUILD);
     return best;
 }
@@ -340,6 +341,23 @@ TEST(an_accepted_tuning_is_traced_only_once_a_patch_needs_that)
     assert_null(((const Hypothesis *)loop_next(session).hypotheses->pdata[0])->tuning);
 }
 
+TEST(a_lost_build_is_made_again_and_only_with_the_baselines_compilers)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Revision *best = promote(session, 120);
+    add_patch(session, HYPOTHESIS_PENDING, 0.1);
+    best->work[PURPOSE_BUILD].status = WORK_NONE;
+    assert_orders(session, PURPOSE_BUILD);
+    assert_ptr_equal(loop_next(session).revision, best);
+
+    finish(best, PURPOSE_BUILD);
+    session->baseline->work[PURPOSE_BUILD].toolchain = "gcc 12";
+    best->work[PURPOSE_BUILD].toolchain = "gcc 13";
+    assert_int_equal(loop_next(session).status, SESSION_FAILED);
+    best->work[PURPOSE_BUILD].toolchain = "gcc 12";
+    assert_int_equal(next_number(session), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -360,6 +378,7 @@ int main(void)
         cmocka_unit_test(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline),
         cmocka_unit_test(only_a_tuning_that_is_ahead_after_a_first_look_gets_all_pairs),
         cmocka_unit_test(an_accepted_tuning_is_traced_only_once_a_patch_needs_that),
+        cmocka_unit_test(a_lost_build_is_made_again_and_only_with_the_baselines_compilers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
