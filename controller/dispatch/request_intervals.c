@@ -8,8 +8,6 @@
 #include "profile/threads.h"
 #include "store/continuous.h"
 
-#define LAST_US (INT64_C(32503680000) * G_USEC_PER_SEC) /* the year 3000 */
-
 static const char *labels_json(Arena *arena, Pb__Variable *const *labels, size_t count)
 {
     g_autoptr(json_t) object = json_object();
@@ -46,7 +44,7 @@ bool request_add_interval(Exchange *exchange, GError **error)
 {
     const Pb__AddInterval *request = exchange->request->add_interval;
     if (request->started_at_us < 0 || request->finished_at_us < request->started_at_us ||
-        request->finished_at_us > LAST_US || request->pid > INT32_MAX ||
+        request->finished_at_us > CONTINUOUS_LAST_US || request->pid > INT32_MAX ||
         request->samples > UINT32_MAX) {
         return error_set(error, ERROR_INPUT, "the interval's times or counts are impossible");
     }
@@ -103,7 +101,8 @@ static bool find(const Exchange *exchange, ContinuousMatch *match, GError **erro
     const Pb__SumIntervals *request = exchange->request->sum_intervals;
     const ContinuousFilter filter = {
         labels_json(exchange->arena, request->labels, request->n_labels),
-        CLAMP(request->since_us, 0, LAST_US), CLAMP(request->until_us, 0, LAST_US)};
+        CLAMP(request->since_us, 0, CONTINUOUS_LAST_US),
+        CLAMP(request->until_us, 0, CONTINUOUS_LAST_US)};
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
     *match = continuous_find(txn, exchange->arena, &filter);
     return txn_commit(txn, error);

@@ -89,7 +89,7 @@ static double draw_bar_row(const LogReport *report, const LogRow *row, double y,
     return y + BAR_HEIGHT + ROW_GAP;
 }
 
-double log_chart_draw_bars(const LogReport *report, const GArray *rows, GString *out)
+static double draw_bars(const LogReport *report, const GArray *rows, GString *out)
 {
     const unsigned count = MIN(rows->len, MOST_BARS);
     double longest = 1;
@@ -138,7 +138,7 @@ void log_report_write_chart(const LogReport *report, GString *out)
     log_chart_text(body, CHART_MARGIN, 54, "faint", subtitle, SUBTITLE_COLUMNS);
     const double height = log_has_stages(report) && report->before == NULL
                               ? log_chart_draw_plots(report, rows, body)
-                              : log_chart_draw_bars(report, rows, body);
+                              : draw_bars(report, rows, body);
     g_string_append_printf(out,
                            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%.0f\" "

@@ -16,6 +16,5 @@ enum {
 void log_chart_text(GString *out, double x, double y, const char *classes, const char *text,
                     size_t columns);
 
-/* Both draw below the title, and return the height of the whole picture. */
+/* Draws below the title, and returns the height of the whole picture. */
 double log_chart_draw_plots(const LogReport *report, const GArray *rows, GString *out);
-double log_chart_draw_bars(const LogReport *report, const GArray *rows, GString *out);

@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* The latest time that is taken: the year 3000. */
+#define CONTINUOUS_LAST_US (INT64_C(32503680000) * G_USEC_PER_SEC)
+
 typedef struct {
     const char *token;  /* tells it from every other interval */
     const char *labels; /* a JSON object of strings */

@@ -1,10 +1,9 @@
 #include "web/period.h"
 
 #include "base/units.h"
+#include "store/continuous.h"
 
 #include <string.h>
-
-static const int64_t LAST_US = INT64_C(32503680000) * G_USEC_PER_SEC; /* the year 3000 */
 
 static bool parse_time(Visit *visit, const char *name, int64_t now_us, int64_t *us, GError **error)
 {
@@ -23,7 +22,7 @@ static bool parse_time(Visit *visit, const char *name, int64_t now_us, int64_t *
         return visit_refuse(visit, name,
                             "a span such as 2h, or a time such as 2026-03-01T09:00:00Z", error);
     }
-    *us = CLAMP(*us, 0, LAST_US);
+    *us = CLAMP(*us, 0, CONTINUOUS_LAST_US);
     return true;
 }
 

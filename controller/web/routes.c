@@ -143,7 +143,7 @@ void routes_refuse(Arena *arena, const char *path, unsigned status, const char *
     }
 }
 
-void routes_fail(const Visit *visit, const char *path, const GError *error, Answer *answer)
+static void refuse_for(const Visit *visit, const char *path, const GError *error, Answer *answer)
 {
     unsigned status = MHD_HTTP_INTERNAL_SERVER_ERROR;
     if (error_kind(error) == ERROR_INPUT) {
@@ -237,6 +237,6 @@ void routes_answer(Visit *visit, const char *path, const char *edition, Answer *
         error_set(&error, ERROR_INPUT, "there is nothing at %s", path);
     }
     if (error != NULL) {
-        routes_fail(visit, path, error, answer);
+        refuse_for(visit, path, error, answer);
     }
 }

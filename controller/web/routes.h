@@ -21,6 +21,3 @@ void routes_answer(Visit *visit, const char *path, const char *edition, Answer *
 /* An error in the form that the path's reader expects: a page, JSON or text. */
 void routes_refuse(Arena *arena, const char *path, unsigned status, const char *message,
                    Answer *answer);
-
-/* As routes_refuse, with the status that fits the error. */
-void routes_fail(const Visit *visit, const char *path, const GError *error, Answer *answer);

@@ -21,7 +21,7 @@ static bool add_blob(const Visit *visit, Profile *sum, const char *blob, GError 
     g_autoptr(Arena) arena = arena_new();
     const Profile *part =
         flames_load_profile(&(Visit){.arena = arena, .blobs = visit->blobs}, blob, error);
-    return part != NULL && profile_add(sum, part, error);
+    return part != NULL && profile_add(sum, part, error) && profile_check_size(sum, error);
 }
 
 /* Takes one at random of every `stride`. A fixed one could always be the same process's. */
