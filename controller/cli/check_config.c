@@ -181,6 +181,34 @@ static void print_json(const ConfigFile *file, json_t *settings, const Measureme
     json_print(document);
 }
 
+static void print_warnings(const ConfigFile *file)
+{
+    if (file->top == NULL) {
+        g_ptr_array_add(file->warnings, file->why_no_top);
+    }
+    for (unsigned i = 0; i < file->warnings->len; i++) {
+        log_warning("%s", (const char *)file->warnings->pdata[i]);
+    }
+}
+
+/* `measurement` may be NULL. Only one that was run has a usage. */
+static void print(const ConfigFile *file, const Measurement *measurement, bool was_run,
+                  bool as_json)
+{
+    g_autoptr(json_t) settings = config_to_json(file->config);
+    if (as_json) {
+        print_json(file, settings, measurement, was_run);
+        return;
+    }
+    print_settings(file, settings);
+    if (was_run) {
+        print_usage(file->config, measurement);
+    }
+    if (measurement != NULL) {
+        print_output(measurement);
+    }
+}
+
 static bool check_config_run(Invocation *invocation, GError **error)
 {
     g_autofree char *path = NULL;
@@ -208,29 +236,13 @@ static bool check_config_run(Invocation *invocation, GError **error)
     if (file == NULL) {
         return false;
     }
-    if (file->top == NULL) {
-        g_ptr_array_add(file->warnings, file->why_no_top);
-    }
-    for (unsigned i = 0; i < file->warnings->len; i++) {
-        log_warning("%s", (const char *)file->warnings->pdata[i]);
-    }
+    print_warnings(file);
     g_auto(Measurement) measurement = {0};
     if ((output != NULL && !read_saved_output(file->config, output, &measurement, error)) ||
         (run && !rehearsal_run(file, &measurement, error))) {
         return false;
     }
-    g_autoptr(json_t) settings = config_to_json(file->config);
-    if (json) {
-        print_json(file, settings, run || output != NULL ? &measurement : NULL, run);
-        return true;
-    }
-    print_settings(file, settings);
-    if (run) {
-        print_usage(file->config, &measurement);
-    }
-    if (run || output != NULL) {
-        print_output(&measurement);
-    }
+    print(file, run || output != NULL ? &measurement : NULL, run, json);
     return true;
 }
 

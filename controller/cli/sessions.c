@@ -54,9 +54,30 @@ const Command list_command = {
     .run = run_list,
 };
 
+/* With an `action` of 0 it only shows. */
+static bool act_and_show(Invocation *invocation, Pb__ControlSession__Action action, GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    if (!session_command_parse(&command, invocation, error) ||
+        (action != 0 &&
+         !client_control(command.client, command.facts->session, action, NULL, error))) {
+        return false;
+    }
+    g_autoptr(json_t) session = follow_session(
+        &command, &(Follow){.mode = action != 0 ? FOLLOW_SETTLE : FOLLOW_GLANCE}, error);
+    if (session != NULL) {
+        const SessionStatus status = follow_status(session);
+        if (action != 0 && status != SESSION_PAUSED && status != SESSION_CANCELED) {
+            log_warning("session %s had already ended", command.facts->session);
+        }
+        output_document(session, command.json, session_write_status);
+    }
+    return session != NULL;
+}
+
 static bool run_status(Invocation *invocation, GError **error)
 {
-    return follow_command(invocation, 0, session_write_status, error);
+    return act_and_show(invocation, 0, error);
 }
 
 const Command status_command = {
@@ -85,8 +106,7 @@ const Command watch_command = {
 
 static bool run_pause(Invocation *invocation, GError **error)
 {
-    return follow_command(invocation, PB__CONTROL_SESSION__ACTION__PAUSE, session_write_status,
-                          error);
+    return act_and_show(invocation, PB__CONTROL_SESSION__ACTION__PAUSE, error);
 }
 
 const Command pause_command = {
@@ -99,8 +119,7 @@ const Command pause_command = {
 
 static bool run_cancel(Invocation *invocation, GError **error)
 {
-    return follow_command(invocation, PB__CONTROL_SESSION__ACTION__CANCEL, session_write_status,
-                          error);
+    return act_and_show(invocation, PB__CONTROL_SESSION__ACTION__CANCEL, error);
 }
 
 const Command cancel_command = {

@@ -279,24 +279,3 @@ bool follow_and_report(const SessionCommand *command, const Follow *follow, Invo
     }
     return true;
 }
-
-bool follow_command(Invocation *invocation, Pb__ControlSession__Action action, DocumentWriter write,
-                    GError **error)
-{
-    g_auto(SessionCommand) command = {0};
-    if (!session_command_parse(&command, invocation, error) ||
-        (action != 0 &&
-         !client_control(command.client, command.facts->session, action, NULL, error))) {
-        return false;
-    }
-    g_autoptr(json_t) session = follow_session(
-        &command, &(Follow){.mode = action != 0 ? FOLLOW_SETTLE : FOLLOW_GLANCE}, error);
-    if (session != NULL) {
-        const SessionStatus status = follow_status(session);
-        if (action != 0 && status != SESSION_PAUSED && status != SESSION_CANCELED) {
-            log_warning("session %s had already ended", command.facts->session);
-        }
-        output_document(session, command.json, write);
-    }
-    return session != NULL;
-}

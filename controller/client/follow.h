@@ -31,7 +31,3 @@ SessionStatus follow_status(const json_t *session);
 /* The end of start, resume and watch: follows, prints the summary, and sets the exit status. */
 bool follow_and_report(const SessionCommand *command, const Follow *follow, Invocation *invocation,
                        GError **error);
-
-/* The whole of a command that acts on a session, if `action` is not 0, and then shows it. */
-bool follow_command(Invocation *invocation, Pb__ControlSession__Action action, DocumentWriter write,
-                    GError **error);

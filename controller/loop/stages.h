@@ -111,9 +111,6 @@ Step work_trace(const Session *session, const Revision *revision);
 /* Why work_trace gave no trace; NULL if it gave one. */
 const char *work_trace_problem(const Session *session, const Revision *revision);
 
-/* The rule by which a comparison of this purpose is judged. */
-Decision work_decision(const Session *session, Purpose purpose);
-
 const char *work_describe_verdict(const Session *session, Purpose purpose, const Verdict *verdict);
 
 /* Ends the session as failed: "`what`: the work's own account". */

@@ -132,7 +132,7 @@ Step work_require_same_compilers(const Session *session, const Work *build)
                   "this one's branch to keep its patches; or put them back, and resume."};
 }
 
-Decision work_decision(const Session *session, Purpose purpose)
+static Decision decision_for(const Session *session, Purpose purpose)
 {
     Decision decision = session->rules.decision;
     if (purpose == PURPOSE_FINAL) {
@@ -143,7 +143,7 @@ Decision work_decision(const Session *session, Purpose purpose)
 
 const char *work_describe_verdict(const Session *session, Purpose purpose, const Verdict *verdict)
 {
-    const Decision decision = work_decision(session, purpose);
+    const Decision decision = decision_for(session, purpose);
     return arena_keep(session->arena, verdict_describe(&decision, verdict), g_free);
 }
 
@@ -165,7 +165,7 @@ Step work_compare(const Session *session, const Revision *revision, Purpose purp
     if (work->status == WORK_FAILED) {
         return stop_on_agent_trouble(session, work);
     }
-    Decision decision = work_decision(session, purpose);
+    Decision decision = decision_for(session, purpose);
     size_t count = 0;
     const Pair *pairs = session_pairs(session, work, &count);
     if (purpose == PURPOSE_FINAL) {

@@ -4,11 +4,6 @@
 
 #include <math.h>
 
-bool row_has(const json_t *row, const char *key, const char *text)
-{
-    return g_strcmp0(json_get_text(row, key), text) == 0;
-}
-
 static char *tps_with_its_run(const json_t *session, const char *key, const char *wall_key)
 {
     const double tps = json_get_figure(session, key);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/columns.h"
+#include "report/row.h"
 
 /* Baseline, Final, Target, Improvement, Status and the rest of a session's head. */
 extern const Column session_head[];
@@ -18,5 +19,3 @@ char *cell_self_times(const json_t *hypothesis, const char *key);
 
 /* Of a hypothesis or a session: peak memory before and after. */
 char *cell_memory(const json_t *row, const char *key);
-
-bool row_has(const json_t *row, const char *key, const char *text);

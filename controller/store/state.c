@@ -184,6 +184,24 @@ static void load_series(Txn *txn, Session *session)
     }
 }
 
+/* `row` is the session's own. */
+static void load_details(Txn *txn, Session *session, const Rows *row)
+{
+    load_revision(txn, session, session->baseline);
+    if (rows_bool(row, "needs_baseline")) {
+        session->baseline->tps = session->baseline->wall_ns = NAN;
+    }
+    if (rows_integer(row, "best") != 0) {
+        session->best = load_candidate(txn, session, (int)rows_integer(row, "best"));
+    }
+    (session->kind == SESSION_OPTIMIZE ? load_hypotheses : load_series)(txn, session);
+    if (session->candidate != NULL && session->candidate->work[PURPOSE_COMPARE].recorded) {
+        load_first_run(txn, session, session->baseline);
+        load_first_run(txn, session, session->candidate);
+    }
+    openings_load(txn, session);
+}
+
 /* Before a session has a measure host, any stands in for it. */
 #define HAS_ELSEWHERE(role)                                                                        \
     "EXISTS (SELECT FROM peer other WHERE '" role "' = ANY (other.roles)"                          \
@@ -225,19 +243,6 @@ Session *state_load(Txn *txn, const char *id)
     if (session_only_waits(session)) {
         return session;
     }
-    load_revision(txn, session, session->baseline);
-    if (rows_bool(&row, "needs_baseline")) {
-        session->baseline->tps = session->baseline->wall_ns = NAN;
-    }
-    if (rows_integer(&row, "best") != 0) {
-        session->best = session_new_revision(session, (int)rows_integer(&row, "best"));
-        load_revision(txn, session, session->best);
-    }
-    (session->kind == SESSION_OPTIMIZE ? load_hypotheses : load_series)(txn, session);
-    if (session->candidate != NULL && session->candidate->work[PURPOSE_COMPARE].recorded) {
-        load_first_run(txn, session, session->baseline);
-        load_first_run(txn, session, session->candidate);
-    }
-    openings_load(txn, session);
+    load_details(txn, session, &row);
     return session;
 }

@@ -21,14 +21,14 @@ static const Finding NOT_REACHED = {"not_reached", NULL};
 
 static bool ended_with(const Trial *trial, const char *reason)
 {
-    return row_is(trial->hypothesis, "reason", reason);
+    return row_has(trial->hypothesis, "reason", reason);
 }
 
 static const json_t *last_task(const Trial *trial, const char *purpose)
 {
     const json_t *last = NULL;
     FOR_EACH_ROW (task, json_object_get(trial->hypothesis, "trial")) {
-        last = row_is(task, "purpose", purpose) ? task : last;
+        last = row_has(task, "purpose", purpose) ? task : last;
     }
     return last;
 }
@@ -42,14 +42,14 @@ static Finding task_finding(const Trial *trial, const char *purpose, const char 
                             const char *if_failed)
 {
     const json_t *task = last_task(trial, purpose);
-    if (row_is(task, "status", "done")) {
+    if (row_has(task, "status", "done")) {
         return (Finding){"passed", if_done};
     }
-    if (row_is(task, "status", "failed")) {
+    if (row_has(task, "status", "failed")) {
         return (Finding){"failed", ended_with(trial, "timeout") ? "It timed out." : if_failed};
     }
-    if (row_is(task, "status", "running") || row_is(task, "status", "queued")) {
-        return (Finding){"running", row_is(task, "status", "queued") ? "Queued." : "Under way."};
+    if (row_has(task, "status", "running") || row_has(task, "status", "queued")) {
+        return (Finding){"running", row_has(task, "status", "queued") ? "Queued." : "Under way."};
     }
     return NOT_REACHED;
 }
@@ -114,7 +114,7 @@ static Finding comparison_finding(const Trial *trial, const char *purpose)
     if (comparison == NULL) {
         const Finding runs = task_finding(trial, purpose, NULL, "A run failed.");
         const bool between_slices = g_str_equal(runs.outcome, "passed");
-        if (between_slices && row_is(trial->hypothesis, "status", "testing")) {
+        if (between_slices && row_has(trial->hypothesis, "status", "testing")) {
             return (Finding){"running", "Under way."};
         }
         return between_slices || ended_with(trial, "behavior_changed") ? NOT_REACHED : runs;
@@ -137,7 +137,7 @@ static Finding speed_gate(const Trial *trial)
 
 static bool passed_holds(const Trial *trial)
 {
-    return row_is(trial->hypothesis, "status", "accepted") ||
+    return row_has(trial->hypothesis, "status", "accepted") ||
            json_get_text(trial->hypothesis, "movement") != NULL ||
            last_task(trial, "recheck") != NULL;
 }
@@ -186,12 +186,13 @@ static Finding profile_gate(const Trial *trial)
                    ? (Finding){"passed", "Its targets take less time."}
                    : (Finding){"unsure", "Its targets do not explain the gain."};
     }
-    if (row_is(trial->hypothesis, "status", "accepted") || last_task(trial, "recheck") != NULL) {
-        return (Finding){"skipped", row_is(trial->hypothesis, "source", "tuning")
+    if (row_has(trial->hypothesis, "status", "accepted") || last_task(trial, "recheck") != NULL) {
+        return (Finding){"skipped", row_has(trial->hypothesis, "source", "tuning")
                                         ? "A tuning has no target function."
                                         : "There were no two traces to compare."};
     }
-    return row_is(trial->hypothesis, "status", "testing") && last_task(trial, "trace_build") != NULL
+    return row_has(trial->hypothesis, "status", "testing") &&
+                   last_task(trial, "trace_build") != NULL
                ? (Finding){"running", "Under way."}
                : NOT_REACHED;
 }
@@ -219,7 +220,7 @@ json_t *gates_of(Arena *arena, const json_t *hypothesis, const Pb__Config *confi
     };
     const Trial trial = {arena, hypothesis, config};
     json_t *list = json_array();
-    const bool has_trial = !row_is(hypothesis, "source", "profile") &&
+    const bool has_trial = !row_has(hypothesis, "source", "profile") &&
                            !ended_with(&trial, "no_patch") &&
                            json_get_text(hypothesis, "remembered_session") == NULL;
     for (size_t i = 0; has_trial && i < G_N_ELEMENTS(gates); i++) {

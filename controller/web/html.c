@@ -139,31 +139,6 @@ void html_empty(Page *page, const char *title, const char *explanation, const ch
     html_add(page, "</div>");
 }
 
-const char *row_text(const json_t *row, const char *key)
-{
-    return json_get_text(row, key) ?: "";
-}
-
-bool row_is(const json_t *row, const char *key, const char *text)
-{
-    return g_strcmp0(json_get_text(row, key), text) == 0;
-}
-
-bool row_flag(const json_t *row, const char *key)
-{
-    return json_is_true(json_object_get(row, key));
-}
-
-const json_t *rows_find(const json_t *rows, const char *key, const char *text)
-{
-    FOR_EACH_ROW (row, rows) {
-        if (row_is(row, key, text)) {
-            return row;
-        }
-    }
-    return NULL;
-}
-
 const char *page_words(const Page *page, const char *name)
 {
     return g_strdelimit(arena_text(page->arena, name ?: ""), "_", ' ');

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "report/row.h"
 
 typedef struct {
     GString *out;
@@ -54,20 +55,6 @@ void html_stat(Page *page, const char *label, const char *value, const char *uni
 
 /* What to type to fill an empty page. */
 void html_empty(Page *page, const char *title, const char *explanation, const char *command);
-
-/* A row's text; "" if it has none. */
-const char *row_text(const json_t *row, const char *key);
-bool row_is(const json_t *row, const char *key, const char *text);
-bool row_flag(const json_t *row, const char *key);
-
-/* The rows of an array: `FOR_EACH_ROW (task, json_object_get(document, "tasks"))`. */
-#define FOR_EACH_ROW(row, rows)                                                                    \
-    for (size_t row##_index = 0, row##_once = 1; row##_once; row##_once = 0)                       \
-        for (const json_t *(row); ((row) = json_array_get(rows, row##_index)) != NULL;             \
-             row##_index++)
-
-/* The first row whose `key` is `text`, or NULL. */
-const json_t *rows_find(const json_t *rows, const char *key, const char *text);
 
 /* These last as long as the page. */
 const char *page_words(const Page *page, const char *name);   /* no_gain gives "no gain" */

@@ -49,7 +49,7 @@ static void write_head(Page *page, const json_t *history)
         FOR_EACH_ROW (series, all) {
             const char *session = row_text(series, "session");
             html_add(page, "<option value=\"%s\"%s>%s: %s, since %.10s</option>", session,
-                     row_is(history, "session", session) ? " selected" : "",
+                     row_has(history, "session", session) ? " selected" : "",
                      row_text(series, "project"), row_text(series, "series"),
                      row_text(series, "created_at"));
         }
@@ -154,7 +154,7 @@ static void write_commit_cell(Page *page, const json_t *commit)
 static const json_t *measured_before(const json_t *commits, size_t index)
 {
     while (index-- > 0) {
-        if (row_is(json_array_get(commits, index), "status", "measured")) {
+        if (row_has(json_array_get(commits, index), "status", "measured")) {
             return json_array_get(commits, index);
         }
     }
@@ -204,14 +204,14 @@ static void write_commits(Page *page, const json_t *history, const json_t *commi
         html_add(page, "<tr id=\"commit-%.0f\">", json_get_figure(commit, "position"));
         write_commit_cell(page, commit);
         html_add(page, "<td class=\"figure\">");
-        if (row_is(commit, "status", "measured")) {
+        if (row_has(commit, "status", "measured")) {
             html_add(
                 page, "<b>%s</b><p class=\"note\">%s</p></td><td class=\"figure wide\">%.0f",
                 units_gain(gain_of(commit, "ratio")).text,
                 page_interval(page, gain_of(commit, "ratio_low"), gain_of(commit, "ratio_high")),
                 json_get_figure(commit, "pairs"));
         } else {
-            html_badge(page, row_is(commit, "status", "pending") ? "pending" : "failed",
+            html_badge(page, row_has(commit, "status", "pending") ? "pending" : "failed",
                        page_words(page, row_text(commit, "status")));
             html_add(page, "</td><td class=\"wide\">");
         }

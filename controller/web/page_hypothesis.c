@@ -104,7 +104,7 @@ static void write_stats(Page *page, const json_t *hypothesis)
     }
     const double low = json_get_figure(hypothesis, "gain_low_pct");
     const double high = json_get_figure(hypothesis, "gain_high_pct");
-    const bool accepted = row_is(hypothesis, "status", "accepted");
+    const bool accepted = row_has(hypothesis, "status", "accepted");
     html_begin_section(page, "stats", "", NULL, NULL);
     html_add(page, "<dl class=\"stats\">");
     html_stat(page, "Measured gain", units_gain(gain).text, NULL, page_interval(page, low, high),
@@ -178,12 +178,12 @@ static void write_diff(Page *page, const json_t *hypothesis)
     if (json_get_text(hypothesis, "diff") != NULL) {
         html_add(page, "<p class=\"message\">%s</p>", row_text(hypothesis, "message"));
         parts_diff(page, row_text(hypothesis, "diff"));
-    } else if (row_is(hypothesis, "source", "tuning")) {
+    } else if (row_has(hypothesis, "source", "tuning")) {
         html_add(page,
                  "<p>A build tuning changes no source. To have it without perfctl:</p>"
                  "<pre class=\"log\" tabindex=\"0\">%s</pre>",
                  row_text(hypothesis, "keep"));
-    } else if (!row_is(hypothesis, "source", "profile")) {
+    } else if (!row_has(hypothesis, "source", "profile")) {
         html_add(page, "<p>The proposer gave no patch.</p>");
     } else {
         html_empty(page, "No patch yet", "This is a lead from the profile. To read more of it:",

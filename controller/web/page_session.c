@@ -12,7 +12,7 @@ json_t *session_page_load(Visit *visit, GError **error)
     json_t *session = load_shown(visit, txn, PB__SHOW__TOPIC__SESSION, id, NULL);
     json_object_update(session, pages_load(txn, visit->arena, PAGE_SESSION, id));
     json_object_set(session, "bisection",
-                    row_is(session, "kind", "bisect")
+                    row_has(session, "kind", "bisect")
                         ? pages_load(txn, visit->arena, PAGE_BISECTION, id)
                         : json_null());
     return txn_commit(txn, error) ? session : NULL;
@@ -29,10 +29,10 @@ static void write_head(Page *page, const json_t *session)
              row_text(session, "session"), row_text(session, "baseline_commit"));
     if (json_get_text(session, "branch") != NULL) {
         html_add(page, "<li>Branch <code>%s</code></li>", row_text(session, "branch"));
-    } else if (row_is(session, "kind", "track") && !page_is_report(page)) {
+    } else if (row_has(session, "kind", "track") && !page_is_report(page)) {
         html_add(page, "<li><a href=\"/history?session=%s\">Its history</a></li>",
                  row_text(session, "session"));
-    } else if (!row_is(session, "kind", "optimize")) {
+    } else if (!row_has(session, "kind", "optimize")) {
         html_add(page, "<li><code>perfctl %s</code></li>", row_text(session, "kind"));
     }
     html_add(page, "<li>Started ");
@@ -56,7 +56,7 @@ static const char *describe_run(const Page *page, const json_t *session, const c
 static const char *describe_gap(const Page *page, const json_t *session, double tps)
 {
     const double target = json_get_figure(session, "target_tps");
-    if (row_is(session, "status", "target_reached")) {
+    if (row_has(session, "status", "target_reached")) {
         return "Reached";
     }
     return target > tps
@@ -102,12 +102,12 @@ static void write_climb(Page *page, const json_t *session)
                        "TPS with each patch, and its interval, in the order tested.");
     if (!isnan(json_get_figure(session, "baseline_tps"))) {
         parts_climb(page, session);
-    } else if (row_is(session, "status", "running")) {
+    } else if (row_has(session, "status", "running")) {
         html_empty(page, "No baseline yet", "The program is being built and measured.", NULL);
     } else {
         html_empty(
             page, "No baseline", "The session stopped before it had one.",
-            row_is(session, "status", "canceled")
+            row_has(session, "status", "canceled")
                 ? NULL
                 : arena_printf(page->arena, "perfctl resume %s", row_text(session, "session")));
     }
@@ -137,7 +137,7 @@ static void write_events(Page *page, const json_t *session)
     FOR_EACH_ROW (event, events) {
         html_add(page, "<li>");
         html_time(page, json_get_text(event, "at"));
-        html_add(page, "<span class=\"%s\">", row_is(event, "kind", "warning") ? "unsure" : "");
+        html_add(page, "<span class=\"%s\">", row_has(event, "kind", "warning") ? "unsure" : "");
         html_prose(page, g_strchug(arena_text(page->arena, row_text(event, "text"))));
         html_add(page, "</span></li>");
     }
@@ -167,7 +167,7 @@ void session_page_write(Page *page, const json_t *session)
     page->title =
         arena_printf(page->arena, "%s %s", row_text(session, "name"), row_text(session, "session"));
     write_head(page, session);
-    if (row_is(session, "kind", "optimize")) {
+    if (row_has(session, "kind", "optimize")) {
         write_stats(page, session);
         write_climb(page, session);
         session_tables_profile(page, session);
@@ -180,8 +180,8 @@ void session_page_write(Page *page, const json_t *session)
     }
     const json_t *final = NULL;
     FOR_EACH_ROW (comparison, json_object_get(session, "comparisons")) {
-        const bool is_of_best = row_is(comparison, "commit", row_text(session, "best_commit"));
-        final = is_of_best && row_is(comparison, "purpose", "final") ? comparison : final;
+        const bool is_of_best = row_has(comparison, "commit", row_text(session, "best_commit"));
+        final = is_of_best && row_has(comparison, "purpose", "final") ? comparison : final;
     }
     parts_pairs(page, json_object_get(session, "pairs"), "final", final,
                 "The result against the baseline");
@@ -191,8 +191,8 @@ void session_page_write(Page *page, const json_t *session)
     if (!page_is_report(page)) {
         write_events(page, session);
         parts_tasks(page, json_object_get(session, "tasks"),
-                    row_is(session, "kind", "optimize") ? "Logs of the baseline and the result"
-                                                        : "Logs");
+                    row_has(session, "kind", "optimize") ? "Logs of the baseline and the result"
+                                                         : "Logs");
         write_files(page, session);
     }
 }

@@ -49,7 +49,7 @@ static void write_select(Page *page, const json_t *filter, const char *name, con
              name, name, name, any);
     for (; *choices != NULL; choices++) {
         html_add(page, "<option value=\"%s\"%s>%s</option>", *choices,
-                 row_is(filter, name, *choices) ? " selected" : "",
+                 row_has(filter, name, *choices) ? " selected" : "",
                  g_str_equal(name, "status") ? page_words(page, *choices) : *choices);
     }
     html_add(page, "</select>");
@@ -80,7 +80,7 @@ static void write_progress(Page *page, const json_t *session)
         html_add(page, "%s <small>of %s TPS</small>", units_number(tps).text,
                  units_number(target).text);
         chart_meter(page, tps >= target ? 1 : (tps - baseline) / (target - baseline),
-                    row_is(session, "status", "target_reached") ? "track good" : "track after");
+                    row_has(session, "status", "target_reached") ? "track good" : "track after");
     }
     html_add(page, "</td>");
 }
@@ -91,7 +91,7 @@ static void write_gain(Page *page, const json_t *session)
     const double so_far =
         100 *
         (json_get_figure(session, "estimated_tps") / json_get_figure(session, "baseline_tps") - 1);
-    if (row_is(session, "kind", "track") || row_is(session, "kind", "bisect")) {
+    if (row_has(session, "kind", "track") || row_has(session, "kind", "bisect")) {
         html_add(page, "<td></td>");
         return;
     }
@@ -119,7 +119,7 @@ static void write_row(Page *page, const json_t *session)
     write_gain(page, session);
     write_progress(page, session);
     html_add(page, "<td class=\"figure wide\">");
-    if (row_is(session, "kind", "optimize")) {
+    if (row_has(session, "kind", "optimize")) {
         html_add(page, "%.0f <small>of %.0f</small>", json_get_figure(session, "patches_accepted"),
                  json_get_figure(session, "patches"));
     }

@@ -21,17 +21,18 @@ const char *parts_hypothesis_link(const Page *page, const json_t *hypothesis)
 void parts_session_badge(Page *page, const json_t *session)
 {
     const bool has_ended_well =
-        row_is(session, "status", "target_reached") || row_is(session, "status", "gap_remaining");
+        row_has(session, "status", "target_reached") || row_has(session, "status", "gap_remaining");
     html_badge(page,
-               has_ended_well && !row_is(session, "kind", "optimize") ? "done"
-                                                                      : row_text(session, "status"),
+               has_ended_well && !row_has(session, "kind", "optimize")
+                   ? "done"
+                   : row_text(session, "status"),
                NULL);
 }
 
 void parts_hypothesis_badge(Page *page, const json_t *hypothesis)
 {
     const bool is_lead =
-        row_is(hypothesis, "source", "profile") && row_is(hypothesis, "status", "pending");
+        row_has(hypothesis, "source", "profile") && row_has(hypothesis, "status", "pending");
     html_badge(page, row_text(hypothesis, "status"), is_lead ? "lead" : NULL);
 }
 

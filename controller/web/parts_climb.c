@@ -31,7 +31,7 @@ static Stop baseline_stop(const Page *page, const json_t *session)
 static Stop trial_stop(const Page *page, const json_t *trial, double level)
 {
     const double tps = json_get_figure(trial, "tps_after");
-    const bool accepted = row_is(trial, "status", "accepted");
+    const bool accepted = row_has(trial, "status", "accepted");
     const char *label = arena_printf(page->arena, "#%.0f", json_get_figure(trial, "number"));
     const char *gain = arena_text(page->arena, units_gain(json_get_figure(trial, "gain_pct")).text);
     const Mark mark = {

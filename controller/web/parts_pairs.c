@@ -16,7 +16,7 @@ static const GArray *find_points(const Page *page, const json_t *pairs, const ch
 {
     GArray *points = arena_vector(page->arena, sizeof(Point));
     FOR_EACH_ROW (pair, pairs) {
-        if (row_is(pair, "purpose", purpose)) {
+        if (row_has(pair, "purpose", purpose)) {
             Point point = {.before = json_get_figure(pair, "baseline_tps"),
                            .after = json_get_figure(pair, "candidate_tps")};
             point.gain_pct = 100 * (point.after / point.before - 1);

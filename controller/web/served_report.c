@@ -43,7 +43,7 @@ static bool write_hypothesis(const Visit *of_session, Page *page, const json_t *
     if (hypothesis == NULL) {
         return false;
     }
-    const bool accepted = row_is(hypothesis, "status", "accepted");
+    const bool accepted = row_has(hypothesis, "status", "accepted");
     if (accepted && g_hash_table_size(page->pictures) < MOST_PICTURES) {
         add_picture(&visit, page, json_get_figure(hypothesis, "revision"),
                     json_get_figure(hypothesis, "parent_revision"));
@@ -79,7 +79,7 @@ bool serve_report(Visit *asked, GString *out, GError **error)
     session_page_write(&page, session);
     g_hash_table_remove_all(pictures);
     FOR_EACH_ROW (row, json_object_get(session, "hypotheses")) {
-        if (!row_is(row, "source", "profile") && !write_hypothesis(&visit, &page, row, error)) {
+        if (!row_has(row, "source", "profile") && !write_hypothesis(&visit, &page, row, error)) {
             return false;
         }
     }

@@ -128,7 +128,7 @@ void session_tables_hypotheses(Page *page, const json_t *session)
 {
     g_autoptr(json_t) patches = json_array();
     FOR_EACH_ROW (hypothesis, json_object_get(session, "hypotheses")) {
-        if (!row_is(hypothesis, "source", "profile")) {
+        if (!row_has(hypothesis, "source", "profile")) {
             json_array_append(patches, (json_t *)hypothesis);
         }
     }
@@ -154,7 +154,7 @@ static void write_skipped(Page *page, const json_t *tunings)
 {
     html_add(page, "<details id=\"skipped\"><summary>Those that were skipped, and why</summary>");
     FOR_EACH_ROW (tuning, tunings) {
-        if (row_is(tuning, "status", "skipped")) {
+        if (row_has(tuning, "status", "skipped")) {
             html_add(page, "<p class=\"note\"><b>%s:</b> ", row_text(tuning, "title"));
             html_prose(page, row_text(tuning, "detail"));
             html_add(page, "</p>");
@@ -197,7 +197,7 @@ void session_tables_leads(Page *page, const json_t *session)
 {
     GPtrArray *leads = arena_list(page->arena);
     FOR_EACH_ROW (hypothesis, json_object_get(session, "hypotheses")) {
-        if (row_is(hypothesis, "source", "profile") && row_is(hypothesis, "status", "pending")) {
+        if (row_has(hypothesis, "source", "profile") && row_has(hypothesis, "status", "pending")) {
             g_ptr_array_add(leads, (json_t *)hypothesis);
         }
     }
