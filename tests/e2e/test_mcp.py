@@ -102,6 +102,7 @@ def test_an_agent_drives_a_whole_session(toy, modules):
         assert "Spend less time in" in finished, "titles are not cut to fit a terminal"
         assert "spend(4)" in toy.git("show", re.search(r"perfctl/\w+", finished)[0] + ":toy.c")
     assert toy.git("status", "--porcelain") == ""
+    assert "one fixed input" in toy.perfctl("report").stdout
 
 
 def test_the_stateless_revision_works_too(project, modules):
