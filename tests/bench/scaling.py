@@ -189,7 +189,8 @@ def threads(project: Project, count: int) -> None:
     project.run("make")
     project.repeat("analyze", "analyze", "trace")
     project.repeat("flame", "flame", "trace", "--flamegraph", "flame.svg")
-    for kind, flags in {"cpu": ["--frequency", "999"], "offcpu": []}.items():
+    kinds: dict[str, list[str]] = {"cpu": ["--frequency", "999"], "offcpu": []}
+    for kind, flags in kinds.items():
         with project.phase(f"profile --kind {kind}"):
             project.run(PERFCTL, "profile", "--kind", kind, *flags, "--", "./toy", str(count))
 
