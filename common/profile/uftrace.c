@@ -205,6 +205,30 @@ static void warn_of_gaps(const Reader *reader)
     }
 }
 
+static bool reaches_depth(const CallTree *tree, unsigned depth)
+{
+    for (NodeId id = depth; id < tree->count; id++) {
+        if (tree->nodes[id].depth == depth) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void warn_of_depth(Profile *profile, unsigned max_depth)
+{
+    for (unsigned i = 0; i < profile->threads->len && max_depth > 0; i++) {
+        const ProfileThread *thread = profile->threads->pdata[i];
+        if (reaches_depth(thread->tree, max_depth)) {
+            profile_warn(profile,
+                         "stacks reach the recording's limit of %s calls (uftrace's --max-stack), "
+                         "so any deeper calls count as their caller's self time",
+                         units_count(max_depth).text);
+            return;
+        }
+    }
+}
+
 static bool refuse_no_calls(uint64_t min_time_ns, GError **error)
 {
     if (min_time_ns > 0) {
@@ -259,6 +283,7 @@ Profile *uftrace_read(const char *folder, const ProfileOptions *options, GError 
     if (!add_threads(&reader, scans, error)) {
         return NULL;
     }
+    warn_of_depth(profile, recording->max_depth);
     if (!options->skip_sources) {
         sources_locate(profile, build_ids);
     }

@@ -11,12 +11,15 @@
 #include <sys/stat.h>
 
 #define STOP_FILE "stop"
-#define TIDS_KEY "taskinfo:tids="
-#define TID_COUNT_KEY "taskinfo:nr_tid="
+
+/* uftrace hands its options to the program in such variables, and lets inherited ones pass for
+ * options that were not given. One UFTRACE_FILTER would hide most of the program. */
+#define FORGET_SETTINGS "unset $(/usr/bin/env | /bin/sed -n 's/^\\(UFTRACE_[A-Z_]*\\)=.*/\\1/p')\n"
 
 enum {
-    INFO_HEADER_BYTES = 40,
-    TEXT_FILE_LIMIT = 256 << 20,
+    /* uftrace's own 1,024 hides the work at the bottom of a deep recursion. Each level costs every
+     * thread 1 kB of address space. */
+    RECORDED_DEPTH = 16384,
 };
 
 static void append_word(GString *line, const char *word)
@@ -78,6 +81,7 @@ bool uftrace_prepare(const UftraceSetup *setup, const char *script, GHashTable *
     append_word(line, setup->tool);
     g_string_append(line, " record --no-pager --color=no --force --no-libcall --demangle=no"
                           " -d \"$folder/$(/bin/date +%s%N)-$$\"");
+    g_string_append_printf(line, " --max-stack=%d", RECORDED_DEPTH);
     append_time_filter(line, setup->min_time_ns);
     bool may_patch = !hooks_are_called(setup->binary);
     if (!prepare_module(setup, setup->binary, may_patch, line, removed, error)) {
@@ -95,15 +99,14 @@ bool uftrace_prepare(const UftraceSetup *setup, const char *script, GHashTable *
 
     g_autofree char *folder = g_shell_quote(setup->folder);
     g_autofree char *text = g_strdup_printf("#!/bin/sh\nfolder=%s\n"
-                                            "[ ! -e \"$folder/" STOP_FILE "\" ] || exit 1\n"
-                                            "exec%s \"$@\"\n",
+                                            "[ ! -e \"$folder/" STOP_FILE
+                                            "\" ] || exit 1\n" FORGET_SETTINGS "exec%s \"$@\"\n",
                                             folder, line->str);
     return files_remove(setup->folder, error) && files_make_folder(setup->folder, 0700, error) &&
            files_write(script, text, strlen(text), 0700, error);
 }
 
-/* The paths of the files in all recordings whose names match a glob, in the order recorded. */
-static GPtrArray *find_files(const char *folder, const char *pattern)
+GPtrArray *uftrace_find_files(const char *folder, const char *pattern)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) recordings = files_list(folder, NULL);
@@ -122,7 +125,7 @@ static GPtrArray *find_files(const char *folder, const char *pattern)
 uint64_t uftrace_recorded_bytes(const char *folder)
 {
     uint64_t bytes = 0;
-    g_autoptr(GPtrArray) paths = find_files(folder, "*.dat");
+    g_autoptr(GPtrArray) paths = uftrace_find_files(folder, "*.dat");
     for (unsigned i = 0; i < paths->len; i++) {
         struct stat status;
         bytes += stat(paths->pdata[i], &status) == 0 ? (uint64_t)status.st_size : 0;
@@ -160,7 +163,7 @@ void uftrace_stop(const char *folder)
     g_file_set_contents_full(stop, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     g_autoptr(GRegex) process =
         g_regex_new("^(?:SESS|FORK) \\S+ pid=(\\d+)", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GPtrArray) lists = find_files(folder, "task.txt");
+    g_autoptr(GPtrArray) lists = uftrace_find_files(folder, "task.txt");
     for (unsigned i = 0; i < lists->len; i++) {
         g_autofree char *text = NULL;
         g_autoptr(GMatchInfo) match = NULL;
@@ -179,7 +182,7 @@ void uftrace_stop(const char *folder)
 
 void uftrace_sweep(const char *folder)
 {
-    g_autoptr(GPtrArray) maps = find_files(folder, "sid-*.map");
+    g_autoptr(GPtrArray) maps = uftrace_find_files(folder, "sid-*.map");
     g_auto(GStrv) buffers = maps->len > 0 ? files_list("/dev/shm", NULL) : NULL;
     for (unsigned i = 0; buffers != NULL && i < maps->len; i++) {
         const char *session = strrchr(maps->pdata[i], '/') + strlen("/sid-");
@@ -192,107 +195,4 @@ void uftrace_sweep(const char *folder)
             }
         }
     }
-}
-
-static bool append_file(const char *from, const char *to, GError **error)
-{
-    g_autoptr(GBytes) content = files_read(from, TEXT_FILE_LIMIT, error);
-    if (content == NULL) {
-        return false;
-    }
-    FILE *stream = fopen(to, "ae");
-    size_t length = g_bytes_get_size(content);
-    bool written =
-        stream != NULL && fwrite(g_bytes_get_data(content, NULL), 1, length, stream) == length;
-    return (stream != NULL && fclose(stream) == 0 && written) ||
-           error_set_errno(error, "cannot extend %s", to);
-}
-
-/* Threads and sessions have unique ids, so their files can simply move. Each file of scheduler
- * events must stay in time order, and so takes the next free number. */
-static bool move_recording(const char *from, const char *into, GError **error)
-{
-    g_auto(GStrv) names = files_list(from, error);
-    unsigned cpu = 0;
-    for (char **name = names; name != NULL && *name != NULL; name++) {
-        g_autofree char *path = g_build_filename(from, *name, NULL);
-        g_autofree char *place = g_build_filename(into, *name, NULL);
-        while (g_str_has_prefix(*name, "perf-cpu") && g_file_test(place, G_FILE_TEST_EXISTS)) {
-            g_free(place);
-            place = g_strdup_printf("%s/perf-cpu%u.dat", into, cpu++);
-        }
-        if (strcmp(*name, "task.txt") == 0 && !append_file(path, place, error)) {
-            return false;
-        }
-        if (!g_file_test(place, G_FILE_TEST_EXISTS) && rename(path, place) != 0) {
-            return error_set_errno(error, "cannot move %s", path);
-        }
-    }
-    return names != NULL;
-}
-
-/* The lines of an info file, after its binary header. */
-static GStrv info_lines(GBytes *info)
-{
-    const char *data = g_bytes_get_data(info, NULL);
-    return g_strsplit(g_bytes_get_size(info) > INFO_HEADER_BYTES ? data + INFO_HEADER_BYTES : "",
-                      "\n", -1);
-}
-
-static bool gather_tids(const char *path, GString *tids, GError **error)
-{
-    g_autoptr(GBytes) info = files_read(path, TEXT_FILE_LIMIT, error);
-    g_auto(GStrv) lines = info != NULL ? info_lines(info) : NULL;
-    for (char **line = lines; line != NULL && *line != NULL; line++) {
-        if (g_str_has_prefix(*line, TIDS_KEY) && (*line)[strlen(TIDS_KEY)] != '\0') {
-            g_string_append_printf(tids, "%s%s", tids->len > 0 ? "," : "",
-                                   *line + strlen(TIDS_KEY));
-        }
-    }
-    return info != NULL;
-}
-
-static bool rewrite_tids(const char *path, const char *tids, GError **error)
-{
-    g_autoptr(GBytes) info = files_read(path, TEXT_FILE_LIMIT, error);
-    if (info == NULL) {
-        return false;
-    }
-    g_auto(GStrv) each = g_strsplit(tids, ",", -1);
-    g_auto(GStrv) lines = info_lines(info);
-    g_autoptr(GString) text = g_string_new_len(
-        g_bytes_get_data(info, NULL), (gssize)MIN(g_bytes_get_size(info), INFO_HEADER_BYTES));
-    for (char **line = lines; *line != NULL && line[1] != NULL; line++) {
-        if (g_str_has_prefix(*line, TIDS_KEY)) {
-            g_string_append_printf(text, TIDS_KEY "%s\n", tids);
-        } else if (g_str_has_prefix(*line, TID_COUNT_KEY)) {
-            g_string_append_printf(text, TID_COUNT_KEY "%u\n", g_strv_length(each));
-        } else {
-            g_string_append_printf(text, "%s\n", *line);
-        }
-    }
-    return files_write(path, text->str, text->len, 0644, error);
-}
-
-char *uftrace_merge(const char *folder, GError **error)
-{
-    /* uftrace writes "info" last. */
-    g_autoptr(GPtrArray) infos = find_files(folder, "info");
-    if (infos->len == 0) {
-        error_set(error, ERROR_INPUT, "uftrace completed no recording");
-        return NULL;
-    }
-    g_autofree char *first = g_path_get_dirname(infos->pdata[0]);
-    g_autoptr(GString) tids = g_string_new(NULL);
-    for (unsigned i = 0; i < infos->len; i++) {
-        g_autofree char *recording = g_path_get_dirname(infos->pdata[i]);
-        if (!gather_tids(infos->pdata[i], tids, error) ||
-            (i > 0 && !move_recording(recording, first, error))) {
-            return NULL;
-        }
-    }
-    if (infos->len > 1 && !rewrite_tids(infos->pdata[0], tids->str, error)) {
-        return NULL;
-    }
-    return g_steal_pointer(&first);
 }

@@ -105,6 +105,15 @@ def test_stacks_deeper_than_the_depth_field(tmp_path):
     lines = perfctl("analyze", data, "--graph").stdout.splitlines()[2:]
     assert [line.split()[-3:] for line in lines] == [
         ["1", "*", "main"], ["3,000", "*", "dive"], ["3,001", "*", "leaf"]]
+    assert "--max-stack" not in perfctl("analyze", data).stderr
+
+
+def test_stacks_that_uftrace_cut_get_a_warning(tmp_path):
+    program = build(tmp_path, "app.c", """
+        void dive(int n) { if (n) dive(n - 1); }
+        int main(void) { dive(1500); }""")
+    data = record(program, "--no-libcall")
+    assert "limit of 1,024 calls" in perfctl("analyze", data).stderr
 
 
 def test_lost_records_are_counted_and_their_time_is_set_apart(tmp_path):

@@ -275,6 +275,19 @@ def test_trace_counts_calls(user, top, flags):
     assert ("hooks" in report["method"], report["exit_status"]) == (bool(flags), 7)
 
 
+def test_trace_sees_deep_calls_whatever_uftrace_settings_are_inherited(me):
+    source, binary = me.folder / "deep.c", me.folder / "deep"
+    source.write_text("""
+        void leaf(void) {}
+        void dive(int n) { n ? dive(n - 1) : leaf(); }
+        int main(void) { dive(2999); }""")
+    subprocess.run(["gcc", "-pg", "-o", binary, source], check=True)
+    inherited = {"UFTRACE_FILTER": "leaf", "UFTRACE_THRESHOLD": "9000000000"}
+    report = me.json("--kind", "trace", "--min-time", "0", "--", binary, env=inherited)
+    assert {function["name"]: function["calls"] for function in report["functions"]} == {
+        "main": 1, "dive": 3000, "leaf": 1}
+
+
 def test_the_commands_streams_and_status(me):
     line = "cat; echo aside >&2; i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; exit 7"
     arguments = ["--frequency", "999", "--", "sh", "-c", line]
