@@ -1,6 +1,7 @@
 #include "host/knobs.h"
 
 #include "base/files.h"
+#include "base/globs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,14 +75,10 @@ static void knob_clear(void *data)
 
 static void add_noisy(GArray *knobs, const KnobKind *kind, const char *root)
 {
-    g_autoptr(GString) pattern = g_string_new(NULL);
-    for (const char *next = root; *next != '\0'; next++) {
-        g_string_append(pattern, strchr("*?[\\", *next) != NULL ? "\\" : "");
-        g_string_append_c(pattern, *next);
-    }
-    g_string_append_printf(pattern, "%s%s", g_str_has_suffix(root, "/") ? "" : "/", kind->pattern);
+    g_autofree char *top = globs_escape(root);
+    g_autofree char *pattern = g_build_filename(top, kind->pattern, NULL);
     glob_t found = {0};
-    glob(pattern->str, 0, NULL, &found);
+    glob(pattern, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         g_autofree char *value = knob_read(found.gl_pathv[i]);
         if (value != NULL && !g_str_equal(value, kind->quiet) &&

@@ -4,7 +4,9 @@
 #include "tasks/clues.h"
 #include "tasks/product.h"
 #include "workspace/cache.h"
-#include "workspace/mirror.h"
+#include "workspace/tree_list.h"
+
+#include <sys/stat.h>
 
 typedef struct {
     CluesSide side;

@@ -1,7 +1,7 @@
 #include "tasks/portability.h"
 
 #include "base/text.h"
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 
 #include <gnu/libc-version.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "tasks/product.h"
 
-#include "workspace/mirror.h"
+#include "workspace/tree_list.h"
 
 #include <sodium.h>
 #include <string.h>

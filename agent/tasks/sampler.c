@@ -2,13 +2,13 @@
 
 #include "base/spawn.h"
 #include "base/units.h"
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 #include "run/hooks.h"
 #include "run/perf.h"
 #include "tasks/inlining.h"
 #include "tasks/recorder.h"
 #include "workspace/cache.h"
-#include "workspace/mirror.h"
+#include "workspace/tree_list.h"
 
 #include <string.h>
 

@@ -4,8 +4,10 @@
 #include "blob/archive.h"
 #include "run/shell_line.h"
 #include "tasks/stop_handler.h"
-#include "workspace/mirror.h"
+#include "workspace/tree_list.h"
+
 #include "workspace/tune.h"
+#include <sys/stat.h>
 
 enum {
     TRAINING_SLOT = 0

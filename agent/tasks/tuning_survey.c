@@ -1,6 +1,6 @@
 #include "tasks/tuning_survey.h"
 
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 #include "tasks/training.h"
 #include "workspace/launch.h"
 #include "workspace/paths.h"
@@ -131,7 +131,7 @@ static const char *describe_launch(const Attempt *attempt, const ElfFile *binary
     const Pb__Benchmark *benchmark = attempt->config->benchmark;
     GString *text =
         g_string_new(benchmark->service != NULL ? benchmark->service->command : benchmark->run);
-    g_auto(GStrv) needed = binary != NULL ? elf_file_needed(binary) : NULL;
+    g_auto(GStrv) needed = binary != NULL ? elf_file_dynamic_texts(binary, DT_NEEDED) : NULL;
     for (char **library = needed; library != NULL && *library != NULL; library++) {
         g_string_append_printf(text, "\n%s", *library);
     }

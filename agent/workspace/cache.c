@@ -3,6 +3,7 @@
 #include "blob/archive.h"
 #include "workspace/mirror.h"
 #include "workspace/paths.h"
+#include "workspace/tree_list.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,7 +1,9 @@
 #include "workspace/changes.h"
 
 #include "tuning/set.h"
+#include "workspace/dependency_files.h"
 #include "workspace/mirror.h"
+#include "workspace/tree_list.h"
 #include "workspace/work.h"
 
 #include <fcntl.h>
@@ -32,9 +34,6 @@ static const char *const included_endings[] = {".h", ".hh", ".hpp", ".hxx", ".in
 #define INCLUDED_UNIT                                                                              \
     "^[ \\t]*[#.][ \\t]*(?:include|define[ \\t]+\\w+)[ \\t]*[\"<](?:[^\">\\n]*/)?"                 \
     "([^\">/\\n]+\\.(?:c|cc|cpp|cxx|c\\+\\+|C|m|s|S))[\">]"
-
-/* Where compilers and build tools list the files that they read. */
-static const char *const dependency_endings[] = {".d", ".ninja_deps", ".Po", ".Plo", NULL};
 
 static bool ends_in(const char *path, const char *const *endings)
 {
@@ -163,60 +162,6 @@ bool changes_are_none(const Changes *changes)
     return changes->changed->len + changes->added->len + changes->removed->len == 0;
 }
 
-static bool file_mentions(const char *path, const char *name)
-{
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
-    const char *text = file != NULL ? g_mapped_file_get_contents(file) : NULL;
-    const char *end = text != NULL ? text + g_mapped_file_get_length(file) : NULL;
-    for (const char *at = text;
-         at != NULL && (at = memmem(at, (size_t)(end - at), name, strlen(name))) != NULL; at++) {
-        if (at == text || !g_ascii_isalnum(at[-1])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Those of a built tree, found when they are first needed. */
-typedef struct {
-    const char *built;
-    GPtrArray *paths;
-} DependencyFiles;
-
-static void dependency_files_clear(DependencyFiles *lists)
-{
-    g_clear_pointer(&lists->paths, g_ptr_array_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DependencyFiles, dependency_files_clear)
-
-static GPtrArray *find_dependency_files(const char *built)
-{
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) files = tree_list(built);
-    for (unsigned i = 0; i < files->len; i++) {
-        if (ends_in(files->pdata[i], dependency_endings)) {
-            g_ptr_array_add(paths, g_build_filename(built, files->pdata[i], NULL));
-        }
-    }
-    return paths;
-}
-
-/* When the oldest of the dependency files that list `path` was written; INT64_MAX if none does. */
-static int64_t listed_since_ns(DependencyFiles *lists, const char *path)
-{
-    int64_t oldest_ns = INT64_MAX;
-    g_autofree char *name = g_path_get_basename(path);
-    lists->paths = lists->paths ?: find_dependency_files(lists->built);
-    for (unsigned i = 0; i < lists->paths->len; i++) {
-        const char *list = lists->paths->pdata[i];
-        struct stat status;
-        if (file_mentions(list, name) && stat(list, &status) == 0) {
-            oldest_ns = MIN(oldest_ns, timespec_ns(status.st_mtim));
-        }
-    }
-    return oldest_ns;
-}
-
 char *changes_doubt(const Changes *changes, const char *built)
 {
     if (changes->removed->len > 0) {
@@ -232,7 +177,8 @@ char *changes_doubt(const Changes *changes, const char *built)
         const char *path = changes->changed->pdata[i];
         g_autofree char *full = g_build_filename(changes->after, path, NULL);
         if (g_file_test(full, G_FILE_TEST_IS_SYMLINK) ||
-            (!is_only_a_unit(changes, path) && listed_since_ns(&lists, path) == INT64_MAX)) {
+            (!is_only_a_unit(changes, path) &&
+             dependency_files_list_since(&lists, path) == INT64_MAX)) {
             return g_strdup_printf("%s changed, and no dependency file lists it", path);
         }
     }
@@ -289,7 +235,7 @@ char *changes_find_missed(const Changes *changes, const char *tree)
             return g_strdup_printf("the build did not read %s", path);
         }
         if (!is_only_a_unit(changes, path) && stat(full, &status) == 0 &&
-            listed_since_ns(&lists, path) < timespec_ns(status.st_mtim)) {
+            dependency_files_list_since(&lists, path) < timespec_ns(status.st_mtim)) {
             return g_strdup_printf("not everything that uses %s was rebuilt", path);
         }
     }

@@ -1,7 +1,7 @@
 #include "workspace/launch.h"
 
 #include "base/process.h"
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 #include "workspace/mirror.h"
 
 #include <stdlib.h>

@@ -1,20 +1,11 @@
 #include "workspace/mirror.h"
 
 #include "base/units.h"
+#include "workspace/file_copy.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
-#include <linux/fs.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
-
-enum {
-    LARGE_FILE_BYTES = 8 << 20,
-    COPY_STEP_BYTES = 1 << 30,
-};
 
 int64_t timespec_ns(struct timespec time)
 {
@@ -25,52 +16,6 @@ static bool looks_equal(const struct stat *a, const struct stat *b)
 {
     return a->st_mode == b->st_mode && a->st_size == b->st_size &&
            timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim);
-}
-
-/* copy_file_range is the quicker, but does not cross file systems. */
-static bool copy_range(int from, int to, off_t start, off_t end)
-{
-    ssize_t copied = lseek(to, start, SEEK_SET) < 0 ? -1 : 1;
-    while (start < end && copied > 0) {
-        const size_t step = (size_t)MIN(end - start, COPY_STEP_BYTES);
-        copied = copy_file_range(from, &start, to, NULL, step, 0);
-        if (copied < 0) {
-            copied = sendfile(to, from, &start, step);
-        }
-    }
-    return copied >= 0;
-}
-
-/* Shares the blocks where the file system can, and keeps the holes of a large file. */
-static bool copy_content(int from, int to, off_t size)
-{
-    if (size < LARGE_FILE_BYTES) {
-        return copy_range(from, to, 0, size);
-    }
-    if (ioctl(to, FICLONE, from) == 0) {
-        return true;
-    }
-    for (off_t start = 0, end = 0; (start = lseek(from, end, SEEK_DATA)) >= 0;) {
-        end = lseek(from, start, SEEK_HOLE);
-        if (end < 0 || !copy_range(from, to, start, end)) {
-            return false;
-        }
-    }
-    return errno == ENXIO && ftruncate(to, size) == 0;
-}
-
-static bool copy_file(const char *from, const struct stat *status, const char *to, bool flush,
-                      GError **error)
-{
-    g_auto(Fd) source = open(from, O_RDONLY | O_CLOEXEC);
-    g_auto(Fd) copy = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    const struct timespec times[] = {status->st_mtim, status->st_mtim};
-    if (copy < 0 || !copy_content(source, copy, status->st_size) ||
-        fchmod(copy, status->st_mode & ALLPERMS) != 0 || futimens(copy, times) != 0 ||
-        (flush && status->st_size >= LARGE_FILE_BYTES && fdatasync(copy) != 0)) {
-        return error_set_errno(error, "cannot copy %s to %s", from, to);
-    }
-    return true;
 }
 
 static bool is_intact(const struct stat *original, const struct stat *copy, MirrorOptions options)
@@ -95,7 +40,7 @@ static bool mirror_file(const char *from, const struct stat *status, const char 
         link(options.share, to) == 0) {
         return true;
     }
-    return copy_file(from, status, to, options.flush, error);
+    return file_copy(from, status, to, options.flush, error);
 }
 
 static bool mirror_link(const char *from, const char *to, GError **error)
@@ -277,26 +222,4 @@ bool inventory_restore(Inventory *inventory, const char *from, const char *to,
     /* Another folder has taken its place, with files that may only look right. */
     return files_remove(to, error) && mirror(from, to, options, error) &&
            inventory_fill(inventory, to, error);
-}
-
-static int compare_entries(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-GPtrArray *tree_list(const char *root)
-{
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    char *const roots[] = {(char *)root, NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_COMFOLLOW, compare_entries);
-    if (walk == NULL) {
-        return paths;
-    }
-    for (FTSENT *entry; (entry = fts_read(walk)) != NULL;) {
-        if (entry->fts_level > 0 && (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)) {
-            g_ptr_array_add(paths, g_strdup(entry->fts_path + strlen(root) + 1));
-        }
-    }
-    fts_close(walk);
-    return paths;
 }

@@ -35,7 +35,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inventory, inventory_free)
 bool inventory_restore(Inventory *inventory, const char *from, const char *to,
                        MirrorOptions options, GError **error);
 
-/* The paths from `root` of all that is not a folder, sorted. Unreadable folders are skipped. */
-GPtrArray *tree_list(const char *root);
-
 int64_t timespec_ns(struct timespec time);

@@ -1,12 +1,13 @@
 #include "workspace/outputs.h"
 
-#include "run/elf_file.h"
+#include "base/globs.h"
+#include "profile/elf_file.h"
 #include "workspace/mirror.h"
 #include "workspace/paths.h"
+#include "workspace/tree_list.h"
 
 #include <fnmatch.h>
 #include <glob.h>
-#include <sodium.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -92,25 +93,15 @@ static GPtrArray *match_anywhere(const char *tree, const char *pattern)
     return names;
 }
 
-static char *escape_glob(const char *text)
-{
-    GString *escaped = g_string_new(NULL);
-    for (; *text != '\0'; text++) {
-        g_string_append(escaped, strchr("*?[]{}\\", *text) != NULL ? "\\" : "");
-        g_string_append_c(escaped, *text);
-    }
-    return g_string_free(escaped, false);
-}
-
 static GPtrArray *match(const Collection *collection, const char *typed, GError **error)
 {
     const char *tree = collection->work->tree;
-    g_autofree char *folder = escape_glob(collection->config->folder);
+    g_autofree char *folder = globs_escape(collection->config->folder);
     g_autofree char *pattern = config_path(&(Pb__Config){.folder = folder}, typed, error);
     if (pattern == NULL || strstr(typed, "**") != NULL) {
         return pattern != NULL ? match_anywhere(tree, pattern) : NULL;
     }
-    g_autofree char *top = escape_glob(tree);
+    g_autofree char *top = globs_escape(tree);
     g_autofree char *full = g_build_filename(top, pattern, NULL);
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     glob_t found = {0};
@@ -238,7 +229,7 @@ static bool check_libraries(const Collection *collection, const GPtrArray *built
     for (unsigned i = 0; built->len > 0 && i < users->len; i++) {
         g_autofree char *path = g_build_filename(collection->folder, users->pdata[i], NULL);
         g_autoptr(ElfFile) file = elf_file_open(path);
-        g_auto(GStrv) needs = file != NULL ? elf_file_needed(file) : NULL;
+        g_auto(GStrv) needs = file != NULL ? elf_file_dynamic_texts(file, DT_NEEDED) : NULL;
         for (char **needed = needs; needed != NULL && *needed != NULL; needed++) {
             if (!check_needed(collection, built, users->pdata[i], *needed, error)) {
                 return false;
@@ -275,46 +266,4 @@ bool outputs_collect(const Work *work, const Pb__Config *config, const char *sou
     }
     g_autoptr(GPtrArray) built = built_libraries(work, source);
     return check_libraries(&collection, built, error);
-}
-
-static void hash_piece(const void *data, size_t length, void *state)
-{
-    crypto_generichash_update(state, (const unsigned char *)&length, sizeof length);
-    crypto_generichash_update(state, data, length);
-}
-
-static bool hash_entry(crypto_generichash_state *state, const char *path, GError **error)
-{
-    g_autofree char *target = g_file_read_link(path, NULL);
-    if (target != NULL) {
-        hash_piece(target, strlen(target), state);
-        return true;
-    }
-    g_autoptr(ElfFile) elf = elf_file_open(path);
-    if (elf != NULL && elf_file_visit_essence(elf, hash_piece, state)) {
-        return true;
-    }
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
-    if (file != NULL) {
-        hash_piece(g_mapped_file_get_contents(file) ?: "", g_mapped_file_get_length(file), state);
-    }
-    return file != NULL;
-}
-
-char *outputs_identity(const char *folder, GError **error)
-{
-    unsigned char hash[crypto_generichash_BYTES];
-    crypto_generichash_state state;
-    crypto_generichash_init(&state, NULL, 0, sizeof hash);
-    g_autoptr(GPtrArray) names = tree_list(folder);
-    for (unsigned i = 0; i < names->len; i++) {
-        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
-        hash_piece(names->pdata[i], strlen(names->pdata[i]), &state);
-        if (!hash_entry(&state, path, error)) {
-            return NULL;
-        }
-    }
-    crypto_generichash_final(&state, hash, sizeof hash);
-    char hex[2 * sizeof hash + 1];
-    return g_strdup(sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
 }

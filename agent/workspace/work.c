@@ -22,6 +22,9 @@ enum {
     SETTLING_US = 300000,
 };
 
+/* What one task leaves for the next. */
+static const char *const kept_parts[] = {"cache", "builds", "runs"};
+
 static Fd take_turn(const char *folder, int cancel_fd, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "lock", NULL);
@@ -50,9 +53,8 @@ static bool drop_if_rebooted(const Work *work, GError **error)
         (g_file_get_contents(marker, &then, NULL, NULL) && strcmp(now, then) == 0)) {
         return true;
     }
-    static const char *const parts[] = {"builds", "cache", "runs"};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *part = g_build_filename(work->folder, parts[i], NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(kept_parts); i++) {
+        g_autofree char *part = g_build_filename(work->folder, kept_parts[i], NULL);
         if (!files_remove(part, error)) {
             return false;
         }
@@ -188,9 +190,8 @@ void work_prune(const char *folder, unsigned keep)
 
 void work_discard(const Work *work)
 {
-    static const char *const parts[] = {"cache", "builds", "runs"};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *part = g_build_filename(work->folder, parts[i], NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(kept_parts); i++) {
+        g_autofree char *part = g_build_filename(work->folder, kept_parts[i], NULL);
         work_prune(part, 0);
     }
 }

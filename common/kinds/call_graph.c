@@ -1,6 +1,6 @@
 #include "kinds/call_graph.h"
 
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

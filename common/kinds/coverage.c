@@ -1,6 +1,6 @@
 #include "kinds/coverage.h"
 
-#include "kinds/procfs.h"
+#include "run/procfs.h"
 
 /* As measured in a virtual machine, where timers are dearest. */
 #define SWITCH_COST_NS 3000.0

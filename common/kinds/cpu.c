@@ -5,8 +5,8 @@
 #include "kinds/call_graph.h"
 #include "kinds/kind.h"
 #include "kinds/perf_file.h"
-#include "kinds/procfs.h"
 #include "kinds/subject.h"
+#include "run/procfs.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "kinds/deadlock.h"
 
-#include "kinds/procfs.h"
+#include "run/procfs.h"
 
 #include <inttypes.h>
 #include <linux/futex.h>

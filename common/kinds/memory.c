@@ -5,7 +5,7 @@
 #include "kinds/kind.h"
 #include "kinds/subject.h"
 #include "kinds/tool.h"
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 
 #include <stdio.h>
 #include <string.h>

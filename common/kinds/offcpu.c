@@ -6,11 +6,11 @@
 #include "kinds/kind.h"
 #include "kinds/perf_file.h"
 #include "kinds/perf_tool.h"
-#include "kinds/procfs.h"
 #include "kinds/sleepers.h"
 #include "kinds/subject.h"
 #include "profile/packed.h"
 #include "profile/sources.h"
+#include "run/procfs.h"
 
 #define SWITCHES "perf.data"
 #define POLLED "offcpu.profile"

@@ -1,6 +1,6 @@
 #include "kinds/pause.h"
 
-#include "kinds/procfs.h"
+#include "run/procfs.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "kinds/perf_tool.h"
 
 #include "kinds/perf_file.h"
-#include "kinds/procfs.h"
 #include "kinds/tool.h"
+#include "run/procfs.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

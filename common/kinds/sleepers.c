@@ -1,9 +1,9 @@
 #include "kinds/sleepers.h"
 
 #include "base/units.h"
-#include "kinds/procfs.h"
 #include "kinds/subject.h"
 #include "kinds/unwinder.h"
+#include "run/procfs.h"
 
 #include <string.h>
 

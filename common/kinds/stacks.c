@@ -3,9 +3,9 @@
 #include "kinds/deadlock.h"
 #include "kinds/findings.h"
 #include "kinds/kind.h"
-#include "kinds/procfs.h"
 #include "kinds/subject.h"
 #include "kinds/tool.h"
+#include "run/procfs.h"
 
 #include <fcntl.h>
 #include <signal.h>

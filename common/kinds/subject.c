@@ -1,7 +1,7 @@
 #include "kinds/subject.h"
 
 #include "base/units.h"
-#include "kinds/procfs.h"
+#include "run/procfs.h"
 #include "run/shell_line.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "kinds/pause.h"
-#include "kinds/procfs.h"
+#include "run/procfs.h"
 
 #include <elfutils/libdwfl.h>
 #include <string.h>

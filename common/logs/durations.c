@@ -1,8 +1,9 @@
 #include "logs/durations.h"
 
+#include "stats/summary.h"
+
 #include <glib.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -109,13 +110,6 @@ double durations_mean(const Durations *durations)
     return durations->count > 0 ? durations->total / (double)durations->count : NAN;
 }
 
-static int compare_values(const void *left, const void *right)
-{
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* A log of whole milliseconds gets one of those, if only one lies in the bucket. */
 static double typical_of(const Durations *durations, uint32_t bucket)
 {
@@ -136,9 +130,7 @@ double durations_percentile(const Durations *durations, unsigned percent)
     }
     const uint64_t rank = MAX(1, (durations->count * percent + 99) / 100);
     if (durations->buckets == NULL) {
-        g_autofree double *sorted = g_memdup2(durations->exact, durations->count * sizeof *sorted);
-        qsort(sorted, durations->count, sizeof *sorted, compare_values);
-        return sorted[rank - 1];
+        return summary_at_rank(durations->exact, durations->count, rank);
     }
     uint32_t at = 0;
     for (uint64_t seen = durations->buckets[0]; seen < rank && at + 1 < durations->capacity;) {

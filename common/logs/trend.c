@@ -1,7 +1,8 @@
 #include "logs/trend.h"
 
+#include "stats/summary.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     MOST_PARTS = 40,
@@ -26,20 +27,6 @@ typedef struct {
     size_t count;
 } Parts;
 
-static int compare_values(const void *left, const void *right)
-{
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(const double *values, size_t count)
-{
-    g_autofree double *sorted = g_memdup2(values, count * sizeof *values);
-    qsort(sorted, count, sizeof *sorted, compare_values);
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-}
-
 /* Whether it towers over a near part on each side. Only a leap makes the last part one. */
 static bool is_spike(const Parts *parts, size_t at, double usual_step)
 {
@@ -58,7 +45,7 @@ static Parts without_spikes(const Parts *parts)
     for (size_t i = 1; i < parts->count; i++) {
         steps[i - 1] = fabs(parts->y[i] - parts->y[i - 1]);
     }
-    const double usual_step = median(steps, parts->count - 1);
+    const double usual_step = summary_median(steps, parts->count - 1);
     Parts kept = {0};
     for (size_t i = 0; i < parts->count; i++) {
         if (usual_step == 0 || !is_spike(parts, i, usual_step)) {
@@ -85,8 +72,8 @@ static Parts parts_of(const Timeline *timeline, uint32_t stage)
     for (size_t i = 0; i < parts.count; i++) {
         const size_t first = i * rows / parts.count;
         const size_t length = (i + 1) * rows / parts.count - first;
-        parts.x[i] = median(x + first, length);
-        parts.y[i] = median(y + first, length);
+        parts.x[i] = summary_median(x + first, length);
+        parts.y[i] = summary_median(y + first, length);
     }
     return parts.count > TREND_LEAST_ROWS ? without_spikes(&parts) : parts;
 }
@@ -150,7 +137,7 @@ static double median_slope(const Parts *parts)
             slopes[count++] = (parts->y[j] - parts->y[i]) / (parts->x[j] - parts->x[i]);
         }
     }
-    return median(slopes, count);
+    return summary_median(slopes, count);
 }
 
 /* The typical distance from the closest curve that never falls. A step or a late bend has none. */
@@ -185,7 +172,7 @@ static void fit_line(Trend *trend, const Parts *parts, bool by_ranks)
     for (size_t i = 0; i < parts->count; i++) {
         heights[i] = parts->y[i] - trend->slope * parts->x[i];
     }
-    trend->at_origin_ns = median(heights, parts->count);
+    trend->at_origin_ns = summary_median(heights, parts->count);
 }
 
 Trend trend_of(const Timeline *timeline, uint32_t stage, unsigned stage_count)
@@ -196,8 +183,8 @@ Trend trend_of(const Timeline *timeline, uint32_t stage, unsigned stage_count)
         return trend;
     }
     const size_t end = MAX(1, parts.count / ENDS);
-    trend.start_ns = median(parts.y, end);
-    trend.end_ns = median(parts.y + parts.count - end, end);
+    trend.start_ns = summary_median(parts.y, end);
+    trend.end_ns = summary_median(parts.y + parts.count - end, end);
 
     /* Values show a step or a late bend best, and ranks a rise among spikes. */
     const Parts ranks = ranks_of(&parts);

@@ -1,20 +1,16 @@
 #include "profile/binary.h"
 
-#include "base/files.h"
+#include "profile/elf_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define PAGE_MASK UINT64_C(0xfff)
 #define STUB_SIZE 16
 
 struct Binary {
     char *path;
-    Fd fd;
-    Elf *elf;
+    ElfFile *file;
     Dwarf *dwarf;
     uint64_t base, end;
 };
@@ -29,7 +25,7 @@ typedef struct {
 static bool has_build_id(Binary *binary, const char *wanted)
 {
     const void *bytes = NULL;
-    ssize_t length = dwelf_elf_gnu_build_id(binary->elf, &bytes);
+    ssize_t length = dwelf_elf_gnu_build_id(binary->file->elf, &bytes);
     g_autoptr(GString) hex = g_string_new(NULL);
     for (ssize_t i = 0; i < length; i++) {
         g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
@@ -42,7 +38,7 @@ static void measure_image(Binary *binary)
 {
     binary->base = UINT64_MAX;
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(binary->elf, i, &segment) != NULL; i++) {
+    for (int i = 0; gelf_getphdr(binary->file->elf, i, &segment) != NULL; i++) {
         if (segment.p_type == PT_LOAD) {
             binary->base = MIN(binary->base, segment.p_vaddr & ~PAGE_MASK);
             binary->end = (segment.p_vaddr + segment.p_filesz + PAGE_MASK) & ~PAGE_MASK;
@@ -52,17 +48,10 @@ static void measure_image(Binary *binary)
 
 Binary *binary_open(const char *path, const char *build_id)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-        return NULL;
-    }
     g_autoptr(Binary) binary = g_new0(Binary, 1);
     binary->path = g_strdup(path);
-    binary->fd = open(path, O_RDONLY | O_CLOEXEC);
-    elf_version(EV_CURRENT);
-    binary->elf = binary->fd >= 0 ? elf_begin(binary->fd, ELF_C_READ_MMAP, NULL) : NULL;
-    if (elf_kind(binary->elf) != ELF_K_ELF ||
-        (build_id != NULL && !has_build_id(binary, build_id))) {
+    binary->file = elf_file_open(path);
+    if (binary->file == NULL || (build_id != NULL && !has_build_id(binary, build_id))) {
         return NULL;
     }
     measure_image(binary);
@@ -73,8 +62,7 @@ void binary_free(Binary *binary)
 {
     if (binary != NULL) {
         dwarf_end(binary->dwarf);
-        elf_end(binary->elf);
-        fd_close(&binary->fd);
+        g_clear_pointer(&binary->file, elf_file_free);
         g_free(binary->path);
         g_free(binary);
     }
@@ -93,7 +81,7 @@ uint64_t binary_mapped_size(const Binary *binary)
 Dwarf *binary_dwarf(Binary *binary)
 {
     if (binary->dwarf == NULL) {
-        binary->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+        binary->dwarf = dwarf_begin_elf(binary->file->elf, DWARF_C_READ, NULL);
     }
     return binary->dwarf;
 }
@@ -101,25 +89,20 @@ Dwarf *binary_dwarf(Binary *binary)
 /* All zero if there is none. */
 static Section find_section(const Binary *binary, const char *wanted)
 {
-    size_t names = 0;
-    elf_getshdrstrndx(binary->elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section)) != NULL;) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) != NULL &&
-            g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), wanted) == 0) {
-            Elf_Data *data = elf_getdata(section, NULL);
-            size_t count = data != NULL ? data->d_size / MAX(header.sh_entsize, 1) : 0;
-            return (Section){data, count, header.sh_link, header.sh_addr};
-        }
+    ElfSection section;
+    if (!elf_file_find_section(binary->file, wanted, &section)) {
+        return (Section){0};
     }
-    return (Section){0};
+    Elf_Data *data = elf_getdata(section.handle, NULL);
+    size_t count = data != NULL ? data->d_size / MAX(section.header.sh_entsize, 1) : 0;
+    return (Section){data, count, section.header.sh_link, section.header.sh_addr};
 }
 
 static void add_functions(const Binary *binary, Section table, GArray *symbols)
 {
     GElf_Sym entry;
     for (size_t i = 0; i < table.count && gelf_getsym(table.data, (int)i, &entry) != NULL; i++) {
-        const char *name = elf_strptr(binary->elf, table.link, entry.st_name);
+        const char *name = elf_strptr(binary->file->elf, table.link, entry.st_name);
         if (GELF_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_shndx != SHN_UNDEF &&
             name != NULL) {
             BinarySymbol symbol = {entry.st_value - binary->base, entry.st_size, name, false};
@@ -143,7 +126,7 @@ static void add_stubs(const Binary *binary, GArray *symbols)
             continue;
         }
         BinarySymbol symbol = {first + i * STUB_SIZE, STUB_SIZE,
-                               elf_strptr(binary->elf, table.link, entry.st_name), true};
+                               elf_strptr(binary->file->elf, table.link, entry.st_name), true};
         if (symbol.name != NULL) {
             g_array_append_val(symbols, symbol);
         }
@@ -162,22 +145,15 @@ GArray *binary_symbols(Binary *binary)
 /* The strings of the dynamic section's entries with a tag, each followed by a colon. */
 static void append_dynamic(const Binary *binary, int64_t tag, GString *list)
 {
-    Section dynamic = find_section(binary, ".dynamic");
-    GElf_Dyn entry;
-    for (size_t i = 0; i < dynamic.count && gelf_getdyn(dynamic.data, (int)i, &entry); i++) {
-        const char *text =
-            entry.d_tag == tag ? elf_strptr(binary->elf, dynamic.link, entry.d_un.d_val) : NULL;
-        if (text != NULL) {
-            g_string_append_printf(list, "%s:", text);
-        }
+    g_auto(GStrv) texts = elf_file_dynamic_texts(binary->file, tag);
+    for (GStrv text = texts; *text != NULL; text++) {
+        g_string_append_printf(list, "%s:", *text);
     }
 }
 
 GPtrArray *binary_library_paths(Binary *binary)
 {
-    g_autoptr(GString) needed = g_string_new(NULL);
     g_autoptr(GString) search = g_string_new(NULL);
-    append_dynamic(binary, DT_NEEDED, needed);
     append_dynamic(binary, DT_RUNPATH, search);
     append_dynamic(binary, DT_RPATH, search);
     g_string_append(search, "$ORIGIN:$ORIGIN/lib:$ORIGIN/../lib");
@@ -186,7 +162,7 @@ GPtrArray *binary_library_paths(Binary *binary)
     g_string_replace(search, "$ORIGIN", origin, 0);
 
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_auto(GStrv) names = g_strsplit(needed->str, ":", -1);
+    g_auto(GStrv) names = elf_file_dynamic_texts(binary->file, DT_NEEDED);
     g_auto(GStrv) folders = g_strsplit(search->str, ":", -1);
     for (GStrv name = names; *name != NULL; name++) {
         for (GStrv folder = folders; *folder != NULL; folder++) {

@@ -137,15 +137,6 @@ static Profile *read_stream(InStream *input, const ProfileOptions *options, GErr
     return finish(profile, options, error);
 }
 
-Profile *profile_parse(GBytes *content, const ProfileOptions *options, GError **error)
-{
-    size_t length = 0;
-    const char *data = g_bytes_get_data(content, &length);
-    g_autoptr(InStream) input =
-        stream_of_span(length > 0 ? (Span){data, data + length} : span_of(""));
-    return read_stream(input, options != NULL ? options : &default_options, error);
-}
-
 static Profile *load_file(const char *path, const ProfileOptions *options, GError **error)
 {
     g_autoptr(InStream) input = stream_open(path, error);

@@ -33,9 +33,6 @@ typedef struct {
  * still in place. Whatever is wrong with the input is ERROR_INPUT. */
 Profile *profile_load(const char *path, const ProfileOptions *options, GError **error);
 
-/* As profile_load, from a file's content. */
-Profile *profile_parse(GBytes *content, const ProfileOptions *options, GError **error);
-
 /* A format of files. To add one, define it in its own file and list it in formats.h. */
 typedef struct {
     const char *name; /* for messages: "collapsed stacks" */

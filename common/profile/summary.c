@@ -2,9 +2,9 @@
 
 #include "profile/catalog.h"
 #include "profile/names.h"
+#include "profile/summary_order.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Shares disagree when they differ by all of these. */
 #define DISAGREEING_GAP 0.05
@@ -230,46 +230,6 @@ double shares_best(const Shares *shares)
     return isnan(shares->sampled) ? shares->traced : shares->sampled;
 }
 
-static double sort_key(const FunctionSummary *function, SummaryOrder order)
-{
-    switch (order) {
-    case SUMMARY_BY_TOTAL:
-        return function->total;
-    case SUMMARY_BY_CALLS:
-        return (double)function->calls;
-    case SUMMARY_BY_SAMPLES:
-        return shares_best(&function->share);
-    default:
-        return function->self;
-    }
-}
-
-static int descending(double a, double b)
-{
-    return (a < b) - (a > b);
-}
-
-static int compare_functions(gconstpointer left, gconstpointer right, gpointer order)
-{
-    const FunctionSummary *a = *(const FunctionSummary *const *)left;
-    const FunctionSummary *b = *(const FunctionSummary *const *)right;
-    int sign = descending(sort_key(a, GPOINTER_TO_INT(order)), sort_key(b, GPOINTER_TO_INT(order)));
-    sign = sign != 0 ? sign : descending(a->self, b->self);
-    sign = sign != 0 ? sign : descending(a->total, b->total);
-    return sign != 0 ? sign : strcmp(a->name, b->name);
-}
-
-static int compare_categories(gconstpointer left, gconstpointer right, gpointer order)
-{
-    const CategorySummary *a = *(const CategorySummary *const *)left;
-    const CategorySummary *b = *(const CategorySummary *const *)right;
-    int sign = GPOINTER_TO_INT(order) == SUMMARY_BY_SAMPLES
-                   ? descending(shares_best(&a->share), shares_best(&b->share))
-                   : 0;
-    sign = sign != 0 ? sign : descending(a->self, b->self);
-    return sign != 0 ? sign : strcmp(a->name, b->name);
-}
-
 /* The functions are in the order that their categories' lists are to have. */
 static void add_categories(const Tally *tally)
 {
@@ -316,11 +276,11 @@ static Summary *summarize(Catalog *catalog, const GPtrArray *threads)
 
     SummaryOrder order = catalog->options.order;
     SummaryOrder heat = order == SUMMARY_BY_SAMPLES ? order : SUMMARY_BY_SELF;
-    g_ptr_array_sort_with_data(summary->functions, compare_functions, GINT_TO_POINTER(heat));
+    summary_sort_functions(summary, heat);
     add_categories(&tally);
-    g_ptr_array_sort_with_data(summary->categories, compare_categories, GINT_TO_POINTER(heat));
+    summary_sort_categories(summary, heat);
     if (order != heat) {
-        g_ptr_array_sort_with_data(summary->functions, compare_functions, GINT_TO_POINTER(order));
+        summary_sort_functions(summary, order);
     }
     return summary;
 }

@@ -10,7 +10,6 @@ typedef enum {
     FEATURE_RELATIVE_SYMBOLS = 1 << 5,
     FEATURE_MAX_DEPTH = 1 << 6,
     FEATURE_ESTIMATED_RETURNS = 1 << 11,
-    FEATURE_SYMBOL_SIZES = 1 << 12,
 } RecordingFeature;
 
 typedef struct {

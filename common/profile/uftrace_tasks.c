@@ -3,15 +3,12 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/uftrace_kernel_events.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Damaged files can make a process its own ancestor. */
 #define MAX_GENERATIONS 4096
-
-#define PERF_TRAILER_SIZE 16
 
 static void opened_clear(gpointer pointer)
 {
@@ -50,7 +47,7 @@ const Task *tasks_find(const Tasks *tasks, uint32_t tid)
     return g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
 }
 
-static Task *task_of(Tasks *tasks, uint32_t tid)
+Task *tasks_add(Tasks *tasks, uint32_t tid)
 {
     Task *task = g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
     if (task == NULL) {
@@ -122,7 +119,7 @@ static void parse_image(Tasks *tasks, GHashTable *images, const char *line)
     g_array_set_clear_func(image->opened, opened_clear);
     g_hash_table_replace(images, image->id, image);
 
-    Task *task = task_of(tasks, pid);
+    Task *task = tasks_add(tasks, pid);
     task->pid = pid;
     task->last_time = MAX(task->last_time, image->time);
     g_ptr_array_add(task->images, image);
@@ -136,7 +133,7 @@ static void parse_dlopen(Tasks *tasks, GHashTable *images, const char *line)
     if (image != NULL) {
         OpenedLibrary library = {time_field(line),
                                  g_ascii_strtoull(field(line, " base="), NULL, 16),
-                                 task_of(tasks, id_field(line, " tid="))->pid, path_field(line)};
+                                 tasks_add(tasks, id_field(line, " tid="))->pid, path_field(line)};
         g_array_append_val(image->opened, library);
     }
 }
@@ -150,96 +147,14 @@ static void parse_task_list(Tasks *tasks, char *text)
         } else if (g_str_has_prefix(line, "DLOP ")) {
             parse_dlopen(tasks, images, line);
         } else if (g_str_has_prefix(line, "TASK ")) {
-            task_of(tasks, id_field(line, " tid="))->pid = id_field(line, " pid=");
+            tasks_add(tasks, id_field(line, " tid="))->pid = id_field(line, " pid=");
         } else if (g_str_has_prefix(line, "FORK ")) {
-            Task *child = task_of(tasks, id_field(line, " pid="));
+            Task *child = tasks_add(tasks, id_field(line, " pid="));
             child->pid = child->tid;
             child->parent_pid = child->parent_tid = id_field(line, " ppid=");
             child->fork_time = time_field(line);
         }
     }
-}
-
-static uint32_t u32_at(const char *bytes)
-{
-    uint32_t value;
-    memcpy(&value, bytes, sizeof value);
-    return value;
-}
-
-static uint64_t u64_at(const char *bytes)
-{
-    uint64_t value;
-    memcpy(&value, bytes, sizeof value);
-    return value;
-}
-
-static MomentKind switch_kind(uint16_t misc)
-{
-    if ((misc & PERF_RECORD_MISC_SWITCH_OUT) == 0) {
-        return MOMENT_RESUMED;
-    }
-    return (misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? MOMENT_PREEMPTED : MOMENT_IDLE;
-}
-
-static Task *note_alive(Tasks *tasks, uint32_t tid, uint64_t time)
-{
-    Task *task = task_of(tasks, tid);
-    task->last_time = MAX(task->last_time, time);
-    return task;
-}
-
-static void parse_perf_record(Tasks *tasks, struct perf_event_header header, const char *body)
-{
-    size_t size = header.size - sizeof header;
-    if (header.type == PERF_RECORD_SWITCH && size >= PERF_TRAILER_SIZE) {
-        Moment moment = {.time = u64_at(body + 8), .kind = switch_kind(header.misc)};
-        g_array_append_val(note_alive(tasks, u32_at(body + 4), moment.time)->moments, moment);
-    } else if (header.type == PERF_RECORD_COMM && size > 8 + PERF_TRAILER_SIZE) {
-        uint64_t time = u64_at(body + size - 8);
-        Task *task = note_alive(tasks, u32_at(body + 4), time);
-        if (time >= task->name_time) {
-            g_free(task->name);
-            task->name = g_strndup(body + 8, size - 8 - PERF_TRAILER_SIZE);
-            task->name_time = time;
-        }
-    } else if ((header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) && size >= 24) {
-        Task *task = note_alive(tasks, u32_at(body + 8), u64_at(body + 16));
-        if (header.type == PERF_RECORD_FORK && task->parent_pid != 0) {
-            task->parent_tid = u32_at(body + 12);
-            task->fork_time = u64_at(body + 16);
-        }
-    } else if (header.type == PERF_RECORD_LOST && size >= 16) {
-        tasks->lost_switches += u64_at(body + 8);
-    }
-}
-
-/* Returns whether the file holds nothing but whole records. */
-static bool read_perf_file(Tasks *tasks, const Recording *recording, const char *name)
-{
-    enum {
-        CAPACITY = 2 * UINT16_MAX
-    };
-    g_auto(Fd) fd = recording_open_file(recording, name);
-    g_autofree char *buffer = g_malloc(CAPACITY);
-    size_t held = 0;
-    for (ssize_t got; fd >= 0 && (got = read(fd, buffer + held, CAPACITY - held)) > 0;) {
-        held += (size_t)got;
-        size_t at = 0;
-        for (struct perf_event_header header; at + sizeof header <= held; at += header.size) {
-            memcpy(&header, buffer + at, sizeof header);
-            if (header.size < sizeof header) {
-                return false;
-            }
-            if (at + header.size > held) {
-                break;
-            }
-            parse_perf_record(tasks, header, buffer + at + sizeof header);
-        }
-        held -= at;
-        memmove(buffer, buffer + at, held);
-    }
-    return fd >= 0 && held == 0;
 }
 
 static int compare_moments(gconstpointer left, gconstpointer right)
@@ -284,7 +199,7 @@ static void add_dlopen_moments(Task *task, const Image *image)
 /* Tells a thread of the libraries that its process opened, and its parent of the fork. */
 static void share_moments(Tasks *tasks, Task *task)
 {
-    const Task *process = task_of(tasks, task->pid);
+    const Task *process = tasks_add(tasks, task->pid);
     if (process->parent_pid != 0) {
         add_dlopen_moments(task, tasks_image_at(tasks, task->pid, process->fork_time));
     }
@@ -293,7 +208,7 @@ static void share_moments(Tasks *tasks, Task *task)
     }
     if (task->parent_tid != 0) {
         Moment moment = {.time = task->fork_time, .child = task->tid, .kind = MOMENT_FORK};
-        g_array_append_val(task_of(tasks, task->parent_tid)->moments, moment);
+        g_array_append_val(tasks_add(tasks, task->parent_tid)->moments, moment);
     }
 }
 
@@ -312,9 +227,9 @@ static void read_listed_file(Tasks *tasks, const Recording *recording, const cha
     uint32_t tid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
     g_autofree char *calls_name = g_strdup_printf("%u.dat", tid);
     if (g_str_equal(name, calls_name)) {
-        g_ptr_array_add(tasks->recorded, task_of(tasks, tid));
+        g_ptr_array_add(tasks->recorded, tasks_add(tasks, tid));
     } else if (text_matches_glob("perf-cpu*.dat", name)) {
-        tasks->has_broken_switches |= !read_perf_file(tasks, recording, name);
+        tasks->has_broken_switches |= !kernel_events_read(tasks, recording, name);
     }
 }
 

@@ -63,5 +63,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tasks, tasks_free)
 /* NULL if there is none. */
 const Task *tasks_find(const Tasks *tasks, uint32_t tid);
 
+/* Finds it, or else adds it. */
+Task *tasks_add(Tasks *tasks, uint32_t tid);
+
 /* What a process was running at a time; NULL if the recording does not say. */
 const Image *tasks_image_at(const Tasks *tasks, uint32_t pid, uint64_t time);

@@ -1,8 +1,8 @@
 #include "run/hooks.h"
 
 #include "base/files.h"
+#include "profile/elf_file.h"
 #include "profile/names.h"
-#include "run/elf_file.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -9,15 +9,22 @@
 #include <string.h>
 #include <unistd.h>
 
+/* In /proc/PID/stat, counted from 1. */
+enum {
+    FIELD_PARENT = 4,
+    FIELD_SESSION = 6,
+    FIELD_THREADS = 20,
+};
+
 typedef struct {
-    bool zombie;
+    bool has_ended;
     pid_t parent;
     pid_t session;
 } Kinship;
 
 static bool kinship_read(pid_t process, Kinship *kinship)
 {
-    char text[256];
+    char text[512];
     snprintf(text, sizeof text, "/proc/%d/stat", process);
     const int fd = open(text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
@@ -32,17 +39,23 @@ static bool kinship_read(pid_t process, Kinship *kinship)
     if (field == NULL || strlen(field) < 4) {
         return false;
     }
-    kinship->zombie = field[2] == 'Z';
-    kinship->parent = (pid_t)strtol(field + 3, &field, 10);
-    strtol(field, &field, 10);
-    kinship->session = (pid_t)strtol(field, NULL, 10);
+    const bool is_zombie = field[2] == 'Z';
+    long long values[FIELD_THREADS + 1];
+    field += strlen(") Z");
+    for (int i = FIELD_PARENT; i <= FIELD_THREADS; i++) {
+        values[i] = strtoll(field, &field, 10);
+    }
+    /* A first thread that has left before the others is a zombie too. */
+    kinship->has_ended = is_zombie && values[FIELD_THREADS] <= 1;
+    kinship->parent = (pid_t)values[FIELD_PARENT];
+    kinship->session = (pid_t)values[FIELD_SESSION];
     return true;
 }
 
 pid_t process_tree_parent(pid_t process)
 {
     Kinship kinship;
-    return kinship_read(process, &kinship) && !kinship.zombie ? kinship.parent : 0;
+    return kinship_read(process, &kinship) && !kinship.has_ended ? kinship.parent : 0;
 }
 
 int process_tree_signal(pid_t parent, pid_t session, int signal_number)
@@ -60,11 +73,10 @@ int process_tree_signal(pid_t parent, pid_t session, int signal_number)
             !kinship_read(process, &kinship)) {
             continue;
         }
-        /* A zombie is signaled too, as its other threads may live on. It counts only as a child,
-         * which the caller is about to reap. */
+        /* One that has ended counts only as a child, which the caller is about to reap. */
         const bool child = parent != 0 && kinship.parent == parent;
         if ((child || kinship.session == session) && kill(process, signal_number) == 0 &&
-            (child || !kinship.zombie)) {
+            (child || !kinship.has_ended)) {
             signaled++;
         }
     }

@@ -1,14 +1,9 @@
 #include "run/server_processes.h"
 
 #include "run/process_tree.h"
+#include "run/procfs.h"
 
 #include <signal.h>
-#include <stdlib.h>
-
-typedef struct {
-    pid_t process;
-    pid_t parent;
-} Kin;
 
 typedef struct {
     const GArray *family; /* of Kin: every process on the host */
@@ -16,20 +11,6 @@ typedef struct {
     GHashTable *listeners;
     ServerProcesses found;
 } Search;
-
-static GArray *list_family(void)
-{
-    GArray *family = g_array_new(false, false, sizeof(Kin));
-    g_auto(GStrv) names = files_list("/proc", NULL);
-    for (char **name = names; name != NULL && *name != NULL; name++) {
-        const pid_t process = (pid_t)strtol(*name, NULL, 10);
-        const Kin kin = {process, process > 0 ? process_tree_parent(process) : 0};
-        if (kin.parent > 0) {
-            g_array_append_val(family, kin);
-        }
-    }
-    return family;
-}
 
 static bool holds_listener(const Search *search, pid_t process)
 {
@@ -74,7 +55,7 @@ static bool search_below(Search *search, pid_t parent, bool wanted)
 
 ServerProcesses server_processes_find(pid_t runner, const char *binary, const Port *port)
 {
-    g_autoptr(GArray) family = list_family();
+    g_autoptr(GArray) family = procfs_family();
     g_autoptr(GHashTable) listeners = port_listeners(port);
     Search search = {family, binary, listeners,
                      .found = {.servers = g_array_new(false, false, sizeof(pid_t)),

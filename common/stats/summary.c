@@ -19,6 +19,15 @@ static double *sorted_copy(const double *values, size_t count)
     return sorted;
 }
 
+double summary_at_rank(const double *values, size_t count, size_t rank)
+{
+    if (rank < 1 || rank > count) {
+        return NAN;
+    }
+    g_autofree double *sorted = sorted_copy(values, count);
+    return sorted[rank - 1];
+}
+
 double summary_median(const double *values, size_t count)
 {
     if (count == 0) {

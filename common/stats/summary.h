@@ -5,6 +5,9 @@
 
 double summary_median(const double *values, size_t count);
 
+/* The least value has rank 1. */
+double summary_at_rank(const double *values, size_t count, size_t rank);
+
 /* The median absolute deviation, scaled to equal the standard deviation of normal data. */
 double summary_spread(const double *values, size_t count);
 

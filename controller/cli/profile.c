@@ -4,7 +4,7 @@
 #include "cli/options/capture_flags.h"
 #include "cli/profiling/continuous.h"
 #include "cli/profiling/profile_report.h"
-#include "kinds/procfs.h"
+#include "run/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

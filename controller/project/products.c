@@ -1,7 +1,7 @@
 #include "project/products.h"
 
 #include "base/files.h"
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -115,7 +115,7 @@ static void add_libraries(GPtrArray *libraries, const char *tree, const GPtrArra
 {
     g_autofree char *path = g_build_filename(tree, user, NULL);
     g_autoptr(ElfFile) file = elf_file_open(path);
-    g_auto(GStrv) needs = file != NULL ? elf_file_needed(file) : NULL;
+    g_auto(GStrv) needs = file != NULL ? elf_file_dynamic_texts(file, DT_NEEDED) : NULL;
     for (char **needed = needs; needed != NULL && *needed != NULL; needed++) {
         guint i = 0;
         while (i < products->len &&

@@ -6,9 +6,9 @@
 #include "cli/options/profile_labels.h"
 #include "cli/profiling/interval_sampler.h"
 #include "kinds/cpu.h"
-#include "kinds/procfs.h"
 #include "kinds/subject.h"
 #include "local/home.h"
+#include "run/procfs.h"
 
 #include <stdio.h>
 

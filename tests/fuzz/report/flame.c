@@ -1,7 +1,7 @@
 /* Any profile gives well-formed XML, and stacks that read back with the same total. */
 #include "report/flame.h"
+#include "../unit/profile_bytes.h"
 #include "fuzz.h"
-#include "profile/load.h"
 #include "profile/threads.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A build's output is read, and its machine code searched and rewritten, but never run. */
 #include "run/hooks.h"
 #include "fuzz.h"
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 
 static void visit(const void *data, size_t length, void *checksum)
 {
@@ -17,7 +17,7 @@ FUZZ_TARGET(data, size)
     }
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
     elf_file_visit_essence(file, visit, checksum);
-    g_strfreev(elf_file_needed(file));
+    g_strfreev(elf_file_dynamic_texts(file, DT_NEEDED));
     hooks_obstacle(path);
     hooks_are_called(path);
 

@@ -1,7 +1,7 @@
 /* Profiles from text, and back to text that a test can compare. */
 #pragma once
 
-#include "profile/load.h"
+#include "profile_bytes.h"
 #include "unit.h"
 
 static inline Profile *parse_bytes(const char *data, size_t length, GError **error)

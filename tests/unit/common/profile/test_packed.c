@@ -1,5 +1,5 @@
-#include "profile/load.h"
 #include "profile/packed.h"
+#include "profile_bytes.h"
 #include "sketch.h"
 
 static GBytes *packed_example(void)

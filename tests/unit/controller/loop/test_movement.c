@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "loop/movement.h"
-#include "profile/load.h"
+#include "profile_bytes.h"
 
 static Profile *parse(const char *stacks)
 {

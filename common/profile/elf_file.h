@@ -1,4 +1,4 @@
-/* What builds and tracers need to know about a program or a shared library. */
+/* What builds, tracers and profile readers need to know about a program or a shared library. */
 #pragma once
 
 #include <gelf.h>
@@ -8,7 +8,9 @@
 typedef struct {
     Elf *elf;
     GElf_Ehdr header;
-    GMappedFile *mapping;
+    const uint8_t *bytes; /* all of the file */
+    size_t length;
+    int fd; /* libdw finds split debug files by it */
 } ElfFile;
 
 typedef struct {
@@ -32,8 +34,8 @@ bool elf_file_find_section(const ElfFile *file, const char *name, ElfSection *se
 /* Whether it is a program that starts through the dynamic loader. */
 bool elf_file_has_loader(const ElfFile *file);
 
-/* The shared libraries that it names. */
-GStrv elf_file_needed(const ElfFile *file);
+/* The texts of the dynamic entries with a tag: for DT_NEEDED, the libraries that it names. */
+GStrv elf_file_dynamic_texts(const ElfFile *file, int64_t tag);
 
 /* Whether it defines a global symbol whose name matches the regular expression. */
 bool elf_file_defines(const ElfFile *file, const char *pattern);

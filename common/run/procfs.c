@@ -1,8 +1,9 @@
-#include "kinds/procfs.h"
+#include "run/procfs.h"
+
+#include "run/process_tree.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -44,34 +45,31 @@ GArray *procfs_threads(pid_t pid)
     return list_ids(folder);
 }
 
-/* 0 for a process that has ended. */
-static pid_t parent_of(pid_t pid)
+GArray *procfs_family(void)
 {
-    g_autofree char *stat = procfs_text(pid, pid, "stat");
-    const char *rest = stat != NULL ? strrchr(stat, ')') : NULL;
-    if (rest == NULL || strlen(rest) < strlen(") S 1")) {
-        return 0;
+    GArray *family = g_array_new(FALSE, FALSE, sizeof(Kin));
+    g_autoptr(GArray) all = list_ids("/proc");
+    for (unsigned i = 0; i < all->len; i++) {
+        const pid_t process = g_array_index(all, pid_t, i);
+        const Kin kin = {process, process_tree_parent(process)};
+        if (kin.parent > 0) {
+            g_array_append_val(family, kin);
+        }
     }
-    /* A first thread that has left before the others is a zombie too. */
-    g_autoptr(GArray) threads = g_str_has_prefix(rest, ") Z") ? procfs_threads(pid) : NULL;
-    return threads != NULL && threads->len <= 1 ? 0 : (pid_t)strtol(rest + strlen(") S"), NULL, 10);
+    return family;
 }
 
 GArray *procfs_descendants(pid_t pid)
 {
-    g_autoptr(GArray) all = list_ids("/proc");
-    g_autofree pid_t *parents = g_new(pid_t, all->len + 1);
-    for (unsigned i = 0; i < all->len; i++) {
-        parents[i] = parent_of(g_array_index(all, pid_t, i));
-    }
+    g_autoptr(GArray) family = procfs_family();
     GArray *found = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_array_append_val(found, pid);
     for (unsigned next = 0; next < found->len; next++) {
-        for (unsigned i = 0; i < all->len; i++) {
-            if (parents[i] == g_array_index(found, pid_t, next) &&
-                g_array_index(all, pid_t, i) != getpid()) {
-                parents[i] = 0;
-                g_array_append_val(found, g_array_index(all, pid_t, i));
+        for (unsigned i = 0; i < family->len; i++) {
+            Kin *kin = &g_array_index(family, Kin, i);
+            if (kin->parent == g_array_index(found, pid_t, next) && kin->process != getpid()) {
+                kin->parent = 0;
+                g_array_append_val(found, kin->process);
             }
         }
     }

@@ -1,5 +1,8 @@
-#include "run/elf_file.h"
+#include "profile/elf_file.h"
 
+#include "base/files.h"
+
+#include <fcntl.h>
 #include <string.h>
 
 static const char *const inessential_prefixes[] = {
@@ -13,20 +16,20 @@ ElfFile *elf_file_open(const char *path)
         return NULL;
     }
     g_autoptr(ElfFile) file = g_new0(ElfFile, 1);
-    file->mapping = g_mapped_file_new(path, false, NULL);
-    if (file->mapping == NULL || g_mapped_file_get_length(file->mapping) < sizeof(Elf64_Ehdr)) {
+    file->fd = open(path, O_RDONLY | O_CLOEXEC);
+    elf_version(EV_CURRENT);
+    file->elf = file->fd >= 0 ? elf_begin(file->fd, ELF_C_READ_MMAP, NULL) : NULL;
+    if (gelf_getehdr(file->elf, &file->header) == NULL) {
         return NULL;
     }
-    elf_version(EV_CURRENT);
-    file->elf = elf_memory(g_mapped_file_get_contents(file->mapping),
-                           g_mapped_file_get_length(file->mapping));
-    return gelf_getehdr(file->elf, &file->header) != NULL ? g_steal_pointer(&file) : NULL;
+    file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->length);
+    return file->bytes != NULL ? g_steal_pointer(&file) : NULL;
 }
 
 void elf_file_free(ElfFile *file)
 {
     elf_end(file->elf);
-    g_clear_pointer(&file->mapping, g_mapped_file_unref);
+    fd_close(&file->fd);
     g_free(file);
 }
 
@@ -39,13 +42,10 @@ bool elf_file_next_section(const ElfFile *file, ElfSection *section)
         return false;
     }
     const GElf_Shdr *header = &section->header;
-    size_t length = g_mapped_file_get_length(file->mapping);
-    bool held = header->sh_type != SHT_NOBITS && header->sh_offset <= length &&
-                header->sh_size <= length - header->sh_offset;
+    bool held = header->sh_type != SHT_NOBITS && header->sh_offset <= file->length &&
+                header->sh_size <= file->length - header->sh_offset;
     section->name = elf_strptr(file->elf, names, header->sh_name) ?: "";
-    section->bytes =
-        held ? (const uint8_t *)g_mapped_file_get_contents(file->mapping) + header->sh_offset
-             : NULL;
+    section->bytes = held ? file->bytes + header->sh_offset : NULL;
     return true;
 }
 
@@ -73,7 +73,7 @@ bool elf_file_has_loader(const ElfFile *file)
     return false;
 }
 
-GStrv elf_file_needed(const ElfFile *file)
+GStrv elf_file_dynamic_texts(const ElfFile *file, int64_t tag)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     ElfSection dynamic;
@@ -81,7 +81,7 @@ GStrv elf_file_needed(const ElfFile *file)
         Elf_Data *data = elf_getdata(dynamic.handle, NULL);
         GElf_Dyn entry;
         for (int i = 0; gelf_getdyn(data, i, &entry) != NULL; i++) {
-            if (entry.d_tag == DT_NEEDED) {
+            if (entry.d_tag == tag) {
                 g_strv_builder_add(
                     names, elf_strptr(file->elf, dynamic.header.sh_link, entry.d_un.d_val) ?: "");
             }
@@ -141,9 +141,8 @@ bool elf_file_visit_essence(const ElfFile *file,
         }
     }
     /* Some programs carry a payload after their last section. */
-    size_t length = g_mapped_file_get_length(file->mapping);
-    if (end < length) {
-        visit(g_mapped_file_get_contents(file->mapping) + end, length - end, context);
+    if (end < file->length) {
+        visit(file->bytes + end, file->length - end, context);
     }
     return true;
 }

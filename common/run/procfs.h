@@ -8,6 +8,14 @@
 /* The start of /proc/PID/task/TID/NAME without its last newline, or NULL. */
 char *procfs_text(pid_t pid, pid_t tid, const char *name);
 
+typedef struct {
+    pid_t process;
+    pid_t parent;
+} Kin;
+
+/* An array of Kin: every live process that has a parent. */
+GArray *procfs_family(void);
+
 /* Arrays of pid_t. The second has all live descendants, parents first, but does not
  * pass through this process. */
 GArray *procfs_threads(pid_t pid);
