@@ -1,5 +1,6 @@
 /* The two halves of a session's extra profile, which tasks/extras.c runs as a task's commands. */
 #include "agent/commands.h"
+#include "base/interruption.h"
 #include "base/units.h"
 #include "kinds/kind.h"
 #include "profile/merge.h"
@@ -47,7 +48,7 @@ static bool record_run(Invocation *invocation, GError **error)
     request.command = (const char *const *)invocation->arguments + OWN_OPERANDS;
     const CaptureKind *kind = capture_kind_find(invocation->arguments[0], error);
     const char *folder = invocation->arguments[1];
-    g_auto(Fd) stop = kind != NULL ? capture_catch_signals(error) : -1;
+    g_auto(Fd) stop = kind != NULL ? interruption_catch(error) : -1;
     g_auto(Capture) capture = capture_new(&request, folder, stop);
     if (stop < 0 || !files_make_folder(folder, 0755, error) ||
         !capture_record(kind, &capture, error)) {

@@ -4,7 +4,6 @@
 #include "workspace/mirror.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,14 +27,14 @@ static const char *const kept_parts[] = {"cache", "builds", "runs"};
 static Fd take_turn(const char *folder, int cancel_fd, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "lock", NULL);
-    while (poll(&(struct pollfd){.fd = cancel_fd, .events = POLLIN}, 1, 0) <= 0) {
+    while (!fd_is_readable(cancel_fd)) {
         g_autoptr(GError) refusal = NULL;
         Fd lock = files_lock(path, LOCK_WAIT_MS, &refusal);
         if (lock >= 0) {
             return lock;
         }
         if (error_kind(refusal) != ERROR_UNAVAILABLE) {
-            g_propagate_error(error, g_steal_pointer(&refusal));
+            error_pass_on(error, &refusal);
             return -1;
         }
     }

@@ -3,5 +3,6 @@
 
 #include "base/files.h"
 
-/* From here on, Ctrl-C and SIGTERM only make the descriptor readable. */
-Fd interruption_catch(void);
+/* From now on SIGINT, SIGTERM and SIGHUP do not end this process, but make the result readable.
+ * Call it before any thread starts. */
+Fd interruption_catch(GError **error);

@@ -17,8 +17,7 @@ bool terminal_is_live(FILE *stream)
 
 const char *terminal_style(FILE *stream, TerminalStyle style)
 {
-    static const char *const codes[] = {"\033[0m",  "\033[1m",  "\033[2m",
-                                        "\033[31m", "\033[32m", "\033[33m"};
+    static const char *const codes[] = {"\033[0m", "\033[2m", "\033[31m", "\033[32m", "\033[33m"};
     const char *no_color = g_getenv("NO_COLOR");
     return terminal_is_live(stream) && (no_color == NULL || *no_color == '\0') ? codes[style] : "";
 }

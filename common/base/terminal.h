@@ -7,7 +7,6 @@
 
 typedef enum {
     TERMINAL_PLAIN,
-    TERMINAL_BOLD,
     TERMINAL_DIM,
     TERMINAL_RED,
     TERMINAL_GREEN,

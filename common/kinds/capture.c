@@ -1,8 +1,5 @@
 #include "kinds/capture.h"
 
-#include <signal.h>
-#include <sys/signalfd.h>
-
 Capture capture_new(const CaptureRequest *request, const char *folder, int stop_fd)
 {
     Arena *arena = arena_new();
@@ -18,25 +15,6 @@ Capture capture_new(const CaptureRequest *request, const char *folder, int stop_
 void capture_clear(Capture *capture)
 {
     g_clear_pointer(&capture->arena, arena_free);
-}
-
-Fd capture_catch_signals(GError **error)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    struct sigaction hangup;
-    /* nohup ignores it, but a blocked signal arrives even so. */
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {
-        sigaddset(&signals, SIGHUP);
-    }
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    const Fd fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (fd < 0) {
-        error_set_errno(error, "cannot catch signals");
-    }
-    return fd;
 }
 
 const char *capture_path(const Capture *capture, const char *name)

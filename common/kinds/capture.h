@@ -39,7 +39,7 @@ typedef enum {
 typedef struct {
     const CaptureRequest *request;
     const char *folder; /* receives the raw data */
-    int stop_fd;        /* from capture_catch_signals */
+    int stop_fd;        /* from interruption_catch */
     Arena *arena;
 
     /* Set while recording. */
@@ -66,10 +66,6 @@ typedef struct {
 Capture capture_new(const CaptureRequest *request, const char *folder, int stop_fd);
 void capture_clear(Capture *capture);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Capture, capture_clear)
-
-/* From now on SIGINT, SIGTERM and SIGHUP do not end this process, but make the result readable.
- * Call it before any thread starts. */
-Fd capture_catch_signals(GError **error);
 
 /* A path in the capture's folder, which the capture owns. */
 const char *capture_path(const Capture *capture, const char *name);

@@ -1,5 +1,6 @@
 #include "kinds/subject.h"
 
+#include "base/sweep.h"
 #include "base/units.h"
 #include "run/procfs.h"
 #include "run/shell_line.h"
@@ -129,23 +130,6 @@ bool subject_release(Capture *capture, GError **error)
     return true;
 }
 
-static uint64_t folder_bytes(const char *top)
-{
-    uint64_t bytes = 0;
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(paths, g_strdup(top));
-    for (unsigned i = 0; i < paths->len; i++) {
-        struct stat status = {0};
-        stat(paths->pdata[i], &status);
-        bytes += (uint64_t)status.st_size;
-        g_auto(GStrv) names = S_ISDIR(status.st_mode) ? files_list(paths->pdata[i], NULL) : NULL;
-        for (char **name = names; name != NULL && *name != NULL; name++) {
-            g_ptr_array_add(paths, g_build_filename(paths->pdata[i], *name, NULL));
-        }
-    }
-    return bytes;
-}
-
 static CaptureEnd check_bounds(Capture *capture, uint64_t now_ns)
 {
     const CaptureRequest *request = capture->request;
@@ -156,7 +140,8 @@ static CaptureEnd check_bounds(Capture *capture, uint64_t now_ns)
         return CAPTURE_RUNNING;
     }
     capture->weighed_ns = now_ns;
-    return folder_bytes(capture->folder) > request->max_bytes ? CAPTURE_TOO_LARGE : CAPTURE_RUNNING;
+    return sweep_measure(capture->folder) > request->max_bytes ? CAPTURE_TOO_LARGE
+                                                               : CAPTURE_RUNNING;
 }
 
 bool subject_wait(Capture *capture, uint64_t ns)

@@ -178,7 +178,7 @@ static bool run_commands(Invocation *invocation, const Flags *flags, Comparison 
         !read_plan(flags, invocation->arguments, &plan, error)) {
         return false;
     }
-    g_auto(Fd) interruption = plan.cancel_fd = interruption_catch();
+    g_auto(Fd) interruption = plan.cancel_fd = interruption_catch(NULL);
     g_autoptr(Contest) contest = contest_new(&plan, terms);
     g_autoptr(GError) cause = NULL;
     contest_run(contest, &cause);

@@ -108,7 +108,7 @@ static bool run_backup(Invocation *invocation, GError **error)
     if (url == NULL) {
         return false;
     }
-    g_auto(Fd) interruption = interruption_catch();
+    g_auto(Fd) interruption = interruption_catch(NULL);
     g_autoptr(json_t) manifest = backup_write(invocation->arguments[0], url, interruption, error);
     if (manifest != NULL) {
         report(manifest, invocation->arguments[0], "Wrote", json);

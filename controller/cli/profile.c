@@ -1,3 +1,4 @@
+#include "base/interruption.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -117,7 +118,7 @@ static bool record_and_read(ProfileReport *report, Capture *capture, GError **er
 static bool profile(Invocation *invocation, const CaptureRequest *request, ProfileReport *report,
                     GError **error)
 {
-    g_auto(Fd) stop = capture_catch_signals(error);
+    g_auto(Fd) stop = interruption_catch(error);
     g_autoptr(Scratch) folder = stop >= 0 ? make_folder(error) : NULL;
     if (folder == NULL) {
         return false;

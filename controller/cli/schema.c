@@ -3,6 +3,7 @@
 #include "base/roff.h"
 #include "cli/commands.h"
 #include "project/config_table.h"
+#include "tuning/table.h"
 
 /* An empty value is the default. YAML reads `1` or `no` as a number or a switch, and perfctl as
  * text. */
@@ -42,6 +43,18 @@ static json_t *section_of(json_t *top, const char *path)
     return section;
 }
 
+/* Editors complete from examples. An enum would refuse spellings that perfctl takes. */
+static void suggest_tunings(json_t *schema)
+{
+    g_autoptr(json_t) names = json_array();
+    for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
+        json_array_append_new(names, json_string(tuning->name));
+    }
+    json_t *inner_list = json_object_get(schema, "additionalProperties");
+    json_object_set(json_object_get(schema, "items"), "examples", names);
+    json_object_set(json_object_get(inner_list, "items"), "examples", names);
+}
+
 static void print_schema(void)
 {
     g_autoptr(json_t) top =
@@ -51,6 +64,9 @@ static void print_schema(void)
     for (const ConfigKey *key = config_table; key->name != NULL; key++) {
         json_t *schema = json_loads(SHAPES[key->shape], 0, NULL);
         json_object_set_new(schema, "description", json_string(key->meaning));
+        if (key->shape == SHAPE_TUNINGS) {
+            suggest_tunings(schema);
+        }
         if (key->example != NULL) {
             json_object_set_new(schema, "properties", json_object());
         }

@@ -1,3 +1,4 @@
+#include "stats/summary.h"
 #include "store/pages.h"
 #include "web/chart.h"
 #include "web/pages.h"
@@ -58,11 +59,6 @@ static void write_head(Page *page, const json_t *history)
     html_end_section(page);
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The median of each stretch between two change points. */
 static void draw_levels(const Chart *chart, const json_t *commits)
 {
@@ -74,10 +70,7 @@ static void draw_levels(const Chart *chart, const json_t *commits)
             g_array_append_vals(gains, &gain, !isnan(gain));
         } while (end < count && !row_flag(json_array_get(commits, end), "is_change_point"));
         if (gains->len > 0) {
-            g_array_sort(gains, by_value);
-            const double level = (g_array_index(gains, double, gains->len / 2) +
-                                  g_array_index(gains, double, (gains->len - 1) / 2)) /
-                                 2;
+            const double level = summary_median(&g_array_index(gains, double, 0), gains->len);
             chart_line(chart, (double)start / (double)count, level, (double)end / (double)count,
                        level, "level");
         }

@@ -184,6 +184,15 @@ def test_the_schema_takes_our_configs_and_refuses_what_perfctl_does(schema):
         assert not jsonschema.Draft7Validator(schema).is_valid({**good, **change}), change
 
 
+def test_the_schema_and_the_manual_name_every_tuning(schema):
+    tunings = schema["properties"]["hypotheses"]["properties"]["tunings"]
+    names = tunings["items"]["examples"]
+    assert {"pgo", "one-arena"} <= set(names)
+    assert tunings["additionalProperties"]["items"]["examples"] == names
+    manual = (ROOT / "docs/reference/tunings.md").read_text()
+    assert [name for name in names if f"`{name}`" not in manual] == []
+
+
 def test_the_manual_and_the_man_page_have_every_config_key(schema):
     page = run("man", "--warnings=w", "-l", SHARE / "man/man5/perfctl.yaml.5",
                env={**os.environ, "MANWIDTH": "200", "LC_ALL": "C"})

@@ -1,5 +1,6 @@
 #include "cli/profiling/continuous.h"
 
+#include "base/interruption.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/units.h"
@@ -121,7 +122,7 @@ bool continuous_run(const ContinuousFlags *flags, const CaptureFlags *given, boo
     }
     request.frequency = request.frequency ?: USUAL_HERTZ;
     request.duration_ns = given->duration != NULL ? request.duration_ns : 0;
-    g_auto(Fd) stop = capture_catch_signals(error);
+    g_auto(Fd) stop = interruption_catch(error);
     g_auto(Capture) capture = capture_new(&request, NULL, stop);
     IntervalSampler sampler = {.capture = &capture, .pattern = PB__ADD_INTERVAL__INIT};
     const bool ran = stop >= 0 && describe(&sampler, flags, error) &&

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/spawn.h"
 #include "base/units.h"
 #include "profile/elf_file.h"
 #include "project/tools.h"
@@ -22,12 +23,6 @@ enum {
     STARTUP_FUNCTIONS = 3, /* that the linker adds to a program, whatever its flags */
     MOSTLY_PCT = 90,
 };
-
-static const char *tool_named_by(const char *variable, const char *fallback)
-{
-    const char *name = g_getenv(variable);
-    return name != NULL && *name != '\0' ? name : fallback;
-}
 
 static bool is_installed(const char *program)
 {
@@ -88,7 +83,7 @@ void checkup_tools(Checkup *checkup)
 static bool record_probe(const Checkup *checkup, const char *name, GError **error)
 {
     g_autoptr(GHashTable) unhooked = g_hash_table_new(g_str_hash, g_str_equal);
-    const UftraceSetup setup = {.tool = tool_named_by("UFTRACE", "uftrace"),
+    const UftraceSetup setup = {.tool = spawn_tool("uftrace", NULL),
                                 .binary = in_scratch(checkup, name),
                                 .libraries = (char *const[]){NULL},
                                 .folder = in_scratch(checkup, "recordings"),
@@ -109,7 +104,7 @@ typedef struct {
 static void check_tracing(Checkup *checkup, const Toolchain *toolchain)
 {
     if (!can_check(checkup, toolchain->check, toolchain->compiler) ||
-        !can_check(checkup, toolchain->check, tool_named_by("UFTRACE", "uftrace"))) {
+        !can_check(checkup, toolchain->check, spawn_tool("uftrace", NULL))) {
         return;
     }
     g_autoptr(GError) error = NULL;
@@ -135,7 +130,7 @@ void checkup_tracing_c(Checkup *checkup)
     check_tracing(checkup,
                   &(Toolchain){
                       "C tracing",
-                      tool_named_by("CC", "cc"),
+                      spawn_tool("cc", NULL),
                       WRITE_C_PROBE "${CC:-cc} -O2 -g -pg probe.c -o traced",
                       arena_keep(checkup->arena, tools_install_command("build-essential"), g_free),
                   });
@@ -200,7 +195,7 @@ static bool sample_probe(const Checkup *checkup, const char *perf, const char *s
 void checkup_sampling(Checkup *checkup)
 {
     static const char check[] = "perf permissions";
-    const char *perf = tool_named_by("PERF", "perf");
+    const char *perf = spawn_tool("perf", NULL);
     if (!can_check(checkup, check, perf)) {
         return;
     }
@@ -275,7 +270,7 @@ void checkup_frame_pointers(Checkup *checkup)
 #endif
     const char *program = built_program(checkup);
     if (!can_check(checkup, check, "readelf") ||
-        (program == NULL && !can_check(checkup, check, tool_named_by("CC", "cc")))) {
+        (program == NULL && !can_check(checkup, check, spawn_tool("cc", NULL)))) {
         return;
     }
     g_autoptr(GError) error = NULL;

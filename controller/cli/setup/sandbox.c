@@ -23,7 +23,7 @@ Sandbox *sandbox_open(GError **error)
         return NULL;
     }
     Sandbox *sandbox = g_new(Sandbox, 1);
-    *sandbox = (Sandbox){folder, interruption_catch(), runner_new()};
+    *sandbox = (Sandbox){folder, interruption_catch(NULL), runner_new()};
     return sandbox;
 }
 
