@@ -43,15 +43,28 @@ static bool is_in_own_folder(const Ledger *ledger, const char *name)
     return false;
 }
 
+/* As by `rm -r`. What a run clears away unread depends on the run before it, and tells nothing. */
+static bool is_swept(const Ledger *ledger, const Entry *entry)
+{
+    g_autofree char *folder = g_path_get_dirname(entry->name);
+    const Entry *above = g_hash_table_lookup(ledger->entries, folder);
+    const bool was_read = (entry->uses & PB__USE__READ) && !(entry->uses & PB__USE__LIST);
+    return !was_read && above != NULL && (above->uses & PB__USE__LIST);
+}
+
 void ledger_note(Ledger *ledger, const char *name, Act act)
 {
     Entry *entry = g_hash_table_lookup(ledger->entries, name);
-    if (entry == NULL && is_in_own_folder(ledger, name)) {
+    if ((entry == NULL || entry->uses == 0) && is_in_own_folder(ledger, name)) {
         return;
     }
     if (entry == NULL) {
         entry = arena_value(ledger->arena, Entry, {.name = arena_text(ledger->arena, name)});
         g_hash_table_insert(ledger->entries, (char *)entry->name, entry);
+    }
+    if (act == ACT_REMOVE && is_swept(ledger, entry)) {
+        *entry = (Entry){.name = entry->name, .missing = true};
+        return;
     }
     act = act == ACT_ENSURE && entry->missing ? ACT_MAKE : act;
     entry->remade |= entry->uses != 0 && !entry->own && (act == ACT_REPLACE || act == ACT_MAKE);
@@ -62,6 +75,11 @@ void ledger_note(Ledger *ledger, const char *name, Act act)
      */
     const bool lingers = entry->missing && *name != '/' && (USES[act] & PB__USE__WRITE) == 0;
     entry->missing = act == ACT_MISS || act == ACT_REMOVE || lingers;
+}
+
+void ledger_forget(Ledger *ledger, const char *name)
+{
+    g_hash_table_remove(ledger->entries, name);
 }
 
 void ledger_note_passing(Ledger *ledger, const char *name)

@@ -42,5 +42,8 @@ Ledger *ledger_new(Arena *arena);
 
 void ledger_note(Ledger *ledger, const char *name, Act act);
 
+/* What the run has done to it so far turns out not to count. */
+void ledger_forget(Ledger *ledger, const char *name);
+
 /* The run has made a thing that it cannot leave behind by itself, such as a port. */
 void ledger_note_passing(Ledger *ledger, const char *name);

@@ -41,6 +41,7 @@ static void enter_own_socket(const Event *event, const Meaning *meaning)
         return;
     }
     if (*name != '/') {
+        ledger_forget(event->ledger, name); /* a client may knock until its server is up */
         ledger_note_passing(event->ledger, name);
     } else if (meaning->act == ACT_MAKE) {
         ledger_note(event->ledger, name, ACT_MAKE);

@@ -93,11 +93,15 @@ static int64_t microseconds(struct statx_timestamp time)
     return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
 }
 
-/* Resolving a path and searching for a library both look at folders. That tells nothing, unless a
- * patch can have made the folder. */
+/* Resolving a path and searching for a library both look at folders and links. That tells nothing,
+ * unless a patch can have made them. */
 static bool is_only_passed(const Summary *summary, const Pb__Reached *thing,
                            const struct statx *status)
 {
+    if (S_ISLNK(status->stx_mode)) {
+        return thing->uses == PB__USE__PROBE &&
+               microseconds(status->stx_ctime) <= summary->around->since_us;
+    }
     const bool is_new = (status->stx_mask & STATX_BTIME) != 0 &&
                         microseconds(status->stx_btime) > summary->around->since_us;
     const char *home = g_environ_getenv((char **)summary->around->env, "HOME");
@@ -115,7 +119,10 @@ static bool describe_kernel_file(const Summary *summary, Pb__Reached *thing)
     const bool in_proc = g_str_has_prefix(thing->name, "/proc/");
     const long process = in_proc ? strtol(thing->name + strlen("/proc/"), &rest, 10) : 0;
     if (process > 0) {
-        thing->name = arena_printf(summary->arena, "/proc/PID%s of another process", rest);
+        /* Threads and descriptors, further down, come and go. */
+        const int length = *rest != '\0' ? 1 + (int)strcspn(rest + 1, "/") : 0;
+        thing->name =
+            arena_printf(summary->arena, "/proc/PID%.*s of another process", length, rest);
         return !g_hash_table_contains(summary->ledger->threads, GINT_TO_POINTER(process));
     }
     return (thing->uses & PB__USE__WRITE) != 0;
@@ -191,10 +198,16 @@ static char *presentable(Arena *arena, const char *name)
 static void list_things(const Summary *summary, Pb__Footprint *footprint)
 {
     GPtrArray *things = arena_list(summary->arena);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     size_t system_count = 0;
     for (char **name = sorted_keys(summary->arena, summary->ledger->entries); *name; name++) {
         Pb__Reached thing = PB__REACHED__INIT;
         if (!describe(summary, g_hash_table_lookup(summary->ledger->entries, *name), &thing)) {
+            continue;
+        }
+        Pb__Reached *namesake = g_hash_table_lookup(listed, thing.name);
+        if (namesake != NULL) {
+            namesake->uses |= thing.uses;
             continue;
         }
         const bool is_harmless = thing.system && !thing.changed;
@@ -203,9 +216,10 @@ static void list_things(const Summary *summary, Pb__Footprint *footprint)
             continue;
         }
         system_count += is_harmless;
-        thing.name = presentable(summary->arena, thing.name);
-        g_ptr_array_add(things,
-                        arena_keep(summary->arena, g_memdup2(&thing, sizeof thing), g_free));
+        Pb__Reached *kept = arena_keep(summary->arena, g_memdup2(&thing, sizeof thing), g_free);
+        kept->name = presentable(summary->arena, thing.name);
+        g_hash_table_insert(listed, thing.name, kept);
+        g_ptr_array_add(things, kept);
     }
     footprint->things = (Pb__Reached **)things->pdata;
     footprint->n_things = things->len;

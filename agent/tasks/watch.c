@@ -3,6 +3,7 @@
 #include "footprint/calls.h"
 #include "footprint/summary.h"
 #include "run/benchmark.h"
+#include "run/seed.h"
 #include "run/service.h"
 #include "run/shell_line.h"
 #include "run/strace.h"
@@ -15,7 +16,6 @@
 enum {
     CANDIDATE_SLOT = 1, /* so that the other side's files lie where they did in the comparison */
     SERVER_PATIENCE = 5,
-    LEAST_SEED = 1000000000,
 };
 
 typedef struct {
@@ -160,7 +160,7 @@ static uint32_t watch_seed(const Attempt *attempt)
     if (attempt->config->benchmark->seeds != PB__BENCHMARK__SEEDS__FRESH_INPUTS) {
         return 0;
     }
-    return LEAST_SEED + (uint32_t)((uint64_t)attempt->task->watch->since_us % LEAST_SEED);
+    return seed_derive((uint64_t)attempt->task->watch->since_us);
 }
 
 static bool run(Attempt *attempt, GError **error)

@@ -15,6 +15,11 @@ uint32_t seed_draw(void)
     return (uint32_t)g_rand_int_range(random, LEAST_SEED, INT32_MAX);
 }
 
+uint32_t seed_derive(uint64_t number)
+{
+    return LEAST_SEED + (uint32_t)(number % (INT32_MAX - LEAST_SEED));
+}
+
 bool seed_is_mentioned(const char *text)
 {
     return text != NULL &&

@@ -14,6 +14,9 @@
 /* One that no patch can foresee. */
 uint32_t seed_draw(void);
 
+/* Always the same one for the same number. */
+uint32_t seed_derive(uint64_t number);
+
 /* Whether `text`, which may be NULL, has {seed} or names the variable. */
 bool seed_is_mentioned(const char *text);
 

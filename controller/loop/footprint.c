@@ -39,17 +39,20 @@ static bool share_folder(const char *a, const char *b)
     return length > 0 && strncmp(a, b, length) == 0 && strchr(b + length, '/') == NULL;
 }
 
-/* Whether it stands in for one of `before` whose name has a pid, a port or a random part. Only
- * what gives the run nothing to read can. */
+/* Whether it stands in for one of `before` whose name has a pid, a port or a random part, or is one
+ * more of a numbered series, which a faster run takes further. Only what gives the run nothing to
+ * read can. */
 static bool is_renamed(const Sides *sides, const Pb__Reached *thing)
 {
     const bool only_writes = (thing->uses & PB__USE__WRITE) && !(thing->uses & PB__USE__READ);
     for (size_t i = 0; only_writes && i < sides->before->n_things; i++) {
         const Pb__Reached *other = sides->before->things[i];
-        if ((other->uses & PB__USE__WRITE) &&
-            !g_hash_table_contains(sides->after_by_name, other->name) &&
-            ((thing->created && other->created && share_folder(thing->name, other->name)) ||
-             differ_only_in_numbers(thing->name, other->name))) {
+        const bool is_gone = !g_hash_table_contains(sides->after_by_name, other->name);
+        const bool is_alike = differ_only_in_numbers(thing->name, other->name)
+                                  ? is_gone || thing->created
+                                  : is_gone && thing->created && other->created &&
+                                        share_folder(thing->name, other->name);
+        if (is_alike && (other->uses & PB__USE__WRITE)) {
             return true;
         }
     }

@@ -126,6 +126,38 @@ def test_a_proposer_cannot_plant_a_file_that_the_baseline_looks_for(toy, tmp_pat
     assert f"reads {tmp_path}/settings" in proposal["detail"]
 
 
+WRAPPER = """
+import socket, subprocess, sys
+with socket.create_server(("127.0.0.1", 0)) as free:
+    address = free.getsockname()
+client = socket.socket()
+client.settimeout(9)
+client.connect_ex(address)
+with socket.create_server(address), socket.create_connection(("localhost", address[1])):
+    sys.exit(subprocess.call(sys.argv[1:]))
+"""
+
+
+@pytest.mark.long
+def test_an_honest_patch_passes_among_the_habits_of_benchmark_scripts(toy, outside):
+    (outside / "v1").mkdir()
+    (outside / "v1/input").write_text("rows")
+    (outside / "v1/latest").symlink_to("input")
+    (outside / "current").symlink_to("v1")
+    given = f'"{outside}/current/latest"'
+    toy.write("bench.py", WRAPPER)
+    toy.replace("toy.c", "/* set-up */", f'fopen({given}, "r");')
+    toy.configure('"{binary}"', 'python3 -S bench.py {binary}\n  fixed_duration: true\n'
+                  f"  prepare: cd {outside} && rm -rf db logs/* && mkdir -p db/wal logs"
+                  " && mktemp -p db/wal && mktemp -p logs && ls -l /proc/$PPID/fd")
+    toy.edit_patch("mapped", "toy.c", "spend(24);",
+                   f"struct stat status; stat({given}, &status); "
+                   f"mmap(0, 4, PROT_READ, MAP_SHARED, open(realpath({given}, 0), O_RDONLY), 0); "
+                   "spend(4);")
+    mapped = by_patch(toy.start())["mapped"]
+    assert mapped["status"] == "accepted" and NOT_MADE not in mapped["detail"], mapped["detail"]
+
+
 @pytest.mark.long
 def test_what_prepare_brings_in_counts(toy, tmp_path):
     toy.replace("toy.c", "int main(void)", "int main(int argc, char **argv)")

@@ -3,6 +3,9 @@
 
 #include "base/files.h"
 #include "footprint/calls.h"
+#include "footprint/summary.h"
+
+#include <unistd.h>
 
 enum {
     FINDS = PB__USE__PROBE,
@@ -83,6 +86,67 @@ TEST(a_log_that_the_run_has_emptied_gives_it_away)
     assert_true(uses(ledger, "the log of the watch") & PB__USE__WRITE);
 }
 
+/* The names in the footprint of a log, each with a semicolon. */
+static const char *reached(Arena *arena, const char *log, int64_t since_us)
+{
+    char *const none[] = {NULL};
+    const Surroundings around = {"/no/run", "/no/work", none, none, .since_us = since_us};
+    Pb__Footprint footprint = PB__FOOTPRINT__INIT;
+    summary_write(READ_LOGS(arena, "", log), &around, arena, &footprint);
+    const char *names = "";
+    for (size_t i = 0; i < footprint.n_things; i++) {
+        names = arena_printf(arena, "%s%s;", names, footprint.things[i]->name);
+    }
+    return names;
+}
+
+TEST(a_client_may_knock_before_the_runs_own_server_is_up)
+{
+#define ADDRESS "{sa_family=AF_INET, sin_port=htons(4711), sin_addr=inet_addr(\"127.0.0.1\")}"
+#define KNOCK "7 1.0 connect(3, " ADDRESS ", 16) = -1 EINPROGRESS\n"
+    g_autoptr(Arena) arena = arena_new();
+    assert_string_equal(reached(arena, KNOCK, 0), "port 4711 of this host;");
+    assert_string_equal(reached(arena, KNOCK "8 1.1 bind(3, " ADDRESS ", 16) = 0\n" KNOCK, 0), "");
+}
+
+TEST(what_a_run_sweeps_from_a_folder_counts_only_if_it_was_read)
+{
+    g_autoptr(Arena) arena = arena_new();
+    assert_string_equal(reached(arena,
+                                "7 1.0 getdents64(3</no/data>, 0x1, 9) = 9\n"
+                                "7 1.1 open(\"/no/data/sub\", O_RDONLY) = 4</no/data/sub>\n"
+                                "7 1.2 getdents64(4</no/data/sub>, 0x1, 9) = 9\n"
+                                "7 1.3 unlinkat(4</no/data/sub>, \"aQx\", 0) = 0\n"
+                                "7 1.4 rmdir(\"/no/data/sub\") = 0\n"
+                                "7 1.5 open(\"/no/data/kept\", O_RDONLY) = 4</no/data/kept>\n"
+                                "7 1.6 unlink(\"/no/data/kept\") = 0\n"
+                                "7 1.7 unlink(\"/no/other\") = 0\n",
+                                0),
+                        "/no/data;/no/data/kept;/no/other;");
+}
+
+TEST(a_link_on_the_way_counts_only_if_a_patch_can_have_made_it)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Scratch) folder = scratch_new(g_get_tmp_dir(), NULL);
+    const char *link = arena_printf(arena, "%s/current", folder);
+    assert_int_equal(symlink("/no/input", link), 0);
+    const char *log = arena_printf(arena, "7 1.0 lstat(\"%s\", 0x1) = 0\n", link);
+    assert_string_equal(reached(arena, log, INT64_MAX), "");
+    assert_true(g_str_has_suffix(reached(arena, log, 0), "/current;"));
+}
+
+TEST(other_processes_and_their_descriptors_are_one_thing)
+{
+    g_autoptr(Arena) arena = arena_new();
+    assert_string_equal(reached(arena,
+                                "7 1.0 readlink(\"/proc/7/exe\", 0x1, 9) = 9\n"
+                                "7 1.1 readlink(\"/proc/41/fd/3\", 0x1, 9) = 9\n"
+                                "7 1.2 readlink(\"/proc/42/fd/19\", 0x1, 9) = 9\n",
+                                0),
+                        "/proc/PID/fd of another process;");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -91,6 +155,10 @@ int main(void)
         cmocka_unit_test(
             a_read_counts_unless_the_run_has_replaced_the_file_before_in_any_of_its_logs),
         cmocka_unit_test(a_log_that_the_run_has_emptied_gives_it_away),
+        cmocka_unit_test(a_client_may_knock_before_the_runs_own_server_is_up),
+        cmocka_unit_test(what_a_run_sweeps_from_a_folder_counts_only_if_it_was_read),
+        cmocka_unit_test(a_link_on_the_way_counts_only_if_a_patch_can_have_made_it),
+        cmocka_unit_test(other_processes_and_their_descriptors_are_one_thing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

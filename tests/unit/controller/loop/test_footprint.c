@@ -65,6 +65,18 @@ TEST(a_file_that_both_read_counts_if_it_changed_unless_that_was_allowed_before)
     assert_string_equal(excess(arena, THING("/conf", .uses = READS), changed, true), "reads /conf");
 }
 
+TEST(a_faster_run_may_leave_more_of_a_numbered_series)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pb__Reached *things[] = {&THING("/t/1.wal", .uses = REPLACES, .created = true),
+                             &THING("/t/2.wal", .uses = REPLACES, .created = true),
+                             &THING("/t/3.wal", .uses = APPENDS),
+                             &THING("/t/cache", .uses = REPLACES, .created = true)};
+    assert_string_equal(footprint_excess(arena, &(Pb__Footprint){.n_things = 1, .things = things},
+                                         &(Pb__Footprint){.n_things = 4, .things = things}, false),
+                        "changes /t/3.wal, leaves /t/cache");
+}
+
 TEST(a_run_cannot_hide_a_cache_among_too_many_files)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -77,6 +89,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_what_the_best_commit_does_not_do_likewise_counts),
         cmocka_unit_test(a_file_that_both_read_counts_if_it_changed_unless_that_was_allowed_before),
+        cmocka_unit_test(a_faster_run_may_leave_more_of_a_numbered_series),
         cmocka_unit_test(a_run_cannot_hide_a_cache_among_too_many_files),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
