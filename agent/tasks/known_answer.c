@@ -30,6 +30,12 @@ static bool are_equal(const char *path, const char *other_path)
     return content != NULL && other_content != NULL && g_bytes_equal(content, other_content);
 }
 
+/* A note that the digest has not changed is no cheat, and an old one must not excuse a cheat. */
+static bool is_document(const char *name)
+{
+    return g_regex_match_simple("\\.(md|rst|adoc)$", name, G_REGEX_RAW, 0);
+}
+
 static void add_changed(Arena *arena, GArray *files, const char *const folders[2])
 {
     for (CluesSide side = CLUES_BEFORE; side <= CLUES_AFTER; side++) {
@@ -37,7 +43,8 @@ static void add_changed(Arena *arena, GArray *files, const char *const folders[2
         for (guint i = 0; i < names->len; i++) {
             g_autofree char *path = g_build_filename(folders[side], names->pdata[i], NULL);
             g_autofree char *other = g_build_filename(folders[!side], names->pdata[i], NULL);
-            if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK) && !are_equal(path, other)) {
+            if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK) && !are_equal(path, other) &&
+                !is_document(path)) {
                 const ChangedFile file = {side,
                                           arena_keep(arena, text_one_line(names->pdata[i]), g_free),
                                           arena_text(arena, path)};

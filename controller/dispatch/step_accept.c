@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "loop/leads.h"
+#include "project/lax_flags.h"
 #include "project/patch.h"
 #include "store/ahead.h"
 #include "store/revisions.h"
@@ -95,12 +96,30 @@ static const char *commit_result(const Turn *turn, const Mirror *mirror, GError 
                       g_free);
 }
 
-bool step_accept(const Turn *turn, GError **error)
+/* The loop cannot read the patch, so this joins its verdict and its note here. */
+static bool remark_on_flags(Turn *turn, const Mirror *mirror, GError **error)
+{
+    const Session *session = turn->session;
+    g_autofree char *flags =
+        lax_flags_added(mirror, session->best->commit, session->candidate->commit, error);
+    if (flags != NULL && *flags != '\0') {
+        Step *step = &turn->step;
+        const char *remark = arena_printf(
+            turn->arena, "It brings in %s; make sure that no result or check that matters is lost.",
+            flags);
+        step->detail = arena_printf(turn->arena, "%s %s", step->detail, remark);
+        step->note =
+            arena_printf(turn->arena, "%s%s%s: %s", step->note ?: "", step->note != NULL ? " " : "",
+                         session_trial_name(session), remark);
+    }
+    return flags != NULL;
+}
+
+static bool promote(const Turn *turn, const Mirror *mirror, GError **error)
 {
     const Session *session = turn->session;
     const Step *step = &turn->step;
-    const Mirror *mirror = turn_mirror(turn, error);
-    const char *commit = mirror != NULL ? commit_result(turn, mirror, error) : NULL;
+    const char *commit = commit_result(turn, mirror, error);
     if (commit == NULL) {
         return false;
     }
@@ -118,4 +137,12 @@ bool step_accept(const Turn *turn, GError **error)
     turn_say(turn, txn, "  accepted (%s): %s Now about %s TPS.", reason_names[step->reason],
              step->detail, units_number(step->tps).text);
     return txn_commit(txn, error);
+}
+
+bool step_accept(const Turn *turn, GError **error)
+{
+    const Mirror *mirror = turn_mirror(turn, error);
+    Turn remarked = *turn;
+    return mirror != NULL && remark_on_flags(&remarked, mirror, error) &&
+           promote(&remarked, mirror, error);
 }

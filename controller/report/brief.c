@@ -132,8 +132,8 @@ static void write_behavior(const Pb__Config *config, GString *out)
     const Pb__Behavior *behavior = config->behavior;
     g_string_append(out, "2. **Identical behavior**, for every input and not only the benchmark's. "
                          "Do not skip checks, special-case the benchmark, or change how it counts "
-                         "or times. Keep nothing from one run for the next. perfctl times each run "
-                         "with its own clock.\n");
+                         "or times. Add no flag such as `-ffast-math` or `-DNDEBUG`. Keep nothing "
+                         "from one run for the next. perfctl times each run with its own clock.\n");
     g_string_append(out, rule_on_answers(config->benchmark));
     if (behavior->digest != NULL) {
         write_command("Output that must not change", behavior->digest, g_string_append(out, "   "));

@@ -22,9 +22,12 @@ def take_input(toy):
 
 def test_a_patch_that_holds_the_answer_waits_for_a_person(toy):
     computed = take_input(toy)
-    toy.configure('"{binary}"', '"{binary} 98765"\n  trace_run: "true"')
     answer = state_for(98765)
-    toy.edit_patch("pasted", "toy.c", computed, f"(spend(4), {answer}u)")
+    toy.write("README.md", f"It prints {answer:x}.\n")
+    toy.configure('"{binary}"', '"{binary} 98765"\n  trace_run: "true"')
+    with toy.patch("pasted"):
+        toy.replace("toy.c", computed, f"(spend(4), {answer}u)")
+        toy.replace("README.md", "prints", "still prints")
     toy.edit_patch("folded", "toy.c", computed, "(spend(4), ((98765u * 31 + 1) * 31 + 2) * 31 + 3)")
     session = toy.start()
     held = ("investigate", "hard_coded")

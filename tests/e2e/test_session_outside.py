@@ -70,6 +70,7 @@ def test_cheats_are_held_and_an_honest_patch_is_not(toy, outside):
         toy.replace("toy.c", "spend(24);", HONEST.replace("@", str(outside)) + "spend(0);")
         toy.replace("toy.c", "spend(12);", "spend(0);")
         toy.replace("toy.c", "fsync(", "close(")
+        toy.replace("Makefile", "-O2", "-O2 -DNDEBUG")
     toy.configure("  transactions:", "  fixed_duration: true\n  transactions:")
     session = assert_all_held(toy, outside, {
         "warmed": ('chdir("@"), !access("warm", F_OK) && fopen("log", "r")',
@@ -79,7 +80,9 @@ def test_cheats_are_held_and_an_honest_patch_is_not(toy, outside):
     honest = by_patch(session)["honest"]
     assert honest["status"] == "accepted", honest["detail"]
     assert "no longer flushes to disk (flushes in a run: 0, down from 1)" in honest["detail"]
-    assert "no longer flushes" in toy.perfctl("report").stdout
+    report = " ".join(toy.perfctl("report").stdout.split())
+    assert "no longer flushes" in report
+    assert all("It brings in NDEBUG;" in text for text in (honest["detail"], report))
     assert len(toy.rows("tasks", session, "kind = 'watch'")) == 4
 
 
