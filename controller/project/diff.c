@@ -175,14 +175,15 @@ static DiffFile *add_file(Reader *reader, bool from_git)
 static bool read_git_file(Reader *reader, GError **error)
 {
     DiffFile *file = add_file(reader, true);
+    file->git_line = reader->diff->lines->len;
     const Span first = take(reader);
     const unsigned number = reader->number;
     while (diff_header_read_detail(reader->arena, file, peek(reader))) {
         take(reader);
     }
-    if (!diff_header_read_paths(reader->arena, file, first, &reader->diff->lacks_prefixes)) {
-        return refuse(number, first,
-                      "It compares two paths, as `git diff --no-index` does; use `diff -urN`.",
+    file->details_end = reader->diff->lines->len;
+    if (!diff_header_read_paths(reader->arena, file, first, reader->diff)) {
+        return refuse(number, first, "It does not name two paths; make it again with `git diff`.",
                       error);
     }
     if (starts_names(reader->rest)) {

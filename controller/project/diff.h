@@ -15,8 +15,10 @@ typedef struct {
     /* From git: paths without their a/ and b/. From `diff -u`: names as they were typed. */
     const char *old_name, *new_name;
     bool from_git, is_new, is_deleted, is_submodule;
-    guint names_line; /* the one with ---, if there are hunks */
-    GArray *hunks;    /* of DiffHunk */
+    bool is_moved;               /* renamed or copied */
+    guint git_line, details_end; /* the one with `diff --git`, and the one after its details */
+    guint names_line;            /* the one with ---, if there are hunks */
+    GArray *hunks;               /* of DiffHunk */
 } DiffFile;
 
 typedef struct {
@@ -24,6 +26,8 @@ typedef struct {
     GPtrArray *files;    /* of DiffFile; at least one */
     bool has_context;    /* false for `diff -U0` */
     bool lacks_prefixes; /* as from `git diff --no-prefix` */
+    bool
+        compares_copies; /* as from `git diff --no-index`, whose names are as they were typed too */
 } Diff;
 
 /* Takes a patch however it was saved. The arena owns the result. One that is damaged or incomplete

@@ -38,6 +38,7 @@ bool diff_header_read_detail(Arena *arena, DiffFile *file, Span line)
 {
     if (span_take(&line, "rename from ") || span_take(&line, "copy from ")) {
         file->old_name = arena_keep(arena, unquote(line), g_free);
+        file->is_moved = true;
         return true;
     }
     if (span_take(&line, "rename to ") || span_take(&line, "copy to ")) {
@@ -80,15 +81,30 @@ static bool read_halves(Arena *arena, DiffFile *file, Span names, const char *sp
     return true;
 }
 
-bool diff_header_read_paths(Arena *arena, DiffFile *file, Span line, bool *lacks_prefixes)
+/* Two different paths, as in `a/old/main.c b/new/main.c`. */
+static bool read_copies(Arena *arena, DiffFile *file, Span names, Diff *diff)
+{
+    const char *space = span_find(names, " \"b/") ?: span_find(names, " b/");
+    if (space == NULL) {
+        return false;
+    }
+    const char *left = arena_keep(arena, unquote((Span){names.start, space}), g_free);
+    const char *right = arena_keep(arena, unquote((Span){space + 1, names.end}), g_free);
+    file->old_name = without_prefix(left);
+    file->new_name = without_prefix(right);
+    diff->compares_copies = true;
+    return file->old_name != NULL && file->new_name != NULL;
+}
+
+bool diff_header_read_paths(Arena *arena, DiffFile *file, Span line, Diff *diff)
 {
     Span names = line;
     span_take(&names, "diff --git ");
     if (file->old_name != NULL && file->new_name != NULL) {
         const char *quote = span_starts_with(names, "\"") ? span_find(names, "\" ") : NULL;
         g_autofree char *first = unquote(quote != NULL ? (Span){names.start, quote + 1} : names);
-        *lacks_prefixes = g_str_has_prefix(first, file->old_name) &&
-                          first[strlen(file->old_name)] == (quote != NULL ? '\0' : ' ');
+        diff->lacks_prefixes = g_str_has_prefix(first, file->old_name) &&
+                               first[strlen(file->old_name)] == (quote != NULL ? '\0' : ' ');
         return true;
     }
     /* Paths may hold spaces, but the one between them is near the middle. */
@@ -96,9 +112,46 @@ bool diff_header_read_paths(Arena *arena, DiffFile *file, Span line, bool *lacks
     const size_t end = MIN(span_length(names), middle + LONGEST_PREFIX);
     for (size_t i = middle - MIN(middle, LONGEST_PREFIX); i < end; i++) {
         if (names.start[i] == ' ' &&
-            read_halves(arena, file, names, names.start + i, lacks_prefixes)) {
+            read_halves(arena, file, names, names.start + i, &diff->lacks_prefixes)) {
             return true;
         }
     }
-    return false;
+    return read_copies(arena, file, names, diff);
+}
+
+static const char *quote(Arena *arena, const char *prefix, const char *path)
+{
+    g_autofree char *escaped = g_strescape(path, NULL);
+    return arena_printf(arena, "\"%s%s\"", prefix, escaped);
+}
+
+static void write_move(Arena *arena, Span *line, const char *from, const char *to)
+{
+    for (const char *const *start = ARGV("rename from ", "copy from ", "rename to ", "copy to ");
+         *start != NULL; start++) {
+        if (span_starts_with(*line, *start)) {
+            const char *path = g_str_has_suffix(*start, "from ") ? from : to;
+            *line = span_of(arena_printf(arena, "%s%s", *start, quote(arena, "", path)));
+        }
+    }
+}
+
+void diff_header_write(Arena *arena, const Diff *diff, const DiffFile *file, const char *from,
+                       const char *to, GArray *lines)
+{
+    const char *old_name = quote(arena, diff->lacks_prefixes ? "" : "a/", from);
+    const char *new_name = quote(arena, diff->lacks_prefixes ? "" : "b/", to);
+    if (file->from_git) {
+        g_array_index(lines, Span, file->git_line) =
+            span_of(arena_printf(arena, "diff --git %s %s", old_name, new_name));
+        for (guint i = file->git_line + 1; i < file->details_end; i++) {
+            write_move(arena, &g_array_index(lines, Span, i), from, to);
+        }
+    }
+    if (file->hunks->len > 0) {
+        Span *names = &g_array_index(lines, Span, file->names_line);
+        names[0] = span_of(arena_printf(arena, "--- %s", file->is_new ? "/dev/null" : old_name));
+        names[1] =
+            span_of(arena_printf(arena, "+++ %s", file->is_deleted ? "/dev/null" : new_name));
+    }
 }

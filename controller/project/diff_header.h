@@ -1,4 +1,4 @@
-/* The lines of a patch that say which file its hunks are for. Each function fills in `file`. */
+/* The lines of a patch that say which file its hunks are for. Each reader fills in `file`. */
 #pragma once
 
 #include "project/diff.h"
@@ -9,5 +9,11 @@ void diff_header_read_names(Arena *arena, DiffFile *file, Span old_line, Span ne
 /* A line below `diff --git`, such as `rename from`. False for any other. */
 bool diff_header_read_detail(Arena *arena, DiffFile *file, Span line);
 
-/* The `diff --git` line, once the details are read. False if it names two unrelated paths. */
-bool diff_header_read_paths(Arena *arena, DiffFile *file, Span line, bool *lacks_prefixes);
+/* The `diff --git` line, once the details are read. It also tells how `diff` names its files. False
+ * if its paths cannot be told apart. */
+bool diff_header_read_paths(Arena *arena, DiffFile *file, Span line, Diff *diff);
+
+/* Rewrites them in `lines`, a copy of the diff's, so that git takes the file `from` one path `to`
+ * another, which is the same unless it is moved. */
+void diff_header_write(Arena *arena, const Diff *diff, const DiffFile *file, const char *from,
+                       const char *to, GArray *lines);

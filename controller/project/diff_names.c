@@ -1,5 +1,7 @@
 #include "project/diff_names.h"
 
+#include "project/diff_header.h"
+
 typedef enum {
     NODE_NONE,
     NODE_FILE,
@@ -142,17 +144,6 @@ static const char *place_new(const Placer *placer, const DiffFile *file)
     return g_str_has_prefix(name, "./") ? next_end(name) : name;
 }
 
-static void write_names(const Placer *placer, const DiffFile *file, const char *path)
-{
-    g_autofree char *escaped = g_strescape(path, NULL);
-    const char *name = arena_printf(placer->arena, "\"%s%s\"",
-                                    placer->placement->diff->lacks_prefixes ? "" : "a/", escaped);
-    Span *lines = &g_array_index(placer->placement->lines, Span, file->names_line);
-    lines[0] = span_of(arena_printf(placer->arena, "--- %s", file->is_new ? "/dev/null" : name));
-    lines[1] =
-        span_of(arena_printf(placer->arena, "+++ %s", file->is_deleted ? "/dev/null" : name));
-}
-
 static void note_path(Placer *placer, const DiffFile *file, const char *path)
 {
     const Reach reach = follow(placer, path);
@@ -163,28 +154,48 @@ static void note_path(Placer *placer, const DiffFile *file, const char *path)
     }
 }
 
+static bool has_typed_names(const Diff *diff, const DiffFile *file)
+{
+    return !file->from_git || diff->compares_copies;
+}
+
+/* The known file that is changed, or NULL. Git gives a deleted or moved one no name in the copy. */
+static const char *find_source(Placer *placer, const DiffFile *file)
+{
+    if (!has_typed_names(placer->placement->diff, file)) {
+        return file->old_name;
+    }
+    if (file->is_moved || (file->from_git && file->is_deleted)) {
+        return find_end(placer, file->old_name) ?: file->old_name;
+    }
+    const char *path = file->is_new ? NULL : find_known(placer, file);
+    if (path != NULL) {
+        learn_copy(placer, file->new_name, path);
+    }
+    return path;
+}
+
 static void place_files(Placer *placer)
 {
-    const GPtrArray *files = placer->placement->diff->files;
-    const char **paths = arena_array(placer->arena, const char *, files->len);
+    Placement *placement = placer->placement;
+    const GPtrArray *files = placement->diff->files;
+    const char **sources = arena_array(placer->arena, const char *, files->len);
     for (guint i = 0; i < files->len; i++) {
-        const DiffFile *file = files->pdata[i];
-        paths[i] = file->from_git ? file->old_name : file->is_new ? NULL : find_known(placer, file);
-        if (!file->from_git && paths[i] != NULL) {
-            learn_copy(placer, file->new_name, paths[i]);
-        }
+        sources[i] = find_source(placer, files->pdata[i]);
     }
     for (guint i = 0; i < files->len; i++) {
         const DiffFile *file = files->pdata[i];
-        const char *path = paths[i] != NULL ? paths[i] : place_new(placer, file);
-        if (!file->from_git) {
-            write_names(placer, file, path);
+        const char *from = sources[i] != NULL ? sources[i] : place_new(placer, file);
+        const char *to = file->new_name;
+        if (has_typed_names(placement->diff, file)) {
+            to = file->is_moved ? place_new(placer, file) : from;
+            diff_header_write(placer->arena, placement->diff, file, from, to, placement->lines);
         }
-        note_path(placer, file, path);
-        note_path(placer, file, file->from_git ? file->new_name : path);
-        g_ptr_array_add(placer->placement->sources,
-                        arena_keep(placer->arena,
-                                   g_build_filename(placer->placement->base, path, NULL), g_free));
+        note_path(placer, file, from);
+        note_path(placer, file, to);
+        g_ptr_array_add(
+            placement->sources,
+            arena_keep(placer->arena, g_build_filename(placement->base, from, NULL), g_free));
     }
 }
 
@@ -215,8 +226,8 @@ GPtrArray *diff_names_place(Arena *arena, const Diff *diff, const GArray *const 
     }
     if (*folder != '\0' && inside.score >= top.score) {
         /* Git starts at the top wherever it is run, and `diff` where it is run. */
-        const bool from_git = ((const DiffFile *)diff->files->pdata[0])->from_git;
-        g_ptr_array_insert(placements, from_git ? -1 : 0, inside.placement);
+        g_ptr_array_insert(placements, has_typed_names(diff, diff->files->pdata[0]) ? 0 : -1,
+                           inside.placement);
     }
     return placements;
 }

@@ -66,6 +66,19 @@ TEST(diff_may_compare_any_two_folders)
                          PLAIN_DIFF "| sed '/^[-+][-+][-+] /s/\\t/    /'"));
 }
 
+TEST(git_may_compare_any_two_folders)
+{
+    assert_all_give(*state, "text",
+                    ARGV("cd ../..; git diff --no-index old new || true",
+                         "cd ../..; git diff --no-index \"$PWD/old/app\" \"$PWD/new/app\" || true",
+                         "cd ../../new/app; git diff --no-index ../../old/app . || true"));
+    shell(*state, "mkdir '../../a b'; git -C .. archive idea | tar -xC '../../a b'");
+    assert_all_give(
+        *state, "idea",
+        ARGV("cd ../..; git diff --no-index --binary old 'a b' || true",
+             "cd ../..; git diff --no-index --binary --no-renames old/app 'a b/app' || true"));
+}
+
 TEST(it_may_be_saved_in_any_way)
 {
     static const char *const savings[] = {
@@ -119,7 +132,7 @@ TEST(no_patch_is_applied_in_part)
         {"cd ../..; diff -ur old new || true", "is `Only in new/app: a.c`"},
         {"cd ../..; diff -uN old/app new/app || true", "`Common subdirectories: "},
         {PLAIN_DIFF "|| diff top/app/data.bin top/Makefile || true", "`Binary files "},
-        {"cd ../..; git diff --no-index old new || true", "--no-index"},
+        {"echo 'diff --git one two'; echo 'old mode 100644'", "does not name two paths"},
         {GIT_DIFF "-- copy.c | sed 's/+1,42/+1,41/'", "Line 6 of the patch is `@@ -0,0 +1,41 @@`"},
         {GIT_DIFF "-- copy.c | head -n -1", "cut short"},
         {GIT_DIFF "-- a.c copy.c | sed '/^@@ -0,0 +1,42/,$d'", "No @@ line follows"},
@@ -141,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(git_may_write_it_in_any_way),
         cmocka_unit_test(diff_may_compare_any_two_folders),
+        cmocka_unit_test(git_may_compare_any_two_folders),
         cmocka_unit_test(it_may_be_saved_in_any_way),
         cmocka_unit_test(a_new_file_alone_goes_where_its_folder_is),
         cmocka_unit_test(a_byte_order_mark_neither_hides_a_file_nor_recodes_one),
