@@ -135,13 +135,27 @@ static const char *read_no_patch(const Reading *reading, const json_t *object)
     return read_text(reading, object, "no_patch", LONGEST_TEXT);
 }
 
+static json_t *load_object(const Reading *reading, const char *text, json_error_t *problem)
+{
+    json_t *object = json_loads(text, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, problem);
+    if (object != NULL || json_error_code(problem) != json_error_duplicate_key) {
+        return object;
+    }
+    g_autofree char *cause = text_one_line(problem->text);
+    g_ptr_array_add(reading->warnings,
+                    arena_printf(reading->arena,
+                                 "The proposer's answer has a %s; only its last value counts.",
+                                 cause));
+    return json_loads(text, JSON_DISABLE_EOF_CHECK, problem);
+}
+
 /* From the first brace on, since models like to put a code fence around it. */
 static json_t *load(const Reading *reading, const char *data, size_t length)
 {
     g_autofree char *text = text_decode(data, length, NULL);
     const char *start = text != NULL ? strchr(text, '{') : NULL;
     json_error_t problem = {.text = "it holds no object"};
-    json_t *object = start != NULL ? json_loads(start, JSON_DISABLE_EOF_CHECK, &problem) : NULL;
+    json_t *object = start != NULL ? load_object(reading, start, &problem) : NULL;
     if (object == NULL) {
         g_autofree char *cause = text_one_line(problem.text);
         g_ptr_array_add(reading->warnings,

@@ -29,6 +29,7 @@ static void a_faulty_part_is_named_and_the_rest_counts(void **state G_GNUC_UNUSE
 {
     static const char *const cases[][2] = {
         {"\"target\": \"f\"", "the key is `targets`"},
+        {"\"title\": \"T\"", "duplicate object key near '\"title\"'"},
         {"\"expected_gain\": 5", "a percentage"},
         {"\"targets\": [1]", "a function's name"},
         {"\"hypotheses\": [{}]", "no title"},
