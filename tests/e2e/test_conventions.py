@@ -1,5 +1,6 @@
 """What every command has in common: help, man pages, completion, and the config's schema."""
 
+import itertools
 import json
 import os
 import re
@@ -40,6 +41,28 @@ def test_every_command_has_examples_that_use_its_own_options(helps):
             used = re.findall(r"(?<!\S)--[a-z-]+", re.sub(r"'.*?'|\".*?\"| -- .*", "", use))
             assert set(used) <= set(options_in(text)), name
     assert re.fullmatch(rf"{program} \d+\.\d+\.\d+\n", run(BIN / program, "--version").stdout)
+
+
+def calls_in(examples, program):
+    """The arguments of each call of the program, up to a command that it would run."""
+    for line in examples.replace("\\\n", "").replace('"$(', "").replace(')"', "").splitlines():
+        lexer = shlex.shlex(re.sub(r"\$\(.*?\)", "", line), posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        words = list(lexer)
+        for start, word in enumerate(words):
+            if word == program and words[start + 1] != "--":
+                yield list(itertools.takewhile(
+                    lambda later: later not in ("--", "|", ";", "&&", "<", ">", ">>", ")"),
+                    words[start + 1:]))
+
+
+def test_every_example_parses(helps):
+    program, texts = helps
+    for name, text in texts.items():
+        calls = list(calls_in(text.split("Examples:\n")[1], program))
+        assert calls, name
+        for call in calls:
+            assert run(BIN / program, *call, "--help").stdout in texts.values(), call
 
 
 def test_the_man_page_has_every_command_and_option(helps):
