@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/categories.h"
+#include "profile/location.h"
 
 #include <string.h>
 
@@ -120,13 +121,6 @@ static char *stack_text(const Profile *profile, const CallTree *tree, NodeId lea
     return g_string_free(g_string_append(text, id != NODE_ROOT ? " < ..." : ""), FALSE);
 }
 
-static const char *location_of(Arena *arena, const Function *function)
-{
-    return function->file != NULL && function->line > 0
-               ? arena_printf(arena, "%s:%u", function->file, function->line)
-               : arena_text(arena, function->file);
-}
-
 typedef struct {
     Arena *arena;
     const Profile *profile;
@@ -150,11 +144,12 @@ static void add_stack(Survey *survey, const CallTree *tree, NodeId leaf)
     Tally *tally = g_hash_table_lookup(survey->tallies, key);
     if (tally == NULL) {
         tally = g_new0(Tally, 1);
-        tally->finding = (Finding){.function = arena_text(survey->arena, function->normalized),
-                                   .location = location_of(survey->arena, function),
-                                   .cause = arena_text(survey->arena, cause),
-                                   .is_stall = wait != NULL && wait->is_stall,
-                                   .is_of_stack = survey->grouping == GROUP_STACKS};
+        tally->finding =
+            (Finding){.function = arena_text(survey->arena, function->normalized),
+                      .location = arena_keep(survey->arena, function_location(function), g_free),
+                      .cause = arena_text(survey->arena, cause),
+                      .is_stall = wait != NULL && wait->is_stall,
+                      .is_of_stack = survey->grouping == GROUP_STACKS};
         g_hash_table_insert(survey->tallies, g_steal_pointer(&key), tally);
     }
     const double weight = tree->nodes[leaf].self;

@@ -1,6 +1,7 @@
 #include "loop/leads.h"
 
 #include "base/units.h"
+#include "profile/location.h"
 
 enum {
     TARGETS_PER_LEAD = 3
@@ -12,17 +13,9 @@ static const double LEAST_SHARE_UNTRACED = 0.05;
 /* A function below this part of its category's hottest one is not worth naming. */
 static const double LEAST_PART_OF_HOTTEST = 0.05;
 
-static const char *location_of(Arena *arena, const Function *function)
+static void describe_function(GString *out, const FunctionSummary *function)
 {
-    if (function->file == NULL || function->line == 0) {
-        return arena_text(arena, function->file);
-    }
-    return arena_printf(arena, "%s:%u", function->file, function->line);
-}
-
-static void describe_function(GString *out, Arena *arena, const FunctionSummary *function)
-{
-    const char *location = location_of(arena, function->function);
+    g_autofree char *location = function_location(function->function);
     g_string_append_printf(out, "\n  %s", function->name);
     if (location != NULL) {
         g_string_append_printf(out, " (%s)", location);
@@ -58,14 +51,14 @@ static Lead make_lead(Arena *arena, const Summary *summary, const CategorySummar
             break;
         }
         targets[i] = arena_text(arena, function->name);
-        describe_function(detail, arena, function);
+        describe_function(detail, function);
     }
     return (Lead){
         .category = arena_text(arena, category->name),
         .title = arena_printf(arena, LEAD_TITLE_PREFIX "%s", category->name),
         .detail = arena_keep(arena, g_string_free(detail, FALSE), g_free),
         .targets = targets,
-        .location = location_of(arena, hottest->function),
+        .location = arena_keep(arena, function_location(hottest->function), g_free),
         .self_ns = category->self,
         .expected_gain = gain,
     };

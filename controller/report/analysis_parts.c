@@ -1,6 +1,7 @@
 #include "report/analysis_parts.h"
 
 #include "base/text.h"
+#include "profile/location.h"
 
 #include <math.h>
 #include <string.h>
@@ -72,16 +73,8 @@ Formatted analysis_percent(double fraction)
 
 void analysis_add_place(Table *table, const Function *function)
 {
-    /* Rust's own sources are in "/rustc/COMMIT/library". */
-    const char *file = function->file;
-    if (file != NULL && g_str_has_prefix(file, "/rustc/") && strstr(file, "/library/") != NULL) {
-        file = strstr(file, "/library/") + 1;
-    }
-    if (file != NULL && function->line > 0) {
-        table_addf(table, "%s:%u", file, function->line);
-    } else {
-        table_add(table, file);
-    }
+    g_autofree char *location = function_location(function);
+    table_add(table, location);
 }
 
 static void add_paragraph(const Analysis *analysis, GString *out, const char *markdown_prefix,

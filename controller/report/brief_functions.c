@@ -2,6 +2,7 @@
 #include "report/brief_parts.h"
 
 #include "base/units.h"
+#include "profile/location.h"
 #include "report/table.h"
 
 #include <string.h>
@@ -99,9 +100,8 @@ static void write_neighbor(const Brief *brief, const GraphCost *traced, const Gr
     g_string_append(out, "  - ");
     brief_append_name(out, function->normalized);
     if (function->file != NULL && !g_path_is_absolute(function->file)) {
-        g_string_append(out, " at ");
-        markdown_append_text(out, function->file);
-        g_string_append_printf(out, ":%u", function->line);
+        g_autofree char *location = function_location(function);
+        markdown_append_text(g_string_append(out, " at "), location);
     }
     g_string_append(out, ": ");
     if (traced != NULL) {

@@ -2,6 +2,7 @@
 #include "report/brief_parts.h"
 
 #include "base/units.h"
+#include "profile/location.h"
 #include "profile/threads.h"
 #include "report/table.h"
 
@@ -42,9 +43,7 @@ static void write_shares(const Summary *summary, GString *out)
     for (guint i = 0; i < MIN(summary->functions->len, FUNCTIONS_SHOWN); i++) {
         const FunctionSummary *row = summary->functions->pdata[i];
         if (i == 0 || shares_best(&row->share) >= LEAST_SHARE_SHOWN) {
-            const char *file = row->function->file;
-            g_autofree char *place =
-                file != NULL ? g_strdup_printf("%s:%u", file, row->function->line) : NULL;
+            g_autofree char *place = function_location(row->function);
             g_autofree char *name = brief_short_name(row->name);
             add_shares(functions, summary, name, &row->share);
             table_add(functions, place);
