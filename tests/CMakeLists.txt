@@ -16,7 +16,8 @@ foreach(source IN LISTS unit_tests)
 endforeach()
 
 # Debian's Python, which has Debian's pytest, whatever else is on PATH.
-add_test(NAME e2e COMMAND /usr/bin/python3 -B -m pytest --numprocesses 3 --durations 10
+add_test(NAME e2e COMMAND /usr/bin/python3 -B -m pytest --numprocesses 3 --dist loadgroup
+         --durations 10
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 set_tests_properties(e2e PROPERTIES LABELS e2e RUN_SERIAL ON TIMEOUT 7200
                      ENVIRONMENT PERFCTL_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -2,7 +2,17 @@
 
 import pytest
 
+from databases import provide_cluster
 from projects import Home, Project, Toy, reachable_folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a module's fixture go to one worker, which makes it once."""
+    for item in items:
+        fixtures = item._fixtureinfo.name2fixturedefs.values()
+        if any(definitions[-1].scope == "module" for definitions in fixtures):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 @pytest.fixture
@@ -15,14 +25,22 @@ def folder():
 @pytest.fixture(scope="session")
 def shared_home():
     with reachable_folder() as path, Home(path) as home:
+        provide_cluster(home)
         yield home
 
 
 @pytest.fixture
-def home(folder):
-    """A home of the test's own, for tests that kill or count its processes."""
+def empty_home(folder):
+    """A home that was never used."""
     with Home(folder) as home:
         yield home
+
+
+@pytest.fixture
+def home(empty_home):
+    """A home of the test's own, for tests that kill or count its processes."""
+    provide_cluster(empty_home)
+    return empty_home
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
-"""A PostgreSQL of a test's own, on a socket in a private folder."""
+"""A PostgreSQL of a test's own, and a head start for a home's private one."""
 
 import contextlib
+import functools
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from programs import run
@@ -34,13 +36,36 @@ class Server:
         return self.url(name, name)
 
 
+def give_to_postgres(folder):
+    """Gives the options that run a program of PostgreSQL's as the folder's owner."""
+    if os.geteuid() != 0:
+        return {"cwd": "/"}
+    shutil.chown(folder, "postgres")
+    return {"cwd": "/", "user": "postgres"}
+
+
+@functools.cache
+def empty_cluster():
+    """An archive of the folder `data`, as a controller would create it."""
+    with reachable_folder() as folder:
+        run(PROGRAMS / "initdb", "-D", folder / "data", "--username=perfctl", "--auth=trust",
+            "--encoding=UTF8", "--locale=C", "--no-sync", **give_to_postgres(folder))
+        return subprocess.check_output(["tar", "-c", "-C", folder, "data"])
+
+
+def provide_cluster(home):
+    """Spares the home's first controller the seconds that initdb takes. It still migrates."""
+    folder = home.path / "postgres"
+    if not folder.exists():
+        home.path.mkdir(0o711, exist_ok=True)
+        folder.mkdir(0o700)
+        subprocess.run(["tar", "-x", "-C", folder], input=empty_cluster(), check=True)
+
+
 @contextlib.contextmanager
 def running_server():
     with reachable_folder() as folder:
-        options = {"cwd": "/"}
-        if os.geteuid() == 0:
-            shutil.chown(folder, "postgres")
-            options["user"] = "postgres"
+        options = give_to_postgres(folder)
         data = ["-D", folder / "data"]
         run(PROGRAMS / "initdb", *data, "-U", "admin", "-A", "trust", "--no-sync", **options)
         run(PROGRAMS / "pg_ctl", *data, "-l", folder / "log", "-o", f"-k {folder} -h '' -F",

@@ -192,8 +192,9 @@ class Trial(Toy):
 class Lab:
     """A controller, and whichever agents a test adds, each on a host of its own."""
 
-    def __init__(self, folder, give_up="5m"):
+    def __init__(self, folder, give_up="5m", **fleet_options):
         self.folder = folder
+        self.fleet_options = fleet_options
         self.arguments = ["--lease", f"{LEASE_SECONDS}s", "--give-up", give_up]
         self.stack = contextlib.ExitStack()
 
@@ -201,7 +202,8 @@ class Lab:
         with self.stack as stack:
             self.network = stack.enter_context(Network())
             self.fleet = stack.enter_context(Fleet(self.folder, self.network.listen, self.arguments,
-                                                   self.network.add("controller")))
+                                                   self.network.add("controller"),
+                                                   **self.fleet_options))
             self.user = self.fleet.add_user("ada", self.network.add("laptop"))
             self.stack = stack.pop_all()
         return self

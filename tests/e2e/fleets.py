@@ -12,6 +12,7 @@ import signal
 import socket
 import subprocess
 
+from databases import provide_cluster
 from programs import BIN, run, wait_for
 from projects import Home
 
@@ -101,10 +102,12 @@ class Fleet:
     """Entering it starts `serve`; leaving it stops all that it started, and checks the logs.
     `home` is the controller's own account."""
 
-    def __init__(self, folder, listen=None, arguments=(), prefix=(), env=None):
+    def __init__(self, folder, listen=None, arguments=(), prefix=(), env=None, from_scratch=False):
         self.folder = folder
         self.endpoint = listen or f"tcp://127.0.0.1:{free_port()}"
         self.home = Place(folder / "controller")
+        if not from_scratch:
+            provide_cluster(self.home)
         self.env = {**self.home.env, "PERFCTL_HTTP": "127.0.0.1:0", **(env or {})}
         self.agents = {}
         self.serve = Service(

@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from dashboards import psql
-from databases import running_server
+from databases import provide_cluster, running_server
 from fleets import Fleet
 from programs import ROOT, perfctl, wait_for
 from projects import Home, Toy, outcomes, reachable_folder
@@ -47,6 +47,7 @@ def every_view(home):
 @pytest.fixture(scope="module")
 def past():
     with reachable_folder() as folder, Home(folder) as home:
+        provide_cluster(home)
         yield Past(home, folder)
 
 
@@ -246,7 +247,8 @@ def test_a_failed_or_needless_migration_changes_nothing(server, home):
     assert server.sql(tables, **own) == "migration"
 
 
-def test_a_cluster_of_an_older_postgresql_is_left_alone(past, home):
+def test_a_cluster_of_an_older_postgresql_is_left_alone(past, empty_home):
+    home = empty_home
     data = home.path / "postgres/data"
     data.mkdir(parents=True)
     (data / "PG_VERSION").write_text("11\n")

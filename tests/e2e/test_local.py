@@ -21,7 +21,8 @@ from test_session_control import ACCEPTED, Latch, finished_work
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
-def test_racing_commands_start_one_controller_and_shutdown_leaves_nothing(home):
+def test_racing_commands_start_one_controller_and_shutdown_leaves_nothing(empty_home):
+    home = empty_home
     clients = [home.spawn("list", "--json") for _ in range(6)]
     assert [client.communicate(timeout=120)[0] for client in clients] == ["[]\n"] * 6
     lines = list(home.processes().values())
@@ -31,7 +32,7 @@ def test_racing_commands_start_one_controller_and_shutdown_leaves_nothing(home):
     assert {path.stat().st_mode & 0o077 for path in sockets.iterdir()} == {0}
     pids = home.processes()
     home.perfctl("shutdown")
-    wait_for(lambda: not any(map(is_alive, pids)), "everything to be gone", 2)
+    wait_for(lambda: not any(map(is_alive, pids)), "everything to be gone", 30)
     assert not sockets.exists()
     assert "No local controller" in home.perfctl("shutdown").stderr
 
@@ -107,7 +108,7 @@ def test_shutdown_pauses_a_session_and_lets_its_client_go(home, tmp_path):
     latch.await_run()
     home.perfctl("shutdown")
     assert json.loads(client.communicate(timeout=60)[0])["status"] == "paused"
-    wait_for(lambda: not home.processes(), "everything to be gone", 2)
+    wait_for(lambda: not home.processes(), "everything to be gone", 30)
 
 
 @needs_root

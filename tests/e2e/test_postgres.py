@@ -19,7 +19,7 @@ def lab():
     with reachable_folder() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("LC_ALL", "xx_XX.UTF-8")
         patch.setenv("PGOPTIONS", "-c synchronous_commit=off")
-        with Lab(folder) as lab:
+        with Lab(folder, from_scratch=True) as lab:
             patch.undo()
             lab.add("box", "build,trace,measure")
             yield lab
