@@ -50,7 +50,7 @@ def calls_in(examples, program):
         lexer.whitespace_split = True
         words = list(lexer)
         for start, word in enumerate(words):
-            if word == program and words[start + 1] != "--":
+            if word == program and words[start + 1:start + 2] not in ([], ["--"]):
                 yield list(itertools.takewhile(
                     lambda later: later not in ("--", "|", ";", "&&", "<", ">", ">>", ")"),
                     words[start + 1:]))
