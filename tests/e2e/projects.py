@@ -272,6 +272,10 @@ class Toy(Project):
         self.replace("perfctl.yaml", old, new)
         self.commit()
 
+    def exempt_from_clock(self):
+        """For gains of a few milliseconds, which a busy host's wall clock may contradict."""
+        self.configure("benchmark:", "benchmark:\n  fixed_duration: true")
+
     def speed_up_parse(self, name="parse", message=""):
         """+100%."""
         return self.edit_patch(name, "toy.c", "spend(24)", "spend(4)", message)

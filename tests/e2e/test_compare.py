@@ -181,9 +181,9 @@ def test_a_terminal_shows_progress(monkeypatch):
     terminal, other_end = pty.openpty()
     run_on_terminal = start("sleep 0.15", "sleep 0.15", "--runs", "2", stderr=other_end)
     assert "Baseline" in run_on_terminal.communicate(timeout=60)[0]
-    shown = os.read(terminal, 65536).decode()
-    os.close(terminal)
     os.close(other_end)
+    shown = run("cat", stdin=terminal, status=None).stdout
+    os.close(terminal)
     assert "Warming up" in shown and "Round 2 of at most 2" in shown and "gain so far" in shown
 
 

@@ -30,6 +30,7 @@ def tasks(toy, session, where):
 def test_the_next_candidate_is_built_meanwhile_and_again_once_it_is_outdated(fleet, folder):
     with Toy(fleet.add_user("ada"), folder / "toy") as toy:
         hold_candidates(toy, folder / "gate")
+        toy.exempt_from_clock()
         toy.edit_patch("parse", "toy.c", "spend(24);", "spend(4); /* held */")
         toy.edit_patch("useless", "toy.c", "spend(12)", "spend(11.999)")
         toy.edit_patch("store", "toy.c", "spend(STORE_MS)", "spend(1)")

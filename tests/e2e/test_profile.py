@@ -242,7 +242,10 @@ def test_ctrl_c_gives_the_report_so_far_and_spares_the_process(me, program, kind
 
 
 def has_recorded(kind, folder, pid):
-    sizes = [path.stat().st_size for path in folder.glob("*/*")]
+    try:
+        sizes = [path.stat().st_size for path in folder.glob("*/*")]
+    except FileNotFoundError:  # a passing file of the profiler's
+        return False
     if sizes:
         return sum(sizes) >= {"stacks": 3000, "counters": 0}.get(kind, 200_000)
     # Polling for sleepers leaves no file until its end.

@@ -33,7 +33,7 @@ def test_a_task_says_what_it_waits_for_and_a_drained_host_is_replaced(folder):
         trial.set_trap("measure")
         trial.begin()
         wanted = "waits for an agent with the role measure and the label pool=quiet"
-        wait_for(lambda: wanted in trial.json("status")["activity"], "status to say why")
+        wait_for(lambda: wanted in (trial.json("status")["activity"] or ""), "status to say why")
         assert wanted in trial.perfctl("task", "list").stdout
 
         bare = without_tools(folder / "bare")

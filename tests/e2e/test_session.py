@@ -156,6 +156,7 @@ def test_a_baseline_at_the_target_ends_the_session(toy):
 
 
 def test_only_the_final_figure_can_declare_the_target(toy):
+    toy.exempt_from_clock()
     # An incremental build keeps a marker that a clean one lacks, so the gain does not last.
     toy.configure("command: make", "command: make CFLAGS=$(test -e toy && echo -DWARM) toy")
     toy.edit_patch("warm", "toy.c", "    spend(24);",

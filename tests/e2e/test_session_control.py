@@ -79,6 +79,7 @@ def test_ctrl_c_pauses_and_resume_repeats_nothing(toy, tmp_path):
 
 
 def test_patches_arrive_while_it_runs_and_one_can_be_dropped(toy, tmp_path):
+    toy.exempt_from_clock()
     latch = Latch(toy, tmp_path)
     late = toy.speed_up_parse("late").rename(tmp_path / "late.patch")
     toy.git("checkout", "-b", "idea")
@@ -131,8 +132,9 @@ def test_a_detached_session_can_be_paused_watched_and_canceled(toy, tmp_path):
     toy.perfctl("resume", "--detach")
     held = latch.await_run()
     watcher = toy.spawn("watch")
+    assert any("Baseline:" in line for line in watcher.stderr)
     assert toy.json("cancel")["status"] == "canceled"
-    assert "Baseline:" in watcher.communicate(timeout=60)[1]
+    watcher.communicate(timeout=60)
     assert watcher.returncode == 1 and not is_alive(held)
     assert "was canceled" in toy.perfctl("resume", status=2).stderr
 

@@ -60,6 +60,7 @@ def test_a_rejected_header_change_does_not_stay_compiled_in(toy):
 
 
 def test_patches_merge_three_way_and_wait_for_those_they_need(toy):
+    toy.exempt_from_clock()
     toy.edit_patch("older", "Makefile", "CFLAGS = -O2", "CFLAGS = -O2 -Wall")
     toy.replace("Makefile", "toy: toy.o", "toy:  toy.o")
     toy.commit()
@@ -158,7 +159,10 @@ def test_an_honest_gain_behind_a_long_set_up_is_not_held(toy):
     assert outcomes(toy.start("--target-gain", "50%", status=0))["parse"][0] == "accepted"
 
 
-def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy):
+def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy, tmp_path):
+    # Its TPS varies by a set pattern, far more than its length, on a quiet host as on a busy one.
+    toy.replace("toy.c", "/* set-up */", f'FILE *runs = fopen("{tmp_path}/runs", "a"); '
+                "fputc(0, runs); const double luck = 1 + ftell(runs) * 3 % 7 * 0.1;")
     toy.replace("toy.c", "    const unsigned state = store(check(parse(7)));", """
     unsigned state = 0, done = 0;
     const double end = now_ms(CLOCK_MONOTONIC) + 300;
@@ -167,7 +171,7 @@ def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy):
     }""")
     toy.replace("toy.c", "CPUTIME_ID) + ms;", "CPUTIME_ID) + ms / 100;")
     toy.replace("toy.c", "i < 20000", "i < 2000")
-    toy.replace("toy.c", "1000 / (spent_ms / 1e3)", "done / 0.3")
+    toy.replace("toy.c", "1000 / (spent_ms / 1e3)", "luck * 1e6 * done / spent_ms")
     toy.configure("  transactions: 1000\n", "")
     toy.speed_up_parse()
     session = toy.start("--target-gain", "20%", status=0)
@@ -185,6 +189,7 @@ def test_a_benchmark_can_be_declared_to_have_a_fixed_duration(toy):
 def test_inconclusive_patches_are_tried_once_more_together(toy, tmp_path):
     # Alone, each helps only in every other run, so neither can be shown in so few pairs.
     toy.configure("hypotheses:", "decision: {max_pairs: 10}\nhypotheses:")
+    toy.exempt_from_clock()
     toy.replace("toy.c", "static double spent_ms;", "static double spent_ms;\nint is_odd_run;")
     toy.replace("toy.c", "/* set-up */",
                 f'fopen("{tmp_path}/parse", "a"), fopen("{tmp_path}/check", "a");')
