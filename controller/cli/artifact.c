@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "blob/archive.h"
 #include "cli/commands.h"
+#include "cli/options/saving.h"
 #include "client/output.h"
 #include "report/session.h"
 
@@ -34,7 +35,7 @@ static const json_t *find_artifact(const json_t *artifacts, const char *name, GE
     return NULL;
 }
 
-static bool get_folder(Client *client, const char *blob, const char *path, GError **error)
+static bool save_folder(const char *path, Client *client, const char *blob, GError **error)
 {
     g_auto(GStrv) present = files_list(path, NULL);
     if (g_str_equal(path, "-") ||
@@ -44,19 +45,12 @@ static bool get_folder(Client *client, const char *blob, const char *path, GErro
                          "folder with -o",
                          path);
     }
-    return client_download(client, blob, error) &&
-           blob_unpack_received(client_blobs(client), blob, path, error);
-}
-
-static bool get_file(Client *client, const char *blob, const char *path, GError **error)
-{
-    g_autoptr(GBytes) bytes = client_fetch(client, blob, error);
-    if (bytes == NULL) {
+    if (!client_download(client, blob, error) ||
+        !blob_unpack_received(client_blobs(client), blob, path, error)) {
         return false;
     }
-    g_autoptr(GString) content =
-        g_string_new_len(g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
-    return files_write_output(path, content, error);
+    log_info("Wrote %s", path);
+    return true;
 }
 
 static bool get(const SessionCommand *command, const char *name, const char *output, GError **error)
@@ -77,14 +71,8 @@ static bool get(const SessionCommand *command, const char *name, const char *out
     g_autofree char *path = !is_folder && g_file_test(output, G_FILE_TEST_IS_DIR)
                                 ? g_build_filename(output, name, NULL)
                                 : g_strdup(output);
-    if (!(is_folder ? get_folder : get_file)(command->client, json_get_text(artifact, "blob"), path,
-                                             error)) {
-        return false;
-    }
-    if (!g_str_equal(path, "-")) {
-        log_info("Wrote %s", path);
-    }
-    return true;
+    return (is_folder ? save_folder : save_blob)(path, command->client,
+                                                 json_get_text(artifact, "blob"), error);
 }
 
 static bool run_get(Invocation *invocation, GError **error)

@@ -8,6 +8,7 @@
 #include "project/ancestry.h"
 #include "project/checkout.h"
 #include "report/history.h"
+#include "report/row.h"
 #include "stats/verdict.h"
 
 #include <math.h>
@@ -104,7 +105,7 @@ static bool take_stock(const Bisection *bisection, Knowledge *known, GError **er
         ancestry_suspects(file->top, known->first_bad, (const char *const *)goods->pdata, error),
         (GDestroyNotify)g_strfreev);
     for (char **suspect = suspects; suspects != NULL && *suspect != NULL; suspect++) {
-        const json_t *step = series_row_of(steps, *suspect);
+        const json_t *step = rows_find(steps, "commit", *suspect);
         if (step == NULL || is_skipped(step)) {
             g_ptr_array_add(step == NULL ? known->untested : known->skipped, *suspect);
         }
@@ -142,11 +143,11 @@ static const char *find_predecessor(Bisection *bisection, const Knowledge *known
         if (commit == NULL || g_str_equal(commit, bisection->good)) {
             return commit;
         }
-        if (series_row_of(steps_of(bisection), commit) == NULL &&
+        if (rows_find(steps_of(bisection), "commit", commit) == NULL &&
             !measure(bisection, commit, known->threshold, error)) {
             return NULL;
         }
-    } while (is_skipped(series_row_of(steps_of(bisection), commit)));
+    } while (is_skipped(rows_find(steps_of(bisection), "commit", commit)));
     return commit;
 }
 

@@ -1,13 +1,16 @@
 /* perfctl db url, db backup and db restore */
 #include "base/interruption.h"
 #include "base/log.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "client/client.h"
+#include "client/link.h"
 #include "local/backup.h"
 #include "local/home.h"
 #include "local/launch.h"
+#include "report/wording.h"
 #include "store/dump.h"
 
 #include <stdio.h>
@@ -91,10 +94,10 @@ static void report(const json_t *manifest, const char *path, const char *deed, b
         return;
     }
     g_autofree char *shown = text_one_line(path);
-    printf("%s %s: %s session%s and %s blob%s, %s.\n", deed, shown,
-           units_count((uint64_t)sessions).text, sessions == 1 ? "" : "s",
-           units_count((uint64_t)blobs).text, blobs == 1 ? "" : "s",
-           units_bytes((double)status.st_size).text);
+    terminal_printf("%s %s: %s and %s, %s.\n", deed, shown,
+                    wording_count((uint64_t)sessions, "session", "sessions").text,
+                    wording_count((uint64_t)blobs, "blob", "blobs").text,
+                    units_bytes((double)status.st_size).text);
 }
 
 static bool run_backup(Invocation *invocation, GError **error)
@@ -144,8 +147,7 @@ static bool dismiss_controller(GError **error)
 
 static bool refuse_login(GError **error)
 {
-    g_autofree char *login = home_path(HOME_LOGIN);
-    return !g_file_test(login, G_FILE_TEST_EXISTS) ||
+    return !link_is_logged_in() ||
            error_set(error, ERROR_FAILED,
                      "you are logged in to a controller elsewhere, and only its own account may do "
                      "this; `perfctl logout` goes back to this machine's");

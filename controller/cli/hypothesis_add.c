@@ -1,5 +1,6 @@
 /* perfctl hypothesis add */
 #include "base/log.h"
+#include "base/terminal.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "client/follow.h"
@@ -71,10 +72,11 @@ static bool report(const SessionCommand *command, Pb__HypothesisAdded added, GEr
     if (command->json) {
         json_print(hypothesis);
     } else if (added.is_new) {
-        printf("Added hypothesis %u to session %s.\n", added.number, command->facts->session);
+        terminal_printf("Added hypothesis %u to session %s.\n", added.number,
+                        command->facts->session);
     } else {
-        printf("Session %s has that already, as hypothesis %u (%s).\n", command->facts->session,
-               added.number, json_get_text(hypothesis, "status"));
+        terminal_printf("Session %s has that already, as hypothesis %u (%s).\n",
+                        command->facts->session, added.number, json_get_text(hypothesis, "status"));
     }
     if (added.is_new && !g_str_equal(json_get_text(hypothesis, "session_status"), "running")) {
         log_info("The session is not running; `perfctl resume %s` tests it.",

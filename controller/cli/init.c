@@ -148,15 +148,13 @@ static void report(const ConfigFile *file, const char *text, const char *next, b
     printf("Wrote " CONFIG_NAME ":\n\n%s\nNext: %s\n", text, next);
 }
 
-static bool init_run(Invocation *invocation, GError **error)
+static bool parse_flags(Invocation *invocation, Arena *arena, Setup *setup, gboolean *json,
+                        GError **error)
 {
-    g_autoptr(Arena) arena = arena_new();
-    Setup setup = {0};
-    Draft *draft = &setup.draft;
+    Draft *draft = &setup->draft;
     gboolean unchecked = FALSE;
     gboolean no_trial = FALSE;
     gboolean no_questions = FALSE;
-    gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("build", &draft->build, "What you type to build it", "COMMAND"),
         OPTION_TEXT("binary", &draft->binary, "The program that should get faster", "PATH"),
@@ -171,15 +169,31 @@ static bool init_run(Invocation *invocation, GError **error)
         OPTION_FLAG("unchecked", &unchecked, "Accept any change that is faster"),
         OPTION_FLAG("no-trial", &no_trial, "Build and run nothing; needs --binary"),
         {"yes", 'y', 0, G_OPTION_ARG_NONE, &no_questions, "Ask nothing, even on a terminal", NULL},
-        OPTION_JSON(&json),
+        OPTION_JSON(json),
         {0},
     };
     const bool parsed = command_parse(invocation, options, 0, 0, error);
-    setup.unchecked = unchecked;
-    setup.may_try = !no_trial;
-    setup.may_ask = !no_questions && !no_trial && sandbox_can_ask();
-    if (!take_texts(arena, options, parsed ? error : NULL) || !parsed ||
-        !check_flags(&setup, error) || !check_place(error) || !check_project(arena, draft, error)) {
+    setup->unchecked = unchecked;
+    setup->may_try = !no_trial;
+    setup->may_ask = !no_questions && !no_trial && sandbox_can_ask();
+    return take_texts(arena, options, parsed ? error : NULL) && parsed && check_flags(setup, error);
+}
+
+static const char *next_step(const Setup *setup)
+{
+    if (setup->run_is_brief) {
+        return "give benchmark.run more work, then perfctl check-config --run";
+    }
+    return setup->may_try ? "perfctl start --target-gain 15%" : "perfctl check-config --run";
+}
+
+static bool init_run(Invocation *invocation, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Setup setup = {0};
+    gboolean json = FALSE;
+    if (!parse_flags(invocation, arena, &setup, &json, error) || !check_place(error) ||
+        !check_project(arena, &setup.draft, error)) {
         return false;
     }
     g_autoptr(Sandbox) sandbox = sandbox_open(error);
@@ -190,14 +204,10 @@ static bool init_run(Invocation *invocation, GError **error)
     if (!init_build(&setup, error) || !init_benchmark(&setup, error)) {
         return false;
     }
-    g_autofree char *text = draft_write(draft);
+    g_autofree char *text = draft_write(&setup.draft);
     g_autoptr(ConfigFile) file = save(text, error);
     if (file != NULL) {
-        report(file, text,
-               setup.run_is_brief ? "give benchmark.run more work, then perfctl check-config --run"
-               : no_trial         ? "perfctl check-config --run"
-                                  : "perfctl start --target-gain 15%",
-               json);
+        report(file, text, next_step(&setup), json);
     }
     return file != NULL;
 }

@@ -1,11 +1,10 @@
-/* perfctl login and logout */
-#include "base/files.h"
+/* perfctl login */
 #include "base/log.h"
 #include "cli/commands.h"
 #include "local/home.h"
 #include "wire/join.h"
 
-static bool run_login(Invocation *invocation, GError **error)
+static bool run(Invocation *invocation, GError **error)
 {
     Token token;
     if (!command_parse(invocation, NULL, 1, 1, error) ||
@@ -29,26 +28,5 @@ const Command login_command = {
     .summary = "Use a team's controller from now on",
     .examples = "  perfctl login perfctl-user-...\n"
                 "  perfctl login - < token.txt       # keeps the token out of `ps`\n",
-    .run = run_login,
-};
-
-static bool run_logout(Invocation *invocation, GError **error)
-{
-    g_autofree char *key = home_path(HOME_LOGIN_KEY);
-    g_autofree char *address = home_path(HOME_LOGIN);
-    const bool was_logged_in = g_file_test(address, G_FILE_TEST_EXISTS);
-    if (!command_parse(invocation, NULL, 0, 0, error) || !files_remove(address, error) ||
-        !files_remove(key, error)) {
-        return false;
-    }
-    log_info(was_logged_in ? "Logged out. Sessions run on this machine again."
-                           : "You were not logged in.");
-    return true;
-}
-
-const Command logout_command = {
-    .name = "logout",
-    .summary = "Forget that controller and the key to it",
-    .examples = "  perfctl logout\n",
-    .run = run_logout,
+    .run = run,
 };

@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/options/saving.h"
 #include "logs/queries.h"
 #include "logs/timers.h"
 #include "report/log_report.h"
@@ -87,13 +88,7 @@ static bool save_chart(const LogReport *report, const char *path, GError **error
 {
     g_autoptr(GString) chart = g_string_new(NULL);
     log_report_write_chart(report, chart);
-    if (!files_write_output(path, chart, error)) {
-        return false;
-    }
-    if (!g_str_equal(path, "-")) {
-        log_info("Wrote %s", path);
-    }
-    return true;
+    return save_text(path, chart, error);
 }
 
 static bool print_report(const Flags *flags, const LogReport *report, GError **error)

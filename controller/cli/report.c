@@ -1,26 +1,13 @@
 /* perfctl report */
-#include "base/log.h"
 #include "cli/commands.h"
+#include "cli/options/saving.h"
 #include "client/follow.h"
 #include "report/session.h"
 
 static bool write_page(const SessionCommand *command, const char *path, GError **error)
 {
     g_autoptr(json_t) made = session_command_show(command, PB__SHOW__TOPIC__REPORT_PAGE, 0, error);
-    g_autoptr(GBytes) bytes =
-        made != NULL ? client_fetch(command->client, json_get_text(made, "blob"), error) : NULL;
-    if (bytes == NULL) {
-        return false;
-    }
-    g_autoptr(GString) page =
-        g_string_new_len(g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
-    if (!files_write_output(path, page, error)) {
-        return false;
-    }
-    if (!g_str_equal(path, "-")) {
-        log_info("Wrote %s", path);
-    }
-    return true;
+    return made != NULL && save_blob(path, command->client, json_get_text(made, "blob"), error);
 }
 
 static bool run(Invocation *invocation, GError **error)

@@ -36,51 +36,67 @@ static bool read_timeouts(const char *lease, const char *give_up, Timeouts *time
                         &timeouts->give_up_ns, error);
 }
 
-static bool run(Invocation *invocation, GError **error)
+typedef struct {
+    char *listen, *advertise, *database, *lease, *give_up, *http, *http_url;
+} Flags;
+
+static void flags_clear(Flags *flags)
 {
-    g_autofree char *listen = NULL;
-    g_autofree char *advertise = NULL;
-    g_autofree char *database = NULL;
-    g_autofree char *lease = NULL;
-    g_autofree char *give_up = NULL;
-    g_autofree char *http = NULL;
-    g_autofree char *http_url = NULL;
+    g_free(flags->listen);
+    g_free(flags->advertise);
+    g_free(flags->database);
+    g_free(flags->lease);
+    g_free(flags->give_up);
+    g_free(flags->http);
+    g_free(flags->http_url);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+
+static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
+{
     const GOptionEntry options[] = {
-        OPTION_TEXT("listen", &listen,
+        OPTION_TEXT("listen", &flags->listen,
                     "For agents and users (default: PERFCTL_LISTEN, or " DEFAULT_LISTEN ")",
                     "ENDPOINT"),
-        OPTION_TEXT("advertise", &advertise,
+        OPTION_TEXT("advertise", &flags->advertise,
                     "What tokens tell them to dial (default: PERFCTL_ADVERTISE, or as --listen, "
                     "with this host's name for 0.0.0.0)",
                     "ENDPOINT"),
-        OPTION_TEXT("database", &database,
+        OPTION_TEXT("database", &flags->database,
                     "PostgreSQL (default: PERFCTL_DATABASE_URL, or a private cluster)", "URL"),
-        OPTION_TEXT("lease", &lease,
+        OPTION_TEXT("lease", &flags->lease,
                     "An agent that is silent for this long loses its task (default: "
                     "PERFCTL_LEASE, or 40s)",
                     "TIME"),
-        OPTION_TEXT("give-up", &give_up,
+        OPTION_TEXT("give-up", &flags->give_up,
                     "After this long, its sessions move to another measure host (default: "
                     "PERFCTL_GIVE_UP, or 5m)",
                     "TIME"),
-        OPTION_TEXT("http", &http,
+        OPTION_TEXT("http", &flags->http,
                     "For the dashboard, or off (default: PERFCTL_HTTP, or " SERVE_DEFAULT_HTTP ")",
                     "HOST:PORT"),
-        OPTION_TEXT("http-url", &http_url,
+        OPTION_TEXT("http-url", &flags->http_url,
                     "The dashboard's address behind a proxy (default: PERFCTL_HTTP_URL)", "URL"),
         {0},
     };
-    if (!command_parse(invocation, options, 0, 0, error)) {
+    return command_parse(invocation, options, 0, 0, error);
+}
+
+static bool run(Invocation *invocation, GError **error)
+{
+    g_auto(Flags) flags = {0};
+    if (!parse_flags(invocation, &flags, error)) {
         return false;
     }
     ServeOptions serve = {
-        .listen = setting(listen, "PERFCTL_LISTEN", DEFAULT_LISTEN),
-        .advertise = setting(advertise, "PERFCTL_ADVERTISE", NULL),
-        .database_url = setting(database, "PERFCTL_DATABASE_URL", NULL),
-        .http = setting(http, "PERFCTL_HTTP", NULL),
-        .http_url = setting(http_url, "PERFCTL_HTTP_URL", NULL),
+        .listen = setting(flags.listen, "PERFCTL_LISTEN", DEFAULT_LISTEN),
+        .advertise = setting(flags.advertise, "PERFCTL_ADVERTISE", NULL),
+        .database_url = setting(flags.database, "PERFCTL_DATABASE_URL", NULL),
+        .http = setting(flags.http, "PERFCTL_HTTP", NULL),
+        .http_url = setting(flags.http_url, "PERFCTL_HTTP_URL", NULL),
     };
-    return read_timeouts(lease, give_up, &serve.timeouts, error) && serve_main(&serve, error);
+    return read_timeouts(flags.lease, flags.give_up, &serve.timeouts, error) &&
+           serve_main(&serve, error);
 }
 
 const Command serve_command = {

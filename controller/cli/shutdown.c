@@ -1,10 +1,9 @@
-/* perfctl shutdown, and the hidden command that is the local controller. */
+/* perfctl shutdown */
 #include "base/log.h"
 #include "cli/commands.h"
 #include "client/link.h"
-#include "local/daemon.h"
 
-static bool run_shutdown(Invocation *invocation, GError **error)
+static bool run(Invocation *invocation, GError **error)
 {
     bool was_running = false;
     if (!command_parse(invocation, NULL, 0, 0, error) || !link_shut_down(&was_running, error)) {
@@ -18,12 +17,5 @@ const Command shutdown_command = {
     .name = "shutdown",
     .summary = "Pause running sessions; stop the local controller, agents and database",
     .examples = "  perfctl shutdown\n",
-    .run = run_shutdown,
+    .run = run,
 };
-
-static bool run_daemon(Invocation *invocation, GError **error)
-{
-    return command_parse(invocation, NULL, 0, 0, error) && daemon_main(error);
-}
-
-const Command local_controller_command = {.name = DAEMON_COMMAND, .run = run_daemon};

@@ -1,7 +1,8 @@
-/* perfctl track and history */
+/* perfctl track */
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "cli/commands.h"
 #include "cli/options/decision_flags.h"
 #include "client/comparing.h"
 #include "client/series.h"
@@ -9,13 +10,10 @@
 #include "project/ancestry.h"
 #include "project/checkout.h"
 #include "report/history.h"
+#include "report/row.h"
 #include "wire/message.h"
 
 #include <math.h>
-
-#define OPTION_SERIES(text)                                                                        \
-    OPTION_TEXT("series", text, "Keeps a branch or another benchmark apart (default: default)",    \
-                "NAME")
 
 enum {
     USUAL_PAIRS = 20,
@@ -36,13 +34,6 @@ static void track_flags_clear(TrackFlags *flags)
     g_free(flags->fail_if_slower);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TrackFlags, track_flags_clear)
-
-static bool find_series(Series *series, const char *name, SessionStatus *status, GError **error)
-{
-    return series_connect(series, PB__SERIES__KIND__TRACK, name != NULL ? name : "default",
-                          error) &&
-           series_find(series, status, error);
-}
 
 /* Of commits' hashes. */
 static const GPtrArray *list_commits(const ConfigFile *file, char **operands, GError **error)
@@ -104,7 +95,7 @@ static bool take_series(Series *series, const TrackFlags *flags, const char *fir
                                      ? checkout_resolve(series->file->top, flags->reference, error)
                                      : g_strdup(first);
     SessionStatus status = SESSION_CANCELED;
-    if (reference == NULL || !find_series(series, flags->series, &status, error)) {
+    if (reference == NULL || !series_find_tracked(series, flags->series, &status, error)) {
         return false;
     }
     if (status != SESSION_CANCELED &&
@@ -132,7 +123,7 @@ static bool queue_new_commits(const Series *series, const GPtrArray *commits, un
         g_autofree char *progress =
             g_strdup_printf("Uploading commit %u of %u", i + 1, commits->len);
         log_progress(progress);
-        if (series_row_of(rows, commits->pdata[i]) == NULL &&
+        if (rows_find(rows, "commit", commits->pdata[i]) == NULL &&
             !series_queue(series, commits->pdata[i], rule, error)) {
             return false;
         }
@@ -158,7 +149,7 @@ static bool judge(const json_t *rows, const GPtrArray *commits, double limit,
                   Invocation *invocation, GError **error)
 {
     for (guint i = 0; i < commits->len; i++) {
-        const json_t *row = series_row_of(rows, commits->pdata[i]);
+        const json_t *row = rows_find(rows, "commit", commits->pdata[i]);
         if (isnan(json_get_figure(row, "ratio"))) {
             return error_set(error, ERROR_FAILED, "%.12s was not measured (%s)",
                              (const char *)commits->pdata[i], json_get_text(row, "status"));
@@ -182,7 +173,7 @@ static bool read_figures(const TrackFlags *flags, unsigned *pairs, double *limit
             error_prefix(error, "--fail-if-slower: "));
 }
 
-static bool run_track(Invocation *invocation, GError **error)
+static bool run(Invocation *invocation, GError **error)
 {
     g_auto(Series) series = {0};
     g_auto(TrackFlags) flags = {0};
@@ -226,37 +217,5 @@ const Command track_command = {
     .summary = "Measure commits against a pinned reference build, for the history",
     .examples = "  perfctl track v1.0..HEAD\n"
                 "  perfctl track --fail-if-slower 3%\n",
-    .run = run_track,
-};
-
-static bool run_history(Invocation *invocation, GError **error)
-{
-    g_auto(Series) series = {0};
-    g_auto(TrackFlags) flags = {0};
-    const GOptionEntry options[] = {OPTION_CONFIG(&flags.config),
-                                    OPTION_SERIES(&flags.series),
-                                    OPTION_JSON(&series.command.json),
-                                    {0}};
-    if (!command_parse(invocation, options, 0, 0, error)) {
-        return false;
-    }
-    series.file = upload_load_project(flags.config, error);
-    SessionStatus status = SESSION_CANCELED;
-    if (series.file == NULL || !find_series(&series, flags.series, &status, error)) {
-        return false;
-    }
-    g_autoptr(json_t) rows =
-        series.command.facts != NULL ? series_document(&series, error) : json_array();
-    if (rows != NULL) {
-        output_document(rows, series.command.json, history_write);
-    }
-    return rows != NULL;
-}
-
-const Command history_command = {
-    .name = "history",
-    .summary = "Show the tracked commits' throughput, and where it changed",
-    .examples = "  perfctl history\n"
-                "  perfctl history --series release --json\n",
-    .run = run_history,
+    .run = run,
 };

@@ -6,7 +6,6 @@
 #include "client/proposer.h"
 #include "project/checkout.h"
 #include "project/checkout_branch.h"
-#include "report/session.h"
 #include "run/host_lock.h"
 #include "wire/message.h"
 
@@ -244,38 +243,4 @@ json_t *follow_session(const SessionCommand *command, const Follow *follow, GErr
                     problem->message);
     }
     return session;
-}
-
-bool follow_and_report(const SessionCommand *command, const Follow *follow, Invocation *invocation,
-                       GError **error)
-{
-    g_autoptr(json_t) session = follow_session(command, follow, error);
-    if (session == NULL) {
-        return false;
-    }
-    const SessionStatus status = follow_status(session);
-    const bool detached = follow->mode == FOLLOW_DETACH;
-    if (detached && !command->json) {
-        log_info("It runs in the background; `perfctl watch %s` follows it.",
-                 command->facts->session);
-        if (command->facts->config->proposer != NULL) {
-            log_info("The proposer runs only while that, or `perfctl resume`, does.");
-        }
-        puts(command->facts->session);
-    } else if (command->json || json_is_number(json_object_get(session, "baseline_tps"))) {
-        fputs(command->json ? "" : "\n", stdout);
-        output_document(session, command->json, session_write_summary);
-    }
-    if (!detached && status == SESSION_FAILED) {
-        return error_set(error, ERROR_FAILED,
-                         "%s\n`perfctl task list %s` and `perfctl task log ID` show more.",
-                         json_get_text(session, "detail"), command->facts->session);
-    }
-    if (!detached && status == SESSION_CANCELED) {
-        return error_set(error, ERROR_FAILED, "session %s was canceled", command->facts->session);
-    }
-    if (!detached && (status == SESSION_GAP_REMAINING || status == SESSION_PAUSED)) {
-        invocation->status = EXIT_GOAL_MISSED;
-    }
-    return true;
 }

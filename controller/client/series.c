@@ -55,6 +55,12 @@ bool series_find(Series *series, SessionStatus *status, GError **error)
     return found != NULL;
 }
 
+bool series_find_tracked(Series *series, const char *name, SessionStatus *status, GError **error)
+{
+    return series_connect(series, PB__SERIES__KIND__TRACK, name ?: "default", error) &&
+           series_find(series, status, error);
+}
+
 bool series_begin_at(Series *series, const char *reference, unsigned fewest_pairs, GError **error)
 {
     Pb__Config *config = series->file->config;
@@ -88,14 +94,4 @@ bool series_queue(const Series *series, const char *commit, Pb__AddCommit rule, 
 json_t *series_document(const Series *series, GError **error)
 {
     return show(series, series->command.facts->session, error);
-}
-
-const json_t *series_row_of(const json_t *rows, const char *commit)
-{
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        if (g_str_equal(json_get_text(json_array_get(rows, i), "commit"), commit)) {
-            return json_array_get(rows, i);
-        }
-    }
-    return NULL;
 }

@@ -5,6 +5,10 @@
 #include "loop/names.h"
 #include "project/config.h"
 
+#define OPTION_SERIES(text)                                                                        \
+    OPTION_TEXT("series", text, "Keeps a branch or another benchmark apart (default: default)",    \
+                "NAME")
+
 typedef struct {
     SessionCommand command; /* its facts are NULL until a series is found or begun */
     ConfigFile *file;
@@ -21,6 +25,9 @@ bool series_connect(Series *series, Pb__Series__Kind kind, const char *name, GEr
  * status. */
 bool series_find(Series *series, SessionStatus *status, GError **error);
 
+/* Both of those, for what `perfctl track` measures. `name` may be NULL. */
+bool series_find_tracked(Series *series, const char *name, SessionStatus *status, GError **error);
+
 /* Begins a new one with the paired rule. No verdict comes before `fewest_pairs`. */
 bool series_begin_at(Series *series, const char *reference, unsigned fewest_pairs, GError **error);
 
@@ -29,6 +36,3 @@ bool series_queue(const Series *series, const char *commit, Pb__AddCommit rule, 
 
 /* The rows of perfctl.history, or how far a bisection is. */
 json_t *series_document(const Series *series, GError **error);
-
-/* Of such rows, the commit's; or NULL. */
-const json_t *series_row_of(const json_t *rows, const char *commit);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/location.h"
+#include "report/wording.h"
 
 #include <math.h>
 #include <string.h>
@@ -48,12 +49,11 @@ Formatted analysis_amount(ProfileUnit unit, double weight)
 {
     switch (unit) {
     case PROFILE_UNIT_NS:
-        return weight != 0 ? units_duration(weight) : units_count(0);
+        return wording_duration(weight);
     case PROFILE_UNIT_BYTES:
         return units_bytes(weight);
     default:
-        return weight == floor(weight) && weight < 0x1p63 ? units_count((uint64_t)weight)
-                                                          : units_number(weight);
+        return wording_amount(weight);
     }
 }
 

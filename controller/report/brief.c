@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/session_cells.h"
+#include "report/session_rows.h"
 
 #include <math.h>
 
@@ -53,8 +54,7 @@ static void write_gap(const json_t *session, GString *out)
 {
     const double baseline = json_get_figure(session, "baseline_tps");
     const double target = json_get_figure(session, "target_tps");
-    const double final = json_get_figure(session, "final_tps");
-    const double now = isnan(final) ? json_get_figure(session, "estimated_tps") : final;
+    const double now = session_best_tps(session);
     if (isnan(now)) {
         g_string_append(out, "The baseline is not measured yet.\n");
         return;

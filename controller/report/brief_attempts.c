@@ -28,7 +28,7 @@ static bool aims_at(const json_t *attempt, const char *function)
 static void append_name(const json_t *attempt, GString *out)
 {
     g_string_append_printf(out, "#%.0f", json_get_figure(attempt, "number"));
-    if (!json_is_true(json_object_get(attempt, "is_own"))) {
+    if (!row_flag(attempt, "is_own")) {
         g_string_append_printf(out, " of session %s (%.10s)", json_get_text(attempt, "session"),
                                json_get_text(attempt, "created_at"));
     }

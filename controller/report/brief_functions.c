@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "profile/location.h"
 #include "report/table.h"
+#include "report/wording.h"
 
 #include <string.h>
 
@@ -32,7 +33,7 @@ static void append_calls(const Brief *brief, const GraphCost *traced, const Grap
     if (misses_calls(brief, traced, sampled)) {
         g_string_append(out, "probably far more than the ");
     }
-    g_string_append_printf(out, "%s call%s", units_count(calls).text, calls == 1 ? "" : "s");
+    g_string_append(out, wording_count(calls, "call", "calls").text);
     if (transactions > 0) {
         g_string_append_printf(out, " (%.3g per transaction)",
                                (double)calls / (double)transactions);

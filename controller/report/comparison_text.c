@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/comparison_measures.h"
 #include "report/table.h"
+#include "report/wording.h"
 
 #include <math.h>
 
@@ -19,12 +20,7 @@ static void add_typical(Table *table, const Measure *measure, const MeasureSumma
 static void add_change(Table *table, const Gain *change)
 {
     table_add(table, isfinite(change->estimate) ? units_gain(100 * change->estimate).text : NULL);
-    if (isfinite(change->low) && isfinite(change->high)) {
-        table_addf(table, "%s to %s", units_gain(100 * change->low).text,
-                   units_gain(100 * change->high).text);
-    } else {
-        table_add(table, NULL);
-    }
+    table_add(table, wording_interval(100 * change->low, 100 * change->high).text);
 }
 
 /* Rows that are missing, or zero in every run, are left out. */

@@ -2,6 +2,7 @@
 
 #include "kinds/counts.h"
 #include "report/analysis_parts.h"
+#include "report/wording.h"
 
 #include <math.h>
 
@@ -13,10 +14,8 @@ static void add_figure(Table *table, const Count *count, double figure)
     if (g_str_equal(count->unit, "ns")) {
         table_add(table, units_duration(figure).text);
     } else {
-        table_addf(table, "%s%s%s",
-                   figure == floor(figure) && figure < 0x1p63 ? units_count((uint64_t)figure).text
-                                                              : units_number(figure).text,
-                   *count->unit != '\0' ? " " : "", count->unit);
+        table_addf(table, "%s%s%s", wording_amount(figure).text, *count->unit != '\0' ? " " : "",
+                   count->unit);
     }
 }
 

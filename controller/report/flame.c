@@ -1,6 +1,7 @@
 #include "report/flame_model.h"
 
 #include "profile/threads.h"
+#include "report/wording.h"
 
 #include <math.h>
 #include <string.h>
@@ -249,11 +250,9 @@ Formatted flame_graph_weight(const FlameGraph *graph, double weight)
     if (unit == PROFILE_UNIT_NS || unit == PROFILE_UNIT_BYTES) {
         return unit == PROFILE_UNIT_NS ? units_duration(weight) : units_bytes(weight);
     }
-    const bool whole = weight == floor(weight) && weight < (double)INT64_MAX;
     const char *name = profile_unit_name(unit);
     Formatted text;
-    g_snprintf(text.text, sizeof text.text, "%s %.*s",
-               whole ? units_count((uint64_t)weight).text : units_number(weight).text,
+    g_snprintf(text.text, sizeof text.text, "%s %.*s", wording_amount(weight).text,
                (int)strlen(name) - (weight == 1), name);
     return text;
 }

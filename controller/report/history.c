@@ -3,14 +3,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/columns.h"
+#include "report/row.h"
+#include "report/wording.h"
 
 #include <math.h>
 
 static char *interval(double low_pct, double high_pct)
 {
-    return isnan(low_pct)
-               ? NULL
-               : g_strdup_printf("%s to %s", units_gain(low_pct).text, units_gain(high_pct).text);
+    return isnan(low_pct) ? NULL : g_strdup(wording_interval(low_pct, high_pct).text);
 }
 
 static double ratio_pct(const json_t *row, const char *key)
@@ -62,8 +62,7 @@ static void write_change_points(const json_t *rows, GString *out)
 {
     const char *previous = NULL;
     bool any = false;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
+    FOR_EACH_ROW (row, rows) {
         const char *commit = json_get_text(row, "commit");
         const double change = json_get_figure(row, "change_pct");
         if (change < 0) {

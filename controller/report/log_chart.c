@@ -2,6 +2,7 @@
 
 #include "logs/timers.h"
 #include "report/svg.h"
+#include "report/wording.h"
 
 #include <math.h>
 
@@ -45,11 +46,11 @@ static void draw_bar(const LogReport *report, const LogGroup *group, const char 
         CHART_MARGIN, y, length, BAR_HEIGHT - 2);
     g_autoptr(GString) text = g_string_new("never");
     if (durations->count > 0) {
-        g_string_printf(text, "%s%s \xc2\xb7 %s", log_duration(measure).text, note,
-                        log_counted(durations->count, "call", "calls").text);
+        g_string_printf(text, "%s%s \xc2\xb7 %s", wording_duration(measure).text, note,
+                        wording_count(durations->count, "call", "calls").text);
     }
     if (durations->count > 1) {
-        g_string_append_printf(text, ", p95 %s", log_duration(log_p95(group)).text);
+        g_string_append_printf(text, ", p95 %s", wording_duration(log_p95(group)).text);
     }
     log_chart_text(out, CHART_MARGIN + length + (length > 0 ? 6 : 0), y + 11, "faint", text->str,
                    SIZE_MAX);
@@ -119,9 +120,9 @@ static char *subtitle_of(const LogReport *report)
     const LogGroup *worst = log_has_stages(report) ? timers_worst_stage(summary) : NULL;
     return g_strdup_printf(
         "%s \xc2\xb7 %s \xc2\xb7 %s in all%s%s%s", name,
-        log_has_stages(report) ? log_counted(summary->groups->len, "stage", "stages").text
-                               : log_counted(summary->groups->len, "query", "queries").text,
-        log_duration(log_summary_total(summary)).text, worst != NULL ? " \xc2\xb7 " : "",
+        log_has_stages(report) ? wording_count(summary->groups->len, "stage", "stages").text
+                               : wording_count(summary->groups->len, "query", "queries").text,
+        wording_duration(log_summary_total(summary)).text, worst != NULL ? " \xc2\xb7 " : "",
         worst != NULL ? worst->name : "", worst != NULL ? " degrades" : "");
 }
 

@@ -1,5 +1,6 @@
 /* One plot for each stage, since stages differ too much in size to share an axis. */
 #include "report/log_chart.h"
+#include "report/wording.h"
 
 #include <math.h>
 
@@ -77,8 +78,8 @@ static void draw_grid(Plot *plot, const GArray *points)
     for (int i = 0; i <= steps; i++) {
         const double y = y_of(plot, i * step);
         draw_line(plot, i == 0 ? "axis" : "grid", plot->left, y, plot->left + plot->width, y);
-        log_chart_text(plot->out, plot->left - 6, y + 4, "faint end", log_duration(i * step).text,
-                       SIZE_MAX);
+        log_chart_text(plot->out, plot->left - 6, y + 4, "faint end",
+                       wording_duration(i * step).text, SIZE_MAX);
     }
 }
 
@@ -122,7 +123,7 @@ static void draw_curve(const Plot *plot, const GArray *points)
                                "<circle class=\"dot%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\">"
                                "<title>%s</title></circle>\n",
                                mood, x_of(plot, point->position), y_of(plot, point->ns),
-                               log_duration(point->ns).text);
+                               wording_duration(point->ns).text);
     }
 }
 
@@ -145,7 +146,7 @@ static void draw_heading(const Plot *plot)
     g_autofree char *note =
         stage->trend.degrades
             ? g_strconcat("degrades: ", log_slope(plot->timeline, stage->trend.slope).text, NULL)
-            : g_strconcat("mean ", log_duration(durations_mean(&stage->durations)).text, NULL);
+            : g_strconcat("mean ", wording_duration(durations_mean(&stage->durations)).text, NULL);
     const size_t columns = (size_t)((plot->width + AXIS_WIDTH) / CHART_CHARACTER_WIDTH);
     const double y = plot->top - HEADING_HEIGHT + 14;
     log_chart_text(plot->out, plot->left - AXIS_WIDTH, y, "name", stage->name,

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "report/log_parts.h"
 #include "report/table.h"
+#include "report/wording.h"
 
 #include <math.h>
 
@@ -24,10 +25,10 @@ static void add_bar(Table *table, double share)
 static void add_side(Table *table, const LogReport *report, const LogGroup *group, double longest)
 {
     const Durations *durations = &group->durations;
-    table_add(table, log_duration(durations->count > 0 ? durations->total : NAN).text);
+    table_add(table, wording_duration(durations->count > 0 ? durations->total : NAN).text);
     table_add(table, units_count(durations->count).text);
-    table_add(table, log_duration(durations_mean(durations)).text);
-    table_add(table, log_duration(log_p95(group)).text);
+    table_add(table, wording_duration(durations_mean(durations)).text);
+    table_add(table, wording_duration(log_p95(group)).text);
     add_bar(table, log_measure(report, group) / longest);
 }
 

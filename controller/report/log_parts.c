@@ -1,5 +1,7 @@
 #include "report/log_parts.h"
 
+#include "report/wording.h"
+
 #include <math.h>
 
 static const LogGroup absent = {.trend = {NAN, NAN, NAN, NAN, false}};
@@ -100,21 +102,8 @@ Formatted log_slope(const Timeline *timeline, double slope)
                    slope == 0  ? ""
                    : slope > 0 ? "+"
                                : "-",
-                   ns > 0 && ns < 10 ? units_number(ns).text : log_duration(ns).text,
+                   ns > 0 && ns < 10 ? units_number(ns).text : wording_duration(ns).text,
                    ns > 0 && ns < 10 ? " ns" : "", step);
     }
-    return text;
-}
-
-Formatted log_duration(double ns)
-{
-    return ns == 0 ? units_count(0) : units_duration(ns);
-}
-
-Formatted log_counted(uint64_t count, const char *one, const char *many)
-{
-    Formatted text;
-    g_snprintf(text.text, sizeof text.text, "%s %s", units_count(count).text,
-               count == 1 ? one : many);
     return text;
 }

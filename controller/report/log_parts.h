@@ -42,9 +42,3 @@ const char *log_slope_step(const Timeline *timeline, double *positions);
 
 /* "+1.25 ms per block", in a step that suits the run's length. */
 Formatted log_slope(const Timeline *timeline, double slope);
-
-/* As units_duration, but 0 has no unit. */
-Formatted log_duration(double ns);
-
-/* "1 query", "1,200 queries". */
-Formatted log_counted(uint64_t count, const char *one, const char *many);

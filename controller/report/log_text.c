@@ -2,6 +2,7 @@
 #include "logs/timers.h"
 #include "report/log_parts.h"
 #include "report/table.h"
+#include "report/wording.h"
 
 #include <math.h>
 
@@ -23,24 +24,24 @@ static void write_matches(const LogSummary *summary, const char *title, GString 
 {
     g_autofree char *name = text_one_line(title);
     const unsigned groups = summary->groups->len;
-    g_string_append_printf(out, "%s: %s of %s matched, %s skipped. %s, %s in all.\n", name,
-                           units_count(summary->matched).text,
-                           log_counted(summary->lines, "line", "lines").text,
-                           units_count(log_summary_skipped(summary)).text,
-                           summary->timeline != NULL ? log_counted(groups, "stage", "stages").text
-                                                     : log_counted(groups, "query", "queries").text,
-                           log_duration(log_summary_total(summary)).text);
+    g_string_append_printf(
+        out, "%s: %s of %s matched, %s skipped. %s, %s in all.\n", name,
+        units_count(summary->matched).text, wording_count(summary->lines, "line", "lines").text,
+        units_count(log_summary_skipped(summary)).text,
+        summary->timeline != NULL ? wording_count(groups, "stage", "stages").text
+                                  : wording_count(groups, "query", "queries").text,
+        wording_duration(log_summary_total(summary)).text);
 }
 
 static void add_figures(Table *table, const LogGroup *group, double whole)
 {
     const Durations *durations = &group->durations;
-    table_add(table, log_duration(durations->total).text);
+    table_add(table, wording_duration(durations->total).text);
     table_addf(table, "%.1f%%", whole > 0 ? 100 * durations->total / whole : 0);
     table_add(table, units_count(durations->count).text);
-    table_add(table, log_duration(durations_mean(durations)).text);
-    table_add(table, log_duration(log_p95(group)).text);
-    table_add(table, log_duration(log_max(group)).text);
+    table_add(table, wording_duration(durations_mean(durations)).text);
+    table_add(table, wording_duration(log_p95(group)).text);
+    table_add(table, wording_duration(log_max(group)).text);
 }
 
 static void add_query(Table *table, const char *name)
@@ -152,7 +153,7 @@ static void add_run_line(Table *table, const Timeline *timeline, const GArray *r
         g_autofree char *label = timeline_label(timeline, first);
         table_add(table, label);
         for (unsigned i = 0; i < columns; i++) {
-            table_add(table, log_duration(cells[i].total_ns / cells[i].count).text);
+            table_add(table, wording_duration(cells[i].total_ns / cells[i].count).text);
         }
     }
 }
@@ -185,7 +186,8 @@ static void write_degradation(const Timeline *timeline, const LogGroup *stage, c
     const Trend *trend = &stage->trend;
     g_string_append_printf(out, "%s %s: %s, from %s in the first fifth to %s in the last.\n", name,
                            verb, log_slope(timeline, trend->slope).text,
-                           log_duration(trend->start_ns).text, log_duration(trend->end_ns).text);
+                           wording_duration(trend->start_ns).text,
+                           wording_duration(trend->end_ns).text);
 }
 
 static void write_finding(const LogSummary *summary, GString *out)

@@ -1,6 +1,7 @@
 #include "report/session_cells.h"
 
 #include "base/units.h"
+#include "report/wording.h"
 
 #include <math.h>
 
@@ -16,9 +17,9 @@ static char *tps_with_its_run(const json_t *session, const char *key, const char
         return g_strdup_printf("%s TPS (%s a run; `benchmark.transactions` is not set)",
                                units_number(tps).text, wall.text);
     }
-    return g_strdup_printf("%s TPS (%s transaction%s in %s)", units_number(tps).text,
-                           units_count((uint64_t)transactions).text, transactions == 1 ? "" : "s",
-                           wall.text);
+    return g_strdup_printf(
+        "%s TPS (%s in %s)", units_number(tps).text,
+        wording_count((uint64_t)transactions, "transaction", "transactions").text, wall.text);
 }
 
 static char *baseline_cell(const json_t *session, const char *key)
@@ -54,10 +55,10 @@ static char *improvement_cell(const json_t *session, const char *key)
     if (isnan(low)) {
         return cell_gain(session, key);
     }
-    return g_strdup_printf("%s (%s to %s, from %.0f fresh pairs of runs)",
-                           units_gain(json_get_figure(session, key)).text, units_gain(low).text,
-                           units_gain(json_get_figure(session, "improvement_high_pct")).text,
-                           json_get_figure(session, "final_pairs"));
+    return g_strdup_printf(
+        "%s (%s, from %.0f fresh pairs of runs)", units_gain(json_get_figure(session, key)).text,
+        wording_interval(low, json_get_figure(session, "improvement_high_pct")).text,
+        json_get_figure(session, "final_pairs"));
 }
 
 static char *status_cell(const json_t *session, const char *key)
@@ -115,7 +116,7 @@ const Column session_head[] = {
 static char *sampled_cell(const json_t *category, const char *key)
 {
     g_autofree char *share = cell_percent(category, key);
-    const bool disagrees = json_is_true(json_object_get(category, "disagrees"));
+    const bool disagrees = row_flag(category, "disagrees");
     return share != NULL ? g_strconcat(disagrees ? "(disagrees) " : "", share, NULL) : NULL;
 }
 
@@ -147,8 +148,9 @@ char *cell_measured_gain(const json_t *hypothesis, const char *key G_GNUC_UNUSED
     }
     GString *text = g_string_new(units_gain(gain).text);
     if (!isnan(low)) {
-        g_string_append_printf(text, " (%s to %s)", units_gain(low).text,
-                               units_gain(json_get_figure(hypothesis, "gain_high_pct")).text);
+        g_string_append_printf(
+            text, " (%s)",
+            wording_interval(low, json_get_figure(hypothesis, "gain_high_pct")).text);
     }
     g_autofree char *others = cell_list(hypothesis, "together_with");
     if (others != NULL) {

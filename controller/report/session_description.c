@@ -3,27 +3,14 @@
 
 #include "base/units.h"
 #include "report/session_cells.h"
+#include "report/session_rows.h"
 
 #include <math.h>
 #include <string.h>
 
-enum {
-    CATEGORIES_SHOWN = 8
-};
-
-static bool is_among_first(const json_t *category)
-{
-    return json_get_figure(category, "rank") <= CATEGORIES_SHOWN;
-}
-
-static bool is_accepted(const json_t *hypothesis)
-{
-    return row_has(hypothesis, "status", "accepted");
-}
-
 static bool is_left_out(const json_t *hypothesis)
 {
-    return !is_accepted(hypothesis) && !row_has(hypothesis, "source", "profile");
+    return !hypothesis_is_accepted(hypothesis) && !row_has(hypothesis, "source", "profile");
 }
 
 /* Only fresh pairs whose interval is above zero may say "faster". */
@@ -79,7 +66,8 @@ static void write_hypotheses(const json_t *hypotheses, GString *out)
                                            {"Outcome", cell_outcome, NULL},
                                            {">Measured", cell_measured_gain, NULL},
                                            {0}};
-    g_autoptr(Table) accepted = columns_table(accepted_columns, hypotheses, is_accepted, false);
+    g_autoptr(Table) accepted =
+        columns_table(accepted_columns, hypotheses, hypothesis_is_accepted, false);
     if (accepted != NULL) {
         g_string_append(out,
                         "\n### Changes\n\nEach gain is over the changes accepted before it.\n\n");
@@ -91,9 +79,8 @@ static void write_hypotheses(const json_t *hypotheses, GString *out)
 
 static void write_tunings(const json_t *tunings, GString *out)
 {
-    for (size_t i = 0; i < json_array_size(tunings); i++) {
-        const json_t *tuning = json_array_get(tunings, i);
-        if (json_is_true(json_object_get(tuning, "in_effect"))) {
+    FOR_EACH_ROW (tuning, tunings) {
+        if (row_flag(tuning, "in_effect")) {
             g_string_append(out, "\n### To keep: ");
             markdown_append_text(out, json_get_text(tuning, "title"));
             g_string_append(out, "\n\n    ");
@@ -118,10 +105,12 @@ void session_write_description(const json_t *session, size_t width G_GNUC_UNUSED
     write_result(session, out);
     write_hypotheses(json_object_get(session, "hypotheses"), out);
     write_tunings(json_object_get(session, "tunings"), out);
-    g_autoptr(Table) before = columns_table(
-        session_profile_columns, json_object_get(session, "profile"), is_among_first, false);
-    g_autoptr(Table) after = columns_table(
-        session_profile_columns, json_object_get(session, "final_profile"), is_among_first, false);
+    g_autoptr(Table) before =
+        columns_table(session_profile_columns, json_object_get(session, "profile"),
+                      category_is_among_first, false);
+    g_autoptr(Table) after =
+        columns_table(session_profile_columns, json_object_get(session, "final_profile"),
+                      category_is_among_first, false);
     write_folded("Profile of the baseline", before, out);
     write_folded("Profile with the changes", after, out);
     const json_t *notes = json_object_get(session, "notes");

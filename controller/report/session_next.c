@@ -5,8 +5,7 @@
 static bool has_hypothesis(const json_t *session, const char *status, const char *source)
 {
     const json_t *hypotheses = json_object_get(session, "hypotheses");
-    for (size_t i = 0; i < json_array_size(hypotheses); i++) {
-        const json_t *hypothesis = json_array_get(hypotheses, i);
+    FOR_EACH_ROW (hypothesis, hypotheses) {
         if (row_has(hypothesis, "status", status) && row_has(hypothesis, "source", source)) {
             return true;
         }

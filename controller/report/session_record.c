@@ -41,8 +41,7 @@ static void write_table(const char *heading, const Column *columns, const json_t
 static void write_findings(const json_t *hypotheses, GString *out)
 {
     const char *heading = "\n## Findings\n\n";
-    for (size_t i = 0; i < json_array_size(hypotheses); i++) {
-        const json_t *hypothesis = json_array_get(hypotheses, i);
+    FOR_EACH_ROW (hypothesis, hypotheses) {
         const bool is_lead = row_has(hypothesis, "source", "profile");
         g_autofree char *detail = (is_lead ? cell_text : cell_first_line)(hypothesis, "detail");
         g_autofree char *label = g_strdup_printf("#%.0f", json_get_figure(hypothesis, "number"));

@@ -4,11 +4,11 @@
 #include "base/text.h"
 #include "report/session_cells.h"
 #include "report/session_next.h"
+#include "report/session_rows.h"
 #include "report/session_tunings.h"
 
 enum {
     LEADS_SHOWN = 5,
-    CATEGORIES_SHOWN = 8,
 };
 
 static void write_section(const char *heading, const Column *columns, const json_t *rows,
@@ -40,11 +40,6 @@ void session_write_status(const json_t *session, size_t width G_GNUC_UNUSED, GSt
     columns_write_fields(session_head, session, out);
 }
 
-static bool is_accepted(const json_t *hypothesis)
-{
-    return row_has(hypothesis, "status", "accepted");
-}
-
 static bool is_waiting(const json_t *hypothesis)
 {
     return !row_has(hypothesis, "source", "profile") &&
@@ -54,8 +49,7 @@ static bool is_waiting(const json_t *hypothesis)
 static void write_turned_down(const json_t *hypotheses, const char *status, const char *heading,
                               GString *out)
 {
-    for (size_t i = 0; i < json_array_size(hypotheses); i++) {
-        const json_t *hypothesis = json_array_get(hypotheses, i);
+    FOR_EACH_ROW (hypothesis, hypotheses) {
         if (!row_has(hypothesis, "status", status) || row_has(hypothesis, "source", "profile") ||
             tuning_was_in_vain(hypothesis)) {
             continue;
@@ -71,23 +65,9 @@ static void write_turned_down(const json_t *hypotheses, const char *status, cons
     }
 }
 
-static int by_expected_gain(const void *a, const void *b)
+static json_t *best_leads(const json_t *session)
 {
-    const double first = json_get_figure(*(json_t *const *)a, "expected_gain_pct");
-    const double second = json_get_figure(*(json_t *const *)b, "expected_gain_pct");
-    return (first < second) - (first > second);
-}
-
-static json_t *best_leads(const json_t *hypotheses)
-{
-    g_autoptr(GPtrArray) leads = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(hypotheses); i++) {
-        json_t *hypothesis = json_array_get(hypotheses, i);
-        if (row_has(hypothesis, "source", "profile") && row_has(hypothesis, "status", "pending")) {
-            g_ptr_array_add(leads, hypothesis);
-        }
-    }
-    g_ptr_array_sort(leads, by_expected_gain);
+    g_autoptr(GPtrArray) leads = session_open_leads(session);
     json_t *best = json_array();
     for (guint i = 0; i < MIN(leads->len, LEADS_SHOWN); i++) {
         json_array_append(best, leads->pdata[i]);
@@ -95,13 +75,12 @@ static json_t *best_leads(const json_t *hypotheses)
     return best;
 }
 
-/* A proposer's idea has no category. */
-static char *lead_cell(const json_t *lead, const char *key)
+static char *lead_cell(const json_t *lead, const char *key G_GNUC_UNUSED)
 {
-    return cell_text(lead, json_get_text(lead, key) != NULL ? key : "title");
+    return g_strdup(lead_name(lead));
 }
 
-static void write_hypotheses(const json_t *hypotheses, size_t width, GString *out)
+static void write_hypotheses(const json_t *session, size_t width, GString *out)
 {
     static const Column accepted[] = {
         {">#", cell_integer, "number"},     {"~Change", cell_text, "title"},
@@ -113,37 +92,33 @@ static void write_hypotheses(const json_t *hypotheses, size_t width, GString *ou
                                      {">Expected", cell_gain, "expected_gain_pct"},
                                      {0}};
     static const Column lead[] = {{">#", cell_integer, "number"},
-                                  {"~Category", lead_cell, "category"},
+                                  {"~Category", lead_cell, NULL},
                                   {"~Hottest functions", cell_list, "targets"},
                                   {"~Where", cell_text, "location"},
                                   {"Expected gain", cell_expected_gain, NULL},
                                   {0}};
-    write_section("Accepted", accepted, hypotheses, is_accepted, width, out);
+    const json_t *hypotheses = json_object_get(session, "hypotheses");
+    write_section("Accepted", accepted, hypotheses, hypothesis_is_accepted, width, out);
     write_turned_down(hypotheses, "investigate", "Held for you to look at", out);
     write_turned_down(hypotheses, "inconclusive", "Inconclusive", out);
     write_turned_down(hypotheses, "rejected", "Rejected", out);
     write_section("Not judged yet", waiting, hypotheses, is_waiting, width, out);
-    g_autoptr(json_t) leads = best_leads(hypotheses);
+    g_autoptr(json_t) leads = best_leads(session);
     write_section("Open leads", lead, leads, NULL, width, out);
-}
-
-static bool is_among_first_categories(const json_t *category)
-{
-    return json_get_figure(category, "rank") <= CATEGORIES_SHOWN;
 }
 
 void session_write_summary(const json_t *session, size_t width, GString *out)
 {
     session_write_status(session, width, out);
     write_section("Profile of the baseline", session_profile_columns,
-                  json_object_get(session, "profile"), is_among_first_categories, width, out);
+                  json_object_get(session, "profile"), category_is_among_first, width, out);
     if (json_is_number(json_object_get(json_array_get(json_object_get(session, "profile"), 0),
                                        "sampled_pct"))) {
         g_string_append(
             out,
             "  The trace counts brief calls as their callers' time. Leads follow the samples.\n");
     }
-    write_hypotheses(json_object_get(session, "hypotheses"), width, out);
+    write_hypotheses(session, width, out);
     tunings_write_text(session, width, out);
     const json_t *notes = json_object_get(session, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++) {
@@ -223,8 +198,7 @@ void session_write_tasks(const json_t *tasks, size_t width, GString *out)
         {"Agent", cell_text, "agent"},       {">Attempts", cell_integer, "attempts"},
         {">Time", cell_duration, "busy_ns"}, {0}};
     write_list(columns, tasks, "No tasks yet.", width, out);
-    for (size_t i = 0; i < json_array_size(tasks); i++) {
-        const json_t *task = json_array_get(tasks, i);
+    FOR_EACH_ROW (task, tasks) {
         if (json_get_text(task, "waiting_for") != NULL) {
             g_autofree char *what = text_one_line(json_get_text(task, "waiting_for"));
             g_string_append_printf(out, "Task %.0f waits for %s.\n", json_get_figure(task, "id"),

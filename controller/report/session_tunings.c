@@ -47,7 +47,7 @@ static GPtrArray *skipped_lines(const json_t *tunings)
 
 static bool is_in_effect(const json_t *tuning)
 {
-    return json_is_true(json_object_get(tuning, "in_effect"));
+    return row_flag(tuning, "in_effect");
 }
 
 static char *label_of(const json_t *tuning)
@@ -65,8 +65,7 @@ static const char *advice_of(const json_t *tuning)
 static void write_advice(const json_t *tunings, GString *out)
 {
     const char *heading = "\n" KEEP_HEADING "\n";
-    for (size_t i = 0; i < json_array_size(tunings); i++) {
-        const json_t *tuning = json_array_get(tunings, i);
+    FOR_EACH_ROW (tuning, tunings) {
         if (row_has(tuning, "status", "accepted")) {
             g_autofree char *label = label_of(tuning);
             g_string_append_printf(out, "%s  ", heading);

@@ -11,33 +11,38 @@ extern const EmbeddedFile store_files[];
     "SELECT coalesce(json_agg(r ORDER BY " order "), '[]') AS document FROM (" rows ") r"
 #define OBJECT_OF(row) "SELECT to_json(r) AS document FROM (" row ") r"
 
+static const char LATEST_SESSIONS[] =
+    ARRAY_OF("SELECT * FROM perfctl.sessions WHERE session IN ("
+             "    SELECT id FROM session WHERE kind = 'optimize'"
+             "    ORDER BY created_at DESC LIMIT nullif($1::bigint, 0))",
+             "created_at DESC");
+
+static const char ONE_HYPOTHESIS[] =
+    OBJECT_OF("SELECT v.*, encode(h.patch, 'base64') AS patch_base64,"
+              "  (SELECT status FROM session WHERE id = $1) AS session_status,"
+              "  ARRAY(SELECT id FROM task t JOIN revision r"
+              "            ON (r.session, r.number) = (t.session, t.revision)"
+              "        WHERE t.session = $1"
+              "          AND (r.hypothesis = $2::bigint OR r.number = h.revision)"
+              "        ORDER BY id) AS tasks "
+              "FROM perfctl.hypotheses v JOIN hypothesis h USING (session, number) "
+              "WHERE session = $1 AND number = $2::bigint");
+
+static const char ONE_TASK[] =
+    OBJECT_OF("SELECT v.*, t.log FROM perfctl.tasks v JOIN task t USING (id) "
+              "WHERE id = $1");
+
 static Rows query_document(Txn *txn, const Pb__Show *request)
 {
     const Param session = db_text(request->session);
     const Param number = db_integer((int64_t)MIN(request->number, (uint64_t)INT64_MAX));
     switch (request->topic) {
     case PB__SHOW__TOPIC__SESSIONS:
-        return db_query(txn,
-                        ARRAY_OF("SELECT * FROM perfctl.sessions WHERE session IN ("
-                                 "    SELECT id FROM session WHERE kind = 'optimize'"
-                                 "    ORDER BY created_at DESC LIMIT nullif($1::bigint, 0))",
-                                 "created_at DESC"),
-                        number);
+        return db_query(txn, LATEST_SESSIONS, number);
     case PB__SHOW__TOPIC__SESSION:
         return db_query(txn, embedded_text(store_files, "documents/session.sql"), session);
     case PB__SHOW__TOPIC__HYPOTHESIS:
-        return db_query(
-            txn,
-            OBJECT_OF("SELECT v.*, encode(h.patch, 'base64') AS patch_base64,"
-                      "  (SELECT status FROM session WHERE id = $1) AS session_status,"
-                      "  ARRAY(SELECT id FROM task t JOIN revision r"
-                      "            ON (r.session, r.number) = (t.session, t.revision)"
-                      "        WHERE t.session = $1"
-                      "          AND (r.hypothesis = $2::bigint OR r.number = h.revision)"
-                      "        ORDER BY id) AS tasks "
-                      "FROM perfctl.hypotheses v JOIN hypothesis h USING (session, number) "
-                      "WHERE session = $1 AND number = $2::bigint"),
-            session, number);
+        return db_query(txn, ONE_HYPOTHESIS, session, number);
     case PB__SHOW__TOPIC__HYPOTHESES:
         return db_query(txn,
                         ARRAY_OF("SELECT * FROM perfctl.hypotheses WHERE session = $1", "number"),
@@ -46,10 +51,7 @@ static Rows query_document(Txn *txn, const Pb__Show *request)
         return db_query(txn, ARRAY_OF("SELECT * FROM perfctl.tasks WHERE session = $1", "id"),
                         session);
     case PB__SHOW__TOPIC__TASK:
-        return db_query(txn,
-                        OBJECT_OF("SELECT v.*, t.log FROM perfctl.tasks v JOIN task t USING (id) "
-                                  "WHERE id = $1"),
-                        number);
+        return db_query(txn, ONE_TASK, number);
     case PB__SHOW__TOPIC__ARTIFACTS:
         return db_query(txn, ARRAY_OF("SELECT * FROM artifact WHERE session = $1", "name"),
                         session);

@@ -19,6 +19,9 @@ typedef struct {
 
 static const Finding NOT_REACHED = {"not_reached", NULL};
 
+/* A hold comes after all of its checks, but only the first objection becomes the reason. */
+static const Finding PART_OF_HOLD = {"skipped", "If this objects too, the text above says so."};
+
 static bool ended_with(const Trial *trial, const char *reason)
 {
     return row_has(trial->hypothesis, "reason", reason);
@@ -150,6 +153,9 @@ static Finding outside_gate(const Trial *trial)
     if (row_flag(trial->hypothesis, "approved")) {
         return (Finding){"skipped", "A person waived this check."};
     }
+    if (ended_with(trial, "hard_coded")) {
+        return PART_OF_HOLD;
+    }
     const Finding watch =
         task_finding(trial, "watch", "A run reaches nothing new outside its folder.", NULL);
     if (g_str_equal(watch.outcome, "running")) {
@@ -174,6 +180,9 @@ static Finding clock_gate(const Trial *trial)
     }
     if (ended_with(trial, "clock_mismatch")) {
         return (Finding){"unsure", "The agent's clock does not show the gain."};
+    }
+    if (ended_with(trial, "hard_coded") || ended_with(trial, "outside_state")) {
+        return PART_OF_HOLD;
     }
     return passed_holds(trial) ? (Finding){"passed", "The agent's clock does not contradict it."}
                                : NOT_REACHED;

@@ -1,5 +1,7 @@
 #include "web/html.h"
 
+#include "report/wording.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -165,14 +167,10 @@ const char *page_escape_url(const Page *page, const char *text)
 
 const char *page_interval(const Page *page, double low_pct, double high_pct)
 {
-    return isnan(low_pct) || isnan(high_pct)
-               ? ""
-               : arena_printf(page->arena, "%s to %s", units_gain(low_pct).text,
-                              units_gain(high_pct).text);
+    return arena_text(page->arena, wording_interval(low_pct, high_pct).text);
 }
 
 const char *page_count(const Page *page, double count, const char *one, const char *many)
 {
-    const uint64_t whole = count > 0 ? (uint64_t)count : 0;
-    return arena_printf(page->arena, "%s %s", units_count(whole).text, whole == 1 ? one : many);
+    return arena_text(page->arena, wording_count(count > 0 ? (uint64_t)count : 0, one, many).text);
 }

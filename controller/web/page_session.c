@@ -1,3 +1,4 @@
+#include "report/session_rows.h"
 #include "store/pages.h"
 #include "web/chart.h"
 #include "web/load.h"
@@ -76,7 +77,7 @@ static void write_stats(Page *page, const json_t *session)
 {
     const double baseline = json_get_figure(session, "baseline_tps");
     const double final = json_get_figure(session, "final_tps");
-    const double tps = isnan(final) ? json_get_figure(session, "estimated_tps") : final;
+    const double tps = session_best_tps(session);
     html_begin_section(page, "stats", "", NULL, NULL);
     html_add(page, "<dl class=\"stats\">");
     html_stat(page, "Baseline", units_number(baseline).text, "TPS",

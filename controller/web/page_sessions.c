@@ -1,4 +1,5 @@
 #include "loop/names.h"
+#include "report/session_rows.h"
 #include "store/pages.h"
 #include "web/chart.h"
 #include "web/pages.h"
@@ -72,8 +73,7 @@ static void write_filters(Page *page, const json_t *document)
 static void write_progress(Page *page, const json_t *session)
 {
     const double baseline = json_get_figure(session, "baseline_tps");
-    const double final = json_get_figure(session, "final_tps");
-    const double tps = isnan(final) ? json_get_figure(session, "estimated_tps") : final;
+    const double tps = session_best_tps(session);
     const double target = json_get_figure(session, "target_tps");
     html_add(page, "<td class=\"wide progress\">");
     if (!isnan(tps) && !isnan(target)) {

@@ -1,5 +1,6 @@
 #include "web/session_tables.h"
 
+#include "report/session_rows.h"
 #include "web/chart.h"
 #include "web/parts.h"
 
@@ -186,25 +187,12 @@ void session_tables_tunings(Page *page, const json_t *session)
     html_end_section(page);
 }
 
-static int by_expected_gain(const void *a, const void *b)
-{
-    const double first = json_get_figure(*(json_t *const *)a, "expected_gain_pct");
-    const double second = json_get_figure(*(json_t *const *)b, "expected_gain_pct");
-    return (first < second) - (first > second);
-}
-
 void session_tables_leads(Page *page, const json_t *session)
 {
-    GPtrArray *leads = arena_list(page->arena);
-    FOR_EACH_ROW (hypothesis, json_object_get(session, "hypotheses")) {
-        if (row_has(hypothesis, "source", "profile") && row_has(hypothesis, "status", "pending")) {
-            g_ptr_array_add(leads, (json_t *)hypothesis);
-        }
-    }
+    g_autoptr(GPtrArray) leads = session_open_leads(session);
     if (leads->len == 0) {
         return;
     }
-    g_ptr_array_sort(leads, by_expected_gain);
     html_begin_section(page, "leads", "card", "Open leads",
                        "Hot spots of the latest profile that wait for a patch.");
     html_begin_table(page, (const char *const[]){">#", "Category and hottest functions", "~Where",
@@ -215,7 +203,7 @@ void session_tables_leads(Page *page, const json_t *session)
                  "<tr><td class=\"figure note\">%.0f</td><td class=\"name\">%s<p class=\"note "
                  "clip\"><code>%s</code></p></td><td class=\"wide note\"><code>%s</code></td>"
                  "<td class=\"figure\">%s</td></tr>",
-                 json_get_figure(lead, "number"), row_text(lead, "category"),
+                 json_get_figure(lead, "number"), lead_name(lead),
                  page_list(page, json_object_get(lead, "targets")), row_text(lead, "location"),
                  units_gain(json_get_figure(lead, "expected_gain_pct")).text);
     }
