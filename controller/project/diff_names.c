@@ -69,8 +69,11 @@ static const char *next_end(const char *name)
 /* The longest end of the name that is a file's path, or NULL. */
 static const char *find_end(const Placer *placer, const char *name)
 {
-    while (name != NULL && !follow(placer, name).is_file) {
+    while (!follow(placer, name).is_file) {
         name = next_end(name);
+        if (name == NULL) {
+            return NULL;
+        }
     }
     return name;
 }
