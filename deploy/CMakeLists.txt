@@ -21,9 +21,8 @@ endforeach()
 
 install(DIRECTORY ../docs/ DESTINATION share/doc/perfctl COMPONENT perfctl
         PATTERN man EXCLUDE PATTERN build EXCLUDE PATTERN target EXCLUDE)
-install(FILES ../docs/fleet.md ../docs/reference/deployment.md ../docs/reference/hosts.md
-              ../docs/reference/security.md
-        DESTINATION share/doc/perf-agent COMPONENT perf-agent)
+install(DIRECTORY ../docs/ DESTINATION share/doc/perf-agent COMPONENT perf-agent
+        FILES_MATCHING PATTERN *.md PATTERN man EXCLUDE PATTERN examples EXCLUDE)
 
 foreach(service perfctl perf-agent)
   install(FILES config/${service}.conf DESTINATION share/doc/${service} COMPONENT ${service})
