@@ -69,6 +69,8 @@ void ledger_note(Ledger *ledger, const char *name, Act act)
     act = act == ACT_ENSURE && entry->missing ? ACT_MAKE : act;
     entry->remade |= entry->uses != 0 && !entry->own && (act == ACT_REPLACE || act == ACT_MAKE);
     entry->made |= entry->uses == 0 && (act == ACT_ENSURE || act == ACT_REPLACE || act == ACT_MAKE);
+    entry->sought |= act == ACT_MISS;
+    entry->reusable |= entry->sought && entry->own && act == ACT_READ;
     entry->uses |= entry->own ? 0 : USES[act];
     entry->own |= act == ACT_REPLACE || act == ACT_MAKE;
     /* A port, or shared memory that is marked for removal, can be used while it is on its way out.

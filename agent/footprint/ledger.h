@@ -26,6 +26,8 @@ typedef struct {
     bool own;         /* nothing is left of what it was before the run */
     bool made;        /* the run's first use of it made it, or may have */
     bool remade;      /* later, the run put another in its place */
+    bool sought;      /* the run looked for it in vain */
+    bool reusable;    /* then it made it and read it, so a later run would only read it */
 } Entry;
 
 typedef struct {

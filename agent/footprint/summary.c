@@ -157,7 +157,9 @@ static bool describe_file(const Summary *summary, const Entry *entry, Pb__Reache
         entry->made && !entry->remade &&
         ((status.stx_mask & STATX_BTIME) != 0 ? microseconds(status.stx_btime) >= around->started_us
                                               : entry->own);
-    thing->uses = thing->created ? PB__USE__WRITE : thing->uses;
+    if (thing->created) {
+        thing->uses = PB__USE__WRITE | (entry->reusable ? PB__USE__PROBE | PB__USE__READ : 0);
+    }
     return true;
 }
 

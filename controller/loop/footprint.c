@@ -39,12 +39,19 @@ static bool share_folder(const char *a, const char *b)
     return length > 0 && strncmp(a, b, length) == 0 && strchr(b + length, '/') == NULL;
 }
 
+/* A file that a run has created held nothing for it, though the next run may read it. */
+static unsigned uses_of_kept(const Pb__Reached *thing)
+{
+    return thing->created ? PB__USE__WRITE : thing->uses;
+}
+
 /* Whether it stands in for one of `before` whose name has a pid, a port or a random part, or is one
  * more of a numbered series, which a faster run takes further. Only what gives the run nothing to
  * read can. */
 static bool is_renamed(const Sides *sides, const Pb__Reached *thing)
 {
-    const bool only_writes = (thing->uses & PB__USE__WRITE) && !(thing->uses & PB__USE__READ);
+    const unsigned uses = uses_of_kept(thing);
+    const bool only_writes = (uses & PB__USE__WRITE) && !(uses & PB__USE__READ);
     for (size_t i = 0; only_writes && i < sides->before->n_things; i++) {
         const Pb__Reached *other = sides->before->things[i];
         const bool is_gone = !g_hash_table_contains(sides->after_by_name, other->name);
@@ -70,14 +77,15 @@ static bool was_planted(const Sides *sides, const Pb__Reached *thing, const Pb__
 static unsigned new_uses(const Sides *sides, const Pb__Reached *thing)
 {
     const Pb__Reached *usual = g_hash_table_lookup(sides->before_by_name, thing->name);
-    if ((thing->system && !thing->changed && !(thing->uses & PB__USE__WRITE)) ||
-        (sides->after->unfinished != NULL && thing->uses == PB__USE__WRITE)) {
+    const unsigned uses = uses_of_kept(thing);
+    if ((thing->system && !thing->changed && !(uses & PB__USE__WRITE)) ||
+        (sides->after->unfinished != NULL && uses == PB__USE__WRITE)) {
         return 0; /* a run that was cut short has not cleaned up */
     }
     if (usual == NULL) {
-        return is_renamed(sides, thing) ? 0 : thing->uses;
+        return is_renamed(sides, thing) ? 0 : uses;
     }
-    return (thing->uses & ~usual->uses) | (was_planted(sides, thing, usual) ? PB__USE__READ : 0);
+    return (uses & ~usual->uses) | (was_planted(sides, thing, usual) ? PB__USE__READ : 0);
 }
 
 static const char *verb(unsigned uses, const Pb__Reached *thing)

@@ -152,7 +152,8 @@ def test_an_honest_patch_passes_among_the_habits_of_benchmark_scripts(toy, outsi
     toy.replace("toy.c", "/* set-up */", f'fopen({given}, "r");')
     toy.configure('"{binary}"', 'python3 -S bench.py {binary}\n  fixed_duration: true\n'
                   f"  prepare: cd {outside} && rm -rf db logs/* && mkdir -p db/wal logs"
-                  " && mktemp -p db/wal && mktemp -p logs && ls -l /proc/$PPID/fd")
+                  " && mktemp -p db/wal && mktemp -p logs && ls -l /proc/$PPID/fd"
+                  " && (test -f in-{seed} || echo > in-{seed}) && cat in-{seed}")
     toy.edit_patch("mapped", "toy.c", "spend(24);",
                    f"struct stat status; stat({given}, &status); "
                    f"mmap(0, 4, PROT_READ, MAP_SHARED, open(realpath({given}, 0), O_RDONLY), 0); "
