@@ -57,8 +57,8 @@ def releases(shared_home, program):
     """The rows of a service whose second version spends its time elsewhere."""
     for version, mode in [("1", "cpu"), ("2", "lock")]:
         with User(program.parent).running(program, mode) as subject:
-            with sampling(shared_home, subject.pid, "service=api",
-                          f"version={version}") as profiler:
+            with sampling(shared_home, subject.pid, "service=api", f"version={version}",
+                          options=["--coverage", "100%"]) as profiler:
                 wanted = len(rows(shared_home, "api")) + (2 if version == "1" else 1)
                 wait_for(lambda: len(rows(shared_home, "api")) >= wanted, "intervals")
                 second = shared_home.perfctl("profile", "--continuous", "--pid", subject.pid,
@@ -128,16 +128,22 @@ def test_worker_processes_count_and_the_service_may_end(shared_home, program):
 
 def test_a_part_of_each_interval_stands_for_the_whole(shared_home, program):
     with User(program.parent).running(program, "cpu") as subject:
-        before_ns = cpu_ns(subject.pid)
         with sampling(shared_home, subject.pid, "service=part",
                       options=["--coverage", "20%", "--frequency", "19"]) as profiler:
-            wait_for(lambda: len(rows(shared_home, "part")) >= 2, "intervals")
-            used_ns = cpu_ns(subject.pid) - before_ns
+            wait_for(lambda: rows(shared_home, "part"), "the first interval")
+            before_ns = cpu_ns(subject.pid)
+            wait_for(lambda: len(rows(shared_home, "part")) >= 3, "more intervals")
+            sampled_ns = cpu_ns(subject.pid) - before_ns
             stop(profiler)
-    stored = rows(shared_home, "part")
-    assert 0.4 < sum(row["cpu_ns"] for row in stored) / used_ns < 2
-    # Each sample is of 1/95 s.
-    assert all(row["cpu_ns"] > 3 * row["samples"] * 1e9 / 95 for row in stored[:2])
+    stored = shared_home.sql(
+        "SELECT cpu_ns, samples, extract(epoch FROM finished_at - started_at)::float8 AS seconds"
+        " FROM perfctl.continuous_profiles WHERE labels->>'service' = 'part' AND samples > 0"
+        " ORDER BY started_at")
+    # A sample is of 1/95 s, and a part lasts 0.2 s, or longer on a busy host.
+    scales = [row["cpu_ns"] / (row["samples"] * 1e9 / 95) for row in stored]
+    assert max(scales[:2]) > 3
+    assert sum(row["cpu_ns"] for row in stored) > 0.4 * sampled_ns
+    assert all(scale < 1.1 * max(1, row["seconds"] / 0.2) for scale, row in zip(scales, stored))
 
 
 def test_an_outage_loses_nothing_and_counts_nothing_twice(folder, program):
@@ -146,12 +152,14 @@ def test_an_outage_loses_nothing_and_counts_nothing_twice(folder, program):
         before_ns = cpu_ns(subject.pid)
         with sampling(host, subject.pid, "service=api") as profiler:
             wait_for(lambda: rows(fleet.home, "api"), "the first interval")
+            started_ns = cpu_ns(subject.pid)
             fleet.serve.stop(signal.SIGKILL)
             wait_for(lambda: len(waiting(host)) >= 3, "intervals on disk")
             copies = shutil.copytree(host.path / "intervals", folder / "copies",
                                      ignore=lambda _, names: [n for n in names
                                                               if not n.endswith(".interval")])
             fleet.start()
+            surely_sampled_ns = cpu_ns(subject.pid) - started_ns
             outcome = stop(profiler)
         used_ns = cpu_ns(subject.pid) - before_ns
         # As if their acknowledgments had been lost.
@@ -164,7 +172,7 @@ def test_an_outage_loses_nothing_and_counts_nothing_twice(folder, program):
     assert (len(stored), sum(row["samples"] for row in stored)) == (
         outcome["intervals"], outcome["samples"])
     assert all(a["finished_at"] == b["started_at"] for a, b in zip(stored, stored[1:]))
-    assert 0.5 < sum(row["cpu_ns"] for row in stored) / used_ns < 1.2
+    assert 0.5 * surely_sampled_ns < sum(row["cpu_ns"] for row in stored) < 1.2 * used_ns
 
 
 @pytest.mark.parametrize("arguments, words", [

@@ -32,6 +32,7 @@ typedef struct {
 
     PerfTool *perf; /* NULL until it is watched */
     char *token, *path;
+    uint64_t part_ns; /* how long it should be watched */
     uint64_t attached_ns, detached_ns;
 } Interval;
 
@@ -89,18 +90,27 @@ static bool wait_until(Capture *capture, uint64_t time_ns)
  * is at once, so that even a short run has one. */
 static bool watch_part(const IntervalSampler *sampler, Interval *interval, GError **error)
 {
-    const uint64_t part_ns = (uint64_t)((double)sampler->interval_ns * interval->coverage);
+    interval->part_ns = (uint64_t)((double)sampler->interval_ns * interval->coverage);
     const double place = sampler->intervals > 0 ? g_random_double() : 0;
-    const uint64_t delay_ns = (uint64_t)((double)(sampler->interval_ns - part_ns) * place);
+    const uint64_t delay_ns =
+        (uint64_t)((double)(sampler->interval_ns - interval->part_ns) * place);
     if (!wait_until(sampler->capture, interval->started_ns + delay_ns)) {
         return true;
     }
     if (!attach(sampler, interval, error)) {
         return false;
     }
-    wait_until(sampler->capture, interval->attached_ns + part_ns);
+    wait_until(sampler->capture, interval->attached_ns + interval->part_ns);
     interval->detached_ns = units_now_ns();
     return perf_tool_stop(interval->perf, error);
+}
+
+/* perf samples a little before and after the part. If the end of the run leaves next to nothing of
+ * the part, those few samples must not be taken for its rate. */
+static double scale_to_whole(const Interval *interval, uint64_t length_ns)
+{
+    const uint64_t watched_ns = interval->detached_ns - interval->attached_ns;
+    return (double)length_ns / (double)MAX(watched_ns, MIN(interval->part_ns, length_ns));
 }
 
 static GBytes *pack_samples(const Interval *interval, uint64_t length_ns, uint64_t *samples,
@@ -116,8 +126,7 @@ static GBytes *pack_samples(const Interval *interval, uint64_t length_ns, uint64
     }
     *samples = (uint64_t)llround(ns * interval->hertz / NS_PER_SECOND);
     if (interval->coverage < 1) {
-        profile_scale(profile,
-                      (double)length_ns / (double)(interval->detached_ns - interval->attached_ns));
+        profile_scale(profile, scale_to_whole(interval, length_ns));
     }
     return profile_pack(profile);
 }
