@@ -33,9 +33,9 @@ def fake_tool(folder, name, body):
     return str(folder / name)
 
 
-def test_a_working_host_is_ready(home, tmp_path):
+def test_a_working_host_is_ready(empty_home, tmp_path):
     make_project(tmp_path, "make", "-fno-omit-frame-pointer")
-    checks = examine(home, tmp_path, 0)
+    checks = examine(empty_home, tmp_path, 0)
     for name in ["perfctl.yaml", "git", "uftrace", "PostgreSQL", "make", "C tracing", "database",
                  "watching"]:
         assert checks[name]["status"] == "ok", checks[name]

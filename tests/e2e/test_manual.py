@@ -165,7 +165,7 @@ def make_named_files(config, folder):
 
 
 @pytest.mark.parametrize("block", blocks("yaml"), ids=str)
-def test_a_config_is_accepted(block, home, tmp_path):
+def test_a_config_is_accepted(block, empty_home, tmp_path):
     part = yaml.safe_load(block.text)
     assert isinstance(part, dict)
     if not block.is_run:
@@ -180,7 +180,7 @@ def test_a_config_is_accepted(block, home, tmp_path):
     (tmp_path / "perfctl.yaml").write_text(text)
     make_named_files(config, tmp_path)
     run("git", "init", "--quiet", cwd=tmp_path)
-    perfctl("check-config", cwd=tmp_path, env={**home.env, "HOME": str(tmp_path)})
+    perfctl("check-config", cwd=tmp_path, env={**empty_home.env, "HOME": str(tmp_path)})
 
 
 def test_json_parses():
