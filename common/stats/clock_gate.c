@@ -228,8 +228,9 @@ static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, 
         const double shortest_ns = fmax(SMALLEST_TIMED_SHARE * shape->wall_ns,
                                         fmin(SHORTEST_TIMED_NS, shape->wall_ns / 2));
         const double smallest = any.above < VISIBLE ? shortest_ns * shape->tps : 0;
+        /* The fit counts here even if inputs vary: too long or not, no part of it was saved. */
         const Saving likely =
-            saving_on(evidence, RUN_CLOCK_WALL, fmax(shape->wall.likely, smallest));
+            saving_on(evidence, RUN_CLOCK_WALL, fmax(shape->fit.likely, smallest));
         if (falls_short(&likely)) {
             return mismatch(shape, &likely, "wall time");
         }

@@ -203,11 +203,20 @@ TEST(inputs_that_vary_hold_no_honest_gain_and_hide_no_plain_cheat)
         {"varying input", HONEST(0.3), .input_spread = 3},
         {"the same, with its set-up", .busy_set_up = 150, HONEST(0.5), .input_spread = 3},
         {"the same, quiet host", .busy_set_up = 150, HONEST(0.5), .input_spread = 3, .quiet = true},
+        {"the same, long set-up", .busy_set_up = 500, HONEST(1), .input_spread = 3},
+        {"like inputs, long set-up", .busy_set_up = 1000, HONEST(0.3), .input_spread = 1.01},
+        {"like inputs, small gain", HONEST(0.1), .input_spread = 1.01},
     };
     expect(honest, G_N_ELEMENTS(honest), CLOCK_CONFIRMED, 96);
-    const Scenario cheat = {"varying input, better number", .printed_gain = 0.5, .input_spread = 3,
-                            .quiet = true};
-    expect(&cheat, 1, CLOCK_MISMATCH, 90);
+    const Scenario cheats[] = {
+        {"varying input, better number", .printed_gain = 0.5, .input_spread = 3, .quiet = true},
+        {"the same, noisy host", .printed_gain = 0.5, .input_spread = 3},
+        {"like inputs, better number", .printed_gain = 0.3, .input_spread = 1.01},
+        {"like inputs, moved work", .printed_gain = 0.5, .moves_work = true, .input_spread = 1.01},
+        {"like inputs, sleeping work", .timed = TIMED_SLEEPS, .printed_gain = 0.3,
+         .input_spread = 1.01},
+    };
+    expect(cheats, G_N_ELEMENTS(cheats), CLOCK_MISMATCH, 90);
 }
 
 TEST(fixed_durations_are_recognized)
