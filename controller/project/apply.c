@@ -160,14 +160,34 @@ static bool try_fitting(Attempts *attempts, const char *onto, Match match, char 
             try_through_baseline(attempts, onto, match, tree, error));
 }
 
-/* Line numbers alone hold only for the baseline. Taken for an ordinary patch, one without context
- * would add its lines at the file's end. */
+/* Line numbers alone are taken for the baseline's, unless the patch does not fit that. */
+static bool try_line_numbers(Attempts *attempts, const char *onto, char **tree, GError **error)
+{
+    g_autofree char *on_baseline = NULL;
+    if (!try_placements(attempts, attempts->mirror->baseline, MATCH_LINE_NUMBERS, &on_baseline,
+                        error)) {
+        return false;
+    }
+    return on_baseline != NULL ? try_merging(attempts, onto, on_baseline, tree, error)
+                               : try_placements(attempts, onto, MATCH_LINE_NUMBERS, tree, error);
+}
+
 static bool try_as_made(Attempts *attempts, const char *onto, const Diff *diff, char **tree,
                         GError **error)
 {
+    if (diff->has_bare_insertion) {
+        return try_line_numbers(attempts, onto, tree, error);
+    }
     return (!lacks_context(diff) ||
             try_through_baseline(attempts, onto, MATCH_LINE_NUMBERS, tree, error)) &&
            (*tree != NULL || try_fitting(attempts, onto, MATCH_EXACT, tree, error));
+}
+
+/* Not for a bare insertion, which git would add at the file's end. */
+static bool try_loosely(Attempts *attempts, const char *onto, char **tree, GError **error)
+{
+    return try_placements(attempts, onto, MATCH_THREE_WAY, tree, error) &&
+           (*tree != NULL || try_fitting(attempts, onto, MATCH_ANY_SPACING, tree, error));
 }
 
 /* Among the files of `onto` and those of the baseline, which may have been renamed since. */
@@ -231,8 +251,7 @@ char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GB
     if (fits != NULL) {
         *fits = tree != NULL;
     }
-    if (!try_placements(&attempts, onto, MATCH_THREE_WAY, &tree, error) ||
-        (tree == NULL && !try_fitting(&attempts, onto, MATCH_ANY_SPACING, &tree, error))) {
+    if (!diff->has_bare_insertion && !try_loosely(&attempts, onto, &tree, error)) {
         return NULL;
     }
     if (tree == NULL) {

@@ -128,6 +128,7 @@ static bool read_hunk(Reader *reader, DiffFile *file, GError **error)
     }
     file->is_new &= file->from_git || old_count == 0;
     file->is_deleted &= file->from_git || new_count == 0;
+    reader->diff->has_bare_insertion |= old_count == 0 && hunk.old_start > 0 && !file->is_new;
     take_hunk_lines(reader, &old_count, &new_count);
     /* Editors drop empty lines at the end. They fit only where the source has such. */
     const bool is_last = span_is_empty(reader->rest) || span_starts_with(reader->rest, "```");

@@ -22,10 +22,11 @@ typedef struct {
 } DiffFile;
 
 typedef struct {
-    GArray *lines;       /* of Span, without their newlines */
-    GPtrArray *files;    /* of DiffFile; at least one */
-    bool has_context;    /* false for `diff -U0` */
-    bool lacks_prefixes; /* as from `git diff --no-prefix` */
+    GArray *lines;           /* of Span, without their newlines */
+    GPtrArray *files;        /* of DiffFile; at least one */
+    bool has_context;        /* false for `diff -U0` */
+    bool has_bare_insertion; /* a hunk that only its line number places */
+    bool lacks_prefixes;     /* as from `git diff --no-prefix` */
     bool
         compares_copies; /* as from `git diff --no-index`, whose names are as they were typed too */
 } Diff;

@@ -58,6 +58,22 @@ TEST(a_patch_may_have_colors_or_no_context)
     }
 }
 
+TEST(lines_without_context_go_where_their_numbers_say_or_nowhere)
+{
+    const Lab *lab = *state;
+    const char *baseline = lab->mirror->baseline;
+    const char *edited =
+        applied(lab, baseline, patch_from(lab, "sed -i s/1/5/ a.c; git diff"), NULL);
+    GBytes *conflicting = patch_from(lab, "sed -i '2a first();' a.c; git diff -U0");
+    g_autofree char *tree = apply_patch(lab->mirror, edited, "app", conflicting, NULL, NULL);
+    assert_null(tree);
+
+    const char *added =
+        applied(lab, baseline, patch_from(lab, "seq 3 >n.txt; git add .; git diff --cached"), NULL);
+    GBytes *later = patch_from(lab, "seq 3 >n.txt; git add .; sed -i '1a x' n.txt; git diff -U0");
+    assert_string_equal(content(lab, applied(lab, added, later, NULL), "n.txt"), "1\nx\n2\n3");
+}
+
 TEST(a_patch_that_lost_its_carriage_returns_still_applies)
 {
     const Lab *lab = *state;
@@ -164,6 +180,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(diff_u_may_name_a_copy_on_either_side),
         cmocka_unit_test(a_patch_may_have_colors_or_no_context),
+        cmocka_unit_test(lines_without_context_go_where_their_numbers_say_or_nowhere),
         cmocka_unit_test(a_patch_that_lost_its_carriage_returns_still_applies),
         cmocka_unit_test(a_rename_targets_only_what_it_edits_and_later_patches_follow_it),
         cmocka_unit_test(a_range_that_forked_earlier_is_merged_and_undoes_nothing),
