@@ -10,7 +10,7 @@ import pytest
 
 from fleets import Fleet
 from programs import wait_for
-from projects import Project, Toy, is_alive
+from projects import Project, Toy, by_patch, is_alive
 from proposers import Proposer, attached, proposals, section
 
 EVENTFUL = r'''
@@ -159,6 +159,20 @@ def test_leads_wait_for_a_client_and_a_pause_costs_no_proposal(toy):
         toy.perfctl("pause")
         assert (one.wait(60), other.wait(60)) == (3, 3) and not is_alive(run["pid"])
     assert toy.json("resume")["proposals"] == 1 and len(proposer.runs()) == 2
+
+
+@pytest.mark.long
+def test_a_held_patch_is_accepted_right_after_a_pause_that_ends_the_proposer(toy):
+    proposer = Proposer(toy, FIRST_RUN_HANGS, max_proposals=1)
+    toy.edit_patch("boast", "toy.c", "1000 / (", "2000 / (")
+    with attached(toy, "start", "--target-gain", "50%"):
+        [run] = wait_for(proposer.runs, "the proposer", 300)
+        number = by_patch(toy.json("report"))["boast"]["number"]
+        assert "perfctl pause" in toy.perfctl("hypothesis", "accept", number, status=2).stderr
+        toy.perfctl("pause")
+        toy.perfctl("hypothesis", "accept", number)
+        assert not is_alive(run["pid"])
+    assert by_patch(toy.json("report"))["boast"]["status"] == "accepted"
 
 
 @pytest.mark.long
