@@ -185,10 +185,19 @@ static bool read_standing(Txn *txn, const char *session, int number, Standing *s
 /* It runs as its user, so nothing in a request tells the two apart. */
 static bool no_proposer_is_at_work(Txn *txn, const char *session)
 {
-    Rows row = db_query(txn, "SELECT FROM assignment a WHERE session = $1 AND is_held(a)",
+    Rows row = db_query(txn,
+                        "SELECT s.status = 'running' AS goes_on FROM assignment a "
+                        "JOIN session s ON s.id = a.session WHERE s.id = $1 AND is_held(a)",
                         db_text(session));
-    return !rows_next(&row) ||
-           error_set(txn_error(txn), ERROR_INPUT,
+    if (!rows_next(&row)) {
+        return true;
+    }
+    /* Its client is about to end it, or else its lease will lapse. The caller tries again. */
+    if (!rows_bool(&row, "goes_on")) {
+        return error_set(txn_error(txn), ERROR_UNAVAILABLE,
+                         "the proposer of session %s has not ended yet; try again", session);
+    }
+    return error_set(txn_error(txn), ERROR_INPUT,
                      "a proposer is at work on session %s, and must not accept its own patch; try "
                      "again when it is done, or after `perfctl pause %s`, which ends it",
                      session, session);

@@ -162,13 +162,16 @@ def test_leads_wait_for_a_client_and_a_pause_costs_no_proposal(toy):
 
 
 @pytest.mark.long
-def test_a_held_patch_is_accepted_right_after_a_pause_that_ends_the_proposer(toy):
+@pytest.mark.parametrize("client_dies", [False, True])
+def test_a_held_patch_is_accepted_right_after_a_pause_that_ends_the_proposer(toy, client_dies):
     proposer = Proposer(toy, FIRST_RUN_HANGS, max_proposals=1)
     toy.edit_patch("boast", "toy.c", "1000 / (", "2000 / (")
-    with attached(toy, "start", "--target-gain", "50%"):
+    with attached(toy, "start", "--target-gain", "50%") as client:
         [run] = wait_for(proposer.runs, "the proposer", 300)
         number = by_patch(toy.json("report"))["boast"]["number"]
         assert "perfctl pause" in toy.perfctl("hypothesis", "accept", number, status=2).stderr
+        if client_dies:
+            client.kill()
         toy.perfctl("pause")
         toy.perfctl("hypothesis", "accept", number)
         assert not is_alive(run["pid"])
