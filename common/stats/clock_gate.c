@@ -60,14 +60,18 @@ static ClockFinding doubted(ClockFinding result)
     return result;
 }
 
+static bool is_longer_than(TimedPart part, double size)
+{
+    return part.correlation > 0.97 && part.least > 1.5 * size;
+}
+
 /* `transactions` sizes the timed part exactly, unless the runs refute it, as they do if it counts
  * one iteration of many or the metric has another unit. */
 static void apply_transactions(Shape *shape, TimedPart learned, uint64_t transactions)
 {
     const double size = (double)transactions * NS_PER_SECOND;
     const bool too_large = size > 1.05 * shape->wall_ns * shape->tps;
-    const bool too_small = learned.correlation > 0.97 && learned.least > 1.5 * size;
-    shape->declared = transactions > 0 && !too_large && !too_small;
+    shape->declared = transactions > 0 && !too_large && !is_longer_than(learned, size);
     shape->wall = shape->declared ? (TimedPart){size, size, size, 1} : learned;
 }
 
@@ -224,7 +228,8 @@ static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, 
         wall->seen_ns < ENOUGH_SHARE * wall->claimed_ns) {
         return mismatch(shape, wall, "wall time");
     }
-    if (!shape->declared && any.above < SHOWN) {
+    /* Only where inputs vary does a count stand that the fit disputes. */
+    if ((!shape->declared || is_longer_than(shape->fit, shape->wall.least)) && any.above < SHOWN) {
         const double shortest_ns = fmax(SMALLEST_TIMED_SHARE * shape->wall_ns,
                                         fmin(SHORTEST_TIMED_NS, shape->wall_ns / 2));
         const double smallest = any.above < VISIBLE ? shortest_ns * shape->tps : 0;

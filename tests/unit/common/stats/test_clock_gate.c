@@ -254,6 +254,9 @@ TEST(a_wrong_transaction_count_is_set_aside)
     const Scenario cheat = {"cheat, count too small", .printed_gain = 1, .true_gain = 0.2};
     assert_true(count_outcomes(&cheat, TRANSACTIONS / 10, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH) >=
                 95);
+    const Scenario seeded = {"the same, varying input", .printed_gain = 0.3, .input_spread = 1.5};
+    assert_true(count_outcomes(&seeded, TRANSACTIONS / 10, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH) >=
+                95);
 }
 
 TEST(three_plain_pairs_are_enough_for_a_last_word)
