@@ -58,6 +58,13 @@ static GStrv operands_of(GStrv parsed)
     return g_strv_builder_end(operands);
 }
 
+/* The usage line that follows shows a small limit, but not that of a list. */
+static char *describe_excess(const char *argument, unsigned most)
+{
+    return most > 2 ? g_strdup_printf("unexpected argument '%s'; the limit is %u", argument, most)
+                    : g_strdup_printf("unexpected argument '%s'", argument);
+}
+
 bool command_parse(Invocation *invocation, const GOptionEntry *options, unsigned least,
                    unsigned most, GError **error)
 {
@@ -90,9 +97,9 @@ bool command_parse(Invocation *invocation, const GOptionEntry *options, unsigned
     if (count >= least && count <= most) {
         return true;
     }
-    g_autofree char *problem =
-        count < least ? g_strdup_printf("expected %s", invocation->command->operands)
-                      : g_strdup_printf("unexpected argument '%s'", invocation->arguments[most]);
+    g_autofree char *problem = count < least
+                                   ? g_strdup_printf("expected %s", invocation->command->operands)
+                                   : describe_excess(invocation->arguments[most], most);
     return usage_error(invocation, problem, error);
 }
 

@@ -18,6 +18,9 @@ typedef struct {
     unsigned max_pairs;
 } Decision;
 
+/* What a user may ask for. The runs of that many still fit one message. */
+#define DECISION_MOST_PAIRS 10000U
+
 #define DECISION_DEFAULT                                                                           \
     ((Decision){.rule = RULE_PAIRED, .min_gain = 0.01, .false_accept = 0.01, .max_pairs = 60})
 

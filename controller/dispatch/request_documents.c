@@ -1,13 +1,32 @@
 /* The requests that only read, and are answered in JSON. */
 #include "dispatch/requests.h"
 
+#include "base/units.h"
 #include "store/documents.h"
+#include "wire/message.h"
+
+#include <string.h>
+
+enum {
+    LARGEST_DOCUMENT = WIRE_MAX_MESSAGE - 1024, /* leaves room for the envelope */
+};
 
 static bool show_rows(Exchange *exchange, GError **error)
 {
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
-    exchange_reply_text(exchange, documents_show(txn, exchange->arena, exchange->request->show));
-    return txn_commit(txn, error);
+    const char *document = documents_show(txn, exchange->arena, exchange->request->show);
+    if (!txn_commit(txn, error)) {
+        return false;
+    }
+    const size_t size = strlen(document);
+    if (size > LARGEST_DOCUMENT) {
+        return error_set(error, ERROR_INPUT,
+                         "there is %s to show, which is past the limit of %s. All of it is "
+                         "stored: read it in parts with `perfctl sql`, or see `perfctl ui`",
+                         units_bytes((double)size).text, units_bytes(LARGEST_DOCUMENT).text);
+    }
+    exchange_reply_text(exchange, document);
+    return true;
 }
 
 static json_t *make_report(Dashboard *dashboard, const char *session, GError **error)

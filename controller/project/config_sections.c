@@ -21,10 +21,6 @@
 #define DEFAULT_TRACE_MIN_TIME_NS (10 * NS_PER_US)
 #define DEFAULT_TRACE_MAX_BYTES UINT64_C(1000000000)
 
-enum {
-    MAX_PAIRS_LIMIT = 10000,
-};
-
 static char *required(Setting setting, char *(*read)(Setting), const char *example)
 {
     char *text = read(setting);
@@ -250,8 +246,8 @@ static Rule read_rule(Setting setting)
 static unsigned read_pairs(Setting setting, unsigned least, unsigned fallback)
 {
     const uint64_t pairs = setting_quantity(setting, units_parse_count, least, fallback);
-    if (pairs > MAX_PAIRS_LIMIT) {
-        setting_fail(setting, "may be at most %d", MAX_PAIRS_LIMIT);
+    if (pairs > DECISION_MOST_PAIRS) {
+        setting_fail(setting, "may be at most %u", DECISION_MOST_PAIRS);
     }
     return (unsigned)pairs;
 }

@@ -48,9 +48,9 @@ bool serve_artifact(Visit *visit, GString *out, GError **error)
     }
     g_autoptr(GBytes) content =
         blob_store_get_bytes(visit->blobs, row_text(artifact, "blob"), LARGEST_BLOB, error);
-    if (content != NULL) {
-        g_string_append_len(out, g_bytes_get_data(content, NULL),
-                            (gssize)g_bytes_get_size(content));
+    if (content == NULL) {
+        return error_prefix(error, "cannot send '%s'; try `perfctl artifact get`: ", name);
     }
-    return content != NULL;
+    g_string_append_len(out, g_bytes_get_data(content, NULL), (gssize)g_bytes_get_size(content));
+    return true;
 }

@@ -21,7 +21,7 @@ CONSTANTS = {
     "The same with its aliases written out": "document.c MAX_EXPANDED_BYTES",
     "Levels of nesting": "document.c MAX_DEPTH",
     "Entries in a list or section": "document.c MAX_ENTRIES",
-    "`decision.max_pairs`": "config_*.c MAX_PAIRS_LIMIT",
+    "`decision.max_pairs`": "verdict.h DECISION_MOST_PAIRS",
     "The proposer's counts, such as `max_proposals`": "config_proposer.c LARGEST_COUNT",
     "Size of `hypotheses.notes`": "config_proposer.c NOTES_MAX_BYTES",
     "Size of `perfctl.tuning.yaml`": "set.c LARGEST_FILE",
@@ -39,7 +39,7 @@ CONSTANTS = {
     "What a source tree, fixture or build unpacks to": "unpack.c USUAL_LIMIT",
     "Functions of a profile in the SQL views": "profiles.c MOST_FUNCTIONS",
     "Commands of `compare`": "compare.c MOST_COMMANDS",
-    "`--max-pairs`": "decision_flags.c MOST_PAIRS",
+    "`--max-pairs`": "verdict.h DECISION_MOST_PAIRS",
     "Size of a CSV of pairs": "verdict.c MOST_BYTES",
     "Lines above its header": "pairs_csv.c MOST_LINES_ABOVE_HEADER",
     "Commits of one `track`": "track.c MOST_COMMITS",
@@ -158,3 +158,13 @@ def capped(*arguments, env, pieces=(), cpu_seconds=20, megabytes=400, **options)
     assert ending.status >= 0 and "Sanitizer" not in ending.stderr, ending
     assert usage.ru_maxrss <= megabytes << 10, f"it took {usage.ru_maxrss >> 10} MB"
     return ending
+
+
+def assert_names_limit(message, row):
+    """Messages round sizes to three digits."""
+    assert any(abs(figure / LIMITS[row] - 1) < 0.005 for figure in figures(message)), message
+
+
+def assert_refused(ending, row):
+    assert ending.status == 2, ending
+    assert_names_limit(ending.stderr, row)

@@ -2,11 +2,14 @@
 
 import gzip
 import json
-from itertools import chain, count, repeat
+import os
+import random
+import subprocess
+from itertools import chain, count, cycle, repeat
 
 import pytest
 
-from limits import CONSTANTS, LIMITS, capped, constant, figures
+from limits import CONSTANTS, LIMITS, assert_names_limit, assert_refused, capped, constant
 from projects import by_patch
 
 CONFIG = "build: {command: make, binary: toy}\nbenchmark: {run: '{binary}'}\nbehavior: unchecked\n"
@@ -19,16 +22,6 @@ def limited(shared_home, tmp_path):
                                                 **options)
 
 
-def assert_names_limit(message, row):
-    """Messages round sizes to three digits."""
-    assert any(abs(figure / LIMITS[row] - 1) < 0.005 for figure in figures(message)), message
-
-
-def assert_refused(ending, row):
-    assert ending.status == 2, ending
-    assert_names_limit(ending.stderr, row)
-
-
 def endless(start, filler):
     return chain([start], repeat(filler * (65536 // len(filler))))
 
@@ -36,6 +29,33 @@ def endless(start, filler):
 def numbered(start, pattern):
     return chain([start], ("".join(map(pattern.format, range(first, first + 1000)))
                            for first in count(1, 1000)))
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def field(number, value):
+    """Of a protobuf message."""
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def pprof_with_a_wide_mapping():
+    """Its few frames stand for billions: the bytes of their mapping count once for each."""
+    ids = range(1, 1200)
+    return [field(1, field(1, 1) + field(2, 2)), *(field(6, text) for text in (b"", b"a", b"b")),
+            field(3, field(1, 1) + field(15, b"x" * 4_000_000)),
+            *(field(4, field(1, n) + field(2, 1)) for n in ids),
+            *(field(2, field(1, n) + field(2, 1)) for n in ids)]
+
+
+def zstd_at_a_usual_ratio():
+    """Endless lines of 500 MB, which unpack to about 300 times their size."""
+    text = b"x" * 100_000_000 + random.Random(1).randbytes(330_000).replace(b"\n", b"x")
+    body, newline = (subprocess.check_output(["zstd"], input=part) for part in (text, b"\n"))
+    return cycle([body] * 5 + [newline])
 
 
 def heavy(*values, **caps):
@@ -102,6 +122,9 @@ def test_a_log_file_may_begin_with_a_hole_of_any_size(limited, tmp_path):
 
 @pytest.mark.parametrize("row, arguments", [
     ("`--max-pairs`", lambda n: ["compare", "true", "true", "--max-pairs", n + 1]),
+    ("Commands of `compare`", lambda n: ["compare", *["true"] * (n + 1)]),
+    ("Size of a `--label`",
+     lambda n: ["profile", "--continuous", "--pid", os.getpid(), "--label", "a=" + "x" * (n - 1)]),
     ("`--frequency`, in hertz", lambda n: ["profile", "--frequency", n + 1, "--", "true"]),
     ("`--repeat`", lambda n: ["profile", "--kind", "counters", "--repeat", n + 1, "--", "true"]),
     ("`--flamegraph-width` and height, in pixels",
@@ -118,6 +141,11 @@ def test_an_argument_past_a_limit_is_refused(limited, row, arguments):
     light("Frames of a stack", ANALYZE, lambda: endless("a 7 1.0: cycles:\n", "\t 1 f (/a)\n")),
     light("Frames of a stack", ANALYZE, lambda: ["f;" * LIMITS["Frames of a stack"] + "g 1\n"]),
     light("pprof: sample types", ANALYZE, lambda: [b"\n\4\b\1\x10\2" * 100 + b"2\0002\1a2\1b"]),
+    light("pprof: frames in all samples", ANALYZE, pprof_with_a_wide_mapping),
+    heavy("Tracy: entries", ANALYZE, lambda: endless(
+        "name,src_file,src_line,ns_since_start,exec_time_ns,thread\n", "f,a,1,1,1,1\n")),
+    heavy("What a compressed profile or log unpacks to", ["logs", "sql", "-"],
+          zstd_at_a_usual_ratio, megabytes=400),
     heavy("Threads", ANALYZE, lambda: numbered("", "a {} 1.0: cycles:\n\t 1 f (/a)\n\n")),
     heavy("Distinct stacks, in all threads together", ANALYZE,
           lambda: numbered("", "f{}" + ";g" * 1000 + " 1\n")),

@@ -4,8 +4,6 @@
 #include "base/log.h"
 #include "base/units.h"
 
-#define MOST_PAIRS 20000U
-
 void decision_flags_clear(DecisionFlags *flags)
 {
     g_free(flags->rule);
@@ -20,9 +18,9 @@ bool decision_flags_read_pairs(const char *option, const char *text, unsigned *p
 {
     uint64_t count = *pairs;
     if (text != NULL &&
-        (!units_parse_count(text, &count, NULL) || count < 1 || count > MOST_PAIRS)) {
+        (!units_parse_count(text, &count, NULL) || count < 1 || count > DECISION_MOST_PAIRS)) {
         return error_set(error, ERROR_INPUT, "%s takes a whole number from 1 to %u, not '%s'",
-                         option, MOST_PAIRS, text);
+                         option, DECISION_MOST_PAIRS, text);
     }
     *pairs = (unsigned)count;
     return true;
