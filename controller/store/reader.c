@@ -5,9 +5,13 @@
 #include "store/query.h"
 #include "store/roles.h"
 
+#include <errno.h>
 #include <sodium.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define TIME_LIMIT_NS (30 * NS_PER_SECOND)
 #define NO_LOGIN                                                                                   \
@@ -106,11 +110,28 @@ static PGconn *connect_for_query(Reader *reader, json_t *answer, GError **error)
     return connection;
 }
 
+/* Root in a container lacks CAP_SYS_RESOURCE, and may then limit only processes of its own user. */
+static void limit_memory_as_owner(pid_t backend, const struct rlimit *memory)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", backend);
+    struct stat owner;
+    const pid_t child = stat(path, &owner) == 0 ? fork() : -1;
+    if (child == 0) {
+        _exit(setgid(owner.st_gid) != 0 || setuid(owner.st_uid) != 0 ||
+              prlimit(backend, RLIMIT_DATA, memory, NULL) != 0);
+    }
+    if (child > 0) {
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    }
+}
+
 /* PostgreSQL itself does not bound a query's memory, and restarts if the kernel kills one. */
 static void restrain_backend(const PGconn *connection)
 {
     const struct rlimit memory = {BACKEND_MEMORY_BYTES, BACKEND_MEMORY_BYTES};
-    prlimit(PQbackendPID(connection), RLIMIT_DATA, &memory, NULL);
+    if (prlimit(PQbackendPID(connection), RLIMIT_DATA, &memory, NULL) != 0) {
+        limit_memory_as_owner(PQbackendPID(connection), &memory);
+    }
     setpriority(PRIO_PROCESS, (id_t)PQbackendPID(connection), BACKEND_NICENESS);
 }
 
