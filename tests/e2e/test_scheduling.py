@@ -177,7 +177,8 @@ def test_a_library_at_the_build_hosts_runpath_is_found(fleet, tmp_path):
      r"cannot load the build: this host lacks its loader, /lib/ld-other.so.1"),
     ([LIBRARY, PROGRAM, r"printf '\363' | dd of=program bs=1 seek=18 conv=notrunc"], "[libtps.so]",
      r"cannot load the build: it is for RISC-V, and this host is "),
-    ([LIBRARY, PROGRAM.replace("tps.c", "'$PWD'/tps.c")], "[libtps.so]",
+    # Not tps.c, which is there on this one machine whenever the builder is at work.
+    ([LIBRARY, PROGRAM.replace("tps.c", "'$PWD'/data")], "[libtps.so]",
      r"holds the path \S+/builder/\S+ from the build's agent.* the same --state-dir"),
 ], ids=["library", "glibc", "loader", "architecture", "path"])
 def test_a_build_that_the_measure_host_cannot_run_is_explained(fleet, tmp_path, script, outputs,
