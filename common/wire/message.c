@@ -15,11 +15,14 @@ static const void *member(const ProtobufCMessage *message, unsigned offset)
     return (const char *)message + offset;
 }
 
-/* Points `*values` at the values of an enum, string or message field, and returns how many there
- * are. */
+/* Points `*values` at the field's values, and returns how many there are: none unless it is of the
+ * `wanted` type, which is enum, string or message. */
 static size_t field_values(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                           const void **values)
+                           ProtobufCType wanted, const void **values)
 {
+    if (field->type != wanted) {
+        return 0;
+    }
     const void *quantifier = member(message, field->quantifier_offset);
     *values = member(message, field->offset);
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
@@ -35,23 +38,34 @@ static size_t field_values(const ProtobufCMessage *message, const ProtobufCField
     return field->label != PROTOBUF_C_LABEL_OPTIONAL || *(const protobuf_c_boolean *)quantifier;
 }
 
-typedef bool (*FieldTest)(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                          const void *data);
+typedef bool (*MessageTest)(const ProtobufCMessage *message, const void *data);
 
-/* Whether `test` holds for any field of the message, or of those inside it. */
-static bool any_field(const ProtobufCMessage *message, FieldTest test, const void *data)
+/* Whether `test` holds for the message, or for any inside it. */
+static bool any_within(const ProtobufCMessage *message, MessageTest test, const void *data)
 {
     const ProtobufCMessageDescriptor *type = message->descriptor;
     for (unsigned index = 0; index < type->n_fields; index++) {
-        const ProtobufCFieldDescriptor *field = &type->fields[index];
-        if (test(message, field, data)) {
-            return true;
-        }
         const void *values = NULL;
         const size_t count =
-            field->type == PROTOBUF_C_TYPE_MESSAGE ? field_values(message, field, &values) : 0;
+            field_values(message, &type->fields[index], PROTOBUF_C_TYPE_MESSAGE, &values);
         for (size_t i = 0; i < count; i++) {
-            if (any_field(((const ProtobufCMessage *const *)values)[i], test, data)) {
+            if (any_within(((const ProtobufCMessage *const *)values)[i], test, data)) {
+                return true;
+            }
+        }
+    }
+    return test(message, data);
+}
+
+static bool has_unknown_enum(const ProtobufCMessage *message)
+{
+    for (unsigned index = 0; index < message->descriptor->n_fields; index++) {
+        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[index];
+        const void *values = NULL;
+        const size_t count = field_values(message, field, PROTOBUF_C_TYPE_ENUM, &values);
+        for (size_t i = 0; i < count; i++) {
+            if (!protobuf_c_enum_descriptor_get_value(field->descriptor,
+                                                      ((const int *)values)[i])) {
                 return true;
             }
         }
@@ -59,38 +73,42 @@ static bool any_field(const ProtobufCMessage *message, FieldTest test, const voi
     return false;
 }
 
-static bool is_unknown_enum(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                            const void *unused G_GNUC_UNUSED)
+/* protobuf-c reads a padded 0 as a field's number, but not the plain 0 that it then writes. */
+static bool has_field_zero(const ProtobufCMessage *message)
 {
-    const void *values = NULL;
-    const size_t count =
-        field->type == PROTOBUF_C_TYPE_ENUM ? field_values(message, field, &values) : 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!protobuf_c_enum_descriptor_get_value(field->descriptor, ((const int *)values)[i])) {
+    for (unsigned i = 0; i < message->n_unknown_fields; i++) {
+        if (message->unknown_fields[i].tag == 0) {
             return true;
         }
     }
     return false;
 }
 
+static bool is_unusable(const ProtobufCMessage *message, const void *unused G_GNUC_UNUSED)
+{
+    return has_unknown_enum(message) || has_field_zero(message);
+}
+
 void *message_unpack(const ProtobufCMessageDescriptor *type, const void *data, size_t length)
 {
     ProtobufCMessage *message = protobuf_c_message_unpack(type, NULL, length, data);
-    if (message != NULL && any_field(message, is_unknown_enum, NULL)) {
+    if (message != NULL && any_within(message, is_unusable, NULL)) {
         g_clear_pointer(&message, message_free);
     }
     return message;
 }
 
-static bool is_text(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                    const void *text)
+static bool has_text(const ProtobufCMessage *message, const void *text)
 {
-    const void *values = NULL;
-    const size_t count =
-        field->type == PROTOBUF_C_TYPE_STRING ? field_values(message, field, &values) : 0;
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(((const char *const *)values)[i], text) == 0) {
-            return true;
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    for (unsigned index = 0; index < type->n_fields; index++) {
+        const void *values = NULL;
+        const size_t count =
+            field_values(message, &type->fields[index], PROTOBUF_C_TYPE_STRING, &values);
+        for (size_t i = 0; i < count; i++) {
+            if (strcmp(((const char *const *)values)[i], text) == 0) {
+                return true;
+            }
         }
     }
     return false;
@@ -98,19 +116,17 @@ static bool is_text(const ProtobufCMessage *message, const ProtobufCFieldDescrip
 
 bool message_holds_text(const ProtobufCMessage *message, const char *text)
 {
-    return any_field(message, is_text, text);
+    return any_within(message, has_text, text);
 }
 
-static bool is_beside_unknown(const ProtobufCMessage *message,
-                              const ProtobufCFieldDescriptor *field G_GNUC_UNUSED,
-                              const void *unused G_GNUC_UNUSED)
+static bool has_unknown_field(const ProtobufCMessage *message, const void *unused G_GNUC_UNUSED)
 {
     return message->n_unknown_fields > 0;
 }
 
 bool message_has_unknown_fields(const ProtobufCMessage *message)
 {
-    return any_field(message, is_beside_unknown, NULL);
+    return any_within(message, has_unknown_field, NULL);
 }
 
 void *message_copy(const ProtobufCMessage *message)
