@@ -2,11 +2,9 @@
 
 import contextlib
 import functools
-import os
 import re
 import subprocess
 import tempfile
-import threading
 from collections import namedtuple
 
 from programs import BIN, ROOT
@@ -127,6 +125,7 @@ def constant(file, name):
 
 
 Ending = namedtuple("Ending", "status stdout stderr")
+FIRST_SIGNAL_STATUS = 128
 
 
 def feed(pipe, pieces):
@@ -141,22 +140,22 @@ def capped(*arguments, env, pieces=(), cpu_seconds=20, megabytes=400, **options)
     # A sanitizer reserves terabytes of addresses, so it has to watch the memory itself.
     caps = [f"--cpu={cpu_seconds}"] + ([] if sanitized else [f"--data={2 * megabytes << 20}"])
     env = {**env, "ASAN_OPTIONS": f"hard_rss_limit_mb={megabytes}:quarantine_size_mb=1"}
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        child = subprocess.Popen(["prlimit", *caps, BIN / "perfctl", *map(str, arguments)], env=env,
-                                 stdin=subprocess.PIPE, stdout=out, stderr=err, **options)
-        feeder = threading.Thread(target=feed, args=(child.stdin, pieces))
-        deadline = threading.Timer(600, child.kill)
-        feeder.start()
-        deadline.start()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        deadline.cancel()
-        feeder.join()
+    with (tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err,
+          tempfile.NamedTemporaryFile("r") as usage):
+        # The peak of a child of this process would be no less than this process's own.
+        meter = ["/usr/bin/time", "--format=%M", f"--output={usage.name}"]
+        child = subprocess.Popen(
+            [*meter, "timeout", "--foreground", "--signal=KILL", "600", "prlimit", *caps,
+             BIN / "perfctl", *map(str, arguments)],
+            env=env, stdin=subprocess.PIPE, stdout=out, stderr=err, **options)
+        feed(child.stdin, pieces)
+        child.wait()
         out.seek(0)
         err.seek(0)
         ending = Ending(child.returncode, out.read(), err.read())
-    assert ending.status >= 0 and "Sanitizer" not in ending.stderr, ending
-    assert usage.ru_maxrss <= megabytes << 10, f"it took {usage.ru_maxrss >> 10} MB"
+        peak_kb = int(usage.read().split()[-1])
+    assert ending.status < FIRST_SIGNAL_STATUS and "Sanitizer" not in ending.stderr, ending
+    assert peak_kb <= megabytes << 10, f"it took {peak_kb >> 10} MB"
     return ending
 
 
