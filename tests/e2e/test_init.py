@@ -13,10 +13,9 @@ from servers import REDIS_LOAD, SERVER_SOURCE
 
 LIBRARY = """unsigned mix(unsigned state)
 {
-    for (int i = 0; i < 20000000; i++) {
-        state = state * 31 + (state >> 7);
+    for (volatile int idle = 0; idle < 100000000; idle++) {
     }
-    return state;
+    return state * 31 + (state >> 7);
 }
 """
 
@@ -108,13 +107,8 @@ def test_a_session_starts_from_what_init_wrote(project, system):
     with open(project.path / "perfctl.yaml", "a") as config:
         config.write("hypotheses: {patches: patches, tunings: false}\n")
     project.commit()
-    project.edit_patch("once", "src/mix.c", "    for (", "    if (state == 1) {\n"
-                       f"        return {mixed_state(project)};\n    }}\n    for (")
+    project.edit_patch("prompt", "src/mix.c", "idle < 100000000", "idle < 1")
     assert project.start("--target-gain", "50%", status=0)["status"] == "target_reached"
-
-
-def mixed_state(project):
-    return "0x" + project.json("check-config", "--run")["output"]["digest"]["excerpt"].split()[1]
 
 
 @pytest.mark.parametrize("script, metric, checked", [

@@ -81,7 +81,7 @@ def test_a_result_waits_while_the_database_is_read_only(lab):
         psql(lab, "SELECT pg_reload_conf()")
         wait_for(lambda: psql(lab, "SHOW transaction_read_only") == value, "the setting")
 
-    trial = lab.trial()
+    trial = lab.trial("read-only")
     trial.begin_and_hold("measure")
     set_read_only("on")
     trial.release("measure")
@@ -94,7 +94,7 @@ def test_a_result_waits_while_the_database_is_read_only(lab):
 
 @pytest.mark.long
 def test_a_controller_that_lost_its_lock_writes_nothing_until_it_has_it_again(lab):
-    trial = lab.trial()
+    trial = lab.trial("locked-out")
     trial.begin_and_hold("measure")
     rival = subprocess.Popen(["psql", "--no-psqlrc", "-qAt", lab.database_url()], text=True,
                              stdin=subprocess.PIPE, stdout=subprocess.PIPE)
