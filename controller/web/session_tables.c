@@ -52,7 +52,7 @@ static const GArray *find_categories(const Page *page, const json_t *before, con
 
 void session_tables_profile(Page *page, const json_t *session)
 {
-    const json_t *after = json_object_get(session, "final_profile");
+    const json_t *after = json_object_get(session, "final_by_baseline_category");
     const GArray *categories = find_categories(page, json_object_get(session, "profile"), after);
     if (categories->len == 0) {
         return;

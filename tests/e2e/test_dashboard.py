@@ -89,6 +89,31 @@ def test_empty_pages_say_what_to_type(toy):
         assert f"<pre>perfctl {command}" in toy.empty_pages[path]
 
 
+def test_before_and_after_are_grouped_alike(shared_home, tmp_path):
+    """toy.c is split into its functions only while it has nearly all the time."""
+    with Toy(shared_home, tmp_path / "toy") as toy:
+        source = (toy.path / "toy.c").read_text()
+        for old, new in [("spend(24)", "spend(400)"), ("STORE_MS", "12"),
+                         ("parse(", "alpha("), ("check(", "beta("), ("store(", "omega("),
+                         ("HOT static unsigned om", '#line 1 "other.c"\nHOT static unsigned om')]:
+            source = source.replace(old, new)
+        toy.write("toy.c", source)
+        toy.commit()
+        toy.edit_patch("alpha", "toy.c", "spend(400)", "spend(16)")
+        session = toy.start("--target-gain", "100%", status=0)
+        assert session["profile"][0]["name"] == "alpha"
+        assert "toy.c" in [row["name"] for row in session["final_profile"]]
+        site, path = Site(shared_home), f"/sessions/{session['session']}"
+        after = {row["name"]: row["self"] for row in site.json(path)["final_by_baseline_category"]}
+        assert "toy.c" not in after and after["alpha"] > 0 and after["beta"] > 0
+        assert sum(after.values()) == pytest.approx(
+            sum(row["self"] for row in session["final_profile"]), abs=100)
+        for page in (path, f"{path}/report.html"):
+            bars = dict(re.findall(r'class="name">(\S+) <small>.*?&rarr; <b>(.*?)</b>',
+                                   site.get(page).text))
+            assert "toy.c" not in bars and "gone" not in (bars["alpha"], bars["beta"])
+
+
 def test_data_needs_the_token_the_right_host_and_get(toy):
     site = toy.site
     for path in ["/", "/api/sessions", "/metrics", "/tasks/1/log", f"{toy.page}/report.html",

@@ -10,6 +10,21 @@ SELECT json_build_object(
     'after_revision', coalesce(blamed.number, s.best),
     'traced_revisions', ARRAY(SELECT DISTINCT revision FROM task
                               WHERE session = s.id AND purpose = 'trace' AND status = 'done'),
+    -- Automatic categories differ from profile to profile, so each function goes back to its first.
+    'final_by_baseline_category', ARRAY(
+        SELECT json_build_object('name', name, 'self', sum(self))
+        FROM (SELECT name, self FROM profile_category WHERE (session, revision) = (s.id, s.best)
+              UNION ALL
+              SELECT move.*
+              FROM (SELECT revision, self, category,
+                           first_value(category) OVER (PARTITION BY name ORDER BY revision) AS first
+                    FROM profile_function WHERE session = s.id AND revision IN (0, s.best)) f
+              CROSS JOIN LATERAL (VALUES (f.category, -f.self), (f.first, f.self)) move
+              WHERE f.revision = s.best AND f.category <> f.first) part
+        WHERE s.best <> 0
+        GROUP BY name
+        HAVING sum(self) > count(*) -- more than rounding leaves
+        ORDER BY sum(self) DESC),
     'comparisons', ARRAY(SELECT c FROM perfctl.comparisons c WHERE c.session = s.id
                          ORDER BY c.decided_at DESC LIMIT 200),
     'pairs', ARRAY(SELECT json_build_object('purpose', purpose, 'agent', agent,
