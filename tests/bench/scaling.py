@@ -22,7 +22,7 @@ from usage import Usage, adopt_daemons, metered
 GOAL = 12  # "about ten times"
 REPEATS = 5  # of a command that is over in a moment
 
-# Its TPS is a constant, so that verdicts are certain.
+# Its TPS is a constant, so that verdicts are certain. `fixed_duration` turns the clock gate off.
 PROGRAM = r"""#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,7 +61,7 @@ static double tps(void)
 """ + "".join(f"    tps *= 1.0; /* {n} */\n\n\n\n\n" for n in range(10)) + "    return tps;\n}\n"
 
 CONFIG = r"""build: {command: make, binary: toy}
-benchmark: {run: "{binary} THREADS", transactions: 1}
+benchmark: {run: "{binary} THREADS", transactions: 1, fixed_duration: true}
 behavior: {digest: 'State: (\w+)'}
 decision: {rule: median3}
 hypotheses: {tunings: false}
