@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 """Runs whole sessions, with no patch given, on programs from Debian's archive, and prints a row
-of docs/reference/proof.md for each. Their configs and workloads are in tests/bench/proof."""
+of docs/benchmarks.md for each. Their configs and workloads are in tests/bench/proof."""
 
 import argparse
 import json
