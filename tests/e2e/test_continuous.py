@@ -55,12 +55,13 @@ def cpu_ns(pid):
 @pytest.fixture(scope="module")
 def releases(shared_home, program):
     """The rows of a service whose second version spends its time elsewhere."""
-    for version, mode in [("1", "cpu"), ("2", "lock")]:
+    for version, mode, intervals in [("1", "cpu", 2), ("2", "lock", 1)]:
         with User(program.parent).running(program, mode) as subject:
             with sampling(shared_home, subject.pid, "service=api", f"version={version}",
                           options=["--coverage", "100%"]) as profiler:
-                wanted = len(rows(shared_home, "api")) + (2 if version == "1" else 1)
-                wait_for(lambda: len(rows(shared_home, "api")) >= wanted, "intervals")
+                wait_for(lambda: sum(row["samples"] > 0 for row in rows(shared_home, "api")
+                                     if row["labels"]["version"] == version) >= intervals,
+                         "intervals with samples")
                 second = shared_home.perfctl("profile", "--continuous", "--pid", subject.pid,
                                              status=1)
                 assert "continuously already" in second.stderr
