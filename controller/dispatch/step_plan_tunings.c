@@ -1,6 +1,7 @@
 /* Decides which built-in tunings a session tries, and in what order. */
 #include "dispatch/turn.h"
 
+#include "base/units.h"
 #include "profile/threads.h"
 #include "project/tuning_advice.h"
 #include "project/tunings.h"
@@ -13,6 +14,8 @@
 
 /* Without a profile, allocators come after the first compiler tunings and before the rest. */
 static const double USUAL_ALLOCATION_SHARE = 0.05;
+/* Less is a stray sample or two, such as any program's start may draw. */
+static const double LEAST_ALLOCATION_NS = 2 * NS_PER_MS;
 
 typedef struct {
     const Turn *turn;
@@ -58,7 +61,8 @@ static double allocation_share(const Profile *profile)
         within_entries += g_regex_match(entry, function->name, 0, NULL) ? function->total : 0;
         in_category += g_str_equal(function->category, ALLOCATION_CATEGORY) ? function->self : 0;
     }
-    return MIN(1, MAX(within_entries, in_category) / MAX(summary->active, 1));
+    const double allocating_ns = MAX(within_entries, in_category);
+    return allocating_ns < LEAST_ALLOCATION_NS ? 0 : MIN(1, allocating_ns / summary->active);
 }
 
 /* By the samples where there are any, since a trace does not show the C library. */

@@ -89,7 +89,6 @@ def test_following_the_advice_gives_the_gain_without_perfctl(app, tmp_path):
 
 @pytest.mark.long
 def test_patches_go_first_and_a_reached_target_needs_no_tuning(app):
-    app.choose("[pgo, lto]")  # in so short a run, one sample in malloc puts the allocators first
     app.edit_patch("double", "main.c", "/* more */", "tps *= 2;")
     session = app.start("--target-gain", "50%", status=0)
     assert session["tunings"] == []
