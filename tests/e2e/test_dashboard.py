@@ -225,7 +225,9 @@ def test_a_hypothesis_shows_its_diff_its_pairs_and_a_flame_graph_that_works(toy,
     assert count(page, ".mark.pair") == stored_pairs(toy, "parse")
     assert text(page, "#stats .value").startswith("+100.0%")
     shown = re.fullmatch(r"([\d.]+) ms → ([\d.]+) ms", text(page, "#self-time .figure")).groups()
-    stored = [by_patch(toy.session)["parse"][f"self_{side}_ns"] for side in ("before", "after")]
+    rows = toy.rows("profile_functions", toy.session, "name = 'parse'")
+    self_ns = {row["hypothesis"]: row["self"] for row in rows}
+    stored = [self_ns[None], self_ns[by_patch(toy.session)["parse"]["number"]]]
     assert [float(ms) * 1e6 for ms in shown] == pytest.approx(stored, rel=0.01)
 
     flame = wait_for_flame(page)
