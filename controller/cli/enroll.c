@@ -6,11 +6,11 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "client/client.h"
+#include "loop/names.h"
 #include "wire/token.h"
 
 #include <stdio.h>
 
-#define ROLES ARGV("build", "measure", "trace")
 #define OPTION_EXPIRES(text)                                                                       \
     OPTION_TEXT("expires", text, "How long the token can be used (default: 1h)", "TIME")
 
@@ -31,12 +31,12 @@ static bool read_roles(Arena *arena, GStrv given, Pb__Enroll *enroll, GError **e
     GStrv words = arena_keep(arena, g_strsplit_set(joined, ", ", -1), (GDestroyNotify)g_strfreev);
     GPtrArray *roles = arena_list(arena);
     for (; *words != NULL; words++) {
-        if (g_strv_contains(ROLES, *words)) {
+        if (g_strv_contains(host_role_names, *words)) {
             g_ptr_array_add(roles, *words);
         } else if (**words != '\0') {
             return error_set(error, ERROR_INPUT,
                              "--roles: there is no role '%s'; they are build, measure and trace%s",
-                             *words, choice_hint(*words, ROLES).text);
+                             *words, choice_hint(*words, host_role_names).text);
         }
     }
     enroll->n_roles = roles->len;

@@ -168,19 +168,20 @@ static void draft_against_baseline(Draft *draft)
 
 static const struct {
     void (*draft)(Draft *draft);
+    HostRole role;
     const char *activity;
 } PURPOSES[PURPOSE_COUNT] = {
-    [PURPOSE_BUILD] = {draft_build, "building"},
-    [PURPOSE_BASELINE] = {draft_alone, "measuring"},
-    [PURPOSE_CHECK] = {draft_alone, "checking its results"},
-    [PURPOSE_VERIFY] = {draft_verify, "verifying"},
-    [PURPOSE_COMPARE] = {draft_against_best, "measuring"},
-    [PURPOSE_WATCH] = {draft_watch, "watching what a run reaches"},
-    [PURPOSE_TRACE_BUILD] = {draft_build, "building for the trace"},
-    [PURPOSE_TRACE] = {draft_trace, "tracing"},
-    [PURPOSE_RECHECK] = {draft_against_best, "measuring afresh"},
-    [PURPOSE_CLEAN_BUILD] = {draft_build, "building from scratch"},
-    [PURPOSE_FINAL] = {draft_against_baseline, "measuring against the baseline"},
+    [PURPOSE_BUILD] = {draft_build, HOST_ROLE_BUILD, "building"},
+    [PURPOSE_BASELINE] = {draft_alone, HOST_ROLE_MEASURE, "measuring"},
+    [PURPOSE_CHECK] = {draft_alone, HOST_ROLE_MEASURE, "checking its results"},
+    [PURPOSE_VERIFY] = {draft_verify, HOST_ROLE_BUILD, "verifying"},
+    [PURPOSE_COMPARE] = {draft_against_best, HOST_ROLE_MEASURE, "measuring"},
+    [PURPOSE_WATCH] = {draft_watch, HOST_ROLE_MEASURE, "watching what a run reaches"},
+    [PURPOSE_TRACE_BUILD] = {draft_build, HOST_ROLE_BUILD, "building for the trace"},
+    [PURPOSE_TRACE] = {draft_trace, HOST_ROLE_TRACE, "tracing"},
+    [PURPOSE_RECHECK] = {draft_against_best, HOST_ROLE_MEASURE, "measuring afresh"},
+    [PURPOSE_CLEAN_BUILD] = {draft_build, HOST_ROLE_BUILD, "building from scratch"},
+    [PURPOSE_FINAL] = {draft_against_baseline, HOST_ROLE_MEASURE, "measuring against the baseline"},
 };
 
 static const char *subject(const Turn *turn)
@@ -218,6 +219,7 @@ bool step_order(const Turn *turn, GError **error)
                        .revision = step->revision->number,
                        .against = draft.against,
                        .purpose = step->purpose,
+                       .role = PURPOSES[step->purpose].role,
                        .label = arena_printf(turn->arena, "%s: %s", subject(turn),
                                              PURPOSES[step->purpose].activity),
                        .task = &task,

@@ -7,17 +7,16 @@
 #include "local/home.h"
 #include "local/launch.h"
 #include "local/station.h"
+#include "loop/names.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-static const char *const AGENT_ROLES[] = {"build", "trace", "measure"};
-
 typedef struct {
     Station *station;
-    Child *agents[G_N_ELEMENTS(AGENT_ROLES)];
+    Child *agents[HOST_ROLE_COUNT];
 } Daemon;
 
 static bool enroll(const Station *station, const char *name, const char *state, const char *role,
@@ -40,9 +39,10 @@ static bool share(const Station *station, const char *state, const char *name, G
            (symlink(target, link) == 0 || error_set_errno(error, "cannot create %s", link));
 }
 
-static Child *start_agent(const Station *station, const char *role, GError **error)
+static Child *start_agent(const Station *station, HostRole host_role, GError **error)
 {
     Arena *arena = station->arena;
+    const char *role = host_role_names[host_role];
     const char *name = arena_printf(arena, "local-%s", role);
     const char *state = station_path(station, arena_printf(arena, HOME_AGENTS "/%s", role));
     const char *program = arena_keep(arena, files_sibling_program("perf-agent", error), g_free);
@@ -53,7 +53,7 @@ static Child *start_agent(const Station *station, const char *role, GError **err
                            arena_printf(arena, "%s/controller", state), error)) {
         return NULL;
     }
-    const char *cpus = g_str_equal(role, "measure") ? g_getenv("PERFCTL_CPUS") : NULL;
+    const char *cpus = host_role == HOST_ROLE_MEASURE ? g_getenv("PERFCTL_CPUS") : NULL;
     const ChildOptions options = {
         .name = name,
         .argv = ARGV(program, "run", "--state-dir", state, cpus != NULL ? "--cpus" : NULL, cpus),
@@ -64,9 +64,9 @@ static Child *start_agent(const Station *station, const char *role, GError **err
 
 static bool start_agents(Daemon *daemon, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(AGENT_ROLES); i++) {
-        daemon->agents[i] = start_agent(daemon->station, AGENT_ROLES[i], error);
-        if (daemon->agents[i] == NULL) {
+    for (HostRole role = 0; role < HOST_ROLE_COUNT; role++) {
+        daemon->agents[role] = start_agent(daemon->station, role, error);
+        if (daemon->agents[role] == NULL) {
             return false;
         }
     }

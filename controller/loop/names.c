@@ -67,6 +67,13 @@ const char *const purpose_names[] = {
     NULL,
 };
 
+const char *const host_role_names[] = {
+    [HOST_ROLE_BUILD] = "build",
+    [HOST_ROLE_TRACE] = "trace",
+    [HOST_ROLE_MEASURE] = "measure",
+    NULL,
+};
+
 const char *const failure_names[] = {
     [FAILURE_AGENT] = "agent",
     [FAILURE_COMMAND] = "command",

@@ -66,6 +66,13 @@ typedef enum {
 } Purpose;
 
 typedef enum {
+    HOST_ROLE_BUILD,
+    HOST_ROLE_TRACE,
+    HOST_ROLE_MEASURE,
+    HOST_ROLE_COUNT,
+} HostRole;
+
+typedef enum {
     FAILURE_AGENT, /* our own trouble, which says nothing of the program */
     FAILURE_COMMAND,
     FAILURE_TIMEOUT,
@@ -85,6 +92,7 @@ extern const char *const session_status_names[];
 extern const char *const hypothesis_status_names[];
 extern const char *const reason_names[];
 extern const char *const purpose_names[];
+extern const char *const host_role_names[];
 extern const char *const failure_names[];
 extern const char *const awaited_names[];
 

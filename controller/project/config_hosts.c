@@ -1,20 +1,20 @@
 #include "project/config_hosts.h"
 
 #include "base/text.h"
+#include "loop/names.h"
 
 #include <string.h>
 
 #define EXAMPLE "  hosts:\n    measure: {pool: quiet}"
 
-static const char *const ROLES[] = {"build", "measure", "trace", NULL};
-
 static void check_role(Setting role)
 {
-    if (g_strv_contains(ROLES, role.key)) {
+    if (g_strv_contains(host_role_names, role.key)) {
         return;
     }
     g_autofree char *lower = g_ascii_strdown(role.key, -1);
-    const char *nearest = g_strv_contains(ROLES, lower) ? lower : text_nearest(lower, ROLES);
+    const char *nearest =
+        g_strv_contains(host_role_names, lower) ? lower : text_nearest(lower, host_role_names);
     if (nearest != NULL) {
         setting_fail(role, "is not a role; did you mean `%s`?", nearest);
     } else {

@@ -1,5 +1,7 @@
 #include "project/config_json.h"
 
+#include "loop/names.h"
+
 static json_t *texts_json(char *const *texts, size_t count)
 {
     json_t *array = json_array();
@@ -103,7 +105,10 @@ static json_t *hypotheses_json(const Pb__Config *config)
 
 static json_t *hosts_json(const Pb__Config *config)
 {
-    json_t *hosts = json_pack("{s{} s{} s{}}", "build", "measure", "trace");
+    json_t *hosts = json_object();
+    for (const char *const *role = host_role_names; *role != NULL; role++) {
+        json_object_set_new(hosts, *role, json_object());
+    }
     for (size_t i = 0; i < config->n_hosts; i++) {
         const Pb__HostLabel *label = config->hosts[i];
         json_object_set_new(json_object_get(hosts, label->role), label->name,

@@ -1,6 +1,5 @@
 #include "store/hosts.h"
 
-#include "loop/names.h"
 #include "stats/summary.h"
 #include "store/db.h"
 #include "store/measure_host.h"
@@ -8,8 +7,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-
-const char *const host_role_names[] = {"build", "trace", "measure", NULL};
 
 static const char *const presence_names[] = {"connected", "away", "left", NULL};
 

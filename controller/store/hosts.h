@@ -2,16 +2,9 @@
 #pragma once
 
 #include "base/arena.h"
+#include "loop/names.h"
 #include "proto/envelope.pb-c.h"
 #include "store/store.h"
-
-typedef enum {
-    HOST_ROLE_BUILD,
-    HOST_ROLE_TRACE,
-    HOST_ROLE_MEASURE,
-    HOST_ROLE_COUNT,
-} HostRole;
-extern const char *const host_role_names[];
 
 typedef enum {
     PRESENCE_CONNECTED,

@@ -3,28 +3,17 @@
 #include "store/db.h"
 #include "wire/message.h"
 
-typedef struct {
-    const char *kind;
-    const char *role;
-} KindNames;
-
-static KindNames kind_names(const Pb__Task *task)
+static const char *kind_name(const Pb__Task *task)
 {
-    const ProtobufCFieldDescriptor *field =
-        protobuf_c_message_descriptor_get_field(&pb__task__descriptor, task->kind_case);
-    const char *kind = field != NULL ? field->name : "measure";
-    if (task->kind_case == PB__TASK__KIND_BUILD || task->kind_case == PB__TASK__KIND_VERIFY) {
-        return (KindNames){kind, "build"};
-    }
-    return (KindNames){kind, task->kind_case == PB__TASK__KIND_TRACE ? "trace" : "measure"};
+    return protobuf_c_message_descriptor_get_field(&pb__task__descriptor, task->kind_case)->name;
 }
 
-static const char *const *labels_for(const Pb__Config *config, const char *role, Arena *arena)
+static const char *const *labels_for(const Pb__Config *config, HostRole role, Arena *arena)
 {
     GPtrArray *labels = arena_list(arena);
     for (size_t i = 0; i < config->n_hosts; i++) {
         const Pb__HostLabel *label = config->hosts[i];
-        if (g_str_equal(label->role, role)) {
+        if (g_str_equal(label->role, host_role_names[role])) {
             g_ptr_array_add(labels, arena_printf(arena, "%s=%s", label->name, label->value));
         }
     }
@@ -57,7 +46,6 @@ static void prefer_agent_with_build_state(Txn *txn, const Order *order)
 void queue_add(Txn *txn, const Order *order)
 {
     const Pb__Task *task = order->task;
-    const KindNames names = kind_names(task);
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GBytes) spec = message_pack(&task->base);
     db_post_often(
@@ -67,9 +55,10 @@ void queue_add(Txn *txn, const Order *order)
         "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, clock_timestamp())",
         db_text(task->session), db_integer(order->revision),
         db_integer_if(order->against != QUEUE_NO_REVISION, order->against),
-        db_text(purpose_names[order->purpose]), db_text(names.kind), db_text(names.role),
-        db_text(order->label), db_blob(spec), db_texts(labels_for(task->config, names.role, arena)),
-        db_texts(labels_for(task->config, "measure", arena)));
+        db_text(purpose_names[order->purpose]), db_text(kind_name(task)),
+        db_text(host_role_names[order->role]), db_text(order->label), db_blob(spec),
+        db_texts(labels_for(task->config, order->role, arena)),
+        db_texts(labels_for(task->config, HOST_ROLE_MEASURE, arena)));
     if (parent_of(task) != NULL || task->kind_case == PB__TASK__KIND_VERIFY) {
         prefer_agent_with_build_state(txn, order);
     }

@@ -14,6 +14,7 @@ typedef struct {
     int revision;
     int against; /* or QUEUE_NO_REVISION */
     Purpose purpose;
+    HostRole role;
     const char *label; /* for people: "#2 Cache the size: building" */
     const Pb__Task *task;
 } Order;

@@ -96,7 +96,10 @@ static void order_task(void *session)
     task.build->source->tree = NO_BLOB;
     g_autoptr(GError) error = NULL;
     g_autoptr(Txn) txn = store_begin(bench.services.store);
-    queue_add(txn, &(Order){.against = QUEUE_NO_REVISION, .label = "Nothing", .task = &task});
+    queue_add(txn, &(Order){.against = QUEUE_NO_REVISION,
+                            .role = HOST_ROLE_BUILD,
+                            .label = "Nothing",
+                            .task = &task});
     require(txn_commit(txn, &error), &error);
 }
 

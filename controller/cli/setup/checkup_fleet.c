@@ -1,6 +1,7 @@
 #include "base/process.h"
 #include "cli/setup/checkup.h"
 #include "client/client.h"
+#include "loop/names.h"
 
 static bool takes_role(const json_t *agent, const char *role)
 {
@@ -55,7 +56,7 @@ void checkup_fleet(Checkup *checkup)
     checkup_add(checkup, "controller", FINDING_OK, NULL,
                 "%s; its agents build and measure, so this host is not checked",
                 client_public_address(client).endpoint);
-    for (const char *const *role = ARGV("build", "trace", "measure"); *role != NULL; role++) {
+    for (const char *const *role = host_role_names; *role != NULL; role++) {
         check_role(checkup, agents, *role);
     }
 }

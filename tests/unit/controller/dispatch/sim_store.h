@@ -17,8 +17,6 @@ struct Txn {
     SimTables before;
 };
 
-const char *const host_role_names[] = {"build", "trace", "measure", NULL};
-
 static const char *const NO_TEXTS[] = {NULL};
 
 static inline void sim_copy_tables(SimTables *to, const SimTables *from)
