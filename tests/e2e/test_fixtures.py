@@ -1,8 +1,12 @@
 """Fixtures in whole sessions: state from outside git that every run changes."""
 
 import os
+import shutil
 
-from projects import Toy, outcomes
+import pytest
+
+from programs import run
+from projects import Home, Toy, outcomes
 
 # Fails unless it finds the snapshot as it was, and then changes it in every way.
 REPLAY = """set -e
@@ -43,6 +47,41 @@ def test_every_run_replays_from_the_same_point(home, folder):
     copies = {path.stat().st_ino for path in home.path.glob("agents/*/blobs/*")
               if path.stat().st_size > 3 << 20}
     assert len(copies) == 1, "the log is shipped once to a host of three agents"
+
+
+@pytest.fixture
+def xfs(folder):
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to mount")
+    image, disk = folder / "xfs.img", folder / "xfs"
+    disk.mkdir()
+    run("truncate", "--size=2G", image)
+    run("mkfs.xfs", "-q", "-m", "reflink=1", image)
+    if run("mount", "-o", "loop", image, disk, status=None).returncode != 0:
+        pytest.skip("needs loop devices and XFS in the kernel")
+    yield disk
+    run("umount", "--lazy", disk)
+
+
+# Every run must find the table restored, and its first extent flagged as shared with another file.
+SHARING = """set -e
+{xfs_io} -r -c 'fiemap -v' state/table | grep -E '^ *0: .* 0x200[01]$'
+test "$(head -c 4 state/table)" = data
+printf gone | dd of=state/table conv=notrunc status=none
+"$1"
+"""
+
+
+@pytest.mark.long
+def test_a_fixture_is_restored_by_reflink_on_xfs(xfs):
+    (xfs / "snapshot").mkdir()
+    (xfs / "snapshot/table").write_bytes(b"data" * (16 << 20))
+    with Home(xfs) as home, Toy(home, xfs / "toy") as toy:
+        toy.write("replay.sh", SHARING.format(xfs_io=shutil.which("xfs_io")))
+        toy.configure('run: "{binary}"', "run: sh replay.sh {binary}\n"
+                      f"  fixtures: {{state: {xfs}/snapshot}}")
+        toy.speed_up_parse()
+        assert outcomes(toy.start()) == {"parse": ("accepted", "faster")}
 
 
 def test_a_link_out_of_a_fixture_is_warned_of(toy, tmp_path):
