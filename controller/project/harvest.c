@@ -108,7 +108,7 @@ static bool is_build_folder(const Sorting *sorting, const char *folder)
 }
 
 /* Why a new file cannot be source: NULL if it can, and "" if it is plainly a build's. */
-static const char *objection(const char *path)
+static const char *objection(Arena *arena, const char *path)
 {
     struct stat status;
     if (lstat(path, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISLNK(status.st_mode))) {
@@ -123,8 +123,9 @@ static const char *objection(const char *path)
     if (g_str_has_prefix(start, "\177ELF") || g_str_has_prefix(start, "!<arch>")) {
         return "";
     }
-    if (status.st_size > (changes_is_code(path) ? PATCH_MAX_BYTES : LARGEST_NEW_FILE)) {
-        return "it is too large";
+    const int largest = changes_is_code(path) ? PATCH_MAX_BYTES : LARGEST_NEW_FILE;
+    if (status.st_size > largest) {
+        return arena_printf(arena, "it is larger than the limit of %s", units_bytes(largest).text);
     }
     return length < 0 ? "it cannot be read"
                       : (strlen(start) < (size_t)length ? "it is not text" : NULL);
@@ -133,7 +134,7 @@ static const char *objection(const char *path)
 static void sort_new_file(const Sorting *sorting, const char *path)
 {
     Arena *arena = sorting->workbench->arena;
-    const char *why = is_litter(sorting, path) ? "" : objection(full_path(sorting, path));
+    const char *why = is_litter(sorting, path) ? "" : objection(arena, full_path(sorting, path));
     if (why == NULL) {
         g_ptr_array_add(sorting->kept, arena_text(arena, path));
     } else if (*why != '\0') {
@@ -191,12 +192,14 @@ static bool sort_changed(const Sorting *sorting, GError **error)
         const bool exists = lstat(full_path(sorting, *path), &status) == 0;
         /* A committed binary that was rebuilt, but not a script that is the program. */
         if (exists && is_binary_or_result(sorting, *path) &&
-            objection(full_path(sorting, *path)) != NULL) {
+            objection(sorting->workbench->arena, full_path(sorting, *path)) != NULL) {
             continue;
         }
         if (exists && status.st_size > LARGEST_CHANGED_FILE) {
-            return error_set(error, ERROR_INPUT, "%s has %s, which is too much for a patch", *path,
-                             units_bytes((double)status.st_size).text);
+            return error_set(error, ERROR_INPUT,
+                             "%s has %s, and a patch may change files up to a limit of %s", *path,
+                             units_bytes((double)status.st_size).text,
+                             units_bytes(LARGEST_CHANGED_FILE).text);
         }
         g_ptr_array_add(sorting->kept, arena_text(sorting->workbench->arena, *path));
     }

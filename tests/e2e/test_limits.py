@@ -11,6 +11,7 @@ import pytest
 
 from limits import CONSTANTS, LIMITS, assert_names_limit, assert_refused, capped, constant
 from projects import by_patch
+from proposers import Proposer, proposals
 
 CONFIG = "build: {command: make, binary: toy}\nbenchmark: {run: '{binary}'}\nbehavior: unchecked\n"
 ANALYZE = ["analyze", "-"]
@@ -98,6 +99,14 @@ def test_a_config_past_a_limit_is_refused(limited, tmp_path, row, addition):
     (tmp_path / "perfctl.yaml").write_text(CONFIG + addition(LIMITS[row]))
     (tmp_path / "notes.md").write_text("x" * (LIMITS["Size of `hypotheses.notes`"] + 1))
     assert_refused(limited("check-config"), row)
+
+
+def test_a_tuning_file_past_the_limit_is_named(limited, tmp_path):
+    (tmp_path / "perfctl.yaml").write_text(CONFIG)
+    (tmp_path / "perfctl.tuning.yaml").symlink_to("/dev/zero")
+    ending = limited("check-config")
+    assert_names_limit(ending.stderr.partition("perfctl.tuning.yaml")[2],
+                       "Size of `perfctl.tuning.yaml`")
 
 
 @pytest.mark.parametrize("row, arguments", [
@@ -194,6 +203,35 @@ def test_a_benchmark_that_prints_without_end_is_timed_out(limited):
     ending = limited("compare", "yes", "yes", "--timeout", "1s", "--metric", "TPS: (.+)")
     assert ending.status == 1 and "timed out" in ending.stderr, ending
     assert len(ending.stderr) < 10_000
+
+
+EXCESSIVE_PROPOSER = r"""
+if run_count == 1:
+    sh(f"truncate -s 50G {path} perfctl-answer.json")
+else:
+    speed_up()
+    sh("truncate -s 50G dump.txt")
+    answer(title="Excess", targets=[function] + [f"f{n}" for n in range(10_000)],
+           hypotheses=[f"Idea {n}" for n in range(10_000)])
+"""
+
+
+def test_what_a_proposer_makes_past_a_limit_is_left_out(toy):
+    Proposer(toy, EXCESSIVE_PROPOSER, max_proposals=2)
+    toy.perfctl("list")  # starts the controller outside the caps
+    ending = capped("start", "--target-gain", "1000%", "--json", env=toy.home.env, cwd=toy.path)
+    session = json.loads(ending.stdout)
+    said = session["notes"] + [proposal["detail"] or "" for proposal in proposals(session)]
+    for row, subject in [("A file that it changes", "toy.c has"),
+                         ("Size of `perfctl-answer.json`", "perfctl-answer.json"),
+                         ("A new file that is not source code", "dump.txt")]:
+        [message] = [text for text in said if subject in text]
+        assert_names_limit(message.partition("limit of")[2], row)
+    [excess] = [proposal for proposal in proposals(session) if proposal["title"] == "Excess"]
+    assert excess["status"] == "accepted"
+    assert len(excess["targets"]) == LIMITS["Targets in an answer"]
+    ideas = toy.rows("hypotheses", session, "title LIKE 'Idea %'")
+    assert len(ideas) == LIMITS["Ideas in an answer"]
 
 
 @pytest.mark.long

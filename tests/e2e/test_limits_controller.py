@@ -8,10 +8,11 @@ import socket
 
 import pytest
 
-from dashboards import Site, psql
+from dashboards import Site, add_intervals, psql
 from limits import LIMITS, assert_names_limit, assert_refused, capped
 from programs import run, wait_for
 from projects import Home, Toy, by_patch, reachable_folder, read_process
+from proposers import section
 
 MESSAGE = "A message, such as a whole session's JSON"
 CONTROLLER_CPU_SECONDS = 20  # for each test
@@ -74,24 +75,33 @@ def test_a_query_that_takes_too_much_memory_is_stopped(toy):
     assert ending.status != 0 and "out of memory" in ending.stderr, ending
 
 
+def set_failed_builds(toy, count):
+    """Hypotheses from number 1,001 on, each with a page of errors."""
+    psql(toy.home, f"""
+        DELETE FROM hypothesis_event WHERE number > 1000;
+        DELETE FROM hypothesis WHERE number > 1000;
+        INSERT INTO hypothesis (session, number, fingerprint, title, source, patch_name,
+                                status, reason, detail, targets)
+        SELECT '{toy.session['session']}', 1000 + n, n, repeat('t', 70), 'patch', repeat('p', 40),
+               'rejected', 'build_failed', repeat('d', 4096), '{{parse,check}}'
+        FROM generate_series(1, {count}) n""")
+
+
+def test_a_brief_counts_the_attempts_past_the_limit(toy):
+    most = LIMITS["Earlier attempts in a brief"]
+    set_failed_builds(toy, most + 40)
+    brief = toy.capped("hypothesis", "brief").stdout
+    set_failed_builds(toy, 0)
+    attempts = re.findall(r"^- .*", section(brief, "Tried so far"), re.M)
+    assert len(attempts) == most + 1 and attempts[-1].startswith("- and 41 more"), "with the bomb"
+
+
 @pytest.mark.long
 def test_a_session_past_the_size_of_a_message_is_refused_and_kept(toy):
-    """Each hypothesis has a page of errors."""
     session = toy.session["session"]
-
-    def with_hypotheses(count, detail_bytes):
-        psql(toy.home, f"""
-            DELETE FROM hypothesis_event WHERE number > 1000;
-            DELETE FROM hypothesis WHERE number > 1000;
-            INSERT INTO hypothesis (session, number, fingerprint, title, source, patch_name,
-                                    status, reason, detail, targets)
-            SELECT '{session}', 1000 + n, n, repeat('t', 70), 'patch', repeat('p', 40), 'rejected',
-                   'build_failed', repeat('d', {detail_bytes}), '{{parse,check}}'
-            FROM generate_series(1, {count}) n""")
-
-    with_hypotheses(3000, 4096)
+    set_failed_builds(toy, 3000)
     assert toy.capped("status", session).status == 0
-    with_hypotheses(4000, 4096)
+    set_failed_builds(toy, 4000)
     for command in ["status"], ["hypothesis", "list"]:
         ending = toy.capped(*command, session)
         assert_refused(ending, MESSAGE)
@@ -99,7 +109,7 @@ def test_a_session_past_the_size_of_a_message_is_refused_and_kept(toy):
     assert toy.home.sql("SELECT count(*) FROM hypotheses WHERE number > 1000") == [{"count": 4000}]
     assert "d" * 4096 in toy.perfctl("hypothesis", "show", "5000", "--json").stdout
     assert len(toy.site.json(f"/sessions/{session}")["hypotheses"]) > 4000
-    with_hypotheses(0, 0)
+    set_failed_builds(toy, 0)
 
 
 @pytest.mark.parametrize("row, path", [("`limit` of the sessions", "/sessions"),
@@ -118,6 +128,17 @@ def test_the_page_of_a_long_patch_leaves_out_the_rest(toy):
                    f"WHERE number = {number}")
     page = toy.site.get(f"/sessions/{toy.session['session']}/hypotheses/{number}").text
     assert page.count("kept") >= most - 4 and "omitted" not in page and f"{most:,}" in page
+
+
+def test_a_flame_graph_of_too_many_intervals_draws_a_sample(toy):
+    most = LIMITS["Continuous profiles in one flame graph"]
+
+    def flame_of(count):
+        add_intervals(toy.home, toy.session["session"], count, {"count": str(count)}, seconds=1)
+        return toy.site.get(f"/profiles/flame.svg?since=24h&label=count%3D{count}").text
+
+    assert "one interval of every" not in flame_of(most)
+    assert "one interval of every 20<" in flame_of(20 * most)
 
 
 def connect(site):
