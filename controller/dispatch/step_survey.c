@@ -91,7 +91,8 @@ static void announce(const Turn *turn, Txn *txn, const Survey *survey, const Ext
     const Pb__TraceResult *result = survey->result;
     if (is_baseline && result->has_slowdown) {
         sessions_tell(txn, turn->session->id, EVENT_NOTE,
-                      arena_printf(turn->arena, "Tracing slowdown: %.2fx.", result->slowdown));
+                      arena_printf(turn->arena, "Tracing slowdown: %.2fx%s.", result->slowdown,
+                                   result->slowdown < 1 ? ", so less than single runs vary" : ""));
     }
     for (size_t i = 0; is_baseline && i < result->n_notes; i++) {
         sessions_tell(txn, turn->session->id, EVENT_NOTE, result->notes[i]);
