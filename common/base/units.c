@@ -11,6 +11,10 @@
 /* Keeps every result exact in an int64 and far from overflow. */
 static const double LARGEST = 1e18;
 
+enum {
+    MOST_END_DECIMALS = 4, /* of an interval's end; anything smaller is a rounding error */
+};
+
 /* A number with whatever may group its digits, and the word after it. */
 static const char TERM[] = "\\G\\s*\\+?(\\.?\\d(?:\\d|[.,_' ’](?=\\d))*\\.?(?:[eE][-+]?\\d+)?)"
                            "\\s*([^\\d\\s.,]*)\\s*";
@@ -231,6 +235,23 @@ Formatted units_gain(double percent)
         return formatted("-");
     }
     return formatted("%+.1f%%", fabs(percent) < 0.05 ? 0 : percent);
+}
+
+static Formatted interval_end(double percent)
+{
+    for (int decimals = 1; decimals <= MOST_END_DECIMALS; decimals++) {
+        if (fabs(percent) >= 0.5 * pow(10, -decimals)) {
+            return formatted("%+.*f%%", decimals, percent);
+        }
+    }
+    return units_gain(0);
+}
+
+Formatted units_interval(double low_pct, double high_pct)
+{
+    return isfinite(low_pct) && isfinite(high_pct)
+               ? formatted("%s to %s", interval_end(low_pct).text, interval_end(high_pct).text)
+               : (Formatted){""};
 }
 
 uint64_t units_now_ns(void)

@@ -68,8 +68,8 @@ char *verdict_describe(const Decision *decision, const Verdict *verdict)
     g_string_append(text, " (");
     const Gain *gain = &verdict->gain;
     if (isfinite(gain->low) && isfinite(gain->high)) {
-        g_string_append_printf(text, "%.6g%% interval %s to %s, ", 100 * gain->level,
-                               units_gain(100 * gain->low).text, units_gain(100 * gain->high).text);
+        g_string_append_printf(text, "%.6g%% interval %s, ", 100 * gain->level,
+                               units_interval(100 * gain->low, 100 * gain->high).text);
     }
     g_string_append_printf(text, "%s pair%s).", units_count(verdict->pairs).text,
                            verdict->pairs == 1 ? "" : "s");

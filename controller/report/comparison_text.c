@@ -1,8 +1,8 @@
 /* A comparison as text, Markdown and CSV. */
 #include "base/text.h"
+#include "base/units.h"
 #include "report/comparison_measures.h"
 #include "report/table.h"
-#include "report/wording.h"
 
 #include <math.h>
 
@@ -20,7 +20,7 @@ static void add_typical(Table *table, const Measure *measure, const MeasureSumma
 static void add_change(Table *table, const Gain *change)
 {
     table_add(table, isfinite(change->estimate) ? units_gain(100 * change->estimate).text : NULL);
-    table_add(table, wording_interval(100 * change->low, 100 * change->high).text);
+    table_add(table, units_interval(100 * change->low, 100 * change->high).text);
 }
 
 /* Rows that are missing, or zero in every run, are left out. */

@@ -4,13 +4,12 @@
 #include "base/units.h"
 #include "report/columns.h"
 #include "report/row.h"
-#include "report/wording.h"
 
 #include <math.h>
 
 static char *interval(double low_pct, double high_pct)
 {
-    return isnan(low_pct) ? NULL : g_strdup(wording_interval(low_pct, high_pct).text);
+    return isnan(low_pct) ? NULL : g_strdup(units_interval(low_pct, high_pct).text);
 }
 
 static double ratio_pct(const json_t *row, const char *key)

@@ -57,7 +57,7 @@ static char *improvement_cell(const json_t *session, const char *key)
     }
     return g_strdup_printf(
         "%s (%s, from %.0f fresh pairs of runs)", units_gain(json_get_figure(session, key)).text,
-        wording_interval(low, json_get_figure(session, "improvement_high_pct")).text,
+        units_interval(low, json_get_figure(session, "improvement_high_pct")).text,
         json_get_figure(session, "final_pairs"));
 }
 
@@ -149,8 +149,7 @@ char *cell_measured_gain(const json_t *hypothesis, const char *key G_GNUC_UNUSED
     GString *text = g_string_new(units_gain(gain).text);
     if (!isnan(low)) {
         g_string_append_printf(
-            text, " (%s)",
-            wording_interval(low, json_get_figure(hypothesis, "gain_high_pct")).text);
+            text, " (%s)", units_interval(low, json_get_figure(hypothesis, "gain_high_pct")).text);
     }
     g_autofree char *others = cell_list(hypothesis, "together_with");
     if (others != NULL) {

@@ -2,16 +2,6 @@
 
 #include <math.h>
 
-Formatted wording_interval(double low_pct, double high_pct)
-{
-    Formatted text = {""};
-    if (isfinite(low_pct) && isfinite(high_pct)) {
-        g_snprintf(text.text, sizeof text.text, "%s to %s", units_gain(low_pct).text,
-                   units_gain(high_pct).text);
-    }
-    return text;
-}
-
 Formatted wording_amount(double amount)
 {
     return amount == floor(amount) && amount >= 0 && amount < 0x1p63 ? units_count((uint64_t)amount)

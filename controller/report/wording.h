@@ -3,9 +3,6 @@
 
 #include "base/units.h"
 
-/* "+1.1% to +7.2%", from percentages; empty unless both ends are known. */
-Formatted wording_interval(double low_pct, double high_pct);
-
 /* "1 query", "1,200 queries". */
 Formatted wording_count(uint64_t count, const char *one, const char *many);
 

@@ -167,7 +167,7 @@ const char *page_escape_url(const Page *page, const char *text)
 
 const char *page_interval(const Page *page, double low_pct, double high_pct)
 {
-    return arena_text(page->arena, wording_interval(low_pct, high_pct).text);
+    return arena_text(page->arena, units_interval(low_pct, high_pct).text);
 }
 
 const char *page_count(const Page *page, double count, const char *one, const char *many)

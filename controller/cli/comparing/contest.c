@@ -109,8 +109,7 @@ static void append_standing(GString *text, const Comparison *comparison)
     const Gain gain = comparison_verdict(comparison, comparison->side_count - 1).gain;
     g_string_append_printf(text, "; gain so far %s", units_gain(100 * gain.estimate).text);
     if (isfinite(gain.low) && isfinite(gain.high)) {
-        g_string_append_printf(text, " (%s to %s)", units_gain(100 * gain.low).text,
-                               units_gain(100 * gain.high).text);
+        g_string_append_printf(text, " (%s)", units_interval(100 * gain.low, 100 * gain.high).text);
     }
 }
 

@@ -85,6 +85,16 @@ TEST(figures_are_written_with_three_digits_or_whole)
     assert_string_equal(units_gain(-0.01).text, "+0.0%");
 }
 
+TEST(an_interval_shows_on_which_side_of_zero_it_ends)
+{
+    assert_string_equal(units_interval(1.14, 7.25001).text, "+1.1% to +7.3%");
+    assert_string_equal(units_interval(0.031, 7.2).text, "+0.03% to +7.2%");
+    assert_string_equal(units_interval(-0.0042, 0.06).text, "-0.004% to +0.1%");
+    assert_string_equal(units_interval(-1e-14, 0).text, "+0.0% to +0.0%");
+    assert_string_equal(units_interval(-INFINITY, 1).text, "");
+    assert_string_equal(units_interval(1, NAN).text, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +103,7 @@ int main(void)
         cmocka_unit_test(durations_and_percentages_need_their_units),
         cmocka_unit_test(units_are_read_in_any_spelling),
         cmocka_unit_test(figures_are_written_with_three_digits_or_whole),
+        cmocka_unit_test(an_interval_shows_on_which_side_of_zero_it_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
