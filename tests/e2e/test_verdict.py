@@ -56,6 +56,11 @@ SAVED = {
     "thousands": table(row='"{b}","{c}"', spell="{:,}".format),
     "exponents": table(spell="{:.6E}".format),
     "titles": table("baseline vs candidate\nExported 2024-05-01,,\n\nbaseline,candidate"),
+    "title-of-both": table("Baseline v1.2, candidate v1.3\nbaseline (TPS);candidate (TPS)",
+                           "{b};{c}", european),
+    "swapped-title": table("Candidate v1.3, baseline v1.2\nbaseline (ops/s),candidate (ops/s)"),
+    "rates": table("baseline_calls_per_ms,candidate d (MB / sec)"),
+    "commented-header": table("# run,baseline,candidate", "{n},{b},{c}"),
     "swapped": table("candidate, baseline", "{c}, {b}"),
     "more-columns": table("run,note,Baseline (TPS),Candidate (TPS),", '#{n},"a,\n""b""",{b},{c},'),
     "gaps": table(row="{b},{c}\n,\n\n# warm\nbaseline,candidate"),
@@ -88,6 +93,7 @@ def test_other_numbers_settle_an_ambiguous_one(tmp_path, rows, gain):
     ("baseline,candidate\n1,2\n\n0,2\n", "line 4: the baseline is '0'"),
     ("baseline,candidate\n1,-2\n", "line 2: the candidate is '-2'"),
     ("baseline,candidate\n1,NaN\n", "line 2: the candidate is 'NaN'"),
+    ("baseline,candidate\n1,x\nbaseline,candidate\n1,2\n", "line 2: the candidate is 'x'"),
     ("baseline,candidate\n#DIV/0!,2\n", "line 2: the baseline is '#DIV/0!'"),
     ("baseline,candidate\n1,5,1,6\n", "line 2 has 4 cells"),
     ("baseline;candidate\n998;1.002\n", "line 2: '1.002' may have decimals"),
@@ -96,6 +102,14 @@ def test_other_numbers_settle_an_ambiguous_one(tmp_path, rows, gain):
 def test_bad_files_name_the_line_and_the_cause(tmp_path, content, cause):
     done = judge(tmp_path, content, status=2)
     assert cause in done.stderr and "pairs.csv" in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("header", [
+    "baseline (ms),candidate (ms)", "baseline_seconds,candidate_seconds", "baseline,Candidate [µs]",
+    "Baseline ns/op,Candidate ns/op", "baseline / s,candidate / s", "baseline time,candidate time",
+    "baseline,candidate\nbaseline_wall_ns,candidate_wall_ns"])
+def test_times_are_not_taken_for_throughputs(tmp_path, header):
+    assert "names a time" in judge(tmp_path, table(header), status=2).stderr
 
 
 @pytest.mark.parametrize("options", [

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/number.h"
+#include "cli/comparing/column_title.h"
 #include "stats/verdict.h"
 
 #include <math.h>
@@ -86,37 +87,39 @@ static GPtrArray *read_record(Reader *reader)
     return cells;
 }
 
-/* Finds the one cell that is `title` or, if `loose`, starts with it as "Baseline (TPS)" does. */
-static bool find_column(const GPtrArray *cells, const char *title, bool loose, unsigned *column)
+static const char *cell_at(const GPtrArray *cells, unsigned column)
 {
-    const size_t length = strlen(title);
-    unsigned found = 0;
-    for (unsigned i = 0; i < cells->len; i++) {
-        const char *cell = cells->pdata[i];
-        cell += strspn(cell, "# ");
-        if (g_ascii_strncasecmp(cell, title, length) == 0 &&
-            (cell[length] == '\0' || (loose && !g_ascii_isalnum(cell[length])))) {
-            *column = i;
-            found++;
-        }
-    }
-    return found == 1;
+    return column < cells->len ? cells->pdata[column] : "";
 }
 
-static bool seek_header(Reader *reader, bool loose)
+static unsigned count_numbers(const GPtrArray *cells, const unsigned columns[SIDES])
 {
-    while (*reader->next != '\0' && reader->line <= MOST_LINES_ABOVE_HEADER) {
-        g_autoptr(GPtrArray) cells = read_record(reader);
-        reader->width = cells->len;
-        if (find_column(cells, TITLES[0], loose, &reader->columns[0]) &&
-            find_column(cells, TITLES[1], loose, &reader->columns[1])) {
-            return true;
+    unsigned count = 0;
+    for (unsigned side = 0; side < SIDES; side++) {
+        count += !isnan(number_read(cell_at(cells, columns[side]), DECIMAL_UNKNOWN).value);
+    }
+    return count;
+}
+
+/* Sets `header` to the start of the last line that names both columns above the first number, since
+ * a title may name them too. Returns whether that number is part of a pair. */
+static bool seek_header(Reader reader, bool loose, Reader *header)
+{
+    while (*reader.next != '\0' && reader.line <= MOST_LINES_ABOVE_HEADER) {
+        Reader line = reader;
+        g_autoptr(GPtrArray) cells = read_record(&reader);
+        if (column_title_find(cells, TITLES[0], loose, &line.columns[0]) &&
+            column_title_find(cells, TITLES[1], loose, &line.columns[1])) {
+            line.width = cells->len;
+            *header = line;
+        } else if (header->next != NULL && count_numbers(cells, header->columns) > 0) {
+            return count_numbers(cells, header->columns) == SIDES;
         }
     }
     return false;
 }
 
-/* Leaves the reader after the header. The likeliest forms go first, so that a title such as
+/* Leaves the reader at the header. The likeliest forms go first, so that a title such as
  * "baseline vs candidate" is not taken for it. */
 static bool find_header(const char *text, Reader *reader)
 {
@@ -124,20 +127,36 @@ static bool find_header(const char *text, Reader *reader)
         const char *delimiters;
         bool loose;
     } forms[] = {{",;\t|", false}, {",;\t|", true}, {" ", false}};
+    *reader = (Reader){0};
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         for (const char *delimiter = forms[i].delimiters; *delimiter != '\0'; delimiter++) {
-            *reader = (Reader){.next = text, .line = 1, .delimiter = *delimiter};
-            if (seek_header(reader, forms[i].loose)) {
+            Reader header = {0};
+            const Reader start = {.next = text, .line = 1, .delimiter = *delimiter};
+            if (seek_header(start, forms[i].loose, &header)) {
+                *reader = header;
                 return true;
             }
+            *reader = reader->next != NULL ? *reader : header;
         }
     }
-    return false;
+    return reader->next != NULL;
 }
 
-static const char *cell_at(const GPtrArray *cells, unsigned column)
+/* Read as throughputs, times would reverse the verdict. */
+static bool check_not_costs(const Reader *reader, const GPtrArray *cells, unsigned line,
+                            GError **error)
 {
-    return column < cells->len ? cells->pdata[column] : "";
+    for (unsigned side = 0; side < SIDES; side++) {
+        const char *cell = cell_at(cells, reader->columns[side]);
+        if (column_title_is_cost(cell, TITLES[side])) {
+            return error_set(
+                error, ERROR_INPUT,
+                "line %u: '%.60s' names a time or a cost, but pairs are throughputs, "
+                "where higher is better; give 1 divided by each, and rename the column",
+                line, cell);
+        }
+    }
+    return true;
 }
 
 static bool is_summary(const GPtrArray *cells)
@@ -158,7 +177,7 @@ static bool is_comment(const Reader *reader, const GPtrArray *cells)
     return *text == '#' && !g_ascii_isdigit(text[1]);
 }
 
-/* Blank lines, comments, rules, a repeated header and totals hold no pair. */
+/* Blank lines, comments, rules, headers and totals hold no pair. */
 static bool holds_no_pair(const Reader *reader, const GPtrArray *cells, unsigned line)
 {
     const char *first = cell_at(cells, reader->columns[0]);
@@ -169,7 +188,7 @@ static bool holds_no_pair(const Reader *reader, const GPtrArray *cells, unsigned
     }
     return is_comment(reader, cells) || (*first == '\0' && *second == '\0') ||
            strstr(first, "---") != NULL ||
-           g_ascii_strncasecmp(first, TITLES[0], strlen(TITLES[0])) == 0;
+           g_ascii_strncasecmp(first + strspn(first, "# "), TITLES[0], strlen(TITLES[0])) == 0;
 }
 
 static bool read_rows(Reader *reader, GArray *rows, GError **error)
@@ -177,6 +196,9 @@ static bool read_rows(Reader *reader, GArray *rows, GError **error)
     while (*reader->next != '\0') {
         Row row = {.line = reader->line};
         g_autoptr(GPtrArray) cells = read_record(reader);
+        if (!check_not_costs(reader, cells, row.line, error)) {
+            return false;
+        }
         if (holds_no_pair(reader, cells, row.line)) {
             continue;
         }
