@@ -132,3 +132,13 @@ static inline char *span_copy(Span span)
 {
     return span_is_empty(span) ? g_strdup("") : g_strndup(span.start, span_length(span));
 }
+
+/* Empty if the line is a single word. */
+static inline Span span_last_word(Span line)
+{
+    const char *start = line.end;
+    while (start > line.start && !g_ascii_isspace(start[-1])) {
+        start--;
+    }
+    return (Span){start > line.start ? start : line.end, line.end};
+}

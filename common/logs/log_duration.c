@@ -102,6 +102,12 @@ static double in_unit(Decimal number, double unit)
                : scaled * pow(10, number.exponent);
 }
 
+/* 1.234 to 999.999: where the comma is the decimal mark, those are thousands. */
+static bool may_be_grouped(Decimal number)
+{
+    return number.exponent == -3 && number.count >= 4 && number.count <= 6;
+}
+
 static bool starts_with_unit(Span text)
 {
     return log_take_unit(&text, &(double){0});
@@ -188,6 +194,7 @@ bool log_take_duration(Span *text, double usual_unit, LogCommas *commas, double 
     }
     double local = 0;
     const bool is_local = may_go_on_at(*text) && take_local_number(&whole, commas, &local);
+    commas->maybe_grouped += !is_local && may_be_grouped(number);
     *text = is_local ? whole : *text;
     double unit = usual_unit;
     bool may_go_on = log_take_unit(text, &unit) || take_unit_in_parentheses(text, &unit);

@@ -10,6 +10,7 @@ bool log_take_unit(Span *text, double *unit);
 typedef struct {
     uint64_t decimal;        /* as in 12,5; from then on, 1,234 has decimals too */
     uint64_t taken_to_group; /* as in 1,234 */
+    uint64_t maybe_grouped;  /* as in 1.234, which is read with decimals */
 } LogCommas;
 
 /* Takes 12, 1.5e3, 1,234.5, 12,5 ms, 20_000, 300µs, 1m30s or 0:01:30. `usual_unit` is for a number

@@ -284,6 +284,12 @@ void timer_finder_warn(const TimerFinder *finder, LogSummary *summary)
                          "as grouping thousands; log times with a decimal point",
                          units_count(finder->commas.taken_to_group).text);
     }
+    if (finder->commas.decimal > 0 && finder->commas.maybe_grouped > 0) {
+        log_summary_warn(summary,
+                         "some times have decimal commas, but in %s such as 1.234 the point was "
+                         "read as decimal too; log times without thousands separators",
+                         units_count(finder->commas.maybe_grouped).text);
+    }
     if (finder->pattern != NULL && log_pattern_failures(finder->pattern) > 0) {
         log_summary_warn(summary, "--pattern backtracks too much, and gave up on some lines: %s",
                          units_count(log_pattern_failures(finder->pattern)).text);

@@ -1,7 +1,7 @@
 #include "profile/collapsed.h"
 
-#include "base/number.h"
 #include "base/text.h"
+#include "profile/collapsed_doubts.h"
 #include "profile/formats.h"
 #include "profile/lines.h"
 
@@ -39,7 +39,7 @@ typedef struct {
     KnownFrame *known;
     uint32_t known_count;
 
-    size_t stacks, stacks_with_two_counts;
+    CollapsedDoubts doubts;
 } Reader;
 
 static void reader_clear(Reader *reader)
@@ -51,16 +51,6 @@ static void reader_clear(Reader *reader)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
-/* Empty if the line is a single word. */
-static Span last_word(Span line)
-{
-    const char *start = line.end;
-    while (start > line.start && !g_ascii_isspace(start[-1])) {
-        start--;
-    }
-    return (Span){start > line.start ? start : line.end, line.end};
-}
-
 static Span without_last_semicolons(Span line)
 {
     while (line.end > line.start && line.end[-1] == ';') {
@@ -69,7 +59,7 @@ static Span without_last_semicolons(Span line)
     return line;
 }
 
-static bool parse_count(Span word, double *count)
+static bool parse_count(Span word, Number *count)
 {
     uint64_t whole = 0;
     const char *at = word.start;
@@ -77,18 +67,18 @@ static bool parse_count(Span word, double *count)
         whole = whole * 10 + (uint64_t)(*at - '0');
     }
     if (at == word.end) {
-        *count = (double)whole;
+        *count = (Number){.value = (double)whole};
         return at > word.start;
     }
-    *count = number_read_span(word, DECIMAL_UNKNOWN).value;
-    return isfinite(*count) && *count >= 0;
+    *count = number_read_span(word, DECIMAL_UNKNOWN);
+    return isfinite(count->value) && count->value >= 0;
 }
 
 /* Much text passes for this format at first sight, so an early fault may mean that it is none. */
 static bool refuse_count(const Reader *reader, Span line, GError **error)
 {
-    g_autofree char *known = reader->stacks < LINES_TO_RECOGNIZE ? format_list() : NULL;
-    const Span word = last_word(line);
+    g_autofree char *known = reader->doubts.stacks < LINES_TO_RECOGNIZE ? format_list() : NULL;
+    const Span word = span_last_word(line);
     const Span shown = span_length(word) > 0 ? word : line;
     g_autofree char *printable = text_printable(shown.start, (gssize)span_length(shown));
     g_autofree char *quoted = text_shorten(printable, QUOTED_COLUMNS);
@@ -222,10 +212,10 @@ static bool read_line(void *context, Span line, GError **error)
     if (lines->starts_block) {
         reader->previous = span_of("");
     }
-    const Span word = last_word(without_last_semicolons(line));
-    double count = 0;
+    const Span word = span_last_word(without_last_semicolons(line));
+    Number count;
     if (!parse_count(word, &count)) {
-        if (lines->ended || span_length(word) > 0 || reader->stacks == 0) {
+        if (lines->ended || span_length(word) > 0 || reader->doubts.stacks == 0) {
             return refuse_count(reader, line, error);
         }
         profile_warn(reader->profile, "line %zu is cut short, and is left out", lines->number);
@@ -236,15 +226,14 @@ static bool read_line(void *context, Span line, GError **error)
         return error_set(error, ERROR_INPUT,
                          "its count holds a space; write it as 20000 or 20,000");
     }
-    double other_count = 0;
-    if (reader->stacks_with_two_counts == reader->stacks++) {
-        reader->stacks_with_two_counts += parse_count(last_word(stack), &other_count);
-    }
     const NodeId node = find_stack(reader, stack, error);
-    if (node != NODE_NONE) {
-        reader->tree->nodes[node].self += count;
+    if (node == NODE_NONE) {
+        return false;
     }
-    return node != NODE_NONE;
+    reader->tree->nodes[node].self += count.value;
+    collapsed_doubts_add(&reader->doubts, reader->tree,
+                         &(CollapsedLine){lines->number, stack, count, node});
+    return true;
 }
 
 static Profile *collapsed_read(InStream *input, const ProfileOptions *options G_GNUC_UNUSED,
@@ -261,11 +250,7 @@ static Profile *collapsed_read(InStream *input, const ProfileOptions *options G_
     if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error)) {
         return NULL;
     }
-    if (reader.stacks > 1 && reader.stacks_with_two_counts == reader.stacks) {
-        profile_warn(reader.profile,
-                     "every line ends in two numbers, and the first was read as part of a name. To "
-                     "compare two profiles, give one as the input and the other to --diff");
-    }
+    collapsed_doubts_warn(&reader.doubts, reader.tree, reader.profile);
     return g_steal_pointer(&reader.profile);
 }
 
@@ -278,8 +263,8 @@ static bool collapsed_recognize(Span start)
         if (memchr(line.start, '\0', span_length(line)) != NULL) {
             return false;
         }
-        double count = 0;
-        if (parse_count(last_word(without_last_semicolons(line)), &count) ||
+        Number count;
+        if (parse_count(span_last_word(without_last_semicolons(line)), &count) ||
             span_length(line) > PROFILE_MAX_LINE ||
             memchr(line.start, ';', span_length(line) - 1) != NULL) {
             return true;

@@ -115,6 +115,10 @@ def test_decimal_commas_settle_the_ambiguous_times_of_their_log():
         written)
     late = timers("<a>timeCost: 2,251\n" + "noise\n" * 50_000 + "<a>timeCost: 0,512\n")
     assert "in 1 before them a comma was read as grouping" in late["warnings"][0]
+    points = "<a>timeCost: 1.234 ms\n<a>timeCost: 0.234\n<a>timeCost: 1234.567\n"
+    assert timers(points)["warnings"] == []
+    [warning] = timers(points + "<a>timeCost: 12,5 ms\n")["warnings"]
+    assert "in 1 such as 1.234" in warning
 
 
 @pytest.mark.parametrize("line, pattern, ms", [

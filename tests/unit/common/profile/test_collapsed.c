@@ -80,6 +80,34 @@ TEST(doubtful_files_get_a_warning)
     assert_contains(differential->warnings->pdata[0], "--diff");
 }
 
+/* `expected` is part of the only warning, or NULL for none. */
+static void assert_warns(const char *text, const char *expected)
+{
+    g_autoptr(Profile) profile = parse_text(text);
+    assert_int_equal(profile->warnings->len, expected != NULL);
+    if (expected != NULL) {
+        assert_contains(profile->warnings->pdata[0], expected);
+    }
+}
+
+TEST(a_title_that_ends_in_a_number_gets_a_warning)
+{
+    assert_warns("CPU profile, March 2024\nmain;parse 20\n", "line 1 was read as a stack");
+    assert_warns("# by hand\nRun 3\n\nidle 1\nmain;parse 20\n", "line 2 was read as a stack");
+    assert_warns("idle 3\nmain 2\nmain;parse 20\n", NULL);
+    assert_warns("Web Content 3\nWeb Content;paint 20\n", NULL);
+    assert_warns("main;parse 20\n\noperator new 3\n", NULL);
+    assert_warns("operator new 3\nmalloc 2\n", NULL);
+}
+
+TEST(counts_that_others_put_in_doubt_get_a_warning)
+{
+    assert_warns("a;b 1,250\na;c 0,500\n", "like that of line 1 may be a thousand times off");
+    assert_warns("a;c 1.234.567\na;b 20.000\n", "like that of line 2");
+    assert_warns("a;b 1,250\na;c 0.5\na;d 1.250\na;e 1,234,567\n", NULL);
+    assert_warns("a;b 1,25\na;c 0,500\n", NULL);
+}
+
 TEST(limits_are_stated)
 {
     g_autoptr(GString) deep = g_string_new(NULL);
@@ -102,6 +130,8 @@ int main(void)
         cmocka_unit_test(semicolons_in_array_types_do_not_split),
         cmocka_unit_test(a_bad_line_is_named),
         cmocka_unit_test(doubtful_files_get_a_warning),
+        cmocka_unit_test(a_title_that_ends_in_a_number_gets_a_warning),
+        cmocka_unit_test(counts_that_others_put_in_doubt_get_a_warning),
         cmocka_unit_test(limits_are_stated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
