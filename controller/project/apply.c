@@ -50,12 +50,17 @@ static void note_complaint(Attempts *attempts, const char *complaint)
 }
 
 /* In one line, which is all that a report shows. */
-static void refuse(const Attempts *attempts, GError **error)
+static void refuse(const Attempts *attempts, const Diff *diff, GError **error)
 {
     g_autoptr(GString) cause = g_string_new(g_strchomp(attempts->complaint));
     g_string_replace(cause, "error: ", "", 0);
     g_string_replace(cause, ".\n", "\n", 0);
     g_string_replace(cause, "\n", "; ", 0);
+    if (diff->logged_commits > 1) {
+        g_string_append(
+            cause,
+            ". If it is from `git log`, add --reverse, so that the oldest commit comes first");
+    }
     error_set(error, ERROR_INPUT, "The patch does not apply to the best commit so far: %s",
               cause->str);
 }
@@ -255,7 +260,7 @@ char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GB
         return NULL;
     }
     if (tree == NULL) {
-        refuse(&attempts, error);
+        refuse(&attempts, diff, error);
         return NULL;
     }
     return avoids_lfs(&attempts, onto, tree, error) ? g_steal_pointer(&tree) : NULL;

@@ -8,6 +8,7 @@
 enum {
     USUAL_CONTEXT = 3,
     LONGEST_QUOTE = 100,
+    WORD_DIFF_BYTES = 2000, /* in which its marks are looked for */
     MOST_BINARY_BYTES = 200 * 1000 * 1000,
 };
 
@@ -113,6 +114,16 @@ static bool hunk_goes_on(Span rest)
     return false;
 }
 
+/* Why the hunk at the start of `text` does not have the lines that it counts. */
+static const char *miscount_advice(Span text)
+{
+    g_autofree char *start = g_strndup(text.start, MIN(span_length(text), WORD_DIFF_BYTES));
+    return g_regex_match_simple("\\{\\+.+\\+\\}|\\[-.*[^-]-\\]", start, G_REGEX_RAW, 0)
+               ? "The lines below it mark changed words; make it without --word-diff."
+               : "The lines below it do not add up to that, so it was cut short, wrapped or "
+                 "edited; make it again with `git diff`.";
+}
+
 static bool read_hunk(Reader *reader, DiffFile *file, GError **error)
 {
     const Span header = take(reader);
@@ -139,10 +150,7 @@ static bool read_hunk(Reader *reader, DiffFile *file, GError **error)
     hunk.end = reader->diff->lines->len;
     g_array_append_val(file->hunks, hunk);
     return (old_count == 0 && new_count == 0 && !hunk_goes_on(reader->rest)) ||
-           refuse(number, header,
-                  "The lines below it do not add up to that, so it was cut short, wrapped or "
-                  "edited; make it again with `git diff`.",
-                  error);
+           refuse(number, header, miscount_advice((Span){header.start, reader->rest.end}), error);
 }
 
 static bool read_hunks(Reader *reader, DiffFile *file, GError **error)
@@ -240,6 +248,7 @@ static bool read_other_line(Reader *reader, GError **error)
         return refuse(reader->number, line,
                       "Stray lines part it from its file; make it again with `git diff`.", error);
     }
+    reader->diff->logged_commits += span_starts_with(line, "commit ");
     if (moves_submodule(line)) {
         return refuse(reader->number, line, "No patch can change a submodule.", error);
     }

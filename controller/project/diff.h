@@ -26,9 +26,9 @@ typedef struct {
     GPtrArray *files;        /* of DiffFile; at least one */
     bool has_context;        /* false for `diff -U0` */
     bool has_bare_insertion; /* a hunk that only its line number places */
+    unsigned logged_commits; /* as `git log` heads them */
     bool lacks_prefixes;     /* as from `git diff --no-prefix` */
-    bool
-        compares_copies; /* as from `git diff --no-index`, whose names are as they were typed too */
+    bool compares_copies;    /* as from `git diff --no-index`, whose names stay as typed too */
 } Diff;
 
 /* Takes a patch however it was saved. The arena owns the result. One that is damaged or incomplete

@@ -142,6 +142,8 @@ TEST(no_patch_is_applied_in_part)
         {GIT_DIFF "-- a.c; echo 'Submodule lib 0123456..789abcd:'", "change a submodule"},
         {MAILS "| sed 's/: 8bit/: quoted-printable/'", "mail program"},
         {"echo x >lost.c; diff -u lost.c /dev/null || true", "lost.c: does not exist"},
+        {GIT_DIFF "--word-diff -- src/a.c", "without --word-diff"},
+        {"git log -p --binary main..idea", "add --reverse"},
         {"cd ../..; diff -crN old new || true", "holds no diff"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
