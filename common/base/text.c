@@ -102,19 +102,33 @@ char *text_decode(const char *data, size_t length, GError **error)
 }
 
 /* Levenshtein distance, ignoring case. */
+static bool same_letter(char a, char b)
+{
+    return g_ascii_tolower(a) == g_ascii_tolower(b);
+}
+
+/* Two swapped letters count as one slip. */
 static size_t edit_distance(const char *a, const char *b)
 {
     const size_t length = strlen(b);
-    g_autofree size_t *row = g_new0(size_t, length + 1);
+    g_autofree size_t *rows = g_new0(size_t, 3 * (length + 1));
+    size_t *row = rows;
+    size_t *above = row + length + 1;
+    size_t *two_above = above + length + 1;
     for (size_t j = 0; j <= length; j++) {
         row[j] = j;
     }
     for (size_t i = 0; a[i] != '\0'; i++) {
-        size_t diagonal = row[0]++;
+        size_t *const oldest = two_above;
+        two_above = above;
+        above = row;
+        row = oldest;
+        row[0] = i + 1;
         for (size_t j = 0; j < length; j++) {
-            const size_t replaced = diagonal + (g_ascii_tolower(a[i]) != g_ascii_tolower(b[j]));
-            diagonal = row[j + 1];
-            row[j + 1] = MIN(replaced, MIN(row[j], diagonal) + 1);
+            row[j + 1] = MIN(above[j] + !same_letter(a[i], b[j]), MIN(row[j], above[j + 1]) + 1);
+            if (i > 0 && j > 0 && same_letter(a[i], b[j - 1]) && same_letter(a[i - 1], b[j])) {
+                row[j + 1] = MIN(row[j + 1], two_above[j - 1] + 1);
+            }
         }
     }
     return row[length];

@@ -136,7 +136,8 @@ static ConfigFile *load(const char *given, void (*read)(Setting top), GError **e
     if (folder == NULL) {
         return NULL;
     }
-    Settings settings = {.file = file, .shown = shown_name(file, folder), .folder = folder};
+    Settings settings = {
+        .file = file, .shown = shown_name(file, folder), .folder = folder, .text = text};
     const Node *top = document_parse(file->arena, settings.shown, text, error);
     if (top == NULL) {
         return NULL;

@@ -58,12 +58,12 @@ static Pb__Build *read_build(Setting section)
 static char *read_metric(Setting setting)
 {
     const char *word = setting_text(setting);
-    if (word == NULL || g_ascii_strcasecmp(word, METRIC_WALL) == 0) {
-        return word == NULL ? METRIC_DEFAULT : METRIC_WALL;
+    if (word != NULL && g_ascii_strcasecmp(word, METRIC_WALL) == 0) {
+        return METRIC_WALL;
     }
-    const Preset *preset = preset_find(word);
+    const Preset *preset = word != NULL ? preset_find(word) : NULL;
     return preset != NULL ? (char *)preset_name(preset)
-                          : config_read_pattern(setting, metric_check);
+                          : config_read_pattern(setting, metric_check) ?: METRIC_DEFAULT;
 }
 
 static void read_fixed_duration(Setting setting, Pb__Benchmark *benchmark)
@@ -79,6 +79,7 @@ static void read_fixed_duration(Setting setting, Pb__Benchmark *benchmark)
 static Pb__Variable *read_variable(Setting setting, bool is_assignment)
 {
     Pb__Variable *variable = arena_value(setting_arena(setting), Pb__Variable, PB__VARIABLE__INIT);
+    setting_doubt_comment(setting);
     char *text = setting_exact_text(setting);
     char *equals = is_assignment && text != NULL ? strchr(text, '=') : NULL;
     if (equals != NULL) {
@@ -182,8 +183,7 @@ static Pb__Behavior *read_behavior(Setting section)
 {
     Pb__Behavior *behavior = arena_value(setting_arena(section), Pb__Behavior, PB__BEHAVIOR__INIT);
     const Setting digest = setting_child(section, "digest");
-    behavior->digest =
-        setting_text(digest) != NULL ? config_read_pattern(digest, digest_check) : NULL;
+    behavior->digest = config_read_pattern(digest, digest_check);
     behavior->files =
         setting_list(setting_child(section, "files"), read_file_path, &behavior->n_files);
     behavior->verify = setting_text(setting_child(section, "verify"));

@@ -1,5 +1,6 @@
 #include "project/config_service.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "run/metric.h"
 #include "run/service.h"
@@ -13,18 +14,36 @@ static bool mentions(const char *text, const char *placeholder)
     return text != NULL && strstr(text, placeholder) != NULL;
 }
 
+static const char *const PLACEHOLDERS[] = {"binary", "port", "seed", NULL};
+
+/* Only a warning, since braces may be the shell's or the program's own. */
+static void doubt_braces(Setting setting, const char *line)
+{
+    g_auto(GStrv) parts =
+        g_regex_split_simple("(?<![$%])\\{ *([A-Za-z]{3,20}) *\\}", line ?: "", G_REGEX_RAW, 0);
+    for (size_t i = 1; parts[i - 1] != NULL && parts[i] != NULL; i += 2) {
+        const char *meant = text_nearest(parts[i], PLACEHOLDERS);
+        g_autofree char *placeholder = meant != NULL ? g_strdup_printf("{%s}", meant) : NULL;
+        if (meant != NULL && !mentions(line, placeholder)) {
+            setting_warn(setting, "has `%s` in braces, which stays as typed; did you mean %s?",
+                         parts[i], placeholder);
+            return;
+        }
+    }
+}
+
 char *config_read_line(Setting setting)
 {
-    static const char *const names[] = {"binary", "port", "seed"};
     char *line = setting_text(setting);
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *as_variable = g_strdup_printf("${%s}", names[i]);
-        g_autofree char *as_template = g_strdup_printf("{{%s}}", names[i]);
-        g_autofree char *assignment = g_strdup_printf("%s=", names[i]);
+    doubt_braces(setting, line);
+    for (size_t i = 0; PLACEHOLDERS[i] != NULL; i++) {
+        g_autofree char *as_variable = g_strdup_printf("${%s}", PLACEHOLDERS[i]);
+        g_autofree char *as_template = g_strdup_printf("{{%s}}", PLACEHOLDERS[i]);
+        g_autofree char *assignment = g_strdup_printf("%s=", PLACEHOLDERS[i]);
         if ((mentions(line, as_variable) && !mentions(line, assignment)) ||
             mentions(line, as_template)) {
             setting_fail(setting, "must name the %s as {%s}, with one pair of braces and no $",
-                         i == 0 ? "program" : names[i], names[i]);
+                         i == 0 ? "program" : PLACEHOLDERS[i], PLACEHOLDERS[i]);
         }
     }
     return line;
@@ -32,7 +51,8 @@ char *config_read_line(Setting setting)
 
 char *config_read_pattern(Setting setting, bool (*check)(const char *, GError **))
 {
-    char *pattern = setting_exact_text(setting);
+    setting_doubt_comment(setting);
+    char *pattern = setting_text(setting) != NULL ? setting_exact_text(setting) : NULL;
     GError *cause = NULL;
     if (pattern != NULL && strchr(pattern, '\b') != NULL) {
         setting_fail(setting, "holds a backspace, which is what \\b means in double quotes; use "
@@ -120,7 +140,7 @@ void config_service_read(Setting section, Pb__Benchmark *benchmark)
         setting_fail(command, "is missing; add it, as in\n  service:\n"
                               "    command: '{binary} --port {port}'");
     }
-    service->ready = setting_text(ready) != NULL ? config_read_pattern(ready, digest_check) : NULL;
+    service->ready = config_read_pattern(ready, digest_check);
     service->stop = read_stop(setting_child(setting, "stop"));
     service->timeout_ns = setting_quantity(
         setting_child(setting, "timeout"), units_parse_duration, 1,

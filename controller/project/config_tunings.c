@@ -65,10 +65,17 @@ static void check_keys(Setting section)
     }
 }
 
+/* Other text is a tuning's name, or a slip in one. */
 static bool is_switch(Setting setting)
 {
-    return !setting_is_set(setting) ||
-           (setting.value->kind == NODE_TEXT && tuning_find(setting.value->text) == NULL);
+    if (!setting_is_set(setting) || setting_is_flag(setting)) {
+        return true;
+    }
+    if (setting.value->kind != NODE_TEXT) {
+        return false;
+    }
+    g_autofree char *first = g_strndup(setting.value->text, strcspn(setting.value->text, ",; "));
+    return text_nearest(first + (*first == '-'), tuning_names()) == NULL;
 }
 
 /* Only a warning, since sessions read the commit's file and not this one. */

@@ -1,6 +1,7 @@
 #include "project/setting.h"
 
 #include "base/units.h"
+#include "project/yaml_slips.h"
 
 #include <string.h>
 
@@ -105,6 +106,18 @@ static void refuse_structure(Setting setting)
     }
 }
 
+void setting_doubt_comment(Setting setting)
+{
+    g_autofree char *comment =
+        setting.value != NULL ? yaml_slips_cut_text(setting.settings->text, setting.line) : NULL;
+    if (comment != NULL) {
+        setting_warn(setting,
+                     "ends before `%.60s`, which YAML takes for a comment. If that is part of the "
+                     "value, put single quotes around it all; if not, move it to a line of its own",
+                     comment);
+    }
+}
+
 char *setting_exact_text(Setting setting)
 {
     if (!setting_is_set(setting)) {
@@ -198,20 +211,32 @@ char *setting_path(Setting setting)
     return path;
 }
 
+static const char *const YES[] = {"true", "yes", "on", "y", "1", NULL};
+static const char *const NO[] = {"false", "no", "off", "n", "0", NULL};
+
+static bool is_one_of(const char *const *words, const char *text)
+{
+    g_autofree char *word = g_ascii_strdown(text, -1);
+    return g_strv_contains(words, word);
+}
+
+bool setting_is_flag(Setting setting)
+{
+    const char *text =
+        setting_is_set(setting) && setting.value->kind == NODE_TEXT ? setting_text(setting) : NULL;
+    return text != NULL && (is_one_of(YES, text) || is_one_of(NO, text));
+}
+
 bool setting_flag(Setting setting, bool fallback)
 {
     const char *text = setting_text(setting);
     if (text == NULL) {
         return fallback;
     }
-    g_autofree char *word = g_ascii_strdown(text, -1);
-    const bool yes =
-        g_strv_contains((const char *const[]){"true", "yes", "on", "y", "1", NULL}, word);
-    if (!yes &&
-        !g_strv_contains((const char *const[]){"false", "no", "off", "n", "0", NULL}, word)) {
+    if (!setting_is_flag(setting)) {
         setting_fail(setting, "must be true or false, not '%s'", text);
     }
-    return yes;
+    return is_one_of(YES, text);
 }
 
 double setting_percent(Setting setting, double fallback)

@@ -9,6 +9,7 @@ typedef struct {
     ConfigFile *file;
     const char *shown;  /* the file's name in messages */
     const char *folder; /* the file's, absolute */
+    const char *text;   /* the whole file */
     GError *error;
 } Settings;
 
@@ -42,6 +43,9 @@ unsigned setting_count_keys(Setting section, const char *example);
 /* The key of a section, or the item of a list, at `index`. */
 Setting setting_at(Setting parent, unsigned index);
 
+/* For a value that may hold a #: warns if the comment after it looks like the rest of it. */
+void setting_doubt_comment(Setting setting);
+
 /* Without white space around it. NULL if it is not set. */
 char *setting_text(Setting setting);
 
@@ -53,6 +57,9 @@ char **setting_list(Setting setting, char *(*read)(Setting item), size_t *count)
 
 /* A path from the file's folder that stays in the repository, normalized. */
 char *setting_path(Setting setting);
+
+/* Whether it is set to a word that setting_flag reads. */
+bool setting_is_flag(Setting setting);
 
 bool setting_flag(Setting setting, bool fallback);
 double setting_percent(Setting setting, double fallback);

@@ -90,8 +90,27 @@ static char *advise_quotes(const char *line)
                          : NULL;
 }
 
-static char *advise(const char *line)
+/* As one line, the `key: value` that `lines[index]` is part of. Only a value that starts with a
+ * placeholder is followed across lines. */
+static char *join_entry(char *const *lines, size_t index)
 {
+    const bool starts_above = index > 0 && matches("^\\s*\\{\\w+\\}", lines[index]) &&
+                              matches(":\\s*$", lines[index - 1]);
+    char *const *line = lines + index - starts_above;
+    GString *entry = g_string_new(*line);
+    const size_t indentation = strspn(*line, " ");
+    const bool may_go_on = starts_above || matches("^[^:]*:\\s+\\{\\w+\\}[^#]*$", *line);
+    for (line++; may_go_on && *line != NULL && strspn(*line, " ") > indentation &&
+                 !matches("^\\s*(#|$|\\w+:(\\s|$))", *line);
+         line++) {
+        g_string_append_printf(entry, " %s", *line + strspn(*line, " "));
+    }
+    return g_string_free(entry, FALSE);
+}
+
+static char *advise(char *const *lines, size_t index)
+{
+    const char *line = lines[index];
     if (matches("^ *\\t", line)) {
         return g_strdup("this line is indented with a tab and others with spaces; use spaces only");
     }
@@ -104,7 +123,8 @@ static char *advise(const char *line)
     if (matches("^[^'\"#]*:\\s+('([^']|'')*+|\"[^\"]*)$", line)) {
         return g_strdup("the quote that opens here is not closed");
     }
-    return advise_quotes(line);
+    g_autofree char *entry = join_entry(lines, index);
+    return advise_quotes(entry);
 }
 
 static unsigned line_at(const char *text, size_t offset)
@@ -129,7 +149,7 @@ char *yaml_slips_explain(const char *text, const yaml_parser_t *parser, unsigned
     const size_t suspects[] = {parser->problem_mark.line, parser->problem_mark.line - 1,
                                parser->context != NULL ? parser->context_mark.line : count};
     for (size_t i = 0; i < G_N_ELEMENTS(suspects); i++) {
-        char *advice = suspects[i] < count ? advise(lines[suspects[i]]) : NULL;
+        char *advice = suspects[i] < count ? advise(lines, suspects[i]) : NULL;
         if (advice != NULL) {
             *line = (unsigned)suspects[i] + 1;
             return advice;
@@ -146,4 +166,17 @@ char *yaml_slips_explain(const char *text, const yaml_parser_t *parser, unsigned
     return g_strdup_printf("not valid YAML (%s); check that the keys of one section are indented "
                            "alike, and that each has its colon",
                            parser->problem);
+}
+
+char *yaml_slips_cut_text(const char *text, unsigned line)
+{
+    for (; line > 1 && strchr(text, '\n') != NULL; line--) {
+        text = strchr(text, '\n') + 1;
+    }
+    g_autofree char *entry = g_strndup(text, strcspn(text, "\n"));
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "^\\s*(?:[\\w.-]+:|-)(?:\\s+[^\\s#'\"|>{\\[*].*?)?\\s+(#.*)$", entry, 0, 0);
+    const bool is_cut =
+        g_strv_length(parts) > 1 && matches("^#[^\\s#]|\\\\[a-zA-Z]|[.\\]][*+]", parts[1]);
+    return is_cut ? g_strdup(parts[1]) : NULL;
 }

@@ -9,3 +9,7 @@ char *yaml_slips_mend(const char *text);
 
 /* The cause of `parser`'s failure on `text`, and the fix. `*line` counts from 1. */
 char *yaml_slips_explain(const char *text, const yaml_parser_t *parser, unsigned *line);
+
+/* The comment after an unquoted value on this line, if it looks like the value's own end, as in
+ * `digest: block #(\d+)`; else NULL. */
+char *yaml_slips_cut_text(const char *text, unsigned line);

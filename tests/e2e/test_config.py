@@ -202,6 +202,8 @@ MISTAKES = [
     (MINIMAL + "hosts: {measure: quiet}\n", 7, "measure: {pool: quiet}"),
     (MINIMAL + "hosts: {measure: {pool=quiet}}\n", 7, "a name, a colon and a value"),
     (with_run("{binary} it's"), 5, "run: '{binary} it''s'"),
+    (with_run("\n    {binary} x\n    -y"), 6, "run: '{binary} x -y'"),
+    (with_run("{binary} x\n    --more"), 5, "run: '{binary} x --more'"),
     (with_run("{binary}"), 5, "run: '{binary}'"),
     (with_run("{binary} --n {count}"), 5, "run: '{binary} --n {count}'"),
     (with_run('"{binary}" --fast'), 5, """run: '"{binary}" --fast'"""),
@@ -266,7 +268,10 @@ MISTAKES = [
     (in_benchmark("metric: pgbnech"), 6, "did you mean `pgbench`?"),
     (MINIMAL + "decision: {min_pairs: 20, max_pairs: 10}\n", 7, "above max_pairs"),
     (MINIMAL + "hypotheses: {tunings: maybe}\n", 7, "true or false"),
-    (MINIMAL + "hypotheses: {tunings: [lto, pog]}\n", 7, "not a tuning"),
+    (MINIMAL + "hypotheses: {tunings: [lto, pog]}\n", 7, "did you mean `pgo`"),
+    (MINIMAL + "hypotheses: {tunings: pgoo}\n", 7, "did you mean `pgo`"),
+    (MINIMAL + "hypotheses:\n  tunings: pgo, lto\n", 8, "several values"),
+    (in_benchmark("evn: {A: b}"), 6, "did you mean `env`?"),
     (MINIMAL + "hypotheses: {tunings: {allow: march-native}}\n", 7, "did you mean `native`"),
     (MINIMAL + "hypotheses: {tunings: {native: true}}\n", 7, "allow: [native]"),
     (MINIMAL + "---\nname: x\n", 7, "second document"),
@@ -292,11 +297,26 @@ def test_a_mistake_gets_its_line_and_its_fix(repository, text, line, advice):
     (MINIMAL + "decision: {max_pairs: 2}\n", "too few for any verdict"),
     (MINIMAL + "hypotheses: {notes: x}\n", "hypotheses.notes must name a file"),
     (in_benchmark("fixtures: {state: absent}"), "does not exist"),
+    (with_run("'{binary} --seed {sede}'"), "did you mean {seed}?"),
+    (with_run("'{binary} {Seed}'"), "did you mean {seed}?"),
+    (MINIMAL.replace("unchecked", "\n  digest: block #(\\d+) ok"), r"ends before `#(\d+) ok`"),
+    (MINIMAL.replace("unchecked", "\n  digest: block # \\d+"), r"ends before `# \d+`"),
+    (in_benchmark(r"metric: #ops (\d+)"), "6: benchmark.metric ends before `#ops"),
+    (in_benchmark("env:\n    COLOR: #fff"), "7: benchmark.env.COLOR ends before `#fff`"),
 ])
 def test_warnings(repository, text, warning):
     done = check(repository, text, "--json")
     [reported] = json.loads(done.stdout)["warnings"]
     assert warning in reported and warning in done.stderr
+
+
+@pytest.mark.parametrize("text", [
+    with_run("\"{binary} | awk '{print}' | sed 's/a{3}/${sed}/'\""),
+    MINIMAL.replace("unchecked", "\n  digest: 'block #(\\d+)'"),
+    MINIMAL.replace("unchecked", "\n  digest: block (\\d+)  # the last (of 3)"),
+    MINIMAL.replace("unchecked", "\n  digest: block#(\\d+)")])
+def test_what_only_resembles_a_slip_gets_no_warning(repository, text):
+    assert understood(repository, text)["warnings"] == []
 
 
 def test_the_file_is_found_upward_but_only_within_the_repository(repository):

@@ -154,6 +154,8 @@ def test_help_and_version_are_commands_too():
     ("analyze x --top 1 --top 2", "--top is given more than once"),
     ("analyze x --transactions 20.000", "if you mean 20000"),
     ("analyze x --transactions 20,00", "a comma must group three digits"),
+    ("lsit", "did you mean `perfctl list`?"),
+    ("analyze x --tpo 3", "did you mean --top?"),
     ("analyze x --sort totl", "did you mean `total`?"),
     ("analyze x --role wroker", "did you mean `worker`?"),
     ("verdict x --rule median", "did you mean `median3`?"),
