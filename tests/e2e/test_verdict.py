@@ -58,7 +58,13 @@ SAVED = {
     "titles": table("baseline vs candidate\nExported 2024-05-01,,\n\nbaseline,candidate"),
     "title-of-both": table("Baseline v1.2, candidate v1.3\nbaseline (TPS);candidate (TPS)",
                            "{b};{c}", european),
-    "swapped-title": table("Candidate v1.3, baseline v1.2\nbaseline (ops/s),candidate (ops/s)"),
+    "legend": table("Baseline (TPS),Candidate (TPS)\n# candidate = new, baseline = main"),
+    "narrow-legend": table("run,baseline,candidate\n# baseline 9 s, candidate 9 s", "{n},{b},{c}"),
+    "note-on-time": table(row="{b},{c}\n# baseline restarted a second time"),
+    "wider-than-title": table("Baseline v1, candidate v2\nbaseline ops/s,candidate ops/s,run",
+                              "{b},{c},{n}"),
+    "rates-in-words": table("baseline_ops_sec,candidate TPS (30 s run)"),
+    "rates-of-costs": table("baseline (instructions/s),candidate_MiB_s"),
     "rates": table("baseline_calls_per_ms,candidate d (MB / sec)"),
     "commented-header": table("# run,baseline,candidate", "{n},{b},{c}"),
     "swapped": table("candidate, baseline", "{c}, {b}"),
@@ -94,6 +100,9 @@ def test_other_numbers_settle_an_ambiguous_one(tmp_path, rows, gain):
     ("baseline,candidate\n1,-2\n", "line 2: the candidate is '-2'"),
     ("baseline,candidate\n1,NaN\n", "line 2: the candidate is 'NaN'"),
     ("baseline,candidate\n1,x\nbaseline,candidate\n1,2\n", "line 2: the candidate is 'x'"),
+    ("Candidate v2, baseline v1\nbaseline tps,candidate tps\n1,2\n", "lines 1 and 2 both look"),
+    ("# candidate v2, baseline v1\n# baseline tps,candidate tps\n1,2\n", "lines 1 and 2 both look"),
+    ("baseline,candidate\n1,2\ncandidate,baseline\n2,1\n", "lines 1 and 3 both look"),
     ("baseline,candidate\n#DIV/0!,2\n", "line 2: the baseline is '#DIV/0!'"),
     ("baseline,candidate\n1,5,1,6\n", "line 2 has 4 cells"),
     ("baseline;candidate\n998;1.002\n", "line 2: '1.002' may have decimals"),
@@ -107,6 +116,10 @@ def test_bad_files_name_the_line_and_the_cause(tmp_path, content, cause):
 @pytest.mark.parametrize("header", [
     "baseline (ms),candidate (ms)", "baseline_seconds,candidate_seconds", "baseline,Candidate [µs]",
     "Baseline ns/op,Candidate ns/op", "baseline / s,candidate / s", "baseline time,candidate time",
+    "baseline (origin/main) ms,candidate (fix/cache) ms", "baseline_cputime,candidate_cputime",
+    "baseline ms at 100 qps,candidate", "baseline_b_ms,candidate", "baseline,candidate cycles",
+    "baseline_totalMs,candidate_totalMs", '"baseline\nms","candidate\nms"',
+    "baseline (lower is better),candidate", "baseline ms,candidate ms\n# baseline v1, candidate v2",
     "baseline,candidate\nbaseline_wall_ns,candidate_wall_ns"])
 def test_times_are_not_taken_for_throughputs(tmp_path, header):
     assert "names a time" in judge(tmp_path, table(header), status=2).stderr

@@ -4,9 +4,16 @@
 
 #include <string.h>
 
-static const char *const COSTS[] = {"time",    "times",        "duration", "latency",
-                                    "elapsed", "runtime",      "wall",     "walltime",
-                                    "cycles",  "instructions", NULL};
+enum {
+    LONGEST_LABEL = 200,
+};
+
+/* Each matches within one word in lower case. Work is a cost unless it turns out to be per second.
+ */
+#define TIME "time|timing|latenc|duration|elapsed|^wall$|^lower$"
+#define WORK "^(cycles|instructions)$"
+#define RATE "^k?(tps|qps|rps|iops|fps)$|^[kmg]?hz$|throughput"
+#define BEFORE_A_RATES_UNIT "^(per|inv|k?ops|[kmg]i?b)$"
 
 /* NULL unless the cell starts with the word `title`. */
 static const char *after_title(const char *cell, const char *title)
@@ -31,24 +38,48 @@ bool column_title_find(const GPtrArray *cells, const char *title, bool loose, un
     return found == 1;
 }
 
-/* Any other lone letter is more likely a version's name than a unit. */
-static bool is_cost(const char *word)
+static bool matches(const char *pattern, const char *word)
 {
-    return g_strv_contains(COSTS, word) ||
-           (time_unit_ns(span_of(word)) > 0 && (word[1] != '\0' || *word == 's'));
+    return g_regex_match_simple(pattern, word, G_REGEX_RAW, 0);
 }
 
-bool column_title_is_cost(const char *cell, const char *title)
+/* Any other lone letter is more likely a version's name than a unit. */
+static bool is_time_unit(const char *word)
 {
-    g_autofree char *label = g_ascii_strdown(after_title(cell, title) ?: "", -1);
-    /* Physicists write a unit as "baseline / ms". */
-    char *numerator = label + strspn(label, " /");
-    numerator[strcspn(numerator, "/")] = '\0';
-    g_auto(GStrv) words = g_strsplit_set(numerator, " _-.,:()[]", -1);
-    for (char **word = words; *word != NULL && !g_str_equal(*word, "per"); word++) {
-        if (is_cost(*word)) {
-            return true;
+    return time_unit_ns(span_of(word)) > 0 && (word[1] != '\0' || *word == 's');
+}
+
+/* In lower case. A slash is the word "per", except as physicists write it, in "baseline / ms". */
+static GStrv split_words(const char *label)
+{
+    g_autoptr(GString) spaced = g_string_new(NULL);
+    for (const char *at = label + strspn(label, " /"); *at != '\0'; at++) {
+        if (*at == '/') {
+            g_string_append(spaced, " per ");
+        } else {
+            g_string_append_c(spaced, g_ascii_tolower(*at));
+            const bool ends_a_hump =
+                g_ascii_islower(*at) && g_ascii_isupper(at[1]) && g_ascii_islower(at[2]);
+            g_string_append(spaced, ends_a_hump ? " " : "");
         }
     }
-    return false;
+    return g_regex_split_simple("[^a-z0-9'\\x80-\\xff]+", spaced->str, G_REGEX_RAW, 0);
+}
+
+/* The first word that tells decides, as in "TPS (30 s run)" and "ms at 100 qps". */
+bool column_title_is_cost(const char *cell, const char *title)
+{
+    g_autofree char *label = g_strndup(after_title(cell, title) ?: "", LONGEST_LABEL);
+    g_auto(GStrv) words = split_words(label);
+    bool names_work = false;
+    for (size_t i = 0; words[i] != NULL; i++) {
+        if (is_time_unit(words[i])) {
+            return i == 0 || !matches(BEFORE_A_RATES_UNIT, words[i - 1]);
+        }
+        if (matches(TIME, words[i]) || matches(RATE, words[i])) {
+            return matches(TIME, words[i]);
+        }
+        names_work |= matches(WORK, words[i]);
+    }
+    return names_work;
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "cli/comparing/column_title.h"
+#include "cli/comparing/csv_cursor.h"
 #include "stats/verdict.h"
 
 #include <math.h>
@@ -18,10 +19,10 @@ static const char *const SUMMARY_LABELS[] = {"total", "totals", "sum",    "grand
                                              "avg",   "mean",   "median", NULL};
 
 typedef struct {
-    const char *next;
-    unsigned line; /* of `next` */
-    char delimiter;
+    CsvCursor at;
     unsigned columns[SIDES];
+    unsigned header_line;
+    bool header_is_comment;
     unsigned width; /* of the header */
 } Reader;
 
@@ -35,56 +36,6 @@ static void row_clear(void *data)
     Row *row = data;
     g_free(row->cells[0]);
     g_free(row->cells[1]);
-}
-
-static void skip_blanks(Reader *reader)
-{
-    reader->next += strspn(reader->next, reader->delimiter == '\t' ? " " : " \t");
-}
-
-/* A quote that never closes is ordinary text, and so ends up in an error about its own line. */
-static void read_quoted(Reader *reader, GString *cell)
-{
-    const char *next = reader->next + 1;
-    unsigned lines = 0;
-    for (; *next != '\0' && (*next != '"' || *++next == '"'); next++) {
-        lines += *next == '\n';
-        g_string_append_c(cell, *next);
-    }
-    if (next[-1] == '"' && next > reader->next + 1) {
-        reader->next = next;
-        reader->line += lines;
-    } else {
-        g_string_truncate(cell, 0);
-    }
-}
-
-static char *read_cell(Reader *reader)
-{
-    GString *cell = g_string_new(NULL);
-    skip_blanks(reader);
-    if (*reader->next == '"') {
-        read_quoted(reader, cell);
-    }
-    const size_t length = strcspn(reader->next, (char[]){reader->delimiter, '\n', '\0'});
-    g_string_append_len(cell, reader->next, (gssize)length);
-    reader->next += length;
-    g_string_replace(cell, "\u00a0", " ", 0);
-    return g_strstrip(g_string_free(cell, FALSE));
-}
-
-/* The next record's cells, without empty ones at its end. */
-static GPtrArray *read_record(Reader *reader)
-{
-    GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
-    do {
-        g_ptr_array_add(cells, read_cell(reader));
-    } while (*reader->next != '\0' && *reader->next++ != '\n');
-    reader->line++;
-    while (cells->len > 0 && *(char *)cells->pdata[cells->len - 1] == '\0') {
-        g_ptr_array_remove_index(cells, cells->len - 1);
-    }
-    return cells;
 }
 
 static const char *cell_at(const GPtrArray *cells, unsigned column)
@@ -101,18 +52,24 @@ static unsigned count_numbers(const GPtrArray *cells, const unsigned columns[SID
     return count;
 }
 
-/* Sets `header` to the start of the last line that names both columns above the first number, since
- * a title may name them too. Returns whether that number is part of a pair. */
+static bool names_both(const GPtrArray *cells, bool loose, unsigned columns[SIDES])
+{
+    return column_title_find(cells, TITLES[0], loose, &columns[0]) &&
+           column_title_find(cells, TITLES[1], loose, &columns[1]);
+}
+
+/* Sets `header` to the start of the first line that names both columns. Returns whether the first
+ * number below is part of a pair; if not, that line may be a title with other separators. */
 static bool seek_header(Reader reader, bool loose, Reader *header)
 {
-    while (*reader.next != '\0' && reader.line <= MOST_LINES_ABOVE_HEADER) {
+    while (*reader.at.next != '\0' && reader.at.line <= MOST_LINES_ABOVE_HEADER) {
         Reader line = reader;
-        g_autoptr(GPtrArray) cells = read_record(&reader);
-        if (column_title_find(cells, TITLES[0], loose, &line.columns[0]) &&
-            column_title_find(cells, TITLES[1], loose, &line.columns[1])) {
-            line.width = cells->len;
+        g_autoptr(GPtrArray) cells = csv_cursor_next(&reader.at);
+        if (header->at.next == NULL && names_both(cells, loose, line.columns)) {
+            line.header_line = line.at.line;
+            line.header_is_comment = *cell_at(cells, 0) == '#';
             *header = line;
-        } else if (header->next != NULL && count_numbers(cells, header->columns) > 0) {
+        } else if (header->at.next != NULL && count_numbers(cells, header->columns) > 0) {
             return count_numbers(cells, header->columns) == SIDES;
         }
     }
@@ -131,32 +88,50 @@ static bool find_header(const char *text, Reader *reader)
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         for (const char *delimiter = forms[i].delimiters; *delimiter != '\0'; delimiter++) {
             Reader header = {0};
-            const Reader start = {.next = text, .line = 1, .delimiter = *delimiter};
+            const Reader start = {.at = {.next = text, .line = 1, .delimiter = *delimiter}};
             if (seek_header(start, forms[i].loose, &header)) {
                 *reader = header;
                 return true;
             }
-            *reader = reader->next != NULL ? *reader : header;
+            *reader = reader->at.next != NULL ? *reader : header;
         }
     }
-    return reader->next != NULL;
+    return reader->at.next != NULL;
 }
 
-/* Read as throughputs, times would reverse the verdict. */
-static bool check_not_costs(const Reader *reader, const GPtrArray *cells, unsigned line,
-                            GError **error)
+/* Takes the header, or a line that may as well be it. Swapped columns, or times that are read as
+ * throughputs, would reverse the verdict. */
+static bool read_header(Reader *reader, const GPtrArray *cells, unsigned line, GError **error)
 {
+    unsigned columns[SIDES];
+    if (line != reader->header_line && names_both(cells, true, columns) &&
+        memcmp(columns, reader->columns, sizeof columns) != 0) {
+        return error_set(error, ERROR_INPUT,
+                         "lines %u and %u both look like the header, with the columns in different "
+                         "places; remove the one that is not",
+                         reader->header_line, line);
+    }
     for (unsigned side = 0; side < SIDES; side++) {
         const char *cell = cell_at(cells, reader->columns[side]);
         if (column_title_is_cost(cell, TITLES[side])) {
-            return error_set(
-                error, ERROR_INPUT,
-                "line %u: '%.60s' names a time or a cost, but pairs are throughputs, "
-                "where higher is better; give 1 divided by each, and rename the column",
-                line, cell);
+            return error_set(error, ERROR_INPUT,
+                             "line %u: '%.60s' names a time or a cost, but pairs are throughputs, "
+                             "where higher is better. Name the column `%s`, and if it holds times, "
+                             "give 1 divided by each",
+                             line, cell, TITLES[side]);
         }
     }
+    reader->width = MAX(reader->width, cells->len);
+    reader->header_is_comment &= *cell_at(cells, 0) == '#';
     return true;
+}
+
+static bool may_be_header(const Reader *reader, const GPtrArray *cells, unsigned line)
+{
+    unsigned columns[SIDES];
+    return line == reader->header_line ||
+           (count_numbers(cells, reader->columns) < SIDES && names_both(cells, true, columns) &&
+            (reader->header_is_comment || *cell_at(cells, 0) != '#'));
 }
 
 static bool is_summary(const GPtrArray *cells)
@@ -177,7 +152,7 @@ static bool is_comment(const Reader *reader, const GPtrArray *cells)
     return *text == '#' && !g_ascii_isdigit(text[1]);
 }
 
-/* Blank lines, comments, rules, headers and totals hold no pair. */
+/* Blank lines, comments, rules, notes on the baseline and totals hold no pair. */
 static bool holds_no_pair(const Reader *reader, const GPtrArray *cells, unsigned line)
 {
     const char *first = cell_at(cells, reader->columns[0]);
@@ -188,18 +163,19 @@ static bool holds_no_pair(const Reader *reader, const GPtrArray *cells, unsigned
     }
     return is_comment(reader, cells) || (*first == '\0' && *second == '\0') ||
            strstr(first, "---") != NULL ||
-           g_ascii_strncasecmp(first + strspn(first, "# "), TITLES[0], strlen(TITLES[0])) == 0;
+           g_ascii_strncasecmp(first, TITLES[0], strlen(TITLES[0])) == 0;
 }
 
 static bool read_rows(Reader *reader, GArray *rows, GError **error)
 {
-    while (*reader->next != '\0') {
-        Row row = {.line = reader->line};
-        g_autoptr(GPtrArray) cells = read_record(reader);
-        if (!check_not_costs(reader, cells, row.line, error)) {
+    while (*reader->at.next != '\0') {
+        Row row = {.line = reader->at.line};
+        g_autoptr(GPtrArray) cells = csv_cursor_next(&reader->at);
+        const bool is_header = may_be_header(reader, cells, row.line);
+        if (is_header && !read_header(reader, cells, row.line, error)) {
             return false;
         }
-        if (holds_no_pair(reader, cells, row.line)) {
+        if (is_header || holds_no_pair(reader, cells, row.line)) {
             continue;
         }
         if (cells->len > reader->width) {
@@ -276,7 +252,7 @@ GArray *pairs_csv_parse(const char *text, GError **error)
     if (!read_rows(&reader, rows, error)) {
         return NULL;
     }
-    const DecimalMark mark = find_decimal_mark(rows, reader.delimiter);
+    const DecimalMark mark = find_decimal_mark(rows, reader.at.delimiter);
     g_autoptr(GArray) pairs = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(Pair)), rows->len);
     for (unsigned i = 0; i < rows->len; i++) {
         if (!read_pair(&g_array_index(rows, Row, i), mark, &g_array_index(pairs, Pair, i), error)) {
