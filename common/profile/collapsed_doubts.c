@@ -5,7 +5,14 @@ static bool ends_in_count(Span stack)
     return number_read_span(span_last_word(stack), DECIMAL_UNKNOWN).value >= 0;
 }
 
-/* A title has several words, or stands apart from what follows. */
+static bool looks_like_prose(Span name)
+{
+    g_autofree char *text = span_find(name, " ") != NULL ? span_copy(name) : NULL;
+    return text != NULL &&
+           !g_regex_match_simple("^[(\\[<]|^operator |::|\\w[(#]", text, G_REGEX_RAW, 0);
+}
+
+/* A title is prose, or stands apart from what follows. */
 static void look_for_title(CollapsedDoubts *doubts, const CallTree *tree, const CollapsedLine *line)
 {
     doubts->has_nesting = tree->nodes[line->node].depth > 1;
@@ -15,7 +22,7 @@ static void look_for_title(CollapsedDoubts *doubts, const CallTree *tree, const 
     if (doubts->last_line != 0 && line->number > doubts->last_line + 1) {
         doubts->title_node = doubts->last_node;
         doubts->title_line = doubts->last_line;
-    } else if (!doubts->has_nesting && span_find(line->stack, " ") != NULL) {
+    } else if (!doubts->has_nesting && looks_like_prose(line->stack)) {
         doubts->title_node = line->node;
         doubts->title_line = line->number;
     }

@@ -94,6 +94,7 @@ TEST(a_title_that_ends_in_a_number_gets_a_warning)
 {
     assert_warns("CPU profile, March 2024\nmain;parse 20\n", "line 1 was read as a stack");
     assert_warns("# by hand\nRun 3\n\nidle 1\nmain;parse 20\n", "line 2 was read as a stack");
+    assert_warns("(garbage collector) 5\nGC Thread#0 5\noperator new(long) 1\nmain;a 9\n", NULL);
     assert_warns("idle 3\nmain 2\nmain;parse 20\n", NULL);
     assert_warns("Web Content 3\nWeb Content;paint 20\n", NULL);
     assert_warns("main;parse 20\n\noperator new 3\n", NULL);
