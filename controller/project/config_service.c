@@ -22,9 +22,11 @@ static void doubt_braces(Setting setting, const char *line)
     g_auto(GStrv) parts =
         g_regex_split_simple("(?<![$%])\\{ *([A-Za-z]{3,20}) *\\}", line ?: "", G_REGEX_RAW, 0);
     for (size_t i = 1; parts[i - 1] != NULL && parts[i] != NULL; i += 2) {
-        const char *meant = text_nearest(parts[i], PLACEHOLDERS);
-        g_autofree char *placeholder = meant != NULL ? g_strdup_printf("{%s}", meant) : NULL;
-        if (meant != NULL && !mentions(line, placeholder)) {
+        g_autofree char *word = g_ascii_strdown(parts[i], -1);
+        const char *meant = text_nearest(word, PLACEHOLDERS) ?: "";
+        g_autofree char *placeholder = g_strdup_printf("{%s}", meant);
+        /* With a letter of its own it is another word, such as {host} or {speed}. */
+        if (word[strspn(word, meant)] == '\0' && !mentions(line, placeholder)) {
             setting_warn(setting, "has `%s` in braces, which stays as typed; did you mean %s?",
                          parts[i], placeholder);
             return;

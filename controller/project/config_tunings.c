@@ -13,14 +13,19 @@ typedef struct {
     size_t count;
 } Names;
 
+static char *usual_spelling(const char *typed)
+{
+    return g_strdelimit(g_ascii_strdown(typed + (*typed == '-'), -1), "_ ", '-');
+}
+
 static char *read_name(Setting item)
 {
     const char *typed = setting_text(item);
     if (typed == NULL) {
         return NULL;
     }
-    g_autofree char *lower = g_ascii_strdown(typed + (*typed == '-'), -1);
-    const Tuning *tuning = tuning_find(g_strdelimit(lower, "_ ", '-'));
+    g_autofree char *lower = usual_spelling(typed);
+    const Tuning *tuning = tuning_find(lower);
     if (tuning != NULL) {
         return (char *)tuning->name;
     }
@@ -65,17 +70,21 @@ static void check_keys(Setting section)
     }
 }
 
-/* Other text is a tuning's name, or a slip in one. */
-static bool is_switch(Setting setting)
+/* Text that is neither a switch nor a tuning may be a slip in either. */
+static void check_lone_word(Setting setting)
 {
-    if (!setting_is_set(setting) || setting_is_flag(setting)) {
-        return true;
+    const char *typed = setting.value->kind == NODE_TEXT ? setting_text(setting) : NULL;
+    g_autofree char *name = typed != NULL ? usual_spelling(typed) : NULL;
+    if (name == NULL || strpbrk(typed, ",;") != NULL ||
+        (*typed != '-' && tuning_find(name) != NULL)) {
+        return;
     }
-    if (setting.value->kind != NODE_TEXT) {
-        return false;
-    }
-    g_autofree char *first = g_strndup(setting.value->text, strcspn(setting.value->text, ",; "));
-    return text_nearest(first + (*first == '-'), tuning_names()) == NULL;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "true", "false", "off", NULL);
+    g_strv_builder_addv(builder, (const char **)tuning_names());
+    g_auto(GStrv) choices = g_strv_builder_end(builder);
+    setting_fail(setting, "must be true or false, or name tunings, not '%s'%s", typed,
+                 choice_hint(name, (const char *const *)choices).text);
 }
 
 /* Only a warning, since sessions read the commit's file and not this one. */
@@ -96,7 +105,8 @@ void config_tunings_read(Setting section)
     Setting only = {0};
     Names skipped = {0};
     Names allowed = {0};
-    if (is_switch(setting)) {
+    if (!setting_is_set(setting) || setting_is_flag(setting) ||
+        g_strcmp0(setting.value->text, "") == 0) {
         if (!setting_flag(setting, true)) {
             return;
         }
@@ -106,6 +116,7 @@ void config_tunings_read(Setting section)
         skipped = read_names(setting_child(setting, "skip"));
         allowed = read_names(setting_child(setting, "allow"));
     } else {
+        check_lone_word(setting);
         only = setting;
     }
     const bool is_limited = setting_is_set(only);

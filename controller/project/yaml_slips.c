@@ -103,6 +103,9 @@ static char *join_entry(char *const *lines, size_t index)
     for (line++; may_go_on && *line != NULL && strspn(*line, " ") > indentation &&
                  !matches("^\\s*(#|$|\\w+:(\\s|$))", *line);
          line++) {
+        if (g_str_has_suffix(entry->str, " \\")) { /* as a shell's line goes on */
+            g_string_truncate(entry, entry->len - strlen(" \\"));
+        }
         g_string_append_printf(entry, " %s", *line + strspn(*line, " "));
     }
     return g_string_free(entry, FALSE);
@@ -173,10 +176,13 @@ char *yaml_slips_cut_text(const char *text, unsigned line)
     for (; line > 1 && strchr(text, '\n') != NULL; line--) {
         text = strchr(text, '\n') + 1;
     }
-    g_autofree char *entry = g_strndup(text, strcspn(text, "\n"));
-    g_auto(GStrv) parts = g_regex_split_simple(
-        "^\\s*(?:[\\w.-]+:|-)(?:\\s+[^\\s#'\"|>{\\[*].*?)?\\s+(#.*)$", entry, 0, 0);
-    const bool is_cut =
-        g_strv_length(parts) > 1 && matches("^#[^\\s#]|\\\\[a-zA-Z]|[.\\]][*+]", parts[1]);
-    return is_cut ? g_strdup(parts[1]) : NULL;
+    /* The value may start on the next line, where what looks like a key is none of it. */
+    g_autoptr(GRegex) shape = g_regex_new(
+        "\\s*(?:[\\w.-]+:|-)(?:(?:[ \\t]+|\\s+(?![\\w.-]+:\\s))[^\\s#'\"|>{\\[*].*?)?[ \\t]+(#.*)",
+        G_REGEX_ANCHORED | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *comment =
+        g_regex_match(shape, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    const bool is_cut = comment != NULL && matches("^#[^\\s#]|\\\\[a-zA-Z]|[.\\]][*+]", comment);
+    return is_cut ? g_steal_pointer(&comment) : NULL;
 }

@@ -271,6 +271,9 @@ MISTAKES = [
     (MINIMAL + "hypotheses: {tunings: [lto, pog]}\n", 7, "did you mean `pgo`"),
     (MINIMAL + "hypotheses: {tunings: pgoo}\n", 7, "did you mean `pgo`"),
     (MINIMAL + "hypotheses:\n  tunings: pgo, lto\n", 8, "several values"),
+    (MINIMAL + "hypotheses: {tunings: of}\n", 7, "did you mean `off`"),
+    (MINIMAL + "hypotheses: {tunings: -O3}\n", 7, "did you mean `o3`"),
+    (with_run("{binary} \\\n    --x"), 5, "run: '{binary} --x'"),
     (in_benchmark("evn: {A: b}"), 6, "did you mean `env`?"),
     (MINIMAL + "hypotheses: {tunings: {allow: march-native}}\n", 7, "did you mean `native`"),
     (MINIMAL + "hypotheses: {tunings: {native: true}}\n", 7, "allow: [native]"),
@@ -301,6 +304,7 @@ def test_a_mistake_gets_its_line_and_its_fix(repository, text, line, advice):
     (with_run("'{binary} {Seed}'"), "did you mean {seed}?"),
     (MINIMAL.replace("unchecked", "\n  digest: block #(\\d+) ok"), r"ends before `#(\d+) ok`"),
     (MINIMAL.replace("unchecked", "\n  digest: block # \\d+"), r"ends before `# \d+`"),
+    (MINIMAL.replace("unchecked", "\n  digest:\n    block #(\\d+)"), r"ends before `#(\d+)`"),
     (in_benchmark(r"metric: #ops (\d+)"), "6: benchmark.metric ends before `#ops"),
     (in_benchmark("env:\n    COLOR: #fff"), "7: benchmark.env.COLOR ends before `#fff`"),
 ])
@@ -312,6 +316,8 @@ def test_warnings(repository, text, warning):
 
 @pytest.mark.parametrize("text", [
     with_run("\"{binary} | awk '{print}' | sed 's/a{3}/${sed}/'\""),
+    with_run("'{binary} --format {host},{speed},{sort}'"),
+    MINIMAL.replace("unchecked", "\n  digest:\n  verify: make test #slow"),
     MINIMAL.replace("unchecked", "\n  digest: 'block #(\\d+)'"),
     MINIMAL.replace("unchecked", "\n  digest: block (\\d+)  # the last (of 3)"),
     MINIMAL.replace("unchecked", "\n  digest: block#(\\d+)")])
