@@ -1,8 +1,10 @@
 """Headless Chromium, driven over its DevTools pipe with real mouse and keyboard events."""
 
 import base64
+import contextlib
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -15,6 +17,12 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--remote-debugging-pipe"]
 CONTROL = 2
 SECONDS_TO_ANSWER = 120
+# What a request gets if the tab goes to another page before it is answered.
+PAGE_LEFT = "navigated or closed|context was destroyed|Cannot find .*context|Not attached to"
+
+
+class PageLeft(Exception):
+    pass
 
 
 class Browser:
@@ -58,6 +66,8 @@ class Browser:
         while (message := self.receive()).get("id") != self.last_id:
             if message.get("method") == "Runtime.exceptionThrown":
                 self.errors.append(message["params"])
+        if re.search(PAGE_LEFT, message.get("error", {}).get("message", "")):
+            raise PageLeft(message)
         assert "error" not in message, message
         return message["result"]
 
@@ -66,12 +76,23 @@ class Browser:
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
+    @contextlib.contextmanager
+    def going_to(self, url):
+        """Waits until what the block does has loaded `url`, even if that is the page it was on."""
+        def has_arrived():
+            with contextlib.suppress(PageLeft):
+                return self.evaluate(f"!document.wasLeft && location.href === {json.dumps(url)} && "
+                                     "document.readyState === 'complete'")
+
+        self.evaluate("document.wasLeft = true")
+        yield
+        wait_for(has_arrived, f"{url} to load")
+
     def open(self, url, width=1200, height=800):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
-        self.call("Page.navigate", url=url)
-        loaded = f"location.href === {json.dumps(url)} && document.readyState === 'complete'"
-        wait_for(lambda: self.evaluate(loaded), f"{url} to load")
+        with self.going_to(url):
+            self.call("Page.navigate", url=url)
 
     def point_at(self, element):
         """`element` is a JavaScript expression."""

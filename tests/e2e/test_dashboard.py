@@ -52,8 +52,8 @@ def browser(toy, tmp_path_factory):
     started.call("Page.enable")
     started.call("Page.addScriptToEvaluateOnNewDocument", source="""addEventListener(
         "securitypolicyviolation", (event) => { throw new Error(event.violatedDirective); })""")
-    started.call("Page.navigate", url=toy.site.url)
-    wait_for(lambda: started.evaluate("location.href") == f"{toy.site.origin}/", "the token to go")
+    with started.going_to(f"{toy.site.origin}/"):  # without the token
+        started.call("Page.navigate", url=toy.site.url)
     yield started
     started.close()
 
@@ -239,10 +239,9 @@ def test_a_hypothesis_shows_its_diff_its_pairs_and_a_flame_graph_that_works(toy,
 
 def test_the_keyboard_leads_from_the_list_to_a_point_and_its_hypothesis(toy, page):
     def follow(path):
-        page.call("Input.dispatchKeyEvent", type="keyDown", key="Enter", text="\r",
-                  windowsVirtualKeyCode=13)
-        wait_for(lambda: page.evaluate("document.readyState === 'complete' && location.pathname")
-                 == path, path)
+        with page.going_to(toy.site.origin + path):
+            page.call("Input.dispatchKeyEvent", type="keyDown", key="Enter", text="\r",
+                      windowsVirtualKeyCode=13)
 
     page.open(toy.site.origin + "/")
     for key in "jjj":
