@@ -3,8 +3,6 @@
 import json
 import os
 import struct
-import subprocess
-import warnings
 
 from programs import perfctl, run
 
@@ -29,14 +27,9 @@ def build(folder, name, text, *flags, compiler=None, output=None):
 
 
 def record(program, *options, arguments=(), name="uftrace.data", prefix=()):
-    """Tries twice, since uftrace 0.13 itself very rarely spins without end."""
     data = program.parent / name
-    command = [*prefix, "uftrace", "record", "-d", data, *options, program, *arguments]
-    try:
-        run(*command, status=None, timeout=60, cwd=program.parent)
-    except subprocess.TimeoutExpired:
-        warnings.warn(f"uftrace hung on {program}")
-        run(*command, status=None, cwd=program.parent)
+    run(*prefix, "uftrace", "record", "-d", data, *options, program, *arguments, status=None,
+        cwd=program.parent)
     return data
 
 

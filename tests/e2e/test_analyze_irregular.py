@@ -264,9 +264,12 @@ def test_paths_with_spaces_keep_their_symbols(tmp_path):
     for name in "one", "two":
         build(folder, f"{name}.c", f"static void {name}_step(void) {{}}\n"
               f"void {name}(void) {{ {name}_step(); }}", "-shared", "-fPIC", output=f"lib{name}.so")
-    program = build(folder, "my app.c", HEADERS + """void one(void), two(void);
-        int main(void) { one(); two(); usleep(1); }""", "-L.", "-lone", "-ltwo",
-                    "-Wl,-rpath,$ORIGIN")
+    # It renames its process, since uftrace 0.13 may wait for ever for a short-lived one with a
+    # space in its name: it then misreads the state in /proc/PID/stat.
+    program = build(folder, "my app.c", HEADERS + """#include <sys/prctl.h>
+        void one(void), two(void);
+        int main(void) { prctl(PR_SET_NAME, "app"); one(); two(); usleep(1); }""",
+                    "-L.", "-lone", "-ltwo", "-Wl,-rpath,$ORIGIN")
     ours = analyze(record(program, "--no-libcall"), cwd=folder)
     assert {name: f["file"] for name, f in functions(ours).items()} == {
         "main": "my app.c", "one": "one.c", "one_step": "one.c", "two": "two.c",
