@@ -7,9 +7,12 @@ foreach(source IN LISTS targets)
   add_executable(fuzz_${name} ${source})
   target_include_directories(fuzz_${name} PRIVATE .)
   if(library STREQUAL "cli")
-    # That library needs the whole controller, so take only the file of the same name.
+    # That library needs the whole controller, so take only the file of the same name, and the
+    # others there whose headers it includes.
     file(GLOB tested ${PROJECT_SOURCE_DIR}/controller/cli/*/${name}.c)
-    target_sources(fuzz_${name} PRIVATE ${tested})
+    file(STRINGS ${tested} parts REGEX "^#include \"cli/")
+    list(TRANSFORM parts REPLACE "^#include \"(.*)\\.h\"" "${PROJECT_SOURCE_DIR}/controller/\\1.c")
+    target_sources(fuzz_${name} PRIVATE ${parts})
     target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/controller)
     set(library run)
   endif()
