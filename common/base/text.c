@@ -101,13 +101,12 @@ char *text_decode(const char *data, size_t length, GError **error)
     return g_steal_pointer(&decoded);
 }
 
-/* Levenshtein distance, ignoring case. */
 static bool same_letter(char a, char b)
 {
     return g_ascii_tolower(a) == g_ascii_tolower(b);
 }
 
-/* Two swapped letters count as one slip. */
+/* Levenshtein distance, ignoring case; two swapped letters count as one slip. */
 static size_t edit_distance(const char *a, const char *b)
 {
     const size_t length = strlen(b);

@@ -5,11 +5,17 @@ static bool ends_in_count(Span stack)
     return number_read_span(span_last_word(stack), DECIMAL_UNKNOWN).value >= 0;
 }
 
+/* Asked of every line of a flat profile, so the pattern is compiled once. */
 static bool looks_like_prose(Span name)
 {
+    static gsize compiled = 0;
+    static GRegex *code = NULL;
+    if (g_once_init_enter(&compiled)) {
+        code = g_regex_new("^[(\\[<]|^operator |::|\\w[(#]", G_REGEX_RAW, 0, NULL);
+        g_once_init_leave(&compiled, 1);
+    }
     g_autofree char *text = span_find(name, " ") != NULL ? span_copy(name) : NULL;
-    return text != NULL &&
-           !g_regex_match_simple("^[(\\[<]|^operator |::|\\w[(#]", text, G_REGEX_RAW, 0);
+    return text != NULL && !g_regex_match(code, text, 0, NULL);
 }
 
 /* A title is prose, or stands apart from what follows. */

@@ -130,7 +130,7 @@ static bool may_be_header(const Reader *reader, const GPtrArray *cells, unsigned
 {
     unsigned columns[SIDES];
     return line == reader->header_line ||
-           (count_numbers(cells, reader->columns) < SIDES && names_both(cells, true, columns) &&
+           (names_both(cells, true, columns) && count_numbers(cells, reader->columns) < SIDES &&
             (reader->header_is_comment || *cell_at(cells, 0) != '#'));
 }
 
