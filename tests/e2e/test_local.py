@@ -15,8 +15,8 @@ import pytest
 
 from databases import running_server
 from programs import BIN, run, wait_for
-from projects import Home, Toy, is_alive, outcomes
-from test_session_control import ACCEPTED, Latch, finished_work
+from projects import Home, Latch, Toy, is_alive, outcomes
+from test_session_control import ACCEPTED, finished_work
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 

@@ -6,34 +6,9 @@ import signal
 import pytest
 
 from programs import wait_for
-from projects import by_patch, is_alive, outcomes
+from projects import Latch, by_patch, is_alive, outcomes
 
 ACCEPTED = ("accepted", "faster")
-
-
-class Latch:
-    """Holds the toy's next run that is not the baseline's, until it is opened."""
-
-    def __init__(self, toy, folder):
-        self.waiting = folder / "waiting"
-        self.closed = folder / "closed"
-        self.closed.touch()
-        self.code = (f'if (!access("{self.closed}", F_OK)) {{'
-                     f' FILE *f = fopen("{self.waiting}", "w");'
-                     f' fprintf(f, "%d\\n", getpid()); fclose(f);'
-                     f' while (!access("{self.closed}", F_OK)) usleep(5000); }}')
-        toy.configure("transactions: 1000", "transactions: 1000\n  timeout: 5m")
-        toy.edit_patch("check", "toy.c", "spend(12);", self.code + " spend(2);")
-
-    def await_run(self):
-        """The id of the process that waits."""
-        wait_for(lambda: self.waiting.exists() and self.waiting.read_text(), "a held run")
-        pid = int(self.waiting.read_text())
-        self.waiting.unlink()
-        return pid
-
-    def open(self):
-        self.closed.unlink()
 
 
 def finished_work(toy, session):
