@@ -114,6 +114,10 @@ Step loop_next(const Session *session)
     if (session->status != SESSION_RUNNING) {
         return (Step){.kind = STEP_WAIT};
     }
+    if (session->damage != NULL) {
+        return (Step){
+            .kind = STEP_FINISH, .status = SESSION_FAILED, .detail = session->damage->message};
+    }
     if (session->busy) {
         FIRST(ahead_next(session));
         return (Step){.kind = STEP_WAIT};

@@ -21,6 +21,7 @@ Session *session_new(const char *id)
 
 void session_free(Session *session)
 {
+    g_clear_error(&session->damage);
     arena_free(session->arena);
 }
 

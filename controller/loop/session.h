@@ -118,6 +118,7 @@ typedef struct {
     int64_t interventions; /* by users, so far */
     bool tunings_planned;
     bool unpublished; /* the result branch is behind */
+    GError *damage;   /* a row that makes no sense, so that nothing may be decided; or NULL */
 
     Revision *baseline;
     Revision *best;      /* the baseline itself, at first */

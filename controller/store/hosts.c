@@ -24,7 +24,7 @@ const GArray *hosts_all(Txn *txn, Arena *arena)
             .name = arena_text(arena, rows_text(&row, "name")),
             .labels = rows_json_texts(&row, "labels", arena),
             .takes_tasks = rows_bool(&row, "takes_tasks"),
-            .presence = (Presence)names_find(presence_names, rows_text(&row, "presence")),
+            .presence = (Presence)rows_name(&row, "presence", presence_names, txn_error(txn)),
             .architecture = arena_text(arena, rows_text(&row, "architecture")),
             .toolchain = arena_text(arena, rows_text(&row, "toolchain")),
             .machine = arena_text(arena, rows_text(&row, "machine")),

@@ -177,7 +177,7 @@ static bool read_standing(Txn *txn, const char *session, int number, Standing *s
                          session, number);
     }
     standing->status =
-        (HypothesisStatus)names_find(hypothesis_status_names, rows_text(&row, "status"));
+        (HypothesisStatus)rows_name(&row, "status", hypothesis_status_names, txn_error(txn));
     standing->approved = rows_bool(&row, "approved");
     return true;
 }

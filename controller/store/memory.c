@@ -29,13 +29,14 @@ const Memory *memory_recall(Txn *txn, Arena *arena, const char *session, int num
     if (!rows_next(&row)) {
         return NULL;
     }
-    return arena_value(arena, Memory,
-                       {
-                           .session = arena_text(arena, rows_text(&row, "session")),
-                           .number = (int)rows_integer(&row, "number"),
-                           .reason = (Reason)names_find(reason_names, rows_text(&row, "reason")),
-                           .detail = arena_text(arena, rows_text(&row, "detail")),
-                       });
+    return arena_value(
+        arena, Memory,
+        {
+            .session = arena_text(arena, rows_text(&row, "session")),
+            .number = (int)rows_integer(&row, "number"),
+            .reason = (Reason)rows_name(&row, "reason", reason_names, txn_error(txn)),
+            .detail = arena_text(arena, rows_text(&row, "detail")),
+        });
 }
 
 void memory_note_recalled(Txn *txn, const char *session, int number, const Memory *memory)

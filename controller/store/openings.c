@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static const GArray *load_list(Txn *txn, const Session *session)
+static const GArray *load_list(Txn *txn, Session *session)
 {
     GArray *list = arena_vector(session->arena, sizeof(Opening));
     Rows row = db_query(txn,
@@ -14,12 +14,11 @@ static const GArray *load_list(Txn *txn, const Session *session)
                         "FROM hypothesis h WHERE session = $1 AND is_opening(h) ORDER BY number",
                         db_text(session->id));
     while (rows_next(&row)) {
-        const int reason = names_find(reason_names, rows_text(&row, "reason"));
         const Opening opening = {
             .number = (int)rows_integer(&row, "number"),
             .expected_gain = rows_real(&row, "expected_gain"),
-            .is_rejected = reason >= 0,
-            .reason = (Reason)MAX(reason, 0),
+            .is_rejected = rows_text(&row, "reason") != NULL,
+            .reason = (Reason)rows_name(&row, "reason", reason_names, &session->damage),
             .failures = (unsigned)rows_integer(&row, "failures"),
         };
         g_array_append_val(list, opening);
@@ -41,7 +40,7 @@ void openings_load(Txn *txn, Session *session)
             .proposals = (unsigned)rows_integer(&row, "proposals"),
             .proposal_limit = (int)rows_integer(&row, "proposal_limit"),
             .waits_for_patches = rows_bool(&row, "waits_for_patches"),
-            .awaits = (Awaited)names_find(awaited_names, rows_text(&row, "awaits")),
+            .awaits = (Awaited)rows_name(&row, "awaits", awaited_names, &session->damage),
             .awaited_hypothesis = (int)rows_integer(&row, "awaited_hypothesis"),
         };
     }

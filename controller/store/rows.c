@@ -1,6 +1,8 @@
 #include "store/rows.h"
 
+#include "base/error.h"
 #include "base/json.h"
+#include "loop/names.h"
 #include "wire/message.h"
 
 #include <math.h>
@@ -34,6 +36,19 @@ double rows_real(const Rows *rows, const char *column)
 bool rows_bool(const Rows *rows, const char *column)
 {
     return g_strcmp0(rows_text(rows, column), "t") == 0;
+}
+
+int rows_name(const Rows *rows, const char *column, const char *const *names, GError **error)
+{
+    const char *name = rows_text(rows, column);
+    const int index = name != NULL ? names_find(names, name) : 0;
+    if (index < 0 && error != NULL && *error == NULL) {
+        error_set(error, ERROR_FAILED,
+                  "the database holds a row with the %s '%s', which this perfctl does not know; "
+                  "upgrade perfctl, or restore a backup",
+                  column, name);
+    }
+    return MAX(index, 0);
 }
 
 GBytes *rows_bytes(const Rows *rows, const char *column)

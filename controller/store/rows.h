@@ -23,6 +23,10 @@ double rows_real(const Rows *rows, const char *column);      /* NaN for null */
 bool rows_bool(const Rows *rows, const char *column);
 GBytes *rows_bytes(const Rows *rows, const char *column); /* borrowed; NULL for null */
 
+/* The enum that the column names, by a table of loop/names.h; 0 for null. Any other name gives 0
+ * too, and sets `error` unless that is set already. */
+int rows_name(const Rows *rows, const char *column, const char *const *names, GError **error);
+
 /* A JSON array of strings, or null for none, ended by NULL. The arena owns it. */
 const char *const *rows_json_texts(const Rows *rows, const char *column, Arena *arena);
 

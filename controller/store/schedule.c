@@ -33,7 +33,9 @@ const GArray *schedule_queued(Txn *txn, Arena *arena)
         "    array_to_json(nullif(measure_labels, '{}')) AS measure_labels,"
         "    array_to_json(nullif(troubled_agents, '{}')) AS troubled_agents,"
         "    " WAITED_NS ", " TROUBLED_NS " "
-        "FROM task t JOIN session s ON s.id = t.session WHERE t.status = 'queued' ORDER BY t.id");
+        "FROM task t JOIN session s ON s.id = t.session "
+        "WHERE t.status = 'queued' AND role = ANY ($1) ORDER BY t.id",
+        db_texts(host_role_names));
     GArray *tasks = arena_vector(arena, sizeof(QueuedTask));
     g_autoptr(GHashTable) pins = g_hash_table_new(g_str_hash, g_str_equal);
     while (rows_next(&row)) {
@@ -43,7 +45,7 @@ const GArray *schedule_queued(Txn *txn, Arena *arena)
             .session = session,
             .label = arena_text(arena, rows_text(&row, "label")),
             .pins = read_pins(&row, arena, pins, session),
-            .role = (HostRole)names_find(host_role_names, rows_text(&row, "role")),
+            .role = (HostRole)rows_name(&row, "role", host_role_names, txn_error(txn)),
             .labels = rows_json_texts(&row, "labels", arena),
             .measure_labels = rows_json_texts(&row, "measure_labels", arena),
             .ahead = rows_bool(&row, "ahead"),

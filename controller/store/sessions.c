@@ -148,7 +148,7 @@ SessionStatus sessions_intervene(Txn *txn, const char *id)
         refuse_unknown(txn, id);
         return SESSION_FAILED;
     }
-    return (SessionStatus)names_find(session_status_names, rows_text(&row, "status"));
+    return (SessionStatus)rows_name(&row, "status", session_status_names, txn_error(txn));
 }
 
 void sessions_refuse_if_over(Txn *txn, const char *id)
@@ -284,7 +284,7 @@ void sessions_news(Txn *txn, Arena *arena, const Pb__PollSession *request, Pb__S
     }
     news->has_at_rest = true;
     news->at_rest = rows_bool(&row, "at_rest");
-    const int awaited = names_find(awaited_names, rows_text(&row, "awaits"));
+    const int awaited = rows_name(&row, "awaits", awaited_names, txn_error(txn));
     news->has_awaits_proposer = news->awaits_proposer = awaited == AWAITS_PROPOSER;
     news->has_awaits_patches = news->awaits_patches = awaited == AWAITS_PATCHES;
     if (rows_text(&row, "branch_commit") != NULL) {

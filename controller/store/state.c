@@ -12,7 +12,7 @@ static const char *kept_text(const Session *session, const Rows *row, const char
 }
 
 /* The best revision's own trial serves as a yardstick only on the host where it was measured. */
-static void load_runs(Txn *txn, const Session *session, Revision *revision)
+static void load_runs(Txn *txn, Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
                         "SELECT purpose, side, tps, wall_ns, user_ns + system_ns AS cpu_ns,"
@@ -26,14 +26,15 @@ static void load_runs(Txn *txn, const Session *session, Revision *revision)
                         db_text(session->id), db_integer(revision->number),
                         db_bool(revision == session->best));
     while (rows_next(&row)) {
-        const Work *work = &revision->work[names_find(purpose_names, rows_text(&row, "purpose"))];
+        const Work *work =
+            &revision->work[rows_name(&row, "purpose", purpose_names, &session->damage)];
         const ClockRun run = {rows_real(&row, "tps"), rows_real(&row, "wall_ns"),
                               rows_real(&row, "cpu_ns"), rows_real(&row, "voluntary_switches")};
         g_array_append_val(work->runs[rows_integer(&row, "side")], run);
     }
 }
 
-static void load_first_run(Txn *txn, const Session *session, Revision *revision)
+static void load_first_run(Txn *txn, Session *session, Revision *revision)
 {
     Rows row =
         db_query(txn,
@@ -49,7 +50,7 @@ static void load_first_run(Txn *txn, const Session *session, Revision *revision)
 }
 
 /* Adds the next task to the work of its purpose. */
-static void add_task(const Session *session, Work *work, const Rows *row)
+static void add_task(Session *session, Work *work, const Rows *row)
 {
     work->task = rows_integer(row, "id");
     work->busy = rows_bool(row, "busy");
@@ -58,7 +59,7 @@ static void add_task(const Session *session, Work *work, const Rows *row)
     work->known_answer = work->known_answer ?: kept_text(session, row, "known_answer");
     if (rows_text(row, "failure") != NULL) {
         work->status = WORK_FAILED;
-        work->failure = (FailureKind)names_find(failure_names, rows_text(row, "failure"));
+        work->failure = (FailureKind)rows_name(row, "failure", failure_names, &session->damage);
         work->failed_side = (Side)rows_integer(row, "failed_side");
         work->detail = kept_text(session, row, "detail");
     } else if (work->warm && work->status != WORK_FAILED) {
@@ -71,7 +72,7 @@ static void add_task(const Session *session, Work *work, const Rows *row)
     }
 }
 
-static void load_work(Txn *txn, const Session *session, Revision *revision)
+static void load_work(Txn *txn, Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
                         "SELECT id, purpose, status = 'done' AS done, failure, failed_side, detail,"
@@ -82,7 +83,8 @@ static void load_work(Txn *txn, const Session *session, Revision *revision)
                         "WHERE session = $1 AND revision = $2 AND NOT retired ORDER BY id",
                         db_text(session->id), db_integer(revision->number));
     while (rows_next(&row)) {
-        add_task(session, &revision->work[names_find(purpose_names, rows_text(&row, "purpose"))],
+        add_task(session,
+                 &revision->work[rows_name(&row, "purpose", purpose_names, &session->damage)],
                  &row);
     }
     load_runs(txn, session, revision);
@@ -94,7 +96,7 @@ static void load_work(Txn *txn, const Session *session, Revision *revision)
     watch->footprint = watched != NULL ? watched->watch : NULL;
 }
 
-static void load_revision(Txn *txn, const Session *session, Revision *revision)
+static void load_revision(Txn *txn, Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
                         "SELECT parent, commit, changes_run_files, tps, wall_ns, surveyed,"
@@ -114,7 +116,7 @@ static void load_revision(Txn *txn, const Session *session, Revision *revision)
     load_work(txn, session, revision);
 }
 
-static Revision *load_candidate(Txn *txn, const Session *session, int number)
+static Revision *load_candidate(Txn *txn, Session *session, int number)
 {
     Revision *candidate = session_new_revision(session, number);
     load_revision(txn, session, candidate);
@@ -142,8 +144,8 @@ static void load_hypotheses(Txn *txn, Session *session)
             .number = (int)rows_integer(&row, "number"),
             .title = kept_text(session, &row, "title"),
             .tuning = tuning_find(rows_text(&row, "tuning")),
-            .status =
-                (HypothesisStatus)names_find(hypothesis_status_names, rows_text(&row, "status")),
+            .status = (HypothesisStatus)rows_name(&row, "status", hypothesis_status_names,
+                                                  &session->damage),
             .expected_gain = rows_real(&row, "expected_gain"),
             .ranked = rows_bool(&row, "ranked"),
             .applied_ahead = rows_bool(&row, "applied_ahead"),
@@ -229,8 +231,9 @@ Session *state_load(Txn *txn, const char *id)
         error_set(txn_error(txn), ERROR_INPUT, "there is no session %s", id);
         return session;
     }
-    session->kind = (SessionKind)names_find(session_kind_names, rows_text(&row, "kind"));
-    session->status = (SessionStatus)names_find(session_status_names, rows_text(&row, "status"));
+    session->kind = (SessionKind)rows_name(&row, "kind", session_kind_names, &session->damage);
+    session->status =
+        (SessionStatus)rows_name(&row, "status", session_status_names, &session->damage);
     session->target_tps = rows_real(&row, "target_tps");
     session->target_gain = rows_real(&row, "target_gain");
     session->budget_left_ns = fmin(rows_real(&row, "budget_left_ns"), INFINITY);
