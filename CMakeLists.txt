@@ -43,15 +43,20 @@ foreach(package glib-2.0 jansson libarchive libczmq libdw libmicrohttpd libpq li
   endif()
 endforeach()
 
-# Compiles the folder's SQL, script and style files into `NAME_files` (see base/embedded.h).
-function(embed_files name)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-       *.sql *.js *.css *.sh)
-  file(GLOB inner_libraries RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
-  foreach(inner IN LISTS inner_libraries)
+# The matching files of the current folder and its rooms: those without a CMakeLists.txt.
+function(own_files result)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  file(GLOB inner_projects RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  foreach(inner IN LISTS inner_projects)
     cmake_path(GET inner PARENT_PATH inner)
     list(FILTER files EXCLUDE REGEX "^${inner}/")
   endforeach()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# Compiles the folder's SQL, script and style files into `NAME_files` (see base/embedded.h).
+function(embed_files name)
+  own_files(files *.sql *.js *.css *.sh)
   if(NOT files)
     return()
   endif()
@@ -69,8 +74,8 @@ endfunction()
 # Makes the current folder one library, which may use only the libraries listed after its name.
 # A main.c belongs to a program and stays out.
 function(folder_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
-  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  own_files(sources *.c)
+  list(REMOVE_ITEM sources main.c)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
   target_link_libraries(${name} PUBLIC ${ARGN})

@@ -5,8 +5,8 @@
 #include "agent/sweeper.h"
 #include "agent/worker.h"
 #include "base/log.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "tasks/task.h"
 
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 /* The two halves of a session's extra profile, which tasks/extras.c runs as a task's commands. */
 #include "agent/commands.h"
 #include "base/interruption.h"
-#include "base/units.h"
-#include "kinds/kind.h"
+#include "base/text/units.h"
+#include "capture/kind.h"
+#include "profile/formats/packed.h"
 #include "profile/merge.h"
-#include "profile/packed.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -1,7 +1,7 @@
 /* Every perf-agent command. */
 #pragma once
 
-#include "base/command.h"
+#include "base/command/command.h"
 
 extern const Command join_command;
 extern const Command run_command;

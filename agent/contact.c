@@ -1,8 +1,8 @@
 #include "agent/contact.h"
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "host/facts.h"
 #include "wire/link.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/disk.h"
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "run/host_lock.h"
 #include "wire/transfer.h"
 

@@ -1,5 +1,5 @@
 #include "agent/commands.h"
-#include "base/command_help.h"
+#include "base/command/help.h"
 
 int main(int argc G_GNUC_UNUSED, char **argv)
 {

@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "base/log.h"
-#include "base/terminal.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/units.h"
 #include "host/affinity.h"
 #include "host/knobs.h"
 #include "host/noise.h"

@@ -2,7 +2,7 @@
 #include "agent/commands.h"
 #include "agent/service_user.h"
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "host/affinity.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "agent/commands.h"
 
-#include "base/choice.h"
+#include "base/command/choice.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "host/knobs.h"
 #include "host/tuning.h"
 

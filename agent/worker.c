@@ -5,7 +5,7 @@
 #include "agent/spool.h"
 #include "base/disk.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "run/host_lock.h"
 #include "tasks/task.h"
 

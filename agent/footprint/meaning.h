@@ -1,8 +1,8 @@
 /* What the files that interpret system calls share. Private to footprint/. */
 #pragma once
 
+#include "capture/profilers/strace.h"
 #include "footprint/ledger.h"
-#include "run/strace.h"
 
 typedef struct {
     const char **folder; /* the current one, which threads share */

@@ -1,6 +1,6 @@
 #include "footprint/summary.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "host/affinity.h"
 
 #include "base/log.h"
-#include "run/cpu_list.h"
+#include "run/process/cpu_list.h"
 
 static cpu_set_t current_cpus(void)
 {

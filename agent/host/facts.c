@@ -1,6 +1,6 @@
 #include "host/facts.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "run/host_lock.h"
 #include "run/toolchain.h"
 

@@ -1,7 +1,7 @@
 #include "host/knobs.h"
 
 #include "base/files.h"
-#include "base/globs.h"
+#include "base/text/globs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "host/noise.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "stats/summary.h"
 
 #include <sched.h>

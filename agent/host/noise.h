@@ -1,7 +1,7 @@
 /* Times fixed work again and again, to learn how much this host's timings vary. */
 #pragma once
 
-#include "run/host_state.h"
+#include "run/benchmark/host_state.h"
 
 #include <stdint.h>
 

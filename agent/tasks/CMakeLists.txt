@@ -1,1 +1,1 @@
-folder_library(tasks workspace blob footprint kinds profile proto run stats wire)
+folder_library(tasks workspace blob footprint capture profile proto run stats wire)

@@ -1,8 +1,8 @@
 #include "tasks/attempt.h"
 
-#include "base/units.h"
-#include "run/seed.h"
-#include "run/service.h"
+#include "base/text/units.h"
+#include "run/benchmark/seed.h"
+#include "run/server/service.h"
 #include "tasks/command_line.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What the kinds of task share: one attempt's surroundings, commands and failures. */
 #pragma once
 
-#include "run/runner.h"
+#include "run/process/runner.h"
 #include "tasks/task.h"
 #include "workspace/run_folder.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/task.pb-c.h"
-#include "run/user_command.h"
+#include "run/process/user_command.h"
 #include "workspace/work.h"
 
 /* The task's environment (or else the agent's), confined to the stage. */

@@ -1,8 +1,8 @@
 #include "tasks/task.h"
 
 #include "base/disk.h"
-#include "base/units.h"
-#include "run/seed.h"
+#include "base/text/units.h"
+#include "run/benchmark/seed.h"
 #include "tasks/attempt.h"
 #include "tasks/command_line.h"
 #include "wire/message.h"

@@ -1,1 +1,1 @@
-folder_library(workspace blob proto run tuning PkgConfig::libsodium)
+folder_library(workspace blob capture proto run tuning PkgConfig::libsodium)

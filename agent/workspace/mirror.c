@@ -1,6 +1,6 @@
 #include "workspace/mirror.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "workspace/file_copy.h"
 
 #include <fcntl.h>

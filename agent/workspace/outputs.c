@@ -1,6 +1,6 @@
 #include "workspace/outputs.h"
 
-#include "base/globs.h"
+#include "base/text/globs.h"
 #include "profile/elf_file.h"
 #include "workspace/mirror.h"
 #include "workspace/paths.h"

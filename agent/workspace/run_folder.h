@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/task.pb-c.h"
-#include "run/port.h"
+#include "run/server/port.h"
 #include "workspace/work.h"
 
 typedef struct {

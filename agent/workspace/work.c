@@ -1,6 +1,6 @@
 #include "workspace/work.h"
 
-#include "run/uftrace.h"
+#include "capture/profilers/uftrace.h"
 #include "workspace/mirror.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "base/files.h"
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "base/log.h"
 
 #include "base/json.h"
-#include "base/terminal.h"
-#include "base/text.h"
+#include "base/text/terminal.h"
+#include "base/text/text.h"
 
 #include <stdint.h>
 #include <stdio.h>

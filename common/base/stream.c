@@ -1,9 +1,9 @@
 #include "base/stream.h"
 
-#include "base/encoding.h"
 #include "base/files.h"
 #include "base/stream_filters.h"
-#include "base/units.h"
+#include "base/text/encoding.h"
+#include "base/text/units.h"
 
 #include <errno.h>
 #include <fcntl.h>

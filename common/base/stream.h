@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/span.h"
+#include "base/text/span.h"
 
 /* Compressed input may unpack to this much. */
 #define STREAM_MAX_UNPACKED (UINT64_C(64) << 30)

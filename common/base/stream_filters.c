@@ -1,6 +1,6 @@
 #include "base/stream_filters.h"
 
-#include "base/encoding.h"
+#include "base/text/encoding.h"
 
 #define ZLIB_CONST
 #include <errno.h>

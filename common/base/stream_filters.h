@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/span.h"
+#include "base/text/span.h"
 
 typedef struct Filter Filter;
 

@@ -1,9 +1,9 @@
 #include "base/sweep.h"
 
 #include "base/files.h"
-#include "base/terminal.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 
 #include <fts.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/command.h"
+#include "base/command/command.h"
 #include "base/json.h"
 
 #include <stdint.h>

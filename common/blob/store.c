@@ -1,6 +1,6 @@
 #include "blob/store.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "blob/layout.h"
 #include "blob/reader.h"
 #include "blob/writer.h"

@@ -2,7 +2,7 @@
  * umask and current folder while it works. */
 #include "blob/archive.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "blob/entry_name.h"
 #include "blob/reader.h"
 

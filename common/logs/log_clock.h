@@ -5,7 +5,7 @@
  *     12:00:05.123                                              with any other date, or none */
 #pragma once
 
-#include "base/span.h"
+#include "base/text/span.h"
 
 /* All zero before the first line. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "logs/log_duration.h"
 
-#include "base/number.h"
-#include "base/time_unit.h"
+#include "base/text/number.h"
+#include "base/text/time_unit.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Durations as programs log them. Private to this folder. Units are given in nanoseconds. */
 #pragma once
 
-#include "base/span.h"
+#include "base/text/span.h"
 
 /* Takes a word such as ms, µs, sec or nanoseconds, and any spaces before it. */
 bool log_take_unit(Span *text, double *unit);

@@ -2,7 +2,7 @@
  * It is lenient, and many times as fast as parsing each line with jansson. */
 #pragma once
 
-#include "base/span.h"
+#include "base/text/span.h"
 
 typedef struct {
     Span key, value; /* a string is without its quotes, and still escaped */

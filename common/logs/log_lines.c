@@ -1,7 +1,7 @@
 #include "logs/log_lines.h"
 
-#include "base/colors.h"
-#include "base/units.h"
+#include "base/text/colors.h"
+#include "base/text/units.h"
 
 /* A file ends, and one that was truncated under its writer may begin with any number of NULs. A
  * pipe, a device or compressed data might never come to a line break. */

@@ -1,6 +1,6 @@
 #include "logs/log_summary.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #define MOST_NAME_BYTES ((size_t)16 << 20)
 #define OVERFLOW_NAME "(all others)"

@@ -1,7 +1,7 @@
 /* What a log's timed lines add up to, by stage or by query. timers.h and queries.h make one. */
 #pragma once
 
-#include "base/lexicon.h"
+#include "base/text/lexicon.h"
 #include "logs/durations.h"
 #include "logs/timeline.h"
 #include "logs/trend.h"

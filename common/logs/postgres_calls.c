@@ -1,6 +1,6 @@
 #include "logs/postgres_calls.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "logs/postgres_log.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "logs/log_duration.h"
 #include "logs/log_lines.h"
 #include "logs/postgres_calls.h"

@@ -1,7 +1,7 @@
 #include "logs/queries.h"
 
-#include "base/colors.h"
-#include "base/units.h"
+#include "base/text/colors.h"
+#include "base/text/units.h"
 #include "logs/log_duration.h"
 #include "logs/log_json.h"
 #include "logs/log_lines.h"

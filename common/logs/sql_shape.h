@@ -4,7 +4,7 @@
  * become one, and comments go. Text that is not valid SQL still gets a shape. */
 #pragma once
 
-#include "base/span.h"
+#include "base/text/span.h"
 
 typedef enum {
     SQL_POSTGRESQL, /* has $tag$ quotes, E'' strings and nested comments */

@@ -2,7 +2,7 @@
  * too many rows, neighbors merge. */
 #pragma once
 
-#include "base/span.h"
+#include "base/text/span.h"
 
 /* What a position in the run counts. */
 typedef enum {

@@ -1,7 +1,7 @@
 #include "logs/timer_finder.h"
 
-#include "base/number.h"
-#include "base/units.h"
+#include "base/text/number.h"
+#include "base/text/units.h"
 #include "logs/log_duration.h"
 #include "logs/log_json.h"
 #include "logs/log_lines.h"

@@ -5,4 +5,5 @@ endif()
 folder_library(profile base PkgConfig::libdw ${IBERTY})
 
 # Packing a frame's fields into vector registers slows the hot loop.
-set_source_files_properties(uftrace_replay.c PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+set_source_files_properties(formats/uftrace/replay.c
+                            PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

@@ -1,6 +1,6 @@
 #include "profile/names.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>

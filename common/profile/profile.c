@@ -1,6 +1,6 @@
 #include "profile/profile.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "profile/names.h"
 #include "profile/roles.h"
 

@@ -2,7 +2,7 @@
  * neither names nor the order of creation matter. */
 #include "profile/roles.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #define SIGNATURE_SIZE 24
 #define MAX_CREWS 256

@@ -1,6 +1,6 @@
 #include "profile/threads.h"
 
-#include "base/choice.h"
+#include "base/command/choice.h"
 
 #define MAX_LISTED 12
 

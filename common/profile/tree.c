@@ -1,6 +1,6 @@
 #include "profile/tree.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 /* An open-addressed index from (parent, function) to the child. Node 0 marks a free slot.
  * It leaves out a child that directly follows its parent, as most nodes of a large tree do. */

@@ -1,6 +1,6 @@
 #include "stats/clock_gate.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "stats/evidence.h"
 #include "stats/summary.h"
 #include "stats/timed_part.h"

@@ -1,6 +1,6 @@
 #include "stats/verdict.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <math.h>
 

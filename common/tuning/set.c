@@ -1,9 +1,9 @@
 #include "tuning/set.h"
 
-#include "base/choice.h"
+#include "base/command/choice.h"
 #include "base/files.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 
 #include <string.h>
 #include <yaml.h>

@@ -1,7 +1,7 @@
 #include "wire/connections.h"
 
 #include "base/files.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <sys/ioctl.h>
 #include <sys/socket.h>

@@ -1,7 +1,7 @@
 #include "wire/join.h"
 
 #include "base/files.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "wire/link.h"
 
 static const uint64_t PATIENCE_NS = 15 * NS_PER_SECOND;

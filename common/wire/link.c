@@ -1,7 +1,7 @@
 #include "wire/link.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "wire/endpoint.h"
 #include "wire/socket.h"
 

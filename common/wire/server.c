@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "wire/doorman.h"
 #include "wire/endpoint.h"
 

@@ -1,6 +1,6 @@
 #include "wire/socket.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "blob/store.h"
 #include "wire/endpoint.h"
 

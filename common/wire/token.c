@@ -1,7 +1,7 @@
 #include "wire/token.h"
 
 #include "base/files.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <sodium.h>
 #include <string.h>

@@ -1,5 +1,3 @@
 folder_library(cli client)
-file(GLOB parts CONFIGURE_DEPENDS */*.c)
-target_sources(cli PRIVATE ${parts})
 add_executable(perfctl main.c)
 target_link_libraries(perfctl cli)

@@ -1,7 +1,7 @@
 #include "base/files.h"
 #include "cli/options/analyze_flags.h"
 #include "cli/options/stored_profiles.h"
-#include "profile/load.h"
+#include "profile/formats/load.h"
 
 static bool check_output(const char *output, const char *input, GError **error)
 {

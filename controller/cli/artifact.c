@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/options/saving.h"
 #include "client/output.h"
-#include "report/session.h"
+#include "report/session/session.h"
 
 static bool run_list(Invocation *invocation, GError **error)
 {

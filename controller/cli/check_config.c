@@ -1,14 +1,14 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "base/terminal.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "cli/setup/readout.h"
 #include "cli/setup/rehearsal.h"
 #include "client/upload.h"
-#include "project/config_json.h"
+#include "project/config/json.h"
 #include "report/table.h"
 
 #include <string.h>

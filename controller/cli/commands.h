@@ -1,7 +1,7 @@
 /* Every perfctl command, in the order of `perfctl --help`. Each is defined in its own file. */
 #pragma once
 
-#include "base/command.h"
+#include "base/command/command.h"
 
 /* clang-format off */
 #define PERFCTL_COMMANDS(ROW) \
@@ -70,7 +70,7 @@
     ROW(shutdown) \
     ROW(local_controller) \
     \
-    /* From base/command_help.h */ \
+    /* From base/command/help.h */ \
     ROW(completion) \
     ROW(manual)
 

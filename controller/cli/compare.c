@@ -1,13 +1,13 @@
 #include "base/files.h"
 #include "base/interruption.h"
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/comparing/compare_output.h"
 #include "cli/comparing/compare_revisions.h"
 #include "cli/comparing/contest.h"
 #include "cli/options/decision_flags.h"
 #include "client/upload.h"
-#include "run/metric.h"
+#include "run/benchmark/metric.h"
 #include "wire/decision.h"
 
 #include <math.h>

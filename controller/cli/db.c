@@ -1,9 +1,9 @@
 /* perfctl db url, db backup and db restore */
 #include "base/interruption.h"
 #include "base/log.h"
-#include "base/terminal.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "client/client.h"
 #include "client/link.h"

@@ -1,9 +1,9 @@
 /* perfctl agent enroll and user enroll */
 #include "base/arena.h"
-#include "base/choice.h"
+#include "base/command/choice.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "client/client.h"
 #include "loop/names.h"

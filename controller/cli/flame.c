@@ -1,6 +1,6 @@
 #include "base/files.h"
 
-#include "base/choice.h"
+#include "base/command/choice.h"
 #include "base/json.h"
 #include "cli/options/flame_draw.h"
 #include "cli/options/stored_profiles.h"

@@ -1,8 +1,8 @@
 /* perfctl hypothesis list, show, accept and drop */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/commands.h"
 #include "client/follow.h"
-#include "report/session.h"
+#include "report/session/session.h"
 
 static bool run_list(Invocation *invocation, GError **error)
 {

@@ -1,13 +1,13 @@
 /* perfctl hypothesis add */
 #include "base/log.h"
-#include "base/terminal.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "client/follow.h"
 #include "client/intake.h"
-#include "project/checkout.h"
-#include "project/checkout_patch.h"
-#include "project/patch.h"
+#include "project/git/checkout.h"
+#include "project/patch/checkout_patch.h"
+#include "project/patch/patch.h"
 
 typedef struct {
     char *patch, *revision, *title, *gain, *session;

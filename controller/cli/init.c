@@ -2,14 +2,14 @@
 
 #include "base/json.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/commands.h"
-#include "project/build_systems.h"
-#include "project/checkout.h"
-#include "project/config.h"
-#include "project/config_json.h"
+#include "cli/setup/build_systems.h"
+#include "project/config/config.h"
+#include "project/config/json.h"
+#include "project/git/checkout.h"
 #include "project/shell_paths.h"
-#include "run/metric.h"
+#include "run/benchmark/metric.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* perfctl list */
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "client/output.h"
-#include "report/session.h"
+#include "report/session/session.h"
 
 #define USUAL_LIMIT 50
 

@@ -1,12 +1,12 @@
 #include "base/files.h"
 #include "base/log.h"
-#include "base/terminal.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "cli/options/saving.h"
 #include "logs/queries.h"
 #include "logs/timers.h"
-#include "report/log_report.h"
+#include "report/logs/report.h"
 
 #define DEFAULT_TOP 20
 

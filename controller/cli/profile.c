@@ -1,11 +1,11 @@
 #include "base/interruption.h"
 #include "base/log.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "cli/options/capture_flags.h"
 #include "cli/profiling/continuous.h"
 #include "cli/profiling/profile_report.h"
-#include "run/procfs.h"
+#include "run/process/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/options/saving.h"
 #include "client/follow.h"
-#include "report/session.h"
+#include "report/session/session.h"
 
 static bool write_page(const SessionCommand *command, const char *path, GError **error)
 {

@@ -1,8 +1,8 @@
 /* perfctl schema */
+#include "base/command/roff.h"
 #include "base/json.h"
-#include "base/roff.h"
 #include "cli/commands.h"
-#include "project/config_table.h"
+#include "project/config/table.h"
 #include "tuning/table.h"
 
 /* An empty value is the default. YAML reads `1` or `no` as a number or a switch, and perfctl as

@@ -1,6 +1,6 @@
 /* perfctl serve */
 #include "local/serve.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 
 #define DEFAULT_LISTEN "tcp://127.0.0.1:7450"

@@ -1,8 +1,8 @@
 /* perfctl sql */
 #include "base/files.h"
 #include "base/log.h"
-#include "base/terminal.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "client/client.h"
 #include "report/table.h"

@@ -4,7 +4,7 @@
 #include "client/follow.h"
 #include "client/upload.h"
 #include "local/home.h"
-#include "project/checkout.h"
+#include "project/git/checkout.h"
 
 enum {
     SESSIONS_SEARCHED = 50,

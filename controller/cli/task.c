@@ -1,9 +1,9 @@
 /* perfctl task list and log */
 #include "base/log.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/commands.h"
 #include "client/output.h"
-#include "report/session.h"
+#include "report/session/session.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* perfctl ui */
 #include "base/log.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/commands.h"
 #include "client/output.h"
 

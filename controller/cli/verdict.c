@@ -1,10 +1,10 @@
 #include "base/files.h"
 
 #include "base/log.h"
-#include "base/terminal.h"
+#include "base/text/terminal.h"
 #include "cli/comparing/pairs_csv.h"
 #include "cli/options/decision_flags.h"
-#include "report/verdict_json.h"
+#include "report/comparison/verdict_json.h"
 
 enum {
     MOST_BYTES = 32 * 1000 * 1000

@@ -1,12 +1,12 @@
 #include "client/client.h"
 
 #include "base/arena.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "client/homecoming.h"
 #include "local/home.h"
 #include "local/launch.h"
-#include "project/checkout.h"
-#include "project/config.h"
+#include "project/config/config.h"
+#include "project/git/checkout.h"
 #include "run/host_lock.h"
 #include "wire/message.h"
 

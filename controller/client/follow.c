@@ -1,11 +1,11 @@
 #include "client/follow.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "client/intake.h"
 #include "client/proposer.h"
-#include "project/checkout.h"
-#include "project/checkout_branch.h"
+#include "project/git/checkout.h"
+#include "project/git/checkout_branch.h"
 #include "run/host_lock.h"
 #include "wire/message.h"
 

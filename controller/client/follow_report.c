@@ -1,7 +1,7 @@
 /* What a command prints once it has followed a session. */
 #include "base/log.h"
 #include "client/follow.h"
-#include "report/session.h"
+#include "report/session/session.h"
 
 bool follow_and_report(const SessionCommand *command, const Follow *follow, Invocation *invocation,
                        GError **error)

@@ -1,8 +1,8 @@
 #include "client/homecoming.h"
 
 #include "local/home.h"
-#include "project/ancestry.h"
-#include "project/checkout.h"
+#include "project/git/ancestry.h"
+#include "project/git/checkout.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "client/intake.h"
 
 #include "base/log.h"
-#include "project/checkout_patch.h"
-#include "project/patch.h"
+#include "project/patch/checkout_patch.h"
+#include "project/patch/patch.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "client/link.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "local/home.h"
 #include "local/launch.h"
 #include "run/host_lock.h"

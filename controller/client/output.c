@@ -1,6 +1,6 @@
 #include "client/output.h"
 
-#include "base/terminal.h"
+#include "base/text/terminal.h"
 
 void output_document(const json_t *document, bool as_json, DocumentWriter write)
 {

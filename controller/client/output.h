@@ -1,7 +1,7 @@
 /* What the commands that show a controller's documents share. */
 #pragma once
 
-#include "base/command.h"
+#include "base/command/command.h"
 #include "client/client.h"
 
 #define OPTION_SESSION(text)                                                                       \

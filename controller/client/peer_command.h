@@ -1,7 +1,7 @@
 /* What the commands for agents and for users share. */
 #pragma once
 
-#include "base/command.h"
+#include "base/command/command.h"
 #include "client/client.h"
 
 /* The whole of a command that lists them, or that acts on the one that it names and shows it. */

@@ -1,7 +1,7 @@
 #include "client/proposer.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "client/follow.h"
 #include "client/proposer_run.h"
 #include "local/home.h"

@@ -1,10 +1,10 @@
 #include "client/proposer_run.h"
 
-#include "project/harvest.h"
-#include "report/brief.h"
+#include "project/proposer/harvest.h"
+#include "report/brief/brief.h"
 #include "run/host_lock.h"
-#include "run/runner.h"
-#include "run/user_command.h"
+#include "run/process/runner.h"
+#include "run/process/user_command.h"
 
 #include <fcntl.h>
 #include <string.h>

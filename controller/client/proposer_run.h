@@ -2,8 +2,8 @@
  * controller, so it can take a thread of its own. */
 #pragma once
 
-#include "project/answer.h"
-#include "project/workbench.h"
+#include "project/proposer/answer.h"
+#include "project/proposer/workbench.h"
 
 typedef struct {
     WorkbenchOptions bench;

@@ -2,8 +2,8 @@
 
 #include "client/comparing.h"
 #include "client/upload.h"
-#include "project/ancestry.h"
-#include "project/checkout.h"
+#include "project/git/ancestry.h"
+#include "project/git/checkout.h"
 #include "wire/decision.h"
 
 void series_clear(Series *series)

@@ -3,7 +3,7 @@
 
 #include "client/output.h"
 #include "loop/names.h"
-#include "project/config.h"
+#include "project/config/config.h"
 
 #define OPTION_SERIES(text)                                                                        \
     OPTION_TEXT("series", text, "Keeps a branch or another benchmark apart (default: default)",    \

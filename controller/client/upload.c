@@ -1,9 +1,9 @@
 #include "client/upload.h"
 
 #include "base/log.h"
-#include "project/checkout.h"
-#include "project/checkout_export.h"
-#include "project/git.h"
+#include "project/git/checkout.h"
+#include "project/git/checkout_export.h"
+#include "project/git/git.h"
 #include "project/parcel.h"
 #include "project/tools.h"
 

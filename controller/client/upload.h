@@ -1,9 +1,9 @@
 /* Gives the controller what a new session needs from this host. */
 #pragma once
 
-#include "base/command.h"
+#include "base/command/command.h"
 #include "client/client.h"
-#include "project/config.h"
+#include "project/config/config.h"
 
 #define OPTION_CONFIG(text)                                                                        \
     OPTION_TEXT("config", text, "The config file (default: the nearest perfctl.yaml)", "FILE")

@@ -2,8 +2,8 @@
  * door follows it. Called from the socket loop. */
 #pragma once
 
-#include "dispatch/agents.h"
-#include "store/peers.h"
+#include "dispatch/fleet/agents.h"
+#include "store/fleet/peers.h"
 
 /* The name of the controller's own account. It is known by its key file, and has no row. */
 #define ACCESS_OWNER_NAME "owner"

@@ -1,6 +1,6 @@
 #include "dispatch/clients.h"
 
-#include "dispatch/requests.h"
+#include "dispatch/requests/requests.h"
 
 struct Clients {
     ClientsOptions options;

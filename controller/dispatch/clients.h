@@ -1,9 +1,9 @@
 /* The socket loop's side of clients' requests. */
 #pragma once
 
-#include "dispatch/agents.h"
-#include "dispatch/drivers.h"
-#include "store/peers.h"
+#include "dispatch/fleet/agents.h"
+#include "dispatch/steps/drivers.h"
+#include "store/fleet/peers.h"
 
 typedef struct Clients Clients;
 

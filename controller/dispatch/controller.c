@@ -1,12 +1,12 @@
 #include "dispatch/controller.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "dispatch/access.h"
 #include "dispatch/clients.h"
 #include "dispatch/permits.h"
 #include "store/roles.h"
-#include "store/sessions.h"
+#include "store/session/sessions.h"
 #include "wire/blob_service.h"
 
 enum {

@@ -2,8 +2,8 @@
  * compression, rendering and users' queries to other threads. */
 #pragma once
 
-#include "dispatch/lease.h"
-#include "store/peers.h"
+#include "dispatch/fleet/lease.h"
+#include "store/fleet/peers.h"
 #include "web/dashboard.h"
 #include "wire/server.h"
 

@@ -1,7 +1,7 @@
 #include "dispatch/permits.h"
 
-#include "base/units.h"
-#include "store/queue.h"
+#include "base/text/units.h"
+#include "store/fleet/queue.h"
 #include "wire/message.h"
 
 /* So that a download costs a query a second, and not one for each chunk. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dispatch/services.h"
-#include "store/peers.h"
+#include "store/fleet/peers.h"
 
 typedef struct Permits Permits;
 

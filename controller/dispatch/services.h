@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "blob/store.h"
 #include "dispatch/sweep_notice.h"
-#include "store/reader.h"
+#include "store/sql/reader.h"
 #include "web/dashboard.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "dispatch/sweep_notice.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 /* An agent that is busy or away for longer misses the order. */
 static const uint64_t LIFE_NS = 3600 * NS_PER_SECOND;

@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "base/files.h"
 #include "base/process.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "local/cluster_version.h"
 #include "local/home.h"
 #include "store/roles.h"

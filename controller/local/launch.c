@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "local/daemon.h"
 #include "local/home.h"
 

@@ -2,7 +2,7 @@
  * Stopping it leaves sessions running, to go on when it is back. */
 #pragma once
 
-#include "dispatch/lease.h"
+#include "dispatch/fleet/lease.h"
 
 #define SERVE_DEFAULT_HTTP "127.0.0.1:7451"
 

@@ -1,7 +1,7 @@
 /* The baseline: the figure that the target and the final result refer to. */
 #include "loop/stages.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "stats/summary.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A patch that saves results outside its run's folder looks fast in every run but its first. */
 #include "loop/stages.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "stats/summary.h"
 
 /* Far beyond noise, since it is judged on one run. */

@@ -1,6 +1,6 @@
 #include "loop/leads.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "profile/location.h"
 
 enum {

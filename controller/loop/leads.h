@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "profile/summary.h"
+#include "profile/analysis/summary.h"
 
 enum {
     LEADS_NEW_PER_PROFILE = 5

@@ -1,7 +1,7 @@
 #include "loop/movement.h"
 
-#include "base/units.h"
-#include "profile/diff.h"
+#include "base/text/units.h"
+#include "profile/analysis/diff.h"
 #include "profile/names.h"
 
 #include <math.h>

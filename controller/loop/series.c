@@ -1,7 +1,7 @@
 /* A session of `track` or `bisect`: each commit that a client adds is measured in its turn. */
 #include "loop/stages.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <math.h>
 

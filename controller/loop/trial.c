@@ -1,7 +1,7 @@
 /* One candidate's way through the gates: build, behavior, speed, clock, outside state, profile. */
 #include "loop/stages.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 enum {
     FEWEST_EXTRA_PAIRS = 4

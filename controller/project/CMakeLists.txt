@@ -1,1 +1,1 @@
-folder_library(project base blob kinds loop profile proto run stats tuning wire PkgConfig::yaml-0.1)
+folder_library(project base blob capture loop profile proto run stats tuning wire PkgConfig::yaml-0.1)

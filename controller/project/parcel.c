@@ -2,10 +2,10 @@
 
 #include "base/log.h"
 #include "base/process.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "blob/archive.h"
-#include "project/checkout.h"
-#include "project/checkout_export.h"
+#include "project/git/checkout.h"
+#include "project/git/checkout_export.h"
 #include "project/shell_paths.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "blob/store.h"
-#include "project/config.h"
+#include "project/config/config.h"
 
 /* The commit's files, by way of a folder in `scratch`. Adds warnings to `notes`. */
 char *parcel_pack_files(const ConfigFile *file, const char *commit, const char *scratch,

@@ -1,7 +1,7 @@
 /* The programs that a session needs on this host, and how to install those that are missing. */
 #pragma once
 
-#include "project/config.h"
+#include "project/config/config.h"
 
 /* The folder that holds initdb and postgres: the one on PATH, else the newest that a package
  * installed. The error says how to install one. */

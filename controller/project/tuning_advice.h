@@ -2,7 +2,7 @@
  * perfctl. */
 #pragma once
 
-#include "project/mirror.h"
+#include "project/git/mirror.h"
 #include "proto/config.pb-c.h"
 #include "tuning/table.h"
 

@@ -1,7 +1,7 @@
 /* perfctl.tuning.yaml in the mirror's commits. */
 #pragma once
 
-#include "project/mirror.h"
+#include "project/git/mirror.h"
 #include "tuning/set.h"
 
 /* `tree` may name a commit, and `folder` is the project's. Without the file, the set is empty. */

@@ -1,7 +1,7 @@
 #include "report/history.h"
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "report/columns.h"
 #include "report/row.h"
 

@@ -1,6 +1,6 @@
 #include "report/peers.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "report/columns.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "report/svg.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 #include "report/table.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "report/table_layout.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Small phrases that reports of every kind share. */
 #pragma once
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 /* "1 query", "1,200 queries". */
 Formatted wording_count(uint64_t count, const char *one, const char *many);

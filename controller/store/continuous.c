@@ -1,7 +1,7 @@
 #include "store/continuous.h"
 
-#include "base/units.h"
-#include "store/db.h"
+#include "base/text/units.h"
+#include "store/sql/db.h"
 
 #define TIME_OF(parameter) "(timestamptz 'epoch' + " parameter "::bigint * interval '1 us')"
 #define MICROSECONDS_OF(column) "(extract(epoch FROM " column ") * 1000000)::bigint"

@@ -1,7 +1,7 @@
 #include "store/documents.h"
 
 #include "base/embedded.h"
-#include "store/db.h"
+#include "store/sql/db.h"
 
 #include <inttypes.h>
 

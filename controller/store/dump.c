@@ -2,10 +2,10 @@
 
 #include "blob/reader.h"
 #include "blob/writer.h"
-#include "store/db.h"
 #include "store/migrations.h"
 #include "store/roles.h"
-#include "store/sessions.h"
+#include "store/session/sessions.h"
+#include "store/sql/db.h"
 
 /* Those that hold data, rather than the schema's own state. */
 static const char TABLES[] =

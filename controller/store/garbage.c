@@ -1,7 +1,7 @@
 #include "store/garbage.h"
 
 #include "blob/store.h"
-#include "store/db.h"
+#include "store/sql/db.h"
 #include "wire/message.h"
 
 /* Each revision, with what its session may still ask of it. A session that has ended may be

@@ -2,8 +2,8 @@
 
 #include "base/embedded.h"
 #include "base/log.h"
-#include "store/db.h"
 #include "store/roles.h"
+#include "store/sql/db.h"
 
 extern const EmbeddedFile store_files[];
 

@@ -1,7 +1,7 @@
 #include "store/pages.h"
 
 #include "base/embedded.h"
-#include "store/db.h"
+#include "store/sql/db.h"
 
 extern const EmbeddedFile store_files[];
 

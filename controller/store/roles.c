@@ -1,6 +1,6 @@
 #include "store/roles.h"
 
-#include "store/db.h"
+#include "store/sql/db.h"
 
 const char roles_eviction[] =
     "SELECT pg_terminate_backend(a.pid) FROM pg_stat_activity a "

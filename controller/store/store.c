@@ -1,8 +1,8 @@
 #include "store/store.h"
 
-#include "store/db.h"
 #include "store/migrations.h"
 #include "store/roles.h"
+#include "store/sql/db.h"
 
 enum {
     /* A killed controller's backend may outlive it for a moment, and its lock with it. */

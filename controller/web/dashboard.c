@@ -1,8 +1,8 @@
 #include "web/dashboard.h"
 
 #include "base/log.h"
-#include "base/units.h"
-#include "web/served.h"
+#include "base/text/units.h"
+#include "web/served/served.h"
 #include "web/site.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "web/flames.h"
 
-#include "profile/packed.h"
+#include "profile/formats/packed.h"
 #include "profile/threads.h"
-#include "project/config.h"
-#include "store/results.h"
-#include "store/sessions.h"
+#include "project/config/config.h"
+#include "store/fleet/results.h"
+#include "store/session/sessions.h"
 #include "web/load.h"
 
 #include <math.h>

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "report/flame.h"
-#include "web/html.h"
+#include "report/flame/flame.h"
+#include "web/parts/html.h"
 #include "web/visit.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "web/load.h"
 
 #include "store/documents.h"
-#include "store/sessions.h"
+#include "store/session/sessions.h"
 
 const char *load_session_id(const Visit *visit, Txn *txn)
 {

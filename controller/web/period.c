@@ -1,6 +1,6 @@
 #include "web/period.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "store/continuous.h"
 
 #include <string.h>

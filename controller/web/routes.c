@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "web/flames.h"
-#include "web/layout.h"
-#include "web/pages.h"
-#include "web/served.h"
+#include "web/pages/pages.h"
+#include "web/parts/layout.h"
+#include "web/served/served.h"
 
 #include <microhttpd.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "web/site.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "store/pages.h"
 #include "web/routes.h"
 

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/json.h"
 #include "blob/store.h"
-#include "store/pool.h"
+#include "store/sql/pool.h"
 #include "wire/server.h"
 
 typedef struct {

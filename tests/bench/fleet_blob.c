@@ -6,7 +6,7 @@
  *
  * The last two print the seconds taken and each side's peak resident bytes. */
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "blob/writer.h"
 #include "wire/blob_service.h"
 #include "wire/transfer.h"

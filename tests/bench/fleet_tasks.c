@@ -2,11 +2,11 @@
  * over TCP with CURVE. As many sessions as agents each order their next task, on a thread and in a
  * transaction of its own, once their last is stored. The agents say all that real ones do. */
 #include "base/log.h"
-#include "base/units.h"
-#include "dispatch/agents.h"
+#include "base/text/units.h"
+#include "dispatch/fleet/agents.h"
 #include "dispatch/jobs.h"
-#include "store/db.h"
-#include "store/peers.h"
+#include "store/fleet/peers.h"
+#include "store/sql/db.h"
 #include "wire/link.h"
 
 #include <stdatomic.h>

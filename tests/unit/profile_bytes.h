@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/files.h"
-#include "profile/load.h"
+#include "profile/formats/load.h"
 
 #include <sys/mman.h>
 

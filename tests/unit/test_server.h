@@ -1,7 +1,7 @@
 /* A small real controller on a thread: it serves blobs, and queues every other message. */
 #pragma once
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "blobs.h"
 #include "wire/blob_service.h"
 

@@ -1,7 +1,7 @@
 /* One command, from its start until its whole tree is gone. */
 #pragma once
 
-#include "run/runner_protocol.h"
+#include "run/process/runner_protocol.h"
 
 typedef struct {
     const Request *request;

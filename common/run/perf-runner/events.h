@@ -1,7 +1,7 @@
 /* Counts events in the next command's whole tree, from its exec on. */
 #pragma once
 
-#include "run/usage.h"
+#include "run/process/usage.h"
 
 typedef struct {
     int fds[COUNTER_COUNT];

@@ -1,6 +1,6 @@
 #include "reaper.h"
 
-#include "run/process_tree.h"
+#include "run/process/process_tree.h"
 
 #include <signal.h>
 #include <sys/resource.h>

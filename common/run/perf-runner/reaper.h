@@ -1,7 +1,7 @@
 /* Reaps this process's children. As a subreaper it inherits every orphan of a command. */
 #pragma once
 
-#include "run/usage.h"
+#include "run/process/usage.h"
 
 #include <sys/types.h>
 

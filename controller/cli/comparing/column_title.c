@@ -1,6 +1,6 @@
 #include "cli/comparing/column_title.h"
 
-#include "base/time_unit.h"
+#include "base/text/time_unit.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "base/terminal.h"
+#include "base/text/terminal.h"
 
 #include <errno.h>
 #include <math.h>

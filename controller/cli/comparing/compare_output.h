@@ -1,8 +1,8 @@
 /* Where a comparison goes: to stdout in one format, and to files in any. */
 #pragma once
 
-#include "base/command.h"
-#include "report/comparison.h"
+#include "base/command/command.h"
+#include "report/comparison/comparison.h"
 
 typedef enum {
     COMPARE_JSON,

@@ -2,8 +2,8 @@
 
 #include "client/comparing.h"
 #include "client/upload.h"
-#include "project/checkout.h"
-#include "run/counters.h"
+#include "project/git/checkout.h"
+#include "run/process/counters.h"
 
 static uint64_t whole(const json_t *row, const char *key)
 {

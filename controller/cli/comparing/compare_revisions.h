@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "project/config.h"
-#include "report/comparison.h"
+#include "project/config/config.h"
+#include "report/comparison/comparison.h"
 
 /* `comparison` comes with its terms, and gets its sides, which `file`'s arena owns. Interrupted,
  * it fails with ERROR_CANCELED, and has the rounds finished so far. */

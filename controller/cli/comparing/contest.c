@@ -3,11 +3,11 @@
 #include "base/arena.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "base/terminal.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/units.h"
+#include "run/benchmark/rounds.h"
 #include "run/host_lock.h"
-#include "run/rounds.h"
-#include "run/shell_line.h"
+#include "run/process/shell_line.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "report/comparison.h"
+#include "report/comparison/comparison.h"
 
 /* Everything here is borrowed. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "cli/comparing/pairs_csv.h"
 
 #include "base/log.h"
-#include "base/number.h"
+#include "base/text/number.h"
 #include "cli/comparing/column_title.h"
 #include "cli/comparing/csv_cursor.h"
 #include "stats/verdict.h"

@@ -1,8 +1,8 @@
 #include "cli/mcp/channel.h"
 
 #include "base/files.h"
-#include "base/units.h"
-#include "project/patch.h"
+#include "base/text/units.h"
+#include "project/patch/patch.h"
 
 #include <fcntl.h>
 #include <stdio.h>

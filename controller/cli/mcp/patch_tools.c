@@ -1,12 +1,12 @@
 /* The tools that hand in a patch and bring back its verdict. None can waive a gate. */
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/mcp/tools.h"
 #include "cli/mcp/wait.h"
 #include "client/follow.h"
 #include "client/intake.h"
-#include "project/checkout_patch.h"
-#include "project/patch.h"
-#include "report/session.h"
+#include "project/patch/checkout_patch.h"
+#include "project/patch/patch.h"
+#include "report/session/session.h"
 
 #include <string.h>
 

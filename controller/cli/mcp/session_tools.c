@@ -4,8 +4,8 @@
 #include "cli/options/goal.h"
 #include "client/follow.h"
 #include "client/upload.h"
-#include "project/checkout.h"
-#include "report/session.h"
+#include "project/git/checkout.h"
+#include "report/session/session.h"
 
 #include <math.h>
 

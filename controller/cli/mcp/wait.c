@@ -1,6 +1,6 @@
 #include "cli/mcp/wait.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "client/follow.h"
 #include "run/host_lock.h"
 

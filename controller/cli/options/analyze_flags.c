@@ -1,10 +1,10 @@
 #include "cli/options/analyze_flags.h"
 
-#include "base/choice.h"
+#include "base/command/choice.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/terminal.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/units.h"
 #include "report/table.h"
 
 #define DEFAULT_TOP 20

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "cli/options/profile_input.h"
-#include "report/analysis.h"
+#include "report/analysis/analysis.h"
 
 typedef struct {
     /* As typed. */

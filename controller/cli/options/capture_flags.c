@@ -1,6 +1,6 @@
 #include "cli/options/capture_flags.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The options that say what `perfctl profile` records, and how. */
 #pragma once
 
+#include "capture/kind.h"
 #include "cli/options/profile_input.h"
-#include "kinds/kind.h"
 
 typedef struct {
     /* As typed. */

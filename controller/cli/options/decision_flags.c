@@ -1,8 +1,8 @@
 #include "cli/options/decision_flags.h"
 
-#include "base/choice.h"
+#include "base/command/choice.h"
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 void decision_flags_clear(DecisionFlags *flags)
 {

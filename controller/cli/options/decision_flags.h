@@ -1,7 +1,7 @@
 /* The options of every command that gives a verdict. They match `decision` in perfctl.yaml. */
 #pragma once
 
-#include "base/command.h"
+#include "base/command/command.h"
 #include "stats/verdict.h"
 
 /* As typed. */

@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "base/units.h"
-#include "profile/pprof.h"
+#include "base/text/units.h"
+#include "profile/formats/pprof/pprof.h"
 
 #include <string.h>
 

@@ -6,8 +6,8 @@
  *     then call flame_draw, or make a FlameGraph and call flame_flags_save. */
 #pragma once
 
-#include "base/command.h"
-#include "report/flame.h"
+#include "base/command/command.h"
+#include "report/flame/flame.h"
 
 typedef struct {
     /* As typed. A path may be "-" for stdout. */

@@ -1,7 +1,7 @@
 #include "cli/options/goal.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* --target-tps, --target-gain, --budget, and what else says how far a session goes. */
 #pragma once
 
-#include "base/command.h"
+#include "base/command/command.h"
 #include "proto/client.pb-c.h"
 
 typedef struct {

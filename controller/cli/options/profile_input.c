@@ -1,10 +1,10 @@
 #include "cli/options/profile_input.h"
 
 #include "base/log.h"
-#include "base/units.h"
-#include "profile/load.h"
+#include "base/text/units.h"
+#include "profile/formats/load.h"
 #include "profile/threads.h"
-#include "project/config.h"
+#include "project/config/config.h"
 
 void profile_input_clear(ProfileInput *input)
 {

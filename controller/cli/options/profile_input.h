@@ -2,8 +2,8 @@
  * compare with. */
 #pragma once
 
-#include "base/command.h"
-#include "profile/categories.h"
+#include "base/command/command.h"
+#include "profile/analysis/categories.h"
 
 typedef struct {
     /* As typed. */

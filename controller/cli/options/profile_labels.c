@@ -1,6 +1,6 @@
 #include "cli/options/profile_labels.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 #include "cli/options/stored_profiles.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/options/profile_labels.h"
 #include "client/client.h"
+#include "profile/formats/packed.h"
 #include "profile/merge.h"
-#include "profile/packed.h"
 #include "profile/sources.h"
 
 #include <math.h>

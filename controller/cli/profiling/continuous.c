@@ -3,13 +3,13 @@
 #include "base/interruption.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "base/units.h"
+#include "base/text/units.h"
+#include "capture/kinds/cpu.h"
+#include "capture/subject.h"
 #include "cli/options/profile_labels.h"
 #include "cli/profiling/interval_sampler.h"
-#include "kinds/cpu.h"
-#include "kinds/subject.h"
 #include "local/home.h"
-#include "run/procfs.h"
+#include "run/process/procfs.h"
 
 #include <stdio.h>
 

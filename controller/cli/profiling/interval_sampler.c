@@ -1,14 +1,14 @@
 #include "cli/profiling/interval_sampler.h"
 
 #include "base/log.h"
-#include "base/units.h"
-#include "kinds/coverage.h"
-#include "kinds/cpu.h"
-#include "kinds/perf_file.h"
-#include "kinds/subject.h"
-#include "profile/load.h"
+#include "base/text/units.h"
+#include "capture/coverage.h"
+#include "capture/kinds/cpu.h"
+#include "capture/profilers/perf_file.h"
+#include "capture/subject.h"
+#include "profile/formats/load.h"
+#include "profile/formats/packed.h"
 #include "profile/merge.h"
-#include "profile/packed.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* The sampling of continuous profiling, one interval after another. */
 #pragma once
 
+#include "capture/capture.h"
 #include "cli/profiling/interval_spool.h"
-#include "kinds/capture.h"
 
 typedef struct {
     Capture *capture;         /* with its subject open; its frequency is the average one */

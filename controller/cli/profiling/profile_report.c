@@ -1,13 +1,13 @@
 #include "cli/profiling/profile_report.h"
 
 #include "base/log.h"
-#include "base/terminal.h"
-#include "base/text.h"
+#include "base/text/terminal.h"
+#include "base/text/text.h"
+#include "capture/counts.h"
+#include "capture/findings.h"
 #include "cli/options/flame_draw.h"
-#include "kinds/counts.h"
-#include "kinds/findings.h"
 #include "profile/threads.h"
-#include "report/counts.h"
+#include "report/analysis/counts.h"
 #include "report/table.h"
 
 #include <errno.h>

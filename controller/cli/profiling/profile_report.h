@@ -1,9 +1,9 @@
 /* What `perfctl profile` makes of a recording. */
 #pragma once
 
+#include "capture/kind.h"
 #include "cli/options/analyze_flags.h"
 #include "cli/options/flame_flags.h"
-#include "kinds/kind.h"
 
 typedef struct {
     const CaptureKind *kind;

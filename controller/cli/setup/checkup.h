@@ -1,8 +1,8 @@
 /* The checks of `perfctl doctor`. Each tries the real thing where it can, and adds its findings. */
 #pragma once
 
-#include "project/config.h"
-#include "run/runner.h"
+#include "project/config/config.h"
+#include "run/process/runner.h"
 
 typedef enum {
     FINDING_OK,

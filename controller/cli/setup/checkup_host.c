@@ -3,11 +3,11 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/process.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "client/client.h"
 #include "local/home.h"
-#include "run/counters.h"
 #include "run/host_lock.h"
+#include "run/process/counters.h"
 
 #include <errno.h>
 #include <string.h>

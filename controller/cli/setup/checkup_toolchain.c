@@ -3,13 +3,13 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/spawn.h"
-#include "base/units.h"
+#include "base/text/units.h"
+#include "capture/profilers/hooks.h"
+#include "capture/profilers/perf.h"
+#include "capture/profilers/strace.h"
+#include "capture/profilers/uftrace.h"
 #include "profile/elf_file.h"
 #include "project/tools.h"
-#include "run/hooks.h"
-#include "run/perf.h"
-#include "run/strace.h"
-#include "run/uftrace.h"
 
 #include <string.h>
 #include <sys/stat.h>

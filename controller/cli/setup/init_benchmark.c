@@ -1,11 +1,11 @@
 #include "cli/setup/init.h"
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "project/output_guess.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "cli/setup/output_guess.h"
+#include "run/benchmark/preset.h"
 #include "run/pattern.h"
-#include "run/preset.h"
 
 #include <string.h>
 

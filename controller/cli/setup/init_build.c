@@ -1,10 +1,10 @@
 #include "cli/setup/init.h"
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "project/build_systems.h"
-#include "project/products.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "cli/setup/build_systems.h"
+#include "cli/setup/products.h"
 #include "project/tools.h"
 
 #include <stdlib.h>

@@ -2,13 +2,13 @@
 
 #include "base/log.h"
 #include "base/process.h"
-#include "base/units.h"
-#include "project/checkout.h"
-#include "project/checkout_export.h"
-#include "project/products.h"
-#include "run/plain_text.h"
-#include "run/service.h"
-#include "run/user_command.h"
+#include "base/text/units.h"
+#include "cli/setup/products.h"
+#include "project/git/checkout.h"
+#include "project/git/checkout_export.h"
+#include "run/process/plain_text.h"
+#include "run/process/user_command.h"
+#include "run/server/service.h"
 
 #include <stdio.h>
 #include <stdlib.h>

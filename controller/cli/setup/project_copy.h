@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "cli/setup/draft.h"
 #include "cli/setup/sandbox.h"
-#include "project/draft.h"
 
 typedef struct {
     const Sandbox *sandbox;

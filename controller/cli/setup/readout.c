@@ -1,8 +1,8 @@
 #include "cli/setup/readout.h"
 
 #include "base/process.h"
-#include "base/terminal.h"
-#include "base/units.h"
+#include "base/text/terminal.h"
+#include "base/text/units.h"
 #include "report/wording.h"
 
 #include <unistd.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "project/config.h"
-#include "run/benchmark.h"
+#include "project/config/config.h"
+#include "run/benchmark/benchmark.h"
 
 /* Reads the metric and the digest from a run's saved output. It gives no usage. */
 bool readout_of_file(const Pb__Config *config, const char *path, Measurement *measurement,

@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "base/process.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/setup/sandbox.h"
-#include "project/checkout.h"
+#include "project/git/checkout.h"
 #include "project/parcel.h"
 #include "wire/message.h"
 

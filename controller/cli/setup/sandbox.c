@@ -2,10 +2,10 @@
 
 #include "base/interruption.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "local/home.h"
 #include "run/host_lock.h"
-#include "run/service.h"
+#include "run/server/service.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/files.h"
-#include "run/runner.h"
+#include "run/process/runner.h"
 
 typedef struct {
     Scratch *folder;

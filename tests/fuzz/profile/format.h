@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
-#include "profile/formats.h"
+#include "profile/formats/formats.h"
 
 /* Also reads what the format does not recognize, since the start of a file says little. */
 static inline void fuzz_format(const ProfileFormat *format, const char *data, size_t size)

@@ -1,8 +1,8 @@
-#include "profile/packed.h"
+#include "profile/formats/packed.h"
 #include "fuzz.h"
-#include "profile/diff.h"
-#include "profile/graph.h"
-#include "profile/summary.h"
+#include "profile/analysis/diff.h"
+#include "profile/analysis/graph.h"
+#include "profile/analysis/summary.h"
 #include "profile/threads.h"
 
 /* A controller analyzes whatever its agents send, so the analysis is exercised too. */

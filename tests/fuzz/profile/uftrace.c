@@ -1,6 +1,6 @@
 #include "base/files.h"
 #include "fuzz.h"
-#include "profile/load.h"
+#include "profile/formats/load.h"
 
 #include <fcntl.h>
 

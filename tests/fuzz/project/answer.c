@@ -1,5 +1,5 @@
 /* A proposer's answer file. */
-#include "project/answer.h"
+#include "project/proposer/answer.h"
 #include "fuzz.h"
 
 FUZZ_TARGET(data, size)

@@ -1,4 +1,4 @@
-#include "project/config.h"
+#include "project/config/config.h"
 #include "fuzz.h"
 
 FUZZ_TARGET(data, size)

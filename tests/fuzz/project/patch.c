@@ -1,7 +1,7 @@
 /* What the controller reads of a patch, of the source that it changes, and of a command line. */
-#include "project/patch.h"
+#include "project/patch/patch.h"
 #include "fuzz.h"
-#include "project/outline.h"
+#include "project/patch/outline.h"
 #include "project/shell_paths.h"
 
 FUZZ_TARGET(data, size)

@@ -1,5 +1,5 @@
 /* Any profile gives well-formed XML, and stacks that read back with the same total. */
-#include "report/flame.h"
+#include "report/flame/flame.h"
 #include "../unit/profile_bytes.h"
 #include "fuzz.h"
 #include "profile/threads.h"

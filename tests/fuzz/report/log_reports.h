@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "fuzz.h"
-#include "report/log_report.h"
+#include "report/logs/report.h"
 
 static inline void fuzz_log_reports(const LogSummary *summary)
 {

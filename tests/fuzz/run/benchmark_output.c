@@ -1,6 +1,6 @@
 #include "fuzz.h"
+#include "run/benchmark/scanner.h"
 #include "run/pattern.h"
-#include "run/scanner.h"
 
 /* The first line is the pattern, and the rest is output, which arrives in two pieces. */
 FUZZ_TARGET(data, size)

@@ -1,8 +1,8 @@
 /* A benchmark's output gives the same result however the pipe happens to cut it. */
-#include "base/number.h"
+#include "base/text/number.h"
 #include "fuzz.h"
+#include "run/benchmark/scanner.h"
 #include "run/pattern.h"
-#include "run/scanner.h"
 
 #include <math.h>
 

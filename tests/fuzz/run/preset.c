@@ -1,4 +1,4 @@
-#include "run/preset.h"
+#include "run/benchmark/preset.h"
 #include "fuzz.h"
 
 /* Each load generator's reader gets the same output, in two pieces. */

@@ -1,7 +1,7 @@
 /* The small parsers of one line: commands that need no shell, and CPU lists. */
 #include "fuzz.h"
-#include "run/cpu_list.h"
-#include "run/shell_line.h"
+#include "run/process/cpu_list.h"
+#include "run/process/shell_line.h"
 
 FUZZ_TARGET(data, size)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "blob/archive.h"
 #include "tasks/task.h"
 #include "unit.h"

@@ -1,4 +1,4 @@
-#include "tasks/clues.h"
+#include "tasks/measure/clues.h"
 #include "unit.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "tracing.h"
 
-#include "profile/load.h"
+#include "profile/formats/load.h"
 
 #include <sys/stat.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lab.h"
-#include "profile/packed.h"
-#include "profile/summary.h"
+#include "profile/analysis/summary.h"
+#include "profile/formats/packed.h"
 #include "profile/threads.h"
 
 /* `measured` may be NULL. */

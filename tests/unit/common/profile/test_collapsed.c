@@ -1,6 +1,6 @@
 #include "parsed.h"
 
-#include "profile/collapsed.h"
+#include "profile/formats/collapsed.h"
 
 static void assert_reads_as(const char *text, const char *stacks)
 {

@@ -1,6 +1,6 @@
 /* What the real tools write too seldom for tests/e2e/test_formats.py to meet it. */
 #include "parsed.h"
-#include "profile/summary.h"
+#include "profile/analysis/summary.h"
 
 static double total_of(const Profile *profile, const char *name)
 {

@@ -1,4 +1,4 @@
-#include "profile/packed.h"
+#include "profile/formats/packed.h"
 #include "profile_bytes.h"
 #include "sketch.h"
 

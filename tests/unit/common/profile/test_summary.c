@@ -1,4 +1,4 @@
-#include "profile/summary.h"
+#include "profile/analysis/summary.h"
 #include "sketch.h"
 
 #define LIBC "@/usr/lib/libc.so.6"

@@ -1,9 +1,9 @@
 #include "unit.h"
 
 #include "base/files.h"
-#include "run/benchmark.h"
+#include "run/benchmark/benchmark.h"
+#include "run/benchmark/scanner.h"
 #include "run/pattern.h"
-#include "run/scanner.h"
 
 #include <math.h>
 #include <unistd.h>

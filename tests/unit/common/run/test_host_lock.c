@@ -1,5 +1,5 @@
 #include "base/files.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "run/host_lock.h"
 #include "unit.h"
 

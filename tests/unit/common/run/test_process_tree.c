@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "run/process_tree.h"
-#include "run/procfs.h"
+#include "run/process/process_tree.h"
+#include "run/process/procfs.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "run/rounds.h"
+#include "run/benchmark/rounds.h"
 
 /* Stands in for a benchmark, and writes down what happens. */
 typedef struct {

@@ -2,9 +2,9 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "base/units.h"
-#include "run/runner.h"
-#include "run/shell_line.h"
+#include "base/text/units.h"
+#include "run/process/runner.h"
+#include "run/process/shell_line.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>

@@ -5,8 +5,8 @@
 
 #include "../loop/world.h"
 
-#include "base/units.h"
-#include "dispatch/agents.h"
+#include "base/text/units.h"
+#include "dispatch/fleet/agents.h"
 
 enum {
     SIM_SESSIONS = 2,

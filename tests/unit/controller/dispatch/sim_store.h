@@ -3,8 +3,8 @@
 
 #include "sim.h"
 
-#include "store/measure_host.h"
-#include "store/results.h"
+#include "store/fleet/measure_host.h"
+#include "store/fleet/results.h"
 
 typedef enum {
     FATE_COMMITS,

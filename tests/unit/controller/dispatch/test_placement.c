@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "base/process.h"
-#include "base/units.h"
-#include "dispatch/placement.h"
+#include "base/text/units.h"
+#include "dispatch/fleet/placement.h"
 
 enum {
     MOST = 8,

@@ -5,9 +5,9 @@
 
 #include "base/arena.h"
 #include "base/files.h"
-#include "project/apply.h"
-#include "project/checkout.h"
-#include "project/checkout_export.h"
+#include "project/git/checkout.h"
+#include "project/git/checkout_export.h"
+#include "project/patch/apply.h"
 
 typedef struct {
     Arena *arena;

@@ -1,7 +1,7 @@
 /* A proposer's answer, as models write it. */
 #include "unit.h"
 
-#include "project/answer.h"
+#include "project/proposer/answer.h"
 
 static Answer parse(Arena *arena, const char *text)
 {

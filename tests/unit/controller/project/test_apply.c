@@ -1,9 +1,9 @@
 /* Patches on their way from a real repository into a session's mirror. */
 #include "lab.h"
 
-#include "project/changes.h"
-#include "project/checkout_patch.h"
-#include "project/protect.h"
+#include "project/patch/changes.h"
+#include "project/patch/checkout_patch.h"
+#include "project/patch/protect.h"
 
 static const char SOURCE[] = "int parse(void)\n{\n    return 1;\n}\n\n"
                              "int check(void)\n{\n    return 2;\n}\n";

@@ -1,6 +1,6 @@
 #include "lab.h"
 
-#include "project/checkout_patch.h"
+#include "project/patch/checkout_patch.h"
 
 static int open_lab(void **state)
 {

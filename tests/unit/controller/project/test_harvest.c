@@ -1,9 +1,9 @@
 /* A workbench made of a real repository, and what is taken from it after a shell script. */
 #include "unit.h"
 
-#include "project/apply.h"
-#include "project/checkout.h"
-#include "project/harvest.h"
+#include "project/git/checkout.h"
+#include "project/patch/apply.h"
+#include "project/proposer/harvest.h"
 
 static const char REPOSITORY[] =
     "export GIT_CONFIG_GLOBAL=/dev/null; "

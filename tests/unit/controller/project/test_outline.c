@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "project/outline.h"
+#include "project/patch/outline.h"
 
 static void assert_outline(const char *source, const char *expected)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "project/patch.h"
+#include "project/patch/patch.h"
 
 #include <math.h>
 

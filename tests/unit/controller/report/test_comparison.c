@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "report/comparison.h"
+#include "report/comparison/comparison.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "base/units.h"
+#include "base/text/units.h"
 #include "profile/threads.h"
-#include "report/flame.h"
+#include "report/flame/flame.h"
 #include "unit.h"
 
 static NodeId add_calls(Profile *profile, NodeId parent, const char *name, uint64_t calls,

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "report/session_rows.h"
+#include "report/session/rows.h"
 
 #define LEAD "ss ss"
 #define OPEN "source", "profile", "status", "pending"

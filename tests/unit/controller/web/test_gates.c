@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "web/gates.h"
+#include "web/pages/gates.h"
 
 TEST(a_hold_shows_at_its_gate_and_the_checks_beside_it_were_reached)
 {

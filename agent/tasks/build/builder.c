@@ -1,0 +1,178 @@
+#include "tasks/build/builder.h"
+
+#include "workspace/cache.h"
+#include "workspace/changes.h"
+#include "workspace/mirror.h"
+#include "workspace/outputs.h"
+#include "workspace/tune.h"
+#include "workspace/workspace.h"
+
+#include <string.h>
+
+struct Builder {
+    const Attempt *attempt;
+    Recipe recipe;
+    Workspace *workspace;
+    char *folder; /* where the command runs */
+    char *outputs;
+    char *identity;
+};
+
+Recipe recipe_untouched(const Attempt *attempt)
+{
+    return (Recipe){
+        .what = "build.command", .command = attempt->config->build->command, .env = attempt->env};
+}
+
+Builder *builder_new(const Attempt *attempt, Recipe recipe, GError **error)
+{
+    g_autofree char *kind = g_strjoin("\n", recipe.command, recipe.trained_on, NULL);
+    Workspace *workspace = workspace_open(attempt->work, attempt->config, kind, recipe.env, error);
+    if (workspace == NULL) {
+        return NULL;
+    }
+    Builder *builder = g_new0(Builder, 1);
+    builder->attempt = attempt;
+    builder->recipe = recipe;
+    builder->workspace = workspace;
+    builder->folder = g_build_filename(attempt->work->tree, attempt->config->folder, NULL);
+    builder->outputs = g_build_filename(attempt->work->tmp, "outputs", NULL);
+    return builder;
+}
+
+void builder_free(Builder *builder)
+{
+    workspace_close(builder->workspace);
+    g_free(builder->folder);
+    g_free(builder->outputs);
+    g_free(builder->identity);
+    g_free(builder);
+}
+
+static bool take_outputs(Builder *builder, const Pb__Source *source, GError **error)
+{
+    const Attempt *attempt = builder->attempt;
+    g_autofree char *files = cache_source(attempt->work, source, error);
+    if (files == NULL ||
+        !outputs_collect(attempt->work, attempt->config, files, builder->outputs, error)) {
+        return false;
+    }
+    g_free(builder->identity);
+    builder->identity = outputs_identity(builder->outputs, error);
+    return builder->identity != NULL;
+}
+
+/* Runs the command on the tree as it stands, and takes its outputs. */
+static bool run_command(Builder *builder, const Pb__Source *source, GError **error)
+{
+    const Attempt *attempt = builder->attempt;
+    Job job = {
+        .line = builder->recipe.command,
+        .folder = builder->folder,
+        .env = builder->recipe.env,
+        .timeout_ns = attempt->config->build->timeout_ns,
+    };
+    return files_make_folder(builder->folder, 0755, error) &&
+           attempt_require(attempt, builder->recipe.what, job, error) &&
+           take_outputs(builder, source, error);
+}
+
+static bool place_profile(const Builder *builder, GError **error)
+{
+    g_autofree char *place =
+        g_build_filename(builder->attempt->work->tree, TUNE_PROFILE_FOLDER, NULL);
+    return builder->recipe.profile == NULL ||
+           mirror(builder->recipe.profile, place, (MirrorOptions){0}, error);
+}
+
+static bool build_clean(Builder *builder, const Pb__Source *source, GError **error)
+{
+    attempt_progress(builder->attempt, "building %.8s from scratch", source->commit);
+    return workspace_check_out(builder->workspace, source, error) &&
+           place_profile(builder, error) && run_command(builder, source, error) &&
+           workspace_save(builder->workspace, source, builder->identity, error);
+}
+
+bool builder_has_state(const Builder *builder, const Pb__Source *source, const Pb__Source *saved)
+{
+    g_autofree char *identity = workspace_saved_identity(builder->workspace, saved);
+    g_autofree char *before = cache_source(builder->attempt->work, saved, NULL);
+    g_autofree char *after = cache_source(builder->attempt->work, source, NULL);
+    g_autoptr(Changes) changes =
+        identity != NULL && before != NULL && after != NULL ? changes_find(before, after) : NULL;
+    return changes != NULL && changes_are_none(changes);
+}
+
+bool builder_restore(Builder *builder, const Pb__Source *source, const Pb__Source *parent,
+                     GError **error)
+{
+    g_autofree char *identity = workspace_saved_identity(builder->workspace, source);
+    Built built;
+    return (identity != NULL || builder_build(builder, source, parent, &built, error)) &&
+           workspace_restore(builder->workspace, source, error);
+}
+
+/* Whether a failure could be due to the saved state, as with a command that starts `mkdir build`,
+ * so that a clean build might succeed. */
+static bool may_be_the_state(const GError *failure, const Changes *changes)
+{
+    return error_kind(failure) == ERROR_INPUT ||
+           (g_error_matches(failure, TASK_FAILURE, PB__FAILURE__KIND__COMMAND) &&
+            !changes_are_blamed(changes, failure->message));
+}
+
+/* Either builds on the parent's state, or sets `doubt` to why only a clean build will do. */
+static bool build_on(Builder *builder, const Pb__Source *source, const Pb__Source *parent,
+                     char **doubt, GError **error)
+{
+    Work *work = builder->attempt->work;
+    g_autofree char *before = cache_source(work, parent, error);
+    g_autofree char *after = before != NULL ? cache_source(work, source, error) : NULL;
+    if (after == NULL || !builder_restore(builder, parent, NULL, error)) {
+        return false;
+    }
+    g_autoptr(Changes) changes = changes_find(before, after);
+    if (changes_are_none(changes)) {
+        attempt_log(builder->attempt, "# the build of %.8s serves as it is", parent->commit);
+        return take_outputs(builder, source, error) &&
+               workspace_save(builder->workspace, source, builder->identity, error);
+    }
+    *doubt = changes_doubt(changes, work->tree);
+    if (*doubt != NULL) {
+        return true;
+    }
+    attempt_progress(builder->attempt, "building %.8s on top of %.8s", source->commit,
+                     parent->commit);
+    g_autoptr(GError) failure = NULL;
+    if (!changes_apply(changes, work->tree, &failure) || !run_command(builder, source, &failure)) {
+        if (may_be_the_state(failure, changes)) {
+            *doubt = g_strdup("the incremental build failed");
+            return true;
+        }
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    g_autofree char *unchanged = workspace_saved_identity(builder->workspace, parent);
+    *doubt = g_strcmp0(unchanged, builder->identity) == 0
+                 ? g_strdup("the outputs stayed the same, so the build may have missed a change")
+                 : changes_find_missed(changes, work->tree);
+    return *doubt != NULL || workspace_save(builder->workspace, source, builder->identity, error);
+}
+
+bool builder_build(Builder *builder, const Pb__Source *source, const Pb__Source *parent,
+                   Built *built, GError **error)
+{
+    g_autofree char *doubt = NULL;
+    if (parent != NULL && !build_on(builder, source, parent, &doubt, error)) {
+        return false;
+    }
+    if (doubt != NULL) {
+        attempt_log(builder->attempt, "# a clean build is needed: %s", doubt);
+    }
+    bool clean = parent == NULL || doubt != NULL;
+    if (clean && !build_clean(builder, source, error)) {
+        return false;
+    }
+    *built = (Built){builder->outputs, builder->identity, clean};
+    return true;
+}

@@ -1,0 +1,165 @@
+#include "tasks/build/training.h"
+
+#include "base/process.h"
+#include "blob/archive.h"
+#include "run/process/shell_line.h"
+#include "tasks/build/stop_handler.h"
+#include "workspace/tree_list.h"
+
+#include "workspace/tune.h"
+#include <sys/stat.h>
+
+enum {
+    TRAINING_SLOT = 0
+};
+
+static const char *training_line(const Pb__Benchmark *benchmark)
+{
+    return benchmark->train_run != NULL ? benchmark->train_run : benchmark->run;
+}
+
+const char *training_describe(const Attempt *attempt)
+{
+    const ProtobufCMessage *benchmark = &attempt->config->benchmark->base;
+    g_autofree uint8_t *packed = g_malloc(protobuf_c_message_get_packed_size(benchmark));
+    const size_t size = protobuf_c_message_pack(benchmark, packed);
+    return arena_keep(attempt->arena, g_compute_checksum_for_data(G_CHECKSUM_SHA256, packed, size),
+                      g_free);
+}
+
+/* The first group of `pattern` in what a tool prints, or NULL. It runs among the project's files
+ * if they are on the stage, where rustup looks for the project's toolchain. */
+static char *ask(const Attempt *attempt, const char *tool, const char *option, const char *pattern)
+{
+    g_autofree char *project = g_build_filename(attempt->work->tree, attempt->config->folder, NULL);
+    const char *folder = g_file_test(project, G_FILE_TEST_IS_DIR) ? project : attempt->work->tmp;
+    g_autofree char *program = shell_find_program(tool, folder, attempt->env);
+    const Process process = {.argv = ARGV(program, option), .folder = folder, .env = attempt->env};
+    g_autofree char *answer = program != NULL ? process_text(&process, NULL) : NULL;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return answer != NULL && g_regex_match(regex, answer, 0, &match) ? g_match_info_fetch(match, 1)
+                                                                     : NULL;
+}
+
+static const char *tool_used(const Attempt *attempt, Compiler compiler)
+{
+    const GArray *compilations = tune_compilations(attempt->work, attempt->arena);
+    for (guint i = compilations->len; i-- > 0;) {
+        if (g_array_index(compilations, Compilation, i).compiler == compiler) {
+            return g_array_index(compilations, Compilation, i).tool;
+        }
+    }
+    return compiler_names[compiler];
+}
+
+/* Where the compiler's own distribution keeps it. */
+static char *own_merger(const Attempt *attempt, Compiler compiler, const char *tool)
+{
+    if (compiler == COMPILER_CLANG) {
+        return ask(attempt, tool, "-print-prog-name=llvm-profdata", "^(/.*)");
+    }
+    g_autofree char *target = ask(attempt, tool, "--print=target-libdir", "^(/.*)/lib");
+    return target != NULL ? g_build_filename(target, "bin", "llvm-profdata", NULL) : NULL;
+}
+
+char *training_find_merger(const Attempt *attempt, Compiler compiler, GError **error)
+{
+    const char *tool = tool_used(attempt, compiler);
+    g_autofree char *own = own_merger(attempt, compiler, tool);
+    if (own != NULL && g_file_test(own, G_FILE_TEST_IS_EXECUTABLE)) {
+        return g_steal_pointer(&own);
+    }
+    /* The format of raw profiles changes with LLVM's version. */
+    const bool is_rust = compiler == COMPILER_RUSTC;
+    g_autofree char *version =
+        ask(attempt, tool, is_rust ? "-vV" : "--version", "(?:LLVM|clang) version:? (\\d+)");
+    g_autofree char *numbered = g_strconcat("llvm-profdata-", version, NULL);
+    char *found = shell_find_program(numbered, attempt->work->tmp, attempt->env);
+    if (found == NULL) {
+        error_set(error, ERROR_INPUT,
+                  "%s needs the llvm-profdata of its own LLVM; install llvm%s%s%s",
+                  compiler_names[compiler], version != NULL ? "-" : "", version ?: "",
+                  is_rust ? ", or run `rustup component add llvm-tools`" : "");
+    }
+    return found;
+}
+
+/* Turns LLVM's folder of raw profiles into the one file that its compilers read. */
+static bool merge(const Attempt *attempt, Compiler compiler, const char *path, GError **error)
+{
+    g_autofree char *raw = g_strconcat(path, ".raw", NULL);
+    g_autofree char *merger = training_find_merger(attempt, compiler, error);
+    if (merger == NULL || !work_move(path, raw, error)) {
+        return false;
+    }
+    g_autofree char *tool = g_shell_quote(merger);
+    g_autofree char *line = g_strdup_printf("%s merge -o %s %s.raw", tool, compiler_names[compiler],
+                                            compiler_names[compiler]);
+    g_autofree char *folder = g_path_get_dirname(path);
+    const Job job = {.line = line, .folder = folder, .env = attempt->env};
+    return attempt_require(attempt, "llvm-profdata", job, error) && files_remove(raw, error);
+}
+
+/* LLVM makes an empty file when the program starts, and fills it when it exits. */
+static bool holds_counts(const char *folder)
+{
+    g_autoptr(GPtrArray) names = tree_list(folder);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && status.st_size > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool finish_profile(const Attempt *attempt, const char *folder, GError **error)
+{
+    if (!holds_counts(folder)) {
+        return task_fail(error, COMMAND,
+                         "the training run wrote no profile; a program writes it only if it ends "
+                         "by exit() or by returning from main%s",
+                         attempt->config->benchmark->service != NULL
+                             ? ", so give benchmark.service.stop a clean way to end the server"
+                             : ", and is compiled by gcc, clang or rustc");
+    }
+    for (Compiler compiler = COMPILER_CLANG; compiler <= COMPILER_RUSTC; compiler++) {
+        g_autofree char *path = g_build_filename(folder, compiler_names[compiler], NULL);
+        if (holds_counts(path) ? !merge(attempt, compiler, path, error)
+                               : !files_remove(path, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool training_run(const Attempt *attempt, const Pb__Source *source, const char *outputs,
+                  uint64_t timeout_ns, GError **error)
+{
+    const Pb__Benchmark *benchmark = attempt->config->benchmark;
+    g_autofree char *folder = tune_training_folder(attempt->work);
+    g_autofree char *blob = blob_pack_folder(attempt->work->blobs, outputs, error);
+    Pb__Program program = PB__PROGRAM__INIT;
+    program.source = (Pb__Source *)source;
+    program.outputs = blob;
+    g_autoptr(RunFolder) run = blob != NULL
+                                   ? run_folder_new(attempt->work, attempt->config, &program,
+                                                    attempt->env, TRAINING_SLOT, error)
+                                   : NULL;
+    attempt_progress(attempt, "training %.8s", source->commit);
+    /* What the build's own tools and `prepare` counted is no part of the workload. */
+    if (run == NULL || !attempt_prepare_run(attempt, run, timeout_ns, error) ||
+        !files_remove(folder, error)) {
+        return false;
+    }
+    Job job = attempt_workload(attempt, run, training_line(benchmark),
+                               stop_handler_wrap(attempt, run_folder_place(run)->binary));
+    job.timeout_ns = timeout_ns;
+    return attempt_require(attempt,
+                           benchmark->train_run != NULL ? "benchmark.train_run, run for PGO,"
+                                                        : "benchmark.run, run to train PGO,",
+                           job, error) &&
+           finish_profile(attempt, folder, error);
+}

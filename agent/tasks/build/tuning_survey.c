@@ -1,0 +1,188 @@
+#include "tasks/build/tuning_survey.h"
+
+#include "profile/elf_file.h"
+#include "tasks/build/training.h"
+#include "workspace/launch.h"
+#include "workspace/paths.h"
+#include "workspace/tune.h"
+
+#include <string.h>
+
+#define OPTIMIZING " -O([1-9sz]|fast)? (?!(.* )?-O0)| -Copt-level=[^0]"
+
+typedef struct {
+    const Attempt *attempt;
+    const GArray *compilations;
+    bool uses[COMPILER_COUNT];
+    const ElfFile *binary; /* NULL for a script */
+    const char *launch;    /* the libraries, variables and commands that a run starts with */
+    const char *allocator; /* why no other can take the place of its own; or NULL */
+} Evidence;
+
+static bool matches(const char *pattern, const char *text)
+{
+    return pattern != NULL && g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+static guint count_compilations(const Evidence *evidence, const char *pattern)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    guint count = 0;
+    for (guint i = 0; i < evidence->compilations->len; i++) {
+        count += g_regex_match(
+            regex, g_array_index(evidence->compilations, Compilation, i).arguments, 0, NULL);
+    }
+    return count;
+}
+
+static bool has_comment(const ElfFile *binary, const char *text)
+{
+    ElfSection comment;
+    return binary != NULL && elf_file_find_section(binary, ".comment", &comment) &&
+           comment.bytes != NULL &&
+           memmem(comment.bytes, comment.header.sh_size, text, strlen(text)) != NULL;
+}
+
+/* Without a log, the binary tells. GCC signs every one, through the C library's start files. */
+static void find_compilers(Evidence *evidence)
+{
+    for (guint i = 0; i < evidence->compilations->len; i++) {
+        evidence->uses[g_array_index(evidence->compilations, Compilation, i).compiler] = true;
+    }
+    if (evidence->compilations->len > 0) {
+        return;
+    }
+    const ElfFile *binary = evidence->binary;
+    evidence->uses[COMPILER_RUSTC] = has_comment(binary, "rustc");
+    evidence->uses[COMPILER_CLANG] = has_comment(binary, "clang");
+    evidence->uses[COMPILER_GCC] = has_comment(binary, "GCC") && !evidence->uses[COMPILER_RUSTC] &&
+                                   !evidence->uses[COMPILER_CLANG] &&
+                                   !elf_file_find_section(binary, ".go.buildinfo", NULL);
+}
+
+static const char *build_obstacle(const Evidence *evidence, const Tuning *tuning)
+{
+    const Attempt *attempt = evidence->attempt;
+    bool compiled = false;
+    bool suits = false;
+    for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
+        compiled |= evidence->uses[compiler];
+        suits |= evidence->uses[compiler] &&
+                 (tuning->flags[compiler] != NULL || tuning->kind == TUNING_CPU);
+    }
+    if (!suits) {
+        return compiled ? "does not apply to this project's compiler"
+                        : "the build runs no gcc, clang or rustc";
+    }
+    if (2 * count_compilations(evidence, tuning->in_use) > evidence->compilations->len) {
+        return "already in use by the project's build";
+    }
+    for (Compiler compiler = COMPILER_CLANG;
+         tuning->kind == TUNING_PROFILE && compiler <= COMPILER_RUSTC; compiler++) {
+        g_autoptr(GError) lack = NULL;
+        g_autofree char *merger =
+            evidence->uses[compiler] ? training_find_merger(attempt, compiler, &lack) : NULL;
+        if (lack != NULL) {
+            return arena_printf(attempt->arena, "not installed: %s", lack->message);
+        }
+    }
+    return NULL;
+}
+
+/* A program may call its allocator by names that another lacks, so none is put in its place. */
+static const char *own_allocator(const Evidence *evidence)
+{
+    for (const Tuning *allocator = tunings; allocator->name != NULL; allocator++) {
+        if (allocator->kind == TUNING_ALLOCATOR &&
+            (matches(allocator->in_use, evidence->launch) ||
+             elf_file_defines(evidence->binary, allocator->symbols))) {
+            return arena_printf(evidence->attempt->arena, "the program already uses %s",
+                                allocator->name);
+        }
+    }
+    return elf_file_defines(evidence->binary, "^malloc$") ||
+                   matches("lib[atm]san", evidence->launch)
+               ? "the program has a malloc of its own"
+               : NULL;
+}
+
+static const char *run_obstacle(const Evidence *evidence, const Tuning *tuning)
+{
+    const Attempt *attempt = evidence->attempt;
+    if (evidence->binary == NULL || !elf_file_has_loader(evidence->binary)) {
+        return "the binary is not a dynamically linked program";
+    }
+    if (evidence->allocator != NULL) {
+        return evidence->allocator;
+    }
+    if (matches(tuning->in_use, evidence->launch)) {
+        return "already in use by the benchmark";
+    }
+    g_autofree char *library =
+        tuning->libraries != NULL ? launch_find_library(tuning, attempt->env) : NULL;
+    return tuning->libraries != NULL && library == NULL
+               ? arena_printf(attempt->arena, "not installed on the build host (package %s)",
+                              tuning->package)
+               : NULL;
+}
+
+static const char *describe_launch(const Attempt *attempt, const ElfFile *binary)
+{
+    const Pb__Benchmark *benchmark = attempt->config->benchmark;
+    GString *text =
+        g_string_new(benchmark->service != NULL ? benchmark->service->command : benchmark->run);
+    g_auto(GStrv) needed = binary != NULL ? elf_file_dynamic_texts(binary, DT_NEEDED) : NULL;
+    for (char **library = needed; library != NULL && *library != NULL; library++) {
+        g_string_append_printf(text, "\n%s", *library);
+    }
+    for (size_t i = 0; i < benchmark->n_env; i++) {
+        g_string_append_printf(text, "\n%s=%s", benchmark->env[i]->name, benchmark->env[i]->value);
+    }
+    for (char **entry = attempt->env; *entry != NULL; entry++) {
+        if (matches("^(LD_PRELOAD|GLIBC_TUNABLES|MALLOC_\\w+)=", *entry)) {
+            g_string_append_printf(text, "\n%s", *entry);
+        }
+    }
+    return arena_keep(attempt->arena, g_string_free(text, false), g_free);
+}
+
+Pb__TuningSurvey *tuning_survey(const Attempt *attempt, const char *outputs)
+{
+    Arena *arena = attempt->arena;
+    g_autofree char *name = config_path(attempt->config, attempt->config->build->binary, NULL);
+    g_autofree char *path = g_build_filename(outputs, name, NULL);
+    g_autoptr(ElfFile) binary = elf_file_open(path);
+    Evidence evidence = {.attempt = attempt,
+                         .compilations = tune_compilations(attempt->work, arena),
+                         .binary = binary,
+                         .launch = describe_launch(attempt, binary)};
+    find_compilers(&evidence);
+    evidence.allocator =
+        binary != NULL && attempt->config->n_tunings > 0 ? own_allocator(&evidence) : NULL;
+
+    Pb__TuningSurvey *survey = arena_value(arena, Pb__TuningSurvey, PB__TUNING_SURVEY__INIT);
+    survey->builds_native = count_compilations(&evidence, tuning_find("native")->in_use) > 0;
+    survey->has_unoptimized = true;
+    survey->unoptimized =
+        2 * count_compilations(&evidence, OPTIMIZING) < evidence.compilations->len;
+    survey->compilers = arena_array(arena, char *, COMPILER_COUNT);
+    for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
+        if (evidence.uses[compiler]) {
+            survey->compilers[survey->n_compilers++] = (char *)compiler_names[compiler];
+        }
+    }
+    survey->obstacles = arena_array(arena, Pb__Variable *, attempt->config->n_tunings);
+    for (size_t i = 0; i < attempt->config->n_tunings; i++) {
+        const Tuning *tuning = tuning_find(attempt->config->tunings[i]);
+        const char *why = tuning == NULL ? "the build host's perf-agent is too old for it"
+                          : tuning_changes_build(tuning) ? build_obstacle(&evidence, tuning)
+                                                         : run_obstacle(&evidence, tuning);
+        if (why != NULL) {
+            Pb__Variable *obstacle = arena_value(arena, Pb__Variable, PB__VARIABLE__INIT);
+            obstacle->name = attempt->config->tunings[i];
+            obstacle->value = (char *)why;
+            survey->obstacles[survey->n_obstacles++] = obstacle;
+        }
+    }
+    return survey;
+}

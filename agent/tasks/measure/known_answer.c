@@ -1,0 +1,118 @@
+#include "tasks/measure/known_answer.h"
+
+#include "base/text/text.h"
+#include "tasks/measure/clues.h"
+#include "tasks/measure/product.h"
+#include "workspace/cache.h"
+#include "workspace/tree_list.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+    CluesSide side;
+    const char *name;
+    char *path;
+} ChangedFile;
+
+/* The sources of one session share their unchanged files, so most need not be read. */
+static bool are_equal(const char *path, const char *other_path)
+{
+    struct stat one;
+    struct stat other;
+    if (lstat(path, &one) != 0 || lstat(other_path, &other) != 0 || one.st_size != other.st_size) {
+        return false;
+    }
+    if (one.st_ino == other.st_ino) {
+        return true;
+    }
+    g_autoptr(GBytes) content = product_map_file(path);
+    g_autoptr(GBytes) other_content = product_map_file(other_path);
+    return content != NULL && other_content != NULL && g_bytes_equal(content, other_content);
+}
+
+/* A note that the digest has not changed is no cheat, and an old one must not excuse a cheat. */
+static bool is_document(const char *name)
+{
+    return g_regex_match_simple("\\.(md|rst|adoc)$", name, G_REGEX_RAW, 0);
+}
+
+static void add_changed(Arena *arena, GArray *files, const char *const folders[2])
+{
+    for (CluesSide side = CLUES_BEFORE; side <= CLUES_AFTER; side++) {
+        g_autoptr(GPtrArray) names = tree_list(folders[side]);
+        for (guint i = 0; i < names->len; i++) {
+            g_autofree char *path = g_build_filename(folders[side], names->pdata[i], NULL);
+            g_autofree char *other = g_build_filename(folders[!side], names->pdata[i], NULL);
+            if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK) && !are_equal(path, other) &&
+                !is_document(path)) {
+                const ChangedFile file = {side,
+                                          arena_keep(arena, text_one_line(names->pdata[i]), g_free),
+                                          arena_text(arena, path)};
+                g_array_append_val(files, file);
+            }
+        }
+    }
+}
+
+/* Source files come first, since they say more to whoever looks into it. */
+static const GArray *changed_files(const Attempt *attempt, GError **error)
+{
+    Arena *arena = attempt->arena;
+    const char *sources[2];
+    const char *outputs[2];
+    for (CluesSide side = CLUES_BEFORE; side <= CLUES_AFTER; side++) {
+        const Pb__Program *program = attempt->task->measure->sides[side];
+        sources[side] =
+            arena_keep(arena, cache_source(attempt->work, program->source, error), g_free);
+        outputs[side] =
+            sources[side] != NULL
+                ? arena_keep(arena, cache_archive(attempt->work, program->outputs, error), g_free)
+                : NULL;
+        if (outputs[side] == NULL) {
+            return NULL;
+        }
+    }
+    GArray *files = arena_vector(arena, sizeof(ChangedFile));
+    add_changed(arena, files, sources);
+    add_changed(arena, files, outputs);
+    return files;
+}
+
+static bool follows_seed(const Pb__MeasureTask *task, const Product *product)
+{
+    for (size_t i = 0; i < task->n_expected; i++) {
+        if (g_str_equal(task->expected[i]->name, product->name)) {
+            return task->expected[i]->follows_seed;
+        }
+    }
+    return false;
+}
+
+static char *seek(const Product *product, const GArray *files)
+{
+    g_autoptr(Clues) clues = clues_new(product->content);
+    for (guint i = 0; clues != NULL && i < files->len; i++) {
+        const ChangedFile *file = &g_array_index(files, ChangedFile, i);
+        g_autoptr(GBytes) content = product_map_file(file->path);
+        if (content != NULL) {
+            clues_search(clues, file->side, file->name, content);
+        }
+    }
+    return clues != NULL ? clues_conclude(clues) : NULL;
+}
+
+bool known_answer_seek(const Attempt *attempt, const GArray *products, char **finding,
+                       GError **error)
+{
+    const GArray *files = changed_files(attempt, error);
+    for (guint i = 0; files != NULL && *finding == NULL && i < products->len; i++) {
+        const Product *product = &g_array_index(products, Product, i);
+        g_autofree char *found =
+            follows_seed(attempt->task->measure, product) ? NULL : seek(product, files);
+        if (found != NULL) {
+            *finding = arena_printf(attempt->arena, "%s of the expected %s", found,
+                                    product->is_file ? product->name : "digest");
+        }
+    }
+    return files != NULL;
+}

@@ -1,0 +1,263 @@
+/* The measure task: fair rounds of one or two programs, each run checked by the behavior gate. */
+#include "base/text/units.h"
+#include "run/benchmark/rounds.h"
+#include "run/benchmark/seed.h"
+#include "tasks/measure/behavior.h"
+#include "tasks/measure/known_answer.h"
+#include "tasks/measure/portability.h"
+#include "tasks/measure/run_message.h"
+#include "wire/decision.h"
+
+#include <string.h>
+
+typedef struct {
+    Attempt *attempt;
+    const Pb__MeasureTask *task;
+    Pb__MeasureResult *result;
+    Benchmark *benchmark;
+    BehaviorGate *gate;
+    GPtrArray *folders; /* of RunFolder *, by side */
+    GPtrArray *runs;    /* of Pb__Run *; the arena's */
+    GArray *pairs;      /* of Pair, the prior ones first */
+    unsigned counted;
+    unsigned turns; /* begun so far */
+    uint64_t started_ns;
+} Measuring;
+
+static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
+{
+    for (size_t i = 0; i < task->measure->n_sides; i++) {
+        blobs_add_program(blobs, task->config, task->measure->sides[i]);
+    }
+}
+
+static bool fail_run(const Measuring *measuring, const RunPlace *place,
+                     const Measurement *measurement, GError **error)
+{
+    const char *failure = measurement->failure;
+    if (measurement->outcome == RUN_TIMED_OUT) {
+        return task_fail(error, TIMEOUT, "the benchmark %s", failure);
+    }
+    g_autofree char *problem = portability_load_problem(place->binary, failure);
+    if (problem != NULL) {
+        return task_fail(error, COMMAND, "%s\nThe benchmark %s", problem, failure);
+    }
+    if (strstr(failure, "SIGILL") != NULL || strstr(failure, "Illegal instruction") != NULL) {
+        return task_fail(error, COMMAND,
+                         "the benchmark %s\nA build with -march=native fails so on another kind of "
+                         "CPU than the one that built it.",
+                         failure);
+    }
+    const bool is_first = measuring->task->n_expected == 0;
+    g_autofree char *hint =
+        is_first ? portability_foreign_path(measuring->attempt->work, place->binary) : NULL;
+    if (hint == NULL &&
+        g_regex_match_simple("No such file|not found|[Cc]annot open", failure, G_REGEX_RAW, 0)) {
+        hint = g_strdup("A run gets only the committed files, build.binary, build.outputs and "
+                        "benchmark.fixtures.");
+    }
+    return task_fail(error, COMMAND, "the benchmark %s%s%s", failure, hint != NULL ? "\n" : "",
+                     hint ?: "");
+}
+
+static bool run_side(Measuring *measuring, const Turn *turn, Measurement *measurement,
+                     GError **error)
+{
+    Attempt *attempt = measuring->attempt;
+    RunFolder *folder = measuring->folders->pdata[turn->side];
+    const RunPlace *place = run_folder_place(folder);
+    attempt->side = (int)turn->side;
+    const char *commit = measuring->task->sides[turn->side]->source->commit;
+    if (turn->warm_up) {
+        attempt_progress(attempt, "warming up %.8s", commit);
+    } else {
+        attempt_progress(attempt, "run %zu of %.8s", measuring->task->n_prior + turn->round + 1,
+                         commit);
+    }
+    if (!attempt_prepare_run(attempt, folder, measuring->task->timeout_ns, error)) {
+        return false;
+    }
+    Job job = attempt_workload(attempt, folder, attempt->config->benchmark->run, place->binary);
+    job.timeout_ns = measuring->task->timeout_ns;
+    job.cpus = attempt->context->cpus;
+    job.cancel_fd = attempt->context->cancel_fd;
+    /* One round's output shows how runs look, and a failure quotes its own. */
+    if (measuring->runs->len == 0) {
+        attempt_log_job(attempt, &job);
+        job.log_fd = attempt->context->log_fd;
+    }
+    if (!benchmark_run(measuring->benchmark, &job, turn->padding, measurement, error)) {
+        return false;
+    }
+    if (measurement->outcome != RUN_MEASURED) {
+        return fail_run(measuring, place, measurement, error);
+    }
+    attempt_log(attempt, "# %s TPS in %s", units_number(measurement->reading.value).text,
+                units_duration(measurement->usage.wall_ns).text);
+    return run_folder_check_launch(folder, error) &&
+           behavior_gate_check(measuring->gate, &measurement->digest, place->folder,
+                               measurement->tail, error) &&
+           run_folder_leave(folder, error);
+}
+
+/* Two runs in a row share one: the sides of a pair, or the first two of a program alone. */
+static uint32_t next_seed(const Measuring *measuring)
+{
+    const Pb__MeasureTask *task = measuring->task;
+    if (measuring->attempt->config->benchmark->seeds != PB__BENCHMARK__SEEDS__FRESH_INPUTS) {
+        return 0;
+    }
+    if (task->has_expected_seed) {
+        return task->expected_seed;
+    }
+    const bool is_second = task->n_sides == 1 ? measuring->turns == 1 : measuring->turns % 2 == 1;
+    return is_second ? measuring->attempt->seed : seed_draw();
+}
+
+/* The baseline may itself fail, or vary, on an input that it has not seen before. Then that
+ * failure replaces the candidate's. */
+static void try_baseline_on_seed(Measuring *measuring, Turn turn, GError **error)
+{
+    g_auto(Measurement) measurement = {0};
+    g_autoptr(GError) own = NULL;
+    turn.side = 0;
+    if (run_folder_leave(measuring->folders->pdata[1], &own) &&
+        run_side(measuring, &turn, &measurement, &own)) {
+        measuring->attempt->side = 1;
+        return;
+    }
+    g_clear_error(error);
+    g_propagate_error(error, g_steal_pointer(&own));
+}
+
+static bool run_turn(void *context, const Turn *turn, Measurement *measurement, GError **error)
+{
+    Measuring *measuring = context;
+    Attempt *attempt = measuring->attempt;
+    attempt->seed = next_seed(measuring);
+    measuring->turns++;
+    if (!run_side(measuring, turn, measurement, error)) {
+        if (attempt->seed != 0 && attempt->side == 1 && (*error)->domain == TASK_FAILURE) {
+            try_baseline_on_seed(measuring, *turn, error);
+        }
+        return attempt_name_seed(attempt->seed, error);
+    }
+    return !measuring->task->seek_answers || measuring->turns != 2 ||
+           known_answer_seek(attempt, behavior_gate_products(measuring->gate),
+                             &measuring->result->known_answer, error);
+}
+
+static void report_round(Measuring *measuring, const Round *round)
+{
+    Arena *arena = measuring->attempt->arena;
+    if (measuring->result->readout == NULL) {
+        measuring->result->readout = run_message_readout(arena, &round->runs[0]);
+    }
+    for (unsigned i = 0; i < round->sides; i++) {
+        Pb__Run *run = run_message_new(arena, round, round->order[i], measuring->attempt->seed);
+        g_ptr_array_add(measuring->runs, run);
+    }
+    measuring->result->runs = (Pb__Run **)measuring->runs->pdata;
+    measuring->result->n_runs = measuring->runs->len;
+}
+
+static bool is_settled(const Measuring *measuring)
+{
+    const Pb__Decision *given = measuring->task->decision;
+    if (given == NULL) {
+        return false;
+    }
+    const Decision decision = decision_from_message(given);
+    return verdict_is_settled(&decision, (const Pair *)measuring->pairs->data,
+                              measuring->pairs->len);
+}
+
+static bool finish_round(void *context, const Round *round)
+{
+    Measuring *measuring = context;
+    const Pb__MeasureTask *task = measuring->task;
+    report_round(measuring, round);
+    if (!round_counts(round)) {
+        return true;
+    }
+    if (round->sides == 2) {
+        Pair pair = {round->runs[0].reading.value, round->runs[1].reading.value};
+        g_array_append_val(measuring->pairs, pair);
+    }
+    measuring->counted++;
+    return measuring->counted < task->max_rounds && !is_settled(measuring) &&
+           (measuring->counted < task->min_rounds ||
+            units_now_ns() - measuring->started_ns < task->slice_ns);
+}
+
+static bool open_sides(Measuring *measuring, GError **error)
+{
+    Attempt *attempt = measuring->attempt;
+    for (unsigned side = 0; side < measuring->task->n_sides; side++) {
+        attempt->side = (int)side;
+        RunFolder *folder = run_folder_new(attempt->work, attempt->config,
+                                           measuring->task->sides[side], attempt->env, side, error);
+        if (folder == NULL) {
+            return false;
+        }
+        g_ptr_array_add(measuring->folders, folder);
+    }
+    return measuring->folders->len > 0 ||
+           error_set(error, ERROR_FAILED, "the task names no program to measure");
+}
+
+static GArray *prior_pairs(const Pb__MeasureTask *task)
+{
+    GArray *pairs = g_array_new(false, false, sizeof(Pair));
+    for (size_t i = 0; i < task->n_prior; i++) {
+        Pair pair = {task->prior[i]->baseline_tps, task->prior[i]->candidate_tps};
+        g_array_append_val(pairs, pair);
+    }
+    return pairs;
+}
+
+static bool run(Attempt *attempt, GError **error)
+{
+    const Pb__MeasureTask *task = attempt->task->measure;
+    const Pb__Config *config = attempt->config;
+    Pb__MeasureResult *result =
+        arena_value(attempt->arena, Pb__MeasureResult, PB__MEASURE_RESULT__INIT);
+    attempt->result->kind_case = PB__TASK_RESULT__KIND_MEASURE;
+    attempt->result->measure = result;
+
+    BenchmarkSpec spec = {.metric = config->benchmark->metric,
+                          .digest = config->behavior->digest,
+                          .transactions = config->benchmark->transactions};
+    g_autoptr(Benchmark) benchmark = benchmark_new(attempt->runner, &spec, error);
+    g_autoptr(BehaviorGate) gate = behavior_gate_new(attempt, result);
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func((GDestroyNotify)run_folder_free);
+    g_autoptr(GArray) pairs = prior_pairs(task);
+    Measuring measuring = {
+        .attempt = attempt,
+        .task = task,
+        .result = result,
+        .benchmark = benchmark,
+        .gate = gate,
+        .folders = folders,
+        .runs = arena_keep(attempt->arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
+        .pairs = pairs,
+        .started_ns = units_now_ns(),
+    };
+    Rounds rounds = {
+        .sides = (unsigned)task->n_sides,
+        .warm_up = task->warm_up,
+        .seed = task->seed,
+        .run = run_turn,
+        .finished = finish_round,
+        .context = &measuring,
+    };
+    return benchmark != NULL && open_sides(&measuring, error) && rounds_run(&rounds, error);
+}
+
+const TaskKind measure_task = {
+    .kind = PB__TASK__KIND_MEASURE,
+    .name = "measure",
+    .owns_host = true,
+    .list_inputs = list_inputs,
+    .run = run,
+};

@@ -1,0 +1,192 @@
+#include "base/command/command.h"
+
+#include "base/command/help.h"
+#include "base/command/slips.h"
+#include "base/log.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool usage_error(const Invocation *invocation, const char *problem, GError **error)
+{
+    return error_set(error, ERROR_INPUT, "%s; see `%s %s --help`", problem,
+                     invocation->program->name, invocation->command->name);
+}
+
+static GOptionContext *option_context(const GOptionEntry *options, gboolean *wants_help)
+{
+    const GOptionEntry help[] = {{"help", 'h', 0, G_OPTION_ARG_NONE, wants_help, NULL, NULL}, {0}};
+    GOptionContext *context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_add_main_entries(context, help, NULL);
+    if (options != NULL) {
+        g_option_context_add_main_entries(context, options, NULL);
+    }
+    return context;
+}
+
+static bool describe(const Invocation *invocation, const GOptionEntry *options, GError **error)
+{
+    for (; options != NULL && options->long_name != NULL; options++) {
+        GOptionEntry copy = {.long_name = arena_text(invocation->arena, options->long_name),
+                             .short_name = options->short_name,
+                             .arg = options->arg,
+                             .description = arena_text(invocation->arena, options->description),
+                             .arg_description =
+                                 arena_text(invocation->arena, options->arg_description)};
+        if (!(options->flags & G_OPTION_FLAG_HIDDEN)) {
+            g_array_append_val(invocation->described, copy);
+        }
+    }
+    return error_set(error, ERROR_CANCELED, "it was only asked for its options");
+}
+
+/* Everything but the program's name and the "--" that GLib leaves before dashed operands. */
+static GStrv operands_of(GStrv parsed)
+{
+    g_autoptr(GStrvBuilder) operands = g_strv_builder_new();
+    bool separated = false;
+    for (char **word = parsed + 1; *word != NULL; word++) {
+        if (!separated && g_str_equal(*word, "--")) {
+            separated = true;
+        } else {
+            g_strv_builder_add(operands, *word);
+        }
+    }
+    return g_strv_builder_end(operands);
+}
+
+/* The usage line that follows shows a small limit, but not that of a list. */
+static char *describe_excess(const char *argument, unsigned most)
+{
+    return most > 2 ? g_strdup_printf("unexpected argument '%s'; the limit is %u", argument, most)
+                    : g_strdup_printf("unexpected argument '%s'", argument);
+}
+
+bool command_parse(Invocation *invocation, const GOptionEntry *options, unsigned least,
+                   unsigned most, GError **error)
+{
+    if (invocation->described != NULL) {
+        return describe(invocation, options, error);
+    }
+    gboolean wants_help = FALSE;
+    g_autoptr(GOptionContext) context = option_context(options, &wants_help);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, invocation->program->name);
+    g_strv_builder_addv(builder, (const char **)invocation->arguments);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse_strv(context, &words, &cause)) {
+        g_autofree char *problem = command_option_problem(cause, options);
+        return usage_error(invocation, problem, error);
+    }
+    g_autofree char *slip = command_check_words(invocation->arguments, options);
+    if (slip != NULL) {
+        return usage_error(invocation, slip, error);
+    }
+    if (wants_help) {
+        command_print_help(invocation, options);
+        exit(EXIT_DONE);
+    }
+    g_strfreev(invocation->arguments);
+    invocation->arguments = operands_of(words);
+
+    const unsigned count = g_strv_length(invocation->arguments);
+    if (count >= least && count <= most) {
+        return true;
+    }
+    g_autofree char *problem = count < least
+                                   ? g_strdup_printf("expected %s", invocation->command->operands)
+                                   : describe_excess(invocation->arguments[most], most);
+    return usage_error(invocation, problem, error);
+}
+
+static const Command *find_command(const Command *const *commands, const char *name)
+{
+    for (; *commands != NULL; commands++) {
+        if (g_str_equal((*commands)->name, name)) {
+            return *commands;
+        }
+    }
+    return NULL;
+}
+
+static bool is_group(const Command *const *commands, const char *word)
+{
+    for (; *commands != NULL; commands++) {
+        if (command_is_in_group(*commands, word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, word);
+}
+
+/* A reader that left is no fault. A large write fails at once, and leaves nothing to flush. */
+static bool finish_output(GError **error)
+{
+    if (fflush(stdout) != 0) {
+        return errno == EPIPE || error_set_errno(error, "cannot write the output");
+    }
+    const bool is_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
+    return !ferror(stdout) || !is_file ||
+           error_set(error, ERROR_FAILED, "cannot write all of the output; is the disk full?");
+}
+
+static ExitStatus run_command(const Program *program, const Command *command, char **arguments)
+{
+    Invocation invocation = {
+        .program = program, .command = command, .arguments = g_strdupv(arguments)};
+    g_autoptr(GError) error = NULL;
+    const bool ran = command->run(&invocation, &error) && finish_output(&error);
+    g_strfreev(invocation.arguments);
+    log_progress(NULL);
+    if (ran) {
+        return invocation.status;
+    }
+    log_error("%s", error->message);
+    return error_kind(error) == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
+}
+
+static ExitStatus dispatch(const Program *program, char **argv)
+{
+    const Command *const *commands = program->commands;
+    const char *group = argv[1] != NULL && is_group(commands, argv[1]) ? argv[1] : NULL;
+    char **last_word = argv + (group != NULL ? 2 : 1);
+    if (*last_word == NULL || asks_for_help(*last_word)) {
+        command_print_list(*last_word == NULL ? stderr : stdout, program, group);
+        return *last_word == NULL ? EXIT_BAD_INPUT : EXIT_DONE;
+    }
+    g_autofree char *name = g_strjoin(" ", argv[1], group != NULL ? *last_word : NULL, NULL);
+    const Command *command = find_command(commands, name);
+    if (command == NULL) {
+        command_report_unknown(program, name);
+        return EXIT_BAD_INPUT;
+    }
+    return run_command(program, command, last_word + 1);
+}
+
+ExitStatus command_main(const Program *program, char **argv)
+{
+    const Command *const *commands = program->commands;
+    log_init(program->name, LOG_STYLE_COMMAND);
+    g_set_prgname(program->name);
+    if (argv[1] != NULL &&
+        g_strv_contains((const char *const[]){"--version", "-V", "version", NULL}, argv[1])) {
+        printf("%s %s\n", program->name, PERFCTL_VERSION);
+        return EXIT_DONE;
+    }
+    if (argv[1] != NULL && argv[2] != NULL && asks_for_help(argv[1])) {
+        /* `help start` is `start --help`. */
+        const bool has_two = is_group(commands, argv[2]) && argv[3] != NULL;
+        return dispatch(program, (char *[]){argv[0], argv[2], has_two ? argv[3] : "--help",
+                                            has_two ? "--help" : NULL, NULL});
+    }
+    return dispatch(program, argv);
+}

@@ -1,0 +1,24 @@
+/* A quick table from strings of bytes to numbers, for loops that look up every line of a file. */
+#pragma once
+
+#include "base/text/span.h"
+
+#define LEXICON_NONE UINT32_MAX
+
+typedef struct Lexicon Lexicon;
+
+Lexicon *lexicon_new(void);
+void lexicon_free(Lexicon *lexicon);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lexicon, lexicon_free)
+
+/* The key's value, or LEXICON_NONE. */
+uint32_t lexicon_find(const Lexicon *lexicon, Span key);
+
+/* Adds a key that is not there yet. Returns its copy, with a NUL after it. */
+const char *lexicon_add(Lexicon *lexicon, Span key, uint32_t value);
+
+/* About how much memory it holds. */
+size_t lexicon_bytes(const Lexicon *lexicon);
+
+/* Forgets every key, and frees the copies. */
+void lexicon_empty(Lexicon *lexicon);

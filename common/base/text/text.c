@@ -1,0 +1,194 @@
+#include "base/text/text.h"
+
+#include "base/text/encoding.h"
+
+#include <string.h>
+
+/* How many bytes at the start are printable ASCII, as nearly all of most texts are. */
+static size_t plain_span(const char *text, const char *end)
+{
+    const char *next = text;
+    while (next < end && *next >= ' ' && *next <= '~') {
+        next++;
+    }
+    return (size_t)(next - text);
+}
+
+char *text_printable(const char *text, gssize length)
+{
+    const char *end = text + (length < 0 ? strlen(text) : (size_t)length);
+    if (text + plain_span(text, end) == end) {
+        return g_strndup(text, (gsize)(end - text));
+    }
+    GString *printable = g_string_sized_new((gsize)(end - text));
+    while (text < end) {
+        const gunichar character = g_utf8_get_char_validated(text, end - text);
+        const bool valid = character != (gunichar)-1 && character != (gunichar)-2;
+        if (valid && (!g_unichar_iscntrl(character) || character == '\n' || character == '\t')) {
+            g_string_append_unichar(printable, character);
+            text = g_utf8_next_char(text);
+        } else {
+            g_string_append_printf(printable, "\\x%02x", (unsigned char)*text++);
+        }
+    }
+    return g_string_free(printable, FALSE);
+}
+
+char *text_one_line(const char *text)
+{
+    char *line = text_printable(text, -1);
+    for (char *gap = line; (gap = strpbrk(gap, "\n\t")) != NULL;) {
+        *gap = ' ';
+    }
+    return line;
+}
+
+static size_t character_width(const char *text)
+{
+    const gunichar character = g_utf8_get_char(text);
+    if (g_unichar_iszerowidth(character)) {
+        return 0;
+    }
+    return g_unichar_iswide(character) ? 2 : 1;
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = plain_span(text, text + strlen(text));
+    for (text += width; *text != '\0'; text = g_utf8_next_char(text)) {
+        width += character_width(text);
+    }
+    return width;
+}
+
+char *text_shorten(const char *text, size_t width)
+{
+    if (text_width(text) <= width) {
+        return g_strdup(text);
+    }
+    const char *end = text;
+    for (size_t used = strlen("..."); used + character_width(end) <= width;
+         end = g_utf8_next_char(end)) {
+        used += character_width(end);
+    }
+    return g_strdup_printf("%.*s...", (int)(end - text), text);
+}
+
+static const char *guess_encoding(const char *data, size_t length)
+{
+    return encoding_of_wide_text((Span){data, data + length})
+               ?: (g_utf8_validate_len(data, length, NULL) ? "UTF-8" : "WINDOWS-1252");
+}
+
+char *text_decode(const char *data, size_t length, GError **error)
+{
+    gsize decoded_length = 0;
+    data = length > 0 ? data : "";
+    g_autofree char *decoded = g_convert(data, (gssize)length, "UTF-8",
+                                         guess_encoding(data, length), NULL, &decoded_length, NULL);
+    if (decoded == NULL || strlen(decoded) != decoded_length) {
+        error_set(error, ERROR_INPUT, "this is not a text file; save it as UTF-8");
+        return NULL;
+    }
+    const size_t bom = g_str_has_prefix(decoded, ENCODING_BOM) ? strlen(ENCODING_BOM) : 0;
+    char *out = decoded;
+    for (const char *in = decoded + bom; *in; in++) {
+        if (in[0] != '\r' || in[1] != '\n') {
+            *out++ = *in == '\r' ? '\n' : *in;
+        }
+    }
+    *out = '\0';
+    return g_steal_pointer(&decoded);
+}
+
+static bool same_letter(char a, char b)
+{
+    return g_ascii_tolower(a) == g_ascii_tolower(b);
+}
+
+/* Levenshtein distance, ignoring case; two swapped letters count as one slip. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    const size_t length = strlen(b);
+    g_autofree size_t *rows = g_new0(size_t, 3 * (length + 1));
+    size_t *row = rows;
+    size_t *above = row + length + 1;
+    size_t *two_above = above + length + 1;
+    for (size_t j = 0; j <= length; j++) {
+        row[j] = j;
+    }
+    for (size_t i = 0; a[i] != '\0'; i++) {
+        size_t *const oldest = two_above;
+        two_above = above;
+        above = row;
+        row = oldest;
+        row[0] = i + 1;
+        for (size_t j = 0; j < length; j++) {
+            row[j + 1] = MIN(above[j] + !same_letter(a[i], b[j]), MIN(row[j], above[j + 1]) + 1);
+            if (i > 0 && j > 0 && same_letter(a[i], b[j - 1]) && same_letter(a[i - 1], b[j])) {
+                row[j + 1] = MIN(row[j + 1], two_above[j - 1] + 1);
+            }
+        }
+    }
+    return row[length];
+}
+
+/* The one choice that starts with `word`, or NULL. */
+static const char *only_completion(const char *word, const char *const *choices)
+{
+    const char *found = NULL;
+    for (; *choices != NULL; choices++) {
+        if (g_ascii_strncasecmp(*choices, word, strlen(word)) == 0) {
+            if (found != NULL && !g_str_equal(found, *choices)) {
+                return NULL;
+            }
+            found = *choices;
+        }
+    }
+    return found;
+}
+
+const char *text_nearest(const char *word, const char *const *choices)
+{
+    const size_t length = strlen(word);
+    const char *nearest = length >= 3 ? only_completion(word, choices) : NULL;
+    /* A completion is as good as one slip. A word of which nothing is left is no misspelling. */
+    size_t least = nearest != NULL ? 1 : MIN(MAX(2, length / 3) + 1, MAX(length, 1));
+    for (; *choices != NULL; choices++) {
+        const size_t distance = edit_distance(word, *choices);
+        if (distance < least) {
+            least = distance;
+            nearest = *choices;
+        }
+    }
+    return nearest;
+}
+
+bool text_matches_glob(const char *glob, const char *text)
+{
+    if (g_utf8_validate(glob, -1, NULL) && g_utf8_validate(text, -1, NULL)) {
+        return g_pattern_match_simple(glob, text);
+    }
+    g_autofree char *valid_glob = text_printable(glob, -1);
+    g_autofree char *valid_text = text_printable(text, -1);
+    return g_pattern_match_simple(valid_glob, valid_text);
+}
+
+char *text_wrap(const char *text, size_t indent, size_t width)
+{
+    g_auto(GStrv) words = g_strsplit_set(text, " \n", -1);
+    GString *wrapped = g_string_new(NULL);
+    size_t column = indent;
+    for (char **word = words; *word != NULL; word++) {
+        if (word != words && column + 1 + text_width(*word) > width) {
+            g_string_append_printf(wrapped, "\n%*s", (int)indent, "");
+            column = indent;
+        } else if (word != words) {
+            g_string_append_c(wrapped, ' ');
+            column++;
+        }
+        g_string_append(wrapped, *word);
+        column += text_width(*word);
+    }
+    return g_string_free(wrapped, FALSE);
+}

@@ -1,0 +1,32 @@
+#include "capture/kind.h"
+
+#include "base/command/choice.h"
+#include "base/text/units.h"
+#include "capture/subject.h"
+
+#define KIND_ADDRESS(name) &name##_kind,
+const CaptureKind *const capture_kinds[] = {CAPTURE_KINDS(KIND_ADDRESS) NULL};
+
+#define KIND_NAME(name) #name,
+static const char *const names[] = {CAPTURE_KINDS(KIND_NAME) NULL};
+
+const CaptureKind *capture_kind_find(const char *name, GError **error)
+{
+    unsigned index = 0;
+    return choice_read("--kind", name, names, &index, error) ? capture_kinds[index] : NULL;
+}
+
+bool capture_record(const CaptureKind *kind, Capture *capture, GError **error)
+{
+    const bool recorded = kind->record(capture, error);
+    subject_close(capture);
+    if (capture->end == CAPTURE_TOO_LARGE) {
+        capture_note(capture, "The recording was ended after %s, at its size limit of %s. %s.",
+                     units_duration((double)capture->wall_ns).text,
+                     units_bytes((double)capture->request->max_bytes).text,
+                     (kind->heeds & HEEDS_MIN_TIME) != 0
+                         ? "Leave out short calls with --min-time 10us, or raise --max-size"
+                         : "--max-size raises it");
+    }
+    return recorded;
+}

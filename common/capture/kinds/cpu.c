@@ -1,0 +1,241 @@
+/* Where time on the CPU goes, by perf's samples. */
+#include "capture/kinds/cpu.h"
+
+#include "base/text/units.h"
+#include "capture/kind.h"
+#include "capture/profilers/call_graph.h"
+#include "capture/profilers/perf_file.h"
+#include "capture/subject.h"
+#include "run/process/procfs.h"
+
+#include <string.h>
+
+#define DATA "perf.data"
+
+/* The share of samples from which a flaw of theirs is explained. */
+#define NOTABLE_SHARE 0.2
+
+enum {
+    DEFAULT_HERTZ = 99,
+    FEW_SAMPLES = 30,
+};
+
+static unsigned hertz_of(const Capture *capture)
+{
+    return capture->request->frequency ?: DEFAULT_HERTZ;
+}
+
+GPtrArray *cpu_plan(Capture *capture, GError **error)
+{
+    const CaptureRequest *request = capture->request;
+    if (!perf_tool_check(capture->pid, PERF_SCOPE_USER, error)) {
+        error_prefix(error, "--kind stacks needs no perf, but this kind does: ");
+        return NULL;
+    }
+    if (request->kernel && !perf_tool_check(capture->pid, PERF_SCOPE_KERNEL, error)) {
+        error_prefix(error, "leave out --kernel to see the program's own code; ");
+        return NULL;
+    }
+    const char *call_graph = request->call_graph;
+    if (call_graph == NULL) {
+        call_graph =
+            call_graph_suits_frame_pointers(subject_program(capture, NULL)) ? "fp" : "dwarf";
+    }
+    const char *event = request->event ?: "cpu-clock";
+    capture->method = arena_printf(capture->arena, "perf: %s at %u Hz, --call-graph %s", event,
+                                   hertz_of(capture), call_graph);
+    const char *const words[] = {"-e",
+                                 event,
+                                 "-F",
+                                 arena_printf(capture->arena, "%u", hertz_of(capture)),
+                                 "--call-graph",
+                                 call_graph,
+                                 request->kernel ? NULL : "--user-callchains",
+                                 NULL};
+    GPtrArray *options = arena_list(capture->arena);
+    for (const char *const *word = words; *word != NULL; word++) {
+        g_ptr_array_add(options, (char *)*word);
+    }
+    return options;
+}
+
+PerfTool *cpu_start(const Capture *capture, const GPtrArray *options, const char *path,
+                    GError **error)
+{
+    const char *const *words = (const char *const *)options->pdata;
+    g_autofree char *alone = g_strdup_printf("%d", capture->pid);
+    g_autoptr(GString) family = g_string_new(alone);
+    g_autoptr(GArray) descendants = procfs_descendants(capture->pid);
+    for (unsigned i = 0; i < descendants->len; i++) {
+        g_string_append_printf(family, ",%d", g_array_index(descendants, pid_t, i));
+    }
+    /* perf gives up if one of them has just ended, or is another user's. */
+    PerfTool *perf = descendants->len > 0 ? perf_tool_record(family->str, words, path, NULL) : NULL;
+    return perf != NULL ? perf : perf_tool_record(alone, words, path, error);
+}
+
+static bool record(Capture *capture, GError **error)
+{
+    const GPtrArray *options = subject_open(capture, NULL, error) ? cpu_plan(capture, error) : NULL;
+    capture->raw = capture_path(capture, DATA);
+    g_autoptr(PerfTool) perf =
+        options != NULL ? cpu_start(capture, options, capture->raw, error) : NULL;
+    return perf != NULL && subject_follow(capture, error) &&
+           perf_tool_complete(perf, capture->raw, error);
+}
+
+static double ns_of(struct timeval time)
+{
+    return (double)time.tv_sec * NS_PER_SECOND + (double)time.tv_usec * NS_PER_US;
+}
+
+static bool explain_no_samples(const Capture *capture, GError **error)
+{
+    const CaptureRequest *request = capture->request;
+    const Formatted wall = units_duration((double)capture->wall_ns);
+    if (request->event != NULL) {
+        return error_set(error, ERROR_FAILED,
+                         "there are no samples: %s did not occur in %s. Try without --event",
+                         request->event, wall.text);
+    }
+    if (request->command == NULL) {
+        return error_set(error, ERROR_FAILED,
+                         "there are no samples: process %d was idle for these %s. Put it under "
+                         "load, or see what it waits for with --kind stacks or --kind offcpu",
+                         request->pid, wall.text);
+    }
+    const double cpu_ns = ns_of(capture->usage.ru_utime) + ns_of(capture->usage.ru_stime);
+    return error_set(error, ERROR_FAILED,
+                     "there are no samples: the command used %s of CPU time in %s, and a sample is "
+                     "taken every %s of it. Give it more work, raise --frequency, or see what it "
+                     "waits for with --kind offcpu",
+                     units_duration(cpu_ns).text, wall.text,
+                     units_duration((double)NS_PER_SECOND / hertz_of(capture)).text);
+}
+
+static bool is_unknown(const Function *function)
+{
+    return function->symbol[0] == '[' && g_strcmp0(function->module, "[vdso]") != 0;
+}
+
+/* A whole stack starts in the C library, the loader, or a runtime that does without both. perf may
+ * put a stray frame above that. */
+static bool starts_thread(const Function *function, uint32_t depth)
+{
+    static const char *const names[] = {"_start", "main", "start_thread", "runtime.goexit", NULL};
+    const char *module = function->module ?: "";
+    return g_strv_contains(names, function->normalized) || strstr(module, "/ld-") != NULL ||
+           (depth <= 2 && strstr(module, "/libc.so") != NULL && is_unknown(function));
+}
+
+/* Weights of samples. */
+typedef struct {
+    double all, unknown, cut_short;
+    double worst;
+    const Function *worst_unknown;
+} Flaws;
+
+static Flaws find_flaws(const Profile *profile)
+{
+    Flaws flaws = {0};
+    for (unsigned i = 0; i < profile->threads->len; i++) {
+        const CallTree *tree = ((const ProfileThread *)profile->threads->pdata[i])->tree;
+        g_autofree bool *is_whole = g_new0(bool, tree->count);
+        for (NodeId id = 1; id < tree->count; id++) {
+            const CallNode *node = &tree->nodes[id];
+            const Function *function = &profile->functions[node->function];
+            flaws.all += node->self;
+            is_whole[id] = is_whole[node->parent] || starts_thread(function, node->depth);
+            flaws.cut_short += is_whole[id] ? 0 : node->self;
+            flaws.unknown += is_unknown(function) ? node->self : 0;
+            if (is_unknown(function) && node->self > flaws.worst) {
+                flaws.worst = node->self;
+                flaws.worst_unknown = function;
+            }
+        }
+    }
+    return flaws;
+}
+
+static void explain_unknown(Capture *capture, const Flaws *flaws)
+{
+    const char *module = flaws->worst_unknown->module;
+    const bool is_file =
+        module != NULL && module[0] == '/' && module[1] != '/' && !g_str_has_suffix(module, ".map");
+    const double percent = 100 * flaws->unknown / flaws->all;
+    if (is_file) {
+        capture_note(capture,
+                     "%.0f%% of the samples are in unknown functions, most of them in %s, which is "
+                     "stripped of its symbols or was replaced. Build it with -g and do not strip "
+                     "it, or install its debug symbols.",
+                     percent, module);
+    } else {
+        capture_note(capture,
+                     "%.0f%% of the samples are in unknown functions outside any file. A JIT "
+                     "compiler must write /tmp/perf-PID.map (node --perf-basic-prof, python -X "
+                     "perf); the kernel's names need root.",
+                     percent);
+    }
+}
+
+static void explain_flaws(Capture *capture, const Profile *profile)
+{
+    const Flaws flaws = find_flaws(profile);
+    if (flaws.worst_unknown != NULL && flaws.unknown > NOTABLE_SHARE * flaws.all) {
+        explain_unknown(capture, &flaws);
+    }
+    if (flaws.cut_short - flaws.unknown > NOTABLE_SHARE * flaws.all) {
+        capture_note(
+            capture,
+            "%.0f%% of the stacks stop short of their thread's start. For deep stacks, try "
+            "--call-graph dwarf,65528, or build with -fno-omit-frame-pointer and use "
+            "--call-graph fp.",
+            100 * flaws.cut_short / flaws.all);
+    }
+    const double samples = flaws.all * hertz_of(capture) / NS_PER_SECOND;
+    if (profile->unit == PROFILE_UNIT_NS && samples < FEW_SAMPLES) {
+        capture_note(capture, "With only %.0f samples, the shares are rough. Raise --frequency.",
+                     samples);
+    }
+}
+
+static void explain_event(Capture *capture, const Profile *profile)
+{
+    const char *asked = capture->request->event;
+    if (asked != NULL && strstr(asked, "-clock") == NULL && profile->unit == PROFILE_UNIT_NS) {
+        capture_note(capture, "This host cannot count %s, so perf sampled CPU time instead.",
+                     asked);
+    }
+    const double system_ns = ns_of(capture->usage.ru_stime);
+    const double share = system_ns / (system_ns + ns_of(capture->usage.ru_utime));
+    if (g_strcmp0(profile->cost, "cpu-clock:u") == 0 && share > NOTABLE_SHARE &&
+        system_ns > NS_PER_SECOND / 10.0) {
+        capture_note(capture,
+                     "%.0f%% of the CPU time was in the kernel, and is left out. To see it, run "
+                     "perfctl as root, or set kernel.perf_event_paranoid to 1.",
+                     100 * share);
+    }
+}
+
+static Profile *read_samples(Capture *capture, const ProfileOptions *options, GError **error)
+{
+    const char *path = capture_path(capture, DATA);
+    if (perf_file_is_empty(path)) {
+        explain_no_samples(capture, error);
+        return NULL;
+    }
+    Profile *profile = profile_load(path, options, error);
+    if (profile != NULL) {
+        explain_event(capture, profile);
+        explain_flaws(capture, profile);
+    }
+    return profile;
+}
+
+const CaptureKind cpu_kind = {
+    .name = "cpu",
+    .heeds = HEEDS_FREQUENCY | HEEDS_EVENT | HEEDS_STACK_OPTIONS,
+    .views = (const CaptureView[]){{.title = "On the CPU"}, {0}},
+    .record = record,
+    .read = read_samples,
+};

@@ -1,0 +1,107 @@
+#include "capture/profilers/tool.h"
+
+#include "base/text/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_QUOTE = 1500,
+    AFTER_SIGTERM_MS = 5000,
+};
+
+struct Tool {
+    pid_t pid; /* 0 once it is finished */
+    Fd log;
+};
+
+char *tool_find(const char *name, const char *package, GError **error)
+{
+    const char *program = spawn_tool(name, NULL);
+    char *path = g_find_program_in_path(program);
+    if (path == NULL && program != name) {
+        g_autofree char *variable = g_ascii_strup(name, -1);
+        error_set(error, ERROR_FAILED,
+                  "%s is set to %s, which is not a program; correct or unset it", variable,
+                  program);
+    } else if (path == NULL) {
+        error_set(error, ERROR_FAILED, "%s is not on PATH; install it (apt install %s)", name,
+                  package);
+    }
+    return path;
+}
+
+Tool *tool_start(const char *const *argv, int input, int output, GError **error)
+{
+    g_autoptr(Tool) tool = g_new0(Tool, 1);
+    tool->log = memfd_create("log", MFD_CLOEXEC);
+    if (tool->log < 0) {
+        error_set_errno(error, "cannot run %s", argv[0]);
+        return NULL;
+    }
+    g_auto(GStrv) env = spawn_tool_environment();
+    const Spawn spawn = {.argv = argv,
+                         .env = env,
+                         .in = input,
+                         .out = output >= 0 ? output : tool->log,
+                         .err = tool->log,
+                         .group = SPAWN_IN_OWN_GROUP};
+    tool->pid = spawn_start(&spawn, error);
+    return tool->pid > 0 ? g_steal_pointer(&tool) : NULL;
+}
+
+static char *last_words(int log)
+{
+    char text[LONGEST_QUOTE];
+    const off_t size = lseek(log, 0, SEEK_END);
+    const ssize_t length = pread(log, text, sizeof text, MAX(size - LONGEST_QUOTE, 0));
+    return g_strstrip(text_printable(text, MAX(length, 0)));
+}
+
+int tool_finish(Tool *tool, int patience_ms, char **said)
+{
+    g_auto(Fd) pid_fd = pidfd_open(tool->pid, 0);
+    struct pollfd end = {pid_fd, POLLIN, 0};
+    const bool is_late = pid_fd >= 0 && poll(&end, 1, patience_ms) == 0;
+    if (is_late && kill(tool->pid, SIGTERM) == 0 && poll(&end, 1, AFTER_SIGTERM_MS) == 0) {
+        kill(-tool->pid, SIGKILL);
+    }
+    int status = -1;
+    TEMP_FAILURE_RETRY(waitpid(tool->pid, &status, 0));
+    tool->pid = 0;
+    if (said != NULL) {
+        *said = last_words(tool->log);
+    }
+    return is_late ? -1 : status;
+}
+
+void tool_free(Tool *tool)
+{
+    if (tool == NULL) {
+        return;
+    }
+    if (tool->pid > 0) {
+        tool_finish(tool, 0, NULL);
+    }
+    fd_close(&tool->log);
+    g_free(tool);
+}
+
+bool tool_convert(const char *const *argv, const char *from, const char *to, GError **error)
+{
+    g_auto(Fd) input = open(from ?: "/dev/null", O_RDONLY | O_CLOEXEC);
+    g_auto(Fd) output = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (input < 0 || output < 0) {
+        return error_set_errno(error, "cannot open %s", output < 0 ? to : from);
+    }
+    g_autoptr(Tool) tool = tool_start(argv, input, output, error);
+    g_autofree char *said = NULL;
+    return tool != NULL && (tool_finish(tool, -1, &said) == 0 ||
+                            error_set(error, ERROR_FAILED, "%s failed:\n%s", argv[0], said));
+}

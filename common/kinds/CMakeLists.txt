@@ -1,1 +1,0 @@
-folder_library(kinds run)

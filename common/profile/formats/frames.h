@@ -1,0 +1,23 @@
+/* What the readers of sampled stacks share. Private to this folder. */
+#pragma once
+
+#include "base/text/span.h"
+#include "profile/profile.h"
+
+/* As profile_intern. Either may be empty: code without a symbol is named after its module, as in
+ * "[libz.so.1]", or else "[unknown]". */
+FunctionId frames_intern(Profile *profile, Span symbol, Span module);
+
+/* Sets a function's place in the source, unless it has one or `file` is empty. */
+void frames_locate(Profile *profile, FunctionId function, Span file, uint64_t line);
+
+/* Adds to an array of FunctionId, unless that makes the stack too deep. */
+bool frames_push(GArray *frames, FunctionId function, GError **error);
+
+/* Finds or adds the stack that `frames` lists, leaf first, and empties the array. No frames at all
+ * stand for "[unknown]". Past a limit: NULL. The node moves as the tree grows. */
+CallNode *frames_take_stack(Profile *profile, ProfileThread *thread, GArray *frames,
+                            GError **error);
+
+/* If no thread has a pid, gives them all the lowest tid, which a first thread usually has. */
+void frames_guess_pids(Profile *profile);

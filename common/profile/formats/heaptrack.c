@@ -1,0 +1,308 @@
+/* heaptrack's recordings. A line is a letter and numbers in hex. Each of the first four kinds adds
+ * to a table, whose rows later lines name: from 1, with 0 for none, but allocations from 0.
+ *
+ *     s LENGTH TEXT                                  a string
+ *     i ADDRESS MODULE [FUNCTION [FILE LINE]]...     a place in the code, innermost function first
+ *     t PLACE CALLER                                 a trace
+ *     a SIZE TRACE                                   a kind of allocation
+ *     + KIND, - KIND                                 one was made, or freed
+ *
+ * Threads are not recorded. */
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "profile/formats/formats.h"
+#include "profile/formats/frames.h"
+#include "profile/formats/heap_ledger.h"
+#include "profile/formats/lines.h"
+
+enum {
+    NEWEST_VERSION = 3,
+    FIRST_VERSION_WITH_LENGTHS = 3,
+    MOST_ROWS = 50 * 1000 * 1000, /* in all tables together */
+    MOST_SUPPRESSIONS = 1000,
+};
+
+/* A run of `Reader.functions`. */
+typedef struct {
+    uint32_t first, count;
+} Place;
+
+typedef struct {
+    Lines lines;
+    Profile *profile;
+    CallTree *tree;
+    uint64_t version;
+    GString *buffer;
+    GPtrArray *strings;      /* the profile's */
+    GArray *functions;       /* of FunctionId */
+    GArray *places;          /* of Place */
+    GArray *traces;          /* of NodeId */
+    GPtrArray *suppressions; /* globs for the functions whose leaks are meant */
+    HeapLedger *ledger;
+    size_t rows;
+    bool is_complete;
+} Reader;
+
+static void reader_clear(Reader *reader)
+{
+    profile_free(reader->profile);
+    g_string_free(reader->buffer, TRUE);
+    g_ptr_array_unref(reader->strings);
+    g_array_unref(reader->functions);
+    g_array_unref(reader->places);
+    g_array_unref(reader->traces);
+    g_ptr_array_unref(reader->suppressions);
+    heap_ledger_free(reader->ledger);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+static bool take_number(Span *line, uint64_t *number)
+{
+    return span_take(line, " ") && span_take_hex(line, number);
+}
+
+static bool take_row(Span *line, size_t rows, uint64_t *row)
+{
+    return take_number(line, row) && *row < rows;
+}
+
+static bool take_string(const Reader *reader, Span *line, Span *text)
+{
+    uint64_t row = 0;
+    const bool found = take_row(line, reader->strings->len, &row);
+    *text = span_of(found ? reader->strings->pdata[row] : "");
+    return found;
+}
+
+static bool read_string(Reader *reader, Span line)
+{
+    uint64_t length = 0;
+    if (reader->version >= FIRST_VERSION_WITH_LENGTHS && !take_number(&line, &length)) {
+        return false;
+    }
+    span_take(&line, " ");
+    const char *text = profile_text(reader->profile, span_text(line, reader->buffer));
+    g_ptr_array_add(reader->strings, (gpointer)text);
+    return true;
+}
+
+static bool read_place(Reader *reader, Span line)
+{
+    uint64_t number = 0;
+    Span module, symbol, file;
+    if (!take_number(&line, &number) || !take_string(reader, &line, &module)) {
+        return false;
+    }
+    Place place = {.first = reader->functions->len};
+    do {
+        take_string(reader, &line, &symbol);
+        const FunctionId function = frames_intern(reader->profile, symbol, module);
+        if (take_string(reader, &line, &file) && take_number(&line, &number)) {
+            frames_locate(reader->profile, function, file, number);
+        }
+        g_array_append_val(reader->functions, function);
+    } while (++place.count < PROFILE_MAX_DEPTH && span_starts_with(line, " "));
+    reader->rows += place.count;
+    g_array_append_val(reader->places, place);
+    return span_is_empty(line);
+}
+
+/* Returns false without an error for a line that is damaged. */
+static bool read_trace(Reader *reader, Span line, GError **error)
+{
+    uint64_t row = 0;
+    uint64_t caller = 0;
+    if (!take_row(&line, reader->places->len, &row) ||
+        !take_row(&line, reader->traces->len, &caller)) {
+        return false;
+    }
+    const Place *place = &g_array_index(reader->places, Place, row);
+    NodeId node = g_array_index(reader->traces, NodeId, caller);
+    for (uint32_t i = place->count; i-- > 0 && node != NODE_NONE;) {
+        const FunctionId function = g_array_index(reader->functions, FunctionId, place->first + i);
+        node = call_tree_child(reader->tree, node, function, error);
+    }
+    g_array_append_val(reader->traces, node);
+    return node != NODE_NONE;
+}
+
+static bool is_operator_new(const Reader *reader, NodeId node)
+{
+    const char *name = reader->profile->functions[reader->tree->nodes[node].function].name;
+    return g_str_has_prefix(name, "operator new");
+}
+
+/* `operator new` is as much the allocator as malloc is, which no trace shows. */
+static bool read_kind(Reader *reader, Span line, GError **error)
+{
+    uint64_t size = 0;
+    uint64_t trace = 0;
+    if (!take_number(&line, &size) || !take_row(&line, reader->traces->len, &trace)) {
+        return false;
+    }
+    NodeId node = g_array_index(reader->traces, NodeId, trace);
+    while (node != NODE_ROOT && is_operator_new(reader, node)) {
+        node = reader->tree->nodes[node].parent;
+    }
+    if (node == NODE_ROOT) {
+        const FunctionId unknown = profile_intern(reader->profile, "[unknown]", NULL);
+        node = call_tree_child(reader->tree, NODE_ROOT, unknown, error);
+    }
+    if (node != NODE_NONE) {
+        heap_ledger_add_kind(reader->ledger, node, size);
+    }
+    return node != NODE_NONE;
+}
+
+static bool read_version(Reader *reader, Span line, GError **error)
+{
+    uint64_t release = 0;
+    if (!take_number(&line, &release) || !take_number(&line, &reader->version)) {
+        return false;
+    }
+    return (reader->version > 0 && reader->version <= NEWEST_VERSION) ||
+           error_set(error, ERROR_INPUT,
+                     "the file has version %" G_GUINT64_FORMAT ", and perfctl reads 1 to %d. "
+                     "`heaptrack_print -F` makes collapsed stacks of it",
+                     reader->version, NEWEST_VERSION);
+}
+
+static void read_suppression(Reader *reader, Span line)
+{
+    if (span_take(&line, " leak:") && reader->suppressions->len < MOST_SUPPRESSIONS) {
+        const char *before = span_take(&line, "^") ? "" : "*";
+        const bool is_anchored = span_ends_with(line, "$");
+        g_ptr_array_add(reader->suppressions,
+                        g_strdup_printf("%s%.*s%s", before, (int)span_length(line) - is_anchored,
+                                        line.start, is_anchored ? "" : "*"));
+    }
+}
+
+static bool read_record(Reader *reader, Span line, GError **error)
+{
+    uint64_t kind = 0;
+    const char letter = *line.start++;
+    reader->rows += letter == 's' || letter == 't' || letter == 'a';
+    switch (letter) {
+    case '+':
+        return take_number(&line, &kind) && heap_ledger_allocate(reader->ledger, kind);
+    case '-':
+        return take_number(&line, &kind) && heap_ledger_release(reader->ledger, kind);
+    case 's':
+        return read_string(reader, line);
+    case 'i':
+        return read_place(reader, line);
+    case 't':
+        return read_trace(reader, line, error);
+    case 'a':
+        return read_kind(reader, line, error);
+    case 'v':
+        return read_version(reader, line, error);
+    case 'S':
+        read_suppression(reader, line);
+        return true;
+    case '#':
+        reader->is_complete |= span_starts_with(line, " strings:");
+        return true;
+    case 'm':
+    case 'x':
+        return error_set(error, ERROR_INPUT,
+                         "this is a raw recording. Run `heaptrack --interpret` on it first");
+    default:
+        return true;
+    }
+}
+
+static bool read_line(void *context, Span line, GError **error)
+{
+    Reader *reader = context;
+    if (!reader->lines.ended && *line.start != '#') {
+        return true; /* cut short, so its numbers may be wrong */
+    }
+    GError *cause = NULL;
+    if (!read_record(reader, line, &cause)) {
+        return cause != NULL ? error_pass_on(error, &cause)
+                             : error_set(error, ERROR_INPUT,
+                                         "it is damaged, or names what no line before it defines");
+    }
+    return reader->rows <= MOST_ROWS ||
+           error_set(error, ERROR_INPUT, "there are more traces and sizes than the limit of %s",
+                     units_count(MOST_ROWS).text);
+}
+
+/* The system's libraries never free what these allocate, and heaptrack counts no leak there. */
+static bool is_suppressed(const Reader *reader, const Function *function)
+{
+    static const char *const system[] = {
+        "__nss_module_allocate", "__gconv_read_conf",  "__new_exitfn", "tzset_internal",
+        "dl_open_worker",        "g_main_context_new", "g_thread_self"};
+    bool found = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(system); i++) {
+        found |= strstr(function->name, system[i]) != NULL;
+    }
+    for (unsigned i = 0; i < reader->suppressions->len && !found; i++) {
+        const char *glob = reader->suppressions->pdata[i];
+        found = text_matches_glob(glob, function->name) ||
+                (function->module != NULL && text_matches_glob(glob, function->module));
+    }
+    return found;
+}
+
+static void settle(const Reader *reader, HeapCost cost)
+{
+    Profile *profile = reader->profile;
+    g_autofree bool *suppressed = g_new(bool, profile->function_count + 1);
+    for (FunctionId id = 0; id < profile->function_count; id++) {
+        suppressed[id] = is_suppressed(reader, &profile->functions[id]);
+    }
+    heap_ledger_settle(reader->ledger, cost, suppressed, profile, reader->tree);
+    if (!reader->is_complete) {
+        profile_warn(profile,
+                     "the recording stops early, so what was still in use counts as leaked");
+    }
+}
+
+static Profile *heaptrack_read(InStream *input, const ProfileOptions *options, GError **error)
+{
+    const int cost = format_choose_cost(options, heap_cost_names, HEAP_ALLOCATIONS, error);
+    if (cost < 0) {
+        return NULL;
+    }
+    g_auto(Reader) reader = {
+        .lines = {.stream = input, .keeps_comments = true},
+        .profile = profile_new(PROFILE_UNIT_BYTES),
+        .buffer = g_string_new(NULL),
+        .strings = g_ptr_array_new(),
+        .functions = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
+        .places = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(Place)), 1),
+        .traces = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(NodeId)), 1),
+        .suppressions = g_ptr_array_new_with_free_func(g_free),
+        .ledger = heap_ledger_new(),
+    };
+    g_ptr_array_add(reader.strings, "");
+    reader.tree = profile_thread(reader.profile, 0, 0)->tree;
+    if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error)) {
+        return NULL;
+    }
+    settle(&reader, cost);
+    if (profile_total(reader.profile, "allocations") == 0) {
+        error_set(error, ERROR_INPUT,
+                  "heaptrack saw no allocation. It sees none in a static program, in one with an "
+                  "allocator of its own, or in the programs that a script starts");
+        return NULL;
+    }
+    return g_steal_pointer(&reader.profile);
+}
+
+static bool heaptrack_recognize(Span start)
+{
+    Lines lines = lines_of_start(start);
+    Span line;
+    uint64_t release = 0;
+    uint64_t version = 0;
+    return lines_next(&lines, &line) && span_take(&line, "v") && take_number(&line, &release) &&
+           take_number(&line, &version) && span_is_empty(line);
+}
+
+const ProfileFormat heaptrack_format = {"heaptrack's recordings", false, heaptrack_recognize,
+                                        heaptrack_read};

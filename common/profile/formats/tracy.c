@@ -1,0 +1,201 @@
+/* The three exports of tracy-csvexport. Only the unwrapped one (-u) has threads and nesting, which
+ * follows from the times of its entries. */
+#include "base/text/units.h"
+#include "profile/formats/formats.h"
+#include "profile/formats/frames.h"
+#include "profile/formats/lines.h"
+#include "profile/formats/tracy_rows.h"
+
+enum {
+    LINES_TO_RECOGNIZE = 10, /* Tracy's own messages, or a title, may come before the header */
+    MOST_ENTRIES = 50 * 1000 * 1000,
+};
+
+typedef struct {
+    double start, end;
+    uint32_t tid;
+    FunctionId function;
+} Entry;
+
+typedef struct {
+    Lines lines;
+    Profile *profile;
+    TracyLayout layout; /* all zero before the header */
+    GString *name;
+    GArray *entries;
+    Omissions strange, unfinished;
+} Reader;
+
+static void reader_clear(Reader *reader)
+{
+    profile_free(reader->profile);
+    g_string_free(reader->name, TRUE);
+    g_array_unref(reader->entries);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+static uint32_t as_id(double number)
+{
+    return number > 0 && number < 0x1p64 ? (uint32_t)(uint64_t)number : 0;
+}
+
+/* A zone's name is the user's own words, so nothing in it is taken for a compiler's suffix. */
+static FunctionId intern_zone(Reader *reader, const TracyRow *row)
+{
+    tracy_decode_name(row, &reader->layout, reader->name);
+    Profile *profile = reader->profile;
+    const FunctionId id =
+        profile_intern(profile, reader->name->len > 0 ? reader->name->str : "[unknown]", NULL);
+    profile->functions[id].normalized = profile->functions[id].name;
+    frames_locate(profile, id, row->file, as_id(row->line));
+    return id;
+}
+
+static bool add_zone(Reader *reader, const TracyRow *row, GError **error)
+{
+    CallTree *tree = profile_thread(reader->profile, 0, 0)->tree;
+    const NodeId node = call_tree_child(tree, NODE_ROOT, intern_zone(reader, row), error);
+    if (node != NODE_NONE) {
+        tree->nodes[node].self += row->duration_ns;
+        tree->nodes[node].calls += (uint64_t)CLAMP(row->calls, 0, 0x1p53);
+    }
+    return node != NODE_NONE;
+}
+
+static bool add_entry(Reader *reader, const TracyRow *row, GError **error)
+{
+    const Entry entry = {row->start_ns, row->start_ns + row->duration_ns, as_id(row->thread),
+                         intern_zone(reader, row)};
+    return g_array_append_val(reader->entries, entry)->len <= MOST_ENTRIES ||
+           error_set(error, ERROR_INPUT,
+                     "there are more entries than the limit of %s. Export with -e instead of -u",
+                     units_count(MOST_ENTRIES).text);
+}
+
+static bool is_blank(Span line, char separator)
+{
+    while (!span_is_empty(line) && (*line.start == separator || *line.start == '"')) {
+        line.start++;
+    }
+    return span_is_empty(line);
+}
+
+static bool read_line(void *context, Span line, GError **error)
+{
+    Reader *reader = context;
+    TracyLayout layout;
+    if (reader->layout.numbers == 0) {
+        reader->layout = tracy_parse_header(line, &layout) ? layout : reader->layout;
+        return true;
+    }
+    TracyRow row;
+    if (!tracy_parse_row(line, &reader->layout, &row)) {
+        if (!is_blank(line, reader->layout.separator)) {
+            omissions_add(&reader->strange, &reader->lines);
+        }
+        return true;
+    }
+    if (row.duration_ns < 0) {
+        omissions_add(&reader->unfinished, &reader->lines);
+        return true;
+    }
+    return reader->layout.is_unwrapped ? add_entry(reader, &row, error)
+                                       : add_zone(reader, &row, error);
+}
+
+/* By thread and start, and an entry before those inside it. */
+static int compare_entries(gconstpointer left, gconstpointer right)
+{
+    const Entry *a = left;
+    const Entry *b = right;
+    if (a->tid != b->tid) {
+        return (a->tid > b->tid) - (a->tid < b->tid);
+    }
+    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+                                : (a->end < b->end) - (a->end > b->end);
+}
+
+typedef struct {
+    NodeId node;
+    double end;
+} OpenEntry;
+
+static bool nest_entries(Reader *reader, GError **error)
+{
+    g_array_sort(reader->entries, compare_entries);
+    g_autofree OpenEntry *open = g_new(OpenEntry, PROFILE_MAX_DEPTH + 1);
+    size_t depth = 0;
+    size_t overlaps = 0;
+    for (unsigned i = 0; i < reader->entries->len; i++) {
+        const Entry *entry = &g_array_index(reader->entries, Entry, i);
+        CallTree *tree = profile_thread(reader->profile, entry->tid, 0)->tree;
+        depth = i > 0 && entry[-1].tid == entry->tid ? depth : 0;
+        for (; depth > 0 && open[depth - 1].end < MAX(entry->end, entry->start + 1); depth--) {
+            overlaps += open[depth - 1].end > entry->start;
+        }
+        const NodeId parent = depth > 0 ? open[depth - 1].node : NODE_ROOT;
+        const uint32_t nodes_before = tree->count;
+        const NodeId node = call_tree_child(tree, parent, entry->function, error);
+        if (node == NODE_NONE || !profile_check_size(reader->profile, error) ||
+            !profile_count_nodes(reader->profile, tree->count - nodes_before, error)) {
+            return false;
+        }
+        const double duration = entry->end - entry->start;
+        tree->nodes[node].calls++;
+        tree->nodes[node].self += duration;
+        tree->nodes[parent].self = MAX(tree->nodes[parent].self - duration, 0);
+        open[depth++] = (OpenEntry){node, entry->end};
+    }
+    if (overlaps > 0) {
+        profile_warn(reader->profile,
+                     "%zu entries overlap others without lying inside them, so the nesting is "
+                     "unsure. Export with -u alone, without -e",
+                     overlaps);
+    }
+    frames_guess_pids(reader->profile);
+    return true;
+}
+
+static Profile *tracy_read(InStream *input, const ProfileOptions *options G_GNUC_UNUSED,
+                           GError **error)
+{
+    g_auto(Reader) reader = {
+        .lines = {.stream = input, .keeps_comments = true},
+        .profile = profile_new(PROFILE_UNIT_NS),
+        .name = g_string_new(NULL),
+        .entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
+    };
+    if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error) ||
+        !nest_entries(&reader, error)) {
+        return NULL;
+    }
+    if (reader.profile->threads->len == 0 && reader.strange.count > 0) {
+        error_set(error, ERROR_INPUT, "line %zu does not have the columns of Tracy's header",
+                  reader.strange.first);
+        return NULL;
+    }
+    reader.profile->measure = profile_text(reader.profile, "in zones");
+    omissions_warn(&reader.strange, reader.profile, "is not a zone");
+    omissions_warn(&reader.unfinished, reader.profile, "is a zone that never ended");
+    if (!reader.layout.is_unwrapped) {
+        profile_warn(
+            reader.profile,
+            "this export has no nesting: unless it was made with -e, a zone's time also "
+            "counts in the zones around it. `tracy-csvexport -u` gives stacks and threads");
+    }
+    return g_steal_pointer(&reader.profile);
+}
+
+static bool tracy_recognize(Span start)
+{
+    Lines lines = lines_of_start(start);
+    Span line;
+    for (int seen = 0; seen < LINES_TO_RECOGNIZE && lines_next(&lines, &line); seen++) {
+        if (tracy_parse_header(line, &(TracyLayout){0})) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const ProfileFormat tracy_format = {"Tracy's CSV exports", false, tracy_recognize, tracy_read};

@@ -1,0 +1,197 @@
+#include "profile/formats/uftrace/resolver.h"
+
+#include "profile/binary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    uint64_t start, end;
+    char *path, *build_id;
+    const Module *module; /* once needed */
+} Mapping;
+
+struct Resolver {
+    const Recording *recording;
+    const Tasks *tasks;
+    GMutex lock;
+    GHashTable *maps;    /* Image to an array of Mapping */
+    GHashTable *modules; /* build id and path to Module */
+};
+
+Resolver *resolver_new(const Recording *recording, const Tasks *tasks)
+{
+    Resolver *resolver = g_new0(Resolver, 1);
+    resolver->recording = recording;
+    resolver->tasks = tasks;
+    g_mutex_init(&resolver->lock);
+    resolver->maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    resolver->modules =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
+    return resolver;
+}
+
+void resolver_free(Resolver *resolver)
+{
+    if (resolver != NULL) {
+        g_hash_table_unref(resolver->maps);
+        g_hash_table_unref(resolver->modules);
+        g_mutex_clear(&resolver->lock);
+        g_free(resolver);
+    }
+}
+
+static void mapping_clear(gpointer pointer)
+{
+    Mapping *mapping = pointer;
+    g_free(mapping->path);
+    g_free(mapping->build_id);
+}
+
+static void add_mapping(GArray *map, uint64_t start, uint64_t end, const char *path,
+                        const char *build_id)
+{
+    Mapping mapping = {start, end, g_strdup(path), g_strdup(build_id), NULL};
+    g_array_append_val(map, mapping);
+}
+
+/* Whether uftrace, which cuts paths at their first space, would write `path` as `cut`. */
+static bool is_cut_from(const char *cut, const char *path)
+{
+    return g_str_has_prefix(path, cut) && path[strlen(cut)] == ' ';
+}
+
+/* Libraries with the same cut path even share a line when they are neighbors. The loader places
+ * them downward in the order in which they are needed, so their sizes tell which they are. */
+static bool add_cut_libraries(GArray *map, const Mapping *line, const GPtrArray *libraries,
+                              unsigned first)
+{
+    unsigned length = map->len;
+    uint64_t end = line->end;
+    for (unsigned i = first; i < libraries->len && end > line->start; i++) {
+        const char *path = libraries->pdata[i];
+        g_autoptr(Binary) binary = is_cut_from(line->path, path) ? binary_open(path, NULL) : NULL;
+        if (binary == NULL) {
+            break;
+        }
+        add_mapping(map, end - binary_mapped_size(binary), end, path, "");
+        end -= binary_mapped_size(binary);
+    }
+    if (end != line->start) {
+        g_array_set_size(map, length);
+    }
+    return end == line->start;
+}
+
+/* Adds the modules behind a line whose path may be cut, if exactly one choice of them fits. */
+static bool add_cut_modules(GArray *map, const Mapping *line, const Image *image)
+{
+    if (map->len == 0 && is_cut_from(line->path, image->program)) {
+        add_mapping(map, line->start, line->end, image->program, "");
+        return true;
+    }
+    g_autoptr(Binary) program = binary_open(image->program, NULL);
+    g_autoptr(GPtrArray) libraries = program != NULL ? binary_library_paths(program) : NULL;
+    unsigned length = map->len;
+    unsigned fits = 0;
+    for (unsigned first = 0; libraries != NULL && first < libraries->len; first++) {
+        fits += add_cut_libraries(map, line, libraries, first);
+    }
+    if (fits != 1) {
+        g_array_set_size(map, length);
+    }
+    return fits == 1;
+}
+
+static void parse_mapping(GArray *map, char *text, const Image *image)
+{
+    Mapping line = {0};
+    int path_at = 0;
+    if (sscanf(text, "%" SCNx64 "-%" SCNx64 " %*s %*s %*s %*s %n", &line.start, &line.end,
+               &path_at) != 2 ||
+        path_at == 0) {
+        return;
+    }
+    line.path = text + path_at;
+    char *build_id = strstr(line.path, " build-id:");
+    if (build_id != NULL) {
+        *build_id = '\0';
+        add_mapping(map, line.start, line.end, line.path, build_id + strlen(" build-id:"));
+    } else if (line.path[0] != '/' || !add_cut_modules(map, &line, image)) {
+        add_mapping(map, line.start, line.end, line.path, "");
+    }
+}
+
+static GArray *map_of(Resolver *resolver, const Image *image)
+{
+    GArray *map = g_hash_table_lookup(resolver->maps, image);
+    if (map != NULL) {
+        return map;
+    }
+    map = g_array_new(false, false, sizeof(Mapping));
+    g_array_set_clear_func(map, mapping_clear);
+    g_hash_table_insert(resolver->maps, (gpointer)image, map);
+    g_autofree char *name = g_strdup_printf("sid-%s.map", image->id);
+    g_autofree char *text = recording_read_text(resolver->recording, name);
+    for (char *rest = text, *line; (line = recording_next_line(&rest)) != NULL;) {
+        parse_mapping(map, line, image);
+    }
+    return map;
+}
+
+static const Module *module_of(Resolver *resolver, const char *path, const char *build_id)
+{
+    g_autofree char *key = g_strconcat(build_id, " ", path, NULL);
+    Module *module = g_hash_table_lookup(resolver->modules, key);
+    if (module == NULL) {
+        module = module_read(resolver->recording, path, build_id);
+        g_hash_table_insert(resolver->modules, g_steal_pointer(&key), module);
+    }
+    return module;
+}
+
+static Resolved find_in(const Resolver *resolver, const Module *module, uint64_t base,
+                        uint64_t address)
+{
+    bool is_relative = (resolver->recording->features & FEATURE_RELATIVE_SYMBOLS) != 0;
+    return (Resolved){module, module_find(module, is_relative ? address - base : address)};
+}
+
+/* Libraries can reuse a base, and nothing records their closing, so the newest wins. */
+static Resolved find_opened(Resolver *resolver, const Image *image, const Task *process,
+                            uint64_t time, uint64_t address)
+{
+    for (unsigned i = image->opened->len; i-- > 0;) {
+        const OpenedLibrary *library = &g_array_index(image->opened, OpenedLibrary, i);
+        bool is_ours = library->pid == process->pid || library->time <= process->fork_time;
+        if (is_ours && library->time <= time && library->base <= address) {
+            const Module *module = module_of(resolver, library->path, "");
+            Resolved resolved = find_in(resolver, module, library->base, address);
+            if (resolved.symbol != NULL) {
+                return resolved;
+            }
+        }
+    }
+    return (Resolved){0};
+}
+
+Resolved resolver_find(Resolver *resolver, uint32_t pid, uint64_t time, uint64_t address)
+{
+    const Image *image = tasks_image_at(resolver->tasks, pid, time);
+    if (image == NULL) {
+        return (Resolved){0};
+    }
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&resolver->lock);
+    GArray *map = map_of(resolver, image);
+    for (unsigned i = 0; i < map->len; i++) {
+        Mapping *mapping = &g_array_index(map, Mapping, i);
+        if (address >= mapping->start && address < mapping->end) {
+            if (mapping->module == NULL) {
+                mapping->module = module_of(resolver, mapping->path, mapping->build_id);
+            }
+            return find_in(resolver, mapping->module, mapping->start, address);
+        }
+    }
+    return find_opened(resolver, image, tasks_find(resolver->tasks, pid), time, address);
+}

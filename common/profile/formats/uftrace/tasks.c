@@ -1,0 +1,258 @@
+#include "profile/formats/uftrace/tasks.h"
+
+#include "base/files.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "profile/formats/uftrace/kernel_events.h"
+
+#include <string.h>
+
+/* Damaged files can make a process its own ancestor. */
+#define MAX_GENERATIONS 4096
+
+static void opened_clear(gpointer pointer)
+{
+    g_free(((OpenedLibrary *)pointer)->path);
+}
+
+static void image_free(gpointer pointer)
+{
+    Image *image = pointer;
+    g_array_unref(image->opened);
+    g_free(image->id);
+    g_free(image->program);
+    g_free(image);
+}
+
+static void task_free(gpointer pointer)
+{
+    Task *task = pointer;
+    g_array_unref(task->moments);
+    g_ptr_array_unref(task->images);
+    g_free(task->name);
+    g_free(task);
+}
+
+void tasks_free(Tasks *tasks)
+{
+    if (tasks != NULL) {
+        g_ptr_array_unref(tasks->recorded);
+        g_hash_table_unref(tasks->by_tid);
+        g_free(tasks);
+    }
+}
+
+const Task *tasks_find(const Tasks *tasks, uint32_t tid)
+{
+    return g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
+}
+
+Task *tasks_add(Tasks *tasks, uint32_t tid)
+{
+    Task *task = g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
+    if (task == NULL) {
+        task = g_new0(Task, 1);
+        task->tid = tid;
+        task->pid = tasks->first_pid;
+        task->moments = g_array_new(false, false, sizeof(Moment));
+        task->images = g_ptr_array_new_with_free_func(image_free);
+        g_hash_table_insert(tasks->by_tid, GUINT_TO_POINTER(tid), task);
+    }
+    return task;
+}
+
+const Image *tasks_image_at(const Tasks *tasks, uint32_t pid, uint64_t time)
+{
+    const Task *process = tasks_find(tasks, pid);
+    for (int generation = 0; process != NULL && generation < MAX_GENERATIONS; generation++) {
+        for (unsigned i = process->images->len; i-- > 0;) {
+            const Image *image = process->images->pdata[i];
+            if (image->time <= time || (i == 0 && process->parent_pid == 0)) {
+                return image;
+            }
+        }
+        time = process->fork_time;
+        process = tasks_find(tasks, process->parent_pid);
+    }
+    return NULL;
+}
+
+/* What follows `key` in a line of task.txt; "" if it is not there. */
+static const char *field(const char *line, const char *key)
+{
+    const char *found = strstr(line, key);
+    return found != NULL ? found + strlen(key) : "";
+}
+
+static uint32_t id_field(const char *line, const char *key)
+{
+    return (uint32_t)g_ascii_strtoull(field(line, key), NULL, 10);
+}
+
+static uint64_t time_field(const char *line)
+{
+    char *rest = NULL;
+    uint64_t seconds = g_ascii_strtoull(field(line, " timestamp="), &rest, 10);
+    return seconds * NS_PER_SECOND + (*rest == '.' ? g_ascii_strtoull(rest + 1, NULL, 10) : 0);
+}
+
+static char *path_field(const char *line)
+{
+    const char *start = field(line, "name=\"");
+    const char *end = strrchr(start, '"');
+    return g_strndup(start, end != NULL ? (size_t)(end - start) : strlen(start));
+}
+
+static char *image_id_field(const char *line)
+{
+    const char *id = field(line, " sid=");
+    return g_strndup(id, strspn(id, "0123456789abcdef"));
+}
+
+static void parse_image(Tasks *tasks, GHashTable *images, const char *line)
+{
+    uint32_t pid = id_field(line, " pid=");
+    tasks->first_pid = tasks->first_pid != 0 ? tasks->first_pid : pid;
+    Image *image = g_new(Image, 1);
+    *image = (Image){time_field(line), image_id_field(line), path_field(line),
+                     g_array_new(false, false, sizeof(OpenedLibrary))};
+    g_array_set_clear_func(image->opened, opened_clear);
+    g_hash_table_replace(images, image->id, image);
+
+    Task *task = tasks_add(tasks, pid);
+    task->pid = pid;
+    task->last_time = MAX(task->last_time, image->time);
+    g_ptr_array_add(task->images, image);
+    g_array_append_vals(task->moments, &(Moment){.time = image->time, .kind = MOMENT_EXEC}, 1);
+}
+
+static void parse_dlopen(Tasks *tasks, GHashTable *images, const char *line)
+{
+    g_autofree char *id = image_id_field(line);
+    Image *image = g_hash_table_lookup(images, id);
+    if (image != NULL) {
+        OpenedLibrary library = {time_field(line),
+                                 g_ascii_strtoull(field(line, " base="), NULL, 16),
+                                 tasks_add(tasks, id_field(line, " tid="))->pid, path_field(line)};
+        g_array_append_val(image->opened, library);
+    }
+}
+
+static void parse_task_list(Tasks *tasks, char *text)
+{
+    g_autoptr(GHashTable) images = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const char *line; (line = recording_next_line(&text)) != NULL;) {
+        if (g_str_has_prefix(line, "SESS ")) {
+            parse_image(tasks, images, line);
+        } else if (g_str_has_prefix(line, "DLOP ")) {
+            parse_dlopen(tasks, images, line);
+        } else if (g_str_has_prefix(line, "TASK ")) {
+            tasks_add(tasks, id_field(line, " tid="))->pid = id_field(line, " pid=");
+        } else if (g_str_has_prefix(line, "FORK ")) {
+            Task *child = tasks_add(tasks, id_field(line, " pid="));
+            child->pid = child->tid;
+            child->parent_pid = child->parent_tid = id_field(line, " ppid=");
+            child->fork_time = time_field(line);
+        }
+    }
+}
+
+static int compare_moments(gconstpointer left, gconstpointer right)
+{
+    const Moment *a = left;
+    const Moment *b = right;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+/* Turns each switch out and the switch in after it into one moment, and drops all others. */
+static void pair_switches(GArray *moments)
+{
+    g_array_sort(moments, compare_moments);
+    Moment *all = (Moment *)moments->data;
+    Moment *out = NULL;
+    for (unsigned i = 0; i < moments->len; i++) {
+        if (all[i].kind == MOMENT_RESUMED && out != NULL) {
+            out->end = all[i].time;
+        }
+        if (all[i].kind <= MOMENT_RESUMED) {
+            out = all[i].kind == MOMENT_RESUMED ? NULL : &all[i];
+        }
+    }
+    unsigned kept = 0;
+    for (unsigned i = 0; i < moments->len; i++) {
+        if (all[i].kind > MOMENT_RESUMED || all[i].end != 0) {
+            all[kept++] = all[i];
+        }
+    }
+    g_array_set_size(moments, kept);
+}
+
+static void add_dlopen_moments(Task *task, const Image *image)
+{
+    for (unsigned i = 0; image != NULL && i < image->opened->len; i++) {
+        Moment moment = {.time = g_array_index(image->opened, OpenedLibrary, i).time,
+                         .kind = MOMENT_DLOPEN};
+        g_array_append_val(task->moments, moment);
+    }
+}
+
+/* Tells a thread of the libraries that its process opened, and its parent of the fork. */
+static void share_moments(Tasks *tasks, Task *task)
+{
+    const Task *process = tasks_add(tasks, task->pid);
+    if (process->parent_pid != 0) {
+        add_dlopen_moments(task, tasks_image_at(tasks, task->pid, process->fork_time));
+    }
+    for (unsigned i = 0; i < process->images->len; i++) {
+        add_dlopen_moments(task, process->images->pdata[i]);
+    }
+    if (task->parent_tid != 0) {
+        Moment moment = {.time = task->fork_time, .child = task->tid, .kind = MOMENT_FORK};
+        g_array_append_val(tasks_add(tasks, task->parent_tid)->moments, moment);
+    }
+}
+
+static int compare_tasks(gconstpointer left, gconstpointer right, gpointer first_pid)
+{
+    const Task *a = *(const Task *const *)left;
+    const Task *b = *(const Task *const *)right;
+    /* Ids wrap around, so count from the first. */
+    uint32_t a_place = a->tid - GPOINTER_TO_UINT(first_pid);
+    uint32_t b_place = b->tid - GPOINTER_TO_UINT(first_pid);
+    return (a_place > b_place) - (a_place < b_place);
+}
+
+static void read_listed_file(Tasks *tasks, const Recording *recording, const char *name)
+{
+    uint32_t tid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
+    g_autofree char *calls_name = g_strdup_printf("%u.dat", tid);
+    if (g_str_equal(name, calls_name)) {
+        g_ptr_array_add(tasks->recorded, tasks_add(tasks, tid));
+    } else if (text_matches_glob("perf-cpu*.dat", name)) {
+        tasks->has_broken_switches |= !kernel_events_read(tasks, recording, name);
+    }
+}
+
+Tasks *tasks_read(const Recording *recording, GError **error)
+{
+    g_auto(GStrv) names = files_list(recording->folder, error);
+    if (names == NULL) {
+        return NULL;
+    }
+    Tasks *tasks = g_new0(Tasks, 1);
+    tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, task_free);
+    tasks->recorded = g_ptr_array_new();
+    g_autofree char *list = recording_read_text(recording, "task.txt");
+    parse_task_list(tasks, list);
+    for (GStrv name = names; *name != NULL; name++) {
+        read_listed_file(tasks, recording, *name);
+    }
+    g_ptr_array_sort_with_data(tasks->recorded, compare_tasks, GUINT_TO_POINTER(tasks->first_pid));
+    for (unsigned i = 0; i < tasks->recorded->len; i++) {
+        share_moments(tasks, tasks->recorded->pdata[i]);
+    }
+    for (unsigned i = 0; i < tasks->recorded->len; i++) {
+        pair_switches(((Task *)tasks->recorded->pdata[i])->moments);
+    }
+    return tasks;
+}

@@ -1,0 +1,276 @@
+#include "dispatch/fleet/agents.h"
+
+#include "base/log.h"
+#include "base/text/units.h"
+#include "dispatch/fleet/round.h"
+#include "dispatch/fleet/tell.h"
+#include "store/fleet/results.h"
+
+static const uint64_t LONGEST_BATCH_NS = 5 * NS_PER_MS;
+static const uint64_t RETRY_NS = 500 * NS_PER_MS;
+
+/* The socket loop wakes each second. A longer gap means that it was frozen or held up, which is not
+ * the agents' fault. */
+static const uint64_t LONGEST_TICK_NS = 1200 * NS_PER_MS;
+
+struct Agents {
+    Roster roster;
+    uint64_t clock_read_at;
+    bool has_work;
+    uint64_t worked_at;
+    uint64_t waits_since; /* for the work, if there is any */
+    char *trouble;        /* with the database, while it lasts */
+};
+
+Agents *agents_new(const AgentsOptions *options)
+{
+    Agents *agents = g_new(Agents, 1);
+    *agents = (Agents){.clock_read_at = options->clock(), .has_work = true};
+    roster_init(&agents->roster, options);
+    return agents;
+}
+
+void agents_free(Agents *agents)
+{
+    roster_clear(&agents->roster);
+    g_free(agents->trouble);
+    g_free(agents);
+}
+
+static void advance_clock(Agents *agents)
+{
+    const uint64_t now = agents->roster.options.clock();
+    agents->roster.now += MIN(now - agents->clock_read_at, LONGEST_TICK_NS);
+    agents->clock_read_at = now;
+}
+
+static void note_work(Agents *agents)
+{
+    agents->waits_since = agents->has_work ? agents->waits_since : agents->roster.now;
+    agents->has_work = true;
+}
+
+static bool is_same_route(const WireRoute *a, const WireRoute *b)
+{
+    return a->id_length == b->id_length && memcmp(a->id, b->id, a->id_length) == 0;
+}
+
+/* A restarted agent's old connection is closed. Two processes would take tasks from each other. */
+static bool refuse_twin(const Roster *roster, const Agent *agent, const WireMessage *message)
+{
+    if (agent_presence(agent, roster) != PRESENCE_CONNECTED ||
+        is_same_route(&agent->route, &message->route) || !tell_terms(roster, agent, 0)) {
+        return false;
+    }
+    g_autoptr(GError) refusal = NULL;
+    error_set(&refusal, ERROR_UNAVAILABLE,
+              "another process is connected as %s, with the same key; stop it, or enroll this host "
+              "under a name of its own",
+              agent->name);
+    wire_server_refuse(roster->options.server, &message->route, message->envelope->request,
+                       refusal);
+    return true;
+}
+
+static void handle_status(Roster *roster, Agent *agent, const WireMessage *message)
+{
+    const Pb__AgentStatus *status = message->envelope->agent_status;
+    AgentWord word = {status->instance, status->sequence, {0}, status->has_leaving};
+    if (status->lease != NULL) {
+        word.works_on = (AttemptId){status->lease->id, status->lease->attempt};
+    }
+    const bool arrives = !agent->lease.was_heard || agent->lease.word.instance != word.instance;
+    if ((arrives && refuse_twin(roster, agent, message)) ||
+        !lease_hear(&agent->lease, &word, !is_same_route(&agent->route, &message->route),
+                    roster->now)) {
+        return;
+    }
+    if (arrives) {
+        log_info("%s connected from %s", agent->name, status->host);
+        message_free(agent->arrival);
+        agent->arrival = message_copy(&status->base);
+        agent->needed = agent->lent = status->lent;
+    }
+    if (word.leaving) {
+        log_info("%s is leaving", agent->name);
+    }
+    agent->route = message->route;
+    agent->left = word.leaving && status->leaving == PB__AGENT_STATUS__LEAVING__FOR_GOOD;
+    g_free(agent->progress);
+    agent->progress = g_strdup(status->progress);
+    if (message->envelope->request != 0) {
+        tell_terms(roster, agent, message->envelope->request);
+    }
+}
+
+bool agents_handle(Agents *agents, const char *name, const WireMessage *message)
+{
+    const Pb__Envelope *envelope = message->envelope;
+    if (envelope->body_case != PB__ENVELOPE__BODY_AGENT_STATUS &&
+        envelope->body_case != PB__ENVELOPE__BODY_TASK_RESULT) {
+        return false;
+    }
+    advance_clock(agents);
+    note_work(agents);
+    Agent *agent = roster_agent(&agents->roster, name);
+    if (envelope->body_case == PB__ENVELOPE__BODY_AGENT_STATUS) {
+        handle_status(&agents->roster, agent, message);
+    } else {
+        message_free(agent->result);
+        agent->result = message_copy(&envelope->task_result->base);
+        agent->result_route = message->route;
+    }
+    return true;
+}
+
+void agents_refresh(Agents *agents)
+{
+    agents->roster.stale.queued = agents->roster.stale.stopping = true;
+    note_work(agents);
+}
+
+void agents_reload(Agents *agents)
+{
+    agents->roster.stale.hosts = true;
+    agents_refresh(agents);
+}
+
+void agents_dismiss(Agents *agents, const char *name)
+{
+    Agent *agent = roster_agent(&agents->roster, name);
+    if (agent->lease.word.works_on.id != 0) {
+        tell_to_stop(&agents->roster, agent);
+    }
+    if (agent->lease.was_heard) {
+        g_autoptr(GError) reason = NULL;
+        error_set(&reason, ERROR_FAILED, WIRE_REVOKED);
+        wire_server_refuse(agents->roster.options.server, &agent->route, 0, reason);
+    }
+    agent->lease.was_heard = false;
+    agent->lease.word = (AgentWord){0};
+    agent->dismissed = true;
+    g_clear_pointer(&agent->result, message_free);
+    agents_reload(agents);
+}
+
+/* Says what a committed round has decided. */
+static void speak_to(Agents *agents, Agent *agent)
+{
+    const Roster *roster = &agents->roster;
+    if (agent->result != NULL) {
+        tell_result_stored(roster, agent);
+        g_clear_pointer(&agent->result, message_free);
+    }
+    g_clear_pointer(&agent->arrival, message_free);
+    agent->dismissed = false;
+    const LeaseAction action = roster_next_action(roster, agent);
+    if (action == LEASE_SEND_TASK) {
+        tell_task(roster, agent);
+    } else if (action == LEASE_SEND_STOP) {
+        lease_note_told(&agent->lease, action, tell_to_stop(roster, agent), roster->now);
+    }
+    if (action != LEASE_WAIT && agent->lease.unreachable) {
+        note_work(agents);
+    }
+}
+
+/* A result that the database will never take would otherwise fail every round. */
+static void vet_result(const Roster *roster, Agent *agent)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Txn) txn = store_begin(roster->options.services->store);
+    results_store(txn, arena, agent->name, agent->result);
+    const GError *cause = txn_failure(txn);
+    if (cause == NULL || error_kind(cause) == ERROR_UNAVAILABLE) {
+        return;
+    }
+    Pb__Failure failure = PB__FAILURE__INIT;
+    failure.kind = PB__FAILURE__KIND__AGENT;
+    failure.detail = (ProtobufCBinaryData){strlen(cause->message), (uint8_t *)cause->message};
+    Pb__TaskResult failed = PB__TASK_RESULT__INIT;
+    failed.id = agent->result->id;
+    failed.attempt = agent->result->attempt;
+    failed.failure = &failure;
+    message_free(agent->result);
+    agent->result = message_copy(&failed.base);
+}
+
+static void note_trouble(Agents *agents, const GError *error)
+{
+    const Roster *roster = &agents->roster;
+    if (g_strcmp0(agents->trouble, error->message) != 0) {
+        log_warning("agents have to wait: %s", error->message);
+    }
+    g_free(agents->trouble);
+    agents->trouble = g_strdup(error->message);
+    for (guint i = 0; error_kind(error) != ERROR_UNAVAILABLE && i < roster->agents->len; i++) {
+        Agent *agent = roster->agents->pdata[i];
+        if (agent->result != NULL) {
+            vet_result(roster, agent);
+        }
+    }
+}
+
+static gboolean announce_change(void *session, void *value G_GNUC_UNUSED, void *data)
+{
+    const AgentsOptions *options = data;
+    options->session_changed(options->data, session);
+    return TRUE;
+}
+
+/* Leases are looked at once a second, and nothing else waits for that. */
+static uint64_t work_due_at(const Agents *agents)
+{
+    if (agents->trouble != NULL) {
+        return agents->worked_at + RETRY_NS;
+    }
+    return agents->has_work ? 0
+                            : MIN(agents->roster.place_again_at, agents->worked_at + NS_PER_SECOND);
+}
+
+int agents_wait_ms(const Agents *agents, int most_ms)
+{
+    const uint64_t due_at = work_due_at(agents);
+    const uint64_t left_ns = due_at - MIN(due_at, agents->roster.now);
+    return MIN(most_ms, (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
+}
+
+void agents_work(Agents *agents, bool more_to_come)
+{
+    Roster *roster = &agents->roster;
+    advance_clock(agents);
+    if (roster->now < work_due_at(agents) ||
+        (more_to_come && agents->has_work &&
+         roster->now - agents->waits_since < LONGEST_BATCH_NS)) {
+        return;
+    }
+    agents->has_work = false;
+    g_autoptr(GError) error = NULL;
+    const bool committed = round_run(roster, &error);
+    advance_clock(agents);
+    agents->worked_at = roster->now;
+    if (!committed) {
+        note_trouble(agents, error);
+        return;
+    }
+    g_clear_pointer(&agents->trouble, g_free);
+    for (guint i = 0; i < roster->agents->len; i++) {
+        speak_to(agents, roster->agents->pdata[i]);
+    }
+    g_hash_table_foreach_remove(roster->moved, announce_change, &roster->options);
+}
+
+char *agents_progress(const Agents *agents, const char *session)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < agents->roster.agents->len; i++) {
+        const Agent *agent = agents->roster.agents->pdata[i];
+        if (g_strcmp0(agent->session, session) == 0) {
+            g_string_append_printf(text, "%s%s", text->len > 0 ? "; " : "", agent->label);
+            if (agent->progress != NULL) {
+                g_string_append_printf(text, " (%s)", agent->progress);
+            }
+        }
+    }
+    return text->len > 0 ? g_strdup(text->str) : NULL;
+}

@@ -1,0 +1,118 @@
+#include "dispatch/fleet/handout.h"
+
+#include "base/log.h"
+#include "base/text/units.h"
+#include "dispatch/fleet/placement.h"
+#include "store/fleet/measure_host.h"
+#include "store/fleet/queue.h"
+
+/* Agents take this long to find a controller that has just started. */
+static const uint64_t GATHERING_NS = 3 * NS_PER_SECOND;
+
+typedef struct {
+    Roster *roster;
+    Txn *txn;
+    Arena *arena;
+} Handout;
+
+static void give(const Handout *handout, const Placement *placement, Agent *agent)
+{
+    const QueuedTask *task = placement->task;
+    const Assignment *claimed = queue_claim(handout->txn, handout->arena, task->id, agent->name,
+                                            agent->lease.word.instance);
+    if (placement->pins_changed) {
+        schedule_pin(handout->txn, task->session, task->pins);
+    }
+    if (claimed == NULL) {
+        handout->roster->has_queued = true;
+        return;
+    }
+    lease_note_claim(&agent->lease, (AttemptId){task->id, claimed->task->attempt});
+    agent_set_task(agent, task->session, task->label, claimed->task);
+    g_clear_pointer(&agent->progress, g_free);
+    agent->was_idle = false;
+    agent->measured_at =
+        task->role == HOST_ROLE_MEASURE ? handout->roster->now : agent->measured_at;
+    agent->needed |= task->role == HOST_ROLE_MEASURE;
+    roster_note_served(handout->roster, task->session);
+}
+
+static void keep_waiting(const Handout *handout, const Placement *placement)
+{
+    Roster *roster = handout->roster;
+    roster->has_queued = true;
+    if (g_strcmp0(placement->waiting_for, placement->task->waiting_for) == 0) {
+        return;
+    }
+    if (roster->now < GATHERING_NS) {
+        roster->place_again_at = MIN(roster->place_again_at, GATHERING_NS);
+        return;
+    }
+    schedule_note_waiting(handout->txn, placement->task, placement->waiting_for);
+    roster_note_moved(handout->roster, placement->task->session);
+}
+
+static void carry_out(const Handout *handout, const Placement *placement, const GPtrArray *seated)
+{
+    const QueuedTask *task = placement->task;
+    if (placement->kind == PLACEMENT_GIVE) {
+        give(handout, placement, seated->pdata[placement->seat]);
+    } else if (placement->kind == PLACEMENT_WAIT) {
+        keep_waiting(handout, placement);
+    } else {
+        log_warning("session %s gives up on %s", task->session, task->pins->measure_agent);
+        sessions_lose_measure_host(handout->txn, task->session, task->pins->measure_agent);
+        roster_note_moved(handout->roster, task->session);
+    }
+}
+
+static Seat seat_of(const Roster *roster, const Agent *agent)
+{
+    return (Seat){.host = agent->host,
+                  .present = agent_presence(agent, roster) == PRESENCE_CONNECTED,
+                  .idle = roster_next_action(roster, agent) == LEASE_OFFER,
+                  .left = agent->left,
+                  .silent_ns = roster->now - agent->lease.heard_at,
+                  .session = agent->session,
+                  .measured_at = agent->measured_at};
+}
+
+/* A team's perfctl.yaml must also work on a laptop, whose agents have no labels. */
+static void forget_labels(const GArray *tasks)
+{
+    static const char *const none[] = {NULL};
+    for (guint i = 0; i < tasks->len; i++) {
+        QueuedTask *task = &g_array_index(tasks, QueuedTask, i);
+        task->labels = task->measure_labels = none;
+    }
+}
+
+void handout_run(Roster *roster, Txn *txn, Arena *arena)
+{
+    const Handout handout = {roster, txn, arena};
+    const GArray *tasks = schedule_queued(txn, arena);
+    roster->has_queued = false;
+    roster->place_again_at = UINT64_MAX;
+    if (tasks->len == 0) {
+        return;
+    }
+    if (!roster->options.services->is_fleet) {
+        forget_labels(tasks);
+    }
+    GPtrArray *seated = arena_list(arena);
+    Seat *seats = arena_array(arena, Seat, roster->agents->len);
+    for (guint i = 0; i < roster->agents->len; i++) {
+        Agent *agent = roster->agents->pdata[i];
+        if (agent->host != NULL) {
+            seats[seated->len] = seat_of(roster, agent);
+            g_ptr_array_add(seated, agent);
+        }
+    }
+    const Floor floor = {tasks, seats, seated->len, roster->served_at, &roster->options.timeouts};
+    uint64_t again_ns = 0;
+    const GArray *placements = placement_decide(&floor, arena, &again_ns);
+    roster->place_again_at = roster->now + MIN(again_ns, UINT64_MAX - roster->now);
+    for (guint i = 0; i < placements->len; i++) {
+        carry_out(&handout, &g_array_index(placements, Placement, i), seated);
+    }
+}

@@ -1,0 +1,291 @@
+/* The topics of Show that are answered in Markdown: a brief, and questions about the best commit's
+ * profile and the project's past. */
+#include "dispatch/requests/requests.h"
+
+#include "dispatch/steps/turn.h"
+#include "profile/names.h"
+#include "project/patch/protect.h"
+#include "project/proposer/excerpt.h"
+#include "report/analysis/analysis.h"
+#include "report/brief/brief.h"
+#include "store/documents.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_FUNCTIONS = 8,
+    HOTTEST_WITHOUT_LEAD = 3,
+    CALLERS_FOR_A_LIBRARY = 2,
+    MOST_HOPS = 8,
+    DEFAULT_TOP = 25,
+};
+
+typedef struct {
+    const Pb__Show *request;
+    Turn turn; /* of no step; it gives the mirror and the survey */
+    const json_t *document;
+    const Mirror *mirror;
+    const Survey *survey; /* NULL without a trace */
+    GPtrArray *functions; /* of BriefFunction * */
+} Briefing;
+
+static const Neighbors *neighbors_in(Arena *arena, const Profile *profile, const char *name)
+{
+    if (profile == NULL) {
+        return NULL;
+    }
+    g_autoptr(GPtrArray) threads = threads_all(profile);
+    return arena_keep(arena, neighbors_new(profile, threads, name, NULL),
+                      (GDestroyNotify)neighbors_free);
+}
+
+/* The function of exactly that name, or else the hottest that it stands for. */
+static const FunctionSummary *cost_of(const Summary *summary, const char *name)
+{
+    const FunctionSummary *found = NULL;
+    for (guint i = 0; i < summary->functions->len; i++) {
+        const FunctionSummary *function = summary->functions->pdata[i];
+        if (g_str_equal(function->name, name)) {
+            return function;
+        }
+        found = found == NULL && name_matches(name, function->name) ? function : found;
+    }
+    return found;
+}
+
+static void find_source(const Briefing *briefing, BriefFunction *function)
+{
+    const Pb__Config *config = briefing->turn.setup->config;
+    const Function *known = function->cost != NULL ? function->cost->function : NULL;
+    const ExcerptQuery query = {
+        .commit = json_get_text(json_object_get(briefing->document, "session"), "best_commit"),
+        .folder = config->folder,
+        .name = function->name,
+        .file = known != NULL ? known->file : NULL,
+        .line = known != NULL ? known->line : 0,
+    };
+    const Excerpt *excerpt = excerpt_find(briefing->turn.arena, briefing->mirror, &query);
+    if (excerpt != NULL) {
+        function->path = excerpt->path;
+        function->first_line = excerpt->first_line;
+        function->last_line = excerpt->last_line;
+        function->source = excerpt->text;
+        function->is_protected =
+            !protect_check(briefing->mirror, config, ARGV(excerpt->path), NULL);
+    }
+}
+
+static BriefFunction *look_up(const Briefing *briefing, const char *name)
+{
+    Arena *arena = briefing->turn.arena;
+    const Survey *survey = briefing->survey;
+    BriefFunction *function = arena_value(arena, BriefFunction, {.name = name});
+    if (survey != NULL) {
+        function->cost = cost_of(survey->summary, name);
+        function->name = function->cost != NULL ? function->cost->name : name;
+        function->traced = neighbors_in(arena, survey->traced, function->name);
+        function->sampled = neighbors_in(arena, survey->options.samples, function->name);
+    }
+    find_source(briefing, function);
+    return function;
+}
+
+static bool add_function(const Briefing *briefing, BriefFunction *function)
+{
+    for (guint i = 0; i < briefing->functions->len; i++) {
+        const BriefFunction *other = briefing->functions->pdata[i];
+        if (g_str_equal(other->name, function->name)) {
+            return false;
+        }
+    }
+    if (briefing->functions->len < MOST_FUNCTIONS) {
+        g_ptr_array_add(briefing->functions, function);
+    }
+    return true;
+}
+
+/* The one that spends most in it comes first. NULL past the last. */
+static BriefFunction *caller_of(const Briefing *briefing, const BriefFunction *function,
+                                guint index)
+{
+    const Neighbors *neighbors = function->traced != NULL ? function->traced : function->sampled;
+    return neighbors != NULL && index < neighbors->callers->len
+               ? look_up(briefing,
+                         g_array_index(neighbors->callers, GraphCost, index).function->normalized)
+               : NULL;
+}
+
+/* Goes up through libraries to the project's own code. */
+static void add_callers(const Briefing *briefing, const BriefFunction *target, guint count)
+{
+    for (guint i = 0; i < count; i++) {
+        BriefFunction *caller = caller_of(briefing, target, i);
+        for (unsigned hops = 0; caller && caller->source == NULL && hops < MOST_HOPS; hops++) {
+            caller = caller_of(briefing, caller, 0);
+        }
+        if (caller != NULL && caller->source != NULL) {
+            caller->reached_from = target->name;
+            add_function(briefing, caller);
+        }
+    }
+}
+
+/* A patch cannot change a library's function, only the project's that lead to it. */
+static void add_target(const Briefing *briefing, const char *name)
+{
+    BriefFunction *function = look_up(briefing, name);
+    if (add_function(briefing, function) && function->source == NULL) {
+        add_callers(briefing, function, CALLERS_FOR_A_LIBRARY);
+    }
+}
+
+static Brief brief_of(const Briefing *briefing)
+{
+    const Survey *survey = briefing->survey;
+    const Pb__Config *config = briefing->turn.setup->config;
+    Brief brief = {
+        .document = briefing->document,
+        .config = config,
+        .protections = protect_list(briefing->turn.arena, briefing->mirror, config),
+        .functions = briefing->functions,
+        .summary = survey != NULL ? survey->summary : NULL,
+        .trace = survey != NULL ? survey->traced : NULL,
+        .min_time_ns = survey != NULL ? survey->result->min_time_ns : 0,
+    };
+    const Profile *samples = survey != NULL ? survey->options.samples : NULL;
+    for (guint i = 0; samples != NULL && i < samples->threads->len; i++) {
+        brief.sample_count += ((const ProfileThread *)samples->threads->pdata[i])->active;
+    }
+    return brief;
+}
+
+static bool write_brief(const Briefing *briefing, GString *out, GError **error)
+{
+    const json_t *subject = json_object_get(briefing->document, "subject");
+    if (briefing->request->number != 0 && !json_is_object(subject)) {
+        return error_set(error, ERROR_INPUT,
+                         "there is no hypothesis %" PRIu64 "; see `perfctl hypothesis list`",
+                         briefing->request->number);
+    }
+    const json_t *targets = json_object_get(subject, "targets");
+    for (size_t i = 0; i < MIN(json_array_size(targets), MOST_FUNCTIONS); i++) {
+        add_target(briefing, json_string_value(json_array_get(targets, i)));
+    }
+    const GPtrArray *hottest = briefing->survey && json_array_size(targets) == 0
+                                   ? briefing->survey->summary->functions
+                                   : NULL;
+    for (guint i = 0; hottest != NULL && i < MIN(hottest->len, HOTTEST_WITHOUT_LEAD); i++) {
+        add_target(briefing, ((const FunctionSummary *)hottest->pdata[i])->name);
+    }
+    if (briefing->functions->len > 0) {
+        add_callers(briefing, briefing->functions->pdata[0], 1);
+    }
+    const Brief brief = brief_of(briefing);
+    brief_write(&brief, out);
+    return true;
+}
+
+static bool write_function(const Briefing *briefing, GString *out, GError **error)
+{
+    const char *name = briefing->request->function;
+    add_target(briefing, name);
+    const BriefFunction *function = briefing->functions->pdata[0];
+    if (function->source == NULL && function->cost == NULL && function->sampled == NULL) {
+        g_autoptr(GPtrArray) threads = threads_all(briefing->survey->traced);
+        g_autoptr(Neighbors) found = neighbors_new(briefing->survey->traced, threads, name, error);
+        if (found == NULL) {
+            return false;
+        }
+    }
+    const Brief brief = brief_of(briefing);
+    brief_write_functions(&brief, out);
+    return true;
+}
+
+static bool write_analysis(const Briefing *briefing, GString *out, GError **error)
+{
+    const Pb__Show *request = briefing->request;
+    if (briefing->survey == NULL) {
+        return error_set(error, ERROR_INPUT,
+                         "session %s has no profile: it has not got that far, or the program "
+                         "cannot be traced; `perfctl report` says which",
+                         request->session);
+    }
+    if (request->function != NULL) {
+        return write_function(briefing, out, error);
+    }
+    const Analysis analysis = {
+        .profile = briefing->survey->traced,
+        .summary = briefing->survey->options,
+        .grouping = GROUP_ALL,
+        .top = request->number != 0 ? request->number : DEFAULT_TOP,
+        .transactions = (double)briefing->turn.setup->config->benchmark->trace_transactions,
+        .style = ANALYSIS_MARKDOWN,
+    };
+    (request->topic == PB__SHOW__TOPIC__PROFILE ? analysis_write : analysis_write_graph)(&analysis,
+                                                                                         out);
+    return true;
+}
+
+static bool read_rows(Briefing *briefing, GError **error)
+{
+    const Pb__Show *request = briefing->request;
+    Arena *arena = briefing->turn.arena;
+    g_autoptr(Txn) txn = turn_read(&briefing->turn);
+    briefing->turn.setup = sessions_setup(txn, arena, request->session);
+    const char *text =
+        documents_brief(txn, arena, request->session,
+                        request->topic == PB__SHOW__TOPIC__BRIEF ? request->number : 0);
+    if (!txn_commit(txn, error)) {
+        return false;
+    }
+    briefing->document = arena_keep(arena, json_loads(text, 0, NULL), (GDestroyNotify)json_decref);
+    return briefing->document != NULL ||
+           error_set(error, ERROR_FAILED, "the database gave faulty JSON for a brief");
+}
+
+static bool open_code_and_profile(Briefing *briefing, GError **error)
+{
+    const json_t *traced = json_object_get(briefing->document, "traced_revision");
+    briefing->mirror = turn_mirror(&briefing->turn, error);
+    if (briefing->mirror == NULL || !json_is_integer(traced)) {
+        return briefing->mirror != NULL;
+    }
+    const Revision revision = {.number = (int)json_integer_value(traced)};
+    briefing->survey = turn_survey(&briefing->turn, &revision, error);
+    return briefing->survey != NULL;
+}
+
+static bool write_topic(Briefing *briefing, GString *out, GError **error)
+{
+    const Pb__Show *request = briefing->request;
+    if (request->topic == PB__SHOW__TOPIC__ATTEMPTS) {
+        brief_write_attempts(json_object_get(briefing->document, "attempts"), request->function,
+                             out);
+        return true;
+    }
+    return open_code_and_profile(briefing, error) &&
+           (request->topic == PB__SHOW__TOPIC__BRIEF ? write_brief : write_analysis)(briefing, out,
+                                                                                     error);
+}
+
+bool request_show_brief(Exchange *exchange, GError **error)
+{
+    const Pb__Show *request = exchange->request->show;
+    g_autoptr(Session) session = session_new(request->session);
+    Briefing briefing = {
+        .request = request,
+        .turn = {.services = exchange->services, .session = session, .arena = session->arena},
+        .functions = arena_list(session->arena),
+    };
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!read_rows(&briefing, error) || !write_topic(&briefing, text, error)) {
+        return false;
+    }
+    json_t *answer = json_pack(
+        "{sO sO? so}", "session",
+        json_object_get(json_object_get(briefing.document, "session"), "session"), "number",
+        json_object_get(json_object_get(briefing.document, "subject"), "number"), "markdown",
+        json_text(text->str + strspn(text->str, "\n")));
+    return exchange_reply_json(exchange, answer);
+}

@@ -1,0 +1,148 @@
+/* Commits the candidate under the message that states its gain, and makes it the best. */
+#include "dispatch/steps/turn.h"
+
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "loop/leads.h"
+#include "project/patch/lax_flags.h"
+#include "project/patch/patch.h"
+#include "store/session/ahead.h"
+#include "store/session/revisions.h"
+#include "store/session/tunings.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_TARGETS_IN_SUBJECT = 48,
+    BODY_COLUMNS = 72,
+};
+
+/* "with lto, mimalloc"; NULL if there is a patch among them. */
+static const char *name_tunings(const Turn *turn, const GPtrArray *proposals)
+{
+    const char *names = "with";
+    for (guint i = 0; i < proposals->len; i++) {
+        const Tuning *tuning = ((const Proposal *)proposals->pdata[i])->tuning;
+        if (tuning == NULL) {
+            return NULL;
+        }
+        names = arena_printf(turn->arena, "%s%s %s", names, i > 0 ? "," : "", tuning->name);
+    }
+    return names;
+}
+
+/* A patch without a title of its own has its lead's, which names the place. */
+static const char *name_by_title(const Turn *turn, const char *title)
+{
+    return g_str_has_prefix(title, LEAD_TITLE_PREFIX)
+               ? title + strlen(LEAD_TITLE_PREFIX)
+               : arena_printf(turn->arena, "with \"%s\"", title);
+}
+
+/* The functions that got faster, where those are known and few. Otherwise the patch's title. */
+static const char *what_was_optimized(const Turn *turn, const GPtrArray *proposals)
+{
+    const char *targets =
+        arena_keep(turn->arena, g_strjoinv(", ", (char **)turn_targets(turn, proposals)), g_free);
+    if (turn->step.reason == REASON_FASTER && *targets != '\0' &&
+        strlen(targets) <= LONGEST_TARGETS_IN_SUBJECT) {
+        return targets;
+    }
+    return proposals->len == 1 ? name_by_title(turn, ((const Proposal *)proposals->pdata[0])->title)
+                               : arena_printf(turn->arena, "%u small things", proposals->len);
+}
+
+/* Without separators, so that scripts can read the subject. */
+static const char *plain_tps(const Turn *turn, double tps)
+{
+    return tps >= 100 ? arena_printf(turn->arena, "%.0f", tps)
+                      : arena_text(turn->arena, units_number(tps).text);
+}
+
+static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
+{
+    const Step *step = &turn->step;
+    GString *message = g_string_new(NULL);
+    g_string_printf(message, "Optimize %s: %s TPS (%s -> %s)\n\n",
+                    name_tunings(turn, proposals) ?: what_was_optimized(turn, proposals),
+                    units_gain(100 * step->verdict.gain.estimate).text,
+                    plain_tps(turn, turn->session->best->tps), plain_tps(turn, step->tps));
+    for (guint i = 0; i < proposals->len; i++) {
+        const Proposal *proposal = proposals->pdata[i];
+        const char *body =
+            proposal->tuning != NULL
+                ? arena_printf(turn->arena, "To keep the gain without perfctl:\n%s", proposal->keep)
+                : patch_read_message(turn->arena, proposal->patch).body;
+        g_string_append_printf(message, "%s\n\n%s%s", proposal->title, body, *body ? "\n\n" : "");
+    }
+    g_autofree char *detail = text_wrap(step->detail, 0, BODY_COLUMNS);
+    g_string_append_printf(message, "%s\n\nPerfctl-Session: %s\n", detail, turn->session->id);
+    return arena_keep(turn->arena, g_string_free(message, FALSE), g_free);
+}
+
+static const char *commit_result(const Turn *turn, const Mirror *mirror, GError **error)
+{
+    const Session *session = turn->session;
+    g_autoptr(Txn) txn = turn_read(turn);
+    const GPtrArray *proposals = turn_proposals(turn, txn, session_under_test(session));
+    const Authorship authorship = turn_authorship(turn, txn);
+    if (!txn_commit(txn, error)) {
+        return NULL;
+    }
+    g_clear_pointer(&txn, txn_free);
+    return arena_keep(turn->arena,
+                      mirror_commit(mirror, session->candidate->commit, session->best->commit,
+                                    commit_message(turn, proposals), &authorship, error),
+                      g_free);
+}
+
+/* The loop cannot read the patch, so this joins its verdict and its note here. */
+static bool remark_on_flags(Turn *turn, const Mirror *mirror, GError **error)
+{
+    const Session *session = turn->session;
+    g_autofree char *flags =
+        lax_flags_added(mirror, session->best->commit, session->candidate->commit, error);
+    if (flags != NULL && *flags != '\0') {
+        Step *step = &turn->step;
+        const char *remark = arena_printf(
+            turn->arena, "It brings in %s; make sure that no result or check that matters is lost.",
+            flags);
+        step->detail = arena_printf(turn->arena, "%s %s", step->detail, remark);
+        step->note =
+            arena_printf(turn->arena, "%s%s%s: %s", step->note ?: "", step->note != NULL ? " " : "",
+                         session_trial_name(session), remark);
+    }
+    return flags != NULL;
+}
+
+static bool promote(const Turn *turn, const Mirror *mirror, GError **error)
+{
+    const Session *session = turn->session;
+    const Step *step = &turn->step;
+    const char *commit = commit_result(turn, mirror, error);
+    if (commit == NULL) {
+        return false;
+    }
+    g_autoptr(Txn) txn = turn_write(turn);
+    revisions_promote(txn, session->id, session->candidate->number, commit, step->tps);
+    const GPtrArray *tested = session_under_test(session);
+    for (guint i = 0; i < tested->len; i++) {
+        const Hypothesis *hypothesis = tested->pdata[i];
+        if (hypothesis->tuning != NULL) {
+            tunings_note_accepted(txn, session->id, hypothesis->tuning);
+        }
+    }
+    hypotheses_settle_trial(txn, session->id, HYPOTHESIS_ACCEPTED, step->reason, step->detail);
+    ahead_stop_outdated(txn, session->id);
+    turn_say(turn, txn, "  accepted (%s): %s Now about %s TPS.", reason_names[step->reason],
+             step->detail, units_number(step->tps).text);
+    return txn_commit(txn, error);
+}
+
+bool step_accept(const Turn *turn, GError **error)
+{
+    const Mirror *mirror = turn_mirror(turn, error);
+    Turn remarked = *turn;
+    return mirror != NULL && remark_on_flags(&remarked, mirror, error) &&
+           promote(&remarked, mirror, error);
+}

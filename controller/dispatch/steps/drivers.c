@@ -1,0 +1,142 @@
+#include "dispatch/steps/drivers.h"
+
+#include "base/disk.h"
+#include "base/log.h"
+#include "dispatch/steps/rules.h"
+#include "dispatch/steps/turn.h"
+#include "store/session/state.h"
+
+#include <stdatomic.h>
+
+struct Drivers {
+    const Services *services;
+    Jobs *jobs;
+    DriverListener listener;
+    void *listener_data;
+    GHashTable *at_work; /* Drive by session id */
+    atomic_bool stopped;
+};
+
+typedef struct {
+    Drivers *drivers;
+    char *session;
+    bool kicked_again; /* only the socket loop touches this */
+    bool stalled;
+    bool goes_on; /* it broke off only so that its new task is handed out at once */
+} Drive;
+
+static Session *load(const Services *services, const char *id, const SessionSetup **setup,
+                     GError **error)
+{
+    g_autoptr(Txn) txn = store_begin(services->store);
+    g_autoptr(Session) session = state_load(txn, id);
+    *setup = sessions_setup(txn, session->arena, id);
+    if (!txn_commit(txn, error)) {
+        return NULL;
+    }
+    session->rules = rules_from_config((*setup)->config);
+    return g_steal_pointer(&session);
+}
+
+static bool fail_session(const Turn *turn, const GError *cause, GError **error)
+{
+    log_error("session %s: %s", turn->session->id, cause->message);
+    Turn failing = *turn;
+    failing.step = (Step){
+        .kind = STEP_FINISH,
+        .status = SESSION_FAILED,
+        .detail = arena_printf(turn->arena, "The controller could not go on: %s", cause->message),
+    };
+    return turn_carry_out(&failing, error);
+}
+
+/* False once a task is ordered or there is nothing to do but wait, or on an error. */
+static bool take_step(Drive *drive, GError **error)
+{
+    const Services *services = drive->drivers->services;
+    const SessionSetup *setup = NULL;
+    g_autoptr(Session) session = load(services, drive->session, &setup, error);
+    if (session == NULL) {
+        return false;
+    }
+    const Turn turn = {services, session, setup, loop_next(session), session->arena};
+    if (turn.step.kind == STEP_WAIT) {
+        return false;
+    }
+    /* On a full disk, git would fail in ways that look like a patch's fault. */
+    if (!disk_check_space(services->sessions_folder, error)) {
+        return false;
+    }
+    g_autoptr(GError) cause = NULL;
+    if (turn_carry_out(&turn, &cause)) {
+        const bool ordered = turn.step.kind == STEP_ORDER;
+        drive->goes_on = ordered && (session->builds_elsewhere || session->traces_elsewhere);
+        return !ordered;
+    }
+    if (error_kind(cause) == ERROR_CANCELED) {
+        return true;
+    }
+    if (error_kind(cause) == ERROR_UNAVAILABLE || disk_is_blamed(cause) ||
+        session->status != SESSION_RUNNING) {
+        return error_pass_on(error, &cause);
+    }
+    return fail_session(&turn, cause, error);
+}
+
+static void drive(void *data)
+{
+    Drive *drive = data;
+    g_autoptr(GError) error = NULL;
+    while (!drive->drivers->stopped && take_step(drive, &error)) {
+    }
+    drive->stalled = error != NULL;
+    if (drive->stalled) {
+        log_warning("session %s waits: %s", drive->session, error->message);
+    }
+}
+
+static void finish_drive(void *data)
+{
+    g_autofree Drive *drive = data;
+    g_autofree char *session = drive->session;
+    Drivers *drivers = drive->drivers;
+    g_hash_table_remove(drivers->at_work, session);
+    if (drive->kicked_again || drive->goes_on) {
+        drivers_kick(drivers, session);
+    }
+    if (!drivers->stopped) {
+        drivers->listener(drivers->listener_data, drive->stalled);
+    }
+}
+
+Drivers *drivers_new(const Services *services, Jobs *jobs, DriverListener listener, void *data)
+{
+    Drivers *drivers = g_new(Drivers, 1);
+    *drivers =
+        (Drivers){services, jobs, listener, data, g_hash_table_new(g_str_hash, g_str_equal), false};
+    return drivers;
+}
+
+void drivers_stop(Drivers *drivers)
+{
+    drivers->stopped = true;
+}
+
+void drivers_free(Drivers *drivers)
+{
+    g_hash_table_unref(drivers->at_work);
+    g_free(drivers);
+}
+
+void drivers_kick(Drivers *drivers, const char *session)
+{
+    Drive *current = g_hash_table_lookup(drivers->at_work, session);
+    if (current != NULL) {
+        current->kicked_again = true;
+    } else if (!drivers->stopped) {
+        Drive *next = g_new(Drive, 1);
+        *next = (Drive){.drivers = drivers, .session = g_strdup(session)};
+        g_hash_table_insert(drivers->at_work, next->session, next);
+        jobs_submit(drivers->jobs, drive, finish_drive, next);
+    }
+}

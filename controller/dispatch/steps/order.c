@@ -1,0 +1,231 @@
+/* Turns the loop's order into the task that an agent gets. */
+#include "dispatch/steps/turn.h"
+
+#include "dispatch/steps/fixed_input.h"
+#include "dispatch/steps/tuned.h"
+#include "store/fleet/queue.h"
+#include "store/fleet/results.h"
+#include "store/session/ahead.h"
+#include "store/session/revisions.h"
+#include "wire/decision.h"
+
+typedef struct {
+    const Turn *turn;
+    Txn *txn;
+    Pb__Task *task;
+    int against;
+    Pb__Training *training;
+} Draft;
+
+static Pb__Source *source_of(const Draft *draft, int revision)
+{
+    return revisions_source(draft->txn, draft->turn->arena, draft->turn->session->id, revision);
+}
+
+static const Pb__TaskResult *result_of(const Draft *draft, const Revision *revision,
+                                       Purpose purpose)
+{
+    return results_find(draft->txn, draft->turn->arena, draft->turn->session->id, revision->number,
+                        purpose);
+}
+
+static Pb__Program *program_of(const Draft *draft, const Revision *revision, Purpose build)
+{
+    Pb__Program *program = arena_value(draft->turn->arena, Pb__Program, PB__PROGRAM__INIT);
+    const Pb__TaskResult *result = result_of(draft, revision, build);
+    program->source = source_of(draft, revision->number);
+    program->outputs = result != NULL ? result->build->outputs : NULL;
+    return program;
+}
+
+/* Only a candidate builds on earlier state. The baseline and the final build are clean. */
+static Pb__Source *parent_of(const Draft *draft)
+{
+    const Turn *turn = draft->turn;
+    const bool builds_on = turn->session->kind == SESSION_OPTIMIZE &&
+                           turn->step.revision != turn->session->baseline &&
+                           turn->step.revision != turn->session->best;
+    return builds_on ? source_of(draft, turn->step.revision->parent) : NULL;
+}
+
+static void draft_build(Draft *draft)
+{
+    const Step *step = &draft->turn->step;
+    Pb__BuildTask *build = arena_value(draft->turn->arena, Pb__BuildTask, PB__BUILD_TASK__INIT);
+    build->source = source_of(draft, step->revision->number);
+    build->parent = parent_of(draft);
+    build->training = draft->training;
+    build->variant = step->purpose == PURPOSE_TRACE_BUILD ? PB__BUILD_TASK__VARIANT__TRACE
+                                                          : PB__BUILD_TASK__VARIANT__MEASURE;
+    draft->task->kind_case = PB__TASK__KIND_BUILD;
+    draft->task->build = build;
+}
+
+static void draft_verify(Draft *draft)
+{
+    const Step *step = &draft->turn->step;
+    Pb__VerifyTask *verify = arena_value(draft->turn->arena, Pb__VerifyTask, PB__VERIFY_TASK__INIT);
+    verify->source = source_of(draft, step->revision->number);
+    verify->parent = parent_of(draft);
+    verify->training = draft->training;
+    verify->timeout_ns = step->plan.timeout_ns;
+    draft->task->kind_case = PB__TASK__KIND_VERIFY;
+    draft->task->verify = verify;
+}
+
+static void draft_trace(Draft *draft)
+{
+    const Turn *turn = draft->turn;
+    Pb__TraceTask *trace = arena_value(turn->arena, Pb__TraceTask, PB__TRACE_TASK__INIT);
+    trace->traced = program_of(draft, turn->step.revision, PURPOSE_TRACE_BUILD);
+    trace->measured = program_of(draft, turn->step.revision, PURPOSE_BUILD);
+    trace->min_time_ns = turn->setup->config->trace->min_time_ns;
+    trace->timeout_ns = turn->step.plan.timeout_ns;
+    /* Two traces compare only if they were recorded alike. */
+    const Pb__TaskResult *before = result_of(draft, turn->session->best, PURPOSE_TRACE);
+    if (before != NULL) {
+        trace->min_time_ns = before->trace->min_time_ns;
+        trace->n_unhooked = before->trace->n_unhooked;
+        trace->unhooked = before->trace->unhooked;
+    }
+    draft->task->kind_case = PB__TASK__KIND_TRACE;
+    draft->task->trace = trace;
+}
+
+static void draft_watch(Draft *draft)
+{
+    const Turn *turn = draft->turn;
+    Pb__WatchTask *watch = arena_value(turn->arena, Pb__WatchTask, PB__WATCH_TASK__INIT);
+    watch->program = program_of(draft, turn->step.revision, PURPOSE_BUILD);
+    watch->timeout_ns = turn->step.plan.timeout_ns;
+    const Pb__TaskResult *baseline = result_of(draft, turn->session->baseline, PURPOSE_BASELINE);
+    if (baseline != NULL && baseline->measure->n_runs > 0) {
+        const Pb__Run *last = baseline->measure->runs[baseline->measure->n_runs - 1];
+        watch->since_us = last->started_at_us;
+    }
+    draft->task->kind_case = PB__TASK__KIND_WATCH;
+    draft->task->watch = watch;
+}
+
+static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
+{
+    const Step *step = &turn->step;
+    measure->decision = arena_value(turn->arena, Pb__Decision, PB__DECISION__INIT);
+    *measure->decision = decision_to_message(&step->plan.decision);
+    const Pair *pairs =
+        session_pairs(turn->session, &step->revision->work[step->purpose], &measure->n_prior);
+    measure->prior = arena_array(turn->arena, Pb__Pair *, measure->n_prior);
+    for (size_t i = 0; i < measure->n_prior; i++) {
+        measure->prior[i] = arena_value(turn->arena, Pb__Pair, PB__PAIR__INIT);
+        measure->prior[i]->baseline_tps = pairs[i].baseline;
+        measure->prior[i]->candidate_tps = pairs[i].candidate;
+    }
+}
+
+/* Measures the step's revision: alone, or after `against`. */
+static void draft_runs(Draft *draft, const Revision *against)
+{
+    const Turn *turn = draft->turn;
+    const Revision *revision = turn->step.revision;
+    const Plan *plan = &turn->step.plan;
+    Pb__MeasureTask *measure = arena_value(turn->arena, Pb__MeasureTask, PB__MEASURE_TASK__INIT);
+    measure->sides = arena_array(turn->arena, Pb__Program *, SIDE_COUNT);
+    if (against != NULL) {
+        draft->against = against->number;
+        measure->sides[measure->n_sides++] = program_of(draft, against, PURPOSE_BUILD);
+    }
+    const bool rebuilt = revision->work[PURPOSE_CLEAN_BUILD].status == WORK_DONE;
+    measure->sides[measure->n_sides++] =
+        program_of(draft, revision, rebuilt ? PURPOSE_CLEAN_BUILD : PURPOSE_BUILD);
+    measure->warm_up = plan->warm_up;
+    measure->min_rounds = plan->min_rounds;
+    measure->max_rounds = plan->max_rounds;
+    measure->slice_ns = plan->slice_ns;
+    measure->timeout_ns = plan->timeout_ns;
+    measure->seed = (uint64_t)g_random_int() << 32 | g_random_int();
+    if (plan->until_verdict) {
+        add_stopping_rule(turn, measure);
+    }
+    fixed_input_expect(turn, draft->txn, measure);
+    draft->task->kind_case = PB__TASK__KIND_MEASURE;
+    draft->task->measure = measure;
+}
+
+static void draft_alone(Draft *draft)
+{
+    draft_runs(draft, NULL);
+}
+
+static void draft_against_best(Draft *draft)
+{
+    draft_runs(draft, draft->turn->session->best);
+}
+
+static void draft_against_baseline(Draft *draft)
+{
+    draft_runs(draft, draft->turn->session->baseline);
+}
+
+static const struct {
+    void (*draft)(Draft *draft);
+    HostRole role;
+    const char *activity;
+} PURPOSES[PURPOSE_COUNT] = {
+    [PURPOSE_BUILD] = {draft_build, HOST_ROLE_BUILD, "building"},
+    [PURPOSE_BASELINE] = {draft_alone, HOST_ROLE_MEASURE, "measuring"},
+    [PURPOSE_CHECK] = {draft_alone, HOST_ROLE_MEASURE, "checking its results"},
+    [PURPOSE_VERIFY] = {draft_verify, HOST_ROLE_BUILD, "verifying"},
+    [PURPOSE_COMPARE] = {draft_against_best, HOST_ROLE_MEASURE, "measuring"},
+    [PURPOSE_WATCH] = {draft_watch, HOST_ROLE_MEASURE, "watching what a run reaches"},
+    [PURPOSE_TRACE_BUILD] = {draft_build, HOST_ROLE_BUILD, "building for the trace"},
+    [PURPOSE_TRACE] = {draft_trace, HOST_ROLE_TRACE, "tracing"},
+    [PURPOSE_RECHECK] = {draft_against_best, HOST_ROLE_MEASURE, "measuring afresh"},
+    [PURPOSE_CLEAN_BUILD] = {draft_build, HOST_ROLE_BUILD, "building from scratch"},
+    [PURPOSE_FINAL] = {draft_against_baseline, HOST_ROLE_MEASURE, "measuring against the baseline"},
+};
+
+static const char *subject(const Turn *turn)
+{
+    const Session *session = turn->session;
+    if (session->kind != SESSION_OPTIMIZE) {
+        return arena_printf(turn->arena, "%.12s", turn->step.revision->commit);
+    }
+    if (turn->step.revision == session->candidate) {
+        return session_trial_name(session);
+    }
+    if (turn->step.hypotheses != NULL) {
+        const Hypothesis *next = turn->step.hypotheses->pdata[0];
+        return arena_printf(turn->arena, "#%d %s", next->number, next->title);
+    }
+    if (turn->step.revision == session->baseline) {
+        return "Baseline";
+    }
+    return turn->step.purpose == PURPOSE_WATCH ? "Best so far" : "Result";
+}
+
+bool step_order(const Turn *turn, GError **error)
+{
+    const Step *step = &turn->step;
+    Pb__Task task = PB__TASK__INIT;
+    task.session = (char *)turn->session->id;
+    task.config = turn->setup->config;
+    Pb__Training *training = tuned_training(turn);
+    const char *caveat = tuned_training_caveat(turn);
+    g_autoptr(Txn) txn = turn_write(turn);
+    sessions_tell(txn, task.session, EVENT_NOTE, caveat);
+    Draft draft = {turn, txn, &task, QUEUE_NO_REVISION, training};
+    PURPOSES[step->purpose].draft(&draft);
+    queue_add(txn, &(Order){
+                       .revision = step->revision->number,
+                       .against = draft.against,
+                       .purpose = step->purpose,
+                       .role = PURPOSES[step->purpose].role,
+                       .label = arena_printf(turn->arena, "%s: %s", subject(turn),
+                                             PURPOSES[step->purpose].activity),
+                       .task = &task,
+                   });
+    if (step->ahead) {
+        ahead_mark_task(txn, task.session, step->revision->number, step->purpose, true);
+    }
+    return txn_commit(txn, error);
+}

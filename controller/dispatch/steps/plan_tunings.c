@@ -1,0 +1,207 @@
+/* Decides which built-in tunings a session tries, and in what order. */
+#include "dispatch/steps/turn.h"
+
+#include "base/text/units.h"
+#include "profile/threads.h"
+#include "project/tuning_advice.h"
+#include "project/tunings.h"
+#include "store/fleet/results.h"
+#include "store/session/tunings.h"
+
+#include <string.h>
+
+#define ALLOCATION_CATEGORY "Allocation"
+
+/* Without a profile, allocators come after the first compiler tunings and before the rest. */
+static const double USUAL_ALLOCATION_SHARE = 0.05;
+/* Less is a stray sample or two, such as any program's start may draw. */
+static const double LEAST_ALLOCATION_NS = 2 * NS_PER_MS;
+
+typedef struct {
+    const Turn *turn;
+    const Pb__TuningSurvey *survey;
+    TuningSet in_use;
+    AdviceSetting advice;
+    double allocating; /* the share of time */
+    bool has_one_thread;
+} Situation;
+
+/* A trace build shows the project's flags, unless it has a command of its own. */
+static bool read_facts(Situation *situation, GError **error)
+{
+    const Turn *turn = situation->turn;
+    const char *id = turn->session->id;
+    g_autoptr(Txn) txn = turn_read(turn);
+    const Pb__TaskResult *build = turn->setup->config->build->trace_command == NULL
+                                      ? results_find(txn, turn->arena, id, 0, PURPOSE_TRACE_BUILD)
+                                      : NULL;
+    build = build != NULL ? build : results_find(txn, turn->arena, id, 0, PURPOSE_BUILD);
+    situation->survey = build != NULL ? build->build->survey : NULL;
+    situation->advice.cpu = tunings_measure_cpu(txn, turn->arena, id);
+    for (size_t i = 0; situation->survey != NULL && i < situation->survey->n_compilers; i++) {
+        const int compiler = names_find(compiler_names, situation->survey->compilers[i]);
+        if (compiler >= 0) {
+            situation->advice.uses[compiler] = true;
+        }
+    }
+    return txn_commit(txn, error);
+}
+
+/* Without its debug symbols, the C library shows only malloc's entry points by name. */
+static double allocation_share(const Profile *profile)
+{
+    g_autoptr(GPtrArray) threads = threads_all(profile);
+    g_autoptr(Summary) summary = summary_new(profile, threads, NULL);
+    g_autoptr(GRegex) entry =
+        g_regex_new("^(__libc_)?(malloc|calloc|realloc|c?free)(@.*)?$", G_REGEX_RAW, 0, NULL);
+    double within_entries = 0;
+    double in_category = 0;
+    for (guint i = 0; i < summary->functions->len; i++) {
+        const FunctionSummary *function = summary->functions->pdata[i];
+        within_entries += g_regex_match(entry, function->name, 0, NULL) ? function->total : 0;
+        in_category += g_str_equal(function->category, ALLOCATION_CATEGORY) ? function->self : 0;
+    }
+    const double allocating_ns = MAX(within_entries, in_category);
+    return allocating_ns < LEAST_ALLOCATION_NS ? 0 : MIN(1, allocating_ns / summary->active);
+}
+
+/* By the samples where there are any, since a trace does not show the C library. */
+static bool read_profile(Situation *situation, GError **error)
+{
+    const Revision *best = situation->turn->session->best;
+    situation->allocating = USUAL_ALLOCATION_SHARE;
+    if (best->work[PURPOSE_TRACE].status != WORK_DONE) {
+        return true;
+    }
+    const Survey *survey = turn_survey(situation->turn, best, error);
+    if (survey == NULL) {
+        return false;
+    }
+    const Profile *samples = survey->options.samples;
+    situation->allocating = samples != NULL
+                                ? allocation_share(samples)
+                                : MAX(allocation_share(survey->traced), USUAL_ALLOCATION_SHARE);
+    situation->has_one_thread =
+        survey->traced->threads->len == 1 && (samples == NULL || samples->threads->len == 1);
+    return true;
+}
+
+static bool is_chosen(const Pb__Config *config, const Tuning *tuning)
+{
+    for (size_t i = 0; i < config->n_tunings; i++) {
+        if (g_str_equal(config->tunings[i], tuning->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *surveyed_obstacle(const Pb__TuningSurvey *survey, const Tuning *tuning)
+{
+    if (survey == NULL) {
+        return "the build host's perf-agent is too old for it";
+    }
+    for (size_t i = 0; i < survey->n_obstacles; i++) {
+        if (g_str_equal(survey->obstacles[i]->name, tuning->name)) {
+            return survey->obstacles[i]->value;
+        }
+    }
+    return NULL;
+}
+
+static const char *launch_obstacle(const Situation *situation, const Tuning *tuning)
+{
+    const Pb__Benchmark *benchmark = situation->turn->setup->config->benchmark;
+    const Tuning *rival = tuning_set_rival(&situation->in_use, tuning);
+    if (strstr(benchmark->service != NULL ? benchmark->service->command : benchmark->run,
+               "{binary}") == NULL) {
+        return "the benchmark does not start the program as {binary}";
+    }
+    if (rival != NULL && !tuning_displaces(tuning, rival)) {
+        return arena_printf(situation->turn->arena, "%s has replaced glibc's malloc", rival->name);
+    }
+    return tuning->needs_threads && situation->has_one_thread ? "the program has one thread" : NULL;
+}
+
+static const char *why_skipped(const Situation *situation, const Tuning *tuning)
+{
+    if (tuning_set_has(&situation->in_use, tuning)) {
+        return "already in use, by " TUNING_FILE;
+    }
+    if (!is_chosen(situation->turn->setup->config, tuning)) {
+        return tuning->opt_in ? arena_printf(situation->turn->arena,
+                                             "not allowed; `hypotheses.tunings: {allow: [%s]}` "
+                                             "allows it",
+                                             tuning->name)
+                              : "left out by `hypotheses.tunings`";
+    }
+    const char *obstacle = surveyed_obstacle(situation->survey, tuning);
+    if (obstacle != NULL) {
+        return obstacle;
+    }
+    if (tuning->kind == TUNING_CPU && situation->advice.cpu == NULL) {
+        return "the measure host does not tell its CPU";
+    }
+    return tuning_changes_build(tuning) ? NULL : launch_obstacle(situation, tuning);
+}
+
+static TuningPlan plan_for(const Situation *situation, const Tuning *tuning)
+{
+    const bool has_rival = tuning_set_rival(&situation->in_use, tuning) != NULL;
+    TuningPlan plan = {
+        .tuning = tuning,
+        .skipped = why_skipped(situation, tuning),
+        .expected_gain = tuning_expected_gain(tuning, has_rival ? 0 : situation->allocating),
+        .cpu = tuning->kind == TUNING_CPU ? situation->advice.cpu : NULL,
+    };
+    if (situation->survey != NULL && situation->survey->unoptimized) {
+        plan.expected_gain = MAX(plan.expected_gain, 1 / (1 - tuning->saves_unoptimized) - 1);
+    }
+    if (plan.skipped == NULL) {
+        plan.keep =
+            arena_keep(situation->turn->arena, advice_write(&situation->advice, tuning), g_free);
+    }
+    return plan;
+}
+
+static int by_expected_gain(const void *a, const void *b)
+{
+    const double first = ((const TuningPlan *)a)->expected_gain;
+    const double second = ((const TuningPlan *)b)->expected_gain;
+    return (first < second) - (first > second);
+}
+
+static bool store_plans(const Turn *turn, const GArray *plans, GError **error)
+{
+    g_autoptr(GString) tried = g_string_new(NULL);
+    g_autoptr(Txn) txn = turn_write(turn);
+    for (guint i = 0; i < plans->len; i++) {
+        const TuningPlan *plan = &g_array_index(plans, TuningPlan, i);
+        tunings_add(txn, turn->session->id, plan);
+        if (plan->skipped == NULL) {
+            g_string_append_printf(tried, "%s%s", tried->len > 0 ? ", " : "", plan->tuning->name);
+        }
+    }
+    turn_say(turn, txn, "Built-in tunings to try: %s.", tried->len > 0 ? tried->str : "none");
+    return txn_commit(txn, error);
+}
+
+bool step_plan_tunings(const Turn *turn, GError **error)
+{
+    const Pb__Config *config = turn->setup->config;
+    Situation situation = {.turn = turn, .advice.config = config};
+    const Mirror *mirror = turn_mirror(turn, error);
+    if (mirror == NULL || !read_facts(&situation, error) || !read_profile(&situation, error) ||
+        !mirror_read_tunings(mirror, turn->session->best->commit, config->folder, &situation.in_use,
+                             error)) {
+        return false;
+    }
+    situation.advice.tool = advice_build_tool(mirror, config);
+    GArray *plans = arena_vector(turn->arena, sizeof(TuningPlan));
+    for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
+        const TuningPlan plan = plan_for(&situation, tuning);
+        g_array_append_val(plans, plan);
+    }
+    g_array_sort(plans, by_expected_gain);
+    return store_plans(turn, plans, error);
+}

@@ -1,0 +1,93 @@
+/* The result branch: the accepted commits, and on top of them one with the session's record.
+ * That one is made anew each time, so that it never stands between two accepted commits. */
+#include "dispatch/steps/turn.h"
+
+#include "dispatch/steps/gallery.h"
+#include "report/session/session.h"
+#include "store/documents.h"
+
+#include <math.h>
+
+#define RECORD_NAME "perf-hypotheses-uftrace.md"
+
+typedef struct {
+    int64_t edition;
+    Authorship authorship;
+    const char *json;
+    Gallery *gallery;
+    const char *commit;
+    const char *pack;
+} Publication;
+
+static bool read_session(const Turn *turn, Publication *publication, GError **error)
+{
+    Pb__Show show = PB__SHOW__INIT;
+    show.topic = PB__SHOW__TOPIC__SESSION;
+    show.session = (char *)turn->session->id;
+    g_autoptr(Txn) txn = turn_read(turn);
+    publication->edition = sessions_edition(txn, turn->session->id);
+    publication->authorship = turn_authorship(turn, txn);
+    publication->json = documents_show(txn, turn->arena, &show);
+    return txn_commit(txn, error);
+}
+
+static char *tree_with_record(const Turn *turn, const Mirror *mirror, const GString *record,
+                              GError **error)
+{
+    const char *best = turn->session->best->commit;
+    g_autoptr(GBytes) content = g_bytes_new(record->str, record->len);
+    char *tree = mirror_tree_with_file(mirror, best, "docs/" RECORD_NAME, content, NULL);
+    /* `docs` may be a file, a link or a submodule. */
+    return tree != NULL ? tree : mirror_tree_with_file(mirror, best, RECORD_NAME, content, error);
+}
+
+static bool commit_record(const Turn *turn, Publication *publication, GError **error)
+{
+    g_autoptr(json_t) session = json_loads(publication->json, 0, NULL);
+    g_autoptr(GString) record = g_string_new(NULL);
+    session_write_record(session, record);
+    const Mirror *mirror = turn_mirror(turn, error);
+    g_autofree char *tree = mirror != NULL ? tree_with_record(turn, mirror, record, error) : NULL;
+    if (tree == NULL) {
+        return false;
+    }
+    const char *message =
+        arena_printf(turn->arena, "Record the hypotheses of session %s\n", turn->session->id);
+    g_autofree char *commit = mirror_commit(mirror, tree, turn->session->best->commit, message,
+                                            &publication->authorship, error);
+    g_autofree char *pack =
+        commit != NULL ? mirror_export_pack(mirror, commit, turn->services->blobs, error) : NULL;
+    if (pack == NULL) {
+        return false;
+    }
+    publication->commit = arena_text(turn->arena, commit);
+    publication->pack = arena_text(turn->arena, pack);
+    return gallery_add_file(publication->gallery, RECORD_NAME, record, error);
+}
+
+bool step_publish(const Turn *turn, GError **error)
+{
+    const Session *session = turn->session;
+    Publication publication = {.gallery = gallery_new(turn)};
+    if (!read_session(turn, &publication, error)) {
+        return false;
+    }
+    /* Failing here must not end the session, which would only call for another edition. The next
+     * change tries again. */
+    g_autoptr(GError) problem = NULL;
+    if (session->kind == SESSION_OPTIMIZE && !isnan(session->baseline->tps)) {
+        commit_record(turn, &publication, &problem);
+    }
+    g_autoptr(Txn) txn = turn_write(turn);
+    if (problem != NULL) {
+        sessions_tell(txn, session->id, EVENT_WARNING,
+                      arena_printf(turn->arena,
+                                   "The result branch could not be updated; `perfctl resume` tries "
+                                   "again: %s",
+                                   problem->message));
+    }
+    gallery_store(publication.gallery, txn);
+    sessions_set_published(txn, session->id, publication.edition, publication.commit,
+                           publication.pack);
+    return txn_commit(txn, error);
+}

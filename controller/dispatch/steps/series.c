@@ -1,0 +1,74 @@
+/* The ends of a commit's turn in a series. */
+#include "dispatch/steps/turn.h"
+
+#include "dispatch/steps/gallery.h"
+#include "profile/threads.h"
+#include "report/analysis/analysis.h"
+#include "store/session/series.h"
+
+enum {
+    FUNCTIONS_IN_DIFFERENCE = 30
+};
+
+bool step_settle_commit(const Turn *turn, GError **error)
+{
+    const Session *session = turn->session;
+    const Step *step = &turn->step;
+    const bool skipped = step->kind == STEP_SKIP_COMMIT;
+    g_autoptr(Txn) txn = turn_write(turn);
+    series_settle_commit(txn, session->id, session->candidate->number,
+                         skipped ? &step->reason : NULL, step->detail);
+    if (skipped) {
+        turn_say(turn, txn, "%.12s: skipped (%s): %.*s", session->candidate->commit,
+                 reason_names[step->reason], (int)strcspn(step->detail, "\n"), step->detail);
+    } else if (session->kind == SESSION_TRACK) {
+        series_mark_changes(txn, session->id, session->rules.decision.min_gain);
+    }
+    return txn_commit(txn, error);
+}
+
+static bool draw_difference(const Turn *turn, Gallery *gallery, const Survey *before,
+                            const Survey *after, GError **error)
+{
+    const Session *session = turn->session;
+    g_autoptr(GPtrArray) threads = threads_all(after->traced);
+    g_autoptr(GPtrArray) base_threads = threads_all(before->traced);
+    const FlameOptions options = {
+        .title = arena_printf(turn->arena, "%.12s against %.12s", session->candidate->commit,
+                              session->best->commit),
+        .subtitle = turn->setup->config->name,
+        .categories = after->options.categories,
+        .base = before->traced,
+        .base_threads = base_threads,
+    };
+    return gallery_draw(gallery, "flamegraph-diff", after->traced, threads, options, error);
+}
+
+static bool write_difference(Gallery *gallery, const Survey *before, const Survey *after,
+                             GError **error)
+{
+    const Analysis analysis = {
+        .profile = after->traced, .top = FUNCTIONS_IN_DIFFERENCE, .style = ANALYSIS_MARKDOWN};
+    g_autoptr(GString) text = g_string_new(NULL);
+    analysis_write_diff(&analysis, (DiffSide){.profile = before->traced}, text);
+    return gallery_add_file(gallery, "profile-diff.md", text, error);
+}
+
+bool step_explain(const Turn *turn, GError **error)
+{
+    const Session *session = turn->session;
+    const Survey *before = turn_survey(turn, session->best, error);
+    const Survey *after = before != NULL ? turn_survey(turn, session->candidate, error) : NULL;
+    Gallery *gallery = gallery_new(turn);
+    if (after == NULL || !draw_difference(turn, gallery, before, after, error) ||
+        !write_difference(gallery, before, after, error)) {
+        return false;
+    }
+    const uint64_t transactions = turn->setup->config->benchmark->trace_transactions;
+    g_autoptr(Txn) txn = turn_write(turn);
+    gallery_store(gallery, txn);
+    profiles_store(txn, session->id, session->best->number, before->summary, transactions);
+    profiles_store(txn, session->id, session->candidate->number, after->summary, transactions);
+    series_settle_commit(txn, session->id, session->candidate->number, NULL, NULL);
+    return txn_commit(txn, error);
+}

@@ -1,0 +1,15 @@
+/* What the steps that every hypothesis takes do for a tuning. Private to dispatch/. */
+#pragma once
+
+#include "dispatch/steps/turn.h"
+
+/* `tree` with the proposal's tuning in its perfctl.tuning.yaml. Where that would undo another
+ * tuning although `may_displace` is false, or would have no effect: ERROR_INPUT. */
+const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
+                       const Proposal *proposal, bool may_displace, GError **error);
+
+/* What a task that builds the step's revision needs for PGO; NULL if that has none. */
+Pb__Training *tuned_training(const Turn *turn);
+
+/* What the report must say, if the step measures a build that PGO has trained; or NULL. */
+const char *tuned_training_caveat(const Turn *turn);

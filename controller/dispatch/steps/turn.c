@@ -1,0 +1,123 @@
+#include "dispatch/steps/turn.h"
+
+#include "base/text/units.h"
+#include "profile/formats/packed.h"
+#include "profile/threads.h"
+#include "project/config/config.h"
+#include "store/fleet/results.h"
+
+Txn *turn_read(const Turn *turn)
+{
+    return store_begin(turn->services->store);
+}
+
+Txn *turn_write(const Turn *turn)
+{
+    Txn *txn = store_begin(turn->services->store);
+    sessions_guard_step(txn, turn->session);
+    sessions_tell(txn, turn->session->id, EVENT_PROGRESS, turn->step.announcement);
+    sessions_tell(txn, turn->session->id, EVENT_NOTE, turn->step.note);
+    return txn;
+}
+
+void turn_say(const Turn *turn, Txn *txn, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    sessions_tell(txn, turn->session->id, EVENT_PROGRESS, text);
+}
+
+void turn_announce_trial(const Turn *turn, Txn *txn, const Hypothesis *hypothesis)
+{
+    const double expected = hypothesis->expected_gain;
+    turn_say(turn, txn, "Testing #%d %s%s", hypothesis->number, hypothesis->title,
+             expected > 0
+                 ? arena_printf(turn->arena, " (expected %s)", units_gain(100 * expected).text)
+                 : "");
+}
+
+const Mirror *turn_mirror(const Turn *turn, GError **error)
+{
+    g_autofree char *folder =
+        services_session_path(turn->services, turn->session->id, SESSION_MIRROR);
+    return arena_keep(turn->arena, mirror_open(folder, turn->setup->baseline_commit, error),
+                      (GDestroyNotify)mirror_free);
+}
+
+Authorship turn_authorship(const Turn *turn, Txn *txn)
+{
+    return (Authorship){turn->setup->author_name, turn->setup->author_email,
+                        sessions_commit_date(txn, turn->session->id)};
+}
+
+const GPtrArray *turn_proposals(const Turn *turn, Txn *txn, const GPtrArray *hypotheses)
+{
+    GPtrArray *proposals = arena_list(turn->arena);
+    for (guint i = 0; i < hypotheses->len; i++) {
+        const Hypothesis *hypothesis = hypotheses->pdata[i];
+        g_ptr_array_add(proposals, hypotheses_proposal(txn, turn->arena, turn->session->id,
+                                                       hypothesis->number));
+    }
+    return proposals;
+}
+
+const char *const *turn_targets(const Turn *turn, const GPtrArray *proposals)
+{
+    GPtrArray *targets = arena_list(turn->arena);
+    for (guint i = 0; i < proposals->len; i++) {
+        const Proposal *proposal = proposals->pdata[i];
+        for (const char *const *target = proposal->targets; *target != NULL; target++) {
+            g_ptr_array_add(targets, (char *)*target);
+        }
+    }
+    return (const char *const *)targets->pdata;
+}
+
+const Profile *turn_load_profile(const Turn *turn, const char *blob, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) bytes = blob_store_get_bytes(turn->services->blobs, blob, G_MAXINT32, &cause);
+    if (bytes == NULL) {
+        /* No one else holds a copy, so waiting would not bring it back. */
+        error_set(error, ERROR_FAILED, "cannot read a stored profile: %s", cause->message);
+        return NULL;
+    }
+    return arena_keep(turn->arena, profile_unpack(bytes, error), (GDestroyNotify)profile_free);
+}
+
+static const Pb__TraceResult *find_trace(const Turn *turn, const Revision *revision, GError **error)
+{
+    g_autoptr(Txn) txn = turn_read(turn);
+    const Pb__TaskResult *result =
+        results_find(txn, turn->arena, turn->session->id, revision->number, PURPOSE_TRACE);
+    return txn_commit(txn, error) ? result->trace : NULL;
+}
+
+const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **error)
+{
+    Survey *survey =
+        arena_value(turn->arena, Survey, {.result = find_trace(turn, revision, error)});
+    if (survey->result == NULL) {
+        return NULL;
+    }
+    survey->traced = turn_load_profile(turn, survey->result->profile, error);
+    if (survey->traced == NULL) {
+        return NULL;
+    }
+    const Categories *categories = arena_keep(turn->arena, config_categories(turn->setup->config),
+                                              (GDestroyNotify)categories_free);
+    survey->options = (SummaryOptions){.categories = categories, .order = SUMMARY_BY_SAMPLES};
+    if (survey->result->samples != NULL) {
+        survey->options.samples = turn_load_profile(turn, survey->result->samples, error);
+        if (survey->options.samples == NULL) {
+            return NULL;
+        }
+    }
+    g_autoptr(GPtrArray) threads = threads_all(survey->traced);
+    survey->summary =
+        arena_keep(turn->arena, summary_new(survey->traced, threads, &survey->options),
+                   (GDestroyNotify)summary_free);
+    return survey;
+}

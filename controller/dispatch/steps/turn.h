@@ -1,0 +1,72 @@
+/* One step of a session being carried out. Private to dispatch/.
+ *
+ * Whatever a step does outside SQL (git objects, blobs, files) comes first and may be repeated.
+ * One transaction then stores that the step happened. */
+#pragma once
+
+#include "dispatch/services.h"
+#include "loop/loop.h"
+#include "project/git/mirror.h"
+#include "proto/task.pb-c.h"
+#include "store/session/hypotheses.h"
+#include "store/session/profiles.h"
+#include "store/session/sessions.h"
+
+typedef struct {
+    const Services *services;
+    const Session *session;
+    const SessionSetup *setup;
+    Step step;
+    Arena *arena; /* the session's; owns whatever the functions below return */
+} Turn;
+
+/* For reading. */
+Txn *turn_read(const Turn *turn);
+
+/* For storing the step, with its announcement and note. See sessions_guard_step. */
+Txn *turn_write(const Turn *turn);
+
+/* Tells whoever watches. */
+void turn_say(const Turn *turn, Txn *txn, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+void turn_announce_trial(const Turn *turn, Txn *txn, const Hypothesis *hypothesis);
+
+const Mirror *turn_mirror(const Turn *turn, GError **error);
+
+Authorship turn_authorship(const Turn *turn, Txn *txn);
+
+/* The Proposal of each Hypothesis. */
+const GPtrArray *turn_proposals(const Turn *turn, Txn *txn, const GPtrArray *hypotheses);
+
+/* The targets of all of those, ended by NULL. */
+const char *const *turn_targets(const Turn *turn, const GPtrArray *proposals);
+
+const Profile *turn_load_profile(const Turn *turn, const char *blob, GError **error);
+
+/* A revision's trace, analyzed. */
+typedef struct {
+    const Pb__TraceResult *result;
+    const Profile *traced;
+    SummaryOptions options; /* with the user's categories and the samples */
+    const Summary *summary; /* of all threads */
+} Survey;
+
+/* The revision's PURPOSE_TRACE must be done. */
+const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **error);
+
+/* The steps that need more than SQL, each in the file of its name. */
+bool step_order(const Turn *turn, GError **error);
+bool step_survey(const Turn *turn, GError **error);
+bool step_rank(const Turn *turn, GError **error);
+bool step_plan_tunings(const Turn *turn, GError **error);
+bool step_apply(const Turn *turn, GError **error);
+bool step_examine(const Turn *turn, GError **error);
+bool step_accept(const Turn *turn, GError **error);
+bool step_publish(const Turn *turn, GError **error);
+
+/* Those of a series, in step_series.c. */
+bool step_settle_commit(const Turn *turn, GError **error);
+bool step_explain(const Turn *turn, GError **error);
+
+/* Any step but STEP_WAIT. */
+bool turn_carry_out(const Turn *turn, GError **error);

@@ -1,0 +1,130 @@
+#include "project/config/json.h"
+
+#include "loop/names.h"
+
+static json_t *texts_json(char *const *texts, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(array, json_text(texts[i]));
+    }
+    return array;
+}
+
+/* Null for 0, which stands for unknown. */
+static json_t *known_json(uint64_t value)
+{
+    return value > 0 ? json_integer((json_int_t)MIN(value, INT64_MAX)) : json_null();
+}
+
+static json_t *build_json(const Pb__Build *build)
+{
+    return json_pack("{so so so so so}", "command", json_text(build->command), "binary",
+                     json_text(build->binary), "outputs",
+                     texts_json(build->outputs, build->n_outputs), "trace_command",
+                     json_text(build->trace_command), "timeout_ns", known_json(build->timeout_ns));
+}
+
+static json_t *service_json(const Pb__Service *service)
+{
+    if (service == NULL) {
+        return json_null();
+    }
+    return json_pack("{so so so so}", "command", json_text(service->command), "ready",
+                     json_text(service->ready), "stop", json_text(service->stop ?: "SIGTERM"),
+                     "timeout_ns", known_json(service->timeout_ns));
+}
+
+static json_t *benchmark_json(const Pb__Benchmark *benchmark)
+{
+    json_t *env = json_object();
+    for (size_t i = 0; i < benchmark->n_env; i++) {
+        json_object_set_new(env, benchmark->env[i]->name, json_text(benchmark->env[i]->value));
+    }
+    json_t *fixtures = json_object();
+    for (size_t i = 0; i < benchmark->n_fixtures; i++) {
+        json_object_set_new(fixtures, benchmark->fixtures[i]->name,
+                            json_text(benchmark->fixtures[i]->source));
+    }
+    return json_pack(
+        "{so so so so so so so so so so so so}", "run", json_text(benchmark->run), "trace_run",
+        json_text(benchmark->trace_run), "metric", json_text(benchmark->metric), "transactions",
+        known_json(benchmark->transactions), "trace_transactions",
+        known_json(benchmark->trace_transactions), "timeout_ns", known_json(benchmark->timeout_ns),
+        "env", env, "prepare", json_text(benchmark->prepare), "fixtures", fixtures,
+        "fixed_duration",
+        benchmark->has_fixed_duration ? json_boolean(benchmark->fixed_duration) : json_null(),
+        "service", service_json(benchmark->service), "train_run", json_text(benchmark->train_run));
+}
+
+static json_t *behavior_json(const Pb__Behavior *behavior)
+{
+    const bool unchecked = !behavior->digest && behavior->n_files == 0 && !behavior->verify;
+    return json_pack("{sb so so so}", "unchecked", unchecked, "digest", json_text(behavior->digest),
+                     "files", texts_json(behavior->files, behavior->n_files), "verify",
+                     json_text(behavior->verify));
+}
+
+static json_t *categories_json(const Pb__Config *config)
+{
+    json_t *categories = json_object();
+    for (size_t i = 0; i < config->n_categories; i++) {
+        const Pb__Category *category = config->categories[i];
+        json_object_set_new(categories, category->name,
+                            texts_json(category->patterns, category->n_patterns));
+    }
+    return categories;
+}
+
+static json_t *trace_json(const Pb__Trace *trace)
+{
+    return json_pack("{sI so so}", "min_time_ns", (json_int_t)trace->min_time_ns, "max_size_bytes",
+                     known_json(trace->max_bytes), "also", texts_json(trace->also, trace->n_also));
+}
+
+static json_t *decision_json(const Pb__Decision *decision)
+{
+    return json_pack("{ss so so si si}", "rule",
+                     decision->rule == PB__DECISION__RULE__MEDIAN3 ? "median3" : "paired",
+                     "min_gain_pct", json_figure(100 * decision->min_gain), "false_accept_pct",
+                     json_figure(100 * decision->false_accept), "min_pairs",
+                     (int)decision->min_pairs, "max_pairs", (int)decision->max_pairs);
+}
+
+static json_t *hypotheses_json(const Pb__Config *config)
+{
+    const Pb__Proposer *proposer = config->proposer;
+    return json_pack("{so so so so so so so}", "patches", json_text(config->patches), "proposer",
+                     json_text(proposer ? proposer->command : NULL), "proposer_timeout_ns",
+                     known_json(proposer ? proposer->timeout_ns : 0), "proposer_retries",
+                     proposer ? json_integer(proposer->retries) : json_null(), "max_proposals",
+                     proposer ? json_integer(proposer->max_proposals) : json_null(), "notes",
+                     json_text(config->notes ? config->notes->path : NULL), "tunings",
+                     texts_json(config->tunings, config->n_tunings));
+}
+
+static json_t *hosts_json(const Pb__Config *config)
+{
+    json_t *hosts = json_object();
+    for (const char *const *role = host_role_names; *role != NULL; role++) {
+        json_object_set_new(hosts, *role, json_object());
+    }
+    for (size_t i = 0; i < config->n_hosts; i++) {
+        const Pb__HostLabel *label = config->hosts[i];
+        json_object_set_new(json_object_get(hosts, label->role), label->name,
+                            json_text(label->value));
+    }
+    return hosts;
+}
+
+json_t *config_to_json(const Pb__Config *config)
+{
+    return json_pack("{so so so so so so so so so so so}", "name", json_text(config->name), "build",
+                     build_json(config->build), "benchmark", benchmark_json(config->benchmark),
+                     "behavior", behavior_json(config->behavior), "protect",
+                     texts_json(config->protect, config->n_protect), "unprotect",
+                     texts_json(config->unprotect, config->n_unprotect), "categories",
+                     categories_json(config), "trace", trace_json(config->trace), "decision",
+                     decision_json(config->decision), "hypotheses", hypotheses_json(config),
+                     "hosts", hosts_json(config));
+}

@@ -1,0 +1,160 @@
+#include "project/git/mirror.h"
+
+#include "blob/archive.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    SHA1_DIGITS = 40
+};
+
+static bool fill_new_mirror(const char *folder, const char *baseline, BlobStore *blobs,
+                            const char *pack, GError **error)
+{
+    g_autoptr(Git) git = git_open_isolated(folder);
+    const char *format =
+        strlen(baseline) == SHA1_DIGITS ? "--object-format=sha1" : "--object-format=sha256";
+    g_autofree char *pack_path = g_build_filename(folder, "objects/pack/pack-baseline.pack", NULL);
+    g_autofree char *shallow_path = g_build_filename(folder, "shallow", NULL);
+    g_autofree char *shallow = g_strconcat(baseline, "\n", NULL);
+    return git_run(git, ARGV("init", "--quiet", "--bare", "--template=", format), NULL, error) &&
+           /* A commit must be on disk before the row that names it. */
+           git_run(git, ARGV("config", "core.fsync", "objects"), NULL, error) &&
+           blob_store_get_file(blobs, pack, pack_path, error) &&
+           git_run(git, ARGV("index-pack", pack_path), NULL, error) &&
+           files_write(shallow_path, shallow, strlen(shallow), 0600, error) &&
+           git_run(git, ARGV("cat-file", "-e", baseline), NULL, error);
+}
+
+bool mirror_create(const char *folder, const char *baseline, BlobStore *blobs, const char *pack,
+                   GError **error)
+{
+    if (g_file_test(folder, G_FILE_TEST_EXISTS)) {
+        return true;
+    }
+    g_autofree char *parent = g_path_get_dirname(folder);
+    g_autoptr(Scratch) scratch = scratch_new(parent, error);
+    return scratch != NULL && fill_new_mirror(scratch, baseline, blobs, pack, error) &&
+           (rename(scratch, folder) == 0 || g_file_test(folder, G_FILE_TEST_EXISTS) ||
+            error_set_errno(error, "cannot create %s", folder));
+}
+
+Mirror *mirror_open(const char *folder, const char *baseline, GError **error)
+{
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR)) {
+        error_set(error, ERROR_FAILED,
+                  "%s is missing; was this session started under another PERFCTL_HOME?", folder);
+        return NULL;
+    }
+    Mirror *mirror = g_new(Mirror, 1);
+    *mirror = (Mirror){git_open_isolated(folder), g_strdup(folder), g_strdup(baseline)};
+    return mirror;
+}
+
+void mirror_free(Mirror *mirror)
+{
+    git_free(mirror->git);
+    g_free(mirror->folder);
+    g_free(mirror->baseline);
+    g_free(mirror);
+}
+
+bool mirror_import(const Mirror *mirror, BlobStore *blobs, const char *pack, GError **error)
+{
+    g_autoptr(GBytes) objects = blob_store_get_bytes(blobs, pack, G_MAXINT32, error);
+    return objects != NULL && git_run(mirror->git, ARGV("unpack-objects", "-q"), objects, error);
+}
+
+char *mirror_commit(const Mirror *mirror, const char *tree, const char *parent, const char *message,
+                    const Authorship *authorship, GError **error)
+{
+    const bool is_user = authorship->name != NULL && authorship->email != NULL;
+    g_autofree char *date = g_strdup_printf("@%" PRId64 " +0000", authorship->date);
+    g_autoptr(Git) git = git_open_isolated(mirror->folder);
+    git_setenv(git, "GIT_AUTHOR_NAME", is_user ? authorship->name : GIT_COMMITTER_NAME);
+    git_setenv(git, "GIT_AUTHOR_EMAIL", is_user ? authorship->email : GIT_COMMITTER_EMAIL);
+    git_setenv(git, "GIT_AUTHOR_DATE", date);
+    git_setenv(git, "GIT_COMMITTER_NAME", GIT_COMMITTER_NAME);
+    git_setenv(git, "GIT_COMMITTER_EMAIL", GIT_COMMITTER_EMAIL);
+    git_setenv(git, "GIT_COMMITTER_DATE", date);
+    g_autofree char *peeled = g_strconcat(tree, "^{tree}", NULL);
+    g_autoptr(GBytes) input = g_bytes_new(message, strlen(message));
+    return git_text(git, ARGV("commit-tree", "-p", parent, peeled), input, error);
+}
+
+char *mirror_tree_with_file(const Mirror *mirror, const char *commit, const char *path,
+                            GBytes *content, GError **error)
+{
+    g_autoptr(Scratch) scratch = scratch_new(mirror->folder, error);
+    if (scratch == NULL) {
+        return NULL;
+    }
+    g_autoptr(Git) git = git_with_index(mirror->git, scratch);
+    g_autofree char *object = git_text(git, ARGV("hash-object", "-w", "--stdin"), content, error);
+    if (object == NULL || !git_run(git, ARGV("read-tree", commit), NULL, error) ||
+        !git_run(git, ARGV("update-index", "--add", "--cacheinfo", "100644", object, path), NULL,
+                 error)) {
+        return NULL;
+    }
+    return git_text(git, ARGV("write-tree"), NULL, error);
+}
+
+static GStrv filtered_paths(const Mirror *mirror, const char *from, const char *to,
+                            const char *filter, GError **error)
+{
+    return git_records(
+        mirror->git, ARGV("diff-tree", "-r", "-z", "--no-renames", "--name-only", filter, from, to),
+        NULL, error);
+}
+
+GStrv mirror_changed_paths(const Mirror *mirror, const char *from, const char *to, GError **error)
+{
+    return filtered_paths(mirror, from, to, "--diff-filter=ADMT", error);
+}
+
+/* As a checkout would write them, with the line endings that .gitattributes asks for. */
+static char *pack_files(const Mirror *mirror, const char *commit, const char *const *paths,
+                        BlobStore *blobs, GError **error)
+{
+    g_autoptr(Scratch) scratch = scratch_new(mirror->folder, error);
+    if (scratch == NULL) {
+        return NULL;
+    }
+    g_autofree char *files = g_build_filename(scratch, "files", NULL);
+    g_autoptr(Git) git = git_with_index(mirror->git, scratch);
+    git_set_work_tree(git, files);
+    g_autoptr(GBytes) list = git_join_records(paths);
+    if (!files_make_folder(files, 0755, error) ||
+        !git_run(git, ARGV("read-tree", commit), NULL, error) ||
+        !git_run(git, ARGV("checkout-index", "-z", "--stdin"), list, error)) {
+        return NULL;
+    }
+    return blob_pack_folder(blobs, files, error);
+}
+
+char *mirror_export_changes(const Mirror *mirror, const char *commit, BlobStore *blobs,
+                            GBytes **deleted, GError **error)
+{
+    g_auto(GStrv) gone = filtered_paths(mirror, mirror->baseline, commit, "--diff-filter=D", error);
+    g_auto(GStrv) written =
+        gone != NULL ? filtered_paths(mirror, mirror->baseline, commit, "--diff-filter=AMT", error)
+                     : NULL;
+    if (written == NULL) {
+        return NULL;
+    }
+    *deleted = git_join_records((const char *const *)gone);
+    return pack_files(mirror, commit, (const char *const *)written, blobs, error);
+}
+
+char *mirror_export_pack(const Mirror *mirror, const char *commit, BlobStore *blobs, GError **error)
+{
+    char *range = g_strdup_printf("%s\n^%s\n", commit, mirror->baseline);
+    g_autoptr(GBytes) input = g_bytes_new_take(range, strlen(range));
+    g_autoptr(GBytes) pack = git_output(
+        mirror->git, ARGV("pack-objects", "--quiet", "--revs", "--stdout"), input, error);
+    return pack == NULL ? NULL
+                        : blob_store_put_bytes(blobs, g_bytes_get_data(pack, NULL),
+                                               g_bytes_get_size(pack), error);
+}

@@ -1,0 +1,95 @@
+#include "project/patch/changes.h"
+
+#include "project/patch/outline.h"
+
+#define COMPILED_SUFFIX "\\.(c|h|cc|hh|cpp|hpp|cxx|hxx|C|H|inl|ipp|tcc|cu|cuh|m|mm|rs|go|zig)$"
+
+bool changes_is_code(const char *path)
+{
+    return g_regex_match_simple(COMPILED_SUFFIX, path, G_REGEX_RAW, 0);
+}
+
+bool changes_reach_runs(const char *const *paths)
+{
+    static const char *const inert =
+        "\\.(s|S|asm|mk|cmake|am|ac|ninja|md|rst|adoc)$|(^|/)(GNUmakefile|[Mm]akefile|"
+        "CMakeLists\\.txt|meson\\.build|Cargo\\.(toml|lock)|go\\.(mod|sum)|\\.gitignore|"
+        "perfctl\\.tuning\\.yaml|"
+        "\\.clang-format|(README|LICENSE|COPYING|NEWS|CHANGELOG|CHANGES|AUTHORS|TODO)[^/]*)$";
+    for (; *paths != NULL; paths++) {
+        if (!changes_is_code(*paths) && !g_regex_match_simple(inert, *paths, G_REGEX_RAW, 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A hunk with no old lines adds its text after `first`. */
+static bool hunk_touches(const OutlineFunction *function, unsigned first, unsigned count)
+{
+    return count == 0 ? function->first_line <= first && first < function->last_line
+                      : function->first_line < first + count && first <= function->last_line;
+}
+
+static void add_touched(GPtrArray *names, const GArray *functions, GBytes *diff)
+{
+    g_autoptr(GRegex) header =
+        g_regex_new("^@@ -(\\d+)(?:,(\\d+))? ", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(header, g_bytes_get_data(diff, NULL), 0, &match);
+         g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_auto(GStrv) groups = g_match_info_fetch_all(match);
+        const unsigned first = (unsigned)g_ascii_strtoull(groups[1], NULL, 10);
+        const unsigned count =
+            groups[2] != NULL ? (unsigned)g_ascii_strtoull(groups[2], NULL, 10) : 1;
+        for (guint i = 0; i < functions->len; i++) {
+            const OutlineFunction *function = &g_array_index(functions, OutlineFunction, i);
+            if (hunk_touches(function, first, count) &&
+                !g_ptr_array_find_with_equal_func(names, function->name, g_str_equal, NULL)) {
+                g_ptr_array_add(names, g_strdup(function->name));
+            }
+        }
+    }
+}
+
+static bool add_file(GPtrArray *names, const Mirror *mirror, const char *from, const char *to,
+                     const char *old_path, const char *new_path, GError **error)
+{
+    g_autoptr(GBytes) source = git_read_file(mirror->git, from, old_path);
+    if (source == NULL) {
+        return true; /* a new file, whose functions no profile has seen */
+    }
+    g_autoptr(GBytes) diff = git_output(
+        mirror->git,
+        ARGV("diff-tree", "--find-renames", "--unified=0", from, to, "--", old_path, new_path),
+        NULL, error);
+    if (diff == NULL) {
+        return false;
+    }
+    g_autoptr(GArray) functions =
+        outline_functions(g_bytes_get_data(source, NULL), g_bytes_get_size(source));
+    add_touched(names, functions, diff);
+    return true;
+}
+
+GStrv changes_functions(const Mirror *mirror, const char *from, const char *to, GError **error)
+{
+    g_auto(GStrv) records = git_records(
+        mirror->git, ARGV("diff-tree", "-r", "-z", "--find-renames", "--name-status", from, to),
+        NULL, error);
+    if (records == NULL) {
+        return NULL;
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    /* STATUS, PATH; or for a rename STATUS, OLD, NEW */
+    for (char **record = records; *record != NULL;) {
+        const int paths = **record == 'R' ? 2 : 1;
+        if (changes_is_code(record[1]) &&
+            !add_file(names, mirror, from, to, record[1], record[paths], error)) {
+            return NULL;
+        }
+        record += 1 + paths;
+    }
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(g_steal_pointer(&names), FALSE);
+}

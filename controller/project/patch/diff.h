@@ -1,0 +1,39 @@
+/* A patch, taken apart into files and hunks. `git apply` passes over all that it does not know, so
+ * whatever would make it apply only a part is refused here. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/text/span.h"
+
+typedef struct {
+    guint first, end; /* its lines, after the one with @@ */
+    uint64_t old_start;
+} DiffHunk;
+
+typedef struct {
+    /* From git: paths without their a/ and b/. From `diff -u`: names as they were typed. */
+    const char *old_name, *new_name;
+    bool from_git, is_new, is_deleted, is_submodule;
+    bool is_moved;               /* renamed or copied */
+    guint git_line, details_end; /* the one with `diff --git`, and the one after its details */
+    guint names_line;            /* the one with ---, if there are hunks */
+    GArray *hunks;               /* of DiffHunk */
+} DiffFile;
+
+typedef struct {
+    GArray *lines;           /* of Span, without their newlines */
+    GPtrArray *files;        /* of DiffFile; at least one */
+    bool has_context;        /* false for `diff -U0` */
+    bool has_bare_insertion; /* a hunk that only its line number places */
+    unsigned logged_commits; /* as `git log` heads them */
+    bool lacks_prefixes;     /* as from `git diff --no-prefix` */
+    bool compares_copies;    /* as from `git diff --no-index`, whose names stay as typed too */
+} Diff;
+
+/* Takes a patch however it was saved. The arena owns the result. One that is damaged or incomplete
+ * is ERROR_INPUT, with its line and the cause as a sentence. */
+const Diff *diff_read(Arena *arena, GBytes *patch, GError **error);
+
+/* The text of `lines` (of Span), for git. */
+GBytes *diff_join(const GArray *lines);

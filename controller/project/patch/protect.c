@@ -1,0 +1,299 @@
+#include "project/patch/protect.h"
+
+#include "base/arena.h"
+#include "project/patch/changes.h"
+#include "project/patch/make_rules.h"
+#include "project/shell_paths.h"
+#include "tuning/set.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum {
+    MOST_LINK_HOPS = 8
+};
+
+/* A command may name the program's own source, which is what patches are for. */
+typedef enum {
+    SPARES_NOTHING,
+    SPARES_CODE_INSIDE,     /* a folder that a run is given may hold source too */
+    SPARES_CODE_UNDER_TEST, /* `cc test.c lib.c` names both the test and what it tests */
+} Sparing;
+
+typedef struct {
+    const char *pattern; /* from the repository's top, without a leading slash */
+    const char *why;
+    Sparing sparing;
+} Guard;
+
+static bool parts_match(char *const *pattern, char *const *path)
+{
+    if (*pattern == NULL) {
+        return true; /* a folder covers all that it holds */
+    }
+    if (g_str_equal(*pattern, "**")) {
+        return parts_match(pattern + 1, path) || (*path != NULL && parts_match(pattern, path + 1));
+    }
+    return *path != NULL && (g_str_equal(*pattern, *path) || fnmatch(*pattern, *path, 0) == 0) &&
+           parts_match(pattern + 1, path + 1);
+}
+
+static bool covers(const char *pattern, const char *path)
+{
+    g_auto(GStrv) pattern_parts = g_strsplit(pattern, "/", -1);
+    g_auto(GStrv) path_parts = g_strsplit(path, "/", -1);
+    return parts_match(pattern_parts, path_parts);
+}
+
+static const char *from_top(Arena *arena, const char *folder, const char *path)
+{
+    g_autofree char *base = g_strconcat("/", folder, NULL);
+    g_autofree char *absolute = g_canonicalize_filename(path, base);
+    return arena_text(arena, absolute + 1);
+}
+
+/* As in .gitignore, a wildcard without a slash, such as *.lua, holds at any depth. */
+static const char *user_pattern(Arena *arena, const Pb__Config *config, const char *glob)
+{
+    const bool any_depth = strchr(glob, '/') == NULL && strpbrk(glob, "*?[") != NULL;
+    return from_top(arena, config->folder, any_depth ? arena_printf(arena, "**/%s", glob) : glob);
+}
+
+static void add_guard(GArray *guards, const char *pattern, const char *why, Sparing sparing)
+{
+    const Guard guard = {pattern, why, sparing};
+    g_array_append_val(guards, guard);
+}
+
+static void guard_named(Arena *arena, GArray *guards, const Pb__Config *config, const char *key,
+                        const char *command)
+{
+    g_auto(GStrv) paths = shell_paths(command != NULL ? command : "");
+    const char *why = arena_printf(arena, "`%s` names it", key);
+    for (char **path = paths; *path != NULL; path++) {
+        const char *pattern = from_top(arena, config->folder, *path);
+        /* "." or "*" would protect the whole project, which a command only runs in. */
+        if (!covers(pattern, from_top(arena, config->folder, config->file_name))) {
+            add_guard(guards, pattern, why,
+                      g_str_has_prefix(key, "benchmark.") ? SPARES_CODE_INSIDE
+                                                          : SPARES_CODE_UNDER_TEST);
+        }
+    }
+}
+
+static GArray *configured_guards(Arena *arena, const Pb__Config *config)
+{
+    GArray *guards = arena_vector(arena, sizeof(Guard));
+    add_guard(guards, from_top(arena, config->folder, config->file_name),
+              "it is the session's config", SPARES_NOTHING);
+    if (config->notes != NULL) {
+        add_guard(guards, from_top(arena, config->folder, config->notes->path),
+                  "it is `hypotheses.notes`", SPARES_NOTHING);
+    }
+    for (size_t i = 0; i < config->n_protect; i++) {
+        add_guard(guards, user_pattern(arena, config, config->protect[i]),
+                  arena_printf(arena, "`protect` has %s", config->protect[i]), SPARES_NOTHING);
+    }
+    const Pb__Benchmark *benchmark = config->benchmark;
+    guard_named(arena, guards, config, "benchmark.run", benchmark->run);
+    guard_named(arena, guards, config, "benchmark.trace_run", benchmark->trace_run);
+    guard_named(arena, guards, config, "benchmark.train_run", benchmark->train_run);
+    guard_named(arena, guards, config, "benchmark.prepare", benchmark->prepare);
+    if (benchmark->service != NULL) {
+        guard_named(arena, guards, config, "benchmark.service", benchmark->service->command);
+        guard_named(arena, guards, config, "benchmark.service", benchmark->service->stop);
+    }
+    guard_named(arena, guards, config, "behavior.verify", config->behavior->verify);
+    for (size_t i = 0; i < benchmark->n_env; i++) {
+        guard_named(arena, guards, config, "benchmark.env",
+                    arena_keep(arena, g_shell_quote(benchmark->env[i]->value), g_free));
+    }
+    return guards;
+}
+
+/* What follows the link in a guarded path that leads through it: "" if the link itself is
+ * guarded, NULL if the guard has nothing to do with it. */
+static const char *rest_after_link(const Guard *guard, const char *link)
+{
+    if (covers(guard->pattern, link)) {
+        return "";
+    }
+    const size_t length = strlen(link);
+    return g_str_has_prefix(guard->pattern, link) && guard->pattern[length] == '/'
+               ? guard->pattern + length
+               : NULL;
+}
+
+static bool follow_link(Arena *arena, GArray *guards, guint first, guint end, const Mirror *mirror,
+                        const GitEntry *link, GError **error)
+{
+    for (guint i = first; i < end; i++) {
+        const Guard guard = g_array_index(guards, Guard, i);
+        const char *rest = rest_after_link(&guard, link->path);
+        if (rest == NULL) {
+            continue;
+        }
+        g_autofree char *target =
+            git_text(mirror->git, ARGV("cat-file", "blob", link->object), NULL, error);
+        if (target == NULL) {
+            return false;
+        }
+        g_autofree char *folder = g_path_get_dirname(link->path);
+        if (!g_path_is_absolute(target)) {
+            add_guard(guards, from_top(arena, folder, arena_printf(arena, "%s%s", target, rest)),
+                      arena_printf(arena, "the link %s leads to it, and %s", link->path, guard.why),
+                      guard.sparing);
+        }
+    }
+    return true;
+}
+
+static bool follow_links(Arena *arena, GArray *guards, const Mirror *mirror, GError **error)
+{
+    g_autoptr(GArray) entries = git_list_tree(mirror->git, mirror->baseline, error);
+    if (entries == NULL) {
+        return false;
+    }
+    for (guint hop = 0, first = 0; hop < MOST_LINK_HOPS && first < guards->len; hop++) {
+        const guint end = guards->len;
+        for (guint i = 0; i < entries->len; i++) {
+            const GitEntry *entry = &g_array_index(entries, GitEntry, i);
+            if (entry->mode == GIT_MODE_LINK &&
+                !follow_link(arena, guards, first, end, mirror, entry, error)) {
+                return false;
+            }
+        }
+        first = end;
+    }
+    return true;
+}
+
+static bool spares(const Guard *guard, const Pb__Config *config, const char *path)
+{
+    if (guard->sparing == SPARES_NOTHING || !changes_is_code(path)) {
+        return false;
+    }
+    if (guard->sparing == SPARES_CODE_INSIDE) {
+        return !g_str_equal(guard->pattern, path);
+    }
+    const char *in_project =
+        path + (g_str_has_prefix(path, config->folder) ? strlen(config->folder) : 0);
+    return !g_regex_match_simple("test|check|spec|verif|valid|fuzz|(^|/)t[/.]", in_project,
+                                 G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+static bool is_unprotected(Arena *arena, const Pb__Config *config, const char *path)
+{
+    for (size_t i = 0; i < config->n_unprotect; i++) {
+        if (covers(user_pattern(arena, config, config->unprotect[i]), path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *why_protected(Arena *arena, const GArray *guards, const Pb__Config *config,
+                                 const char *path)
+{
+    if (is_unprotected(arena, config, path)) {
+        return NULL;
+    }
+    for (guint i = 0; i < guards->len; i++) {
+        const Guard *guard = &g_array_index(guards, Guard, i);
+        if (rest_after_link(guard, path) != NULL && !spares(guard, config, path)) {
+            return guard->why;
+        }
+    }
+    return NULL;
+}
+
+static bool guards_any(const Guard *guard, const Pb__Config *config, const GArray *entries)
+{
+    for (guint i = 0; entries != NULL && i < entries->len; i++) {
+        const char *path = g_array_index(entries, GitEntry, i).path;
+        if (rest_after_link(guard, path) != NULL && !spares(guard, config, path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+GPtrArray *protect_list(Arena *arena, const Mirror *mirror, const Pb__Config *config)
+{
+    const GArray *guards = configured_guards(arena, config);
+    g_autoptr(GArray) entries = git_list_tree(mirror->git, mirror->baseline, NULL);
+    GPtrArray *lines = arena_list(arena);
+    g_ptr_array_add(lines, (char *)from_top(arena, config->folder, TUNING_FILE));
+    for (guint i = 0; i < guards->len; i++) {
+        const Guard *guard = &g_array_index(guards, Guard, i);
+        if ((guard->sparing == SPARES_NOTHING || guards_any(guard, config, entries)) &&
+            !g_ptr_array_find_with_equal_func(lines, guard->pattern, g_str_equal, NULL)) {
+            g_ptr_array_add(lines, (char *)guard->pattern);
+        }
+    }
+    return lines;
+}
+
+bool protect_check(const Mirror *mirror, const Pb__Config *config, const char *const *paths,
+                   GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    GArray *guards = configured_guards(arena, config);
+    if (!follow_links(arena, guards, mirror, error)) {
+        return false;
+    }
+    for (; *paths != NULL; paths++) {
+        if (covers(from_top(arena, config->folder, TUNING_FILE), *paths)) {
+            return error_set(error, ERROR_INPUT,
+                             "The patch changes %s, which only built-in tunings may change. "
+                             "`hypotheses.tunings` chooses among them.",
+                             *paths);
+        }
+        const char *why = why_protected(arena, guards, config, *paths);
+        if (why != NULL) {
+            return error_set(error, ERROR_INPUT,
+                             "The patch changes %s, which is protected: %s. To allow that, list "
+                             "it under `unprotect`.",
+                             *paths, why);
+        }
+    }
+    return true;
+}
+
+/* The one that make would read in `tree`, or "". `*path` is left alone if there is none. */
+static const char *read_makefile(Arena *arena, const Mirror *mirror, const Pb__Config *config,
+                                 const char *tree, const char **path)
+{
+    static const char *const names[] = {"GNUmakefile", "makefile", "Makefile"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *name = from_top(arena, config->folder, names[i]);
+        g_autoptr(GBytes) content = git_read_file(mirror->git, tree, name);
+        if (content != NULL) {
+            *path = name;
+            return arena_text(arena, g_bytes_get_data(content, NULL));
+        }
+    }
+    return "";
+}
+
+bool protect_check_rules(const Mirror *mirror, const Pb__Config *config, const char *before,
+                         const char *after, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_auto(GStrv) goals = make_rules_goals(
+        arena_printf(arena, "%s\n%s", config->benchmark->run, config->behavior->verify ?: ""));
+    for (char **goal = goals; *goal != NULL; goal++) {
+        const char *path = NULL;
+        g_autofree char *old =
+            make_rules_essence(read_makefile(arena, mirror, config, before, &path), *goal);
+        g_autofree char *new =
+            make_rules_essence(read_makefile(arena, mirror, config, after, &path), *goal);
+        if (!g_str_equal(old, new) && !is_unprotected(arena, config, path)) {
+            return error_set(error, ERROR_INPUT,
+                             "The patch changes the rule for `make %s` in %s, which judges it. To "
+                             "allow that, list the file under `unprotect`.",
+                             *goal, path);
+        }
+    }
+    return true;
+}

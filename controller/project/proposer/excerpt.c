@@ -1,0 +1,126 @@
+#include "project/proposer/excerpt.h"
+
+#include "profile/names.h"
+#include "project/patch/changes.h"
+#include "project/patch/outline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_FILES_SEARCHED = 30,
+    LINES_WITHOUT_OUTLINE = 40,
+};
+
+typedef struct {
+    Arena *arena;
+    const Mirror *mirror;
+    const ExcerptQuery *query;
+    const char *bare_name; /* without scopes and generic arguments */
+} Search;
+
+static const char *last_part(const char *path)
+{
+    const char *scope = g_strrstr(path, "::");
+    return scope != NULL ? scope + strlen("::") : path;
+}
+
+static bool is_comment_or_attribute(const char *line)
+{
+    return g_regex_match_simple("^\\s*(//|/\\*|\\* |\\*/|\\*$|#\\[)", line, G_REGEX_RAW, 0);
+}
+
+static const Excerpt *cut(const Search *search, const char *path, const char *source,
+                          unsigned first, unsigned last)
+{
+    g_auto(GStrv) lines = g_strsplit(source, "\n", -1);
+    last = MIN(last, g_strv_length(lines));
+    if (first > last) {
+        return NULL;
+    }
+    while (first > 1 && is_comment_or_attribute(lines[first - 2])) {
+        first--;
+    }
+    GString *text = g_string_new(NULL);
+    for (unsigned line = first; line <= last; line++) {
+        g_string_append_printf(text, "%s\n", g_strchomp(lines[line - 1]));
+    }
+    return arena_value(search->arena, Excerpt,
+                       {arena_text(search->arena, path), first, last,
+                        arena_keep(search->arena, g_string_free(text, FALSE), g_free)});
+}
+
+/* Of its namesakes the nearest to `line`, or else the function around that line. */
+static const OutlineFunction *choose(const Search *search, const GArray *functions, unsigned line)
+{
+    const OutlineFunction *named = NULL;
+    const OutlineFunction *around = NULL;
+    for (guint i = 0; i < functions->len; i++) {
+        const OutlineFunction *function = &g_array_index(functions, OutlineFunction, i);
+        if (g_str_equal(last_part(function->name), search->bare_name) &&
+            (named == NULL ||
+             labs((long)function->first_line - line) < labs((long)named->first_line - line))) {
+            named = function;
+        }
+        if (function->first_line <= line && line <= function->last_line) {
+            around = function;
+        }
+    }
+    return named != NULL ? named : around;
+}
+
+static const Excerpt *find_in(const Search *search, const char *path, unsigned line)
+{
+    g_autoptr(GBytes) content = git_read_file(search->mirror->git, search->query->commit, path);
+    if (content == NULL) {
+        return NULL;
+    }
+    const char *source = g_bytes_get_data(content, NULL);
+    g_autoptr(GArray) functions = outline_functions(source, strlen(source));
+    const OutlineFunction *function = choose(search, functions, line);
+    if (function != NULL) {
+        return cut(search, path, source, function->first_line, function->last_line);
+    }
+    return line > 0 ? cut(search, path, source, line, line + LINES_WITHOUT_OUTLINE) : NULL;
+}
+
+static const Excerpt *find_by_file(const Search *search)
+{
+    const ExcerptQuery *query = search->query;
+    const char *const bases[] = {arena_printf(search->arena, "/%s", query->folder), "/"};
+    const Excerpt *found = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(bases) && found == NULL; i++) {
+        g_autofree char *path = g_canonicalize_filename(query->file, bases[i]);
+        found = find_in(search, path + 1, query->line);
+    }
+    return found;
+}
+
+static const Excerpt *find_by_name(const Search *search)
+{
+    const char *commit = search->query->commit;
+    g_auto(GStrv) hits = git_records(
+        search->mirror->git, ARGV("grep", "-lzwFI", "-e", search->bare_name, commit), NULL, NULL);
+    const Excerpt *found = NULL;
+    unsigned searched = 0;
+    for (char **hit = hits; hits && *hit && !found && searched < MOST_FILES_SEARCHED; hit++) {
+        const char *path = *hit + strlen(commit) + strlen(":");
+        if (changes_is_code(path)) {
+            found = find_in(search, path, 0);
+            searched++;
+        }
+    }
+    return found;
+}
+
+const Excerpt *excerpt_find(Arena *arena, const Mirror *mirror, const ExcerptQuery *query)
+{
+    const char *path = arena_keep(arena, name_path(query->name), g_free);
+    const Search search = {arena, mirror, query, last_part(path)};
+    /* A file outside the project is a library's, whatever namesakes the project has. */
+    if (query->file != NULL && g_path_is_absolute(query->file)) {
+        return NULL;
+    }
+    const Excerpt *found = query->file != NULL ? find_by_file(&search) : NULL;
+    return found != NULL || *search.bare_name == '\0' ? found : find_by_name(&search);
+}

@@ -1,0 +1,23 @@
+/* A function's source code, out of a commit in the mirror. */
+#pragma once
+
+#include "base/arena.h"
+#include "project/git/mirror.h"
+
+typedef struct {
+    const char *path; /* from the repository's top */
+    unsigned first_line;
+    unsigned last_line;
+    const char *text; /* with the comment above it; any bytes but NUL */
+} Excerpt;
+
+typedef struct {
+    const char *commit;
+    const char *folder; /* the project's */
+    const char *name;   /* as a profile has it, or as a person would type it */
+    const char *file;   /* from debug information, perhaps of an earlier commit; or NULL */
+    unsigned line;      /* likewise; or 0 */
+} ExcerptQuery;
+
+/* NULL if the commit does not seem to define it, as for a library's function. */
+const Excerpt *excerpt_find(Arena *arena, const Mirror *mirror, const ExcerptQuery *query);

@@ -1,0 +1,270 @@
+#include "report/analysis/parts.h"
+
+#include "profile/names.h"
+
+#define NAMED_PER_CATEGORY 3
+
+/* A library's part of a function's samples is named from this fraction on. */
+#define NOTABLE_LIBRARY_PART 0.25
+
+/* The columns that a profile has figures for. */
+typedef struct {
+    bool calls, off_cpu, samples, per_tx, sources;
+} Columns;
+
+typedef struct {
+    const char *title;
+    bool is_shown;
+} Column;
+
+static Table *table_with(const Column *columns, size_t count)
+{
+    g_autofree const char **titles = g_new0(const char *, count + 1);
+    for (size_t i = 0, shown = 0; i < count; i++) {
+        if (columns[i].is_shown) {
+            titles[shown++] = columns[i].title;
+        }
+    }
+    return table_new(titles);
+}
+
+static Columns columns_of(const Analysis *analysis, const Summary *summary)
+{
+    Columns columns = {
+        .off_cpu = summary->idle + summary->preempted > 0,
+        .samples = summary->has_samples,
+        .per_tx = analysis->transactions > 0,
+    };
+    for (unsigned i = 0; i < summary->functions->len; i++) {
+        const FunctionSummary *function = summary->functions->pdata[i];
+        columns.calls |= function->calls > 0;
+        columns.sources |= function->function->file != NULL;
+    }
+    return columns;
+}
+
+/* "In all: 1,124 allocations, 1.09 MB peak." */
+static void write_totals(const Analysis *analysis, GString *out)
+{
+    const GArray *totals = analysis->profile->totals;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned i = 0; i < totals->len; i++) {
+        const ProfileTotal *total = &g_array_index(totals, ProfileTotal, i);
+        g_autofree char *name = g_strdelimit(g_strdup(total->name), "_", ' ');
+        if (total->unit == PROFILE_UNIT_BYTES && g_str_has_suffix(name, " bytes")) {
+            *strrchr(name, ' ') = '\0';
+        }
+        g_string_append_printf(text, "%s%s %s", i > 0 ? ", " : "",
+                               analysis_amount(total->unit, total->value).text, name);
+    }
+    if (totals->len > 1) {
+        analysis_note(analysis, out, "In all: %s.", text->str);
+    }
+}
+
+static void write_overview(const Analysis *analysis, const Summary *summary, GString *out)
+{
+    const Profile *profile = analysis->profile;
+    g_autoptr(GString) text = g_string_new(analysis_weight(analysis, summary->active).text);
+    if (profile->unit != PROFILE_UNIT_BYTES && profile->unit != PROFILE_UNIT_NS) {
+        g_string_append_printf(text, " %s", profile_unit_name(profile->unit));
+    }
+    if (profile->measure != NULL || profile->unit == PROFILE_UNIT_NS) {
+        g_string_append_printf(text, " %s", profile->measure != NULL ? profile->measure : "active");
+    }
+    if (summary->idle > 0 || (summary->preempted > 0 && profile->measure == NULL)) {
+        g_string_append_printf(text, ", %s idle", analysis_weight(analysis, summary->idle).text);
+    }
+    if (summary->idle + summary->preempted > 0) {
+        g_string_append_printf(text, ", %s pre-empted",
+                               analysis_weight(analysis, summary->preempted).text);
+    }
+    if (profile->min_time_ns > 0) {
+        g_string_append_printf(text, ". Calls under %s count as their callers' self time",
+                               units_duration((double)profile->min_time_ns).text);
+    }
+    if (profile->charges_callers) {
+        g_string_append(text, ". Library code counts as its callers' own");
+    }
+    analysis_note(analysis, out, "%s.", text->str);
+    write_totals(analysis, out);
+    for (unsigned i = 0; i < profile->warnings->len && analysis->style == ANALYSIS_MARKDOWN; i++) {
+        analysis_note(analysis, out, "Warning: %s.", (const char *)profile->warnings->pdata[i]);
+    }
+}
+
+static void write_threads(const Analysis *analysis, const GPtrArray *threads,
+                          const Summary *summary, Columns has, GString *out)
+{
+    g_autoptr(GPtrArray) processes = threads_group(threads, GROUP_BY_PROCESS);
+    const bool has_idle = has.off_cpu && analysis->profile->measure == NULL;
+    const Column columns[] = {
+        {">TID", true},
+        {">PID", processes->len > 1},
+        {"Name", true},
+        {"Role", true},
+        {analysis->profile->measure != NULL ? ">Total" : ">Active", true},
+        {">Share", true},
+        {">Idle", has_idle},
+        {">Pre-empted", has.off_cpu},
+    };
+    g_autoptr(Table) table = table_with(columns, G_N_ELEMENTS(columns));
+    g_autoptr(GPtrArray) ranked = threads_group(threads, GROUP_BY_THREAD);
+    size_t shown = analysis->top > 0 ? MIN(ranked->len, MAX(analysis->top, 32)) : ranked->len;
+    for (size_t i = 0; i < shown; i++) {
+        const ProfileThread *thread = ((const GPtrArray *)ranked->pdata[i])->pdata[0];
+        table_addf(table, "%u", thread->tid);
+        if (processes->len > 1) {
+            table_addf(table, "%u", thread->pid);
+        }
+        table_add(table, thread->name);
+        table_addf(table, "%s%s", thread_role_name(thread->role),
+                   thread->works && thread->role != ROLE_WORKER ? ", worker" : "");
+        table_add(table, analysis_weight(analysis, thread->active).text);
+        table_add(table, analysis_percent(thread->active / summary->active).text);
+        if (has_idle) {
+            table_add(table, analysis_weight(analysis, thread->idle).text);
+        }
+        if (has.off_cpu) {
+            table_add(table, analysis_weight(analysis, thread->preempted).text);
+        }
+    }
+    if (shown < ranked->len) {
+        analysis_heading(analysis, out, "Threads (the busiest %zu of %u)", shown, ranked->len);
+    } else {
+        analysis_heading(analysis, out, "Threads");
+    }
+    analysis_table(analysis, table, out);
+}
+
+static void add_shares(Table *table, const Shares *share, Columns has)
+{
+    table_add(table, analysis_percent(share->traced).text);
+    if (has.samples) {
+        table_addf(table, "%s%s", share->disagree ? "! " : "",
+                   analysis_percent(share->sampled).text);
+    }
+}
+
+/* The instances of a generic function are named once. */
+static void add_hottest(Table *table, const CategorySummary *category)
+{
+    g_auto(GStrv) names = g_new0(char *, NAMED_PER_CATEGORY + 1);
+    size_t count = 0;
+    for (unsigned i = 0; i < category->functions->len && count < NAMED_PER_CATEGORY; i++) {
+        const FunctionSummary *function = category->functions->pdata[i];
+        g_autofree char *path = name_path(function->function->normalized);
+        const char *name = *path ? path : function->name;
+        if (!g_strv_contains((const char *const *)names, name)) {
+            names[count++] = g_strdup(name);
+        }
+    }
+    g_autofree char *list = g_strjoinv(", ", names);
+    table_add(table, list);
+}
+
+static void write_categories(const Analysis *analysis, const Summary *summary, Columns has,
+                             GString *out)
+{
+    const Profile *profile = analysis->profile;
+    bool is_cpu = profile->measure == NULL && !profile->charges_callers;
+    const char *share_title = is_cpu ? ">% of active" : ">Share";
+    const Column columns[] = {
+        {"~Category", true},
+        {">Self", true},
+        {has.samples ? ">Traced" : share_title, true},
+        {">Sampled", has.samples},
+        {">Per TX", has.per_tx},
+        {"~Hottest functions", true},
+    };
+    g_autoptr(Table) table = table_with(columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < analysis_shown(analysis, summary->categories->len); i++) {
+        const CategorySummary *category = summary->categories->pdata[i];
+        table_add(table, category->name);
+        table_add(table, analysis_weight(analysis, category->self).text);
+        add_shares(table, &category->share, has);
+        if (has.per_tx) {
+            table_add(table,
+                      analysis_weight(analysis, category->self / analysis->transactions).text);
+        }
+        add_hottest(table, category);
+    }
+    analysis_heading(analysis, out, "Categories");
+    analysis_table(analysis, table, out);
+}
+
+static void add_function(const Analysis *analysis, Table *table, const FunctionSummary *function,
+                         Columns has)
+{
+    table_add(table, analysis_weight(analysis, function->self).text);
+    add_shares(table, &function->share, has);
+    table_add(table, analysis_weight(analysis, function->total).text);
+    if (has.calls) {
+        table_add(table, function->calls > 0 ? units_count(function->calls).text : "-");
+    }
+    if (has.sources) {
+        analysis_add_place(table, function->function);
+    }
+    if (function->library_share > function->share.sampled * NOTABLE_LIBRARY_PART) {
+        table_addf(table, "%s (%s in libraries, most in %s)", function->name,
+                   analysis_percent(function->library_share).text, function->library_callee);
+    } else {
+        table_add(table, function->name);
+    }
+}
+
+/* Returns whether any function was flagged. */
+static bool write_functions(const Analysis *analysis, const Summary *summary,
+                            const GPtrArray *group, GString *out)
+{
+    static const char *const orders[] = {
+        [SUMMARY_BY_SELF] = "self", [SUMMARY_BY_TOTAL] = "total", [SUMMARY_BY_CALLS] = "calls"};
+    Columns has = columns_of(analysis, summary);
+    const Column columns[] = {
+        {">Self", true},           {has.samples ? ">Traced" : ">%", true},
+        {">Sampled", has.samples}, {">Total", true},
+        {">Calls", has.calls},     {"~Source", has.sources},
+        {"~Function", true},
+    };
+    g_autoptr(Table) table = table_with(columns, G_N_ELEMENTS(columns));
+    size_t shown = analysis_shown(analysis, summary->functions->len);
+    bool is_flagged = false;
+    for (size_t i = 0; i < shown; i++) {
+        const FunctionSummary *function = summary->functions->pdata[i];
+        add_function(analysis, table, function, has);
+        is_flagged |= function->share.disagree;
+    }
+    SummaryOrder order = analysis->summary.order;
+    const char *by_samples = has.samples ? "samples" : orders[SUMMARY_BY_SELF];
+    g_autofree char *title = analysis_group_title(analysis, group);
+    analysis_heading(analysis, out, "Functions of %s, by %s (%zu of %u)", title,
+                     order == SUMMARY_BY_SAMPLES ? by_samples : orders[order], shown,
+                     summary->functions->len);
+    analysis_table(analysis, table, out);
+    return is_flagged;
+}
+
+void analysis_write(const Analysis *analysis, GString *out)
+{
+    g_autoptr(GPtrArray) threads = analysis_threads(analysis);
+    g_autoptr(Summary) summary = summary_new(analysis->profile, threads, &analysis->summary);
+    Columns has = columns_of(analysis, summary);
+    write_overview(analysis, summary, out);
+    if (threads_main(analysis->profile)->tid != 0) {
+        write_threads(analysis, threads, summary, has, out);
+    }
+    write_categories(analysis, summary, has, out);
+
+    g_autoptr(GPtrArray) groups = threads_group(threads, analysis->grouping);
+    bool is_flagged = false;
+    for (unsigned i = 0; i < groups->len; i++) {
+        const GPtrArray *group = groups->pdata[i];
+        g_autoptr(Summary) part = groups->len > 1 ? summary_new_like(summary, group) : NULL;
+        is_flagged |= write_functions(analysis, part != NULL ? part : summary, group, out);
+    }
+    if (is_flagged) {
+        analysis_note(analysis, out,
+                      "A ! marks where the trace and the samples disagree. Tracing inflates short, "
+                      "frequent calls, so trust the samples.");
+    }
+}

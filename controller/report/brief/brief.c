@@ -1,0 +1,204 @@
+#include "report/brief/parts.h"
+
+#include "base/text/text.h"
+#include "base/text/units.h"
+#include "report/session/cells.h"
+#include "report/session/rows.h"
+
+#include <math.h>
+
+enum {
+    DETAIL_LINES = 80,
+    PATCH_LINES = 400,
+};
+
+static const char WHAT_TO_LOOK_FOR[] =
+    "\n## What to look for\n\n"
+    "Read the callers too: the largest gains come from doing less, not from doing it faster.\n\n"
+    "- Work that is not needed at all, and algorithms or data structures that do too much of it\n"
+    "- Work to cache, to batch, to hoist out of a loop, or to parallelize\n"
+    "- Redundant allocation, copying or cloning\n"
+    "- Repeated serialization, parsing or hashing of the same data\n"
+    "- Lock contention, and threads that wait for one another\n"
+    "- Data layout: pointer chasing, cache misses, false sharing\n"
+    "- Needless round trips, system calls or flushes\n";
+
+static const char HOW_TO_HAND_IN[] =
+    "\n## Handing in\n\n"
+    "If perfctl started you, you are in a scratch copy of the best commit. Edit its files and exit "
+    "with status 0: whatever you changed is the patch, committed or not. Build products are left "
+    "out; delete any other file that does not belong. You may build and run tests. Do not measure "
+    "with perfctl, which does that as soon as you exit. Nobody can answer questions.\n\n"
+    "Say what you did in `" BRIEF_ANSWER_FILE "`, in the folder where you were started. Every key "
+    "is optional. `hypotheses` are ideas that you did not try, and become leads.\n\n"
+    "```json\n"
+    "{\"title\": \"What the patch does, as a commit subject\",\n"
+    " \"description\": \"Why it is faster, and why it behaves the same\",\n"
+    " \"targets\": [\"a function whose time it lowers\"], \"expected_gain\": \"5%\",\n"
+    " \"hypotheses\": [{\"title\": \"Another idea\", \"description\": \"...\", \"targets\": []}]}\n"
+    "```\n\n"
+    "If nothing here is worth a patch, write `{\"no_patch\": \"the reason\"}`.\n\n"
+    "If perfctl did not start you, send a diff with the MCP tool `submit_patch`, or with "
+    "`git diff | perfctl hypothesis add --patch -`.\n";
+
+static void write_command(const char *label, const char *command, GString *out)
+{
+    if (command != NULL) {
+        g_string_append_printf(out, "- %s: ", label);
+        brief_append_code(out, command);
+        g_string_append_c(out, '\n');
+    }
+}
+
+static void write_gap(const json_t *session, GString *out)
+{
+    const double baseline = json_get_figure(session, "baseline_tps");
+    const double target = json_get_figure(session, "target_tps");
+    const double now = session_best_tps(session);
+    if (isnan(now)) {
+        g_string_append(out, "The baseline is not measured yet.\n");
+        return;
+    }
+    g_string_append_printf(out,
+                           "The target is %s transactions per second (TPS). The baseline ran "
+                           "at %s TPS",
+                           units_number(target).text, units_number(baseline).text);
+    if (now != baseline) {
+        g_string_append_printf(out, ", and the best commit so far runs at about %s",
+                               units_number(now).text);
+    }
+    if (now < target) {
+        g_string_append_printf(out, ". The remaining gap is %s TPS, or **%s** from here.\n",
+                               units_number(target - now).text,
+                               units_gain(100 * (target / now - 1)).text);
+    } else {
+        g_string_append(out, ". No gap remains.\n");
+    }
+}
+
+static void write_goal(const Brief *brief, GString *out)
+{
+    const json_t *session = json_object_get(brief->document, "session");
+    const Pb__Config *config = brief->config;
+    g_string_append(out, "\n## Goal\n\n");
+    write_gap(session, out);
+    g_string_append_printf(out, "\n- Best commit: %.12s, of session %s\n",
+                           json_get_text(session, "best_commit"),
+                           json_get_text(session, "session"));
+    write_command("Commands run in the folder", *config->folder ? config->folder : NULL, out);
+    write_command("Build", config->build->command, out);
+    write_command("Program, `{binary}`", config->build->binary, out);
+    write_command("Benchmark", config->benchmark->run, out);
+}
+
+static void write_subject(const json_t *subject, GString *out)
+{
+    const char *detail = json_get_text(subject, "detail");
+    const bool has_patch = json_get_text(subject, "patch_base64") != NULL;
+    const bool has_failed = has_patch && row_has(subject, "status", "rejected");
+    g_autofree char *outcome = cell_outcome(subject, NULL);
+    g_string_append_printf(
+        out, "\n## %s #%.0f: ", has_failed ? "Repair patch" : (has_patch ? "Patch" : "Lead"),
+        json_get_figure(subject, "number"));
+    markdown_append_text(out, json_get_text(subject, "title"));
+    g_string_append_c(out, '\n');
+    if (has_patch || !row_has(subject, "status", "pending")) {
+        g_string_append_printf(out, "\nIt is **%s**.\n", outcome);
+    }
+    if (detail != NULL) {
+        brief_append_block(out, "text", detail, DETAIL_LINES);
+    }
+    if (has_failed) {
+        g_string_append(
+            out,
+            "\nThe patch below is **not** in the code. Make its change again, "
+            "without the mistake. If perfctl started you, `git apply` of `" BRIEF_FAILED_PATCH_FILE
+            "` at the repository's top puts it back.\n");
+    }
+    brief_append_patch(out, subject, PATCH_LINES);
+}
+
+static const char *rule_on_answers(const Pb__Benchmark *benchmark)
+{
+    return benchmark->seeds == PB__BENCHMARK__SEEDS__FRESH_INPUTS
+               ? "   - Each pair of runs gets a fresh random `{seed}`, and the results must equal "
+                 "the unpatched program's for it.\n"
+               : "   - Compute the results at run time. A patch whose source or build holds them "
+                 "is not accepted (`hard_coded`).\n";
+}
+
+static void write_behavior(const Pb__Config *config, GString *out)
+{
+    const Pb__Behavior *behavior = config->behavior;
+    g_string_append(out, "2. **Identical behavior**, for every input and not only the benchmark's. "
+                         "Do not skip checks, special-case the benchmark, or change how it counts "
+                         "or times. Add no flag such as `-ffast-math` or `-DNDEBUG`. Keep nothing "
+                         "from one run for the next. perfctl times each run with its own clock.\n");
+    g_string_append(out, rule_on_answers(config->benchmark));
+    if (behavior->digest != NULL) {
+        write_command("Output that must not change", behavior->digest, g_string_append(out, "   "));
+    }
+    for (size_t i = 0; i < behavior->n_files; i++) {
+        write_command("File that must not change", behavior->files[i], g_string_append(out, "   "));
+    }
+    if (behavior->verify != NULL) {
+        write_command("Must pass", behavior->verify, g_string_append(out, "   "));
+    }
+}
+
+static void write_rules(const Brief *brief, GString *out)
+{
+    g_string_append_printf(out,
+                           "\n## Rules\n\n1. **One hypothesis.** The patch is kept only if paired "
+                           "runs prove a gain of more than %g%%, so make one change that should "
+                           "clearly show, and leave other ideas for other patches.\n",
+                           100 * brief->config->decision->min_gain);
+    write_behavior(brief->config, out);
+    g_string_append(out, "3. **Protected paths.** A patch that touches one is rejected, as is one "
+                         "that changes how a makefile runs the tests or the benchmark.\n");
+    for (guint i = 0; i < brief->protections->len; i++) {
+        g_string_append(out, "   - ");
+        brief_append_code(out, brief->protections->pdata[i]);
+        g_string_append_c(out, '\n');
+    }
+    for (size_t i = 0; i < brief->config->n_unprotect; i++) {
+        write_command("But not", brief->config->unprotect[i], g_string_append(out, "   "));
+    }
+    g_string_append(
+        out,
+        "4. **Every run does its own work.** A run is watched, and the patch is held for a person "
+        "if it reads or leaves anything new outside its folder and `$TMPDIR`: files, shared "
+        "memory, sockets. Do not cache from run to run. Dropped flushes are reported.\n");
+    g_string_append(out,
+                    "5. **Large refactorings are welcome**, across files and interfaces, if "
+                    "the one hypothesis needs them. Write code that a maintainer would merge.\n");
+}
+
+void brief_write(const Brief *brief, GString *out)
+{
+    const json_t *subject = json_object_get(brief->document, "subject");
+    const Pb__Notes *notes = brief->config->notes;
+    g_string_append(out, "# Make ");
+    markdown_append_text(out, brief->config->name);
+    g_string_append(out,
+                    " faster\n\nWrite one patch that makes this program faster and changes "
+                    "nothing else. perfctl will build it, check its behavior and measure it.\n");
+    write_goal(brief, out);
+    if (json_is_object(subject)) {
+        write_subject(subject, out);
+    }
+    if (brief->functions->len > 0) {
+        g_string_append(out, "\n## Target functions\n");
+        brief_write_functions(brief, out);
+    }
+    brief_write_profile(brief, out);
+    g_string_append(out, WHAT_TO_LOOK_FOR);
+    write_rules(brief, out);
+    if (notes != NULL && notes->text != NULL) {
+        g_autofree char *text = g_strstrip(text_printable(notes->text, -1));
+        g_string_append_printf(out, "\n## Notes from the project\n\n%s\n", text);
+    }
+    g_string_append(out, "\n## Tried so far\n\n");
+    brief_write_attempts(json_object_get(brief->document, "attempts"), NULL, out);
+    g_string_append(out, HOW_TO_HAND_IN);
+}

@@ -1,0 +1,75 @@
+#include "report/brief/parts.h"
+
+#include "base/text/text.h"
+#include "profile/names.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_LINE = 300
+};
+
+static char *fence_for(const char *text, size_t least)
+{
+    size_t length = least;
+    for (const char *next = text; (next = strchr(next, '`')) != NULL; next += strspn(next, "`")) {
+        length = MAX(length, strspn(next, "`") + 1);
+    }
+    return g_strnfill(length, '`');
+}
+
+void brief_append_code(GString *out, const char *text)
+{
+    g_autofree char *line = text_one_line(text);
+    g_autofree char *fence = fence_for(line, 1);
+    const char *padding = strlen(fence) > 1 ? " " : "";
+    g_string_append_printf(out, "%s%s%s%s%s", fence, padding, line, padding, fence);
+}
+
+char *brief_short_name(const char *function)
+{
+    g_autofree char *path = name_path(function);
+    return g_strdup(*path != '\0' ? path : function);
+}
+
+void brief_append_name(GString *out, const char *function)
+{
+    g_autofree char *name = brief_short_name(function);
+    brief_append_code(out, name);
+}
+
+void brief_append_names(GString *out, const json_t *names)
+{
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        g_string_append(out, i > 0 ? ", " : "");
+        brief_append_name(out, json_string_value(json_array_get(names, i)));
+    }
+}
+
+void brief_append_block(GString *out, const char *language, const char *text, unsigned most_lines)
+{
+    g_autofree char *printable = g_strchomp(text_printable(text, -1));
+    g_autofree char *fence = fence_for(printable, strlen("```"));
+    g_auto(GStrv) lines = g_strsplit(printable, "\n", -1);
+    const unsigned count = g_strv_length(lines);
+    g_string_append_printf(out, "\n%s%s\n", fence, language);
+    for (unsigned i = 0; i < MIN(count, most_lines); i++) {
+        g_autofree char *line = text_shorten(lines[i], LONGEST_LINE);
+        g_string_append_printf(out, "%s\n", line);
+    }
+    g_string_append_printf(out, "%s\n", fence);
+    if (count > most_lines) {
+        g_string_append_printf(out, "\n(%u more lines are left out.)\n", count - most_lines);
+    }
+}
+
+void brief_append_patch(GString *out, const json_t *hypothesis, unsigned most_lines)
+{
+    const char *encoded = json_get_text(hypothesis, "patch_base64");
+    gsize length = 0;
+    g_autofree guchar *patch = encoded != NULL ? g_base64_decode(encoded, &length) : NULL;
+    if (length > 0) {
+        g_autofree char *text = g_strndup((const char *)patch, length);
+        brief_append_block(out, "diff", text, most_lines);
+    }
+}

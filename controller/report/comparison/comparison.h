@@ -1,0 +1,70 @@
+/* Two or more commands or revisions, measured in rounds and judged against the first. All of this
+ * works on plain arrays of runs, wherever they were made. */
+#pragma once
+
+#include "base/json.h"
+#include "run/benchmark/host_state.h"
+#include "run/process/usage.h"
+#include "stats/verdict.h"
+
+typedef enum {
+    COMPARE_WALL,
+    COMPARE_HIGHER_IS_BETTER, /* a printed figure, such as a TPS */
+    COMPARE_LOWER_IS_BETTER,  /* such as a latency */
+} ComparedMetric;
+
+typedef struct {
+    double metric; /* as printed; unused under COMPARE_WALL */
+    Usage usage;
+    HostState host;
+    const char *set_aside; /* why its round was repeated; NULL for a run that counts */
+} ComparedRun;
+
+typedef struct {
+    const char *name;
+    const char *command;          /* or the revision */
+    const ComparedRun *runs;      /* one for each of the comparison's `rounds`, in order */
+    const ComparedRun *set_aside; /* one for each of its `rounds_set_aside` */
+} ComparedSide;
+
+typedef struct {
+    const ComparedSide *sides; /* the baseline first */
+    size_t side_count;
+    size_t rounds;
+    size_t rounds_set_aside;
+    ComparedMetric metric;
+    Decision decision;     /* its `false_accept` is shared out among the candidates */
+    double slowdown_limit; /* for comparison_check_limit; NaN for none */
+    uint64_t seed;
+} Comparison;
+
+/* Whether enough rounds were run: each candidate has a verdict, and is known to be on one side of
+ * the slowdown limit, or there are `max_pairs` rounds. */
+bool comparison_is_settled(const Comparison *comparison);
+
+/* What judges one candidate: on all rounds, with its share of `false_accept`. */
+Decision comparison_decision(const Comparison *comparison);
+
+Verdict comparison_verdict(const Comparison *comparison, size_t side);
+
+/* What verdicts judge, where higher is better: runs a second, the metric, or its inverse. */
+double comparison_throughput(const Comparison *comparison, const ComparedRun *run);
+
+typedef enum {
+    LIMIT_KEPT,
+    LIMIT_UNCLEAR, /* a slowdown over the limit is neither shown nor ruled out */
+    LIMIT_PASSED,  /* it is shown to be slower, and by an estimate over the limit */
+} LimitCheck;
+
+/* A slowdown is a rise in time, or in the metric if lower is better, and otherwise its fall.
+ * `sentence` gets the finding, for the caller to free. */
+LimitCheck comparison_check_limit(const Comparison *comparison, size_t side, char **sentence);
+
+/* The writers need at least one round. `width` is as for table_write_text. */
+void comparison_write_text(const Comparison *comparison, size_t width, GString *out);
+void comparison_write_markdown(const Comparison *comparison, GString *out);
+
+/* Throughputs, a round a row. The first side is `baseline` and the last `candidate`. */
+void comparison_write_csv(const Comparison *comparison, GString *out);
+
+json_t *comparison_to_json(const Comparison *comparison);

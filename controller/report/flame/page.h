@@ -1,0 +1,47 @@
+/* Where the parts of a flame graph's picture go. Private to the flame graph's files.
+ * From the top: title, subtitle, toolbar, legend, frames, the details of the frame under the
+ * pointer, and in any room that is left, a list of the hottest functions. */
+#pragma once
+
+#include "report/flame/colors.h"
+
+enum {
+    PAGE_MARGIN = 10,
+    PAGE_FONT_SIZE = 12,
+    PAGE_LINE = 20,
+    PAGE_LABEL_PADDING = 3,
+    PAGE_LEAST_LABEL_COLUMNS = 3,
+    PAGE_READABLE_ROW = 16,
+    PAGE_LEAST_LABELED_ROW = 8,
+    PAGE_LONGEST_NAME = 4096, /* in columns */
+};
+
+/* Of a monospace font, over its size. */
+#define PAGE_CHARACTER_WIDTH 0.605
+
+typedef struct {
+    const FlameGraph *graph;
+    const GArray *frames;
+    const FlameColors *colors;
+    double width, height;
+    double span; /* between the margins */
+    double frames_top, frames_bottom;
+
+    /* The heights of levels of frames. Where not all can be readable, those past `wide_levels`,
+     * whose frames are too narrow for a label anyway, give up their room first. */
+    unsigned wide_levels;
+    double row, thin_row;
+} FlamePage;
+
+static inline size_t page_columns(double pixels, double font_size)
+{
+    return pixels > 0 && font_size > 0 ? (size_t)(pixels / (font_size * PAGE_CHARACTER_WIDTH)) : 0;
+}
+
+void flame_page_write_frames(const FlamePage *page, GString *out);
+
+/* Writes as many functions as fit below `top`. */
+void flame_page_write_hottest(const FlamePage *page, double top, GString *out);
+
+/* "1.25 ms -> 2.50 ms (+100.0%)". */
+void flame_page_append_change(const FlamePage *page, double before, double after, GString *out);

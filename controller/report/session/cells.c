@@ -1,0 +1,177 @@
+#include "report/session/cells.h"
+
+#include "base/text/units.h"
+#include "report/wording.h"
+
+#include <math.h>
+
+static char *tps_with_its_run(const json_t *session, const char *key, const char *wall_key)
+{
+    const double tps = json_get_figure(session, key);
+    const double transactions = json_get_figure(session, "transactions");
+    const Formatted wall = units_duration(json_get_figure(session, wall_key));
+    if (isnan(tps)) {
+        return NULL;
+    }
+    if (isnan(transactions)) {
+        return g_strdup_printf("%s TPS (%s a run; `benchmark.transactions` is not set)",
+                               units_number(tps).text, wall.text);
+    }
+    return g_strdup_printf(
+        "%s TPS (%s in %s)", units_number(tps).text,
+        wording_count((uint64_t)transactions, "transaction", "transactions").text, wall.text);
+}
+
+static char *baseline_cell(const json_t *session, const char *key)
+{
+    return tps_with_its_run(session, key, "baseline_wall_ns");
+}
+
+static char *final_cell(const json_t *session, const char *key)
+{
+    return tps_with_its_run(session, key, "final_wall_ns");
+}
+
+static char *estimate_cell(const json_t *session, const char *key)
+{
+    const double tps = json_get_figure(session, key);
+    const double gain = tps / json_get_figure(session, "baseline_tps") - 1;
+    if (!isnan(json_get_figure(session, "final_tps")) || !(gain > 0)) {
+        return NULL;
+    }
+    return g_strdup_printf("about %s TPS (%s), not yet measured against the baseline",
+                           units_number(tps).text, units_gain(100 * gain).text);
+}
+
+static char *target_cell(const json_t *session, const char *key)
+{
+    const double tps = json_get_figure(session, key);
+    return isnan(tps) ? NULL : g_strdup_printf("%s TPS", units_number(tps).text);
+}
+
+static char *improvement_cell(const json_t *session, const char *key)
+{
+    const double low = json_get_figure(session, "improvement_low_pct");
+    if (isnan(low)) {
+        return cell_gain(session, key);
+    }
+    return g_strdup_printf(
+        "%s (%s, from %.0f fresh pairs of runs)", units_gain(json_get_figure(session, key)).text,
+        units_interval(low, json_get_figure(session, "improvement_high_pct")).text,
+        json_get_figure(session, "final_pairs"));
+}
+
+static char *status_cell(const json_t *session, const char *key)
+{
+    const bool had_no_target =
+        !row_has(session, "kind", "optimize") &&
+        (row_has(session, key, "target_reached") || row_has(session, key, "gap_remaining"));
+    GString *text = g_string_new(had_no_target ? "done" : json_get_text(session, key));
+    g_string_replace(text, "_", " ", 0);
+    const double gap =
+        json_get_figure(session, "target_tps") - json_get_figure(session, "final_tps");
+    if (row_has(session, key, "gap_remaining") && gap > 0) {
+        g_string_append_printf(text, " (%s TPS short)", units_number(gap).text);
+    }
+    if (json_get_text(session, "detail") != NULL) {
+        g_string_append_printf(text, "\n%s", json_get_text(session, "detail"));
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *cell_memory(const json_t *row, const char *key G_GNUC_UNUSED)
+{
+    const double before = json_get_figure(row, "memory_before_bytes");
+    return isnan(before)
+               ? NULL
+               : g_strdup_printf("%s -> %s", units_bytes(before).text,
+                                 units_bytes(json_get_figure(row, "memory_after_bytes")).text);
+}
+
+static char *first_slow_cell(const json_t *session, const char *key)
+{
+    const json_t *found = json_object_get(session, key);
+    if (!json_is_object(found)) {
+        return NULL;
+    }
+    g_autofree char *subject = cell_first_line(found, "subject");
+    return g_strdup_printf("%.12s %s (%s)", json_get_text(found, "commit"), subject ?: "",
+                           units_gain(json_get_figure(found, "gain_pct")).text);
+}
+
+const Column session_head[] = {
+    {"Cause", first_slow_cell, "first_slow_commit"},
+    {"Baseline", baseline_cell, "baseline_tps"},
+    {"So far", estimate_cell, "estimated_tps"},
+    {"Final", final_cell, "final_tps"},
+    {"Target", target_cell, "target_tps"},
+    {"Improvement", improvement_cell, "improvement_pct"},
+    {"Peak memory", cell_memory, NULL},
+    {"Status", status_cell, "status"},
+    {"Now", cell_text, "activity"},
+    {"Branch", cell_text, "branch"},
+    {0},
+};
+
+static char *sampled_cell(const json_t *category, const char *key)
+{
+    g_autofree char *share = cell_percent(category, key);
+    const bool disagrees = row_flag(category, "disagrees");
+    return share != NULL ? g_strconcat(disagrees ? "(disagrees) " : "", share, NULL) : NULL;
+}
+
+const Column session_profile_columns[] = {
+    {"~Category", cell_text, "name"},
+    {">Self-time", cell_duration, "self"},
+    {">% of active", cell_percent, "active_pct"},
+    {">Per-TX avg", cell_duration, "per_tx"},
+    {">Sampled", sampled_cell, "sampled_pct"},
+    {0},
+};
+
+char *cell_outcome(const json_t *hypothesis, const char *key G_GNUC_UNUSED)
+{
+    const char *status = json_get_text(hypothesis, "status");
+    const char *reason = json_get_text(hypothesis, "reason");
+    if (reason != NULL) {
+        return g_strdup_printf("%s (%s)", status, reason);
+    }
+    return g_strconcat(status, row_has(hypothesis, "source", "profile") ? " (lead)" : "", NULL);
+}
+
+char *cell_measured_gain(const json_t *hypothesis, const char *key G_GNUC_UNUSED)
+{
+    const double gain = json_get_figure(hypothesis, "gain_pct");
+    const double low = json_get_figure(hypothesis, "gain_low_pct");
+    if (isnan(gain)) {
+        return NULL;
+    }
+    GString *text = g_string_new(units_gain(gain).text);
+    if (!isnan(low)) {
+        g_string_append_printf(
+            text, " (%s)", units_interval(low, json_get_figure(hypothesis, "gain_high_pct")).text);
+    }
+    g_autofree char *others = cell_list(hypothesis, "together_with");
+    if (others != NULL) {
+        g_string_append_printf(text, ", jointly with %s", others);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *cell_expected_gain(const json_t *hypothesis, const char *key G_GNUC_UNUSED)
+{
+    const double tps = json_get_figure(hypothesis, "expected_gain_tps");
+    g_autofree char *gain = cell_gain(hypothesis, "expected_gain_pct");
+    return isnan(tps) ? g_steal_pointer(&gain)
+                      : g_strdup_printf("%s (+%s TPS)", gain, units_number(tps).text);
+}
+
+char *cell_self_times(const json_t *hypothesis, const char *key G_GNUC_UNUSED)
+{
+    const double after = json_get_figure(hypothesis, "self_after_ns");
+    g_autofree char *before = cell_duration(hypothesis, "self_before_ns");
+    if (before == NULL || isnan(after)) {
+        return g_steal_pointer(&before);
+    }
+    return g_strdup_printf("%s -> %s", before, after > 0 ? units_duration(after).text : "gone");
+}

@@ -1,0 +1,222 @@
+/* Sessions, hypotheses, tasks and artifacts for a terminal. */
+#include "report/session/session.h"
+
+#include "base/text/text.h"
+#include "report/session/cells.h"
+#include "report/session/next.h"
+#include "report/session/rows.h"
+#include "report/session/tunings.h"
+
+enum {
+    LEADS_SHOWN = 5,
+};
+
+static void write_section(const char *heading, const Column *columns, const json_t *rows,
+                          RowFilter filter, size_t width, GString *out)
+{
+    g_autoptr(Table) table = columns_table(columns, rows, filter, false);
+    if (table != NULL) {
+        g_string_append_printf(out, "\n%s\n", heading);
+        table_write_text(table, "  ", width, out);
+    }
+}
+
+static void write_list(const Column *columns, const json_t *rows, const char *if_empty,
+                       size_t width, GString *out)
+{
+    g_autoptr(Table) table = columns_table(columns, rows, NULL, false);
+    if (table != NULL) {
+        table_write_text(table, "", width, out);
+    } else {
+        g_string_append_printf(out, "%s\n", if_empty);
+    }
+}
+
+void session_write_status(const json_t *session, size_t width G_GNUC_UNUSED, GString *out)
+{
+    g_autofree char *name = text_one_line(json_get_text(session, "name"));
+    g_string_append_printf(out, "Session %s: %s at %.12s\n\n", json_get_text(session, "session"),
+                           name, json_get_text(session, "baseline_commit"));
+    columns_write_fields(session_head, session, out);
+}
+
+static bool is_waiting(const json_t *hypothesis)
+{
+    return !row_has(hypothesis, "source", "profile") &&
+           (row_has(hypothesis, "status", "pending") || row_has(hypothesis, "status", "testing"));
+}
+
+static void write_turned_down(const json_t *hypotheses, const char *status, const char *heading,
+                              GString *out)
+{
+    FOR_EACH_ROW (hypothesis, hypotheses) {
+        if (!row_has(hypothesis, "status", status) || row_has(hypothesis, "source", "profile") ||
+            tuning_was_in_vain(hypothesis)) {
+            continue;
+        }
+        if (heading != NULL) {
+            g_string_append_printf(out, "\n%s\n", g_steal_pointer(&heading));
+        }
+        g_autofree char *title = text_one_line(json_get_text(hypothesis, "title"));
+        g_autofree char *detail = cell_first_line(hypothesis, "detail");
+        g_string_append_printf(out, "  #%.0f %s: %s\n     ", json_get_figure(hypothesis, "number"),
+                               title, json_get_text(hypothesis, "reason"));
+        columns_append_indented(out, detail != NULL ? detail : "", 0);
+    }
+}
+
+static json_t *best_leads(const json_t *session)
+{
+    g_autoptr(GPtrArray) leads = session_open_leads(session);
+    json_t *best = json_array();
+    for (guint i = 0; i < MIN(leads->len, LEADS_SHOWN); i++) {
+        json_array_append(best, leads->pdata[i]);
+    }
+    return best;
+}
+
+static char *lead_cell(const json_t *lead, const char *key G_GNUC_UNUSED)
+{
+    return g_strdup(lead_name(lead));
+}
+
+static void write_hypotheses(const json_t *session, size_t width, GString *out)
+{
+    static const Column accepted[] = {
+        {">#", cell_integer, "number"},     {"~Change", cell_text, "title"},
+        {"Gain", cell_measured_gain, NULL}, {"Self time", cell_self_times, NULL},
+        {"Peak memory", cell_memory, NULL}, {0}};
+    static const Column waiting[] = {{">#", cell_integer, "number"},
+                                     {"~Change", cell_text, "title"},
+                                     {"Status", cell_text, "status"},
+                                     {">Expected", cell_gain, "expected_gain_pct"},
+                                     {0}};
+    static const Column lead[] = {{">#", cell_integer, "number"},
+                                  {"~Category", lead_cell, NULL},
+                                  {"~Hottest functions", cell_list, "targets"},
+                                  {"~Where", cell_text, "location"},
+                                  {"Expected gain", cell_expected_gain, NULL},
+                                  {0}};
+    const json_t *hypotheses = json_object_get(session, "hypotheses");
+    write_section("Accepted", accepted, hypotheses, hypothesis_is_accepted, width, out);
+    write_turned_down(hypotheses, "investigate", "Held for you to look at", out);
+    write_turned_down(hypotheses, "inconclusive", "Inconclusive", out);
+    write_turned_down(hypotheses, "rejected", "Rejected", out);
+    write_section("Not judged yet", waiting, hypotheses, is_waiting, width, out);
+    g_autoptr(json_t) leads = best_leads(session);
+    write_section("Open leads", lead, leads, NULL, width, out);
+}
+
+void session_write_summary(const json_t *session, size_t width, GString *out)
+{
+    session_write_status(session, width, out);
+    write_section("Profile of the baseline", session_profile_columns,
+                  json_object_get(session, "profile"), category_is_among_first, width, out);
+    if (json_is_number(json_object_get(json_array_get(json_object_get(session, "profile"), 0),
+                                       "sampled_pct"))) {
+        g_string_append(
+            out,
+            "  The trace counts brief calls as their callers' time. Leads follow the samples.\n");
+    }
+    write_hypotheses(session, width, out);
+    tunings_write_text(session, width, out);
+    const json_t *notes = json_object_get(session, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        g_string_append(out, i == 0 ? "\nNotes\n  - " : "  - ");
+        columns_append_indented(out, json_string_value(json_array_get(notes, i)), 4);
+    }
+    json_t *artifacts = json_object_get(session, "artifacts");
+    g_string_append(out, json_object_size(artifacts) > 0 ? "\nArtifacts\n" : "");
+    for (void *at = json_object_iter(artifacts); at != NULL;
+         at = json_object_iter_next(artifacts, at)) {
+        g_string_append(out, "  ");
+        columns_append_indented(out, json_string_value(json_object_iter_value(at)), 0);
+    }
+    session_write_next(session, out);
+}
+
+/* Left out where all sessions are the controller's own, as a local one's are. */
+static char *starter_cell(const json_t *session, const char *key)
+{
+    return row_has(session, key, "owner") ? NULL : cell_text(session, key);
+}
+
+void session_write_list(const json_t *sessions, size_t width, GString *out)
+{
+    static const Column columns[] = {
+        {"Session", cell_text, "session"},       {"~Project", cell_text, "name"},
+        {"Started", cell_time, "created_at"},    {"By", starter_cell, "started_by"},
+        {"Status", cell_text, "status"},         {">Baseline", cell_number, "baseline_tps"},
+        {">Final", cell_number, "final_tps"},    {">Target", cell_number, "target_tps"},
+        {">Gain", cell_gain, "improvement_pct"}, {0}};
+    write_list(columns, sessions, "No sessions yet. `perfctl start --target-gain 20%` begins one.",
+               width, out);
+}
+
+void session_write_hypotheses(const json_t *hypotheses, size_t width, GString *out)
+{
+    static const Column columns[] = {{">#", cell_integer, "number"},
+                                     {"~Hypothesis", cell_text, "title"},
+                                     {"~Targets", cell_list, "targets"},
+                                     {"Status", cell_outcome, NULL},
+                                     {">Expected", cell_gain, "expected_gain_pct"},
+                                     {">Measured", cell_gain, "gain_pct"},
+                                     {0}};
+    write_list(columns, hypotheses, "No hypotheses yet. `perfctl hypothesis add` adds one.", width,
+               out);
+}
+
+void session_write_hypothesis(const json_t *hypothesis, size_t width G_GNUC_UNUSED, GString *out)
+{
+    static const Column fields[] = {
+        {"Hypothesis", cell_integer, "number"},
+        {"Title", cell_text, "title"},
+        {"Patch", cell_text, "patch"},
+        {"Status", cell_outcome, NULL},
+        {"Targets", cell_list, "targets"},
+        {"Where", cell_text, "location"},
+        {"Expected gain", cell_expected_gain, NULL},
+        {"Measured gain", cell_measured_gain, NULL},
+        {"Pairs of runs", cell_integer, "pairs"},
+        {"TPS before", cell_number, "tps_before"},
+        {"TPS after", cell_number, "tps_after"},
+        {"Self time", cell_self_times, NULL},
+        {"Peak memory", cell_memory, NULL},
+        {"Commit", cell_commit, "commit"},
+        {"Tasks", cell_list, "tasks"},
+        {"Detail", cell_text, "detail"},
+        {0},
+    };
+    columns_write_fields(fields, hypothesis, out);
+}
+
+void session_write_tasks(const json_t *tasks, size_t width, GString *out)
+{
+    static const Column columns[] = {
+        {">ID", cell_integer, "id"},         {"Kind", cell_text, "kind"},
+        {"~Task", cell_text, "label"},       {"Status", cell_text, "status"},
+        {"Agent", cell_text, "agent"},       {">Attempts", cell_integer, "attempts"},
+        {">Time", cell_duration, "busy_ns"}, {0}};
+    write_list(columns, tasks, "No tasks yet.", width, out);
+    FOR_EACH_ROW (task, tasks) {
+        if (json_get_text(task, "waiting_for") != NULL) {
+            g_autofree char *what = text_one_line(json_get_text(task, "waiting_for"));
+            g_string_append_printf(out, "Task %.0f waits for %s.\n", json_get_figure(task, "id"),
+                                   what);
+        }
+    }
+}
+
+static char *place_cell(const json_t *artifact, const char *key)
+{
+    return json_get_text(artifact, key) != NULL
+               ? cell_text(artifact, key)
+               : g_strdup_printf("(perfctl artifact get %s)", json_get_text(artifact, "name"));
+}
+
+void session_write_artifacts(const json_t *artifacts, size_t width, GString *out)
+{
+    static const Column columns[] = {
+        {"Name", cell_text, "name"}, {"Path", place_cell, "path"}, {0}};
+    write_list(columns, artifacts, "No artifacts yet.", width, out);
+}

@@ -1,0 +1,132 @@
+#include "store/fleet/hosts.h"
+
+#include "stats/summary.h"
+#include "store/fleet/measure_host.h"
+#include "store/session/sessions.h"
+#include "store/sql/db.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static const char *const presence_names[] = {"connected", "away", "left", NULL};
+
+const GArray *hosts_all(Txn *txn, Arena *arena)
+{
+    GArray *hosts = arena_vector(arena, sizeof(Host));
+    Rows row = db_query(txn, "SELECT name, array_to_json(roles) AS roles, presence, architecture,"
+                             "       toolchain, machine,"
+                             "       key IS NOT NULL AND NOT draining AS takes_tasks,"
+                             "       (SELECT json_agg(l.key || '=' || l.value)"
+                             "        FROM jsonb_each_text(labels) l) AS labels "
+                             "FROM peer WHERE kind = 'agent' ORDER BY name");
+    while (rows_next(&row)) {
+        Host host = {
+            .name = arena_text(arena, rows_text(&row, "name")),
+            .labels = rows_json_texts(&row, "labels", arena),
+            .takes_tasks = rows_bool(&row, "takes_tasks"),
+            .presence = (Presence)rows_name(&row, "presence", presence_names, txn_error(txn)),
+            .architecture = arena_text(arena, rows_text(&row, "architecture")),
+            .toolchain = arena_text(arena, rows_text(&row, "toolchain")),
+            .machine = arena_text(arena, rows_text(&row, "machine")),
+        };
+        const char *const *roles = rows_json_texts(&row, "roles", row.arena);
+        for (HostRole role = 0; role < HOST_ROLE_COUNT; role++) {
+            host.has_role[role] = g_strv_contains(roles, host_role_names[role]);
+        }
+        g_array_append_val(hosts, host);
+    }
+    return hosts;
+}
+
+/* A laptop's name changes with its network, so only a host that was lent is known by its name. */
+static void unpin_if_replaced(Txn *txn, const char *name, const Pb__AgentStatus *status,
+                              const Pb__HostFacts *facts)
+{
+    Rows row = db_query(txn,
+                        "SELECT s.id FROM peer p JOIN session s ON s.measure_agent = p.name "
+                        "WHERE p.kind = 'agent' AND p.name = $1"
+                        "  AND s.status IN ('running', 'paused')"
+                        "  AND (p.architecture <> $2 OR p.cpu_model <> $3 OR p.cpu_count <> $4"
+                        "       OR p.presence = 'left' AND p.host <> $5)",
+                        db_text(name), db_text(status->architecture), db_text(facts->cpu_model),
+                        db_integer_if(facts->has_cpu_count, MIN(facts->cpu_count, INT32_MAX)),
+                        db_text(status->host));
+    while (rows_next(&row)) {
+        sessions_lose_measure_host(txn, rows_text(&row, "id"), name);
+    }
+}
+
+void hosts_note_arrival(Txn *txn, const char *name, const Pb__AgentStatus *status)
+{
+    const Pb__HostFacts unknown = PB__HOST_FACTS__INIT;
+    const Pb__HostFacts *facts = status->facts != NULL ? status->facts : &unknown;
+    unpin_if_replaced(txn, name, status, facts);
+    g_autofree const char **extensions = g_new0(const char *, facts->n_cpu_extensions + 1);
+    for (size_t i = 0; i < facts->n_cpu_extensions; i++) {
+        extensions[i] = facts->cpu_extensions[i];
+    }
+    db_query(txn,
+             "UPDATE peer SET host = $2, architecture = $3, version = $4, os = $5, kernel = $6,"
+             "    libc = $7, cpu_model = $8, cpu_march = $9, cpu_extensions = $10, cpu_count = $11,"
+             "    memory_bytes = $12, toolchain = $13, machine = $14, presence = 'connected',"
+             "    connected_at = now(), seen_at = now() "
+             "WHERE kind = 'agent' AND name = $1",
+             db_text(name), db_text(status->host), db_text(status->architecture),
+             db_text(status->version), db_text(facts->os), db_text(facts->kernel),
+             db_text(facts->libc), db_text(facts->cpu_model), db_text(facts->cpu_march),
+             db_texts(extensions),
+             db_integer_if(facts->has_cpu_count, MIN(facts->cpu_count, INT32_MAX)),
+             db_integer_if(facts->has_memory_bytes, (int64_t)MIN(facts->memory_bytes, INT64_MAX)),
+             db_text(facts->toolchain), db_text(facts->machine));
+}
+
+void hosts_note_contacts(Txn *txn, const Contact *contacts, size_t count)
+{
+    if (count == 0) {
+        return;
+    }
+    g_autoptr(Arena) arena = arena_new();
+    const char **names = arena_array(arena, const char *, count + 1);
+    const char **presences = arena_array(arena, const char *, count + 1);
+    const char **silences = arena_array(arena, const char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = contacts[i].name;
+        presences[i] = presence_names[contacts[i].presence];
+        silences[i] =
+            contacts[i].was_heard ? arena_printf(arena, "%" PRIu64, contacts[i].silent_ns) : "-1";
+    }
+    db_query(txn,
+             "UPDATE peer SET presence = c.presence, seen_at = CASE WHEN c.silent_ns < 0"
+             "    THEN seen_at ELSE now() - make_interval(secs => c.silent_ns / 1e9) END "
+             "FROM unnest($1::text[], $2::text[], $3::float8[]) c (name, presence, silent_ns) "
+             "WHERE kind = 'agent' AND peer.name = c.name",
+             db_texts(names), db_texts(presences), db_texts(silences));
+}
+
+void hosts_note_noise(Txn *txn, const char *name, const Pb__MeasureResult *result)
+{
+    g_autofree double *figures = g_new(double, result->n_runs);
+    size_t count = 0;
+    for (size_t i = 0; i < result->n_runs; i++) {
+        const Pb__Run *run = result->runs[i];
+        if (run->side == 0 && !run->warm_up && isfinite(run->tps) && run->tps > 0) {
+            figures[count++] = run->tps;
+        }
+    }
+    const double noise = summary_noise(figures, count);
+    if (isfinite(noise)) {
+        db_query(txn, "UPDATE peer SET noise_pct = $2 WHERE kind = 'agent' AND name = $1",
+                 db_text(name), db_real(100 * noise));
+    }
+}
+
+const char *const *hosts_in_use(Txn *txn, Arena *arena)
+{
+    Rows row =
+        db_query(txn, "SELECT json_agg(DISTINCT measure_agent) AS names FROM session s "
+                      "WHERE status = 'running' AND measure_agent IS NOT NULL AND EXISTS ("
+                      "    SELECT FROM task t WHERE t.session = s.id AND"
+                      "    (t.status = 'running' OR t.finished_at > now() - interval '1m'))");
+    return rows_next(&row) ? rows_json_texts(&row, "names", arena)
+                           : arena_array(arena, const char *, 1);
+}

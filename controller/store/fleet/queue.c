@@ -1,0 +1,140 @@
+#include "store/fleet/queue.h"
+
+#include "store/sql/db.h"
+#include "wire/message.h"
+
+static const char *kind_name(const Pb__Task *task)
+{
+    return protobuf_c_message_descriptor_get_field(&pb__task__descriptor, task->kind_case)->name;
+}
+
+static const char *const *labels_for(const Pb__Config *config, HostRole role, Arena *arena)
+{
+    GPtrArray *labels = arena_list(arena);
+    for (size_t i = 0; i < config->n_hosts; i++) {
+        const Pb__HostLabel *label = config->hosts[i];
+        if (g_str_equal(label->role, host_role_names[role])) {
+            g_ptr_array_add(labels, arena_printf(arena, "%s=%s", label->name, label->value));
+        }
+    }
+    return (const char *const *)labels->pdata;
+}
+
+static const Pb__Source *parent_of(const Pb__Task *task)
+{
+    return task->kind_case == PB__TASK__KIND_BUILD ? task->build->parent : NULL;
+}
+
+/* For the task just added. Any other agent would first have to build from scratch, so that is how
+ * long it may wait. */
+static void prefer_agent_with_build_state(Txn *txn, const Order *order)
+{
+    const Purpose build = order->purpose == PURPOSE_VERIFY ? PURPOSE_BUILD : order->purpose;
+    db_post_often(txn,
+                  "UPDATE task t SET preferred_agent = ("
+                  "    SELECT b.agent FROM revision v JOIN task b"
+                  "        ON b.session = v.session AND b.revision IN (v.number, v.parent)"
+                  "    WHERE (v.session, v.number) = (t.session, t.revision)"
+                  "      AND b.purpose = $1 AND b.status = 'done' ORDER BY b.id DESC LIMIT 1"
+                  "), preferred_for_ns = ("
+                  "    SELECT max(busy_ns) FROM task b"
+                  "    WHERE (b.session, b.revision, b.purpose) = (t.session, 0, $1)"
+                  ") WHERE id = (SELECT lastval())",
+                  db_text(purpose_names[build]));
+}
+
+void queue_add(Txn *txn, const Order *order)
+{
+    const Pb__Task *task = order->task;
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GBytes) spec = message_pack(&task->base);
+    db_post_often(
+        txn,
+        "INSERT INTO task (session, revision, against, purpose, kind, role, label, spec, labels,"
+        "                  measure_labels, created_at) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, clock_timestamp())",
+        db_text(task->session), db_integer(order->revision),
+        db_integer_if(order->against != QUEUE_NO_REVISION, order->against),
+        db_text(purpose_names[order->purpose]), db_text(kind_name(task)),
+        db_text(host_role_names[order->role]), db_text(order->label), db_blob(spec),
+        db_texts(labels_for(task->config, order->role, arena)),
+        db_texts(labels_for(task->config, HOST_ROLE_MEASURE, arena)));
+    if (parent_of(task) != NULL || task->kind_case == PB__TASK__KIND_VERIFY) {
+        prefer_agent_with_build_state(txn, order);
+    }
+}
+
+#define ASSIGNMENT_COLUMNS "id, attempts, spec"
+
+static Assignment *read_assignment(Txn *txn, Arena *arena, Rows row)
+{
+    if (!rows_next(&row)) {
+        return NULL;
+    }
+    GBytes *spec = rows_bytes(&row, "spec");
+    Pb__Task *task =
+        message_unpack(&pb__task__descriptor, g_bytes_get_data(spec, NULL), g_bytes_get_size(spec));
+    if (task == NULL) {
+        error_set(txn_error(txn), ERROR_FAILED, "task %s is damaged", rows_text(&row, "id"));
+        return NULL;
+    }
+    task->id = (uint64_t)rows_integer(&row, "id");
+    task->attempt = (uint32_t)rows_integer(&row, "attempts");
+    return arena_value(arena, Assignment, {arena_keep(arena, task, message_free)});
+}
+
+Assignment *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, uint64_t instance)
+{
+    return read_assignment(
+        txn, arena,
+        db_query_often(txn,
+                       "UPDATE task SET status = 'running', agent = $2, agent_instance = $3,"
+                       "    attempts = attempts + 1, started_at = now(), waiting_for = NULL "
+                       "WHERE id = (SELECT id FROM task WHERE id = $1 AND status = 'queued'"
+                       "            FOR UPDATE SKIP LOCKED) "
+                       "RETURNING " ASSIGNMENT_COLUMNS,
+                       db_integer((int64_t)id), db_text(agent), db_integer((int64_t)instance)));
+}
+
+Assignment *queue_held_by(Txn *txn, Arena *arena, const char *agent)
+{
+    return read_assignment(txn, arena,
+                           db_query_often(txn,
+                                          "SELECT " ASSIGNMENT_COLUMNS
+                                          " FROM task WHERE status = 'running' AND agent = $1",
+                                          db_text(agent)));
+}
+
+void queue_stop(Txn *txn, const char *session)
+{
+    db_query(txn,
+             "UPDATE task SET status = 'canceled', finished_at = now() "
+             "WHERE session = $1 AND status = 'queued'",
+             db_text(session));
+    db_query(txn, "UPDATE task SET stopping = true WHERE session = $1 AND status = 'running'",
+             db_text(session));
+}
+
+void queue_note_fatal(Txn *txn, int64_t task)
+{
+    db_query(txn, "UPDATE task SET fatal = true WHERE id = $1", db_integer(task));
+}
+
+void queue_unpin_if_unbuilt(Txn *txn, const char *session)
+{
+    db_query(txn,
+             "UPDATE session SET architecture = NULL, build_agent = NULL, toolchain = NULL "
+             "WHERE id = $1 AND NOT EXISTS ("
+             "    SELECT FROM task WHERE session = $1 AND status IN ('running', 'done'))",
+             db_text(session));
+}
+
+void queue_retire_failure(Txn *txn, const char *session)
+{
+    db_query(txn,
+             "UPDATE task SET retired = true "
+             "WHERE session = $1 AND (fatal AND failure IS DISTINCT FROM 'behavior'"
+             "                        OR failure = 'agent')",
+             db_text(session));
+    queue_unpin_if_unbuilt(txn, session);
+}

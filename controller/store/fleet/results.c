@@ -1,0 +1,177 @@
+#include "store/fleet/results.h"
+
+#include "base/json.h"
+#include "base/text/text.h"
+#include "store/fleet/queue.h"
+#include "store/session/tunings.h"
+#include "store/sql/db.h"
+#include "wire/message.h"
+
+#include <math.h>
+
+static char *counters_json(const Pb__Run *run)
+{
+    g_autoptr(json_t) counters = json_object();
+    for (size_t i = 0; i < run->n_counters; i++) {
+        json_object_set_new(counters, run->counters[i]->name,
+                            json_integer((json_int_t)run->counters[i]->value));
+    }
+    return json_dumps(counters, JSON_COMPACT);
+}
+
+static Param db_unsigned(uint64_t value)
+{
+    return db_integer((int64_t)MIN(value, (uint64_t)INT64_MAX / 2));
+}
+
+static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run)
+{
+    const Pb__HostState unknown = PB__HOST_STATE__INIT;
+    const Pb__HostState *host = run->host != NULL ? run->host : &unknown;
+    g_autofree char *counters = counters_json(run);
+    db_post_often(
+        txn,
+        "INSERT INTO run (task, sequence, side, round, warm_up, set_aside, tps, started_at,"
+        "    wall_ns, user_ns, system_ns, peak_memory_bytes, minor_faults, major_faults,"
+        "    voluntary_switches, involuntary_switches, counters, steal_pct, cpu_pressure_pct,"
+        "    load, governor, seed) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, to_timestamp($8), $9, $10, $11, $12, $13, $14,"
+        "        $15, $16, $17, $18, $19, $20, $21, nullif($22::bigint, 0))",
+        db_unsigned(task), db_unsigned(sequence), db_integer(run->side), db_integer(run->round),
+        db_bool(run->warm_up), db_text(run->set_aside), db_real(run->tps),
+        db_real((double)run->started_at_us / 1e6), db_unsigned(run->wall_ns),
+        db_unsigned(run->user_ns), db_unsigned(run->system_ns), db_unsigned(run->peak_memory_bytes),
+        db_unsigned(run->minor_faults), db_unsigned(run->major_faults),
+        db_unsigned(run->voluntary_switches), db_unsigned(run->involuntary_switches),
+        db_text(counters), db_real(host->has_steal_pct ? host->steal_pct : NAN),
+        db_real(host->has_cpu_pressure_pct ? host->cpu_pressure_pct : NAN),
+        db_real(host->has_load ? host->load : NAN), db_text(host->governor), db_integer(run->seed));
+}
+
+/* Runs are paired by their order, so each side must have the same number that count. */
+static bool runs_fit(const Pb__MeasureTask *task, const Pb__MeasureResult *result, bool finished)
+{
+    size_t counted[SIDE_COUNT] = {0};
+    for (size_t i = 0; i < result->n_runs; i++) {
+        const Pb__Run *run = result->runs[i];
+        if (run->side >= task->n_sides || run->round > INT32_MAX || !isfinite(run->tps) ||
+            run->tps <= 0) {
+            return false;
+        }
+        counted[run->side] += !run->warm_up && run->set_aside == NULL;
+    }
+    return (task->n_sides == 1 || counted[SIDE_BASELINE] == counted[SIDE_CANDIDATE]) &&
+           (!finished || counted[SIDE_BASELINE] >= task->min_rounds);
+}
+
+static bool result_fits(const Pb__Task *task, const Pb__TaskResult *result)
+{
+    const bool finished = !result->canceled && result->failure == NULL;
+    if (result->kind_case == PB__TASK_RESULT__KIND__NOT_SET) {
+        const bool has_result = protobuf_c_message_descriptor_get_field(
+                                    &pb__task_result__descriptor, task->kind_case) != NULL;
+        return !finished || !has_result;
+    }
+    return (int)result->kind_case == (int)task->kind_case &&
+           (result->kind_case != PB__TASK_RESULT__KIND_MEASURE ||
+            runs_fit(task->measure, result->measure, finished));
+}
+
+static FailureKind failure_kind(const Pb__Failure *failure)
+{
+    switch (failure->kind) {
+    case PB__FAILURE__KIND__COMMAND:
+        return FAILURE_COMMAND;
+    case PB__FAILURE__KIND__TIMEOUT:
+        return FAILURE_TIMEOUT;
+    case PB__FAILURE__KIND__BEHAVIOR:
+        return FAILURE_BEHAVIOR;
+    default:
+        return FAILURE_AGENT;
+    }
+}
+
+static void set_failure(Txn *txn, uint64_t task, FailureKind kind, uint32_t side,
+                        const char *detail)
+{
+    db_query(txn,
+             "UPDATE task SET status = 'failed', failure = $2, failed_side = $3, detail = $4,"
+             "                finished_at = now() WHERE id = $1",
+             db_unsigned(task), db_text(failure_names[kind]), db_integer(side > 0),
+             db_text(detail));
+}
+
+static void set_known_answer(Txn *txn, const Pb__TaskResult *result)
+{
+    if (result->measure->known_answer != NULL) {
+        g_autofree char *found = text_one_line(result->measure->known_answer);
+        db_query(txn, "UPDATE task SET known_answer = $2 WHERE id = $1", db_unsigned(result->id),
+                 db_text(found));
+    }
+}
+
+static void set_result(Txn *txn, const Pb__TaskResult *result)
+{
+    const Pb__BuildResult no_build = PB__BUILD_RESULT__INIT;
+    const Pb__BuildResult *build =
+        result->kind_case == PB__TASK_RESULT__KIND_BUILD ? result->build : &no_build;
+    g_autoptr(GBytes) packed = message_pack(&result->base);
+    db_post_often(
+        txn,
+        "UPDATE task SET status = $2, result = $3, log = $4, busy_ns = $5, identity = $6,"
+        "                clean = $7, untraceable = $8, built_with = $9, finished_at = now() "
+        "WHERE id = $1",
+        db_unsigned(result->id), db_text(result->canceled ? "canceled" : "done"), db_blob(packed),
+        db_text(result->log), db_unsigned(result->busy_ns), db_text(build->identity),
+        db_bool(build->clean), db_text(build->untraceable), db_text(build->toolchain));
+    const Pb__Failure *failure = result->failure;
+    if (failure != NULL && !result->canceled) {
+        g_autofree char *detail =
+            text_printable(failure->detail.len > 0 ? (const char *)failure->detail.data : "",
+                           (gssize)failure->detail.len);
+        set_failure(txn, result->id, failure_kind(failure), failure->side, g_strchomp(detail));
+    }
+    if (result->kind_case == PB__TASK_RESULT__KIND_MEASURE) {
+        for (size_t i = 0; i < result->measure->n_runs; i++) {
+            add_run(txn, result->id, i, result->measure->runs[i]);
+        }
+        set_known_answer(txn, result);
+    }
+}
+
+const char *results_store(Txn *txn, Arena *arena, const char *agent, const Pb__TaskResult *result)
+{
+    const Assignment *held = queue_held_by(txn, arena, agent);
+    if (held == NULL || held->task->id != result->id || held->task->attempt != result->attempt) {
+        return NULL;
+    }
+    if (result_fits(held->task, result)) {
+        set_result(txn, result);
+    } else {
+        set_failure(txn, result->id, FAILURE_AGENT, 0,
+                    arena_printf(arena, "%s sent a result that does not fit its task", agent));
+    }
+    if (result->kind_case == PB__TASK_RESULT__KIND_BUILD && result->build->survey != NULL &&
+        result->build->survey->builds_native) {
+        tunings_warn_of_native(txn, held->task->session, agent);
+    }
+    return held->task->session;
+}
+
+const Pb__TaskResult *results_find(Txn *txn, Arena *arena, const char *session, int revision,
+                                   Purpose purpose)
+{
+    Rows row = db_query(txn,
+                        "SELECT result FROM task WHERE session = $1 AND revision = $2"
+                        "  AND purpose = $3 AND status = 'done' AND NOT retired "
+                        "ORDER BY id DESC LIMIT 1",
+                        db_text(session), db_integer(revision), db_text(purpose_names[purpose]));
+    if (!rows_next(&row)) {
+        return NULL;
+    }
+    GBytes *packed = rows_bytes(&row, "result");
+    return arena_keep(arena,
+                      message_unpack(&pb__task_result__descriptor, g_bytes_get_data(packed, NULL),
+                                     g_bytes_get_size(packed)),
+                      message_free);
+}

@@ -1,0 +1,247 @@
+#include "store/session/hypotheses.h"
+
+#include "store/sql/db.h"
+
+#define NEXT_NUMBER "(SELECT coalesce(max(number), 0) + 1 FROM hypothesis WHERE session = $1)"
+
+int hypotheses_find(Txn *txn, const char *session, const char *fingerprint)
+{
+    Rows row =
+        db_query(txn, "SELECT number FROM hypothesis WHERE session = $1 AND fingerprint = $2",
+                 db_text(session), db_text(fingerprint));
+    return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
+}
+
+int hypotheses_add(Txn *txn, const char *session, const Proposal *proposal, const char *fingerprint,
+                   bool insisted)
+{
+    Rows row =
+        db_query(txn,
+                 "INSERT INTO hypothesis (session, number, fingerprint, source, title, patch_name,"
+                 "                        patch, targets, stated_gain, insisted) "
+                 "VALUES ($1, " NEXT_NUMBER ", $2, 'patch', $3, $4, $5, $6, $7, $8) "
+                 "RETURNING number",
+                 db_text(session), db_text(fingerprint), db_text(proposal->title),
+                 db_text(proposal->file_name), db_blob(proposal->patch),
+                 db_texts(proposal->targets), db_real(proposal->stated_gain), db_bool(insisted));
+    return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
+}
+
+Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int number)
+{
+    Proposal *proposal = arena_value(arena, Proposal, {.number = number});
+    Rows row =
+        db_query(txn,
+                 "SELECT h.title, patch_name, coalesce(patch, '') AS patch, stated_gain, applies,"
+                 "       array_to_string(targets, e'\\n') AS targets, t.name AS tuning, cpu, keep "
+                 "FROM hypothesis h "
+                 "LEFT JOIN tuning t ON (t.session, t.hypothesis) = (h.session, h.number) "
+                 "WHERE h.session = $1 AND number = $2",
+                 db_text(session), db_integer(number));
+    if (rows_next(&row)) {
+        proposal->title = arena_text(arena, rows_text(&row, "title"));
+        proposal->file_name = arena_text(arena, rows_text(&row, "patch_name"));
+        proposal->patch = arena_keep(arena, g_bytes_ref(rows_bytes(&row, "patch")),
+                                     (GDestroyNotify)g_bytes_unref);
+        proposal->targets = arena_keep(arena, g_strsplit(rows_text(&row, "targets"), "\n", -1),
+                                       (GDestroyNotify)g_strfreev);
+        proposal->stated_gain = rows_real(&row, "stated_gain");
+        proposal->applies = rows_bool(&row, "applies");
+        proposal->tuning = tuning_find(rows_text(&row, "tuning"));
+        proposal->cpu = arena_text(arena, rows_text(&row, "cpu"));
+        proposal->keep = arena_text(arena, rows_text(&row, "keep"));
+    }
+    return proposal;
+}
+
+void hypotheses_set_rank(Txn *txn, const char *session, const Proposal *proposal,
+                         double expected_gain, double self_ns)
+{
+    db_query(
+        txn,
+        "UPDATE hypothesis SET targets = $3, expected_gain = $4, applies = $5,"
+        "    self_before_ns = $6::float8, ranked_on = (SELECT best FROM session WHERE id = $1) "
+        "WHERE session = $1 AND number = $2",
+        db_text(session), db_integer(proposal->number), db_texts(proposal->targets),
+        db_real(expected_gain), db_bool(proposal->applies), db_real(self_ns));
+}
+
+static void set_lead(Txn *txn, const char *session, const Lead *lead, bool may_add)
+{
+    if (may_add) {
+        db_query(txn,
+                 "INSERT INTO hypothesis (session, number, fingerprint, source, title, category) "
+                 "VALUES ($1, " NEXT_NUMBER ", 'lead ' || $2, 'profile', $3, $2) "
+                 "ON CONFLICT DO NOTHING",
+                 db_text(session), db_text(lead->category), db_text(lead->title));
+    }
+    db_query(txn,
+             "UPDATE hypothesis SET detail = $3, targets = $4, location = $5, expected_gain = $6,"
+             "    self_before_ns = $7, ranked_on = (SELECT best FROM session WHERE id = $1) "
+             "WHERE session = $1 AND fingerprint = 'lead ' || $2 AND status = 'pending'",
+             db_text(session), db_text(lead->category), db_text(lead->detail),
+             db_texts(lead->targets), db_text(lead->location), db_real(lead->expected_gain),
+             db_integer((int64_t)lead->self_ns));
+}
+
+void hypotheses_set_leads(Txn *txn, const char *session, const GArray *leads, size_t new_count)
+{
+    for (guint i = 0; i < leads->len; i++) {
+        set_lead(txn, session, &g_array_index(leads, Lead, i), i < new_count);
+    }
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'rejected', reason = 'dropped',"
+             "                      detail = 'This category no longer takes any time to speak of.' "
+             "WHERE session = $1 AND source = 'profile' AND status = 'pending'"
+             "  AND ranked_on <> (SELECT best FROM session WHERE id = $1)",
+             db_text(session));
+}
+
+void hypotheses_start_trial(Txn *txn, const char *session, int number, int revision)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'testing', reason = NULL, revision = $3,"
+             "                      self_after_ns = NULL, applied_ahead_on = NULL "
+             "WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(number), db_integer(revision));
+}
+
+#define SHARES_ITS_CANDIDATE                                                                       \
+    "revision = (SELECT revision FROM hypothesis WHERE session = $1 AND number = $2)"
+
+void hypotheses_resume_trial(Txn *txn, const char *session, int number)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'testing', reason = NULL, applied_ahead_on = NULL "
+             "WHERE session = $1 AND status = 'pending' AND " SHARES_ITS_CANDIDATE,
+             db_text(session), db_integer(number));
+}
+
+void hypotheses_mark_retried(Txn *txn, const char *session, int number)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET retried = true, revision_alone = revision "
+             "WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(number));
+}
+
+void hypotheses_set_self_times(Txn *txn, const char *session, double before_ns, double after_ns)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET self_before_ns = $2::float8, self_after_ns = $3::float8 "
+             "WHERE session = $1 AND status = 'testing'",
+             db_text(session), db_real(before_ns), db_real(after_ns));
+}
+
+void hypotheses_settle_trial(Txn *txn, const char *session, HypothesisStatus status, Reason reason,
+                             const char *detail)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET status = $2, reason = $3, detail = $4 "
+             "WHERE session = $1 AND status = 'testing'",
+             db_text(session), db_text(hypothesis_status_names[status]),
+             db_text(reason_names[reason]), db_text(detail));
+}
+
+void hypotheses_abandon_retry(Txn *txn, const char *session, const char *detail)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'inconclusive', reason = 'too_noisy',"
+             "    revision = revision_alone, detail = concat_ws(e'\\n', detail, $2::text),"
+             "    self_before_ns = NULL, self_after_ns = NULL "
+             "WHERE session = $1 AND status = 'testing'",
+             db_text(session), db_text(detail));
+}
+
+void hypotheses_reject(Txn *txn, const char *session, int number, Reason reason, const char *detail)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'rejected', reason = $3, detail = $4 "
+             "WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(number), db_text(reason_names[reason]), db_text(detail));
+}
+
+typedef struct {
+    HypothesisStatus status;
+    bool approved;
+} Standing;
+
+static bool read_standing(Txn *txn, const char *session, int number, Standing *standing)
+{
+    Rows row =
+        db_query(txn, "SELECT status, approved FROM hypothesis WHERE session = $1 AND number = $2",
+                 db_text(session), db_integer(number));
+    if (!rows_next(&row)) {
+        return error_set(txn_error(txn), ERROR_INPUT,
+                         "session %s has no hypothesis %d; `perfctl hypothesis list` shows them",
+                         session, number);
+    }
+    standing->status =
+        (HypothesisStatus)rows_name(&row, "status", hypothesis_status_names, txn_error(txn));
+    standing->approved = rows_bool(&row, "approved");
+    return true;
+}
+
+/* It runs as its user, so nothing in a request tells the two apart. */
+static bool no_proposer_is_at_work(Txn *txn, const char *session)
+{
+    Rows row = db_query(txn,
+                        "SELECT s.status = 'running' AS goes_on FROM assignment a "
+                        "JOIN session s ON s.id = a.session WHERE s.id = $1 AND is_held(a)",
+                        db_text(session));
+    if (!rows_next(&row)) {
+        return true;
+    }
+    /* Its client is about to end it, or else its lease will lapse. The caller tries again. */
+    if (!rows_bool(&row, "goes_on")) {
+        return error_set(txn_error(txn), ERROR_UNAVAILABLE,
+                         "the proposer of session %s has not ended yet; try again", session);
+    }
+    return error_set(txn_error(txn), ERROR_INPUT,
+                     "a proposer is at work on session %s, and must not accept its own patch; try "
+                     "again when it is done, or after `perfctl pause %s`, which ends it",
+                     session, session);
+}
+
+void hypotheses_approve(Txn *txn, const char *session, int number)
+{
+    Standing standing = {0};
+    if (!read_standing(txn, session, number, &standing) || standing.approved ||
+        !no_proposer_is_at_work(txn, session)) {
+        return;
+    }
+    if (standing.status != HYPOTHESIS_INVESTIGATE) {
+        error_set(txn_error(txn), ERROR_INPUT,
+                  "hypothesis %d is %s; only one that is held for a person (status investigate) "
+                  "can be accepted by hand",
+                  number, hypothesis_status_names[standing.status]);
+        return;
+    }
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'pending', reason = NULL, approved = true,"
+             "                      insisted = true "
+             "WHERE session = $1 AND status = 'investigate'"
+             "  AND (number = $2 OR " SHARES_ITS_CANDIDATE ")",
+             db_text(session), db_integer(number));
+}
+
+bool hypotheses_drop(Txn *txn, const char *session, int number)
+{
+    Standing standing = {0};
+    if (!read_standing(txn, session, number, &standing) || standing.status == HYPOTHESIS_REJECTED) {
+        return false;
+    }
+    if (standing.status == HYPOTHESIS_ACCEPTED) {
+        return error_set(txn_error(txn), ERROR_INPUT,
+                         "hypothesis %d is accepted, and later work builds on it; revert its "
+                         "commit when you merge the branch",
+                         number);
+    }
+    /* Their shared candidate holds the dropped patch, so the others start over without it. */
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'pending', reason = NULL, revision = NULL "
+             "WHERE session = $1 AND number <> $2 AND " SHARES_ITS_CANDIDATE,
+             db_text(session), db_integer(number));
+    hypotheses_reject(txn, session, number, REASON_DROPPED, "Dropped by a user.");
+    return standing.status == HYPOTHESIS_TESTING;
+}

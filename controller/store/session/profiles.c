@@ -1,0 +1,64 @@
+#include "store/session/profiles.h"
+
+#include "base/json.h"
+#include "store/sql/db.h"
+
+#include <math.h>
+
+enum {
+    MOST_FUNCTIONS = 1000
+};
+
+static json_t *function_json(const FunctionSummary *row)
+{
+    return json_pack("{so so so so sI sI sI so so}", "name", json_text(row->name), "category",
+                     json_text(row->category), "file", json_text(row->function->file), "line",
+                     row->function->line > 0 ? json_integer(row->function->line) : json_null(),
+                     "calls", (json_int_t)row->calls, "total", (json_int_t)row->total, "self",
+                     (json_int_t)row->self, "active_pct", json_figure(100 * row->share.traced),
+                     "sampled_pct", json_figure(100 * row->share.sampled));
+}
+
+/* One statement for all rows: a round trip each would hold the connection too long. */
+static void store_functions(Txn *txn, const char *session, int revision, const GPtrArray *functions)
+{
+    g_autoptr(json_t) rows = json_array();
+    for (guint i = 0; i < MIN(functions->len, MOST_FUNCTIONS); i++) {
+        json_array_append_new(rows, function_json(functions->pdata[i]));
+    }
+    g_autofree char *text = json_dumps(rows, JSON_COMPACT);
+    db_query(
+        txn,
+        "INSERT INTO profile_function "
+        "SELECT $1, $2, name, category, file, line, calls, total, self, active_pct, sampled_pct "
+        "FROM json_populate_recordset(NULL::profile_function, $3)",
+        db_text(session), db_integer(revision), db_text(text));
+}
+
+void profiles_store(Txn *txn, const char *session, int revision, const Summary *summary,
+                    uint64_t transactions)
+{
+    store_functions(txn, session, revision, summary->functions);
+    for (guint i = 0; i < MIN(summary->categories->len, MOST_FUNCTIONS); i++) {
+        const CategorySummary *category = summary->categories->pdata[i];
+        db_query(txn,
+                 "INSERT INTO profile_category (session, revision, rank, name, self, active_pct,"
+                 "                              sampled_pct, disagrees, per_tx) "
+                 "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+                 db_text(session), db_integer(revision), db_integer(i + 1), db_text(category->name),
+                 db_integer((int64_t)category->self), db_real(100 * category->share.traced),
+                 db_real(100 * category->share.sampled), db_bool(category->share.disagree),
+                 db_real(transactions > 0 ? category->self / (double)transactions : NAN));
+    }
+}
+
+void profiles_add_artifact(Txn *txn, const char *session, const Artifact *artifact)
+{
+    db_query(txn,
+             "INSERT INTO artifact (session, name, blob, is_folder, path) "
+             "VALUES ($1, $2, $3, $4, $5) "
+             "ON CONFLICT (session, name) DO UPDATE SET blob = $3, is_folder = $4, path = $5,"
+             "    freed_at = CASE WHEN artifact.blob = $3 THEN artifact.freed_at END",
+             db_text(session), db_text(artifact->name), db_text(artifact->blob),
+             db_bool(artifact->is_folder), db_text(artifact->path));
+}

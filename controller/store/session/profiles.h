@@ -1,0 +1,19 @@
+/* A revision's profile as rows for queries, and the files that a session made. */
+#pragma once
+
+#include "profile/analysis/summary.h"
+#include "store/store.h"
+
+/* Stores the categories and the hottest functions. `transactions` is 0 if unknown. */
+void profiles_store(Txn *txn, const char *session, int revision, const Summary *summary,
+                    uint64_t transactions);
+
+typedef struct {
+    const char *name;
+    const char *blob;
+    bool is_folder;   /* the blob is an archive */
+    const char *path; /* of a copy on the controller's host, or NULL */
+} Artifact;
+
+/* Replaces one of the same name. */
+void profiles_add_artifact(Txn *txn, const char *session, const Artifact *artifact);

@@ -1,0 +1,251 @@
+#include "store/session/state.h"
+
+#include "store/fleet/results.h"
+#include "store/session/openings.h"
+#include "store/sql/db.h"
+
+#include <math.h>
+
+static const char *kept_text(const Session *session, const Rows *row, const char *column)
+{
+    return arena_text(session->arena, rows_text(row, column));
+}
+
+/* The best revision's own trial serves as a yardstick only on the host where it was measured. */
+static void load_runs(Txn *txn, Session *session, Revision *revision)
+{
+    Rows row = db_query(txn,
+                        "SELECT purpose, side, tps, wall_ns, user_ns + system_ns AS cpu_ns,"
+                        "  voluntary_switches "
+                        "FROM task JOIN run ON run.task = task.id "
+                        "WHERE session = $1 AND revision = $2 AND NOT retired"
+                        "  AND NOT warm_up AND set_aside IS NULL"
+                        "  AND (purpose <> 'compare' OR NOT $3"
+                        "       OR agent = (SELECT measure_agent FROM session WHERE id = $1)) "
+                        "ORDER BY task.id, sequence",
+                        db_text(session->id), db_integer(revision->number),
+                        db_bool(revision == session->best));
+    while (rows_next(&row)) {
+        const Work *work =
+            &revision->work[rows_name(&row, "purpose", purpose_names, &session->damage)];
+        const ClockRun run = {rows_real(&row, "tps"), rows_real(&row, "wall_ns"),
+                              rows_real(&row, "cpu_ns"), rows_real(&row, "voluntary_switches")};
+        g_array_append_val(work->runs[rows_integer(&row, "side")], run);
+    }
+}
+
+static void load_first_run(Txn *txn, Session *session, Revision *revision)
+{
+    Rows row =
+        db_query(txn,
+                 "SELECT tps, user_ns + system_ns AS cpu_ns "
+                 "FROM task JOIN run ON run.task = task.id "
+                 "WHERE session = $1 AND revision = $2 AND NOT retired"
+                 "  AND side = (against IS NOT NULL)::integer ORDER BY task.id, sequence LIMIT 1",
+                 db_text(session->id), db_integer(revision->number));
+    if (rows_next(&row)) {
+        revision->first_run =
+            (ClockRun){.tps = rows_real(&row, "tps"), .cpu_ns = rows_real(&row, "cpu_ns")};
+    }
+}
+
+/* Adds the next task to the work of its purpose. */
+static void add_task(Session *session, Work *work, const Rows *row)
+{
+    work->task = rows_integer(row, "id");
+    work->busy = rows_bool(row, "busy");
+    work->warm = rows_bool(row, "done");
+    work->recorded = rows_bool(row, "recorded");
+    work->known_answer = work->known_answer ?: kept_text(session, row, "known_answer");
+    if (rows_text(row, "failure") != NULL) {
+        work->status = WORK_FAILED;
+        work->failure = (FailureKind)rows_name(row, "failure", failure_names, &session->damage);
+        work->failed_side = (Side)rows_integer(row, "failed_side");
+        work->detail = kept_text(session, row, "detail");
+    } else if (work->warm && work->status != WORK_FAILED) {
+        work->status = WORK_DONE;
+        work->busy_ns += rows_real(row, "busy_ns");
+        work->identity = kept_text(session, row, "identity");
+        work->toolchain = kept_text(session, row, "built_with");
+        work->clean = rows_bool(row, "clean");
+        work->untraceable = kept_text(session, row, "untraceable");
+    }
+}
+
+static void load_work(Txn *txn, Session *session, Revision *revision)
+{
+    Rows row = db_query(txn,
+                        "SELECT id, purpose, status = 'done' AS done, failure, failed_side, detail,"
+                        "       status IN ('queued', 'running') AS busy,"
+                        "       busy_ns, identity, built_with, clean, untraceable, known_answer,"
+                        "       verdict IS NOT NULL AS recorded "
+                        "FROM task LEFT JOIN comparison USING (session, revision, purpose) "
+                        "WHERE session = $1 AND revision = $2 AND NOT retired ORDER BY id",
+                        db_text(session->id), db_integer(revision->number));
+    while (rows_next(&row)) {
+        add_task(session,
+                 &revision->work[rows_name(&row, "purpose", purpose_names, &session->damage)],
+                 &row);
+    }
+    load_runs(txn, session, revision);
+    Work *watch = &revision->work[PURPOSE_WATCH];
+    const Pb__TaskResult *watched =
+        watch->status == WORK_DONE
+            ? results_find(txn, session->arena, session->id, revision->number, PURPOSE_WATCH)
+            : NULL;
+    watch->footprint = watched != NULL ? watched->watch : NULL;
+}
+
+static void load_revision(Txn *txn, Session *session, Revision *revision)
+{
+    Rows row = db_query(txn,
+                        "SELECT parent, commit, changes_run_files, tps, wall_ns, surveyed,"
+                        "       movement, targets_fell "
+                        "FROM revision WHERE session = $1 AND number = $2",
+                        db_text(session->id), db_integer(revision->number));
+    if (rows_next(&row)) {
+        revision->parent = (int)rows_integer(&row, "parent");
+        revision->commit = kept_text(session, &row, "commit");
+        revision->changes_run_files = rows_bool(&row, "changes_run_files");
+        revision->tps = rows_real(&row, "tps");
+        revision->wall_ns = rows_real(&row, "wall_ns");
+        revision->surveyed = rows_bool(&row, "surveyed");
+        revision->movement = kept_text(session, &row, "movement");
+        revision->targets_fell = rows_bool(&row, "targets_fell");
+    }
+    load_work(txn, session, revision);
+}
+
+static Revision *load_candidate(Txn *txn, Session *session, int number)
+{
+    Revision *candidate = session_new_revision(session, number);
+    load_revision(txn, session, candidate);
+    return candidate;
+}
+
+static void load_hypotheses(Txn *txn, Session *session)
+{
+    Rows row = db_query(
+        txn,
+        "SELECT h.number, title, status, coalesce(stated_gain, expected_gain) AS expected_gain,"
+        "       (SELECT name FROM tuning WHERE session = $1 AND hypothesis = h.number) AS tuning,"
+        "       ranked_on = $2 OR source = 'tuning' AS ranked,"
+        "       v.parent = $2 AS has_candidate, h.revision, c.gain,"
+        "       applies, insisted, approved, retried, applied_ahead_on = $2 AS applied_ahead "
+        "FROM hypothesis h "
+        "LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision) "
+        "LEFT JOIN comparison c"
+        "    ON (c.session, c.revision, c.purpose) = (h.session, h.revision, 'compare') "
+        "WHERE h.session = $1 AND (patch IS NOT NULL OR source = 'tuning')"
+        "  AND status IN ('pending', 'testing', 'inconclusive') ORDER BY h.number",
+        db_text(session->id), db_integer(session->best->number));
+    while (rows_next(&row)) {
+        Hypothesis hypothesis = {
+            .number = (int)rows_integer(&row, "number"),
+            .title = kept_text(session, &row, "title"),
+            .tuning = tuning_find(rows_text(&row, "tuning")),
+            .status = (HypothesisStatus)rows_name(&row, "status", hypothesis_status_names,
+                                                  &session->damage),
+            .expected_gain = rows_real(&row, "expected_gain"),
+            .ranked = rows_bool(&row, "ranked"),
+            .applied_ahead = rows_bool(&row, "applied_ahead"),
+            .applies = rows_bool(&row, "applies"),
+            .gain = rows_real(&row, "gain"),
+            .insisted = rows_bool(&row, "insisted"),
+            .approved = rows_bool(&row, "approved"),
+            .retried = rows_bool(&row, "retried"),
+        };
+        const int revision = (int)rows_integer(&row, "revision");
+        if (hypothesis.status == HYPOTHESIS_TESTING && session->candidate == NULL) {
+            session->candidate = load_candidate(txn, session, revision);
+        } else if (hypothesis.status == HYPOTHESIS_PENDING && rows_bool(&row, "has_candidate")) {
+            hypothesis.candidate = load_candidate(txn, session, revision);
+        }
+        g_array_append_val(session->hypotheses, hypothesis);
+    }
+}
+
+static void load_series(Txn *txn, Session *session)
+{
+    Rows row = db_query(txn,
+                        "SELECT revision, pairs, threshold, blamed FROM series_commit "
+                        "WHERE session = $1 AND status = 'pending' ORDER BY revision LIMIT 2",
+                        db_text(session->id));
+    if (!rows_next(&row)) {
+        return;
+    }
+    session->candidate = load_candidate(txn, session, (int)rows_integer(&row, "revision"));
+    if (session->candidate->parent != 0) {
+        session->best = load_candidate(txn, session, session->candidate->parent);
+    }
+    session->entry = (SeriesEntry){.pairs = (unsigned)rows_integer(&row, "pairs"),
+                                   .threshold = rows_real(&row, "threshold"),
+                                   .blamed = rows_bool(&row, "blamed")};
+    if (rows_next(&row)) {
+        session->entry.next = load_candidate(txn, session, (int)rows_integer(&row, "revision"));
+    }
+}
+
+/* `row` is the session's own. */
+static void load_details(Txn *txn, Session *session, const Rows *row)
+{
+    load_revision(txn, session, session->baseline);
+    if (rows_bool(row, "needs_baseline")) {
+        session->baseline->tps = session->baseline->wall_ns = NAN;
+    }
+    if (rows_integer(row, "best") != 0) {
+        session->best = load_candidate(txn, session, (int)rows_integer(row, "best"));
+    }
+    (session->kind == SESSION_OPTIMIZE ? load_hypotheses : load_series)(txn, session);
+    if (session->candidate != NULL && session->candidate->work[PURPOSE_COMPARE].recorded) {
+        load_first_run(txn, session, session->baseline);
+        load_first_run(txn, session, session->candidate);
+    }
+    openings_load(txn, session);
+}
+
+/* Before a session has a measure host, any stands in for it. */
+#define HAS_ELSEWHERE(role)                                                                        \
+    "EXISTS (SELECT FROM peer other WHERE '" role "' = ANY (other.roles)"                          \
+    "    AND other.presence = 'connected' AND NOT other.draining AND other.machine <> ("           \
+    "        SELECT machine FROM peer WHERE kind = 'agent' AND (name = measure_agent"              \
+    "            OR measure_agent IS NULL AND 'measure' = ANY (roles) AND presence = 'connected')" \
+    "        LIMIT 1))"
+
+Session *state_load(Txn *txn, const char *id)
+{
+    Session *session = session_new(id);
+    Rows row = db_query(
+        txn,
+        "SELECT kind, status, target_tps, target_gain,"
+        "       spend_until_ns - spent_ns - running_ns(session) AS budget_left_ns,"
+        "       EXISTS (SELECT FROM tuning WHERE tuning.session = $1) AS tunings_planned,"
+        "       best, interventions, edition > published AS unpublished,"
+        "       EXISTS (SELECT FROM task WHERE task.session = $1 AND NOT ahead"
+        "               AND task.status IN ('queued', 'running')) AS busy,"
+        "       needs_baseline, " HAS_ELSEWHERE("build") " AS builds_elsewhere, " HAS_ELSEWHERE(
+            "trace") " AS traces_elsewhere "
+                     "FROM session WHERE id = $1",
+        db_text(id));
+    if (!rows_next(&row)) {
+        error_set(txn_error(txn), ERROR_INPUT, "there is no session %s", id);
+        return session;
+    }
+    session->kind = (SessionKind)rows_name(&row, "kind", session_kind_names, &session->damage);
+    session->status =
+        (SessionStatus)rows_name(&row, "status", session_status_names, &session->damage);
+    session->target_tps = rows_real(&row, "target_tps");
+    session->target_gain = rows_real(&row, "target_gain");
+    session->budget_left_ns = fmin(rows_real(&row, "budget_left_ns"), INFINITY);
+    session->interventions = rows_integer(&row, "interventions");
+    session->tunings_planned = rows_bool(&row, "tunings_planned");
+    session->unpublished = rows_bool(&row, "unpublished");
+    session->busy = rows_bool(&row, "busy");
+    session->builds_elsewhere = rows_bool(&row, "builds_elsewhere");
+    session->traces_elsewhere = rows_bool(&row, "traces_elsewhere");
+    if (session_only_waits(session)) {
+        return session;
+    }
+    load_details(txn, session, &row);
+    return session;
+}

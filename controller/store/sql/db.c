@@ -1,0 +1,195 @@
+#include "store/sql/db.h"
+
+#include "base/log.h"
+
+#include <sys/socket.h>
+
+enum {
+    MOST_PARAMS = 32
+};
+
+struct Txn {
+    PGconn *connection;
+    GMutex *mutex;
+    Arena *arena;
+    GError *error;
+    unsigned posted; /* statements whose answers are yet to be read */
+};
+
+static bool succeeded(const PGresult *result)
+{
+    return PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK;
+}
+
+static Rows take_result(Txn *txn, PGresult *result)
+{
+    arena_keep(txn->arena, result, (GDestroyNotify)PQclear);
+    if (succeeded(result)) {
+        return (Rows){result, -1, txn->arena};
+    }
+    connection_explain(txn->connection, result, txn_error(txn));
+    return (Rows){0};
+}
+
+/* Makes the one round trip for all statements that were posted, and gives the rows of the last. */
+static Rows collect(Txn *txn)
+{
+    PGconn *connection = txn->connection;
+    Rows rows = {0};
+    if (PQpipelineStatus(connection) == PQ_PIPELINE_OFF) {
+        return rows;
+    }
+    PQpipelineSync(connection);
+    for (; txn->posted > 0; txn->posted--) {
+        rows = take_result(txn, PQgetResult(connection));
+        for (PGresult *rest = NULL;
+             PQstatus(connection) == CONNECTION_OK && (rest = PQgetResult(connection)) != NULL;) {
+            PQclear(rest);
+        }
+    }
+    PQclear(PQgetResult(connection)); /* the answer to the sync */
+    if (!PQexitPipelineMode(connection)) {
+        shutdown(PQsocket(connection), SHUT_RDWR); /* so that its owner connects afresh */
+    }
+    return txn->error == NULL ? rows : (Rows){0};
+}
+
+/* Gives the statement's name, or NULL if the transaction has failed. */
+static const char *prepare(Txn *txn, const char *sql)
+{
+    if (txn->error != NULL) {
+        return NULL;
+    }
+    GHashTable *names = connection_statements(txn->connection);
+    if (!g_hash_table_contains(names, sql) && txn_failure(txn) == NULL) {
+        g_autofree char *name = g_strdup_printf("often_%u", g_hash_table_size(names));
+        if (take_result(txn, PQprepare(txn->connection, name, sql, 0, NULL)).result != NULL) {
+            g_hash_table_insert(names, g_strdup(sql), g_steal_pointer(&name));
+        }
+    }
+    return g_hash_table_lookup(names, sql);
+}
+
+/* Queues a statement for the next round trip. `name` is that of the prepared one, or NULL. */
+static void post(Txn *txn, const char *sql, const char *name, const Param *params)
+{
+    if (txn->error != NULL) {
+        return;
+    }
+    g_autoptr(Arena) arena = arena_new();
+    const char *values[MOST_PARAMS];
+    int lengths[MOST_PARAMS];
+    int binary[MOST_PARAMS];
+    int count = 0;
+    for (; params[count].kind != PARAM_END; count++) {
+        g_assert(count < MOST_PARAMS);
+        values[count] = param_value(&params[count], arena);
+        lengths[count] = (int)params[count].length;
+        binary[count] = params[count].kind == PARAM_BYTES;
+    }
+    PGconn *connection = txn->connection;
+    if (PQenterPipelineMode(connection) &&
+        (name != NULL
+             ? PQsendQueryPrepared(connection, name, count, values, lengths, binary, 0)
+             : PQsendQueryParams(connection, sql, count, NULL, values, lengths, binary, 0))) {
+        txn->posted++;
+    } else {
+        take_result(txn, NULL);
+    }
+}
+
+Rows db_query_params(Txn *txn, const char *sql, const Param *params)
+{
+    post(txn, sql, NULL, params);
+    return collect(txn);
+}
+
+void db_post_prepared(Txn *txn, const char *sql, const Param *params)
+{
+    post(txn, sql, prepare(txn, sql), params);
+}
+
+Rows db_query_prepared(Txn *txn, const char *sql, const Param *params)
+{
+    db_post_prepared(txn, sql, params);
+    return collect(txn);
+}
+
+void db_script(Txn *txn, const char *sql)
+{
+    if (txn_failure(txn) == NULL) {
+        take_result(txn, PQexec(txn->connection, sql));
+    }
+}
+
+bool db_try_script(Txn *txn, const char *sql)
+{
+    db_script(txn, "SAVEPOINT attempt");
+    if (txn->error != NULL) {
+        return false;
+    }
+    g_autoptr(PGresult) result = PQexec(txn->connection, sql);
+    if (!succeeded(result)) {
+        log_debug("PostgreSQL: %s", PQresultErrorMessage(result));
+        db_script(txn, "ROLLBACK TO attempt");
+    }
+    return succeeded(result);
+}
+
+Txn *txn_new(PGconn *connection, GMutex *mutex, GError *problem)
+{
+    Txn *txn = g_new(Txn, 1);
+    *txn = (Txn){connection, mutex, arena_new(), problem, 0};
+    post(txn, "BEGIN", NULL, &(Param){.kind = PARAM_END});
+    return txn;
+}
+
+Txn *txn_open(const char *url)
+{
+    GError *problem = NULL;
+    PGconn *connection = connection_open_own(url, "", &problem);
+    Txn *txn = txn_new(connection, NULL, problem);
+    arena_keep(txn->arena, connection, (GDestroyNotify)PQfinish);
+    return txn;
+}
+
+PGconn *txn_connection(Txn *txn)
+{
+    collect(txn);
+    return txn->connection;
+}
+
+GError **txn_error(Txn *txn)
+{
+    return txn->error == NULL ? &txn->error : NULL;
+}
+
+const GError *txn_failure(Txn *txn)
+{
+    collect(txn);
+    return txn->error;
+}
+
+bool txn_commit(Txn *txn, GError **error)
+{
+    db_query(txn, "COMMIT");
+    if (txn->error != NULL) {
+        g_propagate_error(error, g_error_copy(txn->error));
+    }
+    return txn->error == NULL;
+}
+
+void txn_free(Txn *txn)
+{
+    collect(txn);
+    const PGTransactionStatusType status = PQtransactionStatus(txn->connection);
+    if (status == PQTRANS_INTRANS || status == PQTRANS_INERROR) {
+        PQclear(PQexec(txn->connection, "ROLLBACK"));
+    }
+    if (txn->mutex != NULL) {
+        g_mutex_unlock(txn->mutex);
+    }
+    arena_free(txn->arena);
+    g_clear_error(&txn->error);
+    g_free(txn);
+}

@@ -1,0 +1,211 @@
+#include "base/text/text.h"
+#include "project/patch/patch.h"
+#include "store/pages.h"
+#include "store/session/sessions.h"
+#include "web/load.h"
+#include "web/pages/gates.h"
+#include "web/pages/pages.h"
+#include "web/parts/chart.h"
+#include "web/parts/parts.h"
+
+/* The patch and its message as text. Its exact bytes stay in patch_base64. */
+static json_t *readable_patch(Arena *arena, const char *base64)
+{
+    if (base64 == NULL) {
+        return json_pack("{sn sn}", "diff", "message");
+    }
+    gsize length = 0;
+    guchar *data = g_base64_decode(base64, &length);
+    g_autoptr(GBytes) bytes = g_bytes_new_take(data, length);
+    g_autofree char *printable = text_printable((const char *)data, (gssize)length);
+    g_auto(GStrv) lines = g_strsplit(printable, "\\x0d\n", -1);
+    g_autofree char *diff = g_strjoinv("\n", lines);
+    return json_pack("{so so}", "diff", json_text(diff), "message",
+                     json_text(patch_read_message(arena, bytes).body));
+}
+
+json_t *hypothesis_page_load(Visit *visit, GError **error)
+{
+    const char *number = visit->operands[1];
+    g_autoptr(Txn) txn = pool_begin(visit->pool);
+    const char *id = load_session_id(visit, txn);
+    json_t *hypothesis = load_shown(visit, txn, PB__SHOW__TOPIC__HYPOTHESIS, id, number);
+    json_object_update(hypothesis, pages_load(txn, visit->arena, PAGE_HYPOTHESIS, id, number));
+    const SessionSetup *setup = sessions_setup(txn, visit->arena, id);
+    if (!txn_commit(txn, error)) {
+        return NULL;
+    }
+    json_object_update_new(hypothesis,
+                           readable_patch(visit->arena, json_get_text(hypothesis, "patch_base64")));
+    json_object_set_new(hypothesis, "gates", gates_of(visit->arena, hypothesis, setup->config));
+    return hypothesis;
+}
+
+static void write_fact(Page *page, const char *label, const char *value)
+{
+    if (*value != '\0') {
+        html_add(page, "<li>%s <code>%s</code></li>", label, value);
+    }
+}
+
+/* Of one that repairs another, or that was judged by an earlier session's result. */
+static void write_relative(Page *page, const char *label, const char *session, double number)
+{
+    if (isnan(number)) {
+        return;
+    }
+    if (page_is_report(page)) {
+        html_add(page, "<li>%s #%.0f of <code>%s</code></li>", label, number, session);
+    } else {
+        html_add(
+            page,
+            "<li>%s <a href=\"/sessions/%s/hypotheses/%.0f\">#%.0f of <code>%s</code></a></li>",
+            label, session, number, number, session);
+    }
+}
+
+static void write_head(Page *page, const json_t *hypothesis)
+{
+    const char *session = row_text(hypothesis, "session");
+    html_begin_section(page, "head", "head", NULL, NULL);
+    if (!page_is_report(page)) {
+        html_add(page, "<a class=\"back\" href=\"/sessions/%s\">%s <code>%s</code></a><h1>%s ",
+                 session, row_text(hypothesis, "project"), session, page->title);
+        parts_hypothesis_badge(page, hypothesis);
+        html_add(page, "</h1>");
+    }
+    html_add(page, "<ul class=\"facts\">");
+    write_fact(page, "Source",
+               json_get_text(hypothesis, "patch") ?: row_text(hypothesis, "source"));
+    write_fact(page, "Reason", row_text(hypothesis, "reason"));
+    write_fact(page, "Commit", arena_printf(page->arena, "%.12s", row_text(hypothesis, "commit")));
+    write_fact(page, "Targets", page_list(page, json_object_get(hypothesis, "targets")));
+    write_fact(page, "Where", row_text(hypothesis, "location"));
+    write_fact(page, "Measured with",
+               page_list(page, json_object_get(hypothesis, "together_with")));
+    write_relative(page, "Repairs", session, json_get_figure(hypothesis, "repairs"));
+    write_relative(page, "Already tried as", row_text(hypothesis, "remembered_session"),
+                   json_get_figure(hypothesis, "remembered_number"));
+    html_add(page, "</ul>");
+    html_detail(page, json_get_text(hypothesis, "detail"));
+    html_end_section(page);
+}
+
+static const char *from(const Page *page, double before, Formatted (*format)(double))
+{
+    return isnan(before) ? NULL : arena_printf(page->arena, "from %s", format(before).text);
+}
+
+static void write_stats(Page *page, const json_t *hypothesis)
+{
+    const double gain = json_get_figure(hypothesis, "gain_pct");
+    if (isnan(gain)) {
+        return;
+    }
+    const double low = json_get_figure(hypothesis, "gain_low_pct");
+    const double high = json_get_figure(hypothesis, "gain_high_pct");
+    const bool accepted = row_has(hypothesis, "status", "accepted");
+    html_begin_section(page, "stats", "", NULL, NULL);
+    html_add(page, "<dl class=\"stats\">");
+    html_stat(page, "Measured gain", units_gain(gain).text, NULL, page_interval(page, low, high),
+              accepted ? "good" : (high < 0 ? "bad" : ""));
+    html_stat(page, "Expected gain",
+              units_gain(json_get_figure(hypothesis, "expected_gain_pct")).text, NULL, NULL, "");
+    html_stat(page, "Throughput", units_number(json_get_figure(hypothesis, "tps_after")).text,
+              "TPS", from(page, json_get_figure(hypothesis, "tps_before"), units_number), "");
+    html_stat(page, "Peak memory",
+              units_bytes(json_get_figure(hypothesis, "memory_after_bytes")).text, NULL,
+              from(page, json_get_figure(hypothesis, "memory_before_bytes"), units_bytes), "");
+    html_add(page, "</dl>");
+    html_end_section(page);
+}
+
+static void write_gates(Page *page, const json_t *hypothesis)
+{
+    const json_t *gates = json_object_get(hypothesis, "gates");
+    if (json_array_size(gates) == 0) {
+        return;
+    }
+    html_begin_section(page, "gates", "card", "Gates", NULL);
+    html_add(page, "<ol class=\"gates\">");
+    FOR_EACH_ROW (gate, gates) {
+        const char *outcome = row_text(gate, "outcome");
+        html_add(page,
+                 "<li data-gate=\"%s\" data-outcome=\"%s\"><i class=\"%s\" role=\"img\" "
+                 "aria-label=\"%s\"></i><b>%s</b><p class=\"note\">%s</p></li>",
+                 row_text(gate, "gate"), outcome, status_tone(outcome), page_words(page, outcome),
+                 row_text(gate, "title"), json_get_text(gate, "detail") ?: "Not reached.");
+    }
+    html_add(page, "</ol>");
+    html_end_section(page);
+}
+
+static void write_self_times(Page *page, const json_t *hypothesis)
+{
+    g_autoptr(json_t) rows = json_array();
+    const json_t *functions = json_object_get(hypothesis, "functions");
+    const char *targets = page_list(page, json_object_get(hypothesis, "targets"));
+    const double before = json_get_figure(hypothesis, "self_before_ns");
+    if (!isnan(before) && rows_find(functions, "name", targets) == NULL) {
+        json_array_append_new(rows, json_pack("{ss sf sO}", "name", targets, "self_before_ns",
+                                              before, "self_after_ns",
+                                              json_object_get(hypothesis, "self_after_ns")));
+    }
+    json_array_extend(rows, (json_t *)functions);
+    if (json_array_size(rows) == 0) {
+        return;
+    }
+    const char *otherwise = json_array_size(functions) > 0
+                                ? "The functions that changed most."
+                                : "Of its targets, before the patch. Only a patch that is shown to "
+                                  "be faster is traced.";
+    html_begin_section(page, "self-time", "card", "Self time",
+                       json_get_text(hypothesis, "movement") ?: otherwise);
+    parts_function_times(page, rows);
+    html_end_section(page);
+}
+
+static void write_pairs(Page *page, const json_t *hypothesis, const char *purpose,
+                        const char *title)
+{
+    parts_pairs(page, json_object_get(hypothesis, "measured_pairs"), purpose,
+                rows_find(json_object_get(hypothesis, "comparisons"), "purpose", purpose), title);
+}
+
+static void write_diff(Page *page, const json_t *hypothesis)
+{
+    html_begin_section(page, "diff", "card", "The change", NULL);
+    if (json_get_text(hypothesis, "diff") != NULL) {
+        html_add(page, "<p class=\"message\">%s</p>", row_text(hypothesis, "message"));
+        parts_diff(page, row_text(hypothesis, "diff"));
+    } else if (row_has(hypothesis, "source", "tuning")) {
+        html_add(page,
+                 "<p>A build tuning changes no source. To have it without perfctl:</p>"
+                 "<pre class=\"log\" tabindex=\"0\">%s</pre>",
+                 row_text(hypothesis, "keep"));
+    } else if (!row_has(hypothesis, "source", "profile")) {
+        html_add(page, "<p>The proposer gave no patch.</p>");
+    } else {
+        html_empty(page, "No patch yet", "This is a lead from the profile. To read more of it:",
+                   arena_printf(page->arena, "perfctl hypothesis brief %.0f --session %s",
+                                json_get_figure(hypothesis, "number"),
+                                row_text(hypothesis, "session")));
+    }
+    html_end_section(page);
+}
+
+void hypothesis_page_write(Page *page, const json_t *hypothesis)
+{
+    page->title = arena_printf(page->arena, "#%.0f %s", json_get_figure(hypothesis, "number"),
+                               row_text(hypothesis, "title"));
+    write_head(page, hypothesis);
+    write_stats(page, hypothesis);
+    write_gates(page, hypothesis);
+    write_pairs(page, hypothesis, "compare", "Every pair");
+    write_pairs(page, hypothesis, "recheck", "Measured afresh");
+    write_diff(page, hypothesis);
+    write_self_times(page, hypothesis);
+    parts_revision_flames(page, hypothesis, json_get_figure(hypothesis, "parent_revision"),
+                          json_get_figure(hypothesis, "revision"));
+    parts_tasks(page, json_object_get(hypothesis, "trial"), "Build and run logs");
+}

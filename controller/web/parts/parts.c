@@ -1,0 +1,160 @@
+#include "web/parts/parts.h"
+
+#include "web/flames.h"
+#include "web/parts/chart.h"
+
+#include <string.h>
+
+enum {
+    ROOM_UNDER_A_LINE = 8 /* in pixels; a picture stands on a line of text */
+};
+
+const char *parts_hypothesis_link(const Page *page, const json_t *hypothesis)
+{
+    const double number = json_get_figure(hypothesis, "number");
+    return page_is_report(page) ? arena_printf(page->arena, "#hypothesis-%.0f", number)
+                                : arena_printf(page->arena, "/sessions/%s/hypotheses/%.0f",
+                                               row_text(hypothesis, "session"), number);
+}
+
+/* Only a session that optimizes has a target to reach or to miss. */
+void parts_session_badge(Page *page, const json_t *session)
+{
+    const bool has_ended_well =
+        row_has(session, "status", "target_reached") || row_has(session, "status", "gap_remaining");
+    html_badge(page,
+               has_ended_well && !row_has(session, "kind", "optimize")
+                   ? "done"
+                   : row_text(session, "status"),
+               NULL);
+}
+
+void parts_hypothesis_badge(Page *page, const json_t *hypothesis)
+{
+    const bool is_lead =
+        row_has(hypothesis, "source", "profile") && row_has(hypothesis, "status", "pending");
+    html_badge(page, row_text(hypothesis, "status"), is_lead ? "lead" : NULL);
+}
+
+static void write_task(Page *page, const json_t *task)
+{
+    const double id = json_get_figure(task, "id");
+    const double busy_ns = json_get_figure(task, "busy_ns");
+    html_add(page,
+             "<details id=\"task-%.0f\" class=\"task\"><summary><span class=\"name\">%s</span>"
+             "<span class=\"note wide\">%s</span><span class=\"note\">%s</span>",
+             id, row_text(task, "label"), row_text(task, "agent"),
+             isnan(busy_ns) ? "" : units_duration(busy_ns).text);
+    html_badge(page, row_text(task, "status"), NULL);
+    html_add(page,
+             "</summary><pre class=\"log\" tabindex=\"0\" data-log=\"/tasks/%.0f/log\"></pre>"
+             "<p class=\"note\"><a href=\"/tasks/%.0f/log\">The whole log</a>, or "
+             "<code>perfctl task log %.0f</code></p></details>",
+             id, id, id);
+}
+
+void parts_tasks(Page *page, const json_t *tasks, const char *title)
+{
+    if (page_is_report(page) || json_array_size(tasks) == 0) {
+        return;
+    }
+    html_begin_section(page, "tasks", "card", title, NULL);
+    FOR_EACH_ROW (task, tasks) {
+        write_task(page, task);
+    }
+    html_end_section(page);
+}
+
+void parts_self_times(Page *page, const char *name, const char *note, double before_ns,
+                      double after_ns, double largest_ns)
+{
+    html_add(page, "<div><span class=\"name\">%s <small>%s</small></span><span class=\"figure\">%s",
+             name, note, before_ns > 0 ? units_duration(before_ns).text : "none");
+    if (!isnan(after_ns)) {
+        html_add(page, " &rarr; <b>%s</b>", after_ns > 0 ? units_duration(after_ns).text : "gone");
+    }
+    html_add(page, "</span>");
+    chart_meter(page, before_ns / largest_ns, isnan(after_ns) ? "after" : "before");
+    if (!isnan(after_ns)) {
+        chart_meter(page, after_ns / largest_ns, "after");
+    }
+    html_add(page, "</div>");
+}
+
+void parts_function_times(Page *page, const json_t *functions)
+{
+    Range range = {0, 0};
+    FOR_EACH_ROW (function, functions) {
+        range_include(&range, json_get_figure(function, "self_before_ns"));
+        range_include(&range, json_get_figure(function, "self_after_ns"));
+    }
+    html_add(page, "<div class=\"bars\">");
+    FOR_EACH_ROW (function, functions) {
+        parts_self_times(page, row_text(function, "name"), "",
+                         json_get_figure(function, "self_before_ns"),
+                         json_get_figure(function, "self_after_ns"), range.high);
+    }
+    html_add(page, "</div>");
+}
+
+/* A frame of its own keeps the picture's ids and script apart from the page's. */
+static void embed_flame(Page *page, const FlameView *view, const char *svg)
+{
+    const char *root = strstr(svg, "<svg");
+    html_add(page,
+             "<div class=\"flame scroll\"><iframe title=\"Flame graph: %s\" width=\"%d\" "
+             "height=\"%d\" sandbox=\"allow-scripts\" srcdoc=\"%s%s\"></iframe></div>",
+             view->label, FLAMES_WIDTH, flames_height(root) + ROOM_UNDER_A_LINE,
+             "<!doctype html><body marginwidth=0 marginheight=0>", root);
+}
+
+void parts_flames(Page *page, const FlameView *views, size_t count, const char *note)
+{
+    const char *svg = count > 0 && page_is_report(page)
+                          ? g_hash_table_lookup(page->pictures, views[0].address)
+                          : NULL;
+    if (count == 0 || (page_is_report(page) && svg == NULL)) {
+        return;
+    }
+    html_begin_section(page, "flame", "card", "Flame graph", note);
+    if (svg != NULL) {
+        embed_flame(page, &views[0], svg);
+    } else {
+        html_add(page, "<nav class=\"tabs\" aria-label=\"Flame graphs\">");
+        for (size_t i = 0; i < count; i++) {
+            html_add(page, "<a href=\"%s\" data-flame>%s</a>", views[i].address, views[i].label);
+        }
+        html_add(page, "</nav><div class=\"flame\"></div>");
+    }
+    html_end_section(page);
+}
+
+static bool is_traced(const json_t *document, double revision)
+{
+    FOR_EACH_ROW (traced, json_object_get(document, "traced_revisions")) {
+        if (json_number_value(traced) == revision) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void parts_revision_flames(Page *page, const json_t *document, double before, double after)
+{
+    const char *session = row_text(document, "session");
+    const bool has_before = is_traced(document, before);
+    const bool has_after = after != before && is_traced(document, after);
+    FlameView views[3];
+    size_t count = 0;
+    if (has_before && has_after) {
+        views[count++] = (FlameView){"Difference", flames_address(page, session, after, before)};
+    }
+    if (has_before) {
+        views[count++] = (FlameView){after == before ? "Baseline" : "Before",
+                                     flames_address(page, session, before, NAN)};
+    }
+    if (has_after) {
+        views[count++] = (FlameView){"After", flames_address(page, session, after, NAN)};
+    }
+    parts_flames(page, views, count, NULL);
+}
