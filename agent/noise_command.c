@@ -5,7 +5,7 @@
 #include "base/text/terminal.h"
 #include "base/text/units.h"
 #include "host/affinity.h"
-#include "host/knobs.h"
+#include "host/kernel_settings.h"
 #include "host/noise.h"
 #include "run/host_lock.h"
 #include "stats/verdict.h"
@@ -21,11 +21,11 @@ static const double example_gains_pct[] = {2, 5, 10, 30};
 
 static json_t *untuned_json(void)
 {
-    g_autoptr(GArray) knobs = knobs_find_noisy("/");
+    g_autoptr(GArray) settings = kernel_settings_find_noisy("/");
     json_t *names = json_array();
-    for (unsigned i = 0; i < knobs->len; i++) {
-        const char *name = g_array_index(knobs, Knob, i).name;
-        if (i == 0 || !g_str_equal(name, g_array_index(knobs, Knob, i - 1).name)) {
+    for (unsigned i = 0; i < settings->len; i++) {
+        const char *name = g_array_index(settings, KernelSetting, i).name;
+        if (i == 0 || !g_str_equal(name, g_array_index(settings, KernelSetting, i - 1).name)) {
             json_array_append_new(names, json_string(name));
         }
     }
@@ -39,16 +39,16 @@ static json_t *host_json(const HostState *host)
                      "governor", json_text(*host->governor != '\0' ? host->governor : NULL));
 }
 
-/* A real program may be like either workload, so the noisier one counts. */
+/* A real program may be like either load, so the noisier one counts. */
 static json_t *survey_json(const NoiseSurvey *survey)
 {
     const Decision decision = DECISION_DEFAULT;
     double noise = 0;
     json_t *workloads = json_object();
-    for (Workload workload = 0; workload < WORKLOAD_COUNT; workload++) {
-        noise = fmax(noise, survey->noise[workload]);
-        json_object_set_new(workloads, workload_name(workload),
-                            json_figure(100 * survey->noise[workload]));
+    for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
+        noise = fmax(noise, survey->noise[load]);
+        json_object_set_new(workloads, noise_load_name(load),
+                            json_figure(100 * survey->noise[load]));
     }
     json_t *needs = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(example_gains_pct); i++) {
@@ -78,8 +78,8 @@ static void print_survey(const NoiseSurvey *survey, const json_t *report)
         json_get_figure(report, "noise_pct"), json_get_figure(report, "max_pairs"),
         json_get_figure(report, "resolvable_gain_pct"));
     printf("Noise, over %u runs of %s each:\n", survey->runs, units_duration(survey->run_ns).text);
-    for (Workload workload = 0; workload < WORKLOAD_COUNT; workload++) {
-        print_figure(workload_name(workload), 100 * survey->noise[workload], "%");
+    for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
+        print_figure(noise_load_name(load), 100 * survey->noise[load], "%");
     }
     puts("Pairs that it typically takes to show a gain of:");
     const json_t *needs = json_object_get(report, "pairs_needed");

@@ -3,8 +3,8 @@
 #include "base/command/choice.h"
 #include "base/log.h"
 #include "base/text/text.h"
-#include "host/knobs.h"
-#include "host/tuning.h"
+#include "host/kernel_settings.h"
+#include "host/quieting.h"
 
 #include <stdio.h>
 
@@ -38,7 +38,7 @@ static bool report_changes(const json_t *changes, bool json, const char *if_none
 
 static bool check_names(GStrv names, GError **error)
 {
-    g_auto(GStrv) known = knobs_names();
+    g_auto(GStrv) known = kernel_settings_names();
     for (; *names != NULL; names++) {
         unsigned index = 0;
         if (!choice_read("--keep", *names, (const char *const *)known, &index, error)) {
@@ -75,9 +75,9 @@ static bool tune_run(Invocation *invocation, GError **error)
     g_auto(GStrv) kept = g_strsplit(keep != NULL ? keep : "", ",", -1);
     g_autofree char *folder = state_folder_path(given_folder);
     g_autofree char *root = g_canonicalize_filename(given_root != NULL ? given_root : "/", NULL);
-    const TuningRequest request = {root, (const char *const *)kept, dry_run};
+    const QuietingRequest request = {root, (const char *const *)kept, dry_run};
     g_autoptr(json_t) changes =
-        check_names(kept, error) ? tuning_apply(folder, &request, error) : NULL;
+        check_names(kept, error) ? quieting_apply(folder, &request, error) : NULL;
     if (changes == NULL) {
         return false;
     }
@@ -101,7 +101,7 @@ static bool untune_run(Invocation *invocation, GError **error)
     }
     g_autofree char *folder = state_folder_path(given_folder);
     g_autofree char *if_none = g_strdup_printf("Nothing to put back, going by %s.", folder);
-    g_autoptr(json_t) changes = tuning_restore(folder, error);
+    g_autoptr(json_t) changes = quieting_restore(folder, error);
     return changes != NULL && report_changes(changes, json, if_none, error);
 }
 

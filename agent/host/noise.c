@@ -49,29 +49,29 @@ static void update_at_random(volatile uint64_t *table, uint64_t steps)
 static const struct {
     const char *name;
     void (*run)(volatile uint64_t *table, uint64_t steps);
-} workloads[WORKLOAD_COUNT] = {
-    [WORKLOAD_COMPUTE] = {"compute", compute},
-    [WORKLOAD_MEMORY] = {"memory", update_at_random},
+} workloads[NOISE_LOAD_COUNT] = {
+    [NOISE_LOAD_COMPUTE] = {"compute", compute},
+    [NOISE_LOAD_MEMORY] = {"memory", update_at_random},
 };
 
-const char *workload_name(Workload workload)
+const char *noise_load_name(NoiseLoad load)
 {
-    return workloads[workload].name;
+    return workloads[load].name;
 }
 
-static double time_run(Workload workload, uint64_t *table, uint64_t steps)
+static double time_run(NoiseLoad load, uint64_t *table, uint64_t steps)
 {
     const uint64_t start = units_now_ns();
-    workloads[workload].run(table, steps);
+    workloads[load].run(table, steps);
     return (double)(units_now_ns() - start);
 }
 
 /* How many steps take about `run_ns`. The best of several tries is safe from a stall. */
-static uint64_t calibrate(Workload workload, uint64_t *table, uint64_t run_ns)
+static uint64_t calibrate(NoiseLoad load, uint64_t *table, uint64_t run_ns)
 {
     for (uint64_t steps = 1024;; steps *= 2) {
-        const double first = time_run(workload, table, steps);
-        const double second = time_run(workload, table, steps);
+        const double first = time_run(load, table, steps);
+        const double second = time_run(load, table, steps);
         if (MIN(first, second) >= CALIBRATION_NS) {
             return (uint64_t)((double)steps * (double)run_ns / MIN(first, second)) + 1;
         }
@@ -81,19 +81,19 @@ static uint64_t calibrate(Workload workload, uint64_t *table, uint64_t run_ns)
 NoiseSurvey noise_survey(uint64_t duration_ns)
 {
     NoiseSurvey survey = {.run_ns =
-                              MIN(duration_ns / WORKLOAD_COUNT / FEWEST_RUNS, LONGEST_RUN_NS)};
-    survey.runs = (unsigned)(duration_ns / WORKLOAD_COUNT / survey.run_ns);
+                              MIN(duration_ns / NOISE_LOAD_COUNT / FEWEST_RUNS, LONGEST_RUN_NS)};
+    survey.runs = (unsigned)(duration_ns / NOISE_LOAD_COUNT / survey.run_ns);
     g_autofree uint64_t *table = g_new(uint64_t, TABLE_WORDS);
     memset(table, 1, TABLE_WORDS * sizeof *table);
     g_autofree double *times = g_new(double, survey.runs);
     g_autoptr(HostWatch) watch = host_watch_new("/", (unsigned)MAX(sched_getcpu(), 0));
     host_watch_start(watch);
-    for (Workload workload = 0; workload < WORKLOAD_COUNT; workload++) {
-        const uint64_t steps = calibrate(workload, table, survey.run_ns);
+    for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
+        const uint64_t steps = calibrate(load, table, survey.run_ns);
         for (unsigned i = 0; i < survey.runs; i++) {
-            times[i] = time_run(workload, table, steps);
+            times[i] = time_run(load, table, steps);
         }
-        survey.noise[workload] = summary_noise(times, survey.runs);
+        survey.noise[load] = summary_noise(times, survey.runs);
     }
     survey.host = host_watch_stop(watch);
     return survey;

@@ -6,19 +6,19 @@
 #include <stdint.h>
 
 typedef enum {
-    WORKLOAD_COMPUTE, /* stays in registers: feels frequency changes, SMT and lost time */
-    WORKLOAD_MEMORY,  /* misses the caches: feels the neighbors too */
-    WORKLOAD_COUNT,
-} Workload;
+    NOISE_LOAD_COMPUTE, /* stays in registers: feels frequency changes, SMT and lost time */
+    NOISE_LOAD_MEMORY,  /* misses the caches: feels the neighbors too */
+    NOISE_LOAD_COUNT,
+} NoiseLoad;
 
 typedef struct {
-    double noise[WORKLOAD_COUNT]; /* of one run, as a fraction */
-    unsigned runs;                /* of each workload */
-    uint64_t run_ns;              /* about how long each took */
+    double noise[NOISE_LOAD_COUNT]; /* of one run, as a fraction */
+    unsigned runs;                  /* of each load */
+    uint64_t run_ns;                /* about how long each took */
     HostState host;
 } NoiseSurvey;
 
-const char *workload_name(Workload workload);
+const char *noise_load_name(NoiseLoad load);
 
 /* Keeps the calling thread busy for about `duration_ns`. */
 NoiseSurvey noise_survey(uint64_t duration_ns);

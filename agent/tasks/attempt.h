@@ -19,7 +19,7 @@ typedef struct {
     const Pb__Task *task;
     const Pb__Config *config;
     Arena *arena;
-    Work *work;
+    WorkFolder *work;
     Runner *runner;
     GStrv env; /* for every command */
     Pb__TaskResult *result;

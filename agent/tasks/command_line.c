@@ -13,7 +13,7 @@ static GStrv split_environment(ProtobufCBinaryData entries)
     return g_strv_builder_end(env);
 }
 
-GStrv command_environment(const Pb__Task *task, const Work *work)
+GStrv command_environment(const Pb__Task *task, const WorkFolder *work)
 {
     GStrv env = task->has_environment ? split_environment(task->environment) : g_get_environ();
     g_autofree char *folder = g_build_filename(work->tree, task->config->folder, NULL);

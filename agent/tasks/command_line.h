@@ -3,7 +3,7 @@
 
 #include "proto/task.pb-c.h"
 #include "run/process/user_command.h"
-#include "workspace/work.h"
+#include "workspace/work_folder.h"
 
 /* The task's environment (or else the agent's), confined to the stage. */
-GStrv command_environment(const Pb__Task *task, const Work *work);
+GStrv command_environment(const Pb__Task *task, const WorkFolder *work);

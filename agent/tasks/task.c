@@ -46,7 +46,7 @@ bool task_owns_host(const Pb__Task *task)
 }
 
 /* A compiler that runs out of space removes its files, so the disk may not be full any longer. */
-static void blame_disk_if_full(const Work *work, GError **error)
+static void blame_disk_if_full(const WorkFolder *work, GError **error)
 {
     if (!disk_is_blamed(*error) && disk_check_space(work->folder, NULL)) {
         return;
@@ -54,7 +54,7 @@ static void blame_disk_if_full(const Work *work, GError **error)
     g_autoptr(GError) symptom = g_steal_pointer(error);
     error_set(error, ERROR_UNAVAILABLE, "the disk that holds %s is full\n%s", work->folder,
               symptom->message);
-    work_discard(work);
+    work_folder_discard(work);
 }
 
 static bool run_kind(Attempt *attempt, GError **error)
@@ -70,8 +70,8 @@ static bool run_kind(Attempt *attempt, GError **error)
                          "this task uses something that perf-agent %s does not know; upgrade it",
                          PERFCTL_VERSION);
     }
-    g_autoptr(Work) work =
-        work_open(context->state_folder, context->blobs, context->cancel_fd, error);
+    g_autoptr(WorkFolder) work =
+        work_folder_open(context->state_folder, context->blobs, context->cancel_fd, error);
     if (work == NULL) {
         return false;
     }

@@ -1,7 +1,7 @@
 #include "workspace/cache.h"
 
 #include "blob/archive.h"
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 #include "workspace/paths.h"
 #include "workspace/tree_list.h"
 
@@ -23,23 +23,24 @@ static void entry_clear(Entry *entry)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entry, entry_clear)
 
-static bool entry_find(const Work *work, const char *key, Entry *entry)
+static bool entry_find(const WorkFolder *work, const char *key, Entry *entry)
 {
     entry->folder = g_build_filename(work->folder, "cache", key, NULL);
     entry->tree = g_build_filename(entry->folder, "tree", NULL);
     entry->draft = g_build_filename(work->tmp, key, NULL);
-    return work_touch(entry->folder) && g_file_test(entry->tree, G_FILE_TEST_IS_DIR);
+    return work_folder_touch(entry->folder) && g_file_test(entry->tree, G_FILE_TEST_IS_DIR);
 }
 
 static char *entry_finish(Entry *entry, GError **error)
 {
-    return work_move(entry->draft, entry->tree, error) ? g_steal_pointer(&entry->tree) : NULL;
+    return work_folder_move(entry->draft, entry->tree, error) ? g_steal_pointer(&entry->tree)
+                                                              : NULL;
 }
 
 static bool stamp_files(const char *folder, GError **error)
 {
     struct stat stamp;
-    if (!work_touch(folder) || stat(folder, &stamp) != 0) {
+    if (!work_folder_touch(folder) || stat(folder, &stamp) != 0) {
         return error_set_errno(error, "cannot set the time of %s", folder);
     }
     const struct timespec times[] = {stamp.st_mtim, stamp.st_mtim};
@@ -53,7 +54,7 @@ static bool stamp_files(const char *folder, GError **error)
     return true;
 }
 
-char *cache_archive(Work *work, const char *blob, GError **error)
+char *cache_archive(WorkFolder *work, const char *blob, GError **error)
 {
     if (!blob_name_is_valid(blob)) {
         error_set(error, ERROR_FAILED, "the task names a malformed blob");
@@ -72,10 +73,10 @@ char *cache_archive(Work *work, const char *blob, GError **error)
 
 static bool lay_over(const char *layer, const char *folder, GError **error)
 {
-    return mirror(layer, folder, (MirrorOptions){.overlay = true, .share = layer}, error);
+    return folder_copy(layer, folder, (CopyOptions){.overlay = true, .share = layer}, error);
 }
 
-static bool lay_archive_over(Work *work, const char *blob, const char *folder, GError **error)
+static bool lay_archive_over(WorkFolder *work, const char *blob, const char *folder, GError **error)
 {
     g_autofree char *layer = cache_archive(work, blob, error);
     return layer != NULL && lay_over(layer, folder, error);
@@ -100,10 +101,10 @@ char *source_key(const Pb__Source *source)
     g_string_printf(description, "source %s %s ", source->tree,
                     source->changes != NULL ? source->changes : "");
     g_string_append_len(description, (const char *)source->deleted.data, source->deleted.len);
-    return work_key(description);
+    return work_folder_key(description);
 }
 
-char *cache_source(Work *work, const Pb__Source *source, GError **error)
+char *cache_source(WorkFolder *work, const Pb__Source *source, GError **error)
 {
     /* Asked for even on a hit, which keeps the base in the cache for as long as it is in use. */
     g_autofree char *base = cache_archive(work, source->tree, error);
@@ -123,7 +124,7 @@ char *cache_source(Work *work, const Pb__Source *source, GError **error)
     return entry_finish(&entry, error);
 }
 
-static bool place_fixture(Work *work, const Pb__Config *config, const Pb__Fixture *fixture,
+static bool place_fixture(WorkFolder *work, const Pb__Config *config, const Pb__Fixture *fixture,
                           const char *root, GError **error)
 {
     g_autofree char *name = config_path(config, fixture->name, error);
@@ -148,10 +149,10 @@ static char *program_key(const Pb__Config *config, const Pb__Program *program)
         g_string_append_printf(description, "\n%s %s", fixture->blob != NULL ? fixture->blob : "",
                                fixture->name);
     }
-    return work_key(description);
+    return work_folder_key(description);
 }
 
-char *cache_program(Work *work, const Pb__Config *config, const Pb__Program *program,
+char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
                     GError **error)
 {
     g_autofree char *key = program_key(config, program);

@@ -2,9 +2,9 @@
 
 #include "tuning/set.h"
 #include "workspace/dependency_files.h"
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 #include "workspace/tree_list.h"
-#include "workspace/work.h"
+#include "workspace/work_folder.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -192,11 +192,12 @@ static bool write_files(const char *from, const GPtrArray *names, const char *tr
         g_autofree char *copy = g_build_filename(tree, names->pdata[i], NULL);
         g_autofree char *parent = g_path_get_dirname(copy);
         if (!files_make_folder(parent, 0755, error) ||
-            !mirror(original, copy, (MirrorOptions){0}, error)) {
+            !folder_copy(original, copy, (CopyOptions){0}, error)) {
             return false;
         }
         const struct timespec never_read[] = {{0}, {.tv_nsec = UTIME_OMIT}};
-        if (!work_touch(copy) || utimensat(AT_FDCWD, copy, never_read, AT_SYMLINK_NOFOLLOW) != 0) {
+        if (!work_folder_touch(copy) ||
+            utimensat(AT_FDCWD, copy, never_read, AT_SYMLINK_NOFOLLOW) != 0) {
             return error_set_errno(error, "cannot set the time of %s", copy);
         }
     }

@@ -1,6 +1,6 @@
 #include "workspace/dependency_files.h"
 
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 #include "workspace/tree_list.h"
 
 #include <string.h>

@@ -10,7 +10,7 @@ static const char clang_edits[] = "# x-s x-Wl,-s x-fomit-frame-pointer +-Qunused
 #endif
     ;
 
-GStrv instrument_environment(const Work *work, char *const *env, GError **error)
+GStrv instrument_environment(const WorkFolder *work, char *const *env, GError **error)
 {
     g_autofree char *folder = g_build_filename(work->folder, "shims", NULL);
     g_autofree char *script = g_build_filename(folder, "shim", NULL);

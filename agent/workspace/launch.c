@@ -2,7 +2,7 @@
 
 #include "base/process.h"
 #include "profile/elf_file.h"
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,7 +61,7 @@ static bool add_library(const Tuning *tuning, char *const *env, const char *fold
                          tuning->name, tuning->package);
     }
     g_autofree char *copy = g_strdup_printf("%s/lib%s" PRELOAD_SUFFIX, folder, tuning->name);
-    return mirror(real, copy, (MirrorOptions){0}, error);
+    return folder_copy(real, copy, (CopyOptions){0}, error);
 }
 
 bool launch_add_to_outputs(const TuningSet *set, char *const *env, const char *outputs,
@@ -160,12 +160,12 @@ static void append_preload(GString *script, const char *folder)
     append_export(script, "LD_PRELOAD", would_split ? name : path);
 }
 
-static char *mark_path(const Work *work)
+static char *mark_path(const WorkFolder *work)
 {
     return g_build_filename(work->tmp, "launched", NULL);
 }
 
-GStrv launch_folders(const Work *work, const char *tree)
+GStrv launch_folders(const WorkFolder *work, const char *tree)
 {
     GStrv folders = g_new0(char *, 3);
     folders[0] = g_build_filename(work->tmp, SCRIPTS, NULL);
@@ -173,15 +173,15 @@ GStrv launch_folders(const Work *work, const char *tree)
     return folders;
 }
 
-static char *script_path(const Work *work, const char *tree, const char *program)
+static char *script_path(const WorkFolder *work, const char *tree, const char *program)
 {
     g_autoptr(GString) description = g_string_new(tree);
-    g_autofree char *key = work_key(g_string_append(description, program));
+    g_autofree char *key = work_folder_key(g_string_append(description, program));
     g_autofree char *name = g_path_get_basename(program);
     return g_build_filename(work->tmp, SCRIPTS, key, name, NULL);
 }
 
-char *launch_write(const Work *work, const char *tree, const char *program, GError **error)
+char *launch_write(const WorkFolder *work, const char *tree, const char *program, GError **error)
 {
     g_autofree char *folder = g_build_filename(tree, FOLDER, NULL);
     g_autofree char *list = g_build_filename(folder, VARIABLES, NULL);
@@ -209,7 +209,7 @@ char *launch_write(const Work *work, const char *tree, const char *program, GErr
     return written ? g_steal_pointer(&path) : NULL;
 }
 
-bool launch_was_used(const Work *work)
+bool launch_was_used(const WorkFolder *work)
 {
     g_autofree char *mark = mark_path(work);
     return unlink(mark) == 0;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "tuning/set.h"
-#include "workspace/work.h"
+#include "workspace/work_folder.h"
 
 /* Where this host's loader finds the tuning's library under `env`, or NULL. */
 char *launch_find_library(const Tuning *tuning, char *const *env);
@@ -23,10 +23,10 @@ bool launch_is_tuned(const char *tree);
 bool launch_prove(const char *tree, const char *binary, char *const *env, GError **error);
 
 /* Writes a script that runs `program` with the tunings, and gives its path. */
-char *launch_write(const Work *work, const char *tree, const char *program, GError **error);
+char *launch_write(const WorkFolder *work, const char *tree, const char *program, GError **error);
 
 /* The folders that such a script and its preload are read from. */
-GStrv launch_folders(const Work *work, const char *tree);
+GStrv launch_folders(const WorkFolder *work, const char *tree);
 
 /* Whether any such script has run since the last call. */
-bool launch_was_used(const Work *work);
+bool launch_was_used(const WorkFolder *work);

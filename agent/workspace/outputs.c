@@ -2,7 +2,7 @@
 
 #include "base/text/globs.h"
 #include "profile/elf_file.h"
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 #include "workspace/paths.h"
 #include "workspace/tree_list.h"
 
@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    const Work *work;
+    const WorkFolder *work;
     const Pb__Config *config;
     const char *folder;
 } Collection;
@@ -39,9 +39,9 @@ static bool collect_link(const Collection *collection, const char *path, const c
     bool inside = g_str_has_prefix(target, tree) && target[strlen(tree)] == '/' &&
                   g_file_test(target, G_FILE_TEST_EXISTS);
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && (!inside || g_path_is_absolute(text))) {
-        return mirror(real, copy, (MirrorOptions){.share = real}, error);
+        return folder_copy(real, copy, (CopyOptions){.share = real}, error);
     }
-    return mirror(path, copy, (MirrorOptions){0}, error) &&
+    return folder_copy(path, copy, (CopyOptions){0}, error) &&
            (!inside || collect_entry(collection, target + strlen(tree) + 1, error));
 }
 
@@ -76,7 +76,7 @@ static bool collect_entry(const Collection *collection, const char *name, GError
     }
     return files_make_folder(parent, 0755, error) &&
            (S_ISLNK(status.st_mode) ? collect_link(collection, path, copy, error)
-                                    : mirror(path, copy, (MirrorOptions){.share = path}, error));
+                                    : folder_copy(path, copy, (CopyOptions){.share = path}, error));
 }
 
 /* glob() knows no "**", so those patterns are tried on every file. */
@@ -240,7 +240,7 @@ static bool check_libraries(const Collection *collection, const GPtrArray *built
 }
 
 /* The libraries on the stage that the commit does not hold itself. */
-static GPtrArray *built_libraries(const Work *work, const char *source)
+static GPtrArray *built_libraries(const WorkFolder *work, const char *source)
 {
     GPtrArray *names = outputs_libraries(work->tree);
     for (unsigned i = names->len; i-- > 0;) {
@@ -252,7 +252,7 @@ static GPtrArray *built_libraries(const Work *work, const char *source)
     return names;
 }
 
-bool outputs_collect(const Work *work, const Pb__Config *config, const char *source,
+bool outputs_collect(const WorkFolder *work, const Pb__Config *config, const char *source,
                      const char *folder, GError **error)
 {
     const Collection collection = {work, config, folder};

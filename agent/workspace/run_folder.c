@@ -1,8 +1,8 @@
 #include "workspace/run_folder.h"
 
 #include "workspace/cache.h"
+#include "workspace/folder_copy.h"
 #include "workspace/launch.h"
-#include "workspace/mirror.h"
 #include "workspace/outputs.h"
 #include "workspace/paths.h"
 
@@ -18,7 +18,7 @@ enum {
 };
 
 struct RunFolder {
-    Work *work;
+    WorkFolder *work;
     const Pb__Config *config;
     RunPlace place;
     char *pristine;
@@ -28,7 +28,7 @@ struct RunFolder {
     bool staged;
 };
 
-static GStrv find_libraries(Work *work, const Pb__Program *program, GError **error)
+static GStrv find_libraries(WorkFolder *work, const Pb__Program *program, GError **error)
 {
     g_autofree char *outputs = cache_archive(work, program->outputs, error);
     if (outputs == NULL) {
@@ -73,7 +73,7 @@ static GStrv run_environment(const RunFolder *run, char *const *base)
     return put_libraries_first(env, run->place.libraries);
 }
 
-RunFolder *run_folder_new(Work *work, const Pb__Config *config, const Pb__Program *program,
+RunFolder *run_folder_new(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
                           char *const *env, unsigned slot, GError **error)
 {
     g_autoptr(RunFolder) run = g_new0(RunFolder, 1);
@@ -113,7 +113,7 @@ const RunPlace *run_folder_place(const RunFolder *run)
     return &run->place;
 }
 
-static bool clear_beside_tree(const Work *work, GError **error)
+static bool clear_beside_tree(const WorkFolder *work, GError **error)
 {
     g_auto(GStrv) names = files_list(work->stage, error);
     for (char **name = names; name != NULL && *name != NULL; name++) {
@@ -134,7 +134,7 @@ static bool recopy_binary(const RunFolder *run, GError **error)
     g_autofree char *original = g_strconcat(run->pristine, copy + strlen(run->work->tree), NULL);
     struct stat status;
     return lstat(copy, &status) != 0 || status.st_size > RECOPIED_BINARY_BYTES ||
-           (files_remove(copy, error) && mirror(original, copy, (MirrorOptions){0}, error));
+           (files_remove(copy, error) && folder_copy(original, copy, (CopyOptions){0}, error));
 }
 
 /* A run may be meant to update a fixture in place. */
@@ -170,14 +170,14 @@ static bool reset_tree(RunFolder *run, GError **error)
 {
     const char *tree = run->work->tree;
     struct stat stamp;
-    const MirrorOptions options = {
+    const CopyOptions options = {
         .flush = true,
         .distrust_after_ns = stat(run->reset_stamp, &stamp) == 0 ? timespec_ns(stamp.st_mtim) : 1,
     };
     g_autoptr(Inventory) inventory = g_steal_pointer(&run->inventory);
     if (inventory == NULL) {
         inventory =
-            mirror(run->pristine, tree, options, error) ? inventory_take(tree, error) : NULL;
+            folder_copy(run->pristine, tree, options, error) ? inventory_take(tree, error) : NULL;
     } else if (!inventory_restore(inventory, run->pristine, tree, options, error)) {
         return false;
     }
@@ -188,7 +188,7 @@ static bool reset_tree(RunFolder *run, GError **error)
 bool run_folder_enter(RunFolder *run, GError **error)
 {
     if (!run_folder_leave(run, error) || !files_make_folder(run->parked, 0755, error) ||
-        !work_move(run->parked, run->work->stage, error)) {
+        !work_folder_move(run->parked, run->work->stage, error)) {
         return false;
     }
     run->staged = true;
@@ -201,7 +201,7 @@ bool run_folder_enter(RunFolder *run, GError **error)
     if (is_first && !launch_prove(run->pristine, run->place.binary, run->place.env, error)) {
         return false;
     }
-    return work_touch(run->reset_stamp) || files_write(run->reset_stamp, "", 0, 0644, error);
+    return work_folder_touch(run->reset_stamp) || files_write(run->reset_stamp, "", 0, 0644, error);
 }
 
 bool run_folder_leave(RunFolder *run, GError **error)
@@ -212,7 +212,7 @@ bool run_folder_leave(RunFolder *run, GError **error)
     run->staged = false;
     return g_file_test(run->work->stage, G_FILE_TEST_IS_SYMLINK)
                ? files_remove(run->work->stage, error)
-               : work_move(run->work->stage, run->parked, error);
+               : work_folder_move(run->work->stage, run->parked, error);
 }
 
 char *run_folder_launcher(const RunFolder *run, const char *program)
@@ -262,7 +262,7 @@ bool run_folder_suit_profilers(RunFolder *run, GError **error)
 {
     const char *stage = run->work->stage;
     if ((strpbrk(stage, WHITE_SPACE) != NULL || g_str_has_prefix(stage, PERF_MAP_PREFIX)) &&
-        !work_relocate_stage(run->work, run->parked, error)) {
+        !work_folder_relocate_stage(run->work, run->parked, error)) {
         return false;
     }
     for (char **library = run->place.libraries; *library != NULL; library++) {

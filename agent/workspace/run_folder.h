@@ -4,7 +4,7 @@
 
 #include "proto/task.pb-c.h"
 #include "run/server/port.h"
-#include "workspace/work.h"
+#include "workspace/work_folder.h"
 
 typedef struct {
     char *binary; /* absolute, like the others, and valid only on the stage */
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct RunFolder RunFolder;
 
 /* Programs that take turns get different slots, which saves copying. */
-RunFolder *run_folder_new(Work *work, const Pb__Config *config, const Pb__Program *program,
+RunFolder *run_folder_new(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
                           char *const *env, unsigned slot, GError **error);
 void run_folder_free(RunFolder *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunFolder, run_folder_free)

@@ -7,12 +7,12 @@
 static const char *const flag_variables[COMPILER_COUNT] = {
     "PERFCTL_GCC_FLAGS", "PERFCTL_CLANG_FLAGS", "PERFCTL_RUSTC_FLAGS"};
 
-char *tune_training_folder(const Work *work)
+char *tune_training_folder(const WorkFolder *work)
 {
     return g_build_filename(work->tmp, "profile", NULL);
 }
 
-static char *log_path(const Work *work)
+static char *log_path(const WorkFolder *work)
 {
     return g_build_filename(work->tmp, "compilations", NULL);
 }
@@ -29,7 +29,8 @@ static char *flags_in_phase(const TuningSet *set, const Tuning *tuning, Compiler
 }
 
 /* One a line, since a path may hold spaces. */
-static char *list_flags(const Work *work, const TuningSet *set, Compiler compiler, TunePhase phase)
+static char *list_flags(const WorkFolder *work, const TuningSet *set, Compiler compiler,
+                        TunePhase phase)
 {
     GString *list = g_string_new(NULL);
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
@@ -69,8 +70,8 @@ static GStrv bypass_caches(GStrv env)
     return g_environ_setenv(env, "SCCACHE_C_CUSTOM_CACHE_BUSTER", "tuned", true);
 }
 
-GStrv tune_environment(const Work *work, const TuningSet *set, TunePhase phase, char *const *env,
-                       GError **error)
+GStrv tune_environment(const WorkFolder *work, const TuningSet *set, TunePhase phase,
+                       char *const *env, GError **error)
 {
     g_autofree char *folder = g_build_filename(work->folder, "tuning-shims", NULL);
     g_autofree char *log = log_path(work);
@@ -91,7 +92,7 @@ GStrv tune_environment(const Work *work, const TuningSet *set, TunePhase phase, 
     return add_clang_edits(adds_flags ? bypass_caches(result) : result);
 }
 
-GArray *tune_compilations(const Work *work, Arena *arena)
+GArray *tune_compilations(const WorkFolder *work, Arena *arena)
 {
     GArray *compilations = arena_vector(arena, sizeof(Compilation));
     g_autofree char *path = log_path(work);

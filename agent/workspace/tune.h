@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "tuning/set.h"
-#include "workspace/work.h"
+#include "workspace/work_folder.h"
 
 /* Where a workspace's tree keeps the profile that it was built with. */
 #define TUNE_PROFILE_FOLDER ".perfctl-profile"
@@ -15,11 +15,11 @@ typedef enum {
 } TunePhase;
 
 /* A copy of `env` under which compilers add the flags of `set`, and log the project's own. */
-GStrv tune_environment(const Work *work, const TuningSet *set, TunePhase phase, char *const *env,
-                       GError **error);
+GStrv tune_environment(const WorkFolder *work, const TuningSet *set, TunePhase phase,
+                       char *const *env, GError **error);
 
 /* A profile's folder has one entry for each compiler, under its name. */
-char *tune_training_folder(const Work *work);
+char *tune_training_folder(const WorkFolder *work);
 
 /* One compilation of a part of the program. Of Rust, only the final crates count. */
 typedef struct {
@@ -29,4 +29,4 @@ typedef struct {
 } Compilation;
 
 /* Those of this task so far, as an array of Compilation. */
-GArray *tune_compilations(const Work *work, Arena *arena);
+GArray *tune_compilations(const WorkFolder *work, Arena *arena);

@@ -1,7 +1,7 @@
 #include "workspace/workspace.h"
 
 #include "workspace/cache.h"
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ enum {
 };
 
 struct Workspace {
-    Work *work;
+    WorkFolder *work;
     char *folder;
     char *parked; /* the stage's contents between tasks */
     char *states;
@@ -64,16 +64,16 @@ static char *workspace_key(const Pb__Config *config, const char *command, char *
     }
     describe_tool(description, folders, g_environ_getenv(sorted, "CC") ?: "");
     describe_tool(description, folders, g_environ_getenv(sorted, "CXX") ?: "");
-    return work_key(description);
+    return work_folder_key(description);
 }
 
-Workspace *workspace_open(Work *work, const Pb__Config *config, const char *command,
+Workspace *workspace_open(WorkFolder *work, const Pb__Config *config, const char *command,
                           char *const *env, GError **error)
 {
     g_autofree char *key = workspace_key(config, command, env);
     g_autofree char *folder = g_build_filename(work->folder, "builds", key, NULL);
     g_autofree char *parked = g_build_filename(folder, "parked", NULL);
-    if (!files_make_folder(parked, 0755, error) || !work_move(parked, work->stage, error)) {
+    if (!files_make_folder(parked, 0755, error) || !work_folder_move(parked, work->stage, error)) {
         return NULL;
     }
     Workspace *workspace = g_new0(Workspace, 1);
@@ -87,9 +87,9 @@ Workspace *workspace_open(Work *work, const Pb__Config *config, const char *comm
 void workspace_close(Workspace *workspace)
 {
     /* If this fails, the next task clears the stage, and a saved state fills it again. */
-    work_move(workspace->work->stage, workspace->parked, NULL);
-    work_prune(workspace->states, KEPT_STATES);
-    work_touch(workspace->folder);
+    work_folder_move(workspace->work->stage, workspace->parked, NULL);
+    work_folder_prune(workspace->states, KEPT_STATES);
+    work_folder_touch(workspace->folder);
     g_free(workspace->folder);
     g_free(workspace->parked);
     g_free(workspace->states);
@@ -108,7 +108,7 @@ bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError 
     g_free(workspace->origin);
     workspace->origin = cache_source(workspace->work, source, error);
     return workspace->origin != NULL && files_remove(workspace->work->stage, error) &&
-           mirror(workspace->origin, workspace->work->tree, (MirrorOptions){0}, error);
+           folder_copy(workspace->origin, workspace->work->tree, (CopyOptions){0}, error);
 }
 
 bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *identity,
@@ -118,10 +118,10 @@ bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *
     g_autofree char *tree = g_build_filename(draft, "tree", NULL);
     g_autofree char *label = g_build_filename(draft, "identity", NULL);
     g_autofree char *state = state_folder(workspace, source);
-    return mirror(workspace->work->tree, tree, (MirrorOptions){.share = workspace->origin},
-                  error) &&
+    return folder_copy(workspace->work->tree, tree, (CopyOptions){.share = workspace->origin},
+                       error) &&
            g_file_set_contents_full(label, identity, -1, G_FILE_SET_CONTENTS_NONE, 0644, error) &&
-           work_touch(draft) && work_move(draft, state, error);
+           work_folder_touch(draft) && work_folder_move(draft, state, error);
 }
 
 char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *source)
@@ -136,8 +136,8 @@ char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *sou
 bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **error)
 {
     g_autofree char *state = state_folder(workspace, source);
-    work_touch(state);
+    work_folder_touch(state);
     g_free(workspace->origin);
     workspace->origin = g_build_filename(state, "tree", NULL);
-    return mirror(workspace->origin, workspace->work->tree, (MirrorOptions){0}, error);
+    return folder_copy(workspace->origin, workspace->work->tree, (CopyOptions){0}, error);
 }

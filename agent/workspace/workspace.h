@@ -3,12 +3,12 @@
 #pragma once
 
 #include "proto/task.pb-c.h"
-#include "workspace/work.h"
+#include "workspace/work_folder.h"
 
 typedef struct Workspace Workspace;
 
 /* Puts the workspace for this command, and for the flags and tools in `env`, on the stage. */
-Workspace *workspace_open(Work *work, const Pb__Config *config, const char *command,
+Workspace *workspace_open(WorkFolder *work, const Pb__Config *config, const char *command,
                           char *const *env, GError **error);
 
 /* Takes it off the stage. */

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text/units.h"
-#include "wire/doorman.h"
+#include "wire/authenticator.h"
 #include "wire/endpoint.h"
 
 #include <stdatomic.h>
@@ -22,7 +22,7 @@ typedef struct {
 
 struct WireServer {
     WireAddress address;
-    Doorman *doorman;
+    Authenticator *authenticator;
     zsock_t *router;
     Connections *connections;
     GArray *path_locks; /* Fd */
@@ -86,19 +86,19 @@ char *wire_server_listen(WireServer *server, const char *endpoint, GError **erro
 
 WireServer *wire_server_open(const char *endpoint, const WireKeyPair *keys, GError **error)
 {
-    Doorman *doorman = doorman_new(error);
-    if (doorman == NULL) {
+    Authenticator *authenticator = authenticator_new(error);
+    if (authenticator == NULL) {
         return NULL;
     }
     g_autoptr(WireServer) server = g_new0(WireServer, 1);
     server->address.server_key = keys->public_key;
-    server->doorman = doorman;
+    server->authenticator = authenticator;
     server->path_locks = g_array_new(FALSE, FALSE, sizeof(Fd));
     g_array_set_clear_func(server->path_locks, (GDestroyNotify)fd_close);
     server->outbox = g_async_queue_new();
     server->router = socket_new_secure(ZMQ_ROUTER, keys);
     server->connections = connections_new(server->router);
-    doorman_guard(server->router);
+    authenticator_guard(server->router);
     zsock_set_router_mandatory(server->router, 1);
     zsock_set_backlog(server->router, SOMAXCONN); /* a whole fleet dials at once after a restart */
     zsock_set_linger(server->router, LINGER_MS);
@@ -144,7 +144,7 @@ void wire_server_free(WireServer *server)
     flush_outbox(server);
     connections_free(server->connections);
     zsock_destroy(&server->router);
-    doorman_free(server->doorman);
+    authenticator_free(server->authenticator);
     g_async_queue_unref(server->outbox);
     fd_close(&server->outbox_filled);
     g_array_unref(server->path_locks);
@@ -158,12 +158,12 @@ const WireAddress *wire_server_address(const WireServer *server)
 
 void wire_server_admit(WireServer *server, const WireKey *key)
 {
-    doorman_set_admitted(server->doorman, key, true);
+    authenticator_set_admitted(server->authenticator, key, true);
 }
 
 void wire_server_revoke(WireServer *server, const WireKey *key)
 {
-    doorman_set_admitted(server->doorman, key, false);
+    authenticator_set_admitted(server->authenticator, key, false);
 }
 
 WireCounts wire_server_counts(const WireServer *server)
@@ -210,7 +210,7 @@ bool wire_server_refuse(WireServer *server, const WireRoute *route, uint64_t req
 bool wire_server_send(WireServer *server, const WireRoute *route, uint64_t request,
                       const Pb__Envelope *envelope)
 {
-    if (!doorman_admits(server->doorman, &route->key)) {
+    if (!authenticator_admits(server->authenticator, &route->key)) {
         return false;
     }
     g_autoptr(GError) error = NULL;
@@ -234,7 +234,7 @@ static WireMessage *parse_frames(zmsg_t *frames)
     WireMessage message = {0};
     WireRoute *route = &message.route;
     if (zmsg_size(frames) != 2 || zframe_size(id) > sizeof route->id || fd == NULL ||
-        !doorman_recognize(body, &route->key, &route->serial)) {
+        !authenticator_recognize(body, &route->key, &route->serial)) {
         return NULL;
     }
     message.envelope = socket_unpack(body);
@@ -255,7 +255,7 @@ static bool screen(WireServer *server, const WireMessage *message)
     const Pb__Envelope *envelope = message->envelope;
     g_autofree char *problem = NULL;
     Pb__Refusal__Kind kind = PB__REFUSAL__KIND__UNSUPPORTED;
-    if (!doorman_admits(server->doorman, &message->route.key)) {
+    if (!authenticator_admits(server->authenticator, &message->route.key)) {
         server->counts.refused_keys++;
         kind = PB__REFUSAL__KIND__FAILED;
         problem = g_strdup(WIRE_REVOKED);
@@ -292,9 +292,9 @@ static WireMessage *receive(WireServer *server)
     return screen(server, message) ? g_steal_pointer(&message) : NULL;
 }
 
-static bool is_admitted(void *doorman, const WireKey *key)
+static bool is_admitted(void *authenticator, const WireKey *key)
 {
-    return doorman_admits(doorman, key);
+    return authenticator_admits(authenticator, key);
 }
 
 WireMessage *wire_server_wait(WireServer *server, struct pollfd *watched, size_t count,
@@ -304,15 +304,16 @@ WireMessage *wire_server_wait(WireServer *server, struct pollfd *watched, size_t
     const uint64_t deadline = socket_deadline(timeout_ms);
     const zmq_pollitem_t own[] = {
         {.socket = zsock_resolve(server->router), .events = ZMQ_POLLIN},
-        {.socket = doorman_socket(server->doorman), .events = ZMQ_POLLIN},
+        {.socket = authenticator_socket(server->authenticator), .events = ZMQ_POLLIN},
         {.socket = connections_socket(server->connections), .events = ZMQ_POLLIN},
         {.fd = server->outbox_filled, .events = ZMQ_POLLIN},
     };
     for (;;) {
         const bool go_on = socket_wait(own, G_N_ELEMENTS(own), watched, count, deadline);
         connections_update(server->connections);
-        server->counts.refused_keys += doorman_answer(server->doorman, server->connections);
-        connections_end_revoked(server->connections, is_admitted, server->doorman);
+        server->counts.refused_keys +=
+            authenticator_answer(server->authenticator, server->connections);
+        connections_end_revoked(server->connections, is_admitted, server->authenticator);
         flush_outbox(server);
         WireMessage *message = receive(server);
         if (message != NULL || !go_on || units_now_ns() >= deadline) {

@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 #include "base/text/units.h"
-#include "client/homecoming.h"
+#include "client/remote_session.h"
 #include "local/home.h"
 #include "local/launch.h"
 #include "project/config/config.h"
@@ -215,7 +215,7 @@ json_t *client_show(Client *client, Pb__Show__Topic topic, const char *session, 
     const bool names_files =
         document != NULL && link_is_remote(client->link) &&
         (topic == PB__SHOW__TOPIC__SESSION || topic == PB__SHOW__TOPIC__ARTIFACTS);
-    return !names_files || homecoming_fetch_artifacts(client, session, document, error)
+    return !names_files || remote_session_fetch_artifacts(client, session, document, error)
                ? g_steal_pointer(&document)
                : NULL;
 }
@@ -232,7 +232,7 @@ const Pb__SessionFacts *client_find_session(Client *client, const char *prefix, 
         find.config_path = config + strlen(top) + 1;
     }
     if (prefix == NULL && client_is_fleet(client)) {
-        homecoming_describe_clone(client->arena, &find);
+        remote_session_describe_clone(client->arena, &find);
     }
     const Pb__ClientReply *reply =
         client_ask(client, REQUEST(FIND_SESSION, find_session, &find), error);
@@ -241,7 +241,8 @@ const Pb__SessionFacts *client_find_session(Client *client, const char *prefix, 
     }
     const Pb__SessionFacts *facts =
         arena_keep(client->arena, message_copy(&reply->session_facts->base), message_free);
-    return client_is_fleet(client) ? homecoming_adopt(client->arena, facts, client->user) : facts;
+    return client_is_fleet(client) ? remote_session_adopt(client->arena, facts, client->user)
+                                   : facts;
 }
 
 bool client_control(Client *client, const char *session, Pb__ControlSession__Action action,

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     BlobStore *store;
     const char *blob;
-} Parcel;
+} BlobTransfer;
 
 bool link_is_logged_in(void)
 {
@@ -172,26 +172,26 @@ Pb__Envelope *link_call(Link *link, const Pb__ClientRequest *request, GError **e
 
 static bool upload(Link *link, void *argument, GError **error)
 {
-    const Parcel *parcel = argument;
-    return wire_upload(link->wire, parcel->store, parcel->blob,
+    const BlobTransfer *transfer = argument;
+    return wire_upload(link->wire, transfer->store, transfer->blob,
                        &(WirePatience){controller_is_there, link}, error);
 }
 
 bool link_upload(Link *link, BlobStore *store, const char *blob, GError **error)
 {
-    return persist(link, upload, &(Parcel){store, blob}, error);
+    return persist(link, upload, &(BlobTransfer){store, blob}, error);
 }
 
 static bool download(Link *link, void *argument, GError **error)
 {
-    const Parcel *parcel = argument;
-    return wire_download(link->wire, parcel->store, parcel->blob,
+    const BlobTransfer *transfer = argument;
+    return wire_download(link->wire, transfer->store, transfer->blob,
                          &(WirePatience){controller_is_there, link}, error);
 }
 
 bool link_download(Link *link, BlobStore *store, const char *blob, GError **error)
 {
-    return persist(link, download, &(Parcel){store, blob}, error);
+    return persist(link, download, &(BlobTransfer){store, blob}, error);
 }
 
 /* It may leave before it answers. */

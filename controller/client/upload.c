@@ -4,8 +4,8 @@
 #include "project/git/checkout.h"
 #include "project/git/checkout_export.h"
 #include "project/git/git.h"
-#include "project/parcel.h"
-#include "project/tools.h"
+#include "project/prerequisites.h"
+#include "project/snapshot.h"
 
 #include <unistd.h>
 
@@ -33,7 +33,7 @@ ConfigFile *upload_check_project(const char *path, GError **error)
 {
     g_autoptr(ConfigFile) file = upload_load_project(path, error);
     /* A fleet builds with its agents' tools, and has its own database. */
-    return file != NULL && (client_expects_fleet() || tools_check(file, error))
+    return file != NULL && (client_expects_fleet() || prerequisites_check(file, error))
                ? g_steal_pointer(&file)
                : NULL;
 }
@@ -58,8 +58,8 @@ static Pb__Snapshot *send_snapshot(const Upload *upload, const char *commit, GEr
 {
     Pb__Snapshot *snapshot = arena_value(upload->arena, Pb__Snapshot, PB__SNAPSHOT__INIT);
     snapshot->commit = (char *)commit;
-    snapshot->tree = parcel_pack_files(upload->file, commit, client_scratch(upload->client),
-                                       client_blobs(upload->client), upload->notes, error);
+    snapshot->tree = snapshot_pack_files(upload->file, commit, client_scratch(upload->client),
+                                         client_blobs(upload->client), upload->notes, error);
     return snapshot->tree != NULL && client_upload(upload->client, snapshot->tree, error) ? snapshot
                                                                                           : NULL;
 }
@@ -67,7 +67,7 @@ static Pb__Snapshot *send_snapshot(const Upload *upload, const char *commit, GEr
 static bool send_fixtures(const Upload *upload, GError **error)
 {
     const Pb__Benchmark *benchmark = upload->file->config->benchmark;
-    if (!parcel_pack_fixtures(upload->file, client_blobs(upload->client), upload->notes, error)) {
+    if (!snapshot_pack_fixtures(upload->file, client_blobs(upload->client), upload->notes, error)) {
         return false;
     }
     for (size_t i = 0; i < benchmark->n_fixtures; i++) {
@@ -115,7 +115,7 @@ static const Pb__SessionFacts *create(Client *client, const ConfigFile *file, co
     Pb__CreateSession request = PB__CREATE_SESSION__INIT;
     request.series = series;
     log_progress("Uploading the source");
-    if (!parcel_note_uncommitted(file, notes, error) ||
+    if (!snapshot_note_uncommitted(file, notes, error) ||
         !send_commits(&upload, &request, commit, contender, error) ||
         !send_fixtures(&upload, error)) {
         return NULL;

@@ -141,6 +141,6 @@ void clients_handle(Clients *clients, const Peer *user, WireMessage *message)
     if (answer_at_once(call)) {
         finish_call(call);
     } else {
-        jobs_submit(clients->options.jobs, work_on_call, finish_call, call);
+        background_submit(clients->options.background, work_on_call, finish_call, call);
     }
 }

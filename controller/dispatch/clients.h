@@ -10,7 +10,7 @@ typedef struct Clients Clients;
 typedef struct {
     const Services *services;
     WireServer *server;
-    Jobs *jobs;
+    Background *background;
     Drivers *drivers;
     const Agents *agents;
     const char *database_id;

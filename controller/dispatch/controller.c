@@ -28,7 +28,7 @@ struct Controller {
     Services services;
     Access *access;
     Permits *permits;
-    Jobs *jobs;
+    Background *background;
     Drivers *drivers;
     Agents *agents;
     Clients *clients;
@@ -70,9 +70,9 @@ Controller *controller_new(const ControllerOptions *options, GError **error)
     controller->permits = arena_keep(arena, permits_new(services), (GDestroyNotify)permits_free);
     controller->blob_service = arena_keep(arena, blob_service_new(options->server, services->blobs),
                                           (GDestroyNotify)blob_service_free);
-    controller->jobs = jobs_new();
+    controller->background = background_new();
     controller->drivers =
-        arena_keep(arena, drivers_new(services, controller->jobs, session_moved, controller),
+        arena_keep(arena, drivers_new(services, controller->background, session_moved, controller),
                    (GDestroyNotify)drivers_free);
     const AgentsOptions agents = {services,     options->server, options->timeouts,
                                   units_now_ns, session_changed, controller};
@@ -83,7 +83,7 @@ Controller *controller_new(const ControllerOptions *options, GError **error)
     const ClientsOptions clients = {
         .services = services,
         .server = options->server,
-        .jobs = controller->jobs,
+        .background = controller->background,
         .drivers = controller->drivers,
         .agents = controller->agents,
         .database_id = options->database_id,
@@ -95,9 +95,9 @@ Controller *controller_new(const ControllerOptions *options, GError **error)
 
 void controller_free(Controller *controller)
 {
-    if (controller->jobs != NULL) {
+    if (controller->background != NULL) {
         drivers_stop(controller->drivers);
-        jobs_free(controller->jobs);
+        background_free(controller->background);
     }
     arena_free(controller->arena);
     g_free(controller);
@@ -189,7 +189,7 @@ static void serve_once(Controller *controller, int timeout_ms)
 {
     const bool leaving = clients_are_turned_away(controller->clients);
     struct pollfd watched[] = {
-        {.fd = jobs_fd(controller->jobs), .events = POLLIN},
+        {.fd = background_fd(controller->background), .events = POLLIN},
         {.fd = leaving ? -1 : controller->options.stop_fd, .events = POLLIN}};
     WireMessage *message =
         wire_server_wait(controller->options.server, watched, G_N_ELEMENTS(watched),
@@ -199,7 +199,7 @@ static void serve_once(Controller *controller, int timeout_ms)
         route_message(controller, message);
     }
     if (watched[0].revents != 0) {
-        jobs_finish(controller->jobs);
+        background_finish(controller->background);
     }
     agents_work(controller->agents, more_to_come);
     if (watched[1].revents != 0) {
@@ -220,7 +220,7 @@ static void serve_once(Controller *controller, int timeout_ms)
 /* Also true if the database cannot say: then there is nothing that could be done. */
 static bool all_is_settled(const Controller *controller)
 {
-    if (!jobs_are_idle(controller->jobs)) {
+    if (!background_is_idle(controller->background)) {
         return false;
     }
     g_autoptr(Txn) txn = store_begin(controller->services.store);

@@ -38,11 +38,11 @@ static bool may_read(Permits *permits, const Peer *agent, const char *blob, GErr
     }
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Txn) txn = store_begin(permits->services->store);
-    const Assignment *held = queue_held_by(txn, arena, agent->name);
+    const Pb__Task *held = queue_held_by(txn, arena, agent->name);
     if (!txn_commit(txn, error)) {
         return false;
     }
-    if (held == NULL || !message_holds_text(&held->task->base, blob)) {
+    if (held == NULL || !message_holds_text(&held->base, blob)) {
         return error_set(error, ERROR_FAILED, "%s holds no task that needs the blob %s",
                          agent->name, blob);
     }

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "project/tools.h"
+#include "project/prerequisites.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +37,7 @@ static char *upgrade_steps(const char *data, long made_by)
 
 char *cluster_version_programs(const char *data, GError **error)
 {
-    g_autofree char *usual = tools_postgres_folder(error);
+    g_autofree char *usual = prerequisites_postgres_folder(error);
     g_autofree char *path = g_build_filename(data, "PG_VERSION", NULL);
     g_autofree char *text = usual != NULL ? files_read_text(path, LONGEST_VERSION, NULL) : NULL;
     const long made_by = major_in(text);

@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text/units.h"
+#include "local/controller_process.h"
 #include "local/home.h"
 #include "local/launch.h"
-#include "local/station.h"
 #include "loop/names.h"
 
 #include <fcntl.h>
@@ -15,41 +15,43 @@
 #include <unistd.h>
 
 typedef struct {
-    Station *station;
+    ControllerProcess *process;
     Child *agents[HOST_ROLE_COUNT];
 } Daemon;
 
-static bool enroll(const Station *station, const char *name, const char *state, const char *role,
-                   GError **error)
+static bool enroll(const ControllerProcess *process, const char *name, const char *state,
+                   const char *role, GError **error)
 {
     WireKeyPair keys;
-    return wire_key_pair_ensure(arena_printf(station->arena, "%s/agent.key", state), &keys,
+    return wire_key_pair_ensure(arena_printf(process->arena, "%s/agent.key", state), &keys,
                                 error) &&
-           controller_add_local_agent(station->controller, name, &keys.public_key, role, error);
+           controller_add_local_agent(process->controller, name, &keys.public_key, role, error);
 }
 
 /* The agents share their work folder, so that a path which the build agent's compiler bakes into a
  * program is valid when another agent runs it, and their blobs, so that a fixture comes once. */
-static bool share(const Station *station, const char *state, const char *name, GError **error)
+static bool share(const ControllerProcess *process, const char *state, const char *name,
+                  GError **error)
 {
-    const char *link = arena_printf(station->arena, "%s/%s", state, name);
-    const char *target = arena_printf(station->arena, "../%s", name);
-    return files_make_folder(arena_printf(station->arena, "%s/%s", state, target), 0700, error) &&
+    const char *link = arena_printf(process->arena, "%s/%s", state, name);
+    const char *target = arena_printf(process->arena, "../%s", name);
+    return files_make_folder(arena_printf(process->arena, "%s/%s", state, target), 0700, error) &&
            files_remove(link, error) &&
            (symlink(target, link) == 0 || error_set_errno(error, "cannot create %s", link));
 }
 
-static Child *start_agent(const Station *station, HostRole host_role, GError **error)
+static Child *start_agent(const ControllerProcess *process, HostRole host_role, GError **error)
 {
-    Arena *arena = station->arena;
+    Arena *arena = process->arena;
     const char *role = host_role_names[host_role];
     const char *name = arena_printf(arena, "local-%s", role);
-    const char *state = station_path(station, arena_printf(arena, HOME_AGENTS "/%s", role));
+    const char *state =
+        controller_process_path(process, arena_printf(arena, HOME_AGENTS "/%s", role));
     const char *program = arena_keep(arena, files_sibling_program("perf-agent", error), g_free);
     if (program == NULL || !files_make_folder(state, 0700, error) ||
-        !share(station, state, "work", error) || !share(station, state, "blobs", error) ||
-        !enroll(station, name, state, role, error) ||
-        !wire_address_save(wire_server_address(station->options.server),
+        !share(process, state, "work", error) || !share(process, state, "blobs", error) ||
+        !enroll(process, name, state, role, error) ||
+        !wire_address_save(wire_server_address(process->options.server),
                            arena_printf(arena, "%s/controller", state), error)) {
         return NULL;
     }
@@ -65,7 +67,7 @@ static Child *start_agent(const Station *station, HostRole host_role, GError **e
 static bool start_agents(Daemon *daemon, GError **error)
 {
     for (HostRole role = 0; role < HOST_ROLE_COUNT; role++) {
-        daemon->agents[role] = start_agent(daemon->station, role, error);
+        daemon->agents[role] = start_agent(daemon->process, role, error);
         if (daemon->agents[role] == NULL) {
             return false;
         }
@@ -76,21 +78,21 @@ static bool start_agents(Daemon *daemon, GError **error)
 static void supervise(void *data)
 {
     const Daemon *daemon = data;
-    if (daemon->station->database != NULL) {
-        child_keep_running(daemon->station->database);
+    if (daemon->process->database != NULL) {
+        child_keep_running(daemon->process->database);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(daemon->agents); i++) {
         child_keep_running(daemon->agents[i]);
     }
-    if (launch_is_reserved() && controller_is_at_rest(daemon->station->controller)) {
+    if (launch_is_reserved() && controller_is_at_rest(daemon->process->controller)) {
         kill(getpid(), SIGTERM);
     }
 }
 
-static bool read_idle_timeout(Station *station, GError **error)
+static bool read_idle_timeout(ControllerProcess *process, GError **error)
 {
     const char *text = g_getenv("PERFCTL_IDLE_TIMEOUT");
-    return units_parse_duration(text != NULL ? text : "1m", &station->options.idle_ns, error) ||
+    return units_parse_duration(text != NULL ? text : "1m", &process->options.idle_ns, error) ||
            error_prefix(error, "PERFCTL_IDLE_TIMEOUT: ");
 }
 
@@ -104,19 +106,19 @@ static void report_start(const char *outcome)
 
 static bool serve(GError **error)
 {
-    g_auto(Station) station = {0};
-    Daemon daemon = {.station = &station};
-    station.options.supervise = supervise;
-    station.options.data = &daemon;
-    station.options.timeouts = TIMEOUTS_DEFAULT;
-    if (!station_claim_home(&station, error) || !read_idle_timeout(&station, error) ||
-        !station_open(&station, home_database_url(), error) ||
-        !station_start_controller(&station, error) || !start_agents(&daemon, error) ||
-        !station_announce(&station, error)) {
+    g_auto(ControllerProcess) process = {0};
+    Daemon daemon = {.process = &process};
+    process.options.supervise = supervise;
+    process.options.data = &daemon;
+    process.options.timeouts = TIMEOUTS_DEFAULT;
+    if (!controller_process_claim_home(&process, error) || !read_idle_timeout(&process, error) ||
+        !controller_process_open(&process, home_database_url(), error) ||
+        !controller_process_start_controller(&process, error) || !start_agents(&daemon, error) ||
+        !controller_process_announce(&process, error)) {
         return false;
     }
     report_start(DAEMON_READY);
-    const bool served = station_run(&station, error);
+    const bool served = controller_process_run(&process, error);
     for (size_t i = 0; i < G_N_ELEMENTS(daemon.agents); i++) {
         child_signal_stop(daemon.agents[i]);
     }

@@ -4,19 +4,19 @@
 #include "base/log.h"
 #include "blob/archive.h"
 #include "blob/bundle.h"
+#include "local/controller_process.h"
 #include "local/home.h"
-#include "local/station.h"
 #include "loop/names.h"
 #include "store/dump.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-static bool take_blobs(const Station *station, BundleReader *bundle, const json_t *count,
+static bool take_blobs(const ControllerProcess *process, BundleReader *bundle, const json_t *count,
                        BlobStore *store, GError **error)
 {
     for (json_int_t i = 0; i < json_integer_value(count); i++) {
-        if (fd_is_readable(station->options.stop_fd)) {
+        if (fd_is_readable(process->options.stop_fd)) {
             return error_set(error, ERROR_CANCELED, "canceled");
         }
         if (!bundle_reader_take(bundle, store, error)) {
@@ -27,15 +27,15 @@ static bool take_blobs(const Station *station, BundleReader *bundle, const json_
 }
 
 /* One that is there already is this session's own, from this backup or from after it. */
-static bool restore_folder(const Station *station, BlobStore *own, const char *session,
+static bool restore_folder(const ControllerProcess *process, BlobStore *own, const char *session,
                            const char *blob, GError **error)
 {
     if (!names_is_session_id(session)) {
         return error_set(error, ERROR_INPUT, "it names a session '%.20s', which cannot be",
                          session);
     }
-    const char *parent = station_path(station, "sessions");
-    const char *folder = arena_printf(station->arena, "%s/%s", parent, session);
+    const char *parent = controller_process_path(process, "sessions");
+    const char *folder = arena_printf(process->arena, "%s/%s", parent, session);
     if (g_file_test(folder, G_FILE_TEST_EXISTS)) {
         return true;
     }
@@ -44,31 +44,31 @@ static bool restore_folder(const Station *station, BlobStore *own, const char *s
            (rename(draft, folder) == 0 || error_set_errno(error, "cannot create %s", folder));
 }
 
-static bool restore(const Station *station, BundleReader *bundle, const json_t *manifest,
+static bool restore(const ControllerProcess *process, BundleReader *bundle, const json_t *manifest,
                     GError **error)
 {
-    g_autoptr(Scratch) scratch = scratch_new(station_path(station, HOME_SCRATCH), error);
+    g_autoptr(Scratch) scratch = scratch_new(controller_process_path(process, HOME_SCRATCH), error);
     g_autoptr(BlobStore) own = scratch != NULL ? blob_store_open(scratch, error) : NULL;
     g_autoptr(BlobStore) home =
-        own != NULL ? blob_store_open(station_path(station, "blobs"), error) : NULL;
+        own != NULL ? blob_store_open(controller_process_path(process, "blobs"), error) : NULL;
     log_progress("Checking and copying the files");
     if (home == NULL ||
-        !take_blobs(station, bundle, json_object_get(manifest, "own"), own, error) ||
-        !take_blobs(station, bundle, json_object_get(manifest, "blobs"), home, error)) {
+        !take_blobs(process, bundle, json_object_get(manifest, "own"), own, error) ||
+        !take_blobs(process, bundle, json_object_get(manifest, "blobs"), home, error)) {
         return false;
     }
     const char *session = NULL;
     const json_t *blob = NULL;
     json_object_foreach(json_object_get(manifest, "folders"), session, blob)
     {
-        if (!restore_folder(station, own, session, json_string_value(blob), error)) {
+        if (!restore_folder(process, own, session, json_string_value(blob), error)) {
             return false;
         }
     }
     syncfs(scratch_fd(scratch));
     log_progress("Loading the database");
-    return dump_load(station->options.database_url, json_object_get(manifest, "database"), own,
-                     station_path(station, "sessions"), error);
+    return dump_load(process->options.database_url, json_object_get(manifest, "database"), own,
+                     controller_process_path(process, "sessions"), error);
 }
 
 static json_t *read_manifest(const BundleReader *bundle, GError **error)
@@ -86,12 +86,12 @@ json_t *backup_restore(const char *path, const char *database_url, GError **erro
 {
     g_autoptr(BundleReader) bundle = bundle_reader_open(path, error);
     g_autoptr(json_t) manifest = bundle != NULL ? read_manifest(bundle, error) : NULL;
-    g_auto(Station) station = {0};
+    g_auto(ControllerProcess) process = {0};
     const bool restored = manifest != NULL && home_prepare(error) &&
-                          station_claim_home(&station, error) &&
-                          station_open(&station, database_url, error) &&
-                          dump_check_vacant(station.options.database_url, error) &&
-                          restore(&station, bundle, manifest, error) &&
-                          files_remove(station_path(&station, HOME_SERVED), error);
+                          controller_process_claim_home(&process, error) &&
+                          controller_process_open(&process, database_url, error) &&
+                          dump_check_vacant(process.options.database_url, error) &&
+                          restore(&process, bundle, manifest, error) &&
+                          files_remove(controller_process_path(&process, HOME_SERVED), error);
     return restored ? g_steal_pointer(&manifest) : NULL;
 }

@@ -3,9 +3,9 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text/units.h"
+#include "local/controller_process.h"
 #include "local/home.h"
 #include "local/launch.h"
-#include "local/station.h"
 #include "wire/endpoint.h"
 
 #include <string.h>
@@ -20,28 +20,29 @@ static const uint64_t HANDOVER_NS = 20 * NS_PER_SECOND;
 
 static void supervise(void *data)
 {
-    const Station *station = data;
-    if (station->database != NULL) {
-        child_keep_running(station->database);
+    const ControllerProcess *process = data;
+    if (process->database != NULL) {
+        child_keep_running(process->database);
     }
 }
 
-static bool listen_publicly(Station *station, const ServeOptions *options, GError **error)
+static bool listen_publicly(ControllerProcess *process, const ServeOptions *options, GError **error)
 {
-    g_autofree char *bound = wire_server_listen(station->options.server, options->listen, error);
-    station->options.endpoint = arena_keep(
-        station->arena,
+    g_autofree char *bound = wire_server_listen(process->options.server, options->listen, error);
+    process->options.endpoint = arena_keep(
+        process->arena,
         bound != NULL ? endpoint_to_dial(options->listen, bound, options->advertise) : NULL,
         g_free);
     if (bound != NULL) {
-        log_info("listening on %s; tokens will name %s", bound, station->options.endpoint);
+        log_info("listening on %s; tokens will name %s", bound, process->options.endpoint);
     }
     return bound != NULL;
 }
 
-static bool serve_dashboard(const Station *station, const ServeOptions *options, GError **error)
+static bool serve_dashboard(const ControllerProcess *process, const ServeOptions *options,
+                            GError **error)
 {
-    Dashboard *dashboard = controller_dashboard(station->controller);
+    Dashboard *dashboard = controller_dashboard(process->controller);
     if (g_strcmp0(options->http, "off") == 0) {
         dashboard_turn_off(dashboard);
         return true;
@@ -60,9 +61,10 @@ static bool serve_dashboard(const Station *station, const ServeOptions *options,
     return error_pass_on(error, &cause);
 }
 
-static bool mark_home(const Station *station, const char *text, GError **error)
+static bool mark_home(const ControllerProcess *process, const char *text, GError **error)
 {
-    return files_write(station_path(station, HOME_SERVED), text, strlen(text), 0600, error);
+    return files_write(controller_process_path(process, HOME_SERVED), text, strlen(text), 0600,
+                       error);
 }
 
 /* Any command may have started a local controller, even one that only waits for this `serve`. */
@@ -82,11 +84,12 @@ static bool reserve_home(GError **error)
     return true;
 }
 
-static bool claim_home(Station *station, GError **error)
+static bool claim_home(ControllerProcess *process, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autofree char *home = home_path(NULL);
-    if (home_prepare(&cause) && reserve_home(&cause) && station_claim_home(station, &cause)) {
+    if (home_prepare(&cause) && reserve_home(&cause) &&
+        controller_process_claim_home(process, &cause)) {
         return true;
     }
     return error_kind(cause) != ERROR_UNAVAILABLE
@@ -99,7 +102,7 @@ static bool claim_home(Station *station, GError **error)
 
 bool serve_main(const ServeOptions *options, GError **error)
 {
-    g_auto(Station) station = {0};
+    g_auto(ControllerProcess) process = {0};
     if (!endpoint_check(options->listen, ENDPOINT_TO_LISTEN, error)) {
         return error_prefix(error, "--listen: ");
     }
@@ -108,16 +111,19 @@ bool serve_main(const ServeOptions *options, GError **error)
         return error_prefix(error, "--advertise: ");
     }
     log_init("perfctl", LOG_STYLE_DAEMON);
-    if (!claim_home(&station, error) || !station_open(&station, options->database_url, error) ||
-        !listen_publicly(&station, options, error)) {
+    if (!claim_home(&process, error) ||
+        !controller_process_open(&process, options->database_url, error) ||
+        !listen_publicly(&process, options, error)) {
         return false;
     }
-    station.options.supervise = supervise;
-    station.options.data = &station;
-    station.options.timeouts = options->timeouts;
-    return station_start_controller(&station, error) && serve_dashboard(&station, options, error) &&
-           mark_home(&station, HOME_SERVED_UNFINISHED, error) &&
-           station_announce(&station, error) && station_run(&station, error) &&
-           (!controller_is_at_rest(station.controller) ||
-            mark_home(&station, station.options.database_id, error));
+    process.options.supervise = supervise;
+    process.options.data = &process;
+    process.options.timeouts = options->timeouts;
+    return controller_process_start_controller(&process, error) &&
+           serve_dashboard(&process, options, error) &&
+           mark_home(&process, HOME_SERVED_UNFINISHED, error) &&
+           controller_process_announce(&process, error) &&
+           controller_process_run(&process, error) &&
+           (!controller_is_at_rest(process.controller) ||
+            mark_home(&process, process.options.database_id, error));
 }

@@ -3,8 +3,8 @@
  * transaction of its own, once their last is stored. The agents say all that real ones do. */
 #include "base/log.h"
 #include "base/text/units.h"
+#include "dispatch/background.h"
 #include "dispatch/fleet/agents.h"
-#include "dispatch/jobs.h"
 #include "store/fleet/peers.h"
 #include "store/sql/db.h"
 #include "wire/link.h"
@@ -19,7 +19,7 @@ static struct {
     Services services;
     WireServer *server;
     Agents *agents;
-    Jobs *jobs;
+    Background *background;
     GHashTable *names; /* of agents, by key */
     atomic_bool ending;
     atomic_uint open;
@@ -115,7 +115,7 @@ static void session_changed(void *data G_GNUC_UNUSED, const char *session)
     if (bench.ending) {
         bench.open--;
     } else {
-        jobs_submit(bench.jobs, order_task, note_order, g_strdup(session));
+        background_submit(bench.background, order_task, note_order, g_strdup(session));
     }
 }
 
@@ -143,15 +143,15 @@ static GThread *add_agent_and_session(unsigned number)
 /* As controller.c does. */
 static void serve_once(void)
 {
-    struct pollfd jobs = {.fd = jobs_fd(bench.jobs), .events = POLLIN};
+    struct pollfd background = {.fd = background_fd(bench.background), .events = POLLIN};
     g_autoptr(WireMessage) message =
-        wire_server_wait(bench.server, &jobs, 1, agents_wait_ms(bench.agents, 100));
+        wire_server_wait(bench.server, &background, 1, agents_wait_ms(bench.agents, 100));
     if (message != NULL) {
         agents_handle(bench.agents, g_hash_table_lookup(bench.names, message->route.key.text),
                       message);
     }
-    if (jobs.revents != 0) {
-        jobs_finish(bench.jobs);
+    if (background.revents != 0) {
+        background_finish(bench.background);
     }
     agents_work(bench.agents, message != NULL);
 }
@@ -173,7 +173,7 @@ static void open_controller(const char *url)
     require(bench.services.store != NULL, &error);
     bench.server = wire_server_open("tcp://127.0.0.1:*", &keys, &error);
     require(bench.server != NULL, &error);
-    bench.jobs = jobs_new();
+    bench.background = background_new();
     bench.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     bench.agents = agents_new(&(AgentsOptions){&bench.services, bench.server, TIMEOUTS_DEFAULT,
                                                units_now_ns, session_changed, NULL});
@@ -196,7 +196,7 @@ int main(int argc, char **argv)
     }
     serve_for(0.3);
     for (unsigned i = 0; i < count; i++) {
-        jobs_submit(bench.jobs, order_task, note_order, g_strdup_printf("%08x", i));
+        background_submit(bench.background, order_task, note_order, g_strdup_printf("%08x", i));
     }
     const uint64_t start = units_now_ns();
     serve_for(g_ascii_strtod(argv[3], NULL));

@@ -2,7 +2,7 @@
 
 #include "workspace/cache.h"
 #include "workspace/changes.h"
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 #include "workspace/outputs.h"
 #include "workspace/tune.h"
 #include "workspace/workspace.h"
@@ -82,7 +82,7 @@ static bool place_profile(const Builder *builder, GError **error)
     g_autofree char *place =
         g_build_filename(builder->attempt->work->tree, TUNE_PROFILE_FOLDER, NULL);
     return builder->recipe.profile == NULL ||
-           mirror(builder->recipe.profile, place, (MirrorOptions){0}, error);
+           folder_copy(builder->recipe.profile, place, (CopyOptions){0}, error);
 }
 
 static bool build_clean(Builder *builder, const Pb__Source *source, GError **error)
@@ -125,7 +125,7 @@ static bool may_be_the_state(const GError *failure, const Changes *changes)
 static bool build_on(Builder *builder, const Pb__Source *source, const Pb__Source *parent,
                      char **doubt, GError **error)
 {
-    Work *work = builder->attempt->work;
+    WorkFolder *work = builder->attempt->work;
     g_autofree char *before = cache_source(work, parent, error);
     g_autofree char *after = before != NULL ? cache_source(work, source, error) : NULL;
     if (after == NULL || !builder_restore(builder, parent, NULL, error)) {

@@ -90,7 +90,7 @@ static bool merge(const Attempt *attempt, Compiler compiler, const char *path, G
 {
     g_autofree char *raw = g_strconcat(path, ".raw", NULL);
     g_autofree char *merger = training_find_merger(attempt, compiler, error);
-    if (merger == NULL || !work_move(path, raw, error)) {
+    if (merger == NULL || !work_folder_move(path, raw, error)) {
         return false;
     }
     g_autofree char *tool = g_shell_quote(merger);

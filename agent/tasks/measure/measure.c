@@ -60,18 +60,18 @@ static bool fail_run(const Measuring *measuring, const RunPlace *place,
                      hint ?: "");
 }
 
-static bool run_side(Measuring *measuring, const Turn *turn, Measurement *measurement,
+static bool run_side(Measuring *measuring, const PlannedRun *planned, Measurement *measurement,
                      GError **error)
 {
     Attempt *attempt = measuring->attempt;
-    RunFolder *folder = measuring->folders->pdata[turn->side];
+    RunFolder *folder = measuring->folders->pdata[planned->side];
     const RunPlace *place = run_folder_place(folder);
-    attempt->side = (int)turn->side;
-    const char *commit = measuring->task->sides[turn->side]->source->commit;
-    if (turn->warm_up) {
+    attempt->side = (int)planned->side;
+    const char *commit = measuring->task->sides[planned->side]->source->commit;
+    if (planned->warm_up) {
         attempt_progress(attempt, "warming up %.8s", commit);
     } else {
-        attempt_progress(attempt, "run %zu of %.8s", measuring->task->n_prior + turn->round + 1,
+        attempt_progress(attempt, "run %zu of %.8s", measuring->task->n_prior + planned->round + 1,
                          commit);
     }
     if (!attempt_prepare_run(attempt, folder, measuring->task->timeout_ns, error)) {
@@ -86,7 +86,7 @@ static bool run_side(Measuring *measuring, const Turn *turn, Measurement *measur
         attempt_log_job(attempt, &job);
         job.log_fd = attempt->context->log_fd;
     }
-    if (!benchmark_run(measuring->benchmark, &job, turn->padding, measurement, error)) {
+    if (!benchmark_run(measuring->benchmark, &job, planned->padding, measurement, error)) {
         return false;
     }
     if (measurement->outcome != RUN_MEASURED) {
@@ -116,13 +116,13 @@ static uint32_t next_seed(const Measuring *measuring)
 
 /* The baseline may itself fail, or vary, on an input that it has not seen before. Then that
  * failure replaces the candidate's. */
-static void try_baseline_on_seed(Measuring *measuring, Turn turn, GError **error)
+static void try_baseline_on_seed(Measuring *measuring, PlannedRun planned, GError **error)
 {
     g_auto(Measurement) measurement = {0};
     g_autoptr(GError) own = NULL;
-    turn.side = 0;
+    planned.side = 0;
     if (run_folder_leave(measuring->folders->pdata[1], &own) &&
-        run_side(measuring, &turn, &measurement, &own)) {
+        run_side(measuring, &planned, &measurement, &own)) {
         measuring->attempt->side = 1;
         return;
     }
@@ -130,15 +130,16 @@ static void try_baseline_on_seed(Measuring *measuring, Turn turn, GError **error
     g_propagate_error(error, g_steal_pointer(&own));
 }
 
-static bool run_turn(void *context, const Turn *turn, Measurement *measurement, GError **error)
+static bool run_turn(void *context, const PlannedRun *planned, Measurement *measurement,
+                     GError **error)
 {
     Measuring *measuring = context;
     Attempt *attempt = measuring->attempt;
     attempt->seed = next_seed(measuring);
     measuring->turns++;
-    if (!run_side(measuring, turn, measurement, error)) {
+    if (!run_side(measuring, planned, measurement, error)) {
         if (attempt->seed != 0 && attempt->side == 1 && (*error)->domain == TASK_FAILURE) {
-            try_baseline_on_seed(measuring, *turn, error);
+            try_baseline_on_seed(measuring, *planned, error);
         }
         return attempt_name_seed(attempt->seed, error);
     }

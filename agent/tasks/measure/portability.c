@@ -122,7 +122,7 @@ static void search_for_stage(const void *data, size_t length, void *context)
     search->foreign = g_str_has_suffix(tree, search->own) ? NULL : text_one_line(tree);
 }
 
-char *portability_foreign_path(const Work *work, const char *binary)
+char *portability_foreign_path(const WorkFolder *work, const char *binary)
 {
     g_autoptr(ElfFile) file = elf_file_open(binary);
     Search search = {.own = work->tree};

@@ -166,7 +166,7 @@ static uint32_t watch_seed(const Attempt *attempt)
 static bool run(Attempt *attempt, GError **error)
 {
     Arena *arena = attempt->arena;
-    const Work *work = attempt->work;
+    const WorkFolder *work = attempt->work;
     const Watch watch = {
         .attempt = attempt,
         .strace = arena_keep(arena, shell_find_program("strace", "/", attempt->env), g_free),
@@ -189,7 +189,7 @@ static bool run(Attempt *attempt, GError **error)
     }
     log_footprint(attempt, watch.footprint);
     if (summary_reaches_work(watch.footprint, &around)) {
-        work_discard(work);
+        work_folder_discard(work);
     }
     return true;
 }

@@ -19,15 +19,15 @@ typedef struct {
     RunFolder *run;
     const char *agent; /* this program */
     const char *folder;
-} Studio;
+} ExtraRun;
 
 /* A preloaded allocator is for the program alone. */
-static bool write_script(const Studio *studio, const CaptureKind *kind, const char *script,
+static bool write_script(const ExtraRun *extra_run, const CaptureKind *kind, const char *script,
                          GError **error)
 {
-    g_autofree char *agent = g_shell_quote(studio->agent);
-    g_autofree char *folder = g_shell_quote(studio->folder);
-    g_autofree char *binary = g_shell_quote(run_folder_place(studio->run)->binary);
+    g_autofree char *agent = g_shell_quote(extra_run->agent);
+    g_autofree char *folder = g_shell_quote(extra_run->folder);
+    g_autofree char *binary = g_shell_quote(run_folder_place(extra_run->run)->binary);
     g_autofree char *text = g_strdup_printf(
         "#!/bin/sh\nfolder=%s\nbinary=%s\n"
         "count() { starts=$#; }\ncount \"$folder\"/*\n"
@@ -35,44 +35,45 @@ static bool write_script(const Studio *studio, const CaptureKind *kind, const ch
         "preload=$LD_PRELOAD\nunset LD_PRELOAD\n"
         "exec %s record --preload \"$preload\" --max-size %" PRIu64 " %s \"$folder/$$\" -- "
         "\"$binary\" \"$@\"\n",
-        folder, binary, RECORDED_STARTS, agent, studio->attempt->config->trace->max_bytes,
+        folder, binary, RECORDED_STARTS, agent, extra_run->attempt->config->trace->max_bytes,
         kind->name);
-    return files_remove(studio->folder, error) && files_make_folder(studio->folder, 0700, error) &&
+    return files_remove(extra_run->folder, error) &&
+           files_make_folder(extra_run->folder, 0700, error) &&
            files_write(script, text, strlen(text), 0700, error);
 }
 
-static bool run_recorded(const Studio *studio, const CaptureKind *kind, Pb__ExtraProfile *extra,
-                         GError **error)
+static bool run_recorded(const ExtraRun *extra_run, const CaptureKind *kind,
+                         Pb__ExtraProfile *extra, GError **error)
 {
-    const Attempt *attempt = studio->attempt;
+    const Attempt *attempt = extra_run->attempt;
     const char *script = arena_printf(attempt->arena, "%s/recorded", attempt->work->tmp);
     const uint64_t timeout_ns = attempt->task->trace->timeout_ns;
     g_auto(JobResult) result = {0};
-    if (!attempt_prepare_run(attempt, studio->run, timeout_ns, error) ||
-        !run_folder_suit_profilers(studio->run, error) ||
-        !write_script(studio, kind, script, error) ||
-        !attempt_run(attempt, trace_run_job(attempt, studio->run, script), &result, error)) {
+    if (!attempt_prepare_run(attempt, extra_run->run, timeout_ns, error) ||
+        !run_folder_suit_profilers(extra_run->run, error) ||
+        !write_script(extra_run, kind, script, error) ||
+        !attempt_run(attempt, trace_run_job(attempt, extra_run->run, script), &result, error)) {
         return false;
     }
-    g_auto(GStrv) starts = files_list(studio->folder, NULL);
+    g_auto(GStrv) starts = files_list(extra_run->folder, NULL);
     extra->has_wall_ns = true;
     extra->wall_ns = result.usage.wall_ns / MAX(starts != NULL ? g_strv_length(starts) : 0, 1);
-    const Job digest = {
-        .argv = (const char *const[]){studio->agent, "digest", kind->name, studio->folder, NULL},
-        .env = attempt->env,
-        .timeout_ns = timeout_ns};
+    const Job digest = {.argv = (const char *const[]){extra_run->agent, "digest", kind->name,
+                                                      extra_run->folder, NULL},
+                        .env = attempt->env,
+                        .timeout_ns = timeout_ns};
     return (job_succeeded(&result) || attempt_blame("the recorded run", &result, error)) &&
            attempt_require(attempt, "reading the recording", digest, error);
 }
 
-static bool store_views(const Studio *studio, const CaptureKind *kind, Pb__ExtraProfile *extra,
+static bool store_views(const ExtraRun *extra_run, const CaptureKind *kind, Pb__ExtraProfile *extra,
                         GError **error)
 {
-    const Attempt *attempt = studio->attempt;
+    const Attempt *attempt = extra_run->attempt;
     char **blobs = arena_array(attempt->arena, char *, MOST_VIEWS);
     size_t count = 0;
     for (; count < MOST_VIEWS && kind->views[count].title != NULL; count++) {
-        g_autofree char *path = g_strdup_printf("%s.%zu", studio->folder, count);
+        g_autofree char *path = g_strdup_printf("%s.%zu", extra_run->folder, count);
         g_autoptr(Profile) profile = trace_load(path, error);
         blobs[count] = profile != NULL ? trace_store(attempt, profile, error) : NULL;
         if (blobs[count] == NULL) {
@@ -92,16 +93,16 @@ static char *cause_of(Arena *arena, const GError *trouble)
     return arena_printf(arena, "%.*s", (int)strcspn(cause, "\n"), cause);
 }
 
-static Pb__ExtraProfile *record_kind(const Studio *studio, const char *name, GError **error)
+static Pb__ExtraProfile *record_kind(const ExtraRun *extra_run, const char *name, GError **error)
 {
-    Arena *arena = studio->attempt->arena;
-    attempt_progress(studio->attempt, "recording the %s profile", name);
+    Arena *arena = extra_run->attempt->arena;
+    attempt_progress(extra_run->attempt, "recording the %s profile", name);
     Pb__ExtraProfile *extra = arena_value(arena, Pb__ExtraProfile, PB__EXTRA_PROFILE__INIT);
     extra->kind = arena_text(arena, name);
     g_autoptr(GError) trouble = NULL;
     const CaptureKind *kind = capture_kind_find(name, &trouble);
-    if (kind != NULL && kind->joins_sessions && run_recorded(studio, kind, extra, &trouble) &&
-        store_views(studio, kind, extra, &trouble)) {
+    if (kind != NULL && kind->joins_sessions && run_recorded(extra_run, kind, extra, &trouble) &&
+        store_views(extra_run, kind, extra, &trouble)) {
         return extra;
     }
     if (trouble != NULL && error_kind(trouble) == ERROR_CANCELED) {
@@ -142,15 +143,15 @@ bool extras_record(const Attempt *attempt, const Profile *trace, Pb__TraceResult
     if (run == NULL) {
         return false;
     }
-    const Studio studio = {attempt, run, agent,
-                           arena_printf(attempt->arena, "%s/extra", attempt->work->tmp)};
+    const ExtraRun extra_run = {attempt, run, agent,
+                                arena_printf(attempt->arena, "%s/extra", attempt->work->tmp)};
     result->extras = arena_array(attempt->arena, Pb__ExtraProfile *, names->len);
     for (unsigned i = 0; i < names->len; i++) {
-        Pb__ExtraProfile *extra = record_kind(&studio, names->pdata[i], error);
+        Pb__ExtraProfile *extra = record_kind(&extra_run, names->pdata[i], error);
         if (extra == NULL) {
             return false;
         }
         result->extras[result->n_extras++] = extra;
     }
-    return files_remove(studio.folder, error);
+    return files_remove(extra_run.folder, error);
 }

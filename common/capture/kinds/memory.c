@@ -3,7 +3,7 @@
 #include "capture/findings.h"
 #include "capture/kind.h"
 #include "capture/profilers/heaptrack.h"
-#include "capture/profilers/tool.h"
+#include "capture/profilers/profiler.h"
 #include "capture/subject.h"
 #include "profile/elf_file.h"
 
@@ -99,7 +99,8 @@ static bool interpret(const Capture *capture, const char *data, GError **error)
     }
     Heaptrack heaptrack;
     return heaptrack_find(capture->arena, &heaptrack, error) &&
-           tool_convert(ARGV(heaptrack.interpreter), raw, data, error) && files_remove(raw, error);
+           profiler_convert(ARGV(heaptrack.interpreter), raw, data, error) &&
+           files_remove(raw, error);
 }
 
 static Profile *read_heap(Capture *capture, const ProfileOptions *options, GError **error)

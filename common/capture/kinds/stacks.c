@@ -3,7 +3,7 @@
 #include "capture/deadlock.h"
 #include "capture/findings.h"
 #include "capture/kind.h"
-#include "capture/profilers/tool.h"
+#include "capture/profilers/profiler.h"
 #include "capture/subject.h"
 #include "run/process/procfs.h"
 
@@ -51,7 +51,7 @@ static bool choose_tool(Poller *poller, GError **error)
     const bool wants_gdb = capture->request->prefers_gdb;
     char *program = wants_gdb ? NULL : g_find_program_in_path("eu-stack");
     poller->is_gdb = program == NULL;
-    program = program ?: tool_find("gdb", "gdb", error);
+    program = program ?: profiler_find("gdb", "gdb", error);
     poller->program = arena_keep(capture->arena, program, g_free);
     return program != NULL ||
            error_prefix(error, "%s", wants_gdb ? "" : "eu-stack (of elfutils) is missing, and ");
@@ -89,12 +89,12 @@ static bool dump(Poller *poller, pid_t pid, GError **error)
             ? ARGV(poller->program, GDB_OPTIONS, "-p", id, "-ex", "thread apply all -c backtrace")
             : ARGV(poller->program, "--raw", "--module", "-n", "2048", "-p", id);
     const uint64_t began_ns = units_now_ns();
-    g_autoptr(Tool) tool = tool_start(argv, -1, poller->dumps, error);
+    g_autoptr(Profiler) tool = profiler_start(argv, -1, poller->dumps, error);
     if (tool == NULL) {
         return false;
     }
     g_autofree char *said = NULL;
-    tool_finish(tool, PATIENCE_MS, &said);
+    profiler_finish(tool, PATIENCE_MS, &said);
     /* A tool that had to be killed may have left the SIGSTOP with which it attached. */
     if (units_now_ns() - began_ns >= PATIENCE_MS * NS_PER_MS) {
         kill(pid, SIGCONT);

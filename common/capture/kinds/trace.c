@@ -1,7 +1,7 @@
 /* Every call, by uftrace: through a program's hooks, or by patching a plain one in memory. */
 #include "capture/kind.h"
 #include "capture/profilers/hooks.h"
-#include "capture/profilers/tool.h"
+#include "capture/profilers/profiler.h"
 #include "capture/profilers/uftrace.h"
 #include "capture/subject.h"
 
@@ -66,7 +66,7 @@ static bool collect(Capture *capture, const char *folder, GError **error)
 static bool record(Capture *capture, GError **error)
 {
     const char *program = traceable_program(capture, error);
-    g_autofree char *tool = program != NULL ? tool_find("uftrace", "uftrace", error) : NULL;
+    g_autofree char *tool = program != NULL ? profiler_find("uftrace", "uftrace", error) : NULL;
     if (tool == NULL) {
         return false;
     }

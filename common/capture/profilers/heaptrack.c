@@ -1,6 +1,6 @@
 #include "capture/profilers/heaptrack.h"
 
-#include "capture/profilers/tool.h"
+#include "capture/profilers/profiler.h"
 #include "capture/subject.h"
 
 #include <fcntl.h>
@@ -43,7 +43,7 @@ static const char *part_path(Arena *arena, const char *script, const char *text,
 
 bool heaptrack_find(Arena *arena, Heaptrack *heaptrack, GError **error)
 {
-    g_autofree char *found = tool_find("heaptrack", "heaptrack", error);
+    g_autofree char *found = profiler_find("heaptrack", "heaptrack", error);
     const char *script = found != NULL ? arena_keep(arena, realpath(found, NULL), free) : NULL;
     g_autoptr(GBytes) content = found != NULL ? files_read(found, LONGEST_SCRIPT, error) : NULL;
     if (content == NULL) {
@@ -69,11 +69,11 @@ static bool call_safely(const Capture *capture, const char *gdb, const char *cal
         return false;
     }
     const char *pid = arena_printf(capture->arena, "%d", capture->pid);
-    g_autoptr(Tool) tool =
-        tool_start(ARGV(gdb, GDB_OPTIONS, "-p", pid, "-x", script), -1, -1, error);
+    g_autoptr(Profiler) tool =
+        profiler_start(ARGV(gdb, GDB_OPTIONS, "-p", pid, "-x", script), -1, -1, error);
     g_autofree char *said = NULL;
     return tool != NULL &&
-           (tool_finish(tool, GDB_PATIENCE_MS, &said) == 0 ||
+           (profiler_finish(tool, GDB_PATIENCE_MS, &said) == 0 ||
             error_set(error, ERROR_FAILED, "gdb could not call heaptrack in process %s:\n%s", pid,
                       said));
 }
@@ -107,7 +107,7 @@ static bool inject(const Capture *capture, const char *gdb, const Heaptrack *hea
 bool heaptrack_attach(Capture *capture, const Heaptrack *heaptrack, const char *raw_path,
                       GError **error)
 {
-    g_autofree char *gdb = tool_find("gdb", "gdb", error);
+    g_autofree char *gdb = profiler_find("gdb", "gdb", error);
     if (gdb == NULL) {
         return error_prefix(error, "heaptrack needs gdb to enter a running process: ");
     }
@@ -137,7 +137,7 @@ bool heaptrack_attach(Capture *capture, const Heaptrack *heaptrack, const char *
         capture_note(capture, "heaptrack may still be at work in the process: %s",
                      trouble->message);
     }
-    const bool copied = tool_convert(ARGV("cat"), held, raw_path, error);
+    const bool copied = profiler_convert(ARGV("cat"), held, raw_path, error);
     unlink(link);
     return copied;
 }

@@ -1,7 +1,7 @@
 #include "capture/profilers/perf_tool.h"
 
 #include "capture/profilers/perf_file.h"
-#include "capture/profilers/tool.h"
+#include "capture/profilers/profiler.h"
 #include "run/process/procfs.h"
 
 #include <errno.h>
@@ -17,13 +17,13 @@
 /* perf runs `cat` as its command, once its events are on. So an echo through `line` says that it
  * is ready, and closing the line ends it. */
 struct PerfTool {
-    Tool *tool;
+    Profiler *tool;
     Fd line;
 };
 
 static char *find_perf(GError **error)
 {
-    return tool_find("perf", "linux-perf", error);
+    return profiler_find("perf", "linux-perf", error);
 }
 
 /* 0 or an errno. The event counts nothing. Whether all of a machine may be watched follows from
@@ -108,7 +108,7 @@ PerfTool *perf_tool_start(const char *const *arguments, GError **error)
 
     g_autoptr(PerfTool) perf = g_new0(PerfTool, 1);
     perf->line = ends[0];
-    perf->tool = tool_start((const char *const *)argv, ends[1], ends[1], error);
+    perf->tool = profiler_start((const char *const *)argv, ends[1], ends[1], error);
     close(ends[1]);
     if (perf->tool == NULL) {
         return NULL;
@@ -127,7 +127,7 @@ bool perf_tool_stop(PerfTool *perf, GError **error)
     }
     shutdown(perf->line, SHUT_WR);
     g_autofree char *said = NULL;
-    const int status = tool_finish(perf->tool, -1, &said);
+    const int status = profiler_finish(perf->tool, -1, &said);
     fd_close(&perf->line);
     /* When the process ends first, perf ends `cat`, and then itself by the same signal. */
     if (status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM)) {
@@ -145,7 +145,7 @@ void perf_tool_free(PerfTool *perf)
 {
     if (perf != NULL) {
         fd_close(&perf->line);
-        tool_free(perf->tool);
+        profiler_free(perf->tool);
         g_free(perf);
     }
 }

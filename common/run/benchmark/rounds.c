@@ -74,8 +74,8 @@ static bool run_sides(const Rounds *rounds, const Round *round, size_t padding, 
                       GError **error)
 {
     for (unsigned i = 0; i < round->sides; i++) {
-        const Turn turn = {round->order[i], round->number, round->warm_up, padding};
-        if (!rounds->run(rounds->context, &turn, &runs[turn.side], error)) {
+        const PlannedRun planned = {round->order[i], round->number, round->warm_up, padding};
+        if (!rounds->run(rounds->context, &planned, &runs[planned.side], error)) {
             return false;
         }
     }

@@ -14,10 +14,10 @@ typedef struct {
     unsigned round; /* from 0; a repeated round keeps its number, and the warm-up has 0 too */
     bool warm_up;
     size_t padding; /* for benchmark_run */
-} Turn;
+} PlannedRun;
 
 typedef struct {
-    unsigned number; /* as Turn's `round` */
+    unsigned number; /* as PlannedRun's `round` */
     bool warm_up;
     const char *set_aside; /* why it is repeated, or NULL */
     unsigned sides;
@@ -31,7 +31,7 @@ typedef struct {
     uint64_t seed; /* give each call of rounds_run in one comparison its own */
     /* Prepares and makes one run. Returning false, as it must for a run that was not
      * RUN_MEASURED, ends the rounds with that error. `measurement` is cleared for it. */
-    bool (*run)(void *context, const Turn *turn, Measurement *measurement, GError **error);
+    bool (*run)(void *context, const PlannedRun *planned, Measurement *measurement, GError **error);
     /* Gets every whole round, which lives until it returns. Returns whether to run another; the
      * answer is ignored after a round that does not count. */
     bool (*finished)(void *context, const Round *round);

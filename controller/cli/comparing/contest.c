@@ -114,7 +114,7 @@ static void append_standing(GString *text, const Comparison *comparison)
 }
 
 /* Only between runs, so that drawing never competes with one. */
-static void show_progress(Contest *contest, const Turn *turn)
+static void show_progress(Contest *contest, const PlannedRun *planned)
 {
     const bool live = terminal_is_live(stderr);
     const uint64_t now = units_now_ns();
@@ -123,8 +123,8 @@ static void show_progress(Contest *contest, const Turn *turn)
         return;
     }
     g_autoptr(GString) text = g_string_new("Warming up");
-    if (!turn->warm_up) {
-        g_string_printf(text, "Round %u of at most %u", turn->round + 1,
+    if (!planned->warm_up) {
+        g_string_printf(text, "Round %u of at most %u", planned->round + 1,
                         contest->comparison.decision.max_pairs);
     }
     g_string_append_printf(text, ", %.0f s", (double)(now - contest->started_ns) / NS_PER_SECOND);
@@ -162,20 +162,21 @@ static void warn_of_reading(Contest *contest, const Reading *reading)
     }
 }
 
-static bool run_turn(void *context, const Turn *turn, Measurement *measurement, GError **error)
+static bool run_turn(void *context, const PlannedRun *planned, Measurement *measurement,
+                     GError **error)
 {
     Contest *contest = context;
     const ContestPlan *plan = contest->plan;
-    show_progress(contest, turn);
+    show_progress(contest, planned);
     if (plan->prepare != NULL && !prepare(contest, error)) {
         return false;
     }
-    const Job *job = &contest->records[turn->side].job;
-    if (!benchmark_run(contest->benchmark, job, turn->padding, measurement, error)) {
+    const Job *job = &contest->records[planned->side].job;
+    if (!benchmark_run(contest->benchmark, job, planned->padding, measurement, error)) {
         return false;
     }
     if (measurement->outcome != RUN_MEASURED) {
-        return error_set(error, ERROR_FAILED, "`%s` %s", plan->commands[turn->side],
+        return error_set(error, ERROR_FAILED, "`%s` %s", plan->commands[planned->side],
                          measurement->failure);
     }
     warn_of_reading(contest, &measurement->reading);

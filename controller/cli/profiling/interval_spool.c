@@ -115,25 +115,25 @@ bool interval_spool_flush(GError **error)
 typedef struct {
     bool is_served; /* then an outage is to be waited out, not met with a local controller */
     bool is_failing;
-} Rounds;
+} Sender;
 
-static void try_round(Rounds *rounds)
+static void try_sending(Sender *sender)
 {
-    if (rounds->is_served && interval_spool_count() == 0) {
+    if (sender->is_served && interval_spool_count() == 0) {
         return;
     }
     g_autoptr(GError) trouble = NULL;
     g_autoptr(Client) client =
-        rounds->is_served ? client_open_served(&trouble) : client_open(&trouble);
-    rounds->is_served |= client != NULL && client_is_fleet(client);
+        sender->is_served ? client_open_served(&trouble) : client_open(&trouble);
+    sender->is_served |= client != NULL && client_is_fleet(client);
     const bool is_failing = client == NULL || !send_all(client, &trouble);
-    if (is_failing && !rounds->is_failing) {
+    if (is_failing && !sender->is_failing) {
         log_warning("keeping the intervals on disk until the controller takes them: %s",
                     trouble->message);
-    } else if (!is_failing && rounds->is_failing) {
+    } else if (!is_failing && sender->is_failing) {
         log_info("The controller has taken the intervals that were kept.");
     }
-    rounds->is_failing = is_failing;
+    sender->is_failing = is_failing;
 }
 
 /* Takes all wake-ups that have come. False once the line is closed. */
@@ -163,12 +163,12 @@ G_NORETURN static void become_sender(int line)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    Rounds rounds = {0};
+    Sender sender = {0};
     do {
-        try_round(&rounds);
+        try_sending(&sender);
     } while (await_news(line));
     if (interval_spool_count() > 0) {
-        try_round(&rounds);
+        try_sending(&sender);
     }
     _exit(0);
 }

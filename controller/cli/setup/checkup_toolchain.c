@@ -9,7 +9,7 @@
 #include "capture/profilers/strace.h"
 #include "capture/profilers/uftrace.h"
 #include "profile/elf_file.h"
-#include "project/tools.h"
+#include "project/prerequisites.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -65,16 +65,16 @@ static bool can_check(Checkup *checkup, const char *check, const char *program)
 
 void checkup_tools(Checkup *checkup)
 {
-    g_autoptr(GArray) tools = tools_survey(checkup->file);
+    g_autoptr(GArray) tools = prerequisites_survey(checkup->file);
     for (unsigned i = 0; i < tools->len; i++) {
-        const Tool *tool = &g_array_index(tools, Tool, i);
+        const Prerequisite *tool = &g_array_index(tools, Prerequisite, i);
         const char *name = arena_text(checkup->arena, tool->name);
         if (tool->path != NULL) {
             checkup_add(checkup, name, FINDING_OK, NULL, "%s", tool->path);
         } else {
             checkup_add(checkup, name, tool->required ? FINDING_FAILED : FINDING_WARNING,
-                        arena_keep(checkup->arena, tool_fix(tool), g_free), "is missing; it %s",
-                        tool->purpose);
+                        arena_keep(checkup->arena, prerequisite_fix(tool), g_free),
+                        "is missing; it %s", tool->purpose);
         }
     }
 }
@@ -127,13 +127,13 @@ static void check_tracing(Checkup *checkup, const Toolchain *toolchain)
 
 void checkup_tracing_c(Checkup *checkup)
 {
-    check_tracing(checkup,
-                  &(Toolchain){
-                      "C tracing",
-                      spawn_tool("cc", NULL),
-                      WRITE_C_PROBE "${CC:-cc} -O2 -g -pg probe.c -o traced",
-                      arena_keep(checkup->arena, tools_install_command("build-essential"), g_free),
-                  });
+    check_tracing(checkup, &(Toolchain){
+                               "C tracing",
+                               spawn_tool("cc", NULL),
+                               WRITE_C_PROBE "${CC:-cc} -O2 -g -pg probe.c -o traced",
+                               arena_keep(checkup->arena,
+                                          prerequisites_install_command("build-essential"), g_free),
+                           });
 }
 
 void checkup_tracing_rust(Checkup *checkup)

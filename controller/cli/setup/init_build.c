@@ -5,7 +5,7 @@
 #include "base/text/units.h"
 #include "cli/setup/build_systems.h"
 #include "cli/setup/products.h"
-#include "project/tools.h"
+#include "project/prerequisites.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -105,7 +105,7 @@ static bool find_build(Setup *setup, const GArray *recipes, Built *built, GError
         done = command != NULL && try_build(setup, command, true, built, &cause);
     }
     if (!done && error_kind(cause) == ERROR_INPUT) {
-        g_autofree char *fix = tools_fix_for_output(cause->message);
+        g_autofree char *fix = prerequisites_fix_for_output(cause->message);
         return error_set(error, ERROR_INPUT, "%s\n%s%s", cause->message,
                          fix != NULL ? "To install what it lacks: " : "",
                          fix ?: "Say how to build it with --build COMMAND.");

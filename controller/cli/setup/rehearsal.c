@@ -5,7 +5,7 @@
 #include "base/text/text.h"
 #include "cli/setup/sandbox.h"
 #include "project/git/checkout.h"
-#include "project/parcel.h"
+#include "project/snapshot.h"
 #include "wire/message.h"
 
 #include <string.h>
@@ -19,10 +19,10 @@ static bool pack_task(const ConfigFile *file, const char *folder, GError **error
     source.commit = blobs != NULL
                         ? arena_keep(arena, checkout_resolve(file->top, "HEAD", error), g_free)
                         : NULL;
-    if (source.commit == NULL || !parcel_note_uncommitted(file, notes, error) ||
-        (source.tree = parcel_pack_files(file, source.commit, folder, blobs, notes, error)) ==
+    if (source.commit == NULL || !snapshot_note_uncommitted(file, notes, error) ||
+        (source.tree = snapshot_pack_files(file, source.commit, folder, blobs, notes, error)) ==
             NULL ||
-        !parcel_pack_fixtures(file, blobs, notes, error)) {
+        !snapshot_pack_fixtures(file, blobs, notes, error)) {
         return false;
     }
     for (guint i = 0; i < notes->len; i++) {

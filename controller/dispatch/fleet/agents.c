@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text/units.h"
-#include "dispatch/fleet/round.h"
+#include "dispatch/fleet/sync.h"
 #include "dispatch/fleet/tell.h"
 #include "store/fleet/results.h"
 
@@ -153,7 +153,7 @@ void agents_dismiss(Agents *agents, const char *name)
     agents_reload(agents);
 }
 
-/* Says what a committed round has decided. */
+/* Says what a committed sync has decided. */
 static void speak_to(Agents *agents, Agent *agent)
 {
     const Roster *roster = &agents->roster;
@@ -174,7 +174,7 @@ static void speak_to(Agents *agents, Agent *agent)
     }
 }
 
-/* A result that the database will never take would otherwise fail every round. */
+/* A result that the database will never take would otherwise fail every sync. */
 static void vet_result(const Roster *roster, Agent *agent)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -246,7 +246,7 @@ void agents_work(Agents *agents, bool more_to_come)
     }
     agents->has_work = false;
     g_autoptr(GError) error = NULL;
-    const bool committed = round_run(roster, &error);
+    const bool committed = sync_run(roster, &error);
     advance_clock(agents);
     agents->worked_at = roster->now;
     if (!committed) {

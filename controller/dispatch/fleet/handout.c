@@ -18,8 +18,8 @@ typedef struct {
 static void give(const Handout *handout, const Placement *placement, Agent *agent)
 {
     const QueuedTask *task = placement->task;
-    const Assignment *claimed = queue_claim(handout->txn, handout->arena, task->id, agent->name,
-                                            agent->lease.word.instance);
+    const Pb__Task *claimed = queue_claim(handout->txn, handout->arena, task->id, agent->name,
+                                          agent->lease.word.instance);
     if (placement->pins_changed) {
         schedule_pin(handout->txn, task->session, task->pins);
     }
@@ -27,8 +27,8 @@ static void give(const Handout *handout, const Placement *placement, Agent *agen
         handout->roster->has_queued = true;
         return;
     }
-    lease_note_claim(&agent->lease, (AttemptId){task->id, claimed->task->attempt});
-    agent_set_task(agent, task->session, task->label, claimed->task);
+    lease_note_claim(&agent->lease, (AttemptId){task->id, claimed->attempt});
+    agent_set_task(agent, task->session, task->label, claimed);
     g_clear_pointer(&agent->progress, g_free);
     agent->was_idle = false;
     agent->measured_at =

@@ -1,4 +1,4 @@
-/* The end of a round: claims the queued tasks for the agents that placement.c chooses. */
+/* The end of a sync: claims the queued tasks for the agents that placement.c chooses. */
 #pragma once
 
 #include "dispatch/fleet/roster.h"

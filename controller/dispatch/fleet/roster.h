@@ -21,7 +21,7 @@ typedef struct {
     char *session, *label;
     Pb__Task *task;
 
-    /* For the next round to store. */
+    /* For the next sync to store. */
     Pb__AgentStatus *arrival;
     Pb__TaskResult *result;
     WireRoute result_route;
@@ -30,7 +30,7 @@ typedef struct {
     uint64_t stored_heard_at;
 } Agent;
 
-/* What the next round has to read. */
+/* What the next sync has to read. */
 typedef struct {
     bool hosts;
     bool running;

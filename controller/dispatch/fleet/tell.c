@@ -39,8 +39,8 @@ static const Pb__Task *task_of(const Roster *roster, Agent *agent)
     if (agent->task == NULL) {
         g_autoptr(Arena) arena = arena_new();
         g_autoptr(Txn) txn = store_begin(roster->options.services->store);
-        const Assignment *held = queue_held_by(txn, arena, agent->name);
-        agent->task = held != NULL ? message_copy(&held->task->base) : NULL;
+        const Pb__Task *held = queue_held_by(txn, arena, agent->name);
+        agent->task = held != NULL ? message_copy(&held->base) : NULL;
     }
     return agent->task;
 }

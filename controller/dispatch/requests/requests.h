@@ -1,4 +1,4 @@
-/* Answers the requests of clients that need the database. Runs on a job's thread.
+/* Answers the requests of clients that need the database. Runs on a background thread.
  *
  * The answer to the kind `add_commit` is request_add_commit, in the request_*.c of its subject. */
 #pragma once

@@ -10,7 +10,7 @@
 
 struct Drivers {
     const Services *services;
-    Jobs *jobs;
+    Background *background;
     DriverListener listener;
     void *listener_data;
     GHashTable *at_work; /* Drive by session id */
@@ -109,11 +109,12 @@ static void finish_drive(void *data)
     }
 }
 
-Drivers *drivers_new(const Services *services, Jobs *jobs, DriverListener listener, void *data)
+Drivers *drivers_new(const Services *services, Background *background, DriverListener listener,
+                     void *data)
 {
     Drivers *drivers = g_new(Drivers, 1);
-    *drivers =
-        (Drivers){services, jobs, listener, data, g_hash_table_new(g_str_hash, g_str_equal), false};
+    *drivers = (Drivers){
+        services, background, listener, data, g_hash_table_new(g_str_hash, g_str_equal), false};
     return drivers;
 }
 
@@ -137,6 +138,6 @@ void drivers_kick(Drivers *drivers, const char *session)
         Drive *next = g_new(Drive, 1);
         *next = (Drive){.drivers = drivers, .session = g_strdup(session)};
         g_hash_table_insert(drivers->at_work, next->session, next);
-        jobs_submit(drivers->jobs, drive, finish_drive, next);
+        background_submit(drivers->background, drive, finish_drive, next);
     }
 }

@@ -2,7 +2,7 @@
  * says to wait. Each session has at most one thread doing so. Called from the socket loop. */
 #pragma once
 
-#include "dispatch/jobs.h"
+#include "dispatch/background.h"
 #include "dispatch/services.h"
 
 typedef struct Drivers Drivers;
@@ -11,9 +11,10 @@ typedef struct Drivers Drivers;
  * of reach, so that the session needs another kick. */
 typedef void (*DriverListener)(void *data, bool stalled);
 
-Drivers *drivers_new(const Services *services, Jobs *jobs, DriverListener listener, void *data);
+Drivers *drivers_new(const Services *services, Background *background, DriverListener listener,
+                     void *data);
 
-/* No more steps are started. Call it before jobs_free, and drivers_free after. */
+/* No more steps are started. Call it before background_free, and drivers_free after. */
 void drivers_stop(Drivers *drivers);
 void drivers_free(Drivers *drivers);
 

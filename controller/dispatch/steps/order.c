@@ -15,96 +15,96 @@ typedef struct {
     Pb__Task *task;
     int against;
     Pb__Training *training;
-} Draft;
+} TaskSpec;
 
-static Pb__Source *source_of(const Draft *draft, int revision)
+static Pb__Source *source_of(const TaskSpec *spec, int revision)
 {
-    return revisions_source(draft->txn, draft->turn->arena, draft->turn->session->id, revision);
+    return revisions_source(spec->txn, spec->turn->arena, spec->turn->session->id, revision);
 }
 
-static const Pb__TaskResult *result_of(const Draft *draft, const Revision *revision,
+static const Pb__TaskResult *result_of(const TaskSpec *spec, const Revision *revision,
                                        Purpose purpose)
 {
-    return results_find(draft->txn, draft->turn->arena, draft->turn->session->id, revision->number,
+    return results_find(spec->txn, spec->turn->arena, spec->turn->session->id, revision->number,
                         purpose);
 }
 
-static Pb__Program *program_of(const Draft *draft, const Revision *revision, Purpose build)
+static Pb__Program *program_of(const TaskSpec *spec, const Revision *revision, Purpose build)
 {
-    Pb__Program *program = arena_value(draft->turn->arena, Pb__Program, PB__PROGRAM__INIT);
-    const Pb__TaskResult *result = result_of(draft, revision, build);
-    program->source = source_of(draft, revision->number);
+    Pb__Program *program = arena_value(spec->turn->arena, Pb__Program, PB__PROGRAM__INIT);
+    const Pb__TaskResult *result = result_of(spec, revision, build);
+    program->source = source_of(spec, revision->number);
     program->outputs = result != NULL ? result->build->outputs : NULL;
     return program;
 }
 
 /* Only a candidate builds on earlier state. The baseline and the final build are clean. */
-static Pb__Source *parent_of(const Draft *draft)
+static Pb__Source *parent_of(const TaskSpec *spec)
 {
-    const Turn *turn = draft->turn;
+    const Turn *turn = spec->turn;
     const bool builds_on = turn->session->kind == SESSION_OPTIMIZE &&
                            turn->step.revision != turn->session->baseline &&
                            turn->step.revision != turn->session->best;
-    return builds_on ? source_of(draft, turn->step.revision->parent) : NULL;
+    return builds_on ? source_of(spec, turn->step.revision->parent) : NULL;
 }
 
-static void draft_build(Draft *draft)
+static void specify_build(TaskSpec *spec)
 {
-    const Step *step = &draft->turn->step;
-    Pb__BuildTask *build = arena_value(draft->turn->arena, Pb__BuildTask, PB__BUILD_TASK__INIT);
-    build->source = source_of(draft, step->revision->number);
-    build->parent = parent_of(draft);
-    build->training = draft->training;
+    const Step *step = &spec->turn->step;
+    Pb__BuildTask *build = arena_value(spec->turn->arena, Pb__BuildTask, PB__BUILD_TASK__INIT);
+    build->source = source_of(spec, step->revision->number);
+    build->parent = parent_of(spec);
+    build->training = spec->training;
     build->variant = step->purpose == PURPOSE_TRACE_BUILD ? PB__BUILD_TASK__VARIANT__TRACE
                                                           : PB__BUILD_TASK__VARIANT__MEASURE;
-    draft->task->kind_case = PB__TASK__KIND_BUILD;
-    draft->task->build = build;
+    spec->task->kind_case = PB__TASK__KIND_BUILD;
+    spec->task->build = build;
 }
 
-static void draft_verify(Draft *draft)
+static void specify_verify(TaskSpec *spec)
 {
-    const Step *step = &draft->turn->step;
-    Pb__VerifyTask *verify = arena_value(draft->turn->arena, Pb__VerifyTask, PB__VERIFY_TASK__INIT);
-    verify->source = source_of(draft, step->revision->number);
-    verify->parent = parent_of(draft);
-    verify->training = draft->training;
+    const Step *step = &spec->turn->step;
+    Pb__VerifyTask *verify = arena_value(spec->turn->arena, Pb__VerifyTask, PB__VERIFY_TASK__INIT);
+    verify->source = source_of(spec, step->revision->number);
+    verify->parent = parent_of(spec);
+    verify->training = spec->training;
     verify->timeout_ns = step->plan.timeout_ns;
-    draft->task->kind_case = PB__TASK__KIND_VERIFY;
-    draft->task->verify = verify;
+    spec->task->kind_case = PB__TASK__KIND_VERIFY;
+    spec->task->verify = verify;
 }
 
-static void draft_trace(Draft *draft)
+static void specify_trace(TaskSpec *spec)
 {
-    const Turn *turn = draft->turn;
+    const Turn *turn = spec->turn;
     Pb__TraceTask *trace = arena_value(turn->arena, Pb__TraceTask, PB__TRACE_TASK__INIT);
-    trace->traced = program_of(draft, turn->step.revision, PURPOSE_TRACE_BUILD);
-    trace->measured = program_of(draft, turn->step.revision, PURPOSE_BUILD);
+    trace->traced = program_of(spec, turn->step.revision, PURPOSE_TRACE_BUILD);
+    trace->measured = program_of(spec, turn->step.revision, PURPOSE_BUILD);
     trace->min_time_ns = turn->setup->config->trace->min_time_ns;
     trace->timeout_ns = turn->step.plan.timeout_ns;
     /* Two traces compare only if they were recorded alike. */
-    const Pb__TaskResult *before = result_of(draft, turn->session->best, PURPOSE_TRACE);
+    const Pb__TaskResult *before = result_of(spec, turn->session->best, PURPOSE_TRACE);
     if (before != NULL) {
         trace->min_time_ns = before->trace->min_time_ns;
         trace->n_unhooked = before->trace->n_unhooked;
         trace->unhooked = before->trace->unhooked;
     }
-    draft->task->kind_case = PB__TASK__KIND_TRACE;
-    draft->task->trace = trace;
+    spec->task->kind_case = PB__TASK__KIND_TRACE;
+    spec->task->trace = trace;
 }
 
-static void draft_watch(Draft *draft)
+static void specify_watch(TaskSpec *spec)
 {
-    const Turn *turn = draft->turn;
+    const Turn *turn = spec->turn;
     Pb__WatchTask *watch = arena_value(turn->arena, Pb__WatchTask, PB__WATCH_TASK__INIT);
-    watch->program = program_of(draft, turn->step.revision, PURPOSE_BUILD);
+    watch->program = program_of(spec, turn->step.revision, PURPOSE_BUILD);
     watch->timeout_ns = turn->step.plan.timeout_ns;
-    const Pb__TaskResult *baseline = result_of(draft, turn->session->baseline, PURPOSE_BASELINE);
+    const Pb__TaskResult *baseline = result_of(spec, turn->session->baseline, PURPOSE_BASELINE);
     if (baseline != NULL && baseline->measure->n_runs > 0) {
         const Pb__Run *last = baseline->measure->runs[baseline->measure->n_runs - 1];
         watch->since_us = last->started_at_us;
     }
-    draft->task->kind_case = PB__TASK__KIND_WATCH;
-    draft->task->watch = watch;
+    spec->task->kind_case = PB__TASK__KIND_WATCH;
+    spec->task->watch = watch;
 }
 
 static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
@@ -123,20 +123,20 @@ static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
 }
 
 /* Measures the step's revision: alone, or after `against`. */
-static void draft_runs(Draft *draft, const Revision *against)
+static void specify_runs(TaskSpec *spec, const Revision *against)
 {
-    const Turn *turn = draft->turn;
+    const Turn *turn = spec->turn;
     const Revision *revision = turn->step.revision;
     const Plan *plan = &turn->step.plan;
     Pb__MeasureTask *measure = arena_value(turn->arena, Pb__MeasureTask, PB__MEASURE_TASK__INIT);
     measure->sides = arena_array(turn->arena, Pb__Program *, SIDE_COUNT);
     if (against != NULL) {
-        draft->against = against->number;
-        measure->sides[measure->n_sides++] = program_of(draft, against, PURPOSE_BUILD);
+        spec->against = against->number;
+        measure->sides[measure->n_sides++] = program_of(spec, against, PURPOSE_BUILD);
     }
     const bool rebuilt = revision->work[PURPOSE_CLEAN_BUILD].status == WORK_DONE;
     measure->sides[measure->n_sides++] =
-        program_of(draft, revision, rebuilt ? PURPOSE_CLEAN_BUILD : PURPOSE_BUILD);
+        program_of(spec, revision, rebuilt ? PURPOSE_CLEAN_BUILD : PURPOSE_BUILD);
     measure->warm_up = plan->warm_up;
     measure->min_rounds = plan->min_rounds;
     measure->max_rounds = plan->max_rounds;
@@ -146,42 +146,43 @@ static void draft_runs(Draft *draft, const Revision *against)
     if (plan->until_verdict) {
         add_stopping_rule(turn, measure);
     }
-    fixed_input_expect(turn, draft->txn, measure);
-    draft->task->kind_case = PB__TASK__KIND_MEASURE;
-    draft->task->measure = measure;
+    fixed_input_expect(turn, spec->txn, measure);
+    spec->task->kind_case = PB__TASK__KIND_MEASURE;
+    spec->task->measure = measure;
 }
 
-static void draft_alone(Draft *draft)
+static void specify_alone(TaskSpec *spec)
 {
-    draft_runs(draft, NULL);
+    specify_runs(spec, NULL);
 }
 
-static void draft_against_best(Draft *draft)
+static void specify_against_best(TaskSpec *spec)
 {
-    draft_runs(draft, draft->turn->session->best);
+    specify_runs(spec, spec->turn->session->best);
 }
 
-static void draft_against_baseline(Draft *draft)
+static void specify_against_baseline(TaskSpec *spec)
 {
-    draft_runs(draft, draft->turn->session->baseline);
+    specify_runs(spec, spec->turn->session->baseline);
 }
 
 static const struct {
-    void (*draft)(Draft *draft);
+    void (*specify)(TaskSpec *spec);
     HostRole role;
     const char *activity;
 } PURPOSES[PURPOSE_COUNT] = {
-    [PURPOSE_BUILD] = {draft_build, HOST_ROLE_BUILD, "building"},
-    [PURPOSE_BASELINE] = {draft_alone, HOST_ROLE_MEASURE, "measuring"},
-    [PURPOSE_CHECK] = {draft_alone, HOST_ROLE_MEASURE, "checking its results"},
-    [PURPOSE_VERIFY] = {draft_verify, HOST_ROLE_BUILD, "verifying"},
-    [PURPOSE_COMPARE] = {draft_against_best, HOST_ROLE_MEASURE, "measuring"},
-    [PURPOSE_WATCH] = {draft_watch, HOST_ROLE_MEASURE, "watching what a run reaches"},
-    [PURPOSE_TRACE_BUILD] = {draft_build, HOST_ROLE_BUILD, "building for the trace"},
-    [PURPOSE_TRACE] = {draft_trace, HOST_ROLE_TRACE, "tracing"},
-    [PURPOSE_RECHECK] = {draft_against_best, HOST_ROLE_MEASURE, "measuring afresh"},
-    [PURPOSE_CLEAN_BUILD] = {draft_build, HOST_ROLE_BUILD, "building from scratch"},
-    [PURPOSE_FINAL] = {draft_against_baseline, HOST_ROLE_MEASURE, "measuring against the baseline"},
+    [PURPOSE_BUILD] = {specify_build, HOST_ROLE_BUILD, "building"},
+    [PURPOSE_BASELINE] = {specify_alone, HOST_ROLE_MEASURE, "measuring"},
+    [PURPOSE_CHECK] = {specify_alone, HOST_ROLE_MEASURE, "checking its results"},
+    [PURPOSE_VERIFY] = {specify_verify, HOST_ROLE_BUILD, "verifying"},
+    [PURPOSE_COMPARE] = {specify_against_best, HOST_ROLE_MEASURE, "measuring"},
+    [PURPOSE_WATCH] = {specify_watch, HOST_ROLE_MEASURE, "watching what a run reaches"},
+    [PURPOSE_TRACE_BUILD] = {specify_build, HOST_ROLE_BUILD, "building for the trace"},
+    [PURPOSE_TRACE] = {specify_trace, HOST_ROLE_TRACE, "tracing"},
+    [PURPOSE_RECHECK] = {specify_against_best, HOST_ROLE_MEASURE, "measuring afresh"},
+    [PURPOSE_CLEAN_BUILD] = {specify_build, HOST_ROLE_BUILD, "building from scratch"},
+    [PURPOSE_FINAL] = {specify_against_baseline, HOST_ROLE_MEASURE,
+                       "measuring against the baseline"},
 };
 
 static const char *subject(const Turn *turn)
@@ -213,11 +214,11 @@ bool step_order(const Turn *turn, GError **error)
     const char *caveat = tuned_training_caveat(turn);
     g_autoptr(Txn) txn = turn_write(turn);
     sessions_tell(txn, task.session, EVENT_NOTE, caveat);
-    Draft draft = {turn, txn, &task, QUEUE_NO_REVISION, training};
-    PURPOSES[step->purpose].draft(&draft);
+    TaskSpec spec = {turn, txn, &task, QUEUE_NO_REVISION, training};
+    PURPOSES[step->purpose].specify(&spec);
     queue_add(txn, &(Order){
                        .revision = step->revision->number,
-                       .against = draft.against,
+                       .against = spec.against,
                        .purpose = step->purpose,
                        .role = PURPOSES[step->purpose].role,
                        .label = arena_printf(turn->arena, "%s: %s", subject(turn),

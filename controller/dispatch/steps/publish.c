@@ -2,7 +2,7 @@
  * That one is made anew each time, so that it never stands between two accepted commits. */
 #include "dispatch/steps/turn.h"
 
-#include "dispatch/steps/gallery.h"
+#include "dispatch/steps/artifacts.h"
 #include "report/session/session.h"
 #include "store/documents.h"
 
@@ -14,7 +14,7 @@ typedef struct {
     int64_t edition;
     Authorship authorship;
     const char *json;
-    Gallery *gallery;
+    Artifacts *artifacts;
     const char *commit;
     const char *pack;
 } Publication;
@@ -62,13 +62,13 @@ static bool commit_record(const Turn *turn, Publication *publication, GError **e
     }
     publication->commit = arena_text(turn->arena, commit);
     publication->pack = arena_text(turn->arena, pack);
-    return gallery_add_file(publication->gallery, RECORD_NAME, record, error);
+    return artifacts_add_file(publication->artifacts, RECORD_NAME, record, error);
 }
 
 bool step_publish(const Turn *turn, GError **error)
 {
     const Session *session = turn->session;
-    Publication publication = {.gallery = gallery_new(turn)};
+    Publication publication = {.artifacts = artifacts_new(turn)};
     if (!read_session(turn, &publication, error)) {
         return false;
     }
@@ -86,7 +86,7 @@ bool step_publish(const Turn *turn, GError **error)
                                    "again: %s",
                                    problem->message));
     }
-    gallery_store(publication.gallery, txn);
+    artifacts_store(publication.artifacts, txn);
     sessions_set_published(txn, session->id, publication.edition, publication.commit,
                            publication.pack);
     return txn_commit(txn, error);

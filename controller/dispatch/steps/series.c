@@ -1,7 +1,7 @@
 /* The ends of a commit's turn in a series. */
 #include "dispatch/steps/turn.h"
 
-#include "dispatch/steps/gallery.h"
+#include "dispatch/steps/artifacts.h"
 #include "profile/threads.h"
 #include "report/analysis/analysis.h"
 #include "store/session/series.h"
@@ -27,7 +27,7 @@ bool step_settle_commit(const Turn *turn, GError **error)
     return txn_commit(txn, error);
 }
 
-static bool draw_difference(const Turn *turn, Gallery *gallery, const Survey *before,
+static bool draw_difference(const Turn *turn, Artifacts *artifacts, const Survey *before,
                             const Survey *after, GError **error)
 {
     const Session *session = turn->session;
@@ -41,17 +41,17 @@ static bool draw_difference(const Turn *turn, Gallery *gallery, const Survey *be
         .base = before->traced,
         .base_threads = base_threads,
     };
-    return gallery_draw(gallery, "flamegraph-diff", after->traced, threads, options, error);
+    return artifacts_draw(artifacts, "flamegraph-diff", after->traced, threads, options, error);
 }
 
-static bool write_difference(Gallery *gallery, const Survey *before, const Survey *after,
+static bool write_difference(Artifacts *artifacts, const Survey *before, const Survey *after,
                              GError **error)
 {
     const Analysis analysis = {
         .profile = after->traced, .top = FUNCTIONS_IN_DIFFERENCE, .style = ANALYSIS_MARKDOWN};
     g_autoptr(GString) text = g_string_new(NULL);
     analysis_write_diff(&analysis, (DiffSide){.profile = before->traced}, text);
-    return gallery_add_file(gallery, "profile-diff.md", text, error);
+    return artifacts_add_file(artifacts, "profile-diff.md", text, error);
 }
 
 bool step_explain(const Turn *turn, GError **error)
@@ -59,14 +59,14 @@ bool step_explain(const Turn *turn, GError **error)
     const Session *session = turn->session;
     const Survey *before = turn_survey(turn, session->best, error);
     const Survey *after = before != NULL ? turn_survey(turn, session->candidate, error) : NULL;
-    Gallery *gallery = gallery_new(turn);
-    if (after == NULL || !draw_difference(turn, gallery, before, after, error) ||
-        !write_difference(gallery, before, after, error)) {
+    Artifacts *artifacts = artifacts_new(turn);
+    if (after == NULL || !draw_difference(turn, artifacts, before, after, error) ||
+        !write_difference(artifacts, before, after, error)) {
         return false;
     }
     const uint64_t transactions = turn->setup->config->benchmark->trace_transactions;
     g_autoptr(Txn) txn = turn_write(turn);
-    gallery_store(gallery, txn);
+    artifacts_store(artifacts, txn);
     profiles_store(txn, session->id, session->best->number, before->summary, transactions);
     profiles_store(txn, session->id, session->candidate->number, after->summary, transactions);
     series_settle_commit(txn, session->id, session->candidate->number, NULL, NULL);

@@ -20,8 +20,8 @@ static bool draw(const Surveying *surveying, const char *stem, const GPtrArray *
                  FlameOptions options, GError **error)
 {
     options.categories = surveying->survey->options.categories;
-    return gallery_draw(surveying->gallery, stem, surveying->survey->traced, threads, options,
-                        error);
+    return artifacts_draw(surveying->artifacts, stem, surveying->survey->traced, threads, options,
+                          error);
 }
 
 static bool write_analysis(const Surveying *surveying, const char *name, const GPtrArray *threads,
@@ -38,7 +38,7 @@ static bool write_analysis(const Surveying *surveying, const char *name, const G
     };
     g_autoptr(GString) text = g_string_new(NULL);
     write(&analysis, text);
-    return gallery_add_file(surveying->gallery, name, text, error);
+    return artifacts_add_file(surveying->artifacts, name, text, error);
 }
 
 static bool draw_baseline(const Surveying *surveying, GError **error)
@@ -47,7 +47,8 @@ static bool draw_baseline(const Surveying *surveying, GError **error)
     g_autoptr(GPtrArray) workers = threads_workers(profile);
     g_autoptr(GPtrArray) main_thread = threads_only(threads_main(profile));
     g_autoptr(GPtrArray) one_worker = threads_only(threads_typical_worker(profile));
-    gallery_add_folder(surveying->gallery, "uftrace.data", surveying->survey->result->recording);
+    artifacts_add_folder(surveying->artifacts, "uftrace.data",
+                         surveying->survey->result->recording);
     return draw(surveying, "flamegraph-workers", workers,
                 (FlameOptions){.title = "Workers", .fold_below_ns = 100 * NS_PER_US}, error) &&
            draw(surveying, "flamegraph-main", main_thread,
@@ -62,8 +63,8 @@ static bool draw_baseline(const Surveying *surveying, GError **error)
 static bool draw_result(const Surveying *surveying, GError **error)
 {
     const Session *session = surveying->turn->session;
-    gallery_add_folder(surveying->gallery, "uftrace-final.data",
-                       surveying->survey->result->recording);
+    artifacts_add_folder(surveying->artifacts, "uftrace-final.data",
+                         surveying->survey->result->recording);
     if (!write_analysis(surveying, "profile-final.md", NULL, ANALYSIS_MARKDOWN, analysis_write,
                         error)) {
         return false;
@@ -109,7 +110,7 @@ bool step_survey(const Turn *turn, GError **error)
 {
     const char *id = turn->session->id;
     const Revision *revision = turn->step.revision;
-    const Surveying surveying = {turn, turn_survey(turn, revision, error), gallery_new(turn)};
+    const Surveying surveying = {turn, turn_survey(turn, revision, error), artifacts_new(turn)};
     Extras extras;
     if (surveying.survey == NULL ||
         !(revision == turn->session->baseline ? draw_baseline : draw_result)(&surveying, error) ||
@@ -121,7 +122,7 @@ bool step_survey(const Turn *turn, GError **error)
         survey_extras_join(turn->arena, &extras, leads_find(turn->arena, summary, revision->tps));
 
     g_autoptr(Txn) txn = turn_write(turn);
-    gallery_store(surveying.gallery, txn);
+    artifacts_store(surveying.artifacts, txn);
     profiles_store(txn, id, revision->number, summary,
                    turn->setup->config->benchmark->trace_transactions);
     hypotheses_set_leads(txn, id, leads, extras.leads->len + LEADS_NEW_PER_PROFILE);

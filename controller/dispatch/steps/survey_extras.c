@@ -24,7 +24,7 @@ static bool draw(const Surveying *surveying, const char *kind, const CaptureView
     g_autoptr(GPtrArray) threads = threads_all(profile);
     g_autofree char *subject = g_strjoin("-", "flamegraph", kind, view->cost, NULL);
     g_autofree char *stem = g_strconcat(subject, suffix(surveying->turn), NULL);
-    return gallery_draw(surveying->gallery, stem, profile, threads, options, error);
+    return artifacts_draw(surveying->artifacts, stem, profile, threads, options, error);
 }
 
 static bool write_report(const Surveying *surveying, const char *kind, const GArray *lists,
@@ -41,7 +41,7 @@ static bool write_report(const Surveying *surveying, const char *kind, const GAr
     }
     analysis_write(&analysis, text);
     g_autofree char *name = g_strdup_printf("profile-%s%s.md", kind, suffix(surveying->turn));
-    return gallery_add_file(surveying->gallery, name, text, error);
+    return artifacts_add_file(surveying->artifacts, name, text, error);
 }
 
 static bool take_extra(const Surveying *surveying, const CaptureKind *kind,

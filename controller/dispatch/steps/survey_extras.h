@@ -2,14 +2,14 @@
  * dispatch/. */
 #pragma once
 
-#include "dispatch/steps/gallery.h"
+#include "dispatch/steps/artifacts.h"
 #include "loop/leads.h"
 
 /* A survey, and where its artifacts go. */
 typedef struct {
     const Turn *turn;
     const Survey *survey;
-    Gallery *gallery;
+    Artifacts *artifacts;
 } Surveying;
 
 /* The turn's arena owns both arrays. */
@@ -22,7 +22,7 @@ typedef struct {
     double stalled;
 } Extras;
 
-/* Adds their graphs and reports to the gallery. */
+/* Adds their graphs and reports to the artifacts. */
 bool survey_extras(const Surveying *surveying, Extras *extras, GError **error);
 
 /* The extras' leads, and then those of the CPU, whose gains shrink if workers are mostly stalled.

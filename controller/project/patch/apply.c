@@ -23,10 +23,10 @@ static const char *const MATCH_FLAGS[] = {
 
 typedef struct {
     const Mirror *mirror;
-    Git *git;                    /* with an index of its own */
-    const GPtrArray *placements; /* of Placement */
-    const char *indexed;         /* the tree that the index is known to hold, or NULL */
-    char *complaint;             /* the first, unless a later one tells of a conflict */
+    Git *git;                 /* with an index of its own */
+    const GPtrArray *guesses; /* of PathGuess */
+    const char *indexed;      /* the tree that the index is known to hold, or NULL */
+    char *complaint;          /* the first, unless a later one tells of a conflict */
 } Attempts;
 
 static void attempts_clear(Attempts *attempts)
@@ -86,17 +86,17 @@ static bool try_applying(Attempts *attempts, const char *onto, GBytes *patch,
     return *tree != NULL;
 }
 
-static bool try_placements(Attempts *attempts, const char *onto, Match match, char **tree,
-                           GError **error)
+static bool try_guesses(Attempts *attempts, const char *onto, Match match, char **tree,
+                        GError **error)
 {
-    for (guint i = 0; *tree == NULL && i < attempts->placements->len; i++) {
-        const Placement *placement = attempts->placements->pdata[i];
+    for (guint i = 0; *tree == NULL && i < attempts->guesses->len; i++) {
+        const PathGuess *guess = attempts->guesses->pdata[i];
         g_autoptr(GBytes) patch = match == MATCH_ANY_SPACING
-                                      ? diff_refit(attempts->git, onto, placement)
-                                      : diff_join(placement->lines);
+                                      ? diff_refit(attempts->git, onto, guess)
+                                      : diff_join(guess->lines);
         if (!try_applying(attempts, onto, patch,
-                          ARGV(APPLY, placement->diff->lacks_prefixes ? "-p0" : "-p1",
-                               "--directory", placement->base, MATCH_FLAGS[match]),
+                          ARGV(APPLY, guess->diff->lacks_prefixes ? "-p0" : "-p1", "--directory",
+                               guess->base, MATCH_FLAGS[match]),
                           tree, error)) {
             return false;
         }
@@ -152,7 +152,7 @@ static bool try_through_baseline(Attempts *attempts, const char *onto, Match mat
                                  GError **error)
 {
     g_autofree char *on_baseline = NULL;
-    return try_placements(attempts, attempts->mirror->baseline, match, &on_baseline, error) &&
+    return try_guesses(attempts, attempts->mirror->baseline, match, &on_baseline, error) &&
            (on_baseline == NULL || try_merging(attempts, onto, on_baseline, tree, error));
 }
 
@@ -160,7 +160,7 @@ static bool try_through_baseline(Attempts *attempts, const char *onto, Match mat
 static bool try_fitting(Attempts *attempts, const char *onto, Match match, char **tree,
                         GError **error)
 {
-    return try_placements(attempts, onto, match, tree, error) &&
+    return try_guesses(attempts, onto, match, tree, error) &&
            (*tree != NULL || g_str_equal(onto, attempts->mirror->baseline) ||
             try_through_baseline(attempts, onto, match, tree, error));
 }
@@ -169,12 +169,12 @@ static bool try_fitting(Attempts *attempts, const char *onto, Match match, char 
 static bool try_line_numbers(Attempts *attempts, const char *onto, char **tree, GError **error)
 {
     g_autofree char *on_baseline = NULL;
-    if (!try_placements(attempts, attempts->mirror->baseline, MATCH_LINE_NUMBERS, &on_baseline,
-                        error)) {
+    if (!try_guesses(attempts, attempts->mirror->baseline, MATCH_LINE_NUMBERS, &on_baseline,
+                     error)) {
         return false;
     }
     return on_baseline != NULL ? try_merging(attempts, onto, on_baseline, tree, error)
-                               : try_placements(attempts, onto, MATCH_LINE_NUMBERS, tree, error);
+                               : try_guesses(attempts, onto, MATCH_LINE_NUMBERS, tree, error);
 }
 
 static bool try_as_made(Attempts *attempts, const char *onto, const Diff *diff, char **tree,
@@ -191,7 +191,7 @@ static bool try_as_made(Attempts *attempts, const char *onto, const Diff *diff, 
 /* Not for a bare insertion, which git would add at the file's end. */
 static bool try_loosely(Attempts *attempts, const char *onto, char **tree, GError **error)
 {
-    return try_placements(attempts, onto, MATCH_THREE_WAY, tree, error) &&
+    return try_guesses(attempts, onto, MATCH_THREE_WAY, tree, error) &&
            (*tree != NULL || try_fitting(attempts, onto, MATCH_ANY_SPACING, tree, error));
 }
 
@@ -204,9 +204,9 @@ static const GPtrArray *place(Arena *arena, const Mirror *mirror, const char *on
     if (now == NULL) {
         return NULL;
     }
-    const GPtrArray *placements =
+    const GPtrArray *guesses =
         diff_names_place(arena, diff, (const GArray *[]){before, now, NULL}, folder);
-    const Placement *first = placements->pdata[0];
+    const PathGuess *first = guesses->pdata[0];
     if (first->submodule != NULL) {
         error_set(error, ERROR_INPUT,
                   "The patch changes the submodule %s, which a commit of this repository cannot "
@@ -214,7 +214,7 @@ static const GPtrArray *place(Arena *arena, const Mirror *mirror, const char *on
                   first->submodule);
         return NULL;
     }
-    return placements;
+    return guesses;
 }
 
 /* The index holds `tree`. */
@@ -241,14 +241,13 @@ char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GB
 {
     g_autoptr(Arena) arena = arena_new();
     const Diff *diff = diff_read(arena, patch, error);
-    const GPtrArray *placements =
+    const GPtrArray *guesses =
         diff != NULL ? place(arena, mirror, onto, folder, diff, error) : NULL;
-    g_autoptr(Scratch) scratch = placements != NULL ? scratch_new(mirror->folder, error) : NULL;
+    g_autoptr(Scratch) scratch = guesses != NULL ? scratch_new(mirror->folder, error) : NULL;
     if (scratch == NULL) {
         return NULL;
     }
-    g_auto(Attempts)
-        attempts = {mirror, git_with_index(mirror->git, scratch), placements, NULL, NULL};
+    g_auto(Attempts) attempts = {mirror, git_with_index(mirror->git, scratch), guesses, NULL, NULL};
     g_autofree char *tree = NULL;
     if (!try_as_made(&attempts, onto, diff, &tree, error)) {
         return NULL;

@@ -12,7 +12,7 @@ typedef enum {
 typedef struct {
     Arena *arena;
     GHashTable *nodes; /* Node by path from the top */
-    Placement *placement;
+    PathGuess *guess;
     const char *copy; /* a folder as `diff` named it, or NULL */
     const char *home; /* the one that it stands for; both are empty or end in a slash */
     unsigned score;   /* how many parts of the paths exist */
@@ -41,7 +41,7 @@ typedef struct {
 
 static Reach follow(const Placer *placer, const char *path)
 {
-    g_autoptr(GString) walked = g_string_new(placer->placement->base);
+    g_autoptr(GString) walked = g_string_new(placer->guess->base);
     Reach reach = {0};
     for (Node node = NODE_FOLDER; node == NODE_FOLDER && *path != '\0';) {
         const size_t length = strcspn(path, "/");
@@ -152,7 +152,7 @@ static void note_path(Placer *placer, const DiffFile *file, const char *path)
     const Reach reach = follow(placer, path);
     placer->score += reach.depth;
     if (reach.submodule != NULL || file->is_submodule) {
-        placer->placement->submodule =
+        placer->guess->submodule =
             arena_text(placer->arena, reach.submodule != NULL ? reach.submodule : path);
     }
 }
@@ -165,7 +165,7 @@ static bool has_typed_names(const Diff *diff, const DiffFile *file)
 /* The known file that is changed, or NULL. Git gives a deleted or moved one no name in the copy. */
 static const char *find_source(Placer *placer, const DiffFile *file)
 {
-    if (!has_typed_names(placer->placement->diff, file)) {
+    if (!has_typed_names(placer->guess->diff, file)) {
         return file->old_name;
     }
     if (file->is_moved || (file->from_git && file->is_deleted)) {
@@ -180,8 +180,8 @@ static const char *find_source(Placer *placer, const DiffFile *file)
 
 static void place_files(Placer *placer)
 {
-    Placement *placement = placer->placement;
-    const GPtrArray *files = placement->diff->files;
+    PathGuess *guess = placer->guess;
+    const GPtrArray *files = guess->diff->files;
     const char **sources = arena_array(placer->arena, const char *, files->len);
     for (guint i = 0; i < files->len; i++) {
         sources[i] = find_source(placer, files->pdata[i]);
@@ -190,15 +190,15 @@ static void place_files(Placer *placer)
         const DiffFile *file = files->pdata[i];
         const char *from = sources[i] != NULL ? sources[i] : place_new(placer, file);
         const char *to = file->new_name;
-        if (has_typed_names(placement->diff, file)) {
+        if (has_typed_names(guess->diff, file)) {
             to = file->is_moved ? place_new(placer, file) : from;
-            diff_header_write(placer->arena, placement->diff, file, from, to, placement->lines);
+            diff_header_write(placer->arena, guess->diff, file, from, to, guess->lines);
         }
         note_path(placer, file, from);
         note_path(placer, file, to);
         g_ptr_array_add(
-            placement->sources,
-            arena_keep(placer->arena, g_build_filename(placement->base, from, NULL), g_free));
+            guess->sources,
+            arena_keep(placer->arena, g_build_filename(guess->base, from, NULL), g_free));
     }
 }
 
@@ -208,7 +208,7 @@ static Placer place(Arena *arena, GHashTable *nodes, const Diff *diff, const cha
     Placer placer = {
         .arena = arena,
         .nodes = nodes,
-        .placement = arena_value(arena, Placement, {diff, base, lines, arena_list(arena), NULL}),
+        .guess = arena_value(arena, PathGuess, {diff, base, lines, arena_list(arena), NULL}),
     };
     place_files(&placer);
     return placer;
@@ -221,16 +221,16 @@ GPtrArray *diff_names_place(Arena *arena, const Diff *diff, const GArray *const 
     for (; *trees != NULL; trees++) {
         add_nodes(nodes, *trees);
     }
-    GPtrArray *placements = arena_list(arena);
+    GPtrArray *guesses = arena_list(arena);
     const Placer top = place(arena, nodes, diff, "");
     const Placer inside = *folder != '\0' ? place(arena, nodes, diff, folder) : top;
     if (top.score >= inside.score) {
-        g_ptr_array_add(placements, top.placement);
+        g_ptr_array_add(guesses, top.guess);
     }
     if (*folder != '\0' && inside.score >= top.score) {
         /* Git starts at the top wherever it is run, and `diff` where it is run. */
-        g_ptr_array_insert(placements, has_typed_names(diff, diff->files->pdata[0]) ? 0 : -1,
-                           inside.placement);
+        g_ptr_array_insert(guesses, has_typed_names(diff, diff->files->pdata[0]) ? 0 : -1,
+                           inside.guess);
     }
-    return placements;
+    return guesses;
 }

@@ -13,9 +13,9 @@ typedef struct {
     GArray *lines;         /* the diff's, with names that git understands */
     GPtrArray *sources;    /* for each file, the path from the top that its hunks are for */
     const char *submodule; /* one that it reaches into, or NULL */
-} Placement;
+} PathGuess;
 
-/* The placements that match `trees` (arrays of GitEntry, ended by NULL) best: one, or two if
+/* The guesses that match `trees` (arrays of GitEntry, ended by NULL) best: one, or two if
  * nothing tells the top from `folder`. The arena owns them. */
 GPtrArray *diff_names_place(Arena *arena, const Diff *diff, const GArray *const *trees,
                             const char *folder);

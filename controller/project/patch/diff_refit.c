@@ -120,16 +120,16 @@ static void refit_file(Fitting *fitting, const DiffFile *file, GBytes *content)
     }
 }
 
-GBytes *diff_refit(const Git *git, const char *tree, const Placement *placement)
+GBytes *diff_refit(const Git *git, const char *tree, const PathGuess *guess)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GArray) lines = g_array_copy(placement->lines);
+    g_autoptr(GArray) lines = g_array_copy(guess->lines);
     Fitting fitting = {arena, lines, arena_vector(arena, sizeof(Span)), 0};
-    for (guint i = 0; i < placement->diff->files->len; i++) {
-        const DiffFile *file = placement->diff->files->pdata[i];
+    for (guint i = 0; i < guess->diff->files->len; i++) {
+        const DiffFile *file = guess->diff->files->pdata[i];
         g_autoptr(GBytes) content = file->is_new || file->hunks->len == 0
                                         ? NULL
-                                        : git_read_file(git, tree, placement->sources->pdata[i]);
+                                        : git_read_file(git, tree, guess->sources->pdata[i]);
         if (content != NULL) {
             refit_file(&fitting, file, content);
         }

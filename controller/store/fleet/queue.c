@@ -66,7 +66,7 @@ void queue_add(Txn *txn, const Order *order)
 
 #define ASSIGNMENT_COLUMNS "id, attempts, spec"
 
-static Assignment *read_assignment(Txn *txn, Arena *arena, Rows row)
+static Pb__Task *read_task(Txn *txn, Arena *arena, Rows row)
 {
     if (!rows_next(&row)) {
         return NULL;
@@ -80,12 +80,12 @@ static Assignment *read_assignment(Txn *txn, Arena *arena, Rows row)
     }
     task->id = (uint64_t)rows_integer(&row, "id");
     task->attempt = (uint32_t)rows_integer(&row, "attempts");
-    return arena_value(arena, Assignment, {arena_keep(arena, task, message_free)});
+    return arena_keep(arena, task, message_free);
 }
 
-Assignment *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, uint64_t instance)
+Pb__Task *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, uint64_t instance)
 {
-    return read_assignment(
+    return read_task(
         txn, arena,
         db_query_often(txn,
                        "UPDATE task SET status = 'running', agent = $2, agent_instance = $3,"
@@ -96,13 +96,13 @@ Assignment *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, 
                        db_integer((int64_t)id), db_text(agent), db_integer((int64_t)instance)));
 }
 
-Assignment *queue_held_by(Txn *txn, Arena *arena, const char *agent)
+Pb__Task *queue_held_by(Txn *txn, Arena *arena, const char *agent)
 {
-    return read_assignment(txn, arena,
-                           db_query_often(txn,
-                                          "SELECT " ASSIGNMENT_COLUMNS
-                                          " FROM task WHERE status = 'running' AND agent = $1",
-                                          db_text(agent)));
+    return read_task(txn, arena,
+                     db_query_often(txn,
+                                    "SELECT " ASSIGNMENT_COLUMNS
+                                    " FROM task WHERE status = 'running' AND agent = $1",
+                                    db_text(agent)));
 }
 
 void queue_stop(Txn *txn, const char *session)

@@ -21,16 +21,12 @@ typedef struct {
 
 void queue_add(Txn *txn, const Order *order);
 
-/* A running task. */
-typedef struct {
-    Pb__Task *task; /* with its id and attempt, and without an environment */
-} Assignment;
-
-/* Starts the next attempt at a queued task. NULL if it is queued no longer. */
-Assignment *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, uint64_t instance);
+/* Starts the next attempt at a queued task. Like the next function, gives the task with its id and
+ * attempt, and without an environment; NULL if it is queued no longer. */
+Pb__Task *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, uint64_t instance);
 
 /* The task that the agent holds, or NULL. */
-Assignment *queue_held_by(Txn *txn, Arena *arena, const char *agent);
+Pb__Task *queue_held_by(Txn *txn, Arena *arena, const char *agent);
 
 /* Cancels the session's queued tasks, and marks its running ones as stopping. */
 void queue_stop(Txn *txn, const char *session);

@@ -141,11 +141,11 @@ static void set_result(Txn *txn, const Pb__TaskResult *result)
 
 const char *results_store(Txn *txn, Arena *arena, const char *agent, const Pb__TaskResult *result)
 {
-    const Assignment *held = queue_held_by(txn, arena, agent);
-    if (held == NULL || held->task->id != result->id || held->task->attempt != result->attempt) {
+    const Pb__Task *held = queue_held_by(txn, arena, agent);
+    if (held == NULL || held->id != result->id || held->attempt != result->attempt) {
         return NULL;
     }
-    if (result_fits(held->task, result)) {
+    if (result_fits(held, result)) {
         set_result(txn, result);
     } else {
         set_failure(txn, result->id, FAILURE_AGENT, 0,
@@ -153,9 +153,9 @@ const char *results_store(Txn *txn, Arena *arena, const char *agent, const Pb__T
     }
     if (result->kind_case == PB__TASK_RESULT__KIND_BUILD && result->build->survey != NULL &&
         result->build->survey->builds_native) {
-        tunings_warn_of_native(txn, held->task->session, agent);
+        tunings_warn_of_native(txn, held->session, agent);
     }
-    return held->task->session;
+    return held->session;
 }
 
 const Pb__TaskResult *results_find(Txn *txn, Arena *arena, const char *session, int revision,

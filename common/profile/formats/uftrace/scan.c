@@ -26,10 +26,10 @@ typedef struct {
     ReplayLimits limits;
     GPtrArray *queue; /* of Scan *, the largest file first */
     atomic_uint next;
-} Job;
+} ScanQueue;
 
 typedef struct {
-    Job *job;
+    ScanQueue *shared;
     Scan *scan;
     Replay *replay;
     GHashTable *fields[2]; /* a key to the fields of its arguments; of its return value */
@@ -40,9 +40,9 @@ typedef struct {
     bool drained;
 } Scanner;
 
-static bool is_too_large(Job *job)
+static bool is_too_large(ScanQueue *shared)
 {
-    return atomic_load_explicit(&job->limits.contexts, memory_order_relaxed) > PROFILE_MAX_NODES;
+    return atomic_load_explicit(&shared->limits.contexts, memory_order_relaxed) > PROFILE_MAX_NODES;
 }
 
 static size_t bytes_held(const Scanner *scanner)
@@ -79,9 +79,9 @@ static const GArray *fields_of(Scanner *scanner, uint64_t key, bool is_return)
 {
     GArray *fields = g_hash_table_lookup(scanner->fields[is_return], GSIZE_TO_POINTER(key));
     if (fields == NULL) {
-        Resolved function = resolver_find(scanner->job->resolver, scanner->scan->task->pid,
+        Resolved function = resolver_find(scanner->shared->resolver, scanner->scan->task->pid,
                                           replay_time_of(scanner->replay, key), KEY_ADDRESS(key));
-        fields = payload_rules_fields(scanner->job->rules, function, is_return);
+        fields = payload_rules_fields(scanner->shared->rules, function, is_return);
         g_hash_table_insert(scanner->fields[is_return], GSIZE_TO_POINTER(key), fields);
     }
     return fields;
@@ -135,7 +135,7 @@ static ScanEnding take_record(Scanner *scanner)
 static void take_records(Scanner *scanner)
 {
     Scan *scan = scanner->scan;
-    while (scan->ending == SCAN_WHOLE && !is_too_large(scanner->job)) {
+    while (scan->ending == SCAN_WHOLE && !is_too_large(scanner->shared)) {
         hold_at_least(scanner, sizeof(Record));
         const Record *first = (const Record *)scanner->at;
         const Record *end = first + bytes_held(scanner) / sizeof(Record);
@@ -156,16 +156,16 @@ static Fd open_calls(const Recording *recording, const Task *task)
     return recording_open_file(recording, name);
 }
 
-static void scan_file(Job *job, Scan *scan, uint8_t *buffer)
+static void scan_file(ScanQueue *shared, Scan *scan, uint8_t *buffer)
 {
-    g_auto(Fd) fd = open_calls(job->recording, scan->task);
+    g_auto(Fd) fd = open_calls(shared->recording, scan->task);
     g_autoptr(GHashTable) arguments =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_autoptr(GHashTable) returns = g_hash_table_new_similar(arguments);
     Scanner scanner = {
-        .job = job,
+        .shared = shared,
         .scan = scan,
-        .replay = replay_new(scan->task, &job->limits),
+        .replay = replay_new(scan->task, &shared->limits),
         .fields = {arguments, returns},
         .fd = fd,
         .at = buffer,
@@ -179,23 +179,23 @@ static void scan_file(Job *job, Scan *scan, uint8_t *buffer)
 
 static gpointer work_through(gpointer context)
 {
-    Job *job = context;
+    ScanQueue *shared = context;
     uint8_t *buffer = g_aligned_alloc(1, BUFFER_SIZE, 4096);
-    for (unsigned i; (i = atomic_fetch_add(&job->next, 1)) < job->queue->len;) {
-        scan_file(job, job->queue->pdata[i], buffer);
+    for (unsigned i; (i = atomic_fetch_add(&shared->next, 1)) < shared->queue->len;) {
+        scan_file(shared, shared->queue->pdata[i], buffer);
     }
     g_aligned_free(buffer);
     return NULL;
 }
 
-static void run_job(Job *job)
+static void run_job(ScanQueue *shared)
 {
-    unsigned count = MIN(MIN(g_get_num_processors(), MAX_SCANNERS), job->queue->len);
+    unsigned count = MIN(MIN(g_get_num_processors(), MAX_SCANNERS), shared->queue->len);
     GThread *others[MAX_SCANNERS] = {0};
     for (unsigned i = 1; i < count; i++) {
-        others[i] = g_thread_try_new("scan", work_through, job, NULL);
+        others[i] = g_thread_try_new("scan", work_through, shared, NULL);
     }
-    work_through(job);
+    work_through(shared);
     for (unsigned i = 1; i < count; i++) {
         g_clear_pointer(&others[i], g_thread_join);
     }
@@ -231,9 +231,10 @@ GArray *scan_files(const Recording *recording, const Tasks *tasks, Resolver *res
     g_ptr_array_sort(queue, compare_sizes);
 
     g_autoptr(PayloadRules) rules = payload_rules_new(recording);
-    Job job = {recording, resolver, rules, {min_time_ns, recording->max_depth, 0}, queue, 0};
-    run_job(&job);
-    if (is_too_large(&job)) {
+    ScanQueue shared = {recording, resolver, rules, {min_time_ns, recording->max_depth, 0},
+                        queue,     0};
+    run_job(&shared);
+    if (is_too_large(&shared)) {
         call_tree_refuse_size(error);
         return NULL;
     }

@@ -13,18 +13,19 @@ typedef struct {
     uint64_t order_hash;
 } Stage;
 
-static bool run_side(void *context, const Turn *turn, Measurement *measurement, GError **error)
+static bool run_side(void *context, const PlannedRun *planned, Measurement *measurement,
+                     GError **error)
 {
     Stage *stage = context;
     if (stage->runs++ % 3 == 0) {
-        stage->padding_changes += turn->padding != stage->padding;
-        stage->padding = turn->padding;
+        stage->padding_changes += planned->padding != stage->padding;
+        stage->padding = planned->padding;
     }
-    assert_int_equal(turn->padding, stage->padding);
-    assert_int_equal(turn->round, stage->counted);
-    assert_int_equal(turn->warm_up, stage->attempts == 0);
-    stage->order_hash = stage->order_hash * 31 + turn->side;
-    measurement->reading = (Reading){.value = turn->side + 1, .text = g_strdup("owned")};
+    assert_int_equal(planned->padding, stage->padding);
+    assert_int_equal(planned->round, stage->counted);
+    assert_int_equal(planned->warm_up, stage->attempts == 0);
+    stage->order_hash = stage->order_hash * 31 + planned->side;
+    measurement->reading = (Reading){.value = planned->side + 1, .text = g_strdup("owned")};
     measurement->host.wanted_ns = 1e9;
     measurement->host.stolen_ns =
         stage->stolen_share ? 1e9 * stage->stolen_share(stage->attempts) : 0;

@@ -170,7 +170,7 @@ TEST(strangers_are_refused_and_not_taken_for_oversized_messages)
     zsock_destroy(&plain);
 }
 
-/* czmq would catch the signal, and its own doorman would then leave the door open. */
+/* czmq would catch the signal, and its own authenticator would then leave the door open. */
 TEST(czmq_leaves_sigterm_alone)
 {
     g_autoptr(WireServer) server = open_server(*state);

@@ -182,7 +182,7 @@ static inline SimRow *sim_held_by(const char *name)
     return NULL;
 }
 
-Assignment *queue_held_by(Txn *txn G_GNUC_UNUSED, Arena *arena, const char *agent)
+Pb__Task *queue_held_by(Txn *txn G_GNUC_UNUSED, Arena *arena, const char *agent)
 {
     static Pb__Build build = PB__BUILD__INIT;
     static Pb__Benchmark benchmark = PB__BENCHMARK__INIT;
@@ -202,10 +202,10 @@ Assignment *queue_held_by(Txn *txn G_GNUC_UNUSED, Arena *arena, const char *agen
     config->behavior = &behavior;
     config->trace = &trace;
     config->decision = &decision;
-    return arena_value(arena, Assignment, {task});
+    return task;
 }
 
-Assignment *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, uint64_t instance)
+Pb__Task *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, uint64_t instance)
 {
     SimRow *row = &sim.tables.rows[id - 1];
     assert_true(sim_is_open(row) && row->agent == SIM_NOBODY);

@@ -1,4 +1,4 @@
-#include "wire/doorman.h"
+#include "wire/authenticator.h"
 
 #include "base/log.h"
 
@@ -21,13 +21,13 @@ enum {
     ZAP_FRAMES,
 };
 
-struct Doorman {
+struct Authenticator {
     zsock_t *socket;
     GMutex mutex;
     GHashTable *admitted; /* keys as text */
 };
 
-Doorman *doorman_new(GError **error)
+Authenticator *authenticator_new(GError **error)
 {
     zsock_t *socket = socket_new(ZMQ_REP);
     if (zmq_bind(zsock_resolve(socket), ZAP_ENDPOINT) != 0) {
@@ -35,26 +35,26 @@ Doorman *doorman_new(GError **error)
         zsock_destroy(&socket);
         return NULL;
     }
-    Doorman *doorman = g_new0(Doorman, 1);
-    doorman->socket = socket;
-    doorman->admitted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_mutex_init(&doorman->mutex);
-    return doorman;
+    Authenticator *authenticator = g_new0(Authenticator, 1);
+    authenticator->socket = socket;
+    authenticator->admitted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_mutex_init(&authenticator->mutex);
+    return authenticator;
 }
 
-void doorman_free(Doorman *doorman)
+void authenticator_free(Authenticator *authenticator)
 {
-    if (doorman != NULL) {
+    if (authenticator != NULL) {
         /* Closing would free the name only later, in the background. */
-        zmq_unbind(zsock_resolve(doorman->socket), ZAP_ENDPOINT);
-        zsock_destroy(&doorman->socket);
-        g_hash_table_unref(doorman->admitted);
-        g_mutex_clear(&doorman->mutex);
-        g_free(doorman);
+        zmq_unbind(zsock_resolve(authenticator->socket), ZAP_ENDPOINT);
+        zsock_destroy(&authenticator->socket);
+        g_hash_table_unref(authenticator->admitted);
+        g_mutex_clear(&authenticator->mutex);
+        g_free(authenticator);
     }
 }
 
-void doorman_guard(zsock_t *socket)
+void authenticator_guard(zsock_t *socket)
 {
     const int enforce = 1;
     zsock_set_curve_server(socket, 1);
@@ -62,32 +62,32 @@ void doorman_guard(zsock_t *socket)
     zmq_setsockopt(zsock_resolve(socket), OPTION_ZAP_ENFORCE_DOMAIN, &enforce, sizeof enforce);
 }
 
-void doorman_set_admitted(Doorman *doorman, const WireKey *key, bool admitted)
+void authenticator_set_admitted(Authenticator *authenticator, const WireKey *key, bool admitted)
 {
-    g_mutex_lock(&doorman->mutex);
+    g_mutex_lock(&authenticator->mutex);
     if (admitted) {
-        g_hash_table_add(doorman->admitted, g_strdup(key->text));
+        g_hash_table_add(authenticator->admitted, g_strdup(key->text));
     } else {
-        g_hash_table_remove(doorman->admitted, key->text);
+        g_hash_table_remove(authenticator->admitted, key->text);
     }
-    g_mutex_unlock(&doorman->mutex);
+    g_mutex_unlock(&authenticator->mutex);
 }
 
-bool doorman_admits(Doorman *doorman, const WireKey *key)
+bool authenticator_admits(Authenticator *authenticator, const WireKey *key)
 {
-    g_mutex_lock(&doorman->mutex);
-    const bool admitted = g_hash_table_contains(doorman->admitted, key->text);
-    g_mutex_unlock(&doorman->mutex);
+    g_mutex_lock(&authenticator->mutex);
+    const bool admitted = g_hash_table_contains(authenticator->admitted, key->text);
+    g_mutex_unlock(&authenticator->mutex);
     return admitted;
 }
 
-void *doorman_socket(const Doorman *doorman)
+void *authenticator_socket(const Authenticator *authenticator)
 {
-    return zsock_resolve(doorman->socket);
+    return zsock_resolve(authenticator->socket);
 }
 
 /* ZeroMQ attaches the reply's user id to each of the peer's messages: the key, then the serial. */
-static bool answer_request(Doorman *doorman, zmsg_t *request, uint64_t serial)
+static bool answer_request(Authenticator *authenticator, zmsg_t *request, uint64_t serial)
 {
     zframe_t *frames[ZAP_FRAMES] = {zmsg_first(request)};
     for (size_t i = 1; i < MIN(zmsg_size(request), ZAP_FRAMES); i++) {
@@ -98,27 +98,27 @@ static bool answer_request(Doorman *doorman, zmsg_t *request, uint64_t serial)
         frames[ZAP_KEY] != NULL && zframe_streq(frames[ZAP_MECHANISM], "CURVE") &&
         zframe_size(frames[ZAP_KEY]) == KEY_BYTES &&
         zmq_z85_encode(key.text, zframe_data(frames[ZAP_KEY]), KEY_BYTES) != NULL &&
-        doorman_admits(doorman, &key);
+        authenticator_admits(authenticator, &key);
     if (!admitted) {
         log_debug("refused the key %s", key.text);
     }
     g_autofree char *user = g_strdup_printf("%s%" PRIu64, key.text, serial);
-    zsock_send(doorman->socket, "sfsssz", "1.0", frames[ZAP_REQUEST_ID], admitted ? "200" : "400",
-               "", admitted ? user : "");
+    zsock_send(authenticator->socket, "sfsssz", "1.0", frames[ZAP_REQUEST_ID],
+               admitted ? "200" : "400", "", admitted ? user : "");
     return admitted;
 }
 
-unsigned doorman_answer(Doorman *doorman, Connections *connections)
+unsigned authenticator_answer(Authenticator *authenticator, Connections *connections)
 {
     unsigned refused = 0;
-    for (zmsg_t *request = NULL; (request = socket_receive(doorman->socket)) != NULL;) {
-        refused += !answer_request(doorman, request, connections_next_serial(connections));
+    for (zmsg_t *request = NULL; (request = socket_receive(authenticator->socket)) != NULL;) {
+        refused += !answer_request(authenticator, request, connections_next_serial(connections));
         zmsg_destroy(&request);
     }
     return refused;
 }
 
-bool doorman_recognize(zframe_t *body, WireKey *key, uint64_t *serial)
+bool authenticator_recognize(zframe_t *body, WireKey *key, uint64_t *serial)
 {
     const char *user = zframe_meta(body, "User-Id");
     if (user == NULL || strlen(user) <= WIRE_KEY_LENGTH) {

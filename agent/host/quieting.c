@@ -1,7 +1,7 @@
-#include "host/tuning.h"
+#include "host/quieting.h"
 
 #include "base/files.h"
-#include "host/knobs.h"
+#include "host/kernel_settings.h"
 #include "run/host_lock.h"
 
 #include <stdlib.h>
@@ -72,56 +72,57 @@ static bool journal_has(const Journal *journal, const char *path)
     return false;
 }
 
-static json_t *change_json(const Knob *knob, const char *to, const GError *failure)
+static json_t *change_json(const KernelSetting *setting, const char *to, const GError *failure)
 {
-    return json_pack("{so so so so so}", "name", json_text(knob->name), "path",
-                     json_text(knob->path), "from", json_text(knob->value), "to", json_text(to),
-                     "error", json_text(failure != NULL ? failure->message : NULL));
+    return json_pack("{so so so so so}", "name", json_text(setting->name), "path",
+                     json_text(setting->path), "from", json_text(setting->value), "to",
+                     json_text(to), "error", json_text(failure != NULL ? failure->message : NULL));
 }
 
-static GArray *knobs_to_change(const TuningRequest *request)
+static GArray *kernel_settings_to_change(const QuietingRequest *request)
 {
-    GArray *knobs = knobs_find_noisy(request->root);
-    for (unsigned i = knobs->len; i-- > 0;) {
-        if (g_strv_contains(request->keep, g_array_index(knobs, Knob, i).name)) {
-            g_array_remove_index(knobs, i);
+    GArray *settings = kernel_settings_find_noisy(request->root);
+    for (unsigned i = settings->len; i-- > 0;) {
+        if (g_strv_contains(request->keep, g_array_index(settings, KernelSetting, i).name)) {
+            g_array_remove_index(settings, i);
         }
     }
-    return knobs;
+    return settings;
 }
 
-static bool record(Journal *journal, const GArray *knobs, GError **error)
+static bool record(Journal *journal, const GArray *settings, GError **error)
 {
-    for (unsigned i = 0; i < knobs->len; i++) {
-        const Knob *knob = &g_array_index(knobs, Knob, i);
-        if (!journal_has(journal, knob->path) &&
+    for (unsigned i = 0; i < settings->len; i++) {
+        const KernelSetting *setting = &g_array_index(settings, KernelSetting, i);
+        if (!journal_has(journal, setting->path) &&
             json_array_append_new(journal->entries,
-                                  json_pack("{ss ss ss}", "name", knob->name, "path", knob->path,
-                                            "value", knob->value)) != 0) {
-            return error_set(error, ERROR_INPUT, "cannot record %s: it is not UTF-8", knob->path);
+                                  json_pack("{ss ss ss}", "name", setting->name, "path",
+                                            setting->path, "value", setting->value)) != 0) {
+            return error_set(error, ERROR_INPUT, "cannot record %s: it is not UTF-8",
+                             setting->path);
         }
     }
     return journal_save(journal, error);
 }
 
-json_t *tuning_apply(const char *state_folder, const TuningRequest *request, GError **error)
+json_t *quieting_apply(const char *state_folder, const QuietingRequest *request, GError **error)
 {
     g_auto(Journal) journal = {.lock = -1};
     if (!request->dry_run && !journal_open(&journal, state_folder, error)) {
         return NULL;
     }
-    g_autoptr(GArray) knobs = knobs_to_change(request);
-    if (!request->dry_run && !record(&journal, knobs, error)) {
+    g_autoptr(GArray) settings = kernel_settings_to_change(request);
+    if (!request->dry_run && !record(&journal, settings, error)) {
         return NULL;
     }
     json_t *changes = json_array();
-    for (unsigned i = 0; i < knobs->len; i++) {
-        const Knob *knob = &g_array_index(knobs, Knob, i);
+    for (unsigned i = 0; i < settings->len; i++) {
+        const KernelSetting *setting = &g_array_index(settings, KernelSetting, i);
         g_autoptr(GError) failure = NULL;
         if (!request->dry_run) {
-            knob_write(knob->path, knob->quiet, &failure);
+            kernel_setting_write(setting->path, setting->quiet, &failure);
         }
-        json_array_append_new(changes, change_json(knob, knob->quiet, failure));
+        json_array_append_new(changes, change_json(setting, setting->quiet, failure));
     }
     return changes;
 }
@@ -131,18 +132,19 @@ static bool restore_entry(const json_t *entry, json_t *changes)
 {
     char *path = (char *)json_get_text(entry, "path");
     const char *found = json_get_text(entry, "value");
-    g_autofree char *now = knob_read(path);
+    g_autofree char *now = kernel_setting_read(path);
     if (g_strcmp0(now, found) == 0 || access(path, F_OK) != 0) {
         return true;
     }
     g_autoptr(GError) failure = NULL;
-    knob_write(path, found, &failure);
-    const Knob knob = {.name = json_get_text(entry, "name"), .path = path, .value = now};
-    json_array_append_new(changes, change_json(&knob, found, failure));
+    kernel_setting_write(path, found, &failure);
+    const KernelSetting setting = {
+        .name = json_get_text(entry, "name"), .path = path, .value = now};
+    json_array_append_new(changes, change_json(&setting, found, failure));
     return failure == NULL;
 }
 
-json_t *tuning_restore(const char *state_folder, GError **error)
+json_t *quieting_restore(const char *state_folder, GError **error)
 {
     g_auto(Journal) journal = {.lock = -1};
     if (!journal_open(&journal, state_folder, error)) {

@@ -1,4 +1,4 @@
-#include "host/knobs.h"
+#include "host/kernel_settings.h"
 
 #include "base/files.h"
 #include "base/text/globs.h"
@@ -20,11 +20,11 @@ typedef struct {
     const char *pattern;
     const char *quiet;
     const char *only_from; /* other values mean that it cannot be changed */
-} KnobKind;
+} SettingKind;
 
 /* SMT comes last, since it takes CPUs offline and their governors with them. Address space
  * randomization stays on: one fixed layout would favor one side of a comparison. */
-static const KnobKind kinds[] = {
+static const SettingKind kinds[] = {
     {"governor", CPUS "cpu[0-9]*/cpufreq/scaling_governor", "performance", NULL},
     {"turbo", CPUS "intel_pstate/no_turbo", "1", NULL},
     {"turbo", CPUS "cpufreq/boost", "0", NULL},
@@ -34,7 +34,7 @@ static const KnobKind kinds[] = {
     {"smt", CPUS "smt/control", "off", "on"},
 };
 
-GStrv knobs_names(void)
+GStrv kernel_settings_names(void)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
@@ -45,13 +45,13 @@ GStrv knobs_names(void)
     return g_strv_builder_end(names);
 }
 
-char *knob_read(const char *path)
+char *kernel_setting_read(const char *path)
 {
     g_autoptr(GBytes) data = files_read(path, MAX_VALUE_BYTES, NULL);
     return data != NULL ? g_strchomp(g_strdup(g_bytes_get_data(data, NULL))) : NULL;
 }
 
-bool knob_write(const char *path, const char *value, GError **error)
+bool kernel_setting_write(const char *path, const char *value, GError **error)
 {
     g_autofree char *line = g_strconcat(value, "\n", NULL);
     g_auto(Fd) fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
@@ -66,37 +66,37 @@ bool knob_write(const char *path, const char *value, GError **error)
                                                          : "");
 }
 
-static void knob_clear(void *data)
+static void kernel_setting_clear(void *data)
 {
-    Knob *knob = data;
-    g_free(knob->path);
-    g_free(knob->value);
+    KernelSetting *setting = data;
+    g_free(setting->path);
+    g_free(setting->value);
 }
 
-static void add_noisy(GArray *knobs, const KnobKind *kind, const char *root)
+static void add_noisy(GArray *settings, const SettingKind *kind, const char *root)
 {
     g_autofree char *top = globs_escape(root);
     g_autofree char *pattern = g_build_filename(top, kind->pattern, NULL);
     glob_t found = {0};
     glob(pattern, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        g_autofree char *value = knob_read(found.gl_pathv[i]);
+        g_autofree char *value = kernel_setting_read(found.gl_pathv[i]);
         if (value != NULL && !g_str_equal(value, kind->quiet) &&
             (kind->only_from == NULL || g_str_equal(value, kind->only_from))) {
-            const Knob knob = {kind->name, g_strdup(found.gl_pathv[i]), g_strdup(value),
-                               kind->quiet};
-            g_array_append_val(knobs, knob);
+            const KernelSetting setting = {kind->name, g_strdup(found.gl_pathv[i]), g_strdup(value),
+                                           kind->quiet};
+            g_array_append_val(settings, setting);
         }
     }
     globfree(&found);
 }
 
-GArray *knobs_find_noisy(const char *root)
+GArray *kernel_settings_find_noisy(const char *root)
 {
-    GArray *knobs = g_array_new(FALSE, FALSE, sizeof(Knob));
-    g_array_set_clear_func(knobs, knob_clear);
+    GArray *settings = g_array_new(FALSE, FALSE, sizeof(KernelSetting));
+    g_array_set_clear_func(settings, kernel_setting_clear);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        add_noisy(knobs, &kinds[i], root);
+        add_noisy(settings, &kinds[i], root);
     }
-    return knobs;
+    return settings;
 }

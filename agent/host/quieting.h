@@ -11,12 +11,12 @@
 
 typedef struct {
     const char *root;        /* "/", except in tests */
-    const char *const *keep; /* the names of knobs to leave alone */
+    const char *const *keep; /* the names of settings to leave alone */
     bool dry_run;            /* only report */
-} TuningRequest;
+} QuietingRequest;
 
 /* Tuning again keeps the values that were found first. */
-json_t *tuning_apply(const char *state_folder, const TuningRequest *request, GError **error);
+json_t *quieting_apply(const char *state_folder, const QuietingRequest *request, GError **error);
 
 /* What could not be put back stays in the journal, for another try. */
-json_t *tuning_restore(const char *state_folder, GError **error);
+json_t *quieting_restore(const char *state_folder, GError **error);

@@ -1,7 +1,7 @@
-#include "workspace/work.h"
+#include "workspace/work_folder.h"
 
 #include "capture/profilers/uftrace.h"
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -43,7 +43,7 @@ static Fd take_turn(const char *folder, int cancel_fd, GError **error)
 }
 
 /* Nothing here is synced, so nothing is trusted once the machine has gone down. */
-static bool drop_if_rebooted(const Work *work, GError **error)
+static bool drop_if_rebooted(const WorkFolder *work, GError **error)
 {
     g_autofree char *marker = g_build_filename(work->folder, "boot", NULL);
     g_autofree char *now = NULL;
@@ -61,7 +61,7 @@ static bool drop_if_rebooted(const Work *work, GError **error)
     return files_write(marker, now, strlen(now), 0644, error);
 }
 
-static bool clear_scratch(const Work *work, GError **error)
+static bool clear_scratch(const WorkFolder *work, GError **error)
 {
     g_autofree char *shelter = g_file_read_link(work->shelter, NULL);
     bool is_ours = shelter != NULL && g_str_has_prefix(shelter, SHELTER_PREFIX) &&
@@ -70,7 +70,8 @@ static bool clear_scratch(const Work *work, GError **error)
            files_remove(work->tmp, error);
 }
 
-Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GError **error)
+WorkFolder *work_folder_open(const char *state_folder, BlobStore *blobs, int cancel_fd,
+                             GError **error)
 {
     g_autofree char *folder = g_build_filename(state_folder, "work", NULL);
     if (!files_make_folder(folder, 0700, error)) {
@@ -86,7 +87,7 @@ Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GErro
     if (lock < 0) {
         return NULL;
     }
-    g_autoptr(Work) work = g_new0(Work, 1);
+    g_autoptr(WorkFolder) work = g_new0(WorkFolder, 1);
     work->blobs = blobs;
     work->lock = lock;
     work->folder = g_strdup(real);
@@ -107,12 +108,12 @@ Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GErro
     return g_steal_pointer(&work);
 }
 
-void work_close(Work *work)
+void work_folder_close(WorkFolder *work)
 {
     g_autofree char *cache = g_build_filename(work->folder, "cache", NULL);
     g_autofree char *builds = g_build_filename(work->folder, "builds", NULL);
-    work_prune(cache, KEPT_CACHE_ENTRIES);
-    work_prune(builds, KEPT_WORKSPACES);
+    work_folder_prune(cache, KEPT_CACHE_ENTRIES);
+    work_folder_prune(builds, KEPT_WORKSPACES);
     clear_scratch(work, NULL);
     fd_close(&work->lock);
     g_free(work->folder);
@@ -124,7 +125,7 @@ void work_close(Work *work)
     g_free(work);
 }
 
-bool work_relocate_stage(Work *work, const char *parked, GError **error)
+bool work_folder_relocate_stage(WorkFolder *work, const char *parked, GError **error)
 {
     if (!g_file_test(work->shelter, G_FILE_TEST_IS_SYMLINK)) {
         char made[] = SHELTER_TEMPLATE;
@@ -133,20 +134,20 @@ bool work_relocate_stage(Work *work, const char *parked, GError **error)
         }
     }
     g_autofree char *copy = g_build_filename(work->shelter, "stage", NULL);
-    return work_move(work->stage, parked, error) &&
-           mirror(parked, copy, (MirrorOptions){0}, error) &&
+    return work_folder_move(work->stage, parked, error) &&
+           folder_copy(parked, copy, (CopyOptions){0}, error) &&
            (symlink(copy, work->stage) == 0 ||
             error_set_errno(error, "cannot create %s", work->stage));
 }
 
-bool work_move(const char *from, const char *to, GError **error)
+bool work_folder_move(const char *from, const char *to, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(to);
     return files_remove(to, error) && files_make_folder(parent, 0755, error) &&
            (rename(from, to) == 0 || error_set_errno(error, "cannot move %s to %s", from, to));
 }
 
-bool work_touch(const char *path)
+bool work_folder_touch(const char *path)
 {
     /* The kernel's own file clock ticks too rarely to tell two uses apart. */
     struct timespec times[2];
@@ -169,7 +170,7 @@ static int compare_newest_first(const void *a, const void *b, void *folder)
     return (first < second) - (first > second);
 }
 
-void work_prune(const char *folder, unsigned keep)
+void work_folder_prune(const char *folder, unsigned keep)
 {
     g_auto(GStrv) names = files_list(folder, NULL);
     unsigned count = names != NULL ? g_strv_length(names) : 0;
@@ -181,21 +182,21 @@ void work_prune(const char *folder, unsigned keep)
     g_autofree char *doomed = g_build_filename(folder, "doomed", NULL);
     for (unsigned i = keep; i < count; i++) {
         g_autofree char *path = g_build_filename(folder, names[i], NULL);
-        if (work_move(path, doomed, NULL)) {
+        if (work_folder_move(path, doomed, NULL)) {
             files_remove(doomed, NULL);
         }
     }
 }
 
-void work_discard(const Work *work)
+void work_folder_discard(const WorkFolder *work)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(kept_parts); i++) {
         g_autofree char *part = g_build_filename(work->folder, kept_parts[i], NULL);
-        work_prune(part, 0);
+        work_folder_prune(part, 0);
     }
 }
 
-char *work_key(const GString *description)
+char *work_folder_key(const GString *description)
 {
     char *key = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)description->str,
                                             description->len);

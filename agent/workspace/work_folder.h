@@ -27,32 +27,33 @@ typedef struct {
     char *recordings; /* in tmp, for uftrace.h */
     char *shelter;    /* in tmp: a link to the relocated stage's folder, once there is one */
     Fd lock;
-} Work;
+} WorkFolder;
 
 /* Waits for its turn, or fails with ERROR_CANCELED once `cancel_fd` is readable. Clears away what
  * a killed task left. */
-Work *work_open(const char *state_folder, BlobStore *blobs, int cancel_fd, GError **error);
+WorkFolder *work_folder_open(const char *state_folder, BlobStore *blobs, int cancel_fd,
+                             GError **error);
 
 /* Also drops the cache entries and workspaces that were used least recently. */
-void work_close(Work *work);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Work, work_close)
+void work_folder_close(WorkFolder *work);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkFolder, work_folder_close)
 
 /* Replaces the stage with a link to a copy of it in the system's temporary folder, for when the
  * state folder's own path will not do. The original moves to `parked`. The copy has the same
- * path for as long as the Work is open. */
-bool work_relocate_stage(Work *work, const char *parked, GError **error);
+ * path for as long as the WorkFolder is open. */
+bool work_folder_relocate_stage(WorkFolder *work, const char *parked, GError **error);
 
 /* Renames a folder, replacing whatever is at `to`. */
-bool work_move(const char *from, const char *to, GError **error);
+bool work_folder_move(const char *from, const char *to, GError **error);
 
 /* Marks a file or folder as used now. False if it does not exist. */
-bool work_touch(const char *path);
+bool work_folder_touch(const char *path);
 
 /* Removes all but the `keep` entries of `folder` that were touched last. */
-void work_prune(const char *folder, unsigned keep);
+void work_folder_prune(const char *folder, unsigned keep);
 
 /* Removes the cache, the workspaces and the run folders, which are then made again from blobs. */
-void work_discard(const Work *work);
+void work_folder_discard(const WorkFolder *work);
 
 /* A short name for a folder, from the text that tells it apart. */
-char *work_key(const GString *description);
+char *work_folder_key(const GString *description);

@@ -1,4 +1,4 @@
-#include "capture/profilers/tool.h"
+#include "capture/profilers/profiler.h"
 
 #include "base/text/text.h"
 
@@ -16,12 +16,12 @@ enum {
     AFTER_SIGTERM_MS = 5000,
 };
 
-struct Tool {
+struct Profiler {
     pid_t pid; /* 0 once it is finished */
     Fd log;
 };
 
-char *tool_find(const char *name, const char *package, GError **error)
+char *profiler_find(const char *name, const char *package, GError **error)
 {
     const char *program = spawn_tool(name, NULL);
     char *path = g_find_program_in_path(program);
@@ -37,9 +37,9 @@ char *tool_find(const char *name, const char *package, GError **error)
     return path;
 }
 
-Tool *tool_start(const char *const *argv, int input, int output, GError **error)
+Profiler *profiler_start(const char *const *argv, int input, int output, GError **error)
 {
-    g_autoptr(Tool) tool = g_new0(Tool, 1);
+    g_autoptr(Profiler) tool = g_new0(Profiler, 1);
     tool->log = memfd_create("log", MFD_CLOEXEC);
     if (tool->log < 0) {
         error_set_errno(error, "cannot run %s", argv[0]);
@@ -64,7 +64,7 @@ static char *last_words(int log)
     return g_strstrip(text_printable(text, MAX(length, 0)));
 }
 
-int tool_finish(Tool *tool, int patience_ms, char **said)
+int profiler_finish(Profiler *tool, int patience_ms, char **said)
 {
     g_auto(Fd) pid_fd = pidfd_open(tool->pid, 0);
     struct pollfd end = {pid_fd, POLLIN, 0};
@@ -81,27 +81,27 @@ int tool_finish(Tool *tool, int patience_ms, char **said)
     return is_late ? -1 : status;
 }
 
-void tool_free(Tool *tool)
+void profiler_free(Profiler *tool)
 {
     if (tool == NULL) {
         return;
     }
     if (tool->pid > 0) {
-        tool_finish(tool, 0, NULL);
+        profiler_finish(tool, 0, NULL);
     }
     fd_close(&tool->log);
     g_free(tool);
 }
 
-bool tool_convert(const char *const *argv, const char *from, const char *to, GError **error)
+bool profiler_convert(const char *const *argv, const char *from, const char *to, GError **error)
 {
     g_auto(Fd) input = open(from ?: "/dev/null", O_RDONLY | O_CLOEXEC);
     g_auto(Fd) output = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (input < 0 || output < 0) {
         return error_set_errno(error, "cannot open %s", output < 0 ? to : from);
     }
-    g_autoptr(Tool) tool = tool_start(argv, input, output, error);
+    g_autoptr(Profiler) tool = profiler_start(argv, input, output, error);
     g_autofree char *said = NULL;
-    return tool != NULL && (tool_finish(tool, -1, &said) == 0 ||
+    return tool != NULL && (profiler_finish(tool, -1, &said) == 0 ||
                             error_set(error, ERROR_FAILED, "%s failed:\n%s", argv[0], said));
 }

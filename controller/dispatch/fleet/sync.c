@@ -1,4 +1,4 @@
-#include "dispatch/fleet/round.h"
+#include "dispatch/fleet/sync.h"
 
 #include "base/log.h"
 #include "base/text/text.h"
@@ -16,35 +16,35 @@ typedef struct {
     Roster *roster;
     Txn *txn;
     Arena *arena;
-} Round;
+} Sync;
 
-static void end_attempt(const Round *round, Agent *agent)
+static void end_attempt(const Sync *sync, Agent *agent)
 {
-    roster_note_moved(round->roster, agent->session);
+    roster_note_moved(sync->roster, agent->session);
     agent_release(agent);
 }
 
 /* The agent's own trouble says nothing of the program, so none of that attempt's runs is kept. */
-static bool return_if_troubled(const Round *round, const Agent *agent)
+static bool return_if_troubled(const Sync *sync, const Agent *agent)
 {
     const Pb__Failure *failure = agent->result->failure;
     if (failure == NULL || failure->kind != PB__FAILURE__KIND__AGENT || agent->result->canceled) {
         return false;
     }
-    const Setbacks before = schedule_setbacks(round->txn, agent->result->id);
-    if (!lease_retries_trouble(&before, failure->may_pass, &round->roster->options.timeouts)) {
+    const Setbacks before = schedule_setbacks(sync->txn, agent->result->id);
+    if (!lease_retries_trouble(&before, failure->may_pass, &sync->roster->options.timeouts)) {
         return false;
     }
     g_autofree char *trouble = text_printable(
         failure->detail.len > 0 ? (char *)failure->detail.data : "", (gssize)failure->detail.len);
     *strchrnul(trouble, '\n') = '\0';
     log_warning("%s cannot do task %" PRIu64 ": %s", agent->name, agent->result->id, trouble);
-    schedule_return_troubled(round->txn, agent->name, trouble);
-    round->roster->stale.queued = true;
+    schedule_return_troubled(sync->txn, agent->name, trouble);
+    sync->roster->stale.queued = true;
     return true;
 }
 
-static void store_result(const Round *round, Agent *agent)
+static void store_result(const Sync *sync, Agent *agent)
 {
     const Pb__TaskResult *result = agent->result;
     const AttemptId attempt = {result->id, result->attempt};
@@ -52,46 +52,46 @@ static void store_result(const Round *round, Agent *agent)
     if (!attempt_id_equal(agent->lease.held, attempt) || attempt.id == 0) {
         return;
     }
-    if (!return_if_troubled(round, agent) &&
-        results_store(round->txn, round->arena, agent->name, result) != NULL &&
+    if (!return_if_troubled(sync, agent) &&
+        results_store(sync->txn, sync->arena, agent->name, result) != NULL &&
         result->kind_case == PB__TASK_RESULT__KIND_MEASURE) {
-        hosts_note_noise(round->txn, agent->name, result->measure);
+        hosts_note_noise(sync->txn, agent->name, result->measure);
     }
-    end_attempt(round, agent);
+    end_attempt(sync, agent);
 }
 
-static void take_back(const Round *round, Agent *agent, LeaseAction action)
+static void take_back(const Sync *sync, Agent *agent, LeaseAction action)
 {
     const uint64_t id = agent->lease.held.id;
     if (action == LEASE_RETURN) {
-        schedule_return(round->txn, agent->name);
+        schedule_return(sync->txn, agent->name);
     } else {
         log_warning("%s was lost during task %" PRIu64, agent->name, id);
-        const Setbacks before = schedule_setbacks(round->txn, id);
-        (lease_retries_loss(&before) ? schedule_return_lost : schedule_fail_lost)(round->txn,
+        const Setbacks before = schedule_setbacks(sync->txn, id);
+        (lease_retries_loss(&before) ? schedule_return_lost : schedule_fail_lost)(sync->txn,
                                                                                   agent->name);
     }
-    end_attempt(round, agent);
-    round->roster->stale.queued = true;
+    end_attempt(sync, agent);
+    sync->roster->stale.queued = true;
 }
 
-static void settle(const Round *round, Agent *agent)
+static void settle(const Sync *sync, Agent *agent)
 {
     if (agent->result != NULL) {
-        store_result(round, agent);
+        store_result(sync, agent);
     }
     const LeaseAction action = agent->dismissed && agent->lease.held.id != 0
                                    ? LEASE_RETURN
-                                   : roster_next_action(round->roster, agent);
+                                   : roster_next_action(sync->roster, agent);
     if (action == LEASE_RETURN || action == LEASE_LOSE) {
-        take_back(round, agent, action);
+        take_back(sync, agent, action);
     }
 }
 
-static void store_contacts(const Round *round, bool with_times)
+static void store_contacts(const Sync *sync, bool with_times)
 {
-    Roster *roster = round->roster;
-    GArray *contacts = arena_vector(round->arena, sizeof(Contact));
+    Roster *roster = sync->roster;
+    GArray *contacts = arena_vector(sync->arena, sizeof(Contact));
     for (guint i = 0; i < roster->agents->len; i++) {
         Agent *agent = roster->agents->pdata[i];
         const Lease *lease = &agent->lease;
@@ -105,40 +105,40 @@ static void store_contacts(const Round *round, bool with_times)
             agent->stored_heard_at = lease->heard_at;
         }
     }
-    hosts_note_contacts(round->txn, (const Contact *)contacts->data, contacts->len);
+    hosts_note_contacts(sync->txn, (const Contact *)contacts->data, contacts->len);
 }
 
-static void find_needed_hosts(const Round *round)
+static void find_needed_hosts(const Sync *sync)
 {
     const char *const *in_use = NULL;
-    for (guint i = 0; i < round->roster->agents->len; i++) {
-        Agent *agent = round->roster->agents->pdata[i];
+    for (guint i = 0; i < sync->roster->agents->len; i++) {
+        Agent *agent = sync->roster->agents->pdata[i];
         if (agent->lent && agent->needed) {
-            in_use = in_use ?: hosts_in_use(round->txn, round->arena);
+            in_use = in_use ?: hosts_in_use(sync->txn, sync->arena);
             /* A database that is down names no host. */
-            agent->needed = txn_failure(round->txn) != NULL || g_strv_contains(in_use, agent->name);
+            agent->needed = txn_failure(sync->txn) != NULL || g_strv_contains(in_use, agent->name);
         }
     }
 }
 
-static void read_what_is_stale(const Round *round)
+static void read_what_is_stale(const Sync *sync)
 {
-    Roster *roster = round->roster;
+    Roster *roster = sync->roster;
     for (guint i = 0; i < roster->agents->len; i++) {
         const Agent *agent = roster->agents->pdata[i];
         if (agent->arrival != NULL) {
-            hosts_note_arrival(round->txn, agent->name, agent->arrival);
+            hosts_note_arrival(sync->txn, agent->name, agent->arrival);
             roster->stale = (Stale){.hosts = true, .running = true, .queued = true};
         }
     }
     if (roster->stale.hosts) {
-        roster_read_hosts(roster, round->txn);
+        roster_read_hosts(roster, sync->txn);
     }
     if (roster->stale.running) {
-        roster_read_running(roster, round->txn);
-        find_needed_hosts(round);
+        roster_read_running(roster, sync->txn);
+        find_needed_hosts(sync);
     } else if (roster->stale.stopping) {
-        roster_read_stopping(roster, round->txn);
+        roster_read_stopping(roster, sync->txn);
     }
 }
 
@@ -164,7 +164,7 @@ static bool has_news(Roster *roster)
     return any || stale->hosts || stale->running || stale->stopping || stale->queued;
 }
 
-bool round_run(Roster *roster, GError **error)
+bool sync_run(Roster *roster, GError **error)
 {
     /* Now and then all is read afresh, in case something else has changed the rows. */
     const bool checks = roster->now >= roster->check_again_at;
@@ -175,13 +175,13 @@ bool round_run(Roster *roster, GError **error)
     }
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Txn) txn = store_begin(roster->options.services->store);
-    const Round round = {roster, txn, arena};
-    read_what_is_stale(&round);
+    const Sync sync = {roster, txn, arena};
+    read_what_is_stale(&sync);
     for (guint i = 0; i < roster->agents->len; i++) {
-        settle(&round, roster->agents->pdata[i]);
+        settle(&sync, roster->agents->pdata[i]);
         note_idleness(roster, roster->agents->pdata[i]);
     }
-    store_contacts(&round, checks);
+    store_contacts(&sync, checks);
     if (roster->stale.queued) {
         handout_run(roster, txn, arena);
     }

@@ -1,4 +1,4 @@
-#include "project/tools.h"
+#include "project/prerequisites.h"
 #include "unit.h"
 
 /* The tools that a project with this build command adds to the usual ones. */
@@ -14,13 +14,13 @@ static char *tools_of(const char *command, GError **error)
     config.benchmark = &benchmark;
     config.behavior = &behavior;
     const ConfigFile file = {.config = &config};
-    g_autoptr(GArray) usual = tools_survey(NULL);
-    g_autoptr(GArray) tools = tools_survey(&file);
+    g_autoptr(GArray) usual = prerequisites_survey(NULL);
+    g_autoptr(GArray) tools = prerequisites_survey(&file);
     GString *names = g_string_new(NULL);
     for (unsigned i = usual->len; i < tools->len; i++) {
-        g_string_append_printf(names, "%s ", g_array_index(tools, Tool, i).name);
+        g_string_append_printf(names, "%s ", g_array_index(tools, Prerequisite, i).name);
     }
-    tools_check(&file, error);
+    prerequisites_check(&file, error);
     return g_strchomp(g_string_free(names, FALSE));
 }
 
@@ -72,19 +72,19 @@ TEST(a_program_that_a_build_misses_is_traced_to_its_package)
         {"sh: 1: ours: not found\nsh: 1: make: not found", "install build-essential"},
     };
     g_autofree char *path = g_strdup(g_getenv("PATH"));
-    assert_null(tools_fix_for_output("make: not found, though it is on PATH"));
+    assert_null(prerequisites_fix_for_output("make: not found, though it is on PATH"));
     g_setenv("PATH", "/nonexistent", TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *fix = tools_fix_for_output(cases[i][0]);
+        g_autofree char *fix = prerequisites_fix_for_output(cases[i][0]);
         assert_contains(fix, cases[i][1]);
     }
-    assert_null(tools_fix_for_output("fatal error: zlib.h: No such file or directory"));
+    assert_null(prerequisites_fix_for_output("fatal error: zlib.h: No such file or directory"));
     g_setenv("PATH", path, TRUE);
 }
 
 TEST(postgres_is_found_off_the_path)
 {
-    g_autofree char *folder = tools_postgres_folder(NULL);
+    g_autofree char *folder = prerequisites_postgres_folder(NULL);
     assert_non_null(folder);
     g_autofree char *initdb = g_build_filename(folder, "initdb", NULL);
     assert_true(g_file_test(initdb, G_FILE_TEST_IS_EXECUTABLE));

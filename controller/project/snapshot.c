@@ -1,4 +1,4 @@
-#include "project/parcel.h"
+#include "project/snapshot.h"
 
 #include "base/log.h"
 #include "base/process.h"
@@ -64,8 +64,8 @@ static void note_lacking_inputs(const ConfigFile *file, const char *exported, GP
     }
 }
 
-char *parcel_pack_files(const ConfigFile *file, const char *commit, const char *scratch,
-                        BlobStore *blobs, GPtrArray *notes, GError **error)
+char *snapshot_pack_files(const ConfigFile *file, const char *commit, const char *scratch,
+                          BlobStore *blobs, GPtrArray *notes, GError **error)
 {
     g_autoptr(Scratch) top = scratch_new(scratch, error);
     if (top == NULL || !checkout_export_files(file->top, commit, top, notes, error)) {
@@ -96,8 +96,8 @@ static void note_absolute_link(const Pb__Fixture *fixture, GPtrArray *notes)
     }
 }
 
-bool parcel_pack_fixtures(const ConfigFile *file, BlobStore *blobs, GPtrArray *notes,
-                          GError **error)
+bool snapshot_pack_fixtures(const ConfigFile *file, BlobStore *blobs, GPtrArray *notes,
+                            GError **error)
 {
     const Pb__Benchmark *benchmark = file->config->benchmark;
     for (size_t i = 0; i < benchmark->n_fixtures; i++) {
@@ -134,7 +134,7 @@ static bool is_read_in_place(const ConfigFile *file, const char *relative)
     return found;
 }
 
-bool parcel_note_uncommitted(const ConfigFile *file, GPtrArray *notes, GError **error)
+bool snapshot_note_uncommitted(const ConfigFile *file, GPtrArray *notes, GError **error)
 {
     g_auto(GStrv) paths = checkout_uncommitted(file->top, error);
     g_autoptr(GString) named = g_string_new(NULL);

@@ -11,25 +11,25 @@ typedef struct {
     Child *database;     /* NULL unless it is the private cluster */
     ControllerOptions options;
     Controller *controller;
-} Station;
+} ControllerProcess;
 
-void station_clear(Station *station);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Station, station_clear)
+void controller_process_clear(ControllerProcess *process);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ControllerProcess, controller_process_clear)
 
 /* Takes the home's lock for the life of the process; ERROR_UNAVAILABLE if another has it. Call it
  * before any thread starts, since it blocks the signals that stop a controller. */
-bool station_claim_home(Station *station, GError **error);
+bool controller_process_claim_home(ControllerProcess *process, GError **error);
 
 /* Starts or reaches the database, and listens. With no `database_url`, it is the private cluster.
  * The caller may then add to `options`. */
-bool station_open(Station *station, const char *database_url, GError **error);
+bool controller_process_open(ControllerProcess *process, const char *database_url, GError **error);
 
-bool station_start_controller(Station *station, GError **error);
+bool controller_process_start_controller(ControllerProcess *process, GError **error);
 
 /* From then on, the home's commands use it. */
-bool station_announce(const Station *station, GError **error);
+bool controller_process_announce(const ControllerProcess *process, GError **error);
 
-bool station_run(const Station *station, GError **error);
+bool controller_process_run(const ControllerProcess *process, GError **error);
 
-/* The path of `name` in the home, for as long as the station lasts. */
-const char *station_path(const Station *station, const char *name);
+/* The path of `name` in the home, for as long as the process lasts. */
+const char *controller_process_path(const ControllerProcess *process, const char *name);

@@ -8,24 +8,24 @@
 #include <stdint.h>
 
 /* The path of the program that spawn_tool names. The error says to install `package`. */
-char *tool_find(const char *name, const char *package, GError **error);
+char *profiler_find(const char *name, const char *package, GError **error);
 
 /* Without the system's debug files gdb starts sooner, and names each library frame's module. */
 #define GDB_OPTIONS "-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debug-file-directory"
 
-typedef struct Tool Tool;
+typedef struct Profiler Profiler;
 
-/* `input` and `output` may be -1. What else it prints is kept for tool_finish. */
-Tool *tool_start(const char *const *argv, int input, int output, GError **error);
+/* `input` and `output` may be -1. What else it prints is kept for profiler_finish. */
+Profiler *profiler_start(const char *const *argv, int input, int output, GError **error);
 
 /* Waits for its end. After `patience_ms` (never, if negative) it is told to end, and then killed.
  * Returns its status as wait() gives it, or -1 if it was late, and sets `said` to the last that it
  * printed, made printable. */
-int tool_finish(Tool *tool, int patience_ms, char **said);
+int profiler_finish(Profiler *tool, int patience_ms, char **said);
 
 /* Ends one that is unfinished. */
-void tool_free(Tool *tool);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tool, tool_free)
+void profiler_free(Profiler *tool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_free)
 
 /* Runs it to its end, with stdin from one file (or NULL) and stdout to another. */
-bool tool_convert(const char *const *argv, const char *from, const char *to, GError **error);
+bool profiler_convert(const char *const *argv, const char *from, const char *to, GError **error);

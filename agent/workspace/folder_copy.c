@@ -1,4 +1,4 @@
-#include "workspace/mirror.h"
+#include "workspace/folder_copy.h"
 
 #include "base/text/units.h"
 #include "workspace/file_copy.h"
@@ -18,14 +18,14 @@ static bool looks_equal(const struct stat *a, const struct stat *b)
            timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim);
 }
 
-static bool is_intact(const struct stat *original, const struct stat *copy, MirrorOptions options)
+static bool is_intact(const struct stat *original, const struct stat *copy, CopyOptions options)
 {
     return looks_equal(original, copy) && (options.distrust_after_ns <= 0 ||
                                            timespec_ns(copy->st_ctim) <= options.distrust_after_ns);
 }
 
-static bool mirror_file(const char *from, const struct stat *status, const char *to,
-                        MirrorOptions options, GError **error)
+static bool copy_file(const char *from, const struct stat *status, const char *to,
+                      CopyOptions options, GError **error)
 {
     struct stat other;
     if (lstat(to, &other) == 0) {
@@ -43,7 +43,7 @@ static bool mirror_file(const char *from, const struct stat *status, const char 
     return file_copy(from, status, to, options.flush, error);
 }
 
-static bool mirror_link(const char *from, const char *to, GError **error)
+static bool copy_link(const char *from, const char *to, GError **error)
 {
     g_autofree char *target = g_file_read_link(from, error);
     g_autofree char *present = g_file_read_link(to, NULL);
@@ -92,8 +92,8 @@ static bool date_folder(const char *path, const struct stat *original, GError **
            error_set_errno(error, "cannot set the time of %s", path);
 }
 
-static bool mirror_folder(const char *from, const struct stat *status, const char *to,
-                          MirrorOptions options, GError **error)
+static bool copy_folder(const char *from, const struct stat *status, const char *to,
+                        CopyOptions options, GError **error)
 {
     g_auto(GStrv) names = files_list(from, error);
     if (names == NULL || !open_folder(to, (status->st_mode & ALLPERMS) | S_IRWXU, error) ||
@@ -105,16 +105,16 @@ static bool mirror_folder(const char *from, const struct stat *status, const cha
         g_autofree char *copy = g_build_filename(to, *name, NULL);
         g_autofree char *shared =
             options.share != NULL ? g_build_filename(options.share, *name, NULL) : NULL;
-        MirrorOptions inner = options;
+        CopyOptions inner = options;
         inner.share = shared;
-        if (!mirror(original, copy, inner, error)) {
+        if (!folder_copy(original, copy, inner, error)) {
             return false;
         }
     }
     return date_folder(to, status, error);
 }
 
-bool mirror(const char *from, const char *to, MirrorOptions options, GError **error)
+bool folder_copy(const char *from, const char *to, CopyOptions options, GError **error)
 {
     struct stat status;
     if (lstat(from, &status) != 0) {
@@ -122,17 +122,17 @@ bool mirror(const char *from, const char *to, MirrorOptions options, GError **er
     }
     switch (status.st_mode & S_IFMT) {
     case S_IFDIR:
-        return mirror_folder(from, &status, to, options, error);
+        return copy_folder(from, &status, to, options, error);
     case S_IFREG:
-        return mirror_file(from, &status, to, options, error);
+        return copy_file(from, &status, to, options, error);
     case S_IFLNK:
-        return mirror_link(from, to, error);
+        return copy_link(from, to, error);
     default:
         return true;
     }
 }
 
-/* A file or folder, as mirroring left it. */
+/* A file or folder, as copying left it. */
 struct Inventory {
     struct stat status;
     GStrv names; /* of a folder's entries */
@@ -181,7 +181,7 @@ Inventory *inventory_take(const char *copy, GError **error)
 
 /* Only a folder whose own times show a change can have gained an entry. */
 static bool restore_folder(Inventory *inventory, const char *from, const char *to, bool changed,
-                           MirrorOptions options, GError **error)
+                           CopyOptions options, GError **error)
 {
     if (changed && (!open_folder(to, inventory->status.st_mode & ALLPERMS, error) ||
                     !remove_extras(inventory->names, to, error))) {
@@ -207,11 +207,11 @@ static bool restore_folder(Inventory *inventory, const char *from, const char *t
     return !changed || date_folder(to, &inventory->status, error);
 }
 
-bool inventory_restore(Inventory *inventory, const char *from, const char *to,
-                       MirrorOptions options, GError **error)
+bool inventory_restore(Inventory *inventory, const char *from, const char *to, CopyOptions options,
+                       GError **error)
 {
     if (!S_ISDIR(inventory->status.st_mode)) {
-        return mirror(from, to, options, error);
+        return folder_copy(from, to, options, error);
     }
     struct stat present;
     if (lstat(to, &present) == 0 && S_ISDIR(present.st_mode) &&
@@ -220,6 +220,6 @@ bool inventory_restore(Inventory *inventory, const char *from, const char *to,
                               !is_intact(&inventory->status, &present, options), options, error);
     }
     /* Another folder has taken its place, with files that may only look right. */
-    return files_remove(to, error) && mirror(from, to, options, error) &&
+    return files_remove(to, error) && folder_copy(from, to, options, error) &&
            inventory_fill(inventory, to, error);
 }

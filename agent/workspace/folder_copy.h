@@ -18,21 +18,21 @@ typedef struct {
      * a writer who puts the modification time back. */
     int64_t distrust_after_ns;
     bool flush; /* write large copies to disk now, rather than during what comes next */
-} MirrorOptions;
+} CopyOptions;
 
-bool mirror(const char *from, const char *to, MirrorOptions options, GError **error);
+bool folder_copy(const char *from, const char *to, CopyOptions options, GError **error);
 
-/* What a copy held right after `mirror`, for undoing changes to it again and again, at the cost of
- * one quick look at each file. */
+/* What a copy held right after folder_copy, for undoing changes to it again and again, at the cost
+ * of one quick look at each file. */
 typedef struct Inventory Inventory;
 
 Inventory *inventory_take(const char *copy, GError **error);
 void inventory_free(Inventory *inventory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inventory, inventory_free)
 
-/* Does what `mirror` would, if `from` is still as it was. Takes no `overlay` or `share`. After a
+/* Does what folder_copy would, if `from` is still as it was. Takes no `overlay` or `share`. After a
  * failure, the inventory can only be freed. */
-bool inventory_restore(Inventory *inventory, const char *from, const char *to,
-                       MirrorOptions options, GError **error);
+bool inventory_restore(Inventory *inventory, const char *from, const char *to, CopyOptions options,
+                       GError **error);
 
 int64_t timespec_ns(struct timespec time);

@@ -1,4 +1,4 @@
-#include "client/homecoming.h"
+#include "client/remote_session.h"
 
 #include "local/home.h"
 #include "project/git/ancestry.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-void homecoming_describe_clone(Arena *arena, Pb__FindSession *find)
+void remote_session_describe_clone(Arena *arena, Pb__FindSession *find)
 {
     find->client_host = (char *)g_get_host_name();
     GStrv commits = find->repository != NULL ? ancestry_recent(find->repository) : NULL;
@@ -16,8 +16,8 @@ void homecoming_describe_clone(Arena *arena, Pb__FindSession *find)
     }
 }
 
-const Pb__SessionFacts *homecoming_adopt(Arena *arena, const Pb__SessionFacts *facts,
-                                         const char *user)
+const Pb__SessionFacts *remote_session_adopt(Arena *arena, const Pb__SessionFacts *facts,
+                                             const char *user)
 {
     Pb__SessionFacts *adopted = arena_keep(arena, g_memdup2(facts, sizeof *facts), g_free);
     adopted->config = arena_keep(arena, g_memdup2(facts->config, sizeof *facts->config), g_free);
@@ -78,8 +78,8 @@ static bool fetch_all(Client *client, const char *session, json_t *artifacts, GE
     return true;
 }
 
-bool homecoming_fetch_artifacts(Client *client, const char *session, json_t *document,
-                                GError **error)
+bool remote_session_fetch_artifacts(Client *client, const char *session, json_t *document,
+                                    GError **error)
 {
     if (json_is_array(document)) {
         return fetch_all(client, session, document, error);

@@ -5,12 +5,12 @@
 #include "project/config/config.h"
 
 /* The commit's files, by way of a folder in `scratch`. Adds warnings to `notes`. */
-char *parcel_pack_files(const ConfigFile *file, const char *commit, const char *scratch,
-                        BlobStore *blobs, GPtrArray *notes, GError **error);
+char *snapshot_pack_files(const ConfigFile *file, const char *commit, const char *scratch,
+                          BlobStore *blobs, GPtrArray *notes, GError **error);
 
 /* Sets the `blob` of each of the config's fixtures. Adds warnings to `notes`. */
-bool parcel_pack_fixtures(const ConfigFile *file, BlobStore *blobs, GPtrArray *notes,
-                          GError **error);
+bool snapshot_pack_fixtures(const ConfigFile *file, BlobStore *blobs, GPtrArray *notes,
+                            GError **error);
 
 /* Adds a warning to `notes` if the working tree has changes that no commit carries. */
-bool parcel_note_uncommitted(const ConfigFile *file, GPtrArray *notes, GError **error);
+bool snapshot_note_uncommitted(const ConfigFile *file, GPtrArray *notes, GError **error);

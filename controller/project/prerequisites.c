@@ -1,4 +1,4 @@
-#include "project/tools.h"
+#include "project/prerequisites.h"
 
 #include "base/log.h"
 #include "base/process.h"
@@ -57,12 +57,12 @@ static const char *package_of(const char *program)
     return NULL;
 }
 
-char *tools_install_command(const char *packages)
+char *prerequisites_install_command(const char *packages)
 {
     return g_strdup_printf("%sapt-get install %s", geteuid() == 0 ? "" : "sudo ", packages);
 }
 
-char *tools_fix_for_output(const char *output)
+char *prerequisites_fix_for_output(const char *output)
 {
     g_autoptr(GRegex) complaint =
         g_regex_new("([\\w.+-]+): (?:[Cc]ommand )?not found|exec \"([\\w.+-]+)\": No such file|"
@@ -74,7 +74,7 @@ char *tools_fix_for_output(const char *output)
         g_autofree char *name = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
         g_autofree char *path = g_find_program_in_path(name);
         if (path == NULL && package_of(name) != NULL) {
-            return tools_install_command(package_of(name));
+            return prerequisites_install_command(package_of(name));
         }
     }
     return NULL;
@@ -111,12 +111,12 @@ static char *newest_packaged_postgres(void)
     return folder;
 }
 
-char *tools_postgres_folder(GError **error)
+char *prerequisites_postgres_folder(GError **error)
 {
     char *folder = postgres_on_path();
     folder = folder != NULL ? folder : newest_packaged_postgres();
     if (folder == NULL) {
-        g_autofree char *command = tools_install_command("postgresql");
+        g_autofree char *command = prerequisites_install_command("postgresql");
         error_set(error, ERROR_INPUT,
                   "PostgreSQL's server programs are missing; run `%s`, or set PERFCTL_DATABASE_URL",
                   command);
@@ -126,16 +126,16 @@ char *tools_postgres_folder(GError **error)
 
 static void tool_clear(void *data)
 {
-    Tool *tool = data;
+    Prerequisite *tool = data;
     g_free(tool->name);
     g_free(tool->path);
 }
 
 /* Finds the program `name`, unless it has been looked for. */
-static void look_for(GArray *tools, const char *name, Tool tool)
+static void look_for(GArray *tools, const char *name, Prerequisite tool)
 {
     for (unsigned i = 0; i < tools->len; i++) {
-        if (g_str_equal(g_array_index(tools, Tool, i).name, name)) {
+        if (g_str_equal(g_array_index(tools, Prerequisite, i).name, name)) {
             return;
         }
     }
@@ -145,7 +145,8 @@ static void look_for(GArray *tools, const char *name, Tool tool)
 }
 
 /* A variable that names another build of a tool stands for it, and no package mends that. */
-static void look_for_overridable(GArray *tools, const char *variable, const char *name, Tool tool)
+static void look_for_overridable(GArray *tools, const char *variable, const char *name,
+                                 Prerequisite tool)
 {
     const char *other = getenv(variable);
     const bool overridden = other != NULL && *other != '\0';
@@ -195,8 +196,9 @@ static void look_for_commands(GArray *tools, const char *line, const char *purpo
             return;
         }
         if (!is_shell_builtin(word) && g_regex_match_simple("^\\w[\\w.+-]*$", word, 0, 0)) {
-            look_for(tools, word,
-                     (Tool){.purpose = purpose, .package = package_of(word), .required = true});
+            look_for(
+                tools, word,
+                (Prerequisite){.purpose = purpose, .package = package_of(word), .required = true});
         }
         if (strpbrk(*command, "'\"`(<#\\") != NULL) {
             return;
@@ -227,26 +229,26 @@ static void look_for_project_tools(GArray *tools, const Pb__Config *config)
     }
 }
 
-GArray *tools_survey(const ConfigFile *file)
+GArray *prerequisites_survey(const ConfigFile *file)
 {
-    GArray *tools = g_array_new(FALSE, FALSE, sizeof(Tool));
+    GArray *tools = g_array_new(FALSE, FALSE, sizeof(Prerequisite));
     g_array_set_clear_func(tools, tool_clear);
     look_for(tools, "git",
-             (Tool){.purpose = "keeps the patches", .package = "git", .required = true});
+             (Prerequisite){.purpose = "keeps the patches", .package = "git", .required = true});
     look_for_overridable(
         tools, "UFTRACE", "uftrace",
-        (Tool){.purpose = "records traces", .package = "uftrace", .required = true});
+        (Prerequisite){.purpose = "records traces", .package = "uftrace", .required = true});
     look_for_overridable(
         tools, "PERF", "perf",
-        (Tool){.purpose = "samples the real build, to correct what tracing distorts",
-               .package = "linux-perf"});
+        (Prerequisite){.purpose = "samples the real build, to correct what tracing distorts",
+                       .package = "linux-perf"});
     look_for(tools, "strace",
-             (Tool){.purpose = "finds a patch that keeps results outside its folder",
-                    .package = "strace"});
+             (Prerequisite){.purpose = "finds a patch that keeps results outside its folder",
+                            .package = "strace"});
     const char *url = getenv("PERFCTL_DATABASE_URL");
     if (url == NULL || *url == '\0') {
-        const Tool postgres = {g_strdup("PostgreSQL"), tools_postgres_folder(NULL),
-                               "stores the sessions", "postgresql", true};
+        const Prerequisite postgres = {g_strdup("PostgreSQL"), prerequisites_postgres_folder(NULL),
+                                       "stores the sessions", "postgresql", true};
         g_array_append_val(tools, postgres);
     }
     if (file != NULL) {
@@ -255,21 +257,21 @@ GArray *tools_survey(const ConfigFile *file)
     return tools;
 }
 
-char *tool_fix(const Tool *tool)
+char *prerequisite_fix(const Prerequisite *tool)
 {
     return tool->package != NULL
-               ? tools_install_command(tool->package)
+               ? prerequisites_install_command(tool->package)
                : g_strdup("install it, put its folder on PATH, or correct its name");
 }
 
-bool tools_check(const ConfigFile *file, GError **error)
+bool prerequisites_check(const ConfigFile *file, GError **error)
 {
-    g_autoptr(GArray) tools = tools_survey(file);
+    g_autoptr(GArray) tools = prerequisites_survey(file);
     g_autoptr(GString) missing = g_string_new(NULL);
     g_autoptr(GString) packages = g_string_new(NULL);
     for (unsigned i = 0; i < tools->len; i++) {
-        const Tool *tool = &g_array_index(tools, Tool, i);
-        g_autofree char *fix = tool_fix(tool);
+        const Prerequisite *tool = &g_array_index(tools, Prerequisite, i);
+        g_autofree char *fix = prerequisite_fix(tool);
         if (tool->path == NULL && !tool->required) {
             log_warning("%s, which %s, is missing: %s", tool->name, tool->purpose, fix);
         } else if (tool->path == NULL && tool->package == NULL) {
@@ -280,7 +282,7 @@ bool tools_check(const ConfigFile *file, GError **error)
         }
     }
     if (packages->len > 0) {
-        g_autofree char *command = tools_install_command(packages->str);
+        g_autofree char *command = prerequisites_install_command(packages->str);
         g_string_append_printf(missing, "\nTo install:\n  %s", command);
     }
     return missing->len == 0 ||

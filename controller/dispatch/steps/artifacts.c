@@ -1,18 +1,19 @@
-#include "dispatch/steps/gallery.h"
+#include "dispatch/steps/artifacts.h"
 
-struct Gallery {
+struct Artifacts {
     const Turn *turn;
     GArray *artifacts; /* of Artifact */
 };
 
-Gallery *gallery_new(const Turn *turn)
+Artifacts *artifacts_new(const Turn *turn)
 {
-    return arena_value(turn->arena, Gallery, {turn, arena_vector(turn->arena, sizeof(Artifact))});
+    return arena_value(turn->arena, Artifacts, {turn, arena_vector(turn->arena, sizeof(Artifact))});
 }
 
-bool gallery_add_file(Gallery *gallery, const char *name, const GString *content, GError **error)
+bool artifacts_add_file(Artifacts *artifacts, const char *name, const GString *content,
+                        GError **error)
 {
-    const Turn *turn = gallery->turn;
+    const Turn *turn = artifacts->turn;
     g_autofree char *folder =
         services_session_path(turn->services, turn->session->id, SESSION_ARTIFACTS);
     Artifact artifact = {.name = arena_text(turn->arena, name),
@@ -27,20 +28,20 @@ bool gallery_add_file(Gallery *gallery, const char *name, const GString *content
     if (artifact.blob == NULL) {
         return false;
     }
-    g_array_append_val(gallery->artifacts, artifact);
+    g_array_append_val(artifacts->artifacts, artifact);
     return true;
 }
 
-void gallery_add_folder(Gallery *gallery, const char *name, const char *blob)
+void artifacts_add_folder(Artifacts *artifacts, const char *name, const char *blob)
 {
     const Artifact artifact = {.name = name, .blob = blob, .is_folder = true};
-    g_array_append_val(gallery->artifacts, artifact);
+    g_array_append_val(artifacts->artifacts, artifact);
 }
 
-bool gallery_draw(Gallery *gallery, const char *stem, const Profile *profile,
-                  const GPtrArray *threads, FlameOptions options, GError **error)
+bool artifacts_draw(Artifacts *artifacts, const char *stem, const Profile *profile,
+                    const GPtrArray *threads, FlameOptions options, GError **error)
 {
-    const Turn *turn = gallery->turn;
+    const Turn *turn = artifacts->turn;
     if (options.subtitle == NULL) {
         options.subtitle = arena_printf(turn->arena, "%s at %.12s", turn->setup->config->name,
                                         turn->step.revision->commit);
@@ -51,7 +52,7 @@ bool gallery_draw(Gallery *gallery, const char *stem, const Profile *profile,
     }
     g_autoptr(GString) svg = g_string_new(NULL);
     flame_graph_write_svg(graph, svg);
-    if (!gallery_add_file(gallery, arena_printf(turn->arena, "%s.svg", stem), svg, error)) {
+    if (!artifacts_add_file(artifacts, arena_printf(turn->arena, "%s.svg", stem), svg, error)) {
         return false;
     }
     if (options.base != NULL) {
@@ -59,13 +60,14 @@ bool gallery_draw(Gallery *gallery, const char *stem, const Profile *profile,
     }
     g_autoptr(GString) stacks = g_string_new(NULL);
     flame_graph_write_stacks(graph, stacks);
-    return gallery_add_file(gallery, arena_printf(turn->arena, "%s.folded", stem), stacks, error);
+    return artifacts_add_file(artifacts, arena_printf(turn->arena, "%s.folded", stem), stacks,
+                              error);
 }
 
-void gallery_store(const Gallery *gallery, Txn *txn)
+void artifacts_store(const Artifacts *artifacts, Txn *txn)
 {
-    for (guint i = 0; i < gallery->artifacts->len; i++) {
-        profiles_add_artifact(txn, gallery->turn->session->id,
-                              &g_array_index(gallery->artifacts, Artifact, i));
+    for (guint i = 0; i < artifacts->artifacts->len; i++) {
+        profiles_add_artifact(txn, artifacts->turn->session->id,
+                              &g_array_index(artifacts->artifacts, Artifact, i));
     }
 }
