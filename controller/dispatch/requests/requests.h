@@ -1,6 +1,6 @@
 /* Answers the requests of clients that need the database. Runs on a background thread.
  *
- * The answer to the kind `add_commit` is request_add_commit, in the request_*.c of its subject. */
+ * The answer to the kind `add_commit` is request_add_commit, in the file of its subject. */
 #pragma once
 
 #include "base/arena.h"

@@ -64,7 +64,7 @@ bool step_examine(const Turn *turn, GError **error);
 bool step_accept(const Turn *turn, GError **error);
 bool step_publish(const Turn *turn, GError **error);
 
-/* Those of a series, in step_series.c. */
+/* Those of a series, in series.c. */
 bool step_settle_commit(const Turn *turn, GError **error);
 bool step_explain(const Turn *turn, GError **error);
 

@@ -1,4 +1,4 @@
-/* Private to the brief*.c files: users' text as Markdown that a model can also read unrendered. */
+/* Private to this folder: users' text as Markdown that a model can also read unrendered. */
 #pragma once
 
 #include "report/brief/brief.h"

@@ -1,7 +1,7 @@
-// Zoom, search and details for the frames that flame_frames.c writes.
+// Zoom, search and details for the frames that frames.c writes.
 "use strict";
 
-// As in flame_page.h and the files that use it.
+// As in page.h and the files that use it.
 const FONT_SIZE = 12;
 const CHARACTER_WIDTH = 0.605;
 const LABEL_PADDING = 3;

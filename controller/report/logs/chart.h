@@ -1,4 +1,4 @@
-/* Private to the log_chart*.c files. Lengths are in pixels. */
+/* Private to the chart*.c files. Lengths are in pixels. */
 #pragma once
 
 #include "report/logs/parts.h"

@@ -1,4 +1,4 @@
-/* Private to the log_*.c files: what their reports have in common. */
+/* Private to this folder: what their reports have in common. */
 #pragma once
 
 #include "base/text/units.h"
