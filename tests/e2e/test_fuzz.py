@@ -1,4 +1,4 @@
-"""Runs every target of tests/fuzz briefly, from the seeds that its script makes."""
+"""Runs every target of tests/fuzz on the seeds that its script makes, and briefly fuzzes it."""
 
 import fcntl
 import os
@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from programs import ROOT, run
+from programs import BIN, ROOT, run
 
 BUILD = ROOT / "build-fuzz"
 TARGETS = sorted((ROOT / "tests" / "fuzz").glob("*/*.c"))
@@ -27,19 +27,38 @@ def build(name):
     return BUILD / "bin" / name
 
 
+def write_seeds(source, scratch):
+    corpus = scratch / "corpus"
+    corpus.mkdir()
+    seeds = runpy.run_path(str(source.with_suffix(".py")))["seeds"](scratch)
+    assert seeds
+    for number, seed in enumerate(seeds):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    return corpus, len(seeds)
+
+
+def environment(scratch):
+    return {**os.environ, "G_SLICE": "always-malloc", "TMPDIR": str(scratch)}
+
+
+@pytest.mark.parametrize("source", TARGETS, ids=lambda source: source.stem)
+def test_fuzz_target_takes_its_seeds(source, tmp_path):
+    corpus, count = write_seeds(source, tmp_path)
+
+    done = run(BIN / "replay", source.stem, *corpus.iterdir(), cwd=tmp_path,
+               env=environment(tmp_path))
+
+    assert f"Replayed {count} inputs" in done.stdout
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("source", TARGETS, ids=lambda source: source.stem)
 def test_parser_survives_fuzzing(source, tmp_path):
     fuzzer = build(f"fuzz_{source.stem}")
-    corpus = tmp_path / "corpus"
-    corpus.mkdir()
-    seeds = runpy.run_path(str(source.with_suffix(".py")))["seeds"](tmp_path)
-    assert seeds
-    for number, seed in enumerate(seeds):
-        (corpus / f"seed-{number}").write_bytes(seed)
+    corpus, count = write_seeds(source, tmp_path)
 
     done = run(fuzzer, corpus, f"-max_total_time={SECONDS}", "-timeout=20", "-seed=1",
                f"-artifact_prefix={tmp_path}/", timeout=SECONDS + 120, cwd=tmp_path,
-               env={**os.environ, "G_SLICE": "always-malloc", "TMPDIR": str(tmp_path)})
+               env=environment(tmp_path))
 
-    assert int(re.search(r"Done (\d+) runs", done.stderr)[1]) > len(seeds)
+    assert int(re.search(r"Done (\d+) runs", done.stderr)[1]) > count

@@ -1,21 +1,24 @@
-# LIBRARY/NAME.c is the target fuzz_NAME, and links that library. See README.md.
+# LIBRARY/NAME.c is a target that tests that library. See README.md.
 file(GLOB targets CONFIGURE_DEPENDS */*.c)
+include_directories(.)
+
+if(NOT PERFCTL_FUZZ)
+  add_executable(replay replay.c)
+  set_target_properties(replay PROPERTIES ENABLE_EXPORTS ON)
+endif()
+
 foreach(source IN LISTS targets)
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET folder FILENAME library)
   cmake_path(GET source STEM name)
-  add_executable(fuzz_${name} ${source})
-  target_include_directories(fuzz_${name} PRIVATE .)
-  if(library STREQUAL "cli")
-    # That library needs the whole controller, so take only the file of the same name, and the
-    # others there whose headers it includes.
-    file(GLOB tested ${PROJECT_SOURCE_DIR}/controller/cli/*/${name}.c)
-    file(STRINGS ${tested} parts REGEX "^#include \"cli/")
-    list(TRANSFORM parts REPLACE "^#include \"(.*)\\.h\"" "${PROJECT_SOURCE_DIR}/controller/\\1.c")
-    target_sources(fuzz_${name} PRIVATE ${parts})
-    target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/controller)
-    set(library run)
+  if(PERFCTL_FUZZ)
+    add_executable(fuzz_${name} ${source})
+    target_link_libraries(fuzz_${name} ${library})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS
+                                LLVMFuzzerTestOneInput=fuzz_target_${name})
+    target_sources(replay PRIVATE ${source})
+    target_link_libraries(replay ${library})
   endif()
-  target_link_libraries(fuzz_${name} ${library})
-  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
