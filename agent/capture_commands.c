@@ -28,8 +28,8 @@ static ExitStatus pass_on_ending(const Capture *capture)
 
 static bool record_run(Invocation *invocation, GError **error)
 {
-    g_autofree char *preload = NULL;
-    g_autofree char *max_size = NULL;
+    const char *preload = NULL;
+    const char *max_size = NULL;
     const GOptionEntry options[] = {
         OPTION_TEXT("preload", &preload, "The command's LD_PRELOAD", "LIBRARIES"),
         OPTION_TEXT("max-size", &max_size, "End the recording at this much raw data", "SIZE"),

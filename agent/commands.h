@@ -13,7 +13,6 @@ extern const Command untune_command;
 extern const Command record_command;
 extern const Command digest_command;
 
-/* Its value is a string that the caller frees. */
 #define OPTION_STATE_DIR(text)                                                                     \
     OPTION_TEXT("state-dir", text, "Where the agent keeps its files", "FOLDER")
 

@@ -64,8 +64,8 @@ static void sweep_state(const char *state, const SweepRule *rule, json_t *report
 
 static bool run(Invocation *invocation, GError **error)
 {
-    g_auto(SweepFlags) flags = {0};
-    g_autofree char *given_folder = NULL;
+    SweepFlags flags = {0};
+    const char *given_folder = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         SWEEP_FLAGS(&flags), OPTION_STATE_DIR(&given_folder), OPTION_JSON(&json), {0}};

@@ -5,7 +5,7 @@
 
 static bool run(Invocation *invocation, GError **error)
 {
-    g_autofree char *given_folder = NULL;
+    const char *given_folder = NULL;
     const GOptionEntry options[] = {OPTION_STATE_DIR(&given_folder), {0}};
     Token token;
     if (!command_parse(invocation, options, 1, 1, error) ||

@@ -122,8 +122,8 @@ static HostLock *take_host(GError **error)
 
 static bool noise_run(Invocation *invocation, GError **error)
 {
-    g_autofree char *duration = NULL;
-    g_autofree char *cpus = NULL;
+    const char *duration = NULL;
+    const char *cpus = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("duration", &duration, "How long to measure (10s)", "TIME"),

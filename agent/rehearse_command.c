@@ -56,7 +56,7 @@ static bool run(Invocation *invocation, GError **error)
         return false;
     }
     const char *folder = invocation->arguments[0];
-    g_autoptr(Arena) arena = arena_new();
+    Arena *arena = invocation->arena;
     const Pb__Task *task = read_task(arena, folder, error);
     g_autoptr(BlobStore) blobs =
         task != NULL ? blob_store_open(arena_printf(arena, "%s/blobs", folder), error) : NULL;

@@ -98,11 +98,11 @@ static bool read_idle_time(const char *text, uint64_t *ns, GError **error)
 
 static bool run(Invocation *invocation, GError **error)
 {
-    g_autofree char *given_folder = NULL;
-    g_autofree char *cpus = NULL;
-    g_autofree char *user = NULL;
+    const char *given_folder = NULL;
+    const char *cpus = NULL;
+    const char *user = NULL;
     gboolean exit_when_idle = FALSE;
-    g_autofree char *idle_time = NULL;
+    const char *idle_time = NULL;
     const GOptionEntry options[] = {
         OPTION_STATE_DIR(&given_folder),
         OPTION_TEXT("cpus", &cpus, "Pin benchmarks to these CPUs, and keep all else off them",

@@ -52,9 +52,9 @@ static bool check_names(GStrv names, GError **error)
 
 static bool tune_run(Invocation *invocation, GError **error)
 {
-    g_autofree char *given_folder = NULL;
-    g_autofree char *given_root = NULL;
-    g_autofree char *keep = NULL;
+    const char *given_folder = NULL;
+    const char *given_root = NULL;
+    const char *keep = NULL;
     gboolean dry_run = FALSE;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
@@ -93,7 +93,7 @@ static bool tune_run(Invocation *invocation, GError **error)
 
 static bool untune_run(Invocation *invocation, GError **error)
 {
-    g_autofree char *given_folder = NULL;
+    const char *given_folder = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {OPTION_STATE_DIR(&given_folder), OPTION_JSON(&json), {0}};
     if (!command_parse(invocation, options, 0, 0, error)) {

@@ -11,20 +11,12 @@
 
 #define DEFAULT_AGE "7d"
 
-void sweep_flags_clear(SweepFlags *flags)
-{
-    g_free(flags->older_than);
-    g_free(flags->max_size);
-}
-
 bool sweep_flags_read(const SweepFlags *flags, SweepRule *rule, GError **error)
 {
     *rule = (SweepRule){.max_bytes = UINT64_MAX, .dry_run = flags->dry_run};
-    return (units_parse_duration(flags->older_than ?: DEFAULT_AGE, &rule->older_than_ns, error) ||
-            error_prefix(error, "--older-than: ")) &&
-           (flags->max_size == NULL ||
-            units_parse_bytes(flags->max_size, &rule->max_bytes, error) ||
-            error_prefix(error, "--max-size: "));
+    const char *age = flags->older_than ?: DEFAULT_AGE;
+    return option_read("--older-than", age, units_parse_duration, &rule->older_than_ns, error) &&
+           option_read("--max-size", flags->max_size, units_parse_bytes, &rule->max_bytes, error);
 }
 
 json_t *sweep_report_new(bool dry_run)

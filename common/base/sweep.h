@@ -25,9 +25,6 @@ typedef struct {
     OPTION_FLAG("dry-run", &(flags)->dry_run, "Only say what would be freed")
 /* clang-format on */
 
-void sweep_flags_clear(SweepFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SweepFlags, sweep_flags_clear)
-
 bool sweep_flags_read(const SweepFlags *flags, SweepRule *rule, GError **error);
 
 /* Something that may go. */

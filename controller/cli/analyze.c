@@ -19,9 +19,9 @@ static bool load_samples(const char *path, Profile **samples, GError **error)
 static bool analyze_run(Invocation *invocation, GError **error)
 {
     g_auto(ProfileInput) input = {0};
-    g_auto(StoredFlags) stored = {0};
-    g_auto(AnalyzeFlags) flags = {0};
-    g_autofree char *samples_path = NULL;
+    StoredFlags stored = {0};
+    AnalyzeFlags flags = {0};
+    const char *samples_path = NULL;
     const GOptionEntry options[] = {
         PROFILE_INPUT_OPTIONS(&input),
         STORED_FLAGS(&stored),

@@ -78,8 +78,8 @@ static bool get(const SessionCommand *command, const char *name, const char *out
 static bool run_get(Invocation *invocation, GError **error)
 {
     g_auto(SessionCommand) command = {0};
-    g_autofree char *session = NULL;
-    g_autofree char *output = NULL;
+    const char *session = NULL;
+    const char *output = NULL;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Where to put it (default: its name, here); - for stdout", "PATH"},

@@ -229,7 +229,7 @@ static bool resolve_ends(Bisection *bisection, char **operands, GError **error)
 static bool run(Invocation *invocation, GError **error)
 {
     g_auto(Bisection) bisection = {0};
-    g_autofree char *config = NULL;
+    const char *config = NULL;
     const GOptionEntry options[] = {
         OPTION_CONFIG(&config), OPTION_JSON(&bisection.series.command.json), {0}};
     if (!command_parse(invocation, options, 2, 2, error)) {

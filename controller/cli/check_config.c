@@ -126,8 +126,8 @@ static bool check(const char *path, const char *output, bool run, bool json, GEr
 
 static bool check_config_run(Invocation *invocation, GError **error)
 {
-    g_autofree char *path = NULL;
-    g_autofree char *output = NULL;
+    const char *path = NULL;
+    const char *output = NULL;
     gboolean run = FALSE;
     gboolean json = FALSE;
     const GOptionEntry options[] = {

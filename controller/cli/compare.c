@@ -26,19 +26,6 @@ typedef struct {
     CompareOutput output;
 } Flags;
 
-static void flags_clear(Flags *flags)
-{
-    char *texts[] = {flags->metric,  flags->runs, flags->limit, flags->prepare,
-                     flags->timeout, flags->cpus, flags->seed,  flags->config};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
-        g_free(texts[i]);
-    }
-    g_strfreev(flags->names);
-    decision_flags_clear(&flags->decision);
-    compare_output_clear(&flags->output);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
-
 static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
 {
     const GOptionEntry options[] = {
@@ -58,8 +45,8 @@ static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
         OPTION_TEXT("cpus", &flags->cpus, "Pin the commands to CPUs such as 2,4-7", "LIST"),
         OPTION_FLAG("no-warm-up", &flags->no_warm_up, "Count each command's first run too"),
         OPTION_TEXT("seed", &flags->seed, "Repeat an earlier comparison's order of runs", "N"),
-        {"name", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->names,
-         "Name the commands in the report; once for each, in order", "NAME"},
+        OPTION_TEXTS("name", &flags->names,
+                     "Name the commands in the report; once for each, in order", "NAME"),
         COMPARE_OUTPUT_OPTIONS(&flags->output),
         {0},
     };
@@ -102,13 +89,9 @@ static bool read_terms(const Flags *flags, Comparison *terms, GError **error)
     if (!is_wall && !metric_check(flags->metric, error)) {
         return error_prefix(error, "--metric: ");
     }
-    if (flags->limit != NULL && !units_parse_percent(flags->limit, &terms->slowdown_limit, error)) {
-        return error_prefix(error, "--fail-if-slower: ");
-    }
-    if (flags->seed != NULL && !units_parse_count(flags->seed, &terms->seed, error)) {
-        return error_prefix(error, "--seed: ");
-    }
-    return true;
+    return option_read("--fail-if-slower", flags->limit, units_parse_percent,
+                       &terms->slowdown_limit, error) &&
+           option_read("--seed", flags->seed, units_parse_count, &terms->seed, error);
 }
 
 /* A limit that could never be shown to be passed would let every slowdown through. */
@@ -146,9 +129,7 @@ static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GEr
     if (flags->names != NULL && g_strv_length(flags->names) > g_strv_length(commands)) {
         return error_set(error, ERROR_INPUT, "there are more names than commands");
     }
-    return flags->timeout == NULL ||
-           units_parse_duration(flags->timeout, &plan->timeout_ns, error) ||
-           error_prefix(error, "--timeout: ");
+    return option_read("--timeout", flags->timeout, units_parse_duration, &plan->timeout_ns, error);
 }
 
 /* The test holds wherever it stops, so an interruption, as `cause` may be, loses nothing. */
@@ -215,7 +196,7 @@ static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison
 
 static bool compare_run(Invocation *invocation, GError **error)
 {
-    g_auto(Flags) flags = {0};
+    Flags flags = {0};
     Comparison terms;
     return parse_flags(invocation, &flags, error) && read_terms(&flags, &terms, error) &&
            (flags.revisions ? run_revisions : run_commands)(invocation, &flags, &terms, error);

@@ -155,7 +155,7 @@ static bool refuse_login(GError **error)
 
 static bool run_restore(Invocation *invocation, GError **error)
 {
-    g_autofree char *url = NULL;
+    const char *url = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("database", &url, "Into this server, as PERFCTL_DATABASE_URL would", "URL"),

@@ -166,7 +166,7 @@ static bool report(const GArray *findings, bool json)
 
 static bool doctor_run(Invocation *invocation, GError **error)
 {
-    g_autofree char *config_path = NULL;
+    const char *config_path = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("config", &config_path, "Check this project, not the nearest perfctl.yaml",
@@ -177,7 +177,7 @@ static bool doctor_run(Invocation *invocation, GError **error)
     if (!command_parse(invocation, options, 0, 0, error)) {
         return false;
     }
-    g_autoptr(Arena) arena = arena_new();
+    Arena *arena = invocation->arena;
     g_autoptr(Runner) runner = runner_new();
     g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(Finding));
     check_all(&(Checkup){.arena = arena, .findings = findings, .runner = runner}, config_path);

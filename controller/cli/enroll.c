@@ -108,16 +108,15 @@ static bool issue_token(TokenKind kind, Pb__Enroll enroll, bool as_json, GError 
 
 static bool run_agent_enroll(Invocation *invocation, GError **error)
 {
-    g_autoptr(Arena) arena = arena_new();
-    g_auto(GStrv) roles = NULL;
-    g_auto(GStrv) labels = NULL;
-    g_autofree char *expires = NULL;
+    Arena *arena = invocation->arena;
+    GStrv roles = NULL;
+    GStrv labels = NULL;
+    const char *expires = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
-        {"roles", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &roles,
-         "What it does: any of build, measure and trace", "LIST"},
-        {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &labels,
-         "For `hosts` in perfctl.yaml to ask for; may be repeated", "NAME=VALUE"},
+        OPTION_TEXTS("roles", &roles, "What it does: any of build, measure and trace", "LIST"),
+        OPTION_TEXTS("label", &labels, "For `hosts` in perfctl.yaml to ask for; may be repeated",
+                     "NAME=VALUE"),
         OPTION_EXPIRES(&expires),
         OPTION_JSON(&json),
         {0},
@@ -143,7 +142,7 @@ const Command agent_enroll_command = {
 
 static bool run_user_enroll(Invocation *invocation, GError **error)
 {
-    g_autofree char *expires = NULL;
+    const char *expires = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {OPTION_EXPIRES(&expires), OPTION_JSON(&json), {0}};
     Pb__Enroll enroll = PB__ENROLL__INIT;

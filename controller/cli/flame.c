@@ -56,10 +56,10 @@ static void print_json(const FlameFlags *flags, const Profile *profile, double t
 
 static bool flame_run(Invocation *invocation, GError **error)
 {
-    g_auto(FlameFlags) flags = {0};
+    FlameFlags flags = {0};
     g_auto(ProfileInput) input = {0};
-    g_auto(StoredFlags) stored = {0};
-    g_autofree char *unit = NULL;
+    StoredFlags stored = {0};
+    const char *unit = NULL;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         FLAME_FLAGS(&flags),
@@ -74,7 +74,7 @@ static bool flame_run(Invocation *invocation, GError **error)
         return false;
     }
     if (!flame_flags_name_a_file(&flags)) {
-        flags.svg_path = g_strdup(DEFAULT_PATH);
+        flags.svg_path = DEFAULT_PATH;
     }
     const char *path = invocation->arguments[0];
     input.skips_sources = flags.svg_path == NULL && flags.pprof_path == NULL;

@@ -68,7 +68,7 @@ static bool sweep_local_agents(const SweepFlags *flags, json_t *report, GError *
 
 static bool run(Invocation *invocation, GError **error)
 {
-    g_auto(SweepFlags) flags = {0};
+    SweepFlags flags = {0};
     Extras extras = {0};
     gboolean json = FALSE;
     const GOptionEntry options[] = {

@@ -7,8 +7,8 @@
 static bool run(Invocation *invocation, GError **error)
 {
     g_auto(Series) series = {0};
-    g_autofree char *config = NULL;
-    g_autofree char *name = NULL;
+    const char *config = NULL;
+    const char *name = NULL;
     const GOptionEntry options[] = {
         OPTION_CONFIG(&config), OPTION_SERIES(&name), OPTION_JSON(&series.command.json), {0}};
     if (!command_parse(invocation, options, 0, 0, error)) {

@@ -21,7 +21,7 @@ const Command hypothesis_list_command = {
 static bool parse_numbered(SessionCommand *command, Invocation *invocation, uint64_t *number,
                            GError **error)
 {
-    g_autofree char *session = NULL;
+    const char *session = NULL;
     const GOptionEntry options[] = {OPTION_SESSION(&session), OPTION_JSON(&command->json), {0}};
     return command_parse(invocation, options, 1, 1, error) &&
            output_parse_number(invocation->arguments[0], "hypothesis", number, error) &&

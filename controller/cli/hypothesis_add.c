@@ -15,17 +15,6 @@ typedef struct {
     gboolean retest;
 } Flags;
 
-static void flags_clear(Flags *flags)
-{
-    g_free(flags->patch);
-    g_free(flags->revision);
-    g_free(flags->title);
-    g_free(flags->gain);
-    g_free(flags->session);
-    g_strfreev(flags->targets);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
-
 static GBytes *patch_of_revision(const char *revision, GError **error)
 {
     g_autofree char *top = checkout_find(".", error);
@@ -99,9 +88,9 @@ static bool add(SessionCommand *command, const Flags *flags, GError **error)
 {
     Pb__AddHypothesis request = PB__ADD_HYPOTHESIS__INIT;
     request.has_expected_gain = flags->gain != NULL;
-    if (request.has_expected_gain &&
-        !units_parse_percent(flags->gain, &request.expected_gain, error)) {
-        return error_prefix(error, "--expected-gain: ");
+    if (!option_read("--expected-gain", flags->gain, units_parse_percent, &request.expected_gain,
+                     error)) {
+        return false;
     }
     g_autoptr(GBytes) patch = read_patch(flags, error);
     if (patch == NULL || !session_command_open(command, flags->session, error)) {
@@ -127,14 +116,14 @@ static bool add(SessionCommand *command, const Flags *flags, GError **error)
 static bool run(Invocation *invocation, GError **error)
 {
     g_auto(SessionCommand) command = {0};
-    g_auto(Flags) flags = {0};
+    Flags flags = {0};
     const GOptionEntry options[] = {
         OPTION_TEXT("patch", &flags.patch,
                     "From git diff, git format-patch or diff -u; - for stdin", "FILE"),
         OPTION_TEXT("rev", &flags.revision, "What one commit changes, or a range A..B", "REV"),
         OPTION_TEXT("title", &flags.title, "Instead of the patch's subject", "TEXT"),
-        {"target", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.targets,
-         "A function that it speeds up (default: those that it changes)", "FUNCTION"},
+        OPTION_TEXTS("target", &flags.targets,
+                     "A function that it speeds up (default: those that it changes)", "FUNCTION"),
         OPTION_TEXT("expected-gain", &flags.gain, "Sets its place in the queue", "5%"),
         OPTION_FLAG("retest", &flags.retest,
                     "Measure it even if it was rejected on the same code before"),
@@ -148,7 +137,7 @@ static bool run(Invocation *invocation, GError **error)
     if (flags.patch != NULL && invocation->arguments[0] != NULL) {
         return error_set(error, ERROR_INPUT, "name one patch, with or without --patch");
     }
-    flags.patch = flags.patch ?: g_strdup(invocation->arguments[0]);
+    flags.patch = flags.patch ?: invocation->arguments[0];
     return add(&command, &flags, error);
 }
 

@@ -10,7 +10,7 @@ static void write_markdown(const json_t *brief, size_t width G_GNUC_UNUSED, GStr
 static bool run(Invocation *invocation, GError **error)
 {
     g_auto(SessionCommand) command = {0};
-    g_autofree char *session = NULL;
+    const char *session = NULL;
     const GOptionEntry options[] = {OPTION_SESSION(&session), OPTION_JSON(&command.json), {0}};
     uint64_t number = 0;
     if (!command_parse(invocation, options, 0, 1, error) ||

@@ -80,13 +80,12 @@ static bool check_project(Arena *arena, const Draft *draft, GError **error)
                      "--build COMMAND");
 }
 
-/* Gives the texts of `options` to the arena, and checks them. */
-static bool take_texts(Arena *arena, const GOptionEntry *options, GError **error)
+static bool check_texts(const GOptionEntry *options, GError **error)
 {
     const char *bad = NULL;
     for (const GOptionEntry *option = options; option->long_name != NULL; option++) {
-        char *text = option->arg == G_OPTION_ARG_FILENAME ? *(char **)option->arg_data : NULL;
-        if (arena_keep(arena, text, g_free) != NULL &&
+        const char *text = option->arg == G_OPTION_ARG_FILENAME ? *(char **)option->arg_data : NULL;
+        if (text != NULL &&
             (text[strspn(text, " \t\n")] == '\0' || !g_utf8_validate(text, -1, NULL))) {
             bad = option->long_name;
         }
@@ -148,8 +147,7 @@ static void report(const ConfigFile *file, const char *text, const char *next, b
     printf("Wrote " CONFIG_NAME ":\n\n%s\nNext: %s\n", text, next);
 }
 
-static bool parse_flags(Invocation *invocation, Arena *arena, Setup *setup, gboolean *json,
-                        GError **error)
+static bool parse_flags(Invocation *invocation, Setup *setup, gboolean *json, GError **error)
 {
     Draft *draft = &setup->draft;
     gboolean unchecked = FALSE;
@@ -176,7 +174,7 @@ static bool parse_flags(Invocation *invocation, Arena *arena, Setup *setup, gboo
     setup->unchecked = unchecked;
     setup->may_try = !no_trial;
     setup->may_ask = !no_questions && !no_trial && sandbox_can_ask();
-    return take_texts(arena, options, parsed ? error : NULL) && parsed && check_flags(setup, error);
+    return parsed && check_texts(options, error) && check_flags(setup, error);
 }
 
 static const char *next_step(const Setup *setup)
@@ -189,10 +187,10 @@ static const char *next_step(const Setup *setup)
 
 static bool init_run(Invocation *invocation, GError **error)
 {
-    g_autoptr(Arena) arena = arena_new();
+    Arena *arena = invocation->arena;
     Setup setup = {0};
     gboolean json = FALSE;
-    if (!parse_flags(invocation, arena, &setup, &json, error) || !check_place(error) ||
+    if (!parse_flags(invocation, &setup, &json, error) || !check_place(error) ||
         !check_project(arena, &setup.draft, error)) {
         return false;
     }

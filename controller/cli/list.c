@@ -11,7 +11,7 @@ static bool run(Invocation *invocation, GError **error)
 {
     gboolean json = FALSE;
     gboolean all = FALSE;
-    g_autofree char *limit_text = NULL;
+    const char *limit_text = NULL;
     const GOptionEntry options[] = {
         OPTION_TEXT("limit", &limit_text,
                     "How many (default: " G_STRINGIFY(USUAL_LIMIT) ", or all with --json)", "N"),

@@ -25,14 +25,6 @@ typedef struct {
     OPTION_JSON(&(flags)->json)
 /* clang-format on */
 
-static void flags_clear(Flags *flags)
-{
-    g_free(flags->against);
-    g_free(flags->chart);
-    g_free(flags->top);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
-
 static bool check_flags(const Flags *flags, const char *path, GError **error)
 {
     if (flags->csv + flags->json + (g_strcmp0(flags->chart, "-") == 0) > 1) {
@@ -113,12 +105,10 @@ static bool summarize(const Flags *flags, const char *path, const TimerOptions *
                       GError **error)
 {
     uint64_t top = flags->csv || flags->json ? 0 : DEFAULT_TOP;
-    if (flags->top != NULL && !units_parse_count(flags->top, &top, error)) {
-        return error_prefix(error, "--top: ");
-    }
     g_autoptr(LogSummary) summary = NULL;
     g_autoptr(LogSummary) before = NULL;
-    if (!check_flags(flags, path, error) || !(summary = read_log(path, timers, error)) ||
+    if (!option_read("--top", flags->top, units_parse_count, &top, error) ||
+        !check_flags(flags, path, error) || !(summary = read_log(path, timers, error)) ||
         (flags->against != NULL && !(before = read_log(flags->against, timers, error)))) {
         return false;
     }
@@ -165,12 +155,12 @@ static bool parse_fields(char *text, TimerOptions *timers, GError **error)
 
 static bool timers_run(Invocation *invocation, GError **error)
 {
-    g_auto(Flags) flags = {0};
-    g_autofree char *pattern = NULL;
-    g_autofree char *fields = NULL;
-    g_autofree char *unit = NULL;
-    g_autofree char *block = NULL;
-    g_autofree char *every = NULL;
+    Flags flags = {0};
+    const char *pattern = NULL;
+    char *fields = NULL;
+    const char *unit = NULL;
+    const char *block = NULL;
+    const char *every = NULL;
     const GOptionEntry options[] = {
         OPTION_TEXT("pattern", &pattern,
                     "Timer lines: a regular expression with groups for the stage and the time",
@@ -187,8 +177,7 @@ static bool timers_run(Invocation *invocation, GError **error)
         return false;
     }
     TimerOptions timers = {.pattern = pattern, .block = block};
-    return (unit == NULL || timers_parse_unit(unit, &timers.unit_ns, error) ||
-            error_prefix(error, "--unit: ")) &&
+    return option_read("--unit", unit, timers_parse_unit, &timers.unit_ns, error) &&
            (every == NULL || parse_every(every, &timers, error)) &&
            (fields == NULL || parse_fields(fields, &timers, error)) &&
            summarize(&flags, invocation->arguments[0], &timers, error);
@@ -209,7 +198,7 @@ const Command logs_timers_command = {
 
 static bool sql_run(Invocation *invocation, GError **error)
 {
-    g_auto(Flags) flags = {0};
+    Flags flags = {0};
     const GOptionEntry options[] = {LOG_FLAGS(&flags), {0}};
     return command_parse(invocation, options, 1, 1, error) &&
            summarize(&flags, invocation->arguments[0], NULL, error);

@@ -8,7 +8,7 @@
 
 static bool run(Invocation *invocation, GError **error)
 {
-    g_autofree char *project = NULL;
+    const char *project = NULL;
     const GOptionEntry options[] = {
         OPTION_TEXT("project", &project, "The folder to work in (default: the current one)", "DIR"),
         {0},

@@ -156,9 +156,9 @@ static bool check_mode(const ContinuousFlags *continuous, const ProfileReport *r
 
 static bool profile_run(Invocation *invocation, GError **error)
 {
-    g_auto(CaptureFlags) flags = {0};
+    CaptureFlags flags = {0};
     g_auto(ProfileReport) report = {0};
-    g_auto(ContinuousFlags) continuous = {0};
+    ContinuousFlags continuous = {0};
     GOptionEntry options[] = {
         CAPTURE_FLAGS(&flags),
         {"keep", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,

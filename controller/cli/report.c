@@ -13,8 +13,8 @@ static bool write_page(const SessionCommand *command, const char *path, GError *
 static bool run(Invocation *invocation, GError **error)
 {
     g_auto(SessionCommand) command = {0};
-    g_autofree char *prefix = NULL;
-    g_autofree char *html = NULL;
+    const char *prefix = NULL;
+    const char *html = NULL;
     gboolean markdown = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("html", &html, "Write one self-contained page; - for stdout", "FILE"),

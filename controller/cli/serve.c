@@ -40,18 +40,6 @@ typedef struct {
     char *listen, *advertise, *database, *lease, *give_up, *http, *http_url;
 } Flags;
 
-static void flags_clear(Flags *flags)
-{
-    g_free(flags->listen);
-    g_free(flags->advertise);
-    g_free(flags->database);
-    g_free(flags->lease);
-    g_free(flags->give_up);
-    g_free(flags->http);
-    g_free(flags->http_url);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
-
 static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
 {
     const GOptionEntry options[] = {
@@ -84,7 +72,7 @@ static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
 
 static bool run(Invocation *invocation, GError **error)
 {
-    g_auto(Flags) flags = {0};
+    Flags flags = {0};
     if (!parse_flags(invocation, &flags, error)) {
         return false;
     }

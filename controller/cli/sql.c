@@ -81,7 +81,7 @@ static bool run(Invocation *invocation, GError **error)
 {
     gboolean json = FALSE;
     gboolean csv = FALSE;
-    g_autofree char *timeout = NULL;
+    const char *timeout = NULL;
     const GOptionEntry options[] = {
         OPTION_FLAG("csv", &csv, "Print CSV"),
         OPTION_TEXT("timeout", &timeout, "Give up sooner than after 30s", "TIME"),

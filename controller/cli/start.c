@@ -72,9 +72,9 @@ static bool create_session(SessionCommand *command, const ConfigFile *file, cons
 static bool run(Invocation *invocation, GError **error)
 {
     g_auto(SessionCommand) command = {0};
-    g_auto(GoalFlags) flags = {0};
-    g_autofree char *config = NULL;
-    g_autofree char *revision = NULL;
+    GoalFlags flags = {0};
+    const char *config = NULL;
+    const char *revision = NULL;
     gboolean detach = FALSE;
     const GOptionEntry options[] = {
         OPTIONS_GOAL(&flags),

@@ -19,7 +19,7 @@ const Command pause_command = {
 static bool run_resume(Invocation *invocation, GError **error)
 {
     g_auto(SessionCommand) command = {0};
-    g_auto(GoalFlags) flags = {0};
+    GoalFlags flags = {0};
     gboolean detach = FALSE;
     const GOptionEntry options[] = {
         OPTIONS_GOAL(&flags),

@@ -25,16 +25,6 @@ typedef struct {
     gboolean detach;
 } TrackFlags;
 
-static void track_flags_clear(TrackFlags *flags)
-{
-    g_free(flags->config);
-    g_free(flags->series);
-    g_free(flags->reference);
-    g_free(flags->pairs);
-    g_free(flags->fail_if_slower);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TrackFlags, track_flags_clear)
-
 /* Of commits' hashes. */
 static const GPtrArray *list_commits(const ConfigFile *file, char **operands, GError **error)
 {
@@ -168,15 +158,14 @@ static bool read_figures(const TrackFlags *flags, unsigned *pairs, double *limit
                          "--fail-if-slower needs the result, so it does not go with --detach");
     }
     return decision_flags_read_pairs("--pairs", flags->pairs, pairs, error) &&
-           (flags->fail_if_slower == NULL ||
-            units_parse_percent(flags->fail_if_slower, limit, error) ||
-            error_prefix(error, "--fail-if-slower: "));
+           option_read("--fail-if-slower", flags->fail_if_slower, units_parse_percent, limit,
+                       error);
 }
 
 static bool run(Invocation *invocation, GError **error)
 {
     g_auto(Series) series = {0};
-    g_auto(TrackFlags) flags = {0};
+    TrackFlags flags = {0};
     const GOptionEntry options[] = {
         OPTION_CONFIG(&flags.config),
         OPTION_SERIES(&flags.series),

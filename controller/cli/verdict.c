@@ -23,7 +23,7 @@ static GArray *read_pairs(const char *path, GError **error)
 
 static bool verdict_run(Invocation *invocation, GError **error)
 {
-    g_auto(DecisionFlags) flags = {0};
+    DecisionFlags flags = {0};
     gboolean json = FALSE;
     const GOptionEntry options[] = {DECISION_FLAGS(&flags), OPTION_JSON(&json), {0}};
     Decision decision = DECISION_DEFAULT;

@@ -31,7 +31,7 @@ void session_command_clear(SessionCommand *command)
 
 bool session_command_parse(SessionCommand *command, Invocation *invocation, GError **error)
 {
-    g_autofree char *session = NULL;
+    const char *session = NULL;
     const GOptionEntry options[] = {OPTION_SESSION(&session), OPTION_JSON(&command->json), {0}};
     return command_parse(invocation, options, 0, 1, error) &&
            session_command_open(command, session != NULL ? session : invocation->arguments[0],

@@ -3,6 +3,7 @@
 #include "base/command/help.h"
 #include "base/command/slips.h"
 #include "base/log.h"
+#include "base/text/units.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -65,6 +66,17 @@ static char *describe_excess(const char *argument, unsigned most)
                     : g_strdup_printf("unexpected argument '%s'", argument);
 }
 
+static void keep_values(Arena *arena, const GOptionEntry *options)
+{
+    for (; options != NULL && options->long_name != NULL; options++) {
+        if (options->arg == G_OPTION_ARG_FILENAME) {
+            arena_keep(arena, *(char **)options->arg_data, g_free);
+        } else if (options->arg == G_OPTION_ARG_FILENAME_ARRAY) {
+            arena_keep(arena, *(GStrv *)options->arg_data, (GDestroyNotify)g_strfreev);
+        }
+    }
+}
+
 bool command_parse(Invocation *invocation, const GOptionEntry *options, unsigned least,
                    unsigned most, GError **error)
 {
@@ -82,6 +94,7 @@ bool command_parse(Invocation *invocation, const GOptionEntry *options, unsigned
         g_autofree char *problem = command_option_problem(cause, options);
         return usage_error(invocation, problem, error);
     }
+    keep_values(invocation->arena, options);
     g_autofree char *slip = command_check_words(invocation->arguments, options);
     if (slip != NULL) {
         return usage_error(invocation, slip, error);
@@ -101,6 +114,18 @@ bool command_parse(Invocation *invocation, const GOptionEntry *options, unsigned
                                    ? g_strdup_printf("expected %s", invocation->command->operands)
                                    : describe_excess(invocation->arguments[most], most);
     return usage_error(invocation, problem, error);
+}
+
+bool option_read_whole(const char *option, const char *text, unsigned most, unsigned *value,
+                       GError **error)
+{
+    uint64_t count = *value;
+    if (text != NULL && (!units_parse_count(text, &count, NULL) || count < 1 || count > most)) {
+        return error_set(error, ERROR_INPUT, "%s takes a whole number from 1 to %s, not '%s'",
+                         option, units_count(most).text, text);
+    }
+    *value = (unsigned)count;
+    return true;
 }
 
 static const Command *find_command(const Command *const *commands, const char *name)
@@ -141,8 +166,9 @@ static bool finish_output(GError **error)
 
 static ExitStatus run_command(const Program *program, const Command *command, char **arguments)
 {
+    g_autoptr(Arena) arena = arena_new();
     Invocation invocation = {
-        .program = program, .command = command, .arguments = g_strdupv(arguments)};
+        .program = program, .command = command, .arguments = g_strdupv(arguments), .arena = arena};
     g_autoptr(GError) error = NULL;
     const bool ran = command->run(&invocation, &error) && finish_output(&error);
     g_strfreev(invocation.arguments);

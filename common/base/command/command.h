@@ -28,10 +28,9 @@ typedef struct {
     GStrv arguments;
     ExitStatus status; /* a command that ran well but missed its goal sets this */
 
-    /* If set, command_parse only copies the options there, with their texts in `arena`, and fails.
-     */
+    /* If set, command_parse only copies the options there, and fails. */
     GArray *described;
-    Arena *arena;
+    Arena *arena; /* lasts as long as the command, and owns the values of its options */
 } Invocation;
 
 struct Command {
@@ -48,10 +47,16 @@ struct Command {
         "json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL                     \
     }
 
-/* An option with a value; `text` points to a string that the caller frees. */
+/* An option with a value; `text` points to a NULL string. */
 #define OPTION_TEXT(name, text, help, value)                                                       \
     {                                                                                              \
         name, 0, 0, G_OPTION_ARG_FILENAME, text, help, value                                       \
+    }
+
+/* One that may be repeated; `texts` points to a NULL GStrv. */
+#define OPTION_TEXTS(name, texts, help, value)                                                     \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, texts, help, value                                \
     }
 
 #define OPTION_FLAG(name, flag, help)                                                              \
@@ -64,6 +69,15 @@ struct Command {
  * passes bytes through whatever the locale. A command does nothing before this call. */
 bool command_parse(Invocation *invocation, const GOptionEntry *options, unsigned least,
                    unsigned most, GError **error);
+
+/* Reads an option's value with a parser such as units_parse_count, whose error then names the
+ * option. Without `text` it succeeds, and leaves the value as it is. */
+#define option_read(option, text, parse, value, error)                                             \
+    ((text) == NULL || parse(text, value, error) || error_prefix(error, "%s: ", option))
+
+/* The same for a whole number from 1 to `most`. */
+bool option_read_whole(const char *option, const char *text, unsigned most, unsigned *value,
+                       GError **error);
 
 /* All of main(): finds the command, runs it, and reports its error. */
 ExitStatus command_main(const Program *program, char **argv);

@@ -20,13 +20,6 @@ static void (*const WRITERS[COMPARE_FORMAT_COUNT])(const Comparison *, GString *
     [COMPARE_CSV] = comparison_write_csv,
 };
 
-void compare_output_clear(CompareOutput *output)
-{
-    for (CompareFormat format = 0; format < COMPARE_FORMAT_COUNT; format++) {
-        g_free(output->paths[format]);
-    }
-}
-
 static bool check_path(const char *path, GError **error)
 {
     if (g_str_equal(path, "-") || g_file_test(path, G_FILE_TEST_IS_DIR)) {

@@ -28,9 +28,6 @@ typedef struct {
     OPTION_TEXT("export-csv", &(output)->paths[COMPARE_CSV], "Also write the pairs here", "F")
 /* clang-format on */
 
-void compare_output_clear(CompareOutput *output);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CompareOutput, compare_output_clear)
-
 /* Call it before measuring, so that a typo costs no time. */
 bool compare_output_check(const CompareOutput *output, GError **error);
 

@@ -9,16 +9,6 @@
 
 #define DEFAULT_TOP 20
 
-void analyze_flags_clear(AnalyzeFlags *flags)
-{
-    g_free(flags->top);
-    g_free(flags->sort);
-    g_free(flags->by);
-    g_free(flags->transactions);
-    g_free(flags->function);
-    g_free(flags->output);
-}
-
 static bool parse_choices(AnalyzeFlags *flags, GError **error)
 {
     static const char *const orders[] = {[SUMMARY_BY_SELF] = "self",
@@ -45,17 +35,13 @@ static bool parse_choices(AnalyzeFlags *flags, GError **error)
 static bool parse_numbers(AnalyzeFlags *flags, GError **error)
 {
     uint64_t top = DEFAULT_TOP;
-    if (flags->top != NULL && !units_parse_count(flags->top, &top, error)) {
-        return error_prefix(error, "--top: ");
+    if (!option_read("--top", flags->top, units_parse_count, &top, error) ||
+        !option_read("--transactions", flags->transactions, units_parse_number,
+                     &flags->analysis.transactions, error)) {
+        return false;
     }
     flags->analysis.top = top;
-    if (flags->transactions == NULL) {
-        return true;
-    }
-    if (!units_parse_number(flags->transactions, &flags->analysis.transactions, error)) {
-        return error_prefix(error, "--transactions: ");
-    }
-    return flags->analysis.transactions > 0 ||
+    return flags->transactions == NULL || flags->analysis.transactions > 0 ||
            error_set(error, ERROR_INPUT, "--transactions must be above 0");
 }
 

@@ -1,7 +1,7 @@
 /* The options of every command that prints a profile's analysis, and the report that they ask for.
  *
  *     g_auto(ProfileInput) input = {0};
- *     g_auto(AnalyzeFlags) flags = {0};
+ *     AnalyzeFlags flags = {0};
  *     const GOptionEntry options[] = {ANALYZE_FLAGS(&flags), OPTION_JSON(&flags.json), {0}};
  *     command_parse(...); analyze_flags_check(&flags, error);
  *     then profile_input_load or profile_input_adopt, and analyze_flags_report. */
@@ -41,9 +41,6 @@ typedef struct {
                 "Transactions in the run, to show the cost of each", "N"), \
     OPTION_TEXT("output", &(flags)->output, "Also write the report as Markdown", "F.md")
 /* clang-format on */
-
-void analyze_flags_clear(AnalyzeFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AnalyzeFlags, analyze_flags_clear)
 
 /* Reads the values. Call it before any long work, so that a typo costs no time. */
 bool analyze_flags_check(AnalyzeFlags *flags, GError **error);

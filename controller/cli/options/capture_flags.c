@@ -12,18 +12,6 @@ enum {
     MOST_RUNS = 10000,
 };
 
-void capture_flags_clear(CaptureFlags *flags)
-{
-    g_free(flags->kind_name);
-    g_free(flags->duration);
-    g_free(flags->max_size);
-    g_free(flags->frequency);
-    g_free(flags->event);
-    g_free(flags->call_graph);
-    g_free(flags->repeat);
-    g_free(flags->counters);
-}
-
 static bool refuse_unheeded(const CaptureKind *kind, const char *option, Heeds heeds,
                             GError **error)
 {
@@ -62,19 +50,6 @@ static bool check_heeded(const CaptureFlags *flags, const ProfileInput *input, G
     return true;
 }
 
-/* Leaves `*count` as it is if `text` is NULL. */
-static bool parse_count(const char *option, const char *text, unsigned most, unsigned *count,
-                        GError **error)
-{
-    uint64_t value = *count;
-    if (text != NULL && (!units_parse_count(text, &value, NULL) || value < 1 || value > most)) {
-        return error_set(error, ERROR_INPUT, "%s takes a whole number from 1 to %s, not '%s'",
-                         option, units_count(most).text, text);
-    }
-    *count = (unsigned)value;
-    return true;
-}
-
 static bool parse_frequency(const char *text, unsigned *hertz, GError **error)
 {
     g_autofree char *number = text != NULL ? g_ascii_strdown(text, -1) : NULL;
@@ -82,13 +57,13 @@ static bool parse_frequency(const char *text, unsigned *hertz, GError **error)
         number[strlen(number) - strlen("hz")] = '\0';
         g_strchomp(number);
     }
-    return parse_count("--frequency", number, MOST_HERTZ, hertz, error);
+    return option_read_whole("--frequency", number, MOST_HERTZ, hertz, error);
 }
 
 static bool parse_subject(CaptureRequest *request, ProfileInput *input, GStrv command,
                           GError **error)
 {
-    g_autofree char *pid = g_steal_pointer(&input->pid);
+    char *pid = g_steal_pointer(&input->pid);
     if ((pid != NULL) == (*command != NULL)) {
         return error_set(error, ERROR_INPUT,
                          "name either a process with --pid N, or a command after --; see `perfctl "
@@ -103,22 +78,6 @@ static bool parse_subject(CaptureRequest *request, ProfileInput *input, GStrv co
     request->command = pid == NULL ? (const char *const *)command : NULL;
     request->duration_ns = pid != NULL ? USUAL_DURATION_NS : 0;
     return true;
-}
-
-static bool parse_limits(CaptureFlags *flags, const ProfileInput *input, GError **error)
-{
-    CaptureRequest *request = &flags->request;
-    if (flags->duration != NULL &&
-        !units_parse_duration(flags->duration, &request->duration_ns, error)) {
-        return error_prefix(error, "--duration: ");
-    }
-    if (flags->max_size != NULL &&
-        !units_parse_bytes(flags->max_size, &request->max_bytes, error)) {
-        return error_prefix(error, "--max-size: ");
-    }
-    return input->min_time == NULL ||
-           units_parse_duration(input->min_time, &request->min_time_ns, error) ||
-           error_prefix(error, "--min-time: ");
 }
 
 static bool check_call_graph(const char *text, GError **error)
@@ -143,8 +102,14 @@ bool capture_flags_check(CaptureFlags *flags, ProfileInput *input, GStrv command
                                 .per_core = flags->per_core};
     flags->kind = capture_kind_find(flags->kind_name ?: "cpu", error);
     return flags->kind != NULL && check_heeded(flags, input, error) &&
-           parse_subject(request, input, command, error) && parse_limits(flags, input, error) &&
+           parse_subject(request, input, command, error) &&
+           option_read("--duration", flags->duration, units_parse_duration, &request->duration_ns,
+                       error) &&
+           option_read("--max-size", flags->max_size, units_parse_bytes, &request->max_bytes,
+                       error) &&
+           option_read("--min-time", input->min_time, units_parse_duration, &request->min_time_ns,
+                       error) &&
            parse_frequency(flags->frequency, &request->frequency, error) &&
-           parse_count("--repeat", flags->repeat, MOST_RUNS, &request->repeat, error) &&
+           option_read_whole("--repeat", flags->repeat, MOST_RUNS, &request->repeat, error) &&
            check_call_graph(flags->call_graph, error);
 }

@@ -34,9 +34,6 @@ typedef struct {
     OPTION_FLAG("per-core", &(flags)->per_core, "counters: count all that runs on each core")
 /* clang-format on */
 
-void capture_flags_clear(CaptureFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CaptureFlags, capture_flags_clear)
-
 /* Reads the values. `input` has --pid, which here names the subject and is taken away, and
  * --min-time. `command` may be empty, and is borrowed. */
 bool capture_flags_check(CaptureFlags *flags, ProfileInput *input, GStrv command, GError **error);

@@ -4,15 +4,6 @@
 #include "base/log.h"
 #include "base/text/units.h"
 
-void decision_flags_clear(DecisionFlags *flags)
-{
-    g_free(flags->rule);
-    g_free(flags->min_gain);
-    g_free(flags->false_accept);
-    g_free(flags->min_pairs);
-    g_free(flags->max_pairs);
-}
-
 bool decision_flags_read_pairs(const char *option, const char *text, unsigned *pairs,
                                GError **error)
 {
@@ -24,12 +15,6 @@ bool decision_flags_read_pairs(const char *option, const char *text, unsigned *p
     }
     *pairs = (unsigned)count;
     return true;
-}
-
-static bool read_percent(const char *option, const char *text, double *fraction, GError **error)
-{
-    return text == NULL || units_parse_percent(text, fraction, error) ||
-           error_prefix(error, "%s: ", option);
 }
 
 static bool read_rule(const char *text, Rule *rule, GError **error)
@@ -50,8 +35,10 @@ static bool read_rule(const char *text, Rule *rule, GError **error)
 
 bool decision_flags_read(const DecisionFlags *flags, Decision *decision, GError **error)
 {
-    if (!read_percent("--min-gain", flags->min_gain, &decision->min_gain, error) ||
-        !read_percent("--false-accept", flags->false_accept, &decision->false_accept, error) ||
+    if (!option_read("--min-gain", flags->min_gain, units_parse_percent, &decision->min_gain,
+                     error) ||
+        !option_read("--false-accept", flags->false_accept, units_parse_percent,
+                     &decision->false_accept, error) ||
         !decision_flags_read_pairs("--min-pairs", flags->min_pairs, &decision->min_pairs, error) ||
         !decision_flags_read_pairs("--max-pairs", flags->max_pairs, &decision->max_pairs, error) ||
         !read_rule(flags->rule, &decision->rule, error)) {

@@ -19,9 +19,6 @@ typedef struct {
     OPTION_TEXT("rule", &(flags)->rule, "How to decide (paired)", "paired|median3")
 /* clang-format on */
 
-void decision_flags_clear(DecisionFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DecisionFlags, decision_flags_clear)
-
 /* Changes what was typed in `decision`, which comes with its defaults. Also warns of the median3
  * rule. */
 bool decision_flags_read(const DecisionFlags *flags, Decision *decision, GError **error);

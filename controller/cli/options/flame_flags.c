@@ -9,17 +9,6 @@
 
 #define MOST_PIXELS 100000U
 
-void flame_flags_clear(FlameFlags *flags)
-{
-    g_free(flags->svg_path);
-    g_free(flags->stacks_path);
-    g_free(flags->pprof_path);
-    g_free(flags->width);
-    g_free(flags->height);
-    g_free(flags->title);
-    g_free(flags->min_width);
-}
-
 static bool parse_pixels(const char *text, double *pixels)
 {
     g_autofree char *number =

@@ -1,6 +1,6 @@
 /* The options of every command that draws a flame graph, and the files that they ask for.
  *
- *     g_auto(FlameFlags) flags = {0};
+ *     FlameFlags flags = {0};
  *     const GOptionEntry options[] = {FLAME_FLAGS(&flags), {0}};
  *     command_parse(...); flame_flags_check(&flags, error);
  *     then call flame_draw, or make a FlameGraph and call flame_flags_save. */
@@ -34,9 +34,6 @@ typedef struct {
                 "Leave out narrower frames: pixels, or a share such as 0.5% (0.1)", "WIDTH"), \
     OPTION_FLAG("inverted", &(flags)->inverted, "Draw the root on top (an icicle graph)")
 /* clang-format on */
-
-void flame_flags_clear(FlameFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlameFlags, flame_flags_clear)
 
 /* Reads the values. Call it before any long work, so that a typo costs no time. */
 bool flame_flags_check(FlameFlags *flags, GError **error);

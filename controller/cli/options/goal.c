@@ -11,14 +11,6 @@ enum {
     LONGEST_ANSWER = 256
 };
 
-void goal_flags_clear(GoalFlags *flags)
-{
-    g_free(flags->tps);
-    g_free(flags->gain);
-    g_free(flags->budget);
-    g_free(flags->max_proposals);
-}
-
 Pb__Goal goal_to_finish(void)
 {
     Pb__Goal goal = PB__GOAL__INIT;
@@ -28,17 +20,16 @@ Pb__Goal goal_to_finish(void)
 
 static bool read_limits(const GoalFlags *flags, Pb__Goal *goal, GError **error)
 {
+    uint64_t proposals = 0;
+    if (!option_read("--budget", flags->budget, units_parse_duration, &goal->budget_ns, error) ||
+        !option_read("--max-proposals", flags->max_proposals, units_parse_count, &proposals,
+                     error)) {
+        return false;
+    }
     goal->has_wait_for_patches = goal->wait_for_patches = flags->wait_for_patches;
     goal->has_retest = goal->retest = flags->retest;
     goal->has_budget_ns = flags->budget != NULL;
-    if (goal->has_budget_ns && !units_parse_duration(flags->budget, &goal->budget_ns, error)) {
-        return error_prefix(error, "--budget: ");
-    }
-    uint64_t proposals = 0;
     goal->has_max_proposals = flags->max_proposals != NULL;
-    if (goal->has_max_proposals && !units_parse_count(flags->max_proposals, &proposals, error)) {
-        return error_prefix(error, "--max-proposals: ");
-    }
     goal->max_proposals = (uint32_t)MIN(proposals, UINT32_MAX);
     return true;
 }
@@ -77,15 +68,6 @@ static bool ask_for_target(Pb__Goal *goal, GError **error)
     }
 }
 
-static bool read_target(const GoalFlags *flags, Pb__Goal *goal, GError **error)
-{
-    if (flags->tps != NULL) {
-        return read_tps(flags->tps, goal, error) || error_prefix(error, "--target-tps: ");
-    }
-    return flags->gain == NULL || read_gain(flags->gain, goal, error) ||
-           error_prefix(error, "--target-gain: ");
-}
-
 bool goal_read(const GoalFlags *flags, bool needs_target, Pb__Goal *goal, GError **error)
 {
     if (flags->tps != NULL && flags->gain != NULL) {
@@ -96,7 +78,8 @@ bool goal_read(const GoalFlags *flags, bool needs_target, Pb__Goal *goal, GError
     }
     const bool may_ask = needs_target && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
     g_autoptr(GError) cause = NULL;
-    if (!read_target(flags, goal, &cause)) {
+    if (!option_read("--target-tps", flags->tps, read_tps, goal, &cause) ||
+        !option_read("--target-gain", flags->gain, read_gain, goal, &cause)) {
         if (!may_ask) {
             return error_pass_on(error, &cause);
         }

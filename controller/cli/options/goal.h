@@ -9,9 +9,6 @@ typedef struct {
     gboolean wait_for_patches, retest;
 } GoalFlags;
 
-void goal_flags_clear(GoalFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GoalFlags, goal_flags_clear)
-
 #define OPTIONS_GOAL(flags)                                                                        \
     OPTION_TEXT("target-tps", &(flags)->tps, "Stop at this many transactions per second", "N"),    \
         OPTION_TEXT("target-gain", &(flags)->gain, "Stop this far above the baseline", "20%"),     \

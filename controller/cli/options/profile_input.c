@@ -8,13 +8,7 @@
 
 void profile_input_clear(ProfileInput *input)
 {
-    g_strfreev(input->tids);
-    g_strfreev(input->roles);
-    g_free(input->pid);
-    g_free(input->min_time);
-    g_free(input->base_path);
-    g_free(input->config_path);
-    g_free(input->cost);
+    g_free(input->base_title);
     g_free(input->title);
     g_clear_pointer(&input->threads, g_ptr_array_unref);
     g_clear_pointer(&input->base_threads, g_ptr_array_unref);
@@ -69,8 +63,7 @@ static bool load_categories(ProfileInput *input, GError **error)
     g_autoptr(GError) cause = NULL;
     g_autoptr(ConfigFile) file = path != NULL ? config_load_categories(path, &cause) : NULL;
     if (cause != NULL && input->config_path != NULL) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
+        return error_pass_on(error, &cause);
     }
     if (cause != NULL) {
         log_warning("going on without your categories: %s", cause->message);
@@ -128,9 +121,9 @@ static bool parse_choices(const ProfileInput *input, Choices *choices, GError **
     static const char *const here[] = {".", NULL};
     choices->options = (ProfileOptions){
         .cost = input->cost, .strip_prefixes = here, .skip_sources = input->skips_sources};
-    if (input->min_time != NULL &&
-        !units_parse_duration(input->min_time, &choices->options.min_time_ns, error)) {
-        return error_prefix(error, "--min-time: ");
+    if (!option_read("--min-time", input->min_time, units_parse_duration,
+                     &choices->options.min_time_ns, error)) {
+        return false;
     }
     choices->tids = parse_tids(input->tids, error);
     if (choices->tids == NULL) {

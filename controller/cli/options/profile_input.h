@@ -13,7 +13,8 @@ typedef struct {
     bool skips_sources; /* a command that shows no files or lines sets this */
 
     /* Set by profile_input_load. The base is NULL without --diff. */
-    char *title; /* what the profile is of, for headings and messages */
+    char *title;      /* what the profile is of, for headings and messages */
+    char *base_title; /* of a base that is no file; `base_path` then points to it */
     Profile *profile, *base;
     GPtrArray *threads, *base_threads;
     Categories *categories;
@@ -21,10 +22,10 @@ typedef struct {
 
 /* clang-format off */
 #define PROFILE_INPUT_OPTIONS(input) \
-    {"tid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->tids, \
-     "Only this thread; repeat it, or list several with commas", "N"}, \
-    {"role", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->roles, \
-     "Only the threads with this role", "main|worker|background|small"}, \
+    OPTION_TEXTS("tid", &(input)->tids, \
+                 "Only this thread; repeat it, or list several with commas", "N"), \
+    OPTION_TEXTS("role", &(input)->roles, \
+                 "Only the threads with this role", "main|worker|background|small"), \
     OPTION_TEXT("pid", &(input)->pid, "Only the threads of this process", "N"), \
     OPTION_TEXT("min-time", &(input)->min_time, \
                 "In a trace, count shorter calls as their callers' time", "10us"), \

@@ -23,19 +23,6 @@ typedef struct {
     uint64_t covered_ns;
 } Period;
 
-static void choice_clear(StoredChoice *choice)
-{
-    g_strfreev(choice->labels);
-    g_free(choice->since);
-    g_free(choice->until);
-}
-
-void stored_flags_clear(StoredFlags *flags)
-{
-    choice_clear(&flags->main);
-    choice_clear(&flags->base);
-}
-
 static bool is_given(const StoredChoice *choice)
 {
     return choice->labels != NULL || choice->since != NULL || choice->until != NULL;
@@ -217,7 +204,7 @@ bool stored_profiles_load(const StoredFlags *flags, ProfileInput *input, const c
         if (input->base == NULL || !match_length(input->base, &base, &chosen, error)) {
             return error_prefix(error, "the base: ");
         }
-        input->base_path = g_strdup(base.title);
+        input->base_path = input->base_title = g_strdup(base.title);
     }
     return profile_input_adopt(input, g_steal_pointer(&profile), chosen.title, error);
 }

@@ -15,20 +15,18 @@ typedef struct {
 
 /* clang-format off */
 #define STORED_FLAGS(flags) \
-    {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(flags)->main.labels, \
-     "Instead of INPUT, the continuous profiles with this label; repeat it for more", "KEY=VALUE"}, \
+    OPTION_TEXTS("label", &(flags)->main.labels, \
+                 "Instead of INPUT, the continuous profiles with this label; repeat it for more", \
+                 "KEY=VALUE"), \
     OPTION_TEXT("since", &(flags)->main.since, \
                 "Those from this time on: 2h (ago), or 2026-03-01 09:00", "TIME"), \
     OPTION_TEXT("until", &(flags)->main.until, "Those before this time", "TIME"), \
-    {"diff-label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(flags)->base.labels, \
-     "Compare with those that have this label instead", "KEY=VALUE"}, \
+    OPTION_TEXTS("diff-label", &(flags)->base.labels, \
+                 "Compare with those that have this label instead", "KEY=VALUE"), \
     OPTION_TEXT("diff-since", &(flags)->base.since, "Compare with those from this time on", "TIME"), \
     OPTION_TEXT("diff-until", &(flags)->base.until, \
                 "Compare with those before this time (--since)", "TIME")
 /* clang-format on */
-
-void stored_flags_clear(StoredFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoredFlags, stored_flags_clear)
 
 /* As profile_input_load, from `path` if that is not NULL, and otherwise from the controller. */
 bool stored_profiles_load(const StoredFlags *flags, ProfileInput *input, const char *path,

@@ -20,13 +20,6 @@ enum {
     USUAL_HERTZ = 19,
 };
 
-void continuous_flags_clear(ContinuousFlags *flags)
-{
-    g_strfreev(flags->labels);
-    g_free(flags->interval);
-    g_free(flags->coverage);
-}
-
 static void print_outcome(const IntervalSampler *sampler, bool json)
 {
     const unsigned waiting = interval_spool_count();

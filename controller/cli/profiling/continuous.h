@@ -13,16 +13,13 @@ typedef struct {
 #define CONTINUOUS_FLAGS(flags) \
     OPTION_FLAG("continuous", &(flags)->is_on, \
                 "Keep sampling --pid at 19 Hz, and store a profile for each interval"), \
-    {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(flags)->labels, \
-     "continuous: store them with this label; repeat it for more", "KEY=VALUE"}, \
+    OPTION_TEXTS("label", &(flags)->labels, \
+                 "continuous: store them with this label; repeat it for more", "KEY=VALUE"), \
     OPTION_TEXT("interval", &(flags)->interval, "continuous: the length of each (1m)", "1m"), \
     OPTION_TEXT("coverage", &(flags)->coverage, \
                 "continuous: the part of each to watch (what costs under 1%)", "100%"), \
     OPTION_FLAG("flush", &(flags)->flushes, "continuous: only send what an outage left on disk")
 /* clang-format on */
-
-void continuous_flags_clear(ContinuousFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ContinuousFlags, continuous_flags_clear)
 
 /* `capture` has been checked. */
 bool continuous_run(const ContinuousFlags *flags, const CaptureFlags *capture, bool json,

@@ -22,8 +22,6 @@ enum {
 void profile_report_clear(ProfileReport *report)
 {
     profile_input_clear(&report->input);
-    analyze_flags_clear(&report->analysis);
-    flame_flags_clear(&report->flame);
     g_clear_pointer(&report->profiles, g_ptr_array_unref);
     g_clear_pointer(&report->views, g_ptr_array_unref);
 }
