@@ -1,11 +1,14 @@
 """Tunings reach the compiler, however a project calls it."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
+from programs import run
 from tunables import LTO, PGO, Tunable, skipped, tunings_of
 
 ALL_FLAGS = "pgo: true\nlto: true\no3: true\none-codegen-unit: true\n"
@@ -117,22 +120,41 @@ fn main() {
 """
 
 
-@pytest.mark.long
-@pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
-def test_cargo(app):
+@pytest.fixture
+def crate(app):
+    if not shutil.which("cargo"):
+        pytest.skip("needs cargo")
     app.write("Cargo.toml", CARGO_TOML)
     app.write("src/main.rs", MAIN_RS)
     app.write("build.rs", "fn main() { assert_eq!(answer::answer(), 42); }\n")
     app.write("answer/Cargo.toml", '[package]\nname = "answer"\nversion = "0.1.0"\n')
     app.write("answer/src/lib.rs", "pub fn answer() -> u32 { 42 }\n")
     app.build_with("cargo build --release --offline", "target/release/app")
-    app.choose("[pgo, lto, o3]")
-    session = app.start()
+    return app
+
+
+@pytest.mark.long
+def test_cargo(crate):
+    crate.choose("[lto, o3]")
+    session = crate.start()
     found = tunings_of(session)
     assert "already in use" in skipped(session)["o3"]
     assert found["lto"]["status"] == "accepted"
     assert '`lto = "fat"` under [profile.release]' in found["lto"]["keep"]
-    assert found["pgo"]["status"] == "accepted" or "install llvm-" in skipped(session)["pgo"]
+
+
+@pytest.mark.long
+def test_cargo_with_pgo(crate):
+    """Looks for the tool by itself, so that perfctl's failure to find it is no reason to skip."""
+    llvm = re.search(r"LLVM version: (\d+)", run("rustc", "-vV").stdout)[1]
+    own = Path(run("rustc", "--print=target-libdir").stdout.strip()).parent / "bin/llvm-profdata"
+    crate.choose("[pgo, lto]")
+    session = crate.start()
+    if not own.exists() and not shutil.which(f"llvm-profdata-{llvm}"):
+        assert f"install llvm-{llvm}" in skipped(session)["pgo"]
+        pytest.skip(f"needs llvm-profdata-{llvm}, or `rustup component add llvm-tools`")
+    assert session["final_tps"] / session["baseline_tps"] == approx(LTO * PGO)
+    assert tunings_of(session)["pgo"]["status"] == "accepted"
 
 
 @pytest.mark.long
