@@ -99,6 +99,19 @@ def test_patches_go_first_and_a_reached_target_needs_no_tuning(app):
     assert ratio(session) == approx(2 * PGO)
 
 
+def test_the_report_tells_dropped_and_skipped_tunings_from_those_without_gain(app):
+    app.choose("[lto, o3, tcmalloc, jemalloc, huge-pages]")
+    session = app.start("--target-gain", "20%", status=0)
+    app.perfctl("hypothesis", "drop", tunings_of(session)["jemalloc"]["number"])
+    app.json("resume", "--target-gain", "1000%", status=3)
+    report = app.perfctl("report").stdout
+    sections = dict(part.partition("\n")[::2] for part in report.split("\n\n"))
+    assert re.findall(r"#\d+ (.*)", sections["Rejected"]) == ["Allocate with jemalloc: dropped"]
+    _, in_vain = sections["Tunings that showed no gain"].splitlines()
+    assert "Compile with -O3" in in_vain
+    assert "huge-pages: tcmalloc has replaced" in sections["Tunings skipped"]
+
+
 def test_pgo_trains_on_train_run_with_its_fixtures(app, tmp_path):
     (tmp_path / "mode").write_text("second")
     app.choose("pgo")

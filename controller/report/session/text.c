@@ -46,12 +46,13 @@ static bool is_waiting(const json_t *hypothesis)
            (row_has(hypothesis, "status", "pending") || row_has(hypothesis, "status", "testing"));
 }
 
-static void write_turned_down(const json_t *hypotheses, const char *status, const char *heading,
+static void write_turned_down(const json_t *session, const char *status, const char *heading,
                               GString *out)
 {
+    const json_t *hypotheses = json_object_get(session, "hypotheses");
     FOR_EACH_ROW (hypothesis, hypotheses) {
         if (!row_has(hypothesis, "status", status) || row_has(hypothesis, "source", "profile") ||
-            tuning_was_in_vain(hypothesis)) {
+            tunings_cover(session, hypothesis)) {
             continue;
         }
         if (heading != NULL) {
@@ -99,9 +100,9 @@ static void write_hypotheses(const json_t *session, size_t width, GString *out)
                                   {0}};
     const json_t *hypotheses = json_object_get(session, "hypotheses");
     write_section("Accepted", accepted, hypotheses, hypothesis_is_accepted, width, out);
-    write_turned_down(hypotheses, "investigate", "Held for you to look at", out);
-    write_turned_down(hypotheses, "inconclusive", "Inconclusive", out);
-    write_turned_down(hypotheses, "rejected", "Rejected", out);
+    write_turned_down(session, "investigate", "Held for you to look at", out);
+    write_turned_down(session, "inconclusive", "Inconclusive", out);
+    write_turned_down(session, "rejected", "Rejected", out);
     write_section("Not judged yet", waiting, hypotheses, is_waiting, width, out);
     g_autoptr(json_t) leads = best_leads(session);
     write_section("Open leads", lead, leads, NULL, width, out);

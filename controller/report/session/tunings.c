@@ -8,18 +8,22 @@
 #define KEEP_HEADING "To keep the tunings' gains without perfctl"
 #define SKIPPED_HEADING "Tunings skipped"
 
-bool tuning_was_in_vain(const json_t *hypothesis)
+static bool was_tried_in_vain(const json_t *hypothesis)
 {
-    static const char *const reasons[] = {"no_gain",     "slower",  "too_noisy",
-                                          "same_binary", "dropped", NULL};
+    static const char *const reasons[] = {"no_gain", "slower", "too_noisy", "same_binary", NULL};
     return row_has(hypothesis, "source", "tuning") &&
            g_strv_contains(reasons, json_get_text(hypothesis, "reason") ?: "");
 }
 
-static bool was_tried_in_vain(const json_t *hypothesis)
+bool tunings_cover(const json_t *session, const json_t *hypothesis)
 {
-    return tuning_was_in_vain(hypothesis) &&
-           !g_str_has_prefix(json_get_text(hypothesis, "detail") ?: "", "Skipped");
+    const json_t *tunings = json_object_get(session, "tunings");
+    FOR_EACH_ROW (tuning, tunings) {
+        if (json_get_figure(tuning, "hypothesis") == json_get_figure(hypothesis, "number")) {
+            return row_has(tuning, "status", "skipped") || was_tried_in_vain(hypothesis);
+        }
+    }
+    return false;
 }
 
 /* Lines such as "mimalloc, jemalloc: REASON", one for each reason. */

@@ -5,9 +5,9 @@
 
 #include <stdbool.h>
 
-/* Whether a hypothesis is a tuning that ran well and gained nothing. Those get a row in
- * tunings_write_text rather than a paragraph each. */
-bool tuning_was_in_vain(const json_t *hypothesis);
+/* Whether tunings_write_text tells of this hypothesis, as skipped or as having run well and gained
+ * nothing, so that it needs no paragraph of its own. */
+bool tunings_cover(const json_t *session, const json_t *hypothesis);
 
 /* Those tried in vain, those skipped and why, and how to keep the gains of those in effect. */
 void tunings_write_text(const json_t *session, size_t width, GString *out);
