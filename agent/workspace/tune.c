@@ -20,12 +20,13 @@ static char *log_path(const WorkFolder *work)
 static char *flags_in_phase(const TuningSet *set, const Tuning *tuning, Compiler compiler,
                             TunePhase phase)
 {
-    if (!tuning_set_has(set, tuning) || (phase == TUNE_TRACED && !tuning->in_traces)) {
+    const char *value = tuning_set_value(set, tuning);
+    if (value == NULL || (phase == TUNE_TRACED && !tuning->in_traces)) {
         return NULL;
     }
     return phase == TUNE_TRAINING && tuning->kind == TUNING_PROFILE
                ? g_strdup(tuning->training_flags[compiler])
-               : tuning_flags(tuning, compiler, set->cpu);
+               : tuning_flags(tuning, compiler, value);
 }
 
 /* One a line, since a path may hold spaces. */

@@ -9,26 +9,27 @@
 #include <yaml.h>
 
 enum {
-    LARGEST_FILE = 10 * 1000 /* libyaml's time grows with the square of the nesting */
+    LARGEST_FILE = 10 * 1000, /* libyaml's time grows with the square of the nesting */
+    LONGEST_CPU = 511,
 };
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_document_t, yaml_document_delete)
 
-static uint64_t bit_of(const Tuning *tuning)
+void tuning_set_clear(TuningSet *set)
 {
-    return UINT64_C(1) << (tuning - tunings);
+    g_clear_pointer(&set->entries, g_strfreev);
 }
 
-bool tuning_set_has(const TuningSet *set, const Tuning *tuning)
+const char *tuning_set_value(const TuningSet *set, const Tuning *tuning)
 {
-    return (set->members & bit_of(tuning)) != 0;
+    return g_environ_getenv(set->entries, tuning->name);
 }
 
 const Tuning *tuning_set_find(const TuningSet *set, TuningKind kind)
 {
     for (const Tuning *member = tunings; member->name != NULL; member++) {
-        if (tuning_set_has(set, member) && member->kind == kind) {
+        if (tuning_set_value(set, member) != NULL && member->kind == kind) {
             return member;
         }
     }
@@ -38,31 +39,36 @@ const Tuning *tuning_set_find(const TuningSet *set, TuningKind kind)
 const Tuning *tuning_set_rival(const TuningSet *set, const Tuning *tuning)
 {
     for (const Tuning *member = tunings; member->name != NULL; member++) {
-        if (tuning_set_has(set, member) && tuning_displaces(member, tuning)) {
+        if (tuning_set_value(set, member) != NULL && tuning_displaces(member, tuning)) {
             return member;
         }
     }
     return NULL;
 }
 
-void tuning_set_add(TuningSet *set, const Tuning *tuning)
+bool tuning_set_put(TuningSet *set, const Tuning *tuning, const char *value, bool may_displace)
 {
-    for (const Tuning *other = tunings; other->name != NULL; other++) {
-        if (tuning_displaces(tuning, other)) {
-            set->members &= ~bit_of(other);
+    for (const Tuning *member = tunings; member->name != NULL; member++) {
+        if (tuning_set_value(set, member) != NULL && tuning_displaces(tuning, member)) {
+            if (!may_displace) {
+                return false;
+            }
+            set->entries = g_environ_unsetenv(set->entries, member->name);
         }
     }
-    set->members |= bit_of(tuning);
+    set->entries = g_environ_setenv(set->entries, tuning->name, value, true);
+    return tuning_set_rival(set, tuning) == NULL;
 }
 
 bool tuning_set_builds_alike(const TuningSet *a, const TuningSet *b)
 {
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
-        if (tuning_changes_build(tuning) && ((a->members ^ b->members) & bit_of(tuning)) != 0) {
+        if (tuning_changes_build(tuning) &&
+            g_strcmp0(tuning_set_value(a, tuning), tuning_set_value(b, tuning)) != 0) {
             return false;
         }
     }
-    return strcmp(a->cpu, b->cpu) == 0;
+    return true;
 }
 
 static const char *scalar_text(const yaml_node_t *node)
@@ -91,16 +97,13 @@ static bool read_entry(const char *name, const char *value, TuningSet *set, GErr
     if (tuning->kind == TUNING_CPU) {
         if (is_on ||
             !g_regex_match_simple("^\\w[\\w.-]*(\\+\\w[\\w.-]*)*\\z", value, G_REGEX_RAW, 0) ||
-            g_strlcpy(set->cpu, value, sizeof set->cpu) >= sizeof set->cpu) {
+            strlen(value) > LONGEST_CPU) {
             return error_set(error, ERROR_INPUT, "`%s` must name a CPU, as in x86-64-v3+aes", name);
         }
     } else if (!is_on) {
         return error_set(error, ERROR_INPUT, "`%s` must be true or false", name);
     }
-    const Tuning *rival = tuning_set_rival(set, tuning);
-    const uint64_t before = set->members;
-    tuning_set_add(set, tuning);
-    return (rival == NULL && (before & ~set->members) == 0) ||
+    return tuning_set_put(set, tuning, is_on ? TUNING_ON : value, false) ||
            error_set(error, ERROR_INPUT,
                      "`%s` does not go with an earlier line, since a program has only one malloc; "
                      "remove one of them",
@@ -147,7 +150,6 @@ static bool read_document(yaml_document_t *document, TuningSet *set, GError **er
 
 bool tuning_set_parse(GBytes *content, TuningSet *set, GError **error)
 {
-    *set = (TuningSet){0};
     if (g_bytes_get_size(content) > LARGEST_FILE) {
         return error_set(error, ERROR_INPUT, TUNING_FILE " is larger than the limit of %s",
                          units_bytes(LARGEST_FILE).text);
@@ -171,7 +173,6 @@ bool tuning_set_parse(GBytes *content, TuningSet *set, GError **error)
 
 bool tuning_set_load(const char *folder, TuningSet *set, GError **error)
 {
-    *set = (TuningSet){0};
     g_autofree char *path = g_build_filename(folder, TUNING_FILE, NULL);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         return true;
@@ -187,9 +188,9 @@ char *tuning_set_format(const TuningSet *set)
         "# The commit that added each says how to keep its gain. Once you have, remove its "
         "line.\n");
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
-        if (tuning_set_has(set, tuning)) {
-            g_string_append_printf(text, "%s: %s\n", tuning->name,
-                                   tuning->kind == TUNING_CPU ? set->cpu : "true");
+        const char *value = tuning_set_value(set, tuning);
+        if (value != NULL) {
+            g_string_append_printf(text, "%s: %s\n", tuning->name, value);
         }
     }
     return g_string_free(text, false);
@@ -216,10 +217,10 @@ static char *arm_flags(const char *cpu, Compiler compiler)
     return features->len > 0 ? g_strconcat("-Ctarget-feature=", features->str + 1, NULL) : NULL;
 }
 
-char *tuning_flags(const Tuning *tuning, Compiler compiler, const char *cpu)
+char *tuning_flags(const Tuning *tuning, Compiler compiler, const char *value)
 {
     if (tuning->kind != TUNING_CPU) {
         return g_strdup(tuning->flags[compiler]);
     }
-    return (g_str_has_prefix(cpu, "arm") ? arm_flags : x86_flags)(cpu, compiler);
+    return (g_str_has_prefix(value, "arm") ? arm_flags : x86_flags)(value, compiler);
 }

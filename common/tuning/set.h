@@ -1,4 +1,5 @@
-/* The tunings of one commit, which perfctl.tuning.yaml beside its perfctl.yaml lists:
+/* The tunings of one commit, as a map from name to value. perfctl.tuning.yaml beside its
+ * perfctl.yaml holds it:
  *
  *     lto: true
  *     native: x86-64-v3+aes+sha
@@ -8,21 +9,21 @@
 #include "base/error.h"
 #include "tuning/table.h"
 
-#include <stdint.h>
-
 #define TUNING_FILE "perfctl.tuning.yaml"
 
-enum {
-    TUNING_CPU_SIZE = 512
-};
+/* A TUNING_CPU's value is GCC's -march, then each extension after a "+". Any other's is this. */
+#define TUNING_ON "true"
 
 /* All zero is the empty set. */
 typedef struct {
-    uint64_t members;
-    char cpu[TUNING_CPU_SIZE]; /* for TUNING_CPU: GCC's -march, then each extension after a "+" */
+    GStrv entries; /* each is NAME=value */
 } TuningSet;
 
-bool tuning_set_has(const TuningSet *set, const Tuning *tuning);
+void tuning_set_clear(TuningSet *set);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TuningSet, tuning_set_clear)
+
+/* NULL unless it is a member. */
+const char *tuning_set_value(const TuningSet *set, const Tuning *tuning);
 
 /* The first member of that kind, or NULL. */
 const Tuning *tuning_set_find(const TuningSet *set, TuningKind kind);
@@ -30,19 +31,20 @@ const Tuning *tuning_set_find(const TuningSet *set, TuningKind kind);
 /* The member that displaces `tuning`, or NULL. */
 const Tuning *tuning_set_rival(const TuningSet *set, const Tuning *tuning);
 
-/* Also removes the members that it displaces. */
-void tuning_set_add(TuningSet *set, const Tuning *tuning);
+/* Removes the members that it displaces. False if it would have no effect beside a member, or
+ * would displace one although `may_displace` is false. */
+bool tuning_set_put(TuningSet *set, const Tuning *tuning, const char *value, bool may_displace);
 
 /* Whether both give compilers the same flags. */
 bool tuning_set_builds_alike(const TuningSet *a, const TuningSet *b);
 
-/* Reads the file's content, as any editor saved it. An error is ERROR_INPUT. */
+/* Reads the file's content, as any editor saved it, into an empty set. An error is ERROR_INPUT. */
 bool tuning_set_parse(GBytes *content, TuningSet *set, GError **error);
 
-/* Reads the file in `folder`. Without one, the set is empty. */
+/* Reads the file in `folder`. Without one, the set stays empty. */
 bool tuning_set_load(const char *folder, TuningSet *set, GError **error);
 
 char *tuning_set_format(const TuningSet *set);
 
-/* A tuning's flags for one compiler, separated by spaces, or NULL. `cpu` is as in TuningSet. */
-char *tuning_flags(const Tuning *tuning, Compiler compiler, const char *cpu);
+/* A tuning's flags for one compiler, separated by spaces, or NULL. */
+char *tuning_flags(const Tuning *tuning, Compiler compiler, const char *value);

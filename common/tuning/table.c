@@ -119,8 +119,6 @@ const Tuning tunings[] = {
     {0},
 };
 
-G_STATIC_ASSERT(G_N_ELEMENTS(tunings) <= 64); /* the bits of a TuningSet */
-
 const Tuning *tuning_find(const char *name)
 {
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {

@@ -22,7 +22,7 @@ typedef struct {
     const Pb__Config *config;
     BuildTool tool;
     bool uses[COMPILER_COUNT];
-    const char *cpu; /* as in TuningSet, or NULL */
+    const char *cpu; /* as in tuning/set.h, or NULL */
 } AdviceSetting;
 
 /* A few lines of plain text, without a last newline. */

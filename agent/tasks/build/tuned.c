@@ -6,6 +6,7 @@
 void tuned_clear(Tuned *tuned)
 {
     g_clear_pointer(&tuned->builder, builder_free);
+    tuning_set_clear(&tuned->set);
 }
 
 void tuned_list_inputs(const Pb__Config *config, const Pb__Training *training, GPtrArray *blobs)
@@ -71,7 +72,7 @@ static bool open_with_profile(const Attempt *attempt, const TunedOrder *order, R
          builder_has_state(tuned->builder, order->source, tuned->parent))) {
         return true;
     }
-    tuned_clear(tuned);
+    g_clear_pointer(&tuned->builder, builder_free);
     if (!train(attempt, order, tuned, error)) {
         return false;
     }
@@ -82,7 +83,7 @@ static bool open_with_profile(const Attempt *attempt, const TunedOrder *order, R
 
 bool tuned_open(const Attempt *attempt, TunedOrder order, Tuned *tuned, GError **error)
 {
-    TuningSet before = {0};
+    g_auto(TuningSet) before = {0};
     Recipe recipe = order.recipe;
     if (!load_set(attempt, order.source, &tuned->set, error) ||
         (order.parent != NULL && !load_set(attempt, order.parent, &before, error)) ||
@@ -92,7 +93,7 @@ bool tuned_open(const Attempt *attempt, TunedOrder order, Tuned *tuned, GError *
     tuned->parent = tuning_set_builds_alike(&tuned->set, &before) ? order.parent : NULL;
     tuned->env = recipe.env;
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
-        if (tuning_set_has(&tuned->set, tuning) && tuning_changes_build(tuning) &&
+        if (tuning_set_value(&tuned->set, tuning) != NULL && tuning_changes_build(tuning) &&
             (order.phase == TUNE_MEASURED || tuning->in_traces)) {
             attempt_log(attempt, "# tuning: %s", tuning->title);
         }

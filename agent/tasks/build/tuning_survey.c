@@ -174,7 +174,7 @@ Pb__TuningSurvey *tuning_survey(const Attempt *attempt, const char *outputs)
     survey->obstacles = arena_array(arena, Pb__Variable *, attempt->config->n_tunings);
     for (size_t i = 0; i < attempt->config->n_tunings; i++) {
         const Tuning *tuning = tuning_find(attempt->config->tunings[i]);
-        const char *why = tuning == NULL ? "the build host's perf-agent is too old for it"
+        const char *why = tuning == NULL                 ? NULL
                           : tuning_changes_build(tuning) ? build_obstacle(&evidence, tuning)
                                                          : run_obstacle(&evidence, tuning);
         if (why != NULL) {

@@ -2,9 +2,9 @@
 #include "dispatch/steps/turn.h"
 
 #include "base/text/units.h"
+#include "dispatch/steps/tuned.h"
 #include "profile/threads.h"
 #include "project/tuning_advice.h"
-#include "project/tunings.h"
 #include "store/fleet/results.h"
 #include "store/session/tunings.h"
 
@@ -20,7 +20,7 @@ static const double LEAST_ALLOCATION_NS = 2 * NS_PER_MS;
 typedef struct {
     const Turn *turn;
     const Pb__TuningSurvey *survey;
-    TuningSet in_use;
+    const TuningSet *in_use;
     AdviceSetting advice;
     double allocating; /* the share of time */
     bool has_one_thread;
@@ -36,9 +36,11 @@ static bool read_facts(Situation *situation, GError **error)
                                       ? results_find(txn, turn->arena, id, 0, PURPOSE_TRACE_BUILD)
                                       : NULL;
     build = build != NULL ? build : results_find(txn, turn->arena, id, 0, PURPOSE_BUILD);
-    situation->survey = build != NULL ? build->build->survey : NULL;
+    static const Pb__TuningSurvey empty = PB__TUNING_SURVEY__INIT;
+    situation->survey =
+        build != NULL && build->build->survey != NULL ? build->build->survey : &empty;
     situation->advice.cpu = tunings_measure_cpu(txn, turn->arena, id);
-    for (size_t i = 0; situation->survey != NULL && i < situation->survey->n_compilers; i++) {
+    for (size_t i = 0; i < situation->survey->n_compilers; i++) {
         const int compiler = names_find(compiler_names, situation->survey->compilers[i]);
         if (compiler >= 0) {
             situation->advice.uses[compiler] = true;
@@ -98,9 +100,6 @@ static bool is_chosen(const Pb__Config *config, const Tuning *tuning)
 
 static const char *surveyed_obstacle(const Pb__TuningSurvey *survey, const Tuning *tuning)
 {
-    if (survey == NULL) {
-        return "the build host's perf-agent is too old for it";
-    }
     for (size_t i = 0; i < survey->n_obstacles; i++) {
         if (g_str_equal(survey->obstacles[i]->name, tuning->name)) {
             return survey->obstacles[i]->value;
@@ -112,7 +111,7 @@ static const char *surveyed_obstacle(const Pb__TuningSurvey *survey, const Tunin
 static const char *launch_obstacle(const Situation *situation, const Tuning *tuning)
 {
     const Pb__Benchmark *benchmark = situation->turn->setup->config->benchmark;
-    const Tuning *rival = tuning_set_rival(&situation->in_use, tuning);
+    const Tuning *rival = tuning_set_rival(situation->in_use, tuning);
     if (strstr(benchmark->service != NULL ? benchmark->service->command : benchmark->run,
                "{binary}") == NULL) {
         return "the benchmark does not start the program as {binary}";
@@ -125,7 +124,7 @@ static const char *launch_obstacle(const Situation *situation, const Tuning *tun
 
 static const char *why_skipped(const Situation *situation, const Tuning *tuning)
 {
-    if (tuning_set_has(&situation->in_use, tuning)) {
+    if (tuning_set_value(situation->in_use, tuning) != NULL) {
         return "already in use, by " TUNING_FILE;
     }
     if (!is_chosen(situation->turn->setup->config, tuning)) {
@@ -147,14 +146,14 @@ static const char *why_skipped(const Situation *situation, const Tuning *tuning)
 
 static TuningPlan plan_for(const Situation *situation, const Tuning *tuning)
 {
-    const bool has_rival = tuning_set_rival(&situation->in_use, tuning) != NULL;
+    const bool has_rival = tuning_set_rival(situation->in_use, tuning) != NULL;
     TuningPlan plan = {
         .tuning = tuning,
         .skipped = why_skipped(situation, tuning),
         .expected_gain = tuning_expected_gain(tuning, has_rival ? 0 : situation->allocating),
         .cpu = tuning->kind == TUNING_CPU ? situation->advice.cpu : NULL,
     };
-    if (situation->survey != NULL && situation->survey->unoptimized) {
+    if (situation->survey->unoptimized) {
         plan.expected_gain = MAX(plan.expected_gain, 1 / (1 - tuning->saves_unoptimized) - 1);
     }
     if (plan.skipped == NULL) {
@@ -189,11 +188,11 @@ static bool store_plans(const Turn *turn, const GArray *plans, GError **error)
 bool step_plan_tunings(const Turn *turn, GError **error)
 {
     const Pb__Config *config = turn->setup->config;
-    Situation situation = {.turn = turn, .advice.config = config};
+    g_auto(TuningSet) in_use = {0};
+    Situation situation = {.turn = turn, .in_use = &in_use, .advice.config = config};
     const Mirror *mirror = turn_mirror(turn, error);
     if (mirror == NULL || !read_facts(&situation, error) || !read_profile(&situation, error) ||
-        !mirror_read_tunings(mirror, turn->session->best->commit, config->folder, &situation.in_use,
-                             error)) {
+        !tuned_read(turn, mirror, turn->session->best->commit, &in_use, error)) {
         return false;
     }
     situation.advice.tool = advice_build_tool(mirror, config);

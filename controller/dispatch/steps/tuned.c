@@ -1,7 +1,8 @@
 #include "dispatch/steps/tuned.h"
 
 #include "base/text/units.h"
-#include "project/tunings.h"
+
+#include <string.h>
 
 enum {
     /* Counting slows a program down, most of all one whose threads share the counters. */
@@ -10,36 +11,44 @@ enum {
 
 #define LEAST_TRAIN_RUN_TIMEOUT_NS (600 * NS_PER_SECOND)
 
+static const char *file_path(const Turn *turn)
+{
+    return arena_keep(turn->arena, g_build_filename(turn->setup->config->folder, TUNING_FILE, NULL),
+                      g_free);
+}
+
+bool tuned_read(const Turn *turn, const Mirror *mirror, const char *tree, TuningSet *set,
+                GError **error)
+{
+    const char *object = arena_printf(turn->arena, "%s:%s", tree, file_path(turn));
+    g_auto(ProcessResult) file = {0};
+    return git_try(mirror->git, ARGV("cat-file", "blob", object), NULL, &file, error) &&
+           (file.status != 0 || tuning_set_parse(file.out, set, error));
+}
+
 const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
                        const Proposal *proposal, bool may_displace, GError **error)
 {
-    const char *folder = turn->setup->config->folder;
-    const Tuning *tuning = proposal->tuning;
-    TuningSet set;
-    if (!mirror_read_tunings(mirror, tree, folder, &set, error)) {
+    g_auto(TuningSet) set = {0};
+    if (!tuned_read(turn, mirror, tree, &set, error)) {
         return NULL;
     }
-    const uint64_t before = set.members;
-    tuning_set_add(&set, tuning);
-    if (tuning_set_rival(&set, tuning) != NULL || (!may_displace && (before & ~set.members) != 0)) {
+    if (!tuning_set_put(&set, proposal->tuning, proposal->cpu ?: TUNING_ON, may_displace)) {
         error_set(error, ERROR_INPUT, "It does not go with the allocator that is in use.");
         return NULL;
     }
-    if (proposal->cpu != NULL) {
-        g_strlcpy(set.cpu, proposal->cpu, sizeof set.cpu);
-    }
-    return arena_keep(turn->arena, mirror_tree_with_tunings(mirror, tree, folder, &set, error),
-                      g_free);
+    char *text = tuning_set_format(&set);
+    g_autoptr(GBytes) content = g_bytes_new_take(text, strlen(text));
+    return arena_keep(turn->arena,
+                      mirror_tree_with_file(mirror, tree, file_path(turn), content, error), g_free);
 }
 
 /* A file that cannot be read fails the build, which says why. */
 static bool has_pgo(const Turn *turn)
 {
     const Mirror *mirror = turn_mirror(turn, NULL);
-    TuningSet set;
-    return mirror != NULL &&
-           mirror_read_tunings(mirror, turn->step.revision->commit, turn->setup->config->folder,
-                               &set, NULL) &&
+    g_auto(TuningSet) set = {0};
+    return mirror != NULL && tuned_read(turn, mirror, turn->step.revision->commit, &set, NULL) &&
            tuning_set_find(&set, TUNING_PROFILE) != NULL;
 }
 

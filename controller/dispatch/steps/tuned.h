@@ -1,7 +1,13 @@
-/* What the steps that every hypothesis takes do for a tuning. Private to dispatch/. */
+/* perfctl.tuning.yaml in the mirror's commits, and what follows from it for their tasks. Private
+ * to dispatch/. */
 #pragma once
 
 #include "dispatch/steps/turn.h"
+#include "tuning/set.h"
+
+/* `tree` may name a commit. Without the file, the set stays empty. */
+bool tuned_read(const Turn *turn, const Mirror *mirror, const char *tree, TuningSet *set,
+                GError **error);
 
 /* `tree` with the proposal's tuning in its perfctl.tuning.yaml. Where that would undo another
  * tuning although `may_displace` is false, or would have no effect: ERROR_INPUT. */

@@ -1,60 +1,63 @@
 #include "project/config/tunings.h"
 
 #include "base/command/choice.h"
-#include "base/text/text.h"
 #include "tuning/set.h"
 
 #include <string.h>
 
 #define EXAMPLE "  tunings: {only: [lto, pgo]}  # or {skip: [pgo]}, or {allow: [native]}"
 
-typedef struct {
-    char **names;
-    size_t count;
-} Names;
-
-static char *usual_spelling(const char *typed)
+/* A lone word, unlike a list's item, may also be a slip in a switch. */
+static void refuse(Setting item, const char *typed, const char *name, bool is_lone)
 {
-    return g_strdelimit(g_ascii_strdown(typed + (*typed == '-'), -1), "_ ", '-');
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    if (is_lone) {
+        g_strv_builder_add_many(builder, "true", "false", "off", NULL);
+    }
+    g_strv_builder_addv(builder, (const char **)tuning_names());
+    g_auto(GStrv) choices = g_strv_builder_end(builder);
+    g_autofree char *known = g_strjoinv(", ", choices);
+    const ChoiceHint hint =
+        choice_hint(strstr(name, "native") != NULL ? "native" : name, (const char *const *)choices);
+    if (is_lone) {
+        setting_fail(item, "must be true or false, or name tunings, not '%s'%s", typed, hint.text);
+    } else if (*hint.text != '\0') {
+        setting_fail(item, "has `%s`, which is not a tuning%s", typed, hint.text);
+    } else {
+        setting_fail(item, "has `%s`, which is not a tuning; there are: %s", typed, known);
+    }
 }
 
-static char *read_name(Setting item)
+/* An item may be spelled as a flag. A lone "-pgo" could as well mean "without". */
+static char *read_word(Setting item, bool is_lone)
 {
     const char *typed = setting_text(item);
     if (typed == NULL) {
         return NULL;
     }
-    g_autofree char *lower = usual_spelling(typed);
-    const Tuning *tuning = tuning_find(lower);
-    if (tuning != NULL) {
-        return (char *)tuning->name;
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(typed + (*typed == '-'), -1), "_ ", '-');
+    const Tuning *tuning = tuning_find(name);
+    if (tuning == NULL || (is_lone && *typed == '-')) {
+        refuse(item, typed, name, is_lone);
+        return NULL;
     }
-    const char *nearest =
-        strstr(lower, "native") != NULL ? "native" : text_nearest(lower, tuning_names());
-    g_autofree char *known = g_strjoinv(", ", (char **)tuning_names());
-    if (nearest != NULL) {
-        setting_fail(item, "has `%s`, which is not a tuning; did you mean `%s`?", typed, nearest);
-    } else {
-        setting_fail(item, "has `%s`, which is not a tuning; there are: %s", typed, known);
-    }
-    return "";
+    return (char *)tuning->name;
 }
 
-static Names read_names(Setting list)
+static char *read_item(Setting item)
 {
-    Names read = {0};
-    read.names = setting_list(list, read_name, &read.count);
-    return read;
+    return read_word(item, false);
 }
 
-static bool has_name(Names list, const Tuning *tuning)
+static char *read_lone_word(Setting setting)
 {
-    for (size_t i = 0; i < list.count; i++) {
-        if (g_strcmp0(list.names[i], tuning->name) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return read_word(setting, true);
+}
+
+static const char *const *read_names(Setting list, char *(*read)(Setting item))
+{
+    size_t count = 0;
+    return (const char *const *)setting_list(list, read, &count);
 }
 
 static void check_keys(Setting section)
@@ -70,28 +73,11 @@ static void check_keys(Setting section)
     }
 }
 
-/* Text that is neither a switch nor a tuning may be a slip in either. */
-static void check_lone_word(Setting setting)
-{
-    const char *typed = setting.value->kind == NODE_TEXT ? setting_text(setting) : NULL;
-    g_autofree char *name = typed != NULL ? usual_spelling(typed) : NULL;
-    if (name == NULL || strpbrk(typed, ",;") != NULL ||
-        (*typed != '-' && tuning_find(name) != NULL)) {
-        return;
-    }
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "true", "false", "off", NULL);
-    g_strv_builder_addv(builder, (const char **)tuning_names());
-    g_auto(GStrv) choices = g_strv_builder_end(builder);
-    setting_fail(setting, "must be true or false, or name tunings, not '%s'%s", typed,
-                 choice_hint(name, (const char *const *)choices).text);
-}
-
 /* Only a warning, since sessions read the commit's file and not this one. */
 static void check_tuning_file(const Settings *settings)
 {
     g_autoptr(GError) fault = NULL;
-    TuningSet set;
+    g_auto(TuningSet) set = {0};
     if (!tuning_set_load(settings->folder, &set, &fault)) {
         g_ptr_array_add(settings->file->warnings,
                         arena_text(settings->file->arena, fault->message));
@@ -102,9 +88,10 @@ void config_tunings_read(Setting section)
 {
     check_tuning_file(section.settings);
     const Setting setting = setting_child(section, "tunings");
-    Setting only = {0};
-    Names skipped = {0};
-    Names allowed = {0};
+    static const char *const none[] = {NULL};
+    const char *const *only = NULL;
+    const char *const *skipped = none;
+    const char *const *allowed = none;
     if (!setting_is_set(setting) || setting_is_flag(setting) ||
         g_strcmp0(setting.value->text, "") == 0) {
         if (!setting_flag(setting, true)) {
@@ -112,20 +99,18 @@ void config_tunings_read(Setting section)
         }
     } else if (setting.value->kind == NODE_MAP) {
         check_keys(setting);
-        only = setting_child(setting, "only");
-        skipped = read_names(setting_child(setting, "skip"));
-        allowed = read_names(setting_child(setting, "allow"));
+        const Setting listed = setting_child(setting, "only");
+        only = setting_is_set(listed) ? read_names(listed, read_item) : NULL;
+        skipped = read_names(setting_child(setting, "skip"), read_item);
+        allowed = read_names(setting_child(setting, "allow"), read_item);
     } else {
-        check_lone_word(setting);
-        only = setting;
+        only = read_names(setting, setting.value->kind == NODE_TEXT ? read_lone_word : read_item);
     }
-    const bool is_limited = setting_is_set(only);
-    const Names chosen = is_limited ? read_names(only) : (Names){0};
     GPtrArray *names = arena_list(setting_arena(section));
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
-        const bool wanted = has_name(chosen, tuning) || has_name(allowed, tuning) ||
-                            (!is_limited && !tuning->opt_in);
-        if (wanted && !has_name(skipped, tuning)) {
+        const bool wanted = g_strv_contains(allowed, tuning->name) ||
+                            (only != NULL ? g_strv_contains(only, tuning->name) : !tuning->opt_in);
+        if (wanted && !g_strv_contains(skipped, tuning->name)) {
             g_ptr_array_add(names, (char *)tuning->name);
         }
     }

@@ -9,7 +9,7 @@ typedef struct {
     const Tuning *tuning;
     const char *skipped; /* the reason; NULL if it is to be tried */
     double expected_gain;
-    const char *cpu;  /* as in TuningSet, or NULL */
+    const char *cpu;  /* as in tuning/set.h, or NULL */
     const char *keep; /* how to have it without perfctl */
 } TuningPlan;
 
@@ -20,7 +20,7 @@ void tunings_add(Txn *txn, const char *session, const TuningPlan *plan);
  * little more from other allocators. */
 void tunings_note_accepted(Txn *txn, const char *session, const Tuning *accepted);
 
-/* The CPU of the session's measure host, as in TuningSet. NULL if it is unknown. */
+/* The CPU of the session's measure host, as in tuning/set.h. NULL if it is unknown. */
 const char *tunings_measure_cpu(Txn *txn, Arena *arena, const char *session);
 
 /* For a project that compiles for the CPU that builds it: warns unless `builder`, an agent's name,

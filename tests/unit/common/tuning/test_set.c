@@ -16,14 +16,31 @@ TEST(a_file_reads_the_same_however_it_was_saved)
         "---\n{lto: TRUE, mimalloc: true}",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
-        TuningSet set;
+        g_auto(TuningSet) set = {0};
         assert_true(parse(spellings[i], &set, NULL));
         g_autofree char *text = tuning_set_format(&set);
         assert_true(g_str_has_suffix(text, ".\nlto: true\nmimalloc: true\n"));
     }
-    TuningSet empty;
-    assert_true(parse("", &empty, NULL) && empty.members == 0);
-    assert_true(parse("# all removed\n", &empty, NULL) && empty.members == 0);
+    g_auto(TuningSet) empty = {0};
+    assert_true(parse("", &empty, NULL) && empty.entries == NULL);
+    assert_true(parse("# all removed\n", &empty, NULL) && empty.entries == NULL);
+}
+
+TEST(a_value_is_kept_and_tells_builds_apart)
+{
+    g_auto(TuningSet) set = {0};
+    g_auto(TuningSet) other = {0};
+    assert_true(parse("huge-pages: on\nnative: x86-64-v3+aes", &set, NULL));
+    assert_true(parse("native: x86-64-v3", &other, NULL));
+    assert_false(tuning_set_builds_alike(&set, &other));
+    assert_true(tuning_set_put(&other, tuning_find("native"), "x86-64-v3+aes", false));
+    assert_true(tuning_set_builds_alike(&set, &other));
+
+    assert_false(tuning_set_put(&set, tuning_find("jemalloc"), TUNING_ON, false));
+    assert_true(tuning_set_put(&set, tuning_find("jemalloc"), TUNING_ON, true));
+    g_autofree char *text = tuning_set_format(&set);
+    assert_true(g_str_has_suffix(text, ".\nnative: x86-64-v3+aes\njemalloc: true\n"));
+    assert_false(tuning_set_put(&set, tuning_find("one-arena"), TUNING_ON, true));
 }
 
 TEST(a_mistake_is_named_with_its_line)
@@ -43,7 +60,7 @@ TEST(a_mistake_is_named_with_its_line)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++) {
         g_autoptr(GError) error = NULL;
-        TuningSet set;
+        g_auto(TuningSet) set = {0};
         assert_false(parse(mistakes[i][0], &set, &error));
         assert_int_equal(error_kind(error), ERROR_INPUT);
         assert_contains(error->message, mistakes[i][1]);
@@ -83,6 +100,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
+        cmocka_unit_test(a_value_is_kept_and_tells_builds_apart),
         cmocka_unit_test(a_mistake_is_named_with_its_line),
         cmocka_unit_test(a_cpu_is_spelled_as_each_compiler_wants_it),
         cmocka_unit_test(a_build_that_is_given_a_tunings_flags_has_it_in_use),
