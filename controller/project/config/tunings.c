@@ -49,15 +49,10 @@ static char *read_item(Setting item)
     return read_word(item, false);
 }
 
-static char *read_lone_word(Setting setting)
-{
-    return read_word(setting, true);
-}
-
-static const char *const *read_names(Setting list, char *(*read)(Setting item))
+static const char *const *read_names(Setting list)
 {
     size_t count = 0;
-    return (const char *const *)setting_list(list, read, &count);
+    return (const char *const *)setting_list(list, read_item, &count);
 }
 
 static void check_keys(Setting section)
@@ -89,6 +84,7 @@ void config_tunings_read(Setting section)
     check_tuning_file(section.settings);
     const Setting setting = setting_child(section, "tunings");
     static const char *const none[] = {NULL};
+    const char *lone[2] = {NULL};
     const char *const *only = NULL;
     const char *const *skipped = none;
     const char *const *allowed = none;
@@ -100,11 +96,14 @@ void config_tunings_read(Setting section)
     } else if (setting.value->kind == NODE_MAP) {
         check_keys(setting);
         const Setting listed = setting_child(setting, "only");
-        only = setting_is_set(listed) ? read_names(listed, read_item) : NULL;
-        skipped = read_names(setting_child(setting, "skip"), read_item);
-        allowed = read_names(setting_child(setting, "allow"), read_item);
+        only = setting_is_set(listed) ? read_names(listed) : NULL;
+        skipped = read_names(setting_child(setting, "skip"));
+        allowed = read_names(setting_child(setting, "allow"));
+    } else if (setting.value->kind == NODE_TEXT && strpbrk(setting.value->text, ",;") == NULL) {
+        lone[0] = read_word(setting, true);
+        only = lone;
     } else {
-        only = read_names(setting, setting.value->kind == NODE_TEXT ? read_lone_word : read_item);
+        only = read_names(setting);
     }
     GPtrArray *names = arena_list(setting_arena(section));
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
