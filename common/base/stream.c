@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/stream_filters.h"
-#include "base/text/encoding.h"
+#include "base/text/text.h"
 #include "base/text/units.h"
 
 #include <errno.h>
@@ -32,6 +32,7 @@ struct InStream {
     uint64_t produced;
     bool has_ended, was_cut;
     GError *fault;
+    GError *not_text; /* about its start */
 };
 
 static size_t read_file(InStream *stream, char *out)
@@ -167,15 +168,26 @@ void stream_free(InStream *stream)
         g_free(outer->plain_file);
         g_free(outer->buffer);
         g_clear_error(&outer->fault);
+        g_clear_error(&outer->not_text);
     }
 }
 
-void stream_decode_text(InStream *stream)
+void stream_expect_text(InStream *stream)
 {
-    add_filter(stream, filter_for_utf16(stream_peek(stream, LONGEST_MAGIC)));
     add_filter(stream, filter_for_carriage_returns(stream_peek(stream, CHUNK)));
-    stream_peek(stream, LONGEST_MAGIC);
-    span_take(&stream->unread, ENCODING_BOM);
+    Span start = stream_peek(stream, CHUNK);
+    if (!stream->has_ended) { /* perhaps in the middle of a character */
+        start.end = memrchr(start.start, '\n', span_length(start)) ?: start.end;
+    }
+    text_check(start, &stream->not_text);
+    span_take(&stream->unread, TEXT_BOM);
+}
+
+void stream_blame_encoding(const InStream *stream, GError **error)
+{
+    if (stream->not_text != NULL) {
+        g_prefix_error(error, "%s.\nAs it is, ", stream->not_text->message);
+    }
 }
 
 Span stream_peek(InStream *stream, size_t wanted)

@@ -24,9 +24,13 @@ InStream *stream_of_span(Span bytes);
 void stream_free(InStream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(InStream, stream_free)
 
-/* Drops a BOM from what follows, and turns UTF-16 into UTF-8 and lone CRs into LFs if the start
- * shows a need. Other bytes pass as they are, valid UTF-8 or not. */
-void stream_decode_text(InStream *stream);
+/* Drops a BOM from what follows, and turns lone CRs into LFs if the start shows a need. Other bytes
+ * pass as they are, valid UTF-8 or not, since programs write stray ones. */
+void stream_expect_text(InStream *stream);
+
+/* For a reader that has failed: if text was expected and the start is not UTF-8, puts that before
+ * its error, with the command that converts the input. */
+void stream_blame_encoding(const InStream *stream, GError **error);
 
 /* What comes next, without taking it: at least `wanted` bytes, unless the input ends before. */
 Span stream_peek(InStream *stream, size_t wanted);

@@ -1,9 +1,8 @@
 #include "base/stream_filters.h"
 
-#include "base/text/encoding.h"
-
+/* Not libarchive's filters: its gzip checks no CRC, so damaged figures would pass for whole ones,
+ * and it drops the last 64 kB before a cut. */
 #define ZLIB_CONST
-#include <errno.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -95,45 +94,6 @@ Filter *filter_for_compression(Span start)
 static void plain_free(Filter *filter)
 {
     g_free(filter);
-}
-
-typedef struct {
-    Filter filter;
-    GIConv state;
-} Utf16;
-
-static ssize_t utf16_convert(Filter *filter, Span *in, char *out, size_t room,
-                             GError **error G_GNUC_UNUSED)
-{
-    static const char replacement[] = "\ufffd";
-    char *next = out;
-    gsize unread = span_length(*in);
-    room -= strlen(replacement);
-    if (g_iconv(((Utf16 *)filter)->state, (char **)&in->start, &unread, &next, &room) ==
-            (gsize)-1 &&
-        errno == EILSEQ) {
-        in->start += sizeof(gunichar2); /* half of a surrogate pair */
-        next = mempcpy(next, replacement, strlen(replacement));
-    }
-    return next - out;
-}
-
-static void utf16_free(Filter *filter)
-{
-    g_iconv_close(((Utf16 *)filter)->state);
-    g_free(filter);
-}
-
-Filter *filter_for_utf16(Span start)
-{
-    const char *encoding = encoding_of_wide_text(start);
-    GIConv state = encoding != NULL ? g_iconv_open("UTF-8", encoding) : NULL;
-    if (state == NULL || (intptr_t)state == -1) {
-        return NULL;
-    }
-    Utf16 *utf16 = g_new(Utf16, 1);
-    *utf16 = (Utf16){{.convert = utf16_convert, .free = utf16_free}, state};
-    return &utf16->filter;
 }
 
 static ssize_t carriage_returns_convert(Filter *filter G_GNUC_UNUSED, Span *in, char *out,

@@ -15,5 +15,4 @@ struct Filter {
 
 /* Each returns NULL if input that starts so needs no such filter. */
 Filter *filter_for_compression(Span start);
-Filter *filter_for_utf16(Span start);
 Filter *filter_for_carriage_returns(Span start);

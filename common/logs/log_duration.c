@@ -1,6 +1,7 @@
 #include "logs/log_duration.h"
 
 #include "base/text/number.h"
+#include "base/text/text.h"
 #include "base/text/time_unit.h"
 
 #include <math.h>
@@ -20,7 +21,20 @@ static bool is_letter(char byte)
 
 static bool may_start_unit(char byte)
 {
-    return byte == 'm' || strchr("unshMUNSH\xb5\xc2\xce", byte) != NULL;
+    return byte == 'm' || strchr("unshMUNSH\xc2\xce", byte) != NULL;
+}
+
+/* Whether `word` has bytes that are no text, and then a unit or, at `end`, more digits. They might
+ * be any prefix, space or mark, so the time might be any. */
+static bool is_garbled(Span word, const char *end)
+{
+    Span rest = word;
+    while (rest.start < rest.end && (guchar)*rest.start >= 0x80) {
+        rest.start++;
+    }
+    return rest.start > word.start && text_fault((Span){word.start, rest.start}, NULL) != NULL &&
+           (span_is_empty(rest) ? rest.end < end && g_ascii_isdigit(*rest.end)
+                                : time_unit_ns(rest) > 0);
 }
 
 bool log_take_unit(Span *text, double *unit)
@@ -37,11 +51,12 @@ bool log_take_unit(Span *text, double *unit)
                          (*word.end == '=' || *word.end == '_' || g_ascii_isdigit(*word.end));
     const double found =
         span_is_empty(word) || is_name || !may_start_unit(*word.start) ? 0 : time_unit_ns(word);
-    if (found > 0) {
-        *unit = found;
-        text->start = word.end;
+    if (found == 0 && !is_garbled(word, text->end)) {
+        return false;
     }
-    return found > 0;
+    *unit = found ?: NAN;
+    text->start = word.end;
+    return true;
 }
 
 /* A number is `digits` times ten to the `exponent`. */
@@ -135,19 +150,19 @@ static bool may_go_on_at(Span rest)
 }
 
 /* Reads 1,234.5, 12,5 ms, 20_000 and so on. In "12,5,x" the comma only parts two fields. */
-static bool take_local_number(Span *text, LogCommas *commas, double *value)
+static bool take_local_number(Span *text, LogSpelling *spelling, double *value)
 {
     const Span digits = {text->start, number_end(*text)};
     const Span rest = {digits.end, text->end};
     const Number number =
-        number_read_span(digits, commas->decimal > 0 ? DECIMAL_COMMA : DECIMAL_POINT);
+        number_read_span(digits, spelling->decimal_commas > 0 ? DECIMAL_COMMA : DECIMAL_POINT);
     const bool has_decimal_comma = number.mark == DECIMAL_COMMA && span_find(digits, ",") != NULL;
     if (isnan(number.value) || (has_decimal_comma && !span_is_empty(rest) &&
                                 !g_ascii_isspace(*rest.start) && !starts_with_unit(rest))) {
         return false;
     }
-    commas->taken_to_group += number.ambiguous && commas->decimal == 0;
-    commas->decimal += has_decimal_comma;
+    spelling->taken_to_group += number.ambiguous && spelling->decimal_commas == 0;
+    spelling->decimal_commas += has_decimal_comma;
     *value = number.value;
     *text = rest;
     return true;
@@ -181,7 +196,7 @@ static bool take_unit_in_parentheses(Span *text, double *unit)
     return true;
 }
 
-bool log_take_duration(Span *text, double usual_unit, LogCommas *commas, double *ns)
+bool log_take_duration(Span *text, double usual_unit, LogSpelling *spelling, double *ns)
 {
     Span whole = *text;
     Decimal number;
@@ -193,8 +208,8 @@ bool log_take_duration(Span *text, double usual_unit, LogCommas *commas, double 
         return *ns <= LONGEST_NS;
     }
     double local = 0;
-    const bool is_local = may_go_on_at(*text) && take_local_number(&whole, commas, &local);
-    commas->maybe_grouped += !is_local && may_be_grouped(number);
+    const bool is_local = may_go_on_at(*text) && take_local_number(&whole, spelling, &local);
+    spelling->maybe_grouped += !is_local && may_be_grouped(number);
     *text = is_local ? whole : *text;
     double unit = usual_unit;
     bool may_go_on = log_take_unit(text, &unit) || take_unit_in_parentheses(text, &unit);
@@ -206,10 +221,11 @@ bool log_take_duration(Span *text, double usual_unit, LogCommas *commas, double 
             span_take(&rest, " ");
         }
         may_go_on =
-            take_plain_number(&rest, &number) && log_take_unit(&rest, &unit) && unit < larger;
+            take_plain_number(&rest, &number) && log_take_unit(&rest, &unit) && !(unit >= larger);
         *ns += may_go_on ? in_unit(number, unit) : 0;
         *text = may_go_on ? rest : *text;
     }
+    spelling->has_garbled_time |= isnan(*ns);
     return *ns <= LONGEST_NS;
 }
 

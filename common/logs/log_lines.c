@@ -15,7 +15,7 @@ static bool is_endless(const LogLines *lines)
 
 LogLines log_lines_of(InStream *input, LogSummary *summary)
 {
-    stream_decode_text(input);
+    stream_expect_text(input);
     return (LogLines){.input = input, .summary = summary, .plain = g_string_new(NULL)};
 }
 

@@ -1,5 +1,6 @@
 #include "logs/log_summary.h"
 
+#include "base/text/text.h"
 #include "base/text/units.h"
 
 #define MOST_NAME_BYTES ((size_t)16 << 20)
@@ -38,6 +39,16 @@ LogGroup *log_summary_find(const LogSummary *summary, Span key)
     return id != LEXICON_NONE ? summary->groups->pdata[id] : summary->overflow;
 }
 
+static void doubt_name(LogSummary *summary, Span name)
+{
+    const char *fault = summary->has_doubted_name ? NULL : text_fault(name, NULL);
+    if (fault != NULL) {
+        log_summary_warn(summary, "a name near line %s %s", units_count(summary->lines).text,
+                         fault);
+        summary->has_doubted_name = true;
+    }
+}
+
 LogGroup *log_summary_add(LogSummary *summary, Span key, Span name)
 {
     LogGroup *group = g_new0(LogGroup, 1);
@@ -45,6 +56,7 @@ LogGroup *log_summary_add(LogSummary *summary, Span key, Span name)
     g_ptr_array_add(summary->groups, group);
     summary->name_bytes += span_length(key) + span_length(name);
     if (group->id < summary->most_groups && summary->name_bytes <= MOST_NAME_BYTES) {
+        doubt_name(summary, name);
         group->name = span_copy(name);
         group->key = lexicon_add(summary->ids, key, group->id);
         return group;

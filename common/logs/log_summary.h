@@ -27,6 +27,7 @@ typedef struct {
     size_t name_bytes, duration_bytes;
     uint32_t most_groups;
     LogGroup *overflow;
+    bool has_doubted_name;
 } LogSummary;
 
 /* Past `most_groups`, or 16 MB of names, all further ones are one group, with a warning. */

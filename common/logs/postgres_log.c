@@ -144,7 +144,7 @@ static void read_message(PostgresLog *log, Span message, uint32_t pid, bool is_q
 {
     PostgresEntry entry = {.pid = pid, .ns = NAN};
     if (span_take(&message, "duration: ")) {
-        if (!log_take_duration(&message, (double)NS_PER_MS, &(LogCommas){0}, &entry.ns)) {
+        if (!log_take_duration(&message, (double)NS_PER_MS, &(LogSpelling){0}, &entry.ns)) {
             return;
         }
         span_skip_spaces(&message);

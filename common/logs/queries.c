@@ -81,7 +81,7 @@ static bool read_sqlite_members(Reader *reader, Span text)
         }
         const bool is_millis = span_equals(member.key, span_of("millis"));
         const double unit = is_millis ? 1e6 : log_unit_of_name(member.key, 0);
-        if (ns < 0 && unit > 0 && !log_take_duration(&member.value, unit, &(LogCommas){0}, &ns)) {
+        if (ns < 0 && unit > 0 && !log_take_duration(&member.value, unit, &(LogSpelling){0}, &ns)) {
             ns = -1;
         }
     }

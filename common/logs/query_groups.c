@@ -23,8 +23,9 @@ LogGroup *query_group(LogSummary *summary, Span statement, SqlDialect dialect, G
         return group;
     }
     g_autoptr(GString) name = g_string_new(NULL);
-    const size_t length = span_length(sql_shape(statement, dialect, SHAPE_READABLE, name));
-    g_string_truncate(name, MIN(length, LONGEST_SHAPE));
+    const Span shape = sql_shape(statement, dialect, SHAPE_READABLE, name);
+    const size_t length = span_length(shape);
+    g_string_truncate(name, span_length(span_shorten(shape, LONGEST_SHAPE)));
     g_string_append(name, length > LONGEST_SHAPE ? "..." : length == 0 ? "(empty)" : "");
     return log_summary_add(summary, key, span_of(name->str));
 }

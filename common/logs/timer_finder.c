@@ -18,7 +18,7 @@ struct TimerFinder {
     unsigned stage_group, time_group, unit_group; /* 0 for none */
     bool may_swap;                                /* the first two have no names */
     uint64_t unreadable;
-    LogCommas commas;
+    LogSpelling spelling;
     GString *buffer;
 };
 
@@ -86,8 +86,7 @@ void timer_finder_free(TimerFinder *finder)
 
 static Span shortened(Span stage)
 {
-    stage = span_trim(stage);
-    return (Span){stage.start, stage.start + MIN(span_length(stage), LONGEST_STAGE)};
+    return span_shorten(span_trim(stage), LONGEST_STAGE);
 }
 
 /* The name between the angle brackets that end `before`. It may hold more of them. */
@@ -125,7 +124,7 @@ static bool take_cost(TimerFinder *finder, Span *after, double *ns)
         span_take(after, "=");
     }
     span_skip_spaces(after);
-    return log_take_duration(after, unit, &finder->commas, ns);
+    return log_take_duration(after, unit, &finder->spelling, ns);
 }
 
 static bool next_marked(TimerFinder *finder, Span line, const char **from, Timer *timer)
@@ -170,7 +169,7 @@ static bool read_time(TimerFinder *finder, Span time, Span line, double *ns)
         log_take_unit(&unit_text, &unit);
     }
     time = span_trim(time);
-    return log_take_duration(&time, unit, &finder->commas, ns) &&
+    return log_take_duration(&time, unit, &finder->spelling, ns) &&
            (span_is_empty(time) || !g_ascii_isalnum(*time.start));
 }
 
@@ -245,7 +244,7 @@ bool timer_finder_in_members(TimerFinder *finder, Span line, Timer *timer)
     }
     time = log_json_unescape(time, finder->buffer);
     if (!log_take_duration(&time, log_unit_of_name(span_of(time_key), finder->unit_ns),
-                           &finder->commas, &timer->ns)) {
+                           &finder->spelling, &timer->ns)) {
         finder->unreadable++;
         return false;
     }
@@ -257,13 +256,14 @@ bool timer_finder_in_members(TimerFinder *finder, Span line, Timer *timer)
 void timer_finder_preview(TimerFinder *finder, Span start)
 {
     TimerFinder *scout = timer_finder_new(finder->options, NULL);
-    for (const char *end; scout->commas.decimal == 0 && (end = span_find(start, "\n")) != NULL;
+    for (const char *end;
+         scout->spelling.decimal_commas == 0 && (end = span_find(start, "\n")) != NULL;
          start.start = end + 1) {
         const char *from = start.start;
         while (timer_finder_next(scout, (Span){start.start, end}, &from, &(Timer){0})) {
         }
     }
-    finder->commas.decimal = scout->commas.decimal;
+    finder->spelling.decimal_commas = scout->spelling.decimal_commas;
     timer_finder_free(scout);
 }
 
@@ -272,23 +272,28 @@ bool timer_finder_has_anchors(const TimerFinder *finder)
     return finder->pattern != NULL && log_pattern_has_anchors(finder->pattern);
 }
 
+bool timer_finder_met_garbled_time(const TimerFinder *finder)
+{
+    return finder->spelling.has_garbled_time;
+}
+
 void timer_finder_warn(const TimerFinder *finder, LogSummary *summary)
 {
     if (finder->unreadable > 0) {
         log_summary_warn(summary, "timers whose time is no number of 0 or more were left out: %s",
                          units_count(finder->unreadable).text);
     }
-    if (finder->commas.decimal > 0 && finder->commas.taken_to_group > 0) {
+    if (finder->spelling.decimal_commas > 0 && finder->spelling.taken_to_group > 0) {
         log_summary_warn(summary,
                          "later times have decimal commas, but in %s before them a comma was read "
                          "as grouping thousands; log times with a decimal point",
-                         units_count(finder->commas.taken_to_group).text);
+                         units_count(finder->spelling.taken_to_group).text);
     }
-    if (finder->commas.decimal > 0 && finder->commas.maybe_grouped > 0) {
+    if (finder->spelling.decimal_commas > 0 && finder->spelling.maybe_grouped > 0) {
         log_summary_warn(summary,
                          "some times have decimal commas, but in %s such as 1.234 the point was "
                          "read as decimal too; log times without thousands separators",
-                         units_count(finder->commas.maybe_grouped).text);
+                         units_count(finder->spelling.maybe_grouped).text);
     }
     if (finder->pattern != NULL && log_pattern_failures(finder->pattern) > 0) {
         log_summary_warn(summary, "--pattern backtracks too much, and gave up on some lines: %s",

@@ -26,4 +26,7 @@ bool timer_finder_in_members(TimerFinder *finder, Span line, Timer *timer);
 /* Whether a JSON line's message should be tried by itself too. */
 bool timer_finder_has_anchors(const TimerFinder *finder);
 
+/* Whether a time could not be read for bytes that are no text. */
+bool timer_finder_met_garbled_time(const TimerFinder *finder);
+
 void timer_finder_warn(const TimerFinder *finder, LogSummary *summary);

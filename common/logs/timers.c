@@ -1,6 +1,7 @@
 #include "logs/timers.h"
 
 #include "base/text/colors.h"
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "logs/log_clock.h"
 #include "logs/log_duration.h"
@@ -52,7 +53,7 @@ static Span label_of(const Block *block)
 
 static void enter_block(Reader *reader, Span label)
 {
-    label.end = label.start + MIN(span_length(label), LONGEST_LABEL);
+    label = span_shorten(label, LONGEST_LABEL);
     for (int64_t back = 1; !span_is_empty(label) && back <= MIN(RECENT_BLOCKS, reader->block_count);
          back++) {
         reader->block = &reader->recent[(reader->block_count - back) % RECENT_BLOCKS];
@@ -236,6 +237,11 @@ LogSummary *timers_read(InStream *input, const TimerOptions *options, GError **e
     timer_finder_preview(reader.finder, stream_peek(input, 1));
     for (Span line; log_lines_next(&lines, &line);) {
         summary->matched += read_line(&reader, line);
+        if (timer_finder_met_garbled_time(reader.finder)) {
+            error_set(error, ERROR_INPUT, "the time on line %s %s",
+                      units_count(summary->lines).text, text_fault(line, NULL) ?: "cannot be read");
+            return NULL;
+        }
     }
     if (!log_lines_check(&lines, error) || (summary->matched > 0 && !check_split(&reader, error))) {
         return NULL;
@@ -267,6 +273,6 @@ const LogGroup *timers_worst_stage(const LogSummary *summary)
 bool timers_parse_unit(const char *text, double *unit_ns, GError **error)
 {
     Span rest = span_of(text);
-    return (log_take_unit(&rest, unit_ns) && span_is_empty(rest)) ||
+    return (log_take_unit(&rest, unit_ns) && *unit_ns > 0 && span_is_empty(rest)) ||
            error_set(error, ERROR_INPUT, "'%s' is no unit of time. Use ns, us, ms or s", text);
 }

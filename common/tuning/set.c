@@ -154,16 +154,16 @@ bool tuning_set_parse(GBytes *content, TuningSet *set, GError **error)
         return error_set(error, ERROR_INPUT, TUNING_FILE " is larger than the limit of %s",
                          units_bytes(LARGEST_FILE).text);
     }
-    g_autofree char *text =
-        text_decode(g_bytes_get_data(content, NULL) ?: "", g_bytes_get_size(content), error);
-    if (text == NULL) {
-        return error_prefix(error, TUNING_FILE ": ");
-    }
+    const char *data = g_bytes_get_data(content, NULL) ?: "";
+    const Span bytes = {data, data + g_bytes_get_size(content)};
     g_auto(yaml_parser_t) parser;
     g_auto(yaml_document_t) document = {0};
     yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    yaml_parser_set_input_string(&parser, (const unsigned char *)data, span_length(bytes));
     if (!yaml_parser_load(&parser, &document)) {
+        if (parser.error == YAML_READER_ERROR && !text_check(bytes, error)) {
+            return error_prefix(error, TUNING_FILE ": ");
+        }
         return error_set(error, ERROR_INPUT,
                          TUNING_FILE ":%zu: %s; expected lines such as `lto: true`",
                          parser.problem_mark.line + 1, parser.problem ?: "not YAML");

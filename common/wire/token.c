@@ -100,8 +100,11 @@ bool token_read(const char *operand, TokenKind expected, Token *token, GError **
         return token_parse(operand, expected, token, error);
     }
     g_autoptr(GBytes) data = fd_read_all(STDIN_FILENO, LONGEST_TEXT);
+    if (data == NULL) {
+        return token_parse("", expected, token, error);
+    }
     g_autofree char *text =
-        data != NULL ? text_decode(g_bytes_get_data(data, NULL), g_bytes_get_size(data), NULL)
-                     : NULL;
-    return token_parse(text != NULL ? text : "", expected, token, error);
+        text_decode(g_bytes_get_data(data, NULL), g_bytes_get_size(data), error);
+    return text != NULL ? token_parse(text, expected, token, error)
+                        : error_prefix(error, "standard input: ");
 }

@@ -68,8 +68,11 @@ static LogSummary *read_log(const char *path, const TimerOptions *timers, GError
     for (unsigned i = 0; summary != NULL && i < summary->warnings->len; i++) {
         log_warning("%s: %s", stream_title(path), (const char *)summary->warnings->pdata[i]);
     }
-    if (summary == NULL ||
-        (summary->groups->len == 0 && !refuse_unmatched(summary, timers, error))) {
+    if (summary != NULL && summary->groups->len == 0) {
+        refuse_unmatched(summary, timers, error);
+        stream_blame_encoding(input, error);
+    }
+    if (summary == NULL || summary->groups->len == 0) {
         g_prefix_error(error, "%s: ", stream_title(path));
         return NULL;
     }

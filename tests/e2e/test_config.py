@@ -135,11 +135,12 @@ SAME_AS_FULL = {
     "bom": b"\xef\xbb\xbf" + FULL.encode(),
     "crlf": FULL.replace("\n", "\r\n"),
     "utf-16": FULL.replace("\n", "\r\n").encode("utf-16"),
-    "windows-1252": FULL.encode("cp1252"),
+    "utf-16-be": ("\ufeff" + FULL).encode("utf-16-be"),
     "tabs": FULL.replace("\n    ", "\n\t\t").replace("\n  ", "\n\t").replace(": make", ":\tmake"),
-    "no-break spaces": FULL.replace("\n  ", "\n\xa0\xa0").replace(": make", ":\xa0make"),
-    "code fence": f"```yaml\n{FULL}```\n",
-    "trailing white space": FULL.replace("\n", " \t\n\t\n"),
+    "trailing white space": FULL.replace("\n", " \t\n  \n"),
+    "blank tabs": FULL.replace("\n    ", "\n\t\t").replace("\n  ", "\n \t\n\t# so\n\t"),
+    "blank end of a block": FULL.replace("prepare: ./reset-db.sh", "prepare: |\n    ./reset-db.sh")
+    .replace("RUST_LOG: warn", "RUST_LOG: |\n      warn\n         "),
     "document marks": f"%YAML 1.1\n---\n# mine\n{FULL}...\n---\n",
     "comma": FULL.replace("20000", "20,000"),
     "underscore": FULL.replace("20000", "20_000"),
@@ -169,7 +170,7 @@ def test_files_as_people_save_them(repository, variant):
 
 def test_the_schema_takes_the_lenient_forms():
     schema = jsonschema.Draft7Validator(json.loads(perfctl("schema").stdout))
-    not_yaml = ["windows-1252", "tabs", "no-break spaces", "code fence", "trailing white space"]
+    not_yaml = ["tabs", "blank tabs", "trailing white space"]
     for name in SAME_AS_FULL.keys() - not_yaml:
         schema.validate(next(yaml.safe_load_all(SAME_AS_FULL[name])))
 
@@ -241,6 +242,15 @@ MISTAKES = [
     (in_benchmark("fixtures: {../x: y}"), 6, "outside the repository"),
     (in_benchmark("fixtures: {state: }"), 6, "needs a name and a source"),
     (MINIMAL.replace("  binary", "\tbinary"), 3, "tab"),
+    (MINIMAL.replace("  binary", "\t\n  binary"), 3, "tab"),
+    (MINIMAL.replace("  binary", "\tbinary").encode("utf-16"), 3, "iconv -f UTF-16 -t UTF-8"),
+    (MINIMAL.replace("  binary", "\xa0\xa0binary"), 3, "no-break spaces"),
+    (MINIMAL.replace(": make", ":\xa0make"), 2, "no-break spaces"),
+    (with_run("x {binary}\n    \xa0--fast"), 6, "no-break spaces"),
+    (MINIMAL + "protect:\n  -\xa0bench\n", 8, "no-break spaces"),
+    (f"```yaml\n{MINIMAL}```\n", 1, "code fence"),
+    (f"{MINIMAL}```\n", 7, "code fence"),
+    (in_benchmark("timeout: 600").encode("utf-16"), 6, "unit"),
     (MINIMAL.replace("  binary", " binary"), 3, "indented"),
     (MINIMAL.replace("build/ledger", "../ledger"), 3, "outside the repository"),
     (MINIMAL.replace("build/ledger", "."), 3, "own folder"),
@@ -306,6 +316,8 @@ def test_a_mistake_gets_its_line_and_its_fix(repository, text, line, advice):
     (MINIMAL.replace("unchecked", "\n  digest: block # \\d+"), r"ends before `# \d+`"),
     (MINIMAL.replace("unchecked", "\n  digest:\n    block #(\\d+)"), r"ends before `#(\d+)`"),
     (in_benchmark(r"metric: #ops (\d+)"), "6: benchmark.metric ends before `#ops"),
+    ("\ufeff# 表示 😀\r\n" + in_benchmark("env:\n    - E=é\n    - A=é #1"),
+     "9: benchmark.env ends before `#1`"),
     (in_benchmark("env:\n    COLOR: #fff"), "7: benchmark.env.COLOR ends before `#fff`"),
 ])
 def test_warnings(repository, text, warning):

@@ -106,7 +106,9 @@ def assert_read_in_any_form(path, is_text=True):
     forms = [gzip.compress(data), gzip.compress(data[:99]) + gzip.compress(data[99:])]
     if is_text:
         windows = data.replace(b"\n", b"\r\n")
-        forms += [b"\xef\xbb\xbf" + windows, gzip.compress(windows.decode().encode("utf-16"))]
+        forms += [b"\xef\xbb\xbf" + windows, gzip.compress(windows)]
+        wide = gzip.compress(windows.decode().encode("utf-16"))
+        assert b"iconv -f UTF-16 -t UTF-8" in piped(wide, "analyze", "-", status=2).stderr
     command = ["flame", "-", "--flamegraph-stacks", "-"]
     expected = piped(data, *command).stdout
     assert expected.decode() == perfctl("flame", path, *command[2:]).stdout

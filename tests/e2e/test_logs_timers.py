@@ -187,7 +187,7 @@ def test_however_the_log_was_saved(tmp_path):
     log = text_log(run_of())
     colored = log.replace("<", "\x1b[1;32m<").replace("timeCost: ", "\x1b(B\x1b[mtimeCost: \x1b[1m")
     forms = [log.encode(), log.replace("\n", "\r\n").encode("utf-8-sig"), colored.encode(),
-             log.replace("\n", "\r").encode(), log.encode("utf-16"), gzip.compress(log.encode()),
+             log.replace("\n", "\r").encode(), gzip.compress(log.encode()),
              log.encode().replace(b"peer", b"\0\xff" + b"x" * 9_000_000, 1)]
     found = []
     for form in forms:

@@ -1,6 +1,9 @@
 """Every kind of file that users save, in every way that editors and spreadsheets save it."""
 
 import json
+import os
+import re
+import subprocess
 
 import pytest
 
@@ -23,11 +26,13 @@ FILES = {
 
 SAVINGS = [
     lambda text: ("\ufeff" + text.replace("\n", " \t\r\n")).encode(),
-    lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode("utf-16-le"),
-    lambda text: ("\ufeff" + text).encode("utf-16-be"),
-    lambda text: text.rstrip("\n").encode("utf-16-le"),
-    lambda text: text.replace("\n", "\r").encode("utf-16-be"),
+    lambda text: text.rstrip("\n").encode(),
+    lambda text: text.replace("\n", "\r").encode(),
 ]
+
+
+def piped(data, *arguments, **options):
+    return perfctl(*arguments, input=data.decode("latin-1"), encoding="latin-1", **options)
 
 
 def result(tmp_path, command, content):
@@ -37,7 +42,7 @@ def result(tmp_path, command, content):
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_encodings_and_line_ends_change_nothing(tmp_path, kind):
+def test_boms_and_line_ends_change_nothing(tmp_path, kind):
     command, text = FILES[kind]
     clean = result(tmp_path, command, text)
     for save in SAVINGS:
@@ -49,9 +54,50 @@ def functions(tmp_path, content):
     return {function["name"]: function for function in thread["functions"]}
 
 
-def test_damaged_utf_16_loses_only_its_character(tmp_path):
-    content = "main;a\ud800b 1\n".encode("utf-16", "surrogatepass") + b"x"
-    assert functions(tmp_path, content)["a\ufffdb"]["self"] == 1
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("kind", FILES)
+def test_another_encoding_gets_the_command_that_converts_it(tmp_path, kind, encoding):
+    command, text = FILES[kind]
+    text = ("# café\n" if kind == "pairs" else "") + text.replace("😀", "")
+    clean = result(tmp_path, command, text)
+    saved = text.encode(encoding)
+    if (kind, encoding) == ("config", "utf-16"):
+        assert result(tmp_path, command, saved) == clean
+        return
+    (tmp_path / "saved").write_bytes(saved)
+    # Nothing tells such names from UTF-8 with stray bytes, so they get a warning.
+    is_read = encoding == "cp1252" and kind in ("stacks", "tracy", "queries")
+    for source in ["saved"] if kind == "config" else ["saved", "-"]:
+        done = piped(saved, *command, source, "--json", cwd=tmp_path, status=0 if is_read else 2)
+        iconv = re.search(r"is not UTF-8 text.*`(iconv .*?)`", done.stderr + done.stdout)[1]
+        converted = subprocess.check_output(iconv.split(), input=saved)
+        assert result(tmp_path, command, converted) == clean
+
+
+@pytest.mark.parametrize("time", ["10µs", "10 µs", "1.5\xa0s", "1\xa0500 ms", "1ms30µs", "1\xa0µs"])
+@pytest.mark.parametrize("options", [[], ["--pattern", r"<(\w+)>timeCost: (\dms.*|[\d.]+)"]])
+def test_a_time_that_is_not_utf_8_is_never_guessed(time, options):
+    log = f"<a>timeCost: 1\n<a>timeCost: {time}\n".encode("cp1252")
+    said = piped(log, "logs", "timers", "-", *options, status=2).stderr
+    assert "the time on line 2 is not UTF-8 text" in said and "iconv -f WINDOWS-1252" in said
+
+
+def test_stray_bytes_in_a_log_change_nothing(tmp_path):
+    log = f"peer @\n<a>timeCost: 12 @ x\n<a>timeCost: 3@\n<a{'é' * 99}>timeCost: 1\n".encode()
+    clean = result(tmp_path, ["logs", "timers"], log)
+    for stray in (b"\xff\xfe", b"\xe9", b"\0"):
+        assert result(tmp_path, ["logs", "timers"], log.replace(b"@", stray)) == clean
+
+
+def test_a_long_name_is_not_cut_inside_a_character(tmp_path):
+    report = result(tmp_path, ["logs", "timers", "--pattern", r"(\S+) (\d+)"], f"a{'é' * 150} 1\n")
+    assert report["warnings"] == [] and "a" + "é" * 99 in json.dumps(report, ensure_ascii=False)
+
+
+def test_a_token_in_utf_16_gets_the_command_too(tmp_path):
+    env = {**os.environ, "PERFCTL_HOME": str(tmp_path), "HOME": str(tmp_path)}
+    said = piped("token\n".encode("utf-16"), "login", "-", env=env, status=2).stderr
+    assert "iconv -f UTF-16 -t UTF-8" in said
 
 
 def test_joined_files_may_each_have_a_bom(tmp_path):

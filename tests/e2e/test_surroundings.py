@@ -64,9 +64,8 @@ def test_reports_are_the_same_in_a_locale_of_single_bytes(inputs):
         assert (perfctl(*words, cwd=inputs, env=french).stdout
                 == perfctl(*words, cwd=inputs, env={**os.environ, "LC_ALL": "C"}).stdout), line
     micro = os.fsdecode("1,5 µs".encode("latin-1"))
-    report = perfctl("analyze", "-", "--json", "--min-time", micro, env=french,
-                     input="name,src_file,src_line,total_ns,total_perc,counts\na,a.c,1,9000,1,1\n")
-    assert json.loads(report.stdout)["min_time_ns"] == 1500
+    refusal = perfctl("analyze", "-", "--min-time", micro, env=french, input="a 1\n", status=2)
+    assert r"'1,5 \xb5s' is not a duration with its unit, such as 10us" in refusal.stderr
 
 
 @pytest.mark.parametrize("before, after, gain", [

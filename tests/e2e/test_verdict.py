@@ -50,7 +50,7 @@ def test_options_change_the_decision(tmp_path):
 
 SAVED = {
     "bom-crlf": b"\xef\xbb\xbf" + table().replace("\n", "\r\n").encode(),
-    "utf-16-tabs": table("baseline\tcandidate", "{b}\t{c}").encode("utf-16"),
+    "tabs": table("baseline\tcandidate", "{b}\t{c}"),
     "semicolons": table("sep=;\nBaseline;Candidate", "{b};{c}", european),
     "quoted-commas": table('"baseline","candidate"', '"{b}","{c}"', european),
     "thousands": table(row='"{b}","{c}"', spell="{:,}".format),

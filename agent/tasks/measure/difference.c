@@ -12,46 +12,46 @@ enum {
 typedef struct {
     const char *data;
     size_t length;
-} Span;
+} Output;
 
-static Span span_of(GBytes *bytes)
+static Output output_of(GBytes *bytes)
 {
-    return (Span){g_bytes_get_data(bytes, NULL) ?: "", g_bytes_get_size(bytes)};
+    return (Output){g_bytes_get_data(bytes, NULL) ?: "", g_bytes_get_size(bytes)};
 }
 
-static bool is_binary(Span span, size_t at)
+static bool is_binary(Output output, size_t at)
 {
-    return memchr(span.data, '\0', MIN(span.length, at + CONTEXT_BYTES)) != NULL;
+    return memchr(output.data, '\0', MIN(output.length, at + CONTEXT_BYTES)) != NULL;
 }
 
-static char *show_bytes(Span span, size_t at)
+static char *show_bytes(Output output, size_t at)
 {
-    GString *text = g_string_new(at == span.length ? "the end" : NULL);
-    for (size_t i = at; i < MIN(span.length, at + SHOWN_BINARY_BYTES); i++) {
-        g_string_append_printf(text, "%s%02x", i > at ? " " : "", (unsigned char)span.data[i]);
+    GString *text = g_string_new(at == output.length ? "the end" : NULL);
+    for (size_t i = at; i < MIN(output.length, at + SHOWN_BINARY_BYTES); i++) {
+        g_string_append_printf(text, "%s%02x", i > at ? " " : "", (unsigned char)output.data[i]);
     }
     return g_string_free(text, false);
 }
 
-static char *show_line(Span span, size_t line_start, size_t at)
+static char *show_line(Output output, size_t line_start, size_t at)
 {
-    if (line_start == span.length) {
+    if (line_start == output.length) {
         return g_strdup("the end");
     }
     size_t start = at - MIN(at - line_start, CONTEXT_BYTES);
     size_t end = at;
-    while (end < MIN(span.length, at + CONTEXT_BYTES) && span.data[end] != '\n') {
+    while (end < MIN(output.length, at + CONTEXT_BYTES) && output.data[end] != '\n') {
         end++;
     }
-    g_autofree char *text = text_printable(span.data + start, (gssize)(end - start));
+    g_autofree char *text = text_printable(output.data + start, (gssize)(end - start));
     return g_strdup_printf("'%s%s%s'", start > line_start ? "..." : "", text,
-                           end < span.length && span.data[end] != '\n' ? "..." : "");
+                           end < output.length && output.data[end] != '\n' ? "..." : "");
 }
 
 char *difference_describe(GBytes *expected, bool cut, GBytes *actual)
 {
-    Span old = span_of(expected);
-    Span new = span_of(actual);
+    Output old = output_of(expected);
+    Output new = output_of(actual);
     size_t at = 0;
     size_t line = 1;
     size_t line_start = 0;

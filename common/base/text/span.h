@@ -65,6 +65,18 @@ static inline Span span_trim(Span span)
     return span;
 }
 
+/* Its first `most` bytes, or up to three fewer so that no UTF-8 character is split. */
+static inline Span span_shorten(Span span, size_t most)
+{
+    if (span_length(span) > most) {
+        span.end = span.start + most;
+        for (int i = 0; i < 3 && span.end > span.start && (*span.end & 0xc0) == 0x80; i++) {
+            span.end--;
+        }
+    }
+    return span;
+}
+
 /* The span_take functions cut something off the front, or return false and leave it as it is. */
 static inline bool span_take(Span *span, const char *prefix)
 {

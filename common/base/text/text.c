@@ -1,8 +1,8 @@
 #include "base/text/text.h"
 
-#include "base/text/encoding.h"
-
-#include <string.h>
+#define NOT_TEXT(encoding)                                                                         \
+    "is not UTF-8 text; if the input is " encoding ", convert it with `iconv -f " encoding         \
+    " -t UTF-8`"
 
 /* How many bytes at the start are printable ASCII, as nearly all of most texts are. */
 static size_t plain_span(const char *text, const char *end)
@@ -74,31 +74,43 @@ char *text_shorten(const char *text, size_t width)
     return g_strdup_printf("%.*s...", (int)(end - text), text);
 }
 
-static const char *guess_encoding(const char *data, size_t length)
+const char *text_fault(Span bytes, const char **at)
 {
-    return encoding_of_wide_text((Span){data, data + length})
-               ?: (g_utf8_validate_len(data, length, NULL) ? "UTF-8" : "WINDOWS-1252");
+    if (span_is_empty(bytes) || g_utf8_validate_len(bytes.start, span_length(bytes), at)) {
+        return NULL;
+    }
+    /* Only an example for the user, who knows where the file came from. */
+    return memchr(bytes.start, '\0', span_length(bytes)) != NULL ? NOT_TEXT("UTF-16")
+                                                                 : NOT_TEXT("WINDOWS-1252");
+}
+
+bool text_check(Span bytes, GError **error)
+{
+    const char *at = NULL;
+    const char *fault = text_fault(bytes, &at);
+    size_t line = 1;
+    for (const char *next = bytes.start; fault != NULL && next < at; next++) {
+        line += *next == '\n' || (*next == '\r' && next[1] != '\n');
+    }
+    return fault == NULL || error_set(error, ERROR_INPUT, "line %zu %s", line, fault);
 }
 
 char *text_decode(const char *data, size_t length, GError **error)
 {
-    gsize decoded_length = 0;
-    data = length > 0 ? data : "";
-    g_autofree char *decoded = g_convert(data, (gssize)length, "UTF-8",
-                                         guess_encoding(data, length), NULL, &decoded_length, NULL);
-    if (decoded == NULL || strlen(decoded) != decoded_length) {
-        error_set(error, ERROR_INPUT, "this is not a text file; save it as UTF-8");
+    Span bytes = length > 0 ? (Span){data, data + length} : span_of("");
+    if (!text_check(bytes, error)) {
         return NULL;
     }
-    const size_t bom = g_str_has_prefix(decoded, ENCODING_BOM) ? strlen(ENCODING_BOM) : 0;
-    char *out = decoded;
-    for (const char *in = decoded + bom; *in; in++) {
+    span_take(&bytes, TEXT_BOM);
+    char *text = span_copy(bytes);
+    char *out = text;
+    for (const char *in = text; *in; in++) {
         if (in[0] != '\r' || in[1] != '\n') {
             *out++ = *in == '\r' ? '\n' : *in;
         }
     }
     *out = '\0';
-    return g_steal_pointer(&decoded);
+    return text;
 }
 
 static bool same_letter(char a, char b)

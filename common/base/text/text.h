@@ -2,6 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text/span.h"
+
+#define TEXT_BOM "\ufeff"
 
 /* Valid UTF-8 that is safe for a terminal or for SQL: invalid and control bytes become \xNN.
  * Newlines and tabs stay. A negative `length` means up to the NUL. */
@@ -20,8 +23,16 @@ char *text_shorten(const char *text, size_t width);
  * begin at column `indent`, and the others get that many spaces. */
 char *text_wrap(const char *text, size_t indent, size_t width);
 
-/* A file as an editor or spreadsheet saved it (BOM, UTF-16, Windows-1252, CRLF or CR), as UTF-8
- * with LF. Fails with ERROR_INPUT on binary data. */
+/* Text is UTF-8 without NULs, and this alone tells whether bytes are. NULL if so. Otherwise the
+ * rest of a sentence about them, with the command that converts them: "is not UTF-8 text; ...".
+ * `at` may be NULL, and gets the first byte that is no text. */
+const char *text_fault(Span bytes, const char **at);
+
+/* Fails with ERROR_INPUT: "line 3 is not UTF-8 text; ...". */
+bool text_check(Span bytes, GError **error);
+
+/* A file as an editor or spreadsheet saved it, without its BOM and with LF for CRLF and CR. Fails
+ * as text_check does. */
 char *text_decode(const char *data, size_t length, GError **error);
 
 /* The one of `choices` (ended by NULL) that `word` may be a misspelling of, or NULL. */

@@ -9,10 +9,10 @@ typedef struct {
     double ns;
 } Unit;
 
-/* What may stand before "s". Micro is also the micro sign, a Greek mu, or Latin-1's byte. */
-static const Unit PREFIXES[] = {{"m", 1e6},     {"u", 1e3}, {"\u00b5", 1e3}, {"\u03bc", 1e3},
-                                {"\xb5", 1e3},  {"n", 1},   {"", 1e9},       {"milli", 1e6},
-                                {"micro", 1e3}, {"nano", 1}};
+/* What may stand before "s". Micro is also the micro sign or a Greek mu. */
+static const Unit PREFIXES[] = {{"m", 1e6},      {"u", 1e3},     {"\u00b5", 1e3},
+                                {"\u03bc", 1e3}, {"n", 1},       {"", 1e9},
+                                {"milli", 1e6},  {"micro", 1e3}, {"nano", 1}};
 static const Unit LONGER[] = {{"m", 6e10},       {"min", 6e10},    {"mins", 6e10}, {"minute", 6e10},
                               {"minutes", 6e10}, {"h", 36e11},     {"hr", 36e11},  {"hrs", 36e11},
                               {"hour", 36e11},   {"hours", 36e11}, {"d", 864e11},  {"day", 864e11},

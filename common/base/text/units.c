@@ -50,12 +50,10 @@ static double size_factor(const char *unit)
     return pow(is_binary ? 1024 : 1000, prefix != NULL ? (double)(prefix - prefixes + 1) : 0);
 }
 
-/* With plain spaces. Arguments come in the locale's encoding, which may be Latin-1. */
+/* With plain spaces. A byte that is not UTF-8 becomes part of no number and no unit. */
 static char *typed_text(const char *text)
 {
-    g_autofree char *valid = g_utf8_validate(text, -1, NULL)
-                                 ? g_strdup(text)
-                                 : g_convert(text, -1, "UTF-8", "ISO-8859-1", NULL, NULL, NULL);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autoptr(GRegex) spaces = g_regex_new("\\h", 0, 0, NULL);
     return g_regex_replace_literal(spaces, valid, -1, 0, " ", 0, NULL);
 }

@@ -1,6 +1,6 @@
 #include "profile/formats/lines.h"
 
-#include "base/text/encoding.h"
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "profile/formats/load.h"
 
@@ -26,7 +26,7 @@ bool lines_next(Lines *lines, Span *line)
         if (span_length(*line) > PROFILE_MAX_LINE) {
             return true;
         }
-        span_take(line, ENCODING_BOM); /* where `cat` joined two files */
+        span_take(line, TEXT_BOM); /* where `cat` joined two files */
         const Span text = span_trim(*line);
         if (!span_is_empty(text) && (*text.start != '#' || lines->keeps_comments)) {
             line->end = text.end;

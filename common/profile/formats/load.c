@@ -1,5 +1,6 @@
 #include "profile/formats/load.h"
 
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/uftrace/uftrace.h"
@@ -53,11 +54,11 @@ static const ProfileFormat *recognize(InStream *input, GError **error)
         error_set(error, ERROR_INPUT, "the input is empty");
         return NULL;
     }
-    bool is_decoded = false;
+    bool is_text = false;
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (!formats[i]->is_binary && !is_decoded) {
-            stream_decode_text(input);
-            is_decoded = true;
+        if (!formats[i]->is_binary && !is_text) {
+            stream_expect_text(input);
+            is_text = true;
         }
         if (formats[i]->recognize(stream_peek(input, RECOGNIZED_BYTES))) {
             return formats[i];
@@ -121,11 +122,29 @@ static Profile *check_stream(Profile *read, const InStream *input, GError *cause
     return g_steal_pointer(&profile);
 }
 
+static void doubt_names(Profile *profile)
+{
+    for (FunctionId id = 0; id < profile->function_count; id++) {
+        const char *symbol = profile->functions[id].symbol;
+        const char *fault = text_fault(span_of(symbol), NULL);
+        if (fault != NULL) {
+            g_autofree char *shown = text_one_line(symbol);
+            profile_warn(profile, "the name '%s' %s", shown, fault);
+            return;
+        }
+    }
+}
+
 static Profile *read_stream(InStream *input, const ProfileOptions *options, GError **error)
 {
     GError *cause = NULL;
     const ProfileFormat *format = recognize(input, &cause);
     Profile *profile = format != NULL ? format->read(input, options, &cause) : NULL;
+    if (profile == NULL) {
+        stream_blame_encoding(input, &cause);
+    } else if (!format->is_binary) {
+        doubt_names(profile);
+    }
     profile = check_stream(profile, input, cause, error);
     if (profile != NULL && options->min_time_ns > 0) {
         fold_short_stacks(profile, options->min_time_ns);

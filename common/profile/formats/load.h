@@ -36,7 +36,7 @@ Profile *profile_load(const char *path, const ProfileOptions *options, GError **
 /* A format of files. To add one, define it in its own file and list it in formats.h. */
 typedef struct {
     const char *name; /* for messages: "collapsed stacks" */
-    bool is_binary;   /* otherwise the input has been through stream_decode_text */
+    bool is_binary;   /* otherwise the input has been through stream_expect_text */
     bool (*recognize)(Span start);
 
     /* Returns an unfinished profile. An error says "line 3: ..."; the path is put before it. */

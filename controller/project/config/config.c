@@ -130,15 +130,14 @@ static const char *shown_name(const ConfigFile *file, const char *folder)
 static ConfigFile *load(const char *given, void (*read)(Setting top), GError **error)
 {
     g_autofree char *path = locate(given, error);
-    g_autofree char *text = path != NULL ? files_read_text(path, MAX_CONFIG_BYTES, error) : NULL;
+    g_autoptr(GBytes) saved = path != NULL ? files_read(path, MAX_CONFIG_BYTES, error) : NULL;
     g_autoptr(ConfigFile) file = config_file_new();
-    const char *folder = text != NULL ? place(file, path, error) : NULL;
+    const char *folder = saved != NULL ? place(file, path, error) : NULL;
     if (folder == NULL) {
         return NULL;
     }
-    Settings settings = {
-        .file = file, .shown = shown_name(file, folder), .folder = folder, .text = text};
-    const Node *top = document_parse(file->arena, settings.shown, text, error);
+    Settings settings = {.file = file, .shown = shown_name(file, folder), .folder = folder};
+    const Node *top = document_parse(file->arena, settings.shown, saved, error);
     if (top == NULL) {
         return NULL;
     }

@@ -1,5 +1,6 @@
 #include "project/config/document.h"
 
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "project/config/yaml_slips.h"
 
@@ -16,7 +17,10 @@ enum {
 typedef struct {
     Arena *arena;
     const char *name;
-    const char *text;
+    const char *text;    /* what libyaml reads; empty if that is not UTF-8 */
+    GError *not_text;    /* then why */
+    const char *cursor;  /* in `text` */
+    size_t cursor_index; /* in characters, as libyaml's marks count */
     yaml_parser_t yaml;
     yaml_event_t event;  /* the current one */
     GHashTable *anchors; /* Anchor by name */
@@ -46,6 +50,7 @@ static void parser_clear(Parser *parser)
     yaml_event_delete(&parser->event);
     yaml_parser_delete(&parser->yaml);
     g_hash_table_unref(parser->anchors);
+    g_clear_error(&parser->not_text);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parser, parser_clear)
 
@@ -63,9 +68,24 @@ static bool advance(Parser *parser, GError **error)
     if (yaml_parser_parse(&parser->yaml, &parser->event)) {
         return true;
     }
+    if (parser->yaml.error == YAML_READER_ERROR && parser->not_text != NULL) {
+        return error_set(error, ERROR_INPUT, "%s: %s", parser->name, parser->not_text->message);
+    }
     unsigned line = 0;
     g_autofree char *advice = yaml_slips_explain(parser->text, &parser->yaml, &line);
-    return fail_at(parser, line, error, "%s", advice);
+    return fail_at(parser, line, error, "%s%s%s", advice,
+                   parser->not_text != NULL ? ". Tabs may indent only UTF-8, and " : "",
+                   parser->not_text != NULL ? parser->not_text->message : "");
+}
+
+/* The text that follows the current event. */
+static const char *rest_of_text(Parser *parser)
+{
+    for (; parser->cursor_index < parser->event.end_mark.index && *parser->cursor != '\0';
+         parser->cursor_index++) {
+        parser->cursor = g_utf8_next_char(parser->cursor);
+    }
+    return parser->cursor;
 }
 
 static const NodeEntry *find_entry(const NodeEntry *entries, unsigned count, const char *key)
@@ -192,9 +212,11 @@ static bool read_scalar(Parser *parser, Node *node, GError **error)
         return fail_at(parser, current_line(parser), error,
                        "in double quotes, \\0 is a NUL; use single quotes");
     }
+    const bool is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     const bool is_nothing =
-        event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+        is_plain &&
         g_strv_contains((const char *const[]){"", "~", "null", "Null", "NULL", NULL}, node->text);
+    node->rest = is_plain ? rest_of_text(parser) : NULL;
     node->kind = is_nothing ? NODE_NOTHING : NODE_TEXT;
     return true;
 }
@@ -252,27 +274,23 @@ static const Node *read_node(Parser *parser, unsigned depth, GError **error)
     return node;
 }
 
-static const Node *parse_text(Arena *arena, const char *name, const char *text, GError **error)
+static const Node *read_top(Parser *parser, GError **error)
 {
-    g_auto(Parser) parser = {.arena = arena, .name = name, .text = text};
-    parser.anchors = g_hash_table_new(g_str_hash, g_str_equal);
-    yaml_parser_initialize(&parser.yaml);
-    yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)text, strlen(text));
-    const Node *top = arena_value(arena, Node, {.kind = NODE_NOTHING, .text = ""});
-    while (advance(&parser, error)) {
-        if (parser.event.type == YAML_STREAM_END_EVENT) {
+    const Node *top = arena_value(parser->arena, Node, {.kind = NODE_NOTHING, .text = ""});
+    while (advance(parser, error)) {
+        if (parser->event.type == YAML_STREAM_END_EVENT) {
             return top;
         }
-        if (parser.event.type != YAML_DOCUMENT_START_EVENT) {
+        if (parser->event.type != YAML_DOCUMENT_START_EVENT) {
             continue;
         }
-        const unsigned line = current_line(&parser);
-        const Node *next = advance(&parser, error) ? read_node(&parser, 0, error) : NULL;
+        const unsigned line = current_line(parser);
+        const Node *next = advance(parser, error) ? read_node(parser, 0, error) : NULL;
         if (next == NULL) {
             return NULL;
         }
         if (next->kind != NODE_NOTHING && top->kind != NODE_NOTHING) {
-            fail_at(&parser, line, error, "`---` starts a second document here; remove it");
+            fail_at(parser, line, error, "`---` starts a second document here; remove it");
             return NULL;
         }
         top = next->kind != NODE_NOTHING ? next : top;
@@ -280,8 +298,23 @@ static const Node *parse_text(Arena *arena, const char *name, const char *text, 
     return NULL;
 }
 
-const Node *document_parse(Arena *arena, const char *name, const char *text, GError **error)
+const Node *document_parse(Arena *arena, const char *name, GBytes *saved, GError **error)
 {
-    g_autofree char *mended = yaml_slips_mend(text);
-    return parse_text(arena, name, mended, error);
+    g_auto(Parser) parser = {
+        .arena = arena, .name = name, .anchors = g_hash_table_new(g_str_hash, g_str_equal)};
+    gsize length = 0;
+    const char *bytes = g_bytes_get_data(saved, &length);
+    g_autofree char *text = text_decode(bytes, length, &parser.not_text);
+    parser.cursor = parser.text = arena_keep(arena, yaml_slips_expand_tabs(text ?: ""), g_free);
+    yaml_parser_initialize(&parser.yaml);
+    /* libyaml reads UTF-16 by itself. */
+    yaml_parser_set_input_string(&parser.yaml, (const guchar *)(text != NULL ? parser.text : bytes),
+                                 text != NULL ? strlen(parser.text) : length);
+    const unsigned line = yaml_slips_find_no_break_space(parser.text);
+    if (line != 0) {
+        fail_at(&parser, line, error,
+                "this line is laid out with no-break spaces (U+00A0); retype them as spaces");
+        return NULL;
+    }
+    return read_top(&parser, error);
 }

@@ -23,12 +23,13 @@ typedef struct {
 struct Node {
     NodeKind kind;
     const char *text;   /* of NODE_TEXT and NODE_NOTHING */
+    const char *rest;   /* of the file, after an unquoted value; else NULL */
     NodeEntry *entries; /* of NODE_LIST and NODE_MAP, in the file's order */
     unsigned count;
 };
 
-/* Reads UTF-8 `text`. An error is ERROR_INPUT and starts with "`name`:LINE: ". */
-const Node *document_parse(Arena *arena, const char *name, const char *text, GError **error);
+/* Reads a file's bytes. An error is ERROR_INPUT, and starts with `name` and the line. */
+const Node *document_parse(Arena *arena, const char *name, GBytes *saved, GError **error);
 
 /* NULL if `map` is NULL or lacks the key. */
 const NodeEntry *node_find(const Node *map, const char *key);

@@ -108,8 +108,8 @@ static void refuse_structure(Setting setting)
 
 void setting_doubt_comment(Setting setting)
 {
-    g_autofree char *comment =
-        setting.value != NULL ? yaml_slips_cut_text(setting.settings->text, setting.line) : NULL;
+    const char *rest = setting.value != NULL ? setting.value->rest : NULL;
+    g_autofree char *comment = rest != NULL ? yaml_slips_cut_text(rest) : NULL;
     if (comment != NULL) {
         setting_warn(setting,
                      "ends before `%.60s`, which YAML takes for a comment. If that is part of the "
@@ -132,8 +132,8 @@ char *setting_exact_text(Setting setting)
         setting_fail(setting, "starts with a curly quote, which YAML keeps; retype it as ' or \"");
     }
     size_t length = strlen(text);
-    while (length > 0 && text[length - 1] == '\n') { /* left by a block scalar */
-        length--;
+    for (size_t i = length; i > 0 && g_ascii_isspace(text[i - 1]); i--) {
+        length = text[i - 1] == '\n' ? i - 1 : length; /* blank lines that end a block scalar */
     }
     return arena_keep(setting_arena(setting), g_strndup(text, length), g_free);
 }

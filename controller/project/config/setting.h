@@ -9,7 +9,6 @@ typedef struct {
     ConfigFile *file;
     const char *shown;  /* the file's name in messages */
     const char *folder; /* the file's, absolute */
-    const char *text;   /* the whole file */
     GError *error;
 } Settings;
 

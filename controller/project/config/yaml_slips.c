@@ -4,46 +4,26 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define NO_BREAK_SPACE "\xc2\xa0"
+#define TAB_AS_SPACES "        "
 
 static bool matches(const char *pattern, const char *text)
 {
     return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0);
 }
 
-static char *replace(const char *pattern, const char *text, const char *replacement)
-{
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
-    char *replaced = g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
-    return replaced != NULL ? replaced : g_strdup(text);
-}
-
-/* Turns each `from` in the lines' indentation into `to`. */
-static char *reindent(const char *text, const char *from, const char *to)
+char *yaml_slips_expand_tabs(const char *text)
 {
     GString *out = g_string_new(NULL);
-    for (bool indenting = true; *text != '\0';) {
-        if (indenting && g_str_has_prefix(text, from)) {
-            g_string_append(out, to);
-            text += strlen(from);
+    bool indenting = true;
+    for (const bool only_tabs = !matches("^ [ \\t]*[^\\s#]", text); *text != '\0'; text++) {
+        if (only_tabs && indenting && *text == '\t') {
+            g_string_append(out, TAB_AS_SPACES);
         } else {
             indenting = *text == '\n' || (indenting && *text == ' ');
-            g_string_append_c(out, *text++);
+            g_string_append_c(out, *text);
         }
     }
     return g_string_free(out, FALSE);
-}
-
-char *yaml_slips_mend(const char *text)
-{
-    g_autofree char *unfenced = replace("^```\\w*$", text, "");
-    g_autofree char *indented = reindent(unfenced, NO_BREAK_SPACE, " ");
-    g_autofree char *spaced =
-        replace("^([ \\t]*(?:-|[^:#'\"\\n]+:))" NO_BREAK_SPACE, indented, "\\1 ");
-    /* libyaml minds tabs even where they indent nothing. */
-    g_autofree char *trimmed = replace("^[ \\t]+$|^ *\\t[ \\t]*(?=#)", spaced, "");
-    const bool only_tabs = !matches("^ +[^ #\\n]", trimmed);
-    return only_tabs ? reindent(trimmed, "\t", "        ") : g_steal_pointer(&trimmed);
 }
 
 static char *single_quoted(const char *value)
@@ -117,6 +97,9 @@ static char *advise(char *const *lines, size_t index)
     if (matches("^ *\\t", line)) {
         return g_strdup("this line is indented with a tab and others with spaces; use spaces only");
     }
+    if (g_str_has_prefix(line, "```")) {
+        return g_strdup("this is a Markdown code fence; remove the line");
+    }
     if (matches("^(<<<<<<<|=======|>>>>>>>)", line)) {
         return g_strdup("this is a merge conflict's marker; resolve the conflict");
     }
@@ -137,6 +120,17 @@ static unsigned line_at(const char *text, size_t offset)
         line += text[i] == '\n';
     }
     return line;
+}
+
+unsigned yaml_slips_find_no_break_space(const char *text)
+{
+    g_autoptr(GRegex) layout =
+        g_regex_new("^[ \\t]*+(?:-|[^:#'\"\\n]++:)?\\x{a0}", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int start = 0;
+    return g_regex_match(layout, text, 0, &match) && g_match_info_fetch_pos(match, 0, &start, NULL)
+               ? line_at(text, (size_t)start)
+               : 0;
 }
 
 char *yaml_slips_explain(const char *text, const yaml_parser_t *parser, unsigned *line)
@@ -165,24 +159,16 @@ char *yaml_slips_explain(const char *text, const yaml_parser_t *parser, unsigned
                                "it, and put quotes around values that hold , [ ] { or }",
                                parser->problem);
     }
-    *line = (unsigned)MIN(parser->problem_mark.line + 1, MAX(count, 1));
+    *line = (unsigned)MIN(parser->problem_mark.line + 1, count > 0 ? count : UINT_MAX);
     return g_strdup_printf("not valid YAML (%s); check that the keys of one section are indented "
                            "alike, and that each has its colon",
                            parser->problem);
 }
 
-char *yaml_slips_cut_text(const char *text, unsigned line)
+char *yaml_slips_cut_text(const char *rest)
 {
-    for (; line > 1 && strchr(text, '\n') != NULL; line--) {
-        text = strchr(text, '\n') + 1;
-    }
-    /* The value may start on the next line, where what looks like a key is none of it. */
-    g_autoptr(GRegex) shape = g_regex_new(
-        "\\s*(?:[\\w.-]+:|-)(?:(?:[ \\t]+|\\s+(?![\\w.-]+:\\s))[^\\s#'\"|>{\\[*].*?)?[ \\t]+(#.*)",
-        G_REGEX_ANCHORED | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *comment =
-        g_regex_match(shape, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    rest += strspn(rest, " \t");
+    g_autofree char *comment = *rest == '#' ? g_strndup(rest, strcspn(rest, "\n")) : NULL;
     const bool is_cut = comment != NULL && matches("^#[^\\s#]|\\\\[a-zA-Z]|[.\\]][*+]", comment);
     return is_cut ? g_steal_pointer(&comment) : NULL;
 }

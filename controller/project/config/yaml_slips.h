@@ -1,15 +1,19 @@
-/* The usual slips in typing YAML: mended where their meaning is plain, explained otherwise. */
+/* The usual slips in typing YAML, and what to say about them. Lines count from 1. */
 #pragma once
 
 #include <yaml.h>
 
-/* `text` without what copying from a web page brings (code fences, no-break spaces in its layout),
- * and with spaces for its tabs if nothing but tabs indents it. Lines keep their numbers. */
-char *yaml_slips_mend(const char *text);
+/* `text` with spaces for the tabs that indent it, if nothing else does. YAML forbids those, but the
+ * manual allows them. */
+char *yaml_slips_expand_tabs(const char *text);
 
-/* The cause of `parser`'s failure on `text`, and the fix. `*line` counts from 1. */
+/* The first line that has a no-break space in its indentation, or after its key or dash, as text
+ * from a web page may; else 0. YAML would take that for a letter. */
+unsigned yaml_slips_find_no_break_space(const char *text);
+
+/* The cause of `parser`'s failure, and the fix. That is less exact if `text` is left empty. */
 char *yaml_slips_explain(const char *text, const yaml_parser_t *parser, unsigned *line);
 
-/* The comment after an unquoted value on this line, if it looks like the value's own end, as in
- * `digest: block #(\d+)`; else NULL. */
-char *yaml_slips_cut_text(const char *text, unsigned line);
+/* `rest` follows an unquoted value. Returns the comment that it starts with, if that looks like the
+ * value's own end, as in `digest: block #(\d+)`; else NULL. */
+char *yaml_slips_cut_text(const char *rest);

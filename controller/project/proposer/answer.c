@@ -152,12 +152,13 @@ static json_t *load_object(const Reading *reading, const char *text, json_error_
 /* From the first brace on, since models like to put a code fence around it. */
 static json_t *load(const Reading *reading, const char *data, size_t length)
 {
-    g_autofree char *text = text_decode(data, length, NULL);
+    g_autoptr(GError) unreadable = NULL;
+    g_autofree char *text = text_decode(data, length, &unreadable);
     const char *start = text != NULL ? strchr(text, '{') : NULL;
     json_error_t problem = {.text = "it holds no object"};
     json_t *object = start != NULL ? load_object(reading, start, &problem) : NULL;
     if (object == NULL) {
-        g_autofree char *cause = text_one_line(problem.text);
+        g_autofree char *cause = text_one_line(text != NULL ? problem.text : unreadable->message);
         g_ptr_array_add(reading->warnings,
                         arena_printf(reading->arena,
                                      "The proposer's answer is ignored, as it is not JSON: %s.",

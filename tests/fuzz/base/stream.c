@@ -9,7 +9,7 @@ enum {
 FUZZ_TARGET(data, size)
 {
     g_autoptr(InStream) input = stream_of_span((Span){data, data + size});
-    stream_decode_text(input);
+    stream_expect_text(input);
     bool may_go_on = true;
     size_t taken = 0;
     for (Span lines;
@@ -19,5 +19,8 @@ FUZZ_TARGET(data, size)
         taken += span_length(lines);
     }
     GError *error = NULL;
-    fuzz_check(stream_check(input, &error), &error);
+    if (!stream_check(input, &error)) {
+        stream_blame_encoding(input, &error);
+    }
+    fuzz_check(error == NULL, &error);
 }

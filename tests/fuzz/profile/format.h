@@ -10,7 +10,7 @@ static inline void fuzz_format(const ProfileFormat *format, const char *data, si
     GError *error = NULL;
     g_autoptr(InStream) input = stream_of_span((Span){data, data + size});
     if (!format->is_binary) {
-        stream_decode_text(input);
+        stream_expect_text(input);
     }
     format->recognize(stream_peek(input, size));
     g_autoptr(Profile) profile = format->read(input, &(ProfileOptions){0}, &error);

@@ -51,7 +51,6 @@ TEST(units_are_read_in_any_spelling)
         uint64_t value;
     } cases[] = {
         {units_parse_duration, "10\u03bcs", 10000},
-        {units_parse_duration, "10\xb5s", 10000},
         {units_parse_duration, "10 usec", 10000},
         {units_parse_duration, "1,5\u00a0ms", 1500000},
         {units_parse_duration, "1,500 NS", 1500},

@@ -24,11 +24,6 @@ TEST(files_may_be_saved_in_any_way)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         assert_reads_as(texts[i], "a=2 a|b=1");
     }
-    static const char utf16[] = "\xff\xfe"
-                                "a\0 \0"
-                                "2\0\r\0\n\0";
-    g_autoptr(Profile) profile = parse_bytes(utf16, sizeof utf16 - 1, NULL);
-    assert_stacks(profile, 0, "a=2");
 }
 
 TEST(counts_may_be_fractional_or_huge)
@@ -44,7 +39,11 @@ TEST(names_stay_whole)
     assert_reads_as("(anonymous namespace)::f;operator<<;a & \"b\" 7 1\n",
                     "(anonymous namespace)::f|operator<<|a & \"b\" 7=1");
     assert_reads_as("f;i;_ZN4Host4callEv 1\n", "f|i|Host::call=1");
-    assert_reads_as("bad\xff\x01name 1\n 2\n", "bad\xff\x01name=1 [unknown]=2");
+    static const char stray[] = "bad\xff\x01name 1\n 2\n";
+    g_autoptr(Profile) profile = parse_bytes(stray, strlen(stray), NULL);
+    assert_stacks(profile, 0, "bad\xff\x01name=1 [unknown]=2");
+    assert_int_equal(profile->warnings->len, 1);
+    assert_non_null(strstr(profile->warnings->pdata[0], "'bad\\xff\\x01name' is not UTF-8"));
 }
 
 TEST(semicolons_in_array_types_do_not_split)

@@ -43,6 +43,19 @@ TEST(a_value_is_kept_and_tells_builds_apart)
     assert_false(tuning_set_put(&set, tuning_find("one-arena"), TUNING_ON, true));
 }
 
+TEST(utf_16_is_read_and_other_encodings_get_their_command)
+{
+    static const char wide[] = "\xff\xfel\0t\0o\0:\0 \0o\0n\0\r\0\n\0";
+    g_autoptr(GBytes) content = g_bytes_new_static(wide, sizeof wide - 1);
+    g_auto(TuningSet) set = {0};
+    assert_true(tuning_set_parse(content, &set, NULL));
+    assert_non_null(tuning_set_value(&set, tuning_find("lto")));
+    g_auto(TuningSet) other = {0};
+    g_autoptr(GError) error = NULL;
+    assert_false(parse("lto: on\n# caf\xe9\n", &other, &error));
+    assert_non_null(strstr(error->message, "line 2 is not UTF-8 text"));
+}
+
 TEST(a_mistake_is_named_with_its_line)
 {
     static const char *const mistakes[][2] = {
@@ -101,6 +114,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_value_is_kept_and_tells_builds_apart),
+        cmocka_unit_test(utf_16_is_read_and_other_encodings_get_their_command),
         cmocka_unit_test(a_mistake_is_named_with_its_line),
         cmocka_unit_test(a_cpu_is_spelled_as_each_compiler_wants_it),
         cmocka_unit_test(a_build_that_is_given_a_tunings_flags_has_it_in_use),

@@ -23,6 +23,8 @@ static void fences_and_single_values_are_understood(void **state G_GNUC_UNUSED)
     assert_string_equal(((Pb__Idea *)answer.ideas->pdata[0])->title, "Batch");
     assert_non_null(parse(arena, "{\"no_patch\": true}").no_patch);
     assert_int_equal(parse(arena, "").warnings->len, 0);
+    assert_non_null(
+        strstr(answer_parse(arena, "\xff\xfe{\0}\0", 6).warnings->pdata[0], "iconv -f UTF-16"));
 }
 
 static void a_faulty_part_is_named_and_the_rest_counts(void **state G_GNUC_UNUSED)

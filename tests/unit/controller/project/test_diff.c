@@ -86,7 +86,6 @@ TEST(it_may_be_saved_in_any_way)
         "sed 's/$/\\r/'",
         "sed 's/\\r*$/\\r/'",
         "tr -d '\\r'",
-        "sed 's/\\r*$/\\r/' | iconv -f UTF-8 -t UTF-16",
         "sed 's/[ \\t]*$//'",
         "sed 's/$/  /'",
         "head -c -1",
