@@ -1,28 +1,38 @@
 #include "base/stream.h"
 
 #include "base/files.h"
-#include "base/stream_filters.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 
+#define ZLIB_CONST
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
 
 enum {
     CHUNK = 128 * 1024, /* stays in the processor's cache while it is parsed */
     LONGEST_MAGIC = 4,
+    GZIP_WINDOW_BITS = 16 + MAX_WBITS,
     MOST_COMPRESSIONS = 2, /* as in a pprof file that was gzipped once more */
     /* Real logs and profiles shrink far less. Only large input is held to it. */
     LARGEST_RATIO = 500,
     BYTES_AT_ANY_RATIO = 2000 * 1000 * 1000,
 };
 
+/* Takes from the front of `in`, and returns how many bytes it wrote, up to a CHUNK. It may set the
+ * stream's fault. */
+typedef size_t (*Filter)(InStream *stream, Span *in, char *out);
+
 /* Its bytes come from `inner` through `filter`, or from `fd`, or are all in `unread` at once. */
 struct InStream {
     InStream *inner;
-    Filter *filter;
+    Filter filter;
+    z_stream *gzip;
+    ZSTD_DCtx *zstd;
+    bool is_unfinished; /* the filter's input must not end here */
     Fd fd;
     char *plain_file;
 
@@ -35,12 +45,65 @@ struct InStream {
     GError *not_text; /* about its start */
 };
 
+/* Not libarchive's filters: its gzip checks no CRC, so damaged figures would pass for whole ones,
+ * and it drops the last 64 kB before a cut. */
+static size_t unpack_gzip(InStream *stream, Span *in, char *out)
+{
+    z_stream *state = stream->gzip;
+    /* Another member may follow the last, or zeros that pad the file. */
+    while (!stream->is_unfinished && !span_is_empty(*in) && *in->start == '\0') {
+        in->start++;
+    }
+    if (!stream->is_unfinished && (span_is_empty(*in) || inflateReset(state) != Z_OK)) {
+        return 0;
+    }
+    state->next_in = (const Bytef *)in->start;
+    state->avail_in = (uInt)MIN(span_length(*in), UINT_MAX);
+    state->next_out = (Bytef *)out;
+    state->avail_out = CHUNK;
+    const int status = inflate(state, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
+        error_set(&stream->fault, ERROR_INPUT, "the gzip data is damaged (%s)",
+                  state->msg != NULL ? state->msg : zError(status));
+        return 0;
+    }
+    stream->is_unfinished = status != Z_STREAM_END;
+    in->start = (const char *)state->next_in;
+    return CHUNK - state->avail_out;
+}
+
+static size_t unpack_zstd(InStream *stream, Span *in, char *out)
+{
+    if (!stream->is_unfinished && span_is_empty(*in)) {
+        return 0;
+    }
+    ZSTD_inBuffer from = {in->start, span_length(*in), 0};
+    ZSTD_outBuffer to = {.size = CHUNK};
+    to.dst = out;
+    const size_t status = ZSTD_decompressStream(stream->zstd, &to, &from);
+    if (ZSTD_isError(status)) {
+        error_set(&stream->fault, ERROR_INPUT, "the zstd data is damaged (%s)",
+                  ZSTD_getErrorName(status));
+        return 0;
+    }
+    stream->is_unfinished = status != 0;
+    in->start += from.pos;
+    return to.pos;
+}
+
+static size_t replace_carriage_returns(InStream *stream G_GNUC_UNUSED, Span *in, char *out)
+{
+    const size_t length = MIN(span_length(*in), CHUNK);
+    for (size_t i = 0; i < length; i++) {
+        out[i] = (char)(in->start[i] == '\r' ? '\n' : in->start[i]);
+    }
+    in->start += length;
+    return length;
+}
+
 static size_t read_file(InStream *stream, char *out)
 {
-    ssize_t length = 0;
-    do {
-        length = read(stream->fd, out, CHUNK);
-    } while (length < 0 && errno == EINTR);
+    const ssize_t length = TEMP_FAILURE_RETRY(read(stream->fd, out, CHUNK));
     if (length < 0) {
         error_set(&stream->fault, ERROR_INPUT, "cannot be read: %s", g_strerror(errno));
     }
@@ -52,14 +115,13 @@ static size_t read_filtered(InStream *stream, char *out)
     for (;;) {
         const Span offered = stream_peek(stream->inner, LONGEST_MAGIC);
         Span rest = offered;
-        const ssize_t length =
-            stream->filter->convert(stream->filter, &rest, out, CHUNK, &stream->fault);
+        const size_t length = stream->filter(stream, &rest, out);
         stream_skip(stream->inner, (size_t)(rest.start - offered.start));
-        if (length != 0) {
-            return (size_t)MAX(length, 0);
+        if (length != 0 || stream->fault != NULL) {
+            return length;
         }
         if (rest.start == offered.start) {
-            stream->was_cut = stream->filter->is_unfinished;
+            stream->was_cut = stream->is_unfinished;
             return 0;
         }
     }
@@ -112,20 +174,26 @@ static void read_more(InStream *stream)
     stream->has_ended = length == 0 || stream->fault != NULL;
 }
 
-/* Puts a filter, or NULL for none, before the reader. */
-static void add_filter(InStream *stream, Filter *filter)
+/* Puts a filter before the reader. */
+static void add_filter(InStream *stream, Filter filter)
 {
-    if (filter != NULL) {
-        InStream *inner = g_memdup2(stream, sizeof *stream);
-        *stream = (InStream){.inner = inner, .filter = filter, .fd = -1, .unread = span_of("")};
-    }
+    InStream *inner = g_memdup2(stream, sizeof *stream);
+    *stream = (InStream){.inner = inner, .filter = filter, .fd = -1, .unread = span_of("")};
 }
 
 static InStream *stream_new(InStream source)
 {
     InStream *stream = g_memdup2(&source, sizeof source);
     for (int i = 0; i < MOST_COMPRESSIONS; i++) {
-        add_filter(stream, filter_for_compression(stream_peek(stream, LONGEST_MAGIC)));
+        const Span start = stream_peek(stream, LONGEST_MAGIC);
+        if (span_starts_with(start, "\x1f\x8b")) {
+            add_filter(stream, unpack_gzip);
+            stream->gzip = g_new0(z_stream, 1);
+            inflateInit2(stream->gzip, GZIP_WINDOW_BITS);
+        } else if (span_starts_with(start, "\x28\xb5\x2f\xfd")) {
+            add_filter(stream, unpack_zstd);
+            stream->zstd = ZSTD_createDCtx();
+        }
     }
     return stream;
 }
@@ -161,9 +229,9 @@ void stream_free(InStream *stream)
     while (stream != NULL) {
         g_autofree InStream *outer = stream;
         stream = outer->inner;
-        if (outer->filter != NULL) {
-            outer->filter->free(outer->filter);
-        }
+        inflateEnd(outer->gzip);
+        g_free(outer->gzip);
+        ZSTD_freeDCtx(outer->zstd);
         fd_close(&outer->fd);
         g_free(outer->plain_file);
         g_free(outer->buffer);
@@ -174,8 +242,11 @@ void stream_free(InStream *stream)
 
 void stream_expect_text(InStream *stream)
 {
-    add_filter(stream, filter_for_carriage_returns(stream_peek(stream, CHUNK)));
     Span start = stream_peek(stream, CHUNK);
+    if (span_find(start, "\n") == NULL && span_find(start, "\r") != NULL) {
+        add_filter(stream, replace_carriage_returns);
+        start = stream_peek(stream, CHUNK);
+    }
     if (!stream->has_ended) { /* perhaps in the middle of a character */
         start.end = memrchr(start.start, '\n', span_length(start)) ?: start.end;
     }

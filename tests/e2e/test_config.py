@@ -247,6 +247,7 @@ MISTAKES = [
     (MINIMAL.replace("  binary", "\xa0\xa0binary"), 3, "no-break spaces"),
     (MINIMAL.replace(": make", ":\xa0make"), 2, "no-break spaces"),
     (with_run("x {binary}\n    \xa0--fast"), 6, "no-break spaces"),
+    (with_run("x {binary}\n    \xa0--fast").encode("utf-16"), 5, "no-break spaces"),
     (MINIMAL + "protect:\n  -\xa0bench\n", 8, "no-break spaces"),
     (f"```yaml\n{MINIMAL}```\n", 1, "code fence"),
     (f"{MINIMAL}```\n", 7, "code fence"),

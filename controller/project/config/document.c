@@ -212,6 +212,11 @@ static bool read_scalar(Parser *parser, Node *node, GError **error)
         return fail_at(parser, current_line(parser), error,
                        "in double quotes, \\0 is a NUL; use single quotes");
     }
+    if (parser->not_text != NULL && strstr(node->text, "\u00a0") != NULL) {
+        return fail_at(parser, current_line(parser), error,
+                       "only UTF-8 may hold no-break spaces (U+00A0), and %s",
+                       parser->not_text->message);
+    }
     const bool is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     const bool is_nothing =
         is_plain &&

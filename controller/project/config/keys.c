@@ -1,4 +1,4 @@
-#include "project/config/keys.h"
+#include "project/config/sections.h"
 
 #include "base/text/text.h"
 #include "project/config/table.h"
@@ -30,7 +30,7 @@ static char *homes_of(const char *name)
 static void refuse_key(const char *const *keys, Setting setting)
 {
     g_autofree char *lower = g_ascii_strdown(setting.key, -1);
-    const char *nearest = g_strv_contains(keys, lower) ? lower : text_nearest(lower, keys);
+    const char *nearest = text_nearest(lower, keys);
     g_autofree char *homes = homes_of(lower);
     g_autofree char *known = g_strjoinv(", ", (char **)keys);
     if (g_ascii_isdigit(*setting.key) && !setting_is_set(setting)) {
@@ -39,7 +39,7 @@ static void refuse_key(const char *const *keys, Setting setting)
     } else if (g_strv_contains(keys_of(setting_arena(setting), ""), setting.key)) {
         setting_fail(setting, "is not a key here; `%s` belongs at the top, not indented",
                      setting.key);
-    } else if (homes != NULL && nearest != lower) {
+    } else if (homes != NULL && !g_strv_contains(keys, lower)) {
         setting_fail(setting, "is not a key here; `%s` belongs indented under %s", lower, homes);
     } else if (nearest != NULL) {
         setting_fail(setting, "is not a key; did you mean `%s`?", nearest);

@@ -1,7 +1,23 @@
-/* What each key of perfctl.yaml means, and its default. Both fill in the file's config. */
+/* What each key of perfctl.yaml means, and its default. Private to this folder. */
 #pragma once
 
 #include "project/config/setting.h"
 
+/* Both fill in the file's config. */
 void config_sections_read(Setting top);
 void config_sections_read_categories(Setting top);
+
+/* Fails on the first key that is unknown, with the nearest right one or the right place for it.
+ * Keys at the top that start with "x-" or "." are free, to hold anchors. */
+void config_keys_check(Setting top);
+
+/* Whether the section is the one word `unchecked`. */
+bool config_keys_is_unchecked(Setting behavior);
+
+Pb__Benchmark *config_benchmark_read(Setting section);
+
+/* Sets `seeds` of the benchmark, once it and `behavior` are read. */
+void config_seed_read(Setting top);
+
+/* Sets the config's `tunings` from the section `hypotheses`. */
+void config_tunings_read(Setting section);

@@ -144,6 +144,31 @@ char *setting_text(Setting setting)
     return text != NULL && *g_strstrip(text) != '\0' ? text : NULL;
 }
 
+char *setting_required(Setting setting, char *(*read)(Setting), const char *example)
+{
+    char *text = read(setting);
+    if (text == NULL) {
+        setting_fail(setting, "is missing; add it, as in\n  %.*s:\n    %s: %s",
+                     (int)strcspn(setting.name, "."), setting.name, setting.key, example);
+    }
+    return text;
+}
+
+char *setting_pattern(Setting setting, bool (*check)(const char *, GError **))
+{
+    setting_doubt_comment(setting);
+    char *pattern = setting_text(setting) != NULL ? setting_exact_text(setting) : NULL;
+    GError *cause = NULL;
+    if (pattern != NULL && strchr(pattern, '\b') != NULL) {
+        setting_fail(setting, "holds a backspace, which is what \\b means in double quotes; use "
+                              "single quotes");
+    }
+    if (pattern != NULL && !check(pattern, &cause)) {
+        setting_take_error(setting, &cause);
+    }
+    return pattern;
+}
+
 /* Taken as one, `protect: a, b` would silently protect nothing. A C++ name may hold a comma. */
 static bool looks_like_several(const Node *value)
 {
@@ -211,6 +236,16 @@ char *setting_path(Setting setting)
     return path;
 }
 
+char *setting_inner_path(Setting setting)
+{
+    char *path = setting_path(setting);
+    if (path != NULL &&
+        (g_str_equal(path, ".") || g_str_equal(path, "..") || g_str_has_suffix(path, "/.."))) {
+        setting_fail(setting, "names the project's own folder; give a path inside it");
+    }
+    return path;
+}
+
 static const char *const YES[] = {"true", "yes", "on", "y", "1", NULL};
 static const char *const NO[] = {"false", "no", "off", "n", "0", NULL};
 
@@ -261,4 +296,13 @@ uint64_t setting_quantity(Setting setting, bool (*parse)(const char *, uint64_t 
         setting_fail(setting, "cannot be %s; give more, or leave the key out", text);
     }
     return parsed ? value : fallback;
+}
+
+unsigned setting_count(Setting setting, unsigned least, unsigned most, unsigned fallback)
+{
+    const uint64_t count = setting_quantity(setting, units_parse_count, least, fallback);
+    if (count > most) {
+        setting_fail(setting, "may be at most %u", most);
+    }
+    return (unsigned)count;
 }

@@ -51,11 +51,20 @@ char *setting_text(Setting setting);
 /* As setting_text, with the white space that quotes hold. */
 char *setting_exact_text(Setting setting);
 
+/* What `read` gives; without that it fails, showing `example` as the value. */
+char *setting_required(Setting setting, char *(*read)(Setting), const char *example);
+
+/* A pattern that `check` accepts. NULL if it is not set. */
+char *setting_pattern(Setting setting, bool (*check)(const char *, GError **));
+
 /* A list, or one value alone, with `read` applied to each. */
 char **setting_list(Setting setting, char *(*read)(Setting item), size_t *count);
 
 /* A path from the file's folder that stays in the repository, normalized. */
 char *setting_path(Setting setting);
+
+/* One that names something in the file's folder or beside it, not the folder itself. */
+char *setting_inner_path(Setting setting);
 
 /* Whether it is set to a word that setting_flag reads. */
 bool setting_is_flag(Setting setting);
@@ -66,3 +75,4 @@ double setting_percent(Setting setting, double fallback);
 /* `parse` is one of units_parse_count, _duration and _bytes. The value must be `least` or more. */
 uint64_t setting_quantity(Setting setting, bool (*parse)(const char *, uint64_t *, GError **),
                           uint64_t least, uint64_t fallback);
+unsigned setting_count(Setting setting, unsigned least, unsigned most, unsigned fallback);

@@ -1,4 +1,4 @@
-#include "project/config/tunings.h"
+#include "project/config/sections.h"
 
 #include "base/command/choice.h"
 #include "tuning/set.h"
