@@ -3,7 +3,7 @@
 
 #include "base/text/text.h"
 #include "dispatch/steps/fixed_input.h"
-#include "project/git/mirror.h"
+#include "project/patch/apply.h"
 #include "project/patch/patch.h"
 #include "store/fleet/queue.h"
 #include "store/session/assignments.h"
@@ -48,19 +48,33 @@ static Proposal read_proposal(Arena *arena, const Pb__AddHypothesis *request, co
     };
 }
 
-static bool import_originals(const Exchange *exchange, const Pb__AddHypothesis *request,
-                             GError **error)
+/* A patch that is known already, or does not fit yet, gets no commit here. Ranking tries again, and
+ * tells the patch's fault from git's. */
+static bool make_commit(const Exchange *exchange, const char *fingerprint, Proposal *proposal,
+                        GError **error)
 {
+    const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
     const Services *services = exchange->services;
     g_autoptr(Txn) txn = store_begin(services->store);
     const SessionSetup *setup = sessions_setup(txn, exchange->arena, request->session);
+    const char *best = sessions_best_commit(txn, exchange->arena, request->session);
+    const bool is_new = hypotheses_find(txn, request->session, fingerprint) == 0;
     if (!txn_commit(txn, error)) {
         return false;
     }
     g_clear_pointer(&txn, txn_free);
     g_autofree char *folder = services_session_path(services, setup->id, SESSION_MIRROR);
     g_autoptr(Mirror) mirror = mirror_open(folder, setup->baseline_commit, error);
-    return mirror != NULL && mirror_import(mirror, services->blobs, request->originals, error);
+    if (mirror == NULL || (request->originals != NULL &&
+                           !mirror_import(mirror, services->blobs, request->originals, error))) {
+        return false;
+    }
+    if (is_new) {
+        proposal->commit = arena_keep(
+            exchange->arena,
+            apply_make_commit(mirror, best, setup->config->folder, proposal->patch, NULL), g_free);
+    }
+    return true;
 }
 
 /* The same for the same patch, whatever the client's repository held at the time. */
@@ -87,16 +101,15 @@ static int add_proposers_patch(const Exchange *exchange, Txn *txn, const Proposa
 }
 
 /* Gives its number. */
-static int add_new(const Exchange *exchange, Txn *txn, const char *fingerprint)
+static int add_new(const Exchange *exchange, Txn *txn, const Proposal *proposal,
+                   const char *problem, const char *fingerprint)
 {
     const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
-    const char *problem = NULL;
-    const Proposal proposal = read_proposal(exchange->arena, request, &problem);
     const SessionStatus status = sessions_intervene(txn, request->session);
     sessions_refuse_if_over(txn, request->session);
     const int number = request->has_assignment
-                           ? add_proposers_patch(exchange, txn, &proposal, fingerprint)
-                           : hypotheses_add(txn, request->session, &proposal, fingerprint,
+                           ? add_proposers_patch(exchange, txn, proposal, fingerprint)
+                           : hypotheses_add(txn, request->session, proposal, fingerprint,
                                             status == SESSION_TARGET_REACHED);
     if (request->has_assignment || request->over_mcp) {
         fixed_input_note_agent(txn, exchange->arena, request->session);
@@ -114,10 +127,12 @@ static int add_new(const Exchange *exchange, Txn *txn, const char *fingerprint)
 bool request_add_hypothesis(Exchange *exchange, GError **error)
 {
     const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
-    if (request->originals != NULL && !import_originals(exchange, request, error)) {
+    const char *problem = NULL;
+    Proposal proposal = read_proposal(exchange->arena, request, &problem);
+    g_autofree char *fingerprint = fingerprint_of(request);
+    if (!make_commit(exchange, fingerprint, &proposal, error)) {
         return false;
     }
-    g_autofree char *fingerprint = fingerprint_of(request);
     Pb__HypothesisAdded *added =
         arena_value(exchange->arena, Pb__HypothesisAdded, PB__HYPOTHESIS_ADDED__INIT);
     exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_HYPOTHESIS_ADDED;
@@ -127,7 +142,7 @@ bool request_add_hypothesis(Exchange *exchange, GError **error)
     added->number = (uint32_t)hypotheses_find(txn, request->session, fingerprint);
     added->is_new = added->number == 0;
     if (added->is_new) {
-        added->number = (uint32_t)add_new(exchange, txn, fingerprint);
+        added->number = (uint32_t)add_new(exchange, txn, &proposal, problem, fingerprint);
         exchange->changed_session = request->session;
     }
     return txn_commit(txn, error);

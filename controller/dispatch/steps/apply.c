@@ -3,7 +3,6 @@
 
 #include "dispatch/steps/experiment.h"
 #include "dispatch/steps/tuned.h"
-#include "project/patch/apply.h"
 #include "project/patch/changes.h"
 #include "project/patch/protect.h"
 #include "store/session/ahead.h"
@@ -44,10 +43,8 @@ static bool take_patch(Candidate *candidate, Proposal *proposal, GError **error)
 {
     const Pb__Config *config = candidate->turn->setup->config;
     g_autoptr(GError) cause = NULL;
-    const char *tree = arena_keep(candidate->turn->arena,
-                                  apply_patch(candidate->mirror, candidate->tree, config->folder,
-                                              proposal->patch, NULL, &cause),
-                                  g_free);
+    const char *tree =
+        turn_patched_tree(candidate->turn, candidate->mirror, candidate->tree, proposal, &cause);
     g_auto(GStrv) paths =
         tree != NULL ? mirror_changed_paths(candidate->mirror, candidate->tree, tree, &cause)
                      : NULL;

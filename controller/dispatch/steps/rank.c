@@ -13,8 +13,7 @@ static bool try_out(const Turn *turn, const Mirror *mirror, Proposal *proposal, 
 {
     const char *best = turn->session->best->commit;
     g_autoptr(GError) cause = NULL;
-    g_autofree char *tree = apply_patch(mirror, best, turn->setup->config->folder, proposal->patch,
-                                        &proposal->applies, &cause);
+    const char *tree = turn_patched_tree(turn, mirror, best, proposal, &cause);
     if (tree == NULL) {
         return error_kind(cause) == ERROR_INPUT || error_pass_on(error, &cause);
     }
@@ -22,7 +21,8 @@ static bool try_out(const Turn *turn, const Mirror *mirror, Proposal *proposal, 
         proposal->targets = arena_keep(turn->arena, changes_functions(mirror, best, tree, error),
                                        (GDestroyNotify)g_strfreev);
     }
-    return proposal->targets != NULL;
+    return proposal->targets != NULL &&
+           apply_has_base(mirror, best, proposal->commit, &proposal->applies, error);
 }
 
 static const GPtrArray *read_proposals(const Turn *turn, GError **error)

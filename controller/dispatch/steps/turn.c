@@ -4,6 +4,7 @@
 #include "profile/formats/packed.h"
 #include "profile/threads.h"
 #include "project/config/config.h"
+#include "project/patch/apply.h"
 #include "store/fleet/results.h"
 
 Txn *turn_read(const Turn *turn)
@@ -61,6 +62,31 @@ const GPtrArray *turn_proposals(const Turn *turn, Txn *txn, const GPtrArray *hyp
                                                        hypothesis->number));
     }
     return proposals;
+}
+
+static bool make_commit(const Turn *turn, const Mirror *mirror, Proposal *proposal, GError **error)
+{
+    proposal->commit =
+        arena_keep(turn->arena,
+                   apply_make_commit(mirror, turn->session->best->commit,
+                                     turn->setup->config->folder, proposal->patch, error),
+                   g_free);
+    if (proposal->commit == NULL) {
+        return false;
+    }
+    /* It holds whatever becomes of this step. */
+    g_autoptr(Txn) txn = store_begin(turn->services->store);
+    hypotheses_set_commit(txn, turn->session->id, proposal);
+    return txn_commit(txn, error);
+}
+
+const char *turn_patched_tree(const Turn *turn, const Mirror *mirror, const char *onto,
+                              Proposal *proposal, GError **error)
+{
+    return proposal->commit != NULL || make_commit(turn, mirror, proposal, error)
+               ? arena_keep(turn->arena, apply_commit(mirror, onto, proposal->commit, error),
+                            g_free)
+               : NULL;
 }
 
 const char *const *turn_targets(const Turn *turn, const GPtrArray *proposals)

@@ -38,6 +38,11 @@ Authorship turn_authorship(const Turn *turn, Txn *txn);
 /* The Proposal of each Hypothesis. */
 const GPtrArray *turn_proposals(const Turn *turn, Txn *txn, const GPtrArray *hypotheses);
 
+/* The tree of `onto` with the patch, which first becomes a commit if it is none yet. Errors are as
+ * in project/patch/apply.h. */
+const char *turn_patched_tree(const Turn *turn, const Mirror *mirror, const char *onto,
+                              Proposal *proposal, GError **error);
+
 /* The targets of all of those, ended by NULL. */
 const char *const *turn_targets(const Turn *turn, const GPtrArray *proposals);
 

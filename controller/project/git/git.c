@@ -168,10 +168,22 @@ GStrv git_records(const Git *git, const char *const *arguments, GBytes *input, G
     return g_strv_builder_end(records);
 }
 
-GBytes *git_read_file(const Git *git, const char *tree, const char *path)
+bool git_read_file(const Git *git, const char *tree, const char *path, GBytes **content,
+                   GError **error)
 {
     g_autofree char *object = g_strconcat(tree, ":", path, NULL);
-    return git_output(git, ARGV("cat-file", "blob", object), NULL, NULL);
+    g_autoptr(GError) cause = NULL;
+    *content = git_output(git, ARGV("cat-file", "blob", object), NULL, &cause);
+    if (*content != NULL) {
+        return true;
+    }
+    g_autoptr(GArray) entries = git_list_tree(git, tree, error);
+    for (guint i = 0; entries != NULL && i < entries->len; i++) {
+        if (g_str_equal(g_array_index(entries, GitEntry, i).path, path)) {
+            return error_pass_on(error, &cause);
+        }
+    }
+    return entries != NULL;
 }
 
 GBytes *git_join_records(const char *const *paths)

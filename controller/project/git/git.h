@@ -51,7 +51,8 @@ bool git_save(const Git *git, const char *const *arguments, GBytes *input, const
               GError **error);
 
 /* A file of a commit or a tree, or NULL if it has none there. A NUL follows the data. */
-GBytes *git_read_file(const Git *git, const char *tree, const char *path);
+bool git_read_file(const Git *git, const char *tree, const char *path, GBytes **content,
+                   GError **error);
 
 /* Paths (ended by NULL) as git reads them under -z. */
 GBytes *git_join_records(const char *const *paths);

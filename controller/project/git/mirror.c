@@ -84,21 +84,30 @@ char *mirror_commit(const Mirror *mirror, const char *tree, const char *parent, 
     return git_text(git, ARGV("commit-tree", "-p", parent, peeled), input, error);
 }
 
-char *mirror_tree_with_file(const Mirror *mirror, const char *commit, const char *path,
-                            GBytes *content, GError **error)
+char *mirror_tree_with(const Mirror *mirror, const char *commit, GBytes *entries, GError **error)
 {
     g_autoptr(Scratch) scratch = scratch_new(mirror->folder, error);
     if (scratch == NULL) {
         return NULL;
     }
     g_autoptr(Git) git = git_with_index(mirror->git, scratch);
-    g_autofree char *object = git_text(git, ARGV("hash-object", "-w", "--stdin"), content, error);
-    if (object == NULL || !git_run(git, ARGV("read-tree", commit), NULL, error) ||
-        !git_run(git, ARGV("update-index", "--add", "--cacheinfo", "100644", object, path), NULL,
-                 error)) {
+    return git_run(git, ARGV("read-tree", commit), NULL, error) &&
+                   git_run(git, ARGV("update-index", "-z", "--index-info"), entries, error)
+               ? git_text(git, ARGV("write-tree"), NULL, error)
+               : NULL;
+}
+
+char *mirror_tree_with_file(const Mirror *mirror, const char *commit, const char *path,
+                            GBytes *content, GError **error)
+{
+    g_autofree char *object =
+        git_text(mirror->git, ARGV("hash-object", "-w", "--stdin"), content, error);
+    if (object == NULL) {
         return NULL;
     }
-    return git_text(git, ARGV("write-tree"), NULL, error);
+    g_autofree char *entry = g_strdup_printf("100644 %s\t%s", object, path);
+    g_autoptr(GBytes) entries = git_join_records(ARGV(entry));
+    return mirror_tree_with(mirror, commit, entries, error);
 }
 
 static GStrv filtered_paths(const Mirror *mirror, const char *from, const char *to,

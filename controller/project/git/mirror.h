@@ -1,6 +1,6 @@
 /* A session's own git repository on the controller. It holds the user's commit without history,
  * so every commit made on top of it has the same hash in the user's repository. It keeps no refs:
- * the database knows the commits. Returned strings are the caller's. */
+ * the database knows the commits, so nothing may prune it. Returned strings are the caller's. */
 #pragma once
 
 #include "blob/store.h"
@@ -32,6 +32,9 @@ typedef struct {
 /* The same arguments give the same commit. `tree` may name a commit. */
 char *mirror_commit(const Mirror *mirror, const char *tree, const char *parent, const char *message,
                     const Authorship *authorship, GError **error);
+
+/* The commit's tree with the `entries` that `git update-index -z --index-info` takes. */
+char *mirror_tree_with(const Mirror *mirror, const char *commit, GBytes *entries, GError **error);
 
 /* The commit's tree with one file added or replaced. */
 char *mirror_tree_with_file(const Mirror *mirror, const char *commit, const char *path,

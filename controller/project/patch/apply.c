@@ -5,226 +5,167 @@
 
 #include <string.h>
 
-#define APPLY "apply", "--cached", "--whitespace=nowarn"
+#define DOES_NOT_APPLY "The patch does not apply to the best commit so far: "
 
-typedef enum {
-    MATCH_EXACT,
-    MATCH_THREE_WAY,
-    MATCH_ANY_SPACING,
-    MATCH_LINE_NUMBERS,
-} Match;
+/* `git apply` ends with the same statuses whoever is at fault. */
+#define GITS_OWN_FAILURE "^(fatal: |error: (failed to read|unable to (create backing|write new)) )"
 
-static const char *const MATCH_FLAGS[] = {
-    [MATCH_EXACT] = "--no-3way",
-    [MATCH_THREE_WAY] = "--3way",
-    [MATCH_ANY_SPACING] = "--ignore-whitespace",
-    [MATCH_LINE_NUMBERS] = "--unidiff-zero",
-};
+static const Authorship NOBODY = {0};
 
 typedef struct {
+    Arena *arena;
     const Mirror *mirror;
-    Git *git;                 /* with an index of its own */
+    const Git *git; /* with an index of its own */
+    const Diff *diff;
     const GPtrArray *guesses; /* of PathGuess */
-    const char *indexed;      /* the tree that the index is known to hold, or NULL */
-    char *complaint;          /* the first, unless a later one tells of a conflict */
-} Attempts;
+    const char *base;         /* the commit that it fits, once found; the index has the result */
+    const char *complaint;    /* git's first */
+} Fit;
 
-static void attempts_clear(Attempts *attempts)
+/* Adds the entry with the version `original` to `list`, if the mirror has that. */
+static bool list_original(const Fit *fit, const GitEntry *entry, const char *original,
+                          GString *list, GError **error)
 {
-    g_clear_pointer(&attempts->git, git_free);
-    g_free(attempts->complaint);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempts, attempts_clear)
-
-static void note_complaint(Attempts *attempts, const char *complaint)
-{
-    g_auto(GStrv) conflict =
-        g_regex_split_simple("Applied patch to '(.*)' with conflicts", complaint, G_REGEX_RAW, 0);
-    if (g_strv_length(conflict) > 1) {
-        g_free(attempts->complaint);
-        g_autofree char *path = text_one_line(conflict[1]);
-        attempts->complaint = g_strdup_printf("it conflicts with other changes to %s", path);
-    } else if (attempts->complaint == NULL) {
-        attempts->complaint = text_printable(complaint, -1);
+    const char *name = arena_printf(fit->arena, "%s^{blob}", original);
+    g_autoptr(GBytes) input = g_bytes_new_static(name, strlen(name));
+    g_autofree char *object =
+        git_text(fit->git, ARGV("cat-file", "--batch-check=%(objectname)"), input, error);
+    if (object != NULL && !g_str_has_prefix(object, name)) {
+        g_string_append_printf(list, "%o %s\t%s%c", entry->mode, object, entry->path, '\0');
     }
+    return object != NULL;
 }
 
-/* In one line, which is all that a report shows. */
-static void refuse(const Attempts *attempts, const Diff *diff, GError **error)
+/* Sets `*commit` to `best` with the first version of each file that the patch names, if the mirror
+ * has any of those. Its parent is the baseline, so that a merge tells whether it is in effect. */
+static bool restore_originals(const Fit *fit, const char *best, const GArray *entries,
+                              const char **commit, GError **error)
 {
-    g_autoptr(GString) cause = g_string_new(g_strchomp(attempts->complaint));
-    g_string_replace(cause, "error: ", "", 0);
-    g_string_replace(cause, ".\n", "\n", 0);
-    g_string_replace(cause, "\n", "; ", 0);
-    if (diff->logged_commits > 1) {
-        g_string_append(
-            cause,
-            ". If it is from `git log`, add --reverse, so that the oldest commit comes first");
+    const PathGuess *guess = fit->guesses->pdata[0];
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        const GitEntry *entry = &g_array_index(entries, GitEntry, i);
+        const char *original = g_hash_table_lookup(guess->originals, entry->path);
+        if (original != NULL && g_str_has_prefix(entry->object, original)) {
+            *commit = best;
+        } else if (original != NULL && !list_original(fit, entry, original, list, error)) {
+            return false;
+        }
     }
-    error_set(error, ERROR_INPUT, "The patch does not apply to the best commit so far: %s",
-              cause->str);
-}
-
-/* Sets `tree` if the patch applies. Fails only if git itself does. */
-static bool try_applying(Attempts *attempts, const char *onto, GBytes *patch,
-                         const char *const *arguments, char **tree, GError **error)
-{
-    g_auto(ProcessResult) result = {0};
-    if ((g_strcmp0(attempts->indexed, onto) != 0 &&
-         !git_run(attempts->git, ARGV("read-tree", onto), NULL, error)) ||
-        !git_try(attempts->git, arguments, patch, &result, error)) {
-        return false;
-    }
-    /* A patch that fails leaves the index alone, unless it was merged. */
-    attempts->indexed = result.status != 0 && !g_strv_contains(arguments, "--3way") ? onto : NULL;
-    /* At damaged binary content git stops reading, applies the files before it, and succeeds. */
-    if (result.status != 0 || strstr(result.err, "binary patch at line") != NULL) {
-        note_complaint(attempts, result.err);
+    g_autoptr(GBytes) changes = g_bytes_new_static(list->str, list->len);
+    if (g_bytes_get_size(changes) == 0) {
         return true;
     }
-    *tree = git_text(attempts->git, ARGV("write-tree"), NULL, error);
-    return *tree != NULL;
+    g_autofree char *tree = mirror_tree_with(fit->mirror, best, changes, error);
+    return tree != NULL &&
+           (*commit = arena_keep(fit->arena,
+                                 mirror_commit(fit->mirror, tree, fit->mirror->baseline,
+                                               "Originals\n", &NOBODY, error),
+                                 g_free)) != NULL;
 }
 
-static bool try_guesses(Attempts *attempts, const char *onto, Match match, char **tree,
-                        GError **error)
+/* The commits that it may have been made for, likeliest first. Line numbers alone are taken for the
+ * baseline's. Originals fit any file, so they must not settle which one is meant. */
+static GPtrArray *list_bases(const Fit *fit, const char *best, const char *originals)
 {
-    for (guint i = 0; *tree == NULL && i < attempts->guesses->len; i++) {
-        const PathGuess *guess = attempts->guesses->pdata[i];
-        g_autoptr(GBytes) patch = match == MATCH_ANY_SPACING
-                                      ? diff_refit(attempts->git, onto, guess)
-                                      : diff_join(guess->lines);
-        if (!try_applying(attempts, onto, patch,
-                          ARGV(APPLY, guess->diff->lacks_prefixes ? "-p0" : "-p1", "--directory",
-                               guess->base, MATCH_FLAGS[match]),
-                          tree, error)) {
-            return false;
+    GPtrArray *bases = arena_list(fit->arena);
+    g_ptr_array_add(bases, (char *)best);
+    g_ptr_array_insert(bases, fit->diff->lacks_context ? 0 : -1, fit->mirror->baseline);
+    if (originals != NULL) {
+        g_ptr_array_insert(bases, fit->guesses->len == 1 ? 0 : -1, (char *)originals);
+    }
+    return bases;
+}
+
+static bool try_guess(Fit *fit, const char *base, const PathGuess *guess, bool any_spacing,
+                      GError **error)
+{
+    g_autoptr(GBytes) patch =
+        any_spacing ? diff_refit(fit->git, base, guess, error) : diff_join(guess->lines);
+    g_auto(ProcessResult) result = {0};
+    if (patch == NULL || !git_run(fit->git, ARGV("read-tree", base), NULL, error) ||
+        !git_try(fit->git,
+                 ARGV("apply", "--cached", "--whitespace=nowarn",
+                      any_spacing ? "--ignore-whitespace" : "--no-ignore-whitespace",
+                      fit->diff->lacks_context ? "--unidiff-zero" : "--no-unidiff-zero"),
+                 patch, &result, error)) {
+        return false;
+    }
+    /* At damaged binary content git stops reading, applies the files before it, and succeeds. */
+    if (result.status == 0 && strstr(result.err, "binary patch at line") == NULL) {
+        fit->base = base;
+        return true;
+    }
+    const char *complaint = arena_keep(fit->arena, text_printable(result.err, -1), g_free);
+    fit->complaint = fit->complaint ?: complaint;
+    return (result.status <= 128 && *complaint != '\0' &&
+            !g_regex_match_simple(GITS_OWN_FAILURE, complaint, G_REGEX_MULTILINE, 0)) ||
+           error_set(error, ERROR_FAILED, "`git apply` ended with status %d: %s", result.status,
+                     complaint);
+}
+
+/* Each once, until one fits. */
+static bool try_bases(Fit *fit, GPtrArray *bases, bool any_spacing, GError **error)
+{
+    for (guint i = 0; i < bases->len; i++) {
+        guint first = 0;
+        g_ptr_array_find_with_equal_func(bases, bases->pdata[i], g_str_equal, &first);
+        for (guint k = 0; first == i && fit->base == NULL && k < fit->guesses->len; k++) {
+            if (!try_guess(fit, bases->pdata[i], fit->guesses->pdata[k], any_spacing, error)) {
+                return false;
+            }
         }
     }
     return true;
 }
 
-/* Merges two trees that stem from the baseline, following files that one of them renamed. */
-static bool try_merging_trees(const Attempts *attempts, const char *onto, const char *other,
-                              char **tree, GError **error)
+/* In one line, which is all that a report shows. */
+static bool refuse(const Fit *fit, GError **error)
 {
-    const Mirror *mirror = attempts->mirror;
-    const Authorship nobody = {0};
-    g_autofree char *ours = mirror_commit(mirror, onto, mirror->baseline, "ours", &nobody, error);
-    g_autofree char *theirs =
-        ours != NULL ? mirror_commit(mirror, other, mirror->baseline, "theirs", &nobody, error)
-                     : NULL;
-    if (theirs == NULL) {
-        return false;
-    }
-    *tree = git_text(attempts->git,
-                     ARGV("-c", "merge.directoryRenames=true", "merge-tree", "--write-tree",
-                          "--no-messages", ours, theirs),
-                     NULL, NULL);
-    return *tree == NULL || git_run(attempts->git, ARGV("read-tree", *tree), NULL, error);
+    g_autoptr(GString) cause = g_string_new(fit->complaint);
+    g_string_replace(cause, "error: ", "", 0);
+    g_string_replace(cause, ".\n", "\n", 0);
+    g_string_replace(cause, "\n", "; ", 0);
+    return error_set(
+        error, ERROR_INPUT, DOES_NOT_APPLY "%s%s", cause->str,
+        fit->diff->logged_commits > 1
+            ? ". If it is from `git log`, add --reverse, so that the oldest commit comes first"
+            : "");
 }
 
-/* `other` is the baseline with the patch. */
-static bool try_merging(Attempts *attempts, const char *onto, const char *other, char **tree,
-                        GError **error)
+static bool find_base(Fit *fit, const char *best, const char *folder, GError **error)
 {
-    g_autoptr(GBytes) exact = git_output(
-        attempts->git,
-        ARGV("diff-tree", "--patch", "--binary", "--full-index", attempts->mirror->baseline, other),
-        NULL, error);
-    return exact != NULL &&
-           try_applying(attempts, onto, exact, ARGV(APPLY, "--3way"), tree, error) &&
-           (*tree != NULL || try_merging_trees(attempts, onto, other, tree, error));
-}
-
-/* As from `diff -U0`. A whole new file needs no context. */
-static bool lacks_context(const Diff *diff)
-{
-    bool edits = false;
-    for (guint i = 0; i < diff->files->len; i++) {
-        const DiffFile *file = diff->files->pdata[i];
-        edits = edits || (!file->is_new && file->hunks->len > 0);
-    }
-    return edits && !diff->has_context;
-}
-
-static bool try_through_baseline(Attempts *attempts, const char *onto, Match match, char **tree,
-                                 GError **error)
-{
-    g_autofree char *on_baseline = NULL;
-    return try_guesses(attempts, attempts->mirror->baseline, match, &on_baseline, error) &&
-           (on_baseline == NULL || try_merging(attempts, onto, on_baseline, tree, error));
-}
-
-/* A patch for the baseline is merged, even if it does not say which file versions it is for. */
-static bool try_fitting(Attempts *attempts, const char *onto, Match match, char **tree,
-                        GError **error)
-{
-    return try_guesses(attempts, onto, match, tree, error) &&
-           (*tree != NULL || g_str_equal(onto, attempts->mirror->baseline) ||
-            try_through_baseline(attempts, onto, match, tree, error));
-}
-
-/* Line numbers alone are taken for the baseline's, unless the patch does not fit that. */
-static bool try_line_numbers(Attempts *attempts, const char *onto, char **tree, GError **error)
-{
-    g_autofree char *on_baseline = NULL;
-    if (!try_guesses(attempts, attempts->mirror->baseline, MATCH_LINE_NUMBERS, &on_baseline,
-                     error)) {
-        return false;
-    }
-    return on_baseline != NULL ? try_merging(attempts, onto, on_baseline, tree, error)
-                               : try_guesses(attempts, onto, MATCH_LINE_NUMBERS, tree, error);
-}
-
-static bool try_as_made(Attempts *attempts, const char *onto, const Diff *diff, char **tree,
-                        GError **error)
-{
-    if (diff->has_bare_insertion) {
-        return try_line_numbers(attempts, onto, tree, error);
-    }
-    return (!lacks_context(diff) ||
-            try_through_baseline(attempts, onto, MATCH_LINE_NUMBERS, tree, error)) &&
-           (*tree != NULL || try_fitting(attempts, onto, MATCH_EXACT, tree, error));
-}
-
-/* Not for a bare insertion, which git would add at the file's end. */
-static bool try_loosely(Attempts *attempts, const char *onto, char **tree, GError **error)
-{
-    return try_guesses(attempts, onto, MATCH_THREE_WAY, tree, error) &&
-           (*tree != NULL || try_fitting(attempts, onto, MATCH_ANY_SPACING, tree, error));
-}
-
-/* Among the files of `onto` and those of the baseline, which may have been renamed since. */
-static const GPtrArray *place(Arena *arena, const Mirror *mirror, const char *onto,
-                              const char *folder, const Diff *diff, GError **error)
-{
-    g_autoptr(GArray) before = git_list_tree(mirror->git, mirror->baseline, error);
-    g_autoptr(GArray) now = before != NULL ? git_list_tree(mirror->git, onto, error) : NULL;
+    g_autoptr(GArray) before = git_list_tree(fit->git, fit->mirror->baseline, error);
+    g_autoptr(GArray) now = before != NULL ? git_list_tree(fit->git, best, error) : NULL;
     if (now == NULL) {
-        return NULL;
+        return false;
     }
-    const GPtrArray *guesses =
-        diff_names_place(arena, diff, (const GArray *[]){before, now, NULL}, folder);
-    const PathGuess *first = guesses->pdata[0];
+    fit->guesses =
+        diff_names_place(fit->arena, fit->diff, (const GArray *[]){before, now, NULL}, folder);
+    const PathGuess *first = fit->guesses->pdata[0];
     if (first->submodule != NULL) {
-        error_set(error, ERROR_INPUT,
-                  "The patch changes the submodule %s, which a commit of this repository cannot "
-                  "carry. Start a session in the submodule instead.",
-                  first->submodule);
-        return NULL;
+        return error_set(error, ERROR_INPUT,
+                         "The patch changes the submodule %s, which a commit of this repository "
+                         "cannot carry. Start a session in the submodule instead.",
+                         first->submodule);
     }
-    return guesses;
+    const char *originals = NULL;
+    if (!restore_originals(fit, best, now, &originals, error)) {
+        return false;
+    }
+    GPtrArray *bases = list_bases(fit, best, originals);
+    return try_bases(fit, bases, false, error) && try_bases(fit, bases, true, error) &&
+           (fit->base != NULL || refuse(fit, error));
 }
 
 /* The index holds `tree`. */
-static bool avoids_lfs(const Attempts *attempts, const char *onto, const char *tree, GError **error)
+static bool avoids_lfs(const Fit *fit, const char *tree, GError **error)
 {
-    g_auto(GStrv) paths = mirror_changed_paths(attempts->mirror, onto, tree, error);
+    g_auto(GStrv) paths = mirror_changed_paths(fit->mirror, fit->base, tree, error);
     if (paths == NULL) {
         return false;
     }
-    g_auto(GStrv) filters = git_list_filters(attempts->git, (const char *const *)paths, error);
+    g_auto(GStrv) filters = git_list_filters(fit->git, (const char *const *)paths, error);
     for (size_t i = 0; filters != NULL && filters[i] != NULL; i++) {
         if (g_str_equal(filters[i], "lfs")) {
             return error_set(error, ERROR_INPUT,
@@ -236,31 +177,66 @@ static bool avoids_lfs(const Attempts *attempts, const char *onto, const char *t
     return filters != NULL;
 }
 
-char *apply_patch(const Mirror *mirror, const char *onto, const char *folder, GBytes *patch,
-                  bool *fits, GError **error)
+char *apply_make_commit(const Mirror *mirror, const char *best, const char *folder, GBytes *patch,
+                        GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     const Diff *diff = diff_read(arena, patch, error);
-    const GPtrArray *guesses =
-        diff != NULL ? place(arena, mirror, onto, folder, diff, error) : NULL;
-    g_autoptr(Scratch) scratch = guesses != NULL ? scratch_new(mirror->folder, error) : NULL;
+    g_autoptr(Scratch) scratch = diff != NULL ? scratch_new(mirror->folder, error) : NULL;
     if (scratch == NULL) {
         return NULL;
     }
-    g_auto(Attempts) attempts = {mirror, git_with_index(mirror->git, scratch), guesses, NULL, NULL};
-    g_autofree char *tree = NULL;
-    if (!try_as_made(&attempts, onto, diff, &tree, error)) {
+    g_autoptr(Git) git = git_with_index(mirror->git, scratch);
+    Fit fit = {.arena = arena, .mirror = mirror, .git = git, .diff = diff};
+    g_autofree char *tree = find_base(&fit, best, folder, error)
+                                ? git_text(git, ARGV("write-tree"), NULL, error)
+                                : NULL;
+    return tree != NULL && avoids_lfs(&fit, tree, error)
+               ? mirror_commit(mirror, tree, fit.base, "Patch\n", &NOBODY, error)
+               : NULL;
+}
+
+/* The tree of two commits together. */
+static char *merge(const Mirror *mirror, const char *ours, const char *theirs, GError **error)
+{
+    g_auto(ProcessResult) result = {0};
+    if (!git_try(mirror->git,
+                 ARGV("-c", "merge.directoryRenames=true", "merge-tree", "--write-tree", "-z",
+                      "--name-only", "--no-messages", ours, theirs),
+                 NULL, &result, error)) {
         return NULL;
     }
-    if (fits != NULL) {
-        *fits = tree != NULL;
+    /* TREE, then each PATH with a conflict. Status 1 without a tree is no conflict. */
+    gsize length = 0;
+    const char *tree = g_bytes_get_data(result.out, &length);
+    if (result.status > 1 || length == 0) {
+        error_set(error, ERROR_FAILED, "`git merge-tree` ended with status %d: %s", result.status,
+                  result.err);
+    } else if (result.status == 1) {
+        g_autofree char *path = text_one_line(tree + MIN(strlen(tree) + 1, length));
+        error_set(error, ERROR_INPUT, DOES_NOT_APPLY "it conflicts with other changes to %s",
+                  *path != '\0' ? path : "its folders");
+    } else {
+        return g_strdup(tree);
     }
-    if (!diff->has_bare_insertion && !try_loosely(&attempts, onto, &tree, error)) {
-        return NULL;
-    }
-    if (tree == NULL) {
-        refuse(&attempts, diff, error);
-        return NULL;
-    }
-    return avoids_lfs(&attempts, onto, tree, error) ? g_steal_pointer(&tree) : NULL;
+    return NULL;
+}
+
+char *apply_commit(const Mirror *mirror, const char *onto, const char *commit, GError **error)
+{
+    /* As its sibling, so that their parent is the merge base. */
+    g_autofree char *parent = g_strconcat(commit, "^", NULL);
+    g_autofree char *ours = mirror_commit(mirror, onto, parent, "Ours\n", &NOBODY, error);
+    return ours != NULL ? merge(mirror, ours, commit, error) : NULL;
+}
+
+bool apply_has_base(const Mirror *mirror, const char *best, const char *commit, bool *has_base,
+                    GError **error)
+{
+    g_autofree char *parent = g_strconcat(commit, "^", NULL);
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *tree = merge(mirror, best, parent, &cause);
+    g_auto(GStrv) lacking = tree != NULL ? mirror_changed_paths(mirror, best, tree, &cause) : NULL;
+    *has_base = lacking != NULL && *lacking == NULL;
+    return cause == NULL || error_kind(cause) == ERROR_INPUT || error_pass_on(error, &cause);
 }

@@ -55,7 +55,10 @@ static void add_touched(GPtrArray *names, const GArray *functions, GBytes *diff)
 static bool add_file(GPtrArray *names, const Mirror *mirror, const char *from, const char *to,
                      const char *old_path, const char *new_path, GError **error)
 {
-    g_autoptr(GBytes) source = git_read_file(mirror->git, from, old_path);
+    g_autoptr(GBytes) source = NULL;
+    if (!git_read_file(mirror->git, from, old_path, &source, error)) {
+        return false;
+    }
     if (source == NULL) {
         return true; /* a new file, whose functions no profile has seen */
     }

@@ -40,7 +40,7 @@ typedef struct {
     Diff *diff;
     Span rest;
     unsigned number; /* of the last line taken */
-    bool has_git_files;
+    bool has_git_files, has_context, has_edits;
     uint64_t binary_bytes; /* unpacked, which git does in memory */
     GError *omission;      /* the first that counts only in a patch which is not git's */
 } Reader;
@@ -87,7 +87,7 @@ static void take_hunk_lines(Reader *reader, uint64_t *old_count, uint64_t *new_c
         }
         *old_count -= is_old;
         *new_count -= is_new;
-        reader->diff->has_context |= is_context;
+        reader->has_context |= is_context;
         take(reader);
     }
 }
@@ -139,7 +139,8 @@ static bool read_hunk(Reader *reader, DiffFile *file, GError **error)
     }
     file->is_new &= file->from_git || old_count == 0;
     file->is_deleted &= file->from_git || new_count == 0;
-    reader->diff->has_bare_insertion |= old_count == 0 && hunk.old_start > 0 && !file->is_new;
+    reader->has_edits |= !file->is_new;
+    reader->diff->lacks_context |= old_count == 0 && hunk.old_start > 0 && !file->is_new;
     take_hunk_lines(reader, &old_count, &new_count);
     /* Editors drop empty lines at the end. They fit only where the source has such. */
     const bool is_last = span_is_empty(reader->rest) || span_starts_with(reader->rest, "```");
@@ -281,6 +282,7 @@ static bool read_lines(Reader *reader, GError **error)
     }
     /* Binary content ends in an empty line, which an editor may have dropped. */
     take(reader);
+    reader->diff->lacks_context |= reader->has_edits && !reader->has_context;
     return ok;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     /* From git: paths without their a/ and b/. From `diff -u`: names as they were typed. */
     const char *old_name, *new_name;
+    const char *original; /* the start of the old version's hash, or NULL */
     bool from_git, is_new, is_deleted, is_submodule;
     bool is_moved;               /* renamed or copied */
     guint git_line, details_end; /* the one with `diff --git`, and the one after its details */
@@ -24,10 +25,8 @@ typedef struct {
 typedef struct {
     GArray *lines;           /* of Span, without their newlines */
     GPtrArray *files;        /* of DiffFile; at least one */
-    bool has_context;        /* false for `diff -U0` */
-    bool has_bare_insertion; /* a hunk that only its line number places */
+    bool lacks_context;      /* as from `diff -U0`: line numbers place its hunks */
     unsigned logged_commits; /* as `git log` heads them */
-    bool lacks_prefixes;     /* as from `git diff --no-prefix` */
     bool compares_copies;    /* as from `git diff --no-index`, whose names stay as typed too */
 } Diff;
 

@@ -45,6 +45,12 @@ bool diff_header_read_detail(Arena *arena, DiffFile *file, Span line)
         file->new_name = arena_keep(arena, unquote(line), g_free);
         return true;
     }
+    Span rest = line;
+    uint64_t hash = 0;
+    if (span_take(&rest, "index ") && span_take_hex(&rest, &hash) && hash != 0) {
+        file->original =
+            arena_keep(arena, span_copy((Span){line.start + strlen("index "), rest.start}), g_free);
+    }
     file->is_new |= span_starts_with(line, "new file mode ");
     file->is_deleted |= span_starts_with(line, "deleted file mode ");
     for (const char *const *start =
@@ -66,8 +72,7 @@ static const char *without_prefix(const char *name)
 }
 
 /* Whether `space` parts the same path from itself. */
-static bool read_halves(Arena *arena, DiffFile *file, Span names, const char *space,
-                        bool *lacks_prefixes)
+static bool read_halves(Arena *arena, DiffFile *file, Span names, const char *space)
 {
     g_autofree char *left = unquote((Span){names.start, space});
     g_autofree char *right = unquote((Span){space + 1, names.end});
@@ -77,7 +82,6 @@ static bool read_halves(Arena *arena, DiffFile *file, Span names, const char *sp
         return false;
     }
     file->old_name = file->new_name = arena_text(arena, path);
-    *lacks_prefixes = is_bare;
     return true;
 }
 
@@ -101,57 +105,15 @@ bool diff_header_read_paths(Arena *arena, DiffFile *file, Span line, Diff *diff)
     Span names = line;
     span_take(&names, "diff --git ");
     if (file->old_name != NULL && file->new_name != NULL) {
-        const char *quote = span_starts_with(names, "\"") ? span_find(names, "\" ") : NULL;
-        g_autofree char *first = unquote(quote != NULL ? (Span){names.start, quote + 1} : names);
-        diff->lacks_prefixes = g_str_has_prefix(first, file->old_name) &&
-                               first[strlen(file->old_name)] == (quote != NULL ? '\0' : ' ');
         return true;
     }
     /* Paths may hold spaces, but the one between them is near the middle. */
     const size_t middle = span_length(names) / 2;
     const size_t end = MIN(span_length(names), middle + LONGEST_PREFIX);
     for (size_t i = middle - MIN(middle, LONGEST_PREFIX); i < end; i++) {
-        if (names.start[i] == ' ' &&
-            read_halves(arena, file, names, names.start + i, &diff->lacks_prefixes)) {
+        if (names.start[i] == ' ' && read_halves(arena, file, names, names.start + i)) {
             return true;
         }
     }
     return read_copies(arena, file, names, diff);
-}
-
-static const char *quote(Arena *arena, const char *prefix, const char *path)
-{
-    g_autofree char *escaped = g_strescape(path, NULL);
-    return arena_printf(arena, "\"%s%s\"", prefix, escaped);
-}
-
-static void write_move(Arena *arena, Span *line, const char *from, const char *to)
-{
-    for (const char *const *start = ARGV("rename from ", "copy from ", "rename to ", "copy to ");
-         *start != NULL; start++) {
-        if (span_starts_with(*line, *start)) {
-            const char *path = g_str_has_suffix(*start, "from ") ? from : to;
-            *line = span_of(arena_printf(arena, "%s%s", *start, quote(arena, "", path)));
-        }
-    }
-}
-
-void diff_header_write(Arena *arena, const Diff *diff, const DiffFile *file, const char *from,
-                       const char *to, GArray *lines)
-{
-    const char *old_name = quote(arena, diff->lacks_prefixes ? "" : "a/", from);
-    const char *new_name = quote(arena, diff->lacks_prefixes ? "" : "b/", to);
-    if (file->from_git) {
-        g_array_index(lines, Span, file->git_line) =
-            span_of(arena_printf(arena, "diff --git %s %s", old_name, new_name));
-        for (guint i = file->git_line + 1; i < file->details_end; i++) {
-            write_move(arena, &g_array_index(lines, Span, i), from, to);
-        }
-    }
-    if (file->hunks->len > 0) {
-        Span *names = &g_array_index(lines, Span, file->names_line);
-        names[0] = span_of(arena_printf(arena, "--- %s", file->is_new ? "/dev/null" : old_name));
-        names[1] =
-            span_of(arena_printf(arena, "+++ %s", file->is_deleted ? "/dev/null" : new_name));
-    }
 }

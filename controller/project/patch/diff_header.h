@@ -12,8 +12,3 @@ bool diff_header_read_detail(Arena *arena, DiffFile *file, Span line);
 /* The `diff --git` line, once the details are read. It also tells how `diff` names its files. False
  * if its paths cannot be told apart. */
 bool diff_header_read_paths(Arena *arena, DiffFile *file, Span line, Diff *diff);
-
-/* Rewrites them in `lines`, a copy of the diff's, so that git takes the file `from` one path `to`
- * another, which is the same unless it is moved. */
-void diff_header_write(Arena *arena, const Diff *diff, const DiffFile *file, const char *from,
-                       const char *to, GArray *lines);

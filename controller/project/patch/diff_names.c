@@ -1,7 +1,5 @@
 #include "project/patch/diff_names.h"
 
-#include "project/patch/diff_header.h"
-
 typedef enum {
     NODE_NONE,
     NODE_FILE,
@@ -13,6 +11,7 @@ typedef struct {
     Arena *arena;
     GHashTable *nodes; /* Node by path from the top */
     PathGuess *guess;
+    const char *base; /* the folder that its paths start at; empty for the top */
     const char *copy; /* a folder as `diff` named it, or NULL */
     const char *home; /* the one that it stands for; both are empty or end in a slash */
     unsigned score;   /* how many parts of the paths exist */
@@ -41,7 +40,7 @@ typedef struct {
 
 static Reach follow(const Placer *placer, const char *path)
 {
-    g_autoptr(GString) walked = g_string_new(placer->guess->base);
+    g_autoptr(GString) walked = g_string_new(placer->base);
     Reach reach = {0};
     for (Node node = NODE_FOLDER; node == NODE_FOLDER && *path != '\0';) {
         const size_t length = strcspn(path, "/");
@@ -178,6 +177,49 @@ static const char *find_source(Placer *placer, const DiffFile *file)
     return path;
 }
 
+static const char *quote(Arena *arena, const char *prefix, const char *path)
+{
+    g_autofree char *escaped = g_strescape(path, NULL);
+    return arena_printf(arena, "\"%s%s\"", prefix, escaped);
+}
+
+static void write_move(Arena *arena, Span *line, const char *from, const char *to)
+{
+    for (const char *const *start = ARGV("rename from ", "copy from ", "rename to ", "copy to ");
+         *start != NULL; start++) {
+        if (span_starts_with(*line, *start)) {
+            const char *path = g_str_has_suffix(*start, "from ") ? from : to;
+            *line = span_of(arena_printf(arena, "%s%s", *start, quote(arena, "", path)));
+        }
+    }
+}
+
+/* Makes git take the file `from` one path `to` another, which is the same unless it is moved. */
+static void write_header(Arena *arena, const DiffFile *file, const char *from, const char *to,
+                         GArray *lines)
+{
+    const char *old_name = quote(arena, "a/", from);
+    const char *new_name = quote(arena, "b/", to);
+    if (file->from_git) {
+        g_array_index(lines, Span, file->git_line) =
+            span_of(arena_printf(arena, "diff --git %s %s", old_name, new_name));
+        for (guint i = file->git_line + 1; i < file->details_end; i++) {
+            write_move(arena, &g_array_index(lines, Span, i), from, to);
+        }
+    }
+    if (file->hunks->len > 0) {
+        Span *names = &g_array_index(lines, Span, file->names_line);
+        names[0] = span_of(arena_printf(arena, "--- %s", file->is_new ? "/dev/null" : old_name));
+        names[1] =
+            span_of(arena_printf(arena, "+++ %s", file->is_deleted ? "/dev/null" : new_name));
+    }
+}
+
+static char *from_top(const Placer *placer, const char *path)
+{
+    return arena_keep(placer->arena, g_build_filename(placer->base, path, NULL), g_free);
+}
+
 static void place_files(Placer *placer)
 {
     PathGuess *guess = placer->guess;
@@ -192,23 +234,28 @@ static void place_files(Placer *placer)
         const char *to = file->new_name;
         if (has_typed_names(guess->diff, file)) {
             to = file->is_moved ? place_new(placer, file) : from;
-            diff_header_write(placer->arena, guess->diff, file, from, to, guess->lines);
         }
         note_path(placer, file, from);
         note_path(placer, file, to);
-        g_ptr_array_add(
-            guess->sources,
-            arena_keep(placer->arena, g_build_filename(guess->base, from, NULL), g_free));
+        char *source = from_top(placer, from);
+        write_header(placer->arena, file, source, from_top(placer, to), guess->lines);
+        g_ptr_array_add(guess->sources, source);
+        if (file->original != NULL && !g_hash_table_contains(guess->originals, source)) {
+            g_hash_table_insert(guess->originals, source, (char *)file->original);
+        }
     }
 }
 
 static Placer place(Arena *arena, GHashTable *nodes, const Diff *diff, const char *base)
 {
     GArray *lines = arena_keep(arena, g_array_copy(diff->lines), (GDestroyNotify)g_array_unref);
+    GHashTable *originals = arena_keep(arena, g_hash_table_new(g_str_hash, g_str_equal),
+                                       (GDestroyNotify)g_hash_table_unref);
     Placer placer = {
         .arena = arena,
         .nodes = nodes,
-        .guess = arena_value(arena, PathGuess, {diff, base, lines, arena_list(arena), NULL}),
+        .guess = arena_value(arena, PathGuess, {diff, lines, arena_list(arena), originals, NULL}),
+        .base = base,
     };
     place_files(&placer);
     return placer;

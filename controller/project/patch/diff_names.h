@@ -9,9 +9,9 @@
 /* One way to read a patch. */
 typedef struct {
     const Diff *diff;
-    const char *base;      /* the folder that its paths start at; empty for the top */
-    GArray *lines;         /* the diff's, with names that git understands */
+    GArray *lines;         /* the diff's, with paths from the top */
     GPtrArray *sources;    /* for each file, the path from the top that its hunks are for */
+    GHashTable *originals; /* by those paths, the first version that it names of each */
     const char *submodule; /* one that it reaches into, or NULL */
 } PathGuess;
 

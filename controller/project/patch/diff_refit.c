@@ -120,16 +120,18 @@ static void refit_file(Fitting *fitting, const DiffFile *file, GBytes *content)
     }
 }
 
-GBytes *diff_refit(const Git *git, const char *tree, const PathGuess *guess)
+GBytes *diff_refit(const Git *git, const char *tree, const PathGuess *guess, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GArray) lines = g_array_copy(guess->lines);
     Fitting fitting = {arena, lines, arena_vector(arena, sizeof(Span)), 0};
     for (guint i = 0; i < guess->diff->files->len; i++) {
         const DiffFile *file = guess->diff->files->pdata[i];
-        g_autoptr(GBytes) content = file->is_new || file->hunks->len == 0
-                                        ? NULL
-                                        : git_read_file(git, tree, guess->sources->pdata[i]);
+        g_autoptr(GBytes) content = NULL;
+        if (!file->is_new && file->hunks->len > 0 &&
+            !git_read_file(git, tree, guess->sources->pdata[i], &content, error)) {
+            return NULL;
+        }
         if (content != NULL) {
             refit_file(&fitting, file, content);
         }

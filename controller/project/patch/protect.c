@@ -260,14 +260,18 @@ bool protect_check(const Mirror *mirror, const Pb__Config *config, const char *c
     return true;
 }
 
-/* The one that make would read in `tree`, or "". `*path` is left alone if there is none. */
+/* The one that make would read in `tree`, or "". NULL on an error. `*path` is left alone if there
+ * is none. */
 static const char *read_makefile(Arena *arena, const Mirror *mirror, const Pb__Config *config,
-                                 const char *tree, const char **path)
+                                 const char *tree, const char **path, GError **error)
 {
     static const char *const names[] = {"GNUmakefile", "makefile", "Makefile"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         const char *name = from_top(arena, config->folder, names[i]);
-        g_autoptr(GBytes) content = git_read_file(mirror->git, tree, name);
+        g_autoptr(GBytes) content = NULL;
+        if (!git_read_file(mirror->git, tree, name, &content, error)) {
+            return NULL;
+        }
         if (content != NULL) {
             *path = name;
             return arena_text(arena, g_bytes_get_data(content, NULL));
@@ -282,12 +286,15 @@ bool protect_check_rules(const Mirror *mirror, const Pb__Config *config, const c
     g_autoptr(Arena) arena = arena_new();
     g_auto(GStrv) goals = make_rules_goals(
         arena_printf(arena, "%s\n%s", config->benchmark->run, config->behavior->verify ?: ""));
-    for (char **goal = goals; *goal != NULL; goal++) {
-        const char *path = NULL;
-        g_autofree char *old =
-            make_rules_essence(read_makefile(arena, mirror, config, before, &path), *goal);
-        g_autofree char *new =
-            make_rules_essence(read_makefile(arena, mirror, config, after, &path), *goal);
+    if (*goals == NULL) {
+        return true;
+    }
+    const char *path = NULL;
+    const char *was = read_makefile(arena, mirror, config, before, &path, error);
+    const char *is = was != NULL ? read_makefile(arena, mirror, config, after, &path, error) : NULL;
+    for (char **goal = goals; is != NULL && *goal != NULL; goal++) {
+        g_autofree char *old = make_rules_essence(was, *goal);
+        g_autofree char *new = make_rules_essence(is, *goal);
         if (!g_str_equal(old, new) && !is_unprotected(arena, config, path)) {
             return error_set(error, ERROR_INPUT,
                              "The patch changes the rule for `make %s` in %s, which judges it. To "
@@ -295,5 +302,5 @@ bool protect_check_rules(const Mirror *mirror, const Pb__Config *config, const c
                              *goal, path);
         }
     }
-    return true;
+    return is != NULL;
 }

@@ -71,7 +71,8 @@ static const OutlineFunction *choose(const Search *search, const GArray *functio
 
 static const Excerpt *find_in(const Search *search, const char *path, unsigned line)
 {
-    g_autoptr(GBytes) content = git_read_file(search->mirror->git, search->query->commit, path);
+    g_autoptr(GBytes) content = NULL;
+    git_read_file(search->mirror->git, search->query->commit, path, &content, NULL);
     if (content == NULL) {
         return NULL;
     }

@@ -109,12 +109,12 @@ int assignments_end_with(Txn *txn, const char *session, const ProposerAssignment
         txn,
         "UPDATE hypothesis SET source = 'proposer', fingerprint = $3, title = $4, patch = $5,"
         "    targets = $6, lead_targets = targets, stated_gain = $7, detail = NULL,"
-        "    location = NULL, ranked_on = NULL "
+        "    location = NULL, ranked_on = NULL, patch_commit = $8 "
         "WHERE session = $1 AND number = $2 AND source = 'profile' AND status = 'pending' "
         "RETURNING number",
         db_text(session), db_integer(assignment->hypothesis), db_text(fingerprint),
         db_text(proposal->title), db_blob(proposal->patch), db_texts(proposal->targets),
-        db_real(proposal->stated_gain));
+        db_real(proposal->stated_gain), db_text(proposal->commit));
     if (rows_next(&lead)) {
         return assignment->hypothesis;
     }

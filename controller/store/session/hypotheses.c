@@ -15,15 +15,15 @@ int hypotheses_find(Txn *txn, const char *session, const char *fingerprint)
 int hypotheses_add(Txn *txn, const char *session, const Proposal *proposal, const char *fingerprint,
                    bool insisted)
 {
-    Rows row =
-        db_query(txn,
-                 "INSERT INTO hypothesis (session, number, fingerprint, source, title, patch_name,"
-                 "                        patch, targets, stated_gain, insisted) "
-                 "VALUES ($1, " NEXT_NUMBER ", $2, 'patch', $3, $4, $5, $6, $7, $8) "
-                 "RETURNING number",
-                 db_text(session), db_text(fingerprint), db_text(proposal->title),
-                 db_text(proposal->file_name), db_blob(proposal->patch),
-                 db_texts(proposal->targets), db_real(proposal->stated_gain), db_bool(insisted));
+    Rows row = db_query(
+        txn,
+        "INSERT INTO hypothesis (session, number, fingerprint, source, title, patch_name,"
+        "                        patch, targets, stated_gain, insisted, patch_commit) "
+        "VALUES ($1, " NEXT_NUMBER ", $2, 'patch', $3, $4, $5, $6, $7, $8, $9) "
+        "RETURNING number",
+        db_text(session), db_text(fingerprint), db_text(proposal->title),
+        db_text(proposal->file_name), db_blob(proposal->patch), db_texts(proposal->targets),
+        db_real(proposal->stated_gain), db_bool(insisted), db_text(proposal->commit));
     return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
 }
 
@@ -33,7 +33,8 @@ Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int n
     Rows row =
         db_query(txn,
                  "SELECT h.title, patch_name, coalesce(patch, '') AS patch, stated_gain, applies,"
-                 "       array_to_string(targets, e'\\n') AS targets, t.name AS tuning, cpu, keep "
+                 "       array_to_string(targets, e'\\n') AS targets, t.name AS tuning, cpu, keep,"
+                 "       patch_commit "
                  "FROM hypothesis h "
                  "LEFT JOIN tuning t ON (t.session, t.hypothesis) = (h.session, h.number) "
                  "WHERE h.session = $1 AND number = $2",
@@ -43,6 +44,7 @@ Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int n
         proposal->file_name = arena_text(arena, rows_text(&row, "patch_name"));
         proposal->patch = arena_keep(arena, g_bytes_ref(rows_bytes(&row, "patch")),
                                      (GDestroyNotify)g_bytes_unref);
+        proposal->commit = arena_text(arena, rows_text(&row, "patch_commit"));
         proposal->targets = arena_keep(arena, g_strsplit(rows_text(&row, "targets"), "\n", -1),
                                        (GDestroyNotify)g_strfreev);
         proposal->stated_gain = rows_real(&row, "stated_gain");
@@ -52,6 +54,12 @@ Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int n
         proposal->keep = arena_text(arena, rows_text(&row, "keep"));
     }
     return proposal;
+}
+
+void hypotheses_set_commit(Txn *txn, const char *session, const Proposal *proposal)
+{
+    db_query(txn, "UPDATE hypothesis SET patch_commit = $3 WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(proposal->number), db_text(proposal->commit));
 }
 
 void hypotheses_set_rank(Txn *txn, const char *session, const Proposal *proposal,

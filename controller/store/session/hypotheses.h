@@ -11,6 +11,7 @@ typedef struct {
     const char *title;
     const char *file_name; /* or NULL */
     GBytes *patch;
+    const char *commit;         /* the patch in the mirror; NULL until it first fits */
     const char *const *targets; /* ended by NULL */
     double stated_gain;         /* or NaN */
     bool applies;               /* when it was last ranked; then its targets are known too */
@@ -29,6 +30,8 @@ int hypotheses_add(Txn *txn, const char *session, const Proposal *proposal, cons
                    bool insisted);
 
 Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int number);
+
+void hypotheses_set_commit(Txn *txn, const char *session, const Proposal *proposal);
 
 /* Stores `targets`, `applies`, and from the best revision's profile the estimated gain and the
  * targets' self time (or NaN). */

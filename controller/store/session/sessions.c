@@ -208,6 +208,15 @@ void sessions_set_goal(Txn *txn, const char *id, const Pb__Goal *goal)
              db_text(id), db_integer_if(goal->has_budget_ns, (int64_t)goal->budget_ns));
 }
 
+const char *sessions_best_commit(Txn *txn, Arena *arena, const char *id)
+{
+    Rows row = db_query(
+        txn,
+        "SELECT commit FROM session JOIN revision ON session = id AND number = best WHERE id = $1",
+        db_text(id));
+    return rows_next(&row) ? arena_text(arena, rows_text(&row, "commit")) : NULL;
+}
+
 int64_t sessions_commit_date(Txn *txn, const char *id)
 {
     Rows row =

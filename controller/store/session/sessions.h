@@ -49,6 +49,9 @@ void sessions_set_status(Txn *txn, const char *id, SessionStatus status, const c
 /* Changes the fields that `goal` (which may be NULL) has. A spent budget is granted once more. */
 void sessions_set_goal(Txn *txn, const char *id, const Pb__Goal *goal);
 
+/* NULL if there is no such session. */
+const char *sessions_best_commit(Txn *txn, Arena *arena, const char *id);
+
 /* The date for commits, in seconds: when it was last measured, so that a retry gets the same. */
 int64_t sessions_commit_date(Txn *txn, const char *id);
 

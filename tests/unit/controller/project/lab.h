@@ -67,6 +67,18 @@ static inline int close_lab(void **state)
     return 0;
 }
 
+/* As a session does it for a patch that arrives when the tree `onto` is the best. */
+static inline char *apply_patch(const Mirror *mirror, const char *onto, const char *folder,
+                                GBytes *patch, bool *fits, GError **error)
+{
+    g_autofree char *best =
+        mirror_commit(mirror, onto, mirror->baseline, "Best", &(Authorship){0}, NULL);
+    g_autofree char *commit = apply_make_commit(mirror, best, folder, patch, error);
+    return commit != NULL && (fits == NULL || apply_has_base(mirror, best, commit, fits, error))
+               ? apply_commit(mirror, best, commit, error)
+               : NULL;
+}
+
 static inline const char *applied(const Lab *lab, const char *onto, GBytes *patch, bool *fits)
 {
     g_autoptr(GError) error = NULL;

@@ -99,6 +99,14 @@ TEST(a_rename_targets_only_what_it_edits_and_later_patches_follow_it)
                             patch_from(lab, "sed -i s/2/7/ a.c; git diff"), NULL, NULL));
 }
 
+static void send_originals(const Lab *lab, GBytes *patch)
+{
+    g_autoptr(GBytes) pack = checkout_originals(lab->top, patch, lab->mirror->baseline);
+    g_autofree char *blob = blob_store_put_bytes(lab->blobs, g_bytes_get_data(pack, NULL),
+                                                 g_bytes_get_size(pack), NULL);
+    assert_true(mirror_import(lab->mirror, lab->blobs, blob, NULL));
+}
+
 TEST(a_range_that_forked_earlier_is_merged_and_undoes_nothing)
 {
     const Lab *lab = *state;
@@ -111,10 +119,7 @@ TEST(a_range_that_forked_earlier_is_merged_and_undoes_nothing)
     assert_true(g_bytes_equal(patch, dotted));
     assert_null(checkout_patch(lab->top, "main..old", NULL));
 
-    g_autoptr(GBytes) pack = checkout_originals(lab->top, patch, baseline);
-    g_autofree char *blob = blob_store_put_bytes(lab->blobs, g_bytes_get_data(pack, NULL),
-                                                 g_bytes_get_size(pack), NULL);
-    assert_true(mirror_import(lab->mirror, lab->blobs, blob, NULL));
+    send_originals(lab, patch);
     bool fits = true;
     const char *tree = applied(lab, baseline, patch, &fits);
     assert_false(fits);
@@ -125,12 +130,69 @@ TEST(a_range_that_forked_earlier_is_merged_and_undoes_nothing)
         checkout_originals(lab->top, patch_from(lab, "sed -i s/1/5/ a.c; git diff"), baseline));
 }
 
+TEST(a_patch_for_a_copy_that_another_adds_does_not_change_the_model)
+{
+    const Lab *lab = *state;
+    const char *baseline = lab->mirror->baseline;
+    shell(lab, "git checkout -qb copies; cp a.c model; (echo; seq 9; cat model) >>a.c; rm model; "
+               "git commit -qam copy; sed -i '22s/1/5/' a.c; git commit -qam edit; "
+               "git checkout -q main");
+    g_autoptr(GBytes) copy = checkout_patch(lab->top, "copies^", NULL);
+    GBytes *edit = shell(lab, "git diff -U1 copies^ copies");
+    send_originals(lab, edit);
+    g_autofree char *commit = apply_make_commit(lab->mirror, baseline, "app", edit, NULL);
+    g_autofree char *best = apply_make_commit(lab->mirror, baseline, "app", copy, NULL);
+    bool has_base = true;
+    assert_true(apply_has_base(lab->mirror, baseline, commit, &has_base, NULL));
+    assert_false(has_base);
+    assert_true(apply_has_base(lab->mirror, best, commit, &has_base, NULL));
+    assert_true(has_base);
+    g_autofree char *tree = apply_commit(lab->mirror, best, commit, NULL);
+    assert_true(g_str_has_prefix(
+        g_bytes_get_data(shell(lab, "git rev-parse 'copies^{tree}'"), NULL), tree));
+}
+
 TEST(a_refusal_gives_its_cause_in_one_line)
 {
     assert_contains(refusal(*state, "true"), "holds no diff");
     const char *stale = refusal(*state, "sed -i s/1/5/ a.c; git diff | sed 's/return 1/return 9/'");
     assert_contains(stale, "so far: patch failed: app/a.c:1; ");
     assert_null(strchr(stale, '\n'));
+}
+
+/* What applying gives while `git COMMAND` runs `fault` instead. */
+static ErrorKind kind_under(const Lab *lab, const char *command, const char *fault,
+                            const char *onto, GBytes *patch)
+{
+    const char *path = arena_text(lab->arena, g_getenv("PATH"));
+    shell(lab, arena_printf(lab->arena,
+                            "mkdir -p ../../bin; cd ../../bin; printf '#!/bin/sh\\n"
+                            "case \" $* \" in *\" %s \"*) %s;; esac\\nexec %%s \"$@\"\\n' "
+                            "\"$(command -v git)\" >git; chmod +x git",
+                            command, fault));
+    g_setenv("PATH", arena_printf(lab->arena, "%s/../bin:%s", lab->top, path), TRUE);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *tree = apply_patch(lab->mirror, onto, "app", patch, NULL, &error);
+    g_setenv("PATH", path, TRUE);
+    assert_null(tree);
+    return error_kind(error);
+}
+
+TEST(a_failure_of_git_is_not_the_fault_of_the_patch)
+{
+    const Lab *lab = *state;
+    const char *renamed =
+        applied(lab, lab->mirror->baseline, patch_from(lab, "git mv a.c b.c; git diff HEAD"), NULL);
+    GBytes *patch = patch_from(lab, "sed -i s/1/5/ a.c; git diff");
+    const char *baseline = lab->mirror->baseline;
+    GBytes *stale = patch_from(lab, "sed -i s/1/5/ a.c; git diff | sed 's/return 1/return 9/'");
+    for (const char *const *fault = ARGV("kill -9 $$", "echo fatal: Out of memory >&2; exit 128");
+         *fault != NULL; fault++) {
+        assert_int_equal(kind_under(lab, "merge-tree", *fault, renamed, patch), ERROR_FAILED);
+        assert_int_equal(kind_under(lab, "cat-file", *fault, baseline, stale), ERROR_FAILED);
+        assert_int_equal(kind_under(lab, "apply", *fault, renamed, patch), ERROR_FAILED);
+    }
+    assert_int_equal(kind_under(lab, "merge-tree", "exit 1", renamed, patch), ERROR_FAILED);
 }
 
 TEST(binary_content_past_its_limit_is_not_unpacked)
@@ -184,7 +246,9 @@ int main(void)
         cmocka_unit_test(a_patch_that_lost_its_carriage_returns_still_applies),
         cmocka_unit_test(a_rename_targets_only_what_it_edits_and_later_patches_follow_it),
         cmocka_unit_test(a_range_that_forked_earlier_is_merged_and_undoes_nothing),
+        cmocka_unit_test(a_patch_for_a_copy_that_another_adds_does_not_change_the_model),
         cmocka_unit_test(a_refusal_gives_its_cause_in_one_line),
+        cmocka_unit_test(a_failure_of_git_is_not_the_fault_of_the_patch),
         cmocka_unit_test(binary_content_past_its_limit_is_not_unpacked),
         cmocka_unit_test(a_patch_may_change_the_makefile_but_not_its_test_rule),
     };

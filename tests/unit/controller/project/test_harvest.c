@@ -78,7 +78,7 @@ static const char *outcome_of(const Lab *lab, const char *script)
     }
     const char *best = lab->options.commit;
     g_autofree char *tree =
-        error == NULL ? apply_patch(bench->mirror, best, "app", harvest.patch, NULL, &error) : NULL;
+        error == NULL ? apply_make_commit(bench->mirror, best, "app", harvest.patch, &error) : NULL;
     if (tree == NULL) {
         return arena_text(lab->arena, error->message);
     }
