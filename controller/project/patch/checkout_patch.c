@@ -77,14 +77,9 @@ unsigned checkout_commits_ahead(const char *top, const char *revision, const cha
 static GBytes *original_names(GBytes *patch)
 {
     g_autoptr(GBytes) restored = diff_text_restore(patch);
-    gsize length = 0;
-    const char *text = g_bytes_get_data(restored, &length);
-    g_autoptr(GRegex) regex =
-        g_regex_new("^index ([0-9a-f]{4,64})\\.\\.", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GMatchInfo) match = diff_text_search("^index ([0-9a-f]{4,64})\\.\\.", restored);
     GString *names = g_string_new(NULL);
-    for (g_regex_match_full(regex, length > 0 ? text : "", (gssize)length, 0, 0, &match, NULL);
-         g_match_info_matches(match); g_match_info_next(match, NULL)) {
+    for (bool found = match != NULL; found; found = g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
         g_string_append_printf(names, "%s\n", name);
     }

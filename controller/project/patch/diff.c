@@ -245,6 +245,11 @@ static bool count_binary(Reader *reader, Span line, GError **error)
 static bool read_other_line(Reader *reader, GError **error)
 {
     const Span line = take(reader);
+    /* Git would pass over a diff whose very headers are not ASCII. */
+    if (memchr(line.start, '\0', span_length(line)) != NULL) {
+        return error_set(error, ERROR_INPUT, "Line %u of the patch %s.", reader->number,
+                         text_fault(line, NULL));
+    }
     if (span_starts_with(line, "@@") && reader->diff->files->len > 0) {
         return refuse(reader->number, line,
                       "Stray lines part it from its file; make it again with `git diff`.", error);

@@ -2,49 +2,26 @@
 
 #include "base/text/text.h"
 #include "base/text/units.h"
+#include "project/git/git.h"
 #include "project/patch/diff_text.h"
 
 #include <math.h>
 #include <string.h>
 
-static char *replace_all(const char *pattern, const char *text, const char *replacement)
+#define MAIL "\\A(From .*\\n)?([\\w-]+:.*\\n|[ \\t].*\\n)*?(?i)Subject:"
+#define HEADERS "\\A(\\s*(From |commit [0-9a-f]{7}|(From|Date|(Author|Commit)(Date)?|Merge):).*)*"
+#define DIFF_START "^(diff |--- |\\+\\+\\+ |Index: |---\\s*$|Only in )"
+#define DECORATION "^((```|~~~).*|={3,}|-{4,})$" /* a Markdown fence, or the rule under a title */
+
+static bool matches(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
-    return g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
-/* Undoes the =?UTF-8?q?...?= that git writes around a subject that is not ASCII. */
-static gboolean decode_word(const GMatchInfo *match, GString *out, void *unused G_GNUC_UNUSED)
+static char *without(Arena *arena, const char *pattern, const char *text)
 {
-    g_autofree char *word = g_match_info_fetch(match, 1);
-    g_autofree char *escaped = replace_all("%", word, "=25");
-    g_autofree char *decoded =
-        g_uri_unescape_string(g_strdelimit(g_strdelimit(escaped, "_", ' '), "=", '%'), NULL);
-    g_string_append(out, decoded != NULL ? decoded : word);
-    return FALSE;
-}
-
-static char *read_subject(const char *header)
-{
-    g_autoptr(GRegex) word =
-        g_regex_new("=\\?UTF-8\\?q\\?(.*?)\\?=(\\s+(?==\\?))?", G_REGEX_CASELESS, 0, NULL);
-    g_autofree char *bare = replace_all("^\\s*(\\[[^]]*PATCH[^]]*\\]\\s*)*", header, "");
-    g_autofree char *decoded = g_regex_replace_eval(word, bare, -1, 0, 0, decode_word, NULL, NULL);
-    return text_one_line(g_strstrip(decoded));
-}
-
-static bool starts_diff(const char *line)
-{
-    return g_regex_match_simple("^(diff |--- |\\+\\+\\+ |Index: |---\\s*$|Only in )", line, 0, 0);
-}
-
-static bool is_mail_header(const char *line)
-{
-    return g_regex_match_simple(
-        "^(From |commit "
-        "[0-9a-f]{7}|(From|Date|(Author|Commit)(Date)?|Merge|Message-I[Dd]|In-Reply-To|References|"
-        "To|Cc|MIME-Version|Content-[\\w-]+):)",
-        line, 0, 0);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+    return arena_keep(arena, g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL), g_free);
 }
 
 /* What follows "Name:" on the line, or NULL. */
@@ -83,99 +60,100 @@ static bool read_trailer(Arena *arena, PatchMessage *message, const char *line)
     if (targets != NULL) {
         patch_add_targets(arena, message->targets, targets);
     } else if (gain != NULL && !units_parse_percent(gain, &message->expected_gain, NULL)) {
-        message->problem = arena_printf(
-            arena, "'%s' is ignored; write a percentage, as in `Expected-Gain: 5%%`", line);
+        message->problem =
+            arena_printf(arena, "'%s' is ignored; write a percentage, as in `Expected-Gain: 5%%`",
+                         (char *)arena_keep(arena, text_one_line(line), g_free));
     }
     return targets != NULL || gain != NULL;
 }
 
-/* Reads a Subject header with its folded lines, and gives the last line that it took. */
-static char **read_title(Arena *arena, PatchMessage *message, char **line)
-{
-    g_autoptr(GString) header = g_string_new(field(*line, "Subject"));
-    for (; line[1] != NULL && (line[1][0] == ' ' || line[1][0] == '\t'); line++) {
-        g_string_append(header, line[1]);
-    }
-    const char *subject = arena_keep(arena, read_subject(header->str), g_free);
-    message->title = *subject != '\0' ? subject : NULL;
-    return line;
-}
-
-/* The hunks may be in any encoding, or in several, so only the text before them is decoded. */
-static GStrv read_lines(GBytes *patch)
+/* The bytes above the diff, less the lines that read_trailer takes. Empty if they hold a NUL. */
+static const char *read_head(Arena *arena, PatchMessage *message, GBytes *patch)
 {
     g_autoptr(GBytes) restored = diff_text_restore(patch);
-    gsize length = 0;
-    const char *data = g_bytes_get_data(restored, &length);
-    const char *hunks = g_strstr_len(data, (gssize)length, "\n@@ -");
-    g_autofree char *text =
-        text_decode(data, hunks != NULL ? (size_t)(hunks - data) : length, NULL);
-    return g_strsplit(text != NULL ? text : "", "\n", -1);
-}
-
-/* A Markdown fence, or the rule under a title. */
-static bool is_decoration(const char *line)
-{
-    return g_regex_match_simple("^((```|~~~).*|={3,}|-{4,})$", line, 0, 0);
-}
-
-bool patch_is_cover_letter(GBytes *patch)
-{
-    g_auto(GStrv) lines = read_lines(patch);
-    bool is_letter = false;
-    for (char **line = lines; *line != NULL; line++) {
-        if (field(*line, "Subject") != NULL) {
-            /* In one file with its series, it is followed by another subject. */
-            is_letter = g_regex_match_simple("^Subject: \\[[^]]*\\b0+/\\d+\\]", *line, 0, 0);
+    const char *data = g_bytes_get_data(restored, NULL);
+    g_autoptr(GString) head = g_string_new(NULL);
+    for (Span rest = {data, data + g_bytes_get_size(restored)}; !span_is_empty(rest);) {
+        const Span bytes = span_take_line(&rest);
+        g_autofree char *line = span_copy(bytes);
+        g_autofree char *trimmed = span_copy(span_trim(bytes));
+        if (strlen(line) < span_length(bytes)) {
+            return "";
+        }
+        if (matches(DIFF_START, line)) {
+            break;
+        }
+        if (!read_trailer(arena, message, trimmed) && !matches(DECORATION, trimmed) &&
+            (head->len > 0 || *trimmed != '\0')) {
+            g_string_append_printf(head, "%s\n", g_strchomp(line));
         }
     }
-    return is_letter;
+    return arena_text(arena, head->str);
+}
+
+/* Its subject as the first line, then its body, both from the encoding that the mail declares. */
+static const char *read_mail(Arena *arena, const char *mail, GError **error)
+{
+    g_autoptr(Git) git = git_open_isolated("/");
+    g_autoptr(GBytes) input = g_bytes_new_static(mail, strlen(mail));
+    g_auto(ProcessResult) result = {0};
+    if (!git_try(git, ARGV("mailinfo", "-b", "--quoted-cr=strip", "/dev/stderr", "/dev/null"),
+                 input, &result, error)) {
+        return NULL;
+    }
+    if (result.status != 0) {
+        error_set(error, ERROR_FAILED, "git cannot read it as a mail: %s", result.err);
+        return NULL;
+    }
+    g_autoptr(GMatchInfo) match = diff_text_search("^Subject: (.*)", result.out);
+    g_autofree char *subject = match != NULL ? g_match_info_fetch(match, 1) : NULL;
+    return arena_printf(arena, "%s\n%s", subject ?: "", result.err);
 }
 
 PatchMessage patch_read_message(Arena *arena, GBytes *patch)
 {
-    PatchMessage message = {
-        .targets = arena_list(arena),
-        .expected_gain = NAN,
-    };
-    g_auto(GStrv) lines = read_lines(patch);
-    GString *body = g_string_new(NULL);
-    for (char **line = lines; *line != NULL && !starts_diff(*line); line++) {
-        g_autofree char *trimmed = g_strstrip(g_strdup(*line));
-        if (message.title == NULL && field(*line, "Subject") != NULL) {
-            line = read_title(arena, &message, line);
-        } else if (read_trailer(arena, &message, trimmed) || is_decoration(trimmed) ||
-                   (body->len == 0 && (*trimmed == '\0' || is_mail_header(*line)))) {
-            continue;
-        } else if (message.title == NULL) {
-            g_autofree char *title = replace_all("^#+ +", trimmed, "");
-            message.title = arena_keep(arena, text_one_line(title), g_free);
-        } else {
-            g_string_append_printf(body, "%s\n", *line);
-        }
+    PatchMessage message = {.body = "", .targets = arena_list(arena), .expected_gain = NAN};
+    const char *head = read_head(arena, &message, patch);
+    g_autoptr(GError) error = NULL;
+    head = matches(MAIL, head) ? read_mail(arena, head, &error) : without(arena, HEADERS, head);
+    const char *fault = head != NULL ? text_fault(span_of(head), NULL) : NULL;
+    if (head == NULL || fault != NULL) {
+        g_autofree char *cause = text_one_line(fault ?: error->message);
+        message.problem = arena_printf(arena, "the text above its diff is ignored: %s%s",
+                                       fault != NULL ? "it " : "", cause);
+        return message;
     }
-    message.body = g_strchomp(arena_keep(arena, g_string_free(body, FALSE), g_free));
+    g_autofree char *text = g_strstrip(g_strdup(head));
+    if (*text != '\0') {
+        g_auto(GStrv) parts = g_strsplit(text, "\n", 2);
+        message.title = arena_keep(arena, text_one_line(without(arena, "^#+ +", parts[0])), g_free);
+        message.body = without(arena, "\\A\\n+", parts[1] ?: "");
+    }
     return message;
+}
+
+bool patch_is_cover_letter(GBytes *patch)
+{
+    g_autoptr(GBytes) restored = diff_text_restore(patch);
+    /* In one file with its series, it is followed by another subject. */
+    g_autoptr(GMatchInfo) letter =
+        diff_text_search("^Subject: \\[[^]\\n]*\\b0+/\\d+\\](?s)(?!.*^Subject:)", restored);
+    return letter != NULL;
 }
 
 const char *patch_title_from_name(Arena *arena, const char *file_name)
 {
     g_autofree char *name = text_one_line(file_name);
-    char *title =
-        arena_keep(arena, replace_all("^\\d+[-_ .]+(?=.*\\.)|\\.(patch|diff)$", name, ""), g_free);
+    char *title = without(arena, "^\\d+[-_ .]+(?=.*\\.)|\\.(patch|diff)$", name);
     title[0] = g_ascii_toupper(title[0]);
     return *title != '\0' ? g_strdelimit(title, "-_", ' ') : arena_text(arena, name);
 }
 
 const char *patch_title_from_diff(Arena *arena, GBytes *patch)
 {
-    gsize size = 0;
-    const char *text = g_bytes_get_data(patch, &size);
-    g_autoptr(GRegex) header =
-        g_regex_new("^\\+\\+\\+ (?!/dev/null)(?:[^\\t\\n]*/)?([^\\t\\r\\n\"]+)",
-                    G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (size == 0 || !g_regex_match_full(header, text, (gssize)size, 0, 0, &match, NULL)) {
+    g_autoptr(GMatchInfo) match =
+        diff_text_search("^\\+\\+\\+ (?!/dev/null)(?:[^\\t\\n]*/)?([^\\t\\r\\n\"]+)", patch);
+    if (match == NULL) {
         return "Untitled patch";
     }
     g_autofree char *written = g_match_info_fetch(match, 1);

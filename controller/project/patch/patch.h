@@ -11,7 +11,7 @@ typedef struct {
     const char *body;     /* the rest of the message, without the lines below; may be empty */
     GPtrArray *targets;   /* from `Target:` lines; ended by NULL, which `len` does not count */
     double expected_gain; /* from `Expected-Gain:`; NaN without one, or if it is no percentage */
-    const char *problem;  /* a line that was not understood, or NULL */
+    const char *problem;  /* what was not understood and is left out, or NULL */
 } PatchMessage;
 
 /* Any bytes will do. The arena owns the result. */

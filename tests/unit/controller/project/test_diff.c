@@ -89,6 +89,8 @@ TEST(it_may_be_saved_in_any_way)
         "sed 's/[ \\t]*$//'",
         "sed 's/$/  /'",
         "head -c -1",
+        "(printf 'Caf\\351\\n'; cat)",
+        "tr -d '\\r' | tr '\\n' '\\r'",
         "printf %s \"$(sed 's/[ \\t]*$//')\"",
         "(printf '# Faster\\n\\n```diff\\n'; cat; printf '```\\n\\n- a note\\n')",
         "(printf '1. Apply:\\n\\n'; sed 's/^/    /')",
@@ -142,6 +144,9 @@ TEST(no_patch_is_applied_in_part)
         {MAILS "| sed 's/: 8bit/: quoted-printable/'", "mail program"},
         {"echo x >lost.c; diff -u lost.c /dev/null || true", "lost.c: does not exist"},
         {GIT_DIFF "--word-diff -- src/a.c", "without --word-diff"},
+        {GIT_DIFF "| iconv -t UTF-16", "convert it with `iconv -f UTF-16 -t UTF-8`"},
+        {GIT_DIFF "-- a.c; " GIT_DIFF "-- copy.c | iconv -t UTF-16BE",
+         "Line 8 of the patch is not"},
         {"git log -p --binary main..idea", "add --reverse"},
         {"cd ../..; diff -crN old new || true", "holds no diff"},
     };

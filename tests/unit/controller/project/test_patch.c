@@ -34,6 +34,36 @@ TEST(a_mailed_patch_gives_its_subject_body_targets_and_gain)
     assert_float_equal(message.expected_gain, 0.075, 1e-9);
 }
 
+TEST(a_mail_may_fold_and_encode_its_headers)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const PatchMessage message =
+        read_message(arena, "From 0000 Mon Sep 17 00:00:00 2001\n"
+                            "From: =?UTF-8?q?A=20long=20n=C3=A4me?=\n <a@perfctl.invalid>\n"
+                            "Subject: [PATCH] From =?ISO-8859-1?B?Y2Fm6Q==?= [core]\n on\n"
+                            "Content-Type: text/plain; charset=ISO-8859-1\n\n"
+                            "Spare 1 \xb5s.\n\n  Indented.\n---\n");
+    assert_string_equal(message.title, "From café [core] on");
+    assert_string_equal(message.body, "Spare 1 µs.\n\n  Indented.");
+    assert_null(message.problem);
+}
+
+TEST(a_message_in_an_unknown_encoding_is_left_out_with_the_cause)
+{
+    g_autoptr(Arena) arena = arena_new();
+    for (const char *const *text =
+             (const char *const[]){"Subject: Caf\xe9\nTarget: f\n", "Caf\xe9\nTarget: f\n", NULL};
+         *text != NULL; text++) {
+        const PatchMessage message = read_message(arena, *text);
+        assert_null(message.title);
+        assert_string_equal(message.targets->pdata[0], "f");
+        assert_contains(message.problem, "iconv -f");
+    }
+    assert_contains(
+        read_message(arena, "Subject: A\nContent-Type: text/plain; charset=none\n\nB\n").problem,
+        "cannot convert from none");
+}
+
 TEST(a_bare_diff_is_titled_by_its_file_name)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -99,6 +129,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_mailed_patch_gives_its_subject_body_targets_and_gain),
+        cmocka_unit_test(a_mail_may_fold_and_encode_its_headers),
+        cmocka_unit_test(a_message_in_an_unknown_encoding_is_left_out_with_the_cause),
         cmocka_unit_test(a_bare_diff_is_titled_by_its_file_name),
         cmocka_unit_test(a_bare_diff_is_titled_after_its_files),
         cmocka_unit_test(a_gain_that_is_no_percentage_is_reported),
