@@ -10,6 +10,7 @@
 
 #define MAIL "\\A(From .*\\n)?([\\w-]+:.*\\n|[ \\t].*\\n)*?(?i)Subject:"
 #define HEADERS "\\A(\\s*(From |commit [0-9a-f]{7}|(From|Date|(Author|Commit)(Date)?|Merge):).*)*"
+#define IGNORED "the text above its diff is ignored: "
 #define DIFF_START "^(diff |--- |\\+\\+\\+ |Index: |---\\s*$|Only in )"
 #define DECORATION "^((```|~~~).*|={3,}|-{4,})$" /* a Markdown fence, or the rule under a title */
 
@@ -92,18 +93,17 @@ static const char *read_head(Arena *arena, PatchMessage *message, GBytes *patch)
 }
 
 /* Its subject as the first line, then its body, both from the encoding that the mail declares. */
-static const char *read_mail(Arena *arena, const char *mail, GError **error)
+static const char *read_mail(Arena *arena, PatchMessage *message, const char *mail)
 {
     g_autoptr(Git) git = git_open_isolated("/");
     g_autoptr(GBytes) input = g_bytes_new_static(mail, strlen(mail));
     g_auto(ProcessResult) result = {0};
     if (!git_try(git, ARGV("mailinfo", "-b", "--quoted-cr=strip", "/dev/stderr", "/dev/null"),
-                 input, &result, error)) {
-        return NULL;
-    }
-    if (result.status != 0) {
-        error_set(error, ERROR_FAILED, "git cannot read it as a mail: %s", result.err);
-        return NULL;
+                 input, &result, NULL) ||
+        result.status != 0) {
+        g_autofree char *cause = text_one_line(result.err ?: "it cannot be run");
+        message->problem = arena_printf(arena, IGNORED "`git mailinfo` failed: %s", cause);
+        return "";
     }
     g_autoptr(GMatchInfo) match = diff_text_search("^Subject: (.*)", result.out);
     g_autofree char *subject = match != NULL ? g_match_info_fetch(match, 1) : NULL;
@@ -114,13 +114,10 @@ PatchMessage patch_read_message(Arena *arena, GBytes *patch)
 {
     PatchMessage message = {.body = "", .targets = arena_list(arena), .expected_gain = NAN};
     const char *head = read_head(arena, &message, patch);
-    g_autoptr(GError) error = NULL;
-    head = matches(MAIL, head) ? read_mail(arena, head, &error) : without(arena, HEADERS, head);
-    const char *fault = head != NULL ? text_fault(span_of(head), NULL) : NULL;
-    if (head == NULL || fault != NULL) {
-        g_autofree char *cause = text_one_line(fault ?: error->message);
-        message.problem = arena_printf(arena, "the text above its diff is ignored: %s%s",
-                                       fault != NULL ? "it " : "", cause);
+    head = matches(MAIL, head) ? read_mail(arena, &message, head) : without(arena, HEADERS, head);
+    const char *fault = text_fault(span_of(head), NULL);
+    if (fault != NULL) {
+        message.problem = arena_printf(arena, IGNORED "it %s", fault);
         return message;
     }
     g_autofree char *text = g_strstrip(g_strdup(head));

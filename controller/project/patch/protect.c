@@ -2,7 +2,6 @@
 
 #include "base/arena.h"
 #include "project/patch/changes.h"
-#include "project/patch/make_rules.h"
 #include "project/shell_paths.h"
 #include "tuning/set.h"
 
@@ -260,6 +259,62 @@ bool protect_check(const Mirror *mirror, const Pb__Config *config, const char *c
     return true;
 }
 
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+/* The goals that test or benchmark, such as `check` or `bench-large`, that a line gives to make. */
+static GStrv judging_goals(const char *line)
+{
+    g_autoptr(GStrvBuilder) goals = g_strv_builder_new();
+    g_auto(GStrv) commands = g_strsplit_set(line, ";&|\n", -1);
+    for (char **command = commands; *command != NULL; command++) {
+        g_auto(GStrv) words = g_strsplit_set(*command, " \t'\"()", -1);
+        bool is_make = false;
+        for (char **word = words; *word != NULL; word++) {
+            if (is_make && matches("^\\w[\\w-]*$", *word) &&
+                matches("test|check|verif|valid|bench", *word)) {
+                g_strv_builder_add(goals, *word);
+            }
+            is_make = is_make || matches("(^|/)g?make$", *word);
+        }
+    }
+    return g_strv_builder_end(goals);
+}
+
+static bool is_program_part(const char *word)
+{
+    return (changes_is_code(word) || matches("\\.[oa]$|^-l\\w+$|^-pthread$", word)) &&
+           !matches("test|bench", word);
+}
+
+/* The words of the rules for `goal`, unexpanded, less the sources, objects and libraries of the
+ * program under test, which a refactoring may have to change. "" if there is no such rule. */
+static char *rule_essence(const char *makefile, const char *goal)
+{
+    g_autoptr(GString) text = g_string_new(makefile);
+    g_string_replace(text, "\r\n", "\n", 0);
+    g_string_replace(text, "\\\n", " ", 0);
+    g_autofree char *header = g_strdup_printf("^([^\\s:=#]+ +)*%s( +[^\\s:=]+)* *:(?!=)", goal);
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    GString *essence = g_string_new(NULL);
+    bool is_in_rule = false;
+    for (char **line = lines; *line != NULL; line++) {
+        if (matches("^\\s*(#|$)", *line)) {
+            continue;
+        }
+        is_in_rule = **line == '\t' ? is_in_rule : matches(header, *line);
+        g_auto(GStrv) words = g_strsplit_set(is_in_rule ? *line : "", " \t", -1);
+        for (char **word = words; *word != NULL; word++) {
+            if (**word != '\0' && !is_program_part(*word)) {
+                g_string_append_printf(essence, "%s ", *word);
+            }
+        }
+    }
+    return g_string_free(essence, FALSE);
+}
+
 /* The one that make would read in `tree`, or "". NULL on an error. `*path` is left alone if there
  * is none. */
 static const char *read_makefile(Arena *arena, const Mirror *mirror, const Pb__Config *config,
@@ -284,7 +339,7 @@ bool protect_check_rules(const Mirror *mirror, const Pb__Config *config, const c
                          const char *after, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_auto(GStrv) goals = make_rules_goals(
+    g_auto(GStrv) goals = judging_goals(
         arena_printf(arena, "%s\n%s", config->benchmark->run, config->behavior->verify ?: ""));
     if (*goals == NULL) {
         return true;
@@ -293,8 +348,8 @@ bool protect_check_rules(const Mirror *mirror, const Pb__Config *config, const c
     const char *was = read_makefile(arena, mirror, config, before, &path, error);
     const char *is = was != NULL ? read_makefile(arena, mirror, config, after, &path, error) : NULL;
     for (char **goal = goals; is != NULL && *goal != NULL; goal++) {
-        g_autofree char *old = make_rules_essence(was, *goal);
-        g_autofree char *new = make_rules_essence(is, *goal);
+        g_autofree char *old = rule_essence(was, *goal);
+        g_autofree char *new = rule_essence(is, *goal);
         if (!g_str_equal(old, new) && !is_unprotected(arena, config, path)) {
             return error_set(error, ERROR_INPUT,
                              "The patch changes the rule for `make %s` in %s, which judges it. To "
