@@ -110,16 +110,6 @@ static bool parse_duration(const char *text, uint64_t *ns, GError **error)
            error_set(error, ERROR_INPUT, "--duration must be between 100ms and 1h");
 }
 
-static HostLock *take_host(GError **error)
-{
-    HostLock *lock = host_lock_try(HOST_LOCK_EXCLUSIVE, NULL);
-    if (lock == NULL) {
-        log_info("Waiting for other work on this host to finish.");
-        lock = host_lock_take(HOST_LOCK_EXCLUSIVE, -1, error);
-    }
-    return lock;
-}
-
 static bool noise_run(Invocation *invocation, GError **error)
 {
     const char *duration = NULL;
@@ -137,7 +127,8 @@ static bool noise_run(Invocation *invocation, GError **error)
         (cpus != NULL && !affinity_move_to(cpus, error))) {
         return false;
     }
-    g_autoptr(HostLock) lock = take_host(error);
+    g_autoptr(HostLock) lock = host_lock_await(
+        HOST_LOCK_EXCLUSIVE, -1, "Waiting for other work on this host to finish.", error);
     if (lock == NULL) {
         return false;
     }

@@ -1,9 +1,9 @@
 #include "workspace/cache.h"
 
+#include "base/files.h"
 #include "blob/archive.h"
 #include "workspace/folder_copy.h"
 #include "workspace/paths.h"
-#include "workspace/tree_list.h"
 
 #include <fcntl.h>
 #include <string.h>

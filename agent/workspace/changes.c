@@ -1,9 +1,8 @@
 #include "workspace/changes.h"
 
+#include "base/files.h"
 #include "tuning/set.h"
-#include "workspace/dependency_files.h"
 #include "workspace/folder_copy.h"
-#include "workspace/tree_list.h"
 #include "workspace/work_folder.h"
 
 #include <fcntl.h>
@@ -13,6 +12,65 @@
 enum {
     FILE_CLOCK_TICK_US = 10000,
 };
+
+#define DEPENDENCY_FILE "\\.(d|ninja_deps|Po|Plo)$"
+
+/* The files of a built tree in which compilers and build tools list the files that they read. They
+ * are found when they are first needed. */
+typedef struct {
+    const char *built;
+    GPtrArray *paths;
+} DependencyFiles;
+
+static bool file_mentions(const char *path, const char *name)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+    const char *text = file != NULL ? g_mapped_file_get_contents(file) : NULL;
+    const char *end = text != NULL ? text + g_mapped_file_get_length(file) : NULL;
+    for (const char *at = text;
+         at != NULL && (at = memmem(at, (size_t)(end - at), name, strlen(name))) != NULL; at++) {
+        if (at == text || !g_ascii_isalnum(at[-1])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void dependency_files_clear(DependencyFiles *lists)
+{
+    g_clear_pointer(&lists->paths, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DependencyFiles, dependency_files_clear)
+
+static GPtrArray *find_dependency_files(const char *built)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GRegex) wanted =
+        g_regex_new(DEPENDENCY_FILE, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    g_autoptr(GPtrArray) files = tree_list(built);
+    for (unsigned i = 0; i < files->len; i++) {
+        if (g_regex_match(wanted, files->pdata[i], 0, NULL)) {
+            g_ptr_array_add(paths, g_build_filename(built, files->pdata[i], NULL));
+        }
+    }
+    return paths;
+}
+
+/* When the oldest of those that list `path` was written, in ns; INT64_MAX if none does. */
+static int64_t dependency_files_list_since(DependencyFiles *lists, const char *path)
+{
+    int64_t oldest_ns = INT64_MAX;
+    g_autofree char *name = g_path_get_basename(path);
+    lists->paths = lists->paths ?: find_dependency_files(lists->built);
+    for (unsigned i = 0; i < lists->paths->len; i++) {
+        const char *list = lists->paths->pdata[i];
+        struct stat status;
+        if (file_mentions(list, name) && stat(list, &status) == 0) {
+            oldest_ns = MIN(oldest_ns, timespec_ns(status.st_mtim));
+        }
+    }
+    return oldest_ns;
+}
 
 struct Changes {
     char *after;

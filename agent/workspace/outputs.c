@@ -1,13 +1,14 @@
 #include "workspace/outputs.h"
 
+#include "base/files.h"
 #include "base/text/globs.h"
 #include "profile/elf_file.h"
 #include "workspace/folder_copy.h"
 #include "workspace/paths.h"
-#include "workspace/tree_list.h"
 
 #include <fnmatch.h>
 #include <glob.h>
+#include <sodium.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -145,7 +146,8 @@ static bool fail_without_binary(const Collection *collection, GError **error)
         g_autofree char *path = g_build_filename(collection->work->tree, names->pdata[i], NULL);
         g_autoptr(ElfFile) file = access(path, X_OK) == 0 ? elf_file_open(path) : NULL;
         if (file != NULL && !is_library_name(path) && !is_build_tool_litter(names->pdata[i])) {
-            g_autofree char *spelled = config_spelling(collection->config, names->pdata[i]);
+            g_autofree char *spelled =
+                files_spell_from(collection->config->folder, names->pdata[i]);
             g_string_append_printf(found, "%s%s", listed++ > 0 ? ", " : "", spelled);
         }
     }
@@ -215,8 +217,8 @@ static bool check_needed(const Collection *collection, const GPtrArray *built, c
             return collect_entry(collection, library, error); /* a link that bears the soname */
         }
     }
-    g_autofree char *spelled_user = config_spelling(collection->config, user);
-    g_autofree char *spelled = config_spelling(collection->config, library);
+    g_autofree char *spelled_user = files_spell_from(collection->config->folder, user);
+    g_autofree char *spelled = files_spell_from(collection->config->folder, library);
     return error_set(error, ERROR_INPUT,
                      "%s would load %s from the build workspace, which no run may do; add that "
                      "library to build.outputs",
@@ -266,4 +268,46 @@ bool outputs_collect(const WorkFolder *work, const Pb__Config *config, const cha
     }
     g_autoptr(GPtrArray) built = built_libraries(work, source);
     return check_libraries(&collection, built, error);
+}
+
+static void hash_piece(const void *data, size_t length, void *state)
+{
+    crypto_generichash_update(state, (const unsigned char *)&length, sizeof length);
+    crypto_generichash_update(state, data, length);
+}
+
+static bool hash_entry(crypto_generichash_state *state, const char *path, GError **error)
+{
+    g_autofree char *target = g_file_read_link(path, NULL);
+    if (target != NULL) {
+        hash_piece(target, strlen(target), state);
+        return true;
+    }
+    g_autoptr(ElfFile) elf = elf_file_open(path);
+    if (elf != NULL && elf_file_visit_essence(elf, hash_piece, state)) {
+        return true;
+    }
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
+    if (file != NULL) {
+        hash_piece(g_mapped_file_get_contents(file) ?: "", g_mapped_file_get_length(file), state);
+    }
+    return file != NULL;
+}
+
+char *outputs_identity(const char *folder, GError **error)
+{
+    unsigned char hash[crypto_generichash_BYTES];
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, sizeof hash);
+    g_autoptr(GPtrArray) names = tree_list(folder);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        hash_piece(names->pdata[i], strlen(names->pdata[i]), &state);
+        if (!hash_entry(&state, path, error)) {
+            return NULL;
+        }
+    }
+    crypto_generichash_final(&state, hash, sizeof hash);
+    char hex[2 * sizeof hash + 1];
+    return g_strdup(sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
 }

@@ -15,21 +15,6 @@ char *config_path(const Pb__Config *config, const char *path, GError **error)
     return g_strdup(full + strlen(top));
 }
 
-char *config_spelling(const Pb__Config *config, const char *name)
-{
-    GString *spelled = g_string_new(NULL);
-    g_auto(GStrv) steps = g_strsplit(config->folder, "/", -1);
-    for (char **step = steps; *step != NULL; step++) {
-        size_t length = strlen(*step);
-        if (spelled->len == 0 && strncmp(name, *step, length) == 0 && name[length] == '/') {
-            name += length + 1;
-        } else {
-            g_string_append(spelled, "../");
-        }
-    }
-    return g_string_free(g_string_append(spelled, name), false);
-}
-
 char *path_within(const char *root, const char *relative, GError **error)
 {
     g_autofree char *path = g_canonicalize_filename(relative, root);

@@ -7,8 +7,5 @@
 /* A path from the config's folder as one from the repository's top, without "." and "..". */
 char *config_path(const Pb__Config *config, const char *path, GError **error);
 
-/* The reverse: how the config would spell a path from the repository's top. */
-char *config_spelling(const Pb__Config *config, const char *name);
-
 /* The full path of `relative` in `root`, to write or remove. It may pass through no link. */
 char *path_within(const char *root, const char *relative, GError **error);

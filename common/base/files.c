@@ -146,6 +146,43 @@ GStrv files_list(const char *folder, GError **error)
     return (GStrv)g_ptr_array_free(names, FALSE);
 }
 
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+GPtrArray *tree_list(const char *root)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    char *const roots[] = {(char *)root, NULL};
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_COMFOLLOW, compare_entries);
+    if (walk == NULL) {
+        return paths;
+    }
+    for (FTSENT *entry; (entry = fts_read(walk)) != NULL;) {
+        if (entry->fts_level > 0 && (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)) {
+            g_ptr_array_add(paths, g_strdup(entry->fts_path + strlen(root) + 1));
+        }
+    }
+    fts_close(walk);
+    return paths;
+}
+
+char *files_spell_from(const char *folder, const char *name)
+{
+    GString *spelled = g_string_new(NULL);
+    g_auto(GStrv) steps = g_strsplit(folder, "/", -1);
+    for (char **step = steps; *step != NULL; step++) {
+        size_t length = strlen(*step);
+        if (spelled->len == 0 && strncmp(name, *step, length) == 0 && name[length] == '/') {
+            name += length + 1;
+        } else {
+            g_string_append(spelled, "../");
+        }
+    }
+    return g_string_free(g_string_append(spelled, name), false);
+}
+
 static bool remove_entry(const FTSENT *entry, GError **error)
 {
     if (entry->fts_info == FTS_D) {

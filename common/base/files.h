@@ -42,6 +42,12 @@ bool files_make_folder(const char *path, mode_t mode, GError **error);
 /* The names in a folder, sorted bytewise. */
 GStrv files_list(const char *folder, GError **error);
 
+/* The paths from `root` of its files and links, sorted. Unreadable folders are skipped. */
+GPtrArray *tree_list(const char *root);
+
+/* The path from `folder` to `name`, which both start at one top. The caller frees it. */
+char *files_spell_from(const char *folder, const char *name);
+
 /* Removes a file or a whole tree, read-only folders too, and follows no link.
  * A missing path is no error. */
 bool files_remove(const char *path, GError **error);

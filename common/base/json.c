@@ -12,6 +12,15 @@ json_t *json_text(const char *text)
     return json_string(valid);
 }
 
+json_t *json_texts(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < texts->len; i++) {
+        json_array_append_new(array, json_text(texts->pdata[i]));
+    }
+    return array;
+}
+
 json_t *json_figure(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();

@@ -119,6 +119,13 @@ void log_write(LogLevel level, const char *format, ...)
     fprintf(stderr, "%s\n", line);
 }
 
+void log_warnings(const GPtrArray *texts)
+{
+    for (guint i = 0; i < texts->len; i++) {
+        log_warning("%s", (const char *)texts->pdata[i]);
+    }
+}
+
 void log_progress(const char *text)
 {
     if (logger.json || !terminal_is_live(stderr)) {

@@ -27,6 +27,9 @@ void log_write(LogLevel level, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define log_warning(...) log_write(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_error(...) log_write(LOG_LEVEL_ERROR, __VA_ARGS__)
 
+/* One for each of the texts. */
+void log_warnings(const GPtrArray *texts);
+
 /* Shows one live line under the log, replacing the last; NULL clears it.
  * Does nothing unless stderr is a terminal that shows plain logs. */
 void log_progress(const char *text);

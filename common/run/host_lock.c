@@ -3,6 +3,7 @@
 #include "run/host_lock.h"
 
 #include "base/files.h"
+#include "base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -146,16 +147,23 @@ static bool wait_for_lock(HostLock *lock, int cancel_fd, GError **error)
                     : check_cause(lock, error);
 }
 
-HostLock *host_lock_take(HostLockMode mode, int cancel_fd, GError **error)
+HostLock *host_lock_await(HostLockMode mode, int cancel_fd, const char *notice, GError **error)
 {
     g_autoptr(HostLock) lock = lock_open(mode, error);
-    if (lock == NULL) {
-        return NULL;
+    if (lock == NULL || acquire(lock, F_OFD_SETLK)) {
+        return g_steal_pointer(&lock);
+    }
+    if (is_busy(lock) && notice != NULL) {
+        log_info("%s", notice);
     }
     const bool taken =
-        acquire(lock, F_OFD_SETLK) ||
-        (is_busy(lock) ? wait_for_lock(lock, cancel_fd, error) : check_cause(lock, error));
+        is_busy(lock) ? wait_for_lock(lock, cancel_fd, error) : check_cause(lock, error);
     return taken ? g_steal_pointer(&lock) : NULL;
+}
+
+HostLock *host_lock_take(HostLockMode mode, int cancel_fd, GError **error)
+{
+    return host_lock_await(mode, cancel_fd, NULL, error);
 }
 
 HostLock *host_lock_try(HostLockMode mode, GError **error)

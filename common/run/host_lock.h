@@ -25,6 +25,9 @@ char *host_lock_path(void);
  * readable. Taking it while already holding it can deadlock, even if both are shared. */
 HostLock *host_lock_take(HostLockMode mode, int cancel_fd, GError **error);
 
+/* The same, and logs `notice` if it has to wait. */
+HostLock *host_lock_await(HostLockMode mode, int cancel_fd, const char *notice, GError **error);
+
 /* As host_lock_take, but ERROR_UNAVAILABLE rather than waiting. */
 HostLock *host_lock_try(HostLockMode mode, GError **error);
 

@@ -2,7 +2,6 @@
 #include "base/log.h"
 #include "blob/archive.h"
 #include "cli/commands.h"
-#include "cli/options/saving.h"
 #include "client/output.h"
 #include "report/session/session.h"
 

@@ -2,7 +2,6 @@
  * it knows comes from the series' document, so an interrupted search goes on where it was. */
 #include "base/log.h"
 #include "cli/commands.h"
-#include "client/comparing.h"
 #include "client/series.h"
 #include "client/upload.h"
 #include "project/git/ancestry.h"

@@ -1,4 +1,4 @@
-/* Every perfctl command, in the order of `perfctl --help`. Each is defined in its own file. */
+/* Every perfctl command, in the order of `perfctl --help`. Related ones share a file. */
 #pragma once
 
 #include "base/command/command.h"
@@ -79,6 +79,3 @@
 #define DECLARE_COMMAND(name) extern const Command name##_command;
 PERFCTL_COMMANDS(DECLARE_COMMAND)
 #undef DECLARE_COMMAND
-
-/* Ends with NULL. */
-extern const Command *const perfctl_commands[];

@@ -2,7 +2,7 @@
 
 #include "base/command/choice.h"
 #include "base/json.h"
-#include "cli/options/flame_draw.h"
+#include "cli/options/flame_flags.h"
 #include "cli/options/stored_profiles.h"
 
 #define DEFAULT_PATH "flamegraph.svg"
@@ -42,15 +42,11 @@ static bool apply_unit(const char *name, const ProfileInput *input, GError **err
 
 static void print_json(const FlameFlags *flags, const Profile *profile, double total)
 {
-    json_t *warnings = json_array();
-    for (unsigned i = 0; i < profile->warnings->len; i++) {
-        json_array_append_new(warnings, json_text(profile->warnings->pdata[i]));
-    }
     g_autoptr(json_t) document =
         json_pack("{s:o, s:o, s:o, s:s, s:o, s:o}", "flamegraph", json_text(flags->svg_path),
                   "flamegraph_stacks", json_text(flags->stacks_path), "pprof",
                   json_text(flags->pprof_path), "unit", profile_unit_name(profile->unit), "total",
-                  json_figure(total), "warnings", warnings);
+                  json_figure(total), "warnings", json_texts(profile->warnings));
     json_print(document);
 }
 

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/text/text.h"
 #include "cli/commands.h"
-#include "cli/setup/build_systems.h"
 #include "project/config/config.h"
 #include "project/config/json.h"
 #include "project/git/checkout.h"
@@ -135,9 +134,7 @@ static ConfigFile *save(const char *text, GError **error)
 
 static void report(const ConfigFile *file, const char *text, const char *next, bool json)
 {
-    for (guint i = 0; i < file->warnings->len; i++) {
-        log_warning("%s", (const char *)file->warnings->pdata[i]);
-    }
+    log_warnings(file->warnings);
     if (json) {
         g_autoptr(json_t) document = json_pack("{so}", "file", json_text(file->path));
         json_object_update_new(document, config_to_json(file->config));

@@ -3,7 +3,7 @@
 #include "base/text/terminal.h"
 #include "base/text/units.h"
 #include "cli/commands.h"
-#include "cli/options/saving.h"
+#include "client/output.h"
 #include "logs/queries.h"
 #include "logs/timers.h"
 #include "report/logs/report.h"

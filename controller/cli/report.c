@@ -1,7 +1,7 @@
 /* perfctl report */
 #include "cli/commands.h"
-#include "cli/options/saving.h"
 #include "client/follow.h"
+#include "client/output.h"
 #include "report/session/session.h"
 
 static bool write_page(const SessionCommand *command, const char *path, GError **error)

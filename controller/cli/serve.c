@@ -1,7 +1,10 @@
-/* perfctl serve */
+/* perfctl serve and shutdown */
 #include "local/serve.h"
+#include "base/log.h"
 #include "base/text/units.h"
 #include "cli/commands.h"
+#include "client/link.h"
+#include "local/daemon.h"
 
 #define DEFAULT_LISTEN "tcp://127.0.0.1:7450"
 
@@ -70,7 +73,7 @@ static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
     return command_parse(invocation, options, 0, 0, error);
 }
 
-static bool run(Invocation *invocation, GError **error)
+static bool run_serve(Invocation *invocation, GError **error)
 {
     Flags flags = {0};
     if (!parse_flags(invocation, &flags, error)) {
@@ -94,5 +97,31 @@ const Command serve_command = {
                 "  perfctl serve --http 127.0.0.1:7451 --http-url https://perf.example\n"
                 "  perfctl serve --listen tcp://0.0.0.0:7450 --advertise tcp://perf.example:7450\n"
                 "  perfctl serve --database postgresql:///perfctl\n",
-    .run = run,
+    .run = run_serve,
 };
+
+static bool run_shutdown(Invocation *invocation, GError **error)
+{
+    bool was_running = false;
+    if (!command_parse(invocation, NULL, 0, 0, error) || !link_shut_down(&was_running, error)) {
+        return false;
+    }
+    log_info(was_running ? "The controller has stopped." : "No local controller is running.");
+    return true;
+}
+
+const Command shutdown_command = {
+    .name = "shutdown",
+    .summary = "Pause running sessions; stop the local controller, agents and database",
+    .examples = "  perfctl shutdown\n",
+    .run = run_shutdown,
+};
+
+/* The hidden command that is the local controller. */
+
+static bool run_local(Invocation *invocation, GError **error)
+{
+    return command_parse(invocation, NULL, 0, 0, error) && daemon_main(error);
+}
+
+const Command local_controller_command = {.name = DAEMON_COMMAND, .run = run_local};

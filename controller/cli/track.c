@@ -1,10 +1,9 @@
-/* perfctl track */
+/* perfctl track and history */
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text/units.h"
 #include "cli/commands.h"
 #include "cli/options/decision_flags.h"
-#include "client/comparing.h"
 #include "client/series.h"
 #include "client/upload.h"
 #include "project/git/ancestry.h"
@@ -162,7 +161,7 @@ static bool read_figures(const TrackFlags *flags, unsigned *pairs, double *limit
                        error);
 }
 
-static bool run(Invocation *invocation, GError **error)
+static bool run_track(Invocation *invocation, GError **error)
 {
     g_auto(Series) series = {0};
     TrackFlags flags = {0};
@@ -206,5 +205,36 @@ const Command track_command = {
     .summary = "Measure commits against a pinned reference build, for the history",
     .examples = "  perfctl track v1.0..HEAD\n"
                 "  perfctl track --fail-if-slower 3%\n",
-    .run = run,
+    .run = run_track,
+};
+
+static bool run_history(Invocation *invocation, GError **error)
+{
+    g_auto(Series) series = {0};
+    const char *config = NULL;
+    const char *name = NULL;
+    const GOptionEntry options[] = {
+        OPTION_CONFIG(&config), OPTION_SERIES(&name), OPTION_JSON(&series.command.json), {0}};
+    if (!command_parse(invocation, options, 0, 0, error)) {
+        return false;
+    }
+    series.file = upload_load_project(config, error);
+    SessionStatus status = SESSION_CANCELED;
+    if (series.file == NULL || !series_find_tracked(&series, name, &status, error)) {
+        return false;
+    }
+    g_autoptr(json_t) rows =
+        series.command.facts != NULL ? series_document(&series, error) : json_array();
+    if (rows != NULL) {
+        output_document(rows, series.command.json, history_write);
+    }
+    return rows != NULL;
+}
+
+const Command history_command = {
+    .name = "history",
+    .summary = "Show the tracked commits' throughput, and where it changed",
+    .examples = "  perfctl history\n"
+                "  perfctl history --series release --json\n",
+    .run = run_history,
 };

@@ -27,10 +27,3 @@ json_t *follow_session(const SessionCommand *command, const Follow *follow, GErr
 char *follow_repository(const Pb__SessionFacts *facts);
 
 SessionStatus follow_status(const json_t *session);
-
-/* The end of start, resume and watch: follows, prints the summary, and sets the exit status. */
-bool follow_and_report(const SessionCommand *command, const Follow *follow, Invocation *invocation,
-                       GError **error);
-
-/* All of status, pause and cancel: acts, unless `action` is 0, and prints the session's status. */
-bool follow_to_status(Invocation *invocation, Pb__ControlSession__Action action, GError **error);

@@ -39,3 +39,10 @@ bool session_command_list(Invocation *invocation, Pb__Show__Topic topic, Documen
 
 /* Reads the N of `hypothesis show N`. `what` names it in the error. */
 bool output_parse_number(const char *text, const char *what, uint64_t *number, GError **error);
+
+/* Writing a result where an option asks for it, and saying so. "-" is stdout. */
+
+bool save_text(const char *path, const GString *content, GError **error);
+
+/* One of the controller's blobs. */
+bool save_blob(const char *path, Client *client, const char *blob, GError **error);

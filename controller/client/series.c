@@ -1,6 +1,6 @@
 #include "client/series.h"
 
-#include "client/comparing.h"
+#include "client/follow.h"
 #include "client/upload.h"
 #include "project/git/ancestry.h"
 #include "project/git/checkout.h"
@@ -68,8 +68,8 @@ bool series_begin_at(Series *series, const char *reference, unsigned fewest_pair
     decision.rule = RULE_PAIRED;
     decision.min_pairs = MIN(MAX(decision.min_pairs, fewest_pairs), decision.max_pairs);
     comparing_adapt_config(config, &decision);
-    series->command.facts =
-        upload_series(series->command.client, series->file, reference, &series->identity, error);
+    series->command.facts = upload_session(series->command.client, series->file, reference, NULL,
+                                           &series->identity, error);
     return series->command.facts != NULL;
 }
 
@@ -94,4 +94,31 @@ bool series_queue(const Series *series, const char *commit, Pb__AddCommit rule, 
 json_t *series_document(const Series *series, GError **error)
 {
     return show(series, series->command.facts->session, error);
+}
+
+void comparing_adapt_config(Pb__Config *config, const Decision *decision)
+{
+    /* Two revisions may well compute different things. */
+    *config->behavior = (Pb__Behavior)PB__BEHAVIOR__INIT;
+    config->patches = NULL;
+    config->proposer = NULL;
+    *config->decision = decision_to_message(decision);
+}
+
+json_t *comparing_run(const SessionCommand *command, GError **error)
+{
+    g_autoptr(json_t) session = follow_session(command, &(Follow){.mode = FOLLOW_RUN}, error);
+    if (session == NULL) {
+        return NULL;
+    }
+    const SessionStatus status = follow_status(session);
+    if (status == SESSION_FAILED) {
+        error_set(error, ERROR_FAILED, "%s", json_get_text(session, "detail"));
+        return NULL;
+    }
+    if (status == SESSION_PAUSED || status == SESSION_CANCELED) {
+        error_set(error, ERROR_CANCELED, "interrupted");
+        return NULL;
+    }
+    return g_steal_pointer(&session);
 }

@@ -4,6 +4,7 @@
 #include "client/output.h"
 #include "loop/names.h"
 #include "project/config/config.h"
+#include "stats/verdict.h"
 
 #define OPTION_SERIES(text)                                                                        \
     OPTION_TEXT("series", text, "Keeps a branch or another benchmark apart (default: default)",    \
@@ -36,3 +37,11 @@ bool series_queue(const Series *series, const char *commit, Pb__AddCommit rule, 
 
 /* The rows of perfctl.history, or how far a bisection is. */
 json_t *series_document(const Series *series, GError **error);
+
+/* What the sessions share that only compare commits: `compare --revs`, `track` and `bisect`. */
+
+/* Takes out of a config what only serves to test patches. */
+void comparing_adapt_config(Pb__Config *config, const Decision *decision);
+
+/* Runs the session to its end, and gives its document. Ctrl-C gives ERROR_CANCELED. */
+json_t *comparing_run(const SessionCommand *command, GError **error);

@@ -104,8 +104,8 @@ static char *author_detail(const Upload *upload, const char *variable, const cha
     return value != NULL && *value != '\0' ? value : NULL;
 }
 
-static const Pb__SessionFacts *create(Client *client, const ConfigFile *file, const char *commit,
-                                      const char *contender, Pb__Series *series, GError **error)
+const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, const char *commit,
+                                       const char *contender, Pb__Series *series, GError **error)
 {
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < file->warnings->len; i++) {
@@ -133,22 +133,8 @@ static const Pb__SessionFacts *create(Client *client, const ConfigFile *file, co
     if (client_ask(client, REQUEST(CREATE_SESSION, create_session, &request), error) == NULL) {
         return NULL;
     }
-    for (guint i = 0; i < notes->len; i++) {
-        log_warning("%s", (const char *)notes->pdata[i]);
-    }
+    log_warnings(notes);
     return client_find_session(client, request.session, error);
-}
-
-const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, const char *commit,
-                                       const char *contender, GError **error)
-{
-    return create(client, file, commit, contender, NULL, error);
-}
-
-const Pb__SessionFacts *upload_series(Client *client, const ConfigFile *file, const char *reference,
-                                      Pb__Series *series, GError **error)
-{
-    return create(client, file, reference, NULL, series, error);
 }
 
 Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,

@@ -15,13 +15,9 @@ ConfigFile *upload_load_project(const char *path, GError **error);
 ConfigFile *upload_check_project(const char *path, GError **error);
 
 /* Uploads the commit and the fixtures, creates a paused session, and shows the warnings. With a
- * `contender`, the session only compares the two commits. */
+ * `contender`, the session only compares the two commits. With a `series`, it is that series. */
 const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, const char *commit,
-                                       const char *contender, GError **error);
-
-/* The same for a series. */
-const Pb__SessionFacts *upload_series(Client *client, const ConfigFile *file, const char *reference,
-                                      Pb__Series *series, GError **error);
+                                       const char *contender, Pb__Series *series, GError **error);
 
 /* Uploads a commit's files. The result belongs to `file`. */
 Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,

@@ -10,11 +10,5 @@ const char *row_text(const json_t *row, const char *key);
 bool row_has(const json_t *row, const char *key, const char *text);
 bool row_flag(const json_t *row, const char *key);
 
-/* The rows of an array: `FOR_EACH_ROW (task, json_object_get(document, "tasks"))`. */
-#define FOR_EACH_ROW(row, rows)                                                                    \
-    for (size_t row##_index = 0, row##_once = 1; row##_once; row##_once = 0)                       \
-        for (const json_t *(row); ((row) = json_array_get(rows, row##_index)) != NULL;             \
-             row##_index++)
-
 /* The first row whose `key` is `text`, or NULL. */
 const json_t *rows_find(const json_t *rows, const char *key, const char *text);

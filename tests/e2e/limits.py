@@ -79,7 +79,7 @@ CONSTANTS = {
     "Size of its result": "query.c MOST_BYTES",
     "Size of a request": "channel.c LONGEST_LINE",
     "Requests in a batch": "server.c LARGEST_BATCH",
-    "Calls at once": "calls.c MOST_AT_ONCE",
+    "Calls at once": "server.c MOST_AT_ONCE",
     "`wait_seconds`": "wait.c LONGEST_SECONDS",
     "Connections": "site.c MOST_CONNECTIONS",
     "An idle connection": "site.c IDLE_SECONDS",

@@ -1,10 +1,10 @@
 #include "tasks/build/training.h"
 
+#include "base/files.h"
 #include "base/process.h"
 #include "blob/archive.h"
 #include "run/process/shell_line.h"
 #include "tasks/build/stop_handler.h"
-#include "workspace/tree_list.h"
 
 #include "workspace/tune.h"
 #include <sys/stat.h>

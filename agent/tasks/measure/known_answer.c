@@ -1,10 +1,10 @@
 #include "tasks/measure/known_answer.h"
 
+#include "base/files.h"
 #include "base/text/text.h"
 #include "tasks/measure/clues.h"
 #include "tasks/measure/product.h"
 #include "workspace/cache.h"
-#include "workspace/tree_list.h"
 
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "tasks/measure/product.h"
 
-#include "workspace/tree_list.h"
+#include "base/files.h"
 
 #include <sodium.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "tasks/profile/sampler.h"
 
+#include "base/files.h"
 #include "base/spawn.h"
 #include "base/text/units.h"
 #include "capture/profilers/hooks.h"
@@ -8,7 +9,6 @@
 #include "tasks/profile/inlining.h"
 #include "tasks/profile/recorder.h"
 #include "workspace/cache.h"
-#include "workspace/tree_list.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "cli/comparing/compare_revisions.h"
 
-#include "client/comparing.h"
+#include "client/series.h"
 #include "client/upload.h"
 #include "project/git/checkout.h"
 #include "run/process/counters.h"
@@ -85,7 +85,7 @@ bool compare_revisions(ConfigFile *file, const char *const *revisions, Compariso
     comparing_adapt_config(file->config, &comparison->decision);
     g_auto(SessionCommand) command = {.client = client_open(error)};
     if (command.client != NULL) {
-        command.facts = upload_session(command.client, file, commits[0], commits[1], error);
+        command.facts = upload_session(command.client, file, commits[0], commits[1], NULL, error);
     }
     g_autoptr(GError) cause = NULL;
     g_autoptr(json_t) session = command.facts != NULL ? comparing_run(&command, &cause) : NULL;

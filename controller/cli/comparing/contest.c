@@ -34,12 +34,6 @@ struct Contest {
     Benchmark *benchmark;
 };
 
-static GArray *new_runs(Arena *arena)
-{
-    return arena_keep(arena, g_array_new(FALSE, FALSE, sizeof(ComparedRun)),
-                      (GDestroyNotify)g_array_unref);
-}
-
 /* Worked out once, not for every run. If one command pays for a shell, all do. */
 static void plan_jobs(Contest *contest)
 {
@@ -85,7 +79,8 @@ Contest *contest_new(const ContestPlan *plan, const Comparison *terms)
         const char *command = plan->commands[side];
         contest->sides[side] =
             (ComparedSide){.name = side < named ? plan->names[side] : command, .command = command};
-        contest->records[side] = (Record){.counted = new_runs(arena), .set_aside = new_runs(arena)};
+        contest->records[side] = (Record){.counted = arena_vector(arena, sizeof(ComparedRun)),
+                                          .set_aside = arena_vector(arena, sizeof(ComparedRun))};
     }
     plan_jobs(contest);
     return contest;
@@ -209,19 +204,6 @@ static bool take_round(void *context, const Round *round)
     return rounds < comparison->decision.max_pairs && !(due && comparison_is_settled(comparison));
 }
 
-static HostLock *take_host(int cancel_fd, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    HostLock *lock = host_lock_try(HOST_LOCK_EXCLUSIVE, &cause);
-    if (lock != NULL) {
-        return lock;
-    }
-    if (error_kind(cause) == ERROR_UNAVAILABLE) {
-        log_info("Waiting for another measurement or build on this host to end");
-    }
-    return host_lock_take(HOST_LOCK_EXCLUSIVE, cancel_fd, error);
-}
-
 bool contest_run(Contest *contest, GError **error)
 {
     const ContestPlan *plan = contest->plan;
@@ -230,7 +212,9 @@ bool contest_run(Contest *contest, GError **error)
     if (contest->benchmark == NULL) {
         return false;
     }
-    g_autoptr(HostLock) lock = take_host(plan->cancel_fd, error);
+    g_autoptr(HostLock) lock =
+        host_lock_await(HOST_LOCK_EXCLUSIVE, plan->cancel_fd,
+                        "Waiting for another measurement or build on this host to end", error);
     if (lock == NULL) {
         return false;
     }

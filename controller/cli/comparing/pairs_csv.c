@@ -2,8 +2,7 @@
 
 #include "base/log.h"
 #include "base/text/number.h"
-#include "cli/comparing/column_title.h"
-#include "cli/comparing/csv_cursor.h"
+#include "base/text/time_unit.h"
 #include "stats/verdict.h"
 
 #include <math.h>
@@ -12,7 +11,148 @@
 enum {
     SIDES = 2,
     MOST_LINES_ABOVE_HEADER = 100,
+    LONGEST_LABEL = 200,
 };
+
+/* Each matches within one word in lower case. Work is a cost unless it turns out to be per second.
+ */
+#define TIME "time|timing|latenc|duration|elapsed|^wall$|^lower$"
+#define WORK "^(cycles|instructions)$"
+#define RATE "^k?(tps|qps|rps|iops|fps)$|^[kmg]?hz$|throughput"
+#define BEFORE_A_RATES_UNIT "^(per|inv|k?ops|[kmg]i?b)$"
+
+/* The records of a CSV as spreadsheets save it. */
+
+typedef struct {
+    const char *next;
+    unsigned line; /* of `next` */
+    char delimiter;
+} CsvCursor;
+
+static void skip_blanks(CsvCursor *cursor)
+{
+    cursor->next += strspn(cursor->next, cursor->delimiter == '\t' ? " " : " \t");
+}
+
+/* A quote that never closes is ordinary text, and so ends up in an error about its own line. */
+static void read_quoted(CsvCursor *cursor, GString *cell)
+{
+    const char *next = cursor->next + 1;
+    unsigned lines = 0;
+    for (; *next != '\0' && (*next != '"' || *++next == '"'); next++) {
+        lines += *next == '\n';
+        g_string_append_c(cell, *next);
+    }
+    if (next[-1] == '"' && next > cursor->next + 1) {
+        cursor->next = next;
+        cursor->line += lines;
+    } else {
+        g_string_truncate(cell, 0);
+    }
+}
+
+static char *read_cell(CsvCursor *cursor)
+{
+    GString *cell = g_string_new(NULL);
+    skip_blanks(cursor);
+    if (*cursor->next == '"') {
+        read_quoted(cursor, cell);
+    }
+    const size_t length = strcspn(cursor->next, (char[]){cursor->delimiter, '\n', '\0'});
+    g_string_append_len(cell, cursor->next, (gssize)length);
+    cursor->next += length;
+    g_string_replace(cell, "\u00a0", " ", 0);
+    return g_strstrip(g_string_free(cell, FALSE));
+}
+
+/* The next record's cells, trimmed, and without empty ones at its end. */
+static GPtrArray *csv_cursor_next(CsvCursor *cursor)
+{
+    GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
+    do {
+        g_ptr_array_add(cells, read_cell(cursor));
+    } while (*cursor->next != '\0' && *cursor->next++ != '\n');
+    cursor->line++;
+    while (cells->len > 0 && *(char *)cells->pdata[cells->len - 1] == '\0') {
+        g_ptr_array_remove_index(cells, cells->len - 1);
+    }
+    return cells;
+}
+
+/* What the cells of a header say of their columns. */
+
+/* NULL unless the cell starts with the word `title`. */
+static const char *after_title(const char *cell, const char *title)
+{
+    const size_t length = strlen(title);
+    cell += strspn(cell, "# ");
+    return g_ascii_strncasecmp(cell, title, length) == 0 && !g_ascii_isalnum(cell[length])
+               ? cell + length
+               : NULL;
+}
+
+/* Finds the one cell that is `title` or, if `loose`, starts with it as "Baseline (TPS)" does. */
+static bool column_title_find(const GPtrArray *cells, const char *title, bool loose,
+                              unsigned *column)
+{
+    unsigned found = 0;
+    for (unsigned i = 0; i < cells->len; i++) {
+        const char *rest = after_title(cells->pdata[i], title);
+        if (rest != NULL && (loose || *rest == '\0')) {
+            *column = i;
+            found++;
+        }
+    }
+    return found == 1;
+}
+
+static bool matches(const char *pattern, const char *word)
+{
+    return g_regex_match_simple(pattern, word, G_REGEX_RAW, 0);
+}
+
+/* Any other lone letter is more likely a version's name than a unit. */
+static bool is_time_unit(const char *word)
+{
+    return time_unit_ns(span_of(word)) > 0 && (word[1] != '\0' || *word == 's');
+}
+
+/* In lower case. A slash is the word "per", except as physicists write it, in "baseline / ms". */
+static GStrv split_words(const char *label)
+{
+    g_autoptr(GString) spaced = g_string_new(NULL);
+    for (const char *at = label + strspn(label, " /"); *at != '\0'; at++) {
+        if (*at == '/') {
+            g_string_append(spaced, " per ");
+        } else {
+            g_string_append_c(spaced, g_ascii_tolower(*at));
+            const bool ends_a_hump =
+                g_ascii_islower(*at) && g_ascii_isupper(at[1]) && g_ascii_islower(at[2]);
+            g_string_append(spaced, ends_a_hump ? " " : "");
+        }
+    }
+    return g_regex_split_simple("[^a-z0-9'\\x80-\\xff]+", spaced->str, G_REGEX_RAW, 0);
+}
+
+/* Whether less is better, by what follows `title` in `cell`: true of "baseline_ms" and
+ * "Baseline (ns/op)", but not of "baseline (ops/s)".
+ * The first word that tells decides, as in "TPS (30 s run)" and "ms at 100 qps". */
+static bool column_title_is_cost(const char *cell, const char *title)
+{
+    g_autofree char *label = g_strndup(after_title(cell, title) ?: "", LONGEST_LABEL);
+    g_auto(GStrv) words = split_words(label);
+    bool names_work = false;
+    for (size_t i = 0; words[i] != NULL; i++) {
+        if (is_time_unit(words[i])) {
+            return i == 0 || !matches(BEFORE_A_RATES_UNIT, words[i - 1]);
+        }
+        if (matches(TIME, words[i]) || matches(RATE, words[i])) {
+            return matches(TIME, words[i]);
+        }
+        names_work |= matches(WORK, words[i]);
+    }
+    return names_work;
+}
 
 static const char *const TITLES[SIDES] = {"baseline", "candidate"};
 static const char *const SUMMARY_LABELS[] = {"total", "totals", "sum",    "grand total", "average",

@@ -1,6 +1,6 @@
 /* The tools that start a session, show it and end it. */
+#include "cli/mcp/tool.h"
 #include "cli/mcp/tools.h"
-#include "cli/mcp/wait.h"
 #include "cli/options/goal.h"
 #include "client/follow.h"
 #include "client/upload.h"
@@ -71,7 +71,7 @@ static bool start_session(ToolCall *call, GError **error)
         file != NULL ? checkout_resolve(file->top, revision ? revision : "HEAD", error) : NULL;
     g_auto(SessionCommand) command = {.client = commit != NULL ? client_open(error) : NULL};
     if (command.client != NULL) {
-        command.facts = upload_session(command.client, file, commit, NULL, error);
+        command.facts = upload_session(command.client, file, commit, NULL, NULL, error);
     }
     const Follow follow = {.mode = FOLLOW_DETACH, .goal = &goal};
     g_autoptr(json_t) begun = command.facts ? follow_session(&command, &follow, error) : NULL;

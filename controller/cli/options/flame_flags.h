@@ -3,10 +3,11 @@
  *     FlameFlags flags = {0};
  *     const GOptionEntry options[] = {FLAME_FLAGS(&flags), {0}};
  *     command_parse(...); flame_flags_check(&flags, error);
- *     then call flame_draw, or make a FlameGraph and call flame_flags_save. */
+ *     then call flame_draw. */
 #pragma once
 
 #include "base/command/command.h"
+#include "cli/options/profile_input.h"
 #include "report/flame/flame.h"
 
 typedef struct {
@@ -40,7 +41,6 @@ bool flame_flags_check(FlameFlags *flags, GError **error);
 
 bool flame_flags_name_a_file(const FlameFlags *flags);
 
-/* Writes the files that were named, and logs their paths. */
-bool flame_flags_save(const FlameFlags *flags, const FlameGraph *graph, GError **error);
-bool flame_flags_save_pprof(const FlameFlags *flags, const Profile *profile,
-                            const GPtrArray *threads, GError **error);
+/* Writes the files that were named, if any, and logs their paths. `total` (or NULL) receives the
+ * picture's weight. */
+bool flame_draw(const FlameFlags *flags, const ProfileInput *input, double *total, GError **error);

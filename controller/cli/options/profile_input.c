@@ -72,7 +72,7 @@ static bool load_categories(ProfileInput *input, GError **error)
     return true;
 }
 
-static void log_warnings(const Profile *profile, const char *title)
+static void warn_about(const Profile *profile, const char *title)
 {
     for (unsigned i = 0; i < profile->warnings->len; i++) {
         log_warning("%s: %s", title, (const char *)profile->warnings->pdata[i]);
@@ -138,7 +138,7 @@ static bool parse_choices(const ProfileInput *input, Choices *choices, GError **
 static bool choose(ProfileInput *input, const Choices *choices, const char *title, GError **error)
 {
     input->title = g_strdup(title);
-    log_warnings(input->profile, title);
+    warn_about(input->profile, title);
     input->threads = threads_select(input->profile, &choices->filter, error);
     if (input->threads == NULL || input->base_path == NULL) {
         return input->threads != NULL;
@@ -147,7 +147,7 @@ static bool choose(ProfileInput *input, const Choices *choices, const char *titl
     if (input->base == NULL) {
         return false;
     }
-    log_warnings(input->base, stream_title(input->base_path));
+    warn_about(input->base, stream_title(input->base_path));
     input->base_threads = select_base_threads(input, &choices->filter, error);
     return input->base_threads != NULL || error_prefix(error, "%s: ", input->base_path);
 }

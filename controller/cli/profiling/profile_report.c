@@ -5,7 +5,6 @@
 #include "base/text/text.h"
 #include "capture/counts.h"
 #include "capture/findings.h"
-#include "cli/options/flame_draw.h"
 #include "profile/threads.h"
 #include "report/analysis/counts.h"
 #include "report/table.h"

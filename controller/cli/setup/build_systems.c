@@ -1,4 +1,4 @@
-#include "cli/setup/build_systems.h"
+#include "cli/setup/init.h"
 
 #include "base/process.h"
 

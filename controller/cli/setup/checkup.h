@@ -43,5 +43,5 @@ void checkup_space(Checkup *checkup);
 void checkup_noise(Checkup *checkup);
 void checkup_database(Checkup *checkup);
 
-/* checkup_fleet.c, in place of all those where sessions run on a fleet */
+/* In place of all those where sessions run on a fleet. */
 void checkup_fleet(Checkup *checkup);

@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
-#include "cli/setup/output_guess.h"
 #include "run/benchmark/preset.h"
 #include "run/pattern.h"
 

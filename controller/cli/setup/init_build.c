@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
-#include "cli/setup/build_systems.h"
 #include "cli/setup/products.h"
 #include "project/prerequisites.h"
 

@@ -1,4 +1,4 @@
-#include "cli/setup/output_guess.h"
+#include "cli/setup/init.h"
 
 #include "run/benchmark/metric.h"
 #include "run/pattern.h"

@@ -12,39 +12,21 @@
     "(^|/)(CMakeFiles|meson-private|_deps|\\.fingerprint)/|(^|/)(conftest|lt-[^/]*)$|"             \
     "(^|/)(release|debug)/(deps|build|incremental)/|-[0-9a-f]{16}$|\\.so(\\.\\d+)*$"
 
-typedef struct {
-    const char *tree;
-    const char *source;
-    Arena *arena;
-    GPtrArray *found;
-} Walk;
-
-static void walk_folder(const Walk *walk, const char *below)
-{
-    g_autofree char *folder = g_build_filename(walk->tree, below, NULL);
-    g_auto(GStrv) names = files_list(folder, NULL);
-    for (char **name = names; name != NULL && *name != NULL; name++) {
-        g_autofree char *relative = g_build_filename(below, *name, NULL);
-        g_autofree char *path = g_build_filename(walk->tree, relative, NULL);
-        g_autofree char *original = g_build_filename(walk->source, relative, NULL);
-        struct stat now;
-        struct stat before;
-        if (lstat(path, &now) != 0) {
-            continue;
-        }
-        if (S_ISDIR(now.st_mode)) {
-            walk_folder(walk, relative);
-        } else if (lstat(original, &before) != 0 || before.st_mtime != now.st_mtime) {
-            g_ptr_array_add(walk->found, arena_text(walk->arena, relative));
-        }
-    }
-}
-
 GPtrArray *products_list(Arena *arena, const char *tree, const char *source)
 {
-    const Walk walk = {tree, source, arena, arena_list(arena)};
-    walk_folder(&walk, "");
-    return walk.found;
+    GPtrArray *products = arena_list(arena);
+    g_autoptr(GPtrArray) names = tree_list(tree);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(tree, names->pdata[i], NULL);
+        g_autofree char *original = g_build_filename(source, names->pdata[i], NULL);
+        struct stat now;
+        struct stat before;
+        if (lstat(path, &now) == 0 &&
+            (lstat(original, &before) != 0 || before.st_mtime != now.st_mtime)) {
+            g_ptr_array_add(products, arena_text(arena, names->pdata[i]));
+        }
+    }
+    return products;
 }
 
 static const char *base_name(const char *path)

@@ -44,9 +44,7 @@ static bool export_source(ProjectCopy *copy, GError **error)
             !checkout_export_files(top, commit, copy->source, warnings, error)) {
             return false;
         }
-        for (guint i = 0; i < warnings->len; i++) {
-            log_warning("%s", (const char *)warnings->pdata[i]);
-        }
+        log_warnings(warnings);
         return true;
     }
     log_warning("a session needs a commit, but %s",
@@ -79,16 +77,7 @@ char *project_copy_from_top(const ProjectCopy *copy, const char *path)
 
 char *project_copy_from_here(const ProjectCopy *copy, const char *path)
 {
-    g_autoptr(GString) spelled = g_string_new(NULL);
-    g_auto(GStrv) steps = g_strsplit(copy->below, "/", -1);
-    for (char **step = steps; *step != NULL; step++) {
-        if (spelled->len == 0 && g_str_has_prefix(path, *step) && path[strlen(*step)] == '/') {
-            path += strlen(*step) + 1;
-        } else {
-            g_string_append(spelled, "../");
-        }
-    }
-    return arena_printf(copy->arena, "%s%s", spelled->str, path);
+    return arena_keep(copy->arena, files_spell_from(copy->below, path), g_free);
 }
 
 static bool stage_source(const ProjectCopy *copy, GError **error)

@@ -25,9 +25,7 @@ static bool pack_task(const ConfigFile *file, const char *folder, GError **error
         !snapshot_pack_fixtures(file, blobs, notes, error)) {
         return false;
     }
-    for (guint i = 0; i < notes->len; i++) {
-        log_warning("%s", (const char *)notes->pdata[i]);
-    }
+    log_warnings(notes);
     Pb__BuildTask build = PB__BUILD_TASK__INIT;
     build.source = &source;
     build.variant = PB__BUILD_TASK__VARIANT__MEASURE;

@@ -37,11 +37,9 @@ void sandbox_close(Sandbox *sandbox)
 
 bool sandbox_run(const Sandbox *sandbox, Job job, JobResult *result, GError **error)
 {
-    g_autoptr(HostLock) lock = host_lock_try(HOST_LOCK_SHARED, NULL);
-    if (lock == NULL) {
-        log_info("Waiting for a measurement on this host to end.");
-        lock = host_lock_take(HOST_LOCK_SHARED, sandbox->interruption, error);
-    }
+    g_autoptr(HostLock) lock =
+        host_lock_await(HOST_LOCK_SHARED, sandbox->interruption,
+                        "Waiting for a measurement on this host to end.", error);
     job.cancel_fd = sandbox->interruption;
     return lock != NULL && service_run(sandbox->runner, &job, result, error);
 }

@@ -1,0 +1,267 @@
+/* perfctl start, status, watch, pause, resume, finish and cancel */
+#include "report/session/session.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/options/goal.h"
+#include "client/follow.h"
+#include "client/upload.h"
+#include "local/home.h"
+#include "project/git/checkout.h"
+
+enum {
+    SESSIONS_SEARCHED = 50,
+};
+
+/* The end of start, resume and watch: follows, prints the summary, and sets the exit status. */
+static bool follow_and_report(const SessionCommand *command, const Follow *follow,
+                              Invocation *invocation, GError **error)
+{
+    g_autoptr(json_t) session = follow_session(command, follow, error);
+    if (session == NULL) {
+        return false;
+    }
+    const SessionStatus status = follow_status(session);
+    const bool detached = follow->mode == FOLLOW_DETACH;
+    if (detached && !command->json) {
+        log_info("It runs in the background; `perfctl watch %s` follows it.",
+                 command->facts->session);
+        if (command->facts->config->proposer != NULL) {
+            log_info("The proposer runs only while that, or `perfctl resume`, does.");
+        }
+        puts(command->facts->session);
+    } else if (command->json || json_is_number(json_object_get(session, "baseline_tps"))) {
+        fputs(command->json ? "" : "\n", stdout);
+        output_document(session, command->json, session_write_summary);
+    }
+    if (!detached && status == SESSION_FAILED) {
+        return error_set(error, ERROR_FAILED,
+                         "%s\n`perfctl task list %s` and `perfctl task log ID` show more.",
+                         json_get_text(session, "detail"), command->facts->session);
+    }
+    if (!detached && status == SESSION_CANCELED) {
+        return error_set(error, ERROR_FAILED, "session %s was canceled", command->facts->session);
+    }
+    if (!detached && (status == SESSION_GAP_REMAINING || status == SESSION_PAUSED)) {
+        invocation->status = EXIT_GOAL_MISSED;
+    }
+    return true;
+}
+
+/* All of status, pause and cancel: acts, unless `action` is 0, and prints the session's status. */
+static bool follow_to_status(Invocation *invocation, Pb__ControlSession__Action action,
+                             GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    if (!session_command_parse(&command, invocation, error) ||
+        (action != 0 &&
+         !client_control(command.client, command.facts->session, action, NULL, error))) {
+        return false;
+    }
+    g_autoptr(json_t) session = follow_session(
+        &command, &(Follow){.mode = action != 0 ? FOLLOW_SETTLE : FOLLOW_GLANCE}, error);
+    if (session != NULL) {
+        const SessionStatus status = follow_status(session);
+        if (action != 0 && status != SESSION_PAUSED && status != SESSION_CANCELED) {
+            log_warning("session %s had already ended", command.facts->session);
+        }
+        output_document(session, command.json, session_write_status);
+    }
+    return session != NULL;
+}
+
+static bool agree(const json_t *one, const json_t *other, const char *key)
+{
+    return g_strcmp0(json_get_text(one, key), json_get_text(other, key)) == 0;
+}
+
+static void mention_if_open(const json_t *own, const json_t *other)
+{
+    const char *id = json_get_text(other, "session");
+    if (follow_status(other) == SESSION_RUNNING) {
+        log_warning("session %s of this project is still running, and the two will take turns; "
+                    "`perfctl cancel %s` ends it",
+                    id, id);
+    } else if (follow_status(other) == SESSION_PAUSED && agree(own, other, "baseline_commit")) {
+        log_info("This starts over. Session %s of the same commit is paused, and `perfctl resume "
+                 "%s` goes on with it.",
+                 id, id);
+    }
+}
+
+/* Commands that name no session take the new one, so an earlier one is easily forgotten. */
+static void mention_open_sessions(const SessionCommand *command)
+{
+    g_autoptr(json_t) sessions =
+        client_show(command->client, PB__SHOW__TOPIC__SESSIONS, NULL, SESSIONS_SEARCHED, NULL);
+    const json_t *own = NULL;
+    for (size_t i = 0; i < json_array_size(sessions); i++) {
+        const json_t *session = json_array_get(sessions, i);
+        if (g_strcmp0(json_get_text(session, "session"), command->facts->session) == 0) {
+            own = session;
+        } else if (own != NULL && agree(own, session, "repository") &&
+                   agree(own, session, "config_path") && agree(own, session, "started_by") &&
+                   agree(own, session, "kind")) {
+            mention_if_open(own, session);
+        }
+    }
+}
+
+static bool create_session(SessionCommand *command, const ConfigFile *file, const char *revision,
+                           GError **error)
+{
+    g_autofree char *commit = checkout_resolve(file->top, revision, error);
+    command->client = commit != NULL ? client_open(error) : NULL;
+    if (command->client != NULL) {
+        command->facts = upload_session(command->client, file, commit, NULL, NULL, error);
+    }
+    if (command->facts == NULL) {
+        return false;
+    }
+    if (client_is_remote(command->client)) {
+        log_info("Session %s: %s at %.12s, on %s", command->facts->session, file->config->name,
+                 commit, client_public_address(command->client).endpoint);
+        return true;
+    }
+    g_autofree char *sessions = home_path("sessions");
+    log_info("Session %s: %s at %.12s, with its data in %s/%s", command->facts->session,
+             file->config->name, commit, sessions, command->facts->session);
+    return true;
+}
+
+static bool run_start(Invocation *invocation, GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    GoalFlags flags = {0};
+    const char *config = NULL;
+    const char *revision = NULL;
+    gboolean detach = FALSE;
+    const GOptionEntry options[] = {
+        OPTIONS_GOAL(&flags),
+        OPTION_CONFIG(&config),
+        OPTION_TEXT("rev", &revision, "The commit to start from (default: HEAD)", "REV"),
+        OPTION_FLAG("detach", &detach, "Leave the session running, and print its id"),
+        OPTION_JSON(&command.json),
+        {0},
+    };
+    Pb__Goal goal = PB__GOAL__INIT;
+    if (!command_parse(invocation, options, 0, 0, error) ||
+        !goal_read(&flags, true, &goal, error)) {
+        return false;
+    }
+    g_autoptr(ConfigFile) file = upload_check_project(config, error);
+    const Follow follow = {.mode = detach ? FOLLOW_DETACH : FOLLOW_RUN, .goal = &goal};
+    if (file == NULL || !create_session(&command, file, revision ?: "HEAD", error)) {
+        return false;
+    }
+    mention_open_sessions(&command);
+    return follow_and_report(&command, &follow, invocation, error);
+}
+
+const Command start_command = {
+    .name = "start",
+    .summary = "Measure, profile, and test patches until the target is reached",
+    .examples = "  perfctl start --target-tps 20000\n"
+                "  perfctl start --target-gain 20% --budget 2h --detach\n",
+    .run = run_start,
+};
+
+static bool run_status(Invocation *invocation, GError **error)
+{
+    return follow_to_status(invocation, 0, error);
+}
+
+const Command status_command = {
+    .name = "status",
+    .operands = "[SESSION]",
+    .summary = "Show where a session stands",
+    .examples = "  perfctl status\n"
+                "  perfctl status 3fa9 --json\n",
+    .run = run_status,
+};
+
+static bool run_watch(Invocation *invocation, GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    return session_command_parse(&command, invocation, error) &&
+           follow_and_report(&command, &(Follow){.mode = FOLLOW_WATCH}, invocation, error);
+}
+
+const Command watch_command = {
+    .name = "watch",
+    .operands = "[SESSION]",
+    .summary = "Follow a session to its end; Ctrl-C leaves it running",
+    .examples = "  perfctl watch\n",
+    .run = run_watch,
+};
+
+static bool run_pause(Invocation *invocation, GError **error)
+{
+    return follow_to_status(invocation, PB__CONTROL_SESSION__ACTION__PAUSE, error);
+}
+
+const Command pause_command = {
+    .name = "pause",
+    .operands = "[SESSION]",
+    .summary = "Stop a session's work, so that it can be resumed",
+    .examples = "  perfctl pause\n",
+    .run = run_pause,
+};
+
+static bool run_resume(Invocation *invocation, GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    GoalFlags flags = {0};
+    gboolean detach = FALSE;
+    const GOptionEntry options[] = {
+        OPTIONS_GOAL(&flags),
+        OPTION_FLAG("detach", &detach, "Leave the session running, and print its id"),
+        OPTION_JSON(&command.json),
+        {0},
+    };
+    Pb__Goal goal = PB__GOAL__INIT;
+    return command_parse(invocation, options, 0, 1, error) &&
+           goal_read(&flags, false, &goal, error) &&
+           session_command_open(&command, invocation->arguments[0], error) &&
+           follow_and_report(&command,
+                             &(Follow){.mode = detach ? FOLLOW_DETACH : FOLLOW_RUN, .goal = &goal},
+                             invocation, error);
+}
+
+const Command resume_command = {
+    .name = "resume",
+    .operands = "[SESSION]",
+    .summary = "Go on with a paused session, or with an ended one that has new patches",
+    .examples = "  perfctl resume\n"
+                "  perfctl resume 3fa9 --target-gain 50% --budget 1h\n",
+    .run = run_resume,
+};
+
+static bool run_finish(Invocation *invocation, GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    const Pb__Goal goal = goal_to_finish();
+    return session_command_parse(&command, invocation, error) &&
+           follow_and_report(&command, &(Follow){.mode = FOLLOW_RUN, .goal = &goal}, invocation,
+                             error);
+}
+
+const Command finish_command = {
+    .name = "finish",
+    .operands = "[SESSION]",
+    .summary = "Wait for no more patches or proposals: test those queued, and measure the result",
+    .examples = "  perfctl finish\n",
+    .run = run_finish,
+};
+
+static bool run_cancel(Invocation *invocation, GError **error)
+{
+    return follow_to_status(invocation, PB__CONTROL_SESSION__ACTION__CANCEL, error);
+}
+
+const Command cancel_command = {
+    .name = "cancel",
+    .operands = "[SESSION]",
+    .summary = "End a session for good; its results stay",
+    .examples = "  perfctl cancel 3fa9\n",
+    .run = run_cancel,
+};
