@@ -78,8 +78,10 @@ static Step optimize(const Session *session)
     FIRST(baseline_next(session));
     FIRST(require_best_build(session));
     if (session->candidate != NULL) {
-        FIRST(trial_next(session));
-        return conclude(session);
+        const Step trial = trial_next(session);
+        Step step = trial.kind != STEP_NONE ? trial : conclude(session);
+        step.gates = trial.gates;
+        return step;
     }
     const bool near_target = session->best->tps >= session_target_tps(session);
     if (needs_profile(session, near_target)) {

@@ -41,12 +41,24 @@ typedef struct {
     Decision decision;
 } Plan;
 
+/* How one gate stands in a trial. */
+typedef struct {
+    const char *gate;
+    const char *title;
+    GateOutcome outcome;
+    const char *detail; /* or NULL */
+    Purpose purpose;    /* with GATE_RUNNING: of the work that it waits for */
+    bool holds;         /* the patch, until a person waives it */
+    bool waived;
+} GateRow;
+
 /* Its strings and arrays belong to the session. */
 typedef struct {
     StepKind kind;
     const char *announcement; /* for whoever watches */
     const char *note;         /* for the report too */
     const char *detail;
+    const GArray *gates; /* of GateRow, to be stored for the trial with any step; or NULL */
 
     const Revision *revision;
     Plan plan;
@@ -71,3 +83,6 @@ typedef struct {
 
 /* Never STEP_NONE. */
 Step loop_next(const Session *session);
+
+/* The GateRows of a hypothesis of which STEP_APPLY could make no candidate, and why. */
+const GArray *loop_refused_gates(const Session *session, const char *detail);

@@ -52,6 +52,16 @@ const char *const reason_names[] = {
     NULL,
 };
 
+const char *const gate_outcome_names[] = {
+    [GATE_NOT_REACHED] = "not_reached",
+    [GATE_RUNNING] = "running",
+    [GATE_PASSED] = "passed",
+    [GATE_FAILED] = "failed",
+    [GATE_UNSURE] = "unsure",
+    [GATE_SKIPPED] = "skipped",
+    NULL,
+};
+
 const char *const purpose_names[] = {
     [PURPOSE_BUILD] = "build",
     [PURPOSE_BASELINE] = "baseline",

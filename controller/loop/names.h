@@ -49,6 +49,15 @@ typedef enum {
     REASON_DROPPED,
 } Reason;
 
+typedef enum {
+    GATE_NOT_REACHED,
+    GATE_RUNNING,
+    GATE_PASSED,
+    GATE_FAILED,
+    GATE_UNSURE,
+    GATE_SKIPPED,
+} GateOutcome;
+
 /* Why a task is run on a revision. */
 typedef enum {
     PURPOSE_BUILD,
@@ -91,6 +100,7 @@ extern const char *const session_kind_names[];
 extern const char *const session_status_names[];
 extern const char *const hypothesis_status_names[];
 extern const char *const reason_names[];
+extern const char *const gate_outcome_names[];
 extern const char *const purpose_names[];
 extern const char *const host_role_names[];
 extern const char *const failure_names[];

@@ -74,14 +74,15 @@ typedef struct {
     bool applied_ahead; /* on the best revision, with success or not */
     double gain;        /* as measured; NaN if it was not */
     bool insisted;      /* test it even though the target is reached */
-    bool approved;      /* a person has waived the checks that hold a patch */
     bool retried;
+    const char *const *waivers; /* the gates that a person has waived for it, ended by NULL */
 } Hypothesis;
 
 /* From the frozen config. */
 typedef struct {
     Decision decision;
     bool has_verify;
+    bool checks_results; /* by a digest or files */
     bool has_tunings;
     bool metric_is_wall;
     bool fresh_inputs; /* each pair has a seed of its own */

@@ -43,7 +43,8 @@ Decision tunings_decision(const Session *session, Decision decision);
 /* While the stages wait: work that they may need next. */
 Step ahead_next(const Session *session);
 
-/* Takes the candidate through its gates. Over only if the budget has run out. */
+/* Takes the candidate through its gates. Over only if the budget has run out; its
+ * `gates` are set even then. */
 Step trial_next(const Session *session);
 
 /* Waits for the proposer or for a person, while the budget lasts and either may bring a patch. */
@@ -51,17 +52,6 @@ Step proposals_next(const Session *session);
 
 /* Once that is over: which limit ended it, as a sentence; NULL if there was nothing to wait for. */
 const char *proposals_why_none(const Session *session);
-
-typedef struct {
-    const char *objection; /* why the patch should be held, or NULL */
-    const char *remark;    /* for the report, if it is accepted; or NULL */
-} OutsideFinding;
-
-/* Has the best revision and the candidate watched. Over once `finding` is set. */
-Step outside_check(const Session *session, const Verdict *verdict, OutsideFinding *finding);
-
-/* Why the candidate's first run puts its gain in doubt, or NULL. */
-const char *first_run_objection(const Session *session);
 
 /* Measures the best revision against the baseline, afresh and from clean builds. Sets `verdict`
  * once it is over. */

@@ -1,115 +1,23 @@
-/* One candidate's way through the gates: build, behavior, speed, clock, outside state, profile. */
-#include "loop/stages.h"
+/* One candidate's way through the table of gates. Nothing here knows any one of them. */
+#include "loop/gates/gate.h"
 
-#include "base/text/units.h"
+#include <string.h>
 
-enum {
-    FEWEST_EXTRA_PAIRS = 4
-};
+#define LIST_GATE(name) &name##_gate,
+static const Gate *const TABLE[] = {GATES(LIST_GATE)};
 
-static Step settle(const Session *session, HypothesisStatus outcome, Reason reason,
-                   const char *detail)
-{
-    const char *name = session_trial_name(session);
-    if (session_under_test(session)->len > 1 && outcome != HYPOTHESIS_INVESTIGATE) {
-        detail = arena_printf(session->arena, "Tried once more as %s (%s): %s", name,
-                              reason_names[reason], detail);
-        return (Step){.kind = STEP_ABANDON_RETRY, .detail = detail};
-    }
-    return (Step){.kind = STEP_SETTLE, .outcome = outcome, .reason = reason, .detail = detail};
-}
-
-static Step reject_if_failed(const Session *session, Purpose purpose)
-{
-    const Work *work = &session->candidate->work[purpose];
-    if (work->status != WORK_FAILED) {
-        return STAGE_OVER;
-    }
-    const bool is_paired = purpose == PURPOSE_COMPARE || purpose == PURPOSE_RECHECK;
-    if (is_paired && work->failed_side == SIDE_BASELINE) {
-        return work_fail_session(
-            session, work,
-            arena_printf(session->arena,
-                         "The program went wrong without the patch while %s was measured, so "
-                         "the benchmark is not reliable",
-                         session_trial_name(session)));
-    }
-    return settle(session, HYPOTHESIS_REJECTED, work_failure_reason(work, purpose), work->detail);
-}
-
-static Step gate(const Session *session, Purpose purpose)
-{
-    FIRST(work_attempt(session, session->candidate, purpose));
-    return reject_if_failed(session, purpose);
-}
-
-static Step same_binary_gate(const Session *session)
-{
-    const Revision *candidate = session->candidate;
-    if (candidate->changes_run_files ||
-        g_strcmp0(candidate->work[PURPOSE_BUILD].identity,
-                  session->best->work[PURPOSE_BUILD].identity) != 0) {
-        return STAGE_OVER;
-    }
-    return settle(session, HYPOTHESIS_REJECTED, REASON_SAME_BINARY,
-                  "The build's outputs and the files that a run reads are unchanged, so there is "
-                  "nothing to measure.");
-}
-
-/* Over if the verdict is "faster". `context` goes before any other verdict. */
-static Step speed_gate(const Session *session, Purpose purpose, const char *context,
-                       Verdict *verdict)
-{
-    FIRST(work_compare(session, session->candidate, purpose, verdict));
-    FIRST(reject_if_failed(session, purpose));
-    if (verdict->kind == VERDICT_FASTER) {
-        return STAGE_OVER;
-    }
-    const char *detail = arena_printf(session->arena, "%s%s", context,
-                                      work_describe_verdict(session, purpose, verdict));
-    if (verdict->kind == VERDICT_INCONCLUSIVE) {
-        return settle(session, HYPOTHESIS_INCONCLUSIVE, REASON_TOO_NOISY, detail);
-    }
-    return settle(session, HYPOTHESIS_REJECTED,
-                  verdict->kind == VERDICT_SLOWER ? REASON_SLOWER : REASON_NO_GAIN, detail);
-}
-
-static ClockEvidence clock_evidence(const Session *session)
-{
-    const Work *work = &session->candidate->work[PURPOSE_COMPARE];
-    const GArray *earlier = session->best == session->baseline
-                                ? session->best->work[PURPOSE_BASELINE].runs[SIDE_BASELINE]
-                                : session->best->work[PURPOSE_COMPARE].runs[SIDE_CANDIDATE];
-    const size_t pairs = MIN(work->runs[SIDE_BASELINE]->len, work->runs[SIDE_CANDIDATE]->len);
-    return (ClockEvidence){
-        .baseline = &g_array_index(work->runs[SIDE_BASELINE], ClockRun, 0),
-        .candidate = &g_array_index(work->runs[SIDE_CANDIDATE], ClockRun, 0),
-        .pairs = pairs,
-        .earlier = earlier->len > 0 ? &g_array_index(earlier, ClockRun, 0) : NULL,
-        .earlier_count = earlier->len,
-        .transactions = session->rules.transactions,
-        .run_length = session->rules.run_length,
-        .inputs_vary = session->rules.fresh_inputs,
-        .final = pairs >= session->rules.decision.max_pairs,
-    };
-}
-
-/* Over once the clock has decided. Leaves `finding` alone where the gate does not apply. */
-static Step clock_gate(const Session *session, ClockFinding *finding)
-{
-    const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
-    if (session->rules.metric_is_wall || hypothesis->approved) {
-        return STAGE_OVER;
-    }
-    const ClockEvidence evidence = clock_evidence(session);
-    *finding = clock_gate_judge(&evidence);
-    if (finding->outcome == CLOCK_UNDECIDED) {
-        const size_t room = session->rules.decision.max_pairs - evidence.pairs;
-        return work_more_pairs(session, session->candidate, PURPOSE_COMPARE,
-                               MIN(room, MAX(FEWEST_EXTRA_PAIRS, evidence.pairs / 2)));
-    }
-    return STAGE_OVER;
-}
+/* What the gates have found, summed up. */
+typedef struct {
+    GArray *rows;       /* of GateRow */
+    const Gate *waiter; /* the first that needs a step, unless one before it ended the trial */
+    Step need;
+    Finding end;  /* the first that ends the trial, holds aside */
+    Finding hold; /* the first hold, with the details of them all */
+    GPtrArray *holders;
+    bool has_waiver;
+    bool is_incomplete; /* a gate has not had its say */
+    const char *remarks, *notes;
+} Findings;
 
 /* Either may be NULL. */
 static const char *join(const Session *session, const char *first, const char *second)
@@ -118,154 +26,189 @@ static const char *join(const Session *session, const char *first, const char *s
                                            : first ?: second;
 }
 
-static const char *answer_objection(const Session *session)
+static bool has_waived(const Hypothesis *hypothesis, const Gate *gate)
 {
-    const char *found = session->candidate->work[PURPOSE_COMPARE].known_answer;
-    return found == NULL ? NULL
-                         : arena_printf(session->arena,
-                                        "But with the patch %s, so the answer may be hard-coded, "
-                                        "or computed by the build.",
-                                        found);
+    return hypothesis->waivers != NULL && g_strv_contains(hypothesis->waivers, gate->name);
 }
 
-/* One waiver covers every objection, so the person is told them all at once. */
-static Step hold_if_doubted(const Session *session, const Verdict *verdict,
-                            const ClockFinding *clock, const OutsideFinding *outside)
+/* On a joint retry nothing tells whose the doubt is, so each patch needs a waiver of its own. */
+static bool is_waived(const Session *session, const Gate *gate)
 {
-    const struct {
-        Reason reason;
-        const char *text;
-    } objections[] = {
-        {REASON_HARD_CODED, answer_objection(session)},
-        {REASON_OUTSIDE_STATE, outside->objection},
-        {REASON_CLOCK_MISMATCH, clock->outcome == CLOCK_MISMATCH ? clock->explanation : NULL},
-    };
-    Reason reason = REASON_FASTER;
-    const char *all = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(objections); i++) {
-        reason = all == NULL ? objections[i].reason : reason;
-        all = join(session, all, objections[i].text);
+    const GPtrArray *tested = session_under_test(session);
+    bool by_all = tested->len > 0;
+    for (guint i = 0; i < tested->len; i++) {
+        by_all = by_all && has_waived(tested->pdata[i], gate);
     }
-    const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
-    if (all == NULL || hypothesis->approved) {
-        return STAGE_OVER;
-    }
-    return settle(session, HYPOTHESIS_INVESTIGATE, reason,
-                  arena_printf(session->arena,
-                               "%s %s If the gain is honest, run `perfctl hypothesis accept %d`.",
-                               work_describe_verdict(session, PURPOSE_COMPARE, verdict), all,
-                               hypothesis->number));
+    return by_all;
 }
 
-static Step accept(const Session *session, Reason reason, Purpose judged_by, const Verdict *verdict,
-                   const char *explanation)
+static bool is_blocked(const Findings *findings)
 {
-    const Hypothesis *hypothesis = session_under_test(session)->pdata[0];
+    return findings->waiter != NULL || findings->end.ending != HYPOTHESIS_PENDING;
+}
+
+static GateRow row_of(const Trial *trial, const Findings *findings, const Gate *gate,
+                      const Finding *finding)
+{
+    GateRow row = {.gate = gate->name,
+                   .title = gate->title,
+                   .outcome = finding->outcome,
+                   .detail = finding->detail,
+                   .purpose = finding->purpose};
+    if (finding->ending == HYPOTHESIS_INVESTIGATE && is_waived(trial->session, gate)) {
+        row.outcome = GATE_SKIPPED;
+        row.detail = join(trial->session, "A person waived this check.", finding->detail);
+        row.waived = true;
+    } else if (finding->ending == HYPOTHESIS_INVESTIGATE) {
+        row.holds = true;
+    } else if (finding->outcome == GATE_RUNNING && is_blocked(findings) &&
+               trial->candidate->work[finding->purpose].runs[SIDE_CANDIDATE]->len == 0) {
+        row.outcome = GATE_NOT_REACHED; /* with pairs to show, it was reached and cut short */
+    }
+    return row;
+}
+
+static void add_finding(const Session *session, Findings *findings, const Gate *gate,
+                        const Finding *finding, const GateRow *row)
+{
+    if (row->holds) {
+        findings->hold.reason =
+            findings->holders->len > 0 ? findings->hold.reason : finding->reason;
+        findings->hold.detail = join(session, findings->hold.detail, finding->detail);
+        g_ptr_array_add(findings->holders, (Gate *)gate);
+    } else if (!is_blocked(findings) && finding->need.kind != STEP_NONE) {
+        findings->waiter = gate;
+        findings->need = finding->need;
+    } else if (!is_blocked(findings) && !row->waived) {
+        findings->end = *finding;
+    }
+    findings->has_waiver |= row->waived;
+    findings->remarks = join(session, findings->remarks, finding->remark);
+    findings->notes = join(session, findings->notes, finding->note);
+    if (finding->remark != NULL) {
+        findings->notes = join(
+            session, findings->notes,
+            arena_printf(session->arena, "%s: %s", session_trial_name(session), finding->remark));
+    }
+}
+
+static Findings ask_gates(Trial *trial)
+{
+    Arena *arena = trial->session->arena;
+    Findings findings = {.rows = arena_vector(arena, sizeof(GateRow)),
+                         .holders = arena_list(arena)};
+    for (size_t i = 0; i < G_N_ELEMENTS(TABLE); i++) {
+        trial->is_clear = !is_blocked(&findings) && findings.holders->len == 0;
+        const Finding finding = TABLE[i]->judge(trial);
+        const GateRow row = row_of(trial, &findings, TABLE[i], &finding);
+        add_finding(trial->session, &findings, TABLE[i], &finding, &row);
+        if (row.outcome != GATE_NOT_REACHED || !TABLE[i]->is_rare) {
+            findings.is_incomplete |=
+                row.outcome == GATE_NOT_REACHED || row.outcome == GATE_RUNNING;
+            g_array_append_val(findings.rows, row);
+        }
+    }
+    return findings;
+}
+
+static Step end(const Session *session, const Finding *finding)
+{
+    const char *detail = finding->evidence ?: finding->detail;
+    if (session_under_test(session)->len > 1) {
+        return (Step){.kind = STEP_ABANDON_RETRY,
+                      .detail = arena_printf(session->arena, "Tried once more as %s (%s): %s",
+                                             session_trial_name(session),
+                                             reason_names[finding->reason], detail)};
+    }
+    return (Step){.kind = STEP_SETTLE,
+                  .outcome = finding->ending,
+                  .reason = finding->reason,
+                  .detail = detail};
+}
+
+/* The commands that give each patch the waivers that it lacks. */
+static const char *accept_commands(const Session *session, const GPtrArray *holders)
+{
+    const GPtrArray *tested = session_under_test(session);
+    const char *commands = NULL;
+    for (guint i = 0; i < tested->len; i++) {
+        const Hypothesis *hypothesis = tested->pdata[i];
+        bool has_all = true;
+        for (guint j = 0; j < holders->len; j++) {
+            has_all = has_all && has_waived(hypothesis, holders->pdata[j]);
+        }
+        if (!has_all) {
+            commands =
+                join(session, commands,
+                     arena_printf(session->arena, "%s`perfctl hypothesis accept %d --session %s`",
+                                  commands != NULL ? "and " : "", hypothesis->number, session->id));
+        }
+    }
+    return commands;
+}
+
+static Step hold(const Trial *trial, const Findings *findings)
+{
+    const Session *session = trial->session;
+    const char *doubts = findings->hold.detail;
     return (Step){
-        .kind = STEP_ACCEPT,
-        .reason = reason,
-        .verdict = *verdict,
-        .tps = session->best->tps * (1 + verdict->gain.estimate),
-        .detail = arena_printf(
-            session->arena, "%s %s%s", work_describe_verdict(session, judged_by, verdict),
-            explanation, hypothesis->approved ? " A person waived the checks that held it." : ""),
+        .kind = STEP_SETTLE,
+        .outcome = HYPOTHESIS_INVESTIGATE,
+        .reason = findings->hold.reason,
+        .detail = arena_printf(session->arena, "%s But %c%s If the gain is honest, run %s.",
+                               work_describe_verdict(session, trial->measured_by, &trial->verdict),
+                               g_ascii_tolower(*doubts), doubts + 1,
+                               accept_commands(session, findings->holders)),
     };
 }
 
-/* A gain that the profile does not explain must show a second time, and is stated as it does. */
-static Step accept_if_repeated(const Session *session, const Verdict *initial, Reason reason,
-                               const char *explanation)
+static Step accept(const Trial *trial, const Findings *findings)
 {
-    const char *context =
-        arena_printf(session->arena, "A first gain of %s did not hold when measured afresh. ",
-                     units_gain(100 * initial->gain.estimate).text);
-    Verdict repeated = {0};
-    FIRST(speed_gate(session, PURPOSE_RECHECK, context, &repeated));
-    return accept(
-        session, reason, PURPOSE_RECHECK, &repeated,
-        arena_printf(session->arena, "%s The gain held when measured afresh.", explanation));
+    const Session *session = trial->session;
+    g_assert(trial->has_gain && !findings->is_incomplete);
+    const char *detail =
+        join(session, work_describe_verdict(session, trial->measured_by, &trial->verdict),
+             trial->explanation);
+    if (findings->has_waiver) {
+        detail = join(session, detail, "A person waived the checks that held it.");
+    }
+    return (Step){.kind = STEP_ACCEPT,
+                  .reason = trial->reason,
+                  .verdict = trial->verdict,
+                  .tps = session->best->tps * (1 + trial->verdict.gain.estimate),
+                  .detail = join(session, detail, findings->remarks),
+                  .note = findings->notes};
 }
 
-static Step profile_gate(const Session *session, const Verdict *verdict)
+static Step decide(const Trial *trial, const Findings *findings)
 {
-    const Revision *candidate = session->candidate;
-    if (tunings_alone_on_trial(session)) {
-        return accept(session, REASON_FASTER, PURPOSE_COMPARE, verdict,
-                      "Judged on TPS and behavior, since a tuning has no target function.");
+    if (findings->waiter != NULL) {
+        const bool is_over_budget = findings->waiter->obeys_budget &&
+                                    findings->need.kind == STEP_ORDER &&
+                                    trial->session->budget_left_ns <= 0;
+        return is_over_budget ? STAGE_OVER : findings->need;
     }
-    if (work_trace_problem(session, session->baseline) != NULL) {
-        return accept(session, REASON_FASTER, PURPOSE_COMPARE, verdict,
-                      "Judged on TPS and behavior, without a trace.");
+    if (findings->end.ending != HYPOTHESIS_PENDING) {
+        return end(trial->session, &findings->end);
     }
-    FIRST(work_trace(session, candidate));
-    if (work_trace_problem(session, candidate) || work_trace_problem(session, session->best)) {
-        return accept_if_repeated(session, verdict, REASON_FASTER,
-                                  "There were no two traces to compare.");
-    }
-    if (candidate->movement == NULL) {
-        return (Step){.kind = STEP_EXAMINE, .verdict = *verdict};
-    }
-    if (!candidate->targets_fell) {
-        return accept_if_repeated(session, verdict, REASON_GAIN_ELSEWHERE, candidate->movement);
-    }
-    return accept(session, REASON_FASTER, PURPOSE_COMPARE, verdict, candidate->movement);
-}
-
-/* Everything up to a gain that is shown, and the clock's view of it. */
-static Step prove_gain(const Session *session, Verdict *verdict, ClockFinding *finding)
-{
-    FIRST(gate(session, PURPOSE_BUILD));
-    FIRST(work_require_same_compilers(session, &session->candidate->work[PURPOSE_BUILD]));
-    FIRST(same_binary_gate(session));
-    if (session->rules.has_verify) {
-        FIRST(gate(session, PURPOSE_CHECK));
-        FIRST(gate(session, PURPOSE_VERIFY));
-    }
-    FIRST(speed_gate(session, PURPOSE_COMPARE, "", verdict));
-    return clock_gate(session, finding);
-}
-
-/* What the report must say of a gain that the clock has not vouched for. */
-static const char *clock_note(const Session *session, const ClockFinding *finding)
-{
-    if (finding->outcome == CLOCK_FIXED_DURATION) {
-        return "The benchmark runs for a fixed duration, so gains are exempt from the check "
-               "against the agent's own clock.";
-    }
-    return finding->in_doubt ? arena_printf(session->arena, "%s: %s", session_trial_name(session),
-                                            finding->explanation)
-                             : NULL;
-}
-
-/* Takes a gain that is shown through the gates that are left. */
-static Step explain_gain(const Session *session, const Verdict *verdict, const ClockFinding *clock)
-{
-    OutsideFinding outside = {0};
-    FIRST(outside_check(session, verdict, &outside));
-    FIRST(hold_if_doubted(session, verdict, clock, &outside));
-    Step step = profile_gate(session, verdict);
-    step.fixed_duration = clock->outcome == CLOCK_FIXED_DURATION;
-    if (step.kind != STEP_ACCEPT) {
-        return step;
-    }
-    step.note = clock_note(session, clock);
-    if (outside.remark != NULL) {
-        step.detail = join(session, step.detail, outside.remark);
-        step.note = join(
-            session, step.note,
-            arena_printf(session->arena, "%s: %s", session_trial_name(session), outside.remark));
-    }
-    return step;
+    return findings->holders->len > 0 ? hold(trial, findings) : accept(trial, findings);
 }
 
 Step trial_next(const Session *session)
 {
-    Verdict verdict = {0};
-    ClockFinding finding = {.outcome = CLOCK_CONFIRMED};
-    const Step step = prove_gain(session, &verdict, &finding);
-    /* A proven gain is followed to its end, budget or not: dropping it would lose a result. */
-    if (step.kind == STEP_ORDER && session->budget_left_ns <= 0) {
-        return STAGE_OVER;
-    }
-    return step.kind == STEP_NONE ? explain_gain(session, &verdict, &finding) : step;
+    Trial trial = {.session = session, .candidate = session->candidate, .reason = REASON_FASTER};
+    const Findings findings = ask_gates(&trial);
+    Step step = decide(&trial, &findings);
+    step.gates = findings.rows;
+    return step;
+}
+
+const GArray *loop_refused_gates(const Session *session, const char *detail)
+{
+    Trial trial = {
+        .session = session,
+        .candidate = session_new_revision(session, 0),
+        .refusal = arena_printf(session->arena, "%.*s", (int)strcspn(detail, "\n"), detail),
+    };
+    return ask_gates(&trial).rows;
 }

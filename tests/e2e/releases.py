@@ -102,10 +102,15 @@ class Stored:
     def hold(self):
         """One patch was held and waived, and another is still held."""
         toy = self.project("held")
-        toy.edit_patch("waived", "toy.c", "1000 / (spent_ms", "4000 / (spent_ms")
-        first = toy.start()
-        toy.perfctl("hypothesis", "accept", by_patch(first)["waived"]["number"])
-        toy.edit_patch("held", "toy.c", "spend(24);", "spend(24);\n    spent_ms -= 24;")
+
+        def lean_outside(name, work):
+            (self.folder / f"{name}.cache").touch()
+            toy.edit_patch(name, "toy.c", f"spend({work})",
+                           f'spend(access("{self.folder}/{name}.cache", F_OK) ? {work} : 2)')
+
+        lean_outside("waived", 24)
+        toy.perfctl("hypothesis", "accept", by_patch(toy.start())["waived"]["number"])
+        lean_outside("held", 12)
         self.sessions["held"] = toy.json("resume", status=3)
 
     def tune(self):

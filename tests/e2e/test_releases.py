@@ -32,6 +32,7 @@ class Upgraded:
         self.stored, self.home = stored, home
         self.columns = view_columns(home)
         self.rows = view_rows(home, stored.columns)
+        self.waived = home.sql("SELECT gate FROM gates WHERE waived")
         self.documents = stored.read_documents(home)
 
     def json(self, name, *arguments, **options):
@@ -71,7 +72,7 @@ def test_the_release_stored_what_these_tests_are_about(stored):
         "finished": "gap_remaining", "paused": "paused", "held": "gap_remaining", "tuned": "paused"}
     assert outcomes(stored.sessions["paused"]) == {
         "parse": ACCEPTED, "check": ("testing", None), "store": ("pending", None)}
-    assert outcomes(stored.sessions["held"])["held"] == ("investigate", "clock_mismatch")
+    assert outcomes(stored.sessions["held"])["held"] == ("investigate", "outside_state")
     assert {"accepted", "testing"} <= {t["status"] for t in stored.sessions["tuned"]["tunings"]}
     assert stored.sessions["bisected"]["commit"] is not None
     assert {view for view, rows in stored.rows.items() if not rows} == {"users"}
@@ -95,6 +96,18 @@ def test_json_keeps_its_keys_and_commands_their_values(stored, upgraded):
     """A page's document also tells the time, and what the controller is doing."""
     assert [loss for name, old in stored.documents.items()
             for loss in losses(old, upgraded.documents[name], name, name[0] != "/")] == []
+
+
+def test_old_trials_get_the_gates_that_their_pages_showed(stored, upgraded):
+    def judged(documents, name):
+        return [(gate["gate"], gate["outcome"]) for gate in documents[name]["gates"]]
+
+    pages = [name for name, page in stored.documents.items() if "/hypotheses/" in name
+             and page["status"] not in ("pending", "testing") and not page["approved"]]
+    assert len(pages) >= 10
+    assert ({name: judged(upgraded.documents, name) for name in pages}
+            == {name: judged(stored.documents, name) for name in pages})
+    assert upgraded.waived == [{"gate": "outside"}]
 
 
 def test_every_page_and_report_is_drawn(stored, upgraded, tmp_path):

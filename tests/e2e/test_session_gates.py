@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from programs import run
-from projects import by_patch, is_alive, outcomes
+from dashboards import Site
+from programs import run, wait_for
+from projects import Toy, by_patch, is_alive, outcomes
 
 FASTER = ("spend(24)", "spend(4)")
 
@@ -17,37 +18,177 @@ def rejected(**reasons):
     return {name: ("rejected", reason) for name, reason in reasons.items()}
 
 
-def test_broken_patches_are_rejected_and_the_session_goes_on(toy, tmp_path):
-    toy.configure("transactions: 1000", "transactions: 1000\n  timeout: 3s")
-    pid_file = tmp_path / "pid"
-    hang = (f'if (fork() == 0) {{ setsid(); FILE *f = fopen("{pid_file}", "w"); '
-            'fprintf(f, "%d", getpid()); fclose(f); } pause();')
-    toy.edit_patch("hangs", "toy.c", "/* set-up */", hang)
-    toy.edit_patch("crashes", "toy.c", "/* set-up */", "abort();")
-    toy.edit_patch("typo", "toy.c", "/* set-up */", "no_such_name++;")
-    toy.edit_patch("slower", "toy.c", "spend(12)", "spend(30)")
-    toy.edit_patch("useless", "toy.c", "/* set-up */", 'puts("hello");')
-    toy.edit_patch("comment", "toy.c", "/* set-up */", "/* nothing */")
-    toy.edit_patch("wrong", "toy.c", "state * 31 + 1", "state")
-    stale = toy.speed_up_parse("stale")
-    stale.write_text(stale.read_text().replace("spend(24)", "spend(25)"))
-    toy.write("patches/garbage.diff", "This is no patch.\n")
-    toy.speed_up_check("good", "Expected-Gain: 0%")
-    session = toy.start()
-    assert outcomes(session) == {
-        **rejected(hangs="timeout", crashes="run_failed", typo="build_failed", slower="slower",
-                   useless="no_gain", comment="same_binary", wrong="behavior_changed",
-                   stale="does_not_apply", garbage="does_not_apply"),
-        "good": ("accepted", "faster")}
-    hypotheses = by_patch(session)
-    assert "no_such_name" in hypotheses["typo"]["detail"]
-    assert re.search("expected '.+', got '.+'", hypotheses["wrong"]["detail"])
-    assert hypotheses["slower"]["tps_after"] < session["baseline_tps"]
-    assert hypotheses["wrong"]["self_before_ns"] > 20e6
-    assert hypotheses["wrong"]["self_after_ns"] is None
-    assert not is_alive(int(pid_file.read_text()))
-    assert toy.rows("tasks", session, f"hypothesis = {hypotheses['comment']['number']}"
-                    " AND kind <> 'build'") == []
+def stops_at(gate, outcome="failed"):
+    """The gates of a trial of the plain toy that gets no further than this one."""
+    gates = ["apply", "build", "behavior", "tests", "speed", "outside", "clock", "profile"]
+    reached = gates.index(gate)
+    return {**dict.fromkeys(gates[:reached], "passed"), gate: outcome,
+            **dict.fromkeys(gates[reached + 1:], "not_reached"), "tests": "skipped"}
+
+
+def gates_of(hypothesis):
+    return {gate["gate"]: gate["outcome"] for gate in hypothesis["gates"]}
+
+
+@pytest.fixture(scope="module")
+def broken(shared_home, tmp_path_factory):
+    """One session with a patch for each way to fail, and a good one that is tested last."""
+    folder = tmp_path_factory.mktemp("broken")
+    with Toy(shared_home, folder / "toy") as toy:
+        toy.configure("transactions: 1000", "transactions: 1000\n  timeout: 3s")
+        toy.pid_file = folder / "pid"
+        hang = (f'if (fork() == 0) {{ setsid(); FILE *f = fopen("{toy.pid_file}", "w"); '
+                'fprintf(f, "%d", getpid()); fclose(f); } pause();')
+        toy.edit_patch("hangs", "toy.c", "/* set-up */", hang)
+        toy.edit_patch("crashes", "toy.c", "/* set-up */", "abort();")
+        toy.edit_patch("typo", "toy.c", "/* set-up */", "no_such_name++;")
+        toy.edit_patch("slower", "toy.c", "spend(12)", "spend(30)")
+        toy.edit_patch("useless", "toy.c", "/* set-up */", 'puts("hello");')
+        toy.edit_patch("comment", "toy.c", "/* set-up */", "/* nothing */")
+        toy.edit_patch("wrong", "toy.c", "state * 31 + 1", "state")
+        toy.edit_patch("config", "perfctl.yaml", "1000", "9000")
+        stale = toy.speed_up_parse("stale")
+        stale.write_text(stale.read_text().replace("spend(24)", "spend(25)"))
+        toy.write("patches/garbage.diff", "This is no patch.\n")
+        toy.speed_up_check("good", "Expected-Gain: 0%")
+        toy.session = toy.start()
+        toy.patches = by_patch(toy.session)
+        yield toy
+
+
+@pytest.mark.parametrize("gate, reason, patch", [
+    ("apply", "does_not_apply", "stale"), ("apply", "does_not_apply", "garbage"),
+    ("apply", "protected_path", "config"), ("build", "build_failed", "typo"),
+    ("build", "same_binary", "comment"), ("behavior", "behavior_changed", "wrong"),
+    ("speed", "timeout", "hangs"), ("speed", "run_failed", "crashes"),
+    ("speed", "slower", "slower"), ("speed", "no_gain", "useless")])
+def test_a_broken_patch_fails_at_its_gate(broken, gate, reason, patch):
+    hypothesis = broken.patches[patch]
+    assert (hypothesis["status"], hypothesis["reason"]) == ("rejected", reason)
+    never_ran = {"behavior": "not_reached"} if reason in ("timeout", "run_failed") else {}
+    assert gates_of(hypothesis) == {**stops_at(gate), **never_ran}
+
+
+def test_the_session_goes_on_to_a_good_patch(broken):
+    assert outcomes(broken.session)["good"] == ("accepted", "faster")
+    assert gates_of(broken.patches["good"]) == stops_at("profile", "passed")
+
+
+def test_a_failed_build_quotes_the_compiler(broken):
+    assert "no_such_name" in broken.patches["typo"]["detail"]
+
+
+def test_a_wrong_result_is_quoted_and_its_patch_is_not_traced(broken):
+    wrong = broken.patches["wrong"]
+    assert re.search("expected '.+', got '.+'", wrong["detail"])
+    assert wrong["self_before_ns"] > 20e6 and wrong["self_after_ns"] is None
+
+
+def test_a_slower_patch_keeps_its_figure(broken):
+    assert broken.patches["slower"]["tps_after"] < broken.session["baseline_tps"]
+
+
+def test_nothing_is_left_of_a_patch_that_hangs(broken):
+    assert not is_alive(int(broken.pid_file.read_text()))
+
+
+def test_no_run_is_spent_on_the_same_binary(broken):
+    assert broken.rows("tasks", broken.session, "kind <> 'build' AND "
+                       f"hypothesis = {broken.patches['comment']['number']}") == []
+
+
+def test_the_view_the_json_the_text_and_the_page_show_the_same_gates(broken):
+    site = Site(broken.home)
+    session = broken.session["session"]
+    for hypothesis in broken.patches.values():
+        number, gates = hypothesis["number"], hypothesis["gates"]
+        rows = broken.rows("gates", broken.session, f"hypothesis = {number}", "position")
+        assert [{key: row[key] for key in gates[0]} for row in rows] == gates
+        assert broken.json("hypothesis", "show", number)["gates"] == gates
+        text = broken.perfctl("hypothesis", "show", number).stdout
+        page = site.get(f"/sessions/{session}/hypotheses/{number}").text
+        for gate in gates:
+            assert re.search(rf"^  {gate['title']} +{gate['outcome']}\b", text, re.M), text
+            assert f'data-gate="{gate["gate"]}" data-outcome="{gate["outcome"]}"' in page
+
+
+def test_a_comparison_that_is_paused_or_dropped_says_how_far_it_got(toy, tmp_path):
+    waiting = tmp_path / "waiting"
+    toy.edit_patch("stalls", "toy.c", "spend(24);",
+                   f'FILE *f = fopen("{tmp_path}/runs", "a"); fputc(0, f); fflush(f); '
+                   f'if (ftell(f) > 3) fopen("{waiting}", "w"), pause(); spend(4);')
+
+    def speed():
+        gate = toy.json("hypothesis", "show", 1)["gates"][4]
+        return gate["gate"], gate["outcome"], re.sub(r"\d+ pairs?", "some", gate["detail"])
+
+    stopped = ("speed", "unsure", "Stopped after some, before it could tell.")
+    toy.start("--target-gain", "50%", "--detach", status=0)
+    for stop in (["pause"], ["hypothesis", "drop", 1]):
+        toy.perfctl("resume", "--detach")
+        wait_for(waiting.exists, "the patch's fourth run")
+        assert speed() == ("speed", "running", "Under way.")
+        toy.perfctl(*stop)
+        assert speed() == stopped
+        waiting.unlink()
+
+
+def test_each_gate_of_a_held_patch_tells_its_own_finding(toy, tmp_path):
+    (tmp_path / "warm").touch()
+    toy.edit_patch("outside", "toy.c", "spend(24);",
+                   f'spend(access("{tmp_path}/warm", F_OK) ? 24 : 4);')
+    toy.edit_patch("both", "toy.c", "1000 / (spent_ms",
+                   f'(access("{tmp_path}/warm", F_OK) ? 1000 : 4000) / (spent_ms')
+    patches = by_patch(toy.start())
+    assert gates_of(patches["outside"]) == {**stops_at("outside", "unsure"), "clock": "passed"}
+    assert gates_of(patches["both"]) == {**stops_at("outside", "unsure"), "clock": "unsure"}
+    outside, clock = patches["both"]["gates"][5:7]
+    assert f"finds {tmp_path}/warm" in outside["detail"] and "printed gain" in clock["detail"]
+
+    number = patches["outside"]["number"]
+    assert toy.json("hypothesis", "accept", number)["status"] == "accepted"
+    assert [row["gate"] for row in toy.rows("gates", patches["outside"], "waived")] == ["outside"]
+
+
+def test_a_waiver_covers_no_other_patch_of_a_joint_retry(toy, tmp_path):
+    """Each patch gains in the trials that the test chooses, and otherwise only now and then."""
+    toy.exempt_from_clock()
+    toy.configure("hypotheses:", "decision: {max_pairs: 10}\nhypotheses:")
+    toy.replace("toy.c", "static double spent_ms;", """static double spent_ms;
+static long count(const char *path)
+{
+    FILE *file = fopen(path, "a");
+    return fputc(0, file), fflush(file), ftell(file);
+}
+int has_first;""")
+    toy.replace("toy.c", "/* set-up */", f'count("{tmp_path}/runs");')
+    toy.commit()
+    mood = tmp_path / "steady"
+    mood.touch()
+    (tmp_path / "other").touch()
+    first = (f'has_first = 1; spent_ms += !access("{mood}", F_OK) || count("{tmp_path}/a") % 3 '
+             "? -12 : 12;")
+    toy.edit_patch("first", "toy.c", "spend(24);", f"spend(24); {first}")
+    held = by_patch(toy.start())["first"]
+    assert held["reason"] == "outside_state"
+
+    mood.unlink()
+    second = (f'access("{tmp_path}/other", F_OK); '
+              f'spent_ms += has_first ? -16 : count("{tmp_path}/b") % 3 ? -12 : 12;')
+    toy.perfctl("hypothesis", "add",
+                toy.edit_patch("second", "toy.c", "spend(STORE_MS);", f"spend(STORE_MS); {second}"))
+    toy.perfctl("hypothesis", "accept", held["number"])
+    session = toy.json("watch", status=3)
+    patches = by_patch(session)
+    number = patches["second"]["number"]
+    assert patches["first"]["together_with"] == [number]
+    assert set(outcomes(session).values()) == {("investigate", "outside_state")}
+    command = f"`perfctl hypothesis accept {number} --session {session['session']}`"
+    assert patches["first"]["detail"].endswith(f"run {command}.")
+
+    assert toy.json("hypothesis", "accept", held["number"])["status"] == "investigate"
+    toy.perfctl("hypothesis", "accept", number)
+    assert {status for status, _ in outcomes(toy.json("status")).values()} == {"accepted"}
 
 
 def test_a_rejected_header_change_does_not_stay_compiled_in(toy):

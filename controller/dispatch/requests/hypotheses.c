@@ -156,7 +156,7 @@ bool request_decide_hypothesis(Exchange *exchange, GError **error)
     sessions_intervene(txn, request->session);
     if (request->action == PB__DECIDE_HYPOTHESIS__ACTION__ACCEPT) {
         sessions_refuse_if_over(txn, request->session);
-        hypotheses_approve(txn, request->session, number);
+        hypotheses_waive(txn, request->session, number);
     } else if (hypotheses_drop(txn, request->session, number)) {
         queue_stop(txn, request->session);
     }

@@ -180,6 +180,9 @@ static void store_candidate(const Candidate *candidate, Txn *txn, const Pb__Sour
         hypotheses_reject(txn, id, proposal->number, candidate->reason, candidate->detail);
         if (candidate->memory != NULL) {
             memory_note_recalled(txn, id, proposal->number, candidate->memory);
+        } else {
+            hypotheses_set_gates(txn, id, proposal->number, 0,
+                                 loop_refused_gates(turn->session, candidate->detail));
         }
         turn_say(turn, txn, "  rejected (%s): %s", reason_names[candidate->reason],
                  candidate->detail);

@@ -1,7 +1,7 @@
 /* Compares the candidate's trace with the best revision's. */
 #include "dispatch/steps/turn.h"
 
-#include "loop/movement.h"
+#include "loop/gates/movement.h"
 #include "store/session/revisions.h"
 
 static const char *const *read_targets(const Turn *turn, GError **error)

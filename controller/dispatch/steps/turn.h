@@ -23,7 +23,7 @@ typedef struct {
 /* For reading. */
 Txn *turn_read(const Turn *turn);
 
-/* For storing the step, with its announcement and note. See sessions_guard_step. */
+/* For storing the step, with its announcement, note and gates. See sessions_guard_step. */
 Txn *turn_write(const Turn *turn);
 
 /* Tells whoever watches. */

@@ -167,8 +167,12 @@ void session_write_hypotheses(const json_t *hypotheses, size_t width, GString *o
                out);
 }
 
-void session_write_hypothesis(const json_t *hypothesis, size_t width G_GNUC_UNUSED, GString *out)
+void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *out)
 {
+    static const Column gates[] = {{"Gate", cell_text, "title"},
+                                   {"Outcome", cell_text, "outcome"},
+                                   {"~Detail", cell_first_line, "detail"},
+                                   {0}};
     static const Column fields[] = {
         {"Hypothesis", cell_integer, "number"},
         {"Title", cell_text, "title"},
@@ -189,6 +193,7 @@ void session_write_hypothesis(const json_t *hypothesis, size_t width G_GNUC_UNUS
         {0},
     };
     columns_write_fields(fields, hypothesis, out);
+    write_section("Gates", gates, json_object_get(hypothesis, "gates"), NULL, width, out);
 }
 
 void session_write_tasks(const json_t *tasks, size_t width, GString *out)

@@ -3,7 +3,7 @@ SELECT json_build_object(
     'project', s.name,
     'revision', h.revision,
     'parent_revision', v.parent,
-    'approved', h.approved,
+    'approved', h.waivers <> '{}',
     'keep', (SELECT keep FROM tuning WHERE session = s.id AND hypothesis = h.number LIMIT 1),
     'targets_fell', v.targets_fell,
     'movement', v.movement,

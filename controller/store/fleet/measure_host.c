@@ -9,7 +9,7 @@
     "s.kind = 'optimize' AND (t.purpose = 'baseline' OR (t.purpose, t.revision) = ('final', "      \
     "s.best)"                                                                                      \
     "    OR t.revision IN (SELECT revision FROM hypothesis WHERE session = $1"                     \
-    "                      AND status IN ('pending', 'testing') AND NOT approved))"
+    "                      AND status IN ('pending', 'testing') AND waivers = '{}'))"
 
 static void set_runs_aside(Txn *txn, const char *session)
 {

@@ -133,6 +133,25 @@ void hypotheses_mark_retried(Txn *txn, const char *session, int number)
              db_text(session), db_integer(number));
 }
 
+void hypotheses_set_gates(Txn *txn, const char *session, int number, int revision,
+                          const GArray *gates)
+{
+    db_post_often(txn, "DELETE FROM gate WHERE session = $1 AND hypothesis = $2 AND revision = $3",
+                  db_text(session), db_integer(number), db_integer(revision));
+    for (guint i = 0; i < gates->len; i++) {
+        const GateRow *row = &g_array_index(gates, GateRow, i);
+        db_post_often(txn,
+                      "INSERT INTO gate (session, hypothesis, revision, position, gate, title,"
+                      "                  outcome, detail, awaits, holds, waived) "
+                      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+                      db_text(session), db_integer(number), db_integer(revision), db_integer(i + 1),
+                      db_text(row->gate), db_text(row->title),
+                      db_text(gate_outcome_names[row->outcome]), db_text(row->detail),
+                      db_text(row->outcome == GATE_RUNNING ? purpose_names[row->purpose] : NULL),
+                      db_bool(row->holds), db_bool(row->waived));
+    }
+}
+
 void hypotheses_set_self_times(Txn *txn, const char *session, double before_ns, double after_ns)
 {
     db_query(txn,
@@ -171,14 +190,15 @@ void hypotheses_reject(Txn *txn, const char *session, int number, Reason reason,
 
 typedef struct {
     HypothesisStatus status;
-    bool approved;
+    bool has_waiver;
 } Standing;
 
 static bool read_standing(Txn *txn, const char *session, int number, Standing *standing)
 {
-    Rows row =
-        db_query(txn, "SELECT status, approved FROM hypothesis WHERE session = $1 AND number = $2",
-                 db_text(session), db_integer(number));
+    Rows row = db_query(txn,
+                        "SELECT status, waivers <> '{}' AS has_waiver FROM hypothesis WHERE "
+                        "session = $1 AND number = $2",
+                        db_text(session), db_integer(number));
     if (!rows_next(&row)) {
         return error_set(txn_error(txn), ERROR_INPUT,
                          "session %s has no hypothesis %d; `perfctl hypothesis list` shows them",
@@ -186,7 +206,7 @@ static bool read_standing(Txn *txn, const char *session, int number, Standing *s
     }
     standing->status =
         (HypothesisStatus)rows_name(&row, "status", hypothesis_status_names, txn_error(txn));
-    standing->approved = rows_bool(&row, "approved");
+    standing->has_waiver = rows_bool(&row, "has_waiver");
     return true;
 }
 
@@ -211,10 +231,11 @@ static bool no_proposer_is_at_work(Txn *txn, const char *session)
                      session, session);
 }
 
-void hypotheses_approve(Txn *txn, const char *session, int number)
+void hypotheses_waive(Txn *txn, const char *session, int number)
 {
     Standing standing = {0};
-    if (!read_standing(txn, session, number, &standing) || standing.approved ||
+    if (!read_standing(txn, session, number, &standing) ||
+        (standing.has_waiver && standing.status != HYPOTHESIS_INVESTIGATE) ||
         !no_proposer_is_at_work(txn, session)) {
         return;
     }
@@ -226,8 +247,13 @@ void hypotheses_approve(Txn *txn, const char *session, int number)
         return;
     }
     db_query(txn,
-             "UPDATE hypothesis SET status = 'pending', reason = NULL, approved = true,"
-             "                      insisted = true "
+             "UPDATE hypothesis h SET waivers = ARRAY("
+             "    SELECT unnest(waivers) UNION SELECT gate FROM gate g WHERE holds"
+             "        AND (g.session, g.hypothesis, g.revision) = ($1, $2, h.revision)) "
+             "WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(number));
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'pending', reason = NULL, insisted = true "
              "WHERE session = $1 AND status = 'investigate'"
              "  AND (number = $2 OR " SHARES_ITS_CANDIDATE ")",
              db_text(session), db_integer(number));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loop/leads.h"
-#include "loop/session.h"
+#include "loop/loop.h"
 #include "store/store.h"
 
 /* A hypothesis with a patch, or a tuning. */
@@ -50,6 +50,10 @@ void hypotheses_resume_trial(Txn *txn, const char *session, int number);
 /* Uses up an inconclusive one's retry. */
 void hypotheses_mark_retried(Txn *txn, const char *session, int number);
 
+/* Replaces the GateRows of its trial on `revision`, which is 0 if it made no candidate. */
+void hypotheses_set_gates(Txn *txn, const char *session, int number, int revision,
+                          const GArray *gates);
+
 /* Either time may be NaN. */
 void hypotheses_set_self_times(Txn *txn, const char *session, double before_ns, double after_ns);
 
@@ -64,6 +68,7 @@ void hypotheses_reject(Txn *txn, const char *session, int number, Reason reason,
                        const char *detail);
 
 /* A person's decisions. Each fails with ERROR_INPUT unless it suits the hypothesis's status.
+ * Waiving covers the gates that hold this one now, and no other hypothesis, even of the same trial.
  * Dropping gives true if it ended the trial. */
-void hypotheses_approve(Txn *txn, const char *session, int number);
+void hypotheses_waive(Txn *txn, const char *session, int number);
 bool hypotheses_drop(Txn *txn, const char *session, int number);

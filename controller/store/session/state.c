@@ -131,7 +131,8 @@ static void load_hypotheses(Txn *txn, Session *session)
         "       (SELECT name FROM tuning WHERE session = $1 AND hypothesis = h.number) AS tuning,"
         "       ranked_on = $2 OR source = 'tuning' AS ranked,"
         "       v.parent = $2 AS has_candidate, h.revision, c.gain,"
-        "       applies, insisted, approved, retried, applied_ahead_on = $2 AS applied_ahead "
+        "       applies, insisted, retried, applied_ahead_on = $2 AS applied_ahead,"
+        "       to_json(nullif(waivers, '{}')) AS waivers "
         "FROM hypothesis h "
         "LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision) "
         "LEFT JOIN comparison c"
@@ -152,7 +153,7 @@ static void load_hypotheses(Txn *txn, Session *session)
             .applies = rows_bool(&row, "applies"),
             .gain = rows_real(&row, "gain"),
             .insisted = rows_bool(&row, "insisted"),
-            .approved = rows_bool(&row, "approved"),
+            .waivers = rows_json_texts(&row, "waivers", session->arena),
             .retried = rows_bool(&row, "retried"),
         };
         const int revision = (int)rows_integer(&row, "revision");

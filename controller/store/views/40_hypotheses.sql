@@ -28,7 +28,12 @@ SELECT h.session,
        h.created_at,
        h.repairs,
        h.remembered_session,
-       h.remembered_number
+       h.remembered_number,
+       (SELECT coalesce(jsonb_agg(jsonb_build_object('gate', gate, 'title', title,
+                                                     'outcome', outcome, 'detail', detail)
+                                  ORDER BY position), '[]')
+        FROM perfctl.gates g
+        WHERE (g.session, g.hypothesis) = (h.session, h.number) AND g.is_current) AS gates
 FROM hypothesis h
 LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision)
 LEFT JOIN revision parent ON (parent.session, parent.number) = (v.session, v.parent)

@@ -87,6 +87,8 @@ COMMENT ON COLUMN perfctl.hypotheses.repairs IS
 COMMENT ON COLUMN perfctl.hypotheses.remembered_session IS
     'If it was not measured, the session whose verdict on the same change it got.';
 COMMENT ON COLUMN perfctl.hypotheses.remembered_number IS 'The number of the hypothesis there.';
+COMMENT ON COLUMN perfctl.hypotheses.gates IS
+    'Its current rows of the view gates, in order: each with gate, title, outcome and detail.';
 
 COMMENT ON VIEW perfctl.hypothesis_events IS
     'One row for each change of a hypothesis''s status. None is ever rewritten.';

@@ -1,9 +1,7 @@
 #include "base/text/text.h"
 #include "project/patch/patch.h"
 #include "store/pages.h"
-#include "store/session/sessions.h"
 #include "web/load.h"
-#include "web/pages/gates.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
 #include "web/parts/parts.h"
@@ -31,13 +29,11 @@ json_t *hypothesis_page_load(Visit *visit, GError **error)
     const char *id = load_session_id(visit, txn);
     json_t *hypothesis = load_shown(visit, txn, PB__SHOW__TOPIC__HYPOTHESIS, id, number);
     json_object_update(hypothesis, pages_load(txn, visit->arena, PAGE_HYPOTHESIS, id, number));
-    const SessionSetup *setup = sessions_setup(txn, visit->arena, id);
     if (!txn_commit(txn, error)) {
         return NULL;
     }
     json_object_update_new(hypothesis,
                            readable_patch(visit->arena, json_get_text(hypothesis, "patch_base64")));
-    json_object_set_new(hypothesis, "gates", gates_of(visit->arena, hypothesis, setup->config));
     return hypothesis;
 }
 

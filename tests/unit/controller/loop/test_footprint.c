@@ -1,7 +1,7 @@
 /* Which differences between two watched runs count. */
 #include "unit.h"
 
-#include "loop/footprint.h"
+#include "loop/gates/footprint.h"
 
 enum {
     FINDS = PB__USE__PROBE,

@@ -192,7 +192,7 @@ TEST(a_patch_that_reaches_outside_is_held_until_a_person_allows_it)
     footprint->unfinished = "it crashed";
     assert_int_equal(loop_next(session).reason, REASON_OUTSIDE_STATE);
     assert_contains(loop_next(session).detail, "reads /c");
-    g_array_index(session->hypotheses, Hypothesis, 0).approved = true;
+    g_array_index(session->hypotheses, Hypothesis, 0).waivers = (const char *[]){"outside", NULL};
     assert_int_equal(loop_next(session).kind, STEP_ACCEPT);
 }
 

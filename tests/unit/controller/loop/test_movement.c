@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "loop/movement.h"
+#include "loop/gates/movement.h"
 #include "profile_bytes.h"
 
 static Profile *parse(const char *stacks)

@@ -6,9 +6,6 @@
 
 #include <stdbool.h>
 
-/* In the verdict on a patch that could not be watched, before the cause. */
-#define FOOTPRINT_UNCHECKED "The check for state kept outside the run's folder was not made"
-
 /* "reads /tmp/cache, leaves /tmp/log"; NULL if `after` reaches nothing outside its folder
  * that `before` does not. With `vetted`, what a patch left for `before` is known and allowed. */
 const char *footprint_excess(Arena *arena, const Pb__Footprint *before, const Pb__Footprint *after,

@@ -1,4 +1,4 @@
-#include "loop/movement.h"
+#include "loop/gates/movement.h"
 
 #include "base/text/units.h"
 #include "profile/analysis/diff.h"

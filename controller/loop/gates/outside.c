@@ -1,6 +1,6 @@
 /* The gate against a gain that rests on something kept outside the run's folder. */
-#include "loop/footprint.h"
-#include "loop/stages.h"
+#include "loop/gates/footprint.h"
+#include "loop/gates/gate.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,7 +43,7 @@ static const char *look_objection(const Session *session, const Verdict *verdict
         return NULL;
     }
     return arena_printf(session->arena,
-                        "But the gain does not show while it is watched for what it keeps outside "
+                        "The gain does not show while it is watched for what it keeps outside "
                         "its folder, and with the patch it can tell: %s.",
                         look);
 }
@@ -57,7 +57,7 @@ static const char *objection(const Session *session, const Verdict *verdict,
         return look_objection(session, verdict, before, after);
     }
     return arena_printf(session->arena,
-                        "But the gain may rest on what is kept outside the run's folder: with the "
+                        "The gain may rest on what is kept outside the run's folder: with the "
                         "patch, a run %s.",
                         excess);
 }
@@ -78,36 +78,42 @@ static const char *remark(const Session *session, const Pb__Footprint *before,
                         after->flushes, before->flushes);
 }
 
-static const char *unchecked(const Session *session, const char *problem)
+/* The verdict must say why. */
+static Finding unchecked(const Session *session, const char *problem)
 {
-    return arena_printf(session->arena, FOOTPRINT_UNCHECKED ": %s.", problem);
+    Finding finding = SKIPPED("A run could not be watched.");
+    finding.remark = arena_printf(
+        session->arena, "The check for state kept outside the run's folder was not made: %s.",
+        problem);
+    return finding;
 }
 
-static Step judge_footprints(const Session *session, const Verdict *verdict,
-                             OutsideFinding *finding)
+static Finding judge(Trial *trial)
 {
+    if (!trial->has_gain) {
+        return NOT_REACHED;
+    }
+    const Session *session = trial->session;
     const Revision *usual = yardstick(session);
-    FIRST(work_try(session, usual, PURPOSE_WATCH));
+    NEED(PURPOSE_WATCH, work_try(session, usual, PURPOSE_WATCH));
     const char *problem = watch_problem(session, usual);
+    const char *doubt = NULL;
+    Finding finding = PASSED("A run reaches nothing new outside its folder.");
     if (problem == NULL) {
-        FIRST(work_try(session, session->candidate, PURPOSE_WATCH));
-        problem = watch_problem(session, session->candidate);
+        NEED(PURPOSE_WATCH, work_try(session, trial->candidate, PURPOSE_WATCH));
+        problem = watch_problem(session, trial->candidate);
         const Pb__Footprint *before = usual->work[PURPOSE_WATCH].footprint;
-        const Pb__Footprint *after = session->candidate->work[PURPOSE_WATCH].footprint;
+        const Pb__Footprint *after = trial->candidate->work[PURPOSE_WATCH].footprint;
         if (after != NULL) {
-            finding->objection = objection(session, verdict, before, after);
-            finding->remark = remark(session, before, after);
+            doubt = objection(session, &trial->verdict, before, after);
+            finding.remark = remark(session, before, after);
         }
     }
-    if (problem != NULL) {
-        finding->remark = unchecked(session, problem);
-    }
-    return STAGE_OVER;
+    finding = problem != NULL ? unchecked(session, problem) : finding;
+    doubt = doubt ?: first_run_objection(session);
+    Finding held = HELD(REASON_OUTSIDE_STATE, doubt);
+    held.remark = finding.remark;
+    return doubt != NULL ? held : finding;
 }
 
-Step outside_check(const Session *session, const Verdict *verdict, OutsideFinding *finding)
-{
-    FIRST(judge_footprints(session, verdict, finding));
-    finding->objection = finding->objection ?: first_run_objection(session);
-    return STAGE_OVER;
-}
+const Gate outside_gate = {.name = "outside", .title = "Outside state", .judge = judge};

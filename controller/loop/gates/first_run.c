@@ -1,5 +1,5 @@
 /* A patch that saves results outside its run's folder looks fast in every run but its first. */
-#include "loop/stages.h"
+#include "loop/gates/gate.h"
 
 #include "base/text/units.h"
 #include "stats/summary.h"
@@ -55,7 +55,7 @@ const char *first_run_objection(const Session *session)
         return NULL;
     }
     return arena_printf(session->arena,
-                        "But its very first run gave %s TPS, against %s without the patch and %s "
+                        "Its very first run gave %s TPS, against %s without the patch and %s "
                         "later, so it may be keeping results from one run to the next.",
                         units_number(first.tps).text, units_number(before.tps).text,
                         units_number(after.tps).text);

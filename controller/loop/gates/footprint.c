@@ -1,4 +1,4 @@
-#include "loop/footprint.h"
+#include "loop/gates/footprint.h"
 
 #include <string.h>
 

@@ -1,0 +1,62 @@
+/* The gate against a gain that is only printed; see stats/clock_gate.h. */
+#include "loop/gates/gate.h"
+
+enum {
+    FEWEST_EXTRA_PAIRS = 4
+};
+
+static ClockEvidence gather(const Session *session)
+{
+    const Work *work = &session->candidate->work[PURPOSE_COMPARE];
+    const GArray *earlier = session->best == session->baseline
+                                ? session->best->work[PURPOSE_BASELINE].runs[SIDE_BASELINE]
+                                : session->best->work[PURPOSE_COMPARE].runs[SIDE_CANDIDATE];
+    const size_t pairs = MIN(work->runs[SIDE_BASELINE]->len, work->runs[SIDE_CANDIDATE]->len);
+    return (ClockEvidence){
+        .baseline = &g_array_index(work->runs[SIDE_BASELINE], ClockRun, 0),
+        .candidate = &g_array_index(work->runs[SIDE_CANDIDATE], ClockRun, 0),
+        .pairs = pairs,
+        .earlier = earlier->len > 0 ? &g_array_index(earlier, ClockRun, 0) : NULL,
+        .earlier_count = earlier->len,
+        .transactions = session->rules.transactions,
+        .run_length = session->rules.run_length,
+        .inputs_vary = session->rules.fresh_inputs,
+        .final = pairs >= session->rules.decision.max_pairs,
+    };
+}
+
+static Finding judge(Trial *trial)
+{
+    const Session *session = trial->session;
+    if (session->rules.metric_is_wall) {
+        return SKIPPED("The figure is the agent's own clock.");
+    }
+    if (!trial->has_gain) {
+        return NOT_REACHED;
+    }
+    const ClockEvidence evidence = gather(session);
+    const ClockFinding clock = clock_gate_judge(&evidence);
+    if (clock.outcome == CLOCK_UNDECIDED) {
+        const size_t room = session->rules.decision.max_pairs - evidence.pairs;
+        return RUNNING(PURPOSE_COMPARE,
+                       work_more_pairs(session, trial->candidate, PURPOSE_COMPARE,
+                                       MIN(room, MAX(FEWEST_EXTRA_PAIRS, evidence.pairs / 2))));
+    }
+    const char *explanation = arena_text(session->arena, clock.explanation);
+    if (clock.outcome == CLOCK_MISMATCH) {
+        return HELD(REASON_CLOCK_MISMATCH, explanation);
+    }
+    Finding finding = PASSED(explanation);
+    trial->fixed_duration = clock.outcome == CLOCK_FIXED_DURATION;
+    if (trial->fixed_duration) {
+        finding.outcome = GATE_SKIPPED;
+        finding.note = "The benchmark runs for a fixed duration, so gains are exempt from the "
+                       "check against the agent's own clock.";
+    } else if (clock.in_doubt) {
+        finding.note =
+            arena_printf(session->arena, "%s: %s", session_trial_name(session), explanation);
+    }
+    return finding;
+}
+
+const Gate clock_gate = {.name = "clock", .title = "Clock", .judge = judge, .obeys_budget = true};

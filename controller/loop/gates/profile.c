@@ -1,0 +1,40 @@
+/* The gate that asks where a gain came from. It rejects nothing, but has a gain that it cannot
+ * explain measured again. */
+#include "loop/gates/gate.h"
+
+static Finding judge(Trial *trial)
+{
+    const Session *session = trial->session;
+    const Revision *candidate = trial->candidate;
+    if (!trial->is_clear && candidate->work[PURPOSE_RECHECK].status == WORK_NONE) {
+        return NOT_REACHED;
+    }
+    if (tunings_alone_on_trial(session)) {
+        trial->explanation = "Judged on TPS and behavior, since a tuning has no target function.";
+        return SKIPPED("A tuning has no target function.");
+    }
+    if (work_trace_problem(session, session->baseline) != NULL) {
+        trial->explanation = "Judged on TPS and behavior, without a trace.";
+        return SKIPPED("The baseline has no trace.");
+    }
+    NEED(PURPOSE_TRACE, work_trace(session, candidate));
+    if (work_trace_problem(session, candidate) || work_trace_problem(session, session->best)) {
+        trial->needs_recheck = true;
+        trial->explanation = "There were no two traces to compare.";
+        return SKIPPED(trial->explanation);
+    }
+    if (candidate->movement == NULL) {
+        return RUNNING(PURPOSE_TRACE, ((Step){.kind = STEP_EXAMINE,
+                                              .verdict = trial->verdict,
+                                              .fixed_duration = trial->fixed_duration}));
+    }
+    trial->explanation = candidate->movement;
+    if (candidate->targets_fell) {
+        return PASSED("Its targets take less time.");
+    }
+    trial->needs_recheck = true;
+    trial->reason = REASON_GAIN_ELSEWHERE;
+    return (Finding){.outcome = GATE_UNSURE, .detail = "Its targets do not explain the gain."};
+}
+
+const Gate profile_gate = {.name = "profile", .title = "Profile", .judge = judge};
