@@ -80,7 +80,7 @@ CONSTANTS = {
     "Size of a request": "channel.c LONGEST_LINE",
     "Requests in a batch": "server.c LARGEST_BATCH",
     "Calls at once": "server.c MOST_AT_ONCE",
-    "`wait_seconds`": "wait.c LONGEST_SECONDS",
+    "`wait_seconds`": "mcp/tool.c LONGEST_SECONDS",
     "Connections": "site.c MOST_CONNECTIONS",
     "An idle connection": "site.c IDLE_SECONDS",
     "`limit` of the sessions": "pages/sessions.c LARGEST_LIMIT",
