@@ -83,9 +83,7 @@ static void take_task(Agent *agent, const Pb__Task *task)
         log_debug("ignored task %" PRIu64 " while busy", task->id);
         return;
     }
-    const char *kind = task_kind_name(task);
-    log_info("task %" PRIu64 ": %s, attempt %u", task->id, kind != NULL ? kind : "unknown",
-             task->attempt);
+    log_info("task %" PRIu64 ": %s, attempt %u", task->id, task_kind_name(task), task->attempt);
     hold_lease(agent, task->id, task->attempt);
     worker_start(agent->worker, task);
 }
@@ -122,7 +120,7 @@ static void take_message(Agent *agent, const Pb__Envelope *envelope)
         }
         break;
     default:
-        log_debug("ignored a message that this agent does not know");
+        log_debug("ignored a message that is not for an agent");
     }
 }
 

@@ -41,7 +41,6 @@ static Pb__AgentStatus introduce(const AgentSetup *setup, Arena *arena)
     status.host = arena_keep(arena, text_one_line(system.nodename), g_free);
     status.architecture = arena_text(arena, system.machine);
     status.facts = facts_gather(arena);
-    status.has_sequence = true;
     status.has_lent = status.lent = setup->idle_ns != 0;
     return status;
 }

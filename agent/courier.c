@@ -1,6 +1,5 @@
 #include "agent/courier.h"
 
-#include "base/disk.h"
 #include "base/log.h"
 #include "base/text/units.h"
 #include "run/host_lock.h"
@@ -105,7 +104,8 @@ static bool take_turn(Courier *courier, Move move, const GPtrArray *blobs, unsig
         wire_is_missing(courier->link, blobs->pdata[*next], &patience)) {
         return error_set(error, ERROR_FAILED, "%s", cause->message); /* waiting would not help */
     }
-    const bool lacks_room = cause != NULL && move == wire_upload && disk_is_blamed(cause);
+    const bool lacks_room =
+        cause != NULL && move == wire_upload && error_kind(cause) == ERROR_NO_SPACE;
     if (lacks_room && !courier->waits_for_room) {
         log_warning("waiting for room %s", cause->message);
         courier->say("waiting for room on the controller's disk", courier->say_data);

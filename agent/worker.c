@@ -3,7 +3,6 @@
 #include "agent/blob_cache.h"
 #include "agent/courier.h"
 #include "agent/spool.h"
-#include "base/disk.h"
 #include "base/log.h"
 #include "base/text/text.h"
 #include "run/host_lock.h"
@@ -50,7 +49,7 @@ static Pb__TaskResult *spoiled(const Pb__TaskResult *result, const GError *cause
     Pb__Failure failure = PB__FAILURE__INIT;
     failure.kind = PB__FAILURE__KIND__AGENT;
     failure.detail = (ProtobufCBinaryData){strlen(cause->message), (uint8_t *)cause->message};
-    failure.has_may_pass = failure.may_pass = task_trouble_may_pass(cause);
+    failure.has_may_pass = failure.may_pass = error_may_pass(cause);
     Pb__TaskResult changed = *result;
     changed.canceled = error_kind(cause) == ERROR_CANCELED;
     changed.failure = changed.canceled ? NULL : &failure;
@@ -135,7 +134,7 @@ static Pb__TaskResult *perform(Worker *worker)
     result.id = worker->task->id;
     result.attempt = worker->task->attempt;
     const bool ran = fetch_and_run(worker, arena, &result, &error);
-    worker->ran_out_of_space = !ran && disk_is_blamed(error);
+    worker->ran_out_of_space = !ran && error_kind(error) == ERROR_NO_SPACE;
     return ran ? message_copy(&result.base) : spoiled(&result, error);
 }
 

@@ -5,7 +5,6 @@
 #include "run/benchmark/seed.h"
 #include "tasks/attempt.h"
 #include "tasks/command_line.h"
-#include "wire/message.h"
 
 #include <string.h>
 
@@ -26,7 +25,7 @@ static const TaskKind *find_kind(const Pb__Task *task)
 const char *task_kind_name(const Pb__Task *task)
 {
     const TaskKind *kind = find_kind(task);
-    return kind != NULL ? kind->name : NULL;
+    return kind != NULL ? kind->name : "nothing";
 }
 
 GPtrArray *task_inputs(const Pb__Task *task)
@@ -45,30 +44,12 @@ bool task_owns_host(const Pb__Task *task)
     return kind != NULL && kind->owns_host;
 }
 
-/* A compiler that runs out of space removes its files, so the disk may not be full any longer. */
-static void blame_disk_if_full(const WorkFolder *work, GError **error)
-{
-    if (!disk_is_blamed(*error) && disk_check_space(work->folder, NULL)) {
-        return;
-    }
-    g_autoptr(GError) symptom = g_steal_pointer(error);
-    error_set(error, ERROR_UNAVAILABLE, "the disk that holds %s is full\n%s", work->folder,
-              symptom->message);
-    work_folder_discard(work);
-}
-
 static bool run_kind(Attempt *attempt, GError **error)
 {
     const TaskContext *context = attempt->context;
     const TaskKind *kind = find_kind(attempt->task);
     if (kind == NULL) {
-        return error_set(error, ERROR_FAILED,
-                         "this agent does not know that kind of task; upgrade perf-agent");
-    }
-    if (message_has_unknown_fields(&attempt->task->base)) {
-        return error_set(error, ERROR_FAILED,
-                         "this task uses something that perf-agent %s does not know; upgrade it",
-                         PERFCTL_VERSION);
+        return error_set(error, ERROR_FAILED, "the task does not say what to do");
     }
     g_autoptr(WorkFolder) work =
         work_folder_open(context->state_folder, context->blobs, context->cancel_fd, error);
@@ -81,18 +62,14 @@ static bool run_kind(Attempt *attempt, GError **error)
     attempt->runner = runner;
     attempt->env = env;
     attempt->seed = attempt->config->benchmark->has_seeds ? SEED_STEADY : 0;
+    g_autoptr(DiskWatch) disk = disk_watch_new(work->folder);
     uint64_t started_ns = units_now_ns();
     bool done = kind->run(attempt, error);
     attempt->result->busy_ns = units_now_ns() - started_ns;
-    if (!done && error_kind(*error) != ERROR_CANCELED) {
-        blame_disk_if_full(work, error);
+    if (!done && error_kind(*error) != ERROR_CANCELED && disk_watch_blame(disk, error)) {
+        work_folder_discard(work);
     }
     return done;
-}
-
-bool task_trouble_may_pass(const GError *error)
-{
-    return error_kind(error) == ERROR_UNAVAILABLE || disk_is_blamed(error);
 }
 
 static Pb__Failure__Kind failure_kind(const GError *error)
@@ -109,7 +86,7 @@ static Pb__Failure *describe_failure(const Attempt *attempt, const GError *error
     failure->kind = failure_kind(error);
     failure->detail.data = (uint8_t *)arena_text(attempt->arena, error->message);
     failure->detail.len = strlen(error->message);
-    failure->has_may_pass = failure->may_pass = task_trouble_may_pass(error);
+    failure->has_may_pass = failure->may_pass = error_may_pass(error);
     failure->has_side = attempt->side >= 0;
     failure->side = (uint32_t)MAX(attempt->side, 0);
     return failure;

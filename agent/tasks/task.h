@@ -19,7 +19,7 @@ typedef struct {
     const char *cpus; /* a list such as "2-3,6" to pin benchmarks to; NULL: anywhere */
 } TaskContext;
 
-/* Such as "build"; NULL for a kind that this agent does not know. */
+/* Such as "build". */
 const char *task_kind_name(const Pb__Task *task);
 
 /* The blobs that must be in the store before task_run, each once. The strings are the task's. */
@@ -28,12 +28,9 @@ GPtrArray *task_inputs(const Pb__Task *task);
 /* Whether the task needs the host lock exclusively. All others need it shared. */
 bool task_owns_host(const Pb__Task *task);
 
-/* Does the task, and fills in all of `result` but its log. Whatever goes wrong, an unknown kind
- * too, is reported in the result. Tasks that share a state folder take turns. */
+/* Does the task, and fills in all of `result` but its log. Whatever goes wrong is reported in
+ * the result. Tasks that share a state folder take turns. */
 void task_run(const TaskContext *context, Pb__TaskResult *result);
-
-/* Whether the agent's own trouble is of a kind that ends: a full disk, or a blob to fetch again. */
-bool task_trouble_may_pass(const GError *error);
 
 /* The blobs that a result names, its log included, each once. The strings are the result's. */
 GPtrArray *task_outputs(const Pb__TaskResult *result);

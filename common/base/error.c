@@ -9,7 +9,16 @@ GQuark perfctl_error_quark(void)
 
 ErrorKind error_kind(const GError *error)
 {
-    return error->domain == PERFCTL_ERROR ? (ErrorKind)error->code : ERROR_FAILED;
+    if (error->domain == PERFCTL_ERROR) {
+        return (ErrorKind)error->code;
+    }
+    return g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC) ? ERROR_NO_SPACE : ERROR_FAILED;
+}
+
+bool error_may_pass(const GError *error)
+{
+    const ErrorKind kind = error_kind(error);
+    return kind == ERROR_UNAVAILABLE || kind == ERROR_NO_SPACE;
 }
 
 void error_from_errno(GError **error, const char *format, ...)
@@ -19,6 +28,7 @@ void error_from_errno(GError **error, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_set_error(error, PERFCTL_ERROR, ERROR_FAILED, "%s: %s", what, g_strerror(cause));
+    const ErrorKind kind = cause == ENOSPC || cause == EDQUOT ? ERROR_NO_SPACE : ERROR_FAILED;
+    g_set_error(error, PERFCTL_ERROR, kind, "%s: %s", what, g_strerror(cause));
     errno = cause;
 }

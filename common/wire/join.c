@@ -12,7 +12,7 @@ static bool is_before(void *deadline)
 }
 
 static Pb__Welcome *ask(const Token *token, const WireKeyPair *as, const WireKey *key,
-                        GError **error)
+                        bool *is_refused, GError **error)
 {
     g_autoptr(WireLink) link = wire_link_open(&token->controller, as, error);
     if (link == NULL) {
@@ -23,6 +23,7 @@ static Pb__Welcome *ask(const Token *token, const WireKeyPair *as, const WireKey
     uint64_t deadline = units_now_ns() + PATIENCE_NS;
     g_autoptr(Pb__Envelope) answer = wire_link_call(link, WIRE_ENVELOPE(JOIN, join, &join),
                                                     &(WirePatience){is_before, &deadline}, error);
+    *is_refused = wire_link_is_refused(link);
     if (answer != NULL && answer->body_case != PB__ENVELOPE__BODY_WELCOME) {
         error_set(error, ERROR_FAILED, "the controller's answer does not fit the request");
         return NULL;
@@ -30,7 +31,7 @@ static Pb__Welcome *ask(const Token *token, const WireKeyPair *as, const WireKey
     return answer != NULL ? message_copy(&answer->welcome->base) : NULL;
 }
 
-static void explain(const Token *token, const GError *cause, GError **error)
+static void explain(const Token *token, const GError *cause, bool is_refused, GError **error)
 {
     const int64_t overdue = g_get_real_time() / G_USEC_PER_SEC - token->expires_at;
     if (error_kind(cause) == ERROR_UNAVAILABLE) {
@@ -38,7 +39,7 @@ static void explain(const Token *token, const GError *cause, GError **error)
                   "%s; check that `perfctl serve` runs and that this host can reach it, and try "
                   "the same token again",
                   cause->message);
-    } else if (strstr(cause->message, "refused our key") == NULL) {
+    } else if (!is_refused) {
         g_propagate_error(error, g_error_copy(cause));
     } else {
         error_set(error, ERROR_FAILED,
@@ -53,12 +54,13 @@ static void explain(const Token *token, const GError *cause, GError **error)
 static Pb__Welcome *redeem(const Token *token, const WireKeyPair *keys, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    Pb__Welcome *welcome = ask(token, &token->ticket, &keys->public_key, &cause);
+    bool is_refused = false;
+    Pb__Welcome *welcome = ask(token, &token->ticket, &keys->public_key, &is_refused, &cause);
     if (welcome == NULL && error_kind(cause) != ERROR_UNAVAILABLE) {
-        welcome = ask(token, keys, &keys->public_key, NULL);
+        welcome = ask(token, keys, &keys->public_key, &(bool){false}, NULL);
     }
     if (welcome == NULL) {
-        explain(token, cause, error);
+        explain(token, cause, is_refused, error);
     }
     return welcome;
 }

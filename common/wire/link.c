@@ -95,7 +95,7 @@ WireLink *wire_link_open(const WireAddress *address, const WireKeyPair *keys, GE
     g_autoptr(WireLink) link = g_new0(WireLink, 1);
     link->address = *address;
     link->keys = *keys;
-    return socket_check_endpoint(address->endpoint, error) && dial(link, error)
+    return endpoint_check(address->endpoint, ENDPOINT_TO_DIAL, error) && dial(link, error)
                ? g_steal_pointer(&link)
                : NULL;
 }
@@ -179,25 +179,19 @@ static bool read_events(WireLink *link, GError **error)
     return true;
 }
 
-static bool read_envelope(WireLink *link, Pb__Envelope **envelope, GError **error)
+/* A controller of another version sends nothing but refusals. */
+static Pb__Envelope *read_envelope(WireLink *link)
 {
     for (zmsg_t *frames = NULL; (frames = socket_receive(link->dealer)) != NULL;) {
         g_autoptr(Pb__Envelope) next =
             zmsg_size(frames) == 1 ? socket_unpack(zmsg_first(frames)) : NULL;
         zmsg_destroy(&frames);
-        if (next == NULL) {
-            log_warning("dropped a malformed message from the controller");
-        } else if (next->version == WIRE_VERSION || next->body_case == PB__ENVELOPE__BODY_REFUSAL) {
-            *envelope = g_steal_pointer(&next);
-            return true;
-        } else {
-            return error_set(error, ERROR_FAILED,
-                             "the controller speaks protocol %u, not %d; install the same version "
-                             "at both ends",
-                             next->version, WIRE_VERSION);
+        if (next != NULL && next->body_case != PB__ENVELOPE__BODY__NOT_SET) {
+            return g_steal_pointer(&next);
         }
+        log_warning("dropped a malformed message from the controller");
     }
-    return true;
+    return NULL;
 }
 
 /* Returns false if the caller's wait ended first. */
@@ -230,9 +224,10 @@ bool wire_link_receive(WireLink *link, struct pollfd *watched, size_t count, int
          go_on && *envelope == NULL && connection == wire_link_connection(link);) {
         go_on = socket_wait(own, G_N_ELEMENTS(own), watched, count, deadline);
         /* In this order, a peer's last words are read before its leaving is reported. */
-        if (!read_events(link, error) || !read_envelope(link, envelope, error)) {
+        if (!read_events(link, error)) {
             return false;
         }
+        *envelope = read_envelope(link);
     }
     return true;
 }

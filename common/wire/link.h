@@ -32,8 +32,8 @@ bool wire_link_post(WireLink *link, const Pb__Envelope *question, GError **error
 
 /* Sets `*envelope` to the next message, or to NULL once one of `watched` is ready, the connection
  * changes, a signal arrives, or `timeout_ms` has passed (never, if negative). Every `revents` is
- * set as by poll(). Fails, each with its own message, if the controller refuses our key, has
- * another key than the address says, or speaks another version; the link then keeps trying. */
+ * set as by poll(). Fails, each with its own message, if the controller refuses our key, or has
+ * another key than the address says; the link then keeps trying. */
 bool wire_link_receive(WireLink *link, struct pollfd *watched, size_t count, int timeout_ms,
                        Pb__Envelope **envelope, GError **error);
 

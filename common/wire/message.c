@@ -119,16 +119,6 @@ bool message_holds_text(const ProtobufCMessage *message, const char *text)
     return any_within(message, has_text, text);
 }
 
-static bool has_unknown_field(const ProtobufCMessage *message, const void *unused G_GNUC_UNUSED)
-{
-    return message->n_unknown_fields > 0;
-}
-
-bool message_has_unknown_fields(const ProtobufCMessage *message)
-{
-    return any_within(message, has_unknown_field, NULL);
-}
-
 void *message_copy(const ProtobufCMessage *message)
 {
     g_autoptr(GBytes) packed = message_pack(message);
@@ -141,11 +131,29 @@ void message_free(void *message)
     protobuf_c_message_free_unpacked(message, NULL);
 }
 
+static const ErrorKind REFUSAL_ERRORS[] = {
+    [PB__REFUSAL__KIND__FAILED] = ERROR_FAILED,
+    [PB__REFUSAL__KIND__BAD_INPUT] = ERROR_INPUT,
+    [PB__REFUSAL__KIND__UNAVAILABLE] = ERROR_UNAVAILABLE,
+    [PB__REFUSAL__KIND__UNSUPPORTED] = ERROR_VERSION,
+    [PB__REFUSAL__KIND__NO_SPACE] = ERROR_NO_SPACE,
+};
+
+Pb__Refusal refusal_from_error(const GError *error)
+{
+    Pb__Refusal refusal = PB__REFUSAL__INIT;
+    refusal.kind = G_N_ELEMENTS(REFUSAL_ERRORS) - 1;
+    while (refusal.kind > PB__REFUSAL__KIND__FAILED &&
+           REFUSAL_ERRORS[refusal.kind] != error_kind(error)) {
+        refusal.kind--;
+    }
+    refusal.message.data = (uint8_t *)error->message;
+    refusal.message.len = strnlen(error->message, WIRE_MAX_MESSAGE / 2);
+    return refusal;
+}
+
 bool refusal_to_error(const Pb__Refusal *refusal, GError **error)
 {
-    const ErrorKind kind = refusal->kind == PB__REFUSAL__KIND__BAD_INPUT     ? ERROR_INPUT
-                           : refusal->kind == PB__REFUSAL__KIND__UNAVAILABLE ? ERROR_UNAVAILABLE
-                                                                             : ERROR_FAILED;
-    return error_set(error, kind, "%.*s", (int)refusal->message.len,
+    return error_set(error, REFUSAL_ERRORS[refusal->kind], "%.*s", (int)refusal->message.len,
                      refusal->message.len > 0 ? (const char *)refusal->message.data : "");
 }

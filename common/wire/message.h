@@ -5,10 +5,8 @@
 #include "proto/envelope.pb-c.h"
 
 enum {
-    /* A controller also serves peers of the version before its own, and answers them in that. So
-     * a new version may add messages and optional fields, and change nothing else. */
-    WIRE_VERSION = 1,
-    WIRE_OLDEST_VERSION = WIRE_VERSION - 1,
+    /* Both ends must have the same. Raise it with the first change to proto/ after a release. */
+    WIRE_VERSION = 2,
     WIRE_MAX_MESSAGE = 16 * 1024 * 1024, /* packed bytes */
 };
 
@@ -19,9 +17,6 @@ void *message_unpack(const ProtobufCMessageDescriptor *type, const void *data, s
 
 /* Whether any string in it, at any depth, equals `text`. */
 bool message_holds_text(const ProtobufCMessage *message, const char *text);
-
-/* Whether it holds, at any depth, a field that a later version has added. */
-bool message_has_unknown_fields(const ProtobufCMessage *message);
 
 /* A deep copy. */
 void *message_copy(const ProtobufCMessage *message);
@@ -36,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Envelope, message_free)
     (&(Pb__Envelope){.base = PROTOBUF_C_MESSAGE_INIT(&pb__envelope__descriptor),                   \
                      .body_case = PB__ENVELOPE__BODY_##CASE,                                       \
                      .field = (body)})
+
+/* Borrows the error's message. */
+Pb__Refusal refusal_from_error(const GError *error);
 
 /* Sets the error that a peer's refusal stands for, and returns false. */
 bool refusal_to_error(const Pb__Refusal *refusal, GError **error);

@@ -184,27 +184,12 @@ static bool send_from_any_thread(WireServer *server, const WireRoute *route, zfr
     return true;
 }
 
-static bool send_refusal(WireServer *server, const WireRoute *route, uint64_t request,
-                         Pb__Refusal__Kind kind, const char *text)
-{
-    Pb__Refusal refusal = PB__REFUSAL__INIT;
-    refusal.kind = kind;
-    refusal.message = (ProtobufCBinaryData){strnlen(text, WIRE_MAX_MESSAGE / 2), (uint8_t *)text};
-    zframe_t *body =
-        socket_pack_as(route->version, WIRE_ENVELOPE(REFUSAL, refusal, &refusal), request, NULL);
-    return send_from_any_thread(server, route, body);
-}
-
 bool wire_server_refuse(WireServer *server, const WireRoute *route, uint64_t request,
                         const GError *reason)
 {
-    static const Pb__Refusal__Kind kinds[] = {
-        [ERROR_FAILED] = PB__REFUSAL__KIND__FAILED,
-        [ERROR_INPUT] = PB__REFUSAL__KIND__BAD_INPUT,
-        [ERROR_UNAVAILABLE] = PB__REFUSAL__KIND__UNAVAILABLE,
-        [ERROR_CANCELED] = PB__REFUSAL__KIND__FAILED,
-    };
-    return send_refusal(server, route, request, kinds[error_kind(reason)], reason->message);
+    Pb__Refusal refusal = refusal_from_error(reason);
+    return send_from_any_thread(
+        server, route, socket_pack(WIRE_ENVELOPE(REFUSAL, refusal, &refusal), request, NULL));
 }
 
 bool wire_server_send(WireServer *server, const WireRoute *route, uint64_t request,
@@ -214,7 +199,7 @@ bool wire_server_send(WireServer *server, const WireRoute *route, uint64_t reque
         return false;
     }
     g_autoptr(GError) error = NULL;
-    zframe_t *body = socket_pack_as(route->version, envelope, request, &error);
+    zframe_t *body = socket_pack(envelope, request, &error);
     if (body == NULL) {
         g_prefix_error(&error, "the controller cannot answer: ");
         wire_server_refuse(server, route, request, error);
@@ -244,8 +229,6 @@ static WireMessage *parse_frames(zmsg_t *frames)
     route->id_length = (uint8_t)zframe_size(id);
     memcpy(route->id, zframe_data(id), route->id_length);
     route->fd = (int)g_ascii_strtoll(fd, NULL, 10);
-    route->version =
-        socket_knows_version(message.envelope->version) ? message.envelope->version : WIRE_VERSION;
     return g_memdup2(&message, sizeof message);
 }
 
@@ -253,23 +236,22 @@ static WireMessage *parse_frames(zmsg_t *frames)
 static bool screen(WireServer *server, const WireMessage *message)
 {
     const Pb__Envelope *envelope = message->envelope;
-    g_autofree char *problem = NULL;
-    Pb__Refusal__Kind kind = PB__REFUSAL__KIND__UNSUPPORTED;
+    g_autoptr(GError) problem = NULL;
     if (!authenticator_admits(server->authenticator, &message->route.key)) {
         server->counts.refused_keys++;
-        kind = PB__REFUSAL__KIND__FAILED;
-        problem = g_strdup(WIRE_REVOKED);
-    } else if (!socket_knows_version(envelope->version)) {
-        problem = g_strdup_printf("the controller (%s) speaks protocol %d, not %u; upgrade %s",
-                                  PERFCTL_VERSION, WIRE_VERSION, envelope->version,
-                                  envelope->version > WIRE_VERSION ? "the controller first"
-                                                                   : "this host");
+        error_set(&problem, ERROR_FAILED, WIRE_REVOKED);
+    } else if (envelope->version != WIRE_VERSION) {
+        error_set(&problem, ERROR_VERSION, "the controller (%s) speaks protocol %d, not %u; %s",
+                  PERFCTL_VERSION, WIRE_VERSION, envelope->version,
+                  envelope->version > WIRE_VERSION
+                      ? "upgrade the controller first, and restart it"
+                      : "upgrade perfctl and perf-agent on this host to the controller's version, "
+                        "and start them again");
     } else if (envelope->body_case == PB__ENVELOPE__BODY__NOT_SET) {
-        problem = g_strdup_printf("the controller (%s) does not know this message; upgrade it",
-                                  PERFCTL_VERSION);
+        error_set(&problem, ERROR_FAILED, "the controller does not know this message");
     }
     if (problem != NULL) {
-        send_refusal(server, &message->route, envelope->request, kind, problem);
+        wire_server_refuse(server, &message->route, envelope->request, problem);
     }
     return problem == NULL;
 }

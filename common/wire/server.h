@@ -17,12 +17,11 @@ typedef struct {
     uint8_t id[16];
     int fd; /* with `serial`, which connection had that id */
     uint64_t serial;
-    uint32_t version; /* that the peer speaks */
 } WireRoute;
 
 typedef struct {
     WireRoute route;
-    /* Of a version that we serve, with a known body, well-formed blob names in blob messages, and
+    /* Of our version, with a known body, well-formed blob names in blob messages, and
      * UTF-8 text in an agent's status. Other strings may hold any bytes. */
     Pb__Envelope *envelope;
 } WireMessage;

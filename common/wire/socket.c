@@ -2,7 +2,6 @@
 
 #include "base/text/units.h"
 #include "blob/store.h"
-#include "wire/endpoint.h"
 
 #include <malloc.h>
 
@@ -51,11 +50,6 @@ zsock_t *socket_new_secure(int type, const WireKeyPair *keys)
     return socket;
 }
 
-bool socket_check_endpoint(const char *endpoint, GError **error)
-{
-    return endpoint_check(endpoint, ENDPOINT_TO_DIAL, error);
-}
-
 zmsg_t *socket_receive(zsock_t *socket)
 {
     return (zsock_events(socket) & ZMQ_POLLIN) != 0 ? zmsg_recv(socket) : NULL;
@@ -93,14 +87,8 @@ bool socket_wait(const zmq_pollitem_t *own, size_t own_count, struct pollfd *wat
 
 zframe_t *socket_pack(const Pb__Envelope *envelope, uint64_t request, GError **error)
 {
-    return socket_pack_as(WIRE_VERSION, envelope, request, error);
-}
-
-zframe_t *socket_pack_as(uint32_t version, const Pb__Envelope *envelope, uint64_t request,
-                         GError **error)
-{
     Pb__Envelope stamped = *envelope;
-    stamped.version = version;
+    stamped.version = WIRE_VERSION;
     stamped.request = request;
     const size_t length = pb__envelope__get_packed_size(&stamped);
     if (length > WIRE_MAX_MESSAGE) {
@@ -138,11 +126,6 @@ static bool body_is_valid(const Pb__Envelope *envelope)
     }
 }
 
-bool socket_knows_version(uint32_t version)
-{
-    return version == WIRE_VERSION || version == WIRE_OLDEST_VERSION;
-}
-
 static Pb__Envelope *unpack_other_version(zframe_t *frame)
 {
     Pb__EnvelopeHead *head =
@@ -151,7 +134,7 @@ static Pb__Envelope *unpack_other_version(zframe_t *frame)
     empty.version = head != NULL ? head->version : WIRE_VERSION;
     empty.request = head != NULL ? head->request : 0;
     message_free(head);
-    return !socket_knows_version(empty.version) ? message_copy(&empty.base) : NULL;
+    return empty.version != WIRE_VERSION ? message_copy(&empty.base) : NULL;
 }
 
 Pb__Envelope *socket_unpack(zframe_t *frame)
@@ -161,8 +144,8 @@ Pb__Envelope *socket_unpack(zframe_t *frame)
     }
     g_autoptr(Pb__Envelope) envelope =
         message_unpack(&pb__envelope__descriptor, zframe_data(frame), zframe_size(frame));
-    if (envelope == NULL || (!socket_knows_version(envelope->version) &&
-                             envelope->body_case != PB__ENVELOPE__BODY_REFUSAL)) {
+    if (envelope == NULL ||
+        (envelope->version != WIRE_VERSION && envelope->body_case != PB__ENVELOPE__BODY_REFUSAL)) {
         return unpack_other_version(frame);
     }
     return body_is_valid(envelope) ? g_steal_pointer(&envelope) : NULL;

@@ -29,8 +29,6 @@ zsock_t *socket_new(int type);
 /* As socket_new, with our keys and the limits of a link. */
 zsock_t *socket_new_secure(int type, const WireKeyPair *keys);
 
-bool socket_check_endpoint(const char *endpoint, GError **error);
-
 /* The next message; NULL if none is waiting. */
 zmsg_t *socket_receive(zsock_t *socket);
 
@@ -45,12 +43,6 @@ uint64_t socket_deadline(int timeout_ms);
 /* The envelope, with our version and `request`. NULL if it is too large. */
 zframe_t *socket_pack(const Pb__Envelope *envelope, uint64_t request, GError **error);
 
-/* As socket_pack, for a peer that speaks `version`. */
-zframe_t *socket_pack_as(uint32_t version, const Pb__Envelope *envelope, uint64_t request,
-                         GError **error);
-
-bool socket_knows_version(uint32_t version);
-
-/* NULL if the frame is too large or malformed. An envelope of an unknown version has no body,
+/* NULL if the frame is too large or malformed. An envelope of another version has no body,
  * unless that is a refusal. */
 Pb__Envelope *socket_unpack(zframe_t *frame);

@@ -123,6 +123,14 @@ static bool stay_linked(Link *link, GError **error)
 
 static bool give_up(const Link *link, GError **cause, GError **error)
 {
+    if (!link->is_remote && error_kind(*cause) == ERROR_VERSION) {
+        g_autofree char *home = home_path(NULL);
+        return error_set(error, ERROR_VERSION,
+                         "the controller that runs in %s is of another version than this perfctl; "
+                         "stop it with `perfctl shutdown`, which loses no session, and try again. "
+                         "If it is a `perfctl serve`, restart that instead",
+                         home);
+    }
     if (!link->is_remote || wire_link_connection(link->wire) != 0) {
         return error_pass_on(error, cause);
     }
@@ -194,13 +202,17 @@ bool link_download(Link *link, BlobStore *store, const char *blob, GError **erro
     return persist(link, download, &(BlobTransfer){store, blob}, error);
 }
 
-/* It may leave before it answers. */
-static void ask_to_leave(Link *link)
+/* It may leave before it answers. One of another version refuses, but every version takes SIGTERM
+ * for the same request. */
+static bool ask_to_leave(Link *link, GError **error)
 {
     Pb__Shutdown shutdown = PB__SHUTDOWN__INIT;
     Call call = {*REQUEST(SHUTDOWN, shutdown, &shutdown), NULL};
-    ask(link, &call, NULL);
+    g_autoptr(GError) cause = NULL;
+    ask(link, &call, &cause);
     message_free(call.answer);
+    return cause == NULL || error_kind(cause) != ERROR_VERSION ||
+           launch_terminate(&link->address, error);
 }
 
 bool link_shut_down(bool *was_running, GError **error)
@@ -221,10 +233,9 @@ bool link_shut_down(bool *was_running, GError **error)
         }
         if (listens && link->wire == NULL) {
             link->address = address;
-            if (!dial(link, error)) {
+            if (!dial(link, error) || !ask_to_leave(link, error)) {
                 return false;
             }
-            ask_to_leave(link);
         }
         if (units_now_ns() - began > RECOVERY_PATIENCE_NS) {
             g_autofree char *tail = home_log_tail("controller");

@@ -7,6 +7,9 @@
 #include "local/daemon.h"
 #include "local/home.h"
 
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -34,6 +37,22 @@ bool launch_find(WireAddress *address)
 {
     g_autofree char *path = home_path(HOME_ADDRESS);
     return launch_is_occupied() && wire_address_load(path, address, NULL);
+}
+
+bool launch_terminate(const WireAddress *address, GError **error)
+{
+    struct sockaddr_un path = {.sun_family = AF_UNIX};
+    g_strlcpy(path.sun_path, address->endpoint + strlen("ipc://"), sizeof path.sun_path);
+    g_auto(Fd) fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct ucred listener = {0}; /* its id stays 0 in another container */
+    if (connect(fd, (const struct sockaddr *)&path, sizeof path) == 0) {
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &(socklen_t){sizeof listener});
+    }
+    return (listener.pid > 0 && kill(listener.pid, SIGTERM) == 0) ||
+           error_set(error, ERROR_FAILED,
+                     "the controller is of another version, and cannot be signaled from here; "
+                     "send SIGTERM to the process that listens on %s",
+                     path.sun_path);
 }
 
 /* So that Ctrl-C and a closed terminal reach only the client. */

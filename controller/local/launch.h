@@ -15,3 +15,6 @@ bool launch_is_occupied(void);
 
 /* Whether a `perfctl serve` has the home, or waits for it. A local controller gives way to it. */
 bool launch_is_reserved(void);
+
+/* Sends SIGTERM to the process that listens on the address that launch_find gave. */
+bool launch_terminate(const WireAddress *address, GError **error);

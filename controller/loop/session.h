@@ -36,7 +36,7 @@ typedef struct {
     const char *detail;
 
     const char *identity;  /* of a build */
-    const char *toolchain; /* or NULL, from an older agent */
+    const char *toolchain; /* NULL until it is built */
     const char *untraceable;
     const char *known_answer;       /* where a comparison found the expected result, or NULL */
     const Pb__Footprint *footprint; /* of a watch */

@@ -65,7 +65,6 @@ static void *play_agent(void *data)
     status.version = status.host = status.architecture = facts.toolchain = "any";
     status.facts = &facts;
     status.instance = g_random_int();
-    status.has_sequence = true;
     report(link, &status, NULL);
     while (!bench.ending || bench.open > 0) {
         g_autoptr(Pb__Envelope) envelope = NULL;

@@ -11,6 +11,7 @@ from zmq.utils import z85
 from programs import ROOT, run
 
 PATIENCE_MS = 60_000
+VERSION = 2
 
 
 @functools.cache
@@ -36,8 +37,7 @@ def secret_of_token(token):
 
 
 class BarePeer:
-    def __init__(self, fleet, secret, version=1):
-        self.version = version
+    def __init__(self, fleet, secret):
         self.requests = 0
         self.unasked = []
         self.socket = zmq.Context.instance().socket(zmq.DEALER)
@@ -49,8 +49,8 @@ class BarePeer:
         self.socket.connect(fleet.endpoint)
 
     @classmethod
-    def with_key(cls, fleet, path, **options):
-        return cls(fleet, read_settings(path)["secret"], **options)
+    def with_key(cls, fleet, path):
+        return cls(fleet, read_settings(path)["secret"])
 
     def __enter__(self):
         return self
@@ -64,7 +64,7 @@ class BarePeer:
 
     def ask(self, **body):
         self.requests += 1
-        question = envelope(version=self.version, request=self.requests, **body)
+        question = envelope(version=VERSION, request=self.requests, **body)
         self.socket.send(question.SerializeToString())
         while (answer := self.receive()).request != self.requests:
             self.unasked.append(answer)
@@ -77,7 +77,8 @@ class BarePeer:
 
     def report(self, **status):
         return self.ask(agent_status=dict(instance=1, version="0", host="bare",
-                                          architecture="x86_64", **status))
+                                          architecture="x86_64", facts=dict(os="bare"),
+                                          sequence=self.requests + 1, **status))
 
     def await_unasked(self, body):
         while not (found := [each for each in self.unasked if each.HasField(body)]):
@@ -94,5 +95,5 @@ class BarePeer:
         result = dict(id=task.id, attempt=task.attempt, canceled=False, busy_ns=0,
                       failure=dict(kind="COMMAND", detail=detail))
         self.socket.send(
-            envelope(version=self.version, request=0, task_result=result).SerializeToString())
+            envelope(version=VERSION, request=0, task_result=result).SerializeToString())
         self.await_unasked("result_stored")

@@ -84,11 +84,11 @@ class Service:
 class Agent(Service):
     """A perf-agent with a state folder and a host lock of its own, as if on its own host."""
 
-    def __init__(self, folder, name, base_env, prefix=(), arguments=()):
+    def __init__(self, folder, name, base_env, prefix=(), arguments=(), programs=BIN):
         folder.mkdir(parents=True, exist_ok=True)
         self.name = name
         self.state = folder / "state"
-        self.program = [*prefix, BIN / "perf-agent"]
+        self.program = [*prefix, programs / "perf-agent"]
         env = {key: value for key, value in base_env.items() if key != "PERFCTL_HOME"}
         env["PERFCTL_HOST_LOCK"] = str(folder / "host.lock")
         super().__init__([*self.program, "run", "--state-dir", self.state, *arguments], env,
@@ -102,16 +102,17 @@ class Fleet:
     """Entering it starts `serve`; leaving it stops all that it started, and checks the logs.
     `home` is the controller's own account."""
 
-    def __init__(self, folder, listen=None, arguments=(), prefix=(), env=None, from_scratch=False):
+    def __init__(self, folder, listen=None, arguments=(), prefix=(), env=None, from_scratch=False,
+                 programs=BIN):
         self.folder = folder
         self.endpoint = listen or f"tcp://127.0.0.1:{free_port()}"
-        self.home = Place(folder / "controller")
+        self.home = Place(folder / "controller", program=programs / "perfctl")
         if not from_scratch:
             provide_cluster(self.home)
         self.env = {**self.home.env, "PERFCTL_HTTP": "127.0.0.1:0", **(env or {})}
         self.agents = {}
         self.serve = Service(
-            [*prefix, BIN / "perfctl", "serve", "--listen", self.endpoint, *arguments], self.env,
+            [*prefix, self.home.program, "serve", "--listen", self.endpoint, *arguments], self.env,
             folder / "controller/serve.log")
 
     def __enter__(self):
@@ -145,10 +146,10 @@ class Fleet:
         return self.home.perfctl("agent", "enroll", name, "--roles", roles, *arguments,
                                  *(f"--label={label}" for label in labels)).stdout.strip()
 
-    def new_agent(self, name, prefix=(), arguments=(), env=None):
+    def new_agent(self, name, prefix=(), arguments=(), env=None, programs=BIN):
         """One that has not joined."""
         self.agents[name] = Agent(self.folder / "agents" / name, name, {**self.env, **(env or {})},
-                                  prefix, arguments)
+                                  prefix, arguments, programs)
         return self.agents[name]
 
     def add_agent(self, name, roles="build,measure,trace", labels=(), start=True, **options):

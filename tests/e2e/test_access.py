@@ -21,9 +21,9 @@ def fleet():
         yield fleet
 
 
-def bare_agent(fleet, name, roles="build", labels=(), **options):
+def bare_agent(fleet, name, roles="build", labels=()):
     agent = fleet.add_agent(name, roles, labels, start=False)
-    return BarePeer.with_key(fleet, agent.state / "agent.key", **options)
+    return BarePeer.with_key(fleet, agent.state / "agent.key")
 
 
 def toy_for(fleet, folder, pool):
@@ -190,9 +190,8 @@ def test_an_agent_reads_and_reports_only_for_its_own_task(fleet, tmp_path):
 
 
 def test_a_drained_agent_gets_no_task_until_it_is_undrained(fleet, tmp_path):
-    """It is also one version of the protocol behind."""
     with (toy_for(fleet, tmp_path / "toy", "b") as toy,
-          bare_agent(fleet, "resting", labels=["pool=b"], version=0) as agent):
+          bare_agent(fleet, "resting", labels=["pool=b"]) as agent):
         agent.report()
         assert fleet.home.json("agent", "drain", "resting")["status"] == "drained"
         toy.perfctl("start", "--target-gain", "1%", "--detach")
@@ -200,9 +199,7 @@ def test_a_drained_agent_gets_no_task_until_it_is_undrained(fleet, tmp_path):
         agent.report()
         assert {task["status"] for task in toy.json("task", "list")} == {"queued"}
         fleet.home.perfctl("agent", "undrain", "resting")
-        given = agent.take_task()
-        assert given.version == 0
-        agent.fail_task(given.task, b"no luck")
+        agent.fail_task(agent.take_task().task, b"no luck")
         wait_for(lambda: "no luck" in (toy.json("status")["detail"] or ""), "the result to count")
 
 
@@ -226,12 +223,31 @@ def test_a_revoked_connection_is_closed_and_others_are_not(fleet):
     goes.stop()
 
 
-def test_two_agents_with_one_key_do_not_both_work(fleet):
-    first = fleet.add_agent("twin", "trace")
+def test_two_agents_with_one_key_do_not_both_work(fleet, tmp_path):
+    """Two sessions have a build to do. The copy gets neither, until the first agent has gone."""
+    def tasks(agent):
+        return re.findall(r"task (\d+): build, attempt (\d+)", agent.log())
+
+    first = fleet.add_agent("twin", "build", ["pool=c"])
     second = fleet.new_agent("copy")
     shutil.copytree(first.state, second.state)
     second.start().wait_for_log("with the same key")
-    first.stop()
+    go = tmp_path / "go"
+    with toy_for(fleet, tmp_path / "one", "c") as one, toy_for(fleet, tmp_path / "two", "c") as two:
+        for toy in (one, two):
+            toy.configure("command: make", f"command: until [ -e {go} ]; do sleep 0.1; done; make")
+            toy.perfctl("start", "--target-gain", "1%", "--detach")
+            wait_for(lambda: toy.json("task", "list") and tasks(first), "a task")
+        second.stop()
+        second.start().wait_for_log("with the same key", 2)
+        [held], [waiting] = one.json("task", "list"), two.json("task", "list")
+        assert (held["status"], waiting["status"]) == ("running", "queued")
+        assert tasks(first) == [(str(held["id"]), "1")] and tasks(second) == []
+
+        first.stop()
+        go.touch()
+        wait_for(lambda: {str(held["id"]), str(waiting["id"])} <= dict(tasks(second)).keys(),
+                 "the copy to take over")
     second.stop()
 
 

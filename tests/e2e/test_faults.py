@@ -9,6 +9,7 @@ import pytest
 
 from faults import Lab, SmallDisk, await_gone, needs_namespaces
 from programs import BIN, run, wait_for
+from projects import Toy, outcomes
 
 long = pytest.mark.long
 BIG_BYTES = 12_000_000
@@ -178,6 +179,32 @@ def test_a_full_disk_on_an_agent_sends_its_task_elsewhere_or_waits(folder):
         said = trial.finish()
         assert "since builder had trouble: the disk that holds" in said
         assert trial.tasks("agent = 'spare' AND attempts > 1 AND status = 'done'")
+
+
+def test_a_command_that_only_speaks_of_a_full_disk_fails_as_any_other(lab):
+    lab.add("box", "build,trace,measure")
+    toy = Toy(lab.user, lab.folder / "toy")
+    words = "No space left on device; Disk quota exceeded"
+    toy.configure("behavior:", "behavior:\n  verify: '! grep space toy.c'")
+    toy.edit_patch("verify", "toy.c", "spend(24);", f"spend(4); /* {words} */")
+    toy.edit_patch("build", "toy.c", "/* set-up */", f"\n#error {words}\n")
+    toy.edit_patch("run", "costs.h", "4", f'(fputs("{words}", stderr), exit(1), 4)')
+    session = toy.start(timeout=180)
+    assert outcomes(session) == {name: ("rejected", f"{name}_failed")
+                                 for name in ("verify", "build", "run")}
+    assert all(words in each["detail"] for each in session["hypotheses"] if each["patch"])
+    assert toy.rows("tasks", session, "attempts > 1") == []
+
+
+@needs_namespaces
+def test_a_disk_that_was_full_only_while_a_command_ran_is_seen(folder):
+    with SmallDisk(folder / "agents/box/state", "64m"), Lab(folder) as lab:
+        lab.add("box", "build,trace,measure")
+        toy = Toy(lab.user, folder / "toy")
+        toy.configure("command: make", f"command: if mkdir {folder}/once; then cat /dev/zero > big"
+                                       " 2> /dev/null; sleep 1; rm big; false; else make; fi")
+        assert "since box had trouble: the disk that holds" in toy.perfctl(
+            "start", "--target-gain", "1%", status=3).stderr
 
 
 @long

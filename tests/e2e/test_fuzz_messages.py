@@ -7,7 +7,7 @@ import time
 
 from google.protobuf.descriptor import FieldDescriptor as Field
 
-from bare_peers import BarePeer, envelope
+from bare_peers import VERSION, BarePeer, envelope
 from fleets import Fleet
 from projects import Toy
 
@@ -72,7 +72,7 @@ class Generator:
 
     def frame(self, usual):
         """Mostly one of the `usual` bodies, and now and then damaged."""
-        message = envelope(version=1, request=2**40)
+        message = envelope(version=VERSION, request=2**40)
         fields = message.DESCRIPTOR.oneofs[0].fields
         if self.random.random() < 0.8:
             fields = [field for field in fields if field.name in usual]

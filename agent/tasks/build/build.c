@@ -97,20 +97,13 @@ static bool build_instrumented(Attempt *attempt, GError **error)
 static bool run(Attempt *attempt, GError **error)
 {
     const char *trace_command = attempt->config->build->trace_command;
-    switch (attempt->task->build->variant) {
-    case PB__BUILD_TASK__VARIANT__MEASURE:
+    if (attempt->task->build->variant == PB__BUILD_TASK__VARIANT__MEASURE) {
         return build_with(attempt, recipe_untouched(attempt), error);
-    case PB__BUILD_TASK__VARIANT__TRACE:
-        return trace_command != NULL ? build_with(attempt,
-                                                  (Recipe){.what = "build.trace_command",
-                                                           .command = trace_command,
-                                                           .env = attempt->env},
-                                                  error)
-                                     : build_instrumented(attempt, error);
-    default:
-        return error_set(error, ERROR_FAILED,
-                         "this agent does not know that kind of build; upgrade perf-agent");
     }
+    const Recipe own = {
+        .what = "build.trace_command", .command = trace_command, .env = attempt->env};
+    return trace_command != NULL ? build_with(attempt, own, error)
+                                 : build_instrumented(attempt, error);
 }
 
 static void list_outputs(const Pb__TaskResult *result, GPtrArray *blobs)

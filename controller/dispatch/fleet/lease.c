@@ -21,7 +21,7 @@ bool attempt_id_equal(AttemptId a, AttemptId b)
 bool lease_hear(Lease *lease, const AgentWord *word, bool on_new_connection, uint64_t now)
 {
     const bool same_process = lease->was_heard && word->instance == lease->word.instance;
-    if (same_process && word->sequence != 0 && word->sequence <= lease->word.sequence) {
+    if (same_process && word->sequence <= lease->word.sequence) {
         return false;
     }
     if (on_new_connection || !same_process || lease->unreachable) {

@@ -22,7 +22,7 @@ bool attempt_id_equal(AttemptId a, AttemptId b);
 /* What a status says. */
 typedef struct {
     uint64_t instance;
-    uint64_t sequence; /* 0 from an agent that does not count */
+    uint64_t sequence;
     AttemptId works_on;
     bool leaving;
 } AgentWord;

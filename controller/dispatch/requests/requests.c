@@ -46,9 +46,7 @@ bool requests_answer(Exchange *exchange, GError **error)
     };
     const size_t kind = exchange->request->kind_case;
     if (kind >= G_N_ELEMENTS(answers) || answers[kind] == NULL) {
-        return error_set(error, ERROR_FAILED,
-                         "the controller (version " PERFCTL_VERSION ") does not know this request; "
-                         "run `perfctl shutdown` and try again");
+        return error_set(error, ERROR_FAILED, "the controller does not know this request");
     }
     return answers[kind](exchange, error);
 }

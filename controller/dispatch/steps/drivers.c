@@ -67,6 +67,7 @@ static bool take_step(Drive *drive, GError **error)
     if (!disk_check_space(services->sessions_folder, error)) {
         return false;
     }
+    g_autoptr(DiskWatch) disk = disk_watch_new(services->sessions_folder);
     g_autoptr(GError) cause = NULL;
     if (turn_carry_out(&turn, &cause)) {
         const bool ordered = turn.step.kind == STEP_ORDER;
@@ -76,7 +77,7 @@ static bool take_step(Drive *drive, GError **error)
     if (error_kind(cause) == ERROR_CANCELED) {
         return true;
     }
-    if (error_kind(cause) == ERROR_UNAVAILABLE || disk_is_blamed(cause) ||
+    if (error_may_pass(cause) || disk_watch_blame(disk, &cause) ||
         session->status != SESSION_RUNNING) {
         return error_pass_on(error, &cause);
     }

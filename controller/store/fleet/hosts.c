@@ -58,8 +58,7 @@ static void unpin_if_replaced(Txn *txn, const char *name, const Pb__AgentStatus 
 
 void hosts_note_arrival(Txn *txn, const char *name, const Pb__AgentStatus *status)
 {
-    const Pb__HostFacts unknown = PB__HOST_FACTS__INIT;
-    const Pb__HostFacts *facts = status->facts != NULL ? status->facts : &unknown;
+    const Pb__HostFacts *facts = status->facts;
     unpin_if_replaced(txn, name, status, facts);
     g_autofree const char **extensions = g_new0(const char *, facts->n_cpu_extensions + 1);
     for (size_t i = 0; i < facts->n_cpu_extensions; i++) {

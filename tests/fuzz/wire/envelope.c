@@ -7,7 +7,6 @@ FUZZ_TARGET(data, size)
     g_autoptr(Pb__Envelope) envelope = socket_unpack(frame);
     if (envelope != NULL) {
         message_holds_text(&envelope->base, "");
-        message_has_unknown_fields(&envelope->base);
         g_autoptr(Pb__Envelope) copy = message_copy(&envelope->base);
         g_assert(copy != NULL && copy->body_case == envelope->body_case);
     }

@@ -240,7 +240,7 @@ LAB_TEST(task_names_each_input_once_and_unknown_kinds_fail)
     assert_int_equal(inputs->len, 2);
     assert_true(task_owns_host(&task));
     assert_contains(lab_failed(lab, lab_run(lab, (Pb__Task){0}), PB__FAILURE__KIND__AGENT),
-                    "upgrade");
+                    "does not say what to do");
 }
 
 int main(void)

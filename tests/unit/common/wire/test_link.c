@@ -216,16 +216,15 @@ static zsock_t *dial_bare(const TestServer *server)
 
 #define send_literal(socket, bytes) zsock_send(socket, "b", bytes, sizeof(bytes) - 1)
 
-static void expect_unsupported(zsock_t *socket, uint64_t request, const char *part)
+static void expect_refusal(zsock_t *socket, uint64_t request, ErrorKind kind, const char *part)
 {
     g_autoptr(zframe_t) frame = zframe_recv(socket);
     assert_non_null(frame);
     g_autoptr(Pb__Envelope) answer = socket_unpack(frame);
     assert_int_equal(answer->request, request);
-    assert_int_equal(answer->refusal->kind, PB__REFUSAL__KIND__UNSUPPORTED);
     g_autoptr(GError) error = NULL;
     refusal_to_error(answer->refusal, &error);
-    assert_error(error, ERROR_FAILED, part);
+    assert_error(error, kind, part);
 }
 
 TEST(bad_messages_are_dropped_or_refused)
@@ -237,12 +236,14 @@ TEST(bad_messages_are_dropped_or_refused)
     send_literal(socket, "");
     send_literal(socket, "not a message");
     zsock_send(socket, "ss", "two", "frames");
-    send_literal(socket, "\x08\x01\x10\x01\x52\x04\x0a\x02.."); /* a query for the blob ".." */
-    send_literal(socket, "\x08\x01\x10\x01\x1a\x04\x08\x63\x12\x00"); /* a refusal of kind 99 */
-    send_literal(socket, "\x08\x02\x10\x07\x52\x00"); /* version 2, with a body unlike ours */
-    expect_unsupported(socket, 7, "speaks protocol 1, not 2");
-    send_literal(socket, "\x08\x01\x10\x08\xfa\x07\x00"); /* a body in field 127 */
-    expect_unsupported(socket, 8, "does not know this message");
+    send_literal(socket, "\x08\x02\x10\x01\x52\x04\x0a\x02.."); /* a query for the blob ".." */
+    send_literal(socket, "\x08\x02\x10\x01\x1a\x04\x08\x63\x12\x00"); /* a refusal of kind 99 */
+    send_literal(socket, "\x08\x01\x10\x06\x52\x00"); /* other versions, with bodies unlike ours */
+    expect_refusal(socket, 6, ERROR_VERSION, "not 1; upgrade perfctl and perf-agent on this host");
+    send_literal(socket, "\x08\x03\x10\x07\x52\x00");
+    expect_refusal(socket, 7, ERROR_VERSION, "not 3; upgrade the controller");
+    send_literal(socket, "\x08\x02\x10\x08\xfa\x07\x00"); /* a body in field 127 */
+    expect_refusal(socket, 8, ERROR_FAILED, "does not know this message");
     zsock_destroy(&socket);
     test_server_stop(server);
     assert_int_equal(server->counts.malformed, 5);

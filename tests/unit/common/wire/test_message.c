@@ -6,15 +6,16 @@
 /* An envelope's version and id, and the tag of a client's request. Its length follows. */
 #define REQUEST "\x08\x01\x10\x01\xf2\x01"
 
-TEST(a_field_from_a_later_version_is_noticed_and_copied)
+TEST(an_error_keeps_its_kind_across_a_link)
 {
-    g_autoptr(Pb__Envelope) envelope = UNPACK(REQUEST "\x03\xf8\x7f\x00");
-    assert_non_null(envelope);
-    g_autoptr(Pb__Envelope) copy = message_copy(&envelope->base);
-    assert_non_null(copy);
-    assert_true(message_has_unknown_fields(&copy->base));
-    g_autoptr(Pb__Envelope) plain = UNPACK(REQUEST "\x00");
-    assert_false(message_has_unknown_fields(&plain->base));
+    for (ErrorKind kind = ERROR_FAILED; kind <= ERROR_VERSION; kind++) {
+        g_autoptr(GError) sent = g_error_new_literal(PERFCTL_ERROR, kind, "why");
+        const Pb__Refusal refusal = refusal_from_error(sent);
+        g_autoptr(GError) received = NULL;
+        refusal_to_error(&refusal, &received);
+        assert_int_equal(error_kind(received), kind == ERROR_CANCELED ? ERROR_FAILED : kind);
+        assert_string_equal(received->message, "why");
+    }
 }
 
 TEST(a_field_numbered_zero_is_malformed_however_it_is_padded)
@@ -29,7 +30,7 @@ TEST(a_field_numbered_zero_is_malformed_however_it_is_padded)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_field_from_a_later_version_is_noticed_and_copied),
+        cmocka_unit_test(an_error_keeps_its_kind_across_a_link),
         cmocka_unit_test(a_field_numbered_zero_is_malformed_however_it_is_padded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,8 +8,7 @@
 #include <sys/un.h>
 
 /* A message for the inbox: StopTask, with request number 1. */
-#define HELLO "\x08\x01\x10\x01\xb2\x01\x04\x08\x01\x10\x01"
-#define HELLO_ONE_VERSION_BEHIND "\x08\x00\x10\x01\xb2\x01\x04\x08\x01\x10\x01"
+#define HELLO "\x08\x02\x10\x01\xb2\x01\x04\x08\x01\x10\x01"
 #define send_literal(socket, bytes) zsock_send(socket, "b", bytes, sizeof(bytes) - 1)
 
 /* Here the test's own thread serves, so that it sees what each send returns. */
@@ -206,20 +205,6 @@ TEST(others_are_told_an_endpoint_that_they_can_dial)
     }
 }
 
-TEST(a_peer_one_version_behind_is_answered_in_its_own)
-{
-    TestServer *test = *state;
-    g_autoptr(WireServer) server = open_server(test);
-    zsock_t *socket = dial_as(test, &test->peer, NULL);
-    send_literal(socket, HELLO_ONE_VERSION_BEHIND);
-    const WireRoute route = next_route(server);
-    assert_true(send_lease(server, &route, 7));
-    g_autoptr(Pb__Envelope) received = next_envelope(socket);
-    assert_int_equal(received->version, WIRE_VERSION - 1);
-    assert_int_equal(received->stop_task->id, 7);
-    zsock_destroy(&socket);
-}
-
 static void check_not_within(const ProtobufCMessageDescriptor *type, unsigned depth)
 {
     assert_true(depth < 16);
@@ -247,7 +232,6 @@ int main(void)
         server_test(czmq_leaves_sigterm_alone),
         server_test(listening_on_tcp_takes_all_the_descriptors_allowed),
         cmocka_unit_test(others_are_told_an_endpoint_that_they_can_dial),
-        server_test(a_peer_one_version_behind_is_answered_in_its_own),
         cmocka_unit_test(no_message_contains_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

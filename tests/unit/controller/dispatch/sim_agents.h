@@ -56,6 +56,7 @@ static inline void sim_controller_hears(const SimMessage *heard)
     trouble.kind = PB__FAILURE__KIND__AGENT;
     trouble.has_may_pass = trouble.may_pass = true;
     status.host = "a host";
+    status.facts = &(Pb__HostFacts)PB__HOST_FACTS__INIT;
     status.instance = heard->word.instance;
     status.sequence = heard->word.sequence;
     status.lease = lease.id != 0 ? &lease : NULL;
