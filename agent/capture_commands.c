@@ -1,12 +1,14 @@
-/* The two halves of a session's extra profile, which tasks/extras.c runs as a task's commands. */
+/* The two commands that a profile task runs for a capture of the measurement build. */
 #include "agent/commands.h"
 #include "base/interruption.h"
 #include "base/text/units.h"
 #include "capture/kind.h"
 #include "profile/formats/packed.h"
 #include "profile/merge.h"
+#include "tasks/profile/starts.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,16 +28,28 @@ static ExitStatus pass_on_ending(const Capture *capture)
     return capture->has_status ? WEXITSTATUS(capture->status) : EXIT_DONE;
 }
 
+/* Leaves the error for the task, which sees these commands' output mixed with the user's. */
+static bool complain(const char *top, const GError *trouble)
+{
+    g_autofree char *path = g_strdup_printf(STARTS_COMPLAINT, top);
+    files_write(path, trouble->message, strlen(trouble->message), 0644, NULL);
+    return false;
+}
+
 static bool record_run(Invocation *invocation, GError **error)
 {
     const char *preload = NULL;
     const char *max_size = NULL;
+    const char *call_graph = NULL;
+    int frequency = 0;
     const GOptionEntry options[] = {
         OPTION_TEXT("preload", &preload, "The command's LD_PRELOAD", "LIBRARIES"),
         OPTION_TEXT("max-size", &max_size, "End the recording at this much raw data", "SIZE"),
+        OPTION_TEXT("call-graph", &call_graph, "As for `perf record`", "HOW"),
+        {"frequency", 0, 0, G_OPTION_ARG_INT, &frequency, "Samples a second", "HZ"},
         {0},
     };
-    CaptureRequest request = {0};
+    CaptureRequest request = {.is_unattended = true};
     if (!command_parse(invocation, options, OWN_OPERANDS + 1, G_MAXUINT, error) ||
         !units_parse_bytes(max_size ?: "0", &request.max_bytes, error)) {
         return false;
@@ -45,14 +59,17 @@ static bool record_run(Invocation *invocation, GError **error)
         env = g_environ_setenv(env, "LD_PRELOAD", preload, TRUE);
     }
     request.env = env;
+    request.frequency = (unsigned)frequency;
+    request.call_graph = call_graph;
     request.command = (const char *const *)invocation->arguments + OWN_OPERANDS;
     const CaptureKind *kind = capture_kind_find(invocation->arguments[0], error);
-    const char *folder = invocation->arguments[1];
+    const char *top = invocation->arguments[1];
+    g_autofree char *folder = g_strdup_printf("%s/%d", top, getpid());
     g_auto(Fd) stop = kind != NULL ? interruption_catch(error) : -1;
     g_auto(Capture) capture = capture_new(&request, folder, stop);
     if (stop < 0 || !files_make_folder(folder, 0755, error) ||
         !capture_record(kind, &capture, error)) {
-        return false;
+        return complain(top, *error);
     }
     invocation->status = pass_on_ending(&capture);
     return true;
@@ -64,32 +81,32 @@ const Command record_command = {
     .run = record_run,
 };
 
-/* A start of the program that left nothing, such as one for --version, is passed over. */
-static Profile *read_starts(const CaptureKind *kind, const char *cost, const char *top,
-                            GStrv starts, GError **error)
+/* A start of the program in which nothing was seen, such as one for --version, is passed over. */
+static Profile *read_starts(const CaptureKind *kind, const CaptureView *view, const char *top,
+                            GError **error)
 {
+    g_auto(GStrv) starts = files_list(top, error);
     g_autoptr(Profile) sum = NULL;
-    g_autoptr(GError) trouble = NULL;
-    for (char **start = starts; *start != NULL; start++) {
+    for (char **start = starts; start != NULL && *start != NULL; start++) {
         g_autofree char *folder = g_build_filename(top, *start, NULL);
-        const CaptureRequest request = {0};
-        g_auto(Capture) capture = capture_new(&request, folder, -1);
-        g_clear_error(&trouble);
-        g_autoptr(Profile) part = kind->read(&capture, &(ProfileOptions){.cost = cost}, &trouble);
+        g_autoptr(GError) trouble = NULL;
+        g_autoptr(Profile) part = capture_read(kind, folder, view, &trouble);
+        if (part == NULL && (trouble->domain != CAPTURE_EMPTY || (sum == NULL && !start[1]))) {
+            error_pass_on(error, &trouble);
+            return NULL;
+        }
         sum = sum == NULL && part != NULL ? profile_new(part->unit) : sum;
         if (part != NULL && !profile_add(sum, part, error)) {
             return NULL;
         }
     }
-    if (sum == NULL) {
-        error_set(error, ERROR_FAILED, "%s",
-                  trouble != NULL ? trouble->message : "the program was never started");
-        return NULL;
+    if (starts != NULL && sum == NULL) {
+        error_set(error, ERROR_INPUT, "%s holds no recording", top);
     }
-    return profile_finish(sum, error) ? g_steal_pointer(&sum) : NULL;
+    return sum != NULL && profile_finish(sum, error) ? g_steal_pointer(&sum) : NULL;
 }
 
-/* Writes each view of all starts beside their folder, as FOLDER.0, FOLDER.1, ... */
+/* Misses its goal if nothing was seen in any start. */
 static bool digest_run(Invocation *invocation, GError **error)
 {
     if (!command_parse(invocation, NULL, OWN_OPERANDS, OWN_OPERANDS, error)) {
@@ -97,17 +114,22 @@ static bool digest_run(Invocation *invocation, GError **error)
     }
     const char *top = invocation->arguments[1];
     const CaptureKind *kind = capture_kind_find(invocation->arguments[0], error);
-    g_auto(GStrv) starts = kind != NULL ? files_list(top, error) : NULL;
-    for (int i = 0; starts != NULL && kind->views != NULL && kind->views[i].title != NULL; i++) {
-        g_autoptr(Profile) profile = read_starts(kind, kind->views[i].cost, top, starts, error);
-        g_autoptr(GBytes) packed = profile != NULL ? profile_pack(profile) : NULL;
-        g_autofree char *path = g_strdup_printf("%s.%d", top, i);
-        if (packed == NULL || !files_write(path, g_bytes_get_data(packed, NULL),
-                                           g_bytes_get_size(packed), 0644, error)) {
-            return false;
+    for (unsigned i = 0; kind != NULL && kind->views != NULL && kind->views[i].title != NULL; i++) {
+        g_autoptr(GError) trouble = NULL;
+        g_autoptr(Profile) profile = read_starts(kind, &kind->views[i], top, &trouble);
+        if (profile == NULL) {
+            complain(top, trouble);
+            invocation->status = EXIT_GOAL_MISSED;
+            return trouble->domain == CAPTURE_EMPTY || error_pass_on(error, &trouble);
+        }
+        g_autoptr(GBytes) packed = profile_pack(profile);
+        g_autofree char *path = g_strdup_printf(STARTS_VIEW, top, i);
+        if (!files_write(path, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), 0644,
+                         error)) {
+            return complain(top, *error);
         }
     }
-    return starts != NULL;
+    return kind != NULL;
 }
 
 const Command digest_command = {

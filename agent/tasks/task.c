@@ -8,8 +8,8 @@
 
 #include <string.h>
 
-extern const TaskKind build_task, verify_task, measure_task, trace_task, watch_task;
-static const TaskKind *const kinds[] = {&build_task, &verify_task, &measure_task, &trace_task,
+extern const TaskKind build_task, verify_task, measure_task, profile_task, watch_task;
+static const TaskKind *const kinds[] = {&build_task, &verify_task, &measure_task, &profile_task,
                                         &watch_task};
 
 static const TaskKind *find_kind(const Pb__Task *task)

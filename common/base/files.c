@@ -91,6 +91,13 @@ char *files_read_text(const char *path, size_t limit, GError **error)
     return text;
 }
 
+int files_read_setting(const char *path, int absent)
+{
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? (int)g_ascii_strtoll(text, NULL, 10)
+                                                        : absent;
+}
+
 bool files_write(const char *path, const void *data, size_t length, mode_t mode, GError **error)
 {
     return g_file_set_contents_full(path, length > 0 ? data : "", (gssize)length,

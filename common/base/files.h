@@ -26,6 +26,9 @@ GBytes *files_read(const char *path, size_t limit, GError **error);
 /* A file that a user typed or saved, as text_decode gives it. */
 char *files_read_text(const char *path, size_t limit, GError **error);
 
+/* A number in /proc/sys, or `absent`. */
+int files_read_setting(const char *path, int absent);
+
 /* Replaces the file atomically, and syncs it. */
 bool files_write(const char *path, const void *data, size_t length, mode_t mode, GError **error);
 

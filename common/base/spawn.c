@@ -70,14 +70,3 @@ const char *spawn_tool(const char *tool, char *const *env)
     const char *named = g_environ_getenv((char **)(env ?: environ), variable);
     return named != NULL && *named != '\0' ? named : tool;
 }
-
-GStrv spawn_tool_environment(void)
-{
-    GStrv env = g_get_environ();
-    g_auto(GStrv) settings = g_strsplit(SPAWN_TOOL_SETTINGS, " ", -1);
-    for (char **setting = settings; *setting != NULL; setting++) {
-        g_auto(GStrv) sides = g_strsplit(*setting, "=", 2);
-        env = g_environ_setenv(env, sides[0], sides[1], TRUE);
-    }
-    return env;
-}

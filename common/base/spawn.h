@@ -30,10 +30,3 @@ pid_t spawn_start(const Spawn *spawn, GError **error);
 /* The program to run for a tool such as "perf": the one that its name in capitals names in `env`
  * (NULL: this process's), or else the tool itself. */
 const char *spawn_tool(const char *tool, char *const *env);
-
-/* For a tool whose output is parsed: it must not fetch symbols over the network, write 1,5 for 1.5,
- * or heed a ~/.perfconfig, which can turn every stack upside down. As words before a command: */
-#define SPAWN_TOOL_SETTINGS "DEBUGINFOD_URLS= LC_ALL=C PERF_CONFIG=/dev/null"
-
-/* This process's environment with those settings. */
-GStrv spawn_tool_environment(void);

@@ -1,5 +1,7 @@
 #include "capture/capture.h"
 
+G_DEFINE_QUARK(perfctl capture empty, capture_empty)
+
 Capture capture_new(const CaptureRequest *request, const char *folder, int stop_fd)
 {
     Arena *arena = arena_new();

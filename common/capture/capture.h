@@ -7,6 +7,14 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+/* The domain of one error: the profiler worked, and saw nothing. Its kind is ERROR_FAILED. */
+#define CAPTURE_EMPTY (capture_empty_quark())
+GQuark capture_empty_quark(void);
+
+/* As error_set. */
+#define capture_fail_empty(error, ...)                                                             \
+    (g_set_error(error, CAPTURE_EMPTY, 0, __VA_ARGS__), error_raised())
+
 /* Zero is the default of every field, but one of `command` and `pid` must be set. */
 typedef struct {
     const char *const *command;
@@ -15,6 +23,7 @@ typedef struct {
     pid_t pid;
     uint64_t duration_ns; /* 0: until the subject ends */
     uint64_t max_bytes;   /* of raw data, at which the recording ends; 0 for no limit */
+    bool is_unattended;   /* nobody gives flags, as in a session, so errors suggest none */
 
     unsigned frequency;     /* in Hz */
     const char *event;      /* as for `perf record -e` */

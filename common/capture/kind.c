@@ -30,3 +30,11 @@ bool capture_record(const CaptureKind *kind, Capture *capture, GError **error)
     }
     return recorded;
 }
+
+Profile *capture_read(const CaptureKind *kind, const char *folder, const CaptureView *view,
+                      GError **error)
+{
+    const CaptureRequest request = {.is_unattended = true};
+    g_auto(Capture) capture = capture_new(&request, folder, -1);
+    return kind->read(&capture, &(ProfileOptions){.cost = view->cost, .needs_all = true}, error);
+}

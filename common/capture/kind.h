@@ -3,6 +3,7 @@
 
 #include "capture/capture.h"
 #include "profile/formats/load.h"
+#include "run/process/usage.h"
 
 /* clang-format off */
 #define CAPTURE_KINDS(ROW) \
@@ -31,20 +32,34 @@ typedef struct {
     const char *title;
 } CaptureView;
 
+/* What a session learns of its program from a run without any profiler. */
+typedef struct {
+    Usage usage;
+    bool daemonized;
+    bool has_symbols;
+} PlainRun;
+
 typedef struct {
     const char *name;
     unsigned heeds;
     bool joins_sessions;      /* trace.also may name it */
+    bool needs_hooks;         /* a session records its trace build, and not the measurement build */
     const CaptureView *views; /* ended by one without a title; NULL if it has no stacks */
 
     /* Opens the subject, and leaves raw data in the folder. */
     bool (*record)(Capture *capture, GError **error);
 
-    /* A finished profile. It needs only the folder, so another process may have recorded it. */
+    /* A finished profile. It needs only the folder, so another process may have recorded it. Fails
+     * with CAPTURE_EMPTY if nothing was seen. */
     Profile *(*read)(Capture *capture, const ProfileOptions *options, GError **error);
 
     /* What stands out in such a profile, as in findings.h; or NULL. */
     const GArray *(*explain)(Arena *arena, const Profile *profile, const GPtrArray *threads);
+
+    /* For sessions, or NULL. The first fits a request to the program, and the second checks what
+     * came of it. Both fail where this kind of profile would mislead. */
+    bool (*plan)(const PlainRun *plain, CaptureRequest *request, GError **error);
+    bool (*vet)(const PlainRun *plain, const Profile *profile, GError **error);
 } CaptureKind;
 
 #define DECLARE_KIND(name) extern const CaptureKind name##_kind;
@@ -59,3 +74,7 @@ const CaptureKind *capture_kind_find(const char *name, GError **error);
 
 /* Records, and closes the subject whatever happens. */
 bool capture_record(const CaptureKind *kind, Capture *capture, GError **error);
+
+/* One view of all that an unattended capture left in `folder`. */
+Profile *capture_read(const CaptureKind *kind, const char *folder, const CaptureView *view,
+                      GError **error);

@@ -237,6 +237,7 @@ void subject_close(Capture *capture)
             end_command(capture);
         }
         TEMP_FAILURE_RETRY(wait4(capture->pid, &capture->status, 0, &capture->usage));
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
     }
     capture->pid = 0;
     fd_close(&capture->pid_fd);
@@ -251,7 +252,7 @@ bool subject_check_traceable(const Capture *capture, GError **error)
     g_autofree char *folder = g_strdup_printf("/proc/%d/task", capture->pid);
     struct stat status = {0};
     stat(folder, &status);
-    const int scope = procfs_setting("/proc/sys/kernel/yama/ptrace_scope", 0);
+    const int scope = files_read_setting("/proc/sys/kernel/yama/ptrace_scope", 0);
     const char *remedy =
         status.st_uid != geteuid() ? "it is another user's. Run perfctl as that user, or as root"
         : scope > 0 ? "kernel.yama.ptrace_scope forbids it. Set that to 0, run perfctl as root, or "

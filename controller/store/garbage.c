@@ -147,7 +147,9 @@ static void count_results(Txn *txn, const Census *census, Param closing)
         if (result != NULL && result->kind_case == PB__TASK_RESULT__KIND_BUILD) {
             count(census, result->build->outputs, "builds", &row, "is_spent");
         } else if (result != NULL && result->kind_case == PB__TASK_RESULT__KIND_TRACE) {
-            count(census, result->trace->recording, "traces", &row, "at_rest");
+            for (size_t i = 0; i < result->trace->n_profiles; i++) {
+                count(census, result->trace->profiles[i]->recording, "traces", &row, "at_rest");
+            }
         }
         message_free(result);
     }

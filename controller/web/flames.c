@@ -4,6 +4,7 @@
 #include "profile/threads.h"
 #include "project/config/config.h"
 #include "store/fleet/results.h"
+#include "store/session/profiles.h"
 #include "store/session/sessions.h"
 #include "web/load.h"
 
@@ -82,12 +83,13 @@ static const Profile *load_trace(const Visit *visit, const char *session, uint64
         return NULL;
     }
     g_clear_pointer(&txn, txn_free);
-    if (result == NULL || result->kind_case != PB__TASK_RESULT__KIND_TRACE) {
+    const Pb__KindProfile *trace = profiles_find(result, &trace_kind);
+    if (trace == NULL) {
         error_set(error, ERROR_INPUT, "revision %d of session %s was not traced", (int)revision,
                   session);
         return NULL;
     }
-    return flames_load_profile(visit, result->trace->profile, error);
+    return flames_load_profile(visit, trace->views[0], error);
 }
 
 static const SessionSetup *load_setup(const Visit *visit, GError **error)

@@ -56,6 +56,6 @@ def add_intervals(home, session, count, labels, seconds=60):
         SELECT gen_random_uuid(), $json${json.dumps(labels)}$json$, 'host', 1, 'toy',
                now() - i * interval '{seconds} s', now() - (i - 1) * interval '{seconds} s',
                10, {seconds} * 5e8,
-               (SELECT (regexp_match(encode(result, 'escape'), '\\n@([0-9a-f]{{64}})'))[1] FROM task
+               (SELECT substring(encode(result, 'escape') FROM 'trace.@([0-9a-f]{{64}})') FROM task
                 WHERE session = '{session}' AND purpose = 'trace' AND revision = 0)
         FROM generate_series({count}, 1, -1) i""")

@@ -3,12 +3,9 @@
 #include "base/spawn.h"
 #include "base/text/units.h"
 #include "capture/profilers/uftrace.h"
-#include "profile/formats/load.h"
-#include "profile/formats/packed.h"
-#include "run/server/service.h"
+#include "tasks/profile/profiling.h"
 
 #include <poll.h>
-#include <string.h>
 #include <sys/eventfd.h>
 
 /* How long uftrace and the rest of the command get to finish, once the program was stopped. */
@@ -103,20 +100,6 @@ void recording_clear(Recording *recording)
     g_clear_pointer(&recording->unhooked, g_hash_table_unref);
 }
 
-Job trace_run_job(const Attempt *attempt, const RunFolder *run, const char *program)
-{
-    Job job = attempt_workload(attempt, run, attempt->config->benchmark->trace_run, program);
-    job.timeout_ns = attempt->task->trace->timeout_ns;
-    if (job.service != NULL) {
-        /* Under a profiler, a server takes longer to start and to stop. */
-        Service *patient = arena_array(attempt->arena, Service, 1);
-        *patient = *job.service;
-        patient->timeout_ns = MAX(patient->timeout_ns, job.timeout_ns);
-        job.service = patient;
-    }
-    return job;
-}
-
 bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
                      Recording *recording, GError **error)
 {
@@ -135,7 +118,7 @@ bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
     if (!attempt_prepare_run(attempt, run, attempt->task->trace->timeout_ns, error) ||
         !run_folder_suit_profilers(run, error) ||
         !uftrace_prepare(&setup, script, recording->unhooked, error) ||
-        !run_watched(attempt, trace_run_job(attempt, run, script), plan, recording, error)) {
+        !run_watched(attempt, profiling_job(attempt, run, script), plan, recording, error)) {
         return false;
     }
     if (recording->end != RECORDING_WHOLE) {
@@ -147,25 +130,4 @@ bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
            error_prefix(error, "%s must start {binary} and wait for it to end: ",
                         attempt->config->benchmark->service != NULL ? "benchmark.service.command"
                                                                     : "benchmark.trace_run");
-}
-
-Profile *trace_load(const char *path, GError **error)
-{
-    Profile *profile = profile_load(path, NULL, error);
-    for (FunctionId id = 0; profile != NULL && id < profile->function_count; id++) {
-        Function *function = &profile->functions[id];
-        const char *top = strstr(function->file ?: "", WORK_TREE_SUFFIX "/");
-        if (top != NULL) {
-            function->file = profile_text(profile, top + strlen(WORK_TREE_SUFFIX "/"));
-        }
-    }
-    return profile;
-}
-
-char *trace_store(const Attempt *attempt, const Profile *profile, GError **error)
-{
-    g_autoptr(GBytes) packed = profile_pack(profile);
-    char *blob = blob_store_put_bytes(attempt->work->blobs, g_bytes_get_data(packed, NULL),
-                                      g_bytes_get_size(packed), error);
-    return arena_keep(attempt->arena, blob, g_free);
 }

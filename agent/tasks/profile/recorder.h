@@ -1,7 +1,6 @@
 /* Records `benchmark.trace_run` of the trace build with uftrace, within bounds. */
 #pragma once
 
-#include "profile/profile.h"
 #include "tasks/attempt.h"
 
 typedef struct {
@@ -32,14 +31,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
 /* Leaves `run` on the stage, where the recording's modules can be read. */
 bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
                      Recording *recording, GError **error);
-
-/* The job that runs `benchmark.trace_run` with `program` as its {binary}. The arena owns the line.
- */
-Job trace_run_job(const Attempt *attempt, const RunFolder *run, const char *program);
-
-/* Reads a recording or perf's text while its modules are on the stage. Source files get their
- * paths from the repository's top. */
-Profile *trace_load(const char *path, GError **error);
-
-/* Stores a profile, and returns its blob, which the arena owns. */
-char *trace_store(const Attempt *attempt, const Profile *profile, GError **error);

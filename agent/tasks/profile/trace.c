@@ -1,40 +1,31 @@
-/* The trace task: samples the measurement build, probes and records the trace build, and turns
- * both into call trees. */
+/* The trace: probes and records the trace build, and adds what that shows to the samples. */
 #include "base/spawn.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "blob/archive.h"
 #include "capture/profilers/hooks.h"
 #include "capture/profilers/uftrace.h"
-#include "tasks/profile/extras.h"
+#include "profile/sources.h"
+#include "tasks/profile/inlining.h"
 #include "tasks/profile/probe.h"
+#include "tasks/profile/profiling.h"
 #include "tasks/profile/recorder.h"
-#include "tasks/profile/sampler.h"
+#include "workspace/cache.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define COARSEST_FILTER_NS NS_PER_SECOND
+#define NOTEWORTHY_SHARE 0.05
 
 enum {
-    TRACED_SLOT = 0,
     FILTER_STEP = 10,
     NAMED_IN_NOTE = 5,
     NAME_WIDTH_IN_NOTE = 60,
-    MAX_NOTES = 8,
 };
 
-static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
-{
-    blobs_add_program(blobs, task->config, task->trace->traced);
-    blobs_add_program(blobs, task->config, task->trace->measured);
-}
-
-static void add_note(Pb__TraceResult *result, char *note)
-{
-    if (note != NULL && result->n_notes < MAX_NOTES) {
-        result->notes[result->n_notes++] = note;
-    }
-}
+#define add_note(profiling, ...)                                                                   \
+    g_ptr_array_add((profiling)->notes, arena_printf((profiling)->attempt->arena, __VA_ARGS__))
 
 static bool check_uftrace(const Attempt *attempt, GError **error)
 {
@@ -48,9 +39,10 @@ static bool check_uftrace(const Attempt *attempt, GError **error)
 }
 
 /* Raises the time filter until the recording fits the size cap. */
-static bool record_within_cap(const Attempt *attempt, RunFolder *run, GHashTable *unhooked,
-                              Recording *recording, Pb__TraceResult *result, GError **error)
+static bool record_within_cap(const Profiling *profiling, RunFolder *run, GHashTable *unhooked,
+                              Recording *recording, Pb__KindProfile *result, GError **error)
 {
+    const Attempt *attempt = profiling->attempt;
     uint64_t asked_ns = attempt->task->trace->min_time_ns;
     RecordingPlan plan = {.min_time_ns = asked_ns,
                           .unhooked = unhooked,
@@ -72,21 +64,22 @@ static bool record_within_cap(const Attempt *attempt, RunFolder *run, GHashTable
         }
         plan.min_time_ns = MAX(plan.min_time_ns * FILTER_STEP, NS_PER_US);
     }
+    result->has_min_time_ns = true;
     result->min_time_ns = plan.min_time_ns;
     if (plan.min_time_ns > asked_ns) {
-        add_note(result,
-                 arena_printf(attempt->arena,
-                              "The trace passed its size cap of %s, so it was recorded "
-                              "again with the time filter raised from %s to %s.",
-                              units_bytes(plan.max_bytes).text, units_duration(asked_ns).text,
-                              units_duration(plan.min_time_ns).text));
+        add_note(profiling,
+                 "The trace passed its size cap of %s, so it was recorded "
+                 "again with the time filter raised from %s to %s.",
+                 units_bytes(plan.max_bytes).text, units_duration(asked_ns).text,
+                 units_duration(plan.min_time_ns).text);
     }
     return true;
 }
 
-static void report_unhooked(Arena *arena, GHashTable *wanted, GHashTable *removed,
-                            Pb__TraceResult *result)
+static void report_unhooked(const Profiling *profiling, GHashTable *wanted, GHashTable *removed,
+                            Pb__KindProfile *result)
 {
+    Arena *arena = profiling->attempt->arena;
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(removed), (GCompareFunc)strcmp);
     g_autoptr(GString) some = g_string_new(NULL);
     result->unhooked = arena_array(arena, char *, g_hash_table_size(removed));
@@ -102,44 +95,92 @@ static void report_unhooked(Arena *arena, GHashTable *wanted, GHashTable *remove
         g_string_append_printf(some, " and %zu more", result->n_unhooked - NAMED_IN_NOTE);
     }
     if (result->n_unhooked > 0) {
-        add_note(result, arena_printf(arena,
-                                      "Functions whose hooks would distort the trace were recorded "
-                                      "without them, and count as their callers: %s.",
-                                      some->str));
+        add_note(profiling,
+                 "Functions whose hooks would distort the trace were recorded "
+                 "without them, and count as their callers: %s.",
+                 some->str);
     } else if (g_hash_table_size(wanted) > 0) {
-        add_note(result, arena_text(arena, "The hooks of tiny hot functions could not be removed "
-                                           "from this build, so the trace overstates their "
-                                           "callers."));
+        add_note(profiling, "The hooks of tiny hot functions could not be removed "
+                            "from this build, so the trace overstates their "
+                            "callers.");
     }
 }
 
-static bool analyze(const Attempt *attempt, const char *folder, Sampling *sampling,
-                    Pb__TraceResult *result, GError **error)
+/* The set of the trace's functions that the measurement build has too. */
+static GHashTable *find_kept(const Attempt *attempt, const Profile *trace, GError **error)
 {
+    g_autofree char *outputs =
+        cache_archive(attempt->work, attempt->task->trace->measured->outputs, error);
+    if (outputs == NULL) {
+        return NULL;
+    }
+    g_autoptr(GHashTable) traced = g_hash_table_new(g_str_hash, g_str_equal);
+    for (FunctionId id = 0; id < trace->function_count; id++) {
+        g_hash_table_add(traced, (char *)trace->functions[id].normalized);
+    }
+    GHashTable *kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) names = tree_list(outputs);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(outputs, names->pdata[i], NULL);
+        g_ptr_array_unref(hooks_find_symbols(path, traced, kept));
+    }
+    return kept;
+}
+
+/* Gives them inlined functions, and the files and lines of the trace build, which is on the stage.
+ */
+static bool add_to_samples(const Profiling *profiling, const Profile *trace, const Entry *samples,
+                           GError **error)
+{
+    const Attempt *attempt = profiling->attempt;
+    const uint64_t period_ns = NS_PER_SECOND / samples->request.frequency;
+    Profile *raw = samples->views->pdata[0];
+    sources_locate(raw, NULL);
+    double moved = 0;
+    g_autoptr(GHashTable) kept = find_kept(attempt, trace, error);
+    Profile *divided =
+        kept != NULL ? inlining_undo(raw, period_ns, trace, kept, &moved, error) : NULL;
+    samples->views->pdata[0] = arena_keep(attempt->arena, divided, (GDestroyNotify)profile_free);
+    if (moved >= NOTEWORTHY_SHARE) {
+        add_note(profiling, "The measurement build inlines some traced functions, so their "
+                            "callers' samples were divided as the trace divides the time.");
+    }
+    return divided != NULL;
+}
+
+static bool analyze(const Profiling *profiling, const char *recorded, Entry *entry, GError **error)
+{
+    const Attempt *attempt = profiling->attempt;
     attempt_progress(attempt, "analyzing the trace");
-    g_autoptr(Profile) profile = trace_load(folder, error);
-    result->profile = profile != NULL ? trace_store(attempt, profile, error) : NULL;
-    if (result->profile == NULL ||
-        !sampler_store(attempt, sampling, profile, &result->samples, error)) {
+    g_autofree char *data = g_build_filename(attempt->work->recordings, UFTRACE_DATA, NULL);
+    if (rename(recorded, data) != 0) {
+        return error_set_errno(error, "cannot move %s", recorded);
+    }
+    Profile *trace =
+        capture_read(entry->kind, attempt->work->recordings, entry->kind->views, error);
+    if (trace == NULL) {
         return false;
     }
-    add_note(result, sampling->note);
-    if (sampling->note != NULL && !uftrace_has_kernel_events(folder)) {
-        add_note(result, arena_text(attempt->arena,
-                                    "The kernel gave the trace no context switches, so a function "
-                                    "that waits looks busy, and may lead the list. Allow perf: set "
-                                    "kernel.perf_event_paranoid to 2, or give a container "
-                                    "--cap-add PERFMON."));
+    g_ptr_array_add(entry->views, arena_keep(attempt->arena, trace, (GDestroyNotify)profile_free));
+    const Entry *samples = profiling_find(profiling, &cpu_kind);
+    if (samples != NULL && samples->message->has_cause && !uftrace_has_kernel_events(data)) {
+        add_note(profiling, "The kernel gave the trace no context switches, so a function "
+                            "that waits looks busy, and may lead the list. Allow perf: set "
+                            "kernel.perf_event_paranoid to 2, or give a container "
+                            "--cap-add PERFMON.");
     }
-    result->recording =
-        arena_keep(attempt->arena, blob_pack_folder(attempt->work->blobs, folder, error), g_free);
-    return result->recording != NULL && extras_record(attempt, profile, result, error);
+    entry->message->recording =
+        arena_keep(attempt->arena, blob_pack_folder(attempt->work->blobs, data, error), g_free);
+    return entry->message->recording != NULL && (samples == NULL || samples->views->len == 0 ||
+                                                 add_to_samples(profiling, trace, samples, error));
 }
 
-static bool trace(const Attempt *attempt, Sampling *sampling, Pb__TraceResult *result,
-                  GError **error)
+bool trace_record(const Profiling *profiling, Entry *entry, GError **error)
 {
-    const Pb__TraceTask *task = attempt->task->trace;
+    const Attempt *attempt = profiling->attempt;
+    const Pb__ProfileTask *task = attempt->task->trace;
+    const uint64_t plain_ns = profiling->plain.usage.wall_ns;
+    Pb__KindProfile *result = entry->message;
     g_autoptr(GHashTable) unhooked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < task->n_unhooked; i++) {
         g_hash_table_add(unhooked, g_strdup(task->unhooked[i]));
@@ -147,55 +188,19 @@ static bool trace(const Attempt *attempt, Sampling *sampling, Pb__TraceResult *r
     g_autoptr(RunFolder) run = run_folder_new(attempt->work, attempt->config, task->traced,
                                               attempt->env, TRACED_SLOT, error);
     g_auto(Recording) recording = {0};
-    if (run == NULL || !probe_hooks(attempt, run, sampling->wall_ns, unhooked, error) ||
-        !record_within_cap(attempt, run, unhooked, &recording, result, error)) {
+    if (run == NULL || !check_uftrace(attempt, error) ||
+        !probe_hooks(attempt, run, plain_ns, unhooked, error) ||
+        !record_within_cap(profiling, run, unhooked, &recording, result, error)) {
         return false;
     }
-    report_unhooked(attempt->arena, unhooked, recording.unhooked, result);
+    report_unhooked(profiling, unhooked, recording.unhooked, result);
     if (!hooks_are_called(run_folder_place(run)->binary)) {
-        add_note(result, arena_text(attempt->arena,
-                                    "The trace build has no hooks, so uftrace patched it in "
-                                    "memory, which misses some functions."));
+        add_note(profiling, "The trace build has no hooks, so uftrace patched it in "
+                            "memory, which misses some functions.");
     }
+    result->has_wall_ns = true;
     result->wall_ns = recording.wall_ns;
-    result->has_slowdown = sampling->wall_ns > 0;
-    result->slowdown = (double)recording.wall_ns / (double)MAX(sampling->wall_ns, 1);
-    return analyze(attempt, recording.folder, sampling, result, error);
+    result->has_slowdown = plain_ns > 0;
+    result->slowdown = (double)recording.wall_ns / (double)MAX(plain_ns, 1);
+    return analyze(profiling, recording.folder, entry, error);
 }
-
-static bool run(Attempt *attempt, GError **error)
-{
-    const Pb__Program *measured = attempt->task->trace->measured;
-    Pb__TraceResult *result = arena_value(attempt->arena, Pb__TraceResult, PB__TRACE_RESULT__INIT);
-    result->notes = arena_array(attempt->arena, char *, MAX_NOTES);
-    Sampling sampling = {0};
-    if (!check_uftrace(attempt, error) ||
-        (measured != NULL && !sampler_sample(attempt, &sampling, error)) ||
-        !trace(attempt, &sampling, result, error)) {
-        return false;
-    }
-    attempt->result->kind_case = PB__TASK_RESULT__KIND_TRACE;
-    attempt->result->trace = result;
-    return true;
-}
-
-static void list_outputs(const Pb__TaskResult *result, GPtrArray *blobs)
-{
-    const Pb__TraceResult *trace = result->trace;
-    blobs_add(blobs, trace->profile);
-    blobs_add(blobs, trace->recording);
-    blobs_add(blobs, trace->samples);
-    for (size_t i = 0; i < trace->n_extras; i++) {
-        for (size_t j = 0; j < trace->extras[i]->n_views; j++) {
-            blobs_add(blobs, trace->extras[i]->views[j]);
-        }
-    }
-}
-
-const TaskKind trace_task = {
-    .kind = PB__TASK__KIND_TRACE,
-    .name = "trace",
-    .list_inputs = list_inputs,
-    .list_outputs = list_outputs,
-    .run = run,
-};

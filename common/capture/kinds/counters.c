@@ -2,8 +2,8 @@
  * counts_parse. */
 #include "base/process.h"
 #include "capture/kind.h"
-#include "capture/profilers/perf_tool.h"
 #include "capture/subject.h"
+#include "perf/perf.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,11 +20,10 @@ enum {
 
 static bool check_scope(const Capture *capture, GError **error)
 {
-    if (!perf_tool_check(capture->pid, PERF_SCOPE_USER, error)) {
+    if (!perf_check(capture->pid, PERF_SCOPE_USER, error)) {
         return error_prefix(error, "`perfctl compare` gives times without perf, but ");
     }
-    return !capture->request->per_core ||
-           perf_tool_check(capture->pid, PERF_SCOPE_MACHINE, error) ||
+    return !capture->request->per_core || perf_check(capture->pid, PERF_SCOPE_MACHINE, error) ||
            error_prefix(error, "leave out --per-core to count the program alone; ");
 }
 
@@ -56,11 +55,11 @@ static char *count_once(Capture *capture, GError **error)
     }
     const char *path = capture_path(capture, "run.csv");
     const char *pid = arena_printf(capture->arena, "%d", capture->pid);
-    g_autoptr(PerfTool) perf = perf_tool_start(
-        ARGV("stat", "-x,", "-o", path, "-e", request->counters ?: USUAL_COUNTERS,
-             request->per_core ? "-a" : "-p", request->per_core ? "--per-core" : pid),
-        error);
-    if (perf == NULL || !subject_follow(capture, error) || !perf_tool_stop(perf, error)) {
+    g_autoptr(Perf) perf =
+        perf_start(ARGV("stat", "-x,", "-o", path, "-e", request->counters ?: USUAL_COUNTERS,
+                        request->per_core ? "-a" : "-p", request->per_core ? "--per-core" : pid),
+                   error);
+    if (perf == NULL || !subject_follow(capture, error) || !perf_stop(perf, error)) {
         return NULL;
     }
     subject_close(capture);

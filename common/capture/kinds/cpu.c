@@ -4,8 +4,8 @@
 #include "base/text/units.h"
 #include "capture/kind.h"
 #include "capture/profilers/call_graph.h"
-#include "capture/profilers/perf_file.h"
 #include "capture/subject.h"
+#include "perf/file.h"
 #include "run/process/procfs.h"
 
 #include <string.h>
@@ -15,9 +15,18 @@
 /* The share of samples from which a flaw of theirs is explained. */
 #define NOTABLE_SHARE 0.2
 
+/* Past both of these, samples that leave out the kernel would rank the wrong things first. */
+#define MUCH_KERNEL_SHARE 0.33
+#define MUCH_KERNEL_NS (50 * NS_PER_MS)
+
 enum {
     DEFAULT_HERTZ = 99,
     FEW_SAMPLES = 30,
+
+    /* For a session: enough to tell a share within two points, and few enough to unwind soon. */
+    WANTED_SAMPLES = 2500,
+    LEAST_HERTZ = 11,
+    MOST_HERTZ = 1999,
 };
 
 static unsigned hertz_of(const Capture *capture)
@@ -28,11 +37,13 @@ static unsigned hertz_of(const Capture *capture)
 GPtrArray *cpu_plan(Capture *capture, GError **error)
 {
     const CaptureRequest *request = capture->request;
-    if (!perf_tool_check(capture->pid, PERF_SCOPE_USER, error)) {
-        error_prefix(error, "--kind stacks needs no perf, but this kind does: ");
+    if (!perf_check(capture->pid, PERF_SCOPE_USER, error)) {
+        error_prefix(error, "%s",
+                     request->is_unattended ? ""
+                                            : "--kind stacks needs no perf, but this kind does: ");
         return NULL;
     }
-    if (request->kernel && !perf_tool_check(capture->pid, PERF_SCOPE_KERNEL, error)) {
+    if (request->kernel && !perf_check(capture->pid, PERF_SCOPE_KERNEL, error)) {
         error_prefix(error, "leave out --kernel to see the program's own code; ");
         return NULL;
     }
@@ -59,8 +70,7 @@ GPtrArray *cpu_plan(Capture *capture, GError **error)
     return options;
 }
 
-PerfTool *cpu_start(const Capture *capture, const GPtrArray *options, const char *path,
-                    GError **error)
+Perf *cpu_start(const Capture *capture, const GPtrArray *options, const char *path, GError **error)
 {
     const char *const *words = (const char *const *)options->pdata;
     g_autofree char *alone = g_strdup_printf("%d", capture->pid);
@@ -70,18 +80,18 @@ PerfTool *cpu_start(const Capture *capture, const GPtrArray *options, const char
         g_string_append_printf(family, ",%d", g_array_index(descendants, pid_t, i));
     }
     /* perf gives up if one of them has just ended, or is another user's. */
-    PerfTool *perf = descendants->len > 0 ? perf_tool_record(family->str, words, path, NULL) : NULL;
-    return perf != NULL ? perf : perf_tool_record(alone, words, path, error);
+    Perf *perf = descendants->len > 0 ? perf_record(family->str, words, path, NULL) : NULL;
+    return perf != NULL ? perf : perf_record(alone, words, path, error);
 }
 
 static bool record(Capture *capture, GError **error)
 {
     const GPtrArray *options = subject_open(capture, NULL, error) ? cpu_plan(capture, error) : NULL;
     capture->raw = capture_path(capture, DATA);
-    g_autoptr(PerfTool) perf =
+    g_autoptr(Perf) perf =
         options != NULL ? cpu_start(capture, options, capture->raw, error) : NULL;
     return perf != NULL && subject_follow(capture, error) &&
-           perf_tool_complete(perf, capture->raw, error);
+           perf_complete(perf, capture->raw, error);
 }
 
 static double ns_of(struct timeval time)
@@ -93,24 +103,29 @@ static bool explain_no_samples(const Capture *capture, GError **error)
 {
     const CaptureRequest *request = capture->request;
     const Formatted wall = units_duration((double)capture->wall_ns);
+    if (request->is_unattended) {
+        return capture_fail_empty(error, "the run is too short, or uses next to no CPU time");
+    }
     if (request->event != NULL) {
-        return error_set(error, ERROR_FAILED,
-                         "there are no samples: %s did not occur in %s. Try without --event",
-                         request->event, wall.text);
+        return capture_fail_empty(
+            error, "there are no samples: %s did not occur in %s. Try without --event",
+            request->event, wall.text);
     }
     if (request->command == NULL) {
-        return error_set(error, ERROR_FAILED,
-                         "there are no samples: process %d was idle for these %s. Put it under "
-                         "load, or see what it waits for with --kind stacks or --kind offcpu",
-                         request->pid, wall.text);
+        return capture_fail_empty(
+            error,
+            "there are no samples: process %d was idle for these %s. Put it under "
+            "load, or see what it waits for with --kind stacks or --kind offcpu",
+            request->pid, wall.text);
     }
     const double cpu_ns = ns_of(capture->usage.ru_utime) + ns_of(capture->usage.ru_stime);
-    return error_set(error, ERROR_FAILED,
-                     "there are no samples: the command used %s of CPU time in %s, and a sample is "
-                     "taken every %s of it. Give it more work, raise --frequency, or see what it "
-                     "waits for with --kind offcpu",
-                     units_duration(cpu_ns).text, wall.text,
-                     units_duration((double)NS_PER_SECOND / hertz_of(capture)).text);
+    return capture_fail_empty(
+        error,
+        "there are no samples: the command used %s of CPU time in %s, and a sample is "
+        "taken every %s of it. Give it more work, raise --frequency, or see what it "
+        "waits for with --kind offcpu",
+        units_duration(cpu_ns).text, wall.text,
+        units_duration((double)NS_PER_SECOND / hertz_of(capture)).text);
 }
 
 static bool is_unknown(const Function *function)
@@ -199,6 +214,11 @@ static void explain_flaws(Capture *capture, const Profile *profile)
     }
 }
 
+bool cpu_misses_kernel(const Profile *samples)
+{
+    return g_strcmp0(samples->cost, "cpu-clock:u") == 0;
+}
+
 static void explain_event(Capture *capture, const Profile *profile)
 {
     const char *asked = capture->request->event;
@@ -208,8 +228,7 @@ static void explain_event(Capture *capture, const Profile *profile)
     }
     const double system_ns = ns_of(capture->usage.ru_stime);
     const double share = system_ns / (system_ns + ns_of(capture->usage.ru_utime));
-    if (g_strcmp0(profile->cost, "cpu-clock:u") == 0 && share > NOTABLE_SHARE &&
-        system_ns > NS_PER_SECOND / 10.0) {
+    if (cpu_misses_kernel(profile) && share > NOTABLE_SHARE && system_ns > NS_PER_SECOND / 10.0) {
         capture_note(capture,
                      "%.0f%% of the CPU time was in the kernel, and is left out. To see it, run "
                      "perfctl as root, or set kernel.perf_event_paranoid to 1.",
@@ -232,10 +251,41 @@ static Profile *read_samples(Capture *capture, const ProfileOptions *options, GE
     return profile;
 }
 
+/* Long runs are sampled less often. */
+static bool plan(const PlainRun *plain, CaptureRequest *request, GError **error)
+{
+    const uint64_t cpu_ns = plain->usage.user_ns + plain->usage.system_ns;
+    const uint64_t hertz = WANTED_SAMPLES * NS_PER_SECOND / MAX(cpu_ns, 1);
+    /* An odd rate is unlikely to keep step with a timer of the program's. */
+    request->frequency = CLAMP(hertz, LEAST_HERTZ, MOST_HERTZ) | 1U;
+    request->call_graph = "dwarf";
+    request->max_bytes = 0; /* the rate bounds the data */
+    if (plain->daemonized) {
+        return error_set(error, ERROR_FAILED,
+                         "the server daemonizes, and perf follows only one in the foreground");
+    }
+    return plain->has_symbols ||
+           error_set(error, ERROR_FAILED, "the measurement build is stripped of its symbols");
+}
+
+static bool vet(const PlainRun *plain, const Profile *samples, GError **error)
+{
+    const Usage *usage = &plain->usage;
+    const double share = (double)usage->system_ns / (double)(usage->user_ns + usage->system_ns);
+    return usage->system_ns < MUCH_KERNEL_NS || share < MUCH_KERNEL_SHARE ||
+           !cpu_misses_kernel(samples) ||
+           error_set(error, ERROR_FAILED,
+                     "the program spends %.0f%% of its time in the kernel, which perf may sample "
+                     "only with kernel.perf_event_paranoid at 1 or less",
+                     100 * share);
+}
+
 const CaptureKind cpu_kind = {
     .name = "cpu",
     .heeds = HEEDS_FREQUENCY | HEEDS_EVENT | HEEDS_STACK_OPTIONS,
     .views = (const CaptureView[]){{.title = "On the CPU"}, {0}},
     .record = record,
     .read = read_samples,
+    .plan = plan,
+    .vet = vet,
 };

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "capture/profilers/perf_tool.h"
+#include "perf/perf.h"
+#include "profile/profile.h"
 
 /* The options of `perf record` for an open subject, which the capture owns. Sets its `method`.
  * Fails if this user may not sample that way. */
 GPtrArray *cpu_plan(Capture *capture, GError **error);
 
 /* Starts perf on the subject and its descendants, such as a server's worker processes. */
-PerfTool *cpu_start(const Capture *capture, const GPtrArray *options, const char *path,
-                    GError **error);
+Perf *cpu_start(const Capture *capture, const GPtrArray *options, const char *path, GError **error);
+
+/* Whether the kernel was off limits, so that perf took no samples of the time in it. */
+bool cpu_misses_kernel(const Profile *samples);

@@ -1,9 +1,9 @@
 /* Who allocates, how much, and what is never freed, by heaptrack. */
+#include "base/profiler.h"
 #include "base/text/units.h"
 #include "capture/findings.h"
 #include "capture/kind.h"
 #include "capture/profilers/heaptrack.h"
-#include "capture/profilers/profiler.h"
 #include "capture/subject.h"
 #include "profile/elf_file.h"
 
@@ -93,9 +93,9 @@ static bool interpret(const Capture *capture, const char *data, GError **error)
 {
     const char *raw = capture_path(capture, RAW);
     if (!g_file_test(raw, G_FILE_TEST_EXISTS)) {
-        return error_set(error, ERROR_FAILED,
-                         "heaptrack did not start in the program, which may be set-user-ID or "
-                         "built for another C library. Try --kind cpu --event page-faults");
+        return capture_fail_empty(
+            error, "heaptrack did not start in the program, which may be set-user-ID or "
+                   "built for another C library. Try --kind cpu --event page-faults");
     }
     Heaptrack heaptrack;
     return heaptrack_find(capture->arena, &heaptrack, error) &&
@@ -112,11 +112,12 @@ static Profile *read_heap(Capture *capture, const ProfileOptions *options, GErro
     g_autoptr(GError) cause = NULL;
     Profile *profile = profile_load(data, options, &cause);
     if (profile == NULL) {
-        error_set(error, ERROR_FAILED,
-                  "heaptrack saw no allocation. The program made none or has an allocator of its "
-                  "own, or it was ended before heaptrack had written the few that it made. Give it "
-                  "more work, or try --kind cpu --event page-faults (%s)",
-                  cause->message);
+        capture_fail_empty(
+            error,
+            "heaptrack saw no allocation. The program made none or has an allocator of its "
+            "own, or it was ended before heaptrack had written the few that it made. Give it "
+            "more work, or try --kind cpu --event page-faults (%s)",
+            cause->message);
     }
     return profile;
 }

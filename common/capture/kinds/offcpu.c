@@ -4,10 +4,10 @@
 #include "capture/findings.h"
 #include "capture/kind.h"
 #include "capture/profilers/call_graph.h"
-#include "capture/profilers/perf_file.h"
-#include "capture/profilers/perf_tool.h"
 #include "capture/sleepers.h"
 #include "capture/subject.h"
+#include "perf/file.h"
+#include "perf/perf.h"
 #include "profile/formats/packed.h"
 #include "profile/sources.h"
 #include "run/process/procfs.h"
@@ -24,7 +24,7 @@ static bool record_switches(Capture *capture, GError **error)
 {
     /* Every wait ends in the C library, which seldom has frame pointers. */
     const char *call_graph = capture->request->call_graph ?: "dwarf";
-    const char *pages = arena_printf(capture->arena, "%u", perf_tool_buffer_pages(BUFFER_PAGES));
+    const char *pages = arena_printf(capture->arena, "%u", perf_buffer_pages(BUFFER_PAGES));
     const char *const options[] = {"-e",
                                    "context-switches",
                                    "-c",
@@ -42,9 +42,9 @@ static bool record_switches(Capture *capture, GError **error)
         arena_printf(capture->arena, "perf: every context switch, --call-graph %s", call_graph);
     capture->raw = capture_path(capture, SWITCHES);
     g_autofree char *pid = g_strdup_printf("%d", capture->pid);
-    g_autoptr(PerfTool) perf = perf_tool_record(pid, options, capture->raw, error);
+    g_autoptr(Perf) perf = perf_record(pid, options, capture->raw, error);
     return perf != NULL && subject_follow(capture, error) &&
-           perf_tool_complete(perf, capture->raw, error);
+           perf_complete(perf, capture->raw, error);
 }
 
 static bool record_polls(Capture *capture, GError **error)
@@ -79,7 +79,7 @@ static bool record(Capture *capture, GError **error)
         (!needs_perf && call_graph_defies_dwarf(subject_program(capture, NULL)))) {
         return record_polls(capture, error);
     }
-    if (perf_tool_check(capture->pid, PERF_SCOPE_KERNEL, &obstacle)) {
+    if (perf_check(capture->pid, PERF_SCOPE_KERNEL, &obstacle)) {
         return record_switches(capture, error);
     }
     if (needs_perf) {
@@ -103,6 +103,17 @@ static void note_unseen(Capture *capture, const Profile *profile)
     }
 }
 
+static bool explain_no_waits(const Capture *capture, GError **error)
+{
+    return capture->request->is_unattended
+               ? capture_fail_empty(error, "no thread was seen to block")
+               : capture_fail_empty(error,
+                                    "no thread was seen to block in %s. If the program was busy, "
+                                    "try --kind cpu; if "
+                                    "it slept throughout, --kind stacks shows where",
+                                    units_duration((double)capture->wall_ns).text);
+}
+
 static Profile *read_waits(Capture *capture, const ProfileOptions *options, GError **error)
 {
     const char *polled = capture_path(capture, POLLED);
@@ -111,10 +122,7 @@ static Profile *read_waits(Capture *capture, const ProfileOptions *options, GErr
         return profile_load(polled, options, error);
     }
     if (!g_file_test(switches, G_FILE_TEST_EXISTS) || perf_file_is_empty(switches)) {
-        error_set(error, ERROR_FAILED,
-                  "no thread was seen to block in %s. If the program was busy, try --kind cpu; if "
-                  "it slept throughout, --kind stacks shows where",
-                  units_duration((double)capture->wall_ns).text);
+        explain_no_waits(capture, error);
         return NULL;
     }
     ProfileOptions bounded = *options;

@@ -1,9 +1,9 @@
 /* The poor man's profiler: the stacks of all threads, taken again and again by eu-stack or gdb. */
+#include "base/profiler.h"
 #include "base/text/units.h"
 #include "capture/deadlock.h"
 #include "capture/findings.h"
 #include "capture/kind.h"
-#include "capture/profilers/profiler.h"
 #include "capture/subject.h"
 #include "run/process/procfs.h"
 

@@ -1,7 +1,7 @@
 /* Every call, by uftrace: through a program's hooks, or by patching a plain one in memory. */
+#include "base/profiler.h"
 #include "capture/kind.h"
 #include "capture/profilers/hooks.h"
-#include "capture/profilers/profiler.h"
 #include "capture/profilers/uftrace.h"
 #include "capture/subject.h"
 
@@ -10,7 +10,6 @@
 #include <string.h>
 
 #define RECORDINGS "recordings"
-#define DATA "uftrace.data"
 #define STATUS_KEY "exit_status:"
 
 enum {
@@ -37,7 +36,8 @@ static const char *traceable_program(const Capture *capture, GError **error)
 /* uftrace exits with 1 however the program failed, but notes the real status. */
 static void read_status(Capture *capture)
 {
-    g_autoptr(GBytes) info = files_read(capture_path(capture, DATA "/info"), LONGEST_INFO, NULL);
+    g_autoptr(GBytes) info =
+        files_read(capture_path(capture, UFTRACE_DATA "/info"), LONGEST_INFO, NULL);
     const char *line = info != NULL ? memmem(g_bytes_get_data(info, NULL), g_bytes_get_size(info),
                                              "\n" STATUS_KEY, strlen("\n" STATUS_KEY))
                                     : NULL;
@@ -50,12 +50,12 @@ static bool collect(Capture *capture, const char *folder, GError **error)
 {
     subject_close(capture);
     uftrace_sweep(folder);
+    capture->raw = capture_path(capture, UFTRACE_DATA);
     g_autofree char *recording = uftrace_merge(folder, NULL);
     if (recording == NULL) {
         return error_set(error, ERROR_FAILED,
                          "uftrace recorded nothing; see what it said above, or use --kind cpu");
     }
-    capture->raw = capture_path(capture, DATA);
     if (rename(recording, capture->raw) != 0) {
         return error_set_errno(error, "cannot move %s", recording);
     }
@@ -89,12 +89,13 @@ static bool record(Capture *capture, GError **error)
 
 static Profile *read_trace(Capture *capture, const ProfileOptions *options, GError **error)
 {
-    return profile_load(capture_path(capture, DATA), options, error);
+    return profile_load(capture_path(capture, UFTRACE_DATA), options, error);
 }
 
 const CaptureKind trace_kind = {
     .name = "trace",
     .heeds = HEEDS_MIN_TIME,
+    .needs_hooks = true,
     .views = (const CaptureView[]){{.title = "Traced calls"}, {0}},
     .record = record,
     .read = read_trace,

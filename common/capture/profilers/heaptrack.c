@@ -1,6 +1,6 @@
 #include "capture/profilers/heaptrack.h"
 
-#include "capture/profilers/profiler.h"
+#include "base/profiler.h"
 #include "capture/subject.h"
 
 #include <fcntl.h>

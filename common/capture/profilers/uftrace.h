@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* The name of a joined recording in the folder of a capture. */
+#define UFTRACE_DATA "uftrace.data"
+
 typedef struct {
     const char *tool;       /* the uftrace program */
     const char *binary;     /* absolute, like the other paths */

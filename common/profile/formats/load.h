@@ -23,6 +23,9 @@ typedef struct {
     /* Saves reading debug information, where no file or line will be shown. */
     bool skip_sources;
 
+    /* For perf.data: that perf fails part of the way through is an error, and no warning. */
+    bool needs_all;
+
     /* Which weight to read from a file that has several, such as heaptrack's "peak" or a sample
      * type of pprof's. NULL takes the usual one. */
     const char *cost;

@@ -97,9 +97,3 @@ bool procfs_blocked_call(pid_t pid, pid_t tid, BlockedCall *call)
     call->program_counter = g_ascii_strtoull(at, &at, 16);
     return call->program_counter != 0;
 }
-
-int procfs_setting(const char *path, int absent)
-{
-    g_autofree char *text = read_start(path);
-    return text != NULL ? (int)strtol(text, NULL, 10) : absent;
-}

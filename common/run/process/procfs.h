@@ -36,6 +36,3 @@ typedef struct {
 
 /* Where a thread sleeps. False if it runs or waits for a core. It does not disturb the thread. */
 bool procfs_blocked_call(pid_t pid, pid_t tid, BlockedCall *call);
-
-/* A number in /proc/sys, or `absent`. */
-int procfs_setting(const char *path, int absent);

@@ -4,8 +4,8 @@
 #include "base/text/units.h"
 #include "capture/coverage.h"
 #include "capture/kinds/cpu.h"
-#include "capture/profilers/perf_file.h"
 #include "capture/subject.h"
+#include "perf/file.h"
 #include "profile/formats/load.h"
 #include "profile/formats/packed.h"
 #include "profile/merge.h"
@@ -30,7 +30,7 @@ typedef struct {
     int64_t started_at_us;
     uint64_t started_ns;
 
-    PerfTool *perf; /* NULL until it is watched */
+    Perf *perf; /* NULL until it is watched */
     char *token, *path;
     uint64_t part_ns; /* how long it should be watched */
     uint64_t attached_ns, detached_ns;
@@ -38,7 +38,7 @@ typedef struct {
 
 static void interval_clear(Interval *interval)
 {
-    perf_tool_free(interval->perf);
+    perf_free(interval->perf);
     if (interval->path != NULL) {
         remove(interval->path);
     }
@@ -102,7 +102,7 @@ static bool watch_part(const IntervalSampler *sampler, Interval *interval, GErro
     }
     wait_until(sampler->capture, interval->attached_ns + interval->part_ns);
     interval->detached_ns = units_now_ns();
-    return perf_tool_stop(interval->perf, error);
+    return perf_stop(interval->perf, error);
 }
 
 /* perf samples a little before and after the part. If the end of the run leaves next to nothing of
@@ -138,7 +138,7 @@ static bool store(IntervalSampler *sampler, const Interval *interval, const Inte
     if (interval->perf == NULL) {
         return true;
     }
-    if (!perf_tool_complete(interval->perf, interval->path, error)) {
+    if (!perf_complete(interval->perf, interval->path, error)) {
         return false;
     }
     Pb__AddInterval message = sampler->pattern;

@@ -4,15 +4,15 @@
 #include "base/process.h"
 #include "base/spawn.h"
 #include "base/text/units.h"
+#include "capture/kind.h"
+#include "capture/kinds/cpu.h"
 #include "capture/profilers/hooks.h"
-#include "capture/profilers/perf.h"
 #include "capture/profilers/strace.h"
 #include "capture/profilers/uftrace.h"
 #include "profile/elf_file.h"
 #include "project/prerequisites.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #define PROBE_TIMEOUT_NS (120 * NS_PER_SECOND)
 
@@ -168,8 +168,7 @@ void checkup_watching(Checkup *checkup)
 
 static const char *sampling_fix(void)
 {
-    g_autofree char *level = files_read_text("/proc/sys/kernel/perf_event_paranoid", 100, NULL);
-    if (level != NULL && g_ascii_strtoll(level, NULL, 10) > 2) {
+    if (files_read_setting("/proc/sys/kernel/perf_event_paranoid", 0) > 2) {
         return "sudo sysctl kernel.perf_event_paranoid=2";
     }
     return "in a container, allow perf_event_open (docker run --cap-add PERFMON); elsewhere, "
@@ -177,34 +176,31 @@ static const char *sampling_fix(void)
            "the perf of the running kernel";
 }
 
-/* Samples a busy shell, as a trace task samples the measurement build. */
-static bool sample_probe(const Checkup *checkup, const char *perf, const char *samples,
-                         GError **error)
+/* Samples a busy shell, as a session samples the measurement build. */
+static Profile *sample_probe(const Checkup *checkup, GError **error)
 {
-    const PerfSetup setup = {perf, "/bin/sh", in_scratch(checkup, "samples"), 0};
-    g_autofree char *convert = perf_script_line(&setup, samples);
-    struct stat status;
-    return perf_prepare(&setup, in_scratch(checkup, "sample"), error) &&
-           probe(checkup, "perf record",
-                 "./sample -c 'i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done'", error) &&
-           probe(checkup, "perf script", convert, error) &&
-           ((stat(samples, &status) == 0 && status.st_size > 0) ||
-            error_set(error, ERROR_FAILED, "perf took no samples"));
+    CaptureRequest request = {
+        .command = ARGV("/bin/sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"),
+        .is_unattended = true};
+    g_auto(Capture) capture = capture_new(&request, checkup->scratch, -1);
+    return cpu_kind.plan(&(PlainRun){.has_symbols = true}, &request, error) &&
+                   capture_record(&cpu_kind, &capture, error)
+               ? capture_read(&cpu_kind, capture.folder, cpu_kind.views, error)
+               : NULL;
 }
 
 void checkup_sampling(Checkup *checkup)
 {
     static const char check[] = "perf permissions";
-    const char *perf = spawn_tool("perf", NULL);
-    if (!can_check(checkup, check, perf)) {
+    if (!can_check(checkup, check, spawn_tool("perf", NULL))) {
         return;
     }
-    const char *samples = in_scratch(checkup, "samples.txt");
     g_autoptr(GError) error = NULL;
-    if (!sample_probe(checkup, perf, samples, &error)) {
+    g_autoptr(Profile) samples = sample_probe(checkup, &error);
+    if (samples == NULL) {
         checkup_add(checkup, check, FINDING_WARNING, sampling_fix(),
                     "traces cannot be checked against samples: %s", error->message);
-    } else if (perf_sampled_kernel(samples)) {
+    } else if (!cpu_misses_kernel(samples)) {
         checkup_add(checkup, check, FINDING_OK, NULL,
                     "samples programs and their time in the kernel");
     } else {

@@ -150,7 +150,7 @@ static Brief brief_of(const Briefing *briefing)
         .functions = briefing->functions,
         .summary = survey != NULL ? survey->summary : NULL,
         .trace = survey != NULL ? survey->traced : NULL,
-        .min_time_ns = survey != NULL ? survey->result->min_time_ns : 0,
+        .min_time_ns = survey != NULL ? survey->trace->min_time_ns : 0,
     };
     const Profile *samples = survey != NULL ? survey->options.samples : NULL;
     for (guint i = 0; samples != NULL && i < samples->threads->len; i++) {

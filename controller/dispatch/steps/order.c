@@ -76,17 +76,25 @@ static void specify_verify(TaskSpec *spec)
 static void specify_trace(TaskSpec *spec)
 {
     const Turn *turn = spec->turn;
-    Pb__TraceTask *trace = arena_value(turn->arena, Pb__TraceTask, PB__TRACE_TASK__INIT);
+    const Pb__Trace *settings = turn->setup->config->trace;
+    Pb__ProfileTask *trace = arena_value(turn->arena, Pb__ProfileTask, PB__PROFILE_TASK__INIT);
+    trace->kinds = arena_array(turn->arena, char *, 2 + settings->n_also);
+    trace->kinds[trace->n_kinds++] = (char *)cpu_kind.name;
+    trace->kinds[trace->n_kinds++] = (char *)trace_kind.name;
+    for (size_t i = 0; i < settings->n_also; i++) {
+        trace->kinds[trace->n_kinds++] = settings->also[i];
+    }
     trace->traced = program_of(spec, turn->step.revision, PURPOSE_TRACE_BUILD);
     trace->measured = program_of(spec, turn->step.revision, PURPOSE_BUILD);
-    trace->min_time_ns = turn->setup->config->trace->min_time_ns;
+    trace->min_time_ns = settings->min_time_ns;
     trace->timeout_ns = turn->step.plan.timeout_ns;
     /* Two traces compare only if they were recorded alike. */
-    const Pb__TaskResult *before = result_of(spec, turn->session->best, PURPOSE_TRACE);
+    const Pb__KindProfile *before =
+        profiles_find(result_of(spec, turn->session->best, PURPOSE_TRACE), &trace_kind);
     if (before != NULL) {
-        trace->min_time_ns = before->trace->min_time_ns;
-        trace->n_unhooked = before->trace->n_unhooked;
-        trace->unhooked = before->trace->unhooked;
+        trace->min_time_ns = before->min_time_ns;
+        trace->n_unhooked = before->n_unhooked;
+        trace->unhooked = before->unhooked;
     }
     spec->task->kind_case = PB__TASK__KIND_TRACE;
     spec->task->trace = trace;

@@ -47,8 +47,7 @@ static bool draw_baseline(const Surveying *surveying, GError **error)
     g_autoptr(GPtrArray) workers = threads_workers(profile);
     g_autoptr(GPtrArray) main_thread = threads_only(threads_main(profile));
     g_autoptr(GPtrArray) one_worker = threads_only(threads_typical_worker(profile));
-    artifacts_add_folder(surveying->artifacts, "uftrace.data",
-                         surveying->survey->result->recording);
+    artifacts_add_folder(surveying->artifacts, "uftrace.data", surveying->survey->trace->recording);
     return draw(surveying, "flamegraph-workers", workers,
                 (FlameOptions){.title = "Workers", .fold_below_ns = 100 * NS_PER_US}, error) &&
            draw(surveying, "flamegraph-main", main_thread,
@@ -64,7 +63,7 @@ static bool draw_result(const Surveying *surveying, GError **error)
 {
     const Session *session = surveying->turn->session;
     artifacts_add_folder(surveying->artifacts, "uftrace-final.data",
-                         surveying->survey->result->recording);
+                         surveying->survey->trace->recording);
     if (!write_analysis(surveying, "profile-final.md", NULL, ANALYSIS_MARKDOWN, analysis_write,
                         error)) {
         return false;
@@ -89,11 +88,12 @@ static void announce(const Turn *turn, Txn *txn, const Survey *survey, const Ext
     const bool is_baseline = turn->step.revision == turn->session->baseline;
     turn_say(turn, txn, "%s %s.", is_baseline ? "The time goes to" : "  The time now goes to",
              hottest->str);
-    const Pb__TraceResult *result = survey->result;
-    if (is_baseline && result->has_slowdown) {
+    const Pb__ProfileResult *result = survey->result;
+    const double slowdown = survey->trace->slowdown;
+    if (is_baseline && survey->trace->has_slowdown) {
         sessions_tell(txn, turn->session->id, EVENT_NOTE,
-                      arena_printf(turn->arena, "Tracing slowdown: %.2fx%s.", result->slowdown,
-                                   result->slowdown < 1 ? ", so less than single runs vary" : ""));
+                      arena_printf(turn->arena, "Tracing slowdown: %.2fx%s.", slowdown,
+                                   slowdown < 1 ? ", so less than single runs vary" : ""));
     }
     for (size_t i = 0; is_baseline && i < result->n_notes; i++) {
         sessions_tell(txn, turn->session->id, EVENT_NOTE, result->notes[i]);

@@ -45,7 +45,7 @@ static bool write_report(const Surveying *surveying, const char *kind, const GAr
 }
 
 static bool take_extra(const Surveying *surveying, const CaptureKind *kind,
-                       const Pb__ExtraProfile *extra, Extras *extras, GError **error)
+                       const Pb__KindProfile *extra, Extras *extras, GError **error)
 {
     Arena *arena = surveying->turn->arena;
     GArray *lists = arena_vector(arena, sizeof(AnalysisFindings));
@@ -82,22 +82,30 @@ static void note_blocked_workers(Arena *arena, const Survey *survey, const Extra
     }
 }
 
+static void note_failure(Arena *arena, const Pb__KindProfile *profile, const Extras *extras)
+{
+    const char *lack = g_str_equal(profile->kind, cpu_kind.name)
+                           ? "There are no samples to check the trace against"
+                           : arena_printf(arena, "There is no %s profile", profile->kind);
+    const char *hint = profile->cause == PB__KIND_PROFILE__CAUSE__RUN
+                           ? " `perfctl task log ID` of the trace shows why."
+                           : "";
+    g_ptr_array_add(extras->notes, arena_printf(arena, "%s: %s.%s", lack,
+                                                profile->failure ?: "it is empty", hint));
+}
+
 bool survey_extras(const Surveying *surveying, Extras *extras, GError **error)
 {
     const Turn *turn = surveying->turn;
     const Survey *survey = surveying->survey;
     *extras = (Extras){arena_vector(turn->arena, sizeof(Lead)), arena_list(turn->arena), 0};
-    if (survey->result->n_extras > 0) {
-        note_blocked_workers(turn->arena, survey, extras);
-    }
-    for (size_t i = 0; i < survey->result->n_extras; i++) {
-        const Pb__ExtraProfile *extra = survey->result->extras[i];
-        const CaptureKind *kind = capture_kind_find(extra->kind, NULL);
-        if (kind == NULL || !kind->joins_sessions || extra->n_views == 0) {
-            g_ptr_array_add(extras->notes,
-                            arena_printf(turn->arena, "There is no %s profile: %s.", extra->kind,
-                                         extra->failure ?: "it is empty"));
-        } else if (!take_extra(surveying, kind, extra, extras, error)) {
+    note_blocked_workers(turn->arena, survey, extras);
+    for (size_t i = 0; i < survey->result->n_profiles; i++) {
+        const Pb__KindProfile *profile = survey->result->profiles[i];
+        const CaptureKind *kind = capture_kind_find(profile->kind, NULL);
+        if (kind == NULL || profile->n_views == 0) {
+            note_failure(turn->arena, profile, extras);
+        } else if (kind->joins_sessions && !take_extra(surveying, kind, profile, extras, error)) {
             return false;
         }
     }

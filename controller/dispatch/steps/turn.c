@@ -118,30 +118,36 @@ const Profile *turn_load_profile(const Turn *turn, const char *blob, GError **er
     return arena_keep(turn->arena, profile_unpack(bytes, error), (GDestroyNotify)profile_free);
 }
 
-static const Pb__TraceResult *find_trace(const Turn *turn, const Revision *revision, GError **error)
+static const Pb__TaskResult *find_result(const Turn *turn, const Revision *revision, GError **error)
 {
     g_autoptr(Txn) txn = turn_read(turn);
     const Pb__TaskResult *result =
         results_find(txn, turn->arena, turn->session->id, revision->number, PURPOSE_TRACE);
-    return txn_commit(txn, error) ? result->trace : NULL;
+    const bool has_trace =
+        txn_commit(txn, error) &&
+        (profiles_find(result, &trace_kind) != NULL ||
+         error_set(error, ERROR_FAILED, "the stored trace of %.12s is damaged", revision->commit));
+    return has_trace ? result : NULL;
 }
 
 const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **error)
 {
-    Survey *survey =
-        arena_value(turn->arena, Survey, {.result = find_trace(turn, revision, error)});
-    if (survey->result == NULL) {
+    const Pb__TaskResult *result = find_result(turn, revision, error);
+    if (result == NULL) {
         return NULL;
     }
-    survey->traced = turn_load_profile(turn, survey->result->profile, error);
+    const Pb__KindProfile *samples = profiles_find(result, &cpu_kind);
+    Survey *survey = arena_value(turn->arena, Survey,
+                                 {result->trace, .trace = profiles_find(result, &trace_kind)});
+    survey->traced = turn_load_profile(turn, survey->trace->views[0], error);
     if (survey->traced == NULL) {
         return NULL;
     }
     const Categories *categories = arena_keep(turn->arena, config_categories(turn->setup->config),
                                               (GDestroyNotify)categories_free);
     survey->options = (SummaryOptions){.categories = categories, .order = SUMMARY_BY_SAMPLES};
-    if (survey->result->samples != NULL) {
-        survey->options.samples = turn_load_profile(turn, survey->result->samples, error);
+    if (samples != NULL) {
+        survey->options.samples = turn_load_profile(turn, samples->views[0], error);
         if (survey->options.samples == NULL) {
             return NULL;
         }

@@ -50,7 +50,8 @@ const Profile *turn_load_profile(const Turn *turn, const char *blob, GError **er
 
 /* A revision's trace, analyzed. */
 typedef struct {
-    const Pb__TraceResult *result;
+    const Pb__ProfileResult *result;
+    const Pb__KindProfile *trace; /* one of its profiles */
     const Profile *traced;
     SummaryOptions options; /* with the user's categories and the samples */
     const Summary *summary; /* of all threads */

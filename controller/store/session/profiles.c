@@ -62,3 +62,15 @@ void profiles_add_artifact(Txn *txn, const char *session, const Artifact *artifa
              db_text(session), db_text(artifact->name), db_text(artifact->blob),
              db_bool(artifact->is_folder), db_text(artifact->path));
 }
+
+const Pb__KindProfile *profiles_find(const Pb__TaskResult *result, const CaptureKind *kind)
+{
+    const bool has_list = result != NULL && result->kind_case == PB__TASK_RESULT__KIND_TRACE;
+    for (size_t i = 0; has_list && i < result->trace->n_profiles; i++) {
+        const Pb__KindProfile *profile = result->trace->profiles[i];
+        if (profile->n_views > 0 && g_str_equal(profile->kind, kind->name)) {
+            return profile;
+        }
+    }
+    return NULL;
+}

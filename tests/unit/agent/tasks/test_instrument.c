@@ -22,11 +22,11 @@ static Pb__Source *make_project(Lab *lab, const char *compiler, const char *link
     return lab_commit(lab, FILES("Makefile", makefile, "src/main.c", PROGRAM));
 }
 
-static Pb__TraceResult *assert_hooked(Lab *lab, Pb__Source *source)
+static Pb__ProfileResult *assert_hooked(Lab *lab, Pb__Source *source)
 {
-    Pb__TraceResult *trace = lab_trace(lab, source);
+    Pb__ProfileResult *trace = lab_trace(lab, source);
     assert_string_equal(lab_notes(lab, trace), "");
-    const FunctionSummary *work = lab_function(lab, trace->profile, "work");
+    const FunctionSummary *work = lab_function(lab, lab_view(trace, "trace"), "work");
     assert_int_equal(work->calls, 2);
     assert_string_equal(work->function->file, "src/main.c");
     assert_int_equal(work->function->line, WORK_LINE);
@@ -38,7 +38,8 @@ LAB_TEST(makefile_with_gcc_by_any_name)
     const char *compilers[] = {"gcc", "cc", "/usr/bin/gcc"};
     for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
         Pb__Source *source = make_project(lab, compilers[i], "-s -Wl,-O1,--strip-all");
-        assert_int_equal(lab_function(lab, assert_hooked(lab, source)->profile, "step")->calls, 2);
+        assert_int_equal(
+            lab_function(lab, lab_view(assert_hooked(lab, source), "trace"), "step")->calls, 2);
     }
 }
 
@@ -111,7 +112,8 @@ LAB_TEST(cargo_with_lto_strip_and_its_own_rustflags)
               "[profile.release]\nlto = true\nstrip = true\ncodegen-units = 1\n[workspace]\n",
               ".cargo/config.toml", "[target.'cfg(unix)']\nrustflags = [\"--cfg\", \"own_flag\"]\n",
               "build.rs", "fn main() {}", "src/main.rs", RUST_PROGRAM("3")));
-    const FunctionSummary *work = lab_function(lab, lab_trace(lab, base)->profile, "app::work");
+    const FunctionSummary *work =
+        lab_function(lab, lab_view(lab_trace(lab, base), "trace"), "app::work");
     assert_int_equal(work->calls, 3);
     assert_string_equal(work->function->file, "src/main.rs");
 
@@ -133,9 +135,9 @@ LAB_TEST(trace_command_is_used_as_it_is)
 LAB_TEST(build_that_refuses_the_flags_is_patched_in_memory)
 {
     lab->config->build->command = "cc -O1 -DOWN_FLAG -o app src/main.c && ! grep -q __fentry__ app";
-    Pb__TraceResult *trace = lab_trace(lab, make_project(lab, "cc", ""));
+    Pb__ProfileResult *trace = lab_trace(lab, make_project(lab, "cc", ""));
     assert_contains(lab_notes(lab, trace), "patched it in memory");
-    assert_true(lab_function(lab, trace->profile, "work")->calls == 2);
+    assert_true(lab_function(lab, lab_view(trace, "trace"), "work")->calls == 2);
 }
 
 LAB_TEST(static_programs_and_scripts_are_untraceable_with_the_reason)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #define COMMAND PB__FAILURE__KIND__COMMAND
+#define CAUSE(name) PB__KIND_PROFILE__CAUSE__##name
 
 #define SPIN                                                                                       \
     "static volatile unsigned sink;\n#define SPIN(n) for (int i = 0; i < n; i++) sink += i\n"
@@ -36,7 +37,7 @@ static Pb__Source *c_project(Lab *lab, const char *program)
     return lab_commit(lab, FILES("main.c", program));
 }
 
-static Pb__TraceResult *trace_and_sample(Lab *lab, Pb__Source *source)
+static Pb__ProfileResult *trace_and_sample(Lab *lab, Pb__Source *source)
 {
     Pb__BuildResult *measured = lab_build(lab, source, NULL);
     return lab_passed(lab, lab_try_trace(lab, source, lab_build_traced(lab, source), measured))
@@ -57,24 +58,37 @@ static const char *hottest(Lab *lab, const char *blob)
         ->name;
 }
 
-static void assert_truthful(Lab *lab, const Pb__TraceResult *trace, const char *hotspot)
+static Pb__ProfileResult *sample_alone(Lab *lab, Pb__Source *source)
 {
-    assert_string_equal(hottest(lab, trace->profile), hotspot);
-    assert_true(trace->has_slowdown && trace->slowdown > 0);
+    return lab_passed(lab, lab_try_trace(lab, source, NULL, lab_build(lab, source, NULL)))->trace;
+}
+
+static void assert_no_samples(const Pb__ProfileResult *result, Pb__KindProfile__Cause cause,
+                              const char *words)
+{
+    const Pb__KindProfile *samples = lab_kind(result, "cpu");
+    assert_int_equal(samples->n_views, 0);
+    assert_contains(samples->failure, words);
+    assert_int_equal(samples->cause, cause);
+}
+
+static void assert_truthful(Lab *lab, const Pb__ProfileResult *trace, const char *hotspot)
+{
+    assert_string_equal(hottest(lab, lab_view(trace, "trace")), hotspot);
+    assert_true(lab_kind(trace, "trace")->has_slowdown && lab_kind(trace, "trace")->slowdown > 0);
     assert_contains(lab_notes(lab, trace), "tiny");
     if (perf_works(lab)) {
-        assert_non_null(trace->samples);
-        assert_string_equal(hottest(lab, trace->samples), hotspot);
-        assert_non_null(lab_function(lab, trace->samples, hotspot)->function->file);
+        assert_string_equal(hottest(lab, lab_view(trace, "cpu")), hotspot);
+        assert_non_null(lab_function(lab, lab_view(trace, "cpu"), hotspot)->function->file);
     }
 }
 
 LAB_TEST(true_hotspot_comes_first_in_c)
 {
-    Pb__TraceResult *trace = trace_and_sample(lab, c_project(lab, DISTORTED));
-    assert_int_equal(trace->n_unhooked, 2);
-    assert_string_equal(trace->unhooked[0], "late");
-    assert_string_equal(trace->unhooked[1], "tiny");
+    Pb__ProfileResult *trace = trace_and_sample(lab, c_project(lab, DISTORTED));
+    assert_int_equal(lab_kind(trace, "trace")->n_unhooked, 2);
+    assert_string_equal(lab_kind(trace, "trace")->unhooked[0], "late");
+    assert_string_equal(lab_kind(trace, "trace")->unhooked[1], "tiny");
     assert_truthful(lab, trace, "hotspot");
 }
 
@@ -91,14 +105,14 @@ LAB_TEST(samples_name_functions_that_only_the_measurement_build_inlines)
     if (!perf_works(lab)) {
         skip();
     }
-    Pb__TraceResult *trace = trace_and_sample(
+    Pb__ProfileResult *trace = trace_and_sample(
         lab, c_project(lab, SPIN "#define TEN(x) x; x; x; x; x; x; x; x; x; x\n"
                                  "static void large(void) { TEN(SPIN(9000000)); }\n"
                                  "static void small(void) { TEN(SPIN(1000000)); }\n"
                                  "int main(void) { large(); small(); }\n"));
     assert_contains(lab_notes(lab, trace), "inlines some traced functions");
-    assert_string_equal(hottest(lab, trace->samples), "large");
-    assert_true(lab_function(lab, trace->samples, "small")->self > 0);
+    assert_string_equal(hottest(lab, lab_view(trace, "cpu")), "large");
+    assert_true(lab_function(lab, lab_view(trace, "cpu"), "small")->self > 0);
 }
 
 LAB_TEST(time_in_the_kernel_is_sampled_or_the_samples_are_left_out)
@@ -106,19 +120,20 @@ LAB_TEST(time_in_the_kernel_is_sampled_or_the_samples_are_left_out)
     if (!perf_works(lab)) {
         skip();
     }
-    Pb__TraceResult *trace = trace_and_sample(
+    Pb__ProfileResult *trace = trace_and_sample(
         lab, c_project(lab, "#include <sys/random.h>\n" SPIN "static char buffer[1 << 20];\n" KEPT
                             "void reads(void) { for (int i = 0; i < 200; i++)\n"
                             "sink += getrandom(buffer, sizeof buffer, 0); }\n" KEPT
                             "void work(void) { SPIN(5000000); }\n"
                             "int main(void) { reads(); work(); }\n"));
-    if (trace->samples == NULL) {
-        assert_contains(lab_notes(lab, trace), "perf_event_paranoid");
+    if (lab_kind(trace, "cpu")->has_cause) {
+        assert_no_samples(trace, CAUSE(UNSUITED), "perf_event_paranoid");
         return;
     }
-    SummaryOptions options = {.samples = lab_profile(lab, trace->samples),
+    SummaryOptions options = {.samples = lab_profile(lab, lab_view(trace, "cpu")),
                               .order = SUMMARY_BY_SAMPLES};
-    const FunctionSummary *first = lab_summary(lab, trace->profile, options)->functions->pdata[0];
+    const FunctionSummary *first =
+        lab_summary(lab, lab_view(trace, "trace"), options)->functions->pdata[0];
     assert_string_equal(first->name, "reads");
 }
 
@@ -133,9 +148,9 @@ LAB_TEST(hooks_are_removed_whatever_the_linkage)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         lab->config->build->command = commands[i];
-        Pb__TraceResult *trace = lab_trace(lab, source);
-        assert_int_equal(trace->n_unhooked, 2);
-        assert_string_equal(hottest(lab, trace->profile), "hotspot");
+        Pb__ProfileResult *trace = lab_trace(lab, source);
+        assert_int_equal(lab_kind(trace, "trace")->n_unhooked, 2);
+        assert_string_equal(hottest(lab, lab_view(trace, "trace")), "hotspot");
     }
 }
 
@@ -149,17 +164,17 @@ LAB_TEST(spaces_in_every_path_keep_the_symbols)
     lab->config->build->outputs = lab_list(lab, "my libs");
     lab->config->build->n_outputs = 1;
     lab->config->benchmark->trace_run = "{binary} && test -f '../my project/main.c'";
-    Pb__TraceResult *trace = trace_and_sample(
+    Pb__ProfileResult *trace = trace_and_sample(
         lab,
         lab_commit(lab, FILES("my project/main.c", "void work(void);\nint main() { work(); }",
                               "my project/work.c", (SPIN "void work(void) { SPIN(20000000); }"))));
-    assert_string_equal(lab_function(lab, trace->profile, "work")->function->file,
+    assert_string_equal(lab_function(lab, lab_view(trace, "trace"), "work")->function->file,
                         "my project/work.c");
-    assert_string_equal(lab_function(lab, trace->profile, "main")->function->file,
+    assert_string_equal(lab_function(lab, lab_view(trace, "trace"), "main")->function->file,
                         "my project/main.c");
     assert_contains(lab_uftrace_report(lab, trace), " work");
     if (perf_works(lab)) {
-        assert_string_equal(hottest(lab, trace->samples), "work");
+        assert_string_equal(hottest(lab, lab_view(trace, "cpu")), "work");
     }
 }
 
@@ -170,7 +185,7 @@ LAB_TEST(samples_have_names_where_perf_expects_only_jit_maps)
     }
     char state[] = "/tmp/perf-XXXXXX";
     lab->state = mkdtemp(state);
-    Pb__TraceResult *trace = trace_and_sample(lab, c_project(lab, DISTORTED));
+    Pb__ProfileResult *trace = trace_and_sample(lab, c_project(lab, DISTORTED));
     files_remove(state, NULL);
     assert_truthful(lab, trace, "hotspot");
 }
@@ -178,8 +193,8 @@ LAB_TEST(samples_have_names_where_perf_expects_only_jit_maps)
 LAB_TEST(every_start_of_the_binary_is_in_one_recording)
 {
     lab->config->benchmark->trace_run = "cd / && {binary} && {binary} | {binary}";
-    Pb__TraceResult *trace = trace_and_sample(lab, c_project(lab, SIMPLE));
-    assert_int_equal(lab_function(lab, trace->profile, "work")->calls, 3);
+    Pb__ProfileResult *trace = trace_and_sample(lab, c_project(lab, SIMPLE));
+    assert_int_equal(lab_function(lab, lab_view(trace, "trace"), "work")->calls, 3);
     assert_true(
         g_regex_match_simple(" 3 +work$", lab_uftrace_report(lab, trace), G_REGEX_MULTILINE, 0));
     g_autoptr(Profile) reopened = profile_load(lab_path(lab, "recording"), NULL, NULL);
@@ -198,25 +213,25 @@ LAB_TEST(longjmp_does_not_derail_the_trace)
     assert_string_equal(lab_notes(lab, lab_trace(lab, source)), "");
 
     lab->config->benchmark->trace_run = "{binary} jump";
-    Pb__TraceResult *trace = lab_trace(lab, source);
+    Pb__ProfileResult *trace = lab_trace(lab, source);
     assert_contains(lab_notes(lab, trace), "thrower");
-    assert_int_equal(lab_function(lab, trace->profile, "work")->calls, 1);
-    assert_int_equal(lab_profile(lab, trace->profile)->warnings->len, 0);
+    assert_int_equal(lab_function(lab, lab_view(trace, "trace"), "work")->calls, 1);
+    assert_int_equal(lab_profile(lab, lab_view(trace, "trace"))->warnings->len, 0);
 }
 
 LAB_TEST(size_cap_raises_the_filter_and_says_so)
 {
     lab->config->trace->max_bytes = 100000;
-    Pb__TraceResult *trace = lab_trace(
+    Pb__ProfileResult *trace = lab_trace(
         lab, c_project(lab, "#include <time.h>\n"
                             "static inline __attribute__((always_inline)) long now(void) {\n"
                             "struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t);\n"
                             "return t.tv_sec * 1000000000 + t.tv_nsec; }\n" KEPT
                             "void brief(void) { for (long t = now(); now() < t + 15000;); }\n"
                             "int main(void) { for (int i = 0; i < 10000; i++) brief(); }"));
-    assert_true(trace->min_time_ns >= 100 * NS_PER_US);
+    assert_true(lab_kind(trace, "trace")->min_time_ns >= 100 * NS_PER_US);
     assert_contains(lab_notes(lab, trace), "size cap of 100 kB");
-    assert_true(lab_function(lab, trace->profile, "main")->total >= 150.0 * NS_PER_MS);
+    assert_true(lab_function(lab, lab_view(trace, "trace"), "main")->total >= 150.0 * NS_PER_MS);
 }
 
 LAB_TEST(missing_perf_is_a_note_and_missing_uftrace_a_failure)
@@ -224,9 +239,8 @@ LAB_TEST(missing_perf_is_a_note_and_missing_uftrace_a_failure)
     Pb__Source *source = c_project(lab, SIMPLE);
     const bool allows_perf = perf_works(lab);
     lab_setenv(lab, "PERF", lab_path(lab, "no-perf"));
-    Pb__TraceResult *trace = trace_and_sample(lab, source);
-    assert_null(trace->samples);
-    assert_contains(lab_notes(lab, trace), "no samples");
+    Pb__ProfileResult *trace = trace_and_sample(lab, source);
+    assert_no_samples(trace, CAUSE(PROFILER), "no-perf, which is not a program");
     const bool warns_of_waits = strstr(lab_notes(lab, trace), "no context switches") != NULL;
     assert_false(warns_of_waits && allows_perf);
 
@@ -239,6 +253,52 @@ LAB_TEST(missing_perf_is_a_note_and_missing_uftrace_a_failure)
     lab_setenv(lab, "UFTRACE", lab_path(lab, "no-uftrace"));
     Pb__TaskResult *result = lab_try_trace(lab, source, lab_build_traced(lab, source), NULL);
     assert_contains(lab_failed(lab, result, COMMAND), "no-uftrace cannot be run");
+}
+
+LAB_TEST(samples_need_no_trace)
+{
+    if (!perf_works(lab)) {
+        skip();
+    }
+    lab_setenv(lab, "UFTRACE", lab_path(lab, "no-uftrace"));
+    lab->config->trace->max_bytes = 1000;
+    Pb__ProfileResult *result = sample_alone(lab, c_project(lab, DISTORTED));
+    assert_int_equal(result->n_profiles, 1);
+    assert_string_equal(hottest(lab, lab_view(result, "cpu")), "hotspot");
+}
+
+LAB_TEST(each_lack_of_samples_has_its_own_cause)
+{
+    static const struct {
+        const char *perf; /* what it does in place of its work */
+        const char *trace_run;
+        Pb__KindProfile__Cause cause;
+        const char *words;
+    } cases[] = {
+        {"echo not today >&2; exit 1", "{binary}", CAUSE(PROFILER), "perf failed: not today"},
+        {"echo not today >&2; exit 1", "{binary} || true", CAUSE(PROFILER), "not today"},
+        {"[ $1 = script ] && exec echo gibberish", "{binary}", CAUSE(UNREADABLE), "perf.data: "},
+        {"[ $1 = script ] && { perf \"$@\"; echo bad tail >&2; exit 1; }", "{binary}",
+         CAUSE(UNREADABLE), "cannot read it: bad tail"},
+        {"[ $1 = record ] && shift && exec perf record --delay -1 \"$@\"", "{binary}", CAUSE(EMPTY),
+         "too short"},
+        {"", "true", CAUSE(RUN), "never started"},
+        {"", "{binary} && mkdir $LAB/once", CAUSE(RUN), "the recorded run exited with status 1"},
+    };
+    if (!perf_works(lab)) {
+        skip();
+    }
+    Pb__Source *source = c_project(lab, DISTORTED);
+    lab_setenv(lab, "PERF", lab_path(lab, "my-perf"));
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *perf = g_strdup_printf("#!/bin/sh\n%s\nexec perf \"$@\"\n", cases[i].perf);
+        assert_true(files_write(lab_path(lab, "my-perf"), perf, strlen(perf), 0755, NULL));
+        lab->config->benchmark->trace_run = (char *)cases[i].trace_run;
+        assert_no_samples(sample_alone(lab, source), cases[i].cause, cases[i].words);
+    }
+    lab->config->benchmark->trace_run = "{binary}";
+    lab->config->build->command = "cc -s -O2 -o app main.c";
+    assert_no_samples(sample_alone(lab, source), CAUSE(UNSUITED), "stripped");
 }
 
 LAB_TEST(failing_or_absent_program_is_no_trace)
@@ -288,6 +348,8 @@ int main(void)
         cmocka_unit_test(longjmp_does_not_derail_the_trace),
         cmocka_unit_test(size_cap_raises_the_filter_and_says_so),
         cmocka_unit_test(missing_perf_is_a_note_and_missing_uftrace_a_failure),
+        cmocka_unit_test(samples_need_no_trace),
+        cmocka_unit_test(each_lack_of_samples_has_its_own_cause),
         cmocka_unit_test(failing_or_absent_program_is_no_trace),
         cmocka_unit_test(canceled_trace_leaves_no_shared_memory),
     };

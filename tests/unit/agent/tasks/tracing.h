@@ -6,23 +6,48 @@
 #include "profile/formats/packed.h"
 #include "profile/threads.h"
 
-/* `measured` may be NULL. */
+/* Asks for samples if there is a `measured`, and for a trace if there is a `traced`. */
 static inline Pb__TaskResult *lab_try_trace(Lab *lab, Pb__Source *source,
                                             const Pb__BuildResult *traced,
                                             const Pb__BuildResult *measured)
 {
-    Pb__TraceTask task = {
-        LAB_BASE(trace_task),
-        .traced = lab_program(lab, source, traced),
+    char *kinds[] = {"cpu", "trace"};
+    Pb__ProfileTask task = {
+        LAB_BASE(profile_task),
+        .traced = traced != NULL ? lab_program(lab, source, traced) : NULL,
         .measured = measured != NULL ? lab_program(lab, source, measured) : NULL,
         .min_time_ns = 10 * NS_PER_US,
         .timeout_ns = LAB_TIMEOUT_NS,
+        .kinds = kinds + (measured == NULL),
+        .n_kinds = (traced != NULL) + (measured != NULL),
     };
     return lab_run(lab, (Pb__Task){.kind_case = PB__TASK__KIND_TRACE, .trace = &task});
 }
 
+static inline const Pb__KindProfile *lab_kind(const Pb__ProfileResult *result, const char *kind)
+{
+    for (size_t i = 0; i < result->n_profiles; i++) {
+        if (g_str_equal(result->profiles[i]->kind, kind)) {
+            return result->profiles[i];
+        }
+    }
+    fail_msg("the result lacks the kind %s", kind);
+    abort();
+}
+
+/* The blob of a kind's first view, which must be there. */
+static inline const char *lab_view(const Pb__ProfileResult *result, const char *kind)
+{
+    const Pb__KindProfile *profile = lab_kind(result, kind);
+    if (profile->n_views == 0) {
+        fail_msg("there is no %s profile: %s", kind, profile->failure);
+        abort();
+    }
+    return profile->views[0];
+}
+
 /* Builds and traces, without samples. */
-static inline Pb__TraceResult *lab_trace(Lab *lab, Pb__Source *source)
+static inline Pb__ProfileResult *lab_trace(Lab *lab, Pb__Source *source)
 {
     Pb__BuildResult *traced = lab_build_traced(lab, source);
     if (traced->untraceable != NULL) {
@@ -62,7 +87,7 @@ static inline const FunctionSummary *lab_function(Lab *lab, const char *blob, co
     abort();
 }
 
-static inline const char *lab_notes(Lab *lab, const Pb__TraceResult *trace)
+static inline const char *lab_notes(Lab *lab, const Pb__ProfileResult *trace)
 {
     const char *notes = "";
     for (size_t i = 0; i < trace->n_notes; i++) {
@@ -72,10 +97,11 @@ static inline const char *lab_notes(Lab *lab, const Pb__TraceResult *trace)
 }
 
 /* The output of `uftrace report` on the stored recording, which lands in $LAB/recording. */
-static inline const char *lab_uftrace_report(Lab *lab, const Pb__TraceResult *trace)
+static inline const char *lab_uftrace_report(Lab *lab, const Pb__ProfileResult *trace)
 {
     const char *folder = lab_path(lab, "recording");
-    assert_true(blob_unpack(lab->blobs, trace->recording, folder, UINT64_MAX, NULL));
+    assert_true(
+        blob_unpack(lab->blobs, lab_kind(trace, "trace")->recording, folder, UINT64_MAX, NULL));
     char *report = process_text(&(Process){.argv = ARGV("uftrace", "report", "-d", folder)}, NULL);
     return arena_keep(lab->arena, report, g_free);
 }

@@ -1,4 +1,4 @@
-#include "capture/profilers/profiler.h"
+#include "base/profiler.h"
 
 #include "base/text/text.h"
 
@@ -37,6 +37,15 @@ char *profiler_find(const char *name, const char *package, GError **error)
     return path;
 }
 
+/* Its output is parsed, so it must not fetch symbols over the network, write 1,5 for 1.5, or heed a
+ * ~/.perfconfig, which can turn every stack upside down. */
+static GStrv plain_environment(void)
+{
+    GStrv env = g_environ_setenv(g_get_environ(), "DEBUGINFOD_URLS", "", TRUE);
+    env = g_environ_setenv(env, "LC_ALL", "C", TRUE);
+    return g_environ_setenv(env, "PERF_CONFIG", "/dev/null", TRUE);
+}
+
 Profiler *profiler_start(const char *const *argv, int input, int output, GError **error)
 {
     g_autoptr(Profiler) tool = g_new0(Profiler, 1);
@@ -45,7 +54,7 @@ Profiler *profiler_start(const char *const *argv, int input, int output, GError 
         error_set_errno(error, "cannot run %s", argv[0]);
         return NULL;
     }
-    g_auto(GStrv) env = spawn_tool_environment();
+    g_auto(GStrv) env = plain_environment();
     const Spawn spawn = {.argv = argv,
                          .env = env,
                          .in = input,
@@ -61,7 +70,7 @@ static char *last_words(int log)
     char text[LONGEST_QUOTE];
     const off_t size = lseek(log, 0, SEEK_END);
     const ssize_t length = pread(log, text, sizeof text, MAX(size - LONGEST_QUOTE, 0));
-    return g_strstrip(text_printable(text, MAX(length, 0)));
+    return length > 0 ? g_strstrip(text_printable(text, length)) : g_strdup("it gave no reason");
 }
 
 int profiler_finish(Profiler *tool, int patience_ms, char **said)

@@ -1,7 +1,7 @@
-/* perf, attached to a process that it did not start. */
+/* The one driver of perf: finding it, attaching it to processes, and reading back what it wrote. */
 #pragma once
 
-#include "base/error.h"
+#include "base/profiler.h"
 
 #include <sys/types.h>
 
@@ -13,26 +13,28 @@ typedef enum {
 
 /* Whether perf is installed, and the kernel lets this user watch `pid` that far. The error says
  * what would allow it. */
-bool perf_tool_check(pid_t pid, PerfScope scope, GError **error);
+bool perf_check(pid_t pid, PerfScope scope, GError **error);
 
 /* The most pages up to `wanted`, a power of two, that this user may lock for each CPU's buffer. */
-unsigned perf_tool_buffer_pages(unsigned wanted);
+unsigned perf_buffer_pages(unsigned wanted);
 
-typedef struct PerfTool PerfTool;
+typedef struct Perf Perf;
 
 /* Runs `perf ARGUMENTS`, and returns once it is at work. It works until it is stopped or this
  * process ends, however that happens. */
-PerfTool *perf_tool_start(const char *const *arguments, GError **error);
+Perf *perf_start(const char *const *arguments, GError **error);
 
 /* Waits until it has completed its output. */
-bool perf_tool_stop(PerfTool *perf, GError **error);
+bool perf_stop(Perf *perf, GError **error);
 
-void perf_tool_free(PerfTool *perf);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfTool, perf_tool_free)
+void perf_free(Perf *perf);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Perf, perf_free)
 
 /* Starts `perf record OPTIONS` on processes ("412,415") and on all that they start from now on. */
-PerfTool *perf_tool_record(const char *pids, const char *const *options, const char *path,
-                           GError **error);
+Perf *perf_record(const char *pids, const char *const *options, const char *path, GError **error);
 
 /* Stops it, and readies its file for `perf script`. */
-bool perf_tool_complete(PerfTool *perf, const char *path, GError **error);
+bool perf_complete(Perf *perf, const char *path, GError **error);
+
+/* Starts `perf script` on the perf.data that `data` is open on. It writes the samples to `text`. */
+Profiler *perf_script(int data, int text, GError **error);

@@ -1,8 +1,6 @@
-#include "capture/profilers/perf_tool.h"
+#include "perf/perf.h"
 
-#include "capture/profilers/perf_file.h"
-#include "capture/profilers/profiler.h"
-#include "run/process/procfs.h"
+#include "perf/file.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -16,7 +14,7 @@
 
 /* perf runs `cat` as its command, once its events are on. So an echo through `line` says that it
  * is ready, and closing the line ends it. */
-struct PerfTool {
+struct Perf {
     Profiler *tool;
     Fd line;
 };
@@ -43,7 +41,7 @@ static int try_scope(pid_t pid, PerfScope scope, int paranoia)
     return fd >= 0 ? 0 : errno;
 }
 
-bool perf_tool_check(pid_t pid, PerfScope scope, GError **error)
+bool perf_check(pid_t pid, PerfScope scope, GError **error)
 {
     static const struct {
         const char *subject;
@@ -57,7 +55,7 @@ bool perf_tool_check(pid_t pid, PerfScope scope, GError **error)
     if (perf == NULL) {
         return false;
     }
-    const int paranoia = procfs_setting("/proc/sys/kernel/perf_event_paranoid", 0);
+    const int paranoia = files_read_setting("/proc/sys/kernel/perf_event_paranoid", 0);
     if (try_scope(0, scope, paranoia) == 0) {
         return try_scope(pid, scope, paranoia) != EACCES ||
                error_set(error, ERROR_FAILED,
@@ -77,11 +75,11 @@ bool perf_tool_check(pid_t pid, PerfScope scope, GError **error)
                      scopes[scope].subject);
 }
 
-unsigned perf_tool_buffer_pages(unsigned wanted)
+unsigned perf_buffer_pages(unsigned wanted)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    const uint64_t free_kib = procfs_setting("/proc/sys/kernel/perf_event_mlock_kb", 0);
+    const uint64_t free_kib = files_read_setting("/proc/sys/kernel/perf_event_mlock_kb", 0);
     const uint64_t allowed = (free_kib * 1024 + limit.rlim_cur / sysconf(_SC_NPROCESSORS_ONLN)) /
                              (uint64_t)sysconf(_SC_PAGESIZE);
     const bool is_bound = geteuid() != 0 && limit.rlim_cur != RLIM_INFINITY;
@@ -92,7 +90,7 @@ unsigned perf_tool_buffer_pages(unsigned wanted)
     return wanted;
 }
 
-PerfTool *perf_tool_start(const char *const *arguments, GError **error)
+Perf *perf_start(const char *const *arguments, GError **error)
 {
     g_autofree char *program = find_perf(error);
     int ends[2];
@@ -106,7 +104,7 @@ PerfTool *perf_tool_start(const char *const *arguments, GError **error)
     g_strv_builder_add_many(builder, "--", "cat", NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
 
-    g_autoptr(PerfTool) perf = g_new0(PerfTool, 1);
+    g_autoptr(Perf) perf = g_new0(Perf, 1);
     perf->line = ends[0];
     perf->tool = profiler_start((const char *const *)argv, ends[1], ends[1], error);
     close(ends[1]);
@@ -117,10 +115,10 @@ PerfTool *perf_tool_start(const char *const *arguments, GError **error)
     send(perf->line, "", 1, MSG_NOSIGNAL);
     while (echo != '\0' && recv(perf->line, &echo, 1, 0) == 1) {
     }
-    return echo == '\0' || perf_tool_stop(perf, error) ? g_steal_pointer(&perf) : NULL;
+    return echo == '\0' || perf_stop(perf, error) ? g_steal_pointer(&perf) : NULL;
 }
 
-bool perf_tool_stop(PerfTool *perf, GError **error)
+bool perf_stop(Perf *perf, GError **error)
 {
     if (perf->line < 0) {
         return true;
@@ -141,7 +139,7 @@ bool perf_tool_stop(PerfTool *perf, GError **error)
                      g_strchomp(said));
 }
 
-void perf_tool_free(PerfTool *perf)
+void perf_free(Perf *perf)
 {
     if (perf != NULL) {
         fd_close(&perf->line);
@@ -150,18 +148,28 @@ void perf_tool_free(PerfTool *perf)
     }
 }
 
-PerfTool *perf_tool_record(const char *pids, const char *const *options, const char *path,
-                           GError **error)
+Perf *perf_record(const char *pids, const char *const *options, const char *path, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "record", "--no-buildid", "--no-buildid-cache",
                             "--no-bpf-event", "-o", path, "-p", pids, NULL);
     g_strv_builder_addv(builder, (const char **)options);
     g_auto(GStrv) arguments = g_strv_builder_end(builder);
-    return perf_tool_start((const char *const *)arguments, error);
+    return perf_start((const char *const *)arguments, error);
 }
 
-bool perf_tool_complete(PerfTool *perf, const char *path, GError **error)
+bool perf_complete(Perf *perf, const char *path, GError **error)
 {
-    return perf_tool_stop(perf, error) && perf_file_mend(path, error);
+    return perf_stop(perf, error) && perf_file_mend(path, error);
+}
+
+Profiler *perf_script(int data, int text, GError **error)
+{
+    g_autofree char *program = find_perf(error);
+    /* --force reads a recording of another user's, as any other input can be. */
+    const char *const *argv =
+        ARGV(program, "script", "--input", "/dev/stdin", "--force", "--ns", "--no-inline",
+             "--no-demangle", "--fields", "comm,pid,tid,time,period,event,ip,sym,dso",
+             "--show-lost-events", "--show-switch-events");
+    return program != NULL ? profiler_start(argv, data, text, error) : NULL;
 }

@@ -1,4 +1,4 @@
-#include "capture/profilers/perf_file.h"
+#include "perf/file.h"
 
 #include "base/files.h"
 
