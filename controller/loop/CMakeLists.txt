@@ -1,1 +1,1 @@
-folder_library(loop base stats profile proto tuning)
+folder_library(loop base stats profile proto)

@@ -58,7 +58,7 @@ static Step while_the_candidate_is_measured(const Session *session)
         FIRST(build_next_candidate(session));
     }
     if (work_trace_problem(session, session->baseline) == NULL &&
-        !tunings_alone_on_trial(session)) {
+        session_trial_has_targets(session)) {
         FIRST(trace_ahead(session, session->candidate));
     }
     return STAGE_OVER;

@@ -12,7 +12,7 @@ static Step prepare_best(const Session *session)
         }
         FIRST(work_trace(session, best));
     } else if (!best->surveyed && work_trace_problem(session, session->baseline) == NULL) {
-        FIRST(work_trace(session, best)); /* a tuning is accepted without one */
+        FIRST(work_trace(session, best)); /* what has no targets is accepted without one */
     }
     if (best->surveyed) {
         return STAGE_OVER;
@@ -45,7 +45,9 @@ static bool needs_profile(const Session *session, bool near_target)
     if (session->budget_left_ns <= 0) {
         return session->best->work[PURPOSE_TRACE_BUILD].status != WORK_NONE;
     }
-    return near_target || !tunings_come_next(session);
+    const Step next = patches_next(session, false);
+    return near_target || next.kind == STEP_NONE ||
+           ((const Hypothesis *)next.hypotheses->pdata[0])->has_targets;
 }
 
 static Step conclude(const Session *session)
@@ -92,7 +94,9 @@ static Step optimize(const Session *session)
         FIRST(conclude_if_reached(session));
     }
     FIRST(patches_next(session, false));
-    FIRST(tunings_plan(session));
+    if (session->rules.has_tunings && !session->tunings_planned) {
+        return (Step){.kind = STEP_PLAN_TUNINGS};
+    }
     FIRST(proposals_next(session));
     FIRST(patches_retry_inconclusive(session));
     return conclude(session);

@@ -54,6 +54,17 @@ GPtrArray *session_under_test(const Session *session)
     return tested;
 }
 
+bool session_trial_has_targets(const Session *session)
+{
+    const GPtrArray *tested = session_under_test(session);
+    for (guint i = 0; i < tested->len; i++) {
+        if (((const Hypothesis *)tested->pdata[i])->has_targets) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *session_trial_name(const Session *session)
 {
     const GPtrArray *tested = session_under_test(session);

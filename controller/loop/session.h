@@ -7,7 +7,6 @@
 #include "proto/task.pb-c.h"
 #include "stats/clock_gate.h"
 #include "stats/verdict.h"
-#include "tuning/table.h"
 
 typedef enum {
     WORK_NONE, /* never asked for, or interrupted before it gave anything */
@@ -60,11 +59,13 @@ typedef struct {
     Work work[PURPOSE_COUNT];
 } Revision;
 
-/* One that has a patch, or is a tuning. Leads are among the session's openings. */
+/* One that can be made a candidate. Leads are among the session's openings. */
 typedef struct {
     int number;
     const char *title;
-    const Tuning *tuning; /* or NULL */
+    int priority;              /* higher ones go first, whatever their expected gain */
+    bool has_targets;          /* it changes functions, so it is ranked and judged by traces too */
+    unsigned first_look_pairs; /* it is given up unless it is ahead by min_gain after these; or 0 */
     HypothesisStatus status;
     double expected_gain; /* NaN if unknown */
     bool ranked;          /* against the best revision's profile */
@@ -143,6 +144,9 @@ Revision *session_new_revision(const Session *session, int number);
 
 /* The hypotheses being tested: usually one, several on a joint retry. Of Hypothesis pointers. */
 GPtrArray *session_under_test(const Session *session);
+
+/* Whether any of those has targets. */
+bool session_trial_has_targets(const Session *session);
 
 /* "#2 Cache the size", or "#2 and #5 together". */
 const char *session_trial_name(const Session *session);

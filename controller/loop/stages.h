@@ -28,17 +28,8 @@ bool patches_defer_publishing(const Session *session);
 /* Gains too small to show one by one may show together. Each patch gets one such try. */
 Step patches_retry_inconclusive(const Session *session);
 
-/* Has the built-in tunings queued, once. patches_next then takes them, after any patch. */
-Step tunings_plan(const Session *session);
-
-/* Whether patches_next would start the trial of a tuning, which needs no trace of the best. */
-bool tunings_come_next(const Session *session);
-
-/* Whether the trial is of tunings and no patch. */
-bool tunings_alone_on_trial(const Session *session);
-
-/* The rule for the trial's comparison, with fewer pairs for a tuning that shows no promise. */
-Decision tunings_decision(const Session *session, Decision decision);
+/* The rule for the trial's comparison, with fewer pairs if a first look shows no promise. */
+Decision patches_first_look(const Session *session, Decision decision);
 
 /* While the stages wait: work that they may need next. */
 Step ahead_next(const Session *session);

@@ -138,7 +138,7 @@ static Decision decision_for(const Session *session, Purpose purpose)
     if (purpose == PURPOSE_FINAL) {
         decision.min_pairs = MAX(decision.min_pairs, MIN(FINAL_FEWEST_PAIRS, decision.max_pairs));
     }
-    return purpose == PURPOSE_COMPARE ? tunings_decision(session, decision) : decision;
+    return purpose == PURPOSE_COMPARE ? patches_first_look(session, decision) : decision;
 }
 
 const char *work_describe_verdict(const Session *session, Purpose purpose, const Verdict *verdict)

@@ -1,1 +1,1 @@
-folder_library(store loop wire PkgConfig::libpq PkgConfig::libsodium)
+folder_library(store loop tuning wire PkgConfig::libpq PkgConfig::libsodium)

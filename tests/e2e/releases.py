@@ -121,7 +121,7 @@ class Stored:
         app.configure('run: "{binary}"',
                       f"run: while test -e {closed} && grep -qs ^tcmalloc perfctl.tuning.yaml; "
                       f"do touch {waiting}; sleep 0.1; done; {{binary}}")
-        app.choose("[lto, mimalloc, tcmalloc]")
+        app.choose("[lto, native, mimalloc, tcmalloc, huge-pages]")
         app.start("--target-gain", "100000%", "--detach", status=0)
         wait_for(waiting.exists, "a run with tcmalloc")
         self.sessions["tuned"] = app.json("pause")

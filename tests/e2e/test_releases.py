@@ -133,11 +133,26 @@ def test_the_held_patch_can_be_accepted(stored, upgraded):
                          held["session"])["status"] == "accepted"
 
 
-def test_the_tunings_go_on(upgraded):
+def test_the_tunings_go_on(stored, upgraded):
     session = upgraded.resume("tuned", status=3)
     assert {name for name, t in tunings_of(session).items() if t["in_effect"]} == {
         "lto", "tcmalloc"}
     assert session["final_tps"] / session["baseline_tps"] == approx(LTO * TCMALLOC)
+    message = stored.projects["tuned"].git("log", "--grep=^Optimize with tcmalloc: ",
+                                           session["branch"])
+    assert "To keep the gain without perfctl:\n    Install libtcmalloc" in message
+    assert tunings_of(session)["huge-pages"]["status"] == "skipped"
+
+
+def test_old_tunings_have_the_properties_of_new_ones(stored, upgraded):
+    def properties(session):
+        return psql(upgraded.home, f"""
+            SELECT priority, has_targets, first_look_pairs, settings, message FROM hypothesis
+            WHERE session = '{session["session"]}' AND source = 'tuning' ORDER BY title""")
+
+    new = upgraded.json("tuned", "start", "--target-gain", "1%")
+    assert "{tcmalloc=true}" in properties(new)
+    assert properties(stored.sessions["tuned"]) == properties(new)
 
 
 def test_the_series_grows_around_its_old_reference(stored, upgraded):

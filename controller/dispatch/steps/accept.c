@@ -18,15 +18,18 @@ enum {
 };
 
 /* "with lto, mimalloc"; NULL if there is a patch among them. */
-static const char *name_tunings(const Turn *turn, const GPtrArray *proposals)
+static const char *name_settings(const Turn *turn, const GPtrArray *proposals)
 {
-    const char *names = "with";
+    const char *names = NULL;
     for (guint i = 0; i < proposals->len; i++) {
-        const Tuning *tuning = ((const Proposal *)proposals->pdata[i])->tuning;
-        if (tuning == NULL) {
+        const Proposal *proposal = proposals->pdata[i];
+        if (proposal->change != CHANGE_SETTINGS) {
             return NULL;
         }
-        names = arena_printf(turn->arena, "%s%s %s", names, i > 0 ? "," : "", tuning->name);
+        for (const char *const *setting = proposal->settings; *setting != NULL; setting++) {
+            names = arena_printf(turn->arena, "%s%s %.*s", names ?: "with",
+                                 names != NULL ? "," : "", (int)strcspn(*setting, "="), *setting);
+        }
     }
     return names;
 }
@@ -64,15 +67,13 @@ static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
     const Step *step = &turn->step;
     GString *message = g_string_new(NULL);
     g_string_printf(message, "Optimize %s: %s TPS (%s -> %s)\n\n",
-                    name_tunings(turn, proposals) ?: what_was_optimized(turn, proposals),
+                    name_settings(turn, proposals) ?: what_was_optimized(turn, proposals),
                     units_gain(100 * step->verdict.gain.estimate).text,
                     plain_tps(turn, turn->session->best->tps), plain_tps(turn, step->tps));
     for (guint i = 0; i < proposals->len; i++) {
         const Proposal *proposal = proposals->pdata[i];
         const char *body =
-            proposal->tuning != NULL
-                ? arena_printf(turn->arena, "To keep the gain without perfctl:\n%s", proposal->keep)
-                : patch_read_message(turn->arena, proposal->patch).body;
+            proposal->message ?: patch_read_message(turn->arena, proposal->patch).body;
         g_string_append_printf(message, "%s\n\n%s%s", proposal->title, body, *body ? "\n\n" : "");
     }
     g_autofree char *detail = text_wrap(step->detail, 0, BODY_COLUMNS);
@@ -125,13 +126,7 @@ static bool promote(const Turn *turn, const Mirror *mirror, GError **error)
     }
     g_autoptr(Txn) txn = turn_write(turn);
     revisions_promote(txn, session->id, session->candidate->number, commit, step->tps);
-    const GPtrArray *tested = session_under_test(session);
-    for (guint i = 0; i < tested->len; i++) {
-        const Hypothesis *hypothesis = tested->pdata[i];
-        if (hypothesis->tuning != NULL) {
-            tunings_note_accepted(txn, session->id, hypothesis->tuning);
-        }
-    }
+    tunings_note_accepted(txn, session->id);
     hypotheses_settle_trial(txn, session->id, HYPOTHESIS_ACCEPTED, step->reason, step->detail);
     ahead_stop_outdated(txn, session->id);
     turn_say(turn, txn, "  accepted (%s): %s Now about %s TPS.", reason_names[step->reason],

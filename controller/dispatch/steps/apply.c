@@ -65,11 +65,11 @@ static bool take_patch(Candidate *candidate, Proposal *proposal, GError **error)
 }
 
 /* One of several that are tried together must not undo another. */
-static bool take_tuning(Candidate *candidate, Proposal *proposal, GError **error)
+static bool take_settings(Candidate *candidate, Proposal *proposal, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    const char *tree = tuned_tree(candidate->turn, candidate->mirror, candidate->tree, proposal,
-                                  candidate->taken->len == 0, &cause);
+    const char *tree = tuned_tree(candidate->turn, candidate->mirror, candidate->tree,
+                                  proposal->settings, candidate->taken->len == 0, &cause);
     if (tree == NULL) {
         return leave_out(candidate, REASON_DROPPED, &cause, error);
     }
@@ -77,6 +77,12 @@ static bool take_tuning(Candidate *candidate, Proposal *proposal, GError **error
     g_ptr_array_add(candidate->taken, proposal);
     return true;
 }
+
+/* Each adds a proposal to the candidate's tree, or leaves it out. */
+static bool (*const TAKE[])(Candidate *candidate, Proposal *proposal, GError **error) = {
+    [CHANGE_PATCH] = take_patch,
+    [CHANGE_SETTINGS] = take_settings,
+};
 
 /* Leaves the patch out after all, if it was rejected on the same code before. */
 static bool consult_memory(Candidate *candidate, GError **error)
@@ -212,7 +218,7 @@ bool step_apply(const Turn *turn, GError **error)
     }
     for (guint i = 0; i < candidate.offered->len; i++) {
         Proposal *proposal = candidate.offered->pdata[i];
-        if (!(proposal->tuning != NULL ? take_tuning : take_patch)(&candidate, proposal, error)) {
+        if (!TAKE[proposal->change](&candidate, proposal, error)) {
             return false;
         }
     }

@@ -16,19 +16,12 @@ static size_t count_fixed(const Pb__MeasureResult *baseline)
     return count;
 }
 
-/* A comparison's first pairs are enough, and a tuning changes no code. */
-static bool is_first_look_at_patch(const Turn *turn)
+/* A comparison's first pairs are enough, and what has no targets changes no code. */
+static bool starts_to_compare_code(const Turn *turn)
 {
-    if (turn->step.purpose != PURPOSE_COMPARE || turn->session->kind != SESSION_OPTIMIZE ||
-        turn->step.revision->work[PURPOSE_COMPARE].runs[SIDE_CANDIDATE]->len > 0) {
-        return false;
-    }
-    const GPtrArray *tested = session_under_test(turn->session);
-    bool has_patch = false;
-    for (guint i = 0; i < tested->len; i++) {
-        has_patch = has_patch || ((const Hypothesis *)tested->pdata[i])->tuning == NULL;
-    }
-    return has_patch;
+    return turn->step.purpose == PURPOSE_COMPARE && turn->session->kind == SESSION_OPTIMIZE &&
+           turn->step.revision->work[PURPOSE_COMPARE].runs[SIDE_CANDIDATE]->len == 0 &&
+           session_trial_has_targets(turn->session);
 }
 
 void fixed_input_expect(const Turn *turn, Txn *txn, Pb__MeasureTask *measure)
@@ -42,7 +35,7 @@ void fixed_input_expect(const Turn *turn, Txn *txn, Pb__MeasureTask *measure)
     const size_t fixed = count_fixed(baseline);
     measure->n_expected = baseline->n_observed;
     measure->expected = baseline->observed;
-    measure->has_seek_answers = measure->seek_answers = fixed > 0 && is_first_look_at_patch(turn);
+    measure->has_seek_answers = measure->seek_answers = fixed > 0 && starts_to_compare_code(turn);
     if (!has_fresh_inputs(turn->setup->config)) {
         return;
     }

@@ -151,7 +151,7 @@ static TuningPlan plan_for(const Situation *situation, const Tuning *tuning)
         .tuning = tuning,
         .skipped = why_skipped(situation, tuning),
         .expected_gain = tuning_expected_gain(tuning, has_rival ? 0 : situation->allocating),
-        .cpu = tuning->kind == TUNING_CPU ? situation->advice.cpu : NULL,
+        .value = tuning->kind == TUNING_CPU ? situation->advice.cpu : TUNING_ON,
     };
     if (situation->survey->unoptimized) {
         plan.expected_gain = MAX(plan.expected_gain, 1 / (1 - tuning->saves_unoptimized) - 1);

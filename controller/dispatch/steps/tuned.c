@@ -26,16 +26,28 @@ bool tuned_read(const Turn *turn, const Mirror *mirror, const char *tree, Tuning
            (file.status != 0 || tuning_set_parse(file.out, set, error));
 }
 
+static bool put(TuningSet *set, const char *setting, bool may_displace, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
+    const Tuning *tuning = tuning_find(parts[0]);
+    if (tuning == NULL || parts[1] == NULL) {
+        return error_set(error, ERROR_INPUT, "`%s` sets no tuning that this perfctl has.", setting);
+    }
+    return tuning_set_put(set, tuning, parts[1], may_displace) ||
+           error_set(error, ERROR_INPUT, "It does not go with the allocator that is in use.");
+}
+
 const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
-                       const Proposal *proposal, bool may_displace, GError **error)
+                       const char *const *settings, bool may_displace, GError **error)
 {
     g_auto(TuningSet) set = {0};
     if (!tuned_read(turn, mirror, tree, &set, error)) {
         return NULL;
     }
-    if (!tuning_set_put(&set, proposal->tuning, proposal->cpu ?: TUNING_ON, may_displace)) {
-        error_set(error, ERROR_INPUT, "It does not go with the allocator that is in use.");
-        return NULL;
+    for (; *settings != NULL; settings++) {
+        if (!put(&set, *settings, may_displace, error)) {
+            return NULL;
+        }
     }
     char *text = tuning_set_format(&set);
     g_autoptr(GBytes) content = g_bytes_new_take(text, strlen(text));

@@ -9,10 +9,10 @@
 bool tuned_read(const Turn *turn, const Mirror *mirror, const char *tree, TuningSet *set,
                 GError **error);
 
-/* `tree` with the proposal's tuning in its perfctl.tuning.yaml. Where that would undo another
- * tuning although `may_displace` is false, or would have no effect: ERROR_INPUT. */
+/* `tree` with `settings`, each NAME=value, in its file. Where one would undo another although
+ * `may_displace` is false, or would have no effect: ERROR_INPUT. */
 const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
-                       const Proposal *proposal, bool may_displace, GError **error);
+                       const char *const *settings, bool may_displace, GError **error);
 
 /* What a task that builds the step's revision needs for PGO; NULL if that has none. */
 Pb__Training *tuned_training(const Turn *turn);

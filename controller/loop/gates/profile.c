@@ -9,7 +9,7 @@ static Finding judge(Trial *trial)
     if (!trial->is_clear && candidate->work[PURPOSE_RECHECK].status == WORK_NONE) {
         return NOT_REACHED;
     }
-    if (tunings_alone_on_trial(session)) {
+    if (!session_trial_has_targets(session)) {
         trial->explanation = "Judged on TPS and behavior, since a tuning has no target function.";
         return SKIPPED("A tuning has no target function.");
     }

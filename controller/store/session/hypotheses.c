@@ -32,12 +32,10 @@ Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int n
     Proposal *proposal = arena_value(arena, Proposal, {.number = number});
     Rows row =
         db_query(txn,
-                 "SELECT h.title, patch_name, coalesce(patch, '') AS patch, stated_gain, applies,"
-                 "       array_to_string(targets, e'\\n') AS targets, t.name AS tuning, cpu, keep,"
-                 "       patch_commit "
-                 "FROM hypothesis h "
-                 "LEFT JOIN tuning t ON (t.session, t.hypothesis) = (h.session, h.number) "
-                 "WHERE h.session = $1 AND number = $2",
+                 "SELECT title, patch_name, coalesce(patch, '') AS patch, patch_commit, message,"
+                 "       to_json(settings) AS settings, stated_gain, applies,"
+                 "       array_to_string(targets, e'\\n') AS targets "
+                 "FROM hypothesis WHERE session = $1 AND number = $2",
                  db_text(session), db_integer(number));
     if (rows_next(&row)) {
         proposal->title = arena_text(arena, rows_text(&row, "title"));
@@ -49,9 +47,9 @@ Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int n
                                        (GDestroyNotify)g_strfreev);
         proposal->stated_gain = rows_real(&row, "stated_gain");
         proposal->applies = rows_bool(&row, "applies");
-        proposal->tuning = tuning_find(rows_text(&row, "tuning"));
-        proposal->cpu = arena_text(arena, rows_text(&row, "cpu"));
-        proposal->keep = arena_text(arena, rows_text(&row, "keep"));
+        proposal->settings = rows_json_texts(&row, "settings", arena);
+        proposal->change = proposal->settings[0] != NULL ? CHANGE_SETTINGS : CHANGE_PATCH;
+        proposal->message = arena_text(arena, rows_text(&row, "message"));
     }
     return proposal;
 }

@@ -5,7 +5,13 @@
 #include "loop/loop.h"
 #include "store/store.h"
 
-/* A hypothesis with a patch, or a tuning. */
+/* How a hypothesis makes its tree. */
+typedef enum {
+    CHANGE_PATCH,
+    CHANGE_SETTINGS,
+} Change;
+
+/* What a hypothesis changes, and how it says so. */
 typedef struct {
     int number;
     const char *title;
@@ -16,10 +22,9 @@ typedef struct {
     double stated_gain;         /* or NaN */
     bool applies;               /* when it was last ranked; then its targets are known too */
 
-    /* In place of a patch; see TuningPlan. */
-    const Tuning *tuning;
-    const char *cpu;
-    const char *keep;
+    Change change;
+    const char *const *settings; /* each is NAME=value; ended by NULL */
+    const char *message;         /* its commit's body; NULL if the patch holds that */
 } Proposal;
 
 /* The number of the one that was added with `fingerprint`, or 0. */

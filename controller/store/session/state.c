@@ -128,8 +128,8 @@ static void load_hypotheses(Txn *txn, Session *session)
     Rows row = db_query(
         txn,
         "SELECT h.number, title, status, coalesce(stated_gain, expected_gain) AS expected_gain,"
-        "       (SELECT name FROM tuning WHERE session = $1 AND hypothesis = h.number) AS tuning,"
-        "       ranked_on = $2 OR source = 'tuning' AS ranked,"
+        "       priority, has_targets, first_look_pairs,"
+        "       ranked_on = $2 OR NOT has_targets AS ranked,"
         "       v.parent = $2 AS has_candidate, h.revision, c.gain,"
         "       applies, insisted, retried, applied_ahead_on = $2 AS applied_ahead,"
         "       to_json(nullif(waivers, '{}')) AS waivers "
@@ -137,14 +137,16 @@ static void load_hypotheses(Txn *txn, Session *session)
         "LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision) "
         "LEFT JOIN comparison c"
         "    ON (c.session, c.revision, c.purpose) = (h.session, h.revision, 'compare') "
-        "WHERE h.session = $1 AND (patch IS NOT NULL OR source = 'tuning')"
+        "WHERE h.session = $1 AND (patch IS NOT NULL OR settings IS NOT NULL)"
         "  AND status IN ('pending', 'testing', 'inconclusive') ORDER BY h.number",
         db_text(session->id), db_integer(session->best->number));
     while (rows_next(&row)) {
         Hypothesis hypothesis = {
             .number = (int)rows_integer(&row, "number"),
             .title = kept_text(session, &row, "title"),
-            .tuning = tuning_find(rows_text(&row, "tuning")),
+            .priority = (int)rows_integer(&row, "priority"),
+            .has_targets = rows_bool(&row, "has_targets"),
+            .first_look_pairs = (unsigned)rows_integer(&row, "first_look_pairs"),
             .status = (HypothesisStatus)rows_name(&row, "status", hypothesis_status_names,
                                                   &session->damage),
             .expected_gain = rows_real(&row, "expected_gain"),

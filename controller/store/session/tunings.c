@@ -3,17 +3,24 @@
 #include "store/session/sessions.h"
 #include "store/sql/db.h"
 
+/* Tunings are many, and most gain nothing. So they wait for the patches, and get a short look. */
+enum {
+    PRIORITY = -1,
+    FIRST_LOOK_PAIRS = 20,
+};
+
 static int add_hypothesis(Txn *txn, const char *session, const TuningPlan *plan)
 {
     Rows row = db_query(
         txn,
         "INSERT INTO hypothesis (session, number, fingerprint, source, title, expected_gain,"
-        "                        applies, ranked_on) "
-        "SELECT id, (SELECT coalesce(max(number), 0) + 1 FROM hypothesis WHERE session = $1),"
-        "       'tuning ' || $2, 'tuning', $3, $4, true, best "
+        "    applies, ranked_on, priority, has_targets, first_look_pairs, settings, message) "
+        "SELECT id, next_hypothesis(id), 'tuning ' || $2, 'tuning', $3, $4, true, best, $5, false,"
+        "    $6, ARRAY[$2 || '=' || $7], e'To keep the gain without perfctl:\\n' || $8 "
         "FROM session WHERE id = $1 RETURNING number",
         db_text(session), db_text(plan->tuning->name), db_text(plan->tuning->title),
-        db_real(plan->expected_gain));
+        db_real(plan->expected_gain), db_integer(PRIORITY), db_integer(FIRST_LOOK_PAIRS),
+        db_text(plan->value), db_text(plan->keep));
     return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
 }
 
@@ -27,20 +34,29 @@ void tunings_add(Txn *txn, const char *session, const TuningPlan *plan)
     }
     g_auto(GStrv) displaced = g_strv_builder_end(names);
     const int number = plan->skipped == NULL ? add_hypothesis(txn, session, plan) : 0;
-    db_query(txn,
-             "INSERT INTO tuning (session, name, rank, title, hypothesis, skipped, displaces, cpu,"
-             "                    keep) "
-             "VALUES ($1, $2, (SELECT count(*) + 1 FROM tuning WHERE session = $1), $3, $4, $5,"
-             "        $6, $7, $8)",
-             db_text(session), db_text(plan->tuning->name), db_text(plan->tuning->title),
-             db_integer_if(number != 0, number), db_text(plan->skipped),
-             db_texts((const char *const *)displaced), db_text(plan->cpu), db_text(plan->keep));
+    db_query(
+        txn,
+        "INSERT INTO tuning (session, name, rank, title, hypothesis, skipped, displaces, keep) "
+        "VALUES ($1, $2, (SELECT count(*) + 1 FROM tuning WHERE session = $1), $3, $4, $5,"
+        "        $6, $7)",
+        db_text(session), db_text(plan->tuning->name), db_text(plan->tuning->title),
+        db_integer_if(number != 0, number), db_text(plan->skipped),
+        db_texts((const char *const *)displaced), db_text(plan->keep));
 }
 
 #define STILL_PENDING "session = $1 AND fingerprint = 'tuning ' || $2 AND status = 'pending'"
 
-void tunings_note_accepted(Txn *txn, const char *session, const Tuning *accepted)
+void tunings_note_accepted(Txn *txn, const char *session)
 {
+    Rows row = db_query(txn,
+                        "SELECT name FROM tuning t "
+                        "JOIN hypothesis h ON (h.session, h.number) = (t.session, t.hypothesis) "
+                        "WHERE t.session = $1 AND status = 'testing' AND displaces <> '{}'",
+                        db_text(session));
+    const Tuning *accepted = rows_next(&row) ? tuning_find(rows_text(&row, "name")) : NULL;
+    if (accepted == NULL) {
+        return;
+    }
     g_autofree char *why = g_strdup_printf("%s has replaced glibc's malloc", accepted->name);
     for (const Tuning *other = tunings; other->name != NULL; other++) {
         if (!tuning_displaces(accepted, other)) {

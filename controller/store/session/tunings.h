@@ -9,16 +9,16 @@ typedef struct {
     const Tuning *tuning;
     const char *skipped; /* the reason; NULL if it is to be tried */
     double expected_gain;
-    const char *cpu;  /* as in tuning/set.h, or NULL */
-    const char *keep; /* how to have it without perfctl */
+    const char *value; /* as in tuning/set.h */
+    const char *keep;  /* how to have it without perfctl */
 } TuningPlan;
 
 /* Adds it after those that the session has, with a hypothesis unless it is skipped. */
 void tunings_add(Txn *txn, const char *session, const TuningPlan *plan);
 
-/* Once `accepted` is in use: skips the settings of the malloc that it has replaced, and expects
- * little more from other allocators. */
-void tunings_note_accepted(Txn *txn, const char *session, const Tuning *accepted);
+/* For a trial that is being accepted. If it brings an allocator: skips the settings of the malloc
+ * that this replaces, and expects little more from other allocators. */
+void tunings_note_accepted(Txn *txn, const char *session);
 
 /* The CPU of the session's measure host, as in tuning/set.h. NULL if it is unknown. */
 const char *tunings_measure_cpu(Txn *txn, Arena *arena, const char *session);

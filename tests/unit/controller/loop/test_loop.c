@@ -67,6 +67,7 @@ static Hypothesis *add_patch(Session *session, HypothesisStatus status, double e
 {
     const Hypothesis hypothesis = {.number = (int)session->hypotheses->len + 1,
                                    .title = "patch",
+                                   .has_targets = true,
                                    .status = status,
                                    .expected_gain = expected_gain,
                                    .gain = NAN,
@@ -305,11 +306,19 @@ TEST(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline)
     assert_int_equal(loop_next(session).plan.timeout_ns, 7);
 }
 
+static Hypothesis *as_tuning(Hypothesis *hypothesis)
+{
+    hypothesis->priority = -1;
+    hypothesis->has_targets = false;
+    hypothesis->first_look_pairs = 20;
+    return hypothesis;
+}
+
 /* The next step of a tuning's trial after 20 pairs that swing widely around `ratio`. */
 static Step after_first_look(Session *session, double ratio)
 {
     Revision *candidate = start_trial(session);
-    g_array_index(session->hypotheses, Hypothesis, 0).tuning = tuning_find("lto");
+    as_tuning(&g_array_index(session->hypotheses, Hypothesis, 0));
     assert_int_equal(loop_next(session).plan.max_rounds, 20);
     for (int i = 0; i < 10; i++) {
         add_pairs(candidate, PURPOSE_COMPARE, ratio * 1.2, 1);
@@ -332,13 +341,30 @@ TEST(an_accepted_tuning_is_traced_only_once_a_patch_needs_that)
 {
     g_autoptr(Session) session = surveyed_session();
     promote(session, 110)->surveyed = false;
-    add_patch(session, HYPOTHESIS_PENDING, 0.5)->tuning = tuning_find("lto");
+    as_tuning(add_patch(session, HYPOTHESIS_PENDING, 0.5));
     assert_int_equal(loop_next(session).kind, STEP_APPLY);
     add_patch(session, HYPOTHESIS_PENDING, 0.1);
     assert_int_equal(loop_next(session).purpose, PURPOSE_TRACE_BUILD);
     add_trace(session->best);
     session->best->surveyed = true;
-    assert_null(((const Hypothesis *)loop_next(session).hypotheses->pdata[0])->tuning);
+    assert_int_equal(next_number(session), 2);
+}
+
+TEST(a_retry_has_patches_in_order_and_then_the_promising_tunings_best_first)
+{
+    g_autoptr(Session) session = surveyed_session();
+    const double least = session->rules.decision.min_gain;
+    as_tuning(add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0))->gain = 2 * least;
+    as_tuning(add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0))->gain = 3 * least;
+    as_tuning(add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0))->gain = least / 2;
+    add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0)->gain = least / 2;
+    add_patch(session, HYPOTHESIS_INCONCLUSIVE, 0)->gain = least;
+    const GPtrArray *retried = loop_next(session).hypotheses;
+    static const int numbers[] = {4, 5, 2, 1};
+    assert_int_equal(retried->len, G_N_ELEMENTS(numbers));
+    for (guint i = 0; i < retried->len; i++) {
+        assert_int_equal(((const Hypothesis *)retried->pdata[i])->number, numbers[i]);
+    }
 }
 
 TEST(a_lost_build_is_made_again_and_only_with_the_baselines_compilers)
@@ -378,6 +404,7 @@ int main(void)
         cmocka_unit_test(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline),
         cmocka_unit_test(only_a_tuning_that_is_ahead_after_a_first_look_gets_all_pairs),
         cmocka_unit_test(an_accepted_tuning_is_traced_only_once_a_patch_needs_that),
+        cmocka_unit_test(a_retry_has_patches_in_order_and_then_the_promising_tunings_best_first),
         cmocka_unit_test(a_lost_build_is_made_again_and_only_with_the_baselines_compilers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -179,6 +179,7 @@ static inline void world_load_hypothesis(const World *world, Session *session, i
     const WorldPatch *patch = &world->patches[index];
     Hypothesis hypothesis = {.number = index + 1,
                              .title = "patch",
+                             .has_targets = true,
                              .status = patch->status,
                              .expected_gain = NAN,
                              .gain = NAN,
