@@ -1,21 +1,126 @@
+/* Times fixed work again and again, to learn how much this host's timings vary. */
 #include "agent/commands.h"
-
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text/terminal.h"
 #include "base/text/units.h"
 #include "host/affinity.h"
 #include "host/kernel_settings.h"
-#include "host/noise.h"
+#include "run/benchmark/host_state.h"
 #include "run/host_lock.h"
+#include "stats/summary.h"
 #include "stats/verdict.h"
 
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
+#include <string.h>
 
 #define DEFAULT_DURATION_NS (10 * NS_PER_SECOND)
 #define SHORTEST_DURATION_NS (100 * NS_PER_MS)
 #define LONGEST_DURATION_NS (3600 * NS_PER_SECOND)
+
+#define LONGEST_RUN_NS NS_PER_SECOND
+#define CALIBRATION_NS (5 * NS_PER_MS)
+
+enum {
+    FEWEST_RUNS = 25,
+    TABLE_WORDS = 4 * 1024 * 1024, /* 32 MB */
+};
+
+typedef enum {
+    NOISE_LOAD_COMPUTE, /* stays in registers: feels frequency changes, SMT and lost time */
+    NOISE_LOAD_MEMORY,  /* misses the caches: feels the neighbors too */
+    NOISE_LOAD_COUNT,
+} NoiseLoad;
+
+typedef struct {
+    double noise[NOISE_LOAD_COUNT]; /* of one run, as a fraction */
+    unsigned runs;                  /* of each load */
+    uint64_t run_ns;                /* about how long each took */
+    HostState host;
+} NoiseSurvey;
+
+static uint64_t scramble(uint64_t state)
+{
+    state ^= state << 13;
+    state ^= state >> 7;
+    return state ^ (state << 17);
+}
+
+/* Several independent chains fill the core's ports, as real code does, so a busy sibling shows. */
+static void compute(volatile uint64_t *table, uint64_t steps)
+{
+    uint64_t a = 1;
+    uint64_t b = 2;
+    uint64_t c = 3;
+    uint64_t d = 4;
+    for (uint64_t i = 0; i < steps; i++) {
+        a = scramble(a);
+        b = scramble(b);
+        c = scramble(c);
+        d = scramble(d);
+    }
+    table[0] = a ^ b ^ c ^ d;
+}
+
+static void update_at_random(volatile uint64_t *table, uint64_t steps)
+{
+    uint64_t state = 1;
+    for (uint64_t i = 0; i < steps; i++) {
+        state = scramble(state);
+        table[state % TABLE_WORDS] += state;
+    }
+}
+
+static const struct {
+    const char *name;
+    void (*run)(volatile uint64_t *table, uint64_t steps);
+} workloads[NOISE_LOAD_COUNT] = {
+    [NOISE_LOAD_COMPUTE] = {"compute", compute},
+    [NOISE_LOAD_MEMORY] = {"memory", update_at_random},
+};
+
+static double time_run(NoiseLoad load, uint64_t *table, uint64_t steps)
+{
+    const uint64_t start = units_now_ns();
+    workloads[load].run(table, steps);
+    return (double)(units_now_ns() - start);
+}
+
+/* How many steps take about `run_ns`. The best of several tries is safe from a stall. */
+static uint64_t calibrate(NoiseLoad load, uint64_t *table, uint64_t run_ns)
+{
+    for (uint64_t steps = 1024;; steps *= 2) {
+        const double first = time_run(load, table, steps);
+        const double second = time_run(load, table, steps);
+        if (MIN(first, second) >= CALIBRATION_NS) {
+            return (uint64_t)((double)steps * (double)run_ns / MIN(first, second)) + 1;
+        }
+    }
+}
+
+/* Keeps the calling thread busy for about `duration_ns`. */
+static NoiseSurvey noise_survey(uint64_t duration_ns)
+{
+    NoiseSurvey survey = {.run_ns =
+                              MIN(duration_ns / NOISE_LOAD_COUNT / FEWEST_RUNS, LONGEST_RUN_NS)};
+    survey.runs = (unsigned)(duration_ns / NOISE_LOAD_COUNT / survey.run_ns);
+    g_autofree uint64_t *table = g_new(uint64_t, TABLE_WORDS);
+    memset(table, 1, TABLE_WORDS * sizeof *table);
+    g_autofree double *times = g_new(double, survey.runs);
+    g_autoptr(HostWatch) watch = host_watch_new("/", (unsigned)MAX(sched_getcpu(), 0));
+    host_watch_start(watch);
+    for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
+        const uint64_t steps = calibrate(load, table, survey.run_ns);
+        for (unsigned i = 0; i < survey.runs; i++) {
+            times[i] = time_run(load, table, steps);
+        }
+        survey.noise[load] = summary_noise(times, survey.runs);
+    }
+    survey.host = host_watch_stop(watch);
+    return survey;
+}
 
 static const double example_gains_pct[] = {2, 5, 10, 30};
 
@@ -44,11 +149,10 @@ static json_t *survey_json(const NoiseSurvey *survey)
 {
     const Decision decision = DECISION_DEFAULT;
     double noise = 0;
-    json_t *workloads = json_object();
+    json_t *by_load = json_object();
     for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
         noise = fmax(noise, survey->noise[load]);
-        json_object_set_new(workloads, noise_load_name(load),
-                            json_figure(100 * survey->noise[load]));
+        json_object_set_new(by_load, workloads[load].name, json_figure(100 * survey->noise[load]));
     }
     json_t *needs = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(example_gains_pct); i++) {
@@ -59,9 +163,9 @@ static json_t *survey_json(const NoiseSurvey *survey)
     return json_pack("{so so si so so si sI so so}", "noise_pct", json_figure(100 * noise),
                      "resolvable_gain_pct",
                      json_figure(100 * verdict_resolvable_gain(&decision, noise)), "max_pairs",
-                     (int)decision.max_pairs, "pairs_needed", needs, "workload_noise_pct",
-                     workloads, "runs", (int)survey->runs, "run_ns", (json_int_t)survey->run_ns,
-                     "host", host_json(&survey->host), "untuned", untuned_json());
+                     (int)decision.max_pairs, "pairs_needed", needs, "workload_noise_pct", by_load,
+                     "runs", (int)survey->runs, "run_ns", (json_int_t)survey->run_ns, "host",
+                     host_json(&survey->host), "untuned", untuned_json());
 }
 
 static void print_figure(const char *label, double value, const char *unit)
@@ -79,12 +183,10 @@ static void print_survey(const NoiseSurvey *survey, const json_t *report)
         json_get_figure(report, "resolvable_gain_pct"));
     printf("Noise, over %u runs of %s each:\n", survey->runs, units_duration(survey->run_ns).text);
     for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
-        print_figure(noise_load_name(load), 100 * survey->noise[load], "%");
+        print_figure(workloads[load].name, 100 * survey->noise[load], "%");
     }
     puts("Pairs that it typically takes to show a gain of:");
-    const json_t *needs = json_object_get(report, "pairs_needed");
-    for (size_t i = 0; i < json_array_size(needs); i++) {
-        const json_t *need = json_array_get(needs, i);
+    FOR_EACH_ROW (need, json_object_get(report, "pairs_needed")) {
         printf("  %-16s %6s\n", units_gain(json_get_figure(need, "gain_pct")).text,
                units_count((uint64_t)json_get_figure(need, "pairs")).text);
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/task.pb-c.h"
-#include "run/process/user_command.h"
+#include "run/process/shell_line.h"
 #include "workspace/work_folder.h"
 
 /* The task's environment (or else the agent's), confined to the stage. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -117,4 +118,20 @@ bool blob_layout_commit(const BlobStore *store, int fd, const char *path, const 
     g_auto(Fd) folder = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return (folder >= 0 && fdatasync(fd) == 0 && rename(path, target) == 0 && fsync(folder) == 0) ||
            error_set_errno(error, "cannot store %s", target);
+}
+
+char *entry_name_clean(const char *path)
+{
+    g_auto(GStrv) parts = g_strsplit(path, "/", -1);
+    if (*path == '/' || g_strv_contains((const char *const *)parts, "..")) {
+        return NULL;
+    }
+    GString *name = g_string_new(NULL);
+    for (char **part = parts; *part != NULL; part++) {
+        if (**part != '\0' && !g_str_equal(*part, ".")) {
+            g_string_append(name, name->len > 0 ? "/" : "");
+            g_string_append(name, *part);
+        }
+    }
+    return g_string_free(name, FALSE);
 }

@@ -1,9 +1,27 @@
-/* Where a store keeps its files. Private to this library. */
+/* Where a store keeps its files, and how archives name theirs. Private to this library. */
 #pragma once
 
-#include "blob/tally.h"
+#include "blob/partial.h"
 
 #include <sodium.h>
+
+/* Stands as the owner's name of a large file with holes, for which the format has no other place.
+ */
+#define ENTRY_SPARSE "sparse"
+
+/* Checks large blobs against their names while they arrive, which saves reading them again at the
+ * end. It is only a shortcut: whatever it cannot follow is checked the long way. Guarded by the
+ * store's `partials`. */
+typedef struct Tallies Tallies;
+
+Tallies *tallies_new(void);
+void tallies_free(Tallies *tallies);
+
+/* For a piece that was appended. After any other change to the partial, close its tally. */
+void tallies_add(Tallies *tallies, const char *name, const BlobPiece *piece);
+
+/* Forgets the blob, and gives whether its `size` bytes came in order and fit its name. */
+bool tallies_close(Tallies *tallies, const char *name, uint64_t size);
 
 struct BlobStore {
     char *folder;     /* whole blobs, each under its name */
@@ -24,3 +42,7 @@ Fd blob_layout_create(const BlobStore *store, char **path, GError **error);
 /* Syncs the unfinished file at `path`, and makes it the blob `name`. */
 bool blob_layout_commit(const BlobStore *store, int fd, const char *path, const char *name,
                         GError **error);
+
+/* `path` without empty and "." parts, so "" for the top itself. NULL if it is absolute or has a
+ * ".." part. */
+char *entry_name_clean(const char *path);

@@ -1,7 +1,7 @@
 /* GNU tar format, because it alone stores names of any length without converting their bytes. */
 #include "blob/archive.h"
 
-#include "blob/entry_name.h"
+#include "blob/layout.h"
 #include "blob/writer.h"
 
 #include <archive.h>

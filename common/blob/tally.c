@@ -1,4 +1,3 @@
-#include "blob/tally.h"
 
 #include "blob/layout.h"
 

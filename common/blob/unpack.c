@@ -3,7 +3,7 @@
 #include "blob/archive.h"
 
 #include "base/text/units.h"
-#include "blob/entry_name.h"
+#include "blob/layout.h"
 #include "blob/reader.h"
 
 #include <archive.h>

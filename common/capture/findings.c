@@ -3,7 +3,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "profile/analysis/categories.h"
-#include "profile/location.h"
+#include "profile/sources.h"
 
 #include <string.h>
 

@@ -3,6 +3,7 @@
 
 #include "base/text/lexicon.h"
 #include "logs/durations.h"
+#include "logs/sql_shape.h"
 #include "logs/timeline.h"
 #include "logs/trend.h"
 
@@ -50,3 +51,6 @@ double log_summary_total(const LogSummary *summary);
 
 /* The lines that were of no use. */
 uint64_t log_summary_skipped(const LogSummary *summary);
+
+/* Finds or adds the statement's group. `buffer` is scratch space. */
+LogGroup *query_group(LogSummary *summary, Span statement, SqlDialect dialect, GString *buffer);

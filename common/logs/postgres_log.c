@@ -3,13 +3,183 @@
 #include "base/text/units.h"
 #include "logs/log_duration.h"
 #include "logs/log_lines.h"
-#include "logs/postgres_calls.h"
-#include "logs/query_groups.h"
 
 #include <math.h>
 
 #define SQLSTATE_LENGTH 5
 #define LONGEST_WRAPPER 96
+
+/* Processes share a slot only if their ids differ by a multiple of this. */
+#define SLOTS 65536U
+
+/* Puts the entries of PostgreSQL's log together into calls of queries. */
+
+typedef enum {
+    STEP_EXECUTE, /* or a whole simple statement */
+    STEP_PARSE,
+    STEP_BIND,
+    STEP_FETCH, /* more rows of a query that was executed before */
+} PostgresStep;
+
+/* It has a query, a duration, or both. */
+typedef struct {
+    uint32_t pid; /* 0 if the log does not say */
+    PostgresStep step;
+    LogGroup *query; /* or NULL */
+    double ns;       /* or NaN */
+} PostgresEntry;
+
+/* The steps that wait for an execute: of one process, or without process ids, of one query. */
+typedef struct {
+    LogGroup *query; /* NULL if there are none, or only durations without a statement */
+    double ns;
+    uint32_t pid;
+    uint32_t binds;
+    uint32_t bare_durations; /* with log_statement, a parse and a bind are logged so */
+    bool awaits_duration;    /* the statement was logged by itself */
+} Waiting;
+
+typedef struct {
+    LogSummary *summary;
+    Waiting *slots;
+    uint32_t first_used, end_of_used;
+    uint64_t without_statement;
+} PostgresCalls;
+
+static PostgresCalls *postgres_calls_new(LogSummary *summary)
+{
+    PostgresCalls *calls = g_new(PostgresCalls, 1);
+    *calls =
+        (PostgresCalls){.summary = summary, .slots = g_new0(Waiting, SLOTS), .first_used = SLOTS};
+    return calls;
+}
+
+static void postgres_calls_free(PostgresCalls *calls)
+{
+    g_free(calls->slots);
+    g_free(calls);
+}
+
+/* A bind whose execute was too quick to be logged is still a call. A parse by itself prepares a
+ * statement for later, so it only adds time. */
+static void stop_waiting(PostgresCalls *calls, Waiting *waiting)
+{
+    for (uint32_t i = 0; i < waiting->binds; i++) {
+        log_summary_count(calls->summary, waiting->query, waiting->ns / waiting->binds);
+    }
+    if (waiting->query != NULL && waiting->binds == 0) {
+        waiting->query->durations.total += waiting->ns;
+    }
+    calls->without_statement += waiting->bare_durations;
+    *waiting = (Waiting){.pid = waiting->pid};
+}
+
+/* Of several binds, it is not known which is this execute's, so it takes their mean. */
+static void execute(PostgresCalls *calls, Waiting *waiting, double ns)
+{
+    const double before = waiting->ns / MAX(waiting->binds, 1);
+    log_summary_count(calls->summary, waiting->query, before + ns);
+    if (waiting->binds > 1) {
+        waiting->binds--;
+        waiting->ns -= before;
+    } else {
+        *waiting = (Waiting){.pid = waiting->pid};
+    }
+}
+
+static void add_bare_duration(PostgresCalls *calls, Waiting *waiting, double ns)
+{
+    if (waiting->awaits_duration) {
+        calls->summary->matched++;
+        execute(calls, waiting, ns);
+        return;
+    }
+    if (waiting->query != NULL || waiting->bare_durations == 2) {
+        stop_waiting(calls, waiting);
+    }
+    waiting->ns += ns;
+    waiting->bare_durations++;
+}
+
+static void add_bare_statement(PostgresCalls *calls, Waiting *waiting, LogGroup *query)
+{
+    if (waiting->query != NULL) {
+        stop_waiting(calls, waiting);
+    }
+    calls->summary->matched += waiting->bare_durations;
+    *waiting = (Waiting){query, waiting->ns, waiting->pid, .awaits_duration = true};
+}
+
+static void add_step(PostgresCalls *calls, Waiting *waiting, const PostgresEntry *entry)
+{
+    const bool starts_over = entry->pid != 0 && entry->step != STEP_EXECUTE && waiting->binds > 0;
+    if (waiting->query != entry->query || waiting->awaits_duration || starts_over) {
+        stop_waiting(calls, waiting);
+    }
+    calls->summary->matched++;
+    waiting->query = entry->query;
+    if (entry->step == STEP_EXECUTE) {
+        execute(calls, waiting, entry->ns);
+    } else if (entry->step == STEP_FETCH) {
+        entry->query->durations.total += entry->ns;
+    } else {
+        waiting->ns += entry->ns;
+        waiting->binds += entry->step == STEP_BIND;
+    }
+}
+
+static void postgres_calls_add(PostgresCalls *calls, const PostgresEntry *entry)
+{
+    const bool is_whole = entry->query != NULL && !isnan(entry->ns);
+    const uint32_t slot = (entry->pid == 0 && is_whole ? entry->query->id + 1 : entry->pid) % SLOTS;
+    calls->first_used = MIN(calls->first_used, slot);
+    calls->end_of_used = MAX(calls->end_of_used, slot + 1);
+    Waiting *waiting = &calls->slots[slot];
+    if (waiting->pid != entry->pid) {
+        stop_waiting(calls, waiting);
+        waiting->pid = entry->pid;
+    }
+    if (is_whole) {
+        add_step(calls, waiting, entry);
+    } else if (entry->query != NULL) {
+        add_bare_statement(calls, waiting, entry->query);
+    } else {
+        add_bare_duration(calls, waiting, entry->ns);
+    }
+}
+
+/* The process's statement ended in an error, so no duration will follow. */
+static void postgres_calls_fail(PostgresCalls *calls, uint32_t pid)
+{
+    Waiting *waiting = &calls->slots[pid % SLOTS];
+    if (waiting->pid == pid) {
+        stop_waiting(calls, waiting);
+    }
+}
+
+/* Counts what is still waiting for its execute. */
+static void postgres_calls_finish(PostgresCalls *calls)
+{
+    LogSummary *summary = calls->summary;
+    for (uint32_t i = calls->first_used; i < calls->end_of_used; i++) {
+        stop_waiting(calls, &calls->slots[i]);
+    }
+    /* A statement that was only ever parsed counts once. */
+    for (unsigned i = 0; i < summary->groups->len; i++) {
+        LogGroup *query = summary->groups->pdata[i];
+        const double ns = query->durations.total;
+        if (query->durations.count == 0 && ns > 0) {
+            query->durations.total = 0;
+            log_summary_count(summary, query, ns);
+        }
+    }
+    if (calls->without_statement > 0) {
+        log_summary_warn(summary,
+                         "durations without a statement were left out: %s. With "
+                         "log_min_duration_statement = 0, PostgreSQL logs the two together",
+                         units_count(calls->without_statement).text);
+    }
+}
 
 struct PostgresLog {
     LogSummary *summary;

@@ -6,7 +6,6 @@
 #include "logs/log_json.h"
 #include "logs/log_lines.h"
 #include "logs/postgres_log.h"
-#include "logs/query_groups.h"
 
 #define SQLITE_MARKER "sqlite trace profile"
 #define SQLITE_MARKER_RARE 1

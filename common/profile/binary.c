@@ -3,7 +3,6 @@
 #include "profile/elf_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <string.h>
 
 #define PAGE_MASK UINT64_C(0xfff)
 #define STUB_SIZE 16

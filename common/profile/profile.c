@@ -2,7 +2,7 @@
 
 #include "base/text/units.h"
 #include "profile/names.h"
-#include "profile/roles.h"
+#include "profile/threads.h"
 
 #include <math.h>
 #include <string.h>

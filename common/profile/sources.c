@@ -241,3 +241,13 @@ void sources_strip(Profile *profile, const char *const *folders)
         strip_folder(profile, without_links != NULL ? without_links : as_given);
     }
 }
+
+char *function_location(const Function *function)
+{
+    const char *file = function->file;
+    if (file != NULL && g_str_has_prefix(file, "/rustc/") && strstr(file, "/library/") != NULL) {
+        file = strstr(file, "/library/") + 1;
+    }
+    return file != NULL && function->line > 0 ? g_strdup_printf("%s:%u", file, function->line)
+                                              : g_strdup(file);
+}

@@ -9,3 +9,7 @@ void sources_locate(Profile *profile, GHashTable *build_ids);
 
 /* Takes the first of `folders` that fits off the front of each file. Ended by NULL, or NULL. */
 void sources_strip(Profile *profile, const char *const *folders);
+
+/* "src/ledger.c:41", or only the file; NULL if that is unknown. Rust's own sources, which are in
+ * "/rustc/COMMIT/library", start at "library". The caller frees it. */
+char *function_location(const Function *function);

@@ -46,3 +46,7 @@ typedef enum {
 
 /* Splits a selection into an array of selections, the most active first. */
 GPtrArray *threads_group(const GPtrArray *threads, ThreadGrouping grouping);
+
+/* For profile_finish: sets each thread's `role` and `works`. The trees are summed, and the main
+ * thread, if any, is first. */
+void roles_assign(Profile *profile);

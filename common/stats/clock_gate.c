@@ -3,16 +3,111 @@
 #include "base/text/units.h"
 #include "stats/evidence.h"
 #include "stats/summary.h"
-#include "stats/timed_part.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     RUNS_TO_TRUST_A_FIT = 16,
     PAIRS_TO_STOP_FITTING = 30,
     PAIRS_TO_BET_ON = 8,
+    FEWEST_RUNS = 6,
+    MOST_RUNS = 200,
 };
+
+/* How long the timed part of a benchmark is, learned from its own noise. If a run does N
+ * transactions at the printed TPS, it takes N / TPS plus an untimed rest, so a run that happens to
+ * be slow takes longer on our clock too. The slope of time over 1 / TPS is N. */
+
+typedef enum {
+    RUN_CLOCK_WALL,
+    RUN_CLOCK_CPU,
+} RunClock;
+
+/* Bounds on N, as nanoseconds at 1 TPS. With nothing to learn from: 0, and the whole run. */
+typedef struct {
+    double least;
+    double likely; /* a less careful `least` */
+    double most;
+    double correlation; /* of time with 1 / TPS; 0 if either is constant */
+} TimedPart;
+
+/* In standard errors; wider than the usual 1%, since steps between runs share their noise. */
+static const double MARGIN = 2.8;
+
+/* A host that slows the timed part slows a busy set-up too, which steepens the slope. This many
+ * times the residual over the spread of 1 / TPS allows for a correlation of 0.6 between them. */
+static const double SHARED_NOISE = 0.75;
+
+static double run_clock_ns(const ClockRun *run, RunClock clock)
+{
+    return clock == RUN_CLOCK_WALL ? run->wall_ns : run->cpu_ns;
+}
+
+/* Least squares without the run `skipped`, on steps from run to run, which leave out drift.
+ * Shared noise can add no more than `busy`, the run's whole CPU time. */
+static TimedPart fit_without(const ClockRun *runs, size_t count, size_t skipped, RunClock clock,
+                             double busy)
+{
+    double xx = 0;
+    double xy = 0;
+    double yy = 0;
+    const ClockRun *previous = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (i != skipped && previous != NULL) {
+            const double x = 1 / runs[i].tps - 1 / previous->tps;
+            const double y = run_clock_ns(&runs[i], clock) - run_clock_ns(previous, clock);
+            xx += x * x;
+            xy += x * y;
+            yy += y * y;
+        }
+        previous = i != skipped ? &runs[i] : previous;
+    }
+    if (xx == 0) {
+        return (TimedPart){.most = INFINITY};
+    }
+    const double slope = xy / xx;
+    const double looseness = sqrt(fmax(yy / xx - slope * slope, 0));
+    const double error = MARGIN * looseness / sqrt((double)count - 3);
+    const double shared = fmin(SHARED_NOISE * looseness, busy);
+    return (TimedPart){.least = slope - error - shared,
+                       .likely = slope - (error + shared) / 2,
+                       .most = fmax(slope, 0) + error,
+                       .correlation = yy > 0 ? xy / sqrt(xx * yy) : 0};
+}
+
+static double whole_run(const ClockRun *runs, size_t count, RunClock clock)
+{
+    g_autofree double *sizes = g_new(double, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        sizes[i] = run_clock_ns(&runs[i], clock) * runs[i].tps;
+    }
+    return summary_median(sizes, count);
+}
+
+/* `runs` are one program's, in the order measured. */
+static TimedPart timed_part_fit(const ClockRun *runs, size_t count, RunClock clock)
+{
+    runs += count - MIN(count, MOST_RUNS);
+    count = MIN(count, MOST_RUNS);
+    const double whole = whole_run(runs, count, clock);
+    if (count < FEWEST_RUNS) {
+        return (TimedPart){.most = whole};
+    }
+    const double cpu = whole_run(runs, count, RUN_CLOCK_CPU);
+    const double busy = cpu > 0 ? cpu : INFINITY;
+    /* One disturbed run can make a perfect line, so the bounds must hold without any one. */
+    TimedPart part = fit_without(runs, count, count, clock, busy);
+    for (size_t skipped = 0; skipped < count; skipped++) {
+        const TimedPart other = fit_without(runs, count, skipped, clock, busy);
+        part.least = fmin(part.least, other.least);
+        part.likely = fmin(part.likely, other.likely);
+        part.most = fmax(part.most, other.most);
+    }
+    part.least = CLAMP(part.least, 0, whole);
+    part.likely = CLAMP(part.likely, 0, whole);
+    part.most = CLAMP(part.most, 0, whole);
+    return part;
+}
 
 static const double SHOWN = 100;        /* evidence at the 1% level */
 static const double LIKELY = 8;         /* too little, unless nothing speaks for the other side */

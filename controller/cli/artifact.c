@@ -22,12 +22,12 @@ const Command artifact_list_command = {
 static const json_t *find_artifact(const json_t *artifacts, const char *name, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(artifacts); i++) {
-        const json_t *artifact = json_array_get(artifacts, i);
+    FOR_EACH_ROW (artifact, artifacts) {
         if (g_str_equal(json_get_text(artifact, "name"), name)) {
             return artifact;
         }
-        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", json_get_text(artifact, "name"));
+        g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "",
+                               json_get_text(artifact, "name"));
     }
     error_set(error, ERROR_INPUT, "the session has no artifact '%s'; it has %s", name,
               names->len > 0 ? names->str : "none yet");

@@ -9,8 +9,6 @@
 #include "local/home.h"
 #include "run/host_lock.h"
 
-#include <string.h>
-
 enum {
     STATUS_WIDTH = 9,
     CHECK_WIDTH = 18,

@@ -2,7 +2,6 @@
 #include "base/arena.h"
 #include "base/command/choice.h"
 #include "base/log.h"
-#include "base/process.h"
 #include "base/text/units.h"
 #include "cli/commands.h"
 #include "client/client.h"

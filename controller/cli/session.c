@@ -94,8 +94,7 @@ static void mention_open_sessions(const SessionCommand *command)
     g_autoptr(json_t) sessions =
         client_show(command->client, PB__SHOW__TOPIC__SESSIONS, NULL, SESSIONS_SEARCHED, NULL);
     const json_t *own = NULL;
-    for (size_t i = 0; i < json_array_size(sessions); i++) {
-        const json_t *session = json_array_get(sessions, i);
+    FOR_EACH_ROW (session, sessions) {
         if (g_strcmp0(json_get_text(session, "session"), command->facts->session) == 0) {
             own = session;
         } else if (own != NULL && agree(own, session, "repository") &&

@@ -4,7 +4,7 @@
 #include "base/text/terminal.h"
 #include "cli/comparing/pairs_csv.h"
 #include "cli/options/decision_flags.h"
-#include "report/comparison/verdict_json.h"
+#include "report/comparison/comparison.h"
 
 enum {
     MOST_BYTES = 32 * 1000 * 1000

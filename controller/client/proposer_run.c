@@ -4,7 +4,7 @@
 #include "report/brief/brief.h"
 #include "run/host_lock.h"
 #include "run/process/runner.h"
-#include "run/process/user_command.h"
+#include "run/process/shell_line.h"
 
 #include <fcntl.h>
 #include <string.h>

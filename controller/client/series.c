@@ -43,8 +43,7 @@ static bool is_ours(const Series *series, const json_t *found)
 bool series_find(Series *series, SessionStatus *status, GError **error)
 {
     g_autoptr(json_t) found = show(series, NULL, error);
-    for (size_t i = 0; i < json_array_size(found); i++) {
-        const json_t *row = json_array_get(found, i);
+    FOR_EACH_ROW (row, found) {
         if (is_ours(series, row)) {
             *status = (SessionStatus)names_find(session_status_names, json_get_text(row, "status"));
             series->command.facts =

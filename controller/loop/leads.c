@@ -1,7 +1,7 @@
 #include "loop/leads.h"
 
 #include "base/text/units.h"
-#include "profile/location.h"
+#include "profile/sources.h"
 
 enum {
     TARGETS_PER_LEAD = 3

@@ -1,7 +1,6 @@
 #include "report/json_writer.h"
 
 #include <math.h>
-#include <string.h>
 
 static void start_value(JsonWriter *json, const char *key, bool on_new_line)
 {

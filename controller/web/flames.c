@@ -6,7 +6,6 @@
 #include "store/fleet/results.h"
 #include "store/session/profiles.h"
 #include "store/session/sessions.h"
-#include "web/load.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,11 +1,26 @@
 /* The HTTP side of the dashboard: who is let in, and the headers of every answer. */
 #pragma once
 
+#include "base/error.h"
+#include "base/json.h"
 #include "web/listener.h"
-#include "web/tokens.h"
 #include "web/visit.h"
 
 #include <microhttpd.h>
+#include <sodium.h>
+
+/* The tokens that open the dashboard. Each is derived from a user's key and the controller's
+ * secret, so it is stored nowhere, outlasts restarts, and dies when its user is revoked. */
+
+typedef struct {
+    unsigned char bytes[crypto_generichash_KEYBYTES];
+} TokenSecret;
+
+/* Reads the file, or creates it. */
+bool tokens_ensure_secret(const char *path, TokenSecret *secret, GError **error);
+
+/* The caller frees it. */
+char *tokens_make(const TokenSecret *secret, const char *user_key);
 
 /* What the server's threads share. Only the atomic fields change while they run. */
 typedef struct {

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/json.h"
 #include "blob/store.h"
+#include "proto/client.pb-c.h"
 #include "store/sql/pool.h"
 #include "wire/server.h"
 
@@ -29,3 +30,25 @@ bool visit_number(Visit *visit, const char *name, uint64_t least, uint64_t most,
 
 /* Fails with what a parameter should have been. */
 bool visit_refuse(Visit *visit, const char *name, const char *expected, GError **error);
+
+/* What the loaders of a session's pages and files share. Each fails the transaction with
+ * ERROR_INPUT if there is no such thing, and then gives NULL. */
+
+/* The id of the session that the first operand starts. */
+const char *load_session_id(const Visit *visit, Txn *txn);
+
+/* What a command shows. `number` is an operand that its route limits to digits, or NULL. */
+json_t *load_shown(const Visit *visit, Txn *txn, Pb__Show__Topic topic, const char *session,
+                   const char *number);
+
+typedef struct {
+    const char *labels; /* a JSON object */
+    int64_t since_us, until_us;
+} Period;
+
+/* Reads `label`, any number of times as KEY=VALUE, and `since` and `until`, each a time in ISO 8601
+ * or a span back from now. The default is the hour before `until`, which is now. */
+bool period_parse(Visit *visit, Period *period, GError **error);
+
+/* ISO 8601, in UTC. */
+const char *period_time(Arena *arena, int64_t us);

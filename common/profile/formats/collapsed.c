@@ -1,9 +1,10 @@
 #include "profile/formats/collapsed.h"
 
+#include "base/text/number.h"
 #include "base/text/text.h"
-#include "profile/formats/collapsed_doubts.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/lines.h"
+#include "profile/profile.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,6 +15,107 @@ enum {
     EXACT_DIGITS = 15,
     RECENT_NAME_BITS = 16,
 };
+
+/* What is valid as collapsed stacks, but probably meant otherwise. */
+
+typedef struct {
+    size_t stacks;
+    size_t stacks_with_two_counts;
+    size_t ambiguous_line;     /* the first with a count such as 1,250; or 0 */
+    size_t decimal_comma_line; /* the first with one such as 0,5 or 1.234.567 */
+
+    /* Of the lines above the first that has two frames. */
+    bool has_nesting;
+    NodeId last_node;
+    size_t last_line;
+    NodeId title_node;
+    size_t title_line; /* or 0 */
+} CollapsedDoubts;
+
+typedef struct {
+    size_t number;
+    Span stack;
+    Number count;
+    NodeId node;
+} CollapsedLine;
+
+static bool ends_in_count(Span stack)
+{
+    return number_read_span(span_last_word(stack), DECIMAL_UNKNOWN).value >= 0;
+}
+
+/* Asked of every line of a flat profile, so the pattern is compiled once. */
+static bool looks_like_prose(Span name)
+{
+    static gsize compiled = 0;
+    static GRegex *code = NULL;
+    if (g_once_init_enter(&compiled)) {
+        code = g_regex_new("^[(\\[<]|^operator |::|\\w[(#]", G_REGEX_RAW, 0, NULL);
+        g_once_init_leave(&compiled, 1);
+    }
+    g_autofree char *text = span_find(name, " ") != NULL ? span_copy(name) : NULL;
+    return text != NULL && !g_regex_match(code, text, 0, NULL);
+}
+
+/* A title is prose, or stands apart from what follows. */
+static void look_for_title(CollapsedDoubts *doubts, const CallTree *tree, const CollapsedLine *line)
+{
+    doubts->has_nesting = tree->nodes[line->node].depth > 1;
+    if (doubts->title_line != 0) {
+        return;
+    }
+    if (doubts->last_line != 0 && line->number > doubts->last_line + 1) {
+        doubts->title_node = doubts->last_node;
+        doubts->title_line = doubts->last_line;
+    } else if (!doubts->has_nesting && looks_like_prose(line->stack)) {
+        doubts->title_node = line->node;
+        doubts->title_line = line->number;
+    }
+    doubts->last_node = line->node;
+    doubts->last_line = line->number;
+}
+
+static void collapsed_doubts_add(CollapsedDoubts *doubts, const CallTree *tree,
+                                 const CollapsedLine *line)
+{
+    if (doubts->stacks_with_two_counts == doubts->stacks++) {
+        doubts->stacks_with_two_counts += ends_in_count(line->stack);
+    }
+    if (line->count.ambiguous && doubts->ambiguous_line == 0) {
+        doubts->ambiguous_line = line->number;
+    }
+    if (line->count.mark == DECIMAL_COMMA && doubts->decimal_comma_line == 0) {
+        doubts->decimal_comma_line = line->number;
+    }
+    if (!doubts->has_nesting) {
+        look_for_title(doubts, tree, line);
+    }
+}
+
+/* After the last line. */
+static void collapsed_doubts_warn(const CollapsedDoubts *doubts, const CallTree *tree,
+                                  Profile *profile)
+{
+    if (doubts->stacks > 1 && doubts->stacks_with_two_counts == doubts->stacks) {
+        profile_warn(profile,
+                     "every line ends in two numbers, and the first was read as part of a name. To "
+                     "compare two profiles, give one as the input and the other to --diff");
+    }
+    if (doubts->title_line != 0 && doubts->has_nesting &&
+        tree->nodes[doubts->title_node].first_child == NODE_NONE) {
+        profile_warn(
+            profile,
+            "line %zu was read as a stack and its count; if it is a title, start it with #",
+            doubts->title_line);
+    }
+    if (doubts->ambiguous_line != 0 && doubts->decimal_comma_line != 0) {
+        profile_warn(profile,
+                     "line %zu writes its count as a locale with decimal commas does, so counts "
+                     "like that of line %zu may be a thousand times off; write them with a decimal "
+                     "point, and without thousands separators",
+                     doubts->decimal_comma_line, doubts->ambiguous_line);
+    }
+}
 
 /* A frame of the previous line. */
 typedef struct {

@@ -10,7 +10,6 @@
 #include "run/server/service.h"
 
 #include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 static const char PADDING_VARIABLE[] = "PERFCTL_PADDING=";

@@ -2,8 +2,28 @@
  * in the foreground or daemonize. service.c decides what happens to it. */
 #pragma once
 
-#include "run/server/server_processes.h"
+#include "run/server/port.h"
 #include "run/server/service.h"
+
+/* Tells a server from the shells and profilers around it. Only the server may get the signal to
+ * stop: the others end by themselves once it has, with their files complete. */
+
+typedef struct {
+    GArray *servers;  /* of pid_t: the topmost that run the binary or listen on the port */
+    GArray *wrappers; /* those above them */
+    GArray *all;
+} ServerProcesses;
+
+/* Looks among the descendants of a perf-runner, as Job's `on_start` names it. */
+ServerProcesses server_processes_find(pid_t runner, const char *binary, const Port *port);
+void server_processes_clear(ServerProcesses *processes);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ServerProcesses, server_processes_clear)
+
+/* Signals the servers, or all if none could be told. */
+void server_processes_signal(const ServerProcesses *processes, int signal_number);
+
+/* Whether the servers and their wrappers have ended. */
+bool server_processes_are_gone(const ServerProcesses *processes);
 
 typedef struct RunningServer RunningServer;
 

@@ -6,7 +6,7 @@
 #include "capture/counts.h"
 #include "capture/findings.h"
 #include "profile/threads.h"
-#include "report/analysis/counts.h"
+#include "report/analysis/analysis.h"
 #include "report/table.h"
 
 #include <errno.h>

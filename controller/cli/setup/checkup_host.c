@@ -179,8 +179,7 @@ static bool takes_role(const json_t *agent, const char *role)
 static void check_role(Checkup *checkup, const json_t *agents, const char *role)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(agents); i++) {
-        const json_t *agent = json_array_get(agents, i);
+    FOR_EACH_ROW (agent, agents) {
         if (takes_role(agent, role)) {
             g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "",
                                    json_get_text(agent, "name"));

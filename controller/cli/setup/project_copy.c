@@ -7,7 +7,7 @@
 #include "project/git/checkout.h"
 #include "project/git/checkout_export.h"
 #include "run/process/plain_text.h"
-#include "run/process/user_command.h"
+#include "run/process/shell_line.h"
 #include "run/server/service.h"
 
 #include <stdio.h>

@@ -8,8 +8,6 @@
 #include "project/snapshot.h"
 #include "wire/message.h"
 
-#include <string.h>
-
 static bool pack_task(const ConfigFile *file, const char *folder, GError **error)
 {
     Arena *arena = file->arena;

@@ -57,3 +57,11 @@ typedef struct {
 
 /* The document that `perfctl analyze --json` prints. */
 void analysis_write_json(const Analysis *analysis, const AnalysisViews *views, GString *out);
+
+/* The counts of `perfctl profile --kind counters`, and their readings. Both arrays are as in
+ * capture/counts.h. */
+
+void counts_write(const GArray *counts, const GArray *readings, AnalysisStyle style, GString *out);
+
+/* Adds "counters" and "readings" to an object. */
+void counts_add_json(const GArray *counts, const GArray *readings, json_t *document);

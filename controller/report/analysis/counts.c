@@ -1,4 +1,4 @@
-#include "report/analysis/counts.h"
+#include "report/analysis/analysis.h"
 
 #include "capture/counts.h"
 #include "report/analysis/parts.h"

@@ -1,11 +1,10 @@
 #include "report/analysis/parts.h"
 
 #include "base/text/text.h"
-#include "profile/location.h"
+#include "profile/sources.h"
 #include "report/wording.h"
 
 #include <math.h>
-#include <string.h>
 
 #define GRAPH_LINES_PER_TOP 5
 

@@ -3,7 +3,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "report/session/cells.h"
-#include "report/session/rows.h"
+#include "report/session/session.h"
 
 #include <math.h>
 

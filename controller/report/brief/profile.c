@@ -2,7 +2,7 @@
 #include "report/brief/parts.h"
 
 #include "base/text/units.h"
-#include "profile/location.h"
+#include "profile/sources.h"
 #include "profile/threads.h"
 #include "report/table.h"
 

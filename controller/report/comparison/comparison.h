@@ -68,3 +68,8 @@ void comparison_write_markdown(const Comparison *comparison, GString *out);
 void comparison_write_csv(const Comparison *comparison, GString *out);
 
 json_t *comparison_to_json(const Comparison *comparison);
+
+/* A verdict as `perfctl verdict` and `perfctl compare` print it. */
+
+/* With a NULL verdict, the same keys hold null. */
+json_t *verdict_to_json(const Decision *decision, const Verdict *verdict);

@@ -1,4 +1,4 @@
-#include "report/flame/colors.h"
+#include "report/flame/page.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,7 +3,6 @@
 
 #include "base/text/units.h"
 #include "report/session/cells.h"
-#include "report/session/rows.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "report/session/rows.h"
+#include "report/session/session.h"
 
 #include <math.h>
 

@@ -4,7 +4,6 @@
 #include "base/text/text.h"
 #include "report/session/cells.h"
 #include "report/session/next.h"
-#include "report/session/rows.h"
 #include "report/session/tunings.h"
 
 enum {

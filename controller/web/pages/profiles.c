@@ -2,7 +2,7 @@
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
 #include "web/parts/parts.h"
-#include "web/period.h"
+#include "web/visit.h"
 
 #define BUCKETS 60
 

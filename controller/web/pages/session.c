@@ -1,10 +1,10 @@
-#include "report/session/rows.h"
+#include "report/session/session.h"
 #include "store/pages.h"
-#include "web/load.h"
 #include "web/pages/pages.h"
-#include "web/pages/session_tables.h"
-#include "web/parts/chart.h"
 #include "web/parts/parts.h"
+#include "web/visit.h"
+
+#include <math.h>
 
 json_t *session_page_load(Visit *visit, GError **error)
 {

@@ -1,6 +1,6 @@
-#include "web/pages/session_tables.h"
+#include "web/pages/pages.h"
 
-#include "report/session/rows.h"
+#include "report/session/session.h"
 #include "web/parts/chart.h"
 #include "web/parts/parts.h"
 

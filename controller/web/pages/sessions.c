@@ -1,5 +1,5 @@
 #include "loop/names.h"
-#include "report/session/rows.h"
+#include "report/session/session.h"
 #include "store/pages.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"

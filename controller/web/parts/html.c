@@ -2,7 +2,6 @@
 
 #include "report/wording.h"
 
-#include <math.h>
 #include <string.h>
 
 void html_add(Page *page, const char *format, ...)

@@ -1,8 +1,8 @@
 #include "profile/merge.h"
 #include "store/continuous.h"
 #include "web/flames.h"
-#include "web/period.h"
 #include "web/served/served.h"
+#include "web/visit.h"
 
 enum {
     MOST_MERGED = 360 /* for each period; `perfctl flame` merges them all */

@@ -3,7 +3,6 @@
 #include "profile/formats/pprof/pprof.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/frames.h"
-#include "profile/formats/pprof/fields.h"
 #include "profile/formats/pprof/protobuf.h"
 #include "profile/formats/pprof/tables.h"
 

@@ -3,7 +3,6 @@
 #include "base/text/units.h"
 #include "profile/formats/frames.h"
 #include "profile/formats/load.h"
-#include "profile/formats/pprof/fields.h"
 #include "profile/formats/pprof/protobuf.h"
 
 /* In all tables together. */

@@ -1,5 +1,4 @@
 #include "profile/analysis/categories.h"
-#include "profile/formats/pprof/fields.h"
 #include "profile/formats/pprof/pprof.h"
 #include "profile/formats/pprof/protobuf.h"
 

@@ -2,8 +2,29 @@
  * read when first needed. Safe from any thread. */
 #pragma once
 
-#include "profile/formats/uftrace/module.h"
+#include "profile/formats/uftrace/info.h"
 #include "profile/formats/uftrace/tasks.h"
+
+typedef struct {
+    uint64_t address, end; /* from the start of the module */
+    const char *name;      /* NULL for data, and for marks that only end the symbol before */
+    bool is_stub;          /* for calls into another library */
+
+    /* Saved only on request; otherwise NULL. */
+    const char *file, *argument_specs, *return_specs;
+    uint32_t line;
+} Symbol;
+
+/* The symbols of one program or library, from the recording's `.sym` and `.dbg` files, or from the
+ * binary itself where uftrace saved none. */
+typedef struct {
+    char *path;
+    char *build_id; /* "" if unknown */
+
+    /* Private. */
+    GArray *symbols;
+    GStringChunk *texts;
+} Module;
 
 typedef struct Resolver Resolver;
 

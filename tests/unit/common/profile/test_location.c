@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "profile/location.h"
+#include "profile/sources.h"
 
 static void a_location_is_as_short_as_it_can_be(void **state G_GNUC_UNUSED)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "report/session/rows.h"
+#include "report/session/session.h"
 
 #define LEAD "ss ss"
 #define OPEN "source", "profile", "status", "pending"
