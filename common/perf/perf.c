@@ -90,7 +90,7 @@ unsigned perf_buffer_pages(unsigned wanted)
     return wanted;
 }
 
-Perf *perf_start(const char *const *arguments, GError **error)
+static Perf *perf_start(const char *const *arguments, GError **error)
 {
     g_autofree char *program = find_perf(error);
     int ends[2];
@@ -161,6 +161,14 @@ Perf *perf_record(const char *pids, const char *const *options, const char *path
 bool perf_complete(Perf *perf, const char *path, GError **error)
 {
     return perf_stop(perf, error) && perf_file_mend(path, error);
+}
+
+Perf *perf_stat(pid_t pid, bool per_core, const char *events, const char *path, GError **error)
+{
+    g_autofree char *id = g_strdup_printf("%d", pid);
+    return perf_start(ARGV("stat", "-x,", "-o", path, "-e", events, per_core ? "-a" : "-p",
+                           per_core ? "--per-core" : id),
+                      error);
 }
 
 Profiler *perf_script(int data, int text, GError **error)

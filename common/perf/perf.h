@@ -18,11 +18,9 @@ bool perf_check(pid_t pid, PerfScope scope, GError **error);
 /* The most pages up to `wanted`, a power of two, that this user may lock for each CPU's buffer. */
 unsigned perf_buffer_pages(unsigned wanted);
 
+/* A perf that is at work once it is returned, and until it is stopped or this process ends, however
+ * that happens. */
 typedef struct Perf Perf;
-
-/* Runs `perf ARGUMENTS`, and returns once it is at work. It works until it is stopped or this
- * process ends, however that happens. */
-Perf *perf_start(const char *const *arguments, GError **error);
 
 /* Waits until it has completed its output. */
 bool perf_stop(Perf *perf, GError **error);
@@ -35,6 +33,9 @@ Perf *perf_record(const char *pids, const char *const *options, const char *path
 
 /* Stops it, and readies its file for `perf script`. */
 bool perf_complete(Perf *perf, const char *path, GError **error);
+
+/* Starts `perf stat` on a process, or on each core of the machine. It writes CSV to `path`. */
+Perf *perf_stat(pid_t pid, bool per_core, const char *events, const char *path, GError **error);
 
 /* Starts `perf script` on the perf.data that `data` is open on. It writes the samples to `text`. */
 Profiler *perf_script(int data, int text, GError **error);

@@ -77,7 +77,10 @@ def first_lead(session):
 def test_true_hotspot_is_the_first_lead_in_c(project, perf):
     project.write("app.c", DISTORTED_C)
     configure(project, "{command: cc -O2 -o app app.c, binary: app}", "metric: wall")
-    assert first_lead(project.start(env={"PERF": perf}))["targets"][0] == "hotspot"
+    session = project.start(env={"PERF": perf})
+    assert first_lead(session)["targets"][0] == "hotspot"
+    assert perf == "perf" or any(note.startswith(
+        "There are no samples to check the trace against: perf ") for note in session["notes"])
 
 
 @pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")

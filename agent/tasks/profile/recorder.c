@@ -121,12 +121,9 @@ bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
         !run_watched(attempt, profiling_job(attempt, run, script), plan, recording, error)) {
         return false;
     }
-    if (recording->end != RECORDING_WHOLE) {
-        recording->folder = uftrace_merge(setup.folder, NULL);
-        return true;
-    }
-    recording->folder = uftrace_merge(setup.folder, error);
-    return recording->folder != NULL ||
+    const bool is_whole = recording->end == RECORDING_WHOLE;
+    recording->folder = uftrace_merge(setup.folder, is_whole ? error : NULL);
+    return !is_whole || recording->folder != NULL ||
            error_prefix(error, "%s must start {binary} and wait for it to end: ",
                         attempt->config->benchmark->service != NULL ? "benchmark.service.command"
                                                                     : "benchmark.trace_run");

@@ -1,6 +1,5 @@
 /* The CPU's and the kernel's counters over several runs, by `perf stat`. The raw data is for
  * counts_parse. */
-#include "base/process.h"
 #include "capture/kind.h"
 #include "capture/subject.h"
 #include "perf/perf.h"
@@ -54,11 +53,8 @@ static char *count_once(Capture *capture, GError **error)
         return NULL;
     }
     const char *path = capture_path(capture, "run.csv");
-    const char *pid = arena_printf(capture->arena, "%d", capture->pid);
-    g_autoptr(Perf) perf =
-        perf_start(ARGV("stat", "-x,", "-o", path, "-e", request->counters ?: USUAL_COUNTERS,
-                        request->per_core ? "-a" : "-p", request->per_core ? "--per-core" : pid),
-                   error);
+    g_autoptr(Perf) perf = perf_stat(capture->pid, request->per_core,
+                                     request->counters ?: USUAL_COUNTERS, path, error);
     if (perf == NULL || !subject_follow(capture, error) || !perf_stop(perf, error)) {
         return NULL;
     }
