@@ -14,7 +14,7 @@ typedef struct {
     GHashTable *ipc_names;
     Thread first;
     Thread *unborn; /* what a clone that is under way will make, or NULL */
-} Reading;
+} LogReader;
 
 static GHashTable *index_meanings(void)
 {
@@ -52,42 +52,41 @@ static Thread *child_of(Arena *arena, const Thread *parent, bool shares_folder)
 }
 
 /* A child's first calls may be logged before its parent learns its id. */
-static Thread *find_thread(Reading *reading, int id)
+static Thread *find_thread(LogReader *reader, int id)
 {
-    Thread *thread = g_hash_table_lookup(reading->threads, GINT_TO_POINTER(id));
+    Thread *thread = g_hash_table_lookup(reader->threads, GINT_TO_POINTER(id));
     if (thread == NULL) {
-        thread = g_steal_pointer(&reading->unborn)
-                     ?: child_of(reading->ledger->arena, &reading->first, false);
-        g_hash_table_insert(reading->threads, GINT_TO_POINTER(id), thread);
-        g_hash_table_add(reading->ledger->threads, GINT_TO_POINTER(id));
+        thread = g_steal_pointer(&reader->unborn)
+                     ?: child_of(reader->ledger->arena, &reader->first, false);
+        g_hash_table_insert(reader->threads, GINT_TO_POINTER(id), thread);
+        g_hash_table_add(reader->ledger->threads, GINT_TO_POINTER(id));
     }
     return thread;
 }
 
-static void enter_clone(Reading *reading, const Event *event)
+static void enter_clone(LogReader *reader, const Event *event)
 {
     const bool shares_folder = event_has(event, 0, "CLONE_FS") || event_has(event, 1, "CLONE_FS");
     if (event_has(event, 0, "CLONE_UNTRACED") || event_has(event, 1, "CLONE_UNTRACED")) {
         event_note_look(event, "starts a process that cannot be traced");
     }
-    reading->unborn = child_of(reading->ledger->arena, event->thread, shares_folder);
+    reader->unborn = child_of(reader->ledger->arena, event->thread, shares_folder);
     if (event->succeeded) {
-        find_thread(reading, (int)strtol(event->call->result, NULL, 10));
+        find_thread(reader, (int)strtol(event->call->result, NULL, 10));
     }
     if (event->call->result != NULL) {
-        reading->unborn = NULL;
+        reader->unborn = NULL;
     }
 }
 
 static void enter_call(void *context, const SystemCall *call)
 {
-    Reading *reading = context;
-    const Event event = {call, reading->ledger, find_thread(reading, call->thread),
-                         reading->ipc_names,
+    LogReader *reader = context;
+    const Event event = {call, reader->ledger, find_thread(reader, call->thread), reader->ipc_names,
                          .succeeded = call->result != NULL && g_ascii_isdigit(*call->result)};
-    const Meaning *meaning = g_hash_table_lookup(reading->meanings, call->name);
+    const Meaning *meaning = g_hash_table_lookup(reader->meanings, call->name);
     if (g_strv_contains((const char *const[]){CLONING_CALLS, NULL}, call->name)) {
-        enter_clone(reading, &event);
+        enter_clone(reader, &event);
     } else if (meaning != NULL && call->result != NULL && *call->result != '?') {
         meaning->enter(&event, meaning);
     }
@@ -99,8 +98,8 @@ bool calls_enter(Ledger *ledger, const char *const *logs, const char *folder)
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) ipc_names =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Reading reading = {ledger, meanings, threads, ipc_names, .first = {&folder, "sh"}};
-    const StraceOutcome outcome = strace_read(logs, enter_call, &reading);
+    LogReader reader = {ledger, meanings, threads, ipc_names, .first = {&folder, "sh"}};
+    const StraceOutcome outcome = strace_read(logs, enter_call, &reader);
     if (outcome == STRACE_LOG_DAMAGED) {
         ledger_note(ledger, "the log of the watch", ACT_UPDATE);
     }

@@ -8,7 +8,7 @@ static Step order_ahead(const Session *session, const Revision *revision, Purpos
     if (work->status != WORK_NONE || work->busy) {
         return STAGE_OVER;
     }
-    Step step = work_attempt(session, revision, purpose);
+    Step step = work_attempt(session, work);
     step.ahead = true;
     return step;
 }

@@ -68,9 +68,9 @@ static Step set_baseline(const Session *session)
 Step baseline_next(const Session *session)
 {
     const Revision *baseline = session->baseline;
-    FIRST(work_require(session, baseline, PURPOSE_BUILD, "The baseline does not build"));
+    FIRST(work_require(session, &baseline->work[PURPOSE_BUILD], "The baseline does not build"));
     const Work *runs = &baseline->work[PURPOSE_BASELINE];
-    FIRST(work_require(session, baseline, PURPOSE_BASELINE,
+    FIRST(work_require(session, &baseline->work[PURPOSE_BASELINE],
                        runs->failure == FAILURE_BEHAVIOR
                            ? "The baseline's results differ between runs, so no patch could be "
                              "checked against them; `behavior` must name only what is repeatable"

@@ -16,7 +16,7 @@ static Step settle_close_call(const Session *session, const Revision *revision,
     const double needed = session_target_tps(session) / session->baseline->tps - 1;
     if (decision->rule == RULE_PAIRED && verdict->kind == VERDICT_FASTER && verdict->pairs < most &&
         verdict->gain.low < needed && needed < verdict->gain.high) {
-        return work_more_pairs(session, revision, PURPOSE_FINAL,
+        return work_more_pairs(session, &revision->work[PURPOSE_FINAL],
                                MIN(CLOSE_CALL_STEP, most - verdict->pairs));
     }
     return STAGE_OVER;
@@ -24,7 +24,7 @@ static Step settle_close_call(const Session *session, const Revision *revision,
 
 static Step final_pairs(const Session *session, const Revision *revision, Verdict *verdict)
 {
-    const Step step = work_compare(session, revision, PURPOSE_FINAL, verdict);
+    const Step step = work_compare(session, &revision->work[PURPOSE_FINAL], verdict);
     if (step.kind == STEP_RECORD) {
         FIRST(settle_close_call(session, revision, verdict));
     }
@@ -54,7 +54,7 @@ Step final_next(const Session *session, Verdict *verdict)
         return STAGE_OVER;
     }
     if (!best->work[PURPOSE_BUILD].clean) {
-        FIRST(work_require(session, best, PURPOSE_CLEAN_BUILD,
+        FIRST(work_require(session, &best->work[PURPOSE_CLEAN_BUILD],
                            "The accepted patches do not build from scratch"));
         FIRST(work_require_same_compilers(session, &best->work[PURPOSE_CLEAN_BUILD]));
     }
@@ -113,7 +113,7 @@ Step final_compare_only(const Session *session)
     const Revision *const revisions[] = {session->baseline, session->best};
     for (size_t i = 0; i < G_N_ELEMENTS(revisions); i++) {
         FIRST(work_require(
-            session, revisions[i], PURPOSE_BUILD,
+            session, &revisions[i]->work[PURPOSE_BUILD],
             arena_printf(session->arena, "%.12s does not build", revisions[i]->commit)));
     }
     Verdict verdict = {0};

@@ -7,7 +7,7 @@ static Step prepare_best(const Session *session)
     const Revision *best = session->best;
     if (best == session->baseline) {
         if (session->rules.has_verify) {
-            FIRST(work_require(session, best, PURPOSE_VERIFY,
+            FIRST(work_require(session, &best->work[PURPOSE_VERIFY],
                                "`behavior.verify` fails on the baseline"));
         }
         FIRST(work_trace(session, best));
@@ -70,7 +70,7 @@ static Step conclude_if_reached(const Session *session)
  * and the new one must not bring other compilers in. */
 static Step require_best_build(const Session *session)
 {
-    FIRST(work_require(session, session->best, PURPOSE_BUILD,
+    FIRST(work_require(session, &session->best->work[PURPOSE_BUILD],
                        "The accepted patches no longer build"));
     return work_require_same_compilers(session, &session->best->work[PURPOSE_BUILD]);
 }

@@ -8,8 +8,8 @@ typedef enum {
     STEP_NONE, /* inside loop/: this stage is over, go on to the next */
     STEP_WAIT,
     STEP_PUBLISH,       /* bring the result branch up to date */
-    STEP_ORDER,         /* queue a task: `revision`, `purpose`, `plan` */
-    STEP_HURRY,         /* the task that was ordered ahead for `revision` and `purpose` is needed */
+    STEP_ORDER,         /* queue a task: `revision`, `purpose`, `workload`, `plan` */
+    STEP_HURRY,         /* the task that was ordered ahead for that work is needed */
     STEP_SET_BASELINE,  /* store `tps` and `wall_ns` */
     STEP_SURVEY,        /* turn `revision`'s trace into pictures and leads */
     STEP_SKIP_SURVEY,   /* `revision` has no trace */
@@ -17,7 +17,7 @@ typedef enum {
     STEP_PLAN_TUNINGS,  /* make a hypothesis of each built-in tuning that is worth a try */
     STEP_APPLY,         /* make a candidate of the patches in `hypotheses` */
     STEP_RESUME_TRIAL,  /* go on with the candidate that `hypotheses` already have */
-    STEP_RECORD,        /* store `verdict` for `revision` and `purpose` */
+    STEP_RECORD,        /* store `verdict` for `revision`, `purpose` and `workload` */
     STEP_EXAMINE,       /* compare the candidate's profile with the best revision's */
     STEP_ACCEPT,        /* commit the candidate: `reason`, `detail`, `verdict`, `tps` */
     STEP_SETTLE,        /* end the trial otherwise: `outcome`, `reason`, `detail` */
@@ -63,6 +63,7 @@ typedef struct {
     const Revision *revision;
     Plan plan;
     Purpose purpose;
+    const char *workload;
     bool ahead; /* an order or a candidate that is not needed yet, and may never be */
 
     GPtrArray *hypotheses; /* of Hypothesis pointers */

@@ -86,8 +86,8 @@ Decision patches_first_look(const Session *session, Decision decision)
         verdict_fewest_pairs(&decision) > alone->first_look_pairs) {
         return decision;
     }
-    size_t count = 0;
-    const Pair *pairs = session_pairs(session, &session->candidate->work[PURPOSE_COMPARE], &count);
+    const size_t count = session->candidate->work[PURPOSE_COMPARE].pairs->len;
+    const Pair *pairs = (const Pair *)session->candidate->work[PURPOSE_COMPARE].pairs->data;
     if (count < first_look.max_pairs ||
         verdict_judge(&first_look, pairs, first_look.max_pairs).gain.estimate <=
             decision.min_gain) {

@@ -26,9 +26,8 @@ static Step skip_if_failed(const Session *session, Purpose purpose)
             session, work,
             arena_printf(session->arena, "The run of %.12s failed", session->best->commit));
     }
-    return (Step){.kind = STEP_SKIP_COMMIT,
-                  .reason = work_failure_reason(work, purpose),
-                  .detail = work->detail};
+    return (Step){
+        .kind = STEP_SKIP_COMMIT, .reason = work_failure_reason(work), .detail = work->detail};
 }
 
 static unsigned pairs_missing(const Session *session, const Pair *pairs, size_t count)
@@ -51,28 +50,26 @@ static unsigned pairs_missing(const Session *session, const Pair *pairs, size_t 
 static Step compare(const Session *session)
 {
     const SeriesEntry *entry = &session->entry;
-    const Purpose purpose = comparison_of(session);
-    const Work *work = &session->candidate->work[purpose];
+    const Work *work = &session->candidate->work[comparison_of(session)];
     if (entry->blamed || work->status == WORK_FAILED ||
         (entry->pairs == 0 && isnan(entry->threshold))) {
         Verdict verdict = {0};
-        return work_compare(session, session->candidate, purpose, &verdict);
+        return work_compare(session, work, &verdict);
     }
     if (work->recorded) {
         return STAGE_OVER;
     }
-    size_t count = 0;
-    const Pair *pairs = session_pairs(session, work, &count);
+    const size_t count = work->pairs->len;
+    const Pair *pairs = (const Pair *)work->pairs->data;
     const unsigned missing = pairs_missing(session, pairs, count);
     if (missing > 0) {
-        return work_more_pairs(session, session->candidate, purpose, missing);
+        return work_more_pairs(session, work, missing);
     }
     Decision decision = session->rules.decision;
     decision.min_pairs = decision.max_pairs = count;
-    return (Step){.kind = STEP_RECORD,
-                  .revision = session->candidate,
-                  .purpose = purpose,
-                  .verdict = verdict_conclude(&decision, pairs, count)};
+    Step step = work_step(STEP_RECORD, work);
+    step.verdict = verdict_conclude(&decision, pairs, count);
+    return step;
 }
 
 static Step announced(const Session *session, Step step)
@@ -109,16 +106,16 @@ static Step explain(const Session *session)
 
 Step series_next(const Session *session)
 {
-    FIRST(work_require(session, session->baseline, PURPOSE_BUILD,
+    FIRST(work_require(session, &session->baseline->work[PURPOSE_BUILD],
                        arena_printf(session->arena, "The reference, %.12s, does not build",
                                     session->baseline->commit)));
     if (session->candidate == NULL) {
         return (Step){.kind = STEP_FINISH, .status = SESSION_TARGET_REACHED};
     }
     FIRST(work_require(
-        session, session->best, PURPOSE_BUILD,
+        session, &session->best->work[PURPOSE_BUILD],
         arena_printf(session->arena, "%.12s no longer builds", session->best->commit)));
-    FIRST(work_attempt(session, session->candidate, PURPOSE_BUILD));
+    FIRST(work_attempt(session, &session->candidate->work[PURPOSE_BUILD]));
     FIRST(skip_if_failed(session, PURPOSE_BUILD));
     FIRST(announced(session, compare(session)));
     FIRST(skip_if_failed(session, comparison_of(session)));

@@ -30,16 +30,53 @@ bool session_only_waits(const Session *session)
     return session->busy && !session->builds_elsewhere && !session->traces_elsewhere;
 }
 
+static Work blank_work(Arena *arena, const Revision *revision, Purpose purpose,
+                       const char *workload)
+{
+    return (Work){
+        .revision = revision,
+        .purpose = purpose,
+        .workload = workload,
+        .runs = {arena_vector(arena, sizeof(ClockRun)), arena_vector(arena, sizeof(ClockRun))},
+        .pairs = arena_vector(arena, sizeof(Pair)),
+    };
+}
+
 Revision *session_new_revision(const Session *session, int number)
 {
     Revision *revision =
         arena_value(session->arena, Revision, {.number = number, .tps = NAN, .wall_ns = NAN});
+    revision->other_work = arena_list(session->arena);
     for (Purpose purpose = 0; purpose < PURPOSE_COUNT; purpose++) {
-        for (Side side = 0; side < SIDE_COUNT; side++) {
-            revision->work[purpose].runs[side] = arena_vector(session->arena, sizeof(ClockRun));
-        }
+        revision->work[purpose] = blank_work(session->arena, revision, purpose, MAIN_WORKLOAD);
     }
     return revision;
+}
+
+Work *session_work(const Session *session, const Revision *revision, Purpose purpose,
+                   const char *workload)
+{
+    if (g_str_equal(workload, MAIN_WORKLOAD)) {
+        return (Work *)&revision->work[purpose];
+    }
+    for (guint i = 0; i < revision->other_work->len; i++) {
+        Work *work = revision->other_work->pdata[i];
+        if (work->purpose == purpose && g_str_equal(work->workload, workload)) {
+            return work;
+        }
+    }
+    Work *work = arena_array(session->arena, Work, 1);
+    *work = blank_work(session->arena, revision, purpose, arena_text(session->arena, workload));
+    g_ptr_array_add(revision->other_work, work);
+    return work;
+}
+
+void session_add_pair(const Work *work, ClockRun baseline, ClockRun candidate)
+{
+    const Pair pair = {baseline.tps, candidate.tps};
+    g_array_append_val(work->pairs, pair);
+    g_array_append_val(work->runs[SIDE_BASELINE], baseline);
+    g_array_append_val(work->runs[SIDE_CANDIDATE], candidate);
 }
 
 GPtrArray *session_under_test(const Session *session)
@@ -85,15 +122,4 @@ double session_target_tps(const Session *session)
 {
     return isnan(session->target_tps) ? session->baseline->tps * (1 + session->target_gain)
                                       : session->target_tps;
-}
-
-const Pair *session_pairs(const Session *session, const Work *work, size_t *count)
-{
-    *count = MIN(work->runs[SIDE_BASELINE]->len, work->runs[SIDE_CANDIDATE]->len);
-    Pair *pairs = arena_array(session->arena, Pair, *count + 1);
-    for (size_t i = 0; i < *count; i++) {
-        pairs[i].baseline = g_array_index(work->runs[SIDE_BASELINE], ClockRun, i).tps;
-        pairs[i].candidate = g_array_index(work->runs[SIDE_CANDIDATE], ClockRun, i).tps;
-    }
-    return pairs;
 }

@@ -20,8 +20,17 @@ typedef enum {
     SIDE_COUNT,
 } Side;
 
-/* What the tasks of one purpose on one revision have given. */
+/* The name of the workload that is the benchmark itself. Builds and tests belong to it too. */
+#define MAIN_WORKLOAD ""
+
+typedef struct Revision Revision;
+
+/* What the tasks of one purpose and one workload on one revision have given. */
 typedef struct {
+    const Revision *revision;
+    Purpose purpose;
+    const char *workload;
+
     WorkStatus status;
     int64_t task;  /* the last one */
     bool busy;     /* a task is queued or running */
@@ -41,10 +50,11 @@ typedef struct {
     const Pb__Footprint *footprint; /* of a watch */
 
     GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
+    GArray *pairs;            /* of Pair: in a comparison, the rates of the runs at that index */
 } Work;
 
 /* A commit: the baseline, or a candidate on top of what was then the best. */
-typedef struct {
+struct Revision {
     int number; /* 0 for the baseline */
     int parent;
     const char *commit;
@@ -56,8 +66,9 @@ typedef struct {
     bool targets_fell;
     ClockRun first_run; /* of its program on the measure host, counted or not; only for the baseline
                            and the candidate */
-    Work work[PURPOSE_COUNT];
-} Revision;
+    Work work[PURPOSE_COUNT]; /* on the main workload */
+    GPtrArray *other_work;    /* see session_work */
+};
 
 /* One that can be made a candidate. Leads are among the session's openings. */
 typedef struct {
@@ -142,6 +153,13 @@ bool session_only_waits(const Session *session);
 /* A revision with no work done, which the session owns. */
 Revision *session_new_revision(const Session *session, int number);
 
+/* A revision's work on any workload. It is blank until tasks are added. */
+Work *session_work(const Session *session, const Revision *revision, Purpose purpose,
+                   const char *workload);
+
+/* The only way in which a comparison gets runs, so that its sides stay in step. */
+void session_add_pair(const Work *work, ClockRun baseline, ClockRun candidate);
+
 /* The hypotheses being tested: usually one, several on a joint retry. Of Hypothesis pointers. */
 GPtrArray *session_under_test(const Session *session);
 
@@ -152,6 +170,3 @@ bool session_trial_has_targets(const Session *session);
 const char *session_trial_name(const Session *session);
 
 double session_target_tps(const Session *session);
-
-/* A comparison's whole pairs, in order. */
-const Pair *session_pairs(const Session *session, const Work *work, size_t *count);

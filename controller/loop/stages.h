@@ -58,18 +58,19 @@ Step series_next(const Session *session);
 /* All of a SESSION_COMPARE. */
 Step final_compare_only(const Session *session);
 
+Step work_step(StepKind kind, const Work *work);
+
 /* Orders the work unless it is done or has failed. */
-Step work_try(const Session *session, const Revision *revision, Purpose purpose);
+Step work_try(const Session *session, const Work *work);
 
 /* As work_try, but ends the session on FAILURE_AGENT. */
-Step work_attempt(const Session *session, const Revision *revision, Purpose purpose);
+Step work_attempt(const Session *session, const Work *work);
 
 /* As work_attempt, but any failure ends the session with `what` and the cause. */
-Step work_require(const Session *session, const Revision *revision, Purpose purpose,
-                  const char *what);
+Step work_require(const Session *session, const Work *work, const char *what);
 
 /* Why a candidate is turned down whose work has failed. */
-Reason work_failure_reason(const Work *work, Purpose purpose);
+Reason work_failure_reason(const Work *work);
 
 /* Than the baseline's build. */
 bool work_has_other_compilers(const Session *session, const Work *build);
@@ -79,12 +80,10 @@ Step work_require_same_compilers(const Session *session, const Work *build);
 
 /* Orders pairs until there is a verdict, which it then has recorded. Over once that is so, with
  * `verdict` set, or once the work has failed. */
-Step work_compare(const Session *session, const Revision *revision, Purpose purpose,
-                  Verdict *verdict);
+Step work_compare(const Session *session, const Work *work, Verdict *verdict);
 
 /* Orders `count` more pairs of a comparison, whatever its verdict. */
-Step work_more_pairs(const Session *session, const Revision *revision, Purpose purpose,
-                     unsigned count);
+Step work_more_pairs(const Session *session, const Work *work, unsigned count);
 
 /* Orders the trace build and the trace. Over when the trace is there or cannot be had. */
 Step work_trace(const Session *session, const Revision *revision);

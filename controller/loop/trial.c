@@ -62,7 +62,7 @@ static GateRow row_of(const Trial *trial, const Findings *findings, const Gate *
     } else if (finding->ending == HYPOTHESIS_INVESTIGATE) {
         row.holds = true;
     } else if (finding->outcome == GATE_RUNNING && is_blocked(findings) &&
-               trial->candidate->work[finding->purpose].runs[SIDE_CANDIDATE]->len == 0) {
+               trial->candidate->work[finding->purpose].pairs->len == 0) {
         row.outcome = GATE_NOT_REACHED; /* with pairs to show, it was reached and cut short */
     }
     return row;

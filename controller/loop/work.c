@@ -29,9 +29,10 @@ static double run_timeout_ns(const Session *session)
     return fmax(3 * wall_ns, CLAMP(20 * wall_ns, SHORTEST_TIMEOUT_NS, DEFAULT_TIMEOUT_NS));
 }
 
-static double timeout_ns(const Session *session, const Revision *revision, Purpose purpose)
+static double timeout_ns(const Session *session, const Work *work)
 {
-    if (purpose == PURPOSE_VERIFY && revision == session->baseline) {
+    const Purpose purpose = work->purpose;
+    if (purpose == PURPOSE_VERIFY && work->revision == session->baseline) {
         return session->rules.build_timeout_ns;
     }
     if (purpose == PURPOSE_VERIFY) {
@@ -44,22 +45,30 @@ static double timeout_ns(const Session *session, const Revision *revision, Purpo
     return run_timeout_ns(session);
 }
 
-static Step order(const Session *session, const Revision *revision, Purpose purpose)
+Step work_step(StepKind kind, const Work *work)
 {
-    const Work *work = &revision->work[purpose];
+    return (Step){.kind = kind,
+                  .revision = work->revision,
+                  .purpose = work->purpose,
+                  .workload = work->workload};
+}
+
+static Step order(const Session *session, const Work *work)
+{
     if (work->busy) {
-        return (Step){.kind = STEP_HURRY, .revision = revision, .purpose = purpose};
+        return work_step(STEP_HURRY, work);
     }
-    Plan plan = {
-        .timeout_ns = (uint64_t)fmin(timeout_ns(session, revision, purpose), 1e18),
+    Step step = work_step(STEP_ORDER, work);
+    step.plan = (Plan){
+        .timeout_ns = (uint64_t)fmin(timeout_ns(session, work), 1e18),
         .warm_up = !work->warm,
     };
-    if (purpose == PURPOSE_BASELINE) {
-        plan.min_rounds = BASELINE_FEWEST_RUNS;
-        plan.max_rounds = BASELINE_MOST_RUNS;
-        plan.slice_ns = (uint64_t)BASELINE_SLICE_NS;
+    if (work->purpose == PURPOSE_BASELINE) {
+        step.plan.min_rounds = BASELINE_FEWEST_RUNS;
+        step.plan.max_rounds = BASELINE_MOST_RUNS;
+        step.plan.slice_ns = (uint64_t)BASELINE_SLICE_NS;
     }
-    return (Step){.kind = STEP_ORDER, .revision = revision, .purpose = purpose, .plan = plan};
+    return step;
 }
 
 Step work_fail_session(const Session *session, const Work *work, const char *what)
@@ -70,7 +79,7 @@ Step work_fail_session(const Session *session, const Work *work, const char *wha
                   .detail = arena_printf(session->arena, "%s: %s", what, work->detail)};
 }
 
-Reason work_failure_reason(const Work *work, Purpose purpose)
+Reason work_failure_reason(const Work *work)
 {
     if (work->failure == FAILURE_TIMEOUT) {
         return REASON_TIMEOUT;
@@ -78,10 +87,10 @@ Reason work_failure_reason(const Work *work, Purpose purpose)
     if (work->failure == FAILURE_BEHAVIOR) {
         return REASON_BEHAVIOR_CHANGED;
     }
-    if (purpose == PURPOSE_BUILD) {
+    if (work->purpose == PURPOSE_BUILD) {
         return REASON_BUILD_FAILED;
     }
-    return purpose == PURPOSE_VERIFY ? REASON_VERIFY_FAILED : REASON_RUN_FAILED;
+    return work->purpose == PURPOSE_VERIFY ? REASON_VERIFY_FAILED : REASON_RUN_FAILED;
 }
 
 static Step stop_on_agent_trouble(const Session *session, const Work *work)
@@ -92,23 +101,20 @@ static Step stop_on_agent_trouble(const Session *session, const Work *work)
     return work_fail_session(session, work, "An agent could not do its task");
 }
 
-Step work_try(const Session *session, const Revision *revision, Purpose purpose)
+Step work_try(const Session *session, const Work *work)
 {
-    return revision->work[purpose].status == WORK_NONE ? order(session, revision, purpose)
-                                                       : STAGE_OVER;
+    return work->status == WORK_NONE ? order(session, work) : STAGE_OVER;
 }
 
-Step work_attempt(const Session *session, const Revision *revision, Purpose purpose)
+Step work_attempt(const Session *session, const Work *work)
 {
-    FIRST(work_try(session, revision, purpose));
-    return stop_on_agent_trouble(session, &revision->work[purpose]);
+    FIRST(work_try(session, work));
+    return stop_on_agent_trouble(session, work);
 }
 
-Step work_require(const Session *session, const Revision *revision, Purpose purpose,
-                  const char *what)
+Step work_require(const Session *session, const Work *work, const char *what)
 {
-    FIRST(work_attempt(session, revision, purpose));
-    const Work *work = &revision->work[purpose];
+    FIRST(work_attempt(session, work));
     return work->status == WORK_FAILED ? work_fail_session(session, work, what) : STAGE_OVER;
 }
 
@@ -147,53 +153,47 @@ const char *work_describe_verdict(const Session *session, Purpose purpose, const
     return arena_keep(session->arena, verdict_describe(&decision, verdict), g_free);
 }
 
-Step work_more_pairs(const Session *session, const Revision *revision, Purpose purpose,
-                     unsigned count)
+Step work_more_pairs(const Session *session, const Work *work, unsigned count)
 {
-    Step step = order(session, revision, purpose);
-    const double left_ns = purpose == PURPOSE_FINAL ? INFINITY : session->budget_left_ns;
+    Step step = order(session, work);
+    const double left_ns = work->purpose == PURPOSE_FINAL ? INFINITY : session->budget_left_ns;
     step.plan.min_rounds = 1;
     step.plan.max_rounds = count;
     step.plan.slice_ns = (uint64_t)CLAMP(left_ns, 0, COMPARISON_SLICE_NS);
     return step;
 }
 
-Step work_compare(const Session *session, const Revision *revision, Purpose purpose,
-                  Verdict *verdict)
+Step work_compare(const Session *session, const Work *work, Verdict *verdict)
 {
-    const Work *work = &revision->work[purpose];
     if (work->status == WORK_FAILED) {
         return stop_on_agent_trouble(session, work);
     }
-    Decision decision = decision_for(session, purpose);
-    size_t count = 0;
-    const Pair *pairs = session_pairs(session, work, &count);
-    if (purpose == PURPOSE_FINAL) {
+    Decision decision = decision_for(session, work->purpose);
+    const guint count = work->pairs->len;
+    if (work->purpose == PURPOSE_FINAL) {
         decision.min_pairs = MAX(decision.min_pairs, count); /* a close call adds pairs */
     }
-    *verdict = verdict_judge(&decision, pairs, count);
+    *verdict = verdict_judge(&decision, (const Pair *)work->pairs->data, count);
     if (verdict->kind == VERDICT_UNDECIDED) {
         const unsigned most = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));
-        Step step = work_more_pairs(session, revision, purpose, most > count ? most - count : 1);
+        Step step = work_more_pairs(session, work, most > count ? most - count : 1);
         step.plan.until_verdict = true;
         step.plan.decision = decision;
         return step;
     }
-    if (work->recorded) {
-        return STAGE_OVER;
-    }
-    return (Step){
-        .kind = STEP_RECORD, .revision = revision, .purpose = purpose, .verdict = *verdict};
+    Step step = work_step(STEP_RECORD, work);
+    step.verdict = *verdict;
+    return work->recorded ? STAGE_OVER : step;
 }
 
 Step work_trace(const Session *session, const Revision *revision)
 {
-    FIRST(work_attempt(session, revision, PURPOSE_TRACE_BUILD));
+    FIRST(work_attempt(session, &revision->work[PURPOSE_TRACE_BUILD]));
     const Work *build = &revision->work[PURPOSE_TRACE_BUILD];
     if (build->status == WORK_FAILED || build->untraceable != NULL) {
         return STAGE_OVER;
     }
-    return work_attempt(session, revision, PURPOSE_TRACE);
+    return work_attempt(session, &revision->work[PURPOSE_TRACE]);
 }
 
 const char *work_trace_problem(const Session *session, const Revision *revision)

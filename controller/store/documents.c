@@ -56,8 +56,11 @@ static Rows query_document(Txn *txn, const Pb__Show *request)
         return db_query(txn, ARRAY_OF("SELECT * FROM artifact WHERE session = $1", "name"),
                         session);
     default:
-        return db_query(
-            txn, ARRAY_OF("SELECT * FROM perfctl.runs WHERE session = $1", "started_at"), session);
+        return db_query(txn,
+                        ARRAY_OF("SELECT * FROM perfctl.runs WHERE session = $1"
+                                 "  AND (counted AND pair_id IS NOT NULL OR set_aside IS NOT NULL)",
+                                 "pair_id, task, run"),
+                        session);
     }
 }
 

@@ -77,7 +77,7 @@ static const Profile *load_trace(const Visit *visit, const char *session, uint64
 {
     g_autoptr(Txn) txn = pool_begin(visit->pool);
     const Pb__TaskResult *result =
-        results_find(txn, visit->arena, session, (int)revision, PURPOSE_TRACE);
+        results_find(txn, visit->arena, session, (int)revision, PURPOSE_TRACE, MAIN_WORKLOAD);
     if (!txn_commit(txn, error)) {
         return NULL;
     }

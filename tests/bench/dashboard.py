@@ -28,6 +28,7 @@ COPIES: dict[str, dict[str, str]] = {
     "revision": {}, "hypothesis": {}, "comparison": {}, "profile_function": {},
     "profile_category": {}, "artifact": {}, "event": {"id": "id + n * 1000"},
     "task": {"id": "id + n * 1000"}, "run": {"task": "task + n * 1000"},
+    "reading": {"task": "task + n * 1000"}, "gate": {},
 }
 
 

@@ -96,6 +96,7 @@ static void order_task(void *session)
     g_autoptr(GError) error = NULL;
     g_autoptr(Txn) txn = store_begin(bench.services.store);
     queue_add(txn, &(Order){.against = QUEUE_NO_REVISION,
+                            .workload = MAIN_WORKLOAD,
                             .role = HOST_ROLE_BUILD,
                             .label = "Nothing",
                             .task = &task});

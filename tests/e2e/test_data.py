@@ -100,6 +100,23 @@ def test_every_verdict_follows_from_the_runs(past):
             assert again[key] == pytest.approx(row[key])
 
 
+def test_each_run_has_its_readings_and_each_pair_its_id(past):
+    runs = past.toy.rows("runs", past.session)
+    readings = past.toy.rows("readings", past.session)
+    assert {(row["task"], row["run"], row["metric"]):
+            (row["value"], row["unit"], row["better"], row["is_goal"]) for row in readings} == {
+        (run["task"], run["run"], metric): reading for run in runs for metric, reading in {
+            "throughput": (run["tps"], "1/s", "higher", True),
+            "wall": (run["wall_ns"], "ns", "lower", False),
+            "cpu": (run["user_ns"] + run["system_ns"], "ns", "lower", False),
+            "memory": (run["peak_memory_bytes"], "bytes", "lower", False)}.items()}
+    pairs = past.toy.rows("pairs", past.session)
+    assert len(readings) == 4 * len(runs) > 8 * len(pairs) > 0
+    assert sorted((run["pair_id"], run["side"], run["tps"]) for run in runs if run["pair_id"]) == (
+        sorted((pair["pair_id"], side, pair[side]) for pair in pairs
+               for side in ("baseline", "candidate")))
+
+
 def test_a_backup_moves_to_a_shared_server(past, server, home, folder):
     home.env["PERFCTL_DATABASE_URL"] = server.add_database("moved")
     home.perfctl("list")

@@ -110,6 +110,14 @@ def test_old_trials_get_the_gates_that_their_pages_showed(stored, upgraded):
     assert upgraded.waived == [{"gate": "outside"}]
 
 
+def test_old_runs_get_their_readings(upgraded):
+    assert upgraded.home.sql("""
+        SELECT DISTINCT ARRAY(SELECT value FROM readings m
+                              WHERE (m.task, m.run) = (r.task, r.run) ORDER BY metric)
+                        = ARRAY[user_ns + system_ns, peak_memory_bytes, tps, wall_ns] AS same
+        FROM runs r""") == [{"same": True}]
+
+
 def test_every_page_and_report_is_drawn(stored, upgraded, tmp_path):
     site = Site(upgraded.home)
     for route in (name for name in stored.documents if name[0] == "/"):

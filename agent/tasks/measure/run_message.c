@@ -39,6 +39,21 @@ static void fill_usage(Arena *arena, Pb__Run *run, const Usage *usage)
     }
 }
 
+static void fill_readings(Arena *arena, Pb__Run *run, const Measurement *measurement)
+{
+    g_autoptr(GArray) readings = measurement_readings(measurement);
+    run->readings = arena_array(arena, Pb__Reading *, readings->len);
+    for (guint i = 0; i < readings->len; i++) {
+        const Reading *reading = &g_array_index(readings, Reading, i);
+        Pb__Reading *message = arena_value(arena, Pb__Reading, PB__READING__INIT);
+        message->metric = (char *)reading->metric;
+        message->unit = (char *)reading->unit;
+        message->lower_is_better = reading->better == BETTER_LOWER;
+        message->value = reading->value;
+        run->readings[run->n_readings++] = message;
+    }
+}
+
 Pb__Readout *run_message_readout(Arena *arena, const Measurement *measurement)
 {
     Pb__Readout *readout = arena_value(arena, Pb__Readout, PB__READOUT__INIT);
@@ -60,7 +75,7 @@ Pb__Run *run_message_new(Arena *arena, const Round *round, unsigned side, uint32
     run->set_aside = arena_text(arena, round->set_aside);
     run->seed = seed;
     run->has_seed = seed != 0;
-    run->tps = measurement->reading.value;
+    fill_readings(arena, run, measurement);
     run->host = host_message(arena, &measurement->host);
     fill_usage(arena, run, &measurement->usage);
     return run;

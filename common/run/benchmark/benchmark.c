@@ -49,6 +49,18 @@ static void readers_read(void *context, Stream stream, const char *data, size_t 
     }
 }
 
+GArray *measurement_readings(const Measurement *measurement)
+{
+    const Usage *usage = &measurement->usage;
+    const Reading all[] = {
+        measurement->reading,
+        {"wall", "ns", BETTER_LOWER, .value = (double)usage->wall_ns},
+        {"cpu", "ns", BETTER_LOWER, .value = (double)(usage->user_ns + usage->system_ns)},
+        {"memory", "bytes", BETTER_LOWER, .value = (double)usage->peak_memory_bytes},
+    };
+    return g_array_append_vals(g_array_new(false, false, sizeof(Reading)), all, G_N_ELEMENTS(all));
+}
+
 void measurement_clear(Measurement *measurement)
 {
     g_clear_pointer(&measurement->failure, g_free);
@@ -222,6 +234,8 @@ bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measure
     }
     *measurement = (Measurement){.usage = result.usage, .host = host_watch_stop(benchmark->watch)};
     g_autofree char *problem = read_results(benchmark, &readers, &result, measurement);
+    measurement->reading.metric = "throughput";
+    measurement->reading.unit = "1/s";
     if (problem != NULL) {
         measurement->outcome = result.end == JOB_TIMED_OUT ? RUN_TIMED_OUT : RUN_FAILED;
         measurement->failure = g_strjoin("\n", problem, *result.tail ? result.tail : NULL, NULL);

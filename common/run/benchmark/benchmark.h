@@ -26,7 +26,7 @@ typedef struct {
      * "printed nothing that matches ..."), then the output's tail. */
     char *failure;
     char *tail;      /* as in JobResult */
-    Reading reading; /* `value` is the TPS */
+    Reading reading; /* the goal: the throughput, finite and above 0 */
     Digest digest;
     Usage usage;
     HostState host;
@@ -34,6 +34,9 @@ typedef struct {
 
 void measurement_clear(Measurement *measurement);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
+
+/* Every Reading of a run that was measured, the goal first. They borrow from it. */
+GArray *measurement_readings(const Measurement *measurement);
 
 /* Keep it for all runs of all sides. `runner` is borrowed, and may run other jobs in between. */
 Benchmark *benchmark_new(Runner *runner, const BenchmarkSpec *spec, GError **error);

@@ -17,9 +17,19 @@ bool metric_check(const char *metric, GError **error);
 /* Accepts a pattern with any number of groups. Otherwise ERROR_INPUT. */
 bool digest_check(const char *pattern, GError **error);
 
-/* The metric of one run. */
+typedef enum {
+    BETTER_HIGHER,
+    BETTER_LOWER,
+} Better;
+
+/* One figure of one run. */
 typedef struct {
-    double value;     /* finite and above 0 */
+    const char *metric; /* this and `unit` are static */
+    const char *unit;
+    Better better;
+    double value;
+
+    /* Of one that the benchmark printed: */
     char *text;       /* the number as printed: "13,967,756.30"; NULL for METRIC_WALL */
     char *line;       /* the line that it stood in, printable; NULL for METRIC_WALL */
     bool ambiguous;   /* like 14,233 or 14.233, which other locales read the other way */

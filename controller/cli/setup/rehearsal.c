@@ -82,7 +82,7 @@ static void read_result(const Pb__Config *config, const Pb__MeasureResult *resul
                                  .user_ns = run->user_ns,
                                  .system_ns = run->system_ns,
                                  .peak_memory_bytes = run->peak_memory_bytes};
-    measurement->reading = (Reading){.value = run->tps,
+    measurement->reading = (Reading){.value = run->readings[0]->value,
                                      .text = g_strdup(readout->metric_text),
                                      .line = g_strdup(readout->metric_line),
                                      .ambiguous = readout->ambiguous,

@@ -20,14 +20,15 @@ static size_t count_fixed(const Pb__MeasureResult *baseline)
 static bool starts_to_compare_code(const Turn *turn)
 {
     return turn->step.purpose == PURPOSE_COMPARE && turn->session->kind == SESSION_OPTIMIZE &&
-           turn->step.revision->work[PURPOSE_COMPARE].runs[SIDE_CANDIDATE]->len == 0 &&
+           turn->step.revision->work[PURPOSE_COMPARE].pairs->len == 0 &&
            session_trial_has_targets(turn->session);
 }
 
 void fixed_input_expect(const Turn *turn, Txn *txn, Pb__MeasureTask *measure)
 {
     const char *id = turn->session->id;
-    const Pb__TaskResult *result = results_find(txn, turn->arena, id, 0, PURPOSE_BASELINE);
+    const Pb__TaskResult *result =
+        results_find(txn, turn->arena, id, 0, PURPOSE_BASELINE, MAIN_WORKLOAD);
     if (result == NULL) {
         return;
     }

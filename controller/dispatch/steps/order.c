@@ -5,7 +5,6 @@
 #include "dispatch/steps/tuned.h"
 #include "store/fleet/queue.h"
 #include "store/fleet/results.h"
-#include "store/session/ahead.h"
 #include "store/session/revisions.h"
 #include "wire/decision.h"
 
@@ -26,7 +25,7 @@ static const Pb__TaskResult *result_of(const TaskSpec *spec, const Revision *rev
                                        Purpose purpose)
 {
     return results_find(spec->txn, spec->turn->arena, spec->turn->session->id, revision->number,
-                        purpose);
+                        purpose, MAIN_WORKLOAD);
 }
 
 static Pb__Program *program_of(const TaskSpec *spec, const Revision *revision, Purpose build)
@@ -120,8 +119,9 @@ static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
     const Step *step = &turn->step;
     measure->decision = arena_value(turn->arena, Pb__Decision, PB__DECISION__INIT);
     *measure->decision = decision_to_message(&step->plan.decision);
-    const Pair *pairs =
-        session_pairs(turn->session, &step->revision->work[step->purpose], &measure->n_prior);
+    const Work *work = session_work(turn->session, step->revision, step->purpose, step->workload);
+    const Pair *pairs = (const Pair *)work->pairs->data;
+    measure->n_prior = work->pairs->len;
     measure->prior = arena_array(turn->arena, Pb__Pair *, measure->n_prior);
     for (size_t i = 0; i < measure->n_prior; i++) {
         measure->prior[i] = arena_value(turn->arena, Pb__Pair, PB__PAIR__INIT);
@@ -228,13 +228,12 @@ bool step_order(const Turn *turn, GError **error)
                        .revision = step->revision->number,
                        .against = spec.against,
                        .purpose = step->purpose,
+                       .workload = step->workload,
+                       .ahead = step->ahead,
                        .role = PURPOSES[step->purpose].role,
                        .label = arena_printf(turn->arena, "%s: %s", subject(turn),
                                              PURPOSES[step->purpose].activity),
                        .task = &task,
                    });
-    if (step->ahead) {
-        ahead_mark_task(txn, task.session, step->revision->number, step->purpose, true);
-    }
     return txn_commit(txn, error);
 }

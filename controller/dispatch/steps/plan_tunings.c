@@ -32,10 +32,12 @@ static bool read_facts(Situation *situation, GError **error)
     const Turn *turn = situation->turn;
     const char *id = turn->session->id;
     g_autoptr(Txn) txn = turn_read(turn);
-    const Pb__TaskResult *build = turn->setup->config->build->trace_command == NULL
-                                      ? results_find(txn, turn->arena, id, 0, PURPOSE_TRACE_BUILD)
-                                      : NULL;
-    build = build != NULL ? build : results_find(txn, turn->arena, id, 0, PURPOSE_BUILD);
+    const Pb__TaskResult *build =
+        turn->setup->config->build->trace_command == NULL
+            ? results_find(txn, turn->arena, id, 0, PURPOSE_TRACE_BUILD, MAIN_WORKLOAD)
+            : NULL;
+    build =
+        build != NULL ? build : results_find(txn, turn->arena, id, 0, PURPOSE_BUILD, MAIN_WORKLOAD);
     static const Pb__TuningSurvey empty = PB__TUNING_SURVEY__INIT;
     situation->survey =
         build != NULL && build->build->survey != NULL ? build->build->survey : &empty;

@@ -10,7 +10,7 @@
 
 static void hurry(const Turn *turn, Txn *txn)
 {
-    ahead_mark_task(txn, turn->session->id, turn->step.revision->number, turn->step.purpose, false);
+    ahead_hurry(txn, turn->session->id, &turn->step);
 }
 
 static void set_baseline(const Turn *turn, Txn *txn)
@@ -46,8 +46,7 @@ static void record(const Turn *turn, Txn *txn)
 {
     const Step *step = &turn->step;
     const bool is_final = step->purpose == PURPOSE_FINAL;
-    revisions_record_verdict(txn, turn->session->id, step->revision->number, step->purpose,
-                             is_final ? 0 : step->revision->parent, &step->verdict);
+    revisions_record_verdict(txn, turn->session->id, step, is_final ? 0 : step->revision->parent);
     const double gain = step->verdict.gain.estimate;
     if (is_final && turn->session->kind == SESSION_OPTIMIZE) {
         turn_say(turn, txn, "Measured afresh against the baseline: %s TPS (%s, %u pairs).",

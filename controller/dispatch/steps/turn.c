@@ -121,8 +121,8 @@ const Profile *turn_load_profile(const Turn *turn, const char *blob, GError **er
 static const Pb__TaskResult *find_result(const Turn *turn, const Revision *revision, GError **error)
 {
     g_autoptr(Txn) txn = turn_read(turn);
-    const Pb__TaskResult *result =
-        results_find(txn, turn->arena, turn->session->id, revision->number, PURPOSE_TRACE);
+    const Pb__TaskResult *result = results_find(txn, turn->arena, turn->session->id,
+                                                revision->number, PURPOSE_TRACE, MAIN_WORKLOAD);
     const bool has_trace =
         txn_commit(txn, error) &&
         (profiles_find(result, &trace_kind) != NULL ||

@@ -36,7 +36,7 @@ static Finding judge(Trial *trial)
                                  "by the build.",
                                  compared->known_answer));
     }
-    if (rules->has_verify || compared->runs[SIDE_CANDIDATE]->len > 0) {
+    if (rules->has_verify || compared->pairs->len > 0) {
         return checked;
     }
     return compared->status == WORK_FAILED ? NOT_REACHED : RUNNING(PURPOSE_COMPARE, STAGE_OVER);

@@ -11,7 +11,7 @@ static ClockEvidence gather(const Session *session)
     const GArray *earlier = session->best == session->baseline
                                 ? session->best->work[PURPOSE_BASELINE].runs[SIDE_BASELINE]
                                 : session->best->work[PURPOSE_COMPARE].runs[SIDE_CANDIDATE];
-    const size_t pairs = MIN(work->runs[SIDE_BASELINE]->len, work->runs[SIDE_CANDIDATE]->len);
+    const size_t pairs = work->pairs->len;
     return (ClockEvidence){
         .baseline = &g_array_index(work->runs[SIDE_BASELINE], ClockRun, 0),
         .candidate = &g_array_index(work->runs[SIDE_CANDIDATE], ClockRun, 0),
@@ -39,7 +39,7 @@ static Finding judge(Trial *trial)
     if (clock.outcome == CLOCK_UNDECIDED) {
         const size_t room = session->rules.decision.max_pairs - evidence.pairs;
         return RUNNING(PURPOSE_COMPARE,
-                       work_more_pairs(session, trial->candidate, PURPOSE_COMPARE,
+                       work_more_pairs(session, &trial->candidate->work[PURPOSE_COMPARE],
                                        MIN(room, MAX(FEWEST_EXTRA_PAIRS, evidence.pairs / 2))));
     }
     const char *explanation = arena_text(session->arena, clock.explanation);

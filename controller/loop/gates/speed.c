@@ -24,7 +24,7 @@ static Finding judge_pairs(Trial *trial, Purpose purpose, const char *context)
 {
     const Session *session = trial->session;
     Verdict verdict = {0};
-    NEED(purpose, work_compare(session, trial->candidate, purpose, &verdict));
+    NEED(purpose, work_compare(session, &trial->candidate->work[purpose], &verdict));
     if (trial->candidate->work[purpose].status == WORK_FAILED) {
         return judge_failure(trial, purpose);
     }

@@ -4,14 +4,14 @@
 Finding gate_failed(const Trial *trial, Purpose purpose, const char *detail)
 {
     const Work *work = &trial->candidate->work[purpose];
-    return REJECTED(work_failure_reason(work, purpose),
+    return REJECTED(work_failure_reason(work),
                     work->failure == FAILURE_TIMEOUT ? "It timed out." : detail, work->detail);
 }
 
 Finding gate_of_task(const Trial *trial, Purpose purpose, const char *if_done,
                      const char *if_failed)
 {
-    NEED(purpose, work_attempt(trial->session, trial->candidate, purpose));
+    NEED(purpose, work_attempt(trial->session, &trial->candidate->work[purpose]));
     return trial->candidate->work[purpose].status == WORK_FAILED
                ? gate_failed(trial, purpose, if_failed)
                : PASSED(if_done);

@@ -5,7 +5,7 @@ WITH blamed AS (
     FROM series_commit k
     JOIN revision v ON (v.session, v.number) = (k.session, k.revision)
     JOIN revision parent ON (parent.session, parent.number) = (v.session, v.parent)
-    LEFT JOIN comparison c ON (c.session, c.revision, c.purpose) = (k.session, k.revision, 'recheck')
+    LEFT JOIN main_comparison c ON (c.session, c.revision, c.purpose) = (k.session, k.revision, 'recheck')
     WHERE k.session = $1 AND k.blamed
 ), growth AS (
     SELECT after.name, after.file, after.line, coalesce(before.self, 0) AS self_before_ns,

@@ -14,7 +14,7 @@ SELECT json_build_object(
                                     'purpose', purpose, 'verdict', verdict, 'pairs', pairs,
                                     'gain_pct', 100 * gain, 'gain_low_pct', 100 * gain_low,
                                     'gain_high_pct', 100 * gain_high)
-                         FROM comparison
+                         FROM main_comparison
                          WHERE session = s.id AND revision = v.number AND purpose <> 'final'
                          ORDER BY decided_at),
     'measured_pairs', ARRAY(SELECT json_build_object('purpose', purpose, 'agent', agent,

@@ -28,7 +28,7 @@ FROM (
                 SELECT v.commit, k.subject, 100 * c.gain AS gain_pct
                 FROM series_commit k
                 JOIN revision v ON (v.session, v.number) = (k.session, k.revision)
-                JOIN comparison c
+                JOIN main_comparison c
                     ON (c.session, c.revision, c.purpose) = (k.session, k.revision, 'recheck')
                 WHERE k.session = s.session AND k.blamed AND c.verdict = 'slower'
                 LIMIT 1) found) AS first_slow_commit,

@@ -2,6 +2,7 @@
 
 #include "stats/summary.h"
 #include "store/fleet/measure_host.h"
+#include "store/fleet/results.h"
 #include "store/session/sessions.h"
 #include "store/sql/db.h"
 
@@ -108,8 +109,8 @@ void hosts_note_noise(Txn *txn, const char *name, const Pb__MeasureResult *resul
     size_t count = 0;
     for (size_t i = 0; i < result->n_runs; i++) {
         const Pb__Run *run = result->runs[i];
-        if (run->side == 0 && !run->warm_up && isfinite(run->tps) && run->tps > 0) {
-            figures[count++] = run->tps;
+        if (run->side == 0 && !run->warm_up && results_rate(run) > 0) {
+            figures[count++] = results_rate(run);
         }
     }
     const double noise = summary_noise(figures, count);

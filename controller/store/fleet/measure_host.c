@@ -28,7 +28,8 @@ static void set_runs_aside(Txn *txn, const char *session)
              "      AND (t.kind = 'watch' OR " GOES_WITH_THE_BASELINE
              " OR s.kind <> 'optimize' AND NOT EXISTS ("
              "          SELECT FROM comparison c"
-             "          WHERE (c.session, c.revision, c.purpose) = ($1, t.revision, t.purpose)))"
+             "          WHERE (c.session, c.revision, c.purpose, c.workload)"
+             "                = ($1, t.revision, t.purpose, t.workload)))"
              "    RETURNING t.id) "
              "UPDATE run SET set_aside = 'its measure host was lost' "
              "WHERE task IN (TABLE outdated) AND set_aside IS NULL AND NOT warm_up",

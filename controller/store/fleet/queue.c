@@ -51,14 +51,15 @@ void queue_add(Txn *txn, const Order *order)
     db_post_often(
         txn,
         "INSERT INTO task (session, revision, against, purpose, kind, role, label, spec, labels,"
-        "                  measure_labels, created_at) "
-        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, clock_timestamp())",
+        "                  measure_labels, workload, ahead, created_at) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, clock_timestamp())",
         db_text(task->session), db_integer(order->revision),
         db_integer_if(order->against != QUEUE_NO_REVISION, order->against),
         db_text(purpose_names[order->purpose]), db_text(kind_name(task)),
         db_text(host_role_names[order->role]), db_text(order->label), db_blob(spec),
         db_texts(labels_for(task->config, order->role, arena)),
-        db_texts(labels_for(task->config, HOST_ROLE_MEASURE, arena)));
+        db_texts(labels_for(task->config, HOST_ROLE_MEASURE, arena)), db_text(order->workload),
+        db_bool(order->ahead));
     if (parent_of(task) != NULL || task->kind_case == PB__TASK__KIND_VERIFY) {
         prefer_agent_with_build_state(txn, order);
     }

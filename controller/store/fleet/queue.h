@@ -14,6 +14,8 @@ typedef struct {
     int revision;
     int against; /* or QUEUE_NO_REVISION */
     Purpose purpose;
+    const char *workload;
+    bool ahead; /* its session does not wait for it yet */
     HostRole role;
     const char *label; /* for people: "#2 Cache the size: building" */
     const Pb__Task *task;

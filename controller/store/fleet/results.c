@@ -24,6 +24,25 @@ static Param db_unsigned(uint64_t value)
     return db_integer((int64_t)MIN(value, (uint64_t)INT64_MAX / 2));
 }
 
+double results_rate(const Pb__Run *run)
+{
+    return run->n_readings > 0 && isfinite(run->readings[0]->value) ? run->readings[0]->value : 0;
+}
+
+static void add_readings(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run)
+{
+    for (size_t i = 0; i < run->n_readings; i++) {
+        const Pb__Reading *reading = run->readings[i];
+        db_post_often(txn,
+                      "INSERT INTO reading (task, run, position, metric, unit, better, value) "
+                      "VALUES ($1, $2, $3, $4, $5, $6, $7)",
+                      db_unsigned(task), db_unsigned(sequence), db_unsigned(i),
+                      db_text(reading->metric), db_text(reading->unit),
+                      db_text(reading->lower_is_better ? "lower" : "higher"),
+                      db_real(reading->value));
+    }
+}
+
 static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run)
 {
     const Pb__HostState unknown = PB__HOST_STATE__INIT;
@@ -38,7 +57,7 @@ static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run
         "VALUES ($1, $2, $3, $4, $5, $6, $7, to_timestamp($8), $9, $10, $11, $12, $13, $14,"
         "        $15, $16, $17, $18, $19, $20, $21, nullif($22::bigint, 0))",
         db_unsigned(task), db_unsigned(sequence), db_integer(run->side), db_integer(run->round),
-        db_bool(run->warm_up), db_text(run->set_aside), db_real(run->tps),
+        db_bool(run->warm_up), db_text(run->set_aside), db_real(results_rate(run)),
         db_real((double)run->started_at_us / 1e6), db_unsigned(run->wall_ns),
         db_unsigned(run->user_ns), db_unsigned(run->system_ns), db_unsigned(run->peak_memory_bytes),
         db_unsigned(run->minor_faults), db_unsigned(run->major_faults),
@@ -48,20 +67,37 @@ static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run
         db_real(host->has_load ? host->load : NAN), db_text(host->governor), db_integer(run->seed));
 }
 
-/* Runs are paired by their order, so each side must have the same number that count. */
+static bool run_fits(const Pb__MeasureTask *task, const Pb__Run *run)
+{
+    bool fits = run->side < task->n_sides && run->round <= INT32_MAX && results_rate(run) > 0;
+    for (size_t i = 0; i < run->n_readings; i++) {
+        fits = fits && isfinite(run->readings[i]->value);
+    }
+    return fits;
+}
+
+/* The runs that count must come round by round, each round with every side once. */
 static bool runs_fit(const Pb__MeasureTask *task, const Pb__MeasureResult *result, bool finished)
 {
-    size_t counted[SIDE_COUNT] = {0};
+    size_t counted = 0;
+    uint32_t last_side = 0;
     for (size_t i = 0; i < result->n_runs; i++) {
         const Pb__Run *run = result->runs[i];
-        if (run->side >= task->n_sides || run->round > INT32_MAX || !isfinite(run->tps) ||
-            run->tps <= 0) {
+        if (!run_fits(task, run)) {
             return false;
         }
-        counted[run->side] += !run->warm_up && run->set_aside == NULL;
+        if (run->warm_up || run->set_aside != NULL) {
+            continue;
+        }
+        if (run->round != counted / task->n_sides ||
+            (counted % task->n_sides > 0 && run->side == last_side)) {
+            return false;
+        }
+        last_side = run->side;
+        counted++;
     }
-    return (task->n_sides == 1 || counted[SIDE_BASELINE] == counted[SIDE_CANDIDATE]) &&
-           (!finished || counted[SIDE_BASELINE] >= task->min_rounds);
+    return counted % task->n_sides == 0 &&
+           (!finished || counted / task->n_sides >= task->min_rounds);
 }
 
 static bool result_fits(const Pb__Task *task, const Pb__TaskResult *result)
@@ -134,7 +170,9 @@ static void set_result(Txn *txn, const Pb__TaskResult *result)
     if (result->kind_case == PB__TASK_RESULT__KIND_MEASURE) {
         for (size_t i = 0; i < result->measure->n_runs; i++) {
             add_run(txn, result->id, i, result->measure->runs[i]);
+            add_readings(txn, result->id, i, result->measure->runs[i]);
         }
+        db_post_often(txn, "SELECT form_pairs($1)", db_unsigned(result->id));
         set_known_answer(txn, result);
     }
 }
@@ -159,13 +197,14 @@ const char *results_store(Txn *txn, Arena *arena, const char *agent, const Pb__T
 }
 
 const Pb__TaskResult *results_find(Txn *txn, Arena *arena, const char *session, int revision,
-                                   Purpose purpose)
+                                   Purpose purpose, const char *workload)
 {
     Rows row = db_query(txn,
                         "SELECT result FROM task WHERE session = $1 AND revision = $2"
-                        "  AND purpose = $3 AND status = 'done' AND NOT retired "
+                        "  AND purpose = $3 AND workload = $4 AND status = 'done' AND NOT retired "
                         "ORDER BY id DESC LIMIT 1",
-                        db_text(session), db_integer(revision), db_text(purpose_names[purpose]));
+                        db_text(session), db_integer(revision), db_text(purpose_names[purpose]),
+                        db_text(workload));
     if (!rows_next(&row)) {
         return NULL;
     }

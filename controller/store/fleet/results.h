@@ -10,6 +10,9 @@
  */
 const char *results_store(Txn *txn, Arena *arena, const char *agent, const Pb__TaskResult *result);
 
-/* The last result of the finished work of this purpose, or NULL. */
+/* The last result of the finished work, or NULL. */
 const Pb__TaskResult *results_find(Txn *txn, Arena *arena, const char *session, int revision,
-                                   Purpose purpose);
+                                   Purpose purpose, const char *workload);
+
+/* The figure by which pairs are judged: the goal's reading. Not above 0 if the run has none. */
+double results_rate(const Pb__Run *run);

@@ -2,13 +2,13 @@
 
 #include "store/sql/db.h"
 
-void ahead_mark_task(Txn *txn, const char *session, int revision, Purpose purpose, bool ahead)
+void ahead_hurry(Txn *txn, const char *session, const Step *step)
 {
     db_query(txn,
-             "UPDATE task SET ahead = $4 WHERE session = $1 AND revision = $2 AND purpose = $3"
-             "  AND status IN ('queued', 'running')",
-             db_text(session), db_integer(revision), db_text(purpose_names[purpose]),
-             db_bool(ahead));
+             "UPDATE task SET ahead = false WHERE session = $1 AND revision = $2 AND purpose = $3"
+             "  AND workload = $4 AND status IN ('queued', 'running')",
+             db_text(session), db_integer(step->revision->number),
+             db_text(purpose_names[step->purpose]), db_text(step->workload));
 }
 
 void ahead_note_applied(Txn *txn, const char *session, int number, int revision)

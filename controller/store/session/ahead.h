@@ -1,12 +1,13 @@
 /* The rows behind loop/ahead.c: work that is ordered before a session needs it. */
 #pragma once
 
-#include "loop/session.h"
+#include "loop/loop.h"
 #include "store/store.h"
 
 /* Says whether the session can still do without its unfinished task of this revision and purpose.
  */
-void ahead_mark_task(Txn *txn, const char *session, int revision, Purpose purpose, bool ahead);
+/* The session now waits for the task that was ordered ahead for the step's work. */
+void ahead_hurry(Txn *txn, const char *session, const Step *step);
 
 /* Notes that a pending hypothesis was applied before its turn. `revision` is the candidate that
  * it gave, or 0 if it gave none. */

@@ -76,15 +76,16 @@ void revisions_set_movement(Txn *txn, const char *session, int number, bool targ
              db_text(session), db_integer(number), db_bool(targets_fell), db_text(movement));
 }
 
-void revisions_record_verdict(Txn *txn, const char *session, int number, Purpose purpose,
-                              int against, const Verdict *verdict)
+void revisions_record_verdict(Txn *txn, const char *session, const Step *step, int against)
 {
+    const Verdict *verdict = &step->verdict;
     db_query(txn,
-             "INSERT INTO comparison (session, revision, purpose, against, verdict, pairs, gain,"
-             "                        gain_low, gain_high) "
-             "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-             db_text(session), db_integer(number), db_text(purpose_names[purpose]),
-             db_integer(against), db_text(verdict_name(verdict->kind)), db_integer(verdict->pairs),
+             "INSERT INTO comparison (session, revision, purpose, workload, against, verdict,"
+             "                        pairs, gain, gain_low, gain_high) "
+             "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+             db_text(session), db_integer(step->revision->number),
+             db_text(purpose_names[step->purpose]), db_text(step->workload), db_integer(against),
+             db_text(verdict_name(verdict->kind)), db_integer(verdict->pairs),
              db_real(verdict->gain.estimate), db_real(verdict->gain.low),
              db_real(verdict->gain.high));
 }

@@ -1,7 +1,7 @@
 /* The commits that a session works on, and what it found out about them. */
 #pragma once
 
-#include "loop/session.h"
+#include "loop/loop.h"
 #include "proto/task.pb-c.h"
 #include "store/store.h"
 
@@ -24,5 +24,4 @@ void revisions_set_surveyed(Txn *txn, const char *session, int number);
 void revisions_set_movement(Txn *txn, const char *session, int number, bool targets_fell,
                             const char *movement);
 
-void revisions_record_verdict(Txn *txn, const char *session, int number, Purpose purpose,
-                              int against, const Verdict *verdict);
+void revisions_record_verdict(Txn *txn, const char *session, const Step *step, int against);

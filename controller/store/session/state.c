@@ -11,26 +11,34 @@ static const char *kept_text(const Session *session, const Rows *row, const char
     return arena_text(session->arena, rows_text(row, column));
 }
 
+static Work *work_of(Session *session, const Revision *revision, const Rows *row)
+{
+    const Purpose purpose = (Purpose)rows_name(row, "purpose", purpose_names, &session->damage);
+    return session_work(session, revision, purpose, rows_text(row, "workload"));
+}
+
+#define RUN_OF(row, side)                                                                          \
+    ((ClockRun){rows_real(row, side "_tps"), rows_real(row, side "_wall_ns"),                      \
+                rows_real(row, side "_cpu_ns"), rows_real(row, side "_waits")})
+
 /* The best revision's own trial serves as a yardstick only on the host where it was measured. */
-static void load_runs(Txn *txn, Session *session, Revision *revision)
+static void load_runs(Txn *txn, Session *session, const Revision *revision)
 {
     Rows row = db_query(txn,
-                        "SELECT purpose, side, tps, wall_ns, user_ns + system_ns AS cpu_ns,"
-                        "  voluntary_switches "
-                        "FROM task JOIN run ON run.task = task.id "
-                        "WHERE session = $1 AND revision = $2 AND NOT retired"
-                        "  AND NOT warm_up AND set_aside IS NULL"
+                        "SELECT * FROM counted_round WHERE session = $1 AND revision = $2"
                         "  AND (purpose <> 'compare' OR NOT $3"
                         "       OR agent = (SELECT measure_agent FROM session WHERE id = $1)) "
-                        "ORDER BY task.id, sequence",
+                        "ORDER BY task, round",
                         db_text(session->id), db_integer(revision->number),
                         db_bool(revision == session->best));
     while (rows_next(&row)) {
-        const Work *work =
-            &revision->work[rows_name(&row, "purpose", purpose_names, &session->damage)];
-        const ClockRun run = {rows_real(&row, "tps"), rows_real(&row, "wall_ns"),
-                              rows_real(&row, "cpu_ns"), rows_real(&row, "voluntary_switches")};
-        g_array_append_val(work->runs[rows_integer(&row, "side")], run);
+        const Work *work = work_of(session, revision, &row);
+        const ClockRun baseline = RUN_OF(&row, "baseline");
+        if (rows_text(&row, "pair_id") != NULL) {
+            session_add_pair(work, baseline, RUN_OF(&row, "candidate"));
+        } else {
+            g_array_append_val(work->runs[SIDE_BASELINE], baseline);
+        }
     }
 }
 
@@ -40,7 +48,7 @@ static void load_first_run(Txn *txn, Session *session, Revision *revision)
         db_query(txn,
                  "SELECT tps, user_ns + system_ns AS cpu_ns "
                  "FROM task JOIN run ON run.task = task.id "
-                 "WHERE session = $1 AND revision = $2 AND NOT retired"
+                 "WHERE session = $1 AND revision = $2 AND workload = '' AND NOT retired"
                  "  AND side = (against IS NOT NULL)::integer ORDER BY task.id, sequence LIMIT 1",
                  db_text(session->id), db_integer(revision->number));
     if (rows_next(&row)) {
@@ -49,7 +57,7 @@ static void load_first_run(Txn *txn, Session *session, Revision *revision)
     }
 }
 
-/* Adds the next task to the work of its purpose. */
+/* Adds the next task to its work. */
 static void add_task(Session *session, Work *work, const Rows *row)
 {
     work->task = rows_integer(row, "id");
@@ -75,24 +83,24 @@ static void add_task(Session *session, Work *work, const Rows *row)
 static void load_work(Txn *txn, Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
-                        "SELECT id, purpose, status = 'done' AS done, failure, failed_side, detail,"
+                        "SELECT id, purpose, workload, status = 'done' AS done, failure,"
+                        "       failed_side, detail,"
                         "       status IN ('queued', 'running') AS busy,"
                         "       busy_ns, identity, built_with, clean, untraceable, known_answer,"
                         "       verdict IS NOT NULL AS recorded "
-                        "FROM task LEFT JOIN comparison USING (session, revision, purpose) "
+                        "FROM task "
+                        "LEFT JOIN comparison USING (session, revision, purpose, workload) "
                         "WHERE session = $1 AND revision = $2 AND NOT retired ORDER BY id",
                         db_text(session->id), db_integer(revision->number));
     while (rows_next(&row)) {
-        add_task(session,
-                 &revision->work[rows_name(&row, "purpose", purpose_names, &session->damage)],
-                 &row);
+        add_task(session, work_of(session, revision, &row), &row);
     }
     load_runs(txn, session, revision);
     Work *watch = &revision->work[PURPOSE_WATCH];
     const Pb__TaskResult *watched =
-        watch->status == WORK_DONE
-            ? results_find(txn, session->arena, session->id, revision->number, PURPOSE_WATCH)
-            : NULL;
+        watch->status == WORK_DONE ? results_find(txn, session->arena, session->id,
+                                                  revision->number, PURPOSE_WATCH, MAIN_WORKLOAD)
+                                   : NULL;
     watch->footprint = watched != NULL ? watched->watch : NULL;
 }
 
@@ -135,7 +143,7 @@ static void load_hypotheses(Txn *txn, Session *session)
         "       to_json(nullif(waivers, '{}')) AS waivers "
         "FROM hypothesis h "
         "LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision) "
-        "LEFT JOIN comparison c"
+        "LEFT JOIN main_comparison c"
         "    ON (c.session, c.revision, c.purpose) = (h.session, h.revision, 'compare') "
         "WHERE h.session = $1 AND (patch IS NOT NULL OR settings IS NOT NULL)"
         "  AND status IN ('pending', 'testing', 'inconclusive') ORDER BY h.number",

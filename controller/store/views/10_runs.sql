@@ -16,7 +16,10 @@ SELECT r.warm_up,
        r.started_at,
        t.revision,
        r.set_aside IS NULL AND NOT t.retired AS counted,
-       r.seed
+       r.seed,
+       nullif(t.workload, '') AS workload,
+       r.pair AS pair_id,
+       r.sequence AS run
 FROM run r
 JOIN task t ON t.id = r.task
 JOIN revision subject ON (subject.session, subject.number) = (t.session, t.revision)
@@ -27,9 +30,35 @@ CREATE OR REPLACE VIEW perfctl.runs AS
 SELECT session, task, purpose, hypothesis, commit, side, round, agent, tps, wall_ns, user_ns,
        system_ns, peak_memory_bytes, minor_faults, major_faults, voluntary_switches,
        involuntary_switches, counters, steal_pct, cpu_pressure_pct, load, governor, set_aside,
-       started_at, revision, counted, seed
+       started_at, revision, counted, seed, workload, pair_id, run
 FROM any_run WHERE NOT warm_up;
 
 CREATE OR REPLACE VIEW perfctl.warm_ups AS
-SELECT session, task, purpose, hypothesis, commit, side, agent, tps, wall_ns, started_at, seed
+SELECT session, task, purpose, hypothesis, commit, side, agent, tps, wall_ns, started_at, seed,
+       workload
 FROM any_run WHERE warm_up;
+
+CREATE OR REPLACE VIEW perfctl.readings AS
+SELECT r.session, r.task, r.run, r.purpose, r.workload, r.hypothesis, r.revision, r.commit, r.side,
+       r.round, r.pair_id, r.counted, m.metric, m.unit, m.better, m.value, m.position = 0 AS is_goal
+FROM perfctl.runs r JOIN reading m USING (task, run);
+
+COMMENT ON VIEW perfctl.readings IS 'One row for each metric of each row of runs.';
+COMMENT ON COLUMN perfctl.readings.metric IS
+    'throughput, wall (time), cpu (user and system time) or memory (at its peak).';
+COMMENT ON COLUMN perfctl.readings.unit IS 'Of the value: 1/s, ns or bytes.';
+COMMENT ON COLUMN perfctl.readings.better IS 'higher or lower.';
+COMMENT ON COLUMN perfctl.readings.value IS 'What the run gave.';
+COMMENT ON COLUMN perfctl.readings.is_goal IS 'Verdicts are about this metric.';
+COMMENT ON COLUMN perfctl.readings.session IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.task IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.run IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.purpose IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.workload IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.hypothesis IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.revision IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.commit IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.side IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.round IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.pair_id IS 'As in runs.';
+COMMENT ON COLUMN perfctl.readings.counted IS 'As in runs.';

@@ -1,18 +1,29 @@
--- The pairs that comparisons count. They were measured in the order of (task, round).
-CREATE OR REPLACE VIEW counted_pair AS
-SELECT t.session, t.revision, t.purpose, t.id AS task, r.round, t.agent,
-       max(r.tps) FILTER (WHERE r.side = 0) AS baseline_tps,
-       max(r.tps) FILTER (WHERE r.side = 1) AS candidate_tps
+-- The runs that count, a pair to a row. A program that is measured alone has only a baseline side.
+-- They were measured in the order of (task, round).
+CREATE OR REPLACE VIEW counted_round AS
+SELECT t.session, t.revision, t.purpose, t.workload, t.id AS task, b.round, b.pair AS pair_id,
+       t.agent,
+       b.tps AS baseline_tps, b.wall_ns AS baseline_wall_ns,
+       b.user_ns + b.system_ns AS baseline_cpu_ns, b.voluntary_switches AS baseline_waits,
+       c.tps AS candidate_tps, c.wall_ns AS candidate_wall_ns,
+       c.user_ns + c.system_ns AS candidate_cpu_ns, c.voluntary_switches AS candidate_waits
 FROM task t
-JOIN run r ON r.task = t.id
-WHERE t.against IS NOT NULL AND NOT t.retired AND NOT r.warm_up AND r.set_aside IS NULL
-GROUP BY t.session, t.revision, t.purpose, t.id, r.round
-HAVING count(*) = 2;
+JOIN run b ON b.task = t.id AND b.side = 0
+LEFT JOIN run c ON (c.task, c.pair, c.side) = (t.id, b.pair, 1)
+WHERE NOT t.retired
+  AND (b.pair IS NOT NULL OR t.against IS NULL AND NOT b.warm_up AND b.set_aside IS NULL);
+
+-- Those of the benchmark's own comparisons.
+CREATE OR REPLACE VIEW counted_pair AS
+SELECT session, revision, purpose, task, round, agent, baseline_tps, candidate_tps
+FROM counted_round WHERE pair_id IS NOT NULL AND workload = '';
 
 CREATE OR REPLACE VIEW perfctl.pairs AS
 SELECT p.session, p.revision, p.purpose, v.hypothesis,
-       row_number() OVER (PARTITION BY p.session, p.revision, p.purpose
+       row_number() OVER (PARTITION BY p.session, p.revision, p.purpose, p.workload
                           ORDER BY p.task, p.round) AS pair,
-       p.baseline_tps AS baseline, p.candidate_tps AS candidate, p.task, p.round, p.agent
-FROM counted_pair p
-JOIN revision v ON (v.session, v.number) = (p.session, p.revision);
+       p.baseline_tps AS baseline, p.candidate_tps AS candidate, p.task, p.round, p.agent,
+       nullif(p.workload, '') AS workload, p.pair_id
+FROM counted_round p
+JOIN revision v ON (v.session, v.number) = (p.session, p.revision)
+WHERE p.pair_id IS NOT NULL;

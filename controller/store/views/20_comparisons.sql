@@ -1,6 +1,10 @@
+CREATE OR REPLACE VIEW main_comparison AS
+SELECT * FROM comparison WHERE workload = '';
+
 -- The medians of each side of a comparison's runs.
 CREATE OR REPLACE VIEW comparison_medians AS
-SELECT c.*, m.*
+SELECT c.session, c.revision, c.purpose, c.against, c.verdict, c.pairs, c.gain, c.gain_low,
+       c.gain_high, c.decided_at, m.*, c.workload
 FROM comparison c,
 LATERAL (
     SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY r.wall_ns)
@@ -12,8 +16,9 @@ LATERAL (
            percentile_cont(0.5) WITHIN GROUP (ORDER BY r.peak_memory_bytes)
                FILTER (WHERE r.side = 1) AS memory_after_bytes
     FROM task t JOIN run r ON r.task = t.id
-    WHERE (t.session, t.revision, t.purpose) = (c.session, c.revision, c.purpose)
-      AND NOT r.warm_up AND r.set_aside IS NULL AND NOT t.retired
+    WHERE (t.session, t.revision, t.purpose, t.workload)
+          = (c.session, c.revision, c.purpose, c.workload)
+      AND r.pair IS NOT NULL AND NOT t.retired
 ) m;
 
 CREATE OR REPLACE VIEW perfctl.comparisons AS
@@ -33,7 +38,8 @@ SELECT c.session,
        c.revision,
        s.rule,
        100 * s.min_gain AS min_gain_pct,
-       100 * s.false_accept AS false_accept_pct
+       100 * s.false_accept AS false_accept_pct,
+       nullif(c.workload, '') AS workload
 FROM comparison_medians c
 JOIN session s ON s.id = c.session
 JOIN revision v ON (v.session, v.number) = (c.session, c.revision)

@@ -34,7 +34,8 @@ SELECT s.id AS session,
 FROM session s
 JOIN revision base ON (base.session, base.number) = (s.id, 0)
 JOIN revision best ON (best.session, best.number) = (s.id, s.best)
-LEFT JOIN comparison_medians c ON (c.session, c.revision, c.purpose) = (s.id, s.best, 'final'),
+LEFT JOIN comparison_medians c
+    ON (c.session, c.revision, c.purpose, c.workload) = (s.id, s.best, 'final', ''),
 LATERAL (SELECT CASE WHEN s.kind = 'optimize' AND s.best = 0
                       AND s.status IN ('target_reached', 'gap_remaining') THEN 0
                      ELSE c.gain END AS gain) final;

@@ -42,6 +42,7 @@ LEFT JOIN revision ranked ON (ranked.session, ranked.number) = (h.session, h.ran
 LEFT JOIN LATERAL (
     SELECT * FROM comparison_medians c
     WHERE (c.session, c.revision) = (h.session, h.revision) AND c.purpose <> 'final'
+      AND c.workload = ''
     ORDER BY c.purpose = 'recheck' DESC LIMIT 1
 ) c ON true;
 

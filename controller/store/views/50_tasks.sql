@@ -6,7 +6,8 @@ SELECT t.id, t.session, t.kind, t.purpose, v.hypothesis, v.commit, t.label, t.st
             WHEN t.trouble IS NOT NULL THEN 'another try, after trouble on ' || t.trouble
             ELSE 'its turn on an agent with the role ' || t.role
                  || coalesce(' and ' || nullif(array_to_string(t.labels, ', '), ''), '')
-       END AS waiting_for
+       END AS waiting_for,
+       nullif(t.workload, '') AS workload
 FROM task t
 JOIN revision v ON (v.session, v.number) = (t.session, t.revision);
 

@@ -12,7 +12,7 @@ FROM (
     JOIN session s ON s.id = k.session
     JOIN revision v ON (v.session, v.number) = (k.session, k.revision)
     JOIN revision base ON (base.session, base.number) = (k.session, 0)
-    LEFT JOIN comparison c ON (c.session, c.revision, c.purpose) = (k.session, k.revision, 'compare')
+    LEFT JOIN main_comparison c ON (c.session, c.revision, c.purpose) = (k.session, k.revision, 'compare')
 ) p;
 
 CREATE OR REPLACE VIEW perfctl.history AS

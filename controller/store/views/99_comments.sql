@@ -234,3 +234,12 @@ COMMENT ON COLUMN perfctl.artifacts.path IS
     'Its file on the controller''s host; null if it is only kept as a blob.';
 COMMENT ON COLUMN perfctl.artifacts.is_folder IS 'True for a raw recording.';
 COMMENT ON COLUMN perfctl.artifacts.freed_at IS 'When gc freed it.';
+
+COMMENT ON COLUMN perfctl.runs.run IS 'Its place in its task, from 0. With task, it names the run.';
+COMMENT ON COLUMN perfctl.runs.pair_id IS 'Shared by the two runs of a pair; otherwise null.';
+COMMENT ON COLUMN perfctl.pairs.pair_id IS 'As in runs.';
+COMMENT ON COLUMN perfctl.runs.workload IS 'What was run; null for the benchmark itself.';
+COMMENT ON COLUMN perfctl.warm_ups.workload IS 'As in runs.';
+COMMENT ON COLUMN perfctl.pairs.workload IS 'As in runs.';
+COMMENT ON COLUMN perfctl.comparisons.workload IS 'As in runs.';
+COMMENT ON COLUMN perfctl.tasks.workload IS 'As in runs.';

@@ -47,7 +47,7 @@ LAB_TEST(sides_see_equal_paths_and_padding_that_varies_by_round)
     unsigned candidate_first = 0;
     unsigned padded_anew = 0;
     for (size_t i = 2; i < result->n_runs; i += 2) {
-        assert_int_equal(result->runs[i]->tps, 100 + 100 * result->runs[i]->side);
+        assert_int_equal(result->runs[i]->readings[0]->value, 100 + 100 * result->runs[i]->side);
         assert_true(result->runs[i]->wall_ns > 0 && result->runs[i]->peak_memory_bytes > 0);
         assert_string_equal(sizes[i], sizes[i + 1]);
         candidate_first += result->runs[i]->side;

@@ -1,7 +1,7 @@
 /* The loop alone: states are made by hand, and nothing runs. */
 #include "unit.h"
 
-#include "loop/loop.h"
+#include "loop/stages.h"
 
 #include <math.h>
 
@@ -19,10 +19,8 @@ static void add_pairs(Revision *revision, Purpose purpose, double ratio, unsigne
 {
     finish(revision, purpose);
     for (unsigned i = 0; i < count; i++) {
-        const ClockRun runs[] = {{.tps = 100, .wall_ns = 1e9},
-                                 {.tps = 100 * ratio, .wall_ns = 1e9 / ratio}};
-        g_array_append_val(revision->work[purpose].runs[SIDE_BASELINE], runs[0]);
-        g_array_append_val(revision->work[purpose].runs[SIDE_CANDIDATE], runs[1]);
+        session_add_pair(&revision->work[purpose], (ClockRun){.tps = 100, .wall_ns = 1e9},
+                         (ClockRun){.tps = 100 * ratio, .wall_ns = 1e9 / ratio});
     }
 }
 
@@ -133,6 +131,25 @@ TEST(a_comparison_goes_on_from_its_stored_pairs)
     assert_int_equal(step.plan.max_rounds, session->rules.decision.max_pairs - 3);
 }
 
+TEST(each_workload_has_work_and_pairs_of_its_own)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Revision *candidate = start_trial(session);
+    add_verdict(candidate, PURPOSE_COMPARE, 1.3);
+    const Work *other = session_work(session, candidate, PURPOSE_COMPARE, "xml");
+    session_add_pair(other, (ClockRun){.tps = 10}, (ClockRun){.tps = 5});
+    assert_ptr_equal(session_work(session, candidate, PURPOSE_COMPARE, "xml"), other);
+    assert_ptr_not_equal(session_work(session, candidate, PURPOSE_RECHECK, "xml"), other);
+
+    Verdict verdict = {0};
+    const Step step = work_compare(session, other, &verdict);
+    assert_string_equal(step.workload, "xml");
+    assert_int_equal(step.plan.max_rounds, session->rules.decision.max_pairs - 1);
+    assert_int_equal(work_compare(session, &candidate->work[PURPOSE_COMPARE], &verdict).kind,
+                     STEP_NONE);
+    assert_float_equal(verdict.gain.estimate, 0.3, 1e-6);
+}
+
 TEST(an_unexplained_gain_must_show_twice_and_is_stated_as_it_does_the_second_time)
 {
     const double second_ratios[] = {1.0, 1.1};
@@ -213,8 +230,10 @@ TEST(an_agent_that_cannot_watch_costs_only_the_check)
 {
     g_autoptr(Session) session = surveyed_session();
     start_proven_trial(session)->work[PURPOSE_WATCH].status = WORK_NONE;
-    session->baseline->work[PURPOSE_WATCH] =
-        (Work){.status = WORK_FAILED, .failure = FAILURE_AGENT, .detail = "upgrade it\nmore"};
+    Work *watch = &session->baseline->work[PURPOSE_WATCH];
+    watch->status = WORK_FAILED;
+    watch->failure = FAILURE_AGENT;
+    watch->detail = "upgrade it\nmore";
     const Step step = loop_next(session);
     assert_int_equal(step.kind, STEP_ACCEPT);
     assert_contains(step.note, "was not made: upgrade it.");
@@ -389,6 +408,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_highest_expected_gain_goes_first_among_patches_that_apply),
         cmocka_unit_test(a_comparison_goes_on_from_its_stored_pairs),
+        cmocka_unit_test(each_workload_has_work_and_pairs_of_its_own),
         cmocka_unit_test(
             an_unexplained_gain_must_show_twice_and_is_stated_as_it_does_the_second_time),
         cmocka_unit_test(a_patch_is_not_blamed_for_the_agent_or_for_the_other_side),

@@ -119,12 +119,14 @@ static inline bool world_measures(Purpose purpose)
 
 static inline void world_add_runs(const World *world, const WorldTask *task, Work *work)
 {
-    const int sides[] = {task->against < 0 ? task->revision : task->against, task->revision};
+    const double before = task->host_tps * world->revisions[MAX(task->against, 0)].ratio;
+    const double tps = task->host_tps * world->revisions[task->revision].ratio;
+    const ClockRun own = {.tps = tps, .wall_ns = 1e9 / tps};
     for (unsigned round = 0; round < task->rounds; round++) {
-        for (int side = 0; side < (task->against < 0 ? 1 : 2); side++) {
-            const double tps = task->host_tps * world->revisions[sides[side]].ratio;
-            const ClockRun run = {.tps = tps, .wall_ns = 1e9 / tps};
-            g_array_append_val(work->runs[side], run);
+        if (task->against < 0) {
+            g_array_append_val(work->runs[SIDE_BASELINE], own);
+        } else {
+            session_add_pair(work, (ClockRun){.tps = before, .wall_ns = 1e9 / before}, own);
         }
     }
 }
