@@ -116,6 +116,7 @@ Step final_compare_only(const Session *session)
             session, &revisions[i]->work[PURPOSE_BUILD],
             arena_printf(session->arena, "%.12s does not build", revisions[i]->commit)));
     }
+    FIRST(work_require_same_compilers(session, &session->best->work[PURPOSE_BUILD]));
     Verdict verdict = {0};
     FIRST(final_pairs(session, session->best, &verdict));
     return (Step){

@@ -133,9 +133,8 @@ Step work_require_same_compilers(const Session *session, const Work *build)
         .kind = STEP_FINISH,
         .status = SESSION_FAILED,
         .failed_task = build->task,
-        .detail = "The compilers or the C library have changed since the baseline was built, so a "
-                  "gain could be theirs and not a patch's. Start a new session, with --rev on "
-                  "this one's branch to keep its patches; or put them back, and resume."};
+        .detail = arena_printf(session->arena, "The compilers or the C library have changed since the baseline was built, so a "
+"gain could be theirs. %s", session->kind == SESSION_COMPARE ? "Compare again." : "Start a new session, with --rev on this one's branch to keep its patches; or put them back, and resume.")};
 }
 
 static Decision decision_for(const Session *session, Purpose purpose)
