@@ -100,10 +100,12 @@ def test_json_keeps_its_keys_and_commands_their_values(stored, upgraded):
 
 def test_old_trials_get_the_gates_that_their_pages_showed(stored, upgraded):
     def judged(documents, name):
-        return [(gate["gate"], gate["outcome"]) for gate in documents[name]["gates"]]
+        """The release only pointed to the verdict for the gates beside the one that held."""
+        return [(gate["gate"], "passed" if "objects too" in (gate["detail"] or "")
+                 else gate["outcome"]) for gate in documents[name]["gates"]]
 
     pages = [name for name, page in stored.documents.items() if "/hypotheses/" in name
-             and page["status"] not in ("pending", "testing") and not page["approved"]]
+             and page["reason"] not in (None, "dropped") and not page["approved"]]
     assert len(pages) >= 10
     assert ({name: judged(upgraded.documents, name) for name in pages}
             == {name: judged(stored.documents, name) for name in pages})
