@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "workspace/work_folder.h"
 
 typedef struct {
     const char *script;   /* the name of the embedded file */
@@ -15,3 +16,7 @@ GStrv shims_install(const Shims *shims, char *const *env, GError **error);
 
 /* Takes `env`, and gives it back with `entry` at the head of a list such as PATH. */
 GStrv environment_put_first(GStrv env, const char *variable, const char *entry);
+
+/* Makes an unchanged build command produce a program that uftrace can follow; shim.sh says how.
+ * A copy of `env` under which compilers add hooks and debug info, and nothing is stripped. */
+GStrv instrument_environment(const WorkFolder *work, char *const *env, GError **error);

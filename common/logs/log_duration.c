@@ -1,4 +1,4 @@
-#include "logs/log_duration.h"
+#include "logs/log_lines.h"
 
 #include "base/text/number.h"
 #include "base/text/text.h"

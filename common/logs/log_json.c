@@ -1,4 +1,4 @@
-#include "logs/log_json.h"
+#include "logs/log_lines.h"
 
 #define REPLACEMENT_CHARACTER 0xfffd
 

@@ -1,4 +1,4 @@
-#include "logs/log_pattern.h"
+#include "logs/log_lines.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

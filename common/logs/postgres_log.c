@@ -1,7 +1,6 @@
 #include "logs/postgres_log.h"
 
 #include "base/text/units.h"
-#include "logs/log_duration.h"
 #include "logs/log_lines.h"
 
 #include <math.h>

@@ -2,8 +2,6 @@
 
 #include "base/text/colors.h"
 #include "base/text/units.h"
-#include "logs/log_duration.h"
-#include "logs/log_json.h"
 #include "logs/log_lines.h"
 #include "logs/postgres_log.h"
 

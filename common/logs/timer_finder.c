@@ -2,10 +2,7 @@
 
 #include "base/text/number.h"
 #include "base/text/units.h"
-#include "logs/log_duration.h"
-#include "logs/log_json.h"
 #include "logs/log_lines.h"
-#include "logs/log_pattern.h"
 
 #define MARKER "timeCost"
 #define MARKER_RARE 4

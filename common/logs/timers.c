@@ -4,10 +4,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "logs/log_clock.h"
-#include "logs/log_duration.h"
-#include "logs/log_json.h"
 #include "logs/log_lines.h"
-#include "logs/log_pattern.h"
 #include "logs/timer_finder.h"
 
 enum {

@@ -1,9 +1,11 @@
-/* perfctl start, status, watch, pause, resume, finish and cancel */
+/* perfctl start, status, watch, pause, resume, finish, cancel, list and report */
 #include "report/session/session.h"
 #include "base/log.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "cli/options/goal.h"
 #include "client/follow.h"
+#include "client/output.h"
 #include "client/upload.h"
 #include "local/home.h"
 #include "project/git/checkout.h"
@@ -11,6 +13,8 @@
 enum {
     SESSIONS_SEARCHED = 50,
 };
+
+#define USUAL_LIMIT 50
 
 /* The end of start, resume and watch: follows, prints the summary, and sets the exit status. */
 static bool follow_and_report(const SessionCommand *command, const Follow *follow,
@@ -263,4 +267,102 @@ const Command cancel_command = {
     .summary = "End a session for good; its results stay",
     .examples = "  perfctl cancel 3fa9\n",
     .run = run_cancel,
+};
+
+static bool run_list(Invocation *invocation, GError **error)
+{
+    gboolean json = FALSE;
+    gboolean all = FALSE;
+    const char *limit_text = NULL;
+    const GOptionEntry options[] = {
+        OPTION_TEXT("limit", &limit_text,
+                    "How many (default: " G_STRINGIFY(USUAL_LIMIT) ", or all with --json)", "N"),
+        OPTION_FLAG("all", &all, "Every session"),
+        OPTION_JSON(&json),
+        {0},
+    };
+    uint64_t limit = USUAL_LIMIT;
+    if (!command_parse(invocation, options, 0, 0, error)) {
+        return false;
+    }
+    if (limit_text != NULL &&
+        (!units_parse_count(limit_text, &limit, NULL) || limit < 1 || limit > G_MAXINT32)) {
+        return error_set(error, ERROR_INPUT,
+                         "--limit: '%s' is not a whole number from 1 up; --all lists every session",
+                         limit_text);
+    }
+    /* A script would not notice that some are missing. */
+    all |= json && limit_text == NULL;
+    g_autoptr(Client) client = client_open(error);
+    g_autoptr(json_t) sessions = client != NULL ? client_show(client, PB__SHOW__TOPIC__SESSIONS,
+                                                              NULL, all ? 0 : limit + 1, error)
+                                                : NULL;
+    if (sessions == NULL) {
+        return false;
+    }
+    const bool has_more = !all && json_array_remove(sessions, limit) == 0;
+    output_document(sessions, json, session_write_list);
+    if (has_more && limit_text == NULL) {
+        log_info("These are the newest %d sessions; --all lists them all.", USUAL_LIMIT);
+    }
+    return true;
+}
+
+const Command list_command = {
+    .name = "list",
+    .summary = "List the sessions, newest first",
+    .examples = "  perfctl list --limit 5\n"
+                "  perfctl list --json\n",
+    .run = run_list,
+};
+
+static bool write_page(const SessionCommand *command, const char *path, GError **error)
+{
+    g_autoptr(json_t) made = session_command_show(command, PB__SHOW__TOPIC__REPORT_PAGE, 0, error);
+    return made != NULL && save_blob(path, command->client, json_get_text(made, "blob"), error);
+}
+
+static bool run_report(Invocation *invocation, GError **error)
+{
+    g_auto(SessionCommand) command = {0};
+    const char *prefix = NULL;
+    const char *html = NULL;
+    gboolean markdown = FALSE;
+    const GOptionEntry options[] = {
+        OPTION_TEXT("html", &html, "Write one self-contained page; - for stdout", "FILE"),
+        OPTION_FLAG("markdown", &markdown, "Print a description for a pull request"),
+        OPTION_SESSION(&prefix),
+        OPTION_JSON(&command.json),
+        {0},
+    };
+    if (!command_parse(invocation, options, 0, 1, error)) {
+        return false;
+    }
+    if (markdown + command.json + (g_strcmp0(html, "-") == 0) > 1) {
+        return error_set(error, ERROR_INPUT,
+                         "--markdown, --json and --html - all go to stdout; choose one");
+    }
+    g_autoptr(json_t) session =
+        session_command_open(&command, prefix != NULL ? prefix : invocation->arguments[0], error)
+            ? follow_session(&command, &(Follow){.mode = FOLLOW_GLANCE}, error)
+            : NULL;
+    if (session == NULL || (html != NULL && !write_page(&command, html, error))) {
+        return false;
+    }
+    if (markdown) {
+        output_markdown(session, command.json, session_write_description);
+    } else if (html == NULL || command.json) {
+        output_document(session, command.json, session_write_summary);
+    }
+    return true;
+}
+
+const Command report_command = {
+    .name = "report",
+    .operands = "[SESSION]",
+    .summary = "Show a session's result, hypotheses, leads and artifacts",
+    .examples = "  perfctl report\n"
+                "  perfctl report 3fa9 --json\n"
+                "  perfctl report --html report.html --markdown > description.md\n",
+    .run = run_report,
 };

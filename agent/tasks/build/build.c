@@ -4,10 +4,10 @@
 #include "run/toolchain.h"
 #include "tasks/build/tuned.h"
 #include "tasks/build/tuning_survey.h"
-#include "workspace/instrument.h"
 #include "workspace/launch.h"
 #include "workspace/outputs.h"
 #include "workspace/paths.h"
+#include "workspace/shims.h"
 
 static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
 {

@@ -1,6 +1,6 @@
 /* A function is judged by the words of its path: `__libc_malloc` is "libc malloc" and
  * `HashMap::insert` is "hash map insert". Whole words keep `block_size` out of Locks. */
-#include "profile/analysis/builtin_categories.h"
+#include "profile/analysis/categories.h"
 
 #include <glib.h>
 #include <stdint.h>

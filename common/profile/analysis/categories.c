@@ -1,7 +1,6 @@
 #include "profile/analysis/categories.h"
 
 #include "base/text/text.h"
-#include "profile/analysis/builtin_categories.h"
 #include "profile/names.h"
 
 #include <string.h>

@@ -7,6 +7,8 @@
 
 #include "profile/profile.h"
 
+#include <stdbool.h>
+
 /* The user's categories. Wherever they are asked for, NULL means none. */
 typedef struct Categories Categories;
 
@@ -26,3 +28,7 @@ GStrv categories_assign_each(const Categories *categories, const Function *const
 
 /* Whether it belongs to the system or to a language's standard library, and not to the user. */
 bool function_is_library(const Function *function);
+
+/* For categories.c: the built-in category of a function; NULL if none fits. `path` is what
+ * name_path makes of `normalized`, or the end of that. */
+const char *builtin_category(const char *normalized, const char *path, bool is_library);

@@ -1,4 +1,3 @@
-#include "profile/formats/collapsed.h"
 
 #include "base/text/number.h"
 #include "base/text/text.h"

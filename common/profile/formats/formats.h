@@ -3,6 +3,10 @@
 
 #include "profile/formats/load.h"
 
+/* Collapsed stacks, flamegraph.pl's `outer;inner;leaf COUNT`, have no escape, so a semicolon in a
+ * name is written as U+037E, which looks the same and which the reader turns back. */
+#define COLLAPSED_SEMICOLON "\xcd\xbe"
+
 /* clang-format off */
 #define PROFILE_FORMATS(ROW) \
     ROW(packed) \
@@ -31,3 +35,7 @@ char *format_list(void);
 
 /* For readers that need all of the input at once. */
 bool format_read_whole(InStream *input, Span *content, GError **error);
+
+/* For load.c: the folder that `uftrace record` writes, as an unfinished profile, with files and
+ * lines unless `options` skips them. */
+Profile *uftrace_read(const char *folder, const ProfileOptions *options, GError **error);

@@ -3,7 +3,6 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "profile/formats/formats.h"
-#include "profile/formats/uftrace/uftrace.h"
 #include "profile/sources.h"
 
 /* How much of a file tells its format. */

@@ -1,7 +1,6 @@
 /* The tools that hand in a patch and bring back its verdict. None can waive a gate. */
 #include "base/text/units.h"
 #include "cli/mcp/tool.h"
-#include "cli/mcp/tools.h"
 #include "client/follow.h"
 #include "client/intake.h"
 #include "project/patch/checkout_patch.h"

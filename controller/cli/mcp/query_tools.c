@@ -1,5 +1,5 @@
 /* The tools that pass on what the controller writes in Markdown. */
-#include "cli/mcp/tools.h"
+#include "cli/mcp/tool.h"
 
 static bool show(ToolCall *call, Pb__Show__Topic topic, uint64_t number, GError **error)
 {

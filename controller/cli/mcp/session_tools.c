@@ -1,6 +1,5 @@
 /* The tools that start a session, show it and end it. */
 #include "cli/mcp/tool.h"
-#include "cli/mcp/tools.h"
 #include "cli/options/goal.h"
 #include "client/follow.h"
 #include "client/upload.h"

@@ -78,3 +78,20 @@ enum {
  * document, with its branch brought home. */
 json_t *wait_for_session(const ToolCall *call, const SessionCommand *command, unsigned hypothesis,
                          uint64_t default_seconds, GError **error);
+
+/* Every tool of the MCP server, in the order that a model would first use them. */
+
+#define MCP_TOOLS(ROW)                                                                             \
+    ROW(start_session)                                                                             \
+    ROW(status)                                                                                    \
+    ROW(brief)                                                                                     \
+    ROW(profile)                                                                                   \
+    ROW(call_graph)                                                                                \
+    ROW(history)                                                                                   \
+    ROW(submit_patch)                                                                              \
+    ROW(wait_for_verdict)                                                                          \
+    ROW(finish_session)
+
+#define DECLARE_TOOL(name) extern const Tool name##_tool;
+MCP_TOOLS(DECLARE_TOOL)
+#undef DECLARE_TOOL

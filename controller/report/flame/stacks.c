@@ -1,7 +1,7 @@
 #include "report/flame/model.h"
 
 #include "base/text/text.h"
-#include "profile/formats/collapsed.h"
+#include "profile/formats/formats.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "report/session/next.h"
-
+#include "report/columns.h"
 #include "report/session/cells.h"
+#include "report/session/session.h"
 
 static bool has_hypothesis(const json_t *session, const char *status, const char *source)
 {

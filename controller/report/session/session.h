@@ -41,3 +41,6 @@ const char *lead_name(const json_t *lead);
 
 /* Whether a summary has room for this row of a profile. */
 bool category_is_among_first(const json_t *category);
+
+/* The end of a session's summary: the commands that lead on from it.  */
+void session_write_next(const json_t *session, GString *out);

@@ -3,7 +3,6 @@
 
 #include "base/text/text.h"
 #include "report/session/cells.h"
-#include "report/session/next.h"
 #include "report/session/tunings.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "profile/names.h"
 #include "fuzz.h"
-#include "profile/analysis/builtin_categories.h"
+#include "profile/analysis/categories.h"
 
 /* The input is a symbol, and after a newline what a user typed. Demangling is libiberty's. */
 FUZZ_TARGET(data, size)

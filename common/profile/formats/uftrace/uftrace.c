@@ -1,6 +1,6 @@
 /* The files are scanned into trees of raw addresses. Only then are names looked up, once for each
  * address, and in a fixed order, so that a recording always gives the same profile. */
-#include "profile/formats/uftrace/uftrace.h"
+#include "profile/formats/formats.h"
 
 #include "base/text/units.h"
 #include "profile/formats/uftrace/scan.h"

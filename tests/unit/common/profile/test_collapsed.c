@@ -1,6 +1,6 @@
 #include "parsed.h"
 
-#include "profile/formats/collapsed.h"
+#include "profile/formats/formats.h"
 
 static void assert_reads_as(const char *text, const char *stacks)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "report/session/next.h"
+#include "report/session/session.h"
 
 static char *steps_after(const char *kind, const char *status, const char *accepted_source)
 {
