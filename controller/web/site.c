@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text/units.h"
-#include "store/pages.h"
+#include "store/documents.h"
 #include "web/routes.h"
 
 #include <inttypes.h>

@@ -3,12 +3,11 @@
 
 #include "project/git/mirror.h"
 #include "store/fleet/queue.h"
-#include "store/session/builds.h"
+#include "store/fleet/results.h"
 #include "store/session/memory.h"
 #include "store/session/openings.h"
 #include "store/session/series.h"
 #include "store/session/sessions.h"
-#include "store/session/starters.h"
 
 static bool makes_commits(const Pb__CreateSession *request)
 {

@@ -6,7 +6,6 @@
 #include "loop/leads.h"
 #include "project/patch/lax_flags.h"
 #include "project/patch/patch.h"
-#include "store/session/ahead.h"
 #include "store/session/revisions.h"
 #include "store/session/tunings.h"
 

@@ -3,7 +3,6 @@
 
 #include "base/text/units.h"
 #include "store/fleet/queue.h"
-#include "store/session/ahead.h"
 #include "store/session/hypotheses.h"
 #include "store/session/openings.h"
 #include "store/session/revisions.h"

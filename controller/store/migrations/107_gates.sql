@@ -24,36 +24,40 @@ ALTER TABLE hypothesis ADD waivers text[] NOT NULL DEFAULT '{}';
 
 -- The rest fills both in for the trials of schema 106.
 
--- The first field of this number in a protobuf message, if it is a text or a message.
-CREATE FUNCTION protobuf_field(message bytea, wanted integer) RETURNS bytea
-LANGUAGE plpgsql STRICT AS $$
+-- The fields of a protobuf message. `wire` is what follows a field's key, and `content` is that
+-- without the length of a string or a message. Migration 110 uses it too, and drops it.
+CREATE FUNCTION pb_fields(message bytea)
+RETURNS TABLE (number integer, type integer, wire bytea, content bytea) LANGUAGE plpgsql AS $$
 DECLARE
     at integer := 0;
-    tag numeric;
-    number numeric;
-    weight numeric;
+    start integer;
+    size numeric;
 BEGIN
     WHILE at < length(message) LOOP
-        number := 0;
-        weight := 1;
-        WHILE weight > 0 LOOP
-            number := number + weight * (get_byte(message, at) & 127);
-            weight := weight * (get_byte(message, at) & 128);
+        number := (get_byte(message, at) & 127) >> 3;
+        type := get_byte(message, at) & 7;
+        IF get_byte(message, at) > 127 THEN -- no key here is longer than two bytes
+            at := at + 1;
+            number := number + 16 * get_byte(message, at);
+        END IF;
+        at := at + 1;
+        start := at;
+        size := 0;
+        WHILE type IN (0, 2) AND (at = start OR get_byte(message, at - 1) > 127) LOOP
+            size := size + (get_byte(message, at) & 127) * 128::numeric ^ (at - start);
             at := at + 1;
         END LOOP;
-        IF tag = 8 * wanted + 2 THEN
-            RETURN substr(message, at + 1, number::integer);
-        ELSIF tag IS NOT NULL THEN
-            at := at + CASE tag % 8 WHEN 2 THEN number ELSE 0 END;
-            tag := NULL;
-        ELSIF number % 8 IN (1, 5) THEN
-            at := at + CASE number % 8 WHEN 1 THEN 8 ELSE 4 END;
-        ELSE
-            tag := number;
-        END IF;
+        size := CASE type WHEN 0 THEN 0 WHEN 1 THEN 8 WHEN 2 THEN size END;
+        content := substr(message, at + 1, size::integer);
+        at := at + size;
+        wire := substr(message, start + 1, at - start);
+        ASSERT at <= length(message);
+        RETURN NEXT;
     END LOOP;
-    RETURN NULL;
 END $$;
+
+CREATE FUNCTION protobuf_field(message bytea, wanted integer) RETURNS bytea LANGUAGE sql AS $$
+    SELECT content FROM pb_fields(message) WHERE number = wanted LIMIT 1 $$;
 
 -- A hold stored only its first reason. The others are in its text.
 CREATE FUNCTION holders_of(reason text, detail text) RETURNS text[] LANGUAGE sql AS $$

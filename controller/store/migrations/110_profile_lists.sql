@@ -4,34 +4,6 @@
 UPDATE task SET status = 'canceled', finished_at = now()
 WHERE kind = 'trace' AND status IN ('queued', 'running');
 
--- The fields of a protobuf message. `wire` is what follows a field's key, and `content` is that
--- without the length of a string or a message.
-CREATE FUNCTION pb_fields(message bytea)
-RETURNS TABLE (number integer, type integer, wire bytea, content bytea) LANGUAGE plpgsql AS $$
-DECLARE
-    at integer := 0;
-    start integer;
-    size numeric;
-BEGIN
-    WHILE at < length(message) LOOP
-        number := get_byte(message, at) >> 3; -- no key here is longer than a byte
-        type := get_byte(message, at) & 7;
-        at := at + 1;
-        start := at;
-        size := 0;
-        WHILE type IN (0, 2) AND (at = start OR get_byte(message, at - 1) > 127) LOOP
-            size := size + (get_byte(message, at) & 127) * 128::numeric ^ (at - start);
-            at := at + 1;
-        END LOOP;
-        size := CASE type WHEN 0 THEN 0 WHEN 1 THEN 8 WHEN 2 THEN size END;
-        content := substr(message, at + 1, size::integer);
-        at := at + size;
-        wire := substr(message, start + 1, at - start);
-        ASSERT at <= length(message);
-        RETURN NEXT;
-    END LOOP;
-END $$;
-
 CREATE FUNCTION pb_byte(value integer) RETURNS bytea LANGUAGE sql AS $$
     SELECT set_byte('\x00', 0, value) $$;
 

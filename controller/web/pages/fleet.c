@@ -1,4 +1,4 @@
-#include "store/pages.h"
+#include "store/documents.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
 

@@ -1,5 +1,5 @@
 #include "stats/summary.h"
-#include "store/pages.h"
+#include "store/documents.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
 

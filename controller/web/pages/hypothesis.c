@@ -1,6 +1,6 @@
 #include "base/text/text.h"
 #include "project/patch/patch.h"
-#include "store/pages.h"
+#include "store/documents.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
 #include "web/parts/parts.h"

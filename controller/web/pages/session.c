@@ -1,5 +1,5 @@
 #include "report/session/session.h"
-#include "store/pages.h"
+#include "store/documents.h"
 #include "web/pages/pages.h"
 #include "web/parts/parts.h"
 #include "web/visit.h"

@@ -1,6 +1,6 @@
 #include "loop/names.h"
 #include "report/session/session.h"
-#include "store/pages.h"
+#include "store/documents.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
 #include "web/parts/parts.h"

@@ -1,4 +1,4 @@
-#include "store/pages.h"
+#include "store/documents.h"
 #include "web/parts/html.h"
 #include "web/served/served.h"
 
