@@ -163,7 +163,8 @@ static bool analyze(const Profiling *profiling, const char *recorded, Entry *ent
     }
     g_ptr_array_add(entry->views, arena_keep(attempt->arena, trace, (GDestroyNotify)profile_free));
     const Entry *samples = profiling_find(profiling, &cpu_kind);
-    if (samples != NULL && samples->message->has_cause && !uftrace_has_kernel_events(data)) {
+    if (samples != NULL && samples->message->has_cause &&
+        !uftrace_has_kernel_events(attempt->work->recordings)) {
         add_note(profiling, "The kernel gave the trace no context switches, so a function "
                             "that waits looks busy, and may lead the list. Allow perf: set "
                             "kernel.perf_event_paranoid to 2, or give a container "

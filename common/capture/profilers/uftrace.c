@@ -122,10 +122,10 @@ GPtrArray *uftrace_find_files(const char *folder, const char *pattern)
     return paths;
 }
 
-uint64_t uftrace_recorded_bytes(const char *folder)
+static uint64_t weigh_files(const char *folder, const char *pattern)
 {
     uint64_t bytes = 0;
-    g_autoptr(GPtrArray) paths = uftrace_find_files(folder, "*.dat");
+    g_autoptr(GPtrArray) paths = uftrace_find_files(folder, pattern);
     for (unsigned i = 0; i < paths->len; i++) {
         struct stat status;
         bytes += stat(paths->pdata[i], &status) == 0 ? (uint64_t)status.st_size : 0;
@@ -133,17 +133,14 @@ uint64_t uftrace_recorded_bytes(const char *folder)
     return bytes;
 }
 
-bool uftrace_has_kernel_events(const char *recording)
+uint64_t uftrace_recorded_bytes(const char *folder)
 {
-    g_auto(GStrv) names = files_list(recording, NULL);
-    for (char **name = names; name != NULL && *name != NULL; name++) {
-        g_autofree char *path = g_build_filename(recording, *name, NULL);
-        struct stat status;
-        if (g_str_has_prefix(*name, "perf-cpu") && stat(path, &status) == 0 && status.st_size > 0) {
-            return true;
-        }
-    }
-    return false;
+    return weigh_files(folder, "*.dat");
+}
+
+bool uftrace_has_kernel_events(const char *folder)
+{
+    return weigh_files(folder, "perf-cpu*") > 0;
 }
 
 /* An id in task.txt may have passed to an unrelated process since. */

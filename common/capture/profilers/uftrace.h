@@ -30,8 +30,8 @@ GPtrArray *uftrace_find_files(const char *folder, const char *pattern);
 /* The size of the calls and events recorded so far. */
 uint64_t uftrace_recorded_bytes(const char *folder);
 
-/* Whether a recording has the kernel's events, without which waiting cannot be told from work. */
-bool uftrace_has_kernel_events(const char *recording);
+/* Whether they have the kernel's events, without which waiting cannot be told from work. */
+bool uftrace_has_kernel_events(const char *folder);
 
 /* Kills the processes being recorded, so that uftrace completes its files. Later starts of the
  * script do nothing. */
