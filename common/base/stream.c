@@ -5,6 +5,7 @@
 #include "base/text/units.h"
 
 #define ZLIB_CONST
+#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -32,7 +33,8 @@ struct InStream {
     Filter filter;
     z_stream *gzip;
     ZSTD_DCtx *zstd;
-    bool is_unfinished; /* the filter's input must not end here */
+    struct archive *archive; /* for bzip2 and xz, in place of a filter */
+    bool is_unfinished;      /* the filter's input must not end here */
     Fd fd;
     char *plain_file;
 
@@ -89,6 +91,30 @@ static size_t unpack_zstd(InStream *stream, Span *in, char *out)
     stream->is_unfinished = status != 0;
     in->start += from.pos;
     return to.pos;
+}
+
+static la_ssize_t feed_archive(struct archive *archive G_GNUC_UNUSED, void *inner, const void **out)
+{
+    const Span bytes = stream_peek(inner, 1);
+    stream_skip(inner, span_length(bytes));
+    *out = bytes.start;
+    return (la_ssize_t)span_length(bytes);
+}
+
+static size_t read_archive(InStream *stream, char *out)
+{
+    struct archive *archive = stream->archive;
+    struct archive_entry *entry = NULL;
+    const bool is_open =
+        stream->produced > 0 ||
+        (archive_read_open(archive, stream->inner, NULL, feed_archive, NULL) == 0 &&
+         archive_read_next_header(archive, &entry) == ARCHIVE_OK);
+    const la_ssize_t length = is_open ? archive_read_data(archive, out, CHUNK) : -1;
+    if (length < 0) {
+        error_set(&stream->fault, ERROR_INPUT, "the compressed data is damaged or cut short (%s)",
+                  archive_error_string(archive) ?: "it holds nothing");
+    }
+    return (size_t)MAX(length, 0);
 }
 
 static size_t replace_carriage_returns(InStream *stream G_GNUC_UNUSED, Span *in, char *out)
@@ -164,11 +190,12 @@ static void check_unpacked(InStream *stream)
 static void read_more(InStream *stream)
 {
     char *out = make_room(stream);
-    const size_t length =
-        stream->filter != NULL ? read_filtered(stream, out) : read_file(stream, out);
+    const size_t length = stream->archive != NULL  ? read_archive(stream, out)
+                          : stream->filter != NULL ? read_filtered(stream, out)
+                                                   : read_file(stream, out);
     stream->unread.end += length;
     stream->produced += length;
-    if (stream->filter != NULL && stream->fault == NULL) {
+    if (stream->inner != NULL && stream->fault == NULL) {
         check_unpacked(stream);
     }
     stream->has_ended = length == 0 || stream->fault != NULL;
@@ -193,6 +220,12 @@ static InStream *stream_new(InStream source)
         } else if (span_starts_with(start, "\x28\xb5\x2f\xfd")) {
             add_filter(stream, unpack_zstd);
             stream->zstd = ZSTD_createDCtx();
+        } else if (span_starts_with(start, "BZh") || span_starts_with(start, "\3757zX")) {
+            add_filter(stream, NULL);
+            stream->archive = archive_read_new();
+            archive_read_support_filter_bzip2(stream->archive);
+            archive_read_support_filter_xz(stream->archive);
+            archive_read_support_format_raw(stream->archive);
         }
     }
     return stream;
@@ -232,6 +265,7 @@ void stream_free(InStream *stream)
         inflateEnd(outer->gzip);
         g_free(outer->gzip);
         ZSTD_freeDCtx(outer->zstd);
+        archive_read_free(outer->archive);
         fd_close(&outer->fd);
         g_free(outer->plain_file);
         g_free(outer->buffer);

@@ -1,4 +1,4 @@
-/* Input of any size, read once through a small buffer. gzip and zstd are unpacked on the way.
+/* Input of any size, read once through a small buffer. gzip, zstd, bzip2 and xz are unpacked.
  *
  * Reading never fails by itself: after a fault the stream just ends, so call stream_check last.
  * A span lasts until the next call on its stream. Errors are ERROR_INPUT, and name no path. */

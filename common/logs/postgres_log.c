@@ -8,16 +8,22 @@
 #define SQLSTATE_LENGTH 5
 #define LONGEST_WRAPPER 96
 
+/* Of the processes whose pieces may alternate in syslog. */
+#define MOST_SPLIT 16
+#define LONGEST_SPLIT (LOG_MAX_LINE / MOST_SPLIT)
+
 /* Processes share a slot only if their ids differ by a multiple of this. */
 #define SLOTS 65536U
 
 /* Puts the entries of PostgreSQL's log together into calls of queries. */
 
 typedef enum {
-    STEP_EXECUTE, /* or a whole simple statement */
+    STEP_SIMPLE, /* a whole statement */
+    STEP_EXECUTE,
     STEP_PARSE,
     STEP_BIND,
     STEP_FETCH, /* more rows of a query that was executed before */
+    STEP_PLAN,  /* from auto_explain */
 } PostgresStep;
 
 /* It has a query, a duration, or both. */
@@ -35,7 +41,8 @@ typedef struct {
     uint32_t pid;
     uint32_t binds;
     uint32_t bare_durations; /* with log_statement, a parse and a bind are logged so */
-    bool awaits_duration;    /* the statement was logged by itself */
+    PostgresStep untimed_step;
+    LogGroup *untimed; /* a statement that was logged by itself, and awaits its duration; or NULL */
 } Waiting;
 
 typedef struct {
@@ -44,20 +51,6 @@ typedef struct {
     uint32_t first_used, end_of_used;
     uint64_t without_statement;
 } PostgresCalls;
-
-static PostgresCalls *postgres_calls_new(LogSummary *summary)
-{
-    PostgresCalls *calls = g_new(PostgresCalls, 1);
-    *calls =
-        (PostgresCalls){.summary = summary, .slots = g_new0(Waiting, SLOTS), .first_used = SLOTS};
-    return calls;
-}
-
-static void postgres_calls_free(PostgresCalls *calls)
-{
-    g_free(calls->slots);
-    g_free(calls);
-}
 
 /* A bind whose execute was too quick to be logged is still a call. A parse by itself prepares a
  * statement for later, so it only adds time. */
@@ -86,38 +79,15 @@ static void execute(PostgresCalls *calls, Waiting *waiting, double ns)
     }
 }
 
-static void add_bare_duration(PostgresCalls *calls, Waiting *waiting, double ns)
-{
-    if (waiting->awaits_duration) {
-        calls->summary->matched++;
-        execute(calls, waiting, ns);
-        return;
-    }
-    if (waiting->query != NULL || waiting->bare_durations == 2) {
-        stop_waiting(calls, waiting);
-    }
-    waiting->ns += ns;
-    waiting->bare_durations++;
-}
-
-static void add_bare_statement(PostgresCalls *calls, Waiting *waiting, LogGroup *query)
-{
-    if (waiting->query != NULL) {
-        stop_waiting(calls, waiting);
-    }
-    calls->summary->matched += waiting->bare_durations;
-    *waiting = (Waiting){query, waiting->ns, waiting->pid, .awaits_duration = true};
-}
-
 static void add_step(PostgresCalls *calls, Waiting *waiting, const PostgresEntry *entry)
 {
     const bool starts_over = entry->pid != 0 && entry->step != STEP_EXECUTE && waiting->binds > 0;
-    if (waiting->query != entry->query || waiting->awaits_duration || starts_over) {
+    if (waiting->query != entry->query || waiting->untimed != NULL || starts_over) {
         stop_waiting(calls, waiting);
     }
     calls->summary->matched++;
     waiting->query = entry->query;
-    if (entry->step == STEP_EXECUTE) {
+    if (entry->step == STEP_SIMPLE || entry->step == STEP_EXECUTE) {
         execute(calls, waiting, entry->ns);
     } else if (entry->step == STEP_FETCH) {
         entry->query->durations.total += entry->ns;
@@ -127,7 +97,7 @@ static void add_step(PostgresCalls *calls, Waiting *waiting, const PostgresEntry
     }
 }
 
-static void postgres_calls_add(PostgresCalls *calls, const PostgresEntry *entry)
+static Waiting *find_waiting(PostgresCalls *calls, const PostgresEntry *entry)
 {
     const bool is_whole = entry->query != NULL && !isnan(entry->ns);
     const uint32_t slot = (entry->pid == 0 && is_whole ? entry->query->id + 1 : entry->pid) % SLOTS;
@@ -138,21 +108,46 @@ static void postgres_calls_add(PostgresCalls *calls, const PostgresEntry *entry)
         stop_waiting(calls, waiting);
         waiting->pid = entry->pid;
     }
-    if (is_whole) {
-        add_step(calls, waiting, entry);
-    } else if (entry->query != NULL) {
-        add_bare_statement(calls, waiting, entry->query);
-    } else {
-        add_bare_duration(calls, waiting, entry->ns);
-    }
+    return waiting;
 }
 
-/* The process's statement ended in an error, so no duration will follow. */
-static void postgres_calls_fail(PostgresCalls *calls, uint32_t pid)
+/* It makes a whole entry of the statement before it, or else may be the next one's parse or bind.
+ */
+static void add_bare_duration(PostgresCalls *calls, Waiting *waiting, double ns)
 {
-    Waiting *waiting = &calls->slots[pid % SLOTS];
-    if (waiting->pid == pid) {
+    if (waiting->untimed != NULL) {
+        PostgresEntry entry = {waiting->pid, waiting->untimed_step,
+                               g_steal_pointer(&waiting->untimed), ns};
+        if (waiting->bare_durations > 0 && entry.step == STEP_EXECUTE) {
+            calls->summary->matched += waiting->bare_durations;
+            entry.ns += waiting->ns;
+            *waiting = (Waiting){.pid = waiting->pid};
+        } else if (waiting->bare_durations > 0) {
+            stop_waiting(calls, waiting);
+        }
+        add_step(calls, find_waiting(calls, &entry), &entry);
+        return;
+    }
+    if (waiting->query != NULL || waiting->bare_durations == 2) {
         stop_waiting(calls, waiting);
+    }
+    waiting->ns += ns;
+    waiting->bare_durations++;
+}
+
+static void postgres_calls_add(PostgresCalls *calls, const PostgresEntry *entry)
+{
+    Waiting *waiting = find_waiting(calls, entry);
+    if (entry->query == NULL) {
+        add_bare_duration(calls, waiting, entry->ns);
+    } else if (!isnan(entry->ns)) {
+        add_step(calls, waiting, entry);
+    } else {
+        if (waiting->untimed != NULL) {
+            stop_waiting(calls, waiting);
+        }
+        waiting->untimed = entry->query;
+        waiting->untimed_step = entry->step;
     }
 }
 
@@ -180,57 +175,133 @@ static void postgres_calls_finish(PostgresCalls *calls)
     }
 }
 
+/* An entry whose statement may go on. */
+typedef struct {
+    PostgresEntry entry;
+    GString *text;
+    uint64_t piece; /* the number of the last one, if syslog may have split it; or 0 */
+} Statement;
+
 struct PostgresLog {
     LogSummary *summary;
-    PostgresCalls *calls;
+    LogSummary *plans; /* auto_explain's, in case nothing else is timed */
+    uint64_t plan_count;
+    PostgresCalls calls;
     GString *buffer;
 
-    /* The entry whose statement may go on in the next line. */
     enum {
         CLOSED,
         INDENTED,
         QUOTED
     } state;
-    PostgresEntry entry;
-    GString *statement;
+    Statement last;
     char prefix[LONGEST_WRAPPER]; /* the start of its first line */
     size_t prefix_length;
-    uint64_t plans;
+
+    Statement split[MOST_SPLIT]; /* these await more pieces, the oldest first */
+    unsigned split_count;
 };
 
 PostgresLog *postgres_log_new(LogSummary *summary)
 {
     PostgresLog *log = g_new(PostgresLog, 1);
-    *log = (PostgresLog){.summary = summary,
-                         .calls = postgres_calls_new(summary),
-                         .buffer = g_string_new(NULL),
-                         .statement = g_string_new(NULL)};
+    *log = (PostgresLog){
+        .summary = summary,
+        .plans = log_summary_new(summary->most_groups),
+        .calls = {.summary = summary, .slots = g_new0(Waiting, SLOTS), .first_used = SLOTS},
+        .buffer = g_string_new(NULL),
+        .last.text = g_string_new(NULL)};
     return log;
 }
 
 void postgres_log_free(PostgresLog *log)
 {
-    postgres_calls_free(log->calls);
+    for (unsigned i = 0; i < log->split_count; i++) {
+        g_string_free(log->split[i].text, TRUE);
+    }
+    log_summary_free(log->plans);
+    g_free(log->calls.slots);
     g_string_free(log->buffer, TRUE);
-    g_string_free(log->statement, TRUE);
+    g_string_free(log->last.text, TRUE);
     g_free(log);
+}
+
+/* In a plan as text, the query ends before its parameters or the first line with costs. Empty if
+ * the plan is neither text nor JSON. */
+static Span query_of_plan(Span plan, GString *buffer)
+{
+    plan = span_trim(plan);
+    Span query = span_of("");
+    if (span_starts_with(plan, "{")) {
+        log_json_find(plan, (const char *const[]){"Query Text", NULL}, &query);
+        return log_json_unescape(query, buffer);
+    }
+    if (!span_take(&plan, "Query Text: ") || span_starts_with(plan, "\"")) {
+        return query;
+    }
+    const char *next = span_find(plan, "Query Parameters: ") ?: span_find(plan, "  (cost=");
+    return (Span){plan.start,
+                  memrchr(plan.start, '\n', (size_t)((next ?: plan.end) - plan.start)) ?: plan.end};
+}
+
+static void add_plan(PostgresLog *log, Span plan, double ns)
+{
+    g_autoptr(GString) unescaped = g_string_new(NULL);
+    const Span query = log->summary->matched == 0 ? query_of_plan(plan, unescaped) : span_of("");
+    log->plan_count++;
+    if (!span_is_empty(query)) {
+        log->plans->lines = log->summary->lines;
+        log->plans->matched++;
+        log_summary_count(log->plans, query_group(log->plans, query, SQL_POSTGRESQL, log->buffer),
+                          ns);
+    }
+}
+
+static void add_statement(PostgresLog *log, Statement *statement)
+{
+    const Span text = {statement->text->str, statement->text->str + statement->text->len};
+    /* rsyslog writes tabs and line breaks in octal. */
+    for (char *at = statement->text->str; (at = strchr(at, '#')) != NULL; at++) {
+        if (at[1] == '0' && at[2] == '1' && (at[3] == '1' || at[3] == '2' || at[3] == '5')) {
+            at[3] = at[3] == '2' ? '\n' : ' ';
+            memset(at, ' ', 3);
+        }
+    }
+    if (statement->entry.step == STEP_PLAN) {
+        add_plan(log, text, statement->entry.ns);
+        return;
+    }
+    statement->entry.query = query_group(log->summary, text, SQL_POSTGRESQL, log->buffer);
+    postgres_calls_add(&log->calls, &statement->entry);
+}
+
+static void close_split(PostgresLog *log, unsigned index)
+{
+    Statement *statement = &log->split[index];
+    add_statement(log, statement);
+    g_string_free(statement->text, TRUE);
+    memmove(statement, statement + 1, (--log->split_count - index) * sizeof *statement);
 }
 
 static void close_entry(PostgresLog *log)
 {
-    if (log->state != CLOSED) {
-        const GString *text = log->statement;
-        log->entry.query = query_group(log->summary, (Span){text->str, text->str + text->len},
-                                       SQL_POSTGRESQL, log->buffer);
-        postgres_calls_add(log->calls, &log->entry);
-        log->state = CLOSED;
+    const GString *text = log->last.text;
+    if (log->state != CLOSED && (log->last.piece == 0 || text->len > LONGEST_SPLIT)) {
+        add_statement(log, &log->last);
+    } else if (log->state != CLOSED) {
+        if (log->split_count == MOST_SPLIT) {
+            close_split(log, 0);
+        }
+        log->split[log->split_count++] =
+            (Statement){log->last.entry, g_string_new_len(text->str, (gssize)text->len), 1};
     }
+    log->state = CLOSED;
 }
 
 static void append(PostgresLog *log, Span text)
 {
-    if (log->statement->len < LOG_MAX_LINE) {
-        g_string_append_len(log->statement, text.start, (gssize)span_length(text));
+    if (log->last.text->len < LOG_MAX_LINE) {
+        g_string_append_len(log->last.text, text.start, (gssize)span_length(text));
     }
 }
 
@@ -249,12 +320,31 @@ static void append_quoted(PostgresLog *log, Span text)
     append(log, text);
 }
 
+/* Takes all up to syslog's "[MESSAGE-PIECE] " or "[PIECE] ", and returns the piece, or else 0. */
+static uint64_t take_piece(Span *line)
+{
+    for (Span rest = *line; (rest.start = memchr(rest.start, '[', span_length(rest))) != NULL;) {
+        const bool is_apart = rest.start == line->start || rest.start[-1] == ' ';
+        uint64_t piece = 0;
+        rest.start++;
+        if (is_apart && span_take_decimal(&rest, &piece)) {
+            if (span_take(&rest, "-")) {
+                span_take_decimal(&rest, &piece);
+            }
+            *line = rest;
+            return span_take(line, "] ") ? piece : 0;
+        }
+    }
+    return 0;
+}
+
 /* `docker compose logs` and the like put a name or a time before every line, also before the tab
  * that continues a statement. */
 static Span without_wrapper(const PostgresLog *log, Span line)
 {
     const char *tab = memchr(line.start, '\t', MIN(span_length(line), log->prefix_length));
-    if (tab == NULL || tab == line.start || tab[-1] != ' ') {
+    if (tab == NULL || tab == line.start || tab[-1] != ' ' ||
+        take_piece(&(Span){line.start, tab}) > 0) {
         return line;
     }
     for (const char *at = line.start, *first = log->prefix; at < tab; at++, first++) {
@@ -265,18 +355,68 @@ static Span without_wrapper(const PostgresLog *log, Span line)
     return (Span){tab, line.end};
 }
 
+/* The first number in brackets, as in [412], [412-1] and Heroku's [postgres.412], or after pid=,
+ * or alone in a cell of CSV. */
+static uint32_t find_pid(Span prefix, bool is_csv)
+{
+    uint64_t pid = 0;
+    const char opener = is_csv ? ',' : '[';
+    for (Span rest = prefix;
+         (rest.start = memchr(rest.start, opener, span_length(rest))) != NULL;) {
+        rest.start++;
+        span_take(&rest, "postgres.");
+        const char *start = rest.start;
+        if (span_take_decimal(&rest, &pid) &&
+            (span_starts_with(rest, is_csv ? "," : "]") ||
+             /* But [2026-03-01 is a date. */
+             (!is_csv && span_starts_with(rest, "-") &&
+              (rest.start - start != 4 || span_length(rest) < 4 || rest.start[3] != '-')))) {
+            return (uint32_t)pid;
+        }
+    }
+    const char *named = log_find(prefix, "pid=", 3);
+    return named != NULL && span_take_decimal(&(Span){named + strlen("pid="), prefix.end}, &pid)
+               ? (uint32_t)pid
+               : 0;
+}
+
+/* syslog cuts a message at its line breaks, and every 900 bytes. The statement ends at any other
+ * line of its process, or at a piece such as "DETAIL:  ". */
+static bool continue_split(PostgresLog *log, Span line)
+{
+    const uint32_t pid = find_pid(line, false);
+    unsigned index = 0;
+    while (index < log->split_count && log->split[index].entry.pid != pid) {
+        index++;
+    }
+    if (index == log->split_count) {
+        return false;
+    }
+    Statement *statement = &log->split[index];
+    const bool is_next = take_piece(&line) == ++statement->piece;
+    const bool is_new_line = span_starts_with(line, "\t") || span_starts_with(line, "#011");
+    const char *colon = is_new_line ? NULL : log_find(line, ":  ", 0);
+    if (!is_next || (colon != NULL && g_ascii_isupper(colon[-1]))) {
+        close_split(log, index);
+        return false;
+    }
+    if (statement->text->len < LONGEST_SPLIT) {
+        g_string_append(statement->text, is_new_line ? "\n" : "");
+        g_string_append_len(statement->text, line.start, (gssize)span_length(line));
+    }
+    log->summary->statements++;
+    return true;
+}
+
 bool postgres_log_continue(PostgresLog *log, Span line)
 {
     line = log->state == INDENTED ? without_wrapper(log, line) : line;
-    const bool is_indented = span_is_empty(line) || *line.start == '\t' || *line.start == ' ';
+    /* A log whose every line is indented has entries there too. */
+    const bool is_indented = span_is_empty(line) || *line.start == '\t' ||
+                             (*line.start == ' ' && log_find(line, "LOG:  ", 2) == NULL);
     if (log->state == CLOSED || (log->state == INDENTED && !is_indented)) {
         close_entry(log);
-        return false;
-    }
-    /* A log whose every line is indented has entries there too. */
-    if (log->state == INDENTED && span_starts_with(line, " ") && log_find(line, "LOG:  ", 2)) {
-        close_entry(log);
-        return false;
+        return log->split_count > 0 && continue_split(log, line);
     }
     log->summary->statements += !span_is_empty(line);
     append(log, span_of("\n"));
@@ -295,7 +435,7 @@ static bool take_step(Span *message, PostgresStep *step)
                  {"bind ", STEP_BIND},
                  {"parse ", STEP_PARSE}};
     if (span_take(message, "statement:")) {
-        *step = STEP_EXECUTE;
+        *step = STEP_SIMPLE;
         return true;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(steps) && !span_is_empty(*message); i++) {
@@ -318,47 +458,34 @@ static void read_message(PostgresLog *log, Span message, uint32_t pid, bool is_q
         }
         span_skip_spaces(&message);
         if (span_is_empty(message) || (is_quoted && *message.start == '"')) {
-            postgres_calls_add(log->calls, &entry);
+            postgres_calls_add(&log->calls, &entry);
             return;
         }
-        log->plans += span_starts_with(message, "plan:");
+        entry.step = span_take(&message, "plan:") ? STEP_PLAN : entry.step;
     }
-    if (take_step(&message, &entry.step)) {
-        log->entry = entry;
+    if (entry.step == STEP_PLAN || take_step(&message, &entry.step)) {
+        log->last.entry = entry;
+        log->last.piece = 0;
         log->summary->statements += isnan(entry.ns) != 0;
         log->state = is_quoted ? QUOTED : INDENTED;
-        g_string_truncate(log->statement, 0);
+        g_string_truncate(log->last.text, 0);
         (is_quoted ? append_quoted : append)(log, message);
     }
 }
 
-void postgres_log_read_message(PostgresLog *log, Span message, uint32_t pid)
+/* The process's statement ended in an error, so no duration will follow. */
+static void fail(PostgresLog *log, uint32_t pid)
 {
-    read_message(log, message, pid, false);
+    stop_waiting(&log->calls, find_waiting(&log->calls, &(PostgresEntry){.pid = pid}));
 }
 
-/* The first number in brackets, as in [412] and [412-1], or after pid=, or alone in a cell of CSV.
- */
-static uint32_t find_pid(Span prefix, bool is_csv)
+void postgres_log_read_message(PostgresLog *log, Span severity, Span message, uint32_t pid)
 {
-    uint64_t pid = 0;
-    const char opener = is_csv ? ',' : '[';
-    for (Span rest = prefix;
-         (rest.start = memchr(rest.start, opener, span_length(rest))) != NULL;) {
-        rest.start++;
-        const char *start = rest.start;
-        if (span_take_decimal(&rest, &pid) &&
-            (span_starts_with(rest, is_csv ? "," : "]") ||
-             /* But [2026-03-01 is a date. */
-             (!is_csv && span_starts_with(rest, "-") &&
-              (rest.start - start != 4 || span_length(rest) < 4 || rest.start[3] != '-')))) {
-            return (uint32_t)pid;
-        }
+    if (span_equals(severity, span_of("ERROR"))) {
+        fail(log, pid);
+    } else {
+        read_message(log, message, pid, false);
     }
-    const char *named = log_find(prefix, "pid=", 3);
-    return named != NULL && span_take_decimal(&(Span){named + strlen("pid="), prefix.end}, &pid)
-               ? (uint32_t)pid
-               : 0;
 }
 
 /* With log_error_verbosity = verbose, "00000: " comes before the message. */
@@ -386,10 +513,11 @@ void postgres_log_read(PostgresLog *log, Span line)
         memcpy(log->prefix, prefix.start, log->prefix_length);
         read_message(log, after_severity((Span){colon + 1, line.end}), find_pid(prefix, false),
                      false);
+        log->last.piece = take_piece(&(Span){prefix.start, prefix.end}) == 1;
         return;
     }
     if (colon != NULL && span_ends_with(prefix, "ERROR")) {
-        postgres_calls_fail(log->calls, find_pid(prefix, false));
+        fail(log, find_pid(prefix, false));
         return;
     }
     const char *mark = log_find(prefix, "LOG", 2);
@@ -403,9 +531,22 @@ void postgres_log_read(PostgresLog *log, Span line)
 void postgres_log_finish(PostgresLog *log)
 {
     close_entry(log);
-    postgres_calls_finish(log->calls);
-    if (log->plans > 0) {
-        log_summary_warn(log->summary, "the durations of auto_explain's plans were left out: %s",
-                         units_count(log->plans).text);
+    while (log->split_count > 0) {
+        close_split(log, 0);
+    }
+    postgres_calls_finish(&log->calls);
+    LogSummary *summary = log->summary;
+    /* Beside timed statements, plans would count the same calls again. */
+    if (summary->matched == 0 && log->plans->matched > 0) {
+        const LogSummary untimed = *summary;
+        *summary = *log->plans;
+        *log->plans = untimed;
+        summary->lines = untimed.lines;
+        summary->statements = untimed.statements;
+        log->plan_count -= summary->matched;
+    }
+    if (log->plan_count > 0) {
+        log_summary_warn(summary, "the durations of auto_explain's plans were left out: %s",
+                         units_count(log->plan_count).text);
     }
 }

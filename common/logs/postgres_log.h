@@ -1,4 +1,5 @@
-/* PostgreSQL's timed statements, in its stderr, csvlog and jsonlog formats. Private to this folder.
+/* PostgreSQL's timed statements, in its stderr, syslog, csvlog and jsonlog formats. Private to this
+ * folder.
  *
  *     PREFIX [412] LOG:  duration: 1.5 ms  statement: SELECT ...     and more lines after tabs
  *     PREFIX [412] LOG:  duration: 0.2 ms  bind S_1: SELECT ...      or parse, or execute
@@ -22,6 +23,6 @@ bool postgres_log_continue(PostgresLog *log, Span line);
 void postgres_log_read(PostgresLog *log, Span line);
 
 /* Reads a message that has no prefix, as in jsonlog. */
-void postgres_log_read_message(PostgresLog *log, Span message, uint32_t pid);
+void postgres_log_read_message(PostgresLog *log, Span severity, Span message, uint32_t pid);
 
 void postgres_log_finish(PostgresLog *log);

@@ -125,12 +125,15 @@ static void continue_sqlite(Reader *reader, Span line)
     }
 }
 
-/* The message is PostgreSQL's own if a pid is beside it. Otherwise it is a line of another log, as
- * Docker and systemd keep them. */
+/* The message is PostgreSQL's own if its severity is beside it, as in jsonlog and CloudNativePG's
+ * records. Otherwise it is a line of another log, as Docker and systemd keep them. */
 static void read_json_line(Reader *reader, Span line)
 {
-    Span message, pid;
-    if (!log_json_find_message(line, &message)) {
+    const char *key = log_find(line, "\"error_severity\"", 6);
+    Span message;
+    const bool is_record =
+        key != NULL && log_json_find(line, (const char *const[]){"message", NULL}, &message);
+    if (!is_record && !log_json_find_message(line, &message)) {
         postgres_log_continue(reader->postgres, line);
         return;
     }
@@ -138,11 +141,13 @@ static void read_json_line(Reader *reader, Span line)
     if (postgres_log_continue(reader->postgres, message) || read_sqlite(reader, message, line)) {
         return;
     }
-    uint64_t number = 0;
-    if (log_find(line, "\"error_severity\"", 6) != NULL &&
-        log_json_find(line, (const char *const[]){"pid", NULL}, &pid)) {
+    JsonMember severity;
+    if (is_record && log_json_next(&(Span){key, line.end}, &severity)) {
+        Span pid = span_of("");
+        uint64_t number = 0;
+        log_json_find(line, (const char *const[]){"pid", "process_id", NULL}, &pid);
         span_take_decimal(&pid, &number);
-        postgres_log_read_message(reader->postgres, message, (uint32_t)number);
+        postgres_log_read_message(reader->postgres, severity.value, message, (uint32_t)number);
     } else {
         postgres_log_read(reader->postgres, message);
     }

@@ -275,6 +275,25 @@ static bool is_list_of_literals(Span list)
     return true;
 }
 
+/* The list's first item if all others are the same, or else the whole list. */
+static Span without_repeats(Span list)
+{
+    Span item = {list.start, list.start};
+    for (int depth = 0; item.end < list.end && (depth > 0 || *item.end != ','); item.end++) {
+        depth += (*item.end == '(' || *item.end == '[') - (*item.end == ')' || *item.end == ']');
+    }
+    Span rest = {item.end, list.end};
+    while (span_take(&rest, ",")) {
+        span_skip_spaces(&rest);
+        if (span_length(rest) < span_length(item) ||
+            memcmp(rest.start, item.start, span_length(item)) != 0) {
+            return list;
+        }
+        rest.start += span_length(item);
+    }
+    return span_is_empty(rest) ? item : list;
+}
+
 static void close_bracket(Shaper *shaper)
 {
     put_byte(shaper);
@@ -291,10 +310,11 @@ static void close_bracket(Shaper *shaper)
             span_equals((Span){before.end - span_length(group), before.end}, group)) {
             shaper->out = shaper->start + span_length(before);
         }
-    } else if (ends_with_word(before, *open == '(' ? "in" : "array") && span_length(group) > 2 &&
-               is_list_of_literals(group)) {
+    } else if (ends_with_word(before, *open == '(' ? "in" : "array") && span_length(group) > 2) {
         const char close = shaper->out[-1];
-        shaper->out = mempcpy(open + 1, "...", 3);
+        const Span items = span_trim((Span){open + 1, shaper->out - 1});
+        shaper->out = is_list_of_literals(group) ? mempcpy(open + 1, "...", 3)
+                                                 : open + (without_repeats(items).end - open);
         *shaper->out++ = close;
     }
 }

@@ -1,9 +1,11 @@
 """`perfctl logs sql`, on SQLite's trace lines and on the logs of a real PostgreSQL."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import os
 import random
 import re
@@ -160,6 +162,8 @@ APART = {"log_statement": "all", "log_duration": "on"}
     ("extended", {**TOGETHER, "log_line_prefix": "%t [%p]: [%l-1] user=%u,db=%d,app=%a "}),
     ("prepared", {**TOGETHER, "log_line_prefix": "", "log_error_verbosity": "verbose"}),
     ("extended", {**APART, "log_line_prefix": "%t:%r:%u@%d:[%p]:"}),
+    ("extended", {**TOGETHER, "log_statement": "all"}),
+    ("prepared", {**TOGETHER, "log_statement": "all"}),
     ("simple", {**APART, "log_line_prefix": "%m [%p-%l] "})])
 def test_a_real_postgresql_log(server, protocol, settings):
     log = server.log_of(protocol, settings)
@@ -175,6 +179,69 @@ def test_a_real_postgresql_log(server, protocol, settings):
         assert queries(report)[SLEEP]["mean_ms"] >= 2
         if protocol == "simple":
             assert max(row["max_ms"] for row in report["queries"]) == max(times)
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_plans_count_only_where_no_statement_is_timed(server, form):
+    settings = {"shared_preload_libraries": "auto_explain", "auto_explain.log_min_duration": 0,
+                "auto_explain.log_format": form}
+    for more, warnings in (({}, 0), (TOGETHER, 1)):
+        log = server.log_of("extended", {**settings, **more})
+        for path in (log, log.with_suffix(".csv"), log.with_suffix(".json")):
+            report = report_of(path)
+            assert {query: row["count"] for query, row in queries(report).items()} == {
+                COUNT: 30, SLEEP: 30}, path
+            assert len(report["warnings"]) == warnings
+
+
+def calls(log):
+    return {query: (row["count"], row["total_ms"])
+            for query, row in queries(report_of(log)).items()}
+
+
+@pytest.mark.parametrize("prefix", ["", "[7] "])
+def test_a_statement_and_its_later_duration_are_one_step(prefix):
+    assert calls("".join(f"{prefix}LOG:  {text}\n" for text in [
+        "duration: 1 ms  parse <unnamed>: SELECT $1", "duration: 2 ms  bind <unnamed>: SELECT $1",
+        "execute <unnamed>: SELECT $1", "duration: 4 ms",
+        "execute fetch from <unnamed>/C_1: SELECT $1", "duration: 8 ms",
+        "duration: 500 ms", "statement: DELETE FROM t", "duration: 16 ms"])) == {
+        "SELECT ?": (1, 15), "DELETE FROM t": (1, 16)}
+
+
+@pytest.mark.parametrize("prefix, tab", [
+    ("Jan  5 10:00:00 db postgres[{0}]: [{1}-{2}] ", "#011"),
+    ("Jan  5 10:00:00 db postgres[{0}]: [{2}] ", "\t"),
+    ("2026-01-05T10:00:00+00:00 app[postgres.{0}]: [RED] [{1}-{2}] ", "\t")])
+def test_the_pieces_of_syslog_are_joined(prefix, tab):
+    assert calls("".join(prefix.format(*at) + f"{text}\n".replace("\t", tab) for *at, text in [
+        (77, 3, 1, "LOG:  duration: 30 ms  bind S_1: SELECT -- all"),
+        (77, 3, 2, " of them"), (78, 3, 1, "LOG:  duration: 10 ms  statement: SELECT"),
+        (77, 3, 3, "\ta FROM orders"), (78, 3, 2, "\t\tb FROM us"),
+        (78, 3, 3, "ers"), (77, 3, 4, "DETAIL:  parameters: $1 = 'a"), (77, 3, 5, "\tb'"),
+        (78, 4, 1, "WARNING:  a"), (78, 4, 2, "\tb"),
+        (77, 4, 1, "LOG:  duration: 5 ms  execute S_1: SELECT -- all#012#011a FROM orders")])) == {
+        "SELECT a FROM orders": (1, 35), "SELECT b FROM users": (1, 10)}
+
+
+def test_the_records_of_cloudnativepg():
+    assert calls("".join(json.dumps({"level": "info", "msg": "record", "record": {
+        "process_id": pid, "error_severity": severity, "message": message}}) + "\n"
+        for pid, severity, message in [
+            ("8", "LOG", "statement: SELECT a"), ("9", "LOG", "statement: SELECT broken"),
+            ("9", "ERROR", "no such column"), ("9", "LOG", "duration: 1 ms"),
+            ("8", "LOG", "duration: 2.5 ms")])) == {"SELECT a": (1, 2.5)}
+
+
+@pytest.mark.parametrize("compress", [bz2.compress, lzma.compress])
+def test_bzip2_and_xz_are_read_whole_or_refused(tmp_path, compress):
+    log = tmp_path / "log"
+    packed = compress("".join(trace(f"SELECT {n}", millis=1) for n in range(5000)).encode())
+    log.write_bytes(packed * 2)
+    assert calls(log) == {"SELECT ?": (10000, 10000)}
+    for broken in (packed[:-20], packed[:500] + bytes([packed[500] ^ 1]) + packed[501:]):
+        log.write_bytes(broken)
+        assert "damaged or cut short" in perfctl("logs", "sql", log, status=2).stderr
 
 
 def test_steps_of_sessions_that_take_turns_find_each_other():

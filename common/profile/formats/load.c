@@ -39,8 +39,8 @@ bool format_read_whole(InStream *input, Span *content, GError **error)
 
 char *format_list(void)
 {
-    GString *list = g_string_new(
-        "These can be read, also compressed by gzip or zstd: a uftrace recording's folder");
+    GString *list = g_string_new("These can be read, also compressed by gzip, zstd, bzip2 or xz: a "
+                                 "uftrace recording's folder");
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         g_string_append_printf(list, ", %s", formats[i]->name);
     }

@@ -49,6 +49,10 @@ TEST(lists_of_any_length_are_one)
 {
     static const char *const cases[][2] = {
         {"a IN (1)", "a IN (...)"},
+        {"a IN (CAST(1 AS numeric(9, 2)), CAST(2 AS numeric(9, 2)))",
+         "a IN (CAST(? AS numeric(?, ?)))"},
+        {"ARRAY[DATE '1', DATE '2', DATE '3'], f(g(1), g(2))", "ARRAY[DATE ?], f(g(?), g(?))"},
+        {"a IN (f(1), f(2), g(3)) OR a IN (b, bc)", "a IN (f(?), f(?), g(?)) OR a IN (b, bc)"},
         {"a not in(-1, 'b', NULL, $1::uuid)", "a not in(...)"},
         {"(a, b) IN ((1, 2), (3, 4))", "(a, b) IN (...)"},
         {"a = ANY(ARRAY[1, 2])", "a = ANY(ARRAY[...])"},
