@@ -297,6 +297,21 @@ def test_written_pprof_is_read_by_go_tool_pprof(heap, tmp_path):
     assert stacks_of(out) == stacks_of(heap, "--cost", "leaks")
 
 
+def test_pprof_threads_need_only_names(tmp_path):
+    def field(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    texts = [b"", b"samples", b"count", b"thread", b"reader", b"main", b"writer"]
+    samples = [field(2, bytes([16, count]) + field(3, bytes([8, 3, 16, name])))
+               for name, count in [(4, 1), (5, 2), (6, 4), (4, 8)]]
+    path = tmp_path / "named.pb"
+    path.write_bytes(b"".join([field(1, bytes([8, 1, 16, 2])), *samples,
+                               *(field(6, text) for text in texts)]))
+    assert [(thread["name"], thread["role"] == "main", thread["active"])
+            for thread in analyze(path)["threads"]] == [
+        ("main", True, 2), ("reader", False, 9), ("writer", False, 4)]
+
+
 def test_a_trace_keeps_its_threads_and_calls_in_pprof(program, tmp_path):
     traced = tmp_path / "traced"
     run("g++", "-O1", "-g", "-pg", program.parent / "app.cc", "-o", traced, "-pthread")

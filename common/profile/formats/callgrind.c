@@ -42,6 +42,7 @@ typedef struct {
     const char *events[MOST_EVENTS + 1];
     double totals[MOST_EVENTS];
     int chosen;
+    double scale; /* from the chosen event to the profile's unit */
     bool is_callgrind, has_totals;
 
     const char *module, *file, *callee_module, *callee_name;
@@ -142,10 +143,16 @@ static bool read_costs(Reader *reader, Span line, GError **error)
         span_take_word(&line);
     }
     double cost = 0;
-    uint64_t count = 0;
-    for (int i = 0; reader->events[i] != NULL && take_count(&line, &count); i++) {
+    for (int i = 0; reader->events[i] != NULL && !span_is_empty(line); i++) {
+        /* Xdebug's memory may be negative, which does no harm to its time. */
+        uint64_t count = 0;
+        if (!take_count(&line, &count) && i == reader->chosen) {
+            return error_set(error, ERROR_INPUT,
+                             "its %s is not a plain count. Only positions may have +, - or *",
+                             reader->events[i]);
+        }
         reader->totals[i] += reader->is_in_call ? 0 : (double)count;
-        cost = i == reader->chosen ? (double)count : cost;
+        cost = i == reader->chosen ? (double)count * reader->scale : cost;
     }
     if (!reader->is_in_call) {
         call_costs_add_self(reader->costs, reader->function, cost);
@@ -165,6 +172,27 @@ static bool start_call(Reader *reader, Span text, GError **error)
            error_set(error, ERROR_INPUT, "a call needs a count, and a `cfn=` before it");
 }
 
+typedef struct {
+    const char *event;
+    ProfileUnit unit;
+    double scale;
+} EventUnit;
+
+/* The format has no units, but valgrind, Xdebug and pyprof2calltree have these names. */
+static EventUnit unit_of(const char *event)
+{
+    static const EventUnit known[] = {{"Ir", PROFILE_UNIT_INSTRUCTIONS, 1},
+                                      {"Time_(10ns)", PROFILE_UNIT_NS, 10},
+                                      {"ns", PROFILE_UNIT_NS, 1},
+                                      {"Memory_(bytes)", PROFILE_UNIT_BYTES, 1}};
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
+        if (g_strcmp0(event, known[i].event) == 0) {
+            return known[i];
+        }
+    }
+    return (EventUnit){event, PROFILE_UNIT_EVENTS, 1};
+}
+
 static bool read_events(Reader *reader, Span text, GError **error)
 {
     const bool is_first = reader->events[0] == NULL;
@@ -177,6 +205,7 @@ static bool read_events(Reader *reader, Span text, GError **error)
         reader->events[i] = event;
     }
     reader->chosen = format_choose_cost(reader->options, reader->events, 0, error);
+    reader->scale = unit_of(reader->events[MAX(reader->chosen, 0)]).scale;
     return reader->chosen >= 0;
 }
 
@@ -236,20 +265,15 @@ static bool read_line(void *context, Span line, GError **error)
             error_set(error, ERROR_INPUT, "there are more names than the limit of %d", MOST_NAMES));
 }
 
-static ProfileUnit unit_of(const char *event)
-{
-    return g_str_equal(event, "Ir") ? PROFILE_UNIT_INSTRUCTIONS : PROFILE_UNIT_EVENTS;
-}
-
 static void describe(const Reader *reader)
 {
     Profile *profile = reader->profile;
     for (int i = 0; reader->events[i] != NULL; i++) {
-        profile_add_total(profile, reader->events[i], unit_of(reader->events[i]),
-                          reader->totals[i]);
+        const EventUnit each = unit_of(reader->events[i]);
+        profile_add_total(profile, reader->events[i], each.unit, reader->totals[i] * each.scale);
     }
     profile->cost = reader->events[reader->chosen] ?: "";
-    profile->unit = unit_of(profile->cost);
+    profile->unit = unit_of(profile->cost).unit;
     if (profile->unit == PROFILE_UNIT_EVENTS) {
         g_string_printf(reader->buffer, "of %s", profile->cost);
         profile->measure = profile_text(profile, reader->buffer->str);

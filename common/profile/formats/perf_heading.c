@@ -3,6 +3,9 @@
 /* The time ends within this many bytes. */
 #define LONGEST_HEADING 256
 
+/* perf pads a period to this, and no id is as long. */
+#define PERIOD_WIDTH 10
+
 /* The drop functions cut something off the end. */
 static bool drop_digits(Span *span)
 {
@@ -37,17 +40,9 @@ static bool drop_id(Span *span, uint32_t *id)
     return found;
 }
 
-/* Reads backward from the colon after the time, since only the name has no fixed shape. */
-static bool parse_front(Span front, PerfHeading *heading)
+/* Reads backward, since only the name has no fixed shape. */
+static bool parse_task(Span front, PerfHeading *heading)
 {
-    heading->time.end = front.end;
-    if (!drop_digits(&front) || !drop_byte(&front, '.') || !drop_digits(&front)) {
-        return false;
-    }
-    heading->time.start = front.end;
-    if (!drop_spaces(&front)) {
-        return false;
-    }
     uint32_t cpu = 0;
     if (drop_byte(&front, ']') &&
         !(drop_id(&front, &cpu) && drop_byte(&front, '[') && drop_spaces(&front))) {
@@ -60,6 +55,17 @@ static bool parse_front(Span front, PerfHeading *heading)
     }
     heading->name = span_trim(front);
     return span_is_empty(front) || front.end[-1] == ' ';
+}
+
+/* `front` ends at the colon after the time. */
+static bool parse_front(Span front, PerfHeading *heading)
+{
+    heading->time.end = front.end;
+    if (!drop_digits(&front) || !drop_byte(&front, '.') || !drop_digits(&front)) {
+        return false;
+    }
+    heading->time.start = front.end;
+    return drop_spaces(&front) && parse_task(front, heading);
 }
 
 static bool is_event(Span word)
@@ -99,16 +105,26 @@ static void parse_back(Span back, PerfHeading *heading)
     }
 }
 
-/* Without a time, only PID/TID shows where the name ends. */
+/* The task ends before the event's period, if there is one. */
+static Span before_period(Span front)
+{
+    drop_spaces(&front);
+    Span task = front;
+    return drop_digits(&task) && drop_spaces(&task) && front.end - task.end > PERIOD_WIDTH ? task
+                                                                                           : front;
+}
+
+/* Without a time, only PID/TID or an event shows where the name ends. */
 static bool parse_timeless(Span line, PerfHeading *heading)
 {
+    heading->time = span_of("");
     for (Span rest = line, word; !span_is_empty(word = span_take_word(&rest));) {
-        const Span name = {line.start, word.start};
-        if (drop_id(&word, &heading->tid) && drop_byte(&word, '/') &&
-            drop_id(&word, &heading->pid) && span_is_empty(word)) {
-            heading->name = span_trim(name);
-            heading->time = span_of("");
-            parse_back(rest, heading);
+        const bool is_after_task = is_event(word);
+        const Span task = is_after_task ? before_period((Span){line.start, word.start})
+                                        : (Span){line.start, word.end};
+        if ((is_after_task || span_find(word, "/") != NULL) && parse_task(task, heading) &&
+            !(is_after_task && span_is_empty(heading->name))) {
+            parse_back((Span){task.end, line.end}, heading);
             return true;
         }
     }

@@ -2,6 +2,7 @@
  *
  *     [NAME] [PID/]TID [[CPU]] SECONDS: [PERIOD] [EVENT:] [the rest]
  *     [NAME] PID/TID [PERIOD] [EVENT:] [the rest]
+ *     NAME TID [[CPU]] [PERIOD] EVENT: [the rest]
  *
  * The name may hold anything, spaces and numbers too. */
 #pragma once

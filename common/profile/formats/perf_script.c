@@ -1,5 +1,5 @@
 /* The text of `perf script`, with its default fields or any others that include the thread, and the
- * time or the process. A sample is a heading and then its frames, leaf first:
+ * time, the process or the event. A sample is a heading and then its frames, leaf first:
  *
  *     tx worker 15053/15056 [001] 784.541288:    1001001 cpu-clock:u:
  *             14d3 verify+0x13 (/usr/bin/ledger)
@@ -91,16 +91,37 @@ static void remember(Lexicon *lexicon, Span key, FunctionId function)
 }
 
 /* Text that does not start with an address is no frame: a source line, say. */
-static FunctionId parse_frame(Reader *reader, Span frame)
+static bool take_address(Span *frame)
 {
     uint64_t address = 0;
-    span_skip_spaces(&frame);
-    if (!span_take_hex(&frame, &address) || (!span_is_empty(frame) && *frame.start != ' ')) {
-        return FUNCTION_NONE;
-    }
-    const Span module = unless_it_is(unless_it_is(take_module(&frame), "[unknown]"), "inlined");
-    const Span symbol = unless_it_is(without_offset(span_trim(frame)), "[unknown]");
+    span_skip_spaces(frame);
+    return span_take_hex(frame, &address) && (span_is_empty(*frame) || *frame->start == ' ');
+}
 
+/* Whether it is a frame even without being indented. */
+static bool is_whole_frame(Span line)
+{
+    return take_address(&line) && !span_is_empty(take_module(&line));
+}
+
+/* Cuts the last "->Class::method" off, as Java's perf maps name what is inlined. Empty if none. */
+static Span take_inlined(Span *symbol, Span module)
+{
+    const char *arrow =
+        span_ends_with(module, ".map") ? memrchr(symbol->start, '>', span_length(*symbol)) : NULL;
+    while (arrow != NULL && arrow > symbol->start && arrow[-1] != '-') { /* as in <init> */
+        arrow = memrchr(symbol->start, '>', (size_t)(arrow - symbol->start));
+    }
+    const Span inner = {arrow != NULL ? arrow + 1 : symbol->end, symbol->end};
+    if (arrow == symbol->start || span_find(inner, "::") == NULL) {
+        return span_of("");
+    }
+    symbol->end = arrow - 1;
+    return inner;
+}
+
+static FunctionId find_function(Reader *reader, Span symbol, Span module)
+{
     GString *key = reader->buffer;
     span_text(symbol, key);
     g_string_append_len(g_string_append_c(key, '\n'), module.start, (gssize)span_length(module));
@@ -115,11 +136,20 @@ static FunctionId parse_frame(Reader *reader, Span frame)
 static bool read_frame(Reader *reader, Span frame, GError **error)
 {
     FunctionId function = lexicon_find(reader->by_line, frame);
-    if (function == LEXICON_NONE) {
-        function = parse_frame(reader, frame);
-        if (function == FUNCTION_NONE) {
-            return true;
+    Span rest = frame;
+    if (function != LEXICON_NONE || !take_address(&rest)) {
+        return function == LEXICON_NONE || frames_push(reader->frames, function, error);
+    }
+    const Span module = unless_it_is(unless_it_is(take_module(&rest), "[unknown]"), "inlined");
+    Span symbol = unless_it_is(without_offset(span_trim(rest)), "[unknown]");
+    const unsigned depth = reader->frames->len;
+    for (Span inner; !span_is_empty(inner = take_inlined(&symbol, module));) {
+        if (!frames_push(reader->frames, find_function(reader, inner, module), error)) {
+            return false;
         }
+    }
+    function = find_function(reader, symbol, module);
+    if (reader->frames->len == depth) {
         remember(reader->by_line, frame, function);
     }
     return frames_push(reader->frames, function, error);
@@ -229,7 +259,7 @@ static bool read_line(void *context, Span line, GError **error)
     if (*line.start != '\t' && perf_heading_parse(line, &heading)) {
         return end_sample(reader, error) && start_sample(reader, &heading, error);
     }
-    if (!g_ascii_isspace(*line.start)) {
+    if (!g_ascii_isspace(*line.start) && !is_whole_frame(line)) {
         omissions_add(&reader->strange, &reader->lines);
         return end_sample(reader, error);
     }
@@ -306,7 +336,10 @@ static bool perf_script_recognize(Span start)
     for (int seen = 0; seen < LINES_TO_RECOGNIZE && lines_next(&lines, &line); seen++) {
         PerfHeading heading;
         if (perf_heading_parse(line, &heading) &&
-            (!span_is_empty(heading.time) || span_starts_with(lines.rest, "\t"))) {
+            (!span_is_empty(heading.time) || span_starts_with(lines.rest, "\t") ||
+             is_whole_frame(heading.rest) ||
+             is_whole_frame(
+                 span_trim(span_take_line(&(Span){lines.rest.start, lines.rest.end}))))) {
             return true;
         }
     }

@@ -1,6 +1,7 @@
 /* pprof's profile.proto, as Go and many other profilers write it. A sample has a stack, labels, and
  * one value for each sample type. */
 #include "profile/formats/pprof/pprof.h"
+#include "base/text/lexicon.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/frames.h"
 #include "profile/formats/pprof/protobuf.h"
@@ -9,6 +10,7 @@
 enum {
     MOST_TYPES = 64,
     LONGEST_THREAD_NAME = 256,
+    FIRST_MADE_UP_ID = 5 * 1000 * 1000, /* above any that Linux gives */
 };
 
 typedef struct {
@@ -20,7 +22,9 @@ typedef struct {
 typedef struct {
     Profile *profile;
     PprofTables *tables;
-    GArray *frames; /* of FunctionId */
+    GArray *frames;       /* of FunctionId */
+    Lexicon *made_up_ids; /* by pid and name, for threads that have only names */
+    uint32_t last_made_up_id;
 
     SampleType types[MOST_TYPES];
     const char *names[MOST_TYPES + 1];
@@ -33,6 +37,7 @@ static void reader_clear(Reader *reader)
 {
     g_clear_pointer(&reader->tables, pprof_tables_free);
     g_array_unref(reader->frames);
+    lexicon_free(reader->made_up_ids);
     profile_free(reader->profile);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
@@ -170,11 +175,27 @@ static double value_of(const Reader *reader, const Sample *sample, int type)
     return type < 0 ? 0 : (double)MAX(sample->values[type], 0) * reader->types[type].scale;
 }
 
+/* A thread that the usual runtimes call the main one gets the process's id. */
+static void make_up_ids(Reader *reader, Sample *sample)
+{
+    char bytes[sizeof sample->pid + LONGEST_THREAD_NAME];
+    const Span name = sample->thread_name;
+    sample->pid = sample->pid ?: FIRST_MADE_UP_ID;
+    const Span key = {bytes, mempcpy(mempcpy(bytes, &sample->pid, sizeof sample->pid), name.start,
+                                     span_length(name))};
+    sample->tid = lexicon_find(reader->made_up_ids, key);
+    if (sample->tid == LEXICON_NONE) {
+        const bool is_main = is_one_of(name, (const char *const[]){"main", "MainThread", NULL});
+        sample->tid = is_main ? sample->pid : ++reader->last_made_up_id;
+        lexicon_add(reader->made_up_ids, key, (uint32_t)sample->tid);
+    }
+}
+
 static bool add_sample(Reader *reader, const Sample *sample, GError **error)
 {
     Profile *profile = reader->profile;
     ProfileThread *thread = profile_thread(profile, (uint32_t)sample->tid, (uint32_t)sample->pid);
-    if (sample->tid != 0 && *thread->name == '\0' && !span_is_empty(sample->thread_name)) {
+    if (*thread->name == '\0' && !span_is_empty(sample->thread_name)) {
         g_autofree char *name = span_copy(sample->thread_name);
         thread->name = profile_text(profile, name);
     }
@@ -204,6 +225,9 @@ static bool read_sample(Reader *reader, Span message, GError **error)
     if (!span_is_empty(message) || sample.value_count != reader->type_count) {
         return pprof_refuse_damage("a sample lacks one value for each sample type", error);
     }
+    if (sample.tid == 0 && !span_is_empty(sample.thread_name)) {
+        make_up_ids(reader, &sample);
+    }
     return add_sample(reader, &sample, error);
 }
 
@@ -225,7 +249,9 @@ static void conclude(const Reader *reader)
 static Profile *pprof_read(InStream *input, const ProfileOptions *options, GError **error)
 {
     g_auto(Reader) reader = {.profile = profile_new(PROFILE_UNIT_SAMPLES),
-                             .frames = g_array_new(FALSE, FALSE, sizeof(FunctionId))};
+                             .frames = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
+                             .made_up_ids = lexicon_new(),
+                             .last_made_up_id = FIRST_MADE_UP_ID};
     Span content;
     if (!format_read_whole(input, &content, error)) {
         return NULL;

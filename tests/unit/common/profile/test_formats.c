@@ -23,6 +23,17 @@ TEST(callgrind_splits_a_shared_callee_by_its_callers)
                   "main=5 main|b|both=30 main|a|both=10 main|b|both|leaf=60 main|a|both|leaf=20");
     assert_refused("events: Ir\nfn=(7)\n", "line 2: no line before it gives (7) a name");
     assert_refused("events: Ir\n1 2\n", "line 2: it has costs");
+    assert_refused("events: Ir\nfn=f\n1 20\n5 +380\n", "line 4: its Ir is not a plain count");
+}
+
+TEST(xdebug_counts_in_tens_of_nanoseconds)
+{
+    g_autoptr(Profile) profile =
+        parse_text("events: Time_(10ns) Memory_(bytes)\nfn=main\n1 100 64\n"
+                   "cfn=f\ncalls=1 0\n1 7 -8\nfn=f\n1 7 -8\n");
+    assert_int_equal(profile->unit, PROFILE_UNIT_NS);
+    assert_stacks(profile, 0, "main=1000 main|f=70");
+    assert_true(profile_total(profile, "Time_(10ns)") == 1070);
 }
 
 TEST(callgrind_cycles_count_once)
@@ -135,6 +146,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(callgrind_splits_a_shared_callee_by_its_callers),
+        cmocka_unit_test(xdebug_counts_in_tens_of_nanoseconds),
         cmocka_unit_test(callgrind_cycles_count_once),
         cmocka_unit_test(callgrind_stacks_do_not_multiply_without_end),
         cmocka_unit_test(backtraces_keep_names_whole),

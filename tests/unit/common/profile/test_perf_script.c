@@ -52,6 +52,30 @@ TEST(samples_may_have_one_frame_or_none)
     assert_stacks(bare, 0, "main=2");
 }
 
+TEST(an_event_will_do_for_the_time)
+{
+    g_autoptr(Profile) profile =
+        parse_text("worker 2 100 cycles:\n401000 work (/a)\n402000 main (/a)\n\n"
+                   "worker 2 100 [003] cycles: \n   401000 Stub: x (/a)\n   402000 main (/a)\n");
+    assert_string_equal(thread_at(profile, 0)->name, "worker 2");
+    assert_int_equal(thread_at(profile, 0)->tid, 100);
+    assert_stacks(profile, 0, "main|work=1 main|Stub: x=1");
+    assert_int_equal(profile->warnings->len, 0);
+    g_autoptr(Profile) flat = parse_text("  app   100     250000 cpu-clock:  401000 work (/a)\n");
+    assert_int_equal(thread_at(flat, 0)->tid, 100);
+    assert_stacks(flat, 0, "work=250000");
+}
+
+TEST(what_java_inlines_is_a_frame)
+{
+#define SAMPLE                                                                                     \
+    "java 7 1.0: cycles: \n\t 1 P::operator->(A::B) (/libjvm.so)\n\t 3 RegExp:a->b "               \
+    "(/tmp/perf-7.map)\n"                                                                          \
+    "\t 2 LA;::f->LB;::<init>->LC;::<init>+0x4b (/tmp/perf-7.map)\n\n"
+    g_autoptr(Profile) profile = parse_text(SAMPLE SAMPLE);
+    assert_stacks(profile, 0, "LA;::f|LB;::<init>|LC;::<init>|RegExp:a->b|P::operator->(A::B)=2");
+}
+
 TEST(what_is_left_out_is_reported)
 {
     g_autoptr(Profile) profile = parse_text("a 7 0.0: PERF_RECORD_COMM: a:7/7\n"
@@ -98,6 +122,8 @@ int main(void)
         cmocka_unit_test(clock_periods_are_nanoseconds_by_thread),
         cmocka_unit_test(default_fields_are_read),
         cmocka_unit_test(samples_may_have_one_frame_or_none),
+        cmocka_unit_test(an_event_will_do_for_the_time),
+        cmocka_unit_test(what_java_inlines_is_a_frame),
         cmocka_unit_test(what_is_left_out_is_reported),
         cmocka_unit_test(both_kinds_of_core_count),
         cmocka_unit_test(too_deep_a_sample_is_refused),
