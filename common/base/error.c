@@ -18,7 +18,7 @@ ErrorKind error_kind(const GError *error)
 bool error_may_pass(const GError *error)
 {
     const ErrorKind kind = error_kind(error);
-    return kind == ERROR_UNAVAILABLE || kind == ERROR_NO_SPACE;
+    return kind == ERROR_UNAVAILABLE || kind == ERROR_LOCKED || kind == ERROR_NO_SPACE;
 }
 
 void error_from_errno(GError **error, const char *format, ...)

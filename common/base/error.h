@@ -11,6 +11,7 @@ typedef enum {
     ERROR_INPUT,       /* bad usage or bad input */
     ERROR_UNAVAILABLE, /* the same call may work later */
     ERROR_CANCELED,
+    ERROR_LOCKED,   /* another transaction holds what it needs; nothing was done */
     ERROR_NO_SPACE, /* a full disk or quota, here or at a peer */
     ERROR_VERSION,  /* the peer speaks another version of the protocol */
 } ErrorKind;

@@ -137,6 +137,7 @@ static const ErrorKind REFUSAL_ERRORS[] = {
     [PB__REFUSAL__KIND__UNAVAILABLE] = ERROR_UNAVAILABLE,
     [PB__REFUSAL__KIND__UNSUPPORTED] = ERROR_VERSION,
     [PB__REFUSAL__KIND__NO_SPACE] = ERROR_NO_SPACE,
+    [PB__REFUSAL__KIND__LOCKED] = ERROR_LOCKED,
 };
 
 Pb__Refusal refusal_from_error(const GError *error)

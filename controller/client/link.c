@@ -141,8 +141,19 @@ static bool give_up(const Link *link, GError **cause, GError **error)
     return error_set(error, ERROR_FAILED, "%s; %s", (*cause)->message, advice);
 }
 
+/* The client does the waiting, for as long as it takes: it then holds none of the controller's
+ * connections, and Ctrl-C withdraws the request. */
+static void wait_for_lock(const GError *cause, unsigned refusals)
+{
+    if (refusals == 2) {
+        log_info("Waiting, since %s.", cause->message);
+    }
+    g_usleep(refusals < 2 ? 0 : G_USEC_PER_SEC);
+}
+
 static bool persist(Link *link, Errand errand, void *argument, GError **error)
 {
+    unsigned lock_refusals = 0;
     for (uint64_t deadline = 0;; g_usleep(RETRY_EVERY_US)) {
         g_autoptr(GError) cause = NULL;
         const bool is_linked = stay_linked(link, &cause);
@@ -150,6 +161,11 @@ static bool persist(Link *link, Errand errand, void *argument, GError **error)
             link->has_answered = true;
             link->down_since_ns = 0;
             return true;
+        }
+        if (error_kind(cause) == ERROR_LOCKED) {
+            wait_for_lock(cause, lock_refusals++);
+            deadline = 0;
+            continue;
         }
         if (deadline == 0) {
             deadline = units_now_ns() +

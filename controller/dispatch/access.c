@@ -5,10 +5,27 @@
 struct Access {
     const Services *services;
     WireServer *server;
+    Background *background;
     Agents *agents;
     Peer owner;
     GHashTable *peers; /* Peer by key */
+    /* Of Errand. They take turns, so that an older list of keys never replaces a newer one, and
+     * `peers` stands still while one is at work. */
+    GQueue errands;
 };
+
+/* One transaction, which ends by reading who is admitted. */
+typedef struct {
+    Access *access;
+    Peer sender;
+    WireMessage *message; /* NULL if that is all */
+    Arena *arena;
+    Pb__Welcome *welcome;
+    const char *document;
+    const char *news; /* for the log, if it has changed a peer */
+    const GArray *admitted;
+    GError *error;
+} Errand;
 
 static GHashTable *peer_table_new(void)
 {
@@ -21,12 +38,16 @@ static void peer_table_add(GHashTable *table, const Peer *peer)
     g_hash_table_replace(table, copy->key.text, copy);
 }
 
-Access *access_new(const Services *services, WireServer *server, Agents *agents,
-                   const WireKey *owner)
+Access *access_new(const Services *services, WireServer *server, Background *background,
+                   Agents *agents, const WireKey *owner)
 {
     Access *access = g_new(Access, 1);
-    *access = (Access){
-        services, server, agents, {*owner, PEER_OWNER, ACCESS_OWNER_NAME}, peer_table_new()};
+    *access = (Access){.services = services,
+                       .server = server,
+                       .background = background,
+                       .agents = agents,
+                       .owner = {*owner, PEER_OWNER, ACCESS_OWNER_NAME},
+                       .peers = peer_table_new()};
     return access;
 }
 
@@ -36,28 +57,13 @@ void access_free(Access *access)
     g_free(access);
 }
 
-static GHashTable *load_peers(const Access *access, GError **error)
+static void admit_only(Access *access, const GArray *admitted)
 {
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(Txn) txn = store_begin(access->services->store);
-    const GArray *rows = peers_admitted(txn, arena);
-    if (!txn_commit(txn, error)) {
-        return NULL;
+    GHashTable *current = peer_table_new();
+    for (guint i = 0; i < admitted->len; i++) {
+        peer_table_add(current, &g_array_index(admitted, Peer, i));
     }
-    GHashTable *peers = peer_table_new();
-    for (guint i = 0; i < rows->len; i++) {
-        peer_table_add(peers, &g_array_index(rows, Peer, i));
-    }
-    peer_table_add(peers, &access->owner);
-    return peers;
-}
-
-bool access_refresh(Access *access, GError **error)
-{
-    GHashTable *current = load_peers(access, error);
-    if (current == NULL) {
-        return false;
-    }
+    peer_table_add(current, &access->owner);
     g_autoptr(GHashTable) earlier = access->peers;
     access->peers = current;
     GHashTableIter iterator;
@@ -74,7 +80,14 @@ bool access_refresh(Access *access, GError **error)
         }
         wire_server_revoke(access->server, &peer->key);
     }
-    return true;
+}
+
+bool access_load(Access *access, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Txn) txn = store_read(access->services->store);
+    admit_only(access, peers_admitted(txn, arena));
+    return txn_commit(txn, error);
 }
 
 bool access_identify(const Access *access, const WireKey *key, Peer *peer)
@@ -93,38 +106,19 @@ static bool read_new_key(const Access *access, const char *text, WireKey *key, G
            error_set(error, ERROR_INPUT, "the key that was offered is malformed, or is in use");
 }
 
-static Pb__Welcome *welcome_of(const Access *access, Arena *arena, const Peer *sender,
-                               const Pb__Join *join, GError **error)
+static bool join(Errand *errand, Txn *txn, const Pb__Join *request)
 {
+    const Peer *sender = &errand->sender;
     WireKey key = sender->key;
-    if (sender->kind == PEER_INVITED && !read_new_key(access, join->key, &key, error)) {
-        return NULL;
-    }
-    g_autoptr(Txn) txn = store_begin(access->services->store);
     if (sender->kind == PEER_INVITED) {
+        if (!read_new_key(errand->access, request->key, &key, &errand->error)) {
+            return false;
+        }
         peers_join(txn, &sender->key, &key);
+        errand->news = arena_printf(errand->arena, "%s has joined", sender->name);
     }
-    Pb__Welcome *welcome = peers_welcome(txn, arena, &key);
-    return txn_commit(txn, error) ? welcome : NULL;
-}
-
-void access_join(Access *access, const Peer *sender, const WireMessage *message)
-{
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GError) error = NULL;
-    const Pb__Envelope *question = message->envelope;
-    Pb__Welcome *welcome = welcome_of(access, arena, sender, question->join, &error);
-    if (welcome == NULL) {
-        wire_server_refuse(access->server, &message->route, question->request, error);
-        return;
-    }
-    /* While the token's key can still be answered. The new key's handshake waits for this loop. */
-    wire_server_send(access->server, &message->route, question->request,
-                     WIRE_ENVELOPE(WELCOME, welcome, welcome));
-    if (sender->kind == PEER_INVITED) {
-        log_info("%s has joined", sender->name);
-        access_refresh(access, NULL);
-    }
+    errand->welcome = peers_welcome(txn, errand->arena, &key);
+    return true;
 }
 
 static bool check_name(const char *what, const char *name, GError **error)
@@ -182,44 +176,101 @@ static const char *change(Txn *txn, const Pb__PeerRequest *request, const char *
     }
 }
 
-static const char *carry_out(Access *access, Arena *arena, const Pb__PeerRequest *request,
-                             GError **error)
+static bool manage(Errand *errand, Txn *txn, const Pb__PeerRequest *request)
 {
     if (request->action_case == PB__PEER_REQUEST__ACTION_ENROLL &&
-        !check_enrollment(access, request->enroll, error)) {
-        return NULL;
+        !check_enrollment(errand->access, request->enroll, &errand->error)) {
+        return false;
     }
-    g_autoptr(Txn) txn = store_begin(access->services->store);
     const char *deed = NULL;
     const char *name = change(txn, request, &deed);
-    const char *document = peers_show(txn, arena, request->kind, name);
-    if (!txn_commit(txn, error)) {
-        return NULL;
-    }
-    g_clear_pointer(&txn, txn_free);
-    if (name == NULL) {
-        return document;
-    }
-    log_info("%s was %s", name, deed);
-    if (!access_refresh(access, error)) {
-        return NULL;
-    }
-    agents_reload(access->agents);
-    return document;
+    errand->news = name != NULL ? arena_printf(errand->arena, "%s was %s", name, deed) : NULL;
+    errand->document = peers_show(txn, errand->arena, request->kind, name);
+    return true;
 }
 
-void access_manage(Access *access, const WireMessage *message)
+static void work_on_errand(void *data)
 {
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GError) error = NULL;
-    const Pb__Envelope *question = message->envelope;
+    Errand *errand = data;
+    const Pb__Envelope *question = errand->message != NULL ? errand->message->envelope : NULL;
+    g_autoptr(Txn) txn = store_begin(errand->access->services->store);
+    if (question == NULL || (question->body_case == PB__ENVELOPE__BODY_JOIN
+                                 ? join(errand, txn, question->join)
+                                 : manage(errand, txn, question->client_request->peer_request))) {
+        errand->admitted = peers_admitted(txn, errand->arena);
+        txn_commit(txn, &errand->error);
+    }
+}
+
+static void answer(const Errand *errand)
+{
+    WireServer *server = errand->access->server;
+    const WireRoute *route = &errand->message->route;
+    const uint64_t request = errand->message->envelope->request;
     Pb__ClientReply reply = PB__CLIENT_REPLY__INIT;
     reply.kind_case = PB__CLIENT_REPLY__KIND_JSON;
-    reply.json = (char *)carry_out(access, arena, question->client_request->peer_request, &error);
-    if (reply.json == NULL) {
-        wire_server_refuse(access->server, &message->route, question->request, error);
+    reply.json = (char *)errand->document;
+    if (errand->error != NULL) {
+        wire_server_refuse(server, route, request, errand->error);
     } else {
-        wire_server_send(access->server, &message->route, question->request,
-                         WIRE_ENVELOPE(CLIENT_REPLY, client_reply, &reply));
+        wire_server_send(server, route, request,
+                         errand->welcome != NULL
+                             ? WIRE_ENVELOPE(WELCOME, welcome, errand->welcome)
+                             : WIRE_ENVELOPE(CLIENT_REPLY, client_reply, &reply));
+    }
+}
+
+static void start_next_errand(Access *access);
+
+/* It answers while a token's key is still admitted. The new key's handshake waits for this loop. */
+static void apply_errand(void *data)
+{
+    Access *access = data;
+    Errand *errand = g_queue_pop_head(&access->errands);
+    if (errand->message != NULL) {
+        answer(errand);
+    }
+    if (errand->error == NULL) {
+        admit_only(access, errand->admitted);
+    }
+    if (errand->error == NULL && errand->news != NULL) {
+        log_info("%s", errand->news);
+        agents_reload(access->agents);
+    }
+    g_clear_error(&errand->error);
+    wire_message_free(errand->message);
+    arena_free(errand->arena);
+    start_next_errand(access);
+}
+
+static void finish_errand(void *errand)
+{
+    Access *access = ((Errand *)errand)->access;
+    agents_when_free(access->agents, apply_errand, access);
+}
+
+static void start_next_errand(Access *access)
+{
+    if (access->errands.length > 0) {
+        background_submit(access->background, work_on_errand, finish_errand,
+                          g_queue_peek_head(&access->errands));
+    }
+}
+
+void access_handle(Access *access, const Peer *sender, WireMessage *message)
+{
+    Arena *arena = arena_new();
+    Errand *errand = arena_value(
+        arena, Errand, {.access = access, .sender = *sender, .message = message, .arena = arena});
+    g_queue_push_tail(&access->errands, errand);
+    if (access->errands.length == 1) {
+        start_next_errand(access);
+    }
+}
+
+void access_refresh(Access *access)
+{
+    if (access->errands.length == 0) {
+        access_handle(access, &access->owner, NULL);
     }
 }

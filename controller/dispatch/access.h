@@ -10,18 +10,17 @@
 
 typedef struct Access Access;
 
-Access *access_new(const Services *services, WireServer *server, Agents *agents,
-                   const WireKey *owner);
+Access *access_new(const Services *services, WireServer *server, Background *background,
+                   Agents *agents, const WireKey *owner);
 void access_free(Access *access);
 
-/* Admits the keys that the database holds now, and no others. */
-bool access_refresh(Access *access, GError **error);
+/* Admits the keys that the database holds now, and no others. The first waits for it, and is for
+ * before the socket loop runs. */
+bool access_load(Access *access, GError **error);
+void access_refresh(Access *access);
 
 /* False for a key that is not admitted. */
 bool access_identify(const Access *access, const WireKey *key, Peer *peer);
 
-/* Answers a Join. */
-void access_join(Access *access, const Peer *sender, const WireMessage *message);
-
-/* Answers a PeerRequest, which the sender is known to be allowed. */
-void access_manage(Access *access, const WireMessage *message);
+/* Takes a Join, or a PeerRequest that the sender is known to be allowed, and answers later. */
+void access_handle(Access *access, const Peer *sender, WireMessage *message);

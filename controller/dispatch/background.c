@@ -1,5 +1,6 @@
 #include "dispatch/background.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -37,8 +38,11 @@ Background *background_new(void)
 
 void background_free(Background *background)
 {
+    while (!background_is_idle(background)) {
+        poll(&(struct pollfd){.fd = background->wake_fd, .events = POLLIN}, 1, -1);
+        background_finish(background);
+    }
     g_thread_pool_free(background->pool, FALSE, TRUE);
-    background_finish(background);
     g_async_queue_unref(background->worked);
     close(background->wake_fd);
     g_free(background);

@@ -9,7 +9,7 @@ typedef void (*BackgroundFunction)(void *data);
 
 Background *background_new(void);
 
-/* Waits for the running calls and finishes them. Nothing may be submitted from then on. */
+/* Waits for the running calls and finishes them, and those that they submit. */
 void background_free(Background *background);
 
 /* `work` runs on a thread of its own; then `finish` runs inside background_finish. */

@@ -12,7 +12,7 @@ typedef struct {
     WireServer *server;
     Background *background;
     Drivers *drivers;
-    const Agents *agents;
+    Agents *agents;
     const char *database_id;
     const char *endpoint; /* as in ControllerOptions */
 } ClientsOptions;

@@ -22,19 +22,38 @@ static const uint64_t LEAVE_WITHIN_NS = 20 * NS_PER_SECOND;
 /* Whoever watches a session that the shutdown paused gets this long between two requests. */
 static const uint64_t WATCHER_GRACE_NS = NS_PER_SECOND;
 
+/* What the database says of whether there is work. */
+typedef struct {
+    uint64_t began_ns;
+    bool is_sweep; /* its sessions get a kick */
+    bool pauses, paused_any;
+    GStrv unsettled;
+    bool has_guests;
+    GError *error;
+} Census;
+
 struct Controller {
     ControllerOptions options;
     Arena *arena;
     Services services;
     Access *access;
-    Permits *permits;
     Background *background;
     Drivers *drivers;
     Agents *agents;
     Clients *clients;
     BlobService *blob_service;
     uint64_t client_seen_ns, busy_seen_ns, supervised_ns, sweep_due_ns;
+    bool gives_way;
+    bool has_paused_any;
+    bool is_counting; /* then the census is another thread's */
+    Census census;
 };
+
+/* A message that waits for a sync. */
+typedef struct {
+    Controller *controller;
+    WireMessage *message;
+} Arrival;
 
 static void session_moved(void *data, bool stalled)
 {
@@ -67,19 +86,26 @@ Controller *controller_new(const ControllerOptions *options, GError **error)
                        error)) {
         return NULL;
     }
-    controller->permits = arena_keep(arena, permits_new(services), (GDestroyNotify)permits_free);
     controller->blob_service = arena_keep(arena, blob_service_new(options->server, services->blobs),
                                           (GDestroyNotify)blob_service_free);
     controller->background = background_new();
     controller->drivers =
         arena_keep(arena, drivers_new(services, controller->background, session_moved, controller),
                    (GDestroyNotify)drivers_free);
-    const AgentsOptions agents = {services,     options->server, options->timeouts,
-                                  units_now_ns, session_changed, controller};
+    const AgentsOptions agents = {
+        .services = services,
+        .server = options->server,
+        .background = controller->background,
+        .timeouts = options->timeouts,
+        .clock = units_now_ns,
+        .session_changed = session_changed,
+        .data = controller,
+    };
     controller->agents = arena_keep(arena, agents_new(&agents), (GDestroyNotify)agents_free);
-    controller->access = arena_keep(
-        arena, access_new(services, options->server, controller->agents, &options->owner),
-        (GDestroyNotify)access_free);
+    controller->access = arena_keep(arena,
+                                    access_new(services, options->server, controller->background,
+                                               controller->agents, &options->owner),
+                                    (GDestroyNotify)access_free);
     const ClientsOptions clients = {
         .services = services,
         .server = options->server,
@@ -99,6 +125,8 @@ void controller_free(Controller *controller)
         drivers_stop(controller->drivers);
         background_free(controller->background);
     }
+    g_strfreev(controller->census.unsettled);
+    g_clear_error(&controller->census.error);
     arena_free(controller->arena);
     g_free(controller);
 }
@@ -124,26 +152,22 @@ static bool start_serving(Controller *controller, GError **error)
     }
     sessions_restart_clocks(txn);
     controller->client_seen_ns = controller->busy_seen_ns = units_now_ns();
-    if (!txn_commit(txn, error)) {
-        return false;
-    }
-    g_clear_pointer(&txn, txn_free);
-    return access_refresh(controller->access, error);
+    return txn_commit(txn, error);
 }
 
 /* Takes `*message` if it is answered later. False if the sender has no such message. */
 static bool deliver(Controller *controller, const Peer *sender, WireMessage **message)
 {
     const Pb__Envelope *envelope = (*message)->envelope;
-    if (envelope->body_case == PB__ENVELOPE__BODY_JOIN) {
-        access_join(controller->access, sender, *message);
-    } else if (envelope->body_case != PB__ENVELOPE__BODY_CLIENT_REQUEST) {
+    const bool is_request = envelope->body_case == PB__ENVELOPE__BODY_CLIENT_REQUEST;
+    if (is_request ? envelope->client_request->kind_case == PB__CLIENT_REQUEST__KIND_PEER_REQUEST
+                   : envelope->body_case == PB__ENVELOPE__BODY_JOIN) {
+        access_handle(controller->access, sender, g_steal_pointer(message));
+    } else if (is_request) {
+        clients_handle(controller->clients, sender, g_steal_pointer(message));
+    } else {
         return blob_service_handle(controller->blob_service, *message) ||
                agents_handle(controller->agents, sender->name, *message);
-    } else if (envelope->client_request->kind_case == PB__CLIENT_REQUEST__KIND_PEER_REQUEST) {
-        access_manage(controller->access, *message);
-    } else {
-        clients_handle(controller->clients, sender, g_steal_pointer(message));
     }
     return true;
 }
@@ -159,7 +183,7 @@ static void route_message(Controller *controller, WireMessage *taken)
     if (sender.kind == PEER_OWNER || sender.kind == PEER_USER) {
         controller->client_seen_ns = units_now_ns();
     }
-    if (permits_check(controller->permits, &sender, message->envelope, &refusal)) {
+    if (permits_check(controller->agents, &sender, message->envelope, &refusal)) {
         if (deliver(controller, &sender, &message)) {
             return;
         }
@@ -169,20 +193,78 @@ static void route_message(Controller *controller, WireMessage *taken)
                        refusal);
 }
 
-/* Nothing depends on this in the ordinary course. It finds sessions that a crash, a lost database
- * or a full disk left standing. */
-static void sweep(Controller *controller)
+static void route_arrival(void *data)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Txn) txn = store_begin(controller->services.store);
-    g_auto(GStrv) sessions = sessions_unsettled(txn);
-    if (!txn_commit(txn, &error)) {
-        log_warning("%s", error->message);
+    g_autofree Arrival *arrival = data;
+    route_message(arrival->controller, arrival->message);
+}
+
+static void take_message(Controller *controller, WireMessage *message)
+{
+    Peer sender;
+    if (access_identify(controller->access, &message->route.key, &sender) &&
+        sender.kind == PEER_AGENT) {
+        agents_when_free(controller->agents, route_arrival,
+                         g_memdup2(&(Arrival){controller, message}, sizeof(Arrival)));
+    } else {
+        route_message(controller, message);
     }
-    controller->sweep_due_ns = units_now_ns() + (error != NULL ? NS_PER_SECOND : SWEEP_EVERY_NS);
-    for (char **session = sessions; *session != NULL; session++) {
-        drivers_kick(controller->drivers, *session);
+}
+
+static void count(void *data)
+{
+    Controller *controller = data;
+    Census *census = &controller->census;
+    g_autoptr(Txn) txn =
+        store_begin_for(controller->services.store, census->pauses ? STORE_STEP : STORE_READ);
+    census->paused_any = census->pauses && sessions_pause_all(txn);
+    census->unsettled = sessions_unsettled(txn);
+    census->has_guests = !census->is_sweep && roles_have_guests(txn);
+    txn_commit(txn, &census->error);
+}
+
+/* Nothing depends on a sweep in the ordinary course. It finds sessions that a crash, a lost
+ * database, a lock or a full disk left standing. */
+static void finish_census(void *data)
+{
+    Controller *controller = data;
+    const Census *census = &controller->census;
+    controller->is_counting = false;
+    controller->has_paused_any |= census->paused_any;
+    if (census->error != NULL) {
+        log_warning("%s", census->error->message);
     }
+    if (census->error != NULL || census->pauses) {
+        controller->sweep_due_ns = MIN(controller->sweep_due_ns, units_now_ns() + NS_PER_SECOND);
+    }
+    if (census->is_sweep || census->paused_any) {
+        for (char **session = census->unsettled; *session != NULL; session++) {
+            drivers_kick(controller->drivers, *session);
+        }
+    }
+}
+
+static void begin_census(Controller *controller, bool is_sweep)
+{
+    g_strfreev(controller->census.unsettled);
+    g_clear_error(&controller->census.error);
+    controller->census = (Census){.began_ns = units_now_ns(),
+                                  .is_sweep = is_sweep,
+                                  .pauses = !controller->services.is_fleet &&
+                                            clients_are_turned_away(controller->clients)};
+    controller->is_counting = true;
+    background_submit(controller->background, count, finish_census, controller);
+}
+
+/* One that began after `since_ns`, and that no work has outdated. NULL until there is one. */
+static const Census *fresh_census(Controller *controller, uint64_t since_ns)
+{
+    const Census *census = &controller->census;
+    if (!controller->is_counting &&
+        (census->is_sweep || census->began_ns < MAX(since_ns, controller->busy_seen_ns))) {
+        begin_census(controller, false);
+    }
+    return background_is_idle(controller->background) ? census : NULL;
 }
 
 static void serve_once(Controller *controller, int timeout_ms)
@@ -196,7 +278,7 @@ static void serve_once(Controller *controller, int timeout_ms)
                          agents_wait_ms(controller->agents, timeout_ms));
     const bool more_to_come = message != NULL;
     if (message != NULL) {
-        route_message(controller, message);
+        take_message(controller, message);
     }
     if (watched[0].revents != 0) {
         background_finish(controller->background);
@@ -207,30 +289,20 @@ static void serve_once(Controller *controller, int timeout_ms)
     }
     if (units_now_ns() - controller->supervised_ns >= TICK_MS * NS_PER_MS / 2) {
         controller->supervised_ns = units_now_ns();
-        controller->options.supervise(controller->options.data);
+        controller->gives_way = controller->options.supervise(controller->options.data);
         dashboard_note_refusals(controller->services.dashboard,
                                 wire_server_counts(controller->options.server));
     }
-    if (units_now_ns() >= controller->sweep_due_ns) {
-        sweep(controller);
-        access_refresh(controller->access, NULL); /* tokens expire */
+    if (units_now_ns() >= controller->sweep_due_ns && !controller->is_counting) {
+        controller->sweep_due_ns = units_now_ns() + SWEEP_EVERY_NS;
+        begin_census(controller, true);
+        access_refresh(controller->access); /* tokens expire */
     }
-}
-
-/* Also true if the database cannot say: then there is nothing that could be done. */
-static bool all_is_settled(const Controller *controller)
-{
-    if (!background_is_idle(controller->background)) {
-        return false;
-    }
-    g_autoptr(Txn) txn = store_begin(controller->services.store);
-    g_auto(GStrv) sessions = sessions_unsettled(txn);
-    return *sessions == NULL;
 }
 
 bool controller_is_at_rest(const Controller *controller)
 {
-    g_autoptr(Txn) txn = store_begin(controller->services.store);
+    g_autoptr(Txn) txn = store_read(controller->services.store);
     g_auto(GStrv) sessions = sessions_unsettled(txn);
     return txn_commit(txn, NULL) && *sessions == NULL;
 }
@@ -242,66 +314,72 @@ static bool has_reader(const Controller *controller)
            (units_now_ns() - visit_ns) / READER_PATIENCE < controller->options.idle_ns;
 }
 
-static bool has_database_guests(const Controller *controller)
-{
-    g_autoptr(Txn) txn = store_begin(controller->services.store);
-    return roles_have_guests(txn);
-}
-
+/* Here and in wind_down, a database that cannot say names no session: nothing could be done then.
+ */
 static bool has_idled_out(Controller *controller)
 {
-    const uint64_t now = units_now_ns();
+    const uint64_t seen_ns = MAX(controller->client_seen_ns, controller->busy_seen_ns);
     if (controller->services.is_fleet || has_reader(controller) ||
-        now - MAX(controller->client_seen_ns, controller->busy_seen_ns) <
-            controller->options.idle_ns) {
+        units_now_ns() - seen_ns < controller->options.idle_ns) {
         return false;
     }
-    controller->busy_seen_ns = now;
-    return all_is_settled(controller) && !has_database_guests(controller);
+    const Census *census = fresh_census(controller, seen_ns + controller->options.idle_ns);
+    if (census != NULL && (*census->unsettled != NULL || census->has_guests)) {
+        controller->busy_seen_ns = units_now_ns();
+        return false;
+    }
+    return census != NULL;
 }
 
-static bool pause_sessions(Controller *controller)
+static bool may_give_way(Controller *controller)
 {
-    g_autoptr(Txn) txn = store_begin(controller->services.store);
-    const bool paused_any = sessions_pause_all(txn);
-    return txn_commit(txn, NULL) && paused_any;
+    const Census *census = controller->gives_way ? fresh_census(controller, 0) : NULL;
+    return census != NULL && census->error == NULL && *census->unsettled == NULL;
 }
 
-/* Lets running tasks hand in what they have finished, and watchers see that. */
+/* Pauses the sessions, lets running tasks hand in what they have finished, and watchers see that.
+ */
 static void wind_down(Controller *controller)
 {
-    const uint64_t deadline = units_now_ns() + LEAVE_WITHIN_NS;
-    uint64_t grace_ns = 0;
-    while (units_now_ns() < deadline) {
-        if (pause_sessions(controller)) {
-            grace_ns = WATCHER_GRACE_NS;
-            sweep(controller);
-        }
+    const uint64_t began_ns = units_now_ns();
+    while (units_now_ns() - began_ns < LEAVE_WITHIN_NS) {
+        const Census *census = fresh_census(controller, began_ns);
         const uint64_t quiet_ns =
             units_now_ns() - MAX(controller->client_seen_ns, controller->busy_seen_ns);
-        if (quiet_ns >= grace_ns && all_is_settled(controller)) {
+        if (census != NULL && *census->unsettled == NULL &&
+            (!controller->has_paused_any || quiet_ns >= WATCHER_GRACE_NS)) {
             return;
         }
         serve_once(controller, TICK_WHILE_LEAVING_MS);
     }
 }
 
-bool controller_run(Controller *controller, GError **error)
+static void serve(Controller *controller)
 {
-    if (!start_serving(controller, error)) {
-        return false;
-    }
-    sweep(controller);
+    agents_work(controller->agents, false); /* who holds what, before any of them asks for a blob */
     while (!clients_are_turned_away(controller->clients)) {
-        serve_once(controller, TICK_MS);
+        serve_once(controller, controller->sweep_due_ns == 0 ? 0 : TICK_MS);
         if (has_idled_out(controller)) {
             log_info("idle, so leaving");
-            return true;
+            return;
+        }
+        if (may_give_way(controller)) {
+            clients_turn_away(controller->clients);
         }
     }
     log_info("shutting down");
     if (!controller->services.is_fleet) {
         wind_down(controller);
     }
+}
+
+bool controller_run(Controller *controller, GError **error)
+{
+    if (!start_serving(controller, error) || !access_load(controller->access, error)) {
+        return false;
+    }
+    txn_forbid_on_this_thread(true);
+    serve(controller);
+    txn_forbid_on_this_thread(false);
     return true;
 }

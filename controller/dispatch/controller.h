@@ -1,5 +1,5 @@
-/* The controller's socket loop. It routes each message by its sender's key, and leaves git,
- * compression, rendering and users' queries to other threads. */
+/* The controller's socket loop. It routes each message by its sender's key, and leaves all SQL,
+ * git, compression and rendering to other threads. */
 #pragma once
 
 #include "dispatch/fleet/lease.h"
@@ -25,7 +25,8 @@ typedef struct {
     int stop_fd;      /* readable: act as on `perfctl shutdown` */
     uint64_t idle_ns; /* with no client and no running session for this long, it leaves */
 
-    void (*supervise)(void *data); /* called about once a second */
+    /* Called about once a second. True: shut down, if no session has anything left to do. */
+    bool (*supervise)(void *data);
     void *data;
 } ControllerOptions;
 
@@ -40,7 +41,7 @@ Dashboard *controller_dashboard(const Controller *controller);
 bool controller_add_local_agent(Controller *controller, const char *name, const WireKey *key,
                                 const char *role, GError **error);
 
-/* Whether no session has anything left to do. */
+/* Whether no session has anything left to do. Not while it runs. */
 bool controller_is_at_rest(const Controller *controller);
 
 /* Goes on with the sessions that were running, and serves until it is time to leave. */

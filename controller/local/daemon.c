@@ -75,7 +75,7 @@ static bool start_agents(Daemon *daemon, GError **error)
     return true;
 }
 
-static void supervise(void *data)
+static bool supervise(void *data)
 {
     const Daemon *daemon = data;
     if (daemon->process->database != NULL) {
@@ -84,9 +84,7 @@ static void supervise(void *data)
     for (size_t i = 0; i < G_N_ELEMENTS(daemon->agents); i++) {
         child_keep_running(daemon->agents[i]);
     }
-    if (launch_is_reserved() && controller_is_at_rest(daemon->process->controller)) {
-        kill(getpid(), SIGTERM);
-    }
+    return launch_is_reserved();
 }
 
 static bool read_idle_timeout(ControllerProcess *process, GError **error)

@@ -18,12 +18,13 @@ enum {
 /* For a local controller to finish starting, and to leave. */
 static const uint64_t HANDOVER_NS = 20 * NS_PER_SECOND;
 
-static void supervise(void *data)
+static bool supervise(void *data)
 {
     const ControllerProcess *process = data;
     if (process->database != NULL) {
         child_keep_running(process->database);
     }
+    return false;
 }
 
 static bool listen_publicly(ControllerProcess *process, const ServeOptions *options, GError **error)

@@ -192,6 +192,7 @@ bool dump_load(const char *url, const json_t *dump, BlobStore *blobs, const char
 {
     g_autoptr(Store) store = store_open_as_it_is(url);
     g_autoptr(Txn) txn = store_begin(store);
+    db_script(txn, "SET LOCAL lock_timeout = 0");
     require_vacancy(txn);
     make_tables(txn, version_of(dump));
     load_rows(txn, dump, blobs);

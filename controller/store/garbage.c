@@ -69,7 +69,8 @@ GPtrArray *garbage_closable(Txn *txn, Arena *arena, uint64_t older_than_ns, bool
                       "  AND (kind <> 'bisect' OR finished_at < now() - interval '1 hour'"
                       "       OR EXISTS (SELECT FROM series_commit"
                       "                  WHERE session = s.id AND blamed AND status <> 'pending'))"
-                      "  AND extract(epoch FROM now() - finished_at) * 1e9 >= $1 ORDER BY id",
+                      "  AND extract(epoch FROM now() - finished_at) * 1e9 >= $1 ORDER BY id "
+                      "FOR NO KEY UPDATE OF s SKIP LOCKED",
                       db_real((double)older_than_ns), db_bool(optimizations));
          rows_next(&row);) {
         g_ptr_array_add(sessions, arena_text(arena, rows_text(&row, "id")));

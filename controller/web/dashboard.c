@@ -10,6 +10,9 @@
 #define SECRET_FILE "keys/dashboard.secret"
 #define PORT_FILE "dashboard.port"
 
+/* Its own, so that no page waits for a client, or holds one up. */
+static const PoolOptions CONNECTIONS = {.size = 4, .only_reads = true, .time_limit_ms = 10000};
+
 struct Dashboard {
     GMutex mutex; /* for beginning to listen */
     char *folder;
@@ -25,7 +28,7 @@ Dashboard *dashboard_new(const char *folder, const char *database_url, BlobStore
     g_mutex_init(&dashboard->mutex);
     dashboard->folder = g_strdup(folder);
     dashboard->site.owner_key = g_strdup(owner_key);
-    dashboard->site.pool = pool_new(database_url);
+    dashboard->site.pool = pool_new(database_url, &CONNECTIONS);
     dashboard->site.blobs = blobs;
     return dashboard;
 }

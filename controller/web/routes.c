@@ -148,7 +148,7 @@ static void refuse_for(const Visit *visit, const char *path, const GError *error
     unsigned status = MHD_HTTP_INTERNAL_SERVER_ERROR;
     if (error_kind(error) == ERROR_INPUT) {
         status = visit->is_malformed ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NOT_FOUND;
-    } else if (error_kind(error) == ERROR_UNAVAILABLE) {
+    } else if (error_may_pass(error)) {
         status = MHD_HTTP_SERVICE_UNAVAILABLE;
     } else {
         log_warning("dashboard: %s: %s", path, error->message);

@@ -175,8 +175,9 @@ static void open_controller(const char *url)
     require(bench.server != NULL, &error);
     bench.background = background_new();
     bench.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    bench.agents = agents_new(&(AgentsOptions){&bench.services, bench.server, TIMEOUTS_DEFAULT,
-                                               units_now_ns, session_changed, NULL});
+    bench.agents =
+        agents_new(&(AgentsOptions){&bench.services, bench.server, bench.background,
+                                    TIMEOUTS_DEFAULT, units_now_ns, session_changed, NULL});
 }
 
 int main(int argc, char **argv)

@@ -185,7 +185,7 @@ def test_an_agent_reads_and_reports_only_for_its_own_task(fleet, tmp_path):
 
         assert fleet.home.json("agent", "drain", "holder")["status"] == "draining"
         fleet.home.perfctl("agent", "revoke", "holder")
-        assert fleet.home.sql(state)[0]["status"] == "queued"
+        wait_for(lambda: fleet.home.sql(state)[0]["status"] == "queued", "its task", seconds=20)
         assert "revoked" in holder.refusal(blob_read=dict(blob=tree, offset=0))
 
 

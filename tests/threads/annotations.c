@@ -61,6 +61,21 @@ gpointer __wrap_g_async_queue_try_pop(GAsyncQueue *queue)
     return item;
 }
 
+WRAP(g_async_queue_push_front);
+void __wrap_g_async_queue_push_front(GAsyncQueue *queue, gpointer item)
+{
+    __tsan_release(item);
+    __real_g_async_queue_push_front(queue, item);
+}
+
+WRAP(g_async_queue_pop);
+gpointer __wrap_g_async_queue_pop(GAsyncQueue *queue)
+{
+    gpointer item = __real_g_async_queue_pop(queue);
+    __tsan_acquire(item);
+    return item;
+}
+
 typedef struct {
     GFunc work;
     gpointer data;

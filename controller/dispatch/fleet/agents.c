@@ -4,7 +4,6 @@
 #include "base/text/units.h"
 #include "dispatch/fleet/sync.h"
 #include "dispatch/fleet/tell.h"
-#include "store/fleet/results.h"
 
 static const uint64_t LONGEST_BATCH_NS = 5 * NS_PER_MS;
 static const uint64_t RETRY_NS = 500 * NS_PER_MS;
@@ -13,8 +12,18 @@ static const uint64_t RETRY_NS = 500 * NS_PER_MS;
  * the agents' fault. */
 static const uint64_t LONGEST_TICK_NS = 1200 * NS_PER_MS;
 
+typedef struct {
+    BackgroundFunction call;
+    void *data;
+} PutOff;
+
 struct Agents {
+    bool is_busy; /* then the next two are the sync's */
     Roster roster;
+    GError *sync_error;
+    GQueue put_off;
+    GHashTable *progress; /* text by session, as of when the roster was last free */
+    bool must_refresh, must_reload;
     uint64_t clock_read_at;
     bool has_work;
     uint64_t worked_at;
@@ -26,6 +35,7 @@ Agents *agents_new(const AgentsOptions *options)
 {
     Agents *agents = g_new(Agents, 1);
     *agents = (Agents){.clock_read_at = options->clock(), .has_work = true};
+    agents->progress = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     roster_init(&agents->roster, options);
     return agents;
 }
@@ -33,12 +43,23 @@ Agents *agents_new(const AgentsOptions *options)
 void agents_free(Agents *agents)
 {
     roster_clear(&agents->roster);
+    g_hash_table_unref(agents->progress);
     g_free(agents->trouble);
     g_free(agents);
 }
 
+void agents_when_free(Agents *agents, BackgroundFunction call, void *data)
+{
+    if (agents->is_busy) {
+        g_queue_push_tail(&agents->put_off, g_memdup2(&(PutOff){call, data}, sizeof(PutOff)));
+    } else {
+        call(data);
+    }
+}
+
 static void advance_clock(Agents *agents)
 {
+    g_assert(!agents->is_busy);
     const uint64_t now = agents->roster.options.clock();
     agents->roster.now += MIN(now - agents->clock_read_at, LONGEST_TICK_NS);
     agents->clock_read_at = now;
@@ -123,15 +144,27 @@ bool agents_handle(Agents *agents, const char *name, const WireMessage *message)
     return true;
 }
 
+bool agents_check_need(Agents *agents, const char *name, const char *blob, GError **error)
+{
+    const Pb__Task *held = roster_agent(&agents->roster, name)->task;
+    if (held != NULL && message_holds_text(&held->base, blob)) {
+        return true;
+    }
+    return agents->trouble != NULL
+               ? error_set(error, ERROR_UNAVAILABLE, "%s", agents->trouble)
+               : error_set(error, ERROR_FAILED, "%s holds no task that needs the blob %s", name,
+                           blob);
+}
+
 void agents_refresh(Agents *agents)
 {
-    agents->roster.stale.queued = agents->roster.stale.stopping = true;
+    agents->must_refresh = true;
     note_work(agents);
 }
 
 void agents_reload(Agents *agents)
 {
-    agents->roster.stale.hosts = true;
+    agents->must_reload = true;
     agents_refresh(agents);
 }
 
@@ -157,6 +190,9 @@ void agents_dismiss(Agents *agents, const char *name)
 static void speak_to(Agents *agents, Agent *agent)
 {
     const Roster *roster = &agents->roster;
+    if (agent->is_blocked) {
+        return;
+    }
     if (agent->result != NULL) {
         tell_result_stored(roster, agent);
         g_clear_pointer(&agent->result, message_free);
@@ -171,43 +207,6 @@ static void speak_to(Agents *agents, Agent *agent)
     }
     if (action != LEASE_WAIT && agent->lease.unreachable) {
         note_work(agents);
-    }
-}
-
-/* A result that the database will never take would otherwise fail every sync. */
-static void vet_result(const Roster *roster, Agent *agent)
-{
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(Txn) txn = store_begin(roster->options.services->store);
-    results_store(txn, arena, agent->name, agent->result);
-    const GError *cause = txn_failure(txn);
-    if (cause == NULL || error_kind(cause) == ERROR_UNAVAILABLE) {
-        return;
-    }
-    Pb__Failure failure = PB__FAILURE__INIT;
-    failure.kind = PB__FAILURE__KIND__AGENT;
-    failure.detail = (ProtobufCBinaryData){strlen(cause->message), (uint8_t *)cause->message};
-    Pb__TaskResult failed = PB__TASK_RESULT__INIT;
-    failed.id = agent->result->id;
-    failed.attempt = agent->result->attempt;
-    failed.failure = &failure;
-    message_free(agent->result);
-    agent->result = message_copy(&failed.base);
-}
-
-static void note_trouble(Agents *agents, const GError *error)
-{
-    const Roster *roster = &agents->roster;
-    if (g_strcmp0(agents->trouble, error->message) != 0) {
-        log_warning("agents have to wait: %s", error->message);
-    }
-    g_free(agents->trouble);
-    agents->trouble = g_strdup(error->message);
-    for (guint i = 0; error_kind(error) != ERROR_UNAVAILABLE && i < roster->agents->len; i++) {
-        Agent *agent = roster->agents->pdata[i];
-        if (agent->result != NULL) {
-            vet_result(roster, agent);
-        }
     }
 }
 
@@ -230,47 +229,90 @@ static uint64_t work_due_at(const Agents *agents)
 
 int agents_wait_ms(const Agents *agents, int most_ms)
 {
+    if (agents->is_busy) {
+        return most_ms;
+    }
     const uint64_t due_at = work_due_at(agents);
     const uint64_t left_ns = due_at - MIN(due_at, agents->roster.now);
     return MIN(most_ms, (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
 }
 
+static void note_progress(Agents *agents)
+{
+    g_hash_table_remove_all(agents->progress);
+    for (guint i = 0; i < agents->roster.agents->len; i++) {
+        const Agent *agent = agents->roster.agents->pdata[i];
+        if (agent->session == NULL) {
+            continue;
+        }
+        GString *text = g_string_new(g_hash_table_lookup(agents->progress, agent->session));
+        g_string_append_printf(text, "%s%s", text->len > 0 ? "; " : "", agent->label);
+        if (agent->progress != NULL) {
+            g_string_append_printf(text, " (%s)", agent->progress);
+        }
+        g_hash_table_insert(agents->progress, g_strdup(agent->session), g_string_free(text, false));
+    }
+}
+
+char *agents_progress(Agents *agents, const char *session)
+{
+    if (!agents->is_busy) {
+        note_progress(agents);
+    }
+    return g_strdup(g_hash_table_lookup(agents->progress, session));
+}
+
+static void run_sync(void *data)
+{
+    Agents *agents = data;
+    sync_run(&agents->roster, &agents->sync_error);
+}
+
+static void finish_work(void *data)
+{
+    Agents *agents = data;
+    Roster *roster = &agents->roster;
+    g_autoptr(GError) error = g_steal_pointer(&agents->sync_error);
+    agents->is_busy = false;
+    advance_clock(agents);
+    agents->worked_at = roster->now;
+    if (error != NULL && g_strcmp0(agents->trouble, error->message) != 0) {
+        log_warning("agents have to wait: %s", error->message);
+    }
+    g_free(agents->trouble);
+    agents->trouble = error != NULL ? g_strdup(error->message) : NULL;
+    if (error == NULL) {
+        for (guint i = 0; i < roster->agents->len; i++) {
+            speak_to(agents, roster->agents->pdata[i]);
+        }
+        g_hash_table_foreach_remove(roster->moved, announce_change, &roster->options);
+    }
+    for (PutOff *next = NULL; (next = g_queue_pop_head(&agents->put_off)) != NULL; g_free(next)) {
+        next->call(next->data);
+    }
+}
+
 void agents_work(Agents *agents, bool more_to_come)
 {
     Roster *roster = &agents->roster;
+    if (agents->is_busy) {
+        return;
+    }
     advance_clock(agents);
     if (roster->now < work_due_at(agents) ||
         (more_to_come && agents->has_work &&
          roster->now - agents->waits_since < LONGEST_BATCH_NS)) {
         return;
     }
-    agents->has_work = false;
-    g_autoptr(GError) error = NULL;
-    const bool committed = sync_run(roster, &error);
-    advance_clock(agents);
-    agents->worked_at = roster->now;
-    if (!committed) {
-        note_trouble(agents, error);
-        return;
+    roster->stale.hosts |= agents->must_reload;
+    roster->stale.queued |= agents->must_refresh;
+    roster->stale.stopping |= agents->must_refresh;
+    agents->has_work = agents->must_refresh = agents->must_reload = false;
+    if (sync_is_needed(roster)) {
+        note_progress(agents);
+        agents->is_busy = true;
+        background_submit(roster->options.background, run_sync, finish_work, agents);
+    } else {
+        finish_work(agents);
     }
-    g_clear_pointer(&agents->trouble, g_free);
-    for (guint i = 0; i < roster->agents->len; i++) {
-        speak_to(agents, roster->agents->pdata[i]);
-    }
-    g_hash_table_foreach_remove(roster->moved, announce_change, &roster->options);
-}
-
-char *agents_progress(const Agents *agents, const char *session)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < agents->roster.agents->len; i++) {
-        const Agent *agent = agents->roster.agents->pdata[i];
-        if (g_strcmp0(agent->session, session) == 0) {
-            g_string_append_printf(text, "%s%s", text->len > 0 ? "; " : "", agent->label);
-            if (agent->progress != NULL) {
-                g_string_append_printf(text, " (%s)", agent->progress);
-            }
-        }
-    }
-    return text->len > 0 ? g_strdup(text->str) : NULL;
 }

@@ -4,7 +4,7 @@
 #include "base/text/units.h"
 #include "dispatch/fleet/placement.h"
 #include "store/fleet/measure_host.h"
-#include "store/fleet/queue.h"
+#include "store/session/sessions.h"
 
 /* Agents take this long to find a controller that has just started. */
 static const uint64_t GATHERING_NS = 3 * NS_PER_SECOND;
@@ -15,17 +15,24 @@ typedef struct {
     Arena *arena;
 } Handout;
 
-static void give(const Handout *handout, const Placement *placement, Agent *agent)
+static void begin_change(const Handout *handout, const QueuedTask *task)
+{
+    txn_begin_part(handout->txn);
+    sessions_lock(handout->txn, task->session);
+}
+
+/* Each of these gives false if the session is locked, or has changed since the queue was read. */
+static bool give(const Handout *handout, const Placement *placement, Agent *agent)
 {
     const QueuedTask *task = placement->task;
+    begin_change(handout, task);
     const Pb__Task *claimed = queue_claim(handout->txn, handout->arena, task->id, agent->name,
                                           agent->lease.word.instance);
-    if (placement->pins_changed) {
+    if (claimed != NULL && placement->pins_changed) {
         schedule_pin(handout->txn, task->session, task->pins);
     }
-    if (claimed == NULL) {
-        handout->roster->has_queued = true;
-        return;
+    if (!txn_end_part(handout->txn, NULL) || claimed == NULL) {
+        return false;
     }
     lease_note_claim(&agent->lease, (AttemptId){task->id, claimed->attempt});
     agent_set_task(agent, task->session, task->label, claimed);
@@ -35,42 +42,71 @@ static void give(const Handout *handout, const Placement *placement, Agent *agen
         task->role == HOST_ROLE_MEASURE ? handout->roster->now : agent->measured_at;
     agent->needed |= task->role == HOST_ROLE_MEASURE;
     roster_note_served(handout->roster, task->session);
+    return true;
 }
 
-static void keep_waiting(const Handout *handout, const Placement *placement)
+static bool keep_waiting(const Handout *handout, const Placement *placement)
 {
     Roster *roster = handout->roster;
     roster->has_queued = true;
     if (g_strcmp0(placement->waiting_for, placement->task->waiting_for) == 0) {
-        return;
+        return true;
     }
     if (roster->now < GATHERING_NS) {
         roster->place_again_at = MIN(roster->place_again_at, GATHERING_NS);
-        return;
+        return true;
     }
+    begin_change(handout, placement->task);
     schedule_note_waiting(handout->txn, placement->task, placement->waiting_for);
-    roster_note_moved(handout->roster, placement->task->session);
+    roster_note_moved(roster, placement->task->session);
+    return txn_end_part(handout->txn, NULL);
 }
 
+static bool give_up(const Handout *handout, const QueuedTask *task)
+{
+    log_warning("session %s gives up on %s", task->session, task->pins->measure_agent);
+    begin_change(handout, task);
+    sessions_lose_measure_host(handout->txn, task->session, task->pins->measure_agent);
+    roster_note_moved(handout->roster, task->session);
+    return txn_end_part(handout->txn, NULL);
+}
+
+/* A blocked session's agent is offered to the others at once. */
 static void carry_out(const Handout *handout, const Placement *placement, const GPtrArray *seated)
 {
+    Roster *roster = handout->roster;
     const QueuedTask *task = placement->task;
-    if (placement->kind == PLACEMENT_GIVE) {
-        give(handout, placement, seated->pdata[placement->seat]);
-    } else if (placement->kind == PLACEMENT_WAIT) {
-        keep_waiting(handout, placement);
-    } else {
-        log_warning("session %s gives up on %s", task->session, task->pins->measure_agent);
-        sessions_lose_measure_host(handout->txn, task->session, task->pins->measure_agent);
-        roster_note_moved(handout->roster, task->session);
+    if (g_hash_table_contains(roster->blocked, task->session)) {
+        return;
     }
+    const bool done = placement->kind == PLACEMENT_GIVE
+                          ? give(handout, placement, seated->pdata[placement->seat])
+                      : placement->kind == PLACEMENT_WAIT ? keep_waiting(handout, placement)
+                                                          : give_up(handout, task);
+    if (!done) {
+        g_hash_table_add(roster->blocked, g_strdup(task->session));
+        roster_unblock_soon(roster);
+        roster->place_again_at = roster->now;
+    }
+}
+
+static const GArray *without_blocked(const Handout *handout, const GArray *queued)
+{
+    GArray *tasks = arena_vector(handout->arena, sizeof(QueuedTask));
+    for (guint i = 0; i < queued->len; i++) {
+        const QueuedTask *task = &g_array_index(queued, QueuedTask, i);
+        if (!g_hash_table_contains(handout->roster->blocked, task->session)) {
+            g_array_append_vals(tasks, task, 1);
+        }
+    }
+    return tasks;
 }
 
 static Seat seat_of(const Roster *roster, const Agent *agent)
 {
     return (Seat){.host = agent->host,
                   .present = agent_presence(agent, roster) == PRESENCE_CONNECTED,
-                  .idle = roster_next_action(roster, agent) == LEASE_OFFER,
+                  .idle = roster_next_action(roster, agent) == LEASE_OFFER && !agent->is_blocked,
                   .left = agent->left,
                   .silent_ns = roster->now - agent->lease.heard_at,
                   .session = agent->session,
@@ -90,7 +126,7 @@ static void forget_labels(const GArray *tasks)
 void handout_run(Roster *roster, Txn *txn, Arena *arena)
 {
     const Handout handout = {roster, txn, arena};
-    const GArray *tasks = schedule_queued(txn, arena);
+    const GArray *tasks = without_blocked(&handout, schedule_queued(txn, arena));
     roster->has_queued = false;
     roster->place_again_at = UINT64_MAX;
     if (tasks->len == 0) {

@@ -25,6 +25,7 @@ void roster_init(Roster *roster, const AgentsOptions *options)
         .hosts_arena = arena_new(),
         .served_at = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .moved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .place_again_at = UINT64_MAX,
         .stale = {.hosts = true, .running = true, .queued = true},
     };
@@ -32,6 +33,7 @@ void roster_init(Roster *roster, const AgentsOptions *options)
 
 void roster_clear(Roster *roster)
 {
+    g_hash_table_unref(roster->blocked);
     g_hash_table_unref(roster->moved);
     g_hash_table_unref(roster->served_at);
     arena_free(roster->hosts_arena);
@@ -68,14 +70,16 @@ void roster_read_hosts(Roster *roster, Txn *txn)
     }
 }
 
-static void hold(Agent *agent, const RunningTask *row)
+static void hold(Agent *agent, const RunningTask *row, Txn *txn, Arena *arena)
 {
     const AttemptId attempt = {row->id, row->attempt};
     if (!attempt_id_equal(agent->lease.held, attempt)) {
         agent_release(agent);
-        agent_set_task(agent, row->session, row->label, NULL);
         agent->lease.held = attempt;
         agent->lease.held_instance = row->instance;
+    }
+    if (agent->task == NULL) {
+        agent_set_task(agent, row->session, row->label, queue_held_by(txn, arena, agent->name));
     }
     agent->lease.stopping = row->stopping;
 }
@@ -93,7 +97,7 @@ void roster_read_running(Roster *roster, Txn *txn)
     for (guint i = 0; i < rows->len; i++) {
         const RunningTask *row = &g_array_index(rows, RunningTask, i);
         Agent *agent = roster_agent(roster, row->agent);
-        hold(agent, row);
+        hold(agent, row, txn, arena);
         g_hash_table_add(holders, agent);
     }
     for (guint i = 0; i < roster->agents->len; i++) {
@@ -110,7 +114,7 @@ void roster_read_stopping(Roster *roster, Txn *txn)
     const GArray *rows = schedule_running(txn, arena, true);
     for (guint i = 0; i < rows->len; i++) {
         const RunningTask *row = &g_array_index(rows, RunningTask, i);
-        hold(roster_agent(roster, row->agent), row);
+        hold(roster_agent(roster, row->agent), row, txn, arena);
     }
 }
 
@@ -125,6 +129,30 @@ void roster_note_moved(Roster *roster, const char *session)
     if (session != NULL) {
         g_hash_table_add(roster->moved, g_strdup(session));
     }
+}
+
+bool roster_end_part(Roster *roster, Txn *txn, GError **refusal)
+{
+    const bool stands = txn_end_part(txn, refusal);
+    if (!stands) {
+        roster_unblock_soon(roster);
+    }
+    return stands;
+}
+
+void roster_unblock_soon(Roster *roster)
+{
+    roster->unblock_at = roster->unblock_at ?: roster->now + NS_PER_SECOND;
+}
+
+void roster_unblock(Roster *roster)
+{
+    for (guint i = 0; i < roster->agents->len; i++) {
+        ((Agent *)roster->agents->pdata[i])->is_blocked = false;
+    }
+    g_hash_table_remove_all(roster->blocked);
+    roster->unblock_at = 0;
+    roster->stale.hosts = roster->stale.queued = true;
 }
 
 LeaseAction roster_next_action(const Roster *roster, const Agent *agent)

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t measured_at;
     char *progress;
 
-    /* Of the task that it holds. `task` is NULL until it is asked for. */
+    /* Of the task that it holds. */
     char *session, *label;
     Pb__Task *task;
 
@@ -26,6 +26,7 @@ typedef struct {
     Pb__TaskResult *result;
     WireRoute result_route;
     bool dismissed;
+    bool is_blocked; /* a lock has kept that from being stored */
     Presence stored_presence;
     uint64_t stored_heard_at;
 } Agent;
@@ -45,6 +46,8 @@ typedef struct {
     Arena *hosts_arena;
     GHashTable *served_at; /* see Floor */
     GHashTable *moved;     /* the sessions to kick after the next commit */
+    GHashTable *blocked;   /* the sessions whose tasks a lock has kept in the queue */
+    uint64_t unblock_at;   /* when those, and blocked agents, are tried again; 0 if there is none */
     uint64_t now;          /* counts only time in which agents could be heard */
     uint64_t place_again_at;
     uint64_t check_again_at;
@@ -69,6 +72,12 @@ void roster_note_served(Roster *roster, const char *session);
 
 /* Has the session kicked after the next commit. Does nothing for NULL. */
 void roster_note_moved(Roster *roster, const char *session);
+
+/* Ends a part of a sync, as txn_end_part does, and sees to another try if it does not stand. */
+bool roster_end_part(Roster *roster, Txn *txn, GError **refusal);
+
+void roster_unblock_soon(Roster *roster);
+void roster_unblock(Roster *roster);
 
 LeaseAction roster_next_action(const Roster *roster, const Agent *agent);
 

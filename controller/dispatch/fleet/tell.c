@@ -1,7 +1,6 @@
 #include "dispatch/fleet/tell.h"
 
 #include "base/log.h"
-#include "store/fleet/queue.h"
 
 #include <inttypes.h>
 
@@ -34,20 +33,9 @@ bool tell_to_stop(const Roster *roster, const Agent *agent)
                             WIRE_ENVELOPE(STOP_TASK, stop_task, &lease));
 }
 
-static const Pb__Task *task_of(const Roster *roster, Agent *agent)
-{
-    if (agent->task == NULL) {
-        g_autoptr(Arena) arena = arena_new();
-        g_autoptr(Txn) txn = store_begin(roster->options.services->store);
-        const Pb__Task *held = queue_held_by(txn, arena, agent->name);
-        agent->task = held != NULL ? message_copy(&held->base) : NULL;
-    }
-    return agent->task;
-}
-
 void tell_task(const Roster *roster, Agent *agent)
 {
-    const Pb__Task *stored = task_of(roster, agent);
+    const Pb__Task *stored = agent->task;
     if (stored == NULL) {
         return;
     }

@@ -30,7 +30,7 @@ static json_t *share_database(const Exchange *exchange, bool rotate, GError **er
 
 static json_t *open_database(const Exchange *exchange, GError **error)
 {
-    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
     g_autofree char *source = dump_source(txn);
     return txn_commit(txn, error) ? json_pack("{so}", "url", json_text(source)) : NULL;
 }

@@ -13,7 +13,7 @@ enum {
 
 static bool show_rows(Exchange *exchange, GError **error)
 {
-    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
     const char *document = documents_show(txn, exchange->arena, exchange->request->show);
     if (!txn_commit(txn, error)) {
         return false;

@@ -55,7 +55,7 @@ static bool make_commit(const Exchange *exchange, const char *fingerprint, Propo
 {
     const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
     const Services *services = exchange->services;
-    g_autoptr(Txn) txn = store_begin(services->store);
+    g_autoptr(Txn) txn = store_read(services->store);
     const SessionSetup *setup = sessions_setup(txn, exchange->arena, request->session);
     const char *best = sessions_best_commit(txn, exchange->arena, request->session);
     const bool is_new = hypotheses_find(txn, request->session, fingerprint) == 0;
@@ -139,6 +139,7 @@ bool request_add_hypothesis(Exchange *exchange, GError **error)
     exchange->reply.hypothesis_added = added;
 
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    sessions_lock(txn, request->session);
     added->number = (uint32_t)hypotheses_find(txn, request->session, fingerprint);
     added->is_new = added->number == 0;
     if (added->is_new) {

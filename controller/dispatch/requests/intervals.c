@@ -103,7 +103,7 @@ static bool find(const Exchange *exchange, ContinuousMatch *match, GError **erro
         labels_json(exchange->arena, request->labels, request->n_labels),
         CLAMP(request->since_us, 0, CONTINUOUS_LAST_US),
         CLAMP(request->until_us, 0, CONTINUOUS_LAST_US)};
-    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
     *match = continuous_find(txn, exchange->arena, &filter);
     return txn_commit(txn, error);
 }

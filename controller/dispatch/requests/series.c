@@ -20,7 +20,7 @@ bool request_add_commit(Exchange *exchange, GError **error)
 
 bool request_show_series(Exchange *exchange, GError **error)
 {
-    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
     exchange_reply_text(exchange,
                         series_show(txn, exchange->arena, exchange->request->show_series));
     return txn_commit(txn, error);

@@ -61,7 +61,7 @@ bool request_create_session(Exchange *exchange, GError **error)
 /* Of StoredBuild. It reads whole blobs, so no transaction may be open meanwhile. */
 static const GArray *find_lost_builds(const Exchange *exchange, const char *session, GError **error)
 {
-    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
     const GArray *suspected = builds_suspected(txn, exchange->arena, session);
     if (!txn_commit(txn, error)) {
         return NULL;
@@ -133,7 +133,7 @@ bool request_control_session(Exchange *exchange, GError **error)
 
 bool request_find_session(Exchange *exchange, GError **error)
 {
-    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
     const Pb__FindSession *request = exchange->request->find_session;
     const char *id = request->prefix != NULL
                          ? sessions_find(txn, exchange->arena, request->prefix)
@@ -160,7 +160,7 @@ bool request_find_session(Exchange *exchange, GError **error)
 /* The socket loop has already begun the reply, with what only it knows. */
 bool request_poll_session(Exchange *exchange, GError **error)
 {
-    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
     sessions_news(txn, exchange->arena, exchange->request->poll_session,
                   exchange->reply.session_news);
     return txn_commit(txn, error);

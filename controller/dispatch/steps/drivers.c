@@ -59,7 +59,7 @@ typedef struct {
 static Session *load(const Services *services, const char *id, const SessionSetup **setup,
                      GError **error)
 {
-    g_autoptr(Txn) txn = store_begin(services->store);
+    g_autoptr(Txn) txn = store_read(services->store);
     g_autoptr(Session) session = state_load(txn, id);
     *setup = sessions_setup(txn, session->arena, id);
     if (!txn_commit(txn, error)) {

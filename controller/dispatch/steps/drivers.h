@@ -8,7 +8,7 @@
 typedef struct Drivers Drivers;
 
 /* Called on the socket loop after a session has moved. `stalled` means that the database was out
- * of reach, so that the session needs another kick. */
+ * of reach or locked, or the disk full, so that the session needs another kick. */
 typedef void (*DriverListener)(void *data, bool stalled);
 
 Drivers *drivers_new(const Services *services, Background *background, DriverListener listener,

@@ -9,12 +9,12 @@
 
 Txn *turn_read(const Turn *turn)
 {
-    return store_begin(turn->services->store);
+    return store_read(turn->services->store);
 }
 
 Txn *turn_write(const Turn *turn)
 {
-    Txn *txn = store_begin(turn->services->store);
+    Txn *txn = store_begin_for(turn->services->store, STORE_STEP);
     sessions_guard_step(txn, turn->session);
     sessions_tell(txn, turn->session->id, EVENT_PROGRESS, turn->step.announcement);
     sessions_tell(txn, turn->session->id, EVENT_NOTE, turn->step.note);
@@ -80,7 +80,8 @@ static bool make_commit(const Turn *turn, const Mirror *mirror, Proposal *propos
         return false;
     }
     /* It holds whatever becomes of this step. */
-    g_autoptr(Txn) txn = store_begin(turn->services->store);
+    g_autoptr(Txn) txn = store_begin_for(turn->services->store, STORE_STEP);
+    sessions_lock(txn, turn->session->id);
     hypotheses_set_commit(txn, turn->session->id, proposal);
     return txn_commit(txn, error);
 }

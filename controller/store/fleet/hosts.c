@@ -82,9 +82,6 @@ void hosts_note_arrival(Txn *txn, const char *name, const Pb__AgentStatus *statu
 
 void hosts_note_contacts(Txn *txn, const Contact *contacts, size_t count)
 {
-    if (count == 0) {
-        return;
-    }
     g_autoptr(Arena) arena = arena_new();
     const char **names = arena_array(arena, const char *, count + 1);
     const char **presences = arena_array(arena, const char *, count + 1);

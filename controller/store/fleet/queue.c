@@ -90,9 +90,9 @@ Pb__Task *queue_claim(Txn *txn, Arena *arena, uint64_t id, const char *agent, ui
         txn, arena,
         db_query_often(txn,
                        "UPDATE task SET status = 'running', agent = $2, agent_instance = $3,"
-                       "    attempts = attempts + 1, started_at = now(), waiting_for = NULL "
-                       "WHERE id = (SELECT id FROM task WHERE id = $1 AND status = 'queued'"
-                       "            FOR UPDATE SKIP LOCKED) "
+                       "    attempts = attempts + 1, started_at = clock_timestamp(),"
+                       "    waiting_for = NULL "
+                       "WHERE id = $1 AND status = 'queued' "
                        "RETURNING " ASSIGNMENT_COLUMNS,
                        db_integer((int64_t)id), db_text(agent), db_integer((int64_t)instance)));
 }

@@ -64,9 +64,11 @@ const GArray *schedule_queued(Txn *txn, Arena *arena)
 
 void schedule_note_waiting(Txn *txn, const QueuedTask *task, const char *what)
 {
-    db_query(txn, "UPDATE task SET waiting_for = $2 WHERE id = $1", db_integer((int64_t)task->id),
-             db_text(what));
-    if (what != NULL) {
+    Rows row = db_query(txn,
+                        "UPDATE task SET waiting_for = $2 WHERE id = $1 AND status = 'queued' "
+                        "RETURNING id",
+                        db_integer((int64_t)task->id), db_text(what));
+    if (rows_next(&row) && what != NULL) {
         g_autofree char *text = g_strdup_printf("%s: waits for %s", task->label, what);
         sessions_tell(txn, task->session, EVENT_PROGRESS, text);
     }

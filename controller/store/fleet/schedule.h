@@ -1,5 +1,5 @@
-/* A task's way between the queue and an agent. Only the socket loop moves tasks that way, so it
- * can remember who holds what. */
+/* A task's way between the queue and an agent. Only a sync moves tasks that way, so the roster
+ * can remember who holds what. Lock the session before any change. */
 #pragma once
 
 #include "store/fleet/hosts.h"

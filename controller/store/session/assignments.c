@@ -1,5 +1,6 @@
 #include "store/session/assignments.h"
 
+#include "store/session/sessions.h"
 #include "store/sql/db.h"
 
 #define NEW_LEASE "now() + interval '10 seconds'"
@@ -32,7 +33,7 @@ const ProposerAssignment *assignments_find(Txn *txn, Arena *arena, const char *s
 
 int assignments_take(Txn *txn, const char *session, uint64_t holder, bool *is_new)
 {
-    db_query(txn, "SELECT FROM session WHERE id = $1 FOR UPDATE", db_text(session));
+    sessions_lock(txn, session);
     Rows held = db_query(txn,
                          "SELECT number, holder = $2 AS own FROM assignment a "
                          "WHERE session = $1 AND is_held(a)",
@@ -56,6 +57,7 @@ int assignments_take(Txn *txn, const char *session, uint64_t holder, bool *is_ne
 
 bool assignments_renew(Txn *txn, const char *session, int number)
 {
+    sessions_lock(txn, session);
     Rows row = db_query(txn,
                         "UPDATE assignment a SET lease_until = " NEW_LEASE " "
                         "FROM session s, hypothesis h "

@@ -104,21 +104,30 @@ GStrv sessions_unsettled(Txn *txn)
     return g_strv_builder_end(ids);
 }
 
+void sessions_lock(Txn *txn, const char *id)
+{
+    db_post_often(txn, "SELECT FROM session WHERE id = $1 FOR NO KEY UPDATE", db_text(id));
+}
+
+#define RUNNING_AND_FREE                                                                           \
+    "SELECT id FROM session WHERE status = 'running' FOR NO KEY UPDATE SKIP LOCKED"
+
 bool sessions_pause_all(Txn *txn)
 {
     bool any = false;
-    for (Rows row = db_query(txn, "SELECT id FROM session WHERE status = 'running'");
-         rows_next(&row); any = true) {
+    for (Rows row = db_query(txn, RUNNING_AND_FREE); rows_next(&row);) {
         const char *id = rows_text(&row, "id");
+        txn_begin_part(txn);
         sessions_intervene(txn, id);
         sessions_set_status(txn, id, SESSION_PAUSED, "The controller was shut down.");
+        any |= txn_end_part(txn, NULL);
     }
     return any;
 }
 
 void sessions_restart_clocks(Txn *txn)
 {
-    db_query(txn, "UPDATE session SET spent_at = now() WHERE status = 'running'");
+    db_query(txn, "UPDATE session SET spent_at = now() WHERE id IN (" RUNNING_AND_FREE ")");
 }
 
 /* Adds the time since the last step, if the session was running, and `interventions`. Whatever it
@@ -247,6 +256,7 @@ void sessions_tell(Txn *txn, const char *id, EventKind kind, const char *text)
 {
     static const char *const kinds[] = {"progress", "note", "warning"};
     if (text != NULL) {
+        sessions_lock(txn, id); /* or a watcher's cursor could pass an event yet to be committed */
         db_query(txn,
                  "INSERT INTO event (session, kind, text) SELECT $1, $2, $3 "
                  "WHERE $2 = 'progress' OR NOT EXISTS (SELECT FROM event"

@@ -26,7 +26,11 @@ SessionSetup *sessions_setup(Txn *txn, Arena *arena, const char *id);
 /* The ids of those that are running, still have a task at work, or whose branch is behind. */
 GStrv sessions_unsettled(Txn *txn);
 
-/* Pauses every running session, and gives whether there was one. */
+/* Makes the transaction the only one that changes the session, until it ends. sessions_guard_step
+ * and sessions_intervene do that too. */
+void sessions_lock(Txn *txn, const char *id);
+
+/* Pauses every running session that no other transaction holds, and gives whether there was one. */
 bool sessions_pause_all(Txn *txn);
 
 /* At a controller's start: time without one counts toward no budget. */

@@ -22,11 +22,13 @@ static const char OWN_SETTINGS[] =
     "SET extra_float_digits = 1; SET TimeZone = 'UTC'; SET DateStyle = ISO;"
     "SET IntervalStyle = postgres;";
 
+#define STATE_LOCK_TIMEOUT "55P03"
+#define STATES_OF_CONFLICT "40" /* a deadlock, for one */
+
 /* Beginnings of SQLSTATE codes. */
 static const char *const PASSING_TROUBLES[] = {
     "08",    /* the connection */
     "25006", /* read-only, as after a failover or on a full disk at many providers */
-    "40",    /* a deadlock */
     "53",    /* out of disk, memory or connections */
     "57",    /* a shutdown, or an administrator's cancellation */
     "58",    /* I/O */
@@ -160,6 +162,10 @@ static bool may_pass(const PGconn *connection, const PGresult *result)
 
 bool connection_explain(const PGconn *connection, const PGresult *result, GError **error)
 {
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE) ?: "";
+    if (g_str_equal(state, STATE_LOCK_TIMEOUT) || g_str_has_prefix(state, STATES_OF_CONFLICT)) {
+        return error_set(error, ERROR_LOCKED, "another transaction holds a lock in PostgreSQL");
+    }
     const char *own = PQresultErrorMessage(result);
     g_autofree char *cause = g_strchomp(g_strdup(*own != '\0' ? own : PQerrorMessage(connection)));
     return error_set(error, may_pass(connection, result) ? ERROR_UNAVAILABLE : ERROR_FAILED,

@@ -23,5 +23,6 @@ bool connection_is_alive(PGconn *connection);
 GHashTable *connection_statements(const PGconn *connection);
 
 /* Sets the error of a failed result, which may be NULL, and gives false. It is ERROR_UNAVAILABLE if
- * the trouble is the server's rather than the statement's. */
+ * the trouble is the server's rather than the statement's, and ERROR_LOCKED if it is another
+ * transaction's. */
 bool connection_explain(const PGconn *connection, const PGresult *result, GError **error);

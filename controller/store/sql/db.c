@@ -10,11 +10,18 @@ enum {
 
 struct Txn {
     PGconn *connection;
-    GMutex *mutex;
     Arena *arena;
     GError *error;
     unsigned posted; /* statements whose answers are yet to be read */
+    bool has_part;
 };
+
+static _Thread_local bool is_forbidden;
+
+void txn_forbid_on_this_thread(bool forbidden)
+{
+    is_forbidden = forbidden;
+}
 
 static bool succeeded(const PGresult *result)
 {
@@ -136,11 +143,18 @@ bool db_try_script(Txn *txn, const char *sql)
     return succeeded(result);
 }
 
-Txn *txn_new(PGconn *connection, GMutex *mutex, GError *problem)
+static void post_plain(Txn *txn, const char *sql)
 {
+    post(txn, sql, NULL, &(Param){.kind = PARAM_END});
+}
+
+Txn *txn_new(PGconn *connection, GError *problem, GDestroyNotify release, void *data)
+{
+    g_assert(!is_forbidden);
     Txn *txn = g_new(Txn, 1);
-    *txn = (Txn){connection, mutex, arena_new(), problem, 0};
-    post(txn, "BEGIN", NULL, &(Param){.kind = PARAM_END});
+    *txn = (Txn){.connection = connection, .arena = arena_new(), .error = problem};
+    arena_keep(txn->arena, data, release);
+    post_plain(txn, "BEGIN");
     return txn;
 }
 
@@ -148,9 +162,30 @@ Txn *txn_open(const char *url)
 {
     GError *problem = NULL;
     PGconn *connection = connection_open_own(url, "", &problem);
-    Txn *txn = txn_new(connection, NULL, problem);
-    arena_keep(txn->arena, connection, (GDestroyNotify)PQfinish);
-    return txn;
+    return txn_new(connection, problem, (GDestroyNotify)PQfinish, connection);
+}
+
+void txn_begin_part(Txn *txn)
+{
+    txn->has_part = txn->error == NULL;
+    post_plain(txn, "SAVEPOINT part");
+}
+
+bool txn_end_part(Txn *txn, GError **refusal)
+{
+    if (txn_failure(txn) == NULL) {
+        post_plain(txn, "RELEASE part");
+        return true;
+    }
+    const bool is_refused = refusal != NULL && !error_may_pass(txn->error);
+    if (txn->has_part && (is_refused || error_kind(txn->error) == ERROR_LOCKED)) {
+        /* It fails if the fault lay in a statement that was posted before the part. */
+        g_autoptr(PGresult) undone = PQexec(txn->connection, "ROLLBACK TO part; RELEASE part");
+        if (succeeded(undone)) {
+            g_propagate_error(is_refused ? refusal : NULL, g_steal_pointer(&txn->error));
+        }
+    }
+    return false;
 }
 
 PGconn *txn_connection(Txn *txn)
@@ -185,9 +220,6 @@ void txn_free(Txn *txn)
     const PGTransactionStatusType status = PQtransactionStatus(txn->connection);
     if (status == PQTRANS_INTRANS || status == PQTRANS_INERROR) {
         PQclear(PQexec(txn->connection, "ROLLBACK"));
-    }
-    if (txn->mutex != NULL) {
-        g_mutex_unlock(txn->mutex);
     }
     arena_free(txn->arena);
     g_clear_error(&txn->error);

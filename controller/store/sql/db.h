@@ -39,6 +39,6 @@ PGconn *txn_connection(Txn *txn);
 /* Starts a transaction on a new connection, which ends with it. */
 Txn *txn_open(const char *url);
 
-/* Starts a transaction on `connection`, holding `mutex` (already locked) until it is freed.
+/* Starts a transaction on `connection`, and calls `release` with `data` when it is freed.
  * With a `problem`, which it takes, the transaction has failed from the start. */
-Txn *txn_new(PGconn *connection, GMutex *mutex, GError *problem);
+Txn *txn_new(PGconn *connection, GError *problem, GDestroyNotify release, void *data);

@@ -2,63 +2,73 @@
 
 #include "store/sql/db.h"
 
-enum {
-    POOL_SIZE = 4
-};
-
-static const char SETTINGS[] =
-    "SET statement_timeout = '10s'; SET max_parallel_workers_per_gather = 0;"
-    "SET default_transaction_read_only = on; SET default_transaction_isolation = 'repeatable read'";
+static const char FOR_READING[] =
+    "SET max_parallel_workers_per_gather = 0; SET default_transaction_read_only = on;"
+    "SET default_transaction_isolation = 'repeatable read'";
 
 typedef struct {
-    GMutex mutex;
+    Pool *pool;
     PGconn *connection;
 } Slot;
 
 struct Pool {
-    char *url;
-    Slot slots[POOL_SIZE];
+    PoolOptions options;
+    char *url, *settings;
+    GAsyncQueue *free_slots;
 };
 
-Pool *pool_new(const char *url)
+static void slot_free(void *data)
 {
-    Pool *pool = g_new0(Pool, 1);
-    pool->url = g_strdup(url);
-    for (size_t i = 0; i < POOL_SIZE; i++) {
-        g_mutex_init(&pool->slots[i].mutex);
+    g_autofree Slot *slot = data;
+    PQfinish(slot->connection);
+}
+
+/* To the front, so that a quiet controller makes do with one connection. */
+static void give_back(void *slot)
+{
+    g_async_queue_push_front(((Slot *)slot)->pool->free_slots, slot);
+}
+
+Pool *pool_new(const char *url, const PoolOptions *options)
+{
+    Pool *pool = g_new(Pool, 1);
+    *pool = (Pool){*options, g_strdup(url),
+                   g_strdup_printf("SET tcp_user_timeout = '60s'; SET lock_timeout = %u;"
+                                   "SET statement_timeout = %u; %s",
+                                   options->lock_wait_ms, options->time_limit_ms,
+                                   options->only_reads ? FOR_READING : ""),
+                   g_async_queue_new_full(slot_free)};
+    for (unsigned i = 0; i < options->size; i++) {
+        give_back(g_memdup2(&(Slot){pool, NULL}, sizeof(Slot)));
     }
     return pool;
 }
 
 void pool_free(Pool *pool)
 {
-    for (size_t i = 0; i < POOL_SIZE; i++) {
-        PQfinish(pool->slots[i].connection);
-        g_mutex_clear(&pool->slots[i].mutex);
-    }
+    g_async_queue_unref(pool->free_slots);
+    g_free(pool->settings);
     g_free(pool->url);
     g_free(pool);
 }
 
-static Slot *lock_a_slot(Pool *pool)
+static PGconn *open_connection(const Pool *pool, GError **error)
 {
-    for (size_t i = 0; i < POOL_SIZE; i++) {
-        if (g_mutex_trylock(&pool->slots[i].mutex)) {
-            return &pool->slots[i];
-        }
-    }
-    Slot *slot = &pool->slots[g_random_int_range(0, POOL_SIZE)];
-    g_mutex_lock(&slot->mutex);
-    return slot;
+    const PoolOptions *options = &pool->options;
+    g_autoptr(PGconn) connection = connection_open_own(pool->url, pool->settings, error);
+    return connection != NULL &&
+                   (options->admit == NULL || options->admit(options->data, connection, error))
+               ? g_steal_pointer(&connection)
+               : NULL;
 }
 
 Txn *pool_begin(Pool *pool)
 {
-    Slot *slot = lock_a_slot(pool);
+    Slot *slot = g_async_queue_pop(pool->free_slots);
     GError *problem = NULL;
     if (!connection_is_alive(slot->connection)) {
         PQfinish(slot->connection);
-        slot->connection = connection_open_own(pool->url, SETTINGS, &problem);
+        slot->connection = open_connection(pool, &problem);
     }
-    return txn_new(slot->connection, &slot->mutex, problem);
+    return txn_new(slot->connection, problem, give_back, slot);
 }

@@ -47,7 +47,7 @@ static bool takes_locks(Progress *progress)
         return false;
     }
     progress->watched_ns = units_now_ns();
-    g_autoptr(Txn) txn = store_begin(query->watcher);
+    g_autoptr(Txn) txn = store_read(query->watcher);
     Rows row =
         db_query(txn, "SELECT FROM pg_locks WHERE pid = $1 AND locktype = 'advisory' LIMIT 1",
                  db_integer(PQbackendPID(query->connection)));

@@ -27,7 +27,8 @@ struct Reader {
     Store *store;
     ReaderOptions options;
     char *password;
-    char *role; /* NULL until it is set up; used only within a transaction of the store */
+    GMutex setting_up; /* PostgreSQL fails one of two GRANTs at once */
+    char *role;        /* NULL until it is set up */
 };
 
 char *reader_new_password(void)
@@ -42,11 +43,13 @@ Reader *reader_new(Store *store, const ReaderOptions *options)
 {
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){.store = store, .options = *options, .password = reader_new_password()};
+    g_mutex_init(&reader->setting_up);
     return reader;
 }
 
 void reader_free(Reader *reader)
 {
+    g_mutex_clear(&reader->setting_up);
     g_free(reader->password);
     g_free(reader->role);
     g_free(reader);
@@ -68,19 +71,20 @@ static char *set_up(const Reader *reader, Txn *txn, Role role, const char *passw
 
 static PGconn *connect_as_role(Reader *reader, GError **error)
 {
-    g_autoptr(Txn) txn = store_begin(reader->store);
+    g_mutex_lock(&reader->setting_up);
     if (reader->role == NULL) {
+        g_autoptr(Txn) txn = store_begin(reader->store);
         reader->role = set_up(reader, txn, ROLE_QUERY, reader->password, error);
     }
-    g_autofree char *role = g_strdup(reader->role);
-    g_clear_pointer(&txn, txn_free);
+    const char *role = reader->role;
+    g_mutex_unlock(&reader->setting_up);
     return role != NULL ? connection_open(reader->options.url, role, reader->password, error)
                         : NULL;
 }
 
 static bool owner_is_harmless(Store *store)
 {
-    g_autoptr(Txn) txn = store_begin(store);
+    g_autoptr(Txn) txn = store_read(store);
     Rows row = db_query(txn, "SELECT FROM pg_roles WHERE pg_has_role(oid, 'MEMBER')"
                              "  AND (rolsuper OR rolname ~ '^pg_.*_server_(files|program)$')");
     return !rows_next(&row) && txn_commit(txn, NULL);
@@ -200,6 +204,7 @@ static char *address_of(const Reader *reader, Txn *txn)
 
 char *reader_share(Reader *reader, const char *password, GError **error)
 {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&reader->setting_up);
     g_autoptr(Txn) txn = store_begin(reader->store);
     g_autoptr(GError) cause = NULL;
     g_autofree char *address = address_of(reader, txn);

@@ -1,10 +1,12 @@
-/* The rows, with transactions that may fail. It checks what dispatch does to them. */
+/* The rows, with transactions that may fail or meet a lock. It checks what dispatch does to them.
+ */
 #pragma once
 
 #include "sim.h"
 
 #include "store/fleet/measure_host.h"
 #include "store/fleet/results.h"
+#include "store/session/sessions.h"
 
 typedef enum {
     FATE_COMMITS,
@@ -15,6 +17,8 @@ typedef enum {
 struct Txn {
     Fate fate;
     SimTables before;
+    bool part_is_locked;
+    SimTables before_part;
 };
 
 static const char *const NO_TEXTS[] = {NULL};
@@ -26,7 +30,15 @@ static inline void sim_copy_tables(SimTables *to, const SimTables *from)
     memcpy((char *)to + tail, (const char *)from + tail, sizeof *from - tail);
 }
 
-Txn *store_begin(Store *store G_GNUC_UNUSED)
+/* A sync is back at once. */
+void background_submit(Background *background G_GNUC_UNUSED, BackgroundFunction work,
+                       BackgroundFunction finish, void *data)
+{
+    work(data);
+    finish(data);
+}
+
+Txn *store_begin_for(Store *store G_GNUC_UNUSED, StorePurpose purpose G_GNUC_UNUSED)
 {
     static Txn txn;
     txn.fate = !sim_chance(sim.weather.database_fault) ? FATE_COMMITS
@@ -68,6 +80,27 @@ bool txn_commit(Txn *txn, GError **error)
 
 void txn_free(Txn *txn G_GNUC_UNUSED)
 {
+}
+
+void txn_begin_part(Txn *txn)
+{
+    txn->part_is_locked = sim_chance(sim.weather.database_fault);
+    if (txn->part_is_locked) {
+        sim_copy_tables(&txn->before_part, &sim.tables);
+    }
+}
+
+bool txn_end_part(Txn *txn, GError **refusal G_GNUC_UNUSED)
+{
+    if (txn->part_is_locked) {
+        sim_copy_tables(&sim.tables, &txn->before_part);
+    }
+    return !txn->part_is_locked;
+}
+
+void sessions_lock(Txn *txn G_GNUC_UNUSED, const char *id)
+{
+    assert_non_null(id);
 }
 
 const GError *txn_failure(Txn *txn G_GNUC_UNUSED)
