@@ -203,11 +203,6 @@ bool contact_is_connected(const Contact *contact)
     return contact->connection != 0;
 }
 
-static bool is_before(void *deadline_ns)
-{
-    return units_now_ns() < *(const uint64_t *)deadline_ns;
-}
-
 bool contact_leave(Contact *contact, Pb__AgentStatus__Leaving how, Pb__Lease *lease, GError **error)
 {
     if (contact->connection != 0 && contact->lease_ns != 0) {
@@ -217,7 +212,7 @@ bool contact_leave(Contact *contact, Pb__AgentStatus__Leaving how, Pb__Lease *le
         uint64_t deadline_ns = units_now_ns() + FAREWELL_NS;
         message_free(wire_link_call(contact->link,
                                     WIRE_ENVELOPE(AGENT_STATUS, agent_status, &status),
-                                    &(WirePatience){is_before, &deadline_ns}, NULL));
+                                    &(WirePatience){wire_is_before, &deadline_ns}, NULL));
     }
     return contact->was_connected ||
            error_set(error, ERROR_UNAVAILABLE, "%s",

@@ -6,11 +6,6 @@
 
 static const uint64_t PATIENCE_NS = 15 * NS_PER_SECOND;
 
-static bool is_before(void *deadline)
-{
-    return units_now_ns() < *(const uint64_t *)deadline;
-}
-
 static Pb__Welcome *ask(const Token *token, const WireKeyPair *as, const WireKey *key,
                         bool *is_refused, GError **error)
 {
@@ -21,8 +16,8 @@ static Pb__Welcome *ask(const Token *token, const WireKeyPair *as, const WireKey
     Pb__Join join = PB__JOIN__INIT;
     join.key = (char *)key->text;
     uint64_t deadline = units_now_ns() + PATIENCE_NS;
-    g_autoptr(Pb__Envelope) answer = wire_link_call(link, WIRE_ENVELOPE(JOIN, join, &join),
-                                                    &(WirePatience){is_before, &deadline}, error);
+    g_autoptr(Pb__Envelope) answer = wire_link_call(
+        link, WIRE_ENVELOPE(JOIN, join, &join), &(WirePatience){wire_is_before, &deadline}, error);
     *is_refused = wire_link_is_refused(link);
     if (answer != NULL && answer->body_case != PB__ENVELOPE__BODY_WELCOME) {
         error_set(error, ERROR_FAILED, "the controller's answer does not fit the request");

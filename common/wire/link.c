@@ -232,6 +232,11 @@ bool wire_link_receive(WireLink *link, struct pollfd *watched, size_t count, int
     return true;
 }
 
+bool wire_is_before(void *deadline_ns)
+{
+    return units_now_ns() < *(const uint64_t *)deadline_ns;
+}
+
 static bool receive_patiently(WireLink *link, const WirePatience *patience, Pb__Envelope **envelope,
                               GError **error)
 {

@@ -43,6 +43,9 @@ typedef struct {
     void *data;
 } WirePatience;
 
+/* A `keep_waiting` whose data is a uint64_t, by units_now_ns. */
+bool wire_is_before(void *deadline_ns);
+
 /* Asks, and returns the answer; a refusal becomes an error. The question is sent again after a
  * reconnection, so it must be safe to repeat. Other messages that arrive meanwhile are dropped. */
 Pb__Envelope *wire_link_call(WireLink *link, const Pb__Envelope *question,

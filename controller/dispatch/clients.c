@@ -64,6 +64,11 @@ static void finish_call(void *data)
         clients_note_change(call->clients);
         drivers_kick(options->drivers, call->exchange.changed_session);
     }
+    const Pb__ClientRequest *asked = call->exchange.request;
+    if (call->error == NULL && asked->kind_case == PB__CLIENT_REQUEST__KIND_SWEEP &&
+        !asked->sweep->dry_run && options->services->is_fleet) {
+        agents_order_sweep(options->agents, asked->sweep->rule);
+    }
     g_clear_error(&call->error);
     arena_free(call->exchange.arena);
     wire_message_free(call->message);

@@ -5,7 +5,6 @@ bool services_open(Services *services, Arena *arena, bool database_is_private, c
 {
     const char *url = services->database_url;
     services->sessions_folder = services_path(services, arena, "sessions");
-    services->sweep_notice = arena_array(arena, SweepNotice, 1);
     services->store = arena_keep(arena, store_open(url, error), (GDestroyNotify)store_free);
     if (services->store == NULL) {
         return false;

@@ -3,14 +3,12 @@
 
 #include "base/arena.h"
 #include "blob/store.h"
-#include "dispatch/sweep_notice.h"
 #include "store/sql/reader.h"
 #include "web/dashboard.h"
 
 typedef struct {
     Store *store;
     Reader *reader;
-    SweepNotice *sweep_notice; /* may be NULL */
     BlobStore *blobs;
     Dashboard *dashboard;
     const char *database_url;

@@ -3,9 +3,12 @@
 #include "base/log.h"
 #include "base/text/units.h"
 #include "dispatch/fleet/sync.h"
-#include "dispatch/fleet/tell.h"
+
+#include <inttypes.h>
 
 static const uint64_t LONGEST_BATCH_NS = 5 * NS_PER_MS;
+static const size_t LARGEST_ENVIRONMENT = 4 * 1024 * 1024;
+static const uint64_t SWEEP_ORDER_LIFE_NS = 3600 * NS_PER_SECOND;
 static const uint64_t RETRY_NS = 500 * NS_PER_MS;
 
 /* The socket loop wakes each second. A longer gap means that it was frozen or held up, which is not
@@ -24,6 +27,8 @@ struct Agents {
     GQueue put_off;
     GHashTable *progress; /* text by session, as of when the roster was last free */
     bool must_refresh, must_reload;
+    Pb__SweepOrder *sweep;
+    uint64_t sweep_until;
     uint64_t clock_read_at;
     bool has_work;
     uint64_t worked_at;
@@ -43,6 +48,7 @@ Agents *agents_new(const AgentsOptions *options)
 void agents_free(Agents *agents)
 {
     roster_clear(&agents->roster);
+    message_free(agents->sweep);
     g_hash_table_unref(agents->progress);
     g_free(agents->trouble);
     g_free(agents);
@@ -71,16 +77,73 @@ static void note_work(Agents *agents)
     agents->has_work = true;
 }
 
+/* `request` is that of the status which it answers, or 0. False if the connection is gone. */
+static bool tell_terms(Agents *agents, const Agent *agent, uint64_t request)
+{
+    const Roster *roster = &agents->roster;
+    Pb__AgentTerms terms = PB__AGENT_TERMS__INIT;
+    terms.lease_ns = roster->options.timeouts.lease_ns;
+    terms.has_needed = terms.needed = agent->lent && agent->needed;
+    terms.sweep = roster->now < agents->sweep_until ? agents->sweep : NULL;
+    return wire_server_send(roster->options.server, &agent->route, request,
+                            WIRE_ENVELOPE(AGENT_TERMS, agent_terms, &terms));
+}
+
+static Pb__Lease lease_message(AttemptId attempt)
+{
+    Pb__Lease lease = PB__LEASE__INIT;
+    lease.id = attempt.id;
+    lease.attempt = attempt.attempt;
+    return lease;
+}
+
+static bool tell_to_stop(const Roster *roster, const Agent *agent)
+{
+    Pb__Lease lease = lease_message(agent->lease.word.works_on);
+    return wire_server_send(roster->options.server, &agent->route, 0,
+                            WIRE_ENVELOPE(STOP_TASK, stop_task, &lease));
+}
+
+static void tell_task(const Roster *roster, Agent *agent)
+{
+    const Pb__Task *stored = agent->task;
+    if (stored == NULL) {
+        return;
+    }
+    const Services *services = roster->options.services;
+    g_autofree char *path = services_session_path(services, stored->session, SESSION_ENVIRONMENT);
+    g_autoptr(GBytes) environment =
+        services->is_fleet ? NULL : files_read(path, LARGEST_ENVIRONMENT, NULL);
+    Pb__Task task = *stored;
+    if (environment != NULL) {
+        task.has_environment = true;
+        task.environment.data = (uint8_t *)g_bytes_get_data(environment, &task.environment.len);
+    }
+    log_debug("task %" PRIu64 ", attempt %u, goes to %s", task.id, task.attempt, agent->name);
+    const bool sent = wire_server_send(roster->options.server, &agent->route, 0,
+                                       WIRE_ENVELOPE(TASK, task, &task));
+    lease_note_told(&agent->lease, LEASE_SEND_TASK, sent, roster->now);
+}
+
+/* Only once it is committed, since the agent then drops its own copy. */
+static void tell_result_stored(const Roster *roster, const Agent *agent)
+{
+    Pb__Lease lease = lease_message((AttemptId){agent->result->id, agent->result->attempt});
+    wire_server_send(roster->options.server, &agent->result_route, 0,
+                     WIRE_ENVELOPE(RESULT_STORED, result_stored, &lease));
+}
+
 static bool is_same_route(const WireRoute *a, const WireRoute *b)
 {
     return a->id_length == b->id_length && memcmp(a->id, b->id, a->id_length) == 0;
 }
 
 /* A restarted agent's old connection is closed. Two processes would take tasks from each other. */
-static bool refuse_twin(const Roster *roster, const Agent *agent, const WireMessage *message)
+static bool refuse_twin(Agents *agents, const Agent *agent, const WireMessage *message)
 {
+    const Roster *roster = &agents->roster;
     if (agent_presence(agent, roster) != PRESENCE_CONNECTED ||
-        is_same_route(&agent->route, &message->route) || !tell_terms(roster, agent, 0)) {
+        is_same_route(&agent->route, &message->route) || !tell_terms(agents, agent, 0)) {
         return false;
     }
     g_autoptr(GError) refusal = NULL;
@@ -93,15 +156,16 @@ static bool refuse_twin(const Roster *roster, const Agent *agent, const WireMess
     return true;
 }
 
-static void handle_status(Roster *roster, Agent *agent, const WireMessage *message)
+static void handle_status(Agents *agents, Agent *agent, const WireMessage *message)
 {
+    const Roster *roster = &agents->roster;
     const Pb__AgentStatus *status = message->envelope->agent_status;
     AgentWord word = {status->instance, status->sequence, {0}, status->has_leaving};
     if (status->lease != NULL) {
         word.works_on = (AttemptId){status->lease->id, status->lease->attempt};
     }
     const bool arrives = !agent->lease.was_heard || agent->lease.word.instance != word.instance;
-    if ((arrives && refuse_twin(roster, agent, message)) ||
+    if ((arrives && refuse_twin(agents, agent, message)) ||
         !lease_hear(&agent->lease, &word, !is_same_route(&agent->route, &message->route),
                     roster->now)) {
         return;
@@ -120,7 +184,7 @@ static void handle_status(Roster *roster, Agent *agent, const WireMessage *messa
     g_free(agent->progress);
     agent->progress = g_strdup(status->progress);
     if (message->envelope->request != 0) {
-        tell_terms(roster, agent, message->envelope->request);
+        tell_terms(agents, agent, message->envelope->request);
     }
 }
 
@@ -135,7 +199,7 @@ bool agents_handle(Agents *agents, const char *name, const WireMessage *message)
     note_work(agents);
     Agent *agent = roster_agent(&agents->roster, name);
     if (envelope->body_case == PB__ENVELOPE__BODY_AGENT_STATUS) {
-        handle_status(&agents->roster, agent, message);
+        handle_status(agents, agent, message);
     } else {
         message_free(agent->result);
         agent->result = message_copy(&envelope->task_result->base);
@@ -166,6 +230,14 @@ void agents_reload(Agents *agents)
 {
     agents->must_reload = true;
     agents_refresh(agents);
+}
+
+void agents_order_sweep(Agents *agents, const Pb__SweepOrder *order)
+{
+    message_free(agents->sweep);
+    agents->sweep = message_copy(&order->base);
+    agents->sweep->id = (uint64_t)g_get_real_time();
+    agents->sweep_until = agents->roster.now + SWEEP_ORDER_LIFE_NS;
 }
 
 void agents_dismiss(Agents *agents, const char *name)

@@ -42,6 +42,9 @@ void agents_refresh(Agents *agents);
 /* After an agent's key, roles, labels or draining have changed. */
 void agents_reload(Agents *agents);
 
+/* Each agent is told with its next heartbeats, for an hour. */
+void agents_order_sweep(Agents *agents, const Pb__SweepOrder *order);
+
 /* How long the socket loop may wait before it calls agents_work, up to `most_ms`. */
 int agents_wait_ms(const Agents *agents, int most_ms);
 

@@ -1,7 +1,6 @@
 #include "dispatch/fleet/placement.h"
 
 #include "base/text/units.h"
-#include "dispatch/fleet/fitness.h"
 
 static const uint64_t FIRST_PAUSE_NS = 250 * NS_PER_MS;
 static const uint64_t LONGEST_PAUSE_NS = 30 * NS_PER_SECOND;
@@ -19,6 +18,113 @@ typedef struct {
     unsigned hosts_held; /* by its session, if that session's older tasks are placed */
     uint64_t served_at;
 } Standing;
+
+typedef struct {
+    const QueuedTask *task;
+    const Seat *seats;
+    size_t seat_count;
+    const char *const *architectures; /* that will do, ended by NULL; none: any will */
+} Demand;
+
+static bool serves(const Seat *seat, HostRole role, const char *const *labels)
+{
+    if (!seat->host->has_role[role] || !seat->host->takes_tasks || seat->left) {
+        return false;
+    }
+    for (; *labels != NULL; labels++) {
+        if (!g_strv_contains(seat->host->labels, *labels)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_measurable(GPtrArray *architectures, const Demand *demand, bool only_present)
+{
+    for (size_t i = 0; i < demand->seat_count; i++) {
+        const Seat *seat = &demand->seats[i];
+        const char *architecture = seat->host->architecture;
+        if (architecture != NULL && (seat->present || !only_present) &&
+            serves(seat, HOST_ROLE_MEASURE, demand->task->measure_labels) &&
+            !g_ptr_array_find_with_equal_func(architectures, architecture, g_str_equal, NULL)) {
+            g_ptr_array_add(architectures, (char *)architecture);
+        }
+    }
+}
+
+/* A session's first task decides its architecture, so it takes one that can be measured. */
+static Demand demand_of(const QueuedTask *task, const Seat *seats, size_t seat_count, Arena *arena)
+{
+    Demand demand = {task, seats, seat_count, NULL};
+    GPtrArray *architectures = arena_list(arena);
+    if (task->pins->architecture != NULL) {
+        g_ptr_array_add(architectures, (char *)task->pins->architecture);
+    } else {
+        add_measurable(architectures, &demand, true);
+    }
+    if (architectures->len == 0) {
+        add_measurable(architectures, &demand, false);
+    }
+    demand.architectures = (const char *const *)architectures->pdata;
+    return demand;
+}
+
+static bool has_architecture(const Demand *demand, const Host *host)
+{
+    return *demand->architectures == NULL ||
+           (host->architecture != NULL &&
+            g_strv_contains(demand->architectures, host->architecture));
+}
+
+/* Builds from two compilers would differ in speed by more than the patch. */
+static bool has_toolchain(const Demand *demand, const Host *host)
+{
+    const Pins *pins = demand->task->pins;
+    return demand->task->role != HOST_ROLE_BUILD || pins->build_agent == NULL ||
+           g_str_equal(pins->build_agent, host->name) ||
+           (pins->toolchain != NULL && g_strcmp0(pins->toolchain, host->toolchain) == 0);
+}
+
+/* Whether the agent is connected or idle does not matter here. */
+static bool suits(const Demand *demand, const Seat *seat)
+{
+    return serves(seat, demand->task->role, demand->task->labels) &&
+           has_architecture(demand, seat->host) && has_toolchain(demand, seat->host);
+}
+
+static bool rules_out_some(const Demand *demand, bool (*test)(const Demand *, const Host *))
+{
+    for (size_t i = 0; i < demand->seat_count; i++) {
+        const Seat *seat = &demand->seats[i];
+        if (seat->present && serves(seat, demand->task->role, demand->task->labels) &&
+            !test(demand, seat->host)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* "an agent with the role measure and the label pool=quiet". It names the architecture or the
+ * compilers only if they rule out a connected agent. */
+static const char *describe_demand(const Demand *demand, Arena *arena)
+{
+    const QueuedTask *task = demand->task;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "an agent with the role %s", host_role_names[task->role]);
+    if (*task->labels != NULL) {
+        g_autofree char *labels = g_strjoinv(", ", (char **)task->labels);
+        g_string_append_printf(text, " and the label%s %s", task->labels[1] != NULL ? "s" : "",
+                               labels);
+    }
+    if (rules_out_some(demand, has_architecture)) {
+        g_autofree char *names = g_strjoinv(" or ", (char **)demand->architectures);
+        g_string_append_printf(text, " on %s", names);
+    }
+    if (rules_out_some(demand, has_toolchain)) {
+        g_string_append_printf(text, " that has the same compilers as %s", task->pins->build_agent);
+    }
+    return arena_keep(arena, g_string_free(text, FALSE), g_free);
+}
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -119,7 +225,7 @@ static Seat *best_idle(Deciding *deciding, const Demand *demand)
     Seat *best = NULL;
     for (guint i = 0; i < deciding->idle->len; i++) {
         Seat *seat = deciding->idle->pdata[i];
-        if (fitness_suits(demand, seat) && may_start(deciding, seat, task) &&
+        if (suits(demand, seat) && may_start(deciding, seat, task) &&
             (best == NULL || is_better(seat, best, task))) {
             best = seat;
         }
@@ -158,7 +264,7 @@ static bool another_can_serve(const Deciding *deciding, const Demand *demand, co
 {
     for (size_t i = 0; i < deciding->floor->seat_count; i++) {
         const Seat *seat = &deciding->floor->seats[i];
-        if (seat != pinned && seat->present && fitness_suits(demand, seat)) {
+        if (seat != pinned && seat->present && suits(demand, seat)) {
             return true;
         }
     }
@@ -175,7 +281,7 @@ static bool is_gone_for_good(Deciding *deciding, const Demand *demand, const Sea
     if (g_strcmp0(pinned->session, task->session) == 0) {
         return false;
     }
-    return !fitness_suits(demand, pinned) ||
+    return !suits(demand, pinned) ||
            (!pinned->present && !is_within(deciding, pinned->silent_ns, give_up_ns)) ||
            (task->troubles > 0 && !is_within(deciding, task->troubled_ns, give_up_ns));
 }
@@ -188,13 +294,13 @@ static Placement place_on_measure_host(Deciding *deciding, const Demand *demand)
         return (Placement){.kind = PLACEMENT_LOSE_MEASURE_HOST, .task = task};
     }
     Placement waiting = {.task = task};
-    if (pinned == NULL || !fitness_suits(demand, pinned)) {
-        waiting.waiting_for = fitness_describe(demand, deciding->arena);
+    if (pinned == NULL || !suits(demand, pinned)) {
+        waiting.waiting_for = describe_demand(demand, deciding->arena);
     } else if (!pinned->present) {
         waiting.waiting_for = arena_printf(
             deciding->arena, "its measure host %s to come back, or after %s of silence for %s",
             pinned->host->name, units_duration(deciding->floor->timeouts->give_up_ns).text,
-            fitness_describe(demand, deciding->arena));
+            describe_demand(demand, deciding->arena));
     } else if (pinned->idle && may_start(deciding, pinned, task)) {
         return give(deciding, task, pinned);
     }
@@ -204,12 +310,12 @@ static Placement place_on_measure_host(Deciding *deciding, const Demand *demand)
 static Placement place(Deciding *deciding, const QueuedTask *task)
 {
     const Floor *floor = deciding->floor;
-    const Demand demand = fitness_demand(task, floor->seats, floor->seat_count, deciding->arena);
+    const Demand demand = demand_of(task, floor->seats, floor->seat_count, deciding->arena);
     if (task->role == HOST_ROLE_MEASURE && task->pins->measure_agent != NULL) {
         return place_on_measure_host(deciding, &demand);
     }
     Seat *preferred = seat_named(deciding, task->preferred_agent);
-    if (preferred != NULL && preferred->present && fitness_suits(&demand, preferred) &&
+    if (preferred != NULL && preferred->present && suits(&demand, preferred) &&
         !has_troubled(preferred, task) && may_start(deciding, preferred, task)) {
         if (preferred->idle) {
             return give(deciding, task, preferred);
@@ -224,7 +330,7 @@ static Placement place(Deciding *deciding, const QueuedTask *task)
     }
     const bool has_turn = task->ahead || another_can_serve(deciding, &demand, NULL);
     return (Placement){.task = task,
-                       .waiting_for = has_turn ? NULL : fitness_describe(&demand, deciding->arena)};
+                       .waiting_for = has_turn ? NULL : describe_demand(&demand, deciding->arena)};
 }
 
 const GArray *placement_decide(const Floor *floor, Arena *arena, uint64_t *again_ns)

@@ -124,16 +124,6 @@ static const GPtrArray *close_sessions(const Exchange *exchange, const Pb__Sweep
     return txn_commit(txn, error) ? closing : NULL;
 }
 
-static void tell_agents(SweepNotice *notice, const Pb__Sweep *request, json_t *report)
-{
-    if (request->dry_run) {
-        sweep_report_note(report, "For an agent's share, run `perf-agent gc --dry-run` there.");
-        return;
-    }
-    sweep_notice_post(notice, request->rule);
-    sweep_report_note(report, "Each agent sweeps when it is next idle, and logs what it freed.");
-}
-
 static json_t *sweep(const Exchange *exchange, const Pb__Sweep *request, GError **error)
 {
     g_auto(Fd) lock =
@@ -157,7 +147,10 @@ static json_t *sweep(const Exchange *exchange, const Pb__Sweep *request, GError 
                           closing->len == 1 ? "" : "s");
     }
     if (exchange->services->is_fleet) {
-        tell_agents(exchange->services->sweep_notice, request, report);
+        sweep_report_note(report, "%s",
+                          rule.dry_run
+                              ? "For an agent's share, run `perf-agent gc --dry-run` there."
+                              : "Each agent sweeps when it is next idle, and logs what it freed.");
     }
     return rule.dry_run || note_freed(exchange, items, error) ? g_steal_pointer(&report) : NULL;
 }
