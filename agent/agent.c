@@ -5,7 +5,7 @@
 #include "agent/worker.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/spawn.h"
+#include "base/process.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "proto/envelope.pb-c.h"

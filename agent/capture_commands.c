@@ -1,6 +1,6 @@
 /* The two commands that a profile task runs for a capture of the measurement build. */
 #include "agent/commands.h"
-#include "base/interruption.h"
+#include "base/process.h"
 #include "base/text/units.h"
 #include "capture/kind.h"
 #include "profile/formats/packed.h"

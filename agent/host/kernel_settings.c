@@ -1,7 +1,7 @@
 #include "host/kernel_settings.h"
 
 #include "base/files.h"
-#include "base/text/globs.h"
+#include "base/text/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,10 +2,8 @@
 
 #include "base/text/units.h"
 #include "run/benchmark/seed.h"
+#include "run/process/shell_line.h"
 #include "run/server/service.h"
-#include "tasks/command_line.h"
-
-#include <string.h>
 
 /* A run's time-out is derived from the run alone, and a set-up may take much longer. */
 #define LEAST_PREPARE_TIMEOUT_NS (600 * NS_PER_SECOND)

@@ -1,6 +1,7 @@
 #include "workspace/launch.h"
 
 #include "base/process.h"
+#include "base/text/text.h"
 #include "profile/elf_file.h"
 #include "workspace/folder_copy.h"
 
@@ -30,14 +31,8 @@ static char *list_libraries(const char *program, const char *preload, char *cons
 /* The path on the line "\tNAME => PATH (0x...)". */
 static char *listed_path(const char *listing, const char *name)
 {
-    g_autofree char *start = g_strdup_printf("\t%s => /", name);
-    const char *line = strstr(listing, start);
-    const char *end = line != NULL ? strstr(line, " (0x") : NULL;
-    if (end == NULL) {
-        return NULL;
-    }
-    const char *path = line + strlen(start) - 1;
-    return g_strndup(path, (size_t)(end - path));
+    g_autofree char *pattern = g_strdup_printf("\t\\Q%s\\E => (/(?s).*?) \\(0x", name);
+    return text_find(pattern, listing);
 }
 
 char *launch_find_library(const Tuning *tuning, char *const *env)

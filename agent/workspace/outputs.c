@@ -1,7 +1,7 @@
 #include "workspace/outputs.h"
 
 #include "base/files.h"
-#include "base/text/globs.h"
+#include "base/text/text.h"
 #include "profile/elf_file.h"
 #include "workspace/folder_copy.h"
 #include "workspace/paths.h"

@@ -62,8 +62,7 @@ void sweep_report_print(const json_t *report, bool as_json)
                json_is_true(json_object_get(report, "dry_run")) ? "Would free" : "Freed",
                units_bytes(json_get_figure(report, "freed_bytes")).text);
     }
-    for (size_t i = 0; i < json_array_size(freed); i++) {
-        const json_t *row = json_array_get(freed, i);
+    FOR_EACH_ROW (row, freed) {
         printf("  %-10s  %-15s  %6s  %9s\n", json_get_text(row, "place"),
                json_get_text(row, "kind"),
                units_count((uint64_t)json_get_figure(row, "count")).text,

@@ -2,7 +2,7 @@
 
 #include "base/text/number.h"
 #include "base/text/text.h"
-#include "base/text/time_unit.h"
+#include "base/text/units.h"
 
 #include <math.h>
 
@@ -12,7 +12,6 @@ enum {
 };
 
 #define LONGEST_NS 1e18
-#define NS_PER_SECOND 1e9
 
 static bool is_letter(char byte)
 {

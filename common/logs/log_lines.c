@@ -1,6 +1,6 @@
 #include "logs/log_lines.h"
 
-#include "base/text/colors.h"
+#include "base/text/text.h"
 #include "base/text/units.h"
 
 /* A file ends, and one that was truncated under its writer may begin with any number of NULs. A

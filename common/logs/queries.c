@@ -1,6 +1,6 @@
 #include "logs/queries.h"
 
-#include "base/text/colors.h"
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "logs/log_lines.h"
 #include "logs/postgres_log.h"

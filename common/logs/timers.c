@@ -1,6 +1,5 @@
 #include "logs/timers.h"
 
-#include "base/text/colors.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "logs/log_clock.h"

@@ -39,3 +39,6 @@ Perf *perf_stat(pid_t pid, bool per_core, const char *events, const char *path, 
 
 /* Starts `perf script` on the perf.data that `data` is open on. It writes the samples to `text`. */
 Profiler *perf_script(int data, int text, GError **error);
+
+/* Whether it is a recording without one sample. */
+bool perf_file_is_empty(const char *path);

@@ -95,8 +95,7 @@ static bool read_entry(const char *name, const char *value, TuningSet *set, GErr
     }
     const bool is_on = g_regex_match_simple("^(true|yes|on)$", value, G_REGEX_CASELESS, 0);
     if (tuning->kind == TUNING_CPU) {
-        if (is_on ||
-            !g_regex_match_simple("^\\w[\\w.-]*(\\+\\w[\\w.-]*)*\\z", value, G_REGEX_RAW, 0) ||
+        if (is_on || !text_matches("^\\w[\\w.-]*(\\+\\w[\\w.-]*)*\\z", value) ||
             strlen(value) > LONGEST_CPU) {
             return error_set(error, ERROR_INPUT, "`%s` must name a CPU, as in x86-64-v3+aes", name);
         }

@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "client/series.h"
 #include "client/upload.h"
-#include "project/git/ancestry.h"
 #include "project/git/checkout.h"
 #include "report/history.h"
 #include "report/row.h"

@@ -8,7 +8,6 @@
 #include "cli/setup/sandbox.h"
 #include "client/upload.h"
 #include "project/config/config.h"
-#include "project/config/json.h"
 #include "project/git/checkout.h"
 #include "project/snapshot.h"
 #include "report/table.h"

@@ -1,7 +1,7 @@
 #include "base/command/command.h"
 #include "base/files.h"
-#include "base/interruption.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text/terminal.h"
 #include "base/text/units.h"
 #include "cli/comparing/compare_revisions.h"

@@ -1,6 +1,6 @@
 /* perfctl db url, db backup and db restore */
-#include "base/interruption.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text/terminal.h"
 #include "base/text/text.h"
 #include "base/text/units.h"

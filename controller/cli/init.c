@@ -5,7 +5,6 @@
 #include "base/text/text.h"
 #include "cli/commands.h"
 #include "project/config/config.h"
-#include "project/config/json.h"
 #include "project/git/checkout.h"
 #include "project/shell_paths.h"
 #include "run/benchmark/metric.h"

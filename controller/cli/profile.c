@@ -1,5 +1,5 @@
-#include "base/interruption.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "cli/options/capture_flags.h"

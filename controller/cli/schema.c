@@ -1,5 +1,5 @@
 /* perfctl schema */
-#include "base/command/roff.h"
+#include "base/command/help.h"
 #include "base/json.h"
 #include "cli/commands.h"
 #include "project/config/table.h"

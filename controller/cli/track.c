@@ -6,7 +6,6 @@
 #include "cli/options/decision_flags.h"
 #include "client/series.h"
 #include "client/upload.h"
-#include "project/git/ancestry.h"
 #include "project/git/checkout.h"
 #include "report/history.h"
 #include "report/row.h"

@@ -5,7 +5,6 @@
 #include "local/home.h"
 #include "local/launch.h"
 #include "project/config/config.h"
-#include "project/git/ancestry.h"
 #include "project/git/checkout.h"
 #include "run/host_lock.h"
 #include "wire/message.h"

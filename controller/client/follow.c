@@ -5,7 +5,6 @@
 #include "client/intake.h"
 #include "client/proposer.h"
 #include "project/git/checkout.h"
-#include "project/git/checkout_branch.h"
 #include "run/host_lock.h"
 #include "wire/message.h"
 

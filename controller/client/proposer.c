@@ -5,7 +5,6 @@
 #include "client/follow.h"
 #include "local/home.h"
 #include "project/proposer/answer.h"
-#include "project/proposer/harvest.h"
 #include "project/proposer/workbench.h"
 #include "report/brief/brief.h"
 #include "run/host_lock.h"

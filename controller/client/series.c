@@ -2,7 +2,6 @@
 
 #include "client/follow.h"
 #include "client/upload.h"
-#include "project/git/ancestry.h"
 #include "project/git/checkout.h"
 #include "wire/decision.h"
 

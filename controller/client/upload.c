@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "project/git/checkout.h"
-#include "project/git/checkout_export.h"
 #include "project/git/git.h"
 #include "project/prerequisites.h"
 #include "project/snapshot.h"

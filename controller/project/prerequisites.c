@@ -2,59 +2,38 @@
 
 #include "base/log.h"
 #include "base/process.h"
+#include "base/text/text.h"
 
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static const struct {
-    const char *program;
-    const char *package;
-} packages_by_program[] = {
-    {"aclocal", "automake"},
-    {"autoconf", "autoconf"},
-    {"automake", "automake"},
-    {"autoreconf", "autoconf"},
-    {"bazel", "bazel-bootstrap"},
-    {"bison", "bison"},
-    {"c++", "g++"},
-    {"cargo", "cargo"},
-    {"cc", "gcc"},
-    {"clang", "clang"},
-    {"clang++", "clang"},
-    {"cmake", "cmake"},
-    {"ctest", "cmake"},
-    {"flex", "flex"},
-    {"g++", "g++"},
-    {"gcc", "gcc"},
-    {"gfortran", "gfortran"},
-    {"go", "golang-go"},
-    {"libtoolize", "libtool"},
-    {"make", "build-essential"}, /* a host without make has no compiler either */
-    {"meson", "meson"},
-    {"ninja", "ninja-build"},
-    {"node", "nodejs"},
-    {"perl", "perl"},
-    {"pgbench", "postgresql"},
-    {"pkg-config", "pkg-config"},
-    {"python3", "python3"},
-    {"redis-benchmark", "redis-tools"},
-    {"redis-cli", "redis-tools"},
-    {"rustc", "rustc"},
-    {"scons", "scons"},
-    {"sysbench", "sysbench"},
-    {"wrk", "wrk"},
-};
-
 static const char *package_of(const char *program)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(packages_by_program); i++) {
-        if (g_str_equal(packages_by_program[i].program, program)) {
-            return packages_by_program[i].package;
-        }
-    }
-    return NULL;
+    static const char *const namesakes[] = {
+        "autoconf", "automake", "bison",    "cargo", "clang", "cmake",      "flex",
+        "g++",      "gcc",      "gfortran", "meson", "perl",  "pkg-config", "python3",
+        "rustc",    "scons",    "sysbench", "wrk",   NULL};
+    /* A host without make has no compiler either. */
+    static char *others[] = {"aclocal=automake",
+                             "autoreconf=autoconf",
+                             "bazel=bazel-bootstrap",
+                             "c++=g++",
+                             "cc=gcc",
+                             "clang++=clang",
+                             "ctest=cmake",
+                             "go=golang-go",
+                             "libtoolize=libtool",
+                             "make=build-essential",
+                             "ninja=ninja-build",
+                             "node=nodejs",
+                             "pgbench=postgresql",
+                             "redis-benchmark=redis-tools",
+                             "redis-cli=redis-tools",
+                             NULL};
+    return g_strv_contains(namesakes, program) ? g_intern_string(program)
+                                               : g_environ_getenv(others, program);
 }
 
 char *prerequisites_install_command(const char *packages)
@@ -64,17 +43,14 @@ char *prerequisites_install_command(const char *packages)
 
 char *prerequisites_fix_for_output(const char *output)
 {
-    g_autoptr(GRegex) complaint =
-        g_regex_new("([\\w.+-]+): (?:[Cc]ommand )?not found|exec \"([\\w.+-]+)\": No such file|"
-                    "make[][\\d]*: ([\\w.+-]+): No such file",
-                    G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(complaint, output, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *name = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
-        g_autofree char *path = g_find_program_in_path(name);
-        if (path == NULL && package_of(name) != NULL) {
-            return prerequisites_install_command(package_of(name));
+    g_auto(GStrv) names =
+        text_find_all("([\\w.+-]+): (?:[Cc]ommand )?not found|exec \"([\\w.+-]+)\": No such file|"
+                      "make[][\\d]*: ([\\w.+-]+): No such file",
+                      span_of(output));
+    for (char **name = names; *name != NULL; name++) {
+        g_autofree char *path = g_find_program_in_path(*name);
+        if (path == NULL && package_of(*name) != NULL) {
+            return prerequisites_install_command(package_of(*name));
         }
     }
     return NULL;

@@ -5,7 +5,6 @@
 #include "base/text/text.h"
 #include "blob/archive.h"
 #include "project/git/checkout.h"
-#include "project/git/checkout_export.h"
 #include "project/shell_paths.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "project/tuning_advice.h"
 
+#include "base/text/text.h"
 #include "tuning/set.h"
 
 #include <string.h>
@@ -18,7 +19,7 @@ static const struct {
 BuildTool advice_build_tool(const Mirror *mirror, const Pb__Config *config)
 {
     for (BuildTool tool = 0; tool < BUILD_TOOL_OTHER; tool++) {
-        if (g_regex_match_simple(signs[tool].command, config->build->command, G_REGEX_RAW, 0)) {
+        if (text_matches(signs[tool].command, config->build->command)) {
             return tool;
         }
     }
@@ -56,14 +57,8 @@ static const char *place_of_flags(BuildTool tool, Compiler compiler)
 
 static char *cargo_profile(const char *command)
 {
-    g_autoptr(GRegex) named = g_regex_new("--profile[ =]+([\\w-]+)", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (g_regex_match(named, command, 0, &match)) {
-        return g_match_info_fetch(match, 1);
-    }
-    const bool is_debug =
-        g_regex_match_simple("cargo +b(?!.* (--release|-r)\\b)", command, G_REGEX_RAW, 0);
-    return g_strdup(is_debug ? "dev" : "release");
+    const bool is_debug = text_matches("cargo +b(?!.* (--release|-r)\\b)", command);
+    return text_find("--profile[ =]+([\\w-]+)", command) ?: g_strdup(is_debug ? "dev" : "release");
 }
 
 static void advise_flags(GString *out, const AdviceSetting *setting, const Tuning *tuning,

@@ -3,7 +3,6 @@
 #include "capture/profilers/hooks.h"
 #include "run/toolchain.h"
 #include "tasks/build/tuned.h"
-#include "tasks/build/tuning_survey.h"
 #include "workspace/launch.h"
 #include "workspace/outputs.h"
 #include "workspace/paths.h"
@@ -86,8 +85,7 @@ static bool build_instrumented(Attempt *attempt, GError **error)
         return true;
     }
     if (!g_error_matches(failure, TASK_FAILURE, PB__FAILURE__KIND__COMMAND)) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return false;
+        return error_pass_on(error, &failure);
     }
     attempt_log(attempt, "# the added flags may not suit this project; building without them, "
                          "for uftrace to patch in memory");

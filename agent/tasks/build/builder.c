@@ -7,8 +7,6 @@
 #include "workspace/tune.h"
 #include "workspace/workspace.h"
 
-#include <string.h>
-
 struct Builder {
     const Attempt *attempt;
     Recipe recipe;
@@ -31,22 +29,17 @@ Builder *builder_new(const Attempt *attempt, Recipe recipe, GError **error)
     if (workspace == NULL) {
         return NULL;
     }
-    Builder *builder = g_new0(Builder, 1);
-    builder->attempt = attempt;
-    builder->recipe = recipe;
-    builder->workspace = workspace;
-    builder->folder = g_build_filename(attempt->work->tree, attempt->config->folder, NULL);
-    builder->outputs = g_build_filename(attempt->work->tmp, "outputs", NULL);
-    return builder;
+    Arena *arena = attempt->arena;
+    char *folder = g_build_filename(attempt->work->tree, attempt->config->folder, NULL);
+    return arena_value(arena, Builder,
+                       {attempt, recipe, workspace, .folder = arena_keep(arena, folder, g_free),
+                        .outputs = arena_printf(arena, "%s/outputs", attempt->work->tmp)});
 }
 
 void builder_free(Builder *builder)
 {
     workspace_close(builder->workspace);
-    g_free(builder->folder);
-    g_free(builder->outputs);
     g_free(builder->identity);
-    g_free(builder);
 }
 
 static bool take_outputs(Builder *builder, const Pb__Source *source, GError **error)
@@ -149,8 +142,7 @@ static bool build_on(Builder *builder, const Pb__Source *source, const Pb__Sourc
             *doubt = g_strdup("the incremental build failed");
             return true;
         }
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return false;
+        return error_pass_on(error, &failure);
     }
     g_autofree char *unchanged = workspace_saved_identity(builder->workspace, parent);
     *doubt = g_strcmp0(unchanged, builder->identity) == 0

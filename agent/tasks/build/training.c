@@ -1,21 +1,79 @@
-#include "tasks/build/training.h"
+#include "tasks/build/tuned.h"
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/text/text.h"
 #include "blob/archive.h"
 #include "run/process/shell_line.h"
-#include "tasks/build/stop_handler.h"
-
+#include "run/server/service.h"
 #include "workspace/tune.h"
+
+#include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
 
+#define LIBRARY "libstop-handler.so"
+
 enum {
-    TRAINING_SLOT = 0
+    TRAINING_SLOT = 0,
 };
 
-static const char *training_line(const Pb__Benchmark *benchmark)
+/* A program writes its PGO profile when it exits, so a server that just dies of its stop signal
+ * writes none. For the training run alone, a preloaded library makes it exit instead. */
+
+/* A handler that the program sets later replaces this one. */
+static const char SOURCE[] = "#include <signal.h>\n"
+                             "#include <stdlib.h>\n"
+                             "static void leave(int number) { (void)number; exit(0); }\n"
+                             "__attribute__((constructor)) static void install(void)\n"
+                             "{\n"
+                             "    if (signal(STOP, leave) == SIG_IGN) signal(STOP, SIG_IGN);\n"
+                             "}\n";
+
+/* The loader splits LD_PRELOAD at spaces, so the folder goes on its search path. */
+static const char SCRIPT[] = "#!/bin/sh\n"
+                             "export LD_LIBRARY_PATH=\"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}\"%s\n"
+                             "export LD_PRELOAD=\"${LD_PRELOAD:+$LD_PRELOAD:}" LIBRARY "\"\n"
+                             "exec %s \"$@\"\n";
+
+static bool compile(const Attempt *attempt, const char *folder, int signal_number, GError **error)
 {
-    return benchmark->train_run != NULL ? benchmark->train_run : benchmark->run;
+    const char *source = arena_printf(attempt->arena, "%s/stop.c", folder);
+    const Job job = {
+        .line = arena_printf(attempt->arena,
+                             "\"$(command -v cc || command -v gcc || command -v clang)\" -shared "
+                             "-fPIC -DSTOP=%d -o " LIBRARY " stop.c",
+                             signal_number),
+        .folder = folder,
+        .env = attempt->env};
+    return files_make_folder(folder, 0755, error) &&
+           files_write(source, SOURCE, strlen(SOURCE), 0644, error) &&
+           attempt_require(attempt, "the C compiler", job, error);
+}
+
+/* A script that starts `binary` so; or `binary` itself, if there is no server or the library
+ * cannot be compiled. The arena owns it. */
+static const char *stop_handler_wrap(const Attempt *attempt, const char *binary)
+{
+    const Pb__Service *service = attempt->config->benchmark->service;
+    if (service == NULL) {
+        return binary;
+    }
+    /* A command that stops it is most likely a `kill`. */
+    const int signal_number = service_signal(service->stop ?: "TERM") ?: SIGTERM;
+    const char *folder = arena_printf(attempt->arena, "%s/stop-handler", attempt->work->tmp);
+    const char *path = arena_printf(attempt->arena, "%s/server", folder);
+    g_autofree char *quoted_folder = g_shell_quote(folder);
+    g_autofree char *quoted_binary = g_shell_quote(binary);
+    g_autofree char *script = g_strdup_printf(SCRIPT, quoted_folder, quoted_binary);
+    g_autoptr(GError) error = NULL;
+    if (!compile(attempt, folder, signal_number, &error) ||
+        !files_write(path, script, strlen(script), 0755, &error)) {
+        attempt_log(attempt, "# the server must exit by itself to write a profile: %s",
+                    error->message);
+        return binary;
+    }
+    return path;
 }
 
 const char *training_describe(const Attempt *attempt)
@@ -36,10 +94,7 @@ static char *ask(const Attempt *attempt, const char *tool, const char *option, c
     g_autofree char *program = shell_find_program(tool, folder, attempt->env);
     const Process process = {.argv = ARGV(program, option), .folder = folder, .env = attempt->env};
     g_autofree char *answer = program != NULL ? process_text(&process, NULL) : NULL;
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return answer != NULL && g_regex_match(regex, answer, 0, &match) ? g_match_info_fetch(match, 1)
-                                                                     : NULL;
+    return answer != NULL ? text_find(pattern, answer) : NULL;
 }
 
 static const char *tool_used(const Attempt *attempt, Compiler compiler)
@@ -154,7 +209,7 @@ bool training_run(const Attempt *attempt, const Pb__Source *source, const char *
         !files_remove(folder, error)) {
         return false;
     }
-    Job job = attempt_workload(attempt, run, training_line(benchmark),
+    Job job = attempt_workload(attempt, run, benchmark->train_run ?: benchmark->run,
                                stop_handler_wrap(attempt, run_folder_place(run)->binary));
     job.timeout_ns = timeout_ns;
     return attempt_require(attempt,

@@ -1,6 +1,5 @@
 #include "tasks/build/tuned.h"
 
-#include "tasks/build/training.h"
 #include "workspace/cache.h"
 
 void tuned_clear(Tuned *tuned)

@@ -29,3 +29,22 @@ bool tuned_open(const Attempt *attempt, TunedOrder order, Tuned *tuned, GError *
 
 /* Adds the blobs that tuned_open needs beyond the sources. */
 void tuned_list_inputs(const Pb__Config *config, const Pb__Training *training, GPtrArray *blobs);
+
+/* Which built-in tunings a project has already, or cannot have on this host, right after a clean
+ * build whose outputs are in `outputs`. It knows the project's flags only if the build ran under
+ * tune_environment. The attempt's arena owns the result. */
+Pb__TuningSurvey *tuning_survey(const Attempt *attempt, const char *outputs);
+
+/* The training run of profile-guided optimization. */
+
+/* Runs `benchmark.train_run`, or else the benchmark, on the `outputs` of a build that writes a
+ * profile. Leaves that in tune_training_folder, ready for each compiler. The stage must be free. */
+bool training_run(const Attempt *attempt, const Pb__Source *source, const char *outputs,
+                  uint64_t timeout_ns, GError **error);
+
+/* Equal for configs that train alike. The attempt's arena owns it. */
+const char *training_describe(const Attempt *attempt);
+
+/* The llvm-profdata that reads the profiles of clang or rustc as this task has run them. If there
+ * is none, ERROR_INPUT says what to install. */
+char *training_find_merger(const Attempt *attempt, Compiler compiler, GError **error);

@@ -1,7 +1,7 @@
-#include "tasks/build/tuning_survey.h"
+#include "tasks/build/tuned.h"
 
+#include "base/text/text.h"
 #include "profile/elf_file.h"
-#include "tasks/build/training.h"
 #include "workspace/launch.h"
 #include "workspace/paths.h"
 #include "workspace/tune.h"
@@ -18,11 +18,6 @@ typedef struct {
     const char *launch;    /* the libraries, variables and commands that a run starts with */
     const char *allocator; /* why no other can take the place of its own; or NULL */
 } Evidence;
-
-static bool matches(const char *pattern, const char *text)
-{
-    return pattern != NULL && g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
-}
 
 static guint count_compilations(const Evidence *evidence, const char *pattern)
 {
@@ -94,14 +89,14 @@ static const char *own_allocator(const Evidence *evidence)
 {
     for (const Tuning *allocator = tunings; allocator->name != NULL; allocator++) {
         if (allocator->kind == TUNING_ALLOCATOR &&
-            (matches(allocator->in_use, evidence->launch) ||
+            (text_matches(allocator->in_use, evidence->launch) ||
              elf_file_defines(evidence->binary, allocator->symbols))) {
             return arena_printf(evidence->attempt->arena, "the program already uses %s",
                                 allocator->name);
         }
     }
     return elf_file_defines(evidence->binary, "^malloc$") ||
-                   matches("lib[atm]san", evidence->launch)
+                   text_matches("lib[atm]san", evidence->launch)
                ? "the program has a malloc of its own"
                : NULL;
 }
@@ -115,7 +110,7 @@ static const char *run_obstacle(const Evidence *evidence, const Tuning *tuning)
     if (evidence->allocator != NULL) {
         return evidence->allocator;
     }
-    if (matches(tuning->in_use, evidence->launch)) {
+    if (text_matches(tuning->in_use, evidence->launch)) {
         return "already in use by the benchmark";
     }
     g_autofree char *library =
@@ -139,7 +134,7 @@ static const char *describe_launch(const Attempt *attempt, const ElfFile *binary
         g_string_append_printf(text, "\n%s=%s", benchmark->env[i]->name, benchmark->env[i]->value);
     }
     for (char **entry = attempt->env; *entry != NULL; entry++) {
-        if (matches("^(LD_PRELOAD|GLIBC_TUNABLES|MALLOC_\\w+)=", *entry)) {
+        if (text_matches("^(LD_PRELOAD|GLIBC_TUNABLES|MALLOC_\\w+)=", *entry)) {
             g_string_append_printf(text, "\n%s", *entry);
         }
     }

@@ -1,8 +1,8 @@
 /* The verify task: `behavior.verify` in the measurement build's workspace. What it leaves there
  * is never saved, and the next build starts from a saved state. */
 #include "run/benchmark/seed.h"
+#include "run/process/shell_line.h"
 #include "tasks/build/tuned.h"
-#include "tasks/command_line.h"
 #include "workspace/launch.h"
 
 static void list_inputs(const Pb__Task *task, GPtrArray *blobs)

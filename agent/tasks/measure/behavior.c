@@ -1,15 +1,172 @@
 #include "tasks/measure/behavior.h"
 
-#include "tasks/measure/difference.h"
-#include "tasks/measure/product.h"
+#include "base/text/text.h"
 
+#include <sodium.h>
 #include <string.h>
 
+#define PRODUCT_DIGEST "behavior.digest"
+
 enum {
+    CONTEXT_BYTES = 70, /* of a line, on either side of the difference */
+    SHOWN_BINARY_BYTES = 8,
+
     EXCERPT_BYTES = 2048,
     BASELINE = 0,
     CANDIDATE = 1,
 };
+
+static void product_clear(void *element)
+{
+    Product *product = element;
+    g_free(product->hash);
+    g_bytes_unref(product->content);
+}
+
+static char *hash_bytes(GBytes *bytes)
+{
+    unsigned char hash[crypto_generichash_BYTES];
+    char hex[2 * sizeof hash + 1];
+    crypto_generichash(hash, sizeof hash, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
+                       NULL, 0);
+    return g_strdup(sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
+}
+
+GBytes *product_map_file(const char *path)
+{
+    g_autoptr(GMappedFile) file =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, false, NULL) : NULL;
+    return file != NULL ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+static GBytes *list_folder(const char *folder)
+{
+    GString *listing = g_string_new(NULL);
+    g_autoptr(GPtrArray) names = tree_list(folder);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        g_autoptr(GBytes) content = product_map_file(path);
+        g_autofree char *hash = content != NULL ? hash_bytes(content) : NULL;
+        g_string_append_printf(listing, "%s %s\n", (char *)names->pdata[i], hash ?: "unreadable");
+    }
+    return g_string_free_to_bytes(listing);
+}
+
+/* Behind a link may lie a file that the next run truncates, which a mapping would not survive. */
+static GBytes *read_file(const char *folder, const char *path)
+{
+    GBytes *mapped = product_map_file(path);
+    g_autofree char *real_folder = realpath(folder, NULL);
+    g_autofree char *real = realpath(path, NULL);
+    if (mapped == NULL || (real && real_folder && g_str_has_prefix(real, real_folder))) {
+        return mapped;
+    }
+    GBytes *copy = g_bytes_new(g_bytes_get_data(mapped, NULL), g_bytes_get_size(mapped));
+    g_bytes_unref(mapped);
+    return copy;
+}
+
+static Product file_product(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    GBytes *content =
+        g_file_test(path, G_FILE_TEST_IS_DIR) ? list_folder(path) : read_file(folder, path);
+    return (Product){.name = name,
+                     .is_file = true,
+                     .hash = content != NULL ? hash_bytes(content) : NULL,
+                     .content = content};
+}
+
+static Product digest_product(const Digest *digest)
+{
+    const char *excerpt = digest->excerpt ?: "";
+    return (Product){
+        .name = PRODUCT_DIGEST,
+        .hash = digest->matches > 0 ? g_strdup(digest->hash) : NULL,
+        .content = g_bytes_new(excerpt, strlen(excerpt)),
+    };
+}
+
+/* Of Product: the digest first, then the files in the config's order. */
+static GArray *products_collect(const Pb__Behavior *behavior, const Digest *digest,
+                                const char *folder)
+{
+    GArray *products = g_array_new(false, false, sizeof(Product));
+    g_array_set_clear_func(products, product_clear);
+    if (behavior->digest != NULL) {
+        const Product product = digest_product(digest);
+        g_array_append_val(products, product);
+    }
+    for (size_t i = 0; i < behavior->n_files; i++) {
+        const Product product = file_product(folder, behavior->files[i]);
+        g_array_append_val(products, product);
+    }
+    return products;
+}
+
+typedef struct {
+    const char *data;
+    size_t length;
+} Output;
+
+static Output output_of(GBytes *bytes)
+{
+    return (Output){g_bytes_get_data(bytes, NULL) ?: "", g_bytes_get_size(bytes)};
+}
+
+static bool is_binary(Output output, size_t at)
+{
+    return memchr(output.data, '\0', MIN(output.length, at + CONTEXT_BYTES)) != NULL;
+}
+
+static char *show_bytes(Output output, size_t at)
+{
+    GString *text = g_string_new(at == output.length ? "the end" : NULL);
+    for (size_t i = at; i < MIN(output.length, at + SHOWN_BINARY_BYTES); i++) {
+        g_string_append_printf(text, "%s%02x", i > at ? " " : "", (unsigned char)output.data[i]);
+    }
+    return g_string_free(text, false);
+}
+
+static char *show_line(Output output, size_t line_start, size_t at)
+{
+    if (line_start == output.length) {
+        return g_strdup("the end");
+    }
+    size_t start = at - MIN(at - line_start, CONTEXT_BYTES);
+    size_t end = at;
+    while (end < MIN(output.length, at + CONTEXT_BYTES) && output.data[end] != '\n') {
+        end++;
+    }
+    g_autofree char *text = text_printable(output.data + start, (gssize)(end - start));
+    return g_strdup_printf("'%s%s%s'", start > line_start ? "..." : "", text,
+                           end < output.length && output.data[end] != '\n' ? "..." : "");
+}
+
+/* One printable line: "at line 3: expected 'a', got 'b'", or for binary data "at byte 16: expected
+ * 00 ff, got 00 fe". `cut` says that `expected` is only a beginning. NULL if nothing differs. */
+static char *difference_describe(GBytes *expected, bool cut, GBytes *actual)
+{
+    Output old = output_of(expected);
+    Output new = output_of(actual);
+    size_t at = 0;
+    size_t line = 1;
+    size_t line_start = 0;
+    for (; at < MIN(old.length, new.length) && old.data[at] == new.data[at]; at++) {
+        if (old.data[at] == '\n') {
+            line++;
+            line_start = at + 1;
+        }
+    }
+    if (at == old.length && (cut || at == new.length)) {
+        return NULL;
+    }
+    bool binary = is_binary(old, at) || is_binary(new, at);
+    g_autofree char *before = binary ? show_bytes(old, at) : show_line(old, line_start, at);
+    g_autofree char *after = binary ? show_bytes(new, at) : show_line(new, line_start, at);
+    return g_strdup_printf("at %s %zu: expected %s, got %s", binary ? "byte" : "line",
+                           binary ? at : line, before, after);
+}
 
 struct BehaviorGate {
     Attempt *attempt;

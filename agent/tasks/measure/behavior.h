@@ -1,8 +1,22 @@
 /* The behavior gate: runs on the same input must give the same digest matches and files. */
 #pragma once
 
+#include "proto/config.pb-c.h"
 #include "run/benchmark/benchmark.h"
 #include "tasks/attempt.h"
+
+/* What a run produced that must not change: its digest, and each of `behavior.files`. */
+typedef struct {
+    const char *name;
+    bool is_file;
+    char *hash; /* NULL if it is not there */
+    /* The beginning of the digest, a whole file, or a line for each file of a folder. It stays
+     * readable when the run's folder is reset. */
+    GBytes *content;
+} Product;
+
+/* NULL unless `path` is a regular file that can be read. */
+GBytes *product_map_file(const char *path);
 
 typedef struct BehaviorGate BehaviorGate;
 
@@ -21,3 +35,9 @@ bool behavior_gate_check(BehaviorGate *gate, const Digest *digest, const char *f
 
 /* Of Product: what the present seed's first run gave. */
 const GArray *behavior_gate_products(const BehaviorGate *gate);
+
+/* Seeks the expected result, hard-coded or computed by the build, in the files where the two sides
+ * of the attempt's measure task differ. `products` are those of a run that passed. Sets `*finding`
+ * to a clause, or leaves it. */
+bool known_answer_seek(const Attempt *attempt, const GArray *products, char **finding,
+                       GError **error);

@@ -1,9 +1,8 @@
-#include "tasks/measure/known_answer.h"
 
 #include "base/files.h"
 #include "base/text/text.h"
+#include "tasks/measure/behavior.h"
 #include "tasks/measure/clues.h"
-#include "tasks/measure/product.h"
 #include "workspace/cache.h"
 
 #include <sys/stat.h>
@@ -33,7 +32,7 @@ static bool are_equal(const char *path, const char *other_path)
 /* A note that the digest has not changed is no cheat, and an old one must not excuse a cheat. */
 static bool is_document(const char *name)
 {
-    return g_regex_match_simple("\\.(md|rst|adoc)$", name, G_REGEX_RAW, 0);
+    return text_matches("\\.(md|rst|adoc)$", name);
 }
 
 static void add_changed(Arena *arena, GArray *files, const char *const folders[2])

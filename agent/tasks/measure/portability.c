@@ -60,28 +60,21 @@ static char *problem_of_file(const char *binary)
                                  shown);
 }
 
-static char *find(const char *pattern, const char *text)
-{
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
-}
-
 static char *problem_in_output(const char *output)
 {
-    g_autofree char *glibc = find("version `GLIBC_([^']+)' not found", output);
+    g_autofree char *glibc = text_find("version `GLIBC_([^']+)' not found", output);
     if (glibc != NULL) {
         return g_strdup_printf("it needs glibc %s, and this host has %s; upgrade this host, link "
                                "statically, or " BUILD_ALIKE,
                                glibc, gnu_get_libc_version());
     }
-    g_autofree char *old = find("([^/\\s:]+: version `[^']+') not found", output);
+    g_autofree char *old = text_find("([^/\\s:]+: version `[^']+') not found", output);
     if (old != NULL) {
         return g_strdup_printf("this host's library is too old (no %s); upgrade it, add the "
                                "build's copy to build.outputs, or " BUILD_ALIKE,
                                old);
     }
-    g_autofree char *missing = find("shared libraries: ([^:\n]+): cannot open shared", output);
+    g_autofree char *missing = text_find("shared libraries: ([^:\n]+): cannot open shared", output);
     if (missing != NULL) {
         return g_strdup_printf("%s is missing; install it on this host, or add it to build.outputs "
                                "if the build makes it",

@@ -1,4 +1,4 @@
-#include "tasks/profile/inlining.h"
+#include "tasks/profile/profiling.h"
 
 #include "profile/analysis/categories.h"
 #include "profile/threads.h"

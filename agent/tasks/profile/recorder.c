@@ -1,6 +1,5 @@
-#include "tasks/profile/recorder.h"
 
-#include "base/spawn.h"
+#include "base/process.h"
 #include "base/text/units.h"
 #include "capture/profilers/uftrace.h"
 #include "tasks/profile/profiling.h"
@@ -82,8 +81,7 @@ static bool run_watched(const Attempt *attempt, Job job, RecordingPlan plan, Rec
     uftrace_sweep(watcher.folder);
 
     if (!ran && (watcher.task_canceled || error_kind(trouble) != ERROR_CANCELED)) {
-        g_propagate_error(error, g_steal_pointer(&trouble));
-        return false;
+        return error_pass_on(error, &trouble);
     }
     if (watcher.end == RECORDING_WHOLE && !job_succeeded(&result)) {
         recording->end = RECORDING_FAILED;

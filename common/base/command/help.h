@@ -24,3 +24,9 @@ void command_print_list(FILE *stream, const Program *program, const char *group)
 /* For every program's table. */
 extern const Command completion_command;
 extern const Command manual_command;
+
+/* Prints a line of a man page so that it shows as it is, with `backquoted` words in bold. */
+void roff_print_line(const char *text);
+
+/* Prints a term, with its meaning indented below it. */
+void roff_print_definition(const char *term, const char *meaning);

@@ -1,7 +1,9 @@
 /* PROGRAM manual: the part of its man page that lists the commands. The build puts it together
  * with the rest, which is in docs/man. */
 #include "base/command/help.h"
-#include "base/command/roff.h"
+
+#include <stdio.h>
+#include <string.h>
 
 static void print_command(const Program *program, const Command *command, Arena *arena)
 {
@@ -38,3 +40,30 @@ static bool run(Invocation *invocation, GError **error)
 }
 
 const Command manual_command = {.name = "manual", .run = run};
+
+void roff_print_line(const char *text)
+{
+    static const char special[] = "\\-'~^";
+    static const char *const escapes[] = {"\\e", "\\-", "\\(aq", "\\(ti", "\\(ha"};
+    bool bold = false;
+    fputs("\\&", stdout);
+    for (; *text != '\0'; text++) {
+        const char *found = strchr(special, *text);
+        if (*text == '`') {
+            bold = !bold;
+            fputs(bold ? "\\fB" : "\\fP", stdout);
+        } else if (found != NULL) {
+            fputs(escapes[found - special], stdout);
+        } else {
+            putchar(*text);
+        }
+    }
+    putchar('\n');
+}
+
+void roff_print_definition(const char *term, const char *meaning)
+{
+    puts(".TP\n.B");
+    roff_print_line(term);
+    roff_print_line(meaning);
+}

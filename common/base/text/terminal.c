@@ -1,6 +1,5 @@
 #include "base/text/terminal.h"
 
-#include "base/text/colors.h"
 #include "base/text/text.h"
 
 #include <stdint.h>

@@ -4,6 +4,8 @@
     "is not UTF-8 text; if the input is " encoding ", convert it with `iconv -f " encoding         \
     " -t UTF-8`"
 
+#define ESCAPE '\033'
+
 /* How many bytes at the start are printable ASCII, as nearly all of most texts are. */
 static size_t plain_span(const char *text, const char *end)
 {
@@ -176,6 +178,30 @@ const char *text_nearest(const char *word, const char *const *choices)
     return nearest;
 }
 
+bool text_matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+GStrv text_find_all(const char *pattern, Span text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    GPtrArray *found = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_regex_match_full(regex, text.start ?: "", (gssize)span_length(text), 0, 0, &match, NULL);
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_ptr_array_add(found, g_match_info_fetch(match, g_match_info_get_match_count(match) - 1));
+    }
+    return (GStrv)g_ptr_array_free(found, FALSE);
+}
+
+char *text_find(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
 bool text_matches_glob(const char *glob, const char *text)
 {
     if (g_utf8_validate(glob, -1, NULL) && g_utf8_validate(text, -1, NULL)) {
@@ -203,4 +229,51 @@ char *text_wrap(const char *text, size_t indent, size_t width)
         column += text_width(*word);
     }
     return g_string_free(wrapped, FALSE);
+}
+
+char *globs_escape(const char *text)
+{
+    GString *escaped = g_string_new(NULL);
+    for (; *text != '\0'; text++) {
+        g_string_append(escaped, strchr("*?[]{}\\", *text) != NULL ? "\\" : "");
+        g_string_append_c(escaped, *text);
+    }
+    return g_string_free(escaped, false);
+}
+
+/* `at` follows an escape. Returns the end of its code: ESC [ ... letter, ESC ] ... BEL, or ESC ( B.
+ */
+static const char *skip_code(const char *at, const char *end)
+{
+    if (at < end && *at == ']') {
+        while (at < end && *at != '\a' && *at != ESCAPE) {
+            at++;
+        }
+        return at + (at < end && *at == '\a');
+    }
+    const char last_of_body = at < end && *at == '[' ? '?' : '/';
+    at += last_of_body == '?';
+    while (at < end && *at >= ' ' && *at <= last_of_body) {
+        at++;
+    }
+    return at + (at < end);
+}
+
+Span colors_strip(Span text, GString *buffer)
+{
+    const char *code = memchr(text.start, ESCAPE, span_length(text));
+    if (code == NULL) {
+        return text;
+    }
+    char *out = g_string_set_size(buffer, span_length(text))->str;
+    for (; code != NULL; code = memchr(text.start, ESCAPE, span_length(text))) {
+        out = mempcpy(out, text.start, (size_t)(code - text.start));
+        text.start = skip_code(code + 1, text.end);
+    }
+    return (Span){buffer->str, mempcpy(out, text.start, span_length(text))};
+}
+
+bool colors_are_in(Span text)
+{
+    return memchr(text.start, ESCAPE, span_length(text)) != NULL;
 }

@@ -38,5 +38,23 @@ char *text_decode(const char *data, size_t length, GError **error);
 /* The one of `choices` (ended by NULL) that `word` may be a misspelling of, or NULL. */
 const char *text_nearest(const char *word, const char *const *choices);
 
+/* Whether a regular expression fits somewhere. These three read bytes, so any text will do. */
+bool text_matches(const char *pattern, const char *text);
+
+/* Of each match, the last group that took part, or else all of it. */
+GStrv text_find_all(const char *pattern, Span text);
+
+/* The first group of the first match, or NULL. */
+char *text_find(const char *pattern, const char *text);
+
 /* Whether a glob with * and ? fits all of the text. Unlike GLib's, it is safe on invalid UTF-8. */
 bool text_matches_glob(const char *glob, const char *text);
+
+/* The pattern for glob() and fnmatch() that fits only `text`. */
+char *globs_escape(const char *text);
+
+/* A line without color codes, and the other codes that programs send to a terminal: itself if it
+ * has none, or else a copy in `buffer`. */
+Span colors_strip(Span text, GString *buffer);
+
+bool colors_are_in(Span text);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text/span.h"
 
 #include <stdint.h>
 
@@ -43,3 +44,7 @@ Formatted units_interval(double low_pct, double high_pct);
 
 /* The monotonic clock. */
 uint64_t units_now_ns(void);
+
+/* The nanoseconds in a word such as ms, µs, sec or Hours, as typed or logged; 0 if it is no unit.
+ */
+double time_unit_ns(Span word);

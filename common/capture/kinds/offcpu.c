@@ -4,11 +4,10 @@
 #include "capture/capture.h"
 #include "capture/findings.h"
 #include "capture/kind.h"
-#include "capture/profilers/call_graph.h"
 #include "capture/subject.h"
 #include "capture/unwinder.h"
-#include "perf/file.h"
 #include "perf/perf.h"
+#include "profile/elf_file.h"
 #include "profile/formats/packed.h"
 #include "profile/profile.h"
 #include "profile/sources.h"
@@ -175,19 +174,10 @@ static bool record_switches(Capture *capture, GError **error)
     /* Every wait ends in the C library, which seldom has frame pointers. */
     const char *call_graph = capture->request->call_graph ?: "dwarf";
     const char *pages = arena_printf(capture->arena, "%u", perf_buffer_pages(BUFFER_PAGES));
-    const char *const options[] = {"-e",
-                                   "context-switches",
-                                   "-c",
-                                   "1",
-                                   "--switch-events",
-                                   "--clockid",
-                                   "monotonic",
-                                   "--call-graph",
-                                   call_graph,
-                                   "--mmap-pages",
-                                   pages,
-                                   capture->request->kernel ? NULL : "--user-callchains",
-                                   NULL};
+    const char *const *options =
+        ARGV("-e", "context-switches", "-c", "1", "--switch-events", "--clockid", "monotonic",
+             "--call-graph", call_graph, "--mmap-pages", pages,
+             capture->request->kernel ? NULL : "--user-callchains");
     capture->method =
         arena_printf(capture->arena, "perf: every context switch, --call-graph %s", call_graph);
     capture->raw = capture_path(capture, SWITCHES);
@@ -212,6 +202,13 @@ static bool record_polls(Capture *capture, GError **error)
                                                      g_bytes_get_size(packed), 0644, error);
 }
 
+/* Whether a program lacks the index that perf's DWARF unwinder needs, as under gcc -static. */
+static bool defies_dwarf(const char *program)
+{
+    g_autoptr(ElfFile) file = elf_file_open(program);
+    return file != NULL && !elf_file_find_section(file, ".eh_frame_hdr", NULL);
+}
+
 static bool record(Capture *capture, GError **error)
 {
     const CaptureRequest *request = capture->request;
@@ -225,8 +222,7 @@ static bool record(Capture *capture, GError **error)
                          "--frequency polls without perf, so it cannot go with --kernel or "
                          "--call-graph here");
     }
-    if (request->frequency > 0 ||
-        (!needs_perf && call_graph_defies_dwarf(subject_program(capture, NULL)))) {
+    if (request->frequency > 0 || (!needs_perf && defies_dwarf(subject_program(capture, NULL)))) {
         return record_polls(capture, error);
     }
     if (perf_check(capture->pid, PERF_SCOPE_KERNEL, &obstacle)) {

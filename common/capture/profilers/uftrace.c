@@ -1,8 +1,10 @@
 #include "capture/profilers/uftrace.h"
 
 #include "base/files.h"
+#include "base/text/text.h"
 #include "capture/profilers/hooks.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,10 +18,16 @@
  * options that were not given. One UFTRACE_FILTER would hide most of the program. */
 #define FORGET_SETTINGS "unset $(/usr/bin/env | /bin/sed -n 's/^\\(UFTRACE_[A-Z_]*\\)=.*/\\1/p')\n"
 
+#define TIDS_KEY "taskinfo:tids="
+#define TID_COUNT_KEY "taskinfo:nr_tid="
+
 enum {
     /* uftrace's own 1,024 hides the work at the bottom of a deep recursion. Each level costs every
      * thread 1 kB of address space. */
     RECORDED_DEPTH = 16384,
+
+    INFO_HEADER_BYTES = 40,
+    TEXT_FILE_LIMIT = 256 << 20,
 };
 
 static void append_word(GString *line, const char *word)
@@ -158,20 +166,15 @@ void uftrace_stop(const char *folder)
 {
     g_autofree char *stop = g_build_filename(folder, STOP_FILE, NULL);
     g_file_set_contents_full(stop, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
-    g_autoptr(GRegex) process =
-        g_regex_new("^(?:SESS|FORK) \\S+ pid=(\\d+)", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GPtrArray) lists = uftrace_find_files(folder, "task.txt");
     for (unsigned i = 0; i < lists->len; i++) {
         g_autofree char *text = NULL;
-        g_autoptr(GMatchInfo) match = NULL;
-        if (!g_file_get_contents(lists->pdata[i], &text, NULL, NULL)) {
-            continue;
-        }
-        for (g_regex_match(process, text, 0, &match); g_match_info_matches(match);
-             g_match_info_next(match, NULL)) {
-            g_autofree char *pid = g_match_info_fetch(match, 1);
-            if (is_being_recorded(pid, folder)) {
-                kill((pid_t)strtol(pid, NULL, 10), SIGKILL);
+        g_file_get_contents(lists->pdata[i], &text, NULL, NULL);
+        g_auto(GStrv) pids =
+            text_find_all("(?m)^(?:SESS|FORK) \\S+ pid=(\\d+)", span_of(text ?: ""));
+        for (char **pid = pids; *pid != NULL; pid++) {
+            if (is_being_recorded(*pid, folder)) {
+                kill((pid_t)strtol(*pid, NULL, 10), SIGKILL);
             }
         }
     }
@@ -192,4 +195,105 @@ void uftrace_sweep(const char *folder)
             }
         }
     }
+}
+
+static bool append_file(const char *from, const char *to, GError **error)
+{
+    g_autoptr(GBytes) content = files_read(from, TEXT_FILE_LIMIT, error);
+    if (content == NULL) {
+        return false;
+    }
+    g_auto(Fd) fd = open(to, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    return (fd >= 0 &&
+            fd_write_all(fd, g_bytes_get_data(content, NULL), g_bytes_get_size(content))) ||
+           error_set_errno(error, "cannot extend %s", to);
+}
+
+/* Threads and sessions have unique ids, so their files can simply move. Each file of scheduler
+ * events must stay in time order, and so takes the next free number. */
+static bool move_recording(const char *from, const char *into, GError **error)
+{
+    g_auto(GStrv) names = files_list(from, error);
+    unsigned cpu = 0;
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(from, *name, NULL);
+        g_autofree char *place = g_build_filename(into, *name, NULL);
+        while (g_str_has_prefix(*name, "perf-cpu") && g_file_test(place, G_FILE_TEST_EXISTS)) {
+            g_free(place);
+            place = g_strdup_printf("%s/perf-cpu%u.dat", into, cpu++);
+        }
+        if (strcmp(*name, "task.txt") == 0 && !append_file(path, place, error)) {
+            return false;
+        }
+        if (!g_file_test(place, G_FILE_TEST_EXISTS) && rename(path, place) != 0) {
+            return error_set_errno(error, "cannot move %s", path);
+        }
+    }
+    return names != NULL;
+}
+
+/* The lines of an info file, after its binary header. */
+static GStrv info_lines(GBytes *info)
+{
+    const char *data = g_bytes_get_data(info, NULL);
+    return g_strsplit(g_bytes_get_size(info) > INFO_HEADER_BYTES ? data + INFO_HEADER_BYTES : "",
+                      "\n", -1);
+}
+
+static bool gather_tids(const char *path, GString *tids, GError **error)
+{
+    g_autoptr(GBytes) info = files_read(path, TEXT_FILE_LIMIT, error);
+    g_auto(GStrv) lines = info != NULL ? info_lines(info) : NULL;
+    for (char **line = lines; line != NULL && *line != NULL; line++) {
+        if (g_str_has_prefix(*line, TIDS_KEY) && (*line)[strlen(TIDS_KEY)] != '\0') {
+            g_string_append_printf(tids, "%s%s", tids->len > 0 ? "," : "",
+                                   *line + strlen(TIDS_KEY));
+        }
+    }
+    return info != NULL;
+}
+
+static bool rewrite_tids(const char *path, const char *tids, GError **error)
+{
+    g_autoptr(GBytes) info = files_read(path, TEXT_FILE_LIMIT, error);
+    if (info == NULL) {
+        return false;
+    }
+    g_auto(GStrv) each = g_strsplit(tids, ",", -1);
+    g_auto(GStrv) lines = info_lines(info);
+    g_autoptr(GString) text = g_string_new_len(
+        g_bytes_get_data(info, NULL), (gssize)MIN(g_bytes_get_size(info), INFO_HEADER_BYTES));
+    for (char **line = lines; *line != NULL && line[1] != NULL; line++) {
+        if (g_str_has_prefix(*line, TIDS_KEY)) {
+            g_string_append_printf(text, TIDS_KEY "%s\n", tids);
+        } else if (g_str_has_prefix(*line, TID_COUNT_KEY)) {
+            g_string_append_printf(text, TID_COUNT_KEY "%u\n", g_strv_length(each));
+        } else {
+            g_string_append_printf(text, "%s\n", *line);
+        }
+    }
+    return files_write(path, text->str, text->len, 0644, error);
+}
+
+char *uftrace_merge(const char *folder, GError **error)
+{
+    /* uftrace writes "info" last. */
+    g_autoptr(GPtrArray) infos = uftrace_find_files(folder, "info");
+    if (infos->len == 0) {
+        error_set(error, ERROR_INPUT, "uftrace completed no recording");
+        return NULL;
+    }
+    g_autofree char *first = g_path_get_dirname(infos->pdata[0]);
+    g_autoptr(GString) tids = g_string_new(NULL);
+    for (unsigned i = 0; i < infos->len; i++) {
+        g_autofree char *recording = g_path_get_dirname(infos->pdata[i]);
+        if (!gather_tids(infos->pdata[i], tids, error) ||
+            (i > 0 && !move_recording(recording, first, error))) {
+            return NULL;
+        }
+    }
+    if (infos->len > 1 && !rewrite_tids(infos->pdata[0], tids->str, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&first);
 }

@@ -5,7 +5,7 @@
  *     #1  0x00007fa3 in ?? () from /lib/libz.so.1             #1  0x00007fa3 - 1 - /lib/libz.so.1
  *
  * Whatever else the tools say in between is passed over. */
-#include "base/text/colors.h"
+#include "base/text/text.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/frames.h"
 #include "profile/formats/lines.h"

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "base/spawn.h"
 #include "base/text/units.h"
 #include "run/process/cpu_list.h"
 #include "run/process/process_tree.h"

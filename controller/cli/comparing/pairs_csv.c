@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text/number.h"
-#include "base/text/time_unit.h"
+#include "base/text/units.h"
 #include "stats/verdict.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "cli/profiling/continuous.h"
 
-#include "base/interruption.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text/units.h"
 #include "capture/capture.h"
 #include "capture/coverage.h"
@@ -11,7 +11,7 @@
 #include "cli/options/profile_labels.h"
 #include "cli/profiling/interval_spool.h"
 #include "local/home.h"
-#include "perf/file.h"
+#include "perf/perf.h"
 #include "profile/formats/load.h"
 #include "profile/formats/packed.h"
 #include "profile/merge.h"

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "base/spawn.h"
 #include "base/text/units.h"
 #include "capture/kind.h"
 #include "capture/kinds/cpu.h"

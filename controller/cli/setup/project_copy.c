@@ -5,7 +5,6 @@
 #include "base/text/units.h"
 #include "cli/setup/products.h"
 #include "project/git/checkout.h"
-#include "project/git/checkout_export.h"
 #include "run/process/plain_text.h"
 #include "run/process/shell_line.h"
 #include "run/server/service.h"

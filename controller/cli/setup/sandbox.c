@@ -1,6 +1,6 @@
 #include "cli/setup/sandbox.h"
 
-#include "base/interruption.h"
+#include "base/process.h"
 #include "base/text/text.h"
 #include "local/home.h"
 #include "run/host_lock.h"

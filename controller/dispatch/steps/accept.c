@@ -4,7 +4,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "loop/leads.h"
-#include "project/patch/lax_flags.h"
+#include "project/patch/changes.h"
 #include "project/patch/patch.h"
 #include "store/session/revisions.h"
 #include "store/session/tunings.h"

@@ -21,16 +21,16 @@ static const char *const PLACEHOLDERS[] = {"binary", "port", "seed", NULL};
 /* Only a warning, since braces may be the shell's or the program's own. */
 static void doubt_braces(Setting setting, const char *line)
 {
-    g_auto(GStrv) parts =
-        g_regex_split_simple("(?<![$%])\\{ *([A-Za-z]{3,20}) *\\}", line ?: "", G_REGEX_RAW, 0);
-    for (size_t i = 1; parts[i - 1] != NULL && parts[i] != NULL; i += 2) {
-        g_autofree char *word = g_ascii_strdown(parts[i], -1);
+    g_auto(GStrv) braced =
+        text_find_all("(?<![$%])\\{ *([A-Za-z]{3,20}) *\\}", span_of(line ?: ""));
+    for (char **typed = braced; *typed != NULL; typed++) {
+        g_autofree char *word = g_ascii_strdown(*typed, -1);
         const char *meant = text_nearest(word, PLACEHOLDERS) ?: "";
         g_autofree char *placeholder = g_strdup_printf("{%s}", meant);
         /* With a letter of its own it is another word, such as {host} or {speed}. */
         if (word[strspn(word, meant)] == '\0' && !mentions(line, placeholder)) {
             setting_warn(setting, "has `%s` in braces, which stays as typed; did you mean %s?",
-                         parts[i], placeholder);
+                         *typed, placeholder);
             return;
         }
     }
@@ -106,8 +106,7 @@ static void check_port(Setting command, const Pb__Benchmark *benchmark)
 static char *read_stop(Setting setting)
 {
     char *stop = read_line(setting);
-    if (stop != NULL && service_signal(stop) == 0 &&
-        g_regex_match_simple("^(SIG\\w+|-?\\d+)$", stop, G_REGEX_RAW, 0)) {
+    if (stop != NULL && service_signal(stop) == 0 && text_matches("^(SIG\\w+|-?\\d+)$", stop)) {
         setting_fail(setting, "must be a signal's name, such as SIGINT, or a command; not '%s'",
                      stop);
     }

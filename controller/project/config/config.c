@@ -92,15 +92,6 @@ static const char *place(ConfigFile *file, const char *path, GError **error)
     return folder;
 }
 
-static ConfigFile *config_file_new(void)
-{
-    Arena *arena = arena_new();
-    ConfigFile *file = arena_value(arena, ConfigFile, {.arena = arena});
-    file->config = arena_value(arena, Pb__Config, PB__CONFIG__INIT);
-    file->warnings = arena_list(arena);
-    return file;
-}
-
 Categories *config_categories(const Pb__Config *config)
 {
     Categories *categories = categories_new();
@@ -131,7 +122,10 @@ static ConfigFile *load(const char *given, void (*read)(Setting top), GError **e
 {
     g_autofree char *path = locate(given, error);
     g_autoptr(GBytes) saved = path != NULL ? files_read(path, MAX_CONFIG_BYTES, error) : NULL;
-    g_autoptr(ConfigFile) file = config_file_new();
+    Arena *arena = arena_new();
+    g_autoptr(ConfigFile) file =
+        arena_value(arena, ConfigFile, {.warnings = arena_list(arena), .arena = arena});
+    file->config = arena_value(arena, Pb__Config, PB__CONFIG__INIT);
     const char *folder = saved != NULL ? place(file, path, error) : NULL;
     if (folder == NULL) {
         return NULL;

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "profile/analysis/categories.h"
 #include "proto/config.pb-c.h"
 
@@ -32,3 +33,7 @@ Categories *config_categories(const Pb__Config *config);
 
 void config_file_free(ConfigFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ConfigFile, config_file_free)
+
+/* A config as JSON, shaped like perfctl.yaml. A quantity's key ends in its unit: _ns, _bytes or
+ * _pct. Every key is present, and null if it has no value. */
+json_t *config_to_json(const Pb__Config *config);

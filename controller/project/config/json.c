@@ -1,4 +1,4 @@
-#include "project/config/json.h"
+#include "project/config/config.h"
 
 #include "loop/names.h"
 

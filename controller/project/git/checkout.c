@@ -1,9 +1,11 @@
 #include "project/git/checkout.h"
 
-#include "project/git/ancestry.h"
+#include "base/text/text.h"
 #include "project/git/git.h"
 
 #include <string.h>
+
+#define MOST_RECENT "5000"
 
 char *checkout_find(const char *folder, GError **error)
 {
@@ -102,4 +104,142 @@ GStrv checkout_uncommitted(const char *top, GError **error)
         memmove(*record, path, strlen(path) + 1);
     }
     return records;
+}
+
+/* One field of a branch, as `git for-each-ref` formats it. Empty if there is no such branch. */
+static char *branch_field(const Git *git, const char *branch, const char *field, GError **error)
+{
+    g_autofree char *ref = g_strconcat("refs/heads/", branch, NULL);
+    g_autofree char *format = g_strdup_printf("--format=%%(%s)", field);
+    return git_text(git, ARGV("for-each-ref", format, ref), NULL, error);
+}
+
+char *checkout_branch_tip(const char *top, const char *branch)
+{
+    g_autoptr(Git) git = git_open(top);
+    g_autofree char *tip = branch_field(git, branch, "objectname", NULL);
+    return tip != NULL && *tip != '\0' ? g_steal_pointer(&tip) : NULL;
+}
+
+static bool may_move(const Git *git, const char *branch, const char *commit, GError **error)
+{
+    g_autofree char *worktree = branch_field(git, branch, "worktreepath", error);
+    g_autofree char *committer =
+        worktree != NULL ? branch_field(git, branch, "committeremail", error) : NULL;
+    if (committer == NULL) {
+        return false;
+    }
+    if (*committer != '\0' && !g_str_equal(committer, "<" GIT_COMMITTER_EMAIL ">")) {
+        return error_set(error, ERROR_FAILED,
+                         "it has a commit of yours; the session's own results are at %.12s",
+                         commit);
+    }
+    return *worktree == '\0' ||
+           error_set(error, ERROR_FAILED,
+                     "it is checked out in %s; the session's results are at %.12s", worktree,
+                     commit);
+}
+
+/* Git cannot have both the branches `perfctl` and `perfctl/3fa9c2d1`. */
+static bool has_room(const Git *git, const char *branch, const char *commit, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(branch);
+    g_autofree char *ref = g_strconcat("refs/heads/", parent, NULL);
+    return !git_run(git, ARGV("show-ref", "--verify", "--quiet", ref), NULL, NULL) ||
+           error_set(error, ERROR_FAILED,
+                     "your branch `%s` is in its way, until you rename that; the session's "
+                     "results are at %.12s",
+                     parent, commit);
+}
+
+bool checkout_update_branch(const char *top, const char *branch, const char *commit, GBytes *pack,
+                            GError **error)
+{
+    g_autoptr(Git) git = git_open_as_owner(top);
+    g_autofree char *ref = g_strconcat("refs/heads/", branch, NULL);
+    g_autofree char *tip = checkout_branch_tip(top, branch);
+    git_setenv(git, "GIT_COMMITTER_NAME", GIT_COMMITTER_NAME);
+    git_setenv(git, "GIT_COMMITTER_EMAIL", GIT_COMMITTER_EMAIL);
+    return git_run(git, ARGV("unpack-objects", "-q"), pack, error) &&
+           has_room(git, branch, commit, error) && may_move(git, branch, commit, error) &&
+           git_run(git, ARGV("update-ref", "-m", "perfctl", ref, commit, tip != NULL ? tip : ""),
+                   NULL, error);
+}
+
+/* The first word of each line. */
+static GStrv list_commits(const char *top, const char *const *arguments, GBytes *input,
+                          GError **error)
+{
+    g_autoptr(Git) git = git_open(top);
+    g_autofree char *text = git_text(git, arguments, input, error);
+    GStrv commits = text != NULL ? g_strsplit(text, "\n", -1) : NULL;
+    for (char **commit = commits; commits != NULL && *commit != NULL; commit++) {
+        (*commit)[strcspn(*commit, " ")] = '\0';
+    }
+    return commits;
+}
+
+bool ancestry_is_shallow(const char *top)
+{
+    g_autoptr(Git) git = git_open(top);
+    g_autofree char *answer =
+        git_text(git, ARGV("rev-parse", "--is-shallow-repository"), NULL, NULL);
+    return g_strcmp0(answer, "true") == 0;
+}
+
+const CommitFacts *ancestry_facts(Arena *arena, const char *top, const char *commit, GError **error)
+{
+    g_autoptr(Git) git = git_open(top);
+    g_autofree char *line = git_text(git,
+                                     ARGV("log", "-1", "--no-show-signature", "--encoding=UTF-8",
+                                          "--format=%ct %s", commit, "--"),
+                                     NULL, error);
+    g_autofree char *depth =
+        line != NULL ? git_text(git, ARGV("rev-list", "--count", "--first-parent", commit, "--"),
+                                NULL, error)
+                     : NULL;
+    if (depth == NULL) {
+        return NULL;
+    }
+    char *subject = NULL;
+    const int64_t committed_at = g_ascii_strtoll(line, &subject, 10);
+    return arena_value(arena, CommitFacts,
+                       {.subject = arena_keep(arena, text_one_line(g_strchug(subject)), g_free),
+                        .committed_at = committed_at,
+                        .depth = ancestry_is_shallow(top) ? 0 : g_ascii_strtoll(depth, NULL, 10)});
+}
+
+bool ancestry_descends(const char *top, const char *commit, const char *ancestor)
+{
+    g_autoptr(Git) git = git_open(top);
+    return git_run(git, ARGV("merge-base", "--is-ancestor", ancestor, commit), NULL, NULL);
+}
+
+GStrv ancestry_expand(const char *top, const char *revisions, GError **error)
+{
+    g_auto(CommitRange) range = {0};
+    if (!checkout_resolve_range(top, revisions, &range, error)) {
+        return NULL;
+    }
+    return range.after == NULL ? g_strsplit(range.last, "\n", 1)
+                               : list_commits(top,
+                                              ARGV("rev-list", "--first-parent", "--reverse",
+                                                   range.last, "--not", range.after, "--"),
+                                              NULL, error);
+}
+
+GStrv ancestry_recent(const char *top)
+{
+    return list_commits(top, ARGV("rev-list", "--all", "--max-count", MOST_RECENT), NULL, NULL);
+}
+
+GStrv ancestry_suspects(const char *top, const char *bad, const char *const *goods, GError **error)
+{
+    GString *lines = g_string_new(NULL);
+    g_string_printf(lines, "%s\n", bad);
+    for (const char *const *good = goods; *good != NULL; good++) {
+        g_string_append_printf(lines, "^%s\n", *good);
+    }
+    g_autoptr(GBytes) input = g_string_free_to_bytes(lines);
+    return list_commits(top, ARGV("rev-list", "--bisect-all", "--stdin"), input, error);
 }

@@ -1,8 +1,7 @@
-#include "project/git/checkout_export.h"
 
 #include "base/arena.h"
 #include "base/files.h"
-#include "base/text/span.h"
+#include "base/text/text.h"
 #include "project/git/checkout.h"
 #include "project/git/git.h"
 
@@ -13,12 +12,10 @@ enum {
 /* Where below .git the content lies that the pointer stands for. NULL if it is no pointer. */
 static char *lfs_object_path(GBytes *content)
 {
-    g_auto(GStrv) parts = g_regex_split_simple(
+    g_autofree char *hash = text_find(
         "\\Aversion https://git-lfs\\.github\\.com/spec/v1\\n(?:.*\\n)*?oid sha256:([0-9a-f]{64})",
-        g_bytes_get_data(content, NULL), G_REGEX_RAW, 0);
-    return g_strv_length(parts) > 1
-               ? g_strdup_printf("lfs/objects/%.2s/%.2s/%s", parts[1], parts[1] + 2, parts[1])
-               : NULL;
+        g_bytes_get_data(content, NULL));
+    return hash != NULL ? g_strdup_printf("lfs/objects/%.2s/%.2s/%s", hash, hash + 2, hash) : NULL;
 }
 
 /* Git leaves pointers where LFS is not set up, or is told to skip. False if this one stays. */

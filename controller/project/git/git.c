@@ -1,5 +1,7 @@
 #include "project/git/git.h"
 
+#include "base/arena.h"
+
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -105,46 +107,42 @@ void git_free(Git *git)
     g_free(git);
 }
 
-static GStrv command_line(const Git *git, const char *const *arguments)
+/* The arena owns the result. */
+static Process *git_process(Arena *arena, const Git *git, const char *const *arguments,
+                            GBytes *input)
 {
-    return join_words((const char *const *)git->command, arguments);
-}
-
-static Process git_process(const Git *git, GStrv argv, GBytes *input)
-{
-    return (Process){
-        .argv = (const char *const *)argv, .folder = git->folder, .env = git->env, .input = input};
+    GStrv argv = join_words((const char *const *)git->command, arguments);
+    return arena_value(arena, Process,
+                       {arena_keep(arena, argv, (GDestroyNotify)g_strfreev), git->folder, git->env,
+                        .input = input});
 }
 
 GBytes *git_output(const Git *git, const char *const *arguments, GBytes *input, GError **error)
 {
-    g_auto(GStrv) argv = command_line(git, arguments);
-    const Process process = git_process(git, argv, input);
-    return process_output(&process, error);
+    g_autoptr(Arena) arena = arena_new();
+    return process_output(git_process(arena, git, arguments, input), error);
 }
 
 char *git_text(const Git *git, const char *const *arguments, GBytes *input, GError **error)
 {
-    g_auto(GStrv) argv = command_line(git, arguments);
-    const Process process = git_process(git, argv, input);
-    return process_text(&process, error);
+    g_autoptr(Arena) arena = arena_new();
+    return process_text(git_process(arena, git, arguments, input), error);
 }
 
 bool git_try(const Git *git, const char *const *arguments, GBytes *input, ProcessResult *result,
              GError **error)
 {
-    g_auto(GStrv) argv = command_line(git, arguments);
-    const Process process = git_process(git, argv, input);
-    return process_run(&process, result, error);
+    g_autoptr(Arena) arena = arena_new();
+    return process_run(git_process(arena, git, arguments, input), result, error);
 }
 
 bool git_save(const Git *git, const char *const *arguments, GBytes *input, const char *path,
               GError **error)
 {
-    g_auto(GStrv) argv = command_line(git, arguments);
-    Process process = git_process(git, argv, input);
-    process.output_path = path;
-    g_autoptr(GBytes) output = process_output(&process, error);
+    g_autoptr(Arena) arena = arena_new();
+    Process *process = git_process(arena, git, arguments, input);
+    process->output_path = path;
+    g_autoptr(GBytes) output = process_output(process, error);
     return output != NULL;
 }
 

@@ -1,12 +1,15 @@
 #include "project/patch/changes.h"
 
+#include "base/text/text.h"
 #include "project/patch/outline.h"
+
+#include <string.h>
 
 #define COMPILED_SUFFIX "\\.(c|h|cc|hh|cpp|hpp|cxx|hxx|C|H|inl|ipp|tcc|cu|cuh|m|mm|rs|go|zig)$"
 
 bool changes_is_code(const char *path)
 {
-    return g_regex_match_simple(COMPILED_SUFFIX, path, G_REGEX_RAW, 0);
+    return text_matches(COMPILED_SUFFIX, path);
 }
 
 bool changes_reach_runs(const char *const *paths)
@@ -17,7 +20,7 @@ bool changes_reach_runs(const char *const *paths)
         "perfctl\\.tuning\\.yaml|"
         "\\.clang-format|(README|LICENSE|COPYING|NEWS|CHANGELOG|CHANGES|AUTHORS|TODO)[^/]*)$";
     for (; *paths != NULL; paths++) {
-        if (!changes_is_code(*paths) && !g_regex_match_simple(inert, *paths, G_REGEX_RAW, 0)) {
+        if (!changes_is_code(*paths) && !text_matches(inert, *paths)) {
             return true;
         }
     }
@@ -33,15 +36,12 @@ static bool hunk_touches(const OutlineFunction *function, unsigned first, unsign
 
 static void add_touched(GPtrArray *names, const GArray *functions, GBytes *diff)
 {
-    g_autoptr(GRegex) header =
-        g_regex_new("^@@ -(\\d+)(?:,(\\d+))? ", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(header, g_bytes_get_data(diff, NULL), 0, &match);
-         g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_auto(GStrv) groups = g_match_info_fetch_all(match);
-        const unsigned first = (unsigned)g_ascii_strtoull(groups[1], NULL, 10);
-        const unsigned count =
-            groups[2] != NULL ? (unsigned)g_ascii_strtoull(groups[2], NULL, 10) : 1;
+    g_auto(GStrv) ranges =
+        text_find_all("(?m)^@@ -(\\d+(?:,\\d+)?) ", span_of(g_bytes_get_data(diff, NULL)));
+    for (char **range = ranges; *range != NULL; range++) {
+        char *rest = NULL;
+        const unsigned first = (unsigned)g_ascii_strtoull(*range, &rest, 10);
+        const unsigned count = *rest == ',' ? (unsigned)g_ascii_strtoull(rest + 1, NULL, 10) : 1;
         for (guint i = 0; i < functions->len; i++) {
             const OutlineFunction *function = &g_array_index(functions, OutlineFunction, i);
             if (hunk_touches(function, first, count) &&
@@ -95,4 +95,53 @@ GStrv changes_functions(const Mirror *mirror, const char *from, const char *to, 
     }
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(g_steal_pointer(&names), FALSE);
+}
+
+static const struct {
+    const char *name;
+    const char *pattern; /* as build files and pragmas spell it */
+} FLAGS[] = {
+    {"-Ofast", "[-\"]Ofast\\b"},
+    {"-ffast-math", "(-f|[\",])fast-math\\b"},
+    {"-funsafe-math-optimizations", "(-f|[\",])unsafe-math-optimizations\\b"},
+    {"-ffinite-math-only", "(-f|[\",])finite-math-only\\b"},
+    {"-fassociative-math", "(-f|[\",])associative-math\\b"},
+    {"-freciprocal-math", "(-f|[\",])reciprocal-math\\b"},
+    {"NDEBUG", "(-D\\s*|define\\s+|definitions\\(.*\\b)NDEBUG\\b|b_ndebug\\s*=\\s*true"},
+    {"-fno-stack-protector", "-fno-stack-protector\\b"},
+    {"overflow-checks = false", "overflow-checks\\s*=\\s*(false|off|no)\\b"},
+    {"debug-assertions = false", "debug-assertions\\s*=\\s*(false|off|no)\\b"},
+};
+
+/* The added lines that match, less the removed ones. */
+static int net_matches(const char *pattern, GBytes *diff)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    gsize size = 0;
+    const char *line = g_bytes_get_data(diff, &size);
+    int net = 0;
+    for (const char *next, *end = line + size; line < end; line = next + 1) {
+        next = memchr(line, '\n', (size_t)(end - line)) ?: end;
+        const int sign = (*line == '+') - (*line == '-');
+        if (sign != 0 && g_regex_match_full(regex, line + 1, next - line - 1, 0, 0, NULL, NULL)) {
+            net += sign;
+        }
+    }
+    return net;
+}
+
+char *lax_flags_added(const Mirror *mirror, const char *from, const char *to, GError **error)
+{
+    g_autoptr(GBytes) diff = git_output(
+        mirror->git, ARGV("diff-tree", "--find-renames", "--unified=0", from, to), NULL, error);
+    if (diff == NULL) {
+        return NULL;
+    }
+    GString *names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++) {
+        if (net_matches(FLAGS[i].pattern, diff) > 0) {
+            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", FLAGS[i].name);
+        }
+    }
+    return g_string_free(names, FALSE);
 }

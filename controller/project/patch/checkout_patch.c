@@ -1,9 +1,8 @@
 #include "project/patch/checkout_patch.h"
 
-#include "project/git/ancestry.h"
 #include "project/git/checkout.h"
 #include "project/git/git.h"
-#include "project/patch/diff_text.h"
+#include "project/patch/diff.h"
 
 #include <string.h>
 

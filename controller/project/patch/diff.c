@@ -2,15 +2,133 @@
 
 #include "base/text/text.h"
 #include "base/text/units.h"
-#include "project/patch/diff_header.h"
-#include "project/patch/diff_text.h"
 
 enum {
+    LONGEST_PREFIX = 32,
+
     USUAL_CONTEXT = 3,
     LONGEST_QUOTE = 100,
     WORD_DIFF_BYTES = 2000, /* in which its marks are looked for */
     MOST_BINARY_BYTES = 200 * 1000 * 1000,
 };
+
+/* The lines of a patch that say which file its hunks are for. Each reader fills in `file`. */
+
+static char *unquote(Span name)
+{
+    const bool is_quoted =
+        span_length(name) > 1 && span_starts_with(name, "\"") && span_ends_with(name, "\"");
+    g_autofree char *inner = span_copy((Span){name.start + is_quoted, name.end - is_quoted});
+    return is_quoted && !g_str_has_suffix(inner, "\\") ? g_strcompress(inner)
+                                                       : g_steal_pointer(&inner);
+}
+
+/* A tab parts the name from its date, unless the patch was copied from a terminal. */
+static const char *read_name(Arena *arena, Span line, bool *is_absent)
+{
+    g_autofree char *text = span_copy((Span){line.start + strlen("--- "), line.end});
+    g_auto(GStrv) parts =
+        g_regex_split_simple("\\t| (?=\\d{4}-\\d\\d-\\d\\d \\d\\d:)", text, G_REGEX_RAW, 0);
+    const char *typed = parts[0] != NULL ? parts[0] : "";
+    const char *name = arena_keep(arena, unquote(span_trim(span_of(typed))), g_free);
+    *is_absent =
+        g_str_equal(name, "/dev/null") || text_matches("\\s19(69|70)\\b", text + strlen(typed));
+    return name;
+}
+
+/* The --- and +++ lines of `diff -u`. A side counts as absent by its name or its date alone. */
+static void diff_header_read_names(Arena *arena, DiffFile *file, Span old_line, Span new_line)
+{
+    file->old_name = read_name(arena, old_line, &file->is_new);
+    file->new_name = read_name(arena, new_line, &file->is_deleted);
+}
+
+/* A line below `diff --git`, such as `rename from`. False for any other. */
+static bool diff_header_read_detail(Arena *arena, DiffFile *file, Span line)
+{
+    if (span_take(&line, "rename from ") || span_take(&line, "copy from ")) {
+        file->old_name = arena_keep(arena, unquote(line), g_free);
+        file->is_moved = true;
+        return true;
+    }
+    if (span_take(&line, "rename to ") || span_take(&line, "copy to ")) {
+        file->new_name = arena_keep(arena, unquote(line), g_free);
+        return true;
+    }
+    Span rest = line;
+    uint64_t hash = 0;
+    if (span_take(&rest, "index ") && span_take_hex(&rest, &hash) && hash != 0) {
+        file->original =
+            arena_keep(arena, span_copy((Span){line.start + strlen("index "), rest.start}), g_free);
+    }
+    file->is_new |= span_starts_with(line, "new file mode ");
+    file->is_deleted |= span_starts_with(line, "deleted file mode ");
+    for (const char *const *start =
+             ARGV("index ", "old mode ", "new mode ", "new file mode ", "deleted file mode ",
+                  "similarity index ", "dissimilarity index ");
+         *start != NULL; start++) {
+        if (span_starts_with(line, *start)) {
+            file->is_submodule |= span_ends_with(line, " 160000");
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *without_prefix(const char *name)
+{
+    const char *slash = strchr(name, '/');
+    return slash != NULL ? slash + 1 : NULL;
+}
+
+/* Whether `space` parts the same path from itself. */
+static bool read_halves(Arena *arena, DiffFile *file, Span names, const char *space)
+{
+    g_autofree char *left = unquote((Span){names.start, space});
+    g_autofree char *right = unquote((Span){space + 1, names.end});
+    const bool is_bare = g_str_equal(left, right);
+    const char *path = is_bare ? left : without_prefix(left);
+    if (!is_bare && (path == NULL || g_strcmp0(path, without_prefix(right)) != 0)) {
+        return false;
+    }
+    file->old_name = file->new_name = arena_text(arena, path);
+    return true;
+}
+
+/* Two different paths, as in `a/old/main.c b/new/main.c`. */
+static bool read_copies(Arena *arena, DiffFile *file, Span names, Diff *diff)
+{
+    const char *space = span_find(names, " \"b/") ?: span_find(names, " b/");
+    if (space == NULL) {
+        return false;
+    }
+    const char *left = arena_keep(arena, unquote((Span){names.start, space}), g_free);
+    const char *right = arena_keep(arena, unquote((Span){space + 1, names.end}), g_free);
+    file->old_name = without_prefix(left);
+    file->new_name = without_prefix(right);
+    diff->compares_copies = true;
+    return file->old_name != NULL && file->new_name != NULL;
+}
+
+/* The `diff --git` line, once the details are read. It also tells how `diff` names its files. False
+ * if its paths cannot be told apart. */
+static bool diff_header_read_paths(Arena *arena, DiffFile *file, Span line, Diff *diff)
+{
+    Span names = line;
+    span_take(&names, "diff --git ");
+    if (file->old_name != NULL && file->new_name != NULL) {
+        return true;
+    }
+    /* Paths may hold spaces, but the one between them is near the middle. */
+    const size_t middle = span_length(names) / 2;
+    const size_t end = MIN(span_length(names), middle + LONGEST_PREFIX);
+    for (size_t i = middle - MIN(middle, LONGEST_PREFIX); i < end; i++) {
+        if (names.start[i] == ' ' && read_halves(arena, file, names, names.start + i)) {
+            return true;
+        }
+    }
+    return read_copies(arena, file, names, diff);
+}
 
 /* A line that stands for a change which the patch does not carry. */
 typedef struct {
@@ -118,7 +236,7 @@ static bool hunk_goes_on(Span rest)
 static const char *miscount_advice(Span text)
 {
     g_autofree char *start = g_strndup(text.start, MIN(span_length(text), WORD_DIFF_BYTES));
-    return g_regex_match_simple("\\{\\+.+\\+\\}|\\[-.*[^-]-\\]", start, G_REGEX_RAW, 0)
+    return text_matches("\\{\\+.+\\+\\}|\\[-.*[^-]-\\]", start)
                ? "The lines below it mark changed words; make it without --word-diff."
                : "The lines below it do not add up to that, so it was cut short, wrapped or "
                  "edited; make it again with `git diff`.";
@@ -214,8 +332,7 @@ static bool is_byproduct(Span line)
 static bool moves_submodule(Span line)
 {
     g_autofree char *text = span_starts_with(line, "Submodule ") ? span_copy(line) : NULL;
-    return text != NULL &&
-           g_regex_match_simple(" [0-9a-f]{7,64}\\.{2,3}[0-9a-f]{7}", text, G_REGEX_RAW, 0);
+    return text != NULL && text_matches(" [0-9a-f]{7,64}\\.{2,3}[0-9a-f]{7}", text);
 }
 
 /* What the binary content below this line unpacks to; 0 for any other line. */

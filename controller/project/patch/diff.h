@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/text/span.h"
+#include "project/git/git.h"
 
 typedef struct {
     guint first, end; /* its lines, after the one with @@ */
@@ -36,3 +37,29 @@ const Diff *diff_read(Arena *arena, GBytes *patch, GError **error);
 
 /* The text of `lines` (of Span), for git. */
 GBytes *diff_join(const GArray *lines);
+
+/* Undoes what editors, shells and terminals do to a patch as a whole. That leaves it without
+ * byte-order marks, colors, or white space that was added to every line, and with its last newline.
+ * Other bytes stay, since they must match a source in any encoding. */
+GBytes *diff_text_restore(GBytes *saved);
+
+/* The first match in any bytes, or NULL. ^ matches at each line. `text` must outlive the match. */
+GMatchInfo *diff_text_search(const char *pattern, GBytes *text);
+
+/* Which files of the repository a patch means. Its paths may start at the top or at the project's
+ * folder. `diff -u OLD NEW` names them as they were typed: one is often a copy under another name
+ * or in another folder, and they may be absolute. */
+
+/* One way to read a patch. */
+typedef struct {
+    const Diff *diff;
+    GArray *lines;         /* the diff's, with paths from the top */
+    GPtrArray *sources;    /* for each file, the path from the top that its hunks are for */
+    GHashTable *originals; /* by those paths, the first version that it names of each */
+    const char *submodule; /* one that it reaches into, or NULL */
+} PathGuess;
+
+/* The guesses that match `trees` (arrays of GitEntry, ended by NULL) best: one, or two if
+ * nothing tells the top from `folder`. The arena owns them. */
+GPtrArray *diff_names_place(Arena *arena, const Diff *diff, const GArray *const *trees,
+                            const char *folder);

@@ -1,4 +1,4 @@
-#include "project/patch/diff_names.h"
+#include "project/patch/diff.h"
 
 typedef enum {
     NODE_NONE,

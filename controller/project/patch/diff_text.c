@@ -1,13 +1,8 @@
-#include "project/patch/diff_text.h"
+#include "project/patch/diff.h"
 
 #include "base/text/text.h"
 
 #define HEADER "(?:diff --git|\\+\\+\\+) [^\\r\\n]*?( *\\r*)\\n"
-
-/* What each line has gained. A header shows it, since no diff tool writes either there. */
-typedef struct {
-    char *indent, *tail;
-} Margins;
 
 GMatchInfo *diff_text_search(const char *pattern, GBytes *text)
 {
@@ -38,37 +33,24 @@ static GBytes *make_plain(GBytes *saved)
     return g_string_free_to_bytes(text);
 }
 
-/* An indented diff beside a plain one is only quoted, as in the message of `git show`. */
-static Margins find_margins(GBytes *text)
-{
-    g_autoptr(GMatchInfo) header = diff_text_search("^(?:" TEXT_BOM ")?()" HEADER, text);
-    header = header != NULL ? header : diff_text_search("^([ \\t]+)" HEADER, text);
-    if (header == NULL) {
-        return (Margins){g_strdup(""), g_strdup("")};
-    }
-    return (Margins){g_match_info_fetch(header, 1), g_match_info_fetch(header, 2)};
-}
-
-static Span cut_margins(Span line, const Margins *margins)
-{
-    span_take(&line, TEXT_BOM);
-    span_take(&line, margins->indent);
-    line.end -= span_ends_with(line, margins->tail) ? strlen(margins->tail) : 0;
-    return line;
-}
-
 GBytes *diff_text_restore(GBytes *saved)
 {
     g_autoptr(GBytes) text = make_plain(saved);
-    const Margins margins = find_margins(text);
+    /* A header shows what each line has gained, since no diff tool writes margins there. An
+     * indented diff beside a plain one is only quoted, as in the message of `git show`. */
+    g_autoptr(GMatchInfo) header = diff_text_search("^(?:" TEXT_BOM ")?()" HEADER, text);
+    header = header ?: diff_text_search("^([ \\t]+)" HEADER, text);
+    g_autofree char *indent = header != NULL ? g_match_info_fetch(header, 1) : g_strdup("");
+    g_autofree char *tail = header != NULL ? g_match_info_fetch(header, 2) : g_strdup("");
     const char *data = g_bytes_get_data(text, NULL);
     GString *restored = g_string_new(NULL);
     for (Span rest = {data, data + g_bytes_get_size(text)}; !span_is_empty(rest);) {
-        const Span line = cut_margins(span_take_line(&rest), &margins);
+        Span line = span_take_line(&rest);
+        span_take(&line, TEXT_BOM);
+        span_take(&line, indent);
+        line.end -= span_ends_with(line, tail) ? strlen(tail) : 0;
         g_string_append_len(restored, line.start, (gssize)span_length(line));
         g_string_append_c(restored, '\n');
     }
-    g_free(margins.indent);
-    g_free(margins.tail);
     return g_string_free_to_bytes(restored);
 }

@@ -3,7 +3,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "project/git/git.h"
-#include "project/patch/diff_text.h"
+#include "project/patch/diff.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,11 +13,6 @@
 #define IGNORED "the text above its diff is ignored: "
 #define DIFF_START "^(diff |--- |\\+\\+\\+ |Index: |---\\s*$|Only in )"
 #define DECORATION "^((```|~~~).*|={3,}|-{4,})$" /* a Markdown fence, or the rule under a title */
-
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
-}
 
 static char *without(Arena *arena, const char *pattern, const char *text)
 {
@@ -81,10 +76,10 @@ static const char *read_head(Arena *arena, PatchMessage *message, GBytes *patch)
         if (strlen(line) < span_length(bytes)) {
             return "";
         }
-        if (matches(DIFF_START, line)) {
+        if (text_matches(DIFF_START, line)) {
             break;
         }
-        if (!read_trailer(arena, message, trimmed) && !matches(DECORATION, trimmed) &&
+        if (!read_trailer(arena, message, trimmed) && !text_matches(DECORATION, trimmed) &&
             (head->len > 0 || *trimmed != '\0')) {
             g_string_append_printf(head, "%s\n", g_strchomp(line));
         }
@@ -114,7 +109,8 @@ PatchMessage patch_read_message(Arena *arena, GBytes *patch)
 {
     PatchMessage message = {.body = "", .targets = arena_list(arena), .expected_gain = NAN};
     const char *head = read_head(arena, &message, patch);
-    head = matches(MAIL, head) ? read_mail(arena, &message, head) : without(arena, HEADERS, head);
+    head =
+        text_matches(MAIL, head) ? read_mail(arena, &message, head) : without(arena, HEADERS, head);
     const char *fault = text_fault(span_of(head), NULL);
     if (fault != NULL) {
         message.problem = arena_printf(arena, IGNORED "it %s", fault);

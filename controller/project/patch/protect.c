@@ -1,6 +1,6 @@
 #include "project/patch/protect.h"
 
-#include "base/arena.h"
+#include "base/text/text.h"
 #include "project/patch/changes.h"
 #include "project/shell_paths.h"
 #include "tuning/set.h"
@@ -259,11 +259,6 @@ bool protect_check(const Mirror *mirror, const Pb__Config *config, const char *c
     return true;
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
-}
-
 /* The goals that test or benchmark, such as `check` or `bench-large`, that a line gives to make. */
 static GStrv judging_goals(const char *line)
 {
@@ -273,11 +268,11 @@ static GStrv judging_goals(const char *line)
         g_auto(GStrv) words = g_strsplit_set(*command, " \t'\"()", -1);
         bool is_make = false;
         for (char **word = words; *word != NULL; word++) {
-            if (is_make && matches("^\\w[\\w-]*$", *word) &&
-                matches("test|check|verif|valid|bench", *word)) {
+            if (is_make && text_matches("^\\w[\\w-]*$", *word) &&
+                text_matches("test|check|verif|valid|bench", *word)) {
                 g_strv_builder_add(goals, *word);
             }
-            is_make = is_make || matches("(^|/)g?make$", *word);
+            is_make = is_make || text_matches("(^|/)g?make$", *word);
         }
     }
     return g_strv_builder_end(goals);
@@ -285,8 +280,8 @@ static GStrv judging_goals(const char *line)
 
 static bool is_program_part(const char *word)
 {
-    return (changes_is_code(word) || matches("\\.[oa]$|^-l\\w+$|^-pthread$", word)) &&
-           !matches("test|bench", word);
+    return (changes_is_code(word) || text_matches("\\.[oa]$|^-l\\w+$|^-pthread$", word)) &&
+           !text_matches("test|bench", word);
 }
 
 /* The words of the rules for `goal`, unexpanded, less the sources, objects and libraries of the
@@ -301,10 +296,10 @@ static char *rule_essence(const char *makefile, const char *goal)
     GString *essence = g_string_new(NULL);
     bool is_in_rule = false;
     for (char **line = lines; *line != NULL; line++) {
-        if (matches("^\\s*(#|$)", *line)) {
+        if (text_matches("^\\s*(#|$)", *line)) {
             continue;
         }
-        is_in_rule = **line == '\t' ? is_in_rule : matches(header, *line);
+        is_in_rule = **line == '\t' ? is_in_rule : text_matches(header, *line);
         g_auto(GStrv) words = g_strsplit_set(is_in_rule ? *line : "", " \t", -1);
         for (char **word = words; *word != NULL; word++) {
             if (**word != '\0' && !is_program_part(*word)) {

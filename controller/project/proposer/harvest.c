@@ -1,5 +1,6 @@
-#include "project/proposer/harvest.h"
+#include "project/proposer/workbench.h"
 
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "project/patch/changes.h"
 #include "project/patch/patch.h"
@@ -16,33 +17,13 @@ enum {
     BYTES_SNIFFED = 8000,
 };
 
-/* What build tools, patch and coding agents leave behind, even where no .gitignore says so. */
-static const char *const LITTER[] = {"*.o",
-                                     "*.d",
-                                     "*.lo",
-                                     "*.la",
-                                     "*.gcno",
-                                     "*.gcda",
-                                     "*.orig",
-                                     "*.rej",
-                                     "*.bak",
-                                     "*~",
-                                     "*.log",
-                                     "*.tmp",
-                                     ".deps",
-                                     ".libs",
-                                     ".dirstamp",
-                                     "CMakeFiles",
-                                     "CMakeCache.txt",
-                                     "cmake_install.cmake",
-                                     "config.status",
-                                     "autom4te.cache",
-                                     "compile_commands.json",
-                                     "__pycache__",
-                                     ".aider*",
-                                     ".claude",
-                                     ".codex",
-                                     NULL};
+/* What build tools, patch and coding agents leave behind, even where no .gitignore says so. The
+ * suffixes are those of files alone, since conf.d is a folder like any other. */
+static const char LITTER[] =
+    "(\\.(o|d|lo|la|gcno|gcda|orig|rej|bak|log|tmp)|~)\\z|"
+    "(^|/)(\\.deps|\\.libs|\\.dirstamp|CMakeFiles|CMakeCache\\.txt|cmake_install\\.cmake|"
+    "config\\.status|autom4te\\.cache|compile_commands\\.json|__pycache__|"
+    "\\.aider[^/]*|\\.claude|\\.codex)(/|\\z)";
 
 /* A folder that holds one of these is a build's, or another checkout. */
 static const char *const BUILD_FOLDER_MARKS[] = {"CMakeCache.txt", "CACHEDIR.TAG", "meson-private",
@@ -79,17 +60,8 @@ static bool is_binary_or_result(const Sorting *sorting, const char *path)
 
 static bool is_litter(const Sorting *sorting, const char *path)
 {
-    g_auto(GStrv) parts = g_strsplit(path, "/", -1);
-    for (char **part = parts; *part != NULL; part++) {
-        for (const char *const *pattern = LITTER; *pattern != NULL; pattern++) {
-            /* conf.d is a folder like any other. */
-            if ((**pattern != '*' || part[1] == NULL) && fnmatch(*pattern, *part, 0) == 0) {
-                return true;
-            }
-        }
-    }
     const Pb__Build *build = sorting->config->build;
-    bool found = is_binary_or_result(sorting, path);
+    bool found = text_matches(LITTER, path) || is_binary_or_result(sorting, path);
     for (size_t i = 0; i < build->n_outputs; i++) {
         found = found || (is_named(sorting, build->outputs[i], path) && !changes_is_code(path));
     }

@@ -1,12 +1,9 @@
 #include "project/proposer/workbench.h"
 
 #include "blob/archive.h"
-#include "project/git/checkout_export.h"
+#include "project/git/checkout.h"
 
 #include <string.h>
-
-#define LOCK_NAME "lock"
-#define MIRROR_NAME "mirror.git"
 
 static const char *inside(const Workbench *workbench, const char *name)
 {
@@ -19,31 +16,15 @@ static void remove_abandoned(const char *parent)
     g_auto(GStrv) names = files_list(parent, NULL);
     for (char **name = names; names != NULL && *name != NULL; name++) {
         g_autofree char *folder = g_build_filename(parent, *name, NULL);
-        g_autofree char *mirror = g_build_filename(folder, MIRROR_NAME, NULL);
-        g_autofree char *lock = g_build_filename(folder, LOCK_NAME, NULL);
-        if (g_file_test(mirror, G_FILE_TEST_EXISTS) && !files_is_locked(lock)) {
+        if (scratch_is_abandoned(folder)) {
             files_remove(folder, NULL);
         }
     }
 }
 
-static bool make_folder(Workbench *workbench, const char *parent, GError **error)
-{
-    Arena *arena = workbench->arena;
-    remove_abandoned(parent);
-    workbench->folder = arena_keep(arena, scratch_new(parent, error), (GDestroyNotify)scratch_free);
-    if (workbench->folder == NULL) {
-        return false;
-    }
-    Fd *lock = arena_array(arena, Fd, 1);
-    *lock = files_lock(inside(workbench, LOCK_NAME), 0, error);
-    arena_keep(arena, lock, (GDestroyNotify)fd_close);
-    return *lock >= 0;
-}
-
 static bool make_mirror(Workbench *workbench, const WorkbenchOptions *options, GError **error)
 {
-    const char *folder = inside(workbench, MIRROR_NAME);
+    const char *folder = inside(workbench, "mirror.git");
     const char *pack_path = inside(workbench, "baseline.pack");
     if (!checkout_export_pack(options->repository, options->baseline, pack_path, error)) {
         return false;
@@ -137,9 +118,12 @@ static bool make_repository(const Workbench *workbench, const WorkbenchOptions *
 
 Workbench *workbench_new(const WorkbenchOptions *options, GError **error)
 {
-    g_autoptr(Workbench) workbench = g_new(Workbench, 1);
-    *workbench = (Workbench){.arena = arena_new()};
-    if (!make_folder(workbench, options->parent, error)) {
+    remove_abandoned(options->parent);
+    Arena *arena = arena_new();
+    g_autoptr(Workbench) workbench = arena_value(arena, Workbench, {.arena = arena});
+    workbench->folder =
+        arena_keep(arena, scratch_new(options->parent, error), (GDestroyNotify)scratch_free);
+    if (workbench->folder == NULL) {
         return NULL;
     }
     g_autofree char *name = g_path_get_basename(options->repository);
@@ -156,5 +140,4 @@ Workbench *workbench_new(const WorkbenchOptions *options, GError **error)
 void workbench_free(Workbench *workbench)
 {
     arena_free(workbench->arena);
-    g_free(workbench);
 }

@@ -32,3 +32,13 @@ Workbench *workbench_new(const WorkbenchOptions *options, GError **error);
 /* Removes its files. */
 void workbench_free(Workbench *workbench);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workbench, workbench_free)
+
+typedef struct {
+    GBytes *patch;       /* empty if nothing changed */
+    GPtrArray *left_out; /* sentences on new files that may have been meant for the patch */
+} Harvest;
+
+/* Takes what the proposer changed, without what building and running left there. The workbench owns
+ * the result. A patch above PATCH_MAX_BYTES is an error. */
+bool harvest_take(const Workbench *workbench, const Pb__Config *config, Harvest *harvest,
+                  GError **error);

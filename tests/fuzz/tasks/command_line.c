@@ -1,5 +1,5 @@
-#include "tasks/command_line.h"
 #include "fuzz.h"
+#include "run/process/shell_line.h"
 
 FUZZ_TARGET(data, size)
 {

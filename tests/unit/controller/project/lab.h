@@ -6,7 +6,6 @@
 #include "base/arena.h"
 #include "base/files.h"
 #include "project/git/checkout.h"
-#include "project/git/checkout_export.h"
 #include "project/patch/apply.h"
 
 typedef struct {

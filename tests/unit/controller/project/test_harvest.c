@@ -3,7 +3,7 @@
 
 #include "project/git/checkout.h"
 #include "project/patch/apply.h"
-#include "project/proposer/harvest.h"
+#include "project/proposer/workbench.h"
 
 static const char REPOSITORY[] =
     "export GIT_CONFIG_GLOBAL=/dev/null; "

@@ -1,6 +1,6 @@
 #include "lab.h"
 
-#include "project/patch/lax_flags.h"
+#include "project/patch/changes.h"
 
 TEST(only_a_flag_that_a_change_brings_in_is_named)
 {
