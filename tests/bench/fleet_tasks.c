@@ -140,15 +140,20 @@ static GThread *add_agent_and_session(unsigned number)
     return g_thread_new(name, play_agent, link);
 }
 
+static void hear(void *data)
+{
+    g_autoptr(WireMessage) message = data;
+    agents_handle(bench.agents, g_hash_table_lookup(bench.names, message->route.key.text), message);
+}
+
 /* As controller.c does. */
 static void serve_once(void)
 {
     struct pollfd background = {.fd = background_fd(bench.background), .events = POLLIN};
-    g_autoptr(WireMessage) message =
+    WireMessage *message =
         wire_server_wait(bench.server, &background, 1, agents_wait_ms(bench.agents, 100));
     if (message != NULL) {
-        agents_handle(bench.agents, g_hash_table_lookup(bench.names, message->route.key.text),
-                      message);
+        agents_when_free(bench.agents, hear, message);
     }
     if (background.revents != 0) {
         background_finish(bench.background);
