@@ -66,8 +66,9 @@ typedef struct {
     pid_t pid; /* while the subject is open */
 
     /* Private to subject.c. */
-    Fd pid_fd, gate;
-    bool is_wrapped;
+    Fd pid_fd; /* once a command has ended, of a process that it left running */
+    Fd gate;
+    bool is_wrapped, misses_forks, has_left_orphan;
     uint64_t weighed_ns;
 } Capture;
 

@@ -1,5 +1,6 @@
 #include "capture/subject.h"
 
+#include "base/log.h"
 #include "base/sweep.h"
 #include "base/text/units.h"
 #include "run/process/procfs.h"
@@ -14,6 +15,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -87,6 +89,7 @@ static bool hold_command(Capture *capture, const Launch *launch, GError **error)
     g_auto(Fd) far_end = ends[1];
     capture->gate = ends[0];
     capture->is_wrapped = launch->wrapper != NULL;
+    capture->misses_forks = launch->misses_forks;
     capture->pid = fork();
     if (capture->pid == 0) {
         close(capture->gate);
@@ -98,7 +101,8 @@ static bool hold_command(Capture *capture, const Launch *launch, GError **error)
 bool subject_open(Capture *capture, const Launch *launch, GError **error)
 {
     capture->end = CAPTURE_RUNNING;
-    capture->has_status = false;
+    capture->has_status = capture->has_left_orphan = false;
+    capture->usage = (struct rusage){0};
     capture->pid = capture->request->pid;
     if (capture->request->command != NULL &&
         !hold_command(capture, launch ?: &(const Launch){0}, error)) {
@@ -144,6 +148,71 @@ static CaptureEnd check_bounds(Capture *capture, uint64_t now_ns)
                                                                : CAPTURE_RUNNING;
 }
 
+static void reap(Capture *capture, pid_t pid, int *status)
+{
+    struct rusage used = {0};
+    struct rusage *sum = &capture->usage;
+    TEMP_FAILURE_RETRY(wait4(pid, status, 0, &used));
+    timeradd(&sum->ru_utime, &used.ru_utime, &sum->ru_utime);
+    timeradd(&sum->ru_stime, &used.ru_stime, &sum->ru_stime);
+    sum->ru_nvcsw += used.ru_nvcsw;
+    sum->ru_nivcsw += used.ru_nivcsw;
+}
+
+/* Reaps the command's orphans that have ended, and returns one that runs, or else 0. Of this
+ * process's children, only the tools have another group in the same session. */
+static pid_t find_orphan(Capture *capture)
+{
+    /* One that has ended may have forked since the list was read. */
+    for (bool has_reaped = true; has_reaped;) {
+        has_reaped = false;
+        g_autofree char *children = procfs_text(getpid(), getpid(), "children");
+        char *rest = children;
+        for (pid_t pid; rest != NULL && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
+            siginfo_t end = {0};
+            if (pid == capture->pid || (getpgid(pid) != getpgrp() && getsid(pid) == getsid(0)) ||
+                waitid(P_PID, (id_t)pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0) {
+                continue;
+            }
+            if (end.si_pid == 0) {
+                return pid;
+            }
+            reap(capture, pid, NULL);
+            has_reaped = true;
+        }
+    }
+    return 0;
+}
+
+/* When the watched process has ended, turns to one that the command left running, if any. */
+static bool follow_orphan(Capture *capture)
+{
+    siginfo_t end;
+    if (capture->request->command == NULL || capture->request->is_unattended ||
+        waitid(P_PID, (id_t)capture->pid, &end, WEXITED | WNOWAIT) != 0 || end.si_status != 0) {
+        return false;
+    }
+    const pid_t orphan = find_orphan(capture);
+    if (orphan == 0) {
+        return false;
+    }
+    close(capture->pid_fd);
+    capture->pid_fd = pidfd_open(orphan, 0);
+    if (capture->misses_forks) {
+        capture_note(capture,
+                     "The command left process %d running, whose work this kind cannot see. Keep "
+                     "the program in the foreground, or use --pid %d.",
+                     orphan, orphan);
+    } else if (!capture->has_left_orphan) {
+        log_info(
+            "The command left process %d running. Recording goes on until that ends, or Ctrl-C "
+            "ends it.",
+            orphan);
+    }
+    capture->has_left_orphan = true;
+    return !capture->misses_forks;
+}
+
 bool subject_wait(Capture *capture, uint64_t ns)
 {
     const CaptureRequest *request = capture->request;
@@ -162,8 +231,9 @@ bool subject_wait(Capture *capture, uint64_t ns)
         const uint64_t now_ns = units_now_ns();
         capture->wall_ns = now_ns - capture->released_ns;
         capture->end = fd_is_readable(capture->stop_fd) ? CAPTURE_INTERRUPTED
-                       : events[1].revents != 0         ? CAPTURE_SUBJECT_ENDED
-                                                        : check_bounds(capture, now_ns);
+                       : events[1].revents != 0 && !follow_orphan(capture)
+                           ? CAPTURE_SUBJECT_ENDED
+                           : check_bounds(capture, now_ns);
         waited_ns = now_ns - began_ns;
         if (waited_ns >= ns) {
             break;
@@ -236,7 +306,7 @@ void subject_close(Capture *capture)
         if (was_released && !capture->has_status) {
             end_command(capture);
         }
-        TEMP_FAILURE_RETRY(wait4(capture->pid, &capture->status, 0, &capture->usage));
+        reap(capture, capture->pid, &capture->status);
         prctl(PR_SET_CHILD_SUBREAPER, 0);
     }
     capture->pid = 0;

@@ -7,7 +7,8 @@
  *     stop the tool;
  *     subject_close(capture);
  *
- * A command keeps this process's terminal and standard streams. */
+ * A command keeps this process's terminal and standard streams. If it succeeds, it lasts as long as
+ * what it leaves running, such as a daemon. Not so if unattended: a session does not time that. */
 #pragma once
 
 #include "capture/capture.h"
@@ -16,6 +17,7 @@
 typedef struct {
     const char *wrapper; /* a program to run in its place, with its arguments; or NULL */
     char *const *env;    /* NULL: the request's */
+    bool misses_forks;   /* so what the command leaves running is not waited for */
 } Launch;
 
 /* The path of the subject's program, which the capture owns. ERROR_INPUT if there is none. */

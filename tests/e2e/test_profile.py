@@ -291,6 +291,70 @@ def test_trace_sees_deep_calls_whatever_uftrace_settings_are_inherited(me):
         "main": 1, "dive": 3000, "leaf": 1}
 
 
+def compiled(me, source):
+    subprocess.run(["gcc", "-xc", "-g", "-o", me.folder / "app", "-"], input=source, text=True,
+                   check=True)
+    return me.folder / "app"
+
+
+JUMPS = """
+    #include <setjmp.h>
+    jmp_buf back;
+    void jumper(void) { PREFIXlongjmp((void *)back, 1); }
+    void after(void) {}
+    int main(void) { if (!PREFIXsetjmp((void *)back)) jumper(); after(); }"""
+
+
+def test_trace_follows_longjmp_and_doubts_other_jumps(me):
+    me.profile("--kind", "trace", "--flamegraph-stacks", "stacks", "--",
+               compiled(me, JUMPS.replace("PREFIX", "")))
+    assert [stack for stack in stacks_in(me.folder / "stacks") if "after" in stack] == [
+        "main;after"]
+    done = me.profile("--kind", "trace", "--", compiled(me, JUMPS.replace("PREFIX", "__builtin_")))
+    assert "later stacks false" in done.stderr
+
+
+def test_trace_refuses_coroutines(me):
+    app = compiled(me, "#include <ucontext.h>\nucontext_t a; int main() { swapcontext(&a, &a); }")
+    assert "switches between stacks" in me.profile("--kind", "trace", "--", app, status=2).stderr
+
+
+DAEMON = """
+    #include <stdlib.h>
+    #include <time.h>
+    #include <unistd.h>
+    void burn(long ms) {
+        for (clock_t start = clock(); clock() - start < ms * 1000;)
+            for (volatile int i = 0; i < 999999; i++) {}
+    }
+    void setup(void) { free(malloc(1)); burn(50); }
+    void serve(long ms) { burn(ms); usleep(200000); }
+    int main(int count, char **words) {
+        setup();
+        if (daemon(1, 0) || fork()) return 0;
+        serve(atol(words[1]));
+    }"""
+
+
+@pytest.mark.parametrize("kind", ["cpu", "offcpu", "stacks", "trace"])
+def test_a_daemon_is_recorded_until_it_ends(me, kind):
+    report = me.json("--kind", kind, "--flamegraph-stacks", "stacks", "--", compiled(me, DAEMON),
+                     1000)
+    assert (report["ended"], report["exit_status"]) == ("exited", 0)
+    assert any(";main;serve" in f";{stack}" for stack in stacks_in(me.folder / "stacks"))
+
+
+def test_a_daemon_ends_with_the_duration(me):
+    report = me.json("--duration", "2s", "--", compiled(me, DAEMON), 60000)
+    assert report["ended"] == "duration" and len(report["threads"]) > 1
+    assert not any(is_alive(thread["tid"]) for thread in report["threads"])
+
+
+def test_memory_says_that_it_misses_a_daemon(me):
+    done = me.profile("--kind", "memory", "--", compiled(me, DAEMON), 500, status=None)
+    assert "whose work this kind cannot see" in done.stderr
+
+
 def test_the_commands_streams_and_status(me):
     line = "cat; echo aside >&2; i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; exit 7"
     arguments = ["--frequency", "999", "--", "sh", "-c", line]

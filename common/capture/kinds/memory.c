@@ -210,7 +210,8 @@ static bool run_preloaded(Capture *capture, const Heaptrack *heaptrack, const ch
         g_strjoin(":", heaptrack->preload, g_environ_getenv(env, "LD_PRELOAD"), NULL);
     env = g_environ_setenv(env, "LD_PRELOAD", preloaded, TRUE);
     env = g_environ_setenv(env, "DUMP_HEAPTRACK_OUTPUT", raw, TRUE);
-    return subject_open(capture, &(Launch){.env = env}, error) && subject_follow(capture, error);
+    return subject_open(capture, &(Launch){.env = env, .misses_forks = true}, error) &&
+           subject_follow(capture, error);
 }
 
 static bool record(Capture *capture, GError **error)

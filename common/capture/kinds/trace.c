@@ -77,8 +77,12 @@ static bool record(Capture *capture, GError **error)
         .libraries = (char *const[]){NULL},
         .folder = capture_path(capture, RECORDINGS),
         .min_time_ns = capture->request->min_time_ns,
+        .traces_libraries = hooks_may_be_skipped(program),
         .unhooked = none,
     };
+    if (setup.traces_libraries) {
+        capture_note(capture, "The program uses longjmp, so its library calls are traced too.");
+    }
     capture->method = hooks_are_called(program) ? "uftrace, through the program's hooks"
                                                 : "uftrace, patching the program in memory";
     const Launch launch = {.wrapper = capture_path(capture, "traced")};

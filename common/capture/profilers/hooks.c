@@ -148,15 +148,18 @@ bool hooks_are_called(const char *path)
     return false;
 }
 
+static bool imports_any(const ElfFile *file, const char *const *names)
+{
+    Targets targets = {0};
+    find_slots(file, names, &targets);
+    return targets.slot_count > 0;
+}
+
 bool hooks_may_be_skipped(const char *path)
 {
     static const char *const jumps[] = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", NULL};
     g_autoptr(ElfFile) file = elf_file_open(path);
-    Targets targets = {0};
-    if (file != NULL) {
-        find_slots(file, jumps, &targets);
-    }
-    return targets.slot_count > 0;
+    return file != NULL && imports_any(file, jumps);
 }
 
 /* Whether a section of strings has one like "zig 0.13.0". */
@@ -197,6 +200,10 @@ const char *hooks_obstacle(const char *path)
     }
     if (is_from_zig(file) && !hooks_are_called(path)) {
         return "is a Zig program, which uftrace cannot follow";
+    }
+    if (imports_any(file,
+                    (const char *const[]){"swapcontext", "setcontext", "jump_fcontext", NULL})) {
+        return "switches between stacks, as coroutines do, which uftrace cannot follow";
     }
     if (!elf_file_find_section(file, ".symtab", NULL)) {
         return "is stripped of its symbols, so a trace could name no function";

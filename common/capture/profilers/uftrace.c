@@ -87,8 +87,9 @@ bool uftrace_prepare(const UftraceSetup *setup, const char *script, GHashTable *
 {
     g_autoptr(GString) line = g_string_new(NULL);
     append_word(line, setup->tool);
-    g_string_append(line, " record --no-pager --color=no --force --no-libcall --demangle=no"
+    g_string_append(line, " record --no-pager --color=no --force --demangle=no"
                           " -d \"$folder/$(/bin/date +%s%N)-$$\"");
+    g_string_append(line, setup->traces_libraries ? " --nest-libcall" : " --no-libcall");
     g_string_append_printf(line, " --max-stack=%d", RECORDED_DEPTH);
     append_time_filter(line, setup->min_time_ns);
     bool may_patch = !hooks_are_called(setup->binary);

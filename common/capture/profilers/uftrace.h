@@ -15,7 +15,8 @@ typedef struct {
     char *const *libraries; /* the program's own; ended by NULL */
     const char *folder;     /* receives the recordings */
     uint64_t min_time_ns;
-    GHashTable *unhooked; /* names to record without, as in hooks.h */
+    bool traces_libraries; /* calls into and between them; only so does uftrace follow longjmp */
+    GHashTable *unhooked;  /* names to record without, as in hooks.h */
 } UftraceSetup;
 
 /* Empties the folder, takes the unwanted hooks out of the binary and the libraries (so they must

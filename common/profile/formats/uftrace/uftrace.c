@@ -147,10 +147,12 @@ static char *describe_ending(Reader *reader, const Scan *scan)
     if (replayed->open_calls == 0 || outlived_main(reader, task) || called_exit(reader, scan)) {
         return NULL;
     }
-    return g_strdup_printf("thread %u ends with %u call%s still open, counted through its last %s "
-                           "on the CPU: it ended there, or its file is truncated",
-                           task->tid, replayed->open_calls, replayed->open_calls == 1 ? "" : "s",
-                           units_duration((double)replayed->tail).text);
+    return g_strdup_printf(
+        "thread %u ends with %u call%s still open, counted through its last %s "
+        "on the CPU: it ended there, or its file is truncated, or it left them by "
+        "longjmp or a switch of stacks, which makes its later stacks false",
+        task->tid, replayed->open_calls, replayed->open_calls == 1 ? "" : "s",
+        units_duration((double)replayed->tail).text);
 }
 
 static void warn_of_endings(Reader *reader, const GArray *scans)
