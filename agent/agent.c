@@ -20,7 +20,6 @@
 #define IDLE_ASKING_GAP_NS (2 * NS_PER_SECOND)
 
 /* Carries out the controller's orders to sweep, by starting `perf-agent gc`. */
-
 typedef struct {
     uint64_t last_id; /* of the last order that was taken */
     GPid process;     /* above 0 while there is one */
@@ -71,14 +70,6 @@ typedef struct {
     bool idled_out;
 } Agent;
 
-static void agent_clear(Agent *agent)
-{
-    worker_free(agent->worker);
-    contact_free(agent->contact);
-    message_free(agent->result);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
-
 static void enter(Agent *agent, Phase phase)
 {
     agent->phase = phase;
@@ -110,8 +101,7 @@ static void speak(Agent *agent)
 {
     const bool busy = agent->phase != PHASE_IDLE;
     g_autofree char *progress = busy ? worker_progress(agent->worker) : NULL;
-    contact_speak(agent->contact,
-                  &(AgentState){busy ? &agent->lease : NULL, progress, agent->result});
+    contact_speak(agent->contact, busy ? &agent->lease : NULL, progress, agent->result);
 }
 
 static void take_task(Agent *agent, const Pb__Task *task)
@@ -241,7 +231,8 @@ static void step(Agent *agent)
 static bool leave(Agent *agent, GError **error)
 {
     log_info("%s", agent->idled_out ? "idle, so leaving" : "stopping");
-    g_clear_pointer(&agent->worker, worker_free);
+    worker_end(agent->worker);
+    message_free(agent->result);
     Pb__TaskResult *spooled = spool_load(agent->setup->folder);
     Pb__Lease *lease = spooled != NULL ? &agent->lease : NULL;
     message_free(spooled);
@@ -253,14 +244,22 @@ static bool leave(Agent *agent, GError **error)
            !agent->idled_out;
 }
 
+static WireLink *open_link(const AgentSetup *setup, GError **error)
+{
+    return arena_keep(setup->arena, wire_link_open(&setup->controller, &setup->keys, error),
+                      (GDestroyNotify)wire_link_free);
+}
+
 bool agent_run(const AgentSetup *setup, GError **error)
 {
-    g_auto(Agent) agent = {.setup = setup, .entered_at = units_now_ns(), .lease = PB__LEASE__INIT};
-    agent.contact = contact_new(setup, error);
-    agent.worker = agent.contact != NULL ? worker_new(setup, error) : NULL;
-    if (agent.worker == NULL) {
+    WireLink *link = open_link(setup, error);
+    WireLink *blob_link = link != NULL ? open_link(setup, error) : NULL;
+    Worker *worker = blob_link != NULL ? worker_new(setup, blob_link, error) : NULL;
+    if (worker == NULL) {
         return false;
     }
+    Agent agent = {setup, contact_new(setup, link), worker, .entered_at = units_now_ns(),
+                   .lease = PB__LEASE__INIT};
     Pb__TaskResult *spooled = spool_load(setup->folder);
     if (spooled != NULL) {
         log_info("task %" PRIu64 ": its result is still to be sent", spooled->id);

@@ -18,4 +18,4 @@ extern const Command digest_command;
 
 /* The absolute path of `given`, or else of the default: /var/lib/perf-agent for root, and
  * $XDG_STATE_HOME/perf-agent for others. */
-char *state_folder_path(const char *given);
+char *state_folder_path(Arena *arena, const char *given);

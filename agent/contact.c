@@ -4,7 +4,6 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "host/facts.h"
-#include "wire/link.h"
 
 #include <sys/utsname.h>
 
@@ -20,7 +19,6 @@ static const uint64_t FAREWELL_NS = 500 * NS_PER_MS;
 
 struct Contact {
     const AgentSetup *setup;
-    Arena *arena;
     WireLink *link;
     Pb__AgentStatus status; /* the fields that last */
     uint64_t connection;    /* the one last spoken on */
@@ -28,11 +26,12 @@ struct Contact {
     uint64_t lease_ns; /* 0 until the controller has told it */
     uint64_t spoke_at, speak_at;
     uint64_t unanswered_since; /* or 0 */
-    char *complaint;           /* the last one logged */
+    GString *complaint;        /* the last one logged, or empty */
 };
 
-static Pb__AgentStatus introduce(const AgentSetup *setup, Arena *arena)
+static Pb__AgentStatus introduce(const AgentSetup *setup)
 {
+    Arena *arena = setup->arena;
     struct utsname system;
     uname(&system);
     Pb__AgentStatus status = PB__AGENT_STATUS__INIT;
@@ -45,37 +44,24 @@ static Pb__AgentStatus introduce(const AgentSetup *setup, Arena *arena)
     return status;
 }
 
-Contact *contact_new(const AgentSetup *setup, GError **error)
+Contact *contact_new(const AgentSetup *setup, WireLink *link)
 {
-    WireLink *link = wire_link_open(&setup->controller, &setup->keys, error);
-    if (link == NULL) {
-        return NULL;
-    }
-    Arena *arena = arena_new();
-    return arena_value(
-        arena, Contact,
-        {.setup = setup, .arena = arena, .link = link, .status = introduce(setup, arena)});
-}
-
-void contact_free(Contact *contact)
-{
-    if (contact != NULL) {
-        wire_link_free(contact->link);
-        g_free(contact->complaint);
-        arena_free(contact->arena);
-    }
+    return arena_value(setup->arena, Contact,
+                       {.setup = setup,
+                        .link = link,
+                        .status = introduce(setup),
+                        .complaint = arena_string(setup->arena)});
 }
 
 /* The same trouble comes with every retry, and is logged once. */
 static void complain(Contact *contact, const GError *error)
 {
-    if (g_strcmp0(contact->complaint, error->message) != 0) {
+    if (!g_str_equal(contact->complaint->str, error->message)) {
         log_warning("%s%s", error->message,
                     wire_link_is_refused(contact->link)
                         ? "; get a new token with `perfctl agent enroll`, and `perf-agent join` it"
                         : "");
-        g_free(contact->complaint);
-        contact->complaint = g_strdup(error->message);
+        g_string_assign(contact->complaint, error->message);
     }
 }
 
@@ -97,7 +83,7 @@ static void take_terms(Contact *contact, const Pb__AgentTerms *terms)
     if (contact->speak_at == contact->spoke_at + FIRST_HEARTBEAT_NS) {
         contact->speak_at = contact->spoke_at + contact->lease_ns / HEARTBEATS_PER_LEASE;
     }
-    g_clear_pointer(&contact->complaint, g_free);
+    g_string_truncate(contact->complaint, 0);
 }
 
 /* Gives whether the message was for the link itself. */
@@ -178,20 +164,19 @@ static Pb__AgentStatus next_status(Contact *contact, Pb__Lease *lease)
     return status;
 }
 
-void contact_speak(Contact *contact, const AgentState *state)
+void contact_speak(Contact *contact, Pb__Lease *lease, char *progress, Pb__TaskResult *result)
 {
     contact->spoke_at = units_now_ns();
     contact->speak_at =
         contact->spoke_at +
         (contact->lease_ns != 0 ? contact->lease_ns / HEARTBEATS_PER_LEASE : FIRST_HEARTBEAT_NS);
     contact->unanswered_since = contact->unanswered_since ?: contact->spoke_at;
-    Pb__AgentStatus status = next_status(contact, state->lease);
-    status.progress = state->progress;
+    Pb__AgentStatus status = next_status(contact, lease);
+    status.progress = progress;
     g_autoptr(GError) error = NULL;
     if (wire_link_post(contact->link, WIRE_ENVELOPE(AGENT_STATUS, agent_status, &status), &error) &&
-        state->result != NULL) {
-        wire_link_send(contact->link, WIRE_ENVELOPE(TASK_RESULT, task_result, state->result),
-                       &error);
+        result != NULL) {
+        wire_link_send(contact->link, WIRE_ENVELOPE(TASK_RESULT, task_result, result), &error);
     }
     if (error != NULL) {
         complain(contact, error);
@@ -209,14 +194,13 @@ bool contact_leave(Contact *contact, Pb__AgentStatus__Leaving how, Pb__Lease *le
         Pb__AgentStatus status = next_status(contact, lease);
         status.has_leaving = true;
         status.leaving = how;
-        uint64_t deadline_ns = units_now_ns() + FAREWELL_NS;
-        message_free(wire_link_call(contact->link,
-                                    WIRE_ENVELOPE(AGENT_STATUS, agent_status, &status),
-                                    &(WirePatience){wire_is_before, &deadline_ns}, NULL));
+        message_free(wire_link_call_within(
+            contact->link, WIRE_ENVELOPE(AGENT_STATUS, agent_status, &status), FAREWELL_NS, NULL));
+    }
+    if (contact->complaint->len == 0) {
+        g_string_printf(contact->complaint, "the controller at %s cannot be reached",
+                        contact->setup->controller.endpoint);
     }
     return contact->was_connected ||
-           error_set(error, ERROR_UNAVAILABLE, "%s",
-                     contact->complaint
-                         ?: arena_printf(contact->arena, "the controller at %s cannot be reached",
-                                         contact->setup->controller.endpoint));
+           error_set(error, ERROR_UNAVAILABLE, "%s", contact->complaint->str);
 }

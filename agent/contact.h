@@ -3,21 +3,11 @@
 #pragma once
 
 #include "agent/setup.h"
-#include "wire/message.h"
-
-#include <poll.h>
+#include "wire/link.h"
 
 typedef struct Contact Contact;
 
-Contact *contact_new(const AgentSetup *setup, GError **error);
-void contact_free(Contact *contact);
-
-/* Each pointer may be NULL. */
-typedef struct {
-    Pb__Lease *lease;
-    char *progress;
-    Pb__TaskResult *result;
-} AgentState;
+Contact *contact_new(const AgentSetup *setup, WireLink *link);
 
 typedef struct {
     Pb__Envelope *envelope; /* the caller's; NULL if there is none, or it was dealt with */
@@ -34,7 +24,9 @@ ContactNews contact_wait(Contact *contact, struct pollfd *watched, size_t count,
 void contact_speak_soon(Contact *contact, uint64_t gap_ns);
 
 bool contact_is_due(const Contact *contact);
-void contact_speak(Contact *contact, const AgentState *state);
+
+/* All but `contact` may be NULL. */
+void contact_speak(Contact *contact, Pb__Lease *lease, char *progress, Pb__TaskResult *result);
 
 bool contact_is_connected(const Contact *contact);
 

@@ -34,27 +34,15 @@ typedef struct {
     bool is_over;
 } HostTurn;
 
-Courier *courier_new(const AgentSetup *setup, void (*say)(const char *text, void *data), void *data,
-                     GError **error)
+Courier *courier_new(const AgentSetup *setup, WireLink *link,
+                     void (*say)(const char *text, void *data), void *data)
 {
-    const Courier courier = {.blobs = setup->blobs,
-                             .link = wire_link_open(&setup->controller, &setup->keys, error),
-                             .say = say,
-                             .say_data = data};
-    return courier.link != NULL ? g_memdup2(&courier, sizeof courier) : NULL;
+    return arena_value(setup->arena, Courier, {setup->blobs, link, say, .say_data = data});
 }
 
 void courier_redial(Courier *courier)
 {
     courier->should_redial = true;
-}
-
-void courier_free(Courier *courier)
-{
-    if (courier != NULL) {
-        wire_link_free(courier->link);
-        g_free(courier);
-    }
 }
 
 static bool turn_goes_on(void *data)

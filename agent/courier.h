@@ -4,13 +4,13 @@
 #pragma once
 
 #include "agent/setup.h"
+#include "wire/link.h"
 
 typedef struct Courier Courier;
 
 /* `say` is told, on the caller's thread, when a transfer has to wait. */
-Courier *courier_new(const AgentSetup *setup, void (*say)(const char *text, void *data), void *data,
-                     GError **error);
-void courier_free(Courier *courier);
+Courier *courier_new(const AgentSetup *setup, WireLink *link,
+                     void (*say)(const char *text, void *data), void *data);
 
 /* From any thread: its connection may be dead, so that its next transfer should make a new one. */
 void courier_redial(Courier *courier);

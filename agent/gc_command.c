@@ -41,9 +41,8 @@ static void add_blobs(GArray *items, Arena *arena, const char *state)
     }
 }
 
-static void sweep_state(const char *state, const SweepRule *rule, json_t *report)
+static void sweep_state(Arena *arena, const char *state, const SweepRule *rule, json_t *report)
 {
-    g_autoptr(Arena) arena = arena_new();
     const char *blobs = arena_printf(arena, "%s/blobs", state);
     const char *work = arena_printf(arena, "%s/work", state);
     g_auto(Fd) blobs_held = blob_cache_seize(blobs);
@@ -74,9 +73,8 @@ static bool run(Invocation *invocation, GError **error)
         !sweep_flags_read(&flags, &rule, error)) {
         return false;
     }
-    g_autofree char *state = state_folder_path(given_folder);
-    g_autofree char *blobs = g_build_filename(state, "blobs", NULL);
-    g_auto(GStrv) listing = files_list(blobs, error);
+    const char *state = state_folder_path(invocation->arena, given_folder);
+    g_auto(GStrv) listing = files_list(arena_path(invocation->arena, state, "blobs"), error);
     if (listing == NULL) {
         return error_prefix(error, "no agent of this user has run in %s: ", state);
     }
@@ -86,7 +84,7 @@ static bool run(Invocation *invocation, GError **error)
     if (host == NULL) {
         return false;
     }
-    sweep_state(state, &rule, report);
+    sweep_state(invocation->arena, state, &rule, report);
     sweep_report_print(report, json);
     return true;
 }

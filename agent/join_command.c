@@ -12,7 +12,7 @@ static bool run(Invocation *invocation, GError **error)
         !token_read(invocation->arguments[0], TOKEN_FOR_AGENT, &token, error)) {
         return false;
     }
-    g_autofree char *folder = state_folder_path(given_folder);
+    const char *folder = state_folder_path(invocation->arena, given_folder);
     g_autofree char *key = g_build_filename(folder, "agent.key", NULL);
     g_autofree char *address = g_build_filename(folder, "controller", NULL);
     g_autofree char *lock = g_build_filename(folder, "agent.lock", NULL);

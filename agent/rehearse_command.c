@@ -39,10 +39,7 @@ static const Pb__Task *read_task(Arena *arena, const char *folder, GError **erro
         return NULL;
     }
     const Pb__Task *task =
-        arena_keep(arena,
-                   message_unpack(&pb__task__descriptor, g_bytes_get_data(packed, NULL),
-                                  g_bytes_get_size(packed)),
-                   message_free);
+        arena_keep(arena, message_of_bytes(&pb__task__descriptor, packed), message_free);
     if (task == NULL || task->kind_case != PB__TASK__KIND_BUILD) {
         error_set(error, ERROR_INPUT, "%s is no build task", path);
         return NULL;
@@ -52,7 +49,7 @@ static const Pb__Task *read_task(Arena *arena, const char *folder, GError **erro
 
 static bool run(Invocation *invocation, GError **error)
 {
-    if (!command_parse(invocation, (const GOptionEntry[]){{0}}, 1, 1, error)) {
+    if (!command_parse(invocation, NULL, 1, 1, error)) {
         return false;
     }
     const char *folder = invocation->arguments[0];
@@ -77,9 +74,7 @@ static bool run(Invocation *invocation, GError **error)
         announce("Running the benchmark once.");
         run_once(&context, result.build->outputs, &result);
     }
-    g_autoptr(GBytes) packed = message_pack(&result.base);
-    return files_write(arena_printf(arena, "%s/result", folder), g_bytes_get_data(packed, NULL),
-                       g_bytes_get_size(packed), 0600, error);
+    return message_save(&result.base, arena_printf(arena, "%s/result", folder), error);
 }
 
 const Command rehearse_command = {

@@ -1,6 +1,5 @@
 #include "agent/agent.h"
 #include "agent/commands.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text/units.h"
@@ -22,13 +21,12 @@ enum {
 
 #define DEFAULT_IDLE_TIME "10s"
 
-char *state_folder_path(const char *given)
+char *state_folder_path(Arena *arena, const char *given)
 {
     if (given != NULL) {
-        return g_canonicalize_filename(given, NULL);
+        return arena_keep(arena, g_canonicalize_filename(given, NULL), g_free);
     }
-    return g_build_filename(geteuid() == 0 ? "/var/lib" : g_get_user_state_dir(), "perf-agent",
-                            NULL);
+    return arena_path(arena, geteuid() == 0 ? "/var/lib" : g_get_user_state_dir(), "perf-agent");
 }
 
 /* Keeps tasks from the agent's key. The key file is root's. The agent reads it, and then becomes
@@ -60,31 +58,29 @@ static bool switch_to(const struct passwd *user, GError **error)
            error_set_errno(error, "cannot become the user %s", user->pw_name);
 }
 
-/* Call it as root, before any thread starts. Returns the one folder in `state_folder` that the user
- * may write to, which the caller frees. */
-static char *service_user_become(const char *name, const char *state_folder, GError **error)
+/* Call it as root, before any thread starts. The agent's folder becomes the one in it that the
+ * user may write to. */
+static bool service_user_become(const char *name, AgentSetup *setup, GError **error)
 {
     const struct passwd *user = getpwnam(name);
     if (geteuid() != 0 || user == NULL || user->pw_uid == 0) {
-        error_set(error, ERROR_INPUT,
-                  geteuid() != 0 ? "--user: only root can become %s"
-                  : user == NULL ? "--user: there is no user %s; add it with `useradd --system`"
-                                 : "--user: %s is root; name a user without privileges",
-                  name);
-        return NULL;
+        return error_set(error, ERROR_INPUT,
+                         geteuid() != 0 ? "--user: only root can become %s"
+                         : user == NULL
+                             ? "--user: there is no user %s; add it with `useradd --system`"
+                             : "--user: %s is root; name a user without privileges",
+                         name);
     }
-    g_autofree char *key = g_build_filename(state_folder, "agent.key", NULL);
-    g_autofree char *folder = g_build_filename(state_folder, "tasks", NULL);
-    g_autofree char *home = g_build_filename(folder, "home", NULL);
-    if (!check_root_owns(state_folder, error) || !check_root_owns(key, error) ||
-        !give_folder(state_folder, folder, user, error) || !switch_to(user, error) ||
-        !files_make_folder(home, 0700, error)) {
-        return NULL;
-    }
+    const char *state = setup->folder;
+    setup->folder = arena_path(setup->arena, state, "tasks");
+    const char *home = arena_path(setup->arena, setup->folder, "home");
     g_setenv("HOME", home, TRUE);
     g_setenv("USER", name, TRUE);
     g_setenv("LOGNAME", name, TRUE);
-    return g_steal_pointer(&folder);
+    return check_root_owns(state, error) &&
+           check_root_owns(arena_path(setup->arena, state, "agent.key"), error) &&
+           give_folder(state, setup->folder, user, error) && switch_to(user, error) &&
+           files_make_folder(home, 0700, error);
 }
 
 static int quit_fd = -1;
@@ -131,28 +127,23 @@ static bool load_identity(AgentSetup *setup, GError **error)
 
 static bool serve(AgentSetup setup, const char *user, GError **error)
 {
-    const char *folder = setup.folder;
     if (!load_identity(&setup, error)) {
         return false;
     }
-    g_autofree char *lock_path = g_build_filename(folder, "agent.lock", NULL);
-    g_auto(Fd) lock = files_lock(lock_path, PREDECESSOR_WAIT_MS, error);
+    g_auto(Fd) lock =
+        files_lock(arena_path(setup.arena, setup.folder, "agent.lock"), PREDECESSOR_WAIT_MS, error);
     if (lock < 0) {
         return error_prefix(error, "each agent needs a --state-dir of its own: ");
     }
-    g_autofree char *own_folder =
-        user != NULL ? service_user_become(user, folder, error) : g_strdup(folder);
-    if (own_folder == NULL) {
+    if (user != NULL && !service_user_become(user, &setup, error)) {
         return false;
     }
-    setup.folder = own_folder;
-    g_autofree char *blob_folder = g_build_filename(own_folder, "blobs", NULL);
-    g_autoptr(BlobStore) blobs = blob_store_open(blob_folder, error);
+    setup.blob_folder = arena_path(setup.arena, setup.folder, "blobs");
+    g_autoptr(BlobStore) blobs = blob_store_open(setup.blob_folder, error);
     if (blobs == NULL || !catch_quit_signals(error)) {
         return false;
     }
     setup.blobs = blobs;
-    setup.blob_folder = blob_folder;
     setup.quit_fd = quit_fd;
     return agent_run(&setup, error);
 }
@@ -195,8 +186,10 @@ static bool run(Invocation *invocation, GError **error)
         return false;
     }
     log_init(invocation->program->name, LOG_STYLE_DAEMON);
-    g_autofree char *folder = state_folder_path(given_folder);
-    return serve((AgentSetup){.folder = folder, .cpus = cpus, .idle_ns = idle_ns}, user, error);
+    Arena *arena = invocation->arena;
+    return serve(
+        (AgentSetup){arena, state_folder_path(arena, given_folder), cpus, .idle_ns = idle_ns}, user,
+        error);
 }
 
 const Command run_command = {

@@ -13,10 +13,8 @@ static char *spool_path(const char *folder)
 void spool_save(const char *folder, const Pb__TaskResult *result)
 {
     g_autofree char *path = spool_path(folder);
-    g_autoptr(GBytes) packed = message_pack(&result->base);
     g_autoptr(GError) error = NULL;
-    if (!files_write(path, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), 0600,
-                     &error)) {
+    if (!message_save(&result->base, path, &error)) {
         log_warning("the result would not survive a crash: %s", error->message);
     }
 }
@@ -28,10 +26,7 @@ Pb__TaskResult *spool_load(const char *folder)
         return NULL;
     }
     g_autoptr(GBytes) packed = files_read(path, WIRE_MAX_MESSAGE, NULL);
-    Pb__TaskResult *result =
-        packed == NULL ? NULL
-                       : message_unpack(&pb__task_result__descriptor,
-                                        g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+    Pb__TaskResult *result = message_of_bytes(&pb__task_result__descriptor, packed);
     if (result == NULL) {
         log_warning("%s cannot be read, and is dropped", path);
         unlink(path);

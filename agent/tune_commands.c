@@ -1,6 +1,5 @@
 #include "agent/commands.h"
 #include "base/command/choice.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -27,25 +26,13 @@ typedef struct {
 
 /* `entries` holds {name, path, value}, in the order changed. */
 typedef struct {
-    char *path;
+    const char *path;
     json_t *entries;
-    Fd lock;
-    HostLock *host;
 } Journal;
-
-static void journal_clear(Journal *journal)
-{
-    host_lock_release(journal->host);
-    fd_close(&journal->lock);
-    json_decref(journal->entries);
-    g_free(journal->path);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Journal, journal_clear)
 
 static bool entries_are_sound(const json_t *entries)
 {
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        const json_t *entry = json_array_get(entries, i);
+    FOR_EACH_ROW (entry, entries) {
         if (json_get_text(entry, "path") == NULL || json_get_text(entry, "value") == NULL) {
             return false;
         }
@@ -53,17 +40,21 @@ static bool entries_are_sound(const json_t *entries)
     return json_is_array(entries);
 }
 
-static bool journal_open(Journal *journal, const char *folder, GError **error)
+/* The arena holds the locks, and owns the journal's parts. */
+static bool journal_open(Journal *journal, Arena *arena, const char *folder, GError **error)
 {
-    g_autofree char *lock_path = g_build_filename(folder, "tuning.lock", NULL);
-    journal->path = g_build_filename(folder, "tuning.json", NULL);
-    journal->lock = files_make_folder(folder, 0700, error) ? files_lock(lock_path, -1, error) : -1;
-    journal->host = journal->lock >= 0 ? host_lock_take(HOST_LOCK_SHARED, -1, error) : NULL;
-    if (journal->host == NULL) {
+    Fd *lock = arena_keep(arena, arena_value(arena, Fd, {-1}), (GDestroyNotify)fd_close);
+    if (!files_make_folder(folder, 0700, error) ||
+        (*lock = files_lock(arena_path(arena, folder, "tuning.lock"), -1, error)) < 0 ||
+        !arena_keep(arena, host_lock_take(HOST_LOCK_SHARED, -1, error),
+                    (GDestroyNotify)host_lock_release)) {
         return false;
     }
-    journal->entries =
-        access(journal->path, F_OK) == 0 ? json_load_file(journal->path, 0, NULL) : json_array();
+    journal->path = arena_path(arena, folder, "tuning.json");
+    journal->entries = arena_keep(
+        arena,
+        access(journal->path, F_OK) == 0 ? json_load_file(journal->path, 0, NULL) : json_array(),
+        (GDestroyNotify)json_decref);
     return entries_are_sound(journal->entries) ||
            error_set(error, ERROR_INPUT,
                      "%s is damaged; restart the host, which resets its settings, and remove it",
@@ -81,8 +72,8 @@ static bool journal_save(const Journal *journal, GError **error)
 
 static bool journal_has(const Journal *journal, const char *path)
 {
-    for (size_t i = 0; i < json_array_size(journal->entries); i++) {
-        if (g_str_equal(json_get_text(json_array_get(journal->entries, i), "path"), path)) {
+    FOR_EACH_ROW (entry, journal->entries) {
+        if (g_str_equal(json_get_text(entry, "path"), path)) {
             return true;
         }
     }
@@ -126,8 +117,9 @@ static bool record(Journal *journal, const GArray *settings, GError **error)
 static json_t *quieting_apply(const char *state_folder, const QuietingRequest *request,
                               GError **error)
 {
-    g_auto(Journal) journal = {.lock = -1};
-    if (!request->dry_run && !journal_open(&journal, state_folder, error)) {
+    g_autoptr(Arena) arena = arena_new();
+    Journal journal;
+    if (!request->dry_run && !journal_open(&journal, arena, state_folder, error)) {
         return NULL;
     }
     g_autoptr(GArray) settings = kernel_settings_to_change(request);
@@ -166,8 +158,9 @@ static bool restore_entry(const json_t *entry, json_t *changes)
 /* What could not be put back stays in the journal, for another try. */
 static json_t *quieting_restore(const char *state_folder, GError **error)
 {
-    g_auto(Journal) journal = {.lock = -1};
-    if (!journal_open(&journal, state_folder, error)) {
+    g_autoptr(Arena) arena = arena_new();
+    Journal journal;
+    if (!journal_open(&journal, arena, state_folder, error)) {
         return NULL;
     }
     g_autoptr(json_t) changes = json_array();
@@ -188,16 +181,14 @@ static bool report_changes(const json_t *changes, bool json, const char *if_none
         puts(if_none);
     }
     size_t failures = 0;
-    for (size_t i = 0; i < json_array_size(changes); i++) {
-        const json_t *change = json_array_get(changes, i);
-        const char *from = json_get_text(change, "from");
+    FOR_EACH_ROW (change, changes) {
         if (json_get_text(change, "error") != NULL) {
             log_warning("%s", json_get_text(change, "error"));
             failures++;
         } else if (!json) {
-            g_autofree char *line =
-                g_strdup_printf("%s: %s -> %s", json_get_text(change, "path"),
-                                from != NULL ? from : "unknown", json_get_text(change, "to"));
+            g_autofree char *line = g_strdup_printf("%s: %s -> %s", json_get_text(change, "path"),
+                                                    json_get_text(change, "from") ?: "unknown",
+                                                    json_get_text(change, "to"));
             g_autofree char *printable = text_one_line(line);
             puts(printable);
         }
@@ -243,9 +234,9 @@ static bool tune_run(Invocation *invocation, GError **error)
     if (given_root != NULL && !g_file_test(given_root, G_FILE_TEST_IS_DIR)) {
         return error_set(error, ERROR_INPUT, "--root: '%s' is not a folder", given_root);
     }
-    g_auto(GStrv) kept = g_strsplit(keep != NULL ? keep : "", ",", -1);
-    g_autofree char *folder = state_folder_path(given_folder);
-    g_autofree char *root = g_canonicalize_filename(given_root != NULL ? given_root : "/", NULL);
+    g_auto(GStrv) kept = g_strsplit(keep ?: "", ",", -1);
+    const char *folder = state_folder_path(invocation->arena, given_folder);
+    g_autofree char *root = g_canonicalize_filename(given_root ?: "/", NULL);
     const QuietingRequest request = {root, (const char *const *)kept, dry_run};
     g_autoptr(json_t) changes =
         check_names(kept, error) ? quieting_apply(folder, &request, error) : NULL;
@@ -270,7 +261,7 @@ static bool untune_run(Invocation *invocation, GError **error)
     if (!command_parse(invocation, options, 0, 0, error)) {
         return false;
     }
-    g_autofree char *folder = state_folder_path(given_folder);
+    const char *folder = state_folder_path(invocation->arena, given_folder);
     g_autofree char *if_none = g_strdup_printf("Nothing to put back, going by %s.", folder);
     g_autoptr(json_t) changes = quieting_restore(folder, error);
     return changes != NULL && report_changes(changes, json, if_none, error);

@@ -193,40 +193,32 @@ static void *work(void *data)
     return NULL;
 }
 
-Worker *worker_new(const AgentSetup *setup, GError **error)
+Worker *worker_new(const AgentSetup *setup, WireLink *link, GError **error)
 {
-    Worker *worker = g_new0(Worker, 1);
-    worker->setup = setup;
-    g_mutex_init(&worker->mutex);
-    worker->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    worker->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    Worker *worker = arena_value(setup->arena, Worker,
+                                 {.setup = setup,
+                                  .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                  .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)});
     if (worker->cancel_fd < 0 || worker->news_fd < 0) {
         error_set_errno(error, "cannot start the worker");
-    } else {
-        worker->courier = courier_new(setup, report_progress, worker, error);
+        return NULL;
     }
-    if (worker->courier == NULL) {
-        g_clear_pointer(&worker, worker_free);
-    }
+    worker->courier = courier_new(setup, link, report_progress, worker);
+    g_mutex_init(&worker->mutex);
     return worker;
 }
 
-void worker_free(Worker *worker)
+void worker_end(Worker *worker)
 {
-    if (worker == NULL) {
-        return;
-    }
     if (worker->thread != NULL) {
         worker_stop(worker);
         g_thread_join(worker->thread);
     }
     message_free(worker->result);
-    courier_free(worker->courier);
     fd_close(&worker->cancel_fd);
     fd_close(&worker->news_fd);
     g_mutex_clear(&worker->mutex);
     g_free(worker->progress);
-    g_free(worker);
 }
 
 static void launch(Worker *worker, const char *progress)

@@ -3,14 +3,15 @@
 #pragma once
 
 #include "agent/setup.h"
-#include "wire/message.h"
+#include "wire/link.h"
 
 typedef struct Worker Worker;
 
-Worker *worker_new(const AgentSetup *setup, GError **error);
+/* `link` is for its blobs alone. */
+Worker *worker_new(const AgentSetup *setup, WireLink *link, GError **error);
 
 /* Stops the task, if there is one, and waits for that. */
-void worker_free(Worker *worker);
+void worker_end(Worker *worker);
 
 /* Each needs a worker whose last result was collected. The first copies `task`. The second takes
  * a result that an earlier process spooled, and only delivers it. */

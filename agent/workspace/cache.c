@@ -10,31 +10,21 @@
 
 /* A cache entry is a folder, whose time says when it was last used, around the "tree". */
 typedef struct {
-    char *folder;
-    char *tree;
-    char *draft; /* where the tree is assembled */
+    const char *tree;
+    const char *draft; /* where the tree is assembled */
 } Entry;
-
-static void entry_clear(Entry *entry)
-{
-    g_free(entry->folder);
-    g_free(entry->tree);
-    g_free(entry->draft);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entry, entry_clear)
 
 static bool entry_find(const WorkFolder *work, const char *key, Entry *entry)
 {
-    entry->folder = g_build_filename(work->folder, "cache", key, NULL);
-    entry->tree = g_build_filename(entry->folder, "tree", NULL);
-    entry->draft = g_build_filename(work->tmp, key, NULL);
-    return work_folder_touch(entry->folder) && g_file_test(entry->tree, G_FILE_TEST_IS_DIR);
+    const char *folder = arena_printf(work->arena, "%s/cache/%s", work->folder, key);
+    *entry =
+        (Entry){arena_path(work->arena, folder, "tree"), arena_path(work->arena, work->tmp, key)};
+    return work_folder_touch(folder) && g_file_test(entry->tree, G_FILE_TEST_IS_DIR);
 }
 
-static char *entry_finish(Entry *entry, GError **error)
+static const char *entry_finish(const Entry *entry, GError **error)
 {
-    return work_folder_move(entry->draft, entry->tree, error) ? g_steal_pointer(&entry->tree)
-                                                              : NULL;
+    return work_folder_move(entry->draft, entry->tree, error) ? entry->tree : NULL;
 }
 
 static bool stamp_files(const char *folder, GError **error)
@@ -54,15 +44,15 @@ static bool stamp_files(const char *folder, GError **error)
     return true;
 }
 
-char *cache_archive(WorkFolder *work, const char *blob, GError **error)
+const char *cache_archive(WorkFolder *work, const char *blob, GError **error)
 {
     if (!blob_name_is_valid(blob)) {
         error_set(error, ERROR_FAILED, "the task names a malformed blob");
         return NULL;
     }
-    g_auto(Entry) entry = {0};
+    Entry entry;
     if (entry_find(work, blob, &entry)) {
-        return g_steal_pointer(&entry.tree);
+        return entry.tree;
     }
     if (!blob_unpack_received(work->blobs, blob, entry.draft, error) ||
         !stamp_files(entry.draft, error)) {
@@ -78,7 +68,7 @@ static bool lay_over(const char *layer, const char *folder, GError **error)
 
 static bool lay_archive_over(WorkFolder *work, const char *blob, const char *folder, GError **error)
 {
-    g_autofree char *layer = cache_archive(work, blob, error);
+    const char *layer = cache_archive(work, blob, error);
     return layer != NULL && lay_over(layer, folder, error);
 }
 
@@ -95,26 +85,24 @@ static bool remove_deleted(const char *root, ProtobufCBinaryData deleted, GError
     return true;
 }
 
-char *source_key(const Pb__Source *source)
+const char *source_key(const WorkFolder *work, const Pb__Source *source)
 {
     g_autoptr(GString) description = g_string_new(NULL);
-    g_string_printf(description, "source %s %s ", source->tree,
-                    source->changes != NULL ? source->changes : "");
+    g_string_printf(description, "source %s %s ", source->tree, source->changes ?: "");
     g_string_append_len(description, (const char *)source->deleted.data, source->deleted.len);
-    return work_folder_key(description);
+    return work_folder_key(work, description);
 }
 
-char *cache_source(WorkFolder *work, const Pb__Source *source, GError **error)
+const char *cache_source(WorkFolder *work, const Pb__Source *source, GError **error)
 {
     /* Asked for even on a hit, which keeps the base in the cache for as long as it is in use. */
-    g_autofree char *base = cache_archive(work, source->tree, error);
+    const char *base = cache_archive(work, source->tree, error);
     if (base == NULL || (source->changes == NULL && source->deleted.len == 0)) {
-        return g_steal_pointer(&base);
+        return base;
     }
-    g_autofree char *key = source_key(source);
-    g_auto(Entry) entry = {0};
-    if (entry_find(work, key, &entry)) {
-        return g_steal_pointer(&entry.tree);
+    Entry entry;
+    if (entry_find(work, source_key(work, source), &entry)) {
+        return entry.tree;
     }
     if (!lay_over(base, entry.draft, error) ||
         !remove_deleted(entry.draft, source->deleted, error) ||
@@ -129,42 +117,39 @@ static bool place_fixture(WorkFolder *work, const Pb__Config *config, const Pb__
 {
     g_autofree char *name = config_path(config, fixture->name, error);
     g_autofree char *place = name != NULL ? path_within(root, name, error) : NULL;
-    g_autofree char *archive = place != NULL ? cache_archive(work, fixture->blob, error) : NULL;
+    const char *archive = place != NULL ? cache_archive(work, fixture->blob, error) : NULL;
     if (archive == NULL) {
         return error_prefix(error, "fixture %s: ", fixture->name);
     }
-    g_autofree char *content = g_build_filename(archive, "fixture", NULL);
     g_autofree char *parent = g_path_get_dirname(place);
     return files_remove(place, error) && files_make_folder(parent, 0755, error) &&
-           lay_over(content, place, error);
+           lay_over(arena_path(work->arena, archive, "fixture"), place, error);
 }
 
-static char *program_key(const Pb__Config *config, const Pb__Program *program)
+static const char *program_key(const WorkFolder *work, const Pb__Config *config,
+                               const Pb__Program *program)
 {
-    g_autofree char *source = source_key(program->source);
+    const char *source = source_key(work, program->source);
     g_autoptr(GString) description = g_string_new(NULL);
     g_string_printf(description, "program %s %s %s", source, program->outputs, config->folder);
     for (size_t i = 0; i < config->benchmark->n_fixtures; i++) {
         const Pb__Fixture *fixture = config->benchmark->fixtures[i];
-        g_string_append_printf(description, "\n%s %s", fixture->blob != NULL ? fixture->blob : "",
-                               fixture->name);
+        g_string_append_printf(description, "\n%s %s", fixture->blob ?: "", fixture->name);
     }
-    return work_folder_key(description);
+    return work_folder_key(work, description);
 }
 
-char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
-                    GError **error)
+const char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
+                          GError **error)
 {
-    g_autofree char *key = program_key(config, program);
-    g_auto(Entry) entry = {0};
-    if (entry_find(work, key, &entry)) {
-        return g_steal_pointer(&entry.tree);
+    Entry entry;
+    if (entry_find(work, program_key(work, config, program), &entry)) {
+        return entry.tree;
     }
-    g_autofree char *source = cache_source(work, program->source, error);
-    g_autofree char *folder = g_build_filename(entry.draft, config->folder, NULL);
+    const char *source = cache_source(work, program->source, error);
     if (source == NULL || !lay_over(source, entry.draft, error) ||
         !lay_archive_over(work, program->outputs, entry.draft, error) ||
-        !files_make_folder(folder, 0755, error)) {
+        !files_make_folder(arena_path(work->arena, entry.draft, config->folder), 0755, error)) {
         return NULL;
     }
     for (size_t i = 0; i < config->benchmark->n_fixtures; i++) {

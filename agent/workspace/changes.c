@@ -18,6 +18,7 @@ enum {
 /* The files of a built tree in which compilers and build tools list the files that they read. They
  * are found when they are first needed. */
 typedef struct {
+    Arena *arena;
     const char *built;
     GPtrArray *paths;
 } DependencyFiles;
@@ -36,21 +37,15 @@ static bool file_mentions(const char *path, const char *name)
     return false;
 }
 
-static void dependency_files_clear(DependencyFiles *lists)
+static GPtrArray *find_dependency_files(Arena *arena, const char *built)
 {
-    g_clear_pointer(&lists->paths, g_ptr_array_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DependencyFiles, dependency_files_clear)
-
-static GPtrArray *find_dependency_files(const char *built)
-{
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *paths = arena_list(arena);
     g_autoptr(GRegex) wanted =
         g_regex_new(DEPENDENCY_FILE, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     g_autoptr(GPtrArray) files = tree_list(built);
     for (unsigned i = 0; i < files->len; i++) {
         if (g_regex_match(wanted, files->pdata[i], 0, NULL)) {
-            g_ptr_array_add(paths, g_build_filename(built, files->pdata[i], NULL));
+            g_ptr_array_add(paths, arena_path(arena, built, files->pdata[i]));
         }
     }
     return paths;
@@ -61,7 +56,7 @@ static int64_t dependency_files_list_since(DependencyFiles *lists, const char *p
 {
     int64_t oldest_ns = INT64_MAX;
     g_autofree char *name = g_path_get_basename(path);
-    lists->paths = lists->paths ?: find_dependency_files(lists->built);
+    lists->paths = lists->paths ?: find_dependency_files(lists->arena, lists->built);
     for (unsigned i = 0; i < lists->paths->len; i++) {
         const char *list = lists->paths->pdata[i];
         struct stat status;
@@ -73,7 +68,8 @@ static int64_t dependency_files_list_since(DependencyFiles *lists, const char *p
 }
 
 struct Changes {
-    char *after;
+    Arena *arena;
+    const char *after;
     GPtrArray *changed;
     GPtrArray *added;
     GPtrArray *removed;
@@ -131,7 +127,7 @@ static bool entries_are_equal(const char *before, const char *after, const char 
     return old_content != NULL && new_content != NULL && g_bytes_equal(old_content, new_content);
 }
 
-static GHashTable *find_included_units(const char *root, const GPtrArray *files)
+static GHashTable *find_included_units(Arena *arena, const char *root, const GPtrArray *files)
 {
     GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_OPTIMIZE;
@@ -152,7 +148,7 @@ static GHashTable *find_included_units(const char *root, const GPtrArray *files)
             g_hash_table_add(names, g_match_info_fetch(match, 1));
         }
     }
-    return names;
+    return arena_keep(arena, names, (GDestroyNotify)g_hash_table_unref);
 }
 
 /* A source file that another includes is a header in all but name. */
@@ -174,14 +170,11 @@ static GPtrArray *list_sources(const char *root)
     return names;
 }
 
-Changes *changes_find(const char *before, const char *after)
+Changes *changes_find(Arena *arena, const char *before, const char *after)
 {
-    Changes *changes = g_new0(Changes, 1);
-    changes->after = g_strdup(after);
-    changes->changed = g_ptr_array_new_with_free_func(g_free);
-    changes->added = g_ptr_array_new_with_free_func(g_free);
-    changes->removed = g_ptr_array_new_with_free_func(g_free);
-
+    Changes *changes = arena_value(arena, Changes,
+                                   {arena, after, .changed = arena_list(arena),
+                                    .added = arena_list(arena), .removed = arena_list(arena)});
     g_autoptr(GPtrArray) old = list_sources(before);
     g_autoptr(GPtrArray) new = list_sources(after);
     g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
@@ -191,28 +184,18 @@ Changes *changes_find(const char *before, const char *after)
     for (unsigned i = 0; i < new->len; i++) {
         const char *name = new->pdata[i];
         if (!g_hash_table_remove(unmatched, name)) {
-            g_ptr_array_add(changes->added, g_strdup(name));
+            g_ptr_array_add(changes->added, arena_text(arena, name));
         } else if (!entries_are_equal(before, after, name)) {
-            g_ptr_array_add(changes->changed, g_strdup(name));
+            g_ptr_array_add(changes->changed, arena_text(arena, name));
         }
     }
     for (unsigned i = 0; i < old->len; i++) {
         if (g_hash_table_contains(unmatched, old->pdata[i])) {
-            g_ptr_array_add(changes->removed, g_strdup(old->pdata[i]));
+            g_ptr_array_add(changes->removed, arena_text(arena, old->pdata[i]));
         }
     }
-    changes->included = changes->changed->len > 0 ? find_included_units(after, new) : NULL;
+    changes->included = changes->changed->len > 0 ? find_included_units(arena, after, new) : NULL;
     return changes;
-}
-
-void changes_free(Changes *changes)
-{
-    g_free(changes->after);
-    g_ptr_array_unref(changes->changed);
-    g_ptr_array_unref(changes->added);
-    g_ptr_array_unref(changes->removed);
-    g_clear_pointer(&changes->included, g_hash_table_unref);
-    g_free(changes);
 }
 
 bool changes_are_none(const Changes *changes)
@@ -230,7 +213,7 @@ char *changes_doubt(const Changes *changes, const char *built)
             return g_strdup_printf("%s was added", (char *)changes->added->pdata[i]);
         }
     }
-    g_auto(DependencyFiles) lists = {.built = built};
+    DependencyFiles lists = {changes->arena, .built = built};
     for (unsigned i = 0; i < changes->changed->len; i++) {
         const char *path = changes->changed->pdata[i];
         g_autofree char *full = g_build_filename(changes->after, path, NULL);
@@ -285,7 +268,7 @@ static bool went_unread(const char *path)
 
 char *changes_find_missed(const Changes *changes, const char *tree)
 {
-    g_auto(DependencyFiles) lists = {.built = tree};
+    DependencyFiles lists = {changes->arena, .built = tree};
     for (unsigned i = 0; i < changes->changed->len; i++) {
         const char *path = changes->changed->pdata[i];
         g_autofree char *full = g_build_filename(tree, path, NULL);

@@ -1,14 +1,14 @@
 /* How one commit's files differ from another's, and whether a build tool will notice. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 
 typedef struct Changes Changes;
 
-/* Both folders come from the cache. perfctl.tuning.yaml, which no build reads, does not count. */
-Changes *changes_find(const char *before, const char *after);
-void changes_free(Changes *changes);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
+/* Both folders come from the cache, and are borrowed. perfctl.tuning.yaml, which no build reads,
+ * does not count. */
+Changes *changes_find(Arena *arena, const char *before, const char *after);
 
 bool changes_are_none(const Changes *changes);
 

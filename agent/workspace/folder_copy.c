@@ -16,8 +16,6 @@ enum {
     COPY_STEP_BYTES = 1 << 30,
 };
 
-/* Copies one regular file in the kernel, with its mode, its modification time and its holes. */
-
 /* copy_file_range is the quicker, but does not cross file systems. */
 static bool copy_range(int from, int to, off_t start, off_t end)
 {
@@ -50,7 +48,8 @@ static bool copy_content(int from, int to, off_t size)
     return errno == ENXIO && ftruncate(to, size) == 0;
 }
 
-/* `status` is that of `from`, and `to` must not exist. `flush` writes a large copy to disk now. */
+/* Copies one regular file in the kernel, with its mode, its modification time and its holes.
+ * `status` is that of `from`, and `to` must not exist. `flush` writes a large copy to disk now. */
 static bool file_copy(const char *from, const struct stat *status, const char *to, bool flush,
                       GError **error)
 {

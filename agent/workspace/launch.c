@@ -171,7 +171,7 @@ GStrv launch_folders(const WorkFolder *work, const char *tree)
 static char *script_path(const WorkFolder *work, const char *tree, const char *program)
 {
     g_autoptr(GString) description = g_string_new(tree);
-    g_autofree char *key = work_folder_key(g_string_append(description, program));
+    const char *key = work_folder_key(work, g_string_append(description, program));
     g_autofree char *name = g_path_get_basename(program);
     return g_build_filename(work->tmp, SCRIPTS, key, name, NULL);
 }

@@ -194,12 +194,10 @@ static const char *find_by_base_name(const GPtrArray *paths, const char *wanted)
     return NULL;
 }
 
-static bool is_same_file(const char *folder, const char *name, const char *other)
+static bool is_same_file(const WorkFolder *work, const char *name, const char *other)
 {
-    g_autofree char *first_path = g_build_filename(folder, name, NULL);
-    g_autofree char *second_path = g_build_filename(folder, other, NULL);
-    g_autofree char *first = realpath(first_path, NULL);
-    g_autofree char *second = realpath(second_path, NULL);
+    g_autofree char *first = realpath(arena_path(work->arena, work->tree, name), NULL);
+    g_autofree char *second = realpath(arena_path(work->arena, work->tree, other), NULL);
     return first != NULL && g_strcmp0(first, second) == 0;
 }
 
@@ -213,7 +211,7 @@ static bool check_needed(const Collection *collection, const GPtrArray *built, c
         return true;
     }
     for (unsigned i = 0; i < taken->len; i++) {
-        if (is_same_file(collection->work->tree, library, taken->pdata[i])) {
+        if (is_same_file(collection->work, library, taken->pdata[i])) {
             return collect_entry(collection, library, error); /* a link that bears the soname */
         }
     }

@@ -21,7 +21,7 @@ struct RunFolder {
     WorkFolder *work;
     const Pb__Config *config;
     RunPlace place;
-    char *pristine;
+    const char *pristine;
     char *parked;         /* the stage's contents between runs */
     char *reset_stamp;    /* a file whose time is that of the last reset */
     Inventory *inventory; /* NULL before the first reset */
@@ -30,14 +30,14 @@ struct RunFolder {
 
 static GStrv find_libraries(WorkFolder *work, const Pb__Program *program, GError **error)
 {
-    g_autofree char *outputs = cache_archive(work, program->outputs, error);
+    const char *outputs = cache_archive(work, program->outputs, error);
     if (outputs == NULL) {
         return NULL;
     }
     g_autoptr(GPtrArray) names = outputs_libraries(outputs);
-    GStrv paths = g_new0(char *, names->len + 1);
+    GStrv paths = arena_array(work->arena, char *, names->len + 1);
     for (unsigned i = 0; i < names->len; i++) {
-        paths[i] = g_build_filename(work->tree, names->pdata[i], NULL);
+        paths[i] = arena_path(work->arena, work->tree, names->pdata[i]);
     }
     return paths;
 }
@@ -76,36 +76,27 @@ static GStrv run_environment(const RunFolder *run, char *const *base)
 RunFolder *run_folder_new(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
                           char *const *env, unsigned slot, GError **error)
 {
-    g_autoptr(RunFolder) run = g_new0(RunFolder, 1);
-    run->work = work;
-    run->config = config;
-    run->parked = g_strdup_printf("%s/runs/%u", work->folder, slot);
-    run->reset_stamp = g_strconcat(run->parked, ".reset", NULL);
+    Arena *arena = work->arena;
+    RunFolder *run = arena_value(arena, RunFolder, {.work = work, .config = config});
+    run->parked = arena_printf(arena, "%s/runs/%u", work->folder, slot);
+    run->reset_stamp = arena_printf(arena, "%s.reset", run->parked);
     g_autofree char *binary = config_path(config, config->build->binary, error);
     run->pristine = binary != NULL ? cache_program(work, config, program, error) : NULL;
     run->place.libraries = run->pristine != NULL ? find_libraries(work, program, error) : NULL;
     if (run->place.libraries == NULL) {
         return NULL;
     }
-    run->place.binary = g_build_filename(work->tree, binary, NULL);
-    run->place.folder = g_build_filename(work->tree, config->folder, NULL);
-    run->place.env = run_environment(run, env);
-    return g_steal_pointer(&run);
+    run->place.binary = arena_path(arena, work->tree, binary);
+    run->place.folder = arena_path(arena, work->tree, config->folder);
+    run->place.env = arena_keep(arena, run_environment(run, env), (GDestroyNotify)g_strfreev);
+    return run;
 }
 
 void run_folder_free(RunFolder *run)
 {
     run_folder_leave(run, NULL);
-    g_free(run->place.binary);
-    g_free(run->place.folder);
-    g_strfreev(run->place.libraries);
-    g_strfreev(run->place.env);
     port_clear(&run->place.port);
-    g_free(run->pristine);
-    g_free(run->parked);
-    g_free(run->reset_stamp);
     g_clear_pointer(&run->inventory, inventory_free);
-    g_free(run);
 }
 
 const RunPlace *run_folder_place(const RunFolder *run)

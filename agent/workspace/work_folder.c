@@ -53,8 +53,7 @@ static bool drop_if_rebooted(const WorkFolder *work, GError **error)
         return true;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(kept_parts); i++) {
-        g_autofree char *part = g_build_filename(work->folder, kept_parts[i], NULL);
-        if (!files_remove(part, error)) {
+        if (!files_remove(arena_path(work->arena, work->folder, kept_parts[i]), error)) {
             return false;
         }
     }
@@ -87,15 +86,14 @@ WorkFolder *work_folder_open(const char *state_folder, BlobStore *blobs, int can
     if (lock < 0) {
         return NULL;
     }
-    g_autoptr(WorkFolder) work = g_new0(WorkFolder, 1);
-    work->blobs = blobs;
-    work->lock = lock;
-    work->folder = g_strdup(real);
-    work->tree = g_build_filename(real, WORK_TREE_SUFFIX, NULL);
-    work->stage = g_path_get_dirname(work->tree);
-    work->tmp = g_build_filename(work->folder, "tmp", NULL);
-    work->recordings = g_build_filename(work->tmp, "recordings", NULL);
-    work->shelter = g_build_filename(work->tmp, "shelter", NULL);
+    Arena *arena = arena_new();
+    g_autoptr(WorkFolder) work = arena_value(arena, WorkFolder, {arena, blobs, .lock = lock});
+    work->folder = arena_text(arena, real);
+    work->tree = arena_path(arena, real, WORK_TREE_SUFFIX);
+    work->stage = arena_path(arena, real, "stage");
+    work->tmp = arena_path(arena, work->folder, "tmp");
+    work->recordings = arena_path(arena, work->tmp, "recordings");
+    work->shelter = arena_path(arena, work->tmp, "shelter");
     if (g_file_test(work->tmp, G_FILE_TEST_EXISTS)) {
         /* The last task was killed, and its runner may still be ending its commands. */
         g_usleep(SETTLING_US);
@@ -110,19 +108,11 @@ WorkFolder *work_folder_open(const char *state_folder, BlobStore *blobs, int can
 
 void work_folder_close(WorkFolder *work)
 {
-    g_autofree char *cache = g_build_filename(work->folder, "cache", NULL);
-    g_autofree char *builds = g_build_filename(work->folder, "builds", NULL);
-    work_folder_prune(cache, KEPT_CACHE_ENTRIES);
-    work_folder_prune(builds, KEPT_WORKSPACES);
+    work_folder_prune(arena_path(work->arena, work->folder, "cache"), KEPT_CACHE_ENTRIES);
+    work_folder_prune(arena_path(work->arena, work->folder, "builds"), KEPT_WORKSPACES);
     clear_scratch(work, NULL);
     fd_close(&work->lock);
-    g_free(work->folder);
-    g_free(work->stage);
-    g_free(work->tree);
-    g_free(work->tmp);
-    g_free(work->recordings);
-    g_free(work->shelter);
-    g_free(work);
+    arena_free(work->arena);
 }
 
 bool work_folder_relocate_stage(WorkFolder *work, const char *parked, GError **error)
@@ -191,15 +181,14 @@ void work_folder_prune(const char *folder, unsigned keep)
 void work_folder_discard(const WorkFolder *work)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(kept_parts); i++) {
-        g_autofree char *part = g_build_filename(work->folder, kept_parts[i], NULL);
-        work_folder_prune(part, 0);
+        work_folder_prune(arena_path(work->arena, work->folder, kept_parts[i]), 0);
     }
 }
 
-char *work_folder_key(const GString *description)
+const char *work_folder_key(const WorkFolder *work, const GString *description)
 {
     char *key = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)description->str,
                                             description->len);
     key[KEY_LENGTH] = '\0';
-    return key;
+    return arena_keep(work->arena, key, g_free);
 }

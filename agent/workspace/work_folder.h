@@ -13,12 +13,14 @@
  * RUNPATH, a data folder) leads to the run's own files. No run can reach a workspace that way. */
 #pragma once
 
+#include "base/arena.h"
 #include "blob/store.h"
 
 /* Ends the path of the repository's top, as any agent's compiler saw it. */
 #define WORK_TREE_SUFFIX "/stage/tree"
 
 typedef struct {
+    Arena *arena; /* for what lasts as long as the task */
     BlobStore *blobs;
     char *folder;
     char *stage;
@@ -56,4 +58,4 @@ void work_folder_prune(const char *folder, unsigned keep);
 void work_folder_discard(const WorkFolder *work);
 
 /* A short name for a folder, from the text that tells it apart. */
-char *work_folder_key(const GString *description);
+const char *work_folder_key(const WorkFolder *work, const GString *description);

@@ -12,10 +12,10 @@ enum {
 
 struct Workspace {
     WorkFolder *work;
-    char *folder;
-    char *parked; /* the stage's contents between tasks */
-    char *states;
-    char *origin; /* the source or saved tree that the present one came from, or NULL */
+    const char *folder;
+    const char *parked; /* the stage's contents between tasks */
+    const char *states;
+    const char *origin; /* the source or saved tree that the present one came from, or NULL */
 };
 
 static const char *const tool_names[] = {"cc", "c++",  "gcc",   "g++",   "clang", "clang++",
@@ -46,7 +46,8 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static char *workspace_key(const Pb__Config *config, const char *command, char *const *env)
+static const char *workspace_key(const WorkFolder *work, const Pb__Config *config,
+                                 const char *command, char *const *env)
 {
     g_autoptr(GString) description = g_string_new(NULL);
     g_string_printf(description, "%s\n%s\n%s\n", config->name, config->folder, command);
@@ -64,24 +65,21 @@ static char *workspace_key(const Pb__Config *config, const char *command, char *
     }
     describe_tool(description, folders, g_environ_getenv(sorted, "CC") ?: "");
     describe_tool(description, folders, g_environ_getenv(sorted, "CXX") ?: "");
-    return work_folder_key(description);
+    return work_folder_key(work, description);
 }
 
 Workspace *workspace_open(WorkFolder *work, const Pb__Config *config, const char *command,
                           char *const *env, GError **error)
 {
-    g_autofree char *key = workspace_key(config, command, env);
-    g_autofree char *folder = g_build_filename(work->folder, "builds", key, NULL);
-    g_autofree char *parked = g_build_filename(folder, "parked", NULL);
+    Arena *arena = work->arena;
+    const char *folder = arena_printf(arena, "%s/builds/%s", work->folder,
+                                      workspace_key(work, config, command, env));
+    const char *parked = arena_path(arena, folder, "parked");
     if (!files_make_folder(parked, 0755, error) || !work_folder_move(parked, work->stage, error)) {
         return NULL;
     }
-    Workspace *workspace = g_new0(Workspace, 1);
-    workspace->work = work;
-    workspace->states = g_build_filename(folder, "states", NULL);
-    workspace->folder = g_steal_pointer(&folder);
-    workspace->parked = g_steal_pointer(&parked);
-    return workspace;
+    return arena_value(arena, Workspace,
+                       {work, folder, parked, .states = arena_path(arena, folder, "states")});
 }
 
 void workspace_close(Workspace *workspace)
@@ -90,22 +88,16 @@ void workspace_close(Workspace *workspace)
     work_folder_move(workspace->work->stage, workspace->parked, NULL);
     work_folder_prune(workspace->states, KEPT_STATES);
     work_folder_touch(workspace->folder);
-    g_free(workspace->folder);
-    g_free(workspace->parked);
-    g_free(workspace->states);
-    g_free(workspace->origin);
-    g_free(workspace);
 }
 
-static char *state_folder(const Workspace *workspace, const Pb__Source *source)
+static const char *state_folder(const Workspace *workspace, const Pb__Source *source)
 {
-    g_autofree char *key = source_key(source);
-    return g_build_filename(workspace->states, key, NULL);
+    return arena_path(workspace->work->arena, workspace->states,
+                      source_key(workspace->work, source));
 }
 
 bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError **error)
 {
-    g_free(workspace->origin);
     workspace->origin = cache_source(workspace->work, source, error);
     return workspace->origin != NULL && files_remove(workspace->work->stage, error) &&
            folder_copy(workspace->origin, workspace->work->tree, (CopyOptions){0}, error);
@@ -117,27 +109,25 @@ bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *
     g_autofree char *draft = g_build_filename(workspace->work->tmp, "state", NULL);
     g_autofree char *tree = g_build_filename(draft, "tree", NULL);
     g_autofree char *label = g_build_filename(draft, "identity", NULL);
-    g_autofree char *state = state_folder(workspace, source);
     return folder_copy(workspace->work->tree, tree, (CopyOptions){.share = workspace->origin},
                        error) &&
            g_file_set_contents_full(label, identity, -1, G_FILE_SET_CONTENTS_NONE, 0644, error) &&
-           work_folder_touch(draft) && work_folder_move(draft, state, error);
+           work_folder_touch(draft) &&
+           work_folder_move(draft, state_folder(workspace, source), error);
 }
 
-char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *source)
+const char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *source)
 {
-    g_autofree char *state = state_folder(workspace, source);
-    g_autofree char *label = g_build_filename(state, "identity", NULL);
+    g_autofree char *label = g_build_filename(state_folder(workspace, source), "identity", NULL);
     char *identity = NULL;
     g_file_get_contents(label, &identity, NULL, NULL);
-    return identity;
+    return arena_keep(workspace->work->arena, identity, g_free);
 }
 
 bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **error)
 {
-    g_autofree char *state = state_folder(workspace, source);
+    const char *state = state_folder(workspace, source);
     work_folder_touch(state);
-    g_free(workspace->origin);
-    workspace->origin = g_build_filename(state, "tree", NULL);
+    workspace->origin = arena_path(workspace->work->arena, state, "tree");
     return folder_copy(workspace->origin, workspace->work->tree, (CopyOptions){0}, error);
 }

@@ -11,7 +11,7 @@ typedef struct Workspace Workspace;
 Workspace *workspace_open(WorkFolder *work, const Pb__Config *config, const char *command,
                           char *const *env, GError **error);
 
-/* Takes it off the stage. */
+/* Takes it off the stage. Its memory, like what it returns, is the WorkFolder's. */
 void workspace_close(Workspace *workspace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_close)
 
@@ -23,7 +23,7 @@ bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *
                     GError **error);
 
 /* The identity that was saved with `source`; NULL if there is no such state. */
-char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *source);
+const char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *source);
 
 /* Puts a saved state back, with its modification times. */
 bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **error);

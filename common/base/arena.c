@@ -49,6 +49,16 @@ char *arena_printf(Arena *arena, const char *format, ...)
     return arena_keep(arena, text, g_free);
 }
 
+char *arena_path(Arena *arena, const char *folder, const char *name)
+{
+    return arena_keep(arena, g_build_filename(folder, name, NULL), g_free);
+}
+
+GString *arena_string(Arena *arena)
+{
+    return arena_keep(arena, g_string_new(NULL), (GDestroyNotify)g_autoptr_cleanup_gstring_free);
+}
+
 GPtrArray *arena_list(Arena *arena)
 {
     return arena_keep(arena, g_ptr_array_new_null_terminated(1, NULL, TRUE),

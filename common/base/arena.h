@@ -24,6 +24,12 @@ char *arena_text(Arena *arena, const char *text);
 
 char *arena_printf(Arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Joins the two as g_build_filename does. */
+char *arena_path(Arena *arena, const char *folder, const char *name);
+
+/* An empty one. */
+GString *arena_string(Arena *arena);
+
 /* An empty array of pointers, which it does not own. A NULL always follows the last. */
 GPtrArray *arena_list(Arena *arena);
 

@@ -15,9 +15,8 @@ static Pb__Welcome *ask(const Token *token, const WireKeyPair *as, const WireKey
     }
     Pb__Join join = PB__JOIN__INIT;
     join.key = (char *)key->text;
-    uint64_t deadline = units_now_ns() + PATIENCE_NS;
-    g_autoptr(Pb__Envelope) answer = wire_link_call(
-        link, WIRE_ENVELOPE(JOIN, join, &join), &(WirePatience){wire_is_before, &deadline}, error);
+    g_autoptr(Pb__Envelope) answer =
+        wire_link_call_within(link, WIRE_ENVELOPE(JOIN, join, &join), PATIENCE_NS, error);
     *is_refused = wire_link_is_refused(link);
     if (answer != NULL && answer->body_case != PB__ENVELOPE__BODY_WELCOME) {
         error_set(error, ERROR_FAILED, "the controller's answer does not fit the request");

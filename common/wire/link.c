@@ -232,11 +232,6 @@ bool wire_link_receive(WireLink *link, struct pollfd *watched, size_t count, int
     return true;
 }
 
-bool wire_is_before(void *deadline_ns)
-{
-    return units_now_ns() < *(const uint64_t *)deadline_ns;
-}
-
 static bool receive_patiently(WireLink *link, const WirePatience *patience, Pb__Envelope **envelope,
                               GError **error)
 {
@@ -302,4 +297,16 @@ Pb__Envelope *wire_link_call(WireLink *link, const Pb__Envelope *question,
         }
     }
     return answer;
+}
+
+static bool is_before(void *deadline_ns)
+{
+    return units_now_ns() < *(const uint64_t *)deadline_ns;
+}
+
+Pb__Envelope *wire_link_call_within(WireLink *link, const Pb__Envelope *question, uint64_t ns,
+                                    GError **error)
+{
+    uint64_t deadline_ns = units_now_ns() + ns;
+    return wire_link_call(link, question, &(WirePatience){is_before, &deadline_ns}, error);
 }

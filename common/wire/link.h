@@ -43,13 +43,14 @@ typedef struct {
     void *data;
 } WirePatience;
 
-/* A `keep_waiting` whose data is a uint64_t, by units_now_ns. */
-bool wire_is_before(void *deadline_ns);
-
 /* Asks, and returns the answer; a refusal becomes an error. The question is sent again after a
  * reconnection, so it must be safe to repeat. Other messages that arrive meanwhile are dropped. */
 Pb__Envelope *wire_link_call(WireLink *link, const Pb__Envelope *question,
                              const WirePatience *patience, GError **error);
+
+/* The same, with patience for that long. */
+Pb__Envelope *wire_link_call_within(WireLink *link, const Pb__Envelope *question, uint64_t ns,
+                                    GError **error);
 
 /* The two halves of a call, for keeping several questions in flight. Asking returns the question's
  * number, or 0 on failure. Answers come in the order asked, and awaiting one drops earlier ones.

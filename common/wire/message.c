@@ -1,5 +1,7 @@
 #include "wire/message.h"
 
+#include "base/files.h"
+
 #include <string.h>
 
 GBytes *message_pack(const ProtobufCMessage *message)
@@ -96,6 +98,19 @@ void *message_unpack(const ProtobufCMessageDescriptor *type, const void *data, s
         g_clear_pointer(&message, message_free);
     }
     return message;
+}
+
+void *message_of_bytes(const ProtobufCMessageDescriptor *type, GBytes *packed)
+{
+    return packed != NULL
+               ? message_unpack(type, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed))
+               : NULL;
+}
+
+bool message_save(const ProtobufCMessage *message, const char *path, GError **error)
+{
+    g_autoptr(GBytes) packed = message_pack(message);
+    return files_write(path, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), 0600, error);
 }
 
 static bool has_text(const ProtobufCMessage *message, const void *text)

@@ -15,6 +15,12 @@ GBytes *message_pack(const ProtobufCMessage *message);
 /* NULL if the bytes are malformed, lack a required field, or hold an unknown enum value. */
 void *message_unpack(const ProtobufCMessageDescriptor *type, const void *data, size_t length);
 
+/* The same of `packed`, which may be NULL. */
+void *message_of_bytes(const ProtobufCMessageDescriptor *type, GBytes *packed);
+
+/* Replaces the file, as files_write does, with one that only its owner can read. */
+bool message_save(const ProtobufCMessage *message, const char *path, GError **error);
+
 /* Whether any string in it, at any depth, equals `text`. */
 bool message_holds_text(const ProtobufCMessage *message, const char *text);
 

@@ -44,9 +44,7 @@ static bool pack_task(const ConfigFile *file, const char *folder, GError **error
     task.config = file->config;
     task.kind_case = PB__TASK__KIND_BUILD;
     task.build = &build;
-    g_autoptr(GBytes) packed = message_pack(&task.base);
-    return files_write(arena_printf(arena, "%s/task", folder), g_bytes_get_data(packed, NULL),
-                       g_bytes_get_size(packed), 0600, error);
+    return message_save(&task.base, arena_printf(arena, "%s/task", folder), error);
 }
 
 static void show_progress(void *context G_GNUC_UNUSED, Stream stream, const char *data,
@@ -70,10 +68,7 @@ static Pb__TaskResult *run_agent(const Sandbox *sandbox, Arena *arena, GError **
     g_autoptr(GBytes) packed =
         files_read(arena_printf(arena, "%s/result", sandbox->folder), WIRE_MAX_MESSAGE, NULL);
     Pb__TaskResult *result =
-        job_succeeded(&ended) && packed != NULL
-            ? message_unpack(&pb__task_result__descriptor, g_bytes_get_data(packed, NULL),
-                             g_bytes_get_size(packed))
-            : NULL;
+        job_succeeded(&ended) ? message_of_bytes(&pb__task_result__descriptor, packed) : NULL;
     if (result == NULL) {
         error_set(error, ERROR_FAILED, "perf-agent %s\n%s", ended.ending, ended.tail);
     }

@@ -45,7 +45,7 @@ void builder_free(Builder *builder)
 static bool take_outputs(Builder *builder, const Pb__Source *source, GError **error)
 {
     const Attempt *attempt = builder->attempt;
-    g_autofree char *files = cache_source(attempt->work, source, error);
+    const char *files = cache_source(attempt->work, source, error);
     if (files == NULL ||
         !outputs_collect(attempt->work, attempt->config, files, builder->outputs, error)) {
         return false;
@@ -88,18 +88,17 @@ static bool build_clean(Builder *builder, const Pb__Source *source, GError **err
 
 bool builder_has_state(const Builder *builder, const Pb__Source *source, const Pb__Source *saved)
 {
-    g_autofree char *identity = workspace_saved_identity(builder->workspace, saved);
-    g_autofree char *before = cache_source(builder->attempt->work, saved, NULL);
-    g_autofree char *after = cache_source(builder->attempt->work, source, NULL);
-    g_autoptr(Changes) changes =
-        identity != NULL && before != NULL && after != NULL ? changes_find(before, after) : NULL;
-    return changes != NULL && changes_are_none(changes);
+    const char *identity = workspace_saved_identity(builder->workspace, saved);
+    const char *before = cache_source(builder->attempt->work, saved, NULL);
+    const char *after = cache_source(builder->attempt->work, source, NULL);
+    return identity != NULL && before != NULL && after != NULL &&
+           changes_are_none(changes_find(builder->attempt->arena, before, after));
 }
 
 bool builder_restore(Builder *builder, const Pb__Source *source, const Pb__Source *parent,
                      GError **error)
 {
-    g_autofree char *identity = workspace_saved_identity(builder->workspace, source);
+    const char *identity = workspace_saved_identity(builder->workspace, source);
     Built built;
     return (identity != NULL || builder_build(builder, source, parent, &built, error)) &&
            workspace_restore(builder->workspace, source, error);
@@ -119,12 +118,12 @@ static bool build_on(Builder *builder, const Pb__Source *source, const Pb__Sourc
                      char **doubt, GError **error)
 {
     WorkFolder *work = builder->attempt->work;
-    g_autofree char *before = cache_source(work, parent, error);
-    g_autofree char *after = before != NULL ? cache_source(work, source, error) : NULL;
+    const char *before = cache_source(work, parent, error);
+    const char *after = before != NULL ? cache_source(work, source, error) : NULL;
     if (after == NULL || !builder_restore(builder, parent, NULL, error)) {
         return false;
     }
-    g_autoptr(Changes) changes = changes_find(before, after);
+    const Changes *changes = changes_find(work->arena, before, after);
     if (changes_are_none(changes)) {
         attempt_log(builder->attempt, "# the build of %.8s serves as it is", parent->commit);
         return take_outputs(builder, source, error) &&
@@ -144,7 +143,7 @@ static bool build_on(Builder *builder, const Pb__Source *source, const Pb__Sourc
         }
         return error_pass_on(error, &failure);
     }
-    g_autofree char *unchanged = workspace_saved_identity(builder->workspace, parent);
+    const char *unchanged = workspace_saved_identity(builder->workspace, parent);
     *doubt = g_strcmp0(unchanged, builder->identity) == 0
                  ? g_strdup("the outputs stayed the same, so the build may have missed a change")
                  : changes_find_missed(changes, work->tree);

@@ -18,7 +18,7 @@ void tuned_list_inputs(const Pb__Config *config, const Pb__Training *training, G
 static bool load_set(const Attempt *attempt, const Pb__Source *source, TuningSet *set,
                      GError **error)
 {
-    g_autofree char *files = cache_source(attempt->work, source, error);
+    const char *files = cache_source(attempt->work, source, error);
     g_autofree char *folder =
         files != NULL ? g_build_filename(files, attempt->config->folder, NULL) : NULL;
     return folder != NULL && tuning_set_load(folder, set, error);

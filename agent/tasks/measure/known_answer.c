@@ -61,12 +61,9 @@ static const GArray *changed_files(const Attempt *attempt, GError **error)
     const char *outputs[2];
     for (CluesSide side = CLUES_BEFORE; side <= CLUES_AFTER; side++) {
         const Pb__Program *program = attempt->task->measure->sides[side];
-        sources[side] =
-            arena_keep(arena, cache_source(attempt->work, program->source, error), g_free);
+        sources[side] = cache_source(attempt->work, program->source, error);
         outputs[side] =
-            sources[side] != NULL
-                ? arena_keep(arena, cache_archive(attempt->work, program->outputs, error), g_free)
-                : NULL;
+            sources[side] != NULL ? cache_archive(attempt->work, program->outputs, error) : NULL;
         if (outputs[side] == NULL) {
             return NULL;
         }

@@ -47,8 +47,7 @@ bool interval_spool_add(const Pb__AddInterval *interval, GError **error)
     g_autofree char *folder = home_path(FOLDER);
     g_autofree char *path = g_strdup_printf("%s/%016" G_GINT64_FORMAT "-%s" SUFFIX, folder,
                                             interval->started_at_us, interval->token);
-    g_autoptr(GBytes) bytes = message_pack(&interval->base);
-    return files_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0600, error);
+    return message_save(&interval->base, path, error);
 }
 
 /* Their paths, oldest first. */
@@ -77,8 +76,7 @@ static bool send_file(Client *client, const char *path, GError **error)
     if (bytes == NULL) {
         return false;
     }
-    Pb__AddInterval *interval = message_unpack(
-        &pb__add_interval__descriptor, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    Pb__AddInterval *interval = message_of_bytes(&pb__add_interval__descriptor, bytes);
     const bool sent =
         interval != NULL
             ? client_ask(client, REQUEST(ADD_INTERVAL, add_interval, interval), error) != NULL

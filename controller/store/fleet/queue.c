@@ -73,8 +73,7 @@ static Pb__Task *read_task(Txn *txn, Arena *arena, Rows row)
         return NULL;
     }
     GBytes *spec = rows_bytes(&row, "spec");
-    Pb__Task *task =
-        message_unpack(&pb__task__descriptor, g_bytes_get_data(spec, NULL), g_bytes_get_size(spec));
+    Pb__Task *task = message_of_bytes(&pb__task__descriptor, spec);
     if (task == NULL) {
         error_set(txn_error(txn), ERROR_FAILED, "task %s is damaged", rows_text(&row, "id"));
         return NULL;

@@ -210,10 +210,7 @@ const Pb__TaskResult *results_find(Txn *txn, Arena *arena, const char *session, 
         return NULL;
     }
     GBytes *packed = rows_bytes(&row, "result");
-    return arena_keep(arena,
-                      message_unpack(&pb__task_result__descriptor, g_bytes_get_data(packed, NULL),
-                                     g_bytes_get_size(packed)),
-                      message_free);
+    return arena_keep(arena, message_of_bytes(&pb__task_result__descriptor, packed), message_free);
 }
 
 static bool is_named_by_any(const GPtrArray *tasks, const char *blob)

@@ -81,7 +81,5 @@ const char *const *rows_json_texts(const Rows *rows, const char *column, Arena *
 void *rows_message(const Rows *rows, const char *column, const ProtobufCMessageDescriptor *type)
 {
     GBytes *bytes = rows_bytes(rows, column);
-    return bytes != NULL
-               ? message_unpack(type, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
-               : NULL;
+    return message_of_bytes(type, bytes);
 }
