@@ -109,16 +109,17 @@ static GBytes *read_entry(const char *path, const struct stat *status)
     return file != NULL ? g_mapped_file_get_bytes(file) : NULL;
 }
 
-static bool entries_are_equal(const char *before, const char *after, const char *name)
+bool changes_entry_is_same(const char *before, const char *after, const char *name, mode_t heeded)
 {
     g_autofree char *old_path = g_build_filename(before, name, NULL);
     g_autofree char *new_path = g_build_filename(after, name, NULL);
     struct stat old;
     struct stat new;
-    if (lstat(old_path, &old) != 0 || lstat(new_path, &new) != 0 || old.st_mode != new.st_mode ||
-        old.st_size != new.st_size) {
+    if (lstat(old_path, &old) != 0 || lstat(new_path, &new) != 0 ||
+        ((old.st_mode ^ new.st_mode) & (S_IFMT | heeded)) != 0 || old.st_size != new.st_size) {
         return false;
     }
+    /* The sources of one session share their unchanged files, so most need not be read. */
     if (old.st_ino == new.st_ino || old.st_size == 0) {
         return true;
     }
@@ -185,7 +186,7 @@ Changes *changes_find(Arena *arena, const char *before, const char *after)
         const char *name = new->pdata[i];
         if (!g_hash_table_remove(unmatched, name)) {
             g_ptr_array_add(changes->added, arena_text(arena, name));
-        } else if (!entries_are_equal(before, after, name)) {
+        } else if (!changes_entry_is_same(before, after, name, ALLPERMS)) {
             g_ptr_array_add(changes->changed, arena_text(arena, name));
         }
     }

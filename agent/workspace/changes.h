@@ -10,6 +10,10 @@ typedef struct Changes Changes;
  * does not count. */
 Changes *changes_find(Arena *arena, const char *before, const char *after);
 
+/* Whether both folders have the file or link `name`, with the same content and `heeded`
+ * permissions. */
+bool changes_entry_is_same(const char *before, const char *after, const char *name, mode_t heeded);
+
 bool changes_are_none(const Changes *changes);
 
 /* Why building on top of `built`, the tree that building "before" left, could keep stale code:

@@ -97,7 +97,7 @@ unsigned perf_buffer_pages(unsigned wanted)
     return wanted;
 }
 
-static Perf *perf_start(const char *const *arguments, GError **error)
+static Perf *perf_start(const char *const *arguments, const char *const *options, GError **error)
 {
     g_autofree char *program = find_perf(error);
     int ends[2];
@@ -108,6 +108,7 @@ static Perf *perf_start(const char *const *arguments, GError **error)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, program);
     g_strv_builder_addv(builder, (const char **)arguments);
+    g_strv_builder_addv(builder, (const char **)options);
     g_strv_builder_add_many(builder, "--", "cat", NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
 
@@ -157,20 +158,16 @@ void perf_free(Perf *perf)
 
 Perf *perf_record(const char *pids, const char *const *options, const char *path, GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "record", "--no-buildid", "--no-buildid-cache",
-                            "--no-bpf-event", "-o", path, "-p", pids, NULL);
-    g_strv_builder_addv(builder, (const char **)options);
-    g_auto(GStrv) arguments = g_strv_builder_end(builder);
-    return perf_start((const char *const *)arguments, error);
+    return perf_start(ARGV("record", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "-o",
+                           path, "-p", pids),
+                      options, error);
 }
 
 Perf *perf_stat(pid_t pid, bool per_core, const char *events, const char *path, GError **error)
 {
     g_autofree char *id = g_strdup_printf("%d", pid);
-    return perf_start(ARGV("stat", "-x,", "-o", path, "-e", events, per_core ? "-a" : "-p",
-                           per_core ? "--per-core" : id),
-                      error);
+    return perf_start(ARGV("stat", "-x,", "-o", path, "-e", events),
+                      per_core ? ARGV("-a", "--per-core") : ARGV("-p", id), error);
 }
 
 Profiler *perf_script(int data, int text, GError **error)

@@ -121,13 +121,11 @@ static void look_for(GArray *tools, const char *name, Prerequisite tool)
 }
 
 /* A variable that names another build of a tool stands for it, and no package mends that. */
-static void look_for_overridable(GArray *tools, const char *variable, const char *name,
-                                 Prerequisite tool)
+static void look_for_overridable(GArray *tools, const char *name, Prerequisite tool)
 {
-    const char *other = getenv(variable);
-    const bool overridden = other != NULL && *other != '\0';
-    tool.package = overridden ? NULL : tool.package;
-    look_for(tools, overridden ? other : name, tool);
+    const char *program = spawn_tool(name, NULL);
+    tool.package = program == name ? tool.package : NULL;
+    look_for(tools, program, tool);
 }
 
 static bool is_shell_builtin(const char *word)
@@ -212,10 +210,10 @@ GArray *prerequisites_survey(const ConfigFile *file)
     look_for(tools, "git",
              (Prerequisite){.purpose = "keeps the patches", .package = "git", .required = true});
     look_for_overridable(
-        tools, "UFTRACE", "uftrace",
+        tools, "uftrace",
         (Prerequisite){.purpose = "records traces", .package = "uftrace", .required = true});
     look_for_overridable(
-        tools, "PERF", "perf",
+        tools, "perf",
         (Prerequisite){.purpose = "samples the real build, to correct what tracing distorts",
                        .package = "linux-perf"});
     look_for(tools, "strace",

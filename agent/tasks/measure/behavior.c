@@ -77,16 +77,6 @@ static Product file_product(const char *folder, const char *name)
                      .content = content};
 }
 
-static Product digest_product(const Digest *digest)
-{
-    const char *excerpt = digest->excerpt ?: "";
-    return (Product){
-        .name = PRODUCT_DIGEST,
-        .hash = digest->matches > 0 ? g_strdup(digest->hash) : NULL,
-        .content = g_bytes_new(excerpt, strlen(excerpt)),
-    };
-}
-
 /* Of Product: the digest first, then the files in the config's order. */
 static GArray *products_collect(const Pb__Behavior *behavior, const Digest *digest,
                                 const char *folder)
@@ -94,7 +84,10 @@ static GArray *products_collect(const Pb__Behavior *behavior, const Digest *dige
     GArray *products = g_array_new(false, false, sizeof(Product));
     g_array_set_clear_func(products, product_clear);
     if (behavior->digest != NULL) {
-        const Product product = digest_product(digest);
+        const char *excerpt = digest->excerpt ?: "";
+        const Product product = {.name = PRODUCT_DIGEST,
+                                 .hash = digest->matches > 0 ? g_strdup(digest->hash) : NULL,
+                                 .content = g_bytes_new(excerpt, strlen(excerpt))};
         g_array_append_val(products, product);
     }
     for (size_t i = 0; i < behavior->n_files; i++) {
@@ -177,22 +170,13 @@ struct BehaviorGate {
 
 BehaviorGate *behavior_gate_new(Attempt *attempt, Pb__MeasureResult *result)
 {
-    BehaviorGate *gate = g_new0(BehaviorGate, 1);
-    gate->attempt = attempt;
-    gate->result = result;
-    return gate;
+    return arena_value(attempt->arena, BehaviorGate, {.attempt = attempt, .result = result});
 }
 
-static void forget_runs(BehaviorGate *gate)
+void behavior_gate_clear(BehaviorGate *gate)
 {
     g_clear_pointer(&gate->firsts[BASELINE], g_array_unref);
     g_clear_pointer(&gate->firsts[CANDIDATE], g_array_unref);
-}
-
-void behavior_gate_free(BehaviorGate *gate)
-{
-    forget_runs(gate);
-    g_free(gate);
 }
 
 const GArray *behavior_gate_products(const BehaviorGate *gate)
@@ -315,7 +299,7 @@ bool behavior_gate_check(BehaviorGate *gate, const Digest *digest, const char *f
     GArray **first = &gate->firsts[attempt->side > BASELINE];
     g_autoptr(GArray) products = products_collect(attempt->config->behavior, digest, folder);
     if (gate->seed != attempt->seed) {
-        forget_runs(gate);
+        behavior_gate_clear(gate);
         gate->seed = attempt->seed;
     }
     for (guint i = 0; i < products->len; i++) {

@@ -23,8 +23,10 @@ typedef struct BehaviorGate BehaviorGate;
 /* Holds runs to the measure task's `expected`, or else to the first run. With fresh seeds it holds
  * them to the first run on the same seed. Puts what the task's first run produced into `result`. */
 BehaviorGate *behavior_gate_new(Attempt *attempt, Pb__MeasureResult *result);
-void behavior_gate_free(BehaviorGate *gate);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(BehaviorGate, behavior_gate_free)
+
+/* Forgets the runs. The gate itself is the arena's. */
+void behavior_gate_clear(BehaviorGate *gate);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BehaviorGate, behavior_gate_clear)
 
 /* Checks the run of the attempt's side and seed that just ended in `folder`. A difference is a
  * BEHAVIOR failure that shows it. One between the sides is laid to the candidate, whichever ran

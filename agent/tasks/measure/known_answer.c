@@ -4,30 +4,13 @@
 #include "tasks/measure/behavior.h"
 #include "tasks/measure/clues.h"
 #include "workspace/cache.h"
-
-#include <sys/stat.h>
+#include "workspace/changes.h"
 
 typedef struct {
     CluesSide side;
     const char *name;
     char *path;
 } ChangedFile;
-
-/* The sources of one session share their unchanged files, so most need not be read. */
-static bool are_equal(const char *path, const char *other_path)
-{
-    struct stat one;
-    struct stat other;
-    if (lstat(path, &one) != 0 || lstat(other_path, &other) != 0 || one.st_size != other.st_size) {
-        return false;
-    }
-    if (one.st_ino == other.st_ino) {
-        return true;
-    }
-    g_autoptr(GBytes) content = product_map_file(path);
-    g_autoptr(GBytes) other_content = product_map_file(other_path);
-    return content != NULL && other_content != NULL && g_bytes_equal(content, other_content);
-}
 
 /* A note that the digest has not changed is no cheat, and an old one must not excuse a cheat. */
 static bool is_document(const char *name)
@@ -41,8 +24,8 @@ static void add_changed(Arena *arena, GArray *files, const char *const folders[2
         g_autoptr(GPtrArray) names = tree_list(folders[side]);
         for (guint i = 0; i < names->len; i++) {
             g_autofree char *path = g_build_filename(folders[side], names->pdata[i], NULL);
-            g_autofree char *other = g_build_filename(folders[!side], names->pdata[i], NULL);
-            if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK) && !are_equal(path, other) &&
+            if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
+                !changes_entry_is_same(folders[0], folders[1], names->pdata[i], 0) &&
                 !is_document(path)) {
                 const ChangedFile file = {side,
                                           arena_keep(arena, text_one_line(names->pdata[i]), g_free),

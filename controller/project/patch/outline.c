@@ -1,7 +1,6 @@
 #include "project/patch/outline.h"
 
-#include <stdbool.h>
-#include <string.h>
+#include "base/text/span.h"
 
 enum {
     /* What comes before a brace is looked at only up to this length. */
@@ -10,7 +9,7 @@ enum {
 };
 
 typedef struct {
-    const char *next, *end;
+    Span rest;
     unsigned line;
     GString *head; /* the code since the last statement, outside functions */
     unsigned head_line;
@@ -19,23 +18,17 @@ typedef struct {
     GArray *functions;
 } Scanner;
 
-static bool looking_at(const Scanner *scanner, const char *text)
-{
-    return (size_t)(scanner->end - scanner->next) >= strlen(text) &&
-           memcmp(scanner->next, text, strlen(text)) == 0;
-}
-
 static void advance(Scanner *scanner, size_t count)
 {
-    for (; count > 0 && scanner->next < scanner->end; count--) {
-        scanner->line += *scanner->next++ == '\n';
+    for (; count > 0 && !span_is_empty(scanner->rest); count--) {
+        scanner->line += *scanner->rest.start++ == '\n';
     }
 }
 
 static void skip_past(Scanner *scanner, const char *closer, bool escapes)
 {
-    while (scanner->next < scanner->end && !looking_at(scanner, closer)) {
-        advance(scanner, escapes && *scanner->next == '\\' ? 2 : 1);
+    while (!span_is_empty(scanner->rest) && !span_starts_with(scanner->rest, closer)) {
+        advance(scanner, escapes && *scanner->rest.start == '\\' ? 2 : 1);
     }
     advance(scanner, strlen(closer));
 }
@@ -43,8 +36,8 @@ static void skip_past(Scanner *scanner, const char *closer, bool escapes)
 /* A quote also starts a Rust lifetime, and separates digits in C++. */
 static size_t character_literal_length(const Scanner *scanner)
 {
-    const char *text = scanner->next;
-    const size_t room = (size_t)(scanner->end - text);
+    const char *text = scanner->rest.start;
+    const size_t room = span_length(scanner->rest);
     if (room > 3 && text[1] == '\\') {
         const char *closer = memchr(text + 3, '\'', MIN(room - 3, LONGEST_ESCAPE));
         return closer != NULL ? (size_t)(closer - text) + 1 : 1;
@@ -61,12 +54,13 @@ static bool skip_noncode(Scanner *scanner)
     } spans[] = {{"//", "\n", false},    {"/*", "*/", false}, {"r#\"", "\"#", false},
                  {"R\"(", ")\"", false}, {"\"", "\"", true},  {"#[", "]", false},
                  {"#", "\n", true}};
-    if (*scanner->next == '\'') {
+    if (*scanner->rest.start == '\'') {
         advance(scanner, character_literal_length(scanner));
         return true;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
-        if (*scanner->next == *spans[i].opener && looking_at(scanner, spans[i].opener)) {
+        if (*scanner->rest.start == *spans[i].opener &&
+            span_starts_with(scanner->rest, spans[i].opener)) {
             advance(scanner, strlen(spans[i].opener));
             skip_past(scanner, spans[i].closer, spans[i].escapes);
             return true;
@@ -155,8 +149,7 @@ GArray *outline_functions(const char *source, size_t length)
     g_autoptr(GRegex) call = g_regex_new(
         "((?:\\w+::)*(?:operator\\s*(?:\\(\\)|[^\\w\\s(]+)|~?\\w+))\\s*(\\((?:[^()]++|(?2))*+\\))",
         G_REGEX_RAW, 0, NULL);
-    Scanner scanner = {.next = source,
-                       .end = source + length,
+    Scanner scanner = {.rest = {source, source + length},
                        .line = 1,
                        .head = head,
                        .keyword_function = keyword_function,
@@ -164,9 +157,9 @@ GArray *outline_functions(const char *source, size_t length)
                        .call = call,
                        .functions = g_array_new(FALSE, FALSE, sizeof(OutlineFunction))};
     g_array_set_clear_func(scanner.functions, function_clear);
-    while (scanner.next < scanner.end) {
+    while (!span_is_empty(scanner.rest)) {
         if (!skip_noncode(&scanner)) {
-            take_code(&scanner, *scanner.next);
+            take_code(&scanner, *scanner.rest.start);
             advance(&scanner, 1);
         }
     }
