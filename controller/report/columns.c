@@ -10,10 +10,10 @@ enum {
     COMMIT_DIGITS = 12
 };
 
-static bool has_any_cell(const Column *column, const GPtrArray *rows)
+static bool has_any_cell(const Column *column, const json_t *rows)
 {
-    for (guint i = 0; i < rows->len; i++) {
-        g_autofree char *text = column->text(rows->pdata[i], column->key);
+    FOR_EACH_ROW (row, rows) {
+        g_autofree char *text = column->text(row, column->key);
         if (text != NULL) {
             return true;
         }
@@ -23,30 +23,34 @@ static bool has_any_cell(const Column *column, const GPtrArray *rows)
 
 Table *columns_table(const Column *columns, const json_t *rows, RowFilter filter, bool keep_empty)
 {
-    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        if (filter == NULL || filter(json_array_get(rows, i))) {
-            g_ptr_array_add(chosen, json_array_get(rows, i));
-        }
-    }
-    if (chosen->len == 0) {
+    g_autoptr(json_t) chosen = rows_filter(rows, filter);
+    if (json_array_size(chosen) == 0) {
         return NULL;
     }
-    g_autoptr(GPtrArray) shown = g_ptr_array_new();
     g_autoptr(GPtrArray) titles = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    for (; columns->title != NULL; columns++) {
-        if (keep_empty || has_any_cell(columns, chosen)) {
-            g_ptr_array_add(shown, (Column *)columns);
-            g_ptr_array_add(titles, (char *)columns->title);
-        }
+    for (const Column *column = columns; column->title != NULL; column++) {
+        const bool is_shown = keep_empty || has_any_cell(column, chosen);
+        g_ptr_array_add(titles, (char *)(is_shown ? column->title : TABLE_HIDDEN));
     }
     Table *table = table_new((const char *const *)titles->pdata);
-    for (guint cell = 0; cell < chosen->len * shown->len; cell++) {
-        const Column *column = shown->pdata[cell % shown->len];
-        g_autofree char *text = column->text(chosen->pdata[cell / shown->len], column->key);
-        table_add(table, text != NULL ? text : "-");
+    FOR_EACH_ROW (row, chosen) {
+        for (const Column *column = columns; column->title != NULL; column++) {
+            g_autofree char *text = column->text(row, column->key);
+            table_add(table, text ?: "-");
+        }
     }
     return table;
+}
+
+bool columns_write(const char *heading, const Column *columns, const json_t *rows, RowFilter filter,
+                   size_t width, GString *out)
+{
+    g_autoptr(Table) table = columns_table(columns, rows, filter, false);
+    if (table != NULL) {
+        g_string_append(out, heading);
+        table_write_text(table, heading[strspn(heading, "\n")] != '\0' ? "  " : "", width, out);
+    }
+    return table != NULL;
 }
 
 void columns_append_indented(GString *out, const char *text, int indent)
@@ -91,11 +95,9 @@ char *cell_first_line(const json_t *row, const char *key)
 
 char *cell_list(const json_t *row, const char *key)
 {
-    const json_t *items = json_object_get(row, key);
     GString *list = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i);
-        g_string_append(list, i > 0 ? ", " : "");
+    FOR_EACH_ROW (item, json_object_get(row, key)) {
+        g_string_append(list, item_index > 0 ? ", " : "");
         if (json_is_string(item)) {
             g_string_append(list, json_string_value(item));
         } else {

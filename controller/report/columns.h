@@ -1,10 +1,8 @@
 /* Tables whose rows are JSON objects, described column by column. Private to report/. */
 #pragma once
 
-#include "base/json.h"
+#include "report/row.h"
 #include "report/table.h"
-
-#include <stdbool.h>
 
 /* A cell's text, which the caller frees; NULL for a figure that does not apply. */
 typedef char *(*CellText)(const json_t *row, const char *key);
@@ -16,11 +14,13 @@ typedef struct {
     const char *key;
 } Column;
 
-typedef bool (*RowFilter)(const json_t *row);
-
 /* NULL if no row passes `filter`, which may be NULL. A column that is empty throughout is left out
  * unless `keep_empty`. */
 Table *columns_table(const Column *columns, const json_t *rows, RowFilter filter, bool keep_empty);
+
+/* Writes `heading` and that table, if there is one. Under a heading with words it is indented. */
+bool columns_write(const char *heading, const Column *columns, const json_t *rows, RowFilter filter,
+                   size_t width, GString *out);
 
 /* One row as "Title: value" lines, without those that do not apply. */
 void columns_write_fields(const Column *columns, const json_t *row, GString *out);

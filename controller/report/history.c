@@ -3,7 +3,6 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "report/columns.h"
-#include "report/row.h"
 
 #include <math.h>
 
@@ -49,14 +48,6 @@ static char *cell_source(const json_t *row, const char *key)
     return file == NULL || line == 0 ? g_strdup(file) : g_strdup_printf("%s:%lld", file, line);
 }
 
-static void write_table(const Column *columns, const json_t *rows, size_t width, GString *out)
-{
-    g_autoptr(Table) table = columns_table(columns, rows, NULL, false);
-    if (table != NULL) {
-        table_write_text(table, "", width, out);
-    }
-}
-
 static void write_change_points(const json_t *rows, GString *out)
 {
     const char *previous = NULL;
@@ -97,7 +88,7 @@ void history_write(const json_t *rows, size_t width, GString *out)
     g_string_append_printf(out, "Throughput against the reference, %.12s (session %s):\n\n",
                            json_get_text(first, "reference_commit"),
                            json_get_text(first, "session"));
-    write_table(columns, rows, width, out);
+    columns_write("", columns, rows, NULL, width, out);
     g_string_append_c(out, '\n');
     write_change_points(rows, out);
 }
@@ -116,7 +107,7 @@ static void write_finding(const json_t *bisection, GString *out)
     const json_t *suspects = json_object_get(bisection, "suspects");
     const char *ended_at = json_string_value(json_array_get(suspects, 0));
     g_autofree char *subject = cell_first_line(bisection, "subject");
-    g_autofree char *printable = text_printable(subject != NULL ? subject : "", -1);
+    g_autofree char *printable = text_printable(subject ?: "", -1);
     if (ended_at == NULL) {
         g_string_append_printf(out,
                                "No regression to look for: %.12s is not shown to be slower, at ",
@@ -159,16 +150,14 @@ void history_write_bisection(const json_t *bisection, size_t width, GString *out
         {"~Function that grew", cell_text, "name"},
         {0},
     };
-    write_table(steps, json_object_get(bisection, "steps"), width, out);
+    columns_write("", steps, json_object_get(bisection, "steps"), NULL, width, out);
     g_string_append_c(out, '\n');
     write_finding(bisection, out);
     if (json_get_text(bisection, "detail") != NULL) {
         columns_append_indented(out, json_get_text(bisection, "detail"), 2);
         g_string_append_c(out, '\n');
     }
-    const json_t *grown = json_object_get(bisection, "functions");
-    g_string_append(out, json_array_size(grown) > 0 ? "\n" : "");
-    write_table(functions, grown, width, out);
+    columns_write("\n", functions, json_object_get(bisection, "functions"), NULL, width, out);
     const char *picture =
         json_get_text(json_object_get(bisection, "artifacts"), "flamegraph-diff.svg");
     if (picture != NULL) {

@@ -20,6 +20,9 @@ typedef struct {
 void json_writer_open(JsonWriter *json, const char *key, char bracket);
 void json_writer_close(JsonWriter *json, char bracket);
 
+/* Opens it if it is present, and otherwise writes null. Returns `is_present`. */
+bool json_writer_open_if(JsonWriter *json, const char *key, char bracket, bool is_present);
+
 /* Invalid UTF-8 is replaced; NULL is null. */
 void json_writer_text(JsonWriter *json, const char *key, const char *text);
 

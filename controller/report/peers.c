@@ -51,17 +51,6 @@ static bool has_spoken(const json_t *agent)
     return json_get_text(agent, "host") != NULL && json_get_text(agent, "joined_at") != NULL;
 }
 
-static bool write_table(const Column *columns, const json_t *rows, RowFilter filter, size_t width,
-                        GString *out)
-{
-    g_autoptr(Table) table = columns_table(columns, rows, filter, false);
-    if (table != NULL) {
-        g_string_append(out, out->len > 0 ? "\n" : "");
-        table_write_text(table, "", width, out);
-    }
-    return table != NULL;
-}
-
 void peers_write_agents(const json_t *agents, size_t width, GString *out)
 {
     static const Column work[] = {
@@ -76,10 +65,10 @@ void peers_write_agents(const json_t *agents, size_t width, GString *out)
         {"~System", cell_text, "os"},      {"C library", cell_text, "libc"},
         {"Version", cell_text, "version"}, {0},
     };
-    if (!write_table(work, agents, NULL, width, out)) {
+    if (!columns_write("", work, agents, NULL, width, out)) {
         g_string_append(out, "No agents yet; `perfctl agent enroll` adds one.\n");
     }
-    write_table(hosts, agents, has_spoken, width, out);
+    columns_write("\n", hosts, agents, has_spoken, width, out);
 }
 
 void peers_write_users(const json_t *users, size_t width, GString *out)
@@ -91,7 +80,7 @@ void peers_write_users(const json_t *users, size_t width, GString *out)
         {"Token expires", cell_time, "token_expires_at"},
         {0},
     };
-    if (!write_table(columns, users, NULL, width, out)) {
+    if (!columns_write("", columns, users, NULL, width, out)) {
         g_string_append(out, "No users yet; `perfctl user enroll` adds one.\n");
     }
 }

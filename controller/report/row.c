@@ -24,3 +24,14 @@ const json_t *rows_find(const json_t *rows, const char *key, const char *text)
     }
     return NULL;
 }
+
+json_t *rows_filter(const json_t *rows, RowFilter filter)
+{
+    json_t *chosen = json_array();
+    FOR_EACH_ROW (row, rows) {
+        if (filter == NULL || filter(row)) {
+            json_array_append(chosen, (json_t *)row);
+        }
+    }
+    return chosen;
+}

@@ -12,3 +12,8 @@ bool row_flag(const json_t *row, const char *key);
 
 /* The first row whose `key` is `text`, or NULL. */
 const json_t *rows_find(const json_t *rows, const char *key, const char *text);
+
+typedef bool (*RowFilter)(const json_t *row);
+
+/* A new array of those that pass; of all for a NULL `filter`. */
+json_t *rows_filter(const json_t *rows, RowFilter filter);

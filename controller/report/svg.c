@@ -30,12 +30,7 @@ static bool is_plain(const char *text, size_t columns)
     return text[length] == '\0';
 }
 
-void svg_append_text(GString *out, const char *text)
-{
-    svg_append_fitted(out, text, SIZE_MAX);
-}
-
-void svg_append_fitted(GString *out, const char *text, size_t columns)
+static void append_fitted(GString *out, const char *text, size_t columns)
 {
     if (is_plain(text, columns)) {
         for (; *text != '\0'; text++) {
@@ -55,4 +50,12 @@ void svg_append_fitted(GString *out, const char *text, size_t columns)
         append_character(out, character);
     }
     g_string_append(out, cut ? ELLIPSIS : "");
+}
+
+void svg_append(GString *out, const char *before, const char *text, size_t columns,
+                const char *after)
+{
+    g_string_append(out, before);
+    append_fitted(out, text, columns);
+    g_string_append(out, after);
 }

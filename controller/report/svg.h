@@ -3,9 +3,8 @@
 
 #include <glib.h>
 
-/* Appends text on one line, for an element's content or a quoted attribute. Control bytes and
- * invalid UTF-8 show as \xNN. */
-void svg_append_text(GString *out, const char *text);
-
-/* As svg_append_text, cut to `columns` with an ellipsis. */
-void svg_append_fitted(GString *out, const char *text, size_t columns);
+/* Appends text on one line between two pieces of markup, as an element's content or a quoted
+ * attribute. It is cut to `columns` with an ellipsis. Control bytes and invalid UTF-8 show as \xNN.
+ */
+void svg_append(GString *out, const char *before, const char *text, size_t columns,
+                const char *after);

@@ -119,23 +119,32 @@ static void table_layout_next(const TableLayout *layout, TableBand *band)
     narrow(layout, band->widths);
 }
 
+const char TABLE_HIDDEN[] = "(hidden)";
+
 struct Table {
-    size_t column_count;
+    size_t column_count; /* of those that are shown */
     TableColumn *columns;
     GPtrArray *cells; /* row by row, the titles first */
+    bool *is_hidden;  /* for each title */
+    size_t title_count;
+    size_t added; /* cells, hidden ones too */
 };
 
 Table *table_new(const char *const *titles)
 {
     Table *table = g_new0(Table, 1);
-    table->column_count = g_strv_length((char **)titles);
-    table->columns = g_new0(TableColumn, table->column_count);
+    table->title_count = g_strv_length((char **)titles);
+    table->columns = g_new0(TableColumn, table->title_count);
+    table->is_hidden = g_new0(bool, table->title_count);
     table->cells = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t i = 0; i < table->title_count; i++) {
         const TableColumn column = {.right = *titles[i] == '>',
                                     .elastic = *titles[i] == '~',
                                     .untitled = *titles[i] == '\0'};
-        table->columns[i] = column;
+        table->is_hidden[i] = titles[i] == TABLE_HIDDEN;
+        if (!table->is_hidden[i]) {
+            table->columns[table->column_count++] = column;
+        }
         table_add(table, titles[i] + (column.right || column.elastic));
     }
     return table;
@@ -145,20 +154,24 @@ void table_free(Table *table)
 {
     g_ptr_array_unref(table->cells);
     g_free(table->columns);
+    g_free(table->is_hidden);
     g_free(table);
 }
 
 void table_add(Table *table, const char *text)
 {
-    g_ptr_array_add(table->cells, g_strdup(text != NULL ? text : ""));
+    if (!table->is_hidden[table->added++ % table->title_count]) {
+        g_ptr_array_add(table->cells, g_strdup(text != NULL ? text : ""));
+    }
 }
 
 void table_addf(Table *table, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_ptr_array_add(table->cells, g_strdup_vprintf(format, arguments));
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    table_add(table, text);
 }
 
 static bool ends_row(const Table *table, size_t cell)
@@ -241,12 +254,17 @@ void markdown_append_text(GString *out, const char *text)
     }
 }
 
+void markdown_append(GString *out, const char *before, const char *text, const char *after)
+{
+    g_string_append(out, before);
+    markdown_append_text(out, text);
+    g_string_append(out, after);
+}
+
 void table_write_markdown(const Table *table, GString *out)
 {
     for (size_t i = 0; i < table->cells->len; i++) {
-        g_string_append(out, "| ");
-        markdown_append_text(out, table->cells->pdata[i]);
-        g_string_append(out, ends_row(table, i) ? " |\n" : " ");
+        markdown_append(out, "| ", table->cells->pdata[i], ends_row(table, i) ? " |\n" : " ");
         if (i + 1 == table->column_count) {
             for (size_t column = 0; column < table->column_count; column++) {
                 g_string_append(out, table->columns[column].right ? "|---:" : "|---");

@@ -5,9 +5,13 @@
 
 typedef struct Table Table;
 
+/* The title of a column that is left out, with the cells that are added to it. */
+extern const char TABLE_HIDDEN[];
+
 /* Titles end with NULL. One that starts with '>' is aligned right. One that starts with '~' may
  * be shortened to fit a terminal. */
 Table *table_new(const char *const *titles);
+#define table_of(...) table_new((const char *const[]){__VA_ARGS__, NULL})
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
@@ -25,3 +29,6 @@ void table_write_csv(const Table *table, GString *out);
 
 /* Appends text so that Markdown shows it as it is, on one line. */
 void markdown_append_text(GString *out, const char *text);
+
+/* Likewise, between two pieces of markup. */
+void markdown_append(GString *out, const char *before, const char *text, const char *after);

@@ -7,42 +7,6 @@
 /* A library's part of a function's samples is named from this fraction on. */
 #define NOTABLE_LIBRARY_PART 0.25
 
-/* The columns that a profile has figures for. */
-typedef struct {
-    bool calls, off_cpu, samples, per_tx, sources;
-} Columns;
-
-typedef struct {
-    const char *title;
-    bool is_shown;
-} Column;
-
-static Table *table_with(const Column *columns, size_t count)
-{
-    g_autofree const char **titles = g_new0(const char *, count + 1);
-    for (size_t i = 0, shown = 0; i < count; i++) {
-        if (columns[i].is_shown) {
-            titles[shown++] = columns[i].title;
-        }
-    }
-    return table_new(titles);
-}
-
-static Columns columns_of(const Analysis *analysis, const Summary *summary)
-{
-    Columns columns = {
-        .off_cpu = summary->idle + summary->preempted > 0,
-        .samples = summary->has_samples,
-        .per_tx = analysis->transactions > 0,
-    };
-    for (unsigned i = 0; i < summary->functions->len; i++) {
-        const FunctionSummary *function = summary->functions->pdata[i];
-        columns.calls |= function->calls > 0;
-        columns.sources |= function->function->file != NULL;
-    }
-    return columns;
-}
-
 /* "In all: 1,124 allocations, 1.09 MB peak." */
 static void write_totals(const Analysis *analysis, GString *out)
 {
@@ -94,56 +58,40 @@ static void write_overview(const Analysis *analysis, const Summary *summary, GSt
 }
 
 static void write_threads(const Analysis *analysis, const GPtrArray *threads,
-                          const Summary *summary, Columns has, GString *out)
+                          const Summary *summary, GString *out)
 {
+    const bool has_off_cpu = summary->idle + summary->preempted > 0;
     g_autoptr(GPtrArray) processes = threads_group(threads, GROUP_BY_PROCESS);
-    const bool has_idle = has.off_cpu && analysis->profile->measure == NULL;
-    const Column columns[] = {
-        {">TID", true},
-        {">PID", processes->len > 1},
-        {"Name", true},
-        {"Role", true},
-        {analysis->profile->measure != NULL ? ">Total" : ">Active", true},
-        {">Share", true},
-        {">Idle", has_idle},
-        {">Pre-empted", has.off_cpu},
-    };
-    g_autoptr(Table) table = table_with(columns, G_N_ELEMENTS(columns));
+    const bool has_idle = has_off_cpu && analysis->profile->measure == NULL;
+    g_autoptr(Table) table =
+        table_of(">TID", processes->len > 1 ? ">PID" : TABLE_HIDDEN, "Name", "Role",
+                 analysis->profile->measure != NULL ? ">Total" : ">Active", ">Share",
+                 has_idle ? ">Idle" : TABLE_HIDDEN, has_off_cpu ? ">Pre-empted" : TABLE_HIDDEN);
     g_autoptr(GPtrArray) ranked = threads_group(threads, GROUP_BY_THREAD);
     size_t shown = analysis->top > 0 ? MIN(ranked->len, MAX(analysis->top, 32)) : ranked->len;
     for (size_t i = 0; i < shown; i++) {
         const ProfileThread *thread = ((const GPtrArray *)ranked->pdata[i])->pdata[0];
         table_addf(table, "%u", thread->tid);
-        if (processes->len > 1) {
-            table_addf(table, "%u", thread->pid);
-        }
+        table_addf(table, "%u", thread->pid);
         table_add(table, thread->name);
         table_addf(table, "%s%s", thread_role_name(thread->role),
                    thread->works && thread->role != ROLE_WORKER ? ", worker" : "");
         table_add(table, analysis_weight(analysis, thread->active).text);
         table_add(table, analysis_percent(thread->active / summary->active).text);
-        if (has_idle) {
-            table_add(table, analysis_weight(analysis, thread->idle).text);
-        }
-        if (has.off_cpu) {
-            table_add(table, analysis_weight(analysis, thread->preempted).text);
-        }
+        table_add(table, analysis_weight(analysis, thread->idle).text);
+        table_add(table, analysis_weight(analysis, thread->preempted).text);
     }
     if (shown < ranked->len) {
-        analysis_heading(analysis, out, "Threads (the busiest %zu of %u)", shown, ranked->len);
+        analysis_table(analysis, table, out, "Threads (the busiest %zu of %u)", shown, ranked->len);
     } else {
-        analysis_heading(analysis, out, "Threads");
+        analysis_table(analysis, table, out, "Threads");
     }
-    analysis_table(analysis, table, out);
 }
 
-static void add_shares(Table *table, const Shares *share, Columns has)
+static void add_shares(Table *table, const Shares *share)
 {
     table_add(table, analysis_percent(share->traced).text);
-    if (has.samples) {
-        table_addf(table, "%s%s", share->disagree ? "! " : "",
-                   analysis_percent(share->sampled).text);
-    }
+    table_addf(table, "%s%s", share->disagree ? "! " : "", analysis_percent(share->sampled).text);
 }
 
 /* The instances of a generic function are named once. */
@@ -163,48 +111,33 @@ static void add_hottest(Table *table, const CategorySummary *category)
     table_add(table, list);
 }
 
-static void write_categories(const Analysis *analysis, const Summary *summary, Columns has,
-                             GString *out)
+static void write_categories(const Analysis *analysis, const Summary *summary, GString *out)
 {
     const Profile *profile = analysis->profile;
     bool is_cpu = profile->measure == NULL && !profile->charges_callers;
     const char *share_title = is_cpu ? ">% of active" : ">Share";
-    const Column columns[] = {
-        {"~Category", true},
-        {">Self", true},
-        {has.samples ? ">Traced" : share_title, true},
-        {">Sampled", has.samples},
-        {">Per TX", has.per_tx},
-        {"~Hottest functions", true},
-    };
-    g_autoptr(Table) table = table_with(columns, G_N_ELEMENTS(columns));
+    g_autoptr(Table) table =
+        table_of("~Category", ">Self", summary->has_samples ? ">Traced" : share_title,
+                 summary->has_samples ? ">Sampled" : TABLE_HIDDEN,
+                 analysis->transactions > 0 ? ">Per TX" : TABLE_HIDDEN, "~Hottest functions");
     for (size_t i = 0; i < analysis_shown(analysis, summary->categories->len); i++) {
         const CategorySummary *category = summary->categories->pdata[i];
         table_add(table, category->name);
         table_add(table, analysis_weight(analysis, category->self).text);
-        add_shares(table, &category->share, has);
-        if (has.per_tx) {
-            table_add(table,
-                      analysis_weight(analysis, category->self / analysis->transactions).text);
-        }
+        add_shares(table, &category->share);
+        table_add(table, analysis_weight(analysis, category->self / analysis->transactions).text);
         add_hottest(table, category);
     }
-    analysis_heading(analysis, out, "Categories");
-    analysis_table(analysis, table, out);
+    analysis_table(analysis, table, out, "Categories");
 }
 
-static void add_function(const Analysis *analysis, Table *table, const FunctionSummary *function,
-                         Columns has)
+static void add_function(const Analysis *analysis, Table *table, const FunctionSummary *function)
 {
     table_add(table, analysis_weight(analysis, function->self).text);
-    add_shares(table, &function->share, has);
+    add_shares(table, &function->share);
     table_add(table, analysis_weight(analysis, function->total).text);
-    if (has.calls) {
-        table_add(table, function->calls > 0 ? units_count(function->calls).text : "-");
-    }
-    if (has.sources) {
-        analysis_add_place(table, function->function);
-    }
+    table_add(table, function->calls > 0 ? units_count(function->calls).text : "-");
+    analysis_add_place(table, function->function);
     if (function->library_share > function->share.sampled * NOTABLE_LIBRARY_PART) {
         table_addf(table, "%s (%s in libraries, most in %s)", function->name,
                    analysis_percent(function->library_share).text, function->library_callee);
@@ -219,28 +152,29 @@ static bool write_functions(const Analysis *analysis, const Summary *summary,
 {
     static const char *const orders[] = {
         [SUMMARY_BY_SELF] = "self", [SUMMARY_BY_TOTAL] = "total", [SUMMARY_BY_CALLS] = "calls"};
-    Columns has = columns_of(analysis, summary);
-    const Column columns[] = {
-        {">Self", true},           {has.samples ? ">Traced" : ">%", true},
-        {">Sampled", has.samples}, {">Total", true},
-        {">Calls", has.calls},     {"~Source", has.sources},
-        {"~Function", true},
-    };
-    g_autoptr(Table) table = table_with(columns, G_N_ELEMENTS(columns));
+    bool has_calls = false, has_sources = false;
+    for (unsigned i = 0; i < summary->functions->len; i++) {
+        const FunctionSummary *function = summary->functions->pdata[i];
+        has_calls |= function->calls > 0;
+        has_sources |= function->function->file != NULL;
+    }
+    g_autoptr(Table) table = table_of(">Self", summary->has_samples ? ">Traced" : ">%",
+                                      summary->has_samples ? ">Sampled" : TABLE_HIDDEN, ">Total",
+                                      has_calls ? ">Calls" : TABLE_HIDDEN,
+                                      has_sources ? "~Source" : TABLE_HIDDEN, "~Function");
     size_t shown = analysis_shown(analysis, summary->functions->len);
     bool is_flagged = false;
     for (size_t i = 0; i < shown; i++) {
         const FunctionSummary *function = summary->functions->pdata[i];
-        add_function(analysis, table, function, has);
+        add_function(analysis, table, function);
         is_flagged |= function->share.disagree;
     }
     SummaryOrder order = analysis->summary.order;
-    const char *by_samples = has.samples ? "samples" : orders[SUMMARY_BY_SELF];
+    const char *by_samples = summary->has_samples ? "samples" : orders[SUMMARY_BY_SELF];
     g_autofree char *title = analysis_group_title(analysis, group);
-    analysis_heading(analysis, out, "Functions of %s, by %s (%zu of %u)", title,
-                     order == SUMMARY_BY_SAMPLES ? by_samples : orders[order], shown,
-                     summary->functions->len);
-    analysis_table(analysis, table, out);
+    analysis_table(analysis, table, out, "Functions of %s, by %s (%zu of %u)", title,
+                   order == SUMMARY_BY_SAMPLES ? by_samples : orders[order], shown,
+                   summary->functions->len);
     return is_flagged;
 }
 
@@ -248,12 +182,11 @@ void analysis_write(const Analysis *analysis, GString *out)
 {
     g_autoptr(GPtrArray) threads = analysis_threads(analysis);
     g_autoptr(Summary) summary = summary_new(analysis->profile, threads, &analysis->summary);
-    Columns has = columns_of(analysis, summary);
     write_overview(analysis, summary, out);
     if (threads_main(analysis->profile)->tid != 0) {
-        write_threads(analysis, threads, summary, has, out);
+        write_threads(analysis, threads, summary, out);
     }
-    write_categories(analysis, summary, has, out);
+    write_categories(analysis, summary, out);
 
     g_autoptr(GPtrArray) groups = threads_group(threads, analysis->grouping);
     bool is_flagged = false;

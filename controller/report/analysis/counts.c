@@ -54,8 +54,7 @@ static void write_absent(const Analysis *page, const GArray *counts, const char 
 
 static void write_readings(const Analysis *page, const GArray *readings, GString *out)
 {
-    g_autoptr(Table) table =
-        table_new((const char *const[]){"Ratio", ">Value", "Reading", "Scale", NULL});
+    g_autoptr(Table) table = table_of("Ratio", ">Value", "Reading", "Scale");
     for (unsigned i = 0; i < readings->len; i++) {
         const CountReading *reading = &g_array_index(readings, CountReading, i);
         table_addf(table, "%s%s%s", reading->core ?: "", reading->core != NULL ? " " : "",
@@ -64,22 +63,19 @@ static void write_readings(const Analysis *page, const GArray *readings, GString
         table_add(table, reading->reading);
         table_add(table, reading->scale);
     }
-    analysis_heading(page, out, "Readings");
-    analysis_table(page, table, out);
+    analysis_table(page, table, out, "Readings");
 }
 
 void counts_write(const GArray *counts, const GArray *readings, AnalysisStyle style, GString *out)
 {
     const Analysis page = {.style = style};
-    g_autoptr(Table) table = table_new(
-        (const char *const[]){"Counter", ">Mean", ">Spread", ">Least", ">Most", "", NULL});
+    g_autoptr(Table) table = table_of("Counter", ">Mean", ">Spread", ">Least", ">Most", "");
     for (unsigned i = 0; i < counts->len; i++) {
         if (g_array_index(counts, Count, i).absence == NULL) {
             add_count(table, &g_array_index(counts, Count, i));
         }
     }
-    analysis_heading(&page, out, "Counters (the spread is one standard deviation)");
-    analysis_table(&page, table, out);
+    analysis_table(&page, table, out, "Counters (the spread is one standard deviation)");
     if (readings->len > 0) {
         write_readings(&page, readings, out);
     }

@@ -124,34 +124,20 @@ static void write_group_graph(JsonWriter *json, const Analysis *analysis, const 
     json_writer_close(json, '}');
 }
 
-static void write_graph(JsonWriter *json, const Analysis *analysis, const GPtrArray *threads)
-{
-    g_autoptr(GPtrArray) groups = threads_group(threads, analysis->grouping);
-    json_writer_open(json, "graph", '[');
-    for (unsigned i = 0; i < groups->len; i++) {
-        write_group_graph(json, analysis, groups->pdata[i]);
-    }
-    json_writer_close(json, ']');
-}
-
 static void write_side(JsonWriter *json, const char *key, const FunctionCost *cost)
 {
-    if (!cost->present) {
-        json_writer_null(json, key);
-        return;
+    if (json_writer_open_if(json, key, '{', cost->present)) {
+        write_calls(json, cost->calls);
+        json_writer_figure(json, "total", cost->total);
+        json_writer_figure(json, "self", cost->self);
+        json_writer_close(json, '}');
     }
-    json_writer_open(json, key, '{');
-    write_calls(json, cost->calls);
-    json_writer_figure(json, "total", cost->total);
-    json_writer_figure(json, "self", cost->self);
-    json_writer_close(json, '}');
 }
 
 static void write_diff(JsonWriter *json, const Analysis *analysis, DiffSide base)
 {
     g_autoptr(GArray) changes =
         diff_functions(base, (DiffSide){analysis->profile, analysis->threads});
-    json_writer_open(json, "diff", '[');
     for (size_t i = 0; i < analysis_shown(analysis, changes->len); i++) {
         const FunctionChange *change = &g_array_index(changes, FunctionChange, i);
         open_function(json, change->name, change->function);
@@ -160,7 +146,6 @@ static void write_diff(JsonWriter *json, const Analysis *analysis, DiffSide base
         json_writer_figure(json, "self_change", change->after.self - change->before.self);
         json_writer_close(json, '}');
     }
-    json_writer_close(json, ']');
 }
 
 static void write_costs(JsonWriter *json, const char *key, const GArray *costs)
@@ -173,32 +158,25 @@ static void write_costs(JsonWriter *json, const char *key, const GArray *costs)
     json_writer_close(json, ']');
 }
 
-static void write_neighbors(JsonWriter *json, const Neighbors *neighbors)
-{
-    json_writer_open(json, "function", '{');
-    write_costs(json, "matches", neighbors->matches);
-    write_costs(json, "callers", neighbors->callers);
-    write_costs(json, "callees", neighbors->callees);
-    json_writer_close(json, '}');
-}
-
 static void write_views(JsonWriter *json, const Analysis *analysis, const GPtrArray *threads,
                         const AnalysisViews *views)
 {
-    if (views->graph) {
-        write_graph(json, analysis, threads);
-    } else {
-        json_writer_null(json, "graph");
+    if (json_writer_open_if(json, "graph", '[', views->graph)) {
+        g_autoptr(GPtrArray) groups = threads_group(threads, analysis->grouping);
+        for (unsigned i = 0; i < groups->len; i++) {
+            write_group_graph(json, analysis, groups->pdata[i]);
+        }
+        json_writer_close(json, ']');
     }
-    if (views->base.profile != NULL) {
+    if (json_writer_open_if(json, "diff", '[', views->base.profile != NULL)) {
         write_diff(json, analysis, views->base);
-    } else {
-        json_writer_null(json, "diff");
+        json_writer_close(json, ']');
     }
-    if (views->neighbors != NULL) {
-        write_neighbors(json, views->neighbors);
-    } else {
-        json_writer_null(json, "function");
+    if (json_writer_open_if(json, "function", '{', views->neighbors != NULL)) {
+        write_costs(json, "matches", views->neighbors->matches);
+        write_costs(json, "callers", views->neighbors->callers);
+        write_costs(json, "callees", views->neighbors->callees);
+        json_writer_close(json, '}');
     }
 }
 

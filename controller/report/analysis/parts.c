@@ -84,8 +84,7 @@ static void add_paragraph(const Analysis *analysis, GString *out, const char *ma
         g_string_append_c(out, '\n');
     }
     if (analysis->style == ANALYSIS_MARKDOWN) {
-        g_string_append(out, markdown_prefix);
-        markdown_append_text(out, text);
+        markdown_append(out, markdown_prefix, text, "");
     } else {
         g_autofree char *line = text_one_line(text);
         g_string_append(out, line);
@@ -109,8 +108,13 @@ void analysis_note(const Analysis *analysis, GString *out, const char *format, .
     va_end(arguments);
 }
 
-void analysis_table(const Analysis *analysis, const Table *table, GString *out)
+void analysis_table(const Analysis *analysis, const Table *table, GString *out, const char *format,
+                    ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    add_paragraph(analysis, out, "## ", format, arguments);
+    va_end(arguments);
     if (analysis->style == ANALYSIS_MARKDOWN) {
         g_string_append_c(out, '\n');
         table_write_markdown(table, out);

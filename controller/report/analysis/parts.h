@@ -30,4 +30,6 @@ void analysis_heading(const Analysis *analysis, GString *out, const char *format
 void analysis_note(const Analysis *analysis, GString *out, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-void analysis_table(const Analysis *analysis, const Table *table, GString *out);
+/* Likewise a heading, and the table under it. */
+void analysis_table(const Analysis *analysis, const Table *table, GString *out, const char *format,
+                    ...) G_GNUC_PRINTF(4, 5);

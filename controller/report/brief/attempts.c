@@ -15,14 +15,13 @@ enum {
 
 static bool aims_at(const json_t *attempt, const char *function)
 {
-    const json_t *targets = json_object_get(attempt, "targets");
-    for (size_t i = 0; function != NULL && i < json_array_size(targets); i++) {
-        const char *target = json_string_value(json_array_get(targets, i));
-        if (name_matches(function, target) || name_matches(target, function)) {
+    FOR_EACH_ROW (target, json_object_get(attempt, "targets")) {
+        const char *name = json_string_value(target);
+        if (name_matches(function, name) || name_matches(name, function)) {
             return true;
         }
     }
-    return function == NULL;
+    return false;
 }
 
 static void append_name(const json_t *attempt, GString *out)
@@ -32,8 +31,7 @@ static void append_name(const json_t *attempt, GString *out)
         g_string_append_printf(out, " of session %s (%.10s)", json_get_text(attempt, "session"),
                                json_get_text(attempt, "created_at"));
     }
-    g_string_append(out, ", ");
-    markdown_append_text(out, json_get_text(attempt, "title"));
+    markdown_append(out, ", ", json_get_text(attempt, "title"), "");
 }
 
 /* A compiler may speak the user's language, but it starts with "FILE:LINE:COLUMN: " in any. */
@@ -60,13 +58,11 @@ static void append_cause(const json_t *attempt, GString *out)
 
 static void write_attempt(const json_t *attempt, GString *out)
 {
-    const json_t *targets = json_object_get(attempt, "targets");
     g_autofree char *outcome = cell_outcome(attempt, NULL);
     g_autofree char *gain = cell_measured_gain(attempt, NULL);
     g_string_append(out, "- ");
     append_name(attempt, out);
-    g_string_append(out, json_array_size(targets) > 0 ? ", in " : "");
-    brief_append_names(out, targets);
+    brief_append_targets(out, ", in ", attempt);
     g_string_append_printf(out, ": **%s**%s%s.", outcome, gain ? ", " : "", gain ? gain : "");
     const bool figure_says_all = gain != NULL && !row_has(attempt, "status", "investigate");
     if (!figure_says_all && json_get_text(attempt, "detail") != NULL) {
@@ -92,9 +88,9 @@ static void write_patches(const GPtrArray *attempts, GString *out)
 void brief_write_attempts(const json_t *attempts, const char *function, GString *out)
 {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(attempts); i++) {
-        if (aims_at(json_array_get(attempts, i), function)) {
-            g_ptr_array_add(chosen, json_array_get(attempts, i));
+    FOR_EACH_ROW (attempt, attempts) {
+        if (function == NULL || aims_at(attempt, function)) {
+            g_ptr_array_add(chosen, (json_t *)attempt);
         }
     }
     g_string_append(out, chosen->len == 0

@@ -1,7 +1,8 @@
-#include "report/brief/parts.h"
-
 #include "base/text/text.h"
 #include "base/text/units.h"
+#include "profile/sources.h"
+#include "profile/threads.h"
+#include "report/brief/parts.h"
 #include "report/session/cells.h"
 #include "report/session/session.h"
 
@@ -10,7 +11,12 @@
 enum {
     DETAIL_LINES = 80,
     PATCH_LINES = 400,
+    CATEGORIES_SHOWN = 8,
+    FUNCTIONS_SHOWN = 12,
+    LEADS_SHOWN = 8,
 };
+
+static const double LEAST_SHARE_SHOWN = 0.003;
 
 static const char WHAT_TO_LOOK_FOR[] =
     "\n## What to look for\n\n"
@@ -41,12 +47,11 @@ static const char HOW_TO_HAND_IN[] =
     "If perfctl did not start you, send a diff with the MCP tool `submit_patch`, or with "
     "`git diff | perfctl hypothesis add --patch -`.\n";
 
-static void write_command(const char *label, const char *command, GString *out)
+/* Nothing for NULL. */
+static void write_item(const char *label, const char *code, GString *out)
 {
-    if (command != NULL) {
-        g_string_append_printf(out, "- %s: ", label);
-        brief_append_code(out, command);
-        g_string_append_c(out, '\n');
+    if (code != NULL) {
+        brief_append_code(out, label, code, "\n");
     }
 }
 
@@ -85,10 +90,10 @@ static void write_goal(const Brief *brief, GString *out)
     g_string_append_printf(out, "\n- Best commit: %.12s, of session %s\n",
                            json_get_text(session, "best_commit"),
                            json_get_text(session, "session"));
-    write_command("Commands run in the folder", *config->folder ? config->folder : NULL, out);
-    write_command("Build", config->build->command, out);
-    write_command("Program, `{binary}`", config->build->binary, out);
-    write_command("Benchmark", config->benchmark->run, out);
+    write_item("- Commands run in the folder: ", *config->folder ? config->folder : NULL, out);
+    write_item("- Build: ", config->build->command, out);
+    write_item("- Program, `{binary}`: ", config->build->binary, out);
+    write_item("- Benchmark: ", config->benchmark->run, out);
 }
 
 static void write_subject(const json_t *subject, GString *out)
@@ -100,8 +105,7 @@ static void write_subject(const json_t *subject, GString *out)
     g_string_append_printf(
         out, "\n## %s #%.0f: ", has_failed ? "Repair patch" : (has_patch ? "Patch" : "Lead"),
         json_get_figure(subject, "number"));
-    markdown_append_text(out, json_get_text(subject, "title"));
-    g_string_append_c(out, '\n');
+    markdown_append(out, "", json_get_text(subject, "title"), "\n");
     if (has_patch || !row_has(subject, "status", "pending")) {
         g_string_append_printf(out, "\nIt is **%s**.\n", outcome);
     }
@@ -116,6 +120,81 @@ static void write_subject(const json_t *subject, GString *out)
             "` at the repository's top puts it back.\n");
     }
     brief_append_patch(out, subject, PATCH_LINES);
+}
+
+static void add_shares(Table *table, const char *name, const Shares *shares)
+{
+    table_add(table, name);
+    table_addf(table, "%.1f%%", 100 * shares->traced);
+    table_addf(table, "%.1f%%", 100 * shares->sampled);
+}
+
+static void write_shares(const Summary *summary, GString *out)
+{
+    const char *sampled = summary->has_samples ? ">Sampled" : TABLE_HIDDEN;
+    g_autoptr(Table) categories = table_of("Category", ">Traced", sampled);
+    for (guint i = 0; i < MIN(summary->categories->len, CATEGORIES_SHOWN); i++) {
+        const CategorySummary *category = summary->categories->pdata[i];
+        if (i == 0 || shares_best(&category->share) >= LEAST_SHARE_SHOWN) {
+            add_shares(categories, category->name, &category->share);
+        }
+    }
+    g_autoptr(Table) functions = table_of("Function", ">Traced", sampled, "Source");
+    for (guint i = 0; i < MIN(summary->functions->len, FUNCTIONS_SHOWN); i++) {
+        const FunctionSummary *row = summary->functions->pdata[i];
+        if (i == 0 || shares_best(&row->share) >= LEAST_SHARE_SHOWN) {
+            g_autofree char *place = function_location(row->function);
+            g_autofree char *name = brief_short_name(row->name);
+            add_shares(functions, name, &row->share);
+            table_add(functions, place);
+        }
+    }
+    table_write_markdown(categories, out);
+    g_string_append_c(out, '\n');
+    table_write_markdown(functions, out);
+}
+
+/* Shares leave out waiting, which may be what holds the program up. */
+static void write_threads(const Profile *trace, GString *out)
+{
+    g_autoptr(GPtrArray) threads = threads_all(trace);
+    g_autoptr(GPtrArray) groups = threads_group(threads, GROUP_BY_ROLE);
+    for (guint i = 0; i < groups->len; i++) {
+        const GPtrArray *group = groups->pdata[i];
+        const ProfileThread *first = group->pdata[0];
+        double active = 0;
+        double idle = 0;
+        for (guint j = 0; j < group->len; j++) {
+            active += ((const ProfileThread *)group->pdata[j])->active;
+            idle += ((const ProfileThread *)group->pdata[j])->idle;
+        }
+        g_string_append_printf(
+            out, "- %u %s thread%s: %s on the CPU and %s waiting, in the trace\n", group->len,
+            thread_role_name(first->role), group->len == 1 ? "" : "s", units_duration(active).text,
+            units_duration(idle).text);
+    }
+    g_string_append_c(out, '\n');
+}
+
+/* The categories, the hottest functions and the other leads. */
+static void write_profile(const Brief *brief, GString *out)
+{
+    if (brief->summary != NULL) {
+        g_string_append(out, "\n## Where the time goes\n\n");
+        write_threads(brief->trace, out);
+        write_shares(brief->summary, out);
+    }
+    const json_t *leads = json_object_get(brief->document, "leads");
+    for (size_t i = 0; i < MIN(json_array_size(leads), LEADS_SHOWN); i++) {
+        const json_t *lead = json_array_get(leads, i);
+        g_string_append_printf(out, "%s- #%.0f ",
+                               i == 0 ? "\nThe other open leads, each for a patch of its own:\n\n"
+                                      : "",
+                               json_get_figure(lead, "number"));
+        markdown_append_text(out, json_get_text(lead, "title"));
+        brief_append_targets(out, ": ", lead);
+        g_string_append_c(out, '\n');
+    }
 }
 
 static const char *rule_on_answers(const Pb__Benchmark *benchmark)
@@ -135,15 +214,11 @@ static void write_behavior(const Pb__Config *config, GString *out)
                          "or times. Add no flag such as `-ffast-math` or `-DNDEBUG`. Keep nothing "
                          "from one run for the next. perfctl times each run with its own clock.\n");
     g_string_append(out, rule_on_answers(config->benchmark));
-    if (behavior->digest != NULL) {
-        write_command("Output that must not change", behavior->digest, g_string_append(out, "   "));
-    }
+    write_item("   - Output that must not change: ", behavior->digest, out);
     for (size_t i = 0; i < behavior->n_files; i++) {
-        write_command("File that must not change", behavior->files[i], g_string_append(out, "   "));
+        write_item("   - File that must not change: ", behavior->files[i], out);
     }
-    if (behavior->verify != NULL) {
-        write_command("Must pass", behavior->verify, g_string_append(out, "   "));
-    }
+    write_item("   - Must pass: ", behavior->verify, out);
 }
 
 static void write_rules(const Brief *brief, GString *out)
@@ -157,12 +232,10 @@ static void write_rules(const Brief *brief, GString *out)
     g_string_append(out, "3. **Protected paths.** A patch that touches one is rejected, as is one "
                          "that changes how a makefile runs the tests or the benchmark.\n");
     for (guint i = 0; i < brief->protections->len; i++) {
-        g_string_append(out, "   - ");
-        brief_append_code(out, brief->protections->pdata[i]);
-        g_string_append_c(out, '\n');
+        brief_append_code(out, "   - ", brief->protections->pdata[i], "\n");
     }
     for (size_t i = 0; i < brief->config->n_unprotect; i++) {
-        write_command("But not", brief->config->unprotect[i], g_string_append(out, "   "));
+        write_item("   - But not: ", brief->config->unprotect[i], out);
     }
     g_string_append(
         out,
@@ -178,9 +251,7 @@ void brief_write(const Brief *brief, GString *out)
 {
     const json_t *subject = json_object_get(brief->document, "subject");
     const Pb__Notes *notes = brief->config->notes;
-    g_string_append(out, "# Make ");
-    markdown_append_text(out, brief->config->name);
-    g_string_append(out,
+    markdown_append(out, "# Make ", brief->config->name,
                     " faster\n\nWrite one patch that makes this program faster and changes "
                     "nothing else. perfctl will build it, check its behavior and measure it.\n");
     write_goal(brief, out);
@@ -191,7 +262,7 @@ void brief_write(const Brief *brief, GString *out)
         g_string_append(out, "\n## Target functions\n");
         brief_write_functions(brief, out);
     }
-    brief_write_profile(brief, out);
+    write_profile(brief, out);
     g_string_append(out, WHAT_TO_LOOK_FOR);
     write_rules(brief, out);
     if (notes != NULL && notes->text != NULL) {

@@ -78,7 +78,7 @@ static void write_cost(const Brief *brief, const FunctionSummary *cost, GString 
     if (cost->library_callee != NULL && cost->library_share > cost->share.sampled / 10) {
         g_string_append_printf(out, "; %.1f points of that are in libraries, most in ",
                                100 * cost->library_share);
-        brief_append_name(out, cost->library_callee);
+        brief_append_name(out, "", cost->library_callee, "");
     }
     g_string_append_c(out, '\n');
 }
@@ -98,11 +98,10 @@ static void write_neighbor(const Brief *brief, const GraphCost *traced, const Gr
                            GString *out)
 {
     const Function *function = (traced != NULL ? traced : sampled)->function;
-    g_string_append(out, "  - ");
-    brief_append_name(out, function->normalized);
+    brief_append_name(out, "  - ", function->normalized, "");
     if (function->file != NULL && !g_path_is_absolute(function->file)) {
         g_autofree char *location = function_location(function);
-        markdown_append_text(g_string_append(out, " at "), location);
+        markdown_append(out, " at ", location, "");
     }
     g_string_append(out, ": ");
     if (traced != NULL) {
@@ -145,16 +144,14 @@ static const char *language_of(const char *path)
 static void write_place(const BriefFunction *function, GString *out)
 {
     if (function->reached_from != NULL) {
-        g_string_append(out, "- Not a target, but the calls to ");
-        brief_append_name(out, function->reached_from);
-        g_string_append(out, " come from here\n");
+        brief_append_name(out, "- Not a target, but the calls to ", function->reached_from,
+                          " come from here\n");
     }
     if (function->source == NULL) {
         g_string_append(out, "- Source: not found in this repository\n");
         return;
     }
-    g_string_append(out, "- Source: ");
-    brief_append_code(out, function->path);
+    brief_append_code(out, "- Source: ", function->path, "");
     g_string_append_printf(
         out, ", lines %u to %u%s\n", function->first_line, function->last_line,
         function->is_protected
@@ -181,9 +178,7 @@ static void write_figures(const Brief *brief, const BriefFunction *function, GSt
 
 static void write_function(const Brief *brief, const BriefFunction *function, GString *out)
 {
-    g_string_append(out, "\n### ");
-    brief_append_name(out, function->name);
-    g_string_append(out, "\n\n");
+    brief_append_name(out, "\n### ", function->name, "\n\n");
     write_place(function, out);
     if (brief->summary != NULL) {
         write_figures(brief, function, out);

@@ -18,12 +18,13 @@ static char *fence_for(const char *text, size_t least)
     return g_strnfill(length, '`');
 }
 
-void brief_append_code(GString *out, const char *text)
+void brief_append_code(GString *out, const char *before, const char *text, const char *after)
 {
     g_autofree char *line = text_one_line(text);
     g_autofree char *fence = fence_for(line, 1);
     const char *padding = strlen(fence) > 1 ? " " : "";
-    g_string_append_printf(out, "%s%s%s%s%s", fence, padding, line, padding, fence);
+    g_string_append_printf(out, "%s%s%s%s%s%s%s", before, fence, padding, line, padding, fence,
+                           after);
 }
 
 char *brief_short_name(const char *function)
@@ -32,17 +33,16 @@ char *brief_short_name(const char *function)
     return g_strdup(*path != '\0' ? path : function);
 }
 
-void brief_append_name(GString *out, const char *function)
+void brief_append_name(GString *out, const char *before, const char *function, const char *after)
 {
     g_autofree char *name = brief_short_name(function);
-    brief_append_code(out, name);
+    brief_append_code(out, before, name, after);
 }
 
-void brief_append_names(GString *out, const json_t *names)
+void brief_append_targets(GString *out, const char *before, const json_t *hypothesis)
 {
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        g_string_append(out, i > 0 ? ", " : "");
-        brief_append_name(out, json_string_value(json_array_get(names, i)));
+    FOR_EACH_ROW (target, json_object_get(hypothesis, "targets")) {
+        brief_append_name(out, target_index > 0 ? ", " : before, json_string_value(target), "");
     }
 }
 

@@ -22,26 +22,9 @@ typedef struct {
     Color color;
 } Category;
 
-struct FlameColors {
-    const FlameGraph *graph;
-    GArray *legend;
-    GStrv category_names;   /* by FunctionId */
-    GHashTable *categories; /* name to Category */
-    double largest_change;
-};
-
-static void add_entry(FlameColors *colors, char *label, Color color, const char *category)
+static void add_entry(FlamePage *page, const char *label, Color color, const char *category)
 {
-    g_array_set_size(colors->legend, colors->legend->len + 1);
-    LegendEntry *entry = &g_array_index(colors->legend, LegendEntry, colors->legend->len - 1);
-    entry->label = label;
-    entry->color = color;
-    entry->category = category;
-}
-
-static void entry_clear(void *entry)
-{
-    g_free(((LegendEntry *)entry)->label);
+    g_array_append_vals(page->legend, &(LegendEntry){label, color, category}, 1);
 }
 
 static int compare_categories(const void *left, const void *right)
@@ -53,18 +36,21 @@ static int compare_categories(const void *left, const void *right)
 }
 
 /* Heaviest first. */
-static GPtrArray *weigh_categories(FlameColors *colors)
+static GPtrArray *weigh_categories(FlamePage *page)
 {
-    const FlameGraph *graph = colors->graph;
-    colors->category_names = categories_assign(graph->options.categories, graph->profile);
-    colors->categories = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    const FlameGraph *graph = page->graph;
+    page->category_names =
+        arena_keep(page->arena, categories_assign(graph->options.categories, graph->profile),
+                   (GDestroyNotify)g_strfreev);
+    page->categories = arena_keep(page->arena, g_hash_table_new(g_str_hash, g_str_equal),
+                                  (GDestroyNotify)g_hash_table_unref);
     GPtrArray *ranked = g_ptr_array_new();
     for (FunctionId id = 0; id < graph->function_count; id++) {
-        char *name = colors->category_names[id];
-        Category *category = g_hash_table_lookup(colors->categories, name);
+        char *name = page->category_names[id];
+        Category *category = g_hash_table_lookup(page->categories, name);
         if (category == NULL) {
-            category = g_memdup2(&(Category){name, 0, COLOR_OTHER}, sizeof(Category));
-            g_hash_table_insert(colors->categories, name, category);
+            category = arena_value(page->arena, Category, {name, 0, COLOR_OTHER});
+            g_hash_table_insert(page->categories, name, category);
             g_ptr_array_add(ranked, category);
         }
         category->self += graph->functions[id].self;
@@ -84,10 +70,10 @@ static Color take_color(const char *name, bool *taken)
     return palette[slot];
 }
 
-static void color_by_category(FlameColors *colors, unsigned most_entries)
+static void color_by_category(FlamePage *page, unsigned most_entries)
 {
-    const double total = flame_graph_total(colors->graph);
-    g_autoptr(GPtrArray) ranked = weigh_categories(colors);
+    const double total = flame_graph_total(page->graph);
+    g_autoptr(GPtrArray) ranked = weigh_categories(page);
     bool taken[G_N_ELEMENTS(palette)] = {false};
     double others = 0;
     for (unsigned i = 0; i < ranked->len; i++) {
@@ -95,14 +81,15 @@ static void color_by_category(FlameColors *colors, unsigned most_entries)
         const double share = category->self / total;
         if (i < MIN(most_entries - 1, G_N_ELEMENTS(palette)) && share >= LEAST_COLORED_SHARE) {
             category->color = take_color(category->name, taken);
-            add_entry(colors, g_strdup_printf("%.1f%% %s", 100 * share, category->name),
+            add_entry(page, arena_printf(page->arena, "%.1f%% %s", 100 * share, category->name),
                       category->color, category->name);
         } else {
             others += share;
         }
     }
-    if (colors->legend->len < ranked->len && total > 0) {
-        add_entry(colors, g_strdup_printf("%.1f%% all others", 100 * others), COLOR_OTHER, NULL);
+    if (page->legend->len < ranked->len && total > 0) {
+        add_entry(page, arena_printf(page->arena, "%.1f%% all others", 100 * others), COLOR_OTHER,
+                  NULL);
     }
 }
 
@@ -111,43 +98,26 @@ static double change_of(const FlameGraph *graph, const FlameFrame *frame)
     return frame->self - graph->base[frame->node].self;
 }
 
-static void color_by_change(FlameColors *colors, const GArray *frames)
+static void color_by_change(FlamePage *page)
 {
     /* The floor keeps two nearly equal profiles from glowing with their noise. */
-    colors->largest_change = flame_graph_total(colors->graph) / 20;
-    for (unsigned i = 0; i < frames->len; i++) {
-        const double change = change_of(colors->graph, &g_array_index(frames, FlameFrame, i));
-        colors->largest_change = MAX(colors->largest_change, fabs(change));
+    page->largest_change = flame_graph_total(page->graph) / 20;
+    for (unsigned i = 0; i < page->frames->len; i++) {
+        const double change = change_of(page->graph, &g_array_index(page->frames, FlameFrame, i));
+        page->largest_change = MAX(page->largest_change, fabs(change));
     }
-    add_entry(colors, g_strdup("More self than base"), COLOR_MORE, NULL);
-    add_entry(colors, g_strdup("Less self than base"), COLOR_LESS, NULL);
+    add_entry(page, "More self than base", COLOR_MORE, NULL);
+    add_entry(page, "Less self than base", COLOR_LESS, NULL);
 }
 
-FlameColors *flame_colors_new(const FlameGraph *graph, const GArray *frames, unsigned most_entries)
+void flame_page_choose_colors(FlamePage *page, unsigned most_entries)
 {
-    FlameColors *colors = g_new0(FlameColors, 1);
-    colors->graph = graph;
-    colors->legend = g_array_new(FALSE, FALSE, sizeof(LegendEntry));
-    g_array_set_clear_func(colors->legend, entry_clear);
-    if (graph->base != NULL) {
-        color_by_change(colors, frames);
+    page->legend = arena_vector(page->arena, sizeof(LegendEntry));
+    if (page->graph->base != NULL) {
+        color_by_change(page);
     } else {
-        color_by_category(colors, most_entries);
+        color_by_category(page, most_entries);
     }
-    return colors;
-}
-
-void flame_colors_free(FlameColors *colors)
-{
-    g_array_unref(colors->legend);
-    g_clear_pointer(&colors->categories, g_hash_table_unref);
-    g_strfreev(colors->category_names);
-    g_free(colors);
-}
-
-const GArray *flame_colors_legend(const FlameColors *colors)
-{
-    return colors->legend;
 }
 
 static Color blend(Color from, Color to, double amount)
@@ -161,30 +131,25 @@ static Color blend(Color from, Color to, double amount)
     return blended;
 }
 
-Color flame_colors_of_frame(const FlameColors *colors, const FlameFrame *frame)
+Color flame_page_frame_color(const FlamePage *page, const FlameFrame *frame)
 {
-    const FlameGraph *graph = colors->graph;
+    const FlameGraph *graph = page->graph;
     if (graph->base == NULL) {
         const FunctionId function = graph->tree->nodes[frame->node].function;
-        return function != FUNCTION_NONE ? flame_colors_of_function(colors, function) : COLOR_OTHER;
+        return function != FUNCTION_NONE ? flame_page_function_color(page, function) : COLOR_OTHER;
     }
     const double change = change_of(graph, frame);
-    const double strength = change != 0 ? sqrt(fabs(change) / colors->largest_change) : 0;
+    const double strength = change != 0 ? sqrt(fabs(change) / page->largest_change) : 0;
     return blend(COLOR_UNCHANGED, change > 0 ? COLOR_MORE : COLOR_LESS, strength);
 }
 
-Color flame_colors_of_function(const FlameColors *colors, FunctionId function)
+Color flame_page_function_color(const FlamePage *page, FunctionId function)
 {
-    if (colors->graph->base != NULL) {
-        const FlameFunction *weights = &colors->graph->functions[function];
+    if (page->graph->base != NULL) {
+        const FlameFunction *weights = &page->graph->functions[function];
         return weights->self > weights->base_self ? COLOR_MORE : COLOR_LESS;
     }
     const Category *category =
-        g_hash_table_lookup(colors->categories, colors->category_names[function]);
+        g_hash_table_lookup(page->categories, page->category_names[function]);
     return category->color;
-}
-
-const char *flame_colors_category(const FlameColors *colors, FunctionId function)
-{
-    return colors->category_names != NULL ? colors->category_names[function] : NULL;
 }

@@ -62,62 +62,48 @@ void flame_page_append_change(const FlamePage *page, double before, double after
 /* What all frames of a function share. */
 typedef struct {
     const char *name;
-    char *short_name; /* without generic arguments and parameters; NULL if it has none */
-    GString *opening; /* from the last attribute to the name in the title */
-    GString *details; /* the title's last lines */
+    const char *short_name; /* without generic arguments and parameters; NULL if it has none */
+    const char *opening;    /* from the last attribute to the name in the title */
+    const char *details;    /* the title's last lines */
 } Markup;
 
-static void markup_free(void *pointer)
-{
-    Markup *markup = pointer;
-    if (markup != NULL) {
-        g_free(markup->short_name);
-        g_string_free(markup->opening, TRUE);
-        g_string_free(markup->details, TRUE);
-        g_free(markup);
-    }
-}
-
-static char *short_name_of(const FlameFunction *function)
+static const char *short_name_of(Arena *arena, const FlameFunction *function)
 {
     if (strpbrk(function->name, "<(") == NULL) {
         return NULL;
     }
-    g_autofree char *path = name_path(function->function->normalized);
-    return *path != '\0' && !g_str_equal(path, function->name) ? g_steal_pointer(&path) : NULL;
+    const char *path = arena_keep(arena, name_path(function->function->normalized), g_free);
+    return *path != '\0' && !g_str_equal(path, function->name) ? path : NULL;
 }
 
 static void append_function_details(const FlamePage *page, FunctionId id, GString *out)
 {
-    const char *category = flame_colors_category(page->colors, id);
-    if (category != NULL) {
-        g_string_append(out, "\nCategory: ");
-        svg_append_fitted(out, category, PAGE_LONGEST_NAME);
+    if (page->category_names != NULL) {
+        svg_append(out, "\nCategory: ", page->category_names[id], PAGE_LONGEST_NAME, "");
     }
     const Function *function = page->graph->functions[id].function;
     if (function->file != NULL) {
-        g_string_append(out, "\nSource: ");
-        svg_append_fitted(out, function->file, PAGE_LONGEST_NAME);
+        svg_append(out, "\nSource: ", function->file, PAGE_LONGEST_NAME, "");
         g_string_append_printf(out, function->line > 0 ? ":%u" : "", function->line);
     }
 }
 
-static Markup *markup_new(const FlamePage *page, FunctionId id)
+static Markup markup_of(const FlamePage *page, FunctionId id)
 {
-    Markup *markup = g_new(Markup, 1);
-    *markup = (Markup){"all", NULL, g_string_new(NULL), g_string_new(NULL)};
+    Markup markup = {.name = "all"};
+    g_autoptr(GString) opening = g_string_new(NULL);
+    g_autoptr(GString) details = g_string_new(NULL);
     if (id != FUNCTION_NONE) {
-        markup->name = page->graph->functions[id].name;
-        markup->short_name = short_name_of(&page->graph->functions[id]);
-        append_function_details(page, id, markup->details);
+        markup.name = page->graph->functions[id].name;
+        markup.short_name = short_name_of(page->arena, &page->graph->functions[id]);
+        append_function_details(page, id, details);
     }
-    if (markup->short_name != NULL) {
-        g_string_append(markup->opening, " data-short=\"");
-        svg_append_fitted(markup->opening, markup->short_name, PAGE_LONGEST_NAME);
-        g_string_append_c(markup->opening, '"');
+    if (markup.short_name != NULL) {
+        svg_append(opening, " data-short=\"", markup.short_name, PAGE_LONGEST_NAME, "\"");
     }
-    g_string_append(markup->opening, "><title>");
-    svg_append_fitted(markup->opening, markup->name, PAGE_LONGEST_NAME);
+    svg_append(opening, "><title>", markup.name, PAGE_LONGEST_NAME, "");
+    markup.opening = arena_text(page->arena, opening->str);
+    markup.details = arena_text(page->arena, details->str);
     return markup;
 }
 
@@ -126,7 +112,7 @@ static void write_title(const FlamePage *page, const FlameFrame *frame, const Ma
 {
     const FlameGraph *graph = page->graph;
     const CallNode *node = &graph->tree->nodes[frame->node];
-    g_string_append(out, markup->opening->str);
+    g_string_append(out, markup->opening);
     g_string_append(out, " (");
     append_weight(page, node->active, out);
     g_string_append(out, ")\nSelf: ");
@@ -141,7 +127,7 @@ static void write_title(const FlamePage *page, const FlameFrame *frame, const Ma
         g_string_append(out, "\nCalls: ");
         g_string_append(out, units_count(node->calls).text);
     }
-    g_string_append(out, markup->details->str);
+    g_string_append(out, markup->details);
     g_string_append(out, "</title>");
 }
 
@@ -175,11 +161,9 @@ static void write_label(const FlamePage *page, const Markup *markup, Box box, GS
         g_string_append(out, "<text");
         append_attribute(out, "x", box.x + PAGE_LABEL_PADDING, 2);
         append_attribute(out, "y", box.y + box.height / 2 + label_size(page) * 0.3, 2);
-        g_string_append_c(out, '>');
         const bool shorten = markup->short_name != NULL && strlen(markup->name) > columns;
         const char *label = shorten ? markup->short_name : markup->name;
-        svg_append_fitted(out, without_namespaces(label, columns), columns);
-        g_string_append(out, "</text>");
+        svg_append(out, ">", without_namespaces(label, columns), columns, "</text>");
     }
 }
 
@@ -215,7 +199,7 @@ static void write_frame(const FlamePage *page, const FlameFrame *frame, const Ma
     append_attribute(out, "width", box.width, 2);
     append_attribute(out, "height", box.height, 2);
     g_string_append(out, " fill=\"#");
-    const Color color = flame_colors_of_frame(page->colors, frame);
+    const Color color = flame_page_frame_color(page, frame);
     for (int shift = 20; shift >= 0; shift -= 4) {
         g_string_append_c(out, "0123456789abcdef"[color >> shift & 0xf]);
     }
@@ -243,16 +227,15 @@ void flame_page_write_frames(const FlamePage *page, GString *out)
         label_size(page), PAGE_MARGIN, page->span, page->frames_top, page->frames_bottom,
         page->graph->options.inverted, omits_much(page));
     const uint32_t root_slot = page->graph->function_count;
-    g_autoptr(GPtrArray) markups = g_ptr_array_new_with_free_func(markup_free);
-    g_ptr_array_set_size(markups, (int)root_slot + 1);
+    Markup *markups = arena_array(page->arena, Markup, root_slot + 1);
     for (unsigned i = 0; i < page->frames->len; i++) {
         const FlameFrame *frame = &g_array_index(page->frames, FlameFrame, i);
         const FunctionId function = page->graph->tree->nodes[frame->node].function;
-        void **markup = &markups->pdata[MIN(function, root_slot)];
-        if (*markup == NULL) {
-            *markup = markup_new(page, function);
+        Markup *markup = &markups[MIN(function, root_slot)];
+        if (markup->name == NULL) {
+            *markup = markup_of(page, function);
         }
-        write_frame(page, frame, *markup, out);
+        write_frame(page, frame, markup, out);
     }
     g_string_append(out, "</g>\n");
 }

@@ -59,18 +59,16 @@ static void write_row(const FlamePage *page, const FlameFunction *function, cons
                       double bar, double name_x, double y, GString *out)
 {
     const FunctionId id = (FunctionId)(function - page->graph->functions);
-    g_string_append(out, "<g data-function=\"");
-    svg_append_fitted(out, function->name, PAGE_LONGEST_NAME);
+    svg_append(out, "<g data-function=\"", function->name, PAGE_LONGEST_NAME, "");
     g_string_append_printf(
         out,
         "\"><rect x=\"%d\" y=\"%.2f\" width=\"%.2f\" height=\"12\" fill=\"#%06x\"/>"
         "<text x=\"%.2f\" y=\"%.2f\" class=\"figures\">%s</text>"
         "<text x=\"%.2f\" y=\"%.2f\">",
-        PAGE_MARGIN, y - 10, MAX(bar * BAR_WIDTH, 1), flame_colors_of_function(page->colors, id),
+        PAGE_MARGIN, y - 10, MAX(bar * BAR_WIDTH, 1), flame_page_function_color(page, id),
         name_x - GAP, y, figures, name_x, y);
-    svg_append_fitted(out, function->name,
-                      page_columns(PAGE_MARGIN + page->span - name_x, PAGE_FONT_SIZE));
-    g_string_append(out, "</text></g>\n");
+    svg_append(out, "", function->name,
+               page_columns(PAGE_MARGIN + page->span - name_x, PAGE_FONT_SIZE), "</text></g>\n");
 }
 
 void flame_page_write_hottest(const FlamePage *page, double top, GString *out)

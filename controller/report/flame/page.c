@@ -68,7 +68,7 @@ static void squeeze_rows(FlamePage *page, unsigned levels)
 
 static void place_frames(FlamePage *page)
 {
-    const unsigned entries = flame_colors_legend(page->colors)->len;
+    const unsigned entries = page->legend->len;
     const unsigned legend_lines = (entries + legend_columns(page) - 1) / legend_columns(page);
     page->frames_top = LEGEND_TOP + legend_lines * PAGE_LINE + PAGE_MARGIN;
 
@@ -89,8 +89,7 @@ static void write_line(const FlamePage *page, const char *id, double y, double s
 {
     g_string_append_printf(out, "<text id=\"%s\" x=\"%d\" y=\"%.2f\" font-size=\"%g\">", id,
                            PAGE_MARGIN, y, size);
-    svg_append_fitted(out, text, page_columns(page->span, size));
-    g_string_append(out, "</text>\n");
+    svg_append(out, "", text, page_columns(page->span, size), "</text>\n");
 }
 
 static char *subtitle_of(const FlamePage *page)
@@ -130,7 +129,7 @@ static void write_toolbar(const FlamePage *page, GString *out)
 
 static void write_legend(const FlamePage *page, GString *out)
 {
-    const GArray *legend = flame_colors_legend(page->colors);
+    const GArray *legend = page->legend;
     const unsigned columns = legend_columns(page);
     const double cell = floor(page->span / columns);
     g_string_append(out, "<g id=\"legend\">\n");
@@ -140,17 +139,15 @@ static void write_legend(const FlamePage *page, GString *out)
         const unsigned y = LEGEND_TOP + i / columns * PAGE_LINE + 4;
         g_string_append(out, "<g");
         if (entry->category != NULL) {
-            g_string_append(out, " data-category=\"");
-            svg_append_fitted(out, entry->category, PAGE_LONGEST_NAME);
-            g_string_append_c(out, '"');
+            svg_append(out, " data-category=\"", entry->category, PAGE_LONGEST_NAME, "\"");
         }
         g_string_append_printf(
             out,
             "><rect x=\"%g\" y=\"%u\" width=\"%d\" height=\"%d\" fill=\"#%06x\"/>"
             "<text x=\"%g\" y=\"%u\">",
             x, y, SWATCH, SWATCH, entry->color, x + SWATCH + 5, y + SWATCH - 2);
-        svg_append_fitted(out, entry->label, page_columns(cell - 2 * SWATCH, PAGE_FONT_SIZE));
-        g_string_append(out, "</text></g>\n");
+        svg_append(out, "", entry->label, page_columns(cell - 2 * SWATCH, PAGE_FONT_SIZE),
+                   "</text></g>\n");
     }
     g_string_append(out, "</g>\n");
 }
@@ -185,7 +182,9 @@ static void write_body(const FlamePage *page, GString *out)
 void flame_graph_write_svg(const FlameGraph *graph, GString *out)
 {
     const FlameOptions *options = &graph->options;
+    g_autoptr(Arena) arena = arena_new();
     FlamePage page = {
+        .arena = arena,
         .graph = graph,
         .width = options->width,
         .height = options->height > 0 ? options->height : FLAME_DEFAULT_HEIGHT,
@@ -194,9 +193,8 @@ void flame_graph_write_svg(const FlameGraph *graph, GString *out)
     const double least = flame_graph_total(graph) * options->min_width.value /
                          (options->min_width.unit == FLAME_WIDTH_PIXELS ? page.span : 1);
     g_autoptr(GArray) frames = flame_graph_frames(graph, MAX(least, DBL_TRUE_MIN));
-    g_autoptr(FlameColors) colors = flame_colors_new(graph, frames, most_legend_entries(&page));
     page.frames = frames;
-    page.colors = colors;
+    flame_page_choose_colors(&page, most_legend_entries(&page));
     place_frames(&page);
 
     write_head(&page, out);

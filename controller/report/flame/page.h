@@ -3,6 +3,7 @@
  * pointer, and in any room that is left, a list of the hottest functions. */
 #pragma once
 
+#include "base/arena.h"
 #include "report/flame/model.h"
 
 enum {
@@ -19,36 +20,18 @@ enum {
 /* Of a monospace font, over its size. */
 #define PAGE_CHARACTER_WIDTH 0.605
 
-/* The colors of a flame graph and their legend: by category, or with a base, by change. */
-
 typedef uint32_t Color; /* 0xRRGGBB */
 
 typedef struct {
-    char *label;
+    const char *label;
     Color color;
     const char *category; /* NULL unless it stands for exactly one */
 } LegendEntry;
 
-typedef struct FlameColors FlameColors;
-
-/* `frames` are those to be drawn. The legend gets at most `most_entries`, which is 2 or more. */
-FlameColors *flame_colors_new(const FlameGraph *graph, const GArray *frames, unsigned most_entries);
-void flame_colors_free(FlameColors *colors);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlameColors, flame_colors_free)
-
-/* An array of LegendEntry. */
-const GArray *flame_colors_legend(const FlameColors *colors);
-
-Color flame_colors_of_frame(const FlameColors *colors, const FlameFrame *frame);
-Color flame_colors_of_function(const FlameColors *colors, FunctionId function);
-
-/* NULL in a differential graph. */
-const char *flame_colors_category(const FlameColors *colors, FunctionId function);
-
 typedef struct {
+    Arena *arena;
     const FlameGraph *graph;
     const GArray *frames;
-    const FlameColors *colors;
     double width, height;
     double span; /* between the margins */
     double frames_top, frames_bottom;
@@ -57,12 +40,23 @@ typedef struct {
      * whose frames are too narrow for a label anyway, give up their room first. */
     unsigned wide_levels;
     double row, thin_row;
+
+    GArray *legend;         /* of LegendEntry */
+    char **category_names;  /* by FunctionId; NULL in a differential graph */
+    GHashTable *categories; /* by name, with their colors */
+    double largest_change;
 } FlamePage;
 
 static inline size_t page_columns(double pixels, double font_size)
 {
     return pixels > 0 && font_size > 0 ? (size_t)(pixels / (font_size * PAGE_CHARACTER_WIDTH)) : 0;
 }
+
+/* Colors by category, or with a base, by change. The legend gets at most `most_entries`, which is
+ * 2 or more. */
+void flame_page_choose_colors(FlamePage *page, unsigned most_entries);
+Color flame_page_frame_color(const FlamePage *page, const FlameFrame *frame);
+Color flame_page_function_color(const FlamePage *page, FunctionId function);
 
 void flame_page_write_frames(const FlamePage *page, GString *out);
 

@@ -30,21 +30,19 @@ enum {
 /* Of the charts' monospaced text. */
 #define CHART_CHARACTER_WIDTH 7.25
 
-/* One plot for each stage, since stages differ too much in size to share an axis. */
-
 /* `classes` lists the chart's CSS classes. The text is cut to `columns`. */
 static void draw_text(GString *out, double x, double y, const char *classes, const char *text,
                       size_t columns)
 {
     g_string_append_printf(out, "<text x=\"%.1f\" y=\"%.1f\" class=\"%s\">", x, y, classes);
-    svg_append_fitted(out, text, columns);
-    g_string_append(out, "</text>\n");
+    svg_append(out, "", text, columns, "</text>\n");
 }
 
 typedef struct {
     double position, ns;
 } Point;
 
+/* One for each stage, since stages differ too much in size to share an axis. */
 typedef struct {
     const Timeline *timeline;
     const LogGroup *stage;
@@ -286,9 +284,7 @@ static void draw_legend(GString *out)
 static double draw_bar_row(const LogReport *report, const LogRow *row, double y, double scale,
                            GString *out)
 {
-    g_string_append(out, "<g><title>");
-    svg_append_text(out, row->name);
-    g_string_append(out, "</title>\n");
+    svg_append(out, "<g><title>", row->name, SIZE_MAX, "</title>\n");
     draw_text(out, CHART_MARGIN, y + 12, log_has_stages(report) ? "name" : "", row->name,
               SUBTITLE_COLUMNS);
     y += NAME_HEIGHT;
@@ -296,10 +292,9 @@ static double draw_bar_row(const LogReport *report, const LogRow *row, double y,
         draw_bar(report, row->before, "before", y, scale, "", out);
         y += BAR_HEIGHT;
     }
-    const double change =
-        log_change_pct(log_measure(report, row->before), log_measure(report, row->now));
-    g_autofree char *note =
-        isnan(change) ? g_strdup("") : g_strdup_printf(" (%s)", units_gain(change).text);
+    g_autofree char *note = isnan(row->change_pct)
+                                ? g_strdup("")
+                                : g_strdup_printf(" (%s)", units_gain(row->change_pct).text);
     draw_bar(report, row->now, "now", y, scale, note, out);
     g_string_append(out, "</g>\n");
     return y + BAR_HEIGHT + ROW_GAP;
@@ -308,12 +303,7 @@ static double draw_bar_row(const LogReport *report, const LogRow *row, double y,
 static double draw_bars(const LogReport *report, const GArray *rows, GString *out)
 {
     const unsigned count = MIN(rows->len, MOST_BARS);
-    double longest = 1;
-    for (unsigned i = 0; i < count; i++) {
-        const LogRow *row = &g_array_index(rows, LogRow, i);
-        longest =
-            fmax(longest, fmax(log_measure(report, row->before), log_measure(report, row->now)));
-    }
+    const double longest = fmax(1, log_longest(report, rows, count));
     if (report->before != NULL) {
         draw_legend(out);
     }

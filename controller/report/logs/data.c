@@ -17,14 +17,17 @@ static double mean_ms_at(const Timeline *timeline, const LogGroup *stage, size_t
     return stage->durations.count > 0 && cell.count > 0 ? in_ms(cell.total_ns / cell.count) : NAN;
 }
 
-/* An array of size_t. */
+/* The timeline's rows in which any stage has a timer, as an array of size_t. */
 static GArray *used_rows(const LogSummary *summary)
 {
     GArray *used = g_array_new(FALSE, FALSE, sizeof(size_t));
-    for (size_t row = 0; summary->timeline != NULL && row < timeline_rows(summary->timeline);
-         row++) {
-        if (log_row_is_used(summary, row)) {
-            g_array_append_val(used, row);
+    const size_t rows = summary->timeline != NULL ? timeline_rows(summary->timeline) : 0;
+    for (size_t row = 0; row < rows; row++) {
+        for (uint32_t stage = 0; stage < summary->groups->len; stage++) {
+            if (timeline_sum(summary->timeline, stage, row, 1).count > 0) {
+                g_array_append_val(used, row);
+                break;
+            }
         }
     }
     return used;
@@ -73,16 +76,11 @@ static void write_row(JsonWriter *json, const LogReport *report, const LogRow *r
     json_writer_text(json, timeline != NULL ? "name" : "query", row->name);
     write_figures(json, row->now);
     json_writer_figure(json, "share_pct", 100 * row->now->durations.total / whole);
-    if (row->before->durations.count > 0) {
-        json_writer_open(json, "before", '{');
+    if (json_writer_open_if(json, "before", '{', row->before->durations.count > 0)) {
         write_figures(json, row->before);
         json_writer_close(json, '}');
-    } else {
-        json_writer_null(json, "before");
     }
-    json_writer_figure(
-        json, "change_pct",
-        log_change_pct(log_measure(report, row->before), log_measure(report, row->now)));
+    json_writer_figure(json, "change_pct", row->change_pct);
     if (timeline != NULL) {
         json_writer_flag(json, "degrades", row->now->trend.degrades);
         write_trend(json, timeline, row->now);
@@ -101,13 +99,10 @@ static void write_run(JsonWriter *json, const LogSummary *summary, const GArray 
     static const char *const axes[] = {
         [AXIS_BLOCKS] = "block", [AXIS_TIME] = "time", [AXIS_CALLS] = "call"};
     const LogGroup *worst = timers_worst_stage(summary);
-    if (worst != NULL) {
-        json_writer_open(json, "degrading", '{');
+    if (json_writer_open_if(json, "degrading", '{', worst != NULL)) {
         json_writer_text(json, "name", worst->name);
         write_trend(json, summary->timeline, worst);
         json_writer_close(json, '}');
-    } else {
-        json_writer_null(json, "degrading");
     }
     double positions = 0;
     log_slope_step(summary->timeline, &positions);
@@ -128,12 +123,9 @@ void log_report_write_json(const LogReport *report, GString *out)
     JsonWriter json = {.out = out};
     json_writer_open(&json, NULL, '{');
     write_matches(&json, report->summary, report->title);
-    if (report->before != NULL) {
-        json_writer_open(&json, "before", '{');
+    if (json_writer_open_if(&json, "before", '{', report->before != NULL)) {
         write_matches(&json, report->before, report->before_title);
         json_writer_close(&json, '}');
-    } else {
-        json_writer_null(&json, "before");
     }
     if (log_has_stages(report)) {
         write_run(&json, report->summary, used);
@@ -172,18 +164,17 @@ static void add_figures(Table *table, const LogGroup *group)
 
 static Table *table_of_names(const LogReport *report, const GArray *rows)
 {
-    Table *table = table_new((const char *const[]){
-        log_has_stages(report) ? "stage" : "query", "count", "total_ms", "mean_ms", "p95_ms",
-        "max_ms", report->before != NULL ? "before_count" : NULL, "before_total_ms",
-        "before_mean_ms", "before_p95_ms", "before_max_ms", "change_pct", NULL});
+    Table *table = table_of(log_has_stages(report) ? "stage" : "query", "count", "total_ms",
+                            "mean_ms", "p95_ms", "max_ms",
+                            report->before != NULL ? "before_count" : NULL, "before_total_ms",
+                            "before_mean_ms", "before_p95_ms", "before_max_ms", "change_pct");
     for (unsigned i = 0; i < rows->len; i++) {
         const LogRow *row = &g_array_index(rows, LogRow, i);
         table_add(table, row->name);
         add_figures(table, row->now);
         if (report->before != NULL) {
             add_figures(table, row->before);
-            add_number(table, log_change_pct(log_measure(report, row->before),
-                                             log_measure(report, row->now)));
+            add_number(table, row->change_pct);
         }
     }
     return table;

@@ -24,16 +24,19 @@ GArray *log_rows(const LogReport *report)
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < report->summary->groups->len; i++) {
         const LogGroup *group = report->summary->groups->pdata[i];
-        g_array_append_vals(rows, &(LogRow){group->name, group, &absent}, 1);
+        g_array_append_vals(rows, &(LogRow){group->name, group, &absent, NAN}, 1);
         g_hash_table_insert(places, (gpointer)group->key, GUINT_TO_POINTER(rows->len));
     }
     for (unsigned i = 0; report->before != NULL && i < report->before->groups->len; i++) {
         const LogGroup *group = report->before->groups->pdata[i];
         const unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, group->key));
         if (place > 0) {
-            g_array_index(rows, LogRow, place - 1).before = group;
+            LogRow *row = &g_array_index(rows, LogRow, place - 1);
+            const double before = log_measure(report, group);
+            row->before = group;
+            row->change_pct = before > 0 ? 100 * (log_measure(report, row->now) / before - 1) : NAN;
         } else {
-            g_array_append_vals(rows, &(LogRow){group->name, &absent, group}, 1);
+            g_array_append_vals(rows, &(LogRow){group->name, &absent, group, NAN}, 1);
         }
     }
     g_array_sort(rows, compare_rows);
@@ -47,9 +50,15 @@ double log_measure(const LogReport *report, const LogGroup *group)
                                                            : durations->total;
 }
 
-double log_change_pct(double before, double now)
+double log_longest(const LogReport *report, const GArray *rows, unsigned count)
 {
-    return before > 0 ? 100 * (now / before - 1) : NAN;
+    double longest = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const LogRow *row = &g_array_index(rows, LogRow, i);
+        longest =
+            fmax(longest, fmax(log_measure(report, row->before), log_measure(report, row->now)));
+    }
+    return longest;
 }
 
 double log_max(const LogGroup *group)
@@ -60,16 +69,6 @@ double log_max(const LogGroup *group)
 double log_p95(const LogGroup *group)
 {
     return durations_percentile(&group->durations, 95);
-}
-
-bool log_row_is_used(const LogSummary *summary, size_t row)
-{
-    for (uint32_t stage = 0; stage < summary->groups->len; stage++) {
-        if (timeline_sum(summary->timeline, stage, row, 1).count > 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 const char *log_slope_step(const Timeline *timeline, double *positions)

@@ -4,13 +4,11 @@
 #include "base/text/units.h"
 #include "report/logs/report.h"
 
-/* The most of a query that a table shows. */
-#define LOG_QUERY_COLUMNS 300U
-
 /* One stage or query in both logs. Where a log lacks it, its group is empty. */
 typedef struct {
     const char *name;
     const LogGroup *now, *before;
+    double change_pct; /* of log_measure; NaN unless both are known and `before` is above 0 */
 } LogRow;
 
 /* An array of LogRow, the largest total in either log first, cut to the report's `top`. */
@@ -21,21 +19,15 @@ static inline bool log_has_stages(const LogReport *report)
     return report->summary->timeline != NULL;
 }
 
-/* The table of before and after, with its heading. */
-void log_write_comparison(const LogReport *report, const GArray *rows, GString *out);
-
 /* What bars show and comparisons go by: a stage's mean, or a query's total. NaN if absent. */
 double log_measure(const LogReport *report, const LogGroup *group);
 
-/* NaN unless both are known and `before` is above 0. */
-double log_change_pct(double before, double now);
+/* The largest of those in the first `count` rows, in either log. */
+double log_longest(const LogReport *report, const GArray *rows, unsigned count);
 
 /* NaN for a group that was never timed. */
 double log_max(const LogGroup *group);
 double log_p95(const LogGroup *group);
-
-/* Whether any stage has a timer in that row of the timeline. */
-bool log_row_is_used(const LogSummary *summary, size_t row);
 
 /* "block", "call" or "second", and how many of the timeline's positions that is. */
 const char *log_slope_step(const Timeline *timeline, double *positions);

@@ -11,6 +11,8 @@ enum {
     RUN_COLUMNS = 8,
     SPARK_COLUMNS = 16,
     NAME_COLUMNS = 30,
+    BAR_COLUMNS = 20,
+    QUERY_COLUMNS = 300, /* the most of a query that a table shows */
 };
 
 #define STEADY_HEADROOM 2.4
@@ -18,6 +20,12 @@ enum {
 static void write_table(const LogReport *report, const Table *table, GString *out)
 {
     table_write_text(table, "  ", report->width, out);
+}
+
+static char *fit(const char *name, size_t columns)
+{
+    g_autofree char *line = text_one_line(name);
+    return text_shorten(line, columns);
 }
 
 static void write_matches(const LogSummary *summary, const char *title, GString *out)
@@ -44,22 +52,16 @@ static void add_figures(Table *table, const LogGroup *group, double whole)
     table_add(table, wording_duration(log_max(group)).text);
 }
 
-static void add_query(Table *table, const char *name)
-{
-    g_autofree char *printable = text_one_line(name);
-    g_autofree char *shortened = text_shorten(printable, LOG_QUERY_COLUMNS);
-    table_add(table, shortened);
-}
-
 static void write_queries(const LogReport *report, const GArray *rows, GString *out)
 {
-    g_autoptr(Table) table = table_new((const char *const[]){">Total", ">Share", ">Count", ">Mean",
-                                                             ">p95", ">Max", "~Query", NULL});
+    g_autoptr(Table) table =
+        table_of(">Total", ">Share", ">Count", ">Mean", ">p95", ">Max", "~Query");
     const double whole = log_summary_total(report->summary);
     for (unsigned i = 0; i < rows->len; i++) {
         const LogRow *row = &g_array_index(rows, LogRow, i);
         add_figures(table, row->now, whole);
-        add_query(table, row->name);
+        g_autofree char *query = fit(row->name, QUERY_COLUMNS);
+        table_add(table, query);
     }
     g_string_append_printf(out, "\nQueries by total time (%u of %s)\n", rows->len,
                            units_count(report->summary->groups->len).text);
@@ -97,8 +99,8 @@ static void add_sparkline(Table *table, const Timeline *timeline, uint32_t stage
 
 static void write_stages(const LogReport *report, const GArray *rows, GString *out)
 {
-    g_autoptr(Table) table = table_new((const char *const[]){
-        "~Stage", ">Total", ">Share", ">Count", ">Mean", ">p95", ">Max", "Over the run", "", NULL});
+    g_autoptr(Table) table = table_of("~Stage", ">Total", ">Share", ">Count", ">Mean", ">p95",
+                                      ">Max", "Over the run", "");
     const double whole = log_summary_total(report->summary);
     for (unsigned i = 0; i < rows->len; i++) {
         const LogGroup *stage = g_array_index(rows, LogRow, i).now;
@@ -166,8 +168,7 @@ static void write_run(const LogReport *report, const GArray *rows, GString *out)
     g_auto(GStrv) titles = g_new0(char *, RUN_COLUMNS + 2);
     titles[0] = g_strdup(firsts[timeline_axis(timeline)]);
     for (unsigned i = 0; i < MIN(rows->len, RUN_COLUMNS); i++) {
-        g_autofree char *name = text_one_line(g_array_index(rows, LogRow, i).name);
-        g_autofree char *shortened = text_shorten(name, NAME_COLUMNS);
+        g_autofree char *shortened = fit(g_array_index(rows, LogRow, i).name, NAME_COLUMNS);
         titles[i + 1] = g_strconcat(">", shortened, NULL);
     }
     g_autoptr(Table) table = table_new((const char *const *)titles);
@@ -209,13 +210,89 @@ static void write_finding(const LogSummary *summary, GString *out)
     }
 }
 
+/* Whole cells, and then one of the blocks that are so many eighths wide. */
+static void add_bar(Table *table, double share)
+{
+    enum {
+        FULL_BLOCK = 0x2588,
+        EIGHTHS = 8
+    };
+    g_autoptr(GString) bar = g_string_new(NULL);
+    int left = share > 0 ? MAX(1, (int)round(share * BAR_COLUMNS * EIGHTHS)) : 0;
+    for (; left > 0; left -= EIGHTHS) {
+        g_string_append_unichar(bar, FULL_BLOCK + (gunichar)MAX(EIGHTHS - left, 0));
+    }
+    table_add(table, bar->str);
+}
+
+static void add_side(Table *table, const LogReport *report, const LogGroup *group, double longest)
+{
+    const Durations *durations = &group->durations;
+    table_add(table, wording_duration(durations->count > 0 ? durations->total : NAN).text);
+    table_add(table, units_count(durations->count).text);
+    table_add(table, wording_duration(durations_mean(durations)).text);
+    table_add(table, wording_duration(log_p95(group)).text);
+    add_bar(table, log_measure(report, group) / longest);
+}
+
+static void add_change(Table *table, const LogReport *report, const LogRow *row)
+{
+    const double before = log_measure(report, row->before);
+    const double now = log_measure(report, row->now);
+    table_add(table, isnan(before) ? "new"
+                     : isnan(now)  ? "gone"
+                                   : units_gain(row->change_pct).text);
+}
+
+/* A query is too long to share a line with its bars, so it stands above them. */
+static void write_queries_above(const LogReport *report, const GArray *rows, const Table *table,
+                                GString *out)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    table_write_text(table, "  ", SIZE_MAX, text);
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    g_string_append_printf(out, "%s\n", lines[0]);
+    for (unsigned i = 0; i < rows->len; i++) {
+        g_autofree char *shortened = fit(g_array_index(rows, LogRow, i).name,
+                                         CLAMP(report->width, BAR_COLUMNS, QUERY_COLUMNS) - 2);
+        g_string_append_printf(out, "  %s\n%s\n%s\n", shortened, lines[2 * i + 1],
+                               lines[2 * i + 2]);
+    }
+}
+
+static void write_comparison(const LogReport *report, const GArray *rows, GString *out)
+{
+    const bool has_stages = log_has_stages(report);
+    g_autoptr(Table) table = table_of(has_stages ? "~Stage" : "", "", ">Total", ">Count", ">Mean",
+                                      ">p95", "", ">Change");
+    const double longest = log_longest(report, rows, rows->len);
+    for (unsigned i = 0; i < rows->len; i++) {
+        const LogRow *row = &g_array_index(rows, LogRow, i);
+        table_add(table, has_stages ? row->name : NULL);
+        table_add(table, "before");
+        add_side(table, report, row->before, longest);
+        table_add(table, NULL);
+        table_add(table, NULL);
+        table_add(table, "after");
+        add_side(table, report, row->now, longest);
+        add_change(table, report, row);
+    }
+    g_string_append_printf(out, "\nBefore and after, by %s\n",
+                           has_stages ? "the mean time of a call" : "total time");
+    if (has_stages) {
+        write_table(report, table, out);
+    } else {
+        write_queries_above(report, rows, table, out);
+    }
+}
+
 void log_report_write_text(const LogReport *report, GString *out)
 {
     g_autoptr(GArray) rows = log_rows(report);
     if (report->before != NULL) {
         write_matches(report->before, report->before_title, g_string_append(out, "Before, "));
         write_matches(report->summary, report->title, g_string_append(out, "After, "));
-        log_write_comparison(report, rows, out);
+        write_comparison(report, rows, out);
     } else if (log_has_stages(report)) {
         write_matches(report->summary, report->title, out);
         write_stages(report, rows, out);

@@ -51,8 +51,9 @@ bool category_is_among_first(const json_t *category)
     return json_get_figure(category, "rank") <= CATEGORIES_SHOWN;
 }
 
-static char *tps_with_its_run(const json_t *session, const char *key, const char *wall_key)
+static char *tps_cell(const json_t *session, const char *key)
 {
+    const char *wall_key = g_str_equal(key, "final_tps") ? "final_wall_ns" : "baseline_wall_ns";
     const double tps = json_get_figure(session, key);
     const double transactions = json_get_figure(session, "transactions");
     const Formatted wall = units_duration(json_get_figure(session, wall_key));
@@ -66,16 +67,6 @@ static char *tps_with_its_run(const json_t *session, const char *key, const char
     return g_strdup_printf(
         "%s TPS (%s in %s)", units_number(tps).text,
         wording_count((uint64_t)transactions, "transaction", "transactions").text, wall.text);
-}
-
-static char *baseline_cell(const json_t *session, const char *key)
-{
-    return tps_with_its_run(session, key, "baseline_wall_ns");
-}
-
-static char *final_cell(const json_t *session, const char *key)
-{
-    return tps_with_its_run(session, key, "final_wall_ns");
 }
 
 static char *estimate_cell(const json_t *session, const char *key)
@@ -147,9 +138,9 @@ static char *first_slow_cell(const json_t *session, const char *key)
 
 const Column session_head[] = {
     {"Cause", first_slow_cell, "first_slow_commit"},
-    {"Baseline", baseline_cell, "baseline_tps"},
+    {"Baseline", tps_cell, "baseline_tps"},
     {"So far", estimate_cell, "estimated_tps"},
-    {"Final", final_cell, "final_tps"},
+    {"Final", tps_cell, "final_tps"},
     {"Target", target_cell, "target_tps"},
     {"Improvement", improvement_cell, "improvement_pct"},
     {"Peak memory", cell_memory, NULL},

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "report/columns.h"
-#include "report/row.h"
 
 /* Baseline, Final, Target, Improvement, Status and the rest of a session's head. */
 extern const Column session_head[];
@@ -19,3 +18,15 @@ char *cell_self_times(const json_t *hypothesis, const char *key);
 
 /* Of a hypothesis or a session: peak memory before and after. */
 char *cell_memory(const json_t *row, const char *key);
+
+/* The session's built-in tunings. */
+
+/* Whether tunings_write_text tells of this hypothesis, as skipped or as having run well and gained
+ * nothing, so that it needs no paragraph of its own. */
+bool tunings_cover(const json_t *session, const json_t *hypothesis);
+
+/* Those tried in vain, those skipped and why, and how to keep the gains of those in effect. */
+void tunings_write_text(const json_t *session, size_t width, GString *out);
+
+/* The last two of those. */
+void tunings_write_markdown(const json_t *session, GString *out);

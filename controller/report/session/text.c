@@ -1,31 +1,16 @@
 /* Sessions, hypotheses, tasks and artifacts for a terminal. */
-#include "report/session/session.h"
-
 #include "base/text/text.h"
 #include "report/session/cells.h"
-#include "report/session/tunings.h"
+#include "report/session/session.h"
 
 enum {
     LEADS_SHOWN = 5,
 };
 
-static void write_section(const char *heading, const Column *columns, const json_t *rows,
-                          RowFilter filter, size_t width, GString *out)
-{
-    g_autoptr(Table) table = columns_table(columns, rows, filter, false);
-    if (table != NULL) {
-        g_string_append_printf(out, "\n%s\n", heading);
-        table_write_text(table, "  ", width, out);
-    }
-}
-
 static void write_list(const Column *columns, const json_t *rows, const char *if_empty,
                        size_t width, GString *out)
 {
-    g_autoptr(Table) table = columns_table(columns, rows, NULL, false);
-    if (table != NULL) {
-        table_write_text(table, "", width, out);
-    } else {
+    if (!columns_write("", columns, rows, NULL, width, out)) {
         g_string_append_printf(out, "%s\n", if_empty);
     }
 }
@@ -47,8 +32,7 @@ static bool is_waiting(const json_t *hypothesis)
 static void write_turned_down(const json_t *session, const char *status, const char *heading,
                               GString *out)
 {
-    const json_t *hypotheses = json_object_get(session, "hypotheses");
-    FOR_EACH_ROW (hypothesis, hypotheses) {
+    FOR_EACH_ROW (hypothesis, json_object_get(session, "hypotheses")) {
         if (!row_has(hypothesis, "status", status) || row_has(hypothesis, "source", "profile") ||
             tunings_cover(session, hypothesis)) {
             continue;
@@ -97,32 +81,31 @@ static void write_hypotheses(const json_t *session, size_t width, GString *out)
                                   {"Expected gain", cell_expected_gain, NULL},
                                   {0}};
     const json_t *hypotheses = json_object_get(session, "hypotheses");
-    write_section("Accepted", accepted, hypotheses, hypothesis_is_accepted, width, out);
+    columns_write("\nAccepted\n", accepted, hypotheses, hypothesis_is_accepted, width, out);
     write_turned_down(session, "investigate", "Held for you to look at", out);
     write_turned_down(session, "inconclusive", "Inconclusive", out);
     write_turned_down(session, "rejected", "Rejected", out);
-    write_section("Not judged yet", waiting, hypotheses, is_waiting, width, out);
+    columns_write("\nNot judged yet\n", waiting, hypotheses, is_waiting, width, out);
     g_autoptr(json_t) leads = best_leads(session);
-    write_section("Open leads", lead, leads, NULL, width, out);
+    columns_write("\nOpen leads\n", lead, leads, NULL, width, out);
 }
 
 void session_write_summary(const json_t *session, size_t width, GString *out)
 {
+    const json_t *profile = json_object_get(session, "profile");
     session_write_status(session, width, out);
-    write_section("Profile of the baseline", session_profile_columns,
-                  json_object_get(session, "profile"), category_is_among_first, width, out);
-    if (json_is_number(json_object_get(json_array_get(json_object_get(session, "profile"), 0),
-                                       "sampled_pct"))) {
+    columns_write("\nProfile of the baseline\n", session_profile_columns, profile,
+                  category_is_among_first, width, out);
+    if (json_is_number(json_object_get(json_array_get(profile, 0), "sampled_pct"))) {
         g_string_append(
             out,
             "  The trace counts brief calls as their callers' time. Leads follow the samples.\n");
     }
     write_hypotheses(session, width, out);
     tunings_write_text(session, width, out);
-    const json_t *notes = json_object_get(session, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++) {
-        g_string_append(out, i == 0 ? "\nNotes\n  - " : "  - ");
-        columns_append_indented(out, json_string_value(json_array_get(notes, i)), 4);
+    FOR_EACH_ROW (note, json_object_get(session, "notes")) {
+        g_string_append(out, note_index == 0 ? "\nNotes\n  - " : "  - ");
+        columns_append_indented(out, json_string_value(note), 4);
     }
     json_t *artifacts = json_object_get(session, "artifacts");
     g_string_append(out, json_object_size(artifacts) > 0 ? "\nArtifacts\n" : "");
@@ -191,7 +174,7 @@ void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *o
         {0},
     };
     columns_write_fields(fields, hypothesis, out);
-    write_section("Gates", gates, json_object_get(hypothesis, "gates"), NULL, width, out);
+    columns_write("\nGates\n", gates, json_object_get(hypothesis, "gates"), NULL, width, out);
 }
 
 void session_write_tasks(const json_t *tasks, size_t width, GString *out)
@@ -223,4 +206,56 @@ void session_write_artifacts(const json_t *artifacts, size_t width, GString *out
     static const Column columns[] = {
         {"Name", cell_text, "name"}, {"Path", place_cell, "path"}, {0}};
     write_list(columns, artifacts, "No artifacts yet.", width, out);
+}
+
+static bool has_hypothesis(const json_t *session, const char *status, const char *source)
+{
+    FOR_EACH_ROW (hypothesis, json_object_get(session, "hypotheses")) {
+        if (row_has(hypothesis, "status", status) && row_has(hypothesis, "source", source)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Merging a tuning changes nothing in the user's own build, and the summary says what does. */
+static void write_merge(const json_t *session, GString *steps)
+{
+    const char *branch = json_get_text(session, "branch");
+    if (branch != NULL && (has_hypothesis(session, "accepted", "patch") ||
+                           has_hypothesis(session, "accepted", "proposer"))) {
+        g_string_append_printf(steps, "  Read the changes:  git log -p %.12s..%s\n",
+                               json_get_text(session, "baseline_commit"), branch);
+        g_string_append_printf(steps, "  Keep them:         git merge %s\n", branch);
+    }
+}
+
+static void write_going_on(const json_t *session, GString *steps)
+{
+    const char *id = json_get_text(session, "session");
+    if (row_has(session, "status", "running")) {
+        g_string_append_printf(steps, "  Follow it:         perfctl watch %s\n", id);
+    } else if (row_has(session, "status", "paused")) {
+        g_string_append_printf(steps, "  Go on:             perfctl resume %s\n", id);
+    } else if (row_has(session, "status", "gap_remaining")) {
+        if (has_hypothesis(session, "pending", "profile")) {
+            g_string_append_printf(
+                steps, "  Study a lead:      perfctl hypothesis brief --session %s\n", id);
+        }
+        g_string_append_printf(
+            steps,
+            "  Add a patch:       perfctl hypothesis add --patch FILE --session %s\n"
+            "  Test it:           perfctl resume %s\n",
+            id, id);
+    }
+}
+
+void session_write_next(const json_t *session, GString *out)
+{
+    g_autoptr(GString) steps = g_string_new(NULL);
+    if (row_has(session, "kind", "optimize")) {
+        write_merge(session, steps);
+        write_going_on(session, steps);
+    }
+    g_string_append_printf(out, "%s%s", steps->len > 0 ? "\nNext\n" : "", steps->str);
 }

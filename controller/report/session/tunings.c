@@ -1,5 +1,4 @@
-#include "report/session/tunings.h"
-
+/* A session's built-in tunings, for its reports. */
 #include "base/text/text.h"
 #include "report/session/cells.h"
 
@@ -17,8 +16,7 @@ static bool was_tried_in_vain(const json_t *hypothesis)
 
 bool tunings_cover(const json_t *session, const json_t *hypothesis)
 {
-    const json_t *tunings = json_object_get(session, "tunings");
-    FOR_EACH_ROW (tuning, tunings) {
+    FOR_EACH_ROW (tuning, json_object_get(session, "tunings")) {
         if (json_get_figure(tuning, "hypothesis") == json_get_figure(hypothesis, "number")) {
             return row_has(tuning, "status", "skipped") || was_tried_in_vain(hypothesis);
         }
@@ -31,27 +29,20 @@ static GPtrArray *skipped_lines(const json_t *tunings)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < json_array_size(tunings); i++) {
-        const json_t *first = json_array_get(tunings, i);
+    FOR_EACH_ROW (first, tunings) {
         const char *reason = json_get_text(first, "detail") ?: "";
         if (!row_has(first, "status", "skipped") || !g_hash_table_add(told, (char *)reason)) {
             continue;
         }
         g_autoptr(GString) names = g_string_new(json_get_text(first, "name"));
-        for (size_t j = i + 1; j < json_array_size(tunings); j++) {
-            const json_t *other = json_array_get(tunings, j);
-            if (row_has(other, "detail", reason)) {
+        FOR_EACH_ROW (other, tunings) {
+            if (other_index > first_index && row_has(other, "detail", reason)) {
                 g_string_append_printf(names, ", %s", json_get_text(other, "name"));
             }
         }
         g_ptr_array_add(lines, g_strdup_printf("%s: %s", names->str, reason));
     }
     return lines;
-}
-
-static bool is_in_effect(const json_t *tuning)
-{
-    return row_flag(tuning, "in_effect");
 }
 
 static char *label_of(const json_t *tuning)
@@ -62,8 +53,8 @@ static char *label_of(const json_t *tuning)
 
 static const char *advice_of(const json_t *tuning)
 {
-    return is_in_effect(tuning) ? json_get_text(tuning, "keep") ?: ""
-                                : "Nothing: a later allocator took its place.";
+    return row_flag(tuning, "in_effect") ? row_text(tuning, "keep")
+                                         : "Nothing: a later allocator took its place.";
 }
 
 static void write_advice(const json_t *tunings, GString *out)
@@ -89,12 +80,8 @@ void tunings_write_text(const json_t *session, size_t width, GString *out)
                                      {"Gain", cell_measured_gain, NULL},
                                      {0}};
     const json_t *tunings = json_object_get(session, "tunings");
-    g_autoptr(Table) table =
-        columns_table(columns, json_object_get(session, "hypotheses"), was_tried_in_vain, false);
-    if (table != NULL) {
-        g_string_append(out, "\nTunings that showed no gain\n");
-        table_write_text(table, "  ", width, out);
-    }
+    columns_write("\nTunings that showed no gain\n", columns,
+                  json_object_get(session, "hypotheses"), was_tried_in_vain, width, out);
     g_autoptr(GPtrArray) skipped = skipped_lines(tunings);
     for (guint i = 0; i < skipped->len; i++) {
         g_string_append(out, i == 0 ? "\n" SKIPPED_HEADING "\n  " : "  ");
@@ -122,9 +109,7 @@ static void append_with_code(GString *out, const char *text)
 static void write_markdown_advice(const json_t *tuning, GString *out)
 {
     g_autofree char *label = label_of(tuning);
-    g_string_append(out, "- **");
-    markdown_append_text(out, label);
-    g_string_append(out, "**\n");
+    markdown_append(out, "- **", label, "**\n");
     g_auto(GStrv) lines = g_strsplit(advice_of(tuning), "\n", -1);
     for (char **line = lines; *line != NULL; line++) {
         const bool is_numbered = g_ascii_isdigit(**line) && g_str_has_prefix(*line + 1, ". ");
@@ -138,10 +123,10 @@ void tunings_write_markdown(const json_t *session, GString *out)
 {
     const json_t *tunings = json_object_get(session, "tunings");
     const char *heading = "\n## " KEEP_HEADING "\n\n";
-    for (size_t i = 0; i < json_array_size(tunings); i++) {
-        if (row_has(json_array_get(tunings, i), "status", "accepted")) {
+    FOR_EACH_ROW (tuning, tunings) {
+        if (row_has(tuning, "status", "accepted")) {
             g_string_append(out, heading);
-            write_markdown_advice(json_array_get(tunings, i), out);
+            write_markdown_advice(tuning, out);
             heading = "";
         }
     }
