@@ -42,23 +42,3 @@ CREATE OR REPLACE VIEW perfctl.readings AS
 SELECT r.session, r.task, r.run, r.purpose, r.workload, r.hypothesis, r.revision, r.commit, r.side,
        r.round, r.pair_id, r.counted, m.metric, m.unit, m.better, m.value, m.position = 0 AS is_goal
 FROM perfctl.runs r JOIN reading m USING (task, run);
-
-COMMENT ON VIEW perfctl.readings IS 'One row for each metric of each row of runs.';
-COMMENT ON COLUMN perfctl.readings.metric IS
-    'throughput, wall (time), cpu (user and system time) or memory (at its peak).';
-COMMENT ON COLUMN perfctl.readings.unit IS 'Of the value: 1/s, ns or bytes.';
-COMMENT ON COLUMN perfctl.readings.better IS 'higher or lower.';
-COMMENT ON COLUMN perfctl.readings.value IS 'What the run gave.';
-COMMENT ON COLUMN perfctl.readings.is_goal IS 'Verdicts are about this metric.';
-COMMENT ON COLUMN perfctl.readings.session IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.task IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.run IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.purpose IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.workload IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.hypothesis IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.revision IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.commit IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.side IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.round IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.pair_id IS 'As in runs.';
-COMMENT ON COLUMN perfctl.readings.counted IS 'As in runs.';

@@ -39,6 +39,3 @@ LEFT JOIN comparison_medians c
 LATERAL (SELECT CASE WHEN s.kind = 'optimize' AND s.best = 0
                       AND s.status IN ('target_reached', 'gap_remaining') THEN 0
                      ELSE c.gain END AS gain) final;
-
-COMMENT ON COLUMN perfctl.sessions.started_by IS
-    'The user who started it; "owner" is the controller''s own account.';

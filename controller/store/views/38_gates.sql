@@ -22,20 +22,3 @@ JOIN hypothesis h ON (h.session, h.number) = (g.session, g.hypothesis)
 JOIN session s ON s.id = g.session,
 LATERAL (SELECT s.status = 'running' AND h.status = 'testing' AND h.revision = g.revision
                 AS goes_on) trial;
-
-COMMENT ON VIEW perfctl.gates IS
-    'One row for each gate of each trial of a hypothesis. A joint retry has them for each of its own.';
-COMMENT ON COLUMN perfctl.gates.session IS 'Its session.';
-COMMENT ON COLUMN perfctl.gates.hypothesis IS 'The number of the hypothesis on trial.';
-COMMENT ON COLUMN perfctl.gates.revision IS
-    'The trial''s candidate, as in runs; null if none could be made.';
-COMMENT ON COLUMN perfctl.gates.position IS 'Its place among the trial''s gates, from 1.';
-COMMENT ON COLUMN perfctl.gates.gate IS 'Its name, such as build, behavior or speed.';
-COMMENT ON COLUMN perfctl.gates.title IS 'That name in words.';
-COMMENT ON COLUMN perfctl.gates.outcome IS
-    'passed, failed, unsure, running, skipped or not_reached.';
-COMMENT ON COLUMN perfctl.gates.detail IS 'What it found; null if it was not reached.';
-COMMENT ON COLUMN perfctl.gates.holds IS 'It has a doubt that only a person can waive.';
-COMMENT ON COLUMN perfctl.gates.waived IS 'It had such a doubt, and a person waived it.';
-COMMENT ON COLUMN perfctl.gates.is_current IS
-    'This is the trial that the hypothesis''s status and figures come from.';

@@ -1,245 +1,332 @@
--- What the views of sessions' results mean. The other views carry their own comments.
+-- What each view means, and under it each of its columns. A line that is indented further than a
+-- column's continues the one before.
+DO $do$
+DECLARE
+    comments CONSTANT text := $comments$
+readings: One row for each metric of each row of runs.
+  metric: throughput, wall (time), cpu (user and system time) or memory (at its peak).
+  unit: Of the value: 1/s, ns or bytes.
+  better: higher or lower.
+  value: What the run gave.
+  is_goal: Verdicts are about this metric.
+  session: As in runs.
+  task: As in runs.
+  run: As in runs.
+  purpose: As in runs.
+  workload: As in runs.
+  hypothesis: As in runs.
+  revision: As in runs.
+  commit: As in runs.
+  side: As in runs.
+  round: As in runs.
+  pair_id: As in runs.
+  counted: As in runs.
 
-COMMENT ON VIEW perfctl.sessions IS 'One row for each session.';
-COMMENT ON COLUMN perfctl.sessions.session IS 'Its id, of 8 hex digits.';
-COMMENT ON COLUMN perfctl.sessions.status IS
-    'running, paused, target_reached, gap_remaining, failed or canceled.';
-COMMENT ON COLUMN perfctl.sessions.branch IS 'The git branch that holds its accepted commits.';
-COMMENT ON COLUMN perfctl.sessions.baseline_tps IS
-    'The median throughput of the commit that it started from.';
-COMMENT ON COLUMN perfctl.sessions.final_tps IS
-    'baseline_tps times the ratio from fresh pairs of the best commit against the baseline.';
-COMMENT ON COLUMN perfctl.sessions.target_tps IS 'Its goal.';
-COMMENT ON COLUMN perfctl.sessions.improvement_pct IS 'final_tps over baseline_tps, in percent.';
-COMMENT ON COLUMN perfctl.sessions.improvement_low_pct IS 'The lower end of that gain''s interval.';
-COMMENT ON COLUMN perfctl.sessions.improvement_high_pct IS
-    'The upper end of that gain''s interval.';
-COMMENT ON COLUMN perfctl.sessions.final_pairs IS 'How many fresh pairs that gain rests on.';
-COMMENT ON COLUMN perfctl.sessions.estimated_tps IS
-    'baseline_tps times the accepted gains so far, which runs a little high.';
-COMMENT ON COLUMN perfctl.sessions.detail IS 'Why it ended or paused.';
-COMMENT ON COLUMN perfctl.sessions.name IS 'The project''s name in perfctl.yaml.';
-COMMENT ON COLUMN perfctl.sessions.kind IS
-    'optimize; or compare, track or bisect, after those commands.';
-COMMENT ON COLUMN perfctl.sessions.repository IS 'The top folder of the checkout that started it.';
-COMMENT ON COLUMN perfctl.sessions.config_path IS 'Its perfctl.yaml, from that folder.';
-COMMENT ON COLUMN perfctl.sessions.baseline_commit IS 'The commit that it started from.';
-COMMENT ON COLUMN perfctl.sessions.best_commit IS 'The last accepted commit, or else the baseline.';
-COMMENT ON COLUMN perfctl.sessions.transactions IS 'Per run, if known.';
-COMMENT ON COLUMN perfctl.sessions.baseline_wall_ns IS
-    'The median length of a run of the baseline.';
-COMMENT ON COLUMN perfctl.sessions.final_wall_ns IS
-    'baseline_wall_ns times the ratio in the final pairs.';
-COMMENT ON COLUMN perfctl.sessions.memory_before_bytes IS
-    'The baseline''s median peak memory in the final pairs.';
-COMMENT ON COLUMN perfctl.sessions.memory_after_bytes IS
-    'The best commit''s median peak memory in the final pairs.';
-COMMENT ON COLUMN perfctl.sessions.budget_ns IS
-    'The time that it was last given; null for no limit.';
-COMMENT ON COLUMN perfctl.sessions.spent_ns IS
-    'The time that it has run, without pauses, as of its last step.';
-COMMENT ON COLUMN perfctl.sessions.created_at IS 'When it was started.';
-COMMENT ON COLUMN perfctl.sessions.finished_at IS
-    'When it last ended; null while it runs or is paused.';
-COMMENT ON COLUMN perfctl.sessions.closed_at IS
-    'When gc closed it, after which it cannot be resumed.';
+sessions: One row for each session.
+  started_by: The user who started it; "owner" is the controller's own account.
+  session: Its id, of 8 hex digits.
+  status: running, paused, target_reached, gap_remaining, failed or canceled.
+  branch: The git branch that holds its accepted commits.
+  baseline_tps: The median throughput of the commit that it started from.
+  final_tps: baseline_tps times the ratio from fresh pairs of the best commit against the baseline.
+  target_tps: Its goal.
+  improvement_pct: final_tps over baseline_tps, in percent.
+  improvement_low_pct: The lower end of that gain's interval.
+  improvement_high_pct: The upper end of that gain's interval.
+  final_pairs: How many fresh pairs that gain rests on.
+  estimated_tps: baseline_tps times the accepted gains so far, which runs a little high.
+  detail: Why it ended or paused.
+  name: The project's name in perfctl.yaml.
+  kind: optimize; or compare, track or bisect, after those commands.
+  repository: The top folder of the checkout that started it.
+  config_path: Its perfctl.yaml, from that folder.
+  baseline_commit: The commit that it started from.
+  best_commit: The last accepted commit, or else the baseline.
+  transactions: Per run, if known.
+  baseline_wall_ns: The median length of a run of the baseline.
+  final_wall_ns: baseline_wall_ns times the ratio in the final pairs.
+  memory_before_bytes: The baseline's median peak memory in the final pairs.
+  memory_after_bytes: The best commit's median peak memory in the final pairs.
+  budget_ns: The time that it was last given; null for no limit.
+  spent_ns: The time that it has run, without pauses, as of its last step.
+  created_at: When it was started.
+  finished_at: When it last ended; null while it runs or is paused.
+  closed_at: When gc closed it, after which it cannot be resumed.
 
-COMMENT ON VIEW perfctl.hypotheses IS 'One row for each patch, tuning or lead of a session.';
-COMMENT ON COLUMN perfctl.hypotheses.session IS 'Its session.';
-COMMENT ON COLUMN perfctl.hypotheses.number IS 'Counts from 1 within the session.';
-COMMENT ON COLUMN perfctl.hypotheses.title IS 'What it does, in a line.';
-COMMENT ON COLUMN perfctl.hypotheses.source IS
-    'profile (a lead with no patch yet), patch, proposer or tuning.';
-COMMENT ON COLUMN perfctl.hypotheses.patch IS 'The base name of its patch file.';
-COMMENT ON COLUMN perfctl.hypotheses.status IS
-    'pending, testing, accepted, rejected, inconclusive or investigate.';
-COMMENT ON COLUMN perfctl.hypotheses.reason IS
-    'Why it has that status, as a word such as faster, no_gain or behavior_changed.';
-COMMENT ON COLUMN perfctl.hypotheses.detail IS 'That reason in full.';
-COMMENT ON COLUMN perfctl.hypotheses.targets IS 'The functions that it should speed up.';
-COMMENT ON COLUMN perfctl.hypotheses.expected_gain_pct IS
-    'As stated, or else as estimated from the profile.';
-COMMENT ON COLUMN perfctl.hypotheses.gain_pct IS
-    'Measured against the best commit of its time. A recheck outranks the first comparison.';
-COMMENT ON COLUMN perfctl.hypotheses.gain_low_pct IS 'The lower end of that gain''s interval.';
-COMMENT ON COLUMN perfctl.hypotheses.gain_high_pct IS 'The upper end of that gain''s interval.';
-COMMENT ON COLUMN perfctl.hypotheses.pairs IS 'How many pairs of runs that gain rests on.';
-COMMENT ON COLUMN perfctl.hypotheses.self_before_ns IS
-    'Its targets'' self time in the trace without it.';
-COMMENT ON COLUMN perfctl.hypotheses.self_after_ns IS
-    'Its targets'' self time in the trace with it.';
-COMMENT ON COLUMN perfctl.hypotheses.tps_after IS
-    'tps_before times its gain; set whenever it was measured.';
-COMMENT ON COLUMN perfctl.hypotheses.commit IS
-    'Its commit on the result branch, if it was accepted.';
-COMMENT ON COLUMN perfctl.hypotheses.tps_before IS
-    'The estimated throughput of the commit that it was applied to.';
-COMMENT ON COLUMN perfctl.hypotheses.expected_gain_tps IS 'expected_gain_pct as throughput.';
-COMMENT ON COLUMN perfctl.hypotheses.memory_before_bytes IS 'The median peak memory without it.';
-COMMENT ON COLUMN perfctl.hypotheses.memory_after_bytes IS 'The median peak memory with it.';
-COMMENT ON COLUMN perfctl.hypotheses.category IS 'The profile category of its targets.';
-COMMENT ON COLUMN perfctl.hypotheses.location IS 'Where its target is, as file:line.';
-COMMENT ON COLUMN perfctl.hypotheses.together_with IS
-    'The numbers of the hypotheses that were measured with it as one change.';
-COMMENT ON COLUMN perfctl.hypotheses.created_at IS 'When it was added.';
-COMMENT ON COLUMN perfctl.hypotheses.repairs IS
-    'The proposer''s failed patch that this one repairs.';
-COMMENT ON COLUMN perfctl.hypotheses.remembered_session IS
-    'If it was not measured, the session whose verdict on the same change it got.';
-COMMENT ON COLUMN perfctl.hypotheses.remembered_number IS 'The number of the hypothesis there.';
-COMMENT ON COLUMN perfctl.hypotheses.gates IS
-    'Its current rows of the view gates, in order: each with gate, title, outcome and detail.';
+gates: One row for each gate of each trial of a hypothesis. A joint retry has them for each of its
+      own.
+  session: Its session.
+  hypothesis: The number of the hypothesis on trial.
+  revision: The trial's candidate, as in runs; null if none could be made.
+  position: Its place among the trial's gates, from 1.
+  gate: Its name, such as build, behavior or speed.
+  title: That name in words.
+  outcome: passed, failed, unsure, running, skipped or not_reached.
+  detail: What it found; null if it was not reached.
+  holds: It has a doubt that only a person can waive.
+  waived: It had such a doubt, and a person waived it.
+  is_current: This is the trial that the hypothesis's status and figures come from.
 
-COMMENT ON VIEW perfctl.hypothesis_events IS
-    'One row for each change of a hypothesis''s status. None is ever rewritten.';
-COMMENT ON COLUMN perfctl.hypothesis_events.session IS 'The session.';
-COMMENT ON COLUMN perfctl.hypothesis_events.number IS 'The hypothesis.';
-COMMENT ON COLUMN perfctl.hypothesis_events.status IS 'Its new status.';
-COMMENT ON COLUMN perfctl.hypothesis_events.reason IS 'Its reason at the time.';
-COMMENT ON COLUMN perfctl.hypothesis_events.detail IS 'That reason in full.';
-COMMENT ON COLUMN perfctl.hypothesis_events.at IS 'When it changed.';
-COMMENT ON COLUMN perfctl.hypothesis_events.id IS 'Grows in the order of the changes.';
+tunings: Every built-in tuning, for each session that got as far as the tunings.
+  session: The session.
+  name: As in `hypotheses.tunings` and perfctl.tuning.yaml.
+  title: What it does, in a few words.
+  rank: Its place by expected gain, from 1.
+  hypothesis: The number of its hypothesis, if it got one.
+  status: skipped, or the status of its hypothesis.
+  detail: Why it was skipped, or how it was judged.
+  in_effect: Accepted, and not replaced by a later allocator.
+  keep: What to change to have it without perfctl.
 
-COMMENT ON VIEW perfctl.comparisons IS
-    'One row for each verdict on two commits. Its key is (session, revision, purpose).';
-COMMENT ON COLUMN perfctl.comparisons.session IS 'The session.';
-COMMENT ON COLUMN perfctl.comparisons.hypothesis IS 'Whose candidate it judged.';
-COMMENT ON COLUMN perfctl.comparisons.purpose IS
-    'compare; recheck, for a second comparison; or final, against the baseline.';
-COMMENT ON COLUMN perfctl.comparisons.baseline_commit IS 'The commit that it was compared with.';
-COMMENT ON COLUMN perfctl.comparisons.commit IS 'The candidate.';
-COMMENT ON COLUMN perfctl.comparisons.verdict IS 'faster, slower, no_gain or inconclusive.';
-COMMENT ON COLUMN perfctl.comparisons.pairs IS
-    'The verdict rests on this many of its pairs, from the first.';
-COMMENT ON COLUMN perfctl.comparisons.gain_pct IS 'The candidate''s gain in throughput.';
-COMMENT ON COLUMN perfctl.comparisons.gain_low_pct IS 'The lower end of that gain''s interval.';
-COMMENT ON COLUMN perfctl.comparisons.gain_high_pct IS 'The upper end of that gain''s interval.';
-COMMENT ON COLUMN perfctl.comparisons.wall_before_ns IS
-    'The median length of a run of baseline_commit.';
-COMMENT ON COLUMN perfctl.comparisons.wall_after_ns IS
-    'The median length of a run of the candidate.';
-COMMENT ON COLUMN perfctl.comparisons.memory_before_bytes IS
-    'The median peak memory of baseline_commit.';
-COMMENT ON COLUMN perfctl.comparisons.memory_after_bytes IS
-    'The median peak memory of the candidate.';
-COMMENT ON COLUMN perfctl.comparisons.decided_at IS 'When the verdict was reached.';
-COMMENT ON COLUMN perfctl.comparisons.revision IS 'Numbers the candidate within the session.';
-COMMENT ON COLUMN perfctl.comparisons.rule IS 'decision.rule: paired or median3.';
-COMMENT ON COLUMN perfctl.comparisons.min_gain_pct IS 'decision.min_gain.';
-COMMENT ON COLUMN perfctl.comparisons.false_accept_pct IS 'decision.false_accept.';
+tasks: Every piece of work that was ordered from an agent.
+  id: As `perfctl task log` takes it.
+  session: The session that ordered it.
+  kind: What the agent does: build, verify, measure, watch or trace.
+  purpose: What the session needs it for.
+  hypothesis: Whose candidate it works on; null for the baseline.
+  commit: The commit that it works on.
+  label: The task in words.
+  status: queued, running, done, failed or canceled.
+  agent: The name of the agent that holds it, or that ended it.
+  attempts: How often it was given to an agent.
+  detail: Why it failed.
+  busy_ns: Time at work, without waiting or transfers.
+  created_at: When it was ordered.
+  started_at: When its last attempt began.
+  finished_at: When it ended.
+  role: The role that an agent needs to take it.
+  labels: The labels that it needs too, each as name=value.
+  waiting_for: While it is queued: what it waits for, in words.
+  workload: As in runs.
 
-COMMENT ON VIEW perfctl.pairs IS
-    'One row for each pair of runs that a comparison counts, as `perfctl verdict` reads them.';
-COMMENT ON COLUMN perfctl.pairs.session IS 'The session.';
-COMMENT ON COLUMN perfctl.pairs.revision IS 'As in comparisons.';
-COMMENT ON COLUMN perfctl.pairs.purpose IS 'As in comparisons.';
-COMMENT ON COLUMN perfctl.pairs.hypothesis IS 'Whose candidate was measured.';
-COMMENT ON COLUMN perfctl.pairs.pair IS 'Its place in the order measured, from 1.';
-COMMENT ON COLUMN perfctl.pairs.baseline IS
-    'The throughput of the commit that the candidate is compared with.';
-COMMENT ON COLUMN perfctl.pairs.candidate IS 'The candidate''s throughput.';
-COMMENT ON COLUMN perfctl.pairs.task IS 'As in runs.';
-COMMENT ON COLUMN perfctl.pairs.round IS 'As in runs.';
-COMMENT ON COLUMN perfctl.pairs.agent IS 'The agent that measured it.';
+continuous_profiles: One row for each interval that `perfctl profile --continuous` sampled.
+  id: Grows in the order of arrival.
+  labels: The --label pairs, with host and program unless those were given, as an object of strings.
+  host: The machine that the process ran on.
+  pid: The process that was sampled.
+  program: The name of that process.
+  started_at: When the interval began, by the clock of its host. Time ranges select by this.
+  finished_at: When the interval ended.
+  samples: Stacks taken; 0 if the process was idle.
+  cpu_ns: The CPU time that those samples stand for, in nanoseconds.
+  hottest: The function with the most self time; null without samples.
 
-COMMENT ON VIEW perfctl.runs IS
-    'One row for each measured run. Warm-ups and traced runs are not among them.';
-COMMENT ON COLUMN perfctl.runs.session IS 'The session.';
-COMMENT ON COLUMN perfctl.runs.task IS
-    'The measure task. Two counted runs with one task and round are a pair.';
-COMMENT ON COLUMN perfctl.runs.purpose IS 'baseline, check, compare, recheck or final.';
-COMMENT ON COLUMN perfctl.runs.hypothesis IS 'Whose candidate the task measured, on either side.';
-COMMENT ON COLUMN perfctl.runs.commit IS 'The commit that ran.';
-COMMENT ON COLUMN perfctl.runs.side IS 'baseline or candidate.';
-COMMENT ON COLUMN perfctl.runs.round IS 'Counts from 0 within the task.';
-COMMENT ON COLUMN perfctl.runs.agent IS 'The agent that measured it.';
-COMMENT ON COLUMN perfctl.runs.tps IS 'Its throughput.';
-COMMENT ON COLUMN perfctl.runs.wall_ns IS 'Its length; with a server, that of the load.';
-COMMENT ON COLUMN perfctl.runs.user_ns IS
-    'CPU time in the program; with a server, this and the figures below are the server''s.';
-COMMENT ON COLUMN perfctl.runs.system_ns IS 'CPU time in the kernel.';
-COMMENT ON COLUMN perfctl.runs.peak_memory_bytes IS 'Resident, of its largest process.';
-COMMENT ON COLUMN perfctl.runs.minor_faults IS 'Page faults served from memory.';
-COMMENT ON COLUMN perfctl.runs.major_faults IS 'Page faults that read the disk.';
-COMMENT ON COLUMN perfctl.runs.voluntary_switches IS 'How often it waited.';
-COMMENT ON COLUMN perfctl.runs.involuntary_switches IS 'How often it was preempted.';
-COMMENT ON COLUMN perfctl.runs.counters IS 'An object of the hardware counters that the host has.';
-COMMENT ON COLUMN perfctl.runs.steal_pct IS
-    'The share of the host''s time that its hypervisor took meanwhile.';
-COMMENT ON COLUMN perfctl.runs.cpu_pressure_pct IS
-    'The share of that time in which something waited for a CPU.';
-COMMENT ON COLUMN perfctl.runs.load IS 'The host''s load average.';
-COMMENT ON COLUMN perfctl.runs.governor IS 'The CPU''s frequency governor.';
-COMMENT ON COLUMN perfctl.runs.set_aside IS
-    'Why it was not judged, as when its round was repeated.';
-COMMENT ON COLUMN perfctl.runs.started_at IS 'When it began.';
-COMMENT ON COLUMN perfctl.runs.revision IS 'As in comparisons, for both sides.';
-COMMENT ON COLUMN perfctl.runs.counted IS
-    'False if it was set aside, or if its task failed and was done again.';
-COMMENT ON COLUMN perfctl.runs.seed IS 'What {seed} stood for; null for a benchmark without one.';
+agents: Every agent that was ever enrolled, and what it is doing.
+  name: As given to `agent enroll`.
+  roles: Any of build, measure and trace.
+  host: The name of its host, as the agent says.
+  architecture: As `uname -m` prints it.
+  version: Of perf-agent.
+  connected_at: When its current process first spoke.
+  labels: An object of the labels that `hosts` in perfctl.yaml can ask for.
+  status: idle, busy, draining, drained, away, left, invited, expired (its token) or revoked.
+  task: The id of the task that it holds.
+  session: The session of that task.
+  task_label: That task, in words.
+  last_contact_at: When it was last heard, to within a heartbeat.
+  noise_pct: How much one run varied in its last measurement, in percent.
+  os: Its distribution.
+  kernel: Its kernel release.
+  libc: Its C library and version.
+  cpu_model: Its processor.
+  cpu_count: Its logical CPUs.
+  memory_bytes: Its physical memory.
+  joined_at: When its current key was admitted.
+  token_expires_at: Set while it has an unused token.
+  revoked_at: When it was revoked, unless it has joined again.
 
-COMMENT ON VIEW perfctl.warm_ups IS 'One row for each run that was checked but not counted.';
-COMMENT ON COLUMN perfctl.warm_ups.session IS 'The session.';
-COMMENT ON COLUMN perfctl.warm_ups.task IS 'The measure task.';
-COMMENT ON COLUMN perfctl.warm_ups.purpose IS 'As in runs.';
-COMMENT ON COLUMN perfctl.warm_ups.hypothesis IS 'Whose candidate the task measured.';
-COMMENT ON COLUMN perfctl.warm_ups.commit IS 'The commit that ran.';
-COMMENT ON COLUMN perfctl.warm_ups.side IS 'baseline or candidate.';
-COMMENT ON COLUMN perfctl.warm_ups.agent IS 'The agent that ran it.';
-COMMENT ON COLUMN perfctl.warm_ups.tps IS 'Its throughput.';
-COMMENT ON COLUMN perfctl.warm_ups.wall_ns IS 'Its length.';
-COMMENT ON COLUMN perfctl.warm_ups.started_at IS 'When it began.';
-COMMENT ON COLUMN perfctl.warm_ups.seed IS 'As in runs.';
+users: Every user that was ever enrolled.
+  name: As given to `user enroll`.
+  status: joined, invited, expired (the token) or revoked.
+  joined_at: When the current key was admitted.
+  token_expires_at: Set while there is an unused token.
+  revoked_at: When the user was revoked, unless enrolled again.
 
-COMMENT ON VIEW perfctl.profile_functions IS
-    'The hottest 1,000 functions of the baseline and of each accepted commit.';
-COMMENT ON COLUMN perfctl.profile_functions.session IS 'The session.';
-COMMENT ON COLUMN perfctl.profile_functions.commit IS 'The commit that was traced.';
-COMMENT ON COLUMN perfctl.profile_functions.hypothesis IS
-    'The one that made that commit; null for the baseline.';
-COMMENT ON COLUMN perfctl.profile_functions.name IS 'The function, demangled.';
-COMMENT ON COLUMN perfctl.profile_functions.category IS 'Its category.';
-COMMENT ON COLUMN perfctl.profile_functions.file IS 'Its source file.';
-COMMENT ON COLUMN perfctl.profile_functions.line IS 'Its line there.';
-COMMENT ON COLUMN perfctl.profile_functions.calls IS 'Calls that lasted trace.min_time or more.';
-COMMENT ON COLUMN perfctl.profile_functions.total IS 'Nanoseconds in it and its callees.';
-COMMENT ON COLUMN perfctl.profile_functions.self IS 'Nanoseconds on a CPU in it alone.';
-COMMENT ON COLUMN perfctl.profile_functions.active_pct IS
-    'self as a share of all active time in the trace.';
-COMMENT ON COLUMN perfctl.profile_functions.sampled_pct IS
-    'Its share of the samples of the untraced build.';
+history: One row per commit that `perfctl track` was given. Only rows of one session compare.
+  project: The name in perfctl.yaml.
+  series: From --series; otherwise "default".
+  session: Holds the series' runs and tasks. Pinning a new reference begins a new one.
+  position: Its place in the series, from 1 for the oldest.
+  commit: The commit that was measured.
+  subject: The first line of its message.
+  committed_at: Its commit date.
+  reference_commit: The pinned build that it ran in pairs with.
+  status: pending, measured, build_failed, run_failed or timeout.
+  ratio: Its throughput over the reference's; above 1 is faster.
+  ratio_low: The lower end of the ratio's interval.
+  ratio_high: The upper end of the ratio's interval.
+  pairs: How many pairs of runs the ratio rests on.
+  is_change_point: A new level of throughput begins here. Later commits can move or remove the mark.
+  change_pct: At a change point, the new level over the one before, in percent.
+  measured_at: When its comparison ended.
+  detail: Why it could not be measured.
 
-COMMENT ON VIEW perfctl.profile_categories IS
-    'The time by category in the baseline and in each accepted commit.';
-COMMENT ON COLUMN perfctl.profile_categories.session IS 'The session.';
-COMMENT ON COLUMN perfctl.profile_categories.commit IS 'The commit that was traced.';
-COMMENT ON COLUMN perfctl.profile_categories.hypothesis IS
-    'The one that made that commit; null for the baseline.';
-COMMENT ON COLUMN perfctl.profile_categories.rank IS 'Its place, from 1 for the largest.';
-COMMENT ON COLUMN perfctl.profile_categories.name IS 'The category.';
-COMMENT ON COLUMN perfctl.profile_categories.self IS 'Nanoseconds on a CPU in its functions.';
-COMMENT ON COLUMN perfctl.profile_categories.active_pct IS
-    'self as a share of all active time in the trace.';
-COMMENT ON COLUMN perfctl.profile_categories.sampled_pct IS
-    'Its share of the samples of the untraced build.';
-COMMENT ON COLUMN perfctl.profile_categories.disagrees IS 'Whether those two shares are far apart.';
-COMMENT ON COLUMN perfctl.profile_categories.per_tx IS
-    'Nanoseconds per transaction, if their number is known.';
+hypotheses: One row for each patch, tuning or lead of a session.
+  session: Its session.
+  number: Counts from 1 within the session.
+  title: What it does, in a line.
+  source: profile (a lead with no patch yet), patch, proposer or tuning.
+  patch: The base name of its patch file.
+  status: pending, testing, accepted, rejected, inconclusive or investigate.
+  reason: Why it has that status, as a word such as faster, no_gain or behavior_changed.
+  detail: That reason in full.
+  targets: The functions that it should speed up.
+  expected_gain_pct: As stated, or else as estimated from the profile.
+  gain_pct: Measured against the best commit of its time. A recheck outranks the first comparison.
+  gain_low_pct: The lower end of that gain's interval.
+  gain_high_pct: The upper end of that gain's interval.
+  pairs: How many pairs of runs that gain rests on.
+  self_before_ns: Its targets' self time in the trace without it.
+  self_after_ns: Its targets' self time in the trace with it.
+  tps_after: tps_before times its gain; set whenever it was measured.
+  commit: Its commit on the result branch, if it was accepted.
+  tps_before: The estimated throughput of the commit that it was applied to.
+  expected_gain_tps: expected_gain_pct as throughput.
+  memory_before_bytes: The median peak memory without it.
+  memory_after_bytes: The median peak memory with it.
+  category: The profile category of its targets.
+  location: Where its target is, as file:line.
+  together_with: The numbers of the hypotheses that were measured with it as one change.
+  created_at: When it was added.
+  repairs: The proposer's failed patch that this one repairs.
+  remembered_session: If it was not measured, the session whose verdict on the same change it got.
+  remembered_number: The number of the hypothesis there.
+  gates: Its current rows of the view gates, in order: each with gate, title, outcome and detail.
 
-COMMENT ON VIEW perfctl.artifacts IS
-    'One row for each flame graph, report, log or recording of a session.';
-COMMENT ON COLUMN perfctl.artifacts.session IS 'The session.';
-COMMENT ON COLUMN perfctl.artifacts.name IS 'As `perfctl artifact get` takes it.';
-COMMENT ON COLUMN perfctl.artifacts.path IS
-    'Its file on the controller''s host; null if it is only kept as a blob.';
-COMMENT ON COLUMN perfctl.artifacts.is_folder IS 'True for a raw recording.';
-COMMENT ON COLUMN perfctl.artifacts.freed_at IS 'When gc freed it.';
+hypothesis_events: One row for each change of a hypothesis's status. None is ever rewritten.
+  session: The session.
+  number: The hypothesis.
+  status: Its new status.
+  reason: Its reason at the time.
+  detail: That reason in full.
+  at: When it changed.
+  id: Grows in the order of the changes.
 
-COMMENT ON COLUMN perfctl.runs.run IS 'Its place in its task, from 0. With task, it names the run.';
-COMMENT ON COLUMN perfctl.runs.pair_id IS 'Shared by the two runs of a pair; otherwise null.';
-COMMENT ON COLUMN perfctl.pairs.pair_id IS 'As in runs.';
-COMMENT ON COLUMN perfctl.runs.workload IS 'What was run; null for the benchmark itself.';
-COMMENT ON COLUMN perfctl.warm_ups.workload IS 'As in runs.';
-COMMENT ON COLUMN perfctl.pairs.workload IS 'As in runs.';
-COMMENT ON COLUMN perfctl.comparisons.workload IS 'As in runs.';
-COMMENT ON COLUMN perfctl.tasks.workload IS 'As in runs.';
+comparisons: One row for each verdict on two commits. Its key is (session, revision, purpose).
+  session: The session.
+  hypothesis: Whose candidate it judged.
+  purpose: compare; recheck, for a second comparison; or final, against the baseline.
+  baseline_commit: The commit that it was compared with.
+  commit: The candidate.
+  verdict: faster, slower, no_gain or inconclusive.
+  pairs: The verdict rests on this many of its pairs, from the first.
+  gain_pct: The candidate's gain in throughput.
+  gain_low_pct: The lower end of that gain's interval.
+  gain_high_pct: The upper end of that gain's interval.
+  wall_before_ns: The median length of a run of baseline_commit.
+  wall_after_ns: The median length of a run of the candidate.
+  memory_before_bytes: The median peak memory of baseline_commit.
+  memory_after_bytes: The median peak memory of the candidate.
+  decided_at: When the verdict was reached.
+  revision: Numbers the candidate within the session.
+  rule: decision.rule: paired or median3.
+  min_gain_pct: decision.min_gain.
+  false_accept_pct: decision.false_accept.
+  workload: As in runs.
+
+pairs: One row for each pair of runs that a comparison counts, as `perfctl verdict` reads them.
+  session: The session.
+  revision: As in comparisons.
+  purpose: As in comparisons.
+  hypothesis: Whose candidate was measured.
+  pair: Its place in the order measured, from 1.
+  baseline: The throughput of the commit that the candidate is compared with.
+  candidate: The candidate's throughput.
+  task: As in runs.
+  round: As in runs.
+  agent: The agent that measured it.
+  pair_id: As in runs.
+  workload: As in runs.
+
+runs: One row for each measured run. Warm-ups and traced runs are not among them.
+  session: The session.
+  task: The measure task. Two counted runs with one task and round are a pair.
+  purpose: baseline, check, compare, recheck or final.
+  hypothesis: Whose candidate the task measured, on either side.
+  commit: The commit that ran.
+  side: baseline or candidate.
+  round: Counts from 0 within the task.
+  agent: The agent that measured it.
+  tps: Its throughput.
+  wall_ns: Its length; with a server, that of the load.
+  user_ns: CPU time in the program; with a server, this and the figures below are the server's.
+  system_ns: CPU time in the kernel.
+  peak_memory_bytes: Resident, of its largest process.
+  minor_faults: Page faults served from memory.
+  major_faults: Page faults that read the disk.
+  voluntary_switches: How often it waited.
+  involuntary_switches: How often it was preempted.
+  counters: An object of the hardware counters that the host has.
+  steal_pct: The share of the host's time that its hypervisor took meanwhile.
+  cpu_pressure_pct: The share of that time in which something waited for a CPU.
+  load: The host's load average.
+  governor: The CPU's frequency governor.
+  set_aside: Why it was not judged, as when its round was repeated.
+  started_at: When it began.
+  revision: As in comparisons, for both sides.
+  counted: False if it was set aside, or if its task failed and was done again.
+  seed: What {seed} stood for; null for a benchmark without one.
+  run: Its place in its task, from 0. With task, it names the run.
+  pair_id: Shared by the two runs of a pair; otherwise null.
+  workload: What was run; null for the benchmark itself.
+
+warm_ups: One row for each run that was checked but not counted.
+  session: The session.
+  task: The measure task.
+  purpose: As in runs.
+  hypothesis: Whose candidate the task measured.
+  commit: The commit that ran.
+  side: baseline or candidate.
+  agent: The agent that ran it.
+  tps: Its throughput.
+  wall_ns: Its length.
+  started_at: When it began.
+  seed: As in runs.
+  workload: As in runs.
+
+profile_functions: The hottest 1,000 functions of the baseline and of each accepted commit.
+  session: The session.
+  commit: The commit that was traced.
+  hypothesis: The one that made that commit; null for the baseline.
+  name: The function, demangled.
+  category: Its category.
+  file: Its source file.
+  line: Its line there.
+  calls: Calls that lasted trace.min_time or more.
+  total: Nanoseconds in it and its callees.
+  self: Nanoseconds on a CPU in it alone.
+  active_pct: self as a share of all active time in the trace.
+  sampled_pct: Its share of the samples of the untraced build.
+
+profile_categories: The time by category in the baseline and in each accepted commit.
+  session: The session.
+  commit: The commit that was traced.
+  hypothesis: The one that made that commit; null for the baseline.
+  rank: Its place, from 1 for the largest.
+  name: The category.
+  self: Nanoseconds on a CPU in its functions.
+  active_pct: self as a share of all active time in the trace.
+  sampled_pct: Its share of the samples of the untraced build.
+  disagrees: Whether those two shares are far apart.
+  per_tx: Nanoseconds per transaction, if their number is known.
+
+artifacts: One row for each flame graph, report, log or recording of a session.
+  session: The session.
+  name: As `perfctl artifact get` takes it.
+  path: Its file on the controller's host; null if it is only kept as a blob.
+  is_folder: True for a raw recording.
+  freed_at: When gc freed it.
+$comments$;
+    entry text[];
+    view_name text;
+BEGIN
+    FOR entry IN SELECT regexp_matches(regexp_replace(comments, E'\n {3,}', ' ', 'g'),
+                                       '^( *)([a-z0-9_]+): (.*)$', 'gn') LOOP
+        IF entry[1] = '' THEN
+            view_name := entry[2];
+            EXECUTE format('COMMENT ON VIEW perfctl.%I IS %L', view_name, entry[3]);
+        ELSE
+            EXECUTE format('COMMENT ON COLUMN perfctl.%I.%I IS %L', view_name, entry[2], entry[3]);
+        END IF;
+    END LOOP;
+END $do$;
