@@ -95,16 +95,7 @@ char *cell_first_line(const json_t *row, const char *key)
 
 char *cell_list(const json_t *row, const char *key)
 {
-    GString *list = g_string_new(NULL);
-    FOR_EACH_ROW (item, json_object_get(row, key)) {
-        g_string_append(list, item_index > 0 ? ", " : "");
-        if (json_is_string(item)) {
-            g_string_append(list, json_string_value(item));
-        } else {
-            g_string_append_printf(list, "%.0f", json_number_value(item));
-        }
-    }
-    return g_string_free(list, list->len == 0);
+    return row_list(row, key, "");
 }
 
 char *cell_integer(const json_t *row, const char *key)

@@ -35,3 +35,17 @@ json_t *rows_filter(const json_t *rows, RowFilter filter)
     }
     return chosen;
 }
+
+char *row_list(const json_t *row, const char *key, const char *number_sign)
+{
+    GString *list = g_string_new(NULL);
+    FOR_EACH_ROW (item, json_object_get(row, key)) {
+        g_string_append(list, item_index > 0 ? ", " : "");
+        if (json_is_string(item)) {
+            g_string_append(list, json_string_value(item));
+        } else {
+            g_string_append_printf(list, "%s%.0f", number_sign, json_number_value(item));
+        }
+    }
+    return g_string_free(list, list->len == 0);
+}

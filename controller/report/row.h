@@ -10,6 +10,9 @@ const char *row_text(const json_t *row, const char *key);
 bool row_has(const json_t *row, const char *key, const char *text);
 bool row_flag(const json_t *row, const char *key);
 
+/* An array's texts or numbers, with commas between. NULL if it is empty; the caller frees it. */
+char *row_list(const json_t *row, const char *key, const char *number_sign);
+
 /* The first row whose `key` is `text`, or NULL. */
 const json_t *rows_find(const json_t *rows, const char *key, const char *text);
 

@@ -1,8 +1,11 @@
 #include "web/flames.h"
 
 #include "profile/formats/packed.h"
+#include "profile/merge.h"
 #include "profile/threads.h"
 #include "project/config/config.h"
+#include "report/flame/flame.h"
+#include "store/continuous.h"
 #include "store/fleet/results.h"
 #include "store/session/profiles.h"
 #include "store/session/sessions.h"
@@ -14,6 +17,7 @@ enum {
     WIDEST = 4000,
     SHALLOW_HEIGHT = 560, /* deeper stacks take the room that they need */
     MOST_SHALLOW_LEVELS = 12,
+    MOST_MERGED = 360, /* intervals of each period; `perfctl flame` merges them all */
 };
 
 static const uint64_t NO_REVISION = UINT64_MAX;
@@ -30,12 +34,10 @@ int flames_height(const char *svg)
     return (int)g_ascii_strtoll(strstr(svg, attribute) + strlen(attribute), NULL, 10);
 }
 
-const Profile *flames_load_profile(const Visit *visit, const char *blob, GError **error)
+static Profile *load_profile(const Visit *visit, const char *blob, GError **error)
 {
     g_autoptr(GBytes) bytes = blob_store_get_bytes(visit->blobs, blob, G_MAXINT32, error);
-    return bytes != NULL ? arena_keep(visit->arena, profile_unpack(bytes, error),
-                                      (GDestroyNotify)profile_free)
-                         : NULL;
+    return bytes != NULL ? profile_unpack(bytes, error) : NULL;
 }
 
 static bool is_shallow(const Profile *profile)
@@ -51,7 +53,8 @@ static bool is_shallow(const Profile *profile)
     return true;
 }
 
-bool flames_draw(Visit *visit, const Profile *profile, const Profile *base, FlameOptions options,
+/* All threads, at the query's width. `base` may be NULL. */
+static bool draw(Visit *visit, const Profile *profile, const Profile *base, FlameOptions options,
                  GString *out, GError **error)
 {
     uint64_t width = FLAMES_WIDTH;
@@ -88,7 +91,8 @@ static const Profile *load_trace(const Visit *visit, const char *session, uint64
                   session);
         return NULL;
     }
-    return flames_load_profile(visit, trace->views[0], error);
+    return arena_keep(visit->arena, load_profile(visit, trace->views[0], error),
+                      (GDestroyNotify)profile_free);
 }
 
 static const SessionSetup *load_setup(const Visit *visit, GError **error)
@@ -119,5 +123,63 @@ bool flames_serve_revision(Visit *visit, GString *out, GError **error)
         .subtitle = setup->config->name,
         .categories = categories,
     };
-    return flames_draw(visit, profile, base, options, out, error);
+    return draw(visit, profile, base, options, out, error);
+}
+
+static const GPtrArray *find_blobs(const Visit *visit, const ContinuousFilter *filter,
+                                   GError **error)
+{
+    g_autoptr(Txn) txn = pool_begin(visit->pool);
+    const ContinuousMatch match = continuous_find(txn, visit->arena, filter);
+    return txn_commit(txn, error) ? match.blobs : NULL;
+}
+
+/* Takes one at random of every `stride`. A fixed one could always be the same process's. */
+static const Profile *merge(const Visit *visit, const GPtrArray *blobs, guint stride,
+                            GError **error)
+{
+    Profile *sum =
+        arena_keep(visit->arena, profile_new(PROFILE_UNIT_NS), (GDestroyNotify)profile_free);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (guint i = 0; i < blobs->len; i += stride) {
+        const guint chosen = i + g_rand_int(random) % MIN(stride, blobs->len - i);
+        g_autoptr(Profile) part = load_profile(visit, blobs->pdata[chosen], error);
+        if (part == NULL || !profile_add(sum, part, error) || !profile_check_size(sum, error)) {
+            return NULL;
+        }
+    }
+    return profile_finish(sum, error) ? sum : NULL;
+}
+
+bool flames_serve_period(Visit *visit, GString *out, GError **error)
+{
+    Period period;
+    uint64_t diff = 0;
+    if (!period_parse(visit, &period, error) || !visit_number(visit, "diff", 0, 1, &diff, error)) {
+        return false;
+    }
+    const ContinuousFilter now = {period.labels, period.since_us, period.until_us};
+    const ContinuousFilter before = {period.labels, 2 * period.since_us - period.until_us,
+                                     MAX(period.since_us, 1)};
+    const GPtrArray *blobs = find_blobs(visit, &now, error);
+    const GPtrArray *earlier = blobs != NULL && diff ? find_blobs(visit, &before, error) : blobs;
+    if (earlier == NULL) {
+        return false;
+    }
+    if (blobs->len == 0 || earlier->len == 0) {
+        return error_set(error, ERROR_INPUT, "no samples were taken in %s",
+                         blobs->len == 0 ? "this period" : "the period before this one");
+    }
+    const guint stride = (MAX(blobs->len, earlier->len) + MOST_MERGED - 1) / MOST_MERGED;
+    const Profile *profile = merge(visit, blobs, stride, error);
+    const Profile *base = profile != NULL && diff ? merge(visit, earlier, stride, error) : NULL;
+    if (profile == NULL || (diff && base == NULL)) {
+        return false;
+    }
+    const FlameOptions options = {
+        .title = diff ? "What changed from the period before" : "All matching processes",
+        .subtitle =
+            stride > 1 ? arena_printf(visit->arena, "in one interval of every %u", stride) : NULL,
+    };
+    return draw(visit, profile, base, options, out, error);
 }

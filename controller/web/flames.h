@@ -2,7 +2,6 @@
  */
 #pragma once
 
-#include "report/flame/flame.h"
 #include "web/parts/html.h"
 #include "web/visit.h"
 
@@ -16,12 +15,8 @@ const char *flames_address(const Page *page, const char *session, double revisio
 /* Operands: the session. Query: revision, base, width. */
 bool flames_serve_revision(Visit *visit, GString *out, GError **error);
 
-/* A stored profile, which the visit's arena owns. */
-const Profile *flames_load_profile(const Visit *visit, const char *blob, GError **error);
-
-/* Draws all threads, with the query's width. `base` may be NULL. */
-bool flames_draw(Visit *visit, const Profile *profile, const Profile *base, FlameOptions options,
-                 GString *out, GError **error);
+/* Of continuous profiles. The query is that of their page, with `diff` and `width`. */
+bool flames_serve_period(Visit *visit, GString *out, GError **error);
 
 /* In pixels, from the start tag of a picture. */
 int flames_height(const char *svg);

@@ -45,7 +45,7 @@ static const FileRoute FILES[] = {
     {"/sessions/*/report.html", HTML, serve_report},
     {"/sessions/*/artifacts/*", NULL, serve_artifact},
     {"/tasks/#/log", TEXT, serve_log},
-    {"/profiles/flame.svg", SVG, serve_profiles},
+    {"/profiles/flame.svg", SVG, flames_serve_period},
     {"/metrics", "text/plain; version=0.0.4; charset=utf-8", serve_metrics},
 };
 
@@ -134,9 +134,8 @@ void routes_refuse(Arena *arena, const char *path, unsigned status, const char *
         Page page = {.out = body, .arena = arena, .title = MHD_get_reason_phrase_for(status)};
         char *sentence = arena_printf(arena, "%s.", message);
         *sentence = g_ascii_toupper(*sentence);
-        html_begin_section(&page, "error", "card", NULL, NULL);
+        html_section(&page, "error", "card", NULL, NULL);
         html_empty(&page, page.title, sentence, NULL);
-        html_end_section(&page);
         begin_answer(answer, status, HTML);
         const bool is_let_in = status != MHD_HTTP_UNAUTHORIZED && status != MHD_HTTP_FORBIDDEN;
         layout_write_page(&page, is_let_in ? "" : NULL, NULL, answer->body);

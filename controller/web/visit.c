@@ -8,10 +8,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-const GPtrArray *visit_texts(const Visit *visit, const char *name)
+static const GPtrArray *visit_texts(const Visit *visit, const char *name)
 {
     GPtrArray *values = arena_list(visit->arena);
-    for (guint i = 0; visit->query != NULL && i < visit->query->len; i += 2) {
+    for (guint i = 0; i < visit->query->len; i += 2) {
         char *value = visit->query->pdata[i + 1];
         if (g_str_equal(visit->query->pdata[i], name) && *value != '\0') {
             g_ptr_array_add(values, value);

@@ -16,6 +16,14 @@ double session_best_tps(const json_t *session)
     return isnan(final) ? json_get_figure(session, "estimated_tps") : final;
 }
 
+const char *session_shown_status(const json_t *session)
+{
+    const bool has_ended_well =
+        row_has(session, "status", "target_reached") || row_has(session, "status", "gap_remaining");
+    return has_ended_well && !row_has(session, "kind", "optimize") ? "done"
+                                                                   : row_text(session, "status");
+}
+
 bool hypothesis_is_accepted(const json_t *hypothesis)
 {
     return row_has(hypothesis, "status", "accepted");
@@ -100,10 +108,7 @@ static char *improvement_cell(const json_t *session, const char *key)
 
 static char *status_cell(const json_t *session, const char *key)
 {
-    const bool had_no_target =
-        !row_has(session, "kind", "optimize") &&
-        (row_has(session, key, "target_reached") || row_has(session, key, "gap_remaining"));
-    GString *text = g_string_new(had_no_target ? "done" : json_get_text(session, key));
+    GString *text = g_string_new(session_shown_status(session));
     g_string_replace(text, "_", " ", 0);
     const double gap =
         json_get_figure(session, "target_tps") - json_get_figure(session, "final_tps");

@@ -31,6 +31,9 @@ void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *o
 /* The final TPS, or until there is one, the estimate. NaN before the baseline. */
 double session_best_tps(const json_t *session);
 
+/* Its status; "done" if it ended well without a target, which only one that optimizes has. */
+const char *session_shown_status(const json_t *session);
+
 bool hypothesis_is_accepted(const json_t *hypothesis);
 
 /* The leads that wait for a patch, the most promising first. The caller unrefs the array. */

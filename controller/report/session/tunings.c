@@ -2,8 +2,6 @@
 #include "base/text/text.h"
 #include "report/session/cells.h"
 
-#include <string.h>
-
 #define KEEP_HEADING "To keep the tunings' gains without perfctl"
 #define SKIPPED_HEADING "Tunings skipped"
 

@@ -13,32 +13,14 @@ json_t *fleet_page_load(Visit *visit, GError **error)
     return txn_commit(txn, error) ? fleet : NULL;
 }
 
-static const char *count_agents(const Page *page, const json_t *agents, const char *const *statuses)
+static void write_count(Page *page, const char *label, const json_t *agents, const char *status,
+                        const char *other_status)
 {
     unsigned count = 0;
     FOR_EACH_ROW (agent, agents) {
-        count += g_strv_contains(statuses, row_text(agent, "status"));
+        count += row_has(agent, "status", status) || row_has(agent, "status", other_status);
     }
-    return arena_printf(page->arena, "%u", count);
-}
-
-static void write_stats(Page *page, const json_t *fleet)
-{
-    const json_t *agents = json_object_get(fleet, "agents");
-    html_begin_section(page, "stats", "", NULL, NULL);
-    html_add(page, "<dl class=\"stats\">");
-    html_stat(page, "At work",
-              count_agents(page, agents, (const char *const[]){"busy", "draining", NULL}), NULL,
-              NULL, "");
-    html_stat(page, "Idle", count_agents(page, agents, (const char *const[]){"idle", NULL}), NULL,
-              NULL, "");
-    html_stat(page, "Not connected",
-              count_agents(page, agents, (const char *const[]){"away", "left", NULL}), NULL, NULL,
-              "");
-    html_stat(page, "Tasks queued", units_count((uint64_t)json_get_figure(fleet, "queued")).text,
-              NULL, NULL, "");
-    html_add(page, "</dl>");
-    html_end_section(page);
+    html_stat(page, label, arena_printf(page->arena, "%u", count), NULL, NULL, "");
 }
 
 static void write_noise(Page *page, double noise_pct)
@@ -62,7 +44,7 @@ static void write_host(Page *page, const json_t *agent)
     html_add(page, "<td class=\"wide name\">%s<p class=\"note\">%s", row_text(agent, "host"),
              row_text(agent, "architecture"));
     if (!isnan(cpus)) {
-        html_add(page, ", %s, %s", page_count(page, cpus, "CPU", "CPUs"),
+        html_add(page, ", %s, %s", wording_count((uint64_t)cpus, "CPU", "CPUs").text,
                  units_bytes(json_get_figure(agent, "memory_bytes")).text);
     }
     html_add(page, "</p></td>");
@@ -71,7 +53,7 @@ static void write_host(Page *page, const json_t *agent)
 static void write_agent(Page *page, const json_t *agent)
 {
     html_add(page, "<tr><td class=\"name\"><b>%s</b><p class=\"note\">%s", row_text(agent, "name"),
-             page_list(page, json_object_get(agent, "roles")));
+             page_list(page, agent, "roles"));
     const char *key = NULL;
     const json_t *value = NULL;
     json_object_foreach(json_object_get(agent, "labels"), key, value)
@@ -94,8 +76,8 @@ static void write_agent(Page *page, const json_t *agent)
 
 static void write_agents(Page *page, const json_t *agents)
 {
-    html_begin_section(page, "agents", "card", "Agents",
-                       "Noise is how much one run varied in a host's last measurement.");
+    html_section(page, "agents", "card", "Agents",
+                 "Noise is how much one run varied in a host's last measurement.");
     if (json_array_size(agents) == 0) {
         html_empty(page, "No agents yet",
                    "Make a token, and give it to `perf-agent join` on the new host.",
@@ -108,19 +90,16 @@ static void write_agents(Page *page, const json_t *agents)
         }
         html_end_table(page);
     }
-    html_end_section(page);
 }
 
 static void write_queue(Page *page, const json_t *fleet)
 {
     const json_t *queue = json_object_get(fleet, "queue");
     const bool is_cut = json_get_figure(fleet, "queued") > (double)json_array_size(queue);
-    html_begin_section(page, "queue", "card", "Queue",
-                       is_cut ? "Only the oldest are shown." : NULL);
+    html_section(page, "queue", "card", "Queue", is_cut ? "Only the oldest are shown." : NULL);
     if (json_array_size(queue) == 0) {
         html_empty(page, "Nothing is waiting", "A session gives the agents work.",
                    "perfctl start --target-gain 20%");
-        html_end_section(page);
         return;
     }
     html_begin_table(page, (const char *const[]){"Task", "Waits for", "~>Queued", NULL});
@@ -138,16 +117,20 @@ static void write_queue(Page *page, const json_t *fleet)
         html_add(page, "</td></tr>");
     }
     html_end_table(page);
-    html_end_section(page);
 }
 
 void fleet_page_write(Page *page, const json_t *fleet)
 {
     page->title = "Fleet";
-    html_begin_section(page, "head", "head", NULL, NULL);
+    html_section(page, "head", "head", NULL, NULL);
     html_add(page, "<h1>Fleet</h1>");
-    html_end_section(page);
-    write_stats(page, fleet);
-    write_agents(page, json_object_get(fleet, "agents"));
+    const json_t *agents = json_object_get(fleet, "agents");
+    html_stats_section(page);
+    write_count(page, "At work", agents, "busy", "draining");
+    write_count(page, "Idle", agents, "idle", "");
+    write_count(page, "Not connected", agents, "away", "left");
+    html_stat(page, "Tasks queued", units_count((uint64_t)json_get_figure(fleet, "queued")).text,
+              NULL, NULL, "");
+    write_agents(page, agents);
     write_queue(page, fleet);
 }

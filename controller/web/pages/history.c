@@ -42,7 +42,7 @@ static const char *change_tone(const json_t *commit)
 static void write_head(Page *page, const json_t *history)
 {
     const json_t *all = json_object_get(history, "series");
-    html_begin_section(page, "head", "head split", NULL, NULL);
+    html_section(page, "head", "head split", NULL, NULL);
     html_add(page, "<h1>History</h1>");
     if (json_array_size(all) > 0) {
         html_add(page, "<form class=\"filters\" action=\"/history\">"
@@ -56,7 +56,6 @@ static void write_head(Page *page, const json_t *history)
         }
         html_add(page, "</select><button>Show</button></form>");
     }
-    html_end_section(page);
 }
 
 /* The median of each stretch between two change points. */
@@ -98,7 +97,7 @@ static void draw_commit(const Chart *chart, const json_t *commit, double x, doub
         .tip = arena_printf(page->arena, "%.8s %s\n%s against the reference\n%s",
                             row_text(commit, "commit"), row_text(commit, "subject"),
                             units_gain(gain_of(commit, "ratio")).text,
-                            page_interval(page, interval.low, interval.high)),
+                            units_interval(interval.low, interval.high).text),
         .link = arena_printf(page->arena, "#commit-%.0f", json_get_figure(commit, "position")),
     };
     chart_mark(chart, &mark);
@@ -112,11 +111,11 @@ static void write_chart(Page *page, const json_t *commits)
         range_include(&range, gain_of(commit, "ratio_low"));
         range_include(&range, gain_of(commit, "ratio_high"));
     }
-    html_begin_section(page, "chart", "card", "Throughput by commit",
-                       arena_printf(page->arena,
-                                    "Each commit ran in pairs with the reference build, `%.12s`, "
-                                    "so that the host's drift cancels. Higher is faster.",
-                                    row_text(json_array_get(commits, 0), "reference_commit")));
+    html_section(page, "chart", "card", "Throughput by commit",
+                 arena_printf(page->arena,
+                              "Each commit ran in pairs with the reference build, `%.12s`, "
+                              "so that the host's drift cancels. Higher is faster.",
+                              row_text(json_array_get(commits, 0), "reference_commit")));
     const Chart chart = chart_begin(page, "Throughput by commit", range, AXIS_GAIN, HEIGHT);
     chart_rule(&chart, 0, "zero", NULL);
     const size_t count = json_array_size(commits);
@@ -133,7 +132,6 @@ static void write_chart(Page *page, const json_t *commits)
     chart_end(&chart);
     chart_legend(page, (const char *const[]){"plain", "Commit", "line", "Level", "good",
                                              "Faster from here", "bad", "Slower from here", NULL});
-    html_end_section(page);
 }
 
 static void write_commit_cell(Page *page, const json_t *commit)
@@ -156,7 +154,7 @@ static const json_t *measured_before(const json_t *commits, size_t index)
 
 static void write_changes(Page *page, const json_t *commits)
 {
-    html_begin_section(page, "changes", "card", "Change points", NULL);
+    html_section(page, "changes", "card", "Change points", NULL);
     bool any = false;
     for (size_t i = json_array_size(commits); i-- > 0;) {
         const json_t *commit = json_array_get(commits, i);
@@ -184,12 +182,11 @@ static void write_changes(Page *page, const json_t *commits)
     } else {
         html_add(page, "<p class=\"note\">None: these commits are all on one level.</p>");
     }
-    html_end_section(page);
 }
 
 static void write_commits(Page *page, const json_t *history, const json_t *commits)
 {
-    html_begin_section(page, "commits", "card", "Commits", NULL);
+    html_section(page, "commits", "card", "Commits", NULL);
     html_begin_table(page,
                      (const char *const[]){"Commit", ">Against the reference", "~>Pairs", NULL});
     for (size_t i = json_array_size(commits); i-- > 0;) {
@@ -201,7 +198,7 @@ static void write_commits(Page *page, const json_t *history, const json_t *commi
             html_add(
                 page, "<b>%s</b><p class=\"note\">%s</p></td><td class=\"figure wide\">%.0f",
                 units_gain(gain_of(commit, "ratio")).text,
-                page_interval(page, gain_of(commit, "ratio_low"), gain_of(commit, "ratio_high")),
+                units_interval(gain_of(commit, "ratio_low"), gain_of(commit, "ratio_high")).text,
                 json_get_figure(commit, "pairs"));
         } else {
             html_badge(page, row_has(commit, "status", "pending") ? "pending" : "failed",
@@ -224,7 +221,6 @@ static void write_commits(Page *page, const json_t *history, const json_t *commi
                  session, first);
     }
     html_add(page, "</nav>");
-    html_end_section(page);
 }
 
 void history_page_write(Page *page, const json_t *history)
@@ -233,11 +229,10 @@ void history_page_write(Page *page, const json_t *history)
     page->title = "History";
     write_head(page, history);
     if (json_array_size(commits) == 0) {
-        html_begin_section(page, "chart", "card", NULL, NULL);
+        html_section(page, "chart", "card", NULL, NULL);
         html_empty(page, "No tracked commits",
                    "Measure some against a pinned reference build, and then each new one from CI.",
                    "perfctl track HEAD~20..HEAD");
-        html_end_section(page);
         return;
     }
     write_chart(page, commits);

@@ -5,6 +5,112 @@
 #include "web/parts/chart.h"
 #include "web/parts/parts.h"
 
+#include <string.h>
+
+enum {
+    MOST_LINES = 3000 /* of a patch */
+};
+
+/* A hunk's counts tell its lines from headers: a removed "-- x" also starts with "---". */
+typedef struct {
+    Page *page;
+    unsigned old_line, new_line;
+    unsigned old_left, new_left;
+    bool has_file;
+    bool names_file; /* the last heading came from "diff --git", so "+++" needs none */
+} Diff;
+
+static void write_row(Diff *diff, const char *class, bool in_old, bool in_new, const char *line)
+{
+    Page *page = diff->page;
+    html_add(page, "<tr class=\"%s\">", class);
+    html_add(page, in_old ? "<td>%u</td>" : "<td></td>", diff->old_line);
+    html_add(page, in_new ? "<td>%u</td>" : "<td></td>", diff->new_line);
+    html_add(page, "<td>%s</td></tr>", line);
+    diff->old_line += in_old;
+    diff->new_line += in_new;
+    diff->old_left -= in_old && diff->old_left > 0;
+    diff->new_left -= in_new && diff->new_left > 0;
+}
+
+static void write_file(Diff *diff, const char *name)
+{
+    html_add(diff->page, "<tr class=\"file\"><th colspan=\"3\" scope=\"rowgroup\">%s</th></tr>",
+             name + (g_str_has_prefix(name, "b/") ? 2 : 0));
+    diff->has_file = true;
+}
+
+static unsigned fetch_number(const GMatchInfo *match, int group)
+{
+    g_autofree char *digits = g_match_info_fetch(match, group);
+    return digits != NULL && *digits != '\0' ? (unsigned)g_ascii_strtoull(digits, NULL, 10) : 1;
+}
+
+static bool begin_hunk(Diff *diff, const GRegex *header, const char *line)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(header, line, 0, &match)) {
+        return false;
+    }
+    diff->old_line = fetch_number(match, 1);
+    diff->old_left = fetch_number(match, 2);
+    diff->new_line = fetch_number(match, 3);
+    diff->new_left = fetch_number(match, 4);
+    diff->names_file = false;
+    write_row(diff, "hunk", false, false, line);
+    return true;
+}
+
+static void write_outside_hunk(Diff *diff, const char *line)
+{
+    if (g_str_has_prefix(line, "diff --git ")) {
+        const char *name = g_strrstr(line, " b/");
+        write_file(diff, name != NULL ? name + 1 : line + strlen("diff --git "));
+        diff->names_file = true;
+    } else if (g_str_has_prefix(line, "+++ ")) {
+        if (!diff->names_file) {
+            write_file(diff, line + strlen("+++ "));
+        }
+    } else if (!g_str_has_prefix(line, "--- ") && !g_str_has_prefix(line, "index ") &&
+               *line != '\0' && diff->has_file) {
+        write_row(diff, "message", false, false, line);
+    }
+}
+
+/* A patch's files, with line numbers. What stands before the first of them is left out. */
+static void write_patch(Page *page, const char *patch)
+{
+    g_autoptr(GRegex) header =
+        g_regex_new("^@@ -(\\d+)(?:,(\\d+))? \\+(\\d+)(?:,(\\d+))? @@", 0, 0, NULL);
+    g_auto(GStrv) lines = g_strsplit(patch, "\n", MOST_LINES + 1);
+    /* Text that names no file is shown whole. */
+    Diff diff = {
+        .page = page,
+        .has_file = !g_regex_match_simple("^(diff --git|\\+\\+\\+) ", patch, G_REGEX_MULTILINE, 0)};
+    html_add(page, "<div class=\"diff scroll\" tabindex=\"0\"><table>");
+    size_t i = 0;
+    for (; lines[i] != NULL && i < MOST_LINES; i++) {
+        const char *line = lines[i];
+        if (diff.old_left == 0 && diff.has_file && g_str_equal(line, "-- ")) {
+            diff.has_file = false; /* the signature of `git format-patch` */
+        }
+        const bool in_hunk = (diff.old_left > 0 || diff.new_left > 0) && strchr(" +-", *line);
+        if (in_hunk) {
+            write_row(&diff, *line == '+' ? "added" : (*line == '-' ? "removed" : ""), *line != '+',
+                      *line != '-', line);
+        } else if (!begin_hunk(&diff, header, line)) {
+            write_outside_hunk(&diff, line);
+        }
+    }
+    html_add(page, "</table></div>");
+    if (lines[i] != NULL && *lines[i] != '\0') {
+        html_add(page,
+                 "<p class=\"note\">These are the first %s lines; <code>perfctl hypothesis "
+                 "show</code> prints them all.</p>",
+                 units_count(MOST_LINES).text);
+    }
+}
+
 /* The patch and its message as text. Its exact bytes stay in patch_base64. */
 static json_t *readable_patch(Arena *arena, const char *base64)
 {
@@ -62,7 +168,7 @@ static void write_relative(Page *page, const char *label, const char *session, d
 static void write_head(Page *page, const json_t *hypothesis)
 {
     const char *session = row_text(hypothesis, "session");
-    html_begin_section(page, "head", "head", NULL, NULL);
+    html_section(page, "head", "head", NULL, NULL);
     if (!page_is_report(page)) {
         html_add(page, "<a class=\"back\" href=\"/sessions/%s\">%s <code>%s</code></a><h1>%s ",
                  session, row_text(hypothesis, "project"), session, page->title);
@@ -74,16 +180,14 @@ static void write_head(Page *page, const json_t *hypothesis)
                json_get_text(hypothesis, "patch") ?: row_text(hypothesis, "source"));
     write_fact(page, "Reason", row_text(hypothesis, "reason"));
     write_fact(page, "Commit", arena_printf(page->arena, "%.12s", row_text(hypothesis, "commit")));
-    write_fact(page, "Targets", page_list(page, json_object_get(hypothesis, "targets")));
+    write_fact(page, "Targets", page_list(page, hypothesis, "targets"));
     write_fact(page, "Where", row_text(hypothesis, "location"));
-    write_fact(page, "Measured with",
-               page_list(page, json_object_get(hypothesis, "together_with")));
+    write_fact(page, "Measured with", page_list(page, hypothesis, "together_with"));
     write_relative(page, "Repairs", session, json_get_figure(hypothesis, "repairs"));
     write_relative(page, "Already tried as", row_text(hypothesis, "remembered_session"),
                    json_get_figure(hypothesis, "remembered_number"));
     html_add(page, "</ul>");
     html_detail(page, json_get_text(hypothesis, "detail"));
-    html_end_section(page);
 }
 
 static const char *from(const Page *page, double before, Formatted (*format)(double))
@@ -100,9 +204,8 @@ static void write_stats(Page *page, const json_t *hypothesis)
     const double low = json_get_figure(hypothesis, "gain_low_pct");
     const double high = json_get_figure(hypothesis, "gain_high_pct");
     const bool accepted = row_has(hypothesis, "status", "accepted");
-    html_begin_section(page, "stats", "", NULL, NULL);
-    html_add(page, "<dl class=\"stats\">");
-    html_stat(page, "Measured gain", units_gain(gain).text, NULL, page_interval(page, low, high),
+    html_stats_section(page);
+    html_stat(page, "Measured gain", units_gain(gain).text, NULL, units_interval(low, high).text,
               accepted ? "good" : (high < 0 ? "bad" : ""));
     html_stat(page, "Expected gain",
               units_gain(json_get_figure(hypothesis, "expected_gain_pct")).text, NULL, NULL, "");
@@ -111,8 +214,6 @@ static void write_stats(Page *page, const json_t *hypothesis)
     html_stat(page, "Peak memory",
               units_bytes(json_get_figure(hypothesis, "memory_after_bytes")).text, NULL,
               from(page, json_get_figure(hypothesis, "memory_before_bytes"), units_bytes), "");
-    html_add(page, "</dl>");
-    html_end_section(page);
 }
 
 static void write_gates(Page *page, const json_t *hypothesis)
@@ -121,7 +222,7 @@ static void write_gates(Page *page, const json_t *hypothesis)
     if (json_array_size(gates) == 0) {
         return;
     }
-    html_begin_section(page, "gates", "card", "Gates", NULL);
+    html_section(page, "gates", "card", "Gates", NULL);
     html_add(page, "<ol class=\"gates\">");
     FOR_EACH_ROW (gate, gates) {
         const char *outcome = row_text(gate, "outcome");
@@ -132,14 +233,13 @@ static void write_gates(Page *page, const json_t *hypothesis)
                  row_text(gate, "title"), json_get_text(gate, "detail") ?: "Not reached.");
     }
     html_add(page, "</ol>");
-    html_end_section(page);
 }
 
 static void write_self_times(Page *page, const json_t *hypothesis)
 {
     g_autoptr(json_t) rows = json_array();
     const json_t *functions = json_object_get(hypothesis, "functions");
-    const char *targets = page_list(page, json_object_get(hypothesis, "targets"));
+    const char *targets = page_list(page, hypothesis, "targets");
     const double before = json_get_figure(hypothesis, "self_before_ns");
     if (!isnan(before) && rows_find(functions, "name", targets) == NULL) {
         json_array_append_new(rows, json_pack("{ss sf sO}", "name", targets, "self_before_ns",
@@ -154,10 +254,9 @@ static void write_self_times(Page *page, const json_t *hypothesis)
                                 ? "The functions that changed most."
                                 : "Of its targets, before the patch. Only a patch that is shown to "
                                   "be faster is traced.";
-    html_begin_section(page, "self-time", "card", "Self time",
-                       json_get_text(hypothesis, "movement") ?: otherwise);
+    html_section(page, "self-time", "card", "Self time",
+                 json_get_text(hypothesis, "movement") ?: otherwise);
     parts_function_times(page, rows);
-    html_end_section(page);
 }
 
 static void write_pairs(Page *page, const json_t *hypothesis, const char *purpose,
@@ -169,10 +268,10 @@ static void write_pairs(Page *page, const json_t *hypothesis, const char *purpos
 
 static void write_diff(Page *page, const json_t *hypothesis)
 {
-    html_begin_section(page, "diff", "card", "The change", NULL);
+    html_section(page, "diff", "card", "The change", NULL);
     if (json_get_text(hypothesis, "diff") != NULL) {
         html_add(page, "<p class=\"message\">%s</p>", row_text(hypothesis, "message"));
-        parts_diff(page, row_text(hypothesis, "diff"));
+        write_patch(page, row_text(hypothesis, "diff"));
     } else if (row_has(hypothesis, "source", "tuning")) {
         html_add(page,
                  "<p>A build tuning changes no source. To have it without perfctl:</p>"
@@ -186,7 +285,6 @@ static void write_diff(Page *page, const json_t *hypothesis)
                                 json_get_figure(hypothesis, "number"),
                                 row_text(hypothesis, "session")));
     }
-    html_end_section(page);
 }
 
 void hypothesis_page_write(Page *page, const json_t *hypothesis)

@@ -24,14 +24,3 @@ void history_page_write(Page *page, const json_t *history);
 
 json_t *profiles_page_load(Visit *visit, GError **error);
 void profiles_page_write(Page *page, const json_t *profiles);
-
-/* The lists on a session's page. Each writes one section, or nothing if it has nothing to say. */
-
-void session_tables_profile(Page *page, const json_t *session);
-void session_tables_hypotheses(Page *page, const json_t *session);
-void session_tables_tunings(Page *page, const json_t *session);
-void session_tables_leads(Page *page, const json_t *session);
-
-/* For a session that only measures commits. */
-void session_tables_bisection(Page *page, const json_t *session);
-void session_tables_comparisons(Page *page, const json_t *session);

@@ -2,7 +2,6 @@
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
 #include "web/parts/parts.h"
-#include "web/visit.h"
 
 #define BUCKETS 60
 
@@ -79,7 +78,7 @@ static void write_head(Page *page, Choice current)
 {
     static const char *const spans[][2] = {
         {"15m", "15 minutes"}, {"1h", "Hour"}, {"6h", "6 hours"}, {"24h", "Day"}, {"168h", "Week"}};
-    html_begin_section(page, "head", "head split", NULL, NULL);
+    html_section(page, "head", "head split", NULL, NULL);
     html_add(page, "<h1>Profiles</h1><nav class=\"tabs\" aria-label=\"Time range\">");
     for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
         const bool is_current = g_str_equal(current.since, spans[i][0]) && *current.until == '\0';
@@ -88,7 +87,6 @@ static void write_head(Page *page, Choice current)
                  is_current ? "true" : "false", spans[i][1]);
     }
     html_add(page, "</nav>");
-    html_end_section(page);
 }
 
 static void write_label(Page *page, Choice choice, const char *label, bool is_chosen)
@@ -100,7 +98,7 @@ static void write_label(Page *page, Choice choice, const char *label, bool is_ch
 
 static void write_labels(Page *page, const json_t *profiles, Choice current)
 {
-    html_begin_section(page, "labels", "", NULL, NULL);
+    html_section(page, "labels", "", NULL, NULL);
     html_add(page, "<nav class=\"tabs chips\" aria-label=\"Labels\">");
     GPtrArray *chosen = arena_list(page->arena);
     const char *key = NULL;
@@ -118,7 +116,6 @@ static void write_labels(Page *page, const json_t *profiles, Choice current)
         }
     }
     html_add(page, "</nav>");
-    html_end_section(page);
 }
 
 static void draw_bucket(const Chart *chart, const json_t *bucket, Choice choice)
@@ -134,7 +131,7 @@ static void draw_bucket(const Chart *chart, const json_t *bucket, Choice choice)
         .tip = arena_printf(
             page->arena, "%.2f cores\nfrom %.10s %.8s UTC\n%s", json_get_figure(bucket, "cores"),
             choice.since, choice.since + sizeof "2026-03-01",
-            page_count(page, json_get_figure(bucket, "samples"), "sample", "samples")),
+            wording_count((uint64_t)json_get_figure(bucket, "samples"), "sample", "samples").text),
         .link = arena_printf(page->arena, "/profiles%s", query_of(page, choice)),
     };
     chart_mark(chart, &mark);
@@ -147,8 +144,8 @@ static void write_timeline(Page *page, const json_t *profiles, Choice current)
     FOR_EACH_ROW (bucket, buckets) {
         range_include(&range, json_get_figure(bucket, "cores"));
     }
-    html_begin_section(page, "timeline", "card", "CPU over time",
-                       "Cores in use by one process, on average. Choose a bar to look closer.");
+    html_section(page, "timeline", "card", "CPU over time",
+                 "Cores in use by one process, on average. Choose a bar to look closer.");
     const Chart chart = chart_begin(page, "Cores in use over time", range, AXIS_NUMBER, HEIGHT);
     FOR_EACH_ROW (bucket, buckets) {
         draw_bucket(&chart, bucket, current);
@@ -158,13 +155,12 @@ static void write_timeline(Page *page, const json_t *profiles, Choice current)
     html_time(page, json_get_text(profiles, "since"));
     html_time(page, json_get_text(profiles, "until"));
     html_add(page, "</p>");
-    html_end_section(page);
 }
 
 static void write_nothing(Page *page, const json_t *profiles)
 {
     const char *latest = json_get_text(profiles, "latest_at");
-    html_begin_section(page, "timeline", "card", NULL, NULL);
+    html_section(page, "timeline", "card", NULL, NULL);
     html_empty(page, latest != NULL ? "No profiles fit this choice" : "No continuous profiles yet",
                "Sample a running service at a low rate. A profile arrives with each interval.",
                "perfctl profile --continuous --pid N --label service=api");
@@ -175,7 +171,6 @@ static void write_nothing(Page *page, const json_t *profiles)
         html_time(page, latest);
         html_add(page, ".</p>");
     }
-    html_end_section(page);
 }
 
 void profiles_page_write(Page *page, const json_t *profiles)
@@ -201,5 +196,5 @@ void profiles_page_write(Page *page, const json_t *profiles)
         {"This period", address},
         {"Against the period before", arena_printf(page->arena, "%s&diff=1", address)},
     };
-    parts_flames(page, views, G_N_ELEMENTS(views), NULL);
+    parts_flames(page, views, G_N_ELEMENTS(views));
 }

@@ -1,10 +1,254 @@
 #include "report/session/session.h"
 #include "store/documents.h"
 #include "web/pages/pages.h"
+#include "web/parts/chart.h"
 #include "web/parts/parts.h"
-#include "web/visit.h"
 
 #include <math.h>
+
+enum {
+    CATEGORIES_SHOWN = 7,
+    LEADS_SHOWN = 8,
+};
+
+static double self_of(const json_t *categories, const char *name)
+{
+    const json_t *category = rows_find(categories, "name", name);
+    return category != NULL ? json_get_figure(category, "self") : 0;
+}
+
+typedef struct {
+    const char *name;
+    double before, after, percent;
+} Category;
+
+static int by_size(const void *a, const void *b)
+{
+    const Category *first = a;
+    const Category *second = b;
+    const double difference =
+        fmax(second->before, second->after) - fmax(first->before, first->after);
+    return (difference > 0) - (difference < 0);
+}
+
+/* Those of either profile, since a patch may bring a new one. */
+static const GArray *find_categories(const Page *page, const json_t *before, const json_t *after)
+{
+    GArray *categories = arena_vector(page->arena, sizeof(Category));
+    FOR_EACH_ROW (row, before) {
+        const char *name = row_text(row, "name");
+        const Category category = {name, json_get_figure(row, "self"),
+                                   json_array_size(after) > 0 ? self_of(after, name) : NAN,
+                                   json_get_figure(row, "active_pct")};
+        g_array_append_val(categories, category);
+    }
+    FOR_EACH_ROW (row, after) {
+        const Category category = {row_text(row, "name"), 0, json_get_figure(row, "self"), NAN};
+        if (rows_find(before, "name", category.name) == NULL) {
+            g_array_append_val(categories, category);
+        }
+    }
+    g_array_sort(categories, by_size);
+    return categories;
+}
+
+static void write_profile(Page *page, const json_t *session)
+{
+    const json_t *after = json_object_get(session, "final_by_baseline_category");
+    const GArray *categories = find_categories(page, json_object_get(session, "profile"), after);
+    if (categories->len == 0) {
+        return;
+    }
+    html_section(page, "profile", "card minor", "Where the time goes",
+                 "Self time by category, in one traced run.");
+    html_add(page, "<div class=\"bars\">");
+    const Category *largest = &g_array_index(categories, Category, 0);
+    for (guint i = 0; i < MIN(categories->len, CATEGORIES_SHOWN); i++) {
+        const Category *category = &largest[i];
+        if (fmax(category->before, category->after) == 0) {
+            break;
+        }
+        parts_self_times(
+            page, category->name,
+            isnan(category->after) ? arena_printf(page->arena, "%.1f%%", category->percent) : "",
+            category->before, category->after, fmax(largest->before, largest->after));
+    }
+    html_add(page, "</div>");
+    if (json_array_size(after) > 0) {
+        chart_legend(page, (const char *const[]){"before", "Baseline", "after",
+                                                 "With the accepted patches", NULL});
+    }
+}
+
+static Range gain_interval(const json_t *row)
+{
+    return (Range){json_get_figure(row, "gain_low_pct"), json_get_figure(row, "gain_high_pct")};
+}
+
+static Range gain_scale(const json_t *rows)
+{
+    Range scale = {0, 0};
+    FOR_EACH_ROW (row, rows) {
+        range_include(&scale, json_get_figure(row, "gain_pct"));
+        range_include(&scale, gain_interval(row).low);
+        range_include(&scale, gain_interval(row).high);
+    }
+    return scale;
+}
+
+static void write_gain_cells(Page *page, const json_t *row, Range scale, const char *tone)
+{
+    const double gain = json_get_figure(row, "gain_pct");
+    const Range interval = gain_interval(row);
+    html_add(page,
+             "<td class=\"figure\"><b>%s</b><p class=\"note wide\">%s</p></td><td class=\"wide\">",
+             units_gain(gain).text, units_interval(interval.low, interval.high).text);
+    chart_forest(page, scale, gain, interval, tone);
+    html_add(page, "</td>");
+}
+
+static void write_hypothesis(Page *page, const json_t *hypothesis, Range scale)
+{
+    const char *reason = row_text(hypothesis, "reason");
+    html_add(
+        page,
+        "<tr><td class=\"figure note\">%.0f</td><td class=\"name\">"
+        "<a href=\"%s\" data-row>%s</a><p class=\"note clip wide\">%s <code>%s</code></p></td><td>",
+        json_get_figure(hypothesis, "number"), parts_hypothesis_link(page, hypothesis),
+        row_text(hypothesis, "title"), row_text(hypothesis, "source"),
+        page_list(page, hypothesis, "targets"));
+    parts_hypothesis_badge(page, hypothesis);
+    html_add(page, "<p class=\"note\">%s</p></td><td class=\"figure wide note\">%s</td>",
+             g_str_equal(reason, "faster") ? "" : page_words(page, reason),
+             units_gain(json_get_figure(hypothesis, "expected_gain_pct")).text);
+    write_gain_cells(page, hypothesis, scale, status_tone(row_text(hypothesis, "status")));
+    html_add(page, "<td class=\"figure wide\">%s</td></tr>",
+             units_number(json_get_figure(hypothesis, "tps_after")).text);
+}
+
+static bool is_patch(const json_t *hypothesis)
+{
+    return !row_has(hypothesis, "source", "profile");
+}
+
+static void write_hypotheses(Page *page, const json_t *session)
+{
+    g_autoptr(json_t) patches = rows_filter(json_object_get(session, "hypotheses"), is_patch);
+    html_section(page, "hypotheses", "card", "Hypotheses", NULL);
+    if (json_array_size(patches) == 0) {
+        html_empty(page, "No patches yet", "Change the code, and offer the change for testing.",
+                   arena_printf(page->arena, "perfctl hypothesis add --session %s --patch FILE",
+                                row_text(session, "session")));
+    } else {
+        const Range scale = gain_scale(patches);
+        html_begin_table(page,
+                         (const char *const[]){">#", "Change", "Status", "~>Expected", ">Measured",
+                                               "~Interval", "~>TPS after", NULL});
+        FOR_EACH_ROW (hypothesis, patches) {
+            write_hypothesis(page, hypothesis, scale);
+        }
+        html_end_table(page);
+    }
+}
+
+static void write_skipped(Page *page, const json_t *tunings)
+{
+    html_add(page, "<details id=\"skipped\"><summary>Those that were skipped, and why</summary>");
+    FOR_EACH_ROW (tuning, tunings) {
+        if (row_has(tuning, "status", "skipped")) {
+            html_add(page, "<p class=\"note\"><b>%s:</b> ", row_text(tuning, "title"));
+            html_prose(page, row_text(tuning, "detail"));
+            html_add(page, "</p>");
+        }
+    }
+    html_add(page, "</details>");
+}
+
+static void write_tunings(Page *page, const json_t *session)
+{
+    const json_t *tunings = json_object_get(session, "tunings");
+    const bool lists_skipped =
+        !page_is_report(page) && rows_find(tunings, "status", "skipped") != NULL;
+    if (!lists_skipped && rows_find(tunings, "status", "accepted") == NULL) {
+        return;
+    }
+    html_section(page, "tunings", "card", "Build tunings", NULL);
+    FOR_EACH_ROW (tuning, tunings) {
+        if (row_flag(tuning, "in_effect")) {
+            html_add(page,
+                     "<p><b>%s</b> is in effect. To keep its gain without perfctl:</p>"
+                     "<pre class=\"log\" tabindex=\"0\">%s</pre>",
+                     row_text(tuning, "title"), row_text(tuning, "keep"));
+        }
+    }
+    if (lists_skipped) {
+        write_skipped(page, tunings);
+    }
+}
+
+static void write_leads(Page *page, const json_t *session)
+{
+    g_autoptr(GPtrArray) leads = session_open_leads(session);
+    if (leads->len == 0) {
+        return;
+    }
+    html_section(page, "leads", "card", "Open leads",
+                 "Hot spots of the latest profile that wait for a patch.");
+    html_begin_table(page, (const char *const[]){">#", "Category and hottest functions", "~Where",
+                                                 ">Expected", NULL});
+    for (guint i = 0; i < MIN(leads->len, LEADS_SHOWN); i++) {
+        const json_t *lead = leads->pdata[i];
+        html_add(page,
+                 "<tr><td class=\"figure note\">%.0f</td><td class=\"name\">%s<p class=\"note "
+                 "clip\"><code>%s</code></p></td><td class=\"wide note\"><code>%s</code></td>"
+                 "<td class=\"figure\">%s</td></tr>",
+                 json_get_figure(lead, "number"), lead_name(lead), page_list(page, lead, "targets"),
+                 row_text(lead, "location"),
+                 units_gain(json_get_figure(lead, "expected_gain_pct")).text);
+    }
+    html_end_table(page);
+}
+
+static void write_bisection(Page *page, const json_t *session)
+{
+    const json_t *found = json_object_get(session, "bisection");
+    if (json_get_text(found, "verdict") == NULL) {
+        return;
+    }
+    html_section(page, "bisection", "card", "The commit it led to", NULL);
+    html_add(page, "<p><code>%.12s</code> <b>%s</b> ", row_text(found, "commit"),
+             row_text(found, "subject"));
+    html_badge(page, row_text(found, "verdict"), NULL);
+    html_add(page, "</p><p class=\"note\">%s (%s) against <code>%.12s</code>.</p>",
+             units_gain(json_get_figure(found, "gain_pct")).text,
+             units_interval(gain_interval(found).low, gain_interval(found).high).text,
+             row_text(found, "parent_commit"));
+    parts_function_times(page, json_object_get(found, "functions"));
+}
+
+static void write_comparisons(Page *page, const json_t *session)
+{
+    const json_t *comparisons = json_object_get(session, "comparisons");
+    if (json_array_size(comparisons) == 0) {
+        return;
+    }
+    const Range scale = gain_scale(comparisons);
+    html_section(page, "comparisons", "card", "Comparisons", NULL);
+    html_begin_table(page, (const char *const[]){"Commit", "~Against", "Verdict", ">Gain",
+                                                 "~Interval", "~>Pairs", NULL});
+    FOR_EACH_ROW (comparison, comparisons) {
+        const char *verdict = row_text(comparison, "verdict");
+        html_add(page,
+                 "<tr><td><code>%.12s</code></td><td class=\"wide\"><code>%.12s</code></td><td>",
+                 row_text(comparison, "commit"), row_text(comparison, "baseline_commit"));
+        html_badge(page, verdict, NULL);
+        html_add(page, "</td>");
+        write_gain_cells(page, comparison, scale, status_tone(verdict));
+        html_add(page, "<td class=\"figure wide\">%.0f</td></tr>",
+                 json_get_figure(comparison, "pairs"));
+    }
+    html_end_table(page);
+}
 
 json_t *session_page_load(Visit *visit, GError **error)
 {
@@ -21,9 +265,9 @@ json_t *session_page_load(Visit *visit, GError **error)
 
 static void write_head(Page *page, const json_t *session)
 {
-    html_begin_section(page, "head", "head", NULL, NULL);
+    html_section(page, "head", "head", NULL, NULL);
     html_add(page, "<h1>%s ", row_text(session, "name"));
-    parts_session_badge(page, session);
+    html_badge(page, session_shown_status(session), NULL);
     html_add(page,
              "</h1><ul class=\"facts\"><li>Session <code>%s</code></li>"
              "<li>From <code>%.12s</code></li>",
@@ -44,7 +288,6 @@ static void write_head(Page *page, const json_t *session)
         html_add(page, "<p class=\"activity\">%s</p>", row_text(session, "activity"));
     }
     html_detail(page, json_get_text(session, "detail"));
-    html_end_section(page);
 }
 
 static const char *describe_run(const Page *page, const json_t *session, const char *key)
@@ -65,21 +308,12 @@ static const char *describe_gap(const Page *page, const json_t *session, double 
                : NULL;
 }
 
-static void write_improvement(Page *page, const json_t *session)
-{
-    const double low = json_get_figure(session, "improvement_low_pct");
-    const double high = json_get_figure(session, "improvement_high_pct");
-    html_stat(page, "Improvement", units_gain(json_get_figure(session, "improvement_pct")).text,
-              NULL, page_interval(page, low, high), low > 0 ? "good" : (high < 0 ? "bad" : ""));
-}
-
 static void write_stats(Page *page, const json_t *session)
 {
     const double baseline = json_get_figure(session, "baseline_tps");
     const double final = json_get_figure(session, "final_tps");
     const double tps = session_best_tps(session);
-    html_begin_section(page, "stats", "", NULL, NULL);
-    html_add(page, "<dl class=\"stats\">");
+    html_stats_section(page);
     html_stat(page, "Baseline", units_number(baseline).text, "TPS",
               describe_run(page, session, "baseline_wall_ns"), "");
     html_stat(page, isnan(final) ? "So far" : "Final", units_number(tps).text, "TPS",
@@ -90,17 +324,18 @@ static void write_stats(Page *page, const json_t *session)
         html_stat(page, "Improvement", units_gain(100 * (tps / baseline - 1)).text, NULL,
                   tps > baseline ? "Not yet confirmed" : NULL, "");
     } else {
-        write_improvement(page, session);
+        const double low = json_get_figure(session, "improvement_low_pct");
+        const double high = json_get_figure(session, "improvement_high_pct");
+        html_stat(page, "Improvement", units_gain(json_get_figure(session, "improvement_pct")).text,
+                  NULL, units_interval(low, high).text, low > 0 ? "good" : (high < 0 ? "bad" : ""));
     }
-    html_add(page, "</dl>");
-    html_end_section(page);
 }
 
 static void write_climb(Page *page, const json_t *session)
 {
     const bool has_profile = json_array_size(json_object_get(session, "profile")) > 0;
-    html_begin_section(page, "climb", has_profile ? "card major" : "card", "Throughput",
-                       "TPS with each patch, and its interval, in the order tested.");
+    html_section(page, "climb", has_profile ? "card major" : "card", "Throughput",
+                 "TPS with each patch, and its interval, in the order tested.");
     if (!isnan(json_get_figure(session, "baseline_tps"))) {
         parts_climb(page, session);
     } else if (row_has(session, "status", "running")) {
@@ -112,18 +347,16 @@ static void write_climb(Page *page, const json_t *session)
                 ? NULL
                 : arena_printf(page->arena, "perfctl resume %s", row_text(session, "session")));
     }
-    html_end_section(page);
 }
 
 static void write_notes(Page *page, const json_t *session)
 {
     const json_t *notes = json_object_get(session, "notes");
     if (json_array_size(notes) > 0) {
-        html_begin_section(page, "notes", "card", "Notes", NULL);
+        html_section(page, "notes", "card", "Notes", NULL);
         FOR_EACH_ROW (note, notes) {
             html_detail(page, json_string_value(note));
         }
-        html_end_section(page);
     }
 }
 
@@ -133,7 +366,7 @@ static void write_events(Page *page, const json_t *session)
     if (json_array_size(events) == 0) {
         return;
     }
-    html_begin_section(page, "events", "card", "Timeline", NULL);
+    html_section(page, "events", "card", "Timeline", NULL);
     html_add(page, "<ol class=\"events\" tabindex=\"0\">");
     FOR_EACH_ROW (event, events) {
         html_add(page, "<li>");
@@ -143,13 +376,12 @@ static void write_events(Page *page, const json_t *session)
         html_add(page, "</span></li>");
     }
     html_add(page, "</ol>");
-    html_end_section(page);
 }
 
 static void write_files(Page *page, const json_t *session)
 {
     const char *id = row_text(session, "session");
-    html_begin_section(page, "files", "card", "Files", NULL);
+    html_section(page, "files", "card", "Files", NULL);
     html_add(page,
              "<nav class=\"tabs\" aria-label=\"Files\"><a href=\"/sessions/%s/report.html\" "
              "download=\"perfctl-%s.html\">Report, as one page</a><a href=\"/api/sessions/%s\">"
@@ -160,7 +392,6 @@ static void write_files(Page *page, const json_t *session)
                  page_escape_url(page, json_string_value(file)), json_string_value(file));
     }
     html_add(page, "</nav>");
-    html_end_section(page);
 }
 
 void session_page_write(Page *page, const json_t *session)
@@ -171,13 +402,13 @@ void session_page_write(Page *page, const json_t *session)
     if (row_has(session, "kind", "optimize")) {
         write_stats(page, session);
         write_climb(page, session);
-        session_tables_profile(page, session);
-        session_tables_hypotheses(page, session);
-        session_tables_tunings(page, session);
-        session_tables_leads(page, session);
+        write_profile(page, session);
+        write_hypotheses(page, session);
+        write_tunings(page, session);
+        write_leads(page, session);
     } else {
-        session_tables_bisection(page, session);
-        session_tables_comparisons(page, session);
+        write_bisection(page, session);
+        write_comparisons(page, session);
     }
     const json_t *final = NULL;
     FOR_EACH_ROW (comparison, json_object_get(session, "comparisons")) {

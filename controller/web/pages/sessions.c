@@ -3,7 +3,6 @@
 #include "store/documents.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
-#include "web/parts/parts.h"
 
 #include <inttypes.h>
 
@@ -104,7 +103,7 @@ static void write_gain(Page *page, const json_t *session)
     const double high = json_get_figure(session, "improvement_high_pct");
     html_add(page, "<td class=\"figure\"><b class=\"%s\">%s</b><p class=\"note wide\">%s</p></td>",
              low > 0 ? "good" : (high < 0 ? "bad" : ""), units_gain(gain).text,
-             page_interval(page, low, high));
+             units_interval(low, high).text);
 }
 
 static void write_row(Page *page, const json_t *session)
@@ -114,7 +113,7 @@ static void write_row(Page *page, const json_t *session)
              "<tr><td class=\"name\"><a href=\"/sessions/%s\" data-row>%s</a>"
              "<p class=\"note\"><code>%s</code> %s</p></td><td>",
              id, row_text(session, "name"), id, row_text(session, "kind"));
-    parts_session_badge(page, session);
+    html_badge(page, session_shown_status(session), NULL);
     html_add(page, "</td>");
     write_gain(page, session);
     write_progress(page, session);
@@ -150,14 +149,13 @@ void sessions_page_write(Page *page, const json_t *document)
     const json_t *sessions = json_object_get(document, "sessions");
     const bool has_any = json_array_size(json_object_get(document, "projects")) > 0;
     page->title = "Sessions";
-    html_begin_section(page, "head", "head split", NULL, NULL);
+    html_section(page, "head", "head split", NULL, NULL);
     html_add(page, "<h1>Sessions</h1>");
     if (has_any) {
         write_filters(page, document);
     }
-    html_end_section(page);
 
-    html_begin_section(page, "sessions", "card", NULL, NULL);
+    html_section(page, "sessions", "card", NULL, NULL);
     if (!has_any) {
         html_empty(page, "No sessions yet",
                    "In a repository with a `perfctl.yaml`, start one. It appears here by itself.",
@@ -174,5 +172,4 @@ void sessions_page_write(Page *page, const json_t *document)
         html_end_table(page);
     }
     write_paging(page, document);
-    html_end_section(page);
 }

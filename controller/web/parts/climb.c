@@ -15,10 +15,9 @@ typedef struct {
     Mark mark;
 } Stop;
 
-static Range tps_interval(const json_t *row, double tps, const char *low_key, const char *high_key)
+static Range tps_interval(double tps, double low_pct, double high_pct)
 {
-    return (Range){tps * (1 + json_get_figure(row, low_key) / 100),
-                   tps * (1 + json_get_figure(row, high_key) / 100)};
+    return (Range){tps * (1 + low_pct / 100), tps * (1 + high_pct / 100)};
 }
 
 static Stop baseline_stop(const Page *page, const json_t *session)
@@ -34,16 +33,15 @@ static Stop trial_stop(const Page *page, const json_t *trial, double level)
     const bool accepted = row_has(trial, "status", "accepted");
     const char *label = arena_printf(page->arena, "#%.0f", json_get_figure(trial, "number"));
     const char *gain = arena_text(page->arena, units_gain(json_get_figure(trial, "gain_pct")).text);
+    const double low = json_get_figure(trial, "gain_low_pct");
+    const double high = json_get_figure(trial, "gain_high_pct");
     const Mark mark = {
         .y = tps,
-        .interval = tps_interval(trial, json_get_figure(trial, "tps_before"), "gain_low_pct",
-                                 "gain_high_pct"),
+        .interval = tps_interval(json_get_figure(trial, "tps_before"), low, high),
         .class = status_tone(row_text(trial, "status")),
-        .tip =
-            arena_printf(page->arena, "%s %s\n%s: %s, %s TPS\n%s", label, row_text(trial, "title"),
-                         row_text(trial, "status"), gain, units_number(tps).text,
-                         page_interval(page, json_get_figure(trial, "gain_low_pct"),
-                                       json_get_figure(trial, "gain_high_pct"))),
+        .tip = arena_printf(page->arena, "%s %s\n%s: %s, %s TPS\n%s", label,
+                            row_text(trial, "title"), row_text(trial, "status"), gain,
+                            units_number(tps).text, units_interval(low, high).text),
         .link = parts_hypothesis_link(page, trial),
     };
     return (Stop){label, accepted ? gain : NULL, accepted ? tps : level, mark};
@@ -52,16 +50,15 @@ static Stop trial_stop(const Page *page, const json_t *trial, double level)
 static Stop final_stop(const Page *page, const json_t *session, double level)
 {
     const double tps = json_get_figure(session, "final_tps");
+    const double low = json_get_figure(session, "improvement_low_pct");
+    const double high = json_get_figure(session, "improvement_high_pct");
     const Mark mark = {
         .y = tps,
-        .interval = tps_interval(session, json_get_figure(session, "baseline_tps"),
-                                 "improvement_low_pct", "improvement_high_pct"),
+        .interval = tps_interval(json_get_figure(session, "baseline_tps"), low, high),
         .class = "busy",
         .tip = arena_printf(page->arena, "Measured afresh against the baseline\n%s, %s TPS\n%s",
                             units_gain(json_get_figure(session, "improvement_pct")).text,
-                            units_number(tps).text,
-                            page_interval(page, json_get_figure(session, "improvement_low_pct"),
-                                          json_get_figure(session, "improvement_high_pct"))),
+                            units_number(tps).text, units_interval(low, high).text),
     };
     return (Stop){"Final", NULL, level, mark};
 }

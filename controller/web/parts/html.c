@@ -1,7 +1,5 @@
 #include "web/parts/html.h"
 
-#include "report/wording.h"
-
 #include <string.h>
 
 void html_add(Page *page, const char *format, ...)
@@ -50,29 +48,17 @@ void html_time(Page *page, const char *time)
 
 const char *status_tone(const char *status)
 {
-    static const char *const tones[][2] = {
-        {"target_reached", "good"},
-        {"accepted", "good"},
-        {"faster", "good"},
-        {"passed", "good"},
-        {"done", "good"},
-        {"idle", "good"},
-        {"failed", "bad"},
-        {"rejected", "bad"},
-        {"slower", "bad"},
-        {"away", "bad"},
-        {"gap_remaining", "unsure"},
-        {"inconclusive", "unsure"},
-        {"investigate", "unsure"},
-        {"unsure", "unsure"},
-        {"draining", "unsure"},
-        {"running", "busy"},
-        {"testing", "busy"},
-        {"busy", "busy"},
+    static const struct {
+        const char *name, *statuses[7];
+    } tones[] = {
+        {"good", {"target_reached", "accepted", "faster", "passed", "done", "idle"}},
+        {"bad", {"failed", "rejected", "slower", "away"}},
+        {"unsure", {"gap_remaining", "inconclusive", "investigate", "unsure", "draining"}},
+        {"busy", {"running", "testing", "busy"}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tones); i++) {
-        if (g_strcmp0(tones[i][0], status) == 0) {
-            return tones[i][1];
+        if (g_strv_contains(tones[i].statuses, status)) {
+            return tones[i].name;
         }
     }
     return "plain";
@@ -84,9 +70,11 @@ void html_badge(Page *page, const char *status, const char *label)
              label != NULL ? label : page_words(page, status));
 }
 
-void html_begin_section(Page *page, const char *id, const char *class, const char *title,
-                        const char *note)
+void html_section(Page *page, const char *id, const char *class, const char *title,
+                  const char *note)
 {
+    html_end_section(page);
+    page->closing = "</section>\n";
     html_add(page, "<section id=\"%s%s\" class=\"%s\">", page->scope ?: "", id, class);
     if (title != NULL) {
         html_add(page, page->scope != NULL ? "<h3>%s</h3>" : "<h2>%s</h2>", title);
@@ -100,7 +88,8 @@ void html_begin_section(Page *page, const char *id, const char *class, const cha
 
 void html_end_section(Page *page)
 {
-    html_add(page, "</section>\n");
+    g_string_append(page->out, page->closing ?: "");
+    page->closing = NULL;
 }
 
 void html_begin_table(Page *page, const char *const *titles)
@@ -118,6 +107,13 @@ void html_begin_table(Page *page, const char *const *titles)
 void html_end_table(Page *page)
 {
     html_add(page, "</tbody></table></div>");
+}
+
+void html_stats_section(Page *page)
+{
+    html_section(page, "stats", "", NULL, NULL);
+    html_add(page, "<dl class=\"stats\">");
+    page->closing = "</dl></section>\n";
 }
 
 void html_stat(Page *page, const char *label, const char *value, const char *unit, const char *note,
@@ -145,31 +141,12 @@ const char *page_words(const Page *page, const char *name)
     return g_strdelimit(arena_text(page->arena, name ?: ""), "_", ' ');
 }
 
-const char *page_list(const Page *page, const json_t *items)
+const char *page_list(const Page *page, const json_t *row, const char *key)
 {
-    GString *list = g_string_new(NULL);
-    FOR_EACH_ROW (item, items) {
-        g_string_append(list, item_index > 0 ? ", " : "");
-        if (json_is_string(item)) {
-            g_string_append(list, json_string_value(item));
-        } else {
-            g_string_append_printf(list, "#%.0f", json_number_value(item));
-        }
-    }
-    return arena_keep(page->arena, g_string_free(list, FALSE), g_free);
+    return arena_keep(page->arena, row_list(row, key, "#"), g_free) ?: "";
 }
 
 const char *page_escape_url(const Page *page, const char *text)
 {
     return arena_keep(page->arena, g_uri_escape_string(text, NULL, FALSE), g_free);
-}
-
-const char *page_interval(const Page *page, double low_pct, double high_pct)
-{
-    return arena_text(page->arena, units_interval(low_pct, high_pct).text);
-}
-
-const char *page_count(const Page *page, double count, const char *one, const char *many)
-{
-    return arena_text(page->arena, wording_count(count > 0 ? (uint64_t)count : 0, one, many).text);
 }

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text/units.h"
 #include "report/row.h"
+#include "report/wording.h"
 
 typedef struct {
     GString *out;
@@ -16,7 +17,8 @@ typedef struct {
     /* Set for a report, which is one file and links to nothing outside itself: the text of each
      * flame graph, by its address in the dashboard. */
     GHashTable *pictures;
-    const char *scope; /* starts the ids of sections, where one file holds several pages */
+    const char *scope;   /* starts the ids of sections, where one file holds several pages */
+    const char *closing; /* the end tags of the section that is open */
 } Page;
 
 static inline bool page_is_report(const Page *page)
@@ -39,9 +41,10 @@ void html_time(Page *page, const char *time);
 /* A status as a colored pill. `label` may be NULL for the status's own words. */
 void html_badge(Page *page, const char *status, const char *label);
 
-/* A live page is updated one section at a time, by id. `title` and `note` may be NULL. */
-void html_begin_section(Page *page, const char *id, const char *class, const char *title,
-                        const char *note);
+/* A live page is updated one section at a time, by id. `title` and `note` may be NULL. A section
+ * lasts until the next one begins, or until html_end_section after the last. */
+void html_section(Page *page, const char *id, const char *class, const char *title,
+                  const char *note);
 void html_end_section(Page *page);
 
 /* Titles end with NULL. One that starts with '>' is aligned right, and one that starts with '~'
@@ -49,7 +52,8 @@ void html_end_section(Page *page);
 void html_begin_table(Page *page, const char *const *titles);
 void html_end_table(Page *page);
 
-/* One tile of a <dl class="stats">. `unit` and `note` may be NULL. */
+/* A section of tiles, and one of them. `unit` and `note` may be NULL. */
+void html_stats_section(Page *page);
 void html_stat(Page *page, const char *label, const char *value, const char *unit, const char *note,
                const char *tone);
 
@@ -57,11 +61,9 @@ void html_stat(Page *page, const char *label, const char *value, const char *uni
 void html_empty(Page *page, const char *title, const char *explanation, const char *command);
 
 /* These last as long as the page. */
-const char *page_words(const Page *page, const char *name);   /* no_gain gives "no gain" */
-const char *page_list(const Page *page, const json_t *items); /* with commas between */
+const char *page_words(const Page *page, const char *name); /* no_gain gives "no gain" */
+const char *page_list(const Page *page, const json_t *row, const char *key);
 const char *page_escape_url(const Page *page, const char *text);
-const char *page_interval(const Page *page, double low_pct, double high_pct); /* "" if unknown */
-const char *page_count(const Page *page, double count, const char *one, const char *many);
 
 /* "good", "bad", "unsure", "busy" or "plain": the class that colors a status. */
 const char *status_tone(const char *status);

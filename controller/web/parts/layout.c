@@ -50,14 +50,17 @@ const char *layout_inline_policy(void)
     return g_once(&once, make_inline_policy, NULL);
 }
 
-static void begin_head(Page *page, const char *title)
+static Page begin_document(Page *body, GString *out)
 {
-    html_add(page,
+    html_end_section(body);
+    Page page = {.out = out, .arena = body->arena};
+    html_add(&page,
              "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
              "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">"
              "<meta name=\"color-scheme\" content=\"light dark\">"
              "<title>%s &middot; perfctl</title>",
-             title);
+             body->title);
+    return page;
 }
 
 static void write_tabs(Page *page, const char *current)
@@ -72,10 +75,9 @@ static void write_tabs(Page *page, const char *current)
     html_add(page, "</nav>");
 }
 
-void layout_write_page(const Page *body, const char *tab, const char *edition, GString *out)
+void layout_write_page(Page *body, const char *tab, const char *edition, GString *out)
 {
-    Page page = {.out = out, .arena = body->arena};
-    begin_head(&page, body->title);
+    Page page = begin_document(body, out);
     html_add(&page, "<link rel=\"icon\" href=\"/static/icon.svg\">"
                     "<link rel=\"stylesheet\" href=\"/static/dashboard.css\">"
                     "<script defer src=\"/static/dashboard.js\"></script>"
@@ -95,10 +97,9 @@ void layout_write_page(const Page *body, const char *tab, const char *edition, G
     g_string_append(out, "</main></body></html>\n");
 }
 
-void layout_write_report(const Page *body, GString *out)
+void layout_write_report(Page *body, GString *out)
 {
-    Page page = {.out = out, .arena = body->arena};
-    begin_head(&page, body->title);
+    Page page = begin_document(body, out);
     html_add(&page, "<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">",
              layout_inline_policy());
     g_string_append_printf(

@@ -17,6 +17,6 @@ const char *layout_asset(const char *name);
 
 /* `tab` is the address of the current one, or NULL for a page without tabs. A page with an
  * `edition` keeps itself up to date. */
-void layout_write_page(const Page *body, const char *tab, const char *edition, GString *out);
+void layout_write_page(Page *body, const char *tab, const char *edition, GString *out);
 
-void layout_write_report(const Page *body, GString *out);
+void layout_write_report(Page *body, GString *out);

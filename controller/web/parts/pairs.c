@@ -113,15 +113,14 @@ void parts_pairs(Page *page, const json_t *pairs, const char *purpose, const jso
     if (points->len == 0) {
         return;
     }
-    html_begin_section(page, arena_printf(page->arena, "pairs-%s", purpose), "card", title,
-                       arena_printf(page->arena,
-                                    "%s%s. A pair runs both builds back to back, in random order.",
-                                    page_count(page, points->len, "pair", "pairs"),
-                                    standing(page, comparison, points->len)));
+    html_section(page, arena_printf(page->arena, "pairs-%s", purpose), "card", title,
+                 arena_printf(page->arena,
+                              "%s%s. A pair runs both builds back to back, in random order.",
+                              wording_count(points->len, "pair", "pairs").text,
+                              standing(page, comparison, points->len)));
     html_add(page, "<div class=\"halves\"><div>");
     draw_gains(page, points, comparison);
     html_add(page, "</div><div>");
     draw_throughputs(page, points);
     html_add(page, "</div></div>");
-    html_end_section(page);
 }

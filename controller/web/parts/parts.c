@@ -17,18 +17,6 @@ const char *parts_hypothesis_link(const Page *page, const json_t *hypothesis)
                                                row_text(hypothesis, "session"), number);
 }
 
-/* Only a session that optimizes has a target to reach or to miss. */
-void parts_session_badge(Page *page, const json_t *session)
-{
-    const bool has_ended_well =
-        row_has(session, "status", "target_reached") || row_has(session, "status", "gap_remaining");
-    html_badge(page,
-               has_ended_well && !row_has(session, "kind", "optimize")
-                   ? "done"
-                   : row_text(session, "status"),
-               NULL);
-}
-
 void parts_hypothesis_badge(Page *page, const json_t *hypothesis)
 {
     const bool is_lead =
@@ -58,11 +46,10 @@ void parts_tasks(Page *page, const json_t *tasks, const char *title)
     if (page_is_report(page) || json_array_size(tasks) == 0) {
         return;
     }
-    html_begin_section(page, "tasks", "card", title, NULL);
+    html_section(page, "tasks", "card", title, NULL);
     FOR_EACH_ROW (task, tasks) {
         write_task(page, task);
     }
-    html_end_section(page);
 }
 
 void parts_self_times(Page *page, const char *name, const char *note, double before_ns,
@@ -108,7 +95,7 @@ static void embed_flame(Page *page, const FlameView *view, const char *svg)
              "<!doctype html><body marginwidth=0 marginheight=0>", root);
 }
 
-void parts_flames(Page *page, const FlameView *views, size_t count, const char *note)
+void parts_flames(Page *page, const FlameView *views, size_t count)
 {
     const char *svg = count > 0 && page_is_report(page)
                           ? g_hash_table_lookup(page->pictures, views[0].address)
@@ -116,7 +103,7 @@ void parts_flames(Page *page, const FlameView *views, size_t count, const char *
     if (count == 0 || (page_is_report(page) && svg == NULL)) {
         return;
     }
-    html_begin_section(page, "flame", "card", "Flame graph", note);
+    html_section(page, "flame", "card", "Flame graph", NULL);
     if (svg != NULL) {
         embed_flame(page, &views[0], svg);
     } else {
@@ -126,7 +113,6 @@ void parts_flames(Page *page, const FlameView *views, size_t count, const char *
         }
         html_add(page, "</nav><div class=\"flame\"></div>");
     }
-    html_end_section(page);
 }
 
 static bool is_traced(const json_t *document, double revision)
@@ -156,5 +142,5 @@ void parts_revision_flames(Page *page, const json_t *document, double before, do
     if (has_after) {
         views[count++] = (FlameView){"After", flames_address(page, session, after, NAN)};
     }
-    parts_flames(page, views, count, NULL);
+    parts_flames(page, views, count);
 }

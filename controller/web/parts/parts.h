@@ -6,7 +6,6 @@
 /* Where a hypothesis's page is: in the dashboard, or further down in a report. */
 const char *parts_hypothesis_link(const Page *page, const json_t *hypothesis);
 
-void parts_session_badge(Page *page, const json_t *session);
 void parts_hypothesis_badge(Page *page, const json_t *hypothesis);
 
 /* A session's TPS from its baseline toward its target, a point for each measured patch. */
@@ -16,9 +15,6 @@ void parts_climb(Page *page, const json_t *session);
  * `comparison` is NULL while there is no verdict. Nothing if there are no pairs. */
 void parts_pairs(Page *page, const json_t *pairs, const char *purpose, const json_t *comparison,
                  const char *title);
-
-/* A patch's files, with line numbers. What stands before the first of them is left out. */
-void parts_diff(Page *page, const char *patch);
 
 /* Tasks, each of which opens to its log. A report leaves them out. */
 void parts_tasks(Page *page, const json_t *tasks, const char *title);
@@ -37,7 +33,7 @@ typedef struct {
 } FlameView;
 
 /* Flame graphs to switch between. A report holds only the first. */
-void parts_flames(Page *page, const FlameView *views, size_t count, const char *note);
+void parts_flames(Page *page, const FlameView *views, size_t count);
 
 /* The flame graphs of two revisions and of their difference, as far as they were traced. */
 void parts_revision_flames(Page *page, const json_t *document, double before, double after);

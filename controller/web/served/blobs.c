@@ -1,7 +1,6 @@
 #include "base/text/text.h"
 #include "web/parts/html.h"
 #include "web/served/served.h"
-#include "web/visit.h"
 
 static const size_t LARGEST_BLOB = (size_t)256 << 20;
 

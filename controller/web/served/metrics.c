@@ -9,36 +9,33 @@
 typedef struct {
     const char *name, *help;
     const char *rows;
-    const char *labels[3];
-    const char *value; /* NULL: 1 */
+    const char *label, *second_label; /* the second may be NULL */
+    const char *value;                /* NULL: 1 */
     double scale;
 } Gauge;
 
 static const Gauge GAUGES[] = {
-    {"sessions", "Stored sessions.", "sessions", {"kind", "status"}, "value", 1},
-    {"hypotheses", "Stored hypotheses, without leads.", "hypotheses", {"status"}, "value", 1},
-    {"tasks_queued", "Tasks that wait for an agent.", "tasks", {"role"}, "queued", 1},
-    {"tasks_running", "Tasks that an agent holds.", "tasks", {"role"}, "running", 1},
-    {"queue_wait_seconds",
-     "How long the oldest queued task has waited.",
-     "tasks",
-     {"role"},
-     "waited",
-     1},
-    {"agent_status", "1 for each agent, with its status.", "agents", {"agent", "status"}, NULL, 1},
-    {"agent_noise_ratio",
-     "How much one run varied in the agent's last measurement.",
-     "agents",
-     {"agent"},
-     "noise_pct",
-     0.01},
-    {"agent_last_contact_timestamp_seconds",
-     "When the agent was last heard.",
-     "agents",
-     {"agent"},
-     "contact",
-     1},
+    {"sessions", "Stored sessions.", "sessions", "kind", "status", "value", 1},
+    {"hypotheses", "Stored hypotheses, without leads.", "hypotheses", "status", NULL, "value", 1},
+    {"tasks_queued", "Tasks that wait for an agent.", "tasks", "role", NULL, "queued", 1},
+    {"tasks_running", "Tasks that an agent holds.", "tasks", "role", NULL, "running", 1},
+    {"queue_wait_seconds", "How long the oldest queued task has waited.", "tasks", "role", NULL,
+     "waited", 1},
+    {"agent_status", "1 for each agent, with its status.", "agents", "agent", "status", NULL, 1},
+    {"agent_noise_ratio", "How much one run varied in the agent's last measurement.", "agents",
+     "agent", NULL, "noise_pct", 0.01},
+    {"agent_last_contact_timestamp_seconds", "When the agent was last heard.", "agents", "agent",
+     NULL, "contact", 1},
 };
+
+static void write_label(const json_t *row, const char *label, GString *out)
+{
+    g_autoptr(GString) text = g_string_new(row_text(row, label));
+    g_string_replace(text, "\\", "\\\\", 0);
+    g_string_replace(text, "\"", "\\\"", 0);
+    g_string_replace(text, "\n", "\\n", 0);
+    g_string_append_printf(out, "%s=\"%s\"", label, text->str);
+}
 
 static void write_sample(const Gauge *gauge, const json_t *row, GString *out)
 {
@@ -47,13 +44,9 @@ static void write_sample(const Gauge *gauge, const json_t *row, GString *out)
         return;
     }
     g_string_append_printf(out, "perfctl_%s{", gauge->name);
-    for (const char *const *label = gauge->labels; *label != NULL; label++) {
-        g_autoptr(GString) text = g_string_new(row_text(row, *label));
-        g_string_replace(text, "\\", "\\\\", 0);
-        g_string_replace(text, "\"", "\\\"", 0);
-        g_string_replace(text, "\n", "\\n", 0);
-        g_string_append_printf(out, "%s%s=\"%s\"", label == gauge->labels ? "" : ",", *label,
-                               text->str);
+    write_label(row, gauge->label, out);
+    if (gauge->second_label != NULL) {
+        write_label(row, gauge->second_label, g_string_append_c(out, ','));
     }
     g_string_append_printf(out, "} %.15g\n", value * gauge->scale);
 }

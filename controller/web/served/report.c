@@ -55,6 +55,7 @@ static bool write_hypothesis(const Visit *of_session, Page *page, const json_t *
     Page part = *page;
     part.scope = arena_printf(page->arena, "hypothesis-%s-", number);
     hypothesis_page_write(&part, hypothesis);
+    html_end_section(&part);
     html_add(page, "</div></details>\n");
     return true;
 }
@@ -77,6 +78,7 @@ bool serve_report(Visit *asked, GString *out, GError **error)
         add_picture(&visit, &page, before, NAN);
     }
     session_page_write(&page, session);
+    html_end_section(&page);
     g_hash_table_remove_all(pictures);
     FOR_EACH_ROW (row, json_object_get(session, "hypotheses")) {
         if (!row_has(row, "source", "profile") && !write_hypothesis(&visit, &page, row, error)) {

@@ -13,8 +13,5 @@ bool serve_log(Visit *visit, GString *out, GError **error);
 /* Operands: the session and the artifact's name. */
 bool serve_artifact(Visit *visit, GString *out, GError **error);
 
-/* The flame graph of continuous profiles. The query is that of their page, with `diff`. */
-bool serve_profiles(Visit *visit, GString *out, GError **error);
-
 /* In Prometheus's text format. */
 bool serve_metrics(Visit *visit, GString *out, GError **error);
