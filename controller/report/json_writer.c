@@ -47,16 +47,6 @@ void json_writer_null(JsonWriter *json, const char *key)
     g_string_append(json->out, "null");
 }
 
-bool json_writer_open_if(JsonWriter *json, const char *key, char bracket, bool is_present)
-{
-    if (is_present) {
-        json_writer_open(json, key, bracket);
-    } else {
-        json_writer_null(json, key);
-    }
-    return is_present;
-}
-
 void json_writer_flag(JsonWriter *json, const char *key, bool flag)
 {
     start_value(json, key, false);

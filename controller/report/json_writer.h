@@ -20,9 +20,6 @@ typedef struct {
 void json_writer_open(JsonWriter *json, const char *key, char bracket);
 void json_writer_close(JsonWriter *json, char bracket);
 
-/* Opens it if it is present, and otherwise writes null. Returns `is_present`. */
-bool json_writer_open_if(JsonWriter *json, const char *key, char bracket, bool is_present);
-
 /* Invalid UTF-8 is replaced; NULL is null. */
 void json_writer_text(JsonWriter *json, const char *key, const char *text);
 
@@ -34,3 +31,15 @@ void json_writer_figure(JsonWriter *json, const char *key, double figure);
 void json_writer_value(JsonWriter *json, const char *key, const json_t *value);
 void json_writer_flag(JsonWriter *json, const char *key, bool flag);
 void json_writer_null(JsonWriter *json, const char *key);
+
+/* Opens it if it is present, and otherwise writes null. Returns `is_present`. */
+static inline bool json_writer_open_if(JsonWriter *json, const char *key, char bracket,
+                                       bool is_present)
+{
+    if (is_present) {
+        json_writer_open(json, key, bracket);
+    } else {
+        json_writer_null(json, key);
+    }
+    return is_present;
+}
