@@ -51,3 +51,9 @@ void json_print(const json_t *document)
     json_dumpf(document, stdout, DOCUMENT_STYLE);
     putchar('\n');
 }
+
+void json_print_new(json_t *document)
+{
+    json_print(document);
+    json_decref(document);
+}

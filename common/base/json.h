@@ -32,3 +32,5 @@ void json_append(GString *out, const json_t *document);
 
 /* Prints one document on stdout. */
 void json_print(const json_t *document);
+/* The same, and takes it. */
+void json_print_new(json_t *document);

@@ -18,7 +18,7 @@ static bool load_samples(const char *path, Profile **samples, GError **error)
 
 static bool analyze_run(Invocation *invocation, GError **error)
 {
-    g_auto(ProfileInput) input = {0};
+    ProfileInput input = {.arena = invocation->arena};
     StoredFlags stored = {0};
     AnalyzeFlags flags = {0};
     const char *samples_path = NULL;

@@ -3,20 +3,14 @@
 #include "blob/archive.h"
 #include "cli/commands.h"
 #include "client/output.h"
-#include "report/session/session.h"
-
-static bool run_list(Invocation *invocation, GError **error)
-{
-    return session_command_list(invocation, PB__SHOW__TOPIC__ARTIFACTS, session_write_artifacts,
-                                error);
-}
 
 const Command artifact_list_command = {
     .name = "artifact list",
     .operands = "[SESSION]",
     .summary = "List a session's flame graphs, reports and recordings",
     .examples = "  perfctl artifact list\n",
-    .run = run_list,
+    .run = session_command_list,
+    .variant = PB__SHOW__TOPIC__ARTIFACTS,
 };
 
 static const json_t *find_artifact(const json_t *artifacts, const char *name, GError **error)
@@ -45,17 +39,16 @@ static bool save_folder(const char *path, Client *client, const char *blob, GErr
                          path);
     }
     if (!client_download(client, blob, error) ||
-        !blob_unpack_received(client_blobs(client), blob, path, error)) {
+        !blob_unpack_received(client->blobs, blob, path, error)) {
         return false;
     }
     log_info("Wrote %s", path);
     return true;
 }
 
-static bool get(const SessionCommand *command, const char *name, const char *output, GError **error)
+static bool get(Client *client, const char *name, const char *output, GError **error)
 {
-    g_autoptr(json_t) artifacts =
-        session_command_show(command, PB__SHOW__TOPIC__ARTIFACTS, 0, error);
+    json_t *artifacts = client_show(client, PB__SHOW__TOPIC__ARTIFACTS, 0, error);
     const json_t *artifact = artifacts != NULL ? find_artifact(artifacts, name, error) : NULL;
     if (artifact == NULL) {
         return false;
@@ -70,13 +63,12 @@ static bool get(const SessionCommand *command, const char *name, const char *out
     g_autofree char *path = !is_folder && g_file_test(output, G_FILE_TEST_IS_DIR)
                                 ? g_build_filename(output, name, NULL)
                                 : g_strdup(output);
-    return (is_folder ? save_folder : save_blob)(path, command->client,
-                                                 json_get_text(artifact, "blob"), error);
+    return (is_folder ? save_folder : save_blob)(path, client, json_get_text(artifact, "blob"),
+                                                 error);
 }
 
 static bool run_get(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
     const char *session = NULL;
     const char *output = NULL;
     const GOptionEntry options[] = {
@@ -85,10 +77,11 @@ static bool run_get(Invocation *invocation, GError **error)
         OPTION_SESSION(&session),
         {0},
     };
-    return command_parse(invocation, options, 1, 1, error) &&
-           session_command_open(&command, session, error) &&
-           get(&command, invocation->arguments[0],
-               output != NULL ? output : invocation->arguments[0], error);
+    Client *client = command_parse(invocation, options, 1, 1, error)
+                         ? client_open_session(invocation->arena, session, error)
+                         : NULL;
+    return client != NULL &&
+           get(client, invocation->arguments[0], output ?: invocation->arguments[0], error);
 }
 
 const Command artifact_get_command = {

@@ -17,6 +17,7 @@ enum {
 };
 
 typedef struct {
+    Arena *arena;
     Series series;
     const char *good, *bad;
     json_t *document;
@@ -31,14 +32,6 @@ typedef struct {
     GPtrArray *skipped;  /* suspects that could not be measured */
     unsigned failures;   /* the latest steps in a row that were skipped */
 } Knowledge;
-
-static void bisection_clear(Bisection *bisection)
-{
-    series_clear(&bisection->series);
-    json_decref(bisection->document);
-    json_decref(bisection->session);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bisection, bisection_clear)
 
 static const json_t *steps_of(const Bisection *bisection)
 {
@@ -57,17 +50,13 @@ static bool is_slower(const json_t *comparison)
 
 static bool run_queued(Bisection *bisection, GError **error)
 {
-    SessionCommand *command = &bisection->series.command;
-    g_clear_pointer(&bisection->document, json_decref);
-    json_decref(bisection->session);
-    bisection->session = comparing_run(command, error);
+    Client *client = bisection->series.client;
+    bisection->session = comparing_run(client, error);
     bisection->document =
         bisection->session != NULL ? series_document(&bisection->series, error) : NULL;
     /* Fresh facts, so that the next step does not show this one's events again. */
-    command->facts = bisection->document != NULL
-                         ? client_find_session(command->client, command->facts->session, error)
-                         : NULL;
-    return command->facts != NULL;
+    return bisection->document != NULL &&
+           client_find_session(client, client->facts->session, error);
 }
 
 /* Without a threshold, by the ordinary test. */
@@ -167,13 +156,11 @@ static bool take_series(Bisection *bisection, GError **error)
 {
     Series *series = &bisection->series;
     const char *name = arena_printf(series->file->arena, "%s..%s", bisection->good, bisection->bad);
-    SessionStatus status = SESSION_CANCELED;
-    if (!series_connect(series, PB__SERIES__KIND__BISECT, name, error) ||
-        !series_find(series, &status, error)) {
+    if (!series_find(series, bisection->arena, PB__SERIES__KIND__BISECT, name, error)) {
         return false;
     }
-    if (status == SESSION_PAUSED || status == SESSION_RUNNING) {
-        log_info("Going on with the search in session %s.", series->command.facts->session);
+    if (series->status == SESSION_PAUSED || series->status == SESSION_RUNNING) {
+        log_info("Going on with the search in session %s.", series->client->facts->session);
         return true;
     }
     return series_begin_at(series, bisection->good, FEWEST_PAIRS, error);
@@ -226,14 +213,13 @@ static bool resolve_ends(Bisection *bisection, char **operands, GError **error)
 
 static bool run(Invocation *invocation, GError **error)
 {
-    g_auto(Bisection) bisection = {0};
+    Bisection bisection = {.arena = invocation->arena};
     const char *config = NULL;
-    const GOptionEntry options[] = {
-        OPTION_CONFIG(&config), OPTION_JSON(&bisection.series.command.json), {0}};
+    const GOptionEntry options[] = {OPTION_CONFIG(&config), OPTION_JSON(&invocation->json), {0}};
     if (!command_parse(invocation, options, 2, 2, error)) {
         return false;
     }
-    bisection.series.file = upload_check_project(config, error);
+    bisection.series.file = upload_check_project(invocation->arena, config, error);
     g_autoptr(json_t) suspects = json_array();
     if (bisection.series.file == NULL || !resolve_ends(&bisection, invocation->arguments, error) ||
         !search(&bisection, suspects, error)) {
@@ -247,8 +233,7 @@ static bool run(Invocation *invocation, GError **error)
     json_object_set_new(document, "bad", json_text(bisection.bad));
     json_object_set(document, "suspects", suspects);
     json_object_set(document, "artifacts", json_object_get(bisection.session, "artifacts"));
-    output_document(document, bisection.series.command.json, history_write_bisection);
-    return true;
+    return output_document(invocation, document, history_write_bisection);
 }
 
 const Command bisect_command = {

@@ -56,8 +56,9 @@ static void show_progress(void *context G_GNUC_UNUSED, Stream stream, const char
     }
 }
 
-static Pb__TaskResult *run_agent(const Sandbox *sandbox, Arena *arena, GError **error)
+static Pb__TaskResult *run_agent(const Sandbox *sandbox, GError **error)
 {
+    Arena *arena = sandbox->arena;
     g_autofree char *agent = files_sibling_program("perf-agent", error);
     const Job job = {.argv = ARGV(agent, "rehearse", sandbox->folder),
                      .read_output = show_progress};
@@ -104,9 +105,10 @@ static void read_result(const Pb__Config *config, const Pb__MeasureResult *resul
 /* Uses the commit HEAD. Sets the measurement's reading, digest and usage. */
 static bool rehearsal_run(const ConfigFile *file, Measurement *measurement, GError **error)
 {
-    g_autoptr(Sandbox) sandbox = sandbox_open(error);
+    g_autoptr(Arena) arena = arena_new();
+    const Sandbox *sandbox = sandbox_open(arena, error);
     const Pb__TaskResult *result = sandbox != NULL && pack_task(file, sandbox->folder, error)
-                                       ? run_agent(sandbox, file->arena, error)
+                                       ? run_agent(sandbox, error)
                                        : NULL;
     if (result == NULL) {
         return false;
@@ -288,14 +290,6 @@ static void print_json(const ConfigFile *file, json_t *settings, const Measureme
     json_print(document);
 }
 
-static void print_warnings(const ConfigFile *file)
-{
-    if (file->top == NULL) {
-        g_ptr_array_add(file->warnings, file->why_no_top);
-    }
-    log_warnings(file->warnings);
-}
-
 /* `measurement` may be NULL. Only one that was run has a usage. */
 static void print(const ConfigFile *file, const Measurement *measurement, bool was_run,
                   bool as_json)
@@ -314,13 +308,19 @@ static void print(const ConfigFile *file, const Measurement *measurement, bool w
     }
 }
 
-static bool check(const char *path, const char *output, bool run, bool json, GError **error)
+static bool check(Arena *arena, const char *path, const char *output, bool run, bool json,
+                  GError **error)
 {
-    g_autoptr(ConfigFile) file = (run ? upload_check_project : config_load)(path, error);
+    const ConfigFile *file =
+        run ? upload_check_project(arena, path, error)
+            : arena_keep(arena, config_load(path, error), (GDestroyNotify)config_file_free);
     if (file == NULL) {
         return false;
     }
-    print_warnings(file);
+    if (file->top == NULL) {
+        g_ptr_array_add(file->warnings, file->why_no_top);
+    }
+    log_warnings(file->warnings);
     g_auto(Measurement) measurement = {0};
     if ((output != NULL && !readout_of_file(file->config, output, &measurement, error)) ||
         (run && !rehearsal_run(file, &measurement, error))) {
@@ -335,12 +335,11 @@ static bool check_config_run(Invocation *invocation, GError **error)
     const char *path = NULL;
     const char *output = NULL;
     gboolean run = FALSE;
-    gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("config", &path, "Check this file, not the nearest perfctl.yaml", "FILE"),
         OPTION_FLAG("run", &run, "Build the commit and run it once, and show what is read"),
         OPTION_TEXT("output", &output, "Show what is read from a run's saved output", "FILE"),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     if (!command_parse(invocation, options, 0, 1, error)) {
@@ -352,7 +351,8 @@ static bool check_config_run(Invocation *invocation, GError **error)
     if (run && output != NULL) {
         return error_set(error, ERROR_INPUT, "give --run or --output, not both");
     }
-    return check(path ?: invocation->arguments[0], output, run, json, error);
+    return check(invocation->arena, path ?: invocation->arguments[0], output, run, invocation->json,
+                 error);
 }
 
 const Command check_config_command = {

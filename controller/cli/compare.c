@@ -226,7 +226,7 @@ static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GEr
 {
     *plan = (ContestPlan){.commands = (const char *const *)commands,
                           .names = (const char *const *)flags->names,
-                          .metric = flags->metric != NULL ? flags->metric : METRIC_WALL,
+                          .metric = flags->metric ?: METRIC_WALL,
                           .prepare = flags->prepare,
                           .cpus = flags->cpus,
                           .warm_up = !flags->no_warm_up};
@@ -275,10 +275,9 @@ static bool run_commands(Invocation *invocation, const Flags *flags, Comparison 
         return false;
     }
     g_auto(Fd) interruption = plan.cancel_fd = interruption_catch(NULL);
-    g_autoptr(Contest) contest = contest_new(&plan, terms);
     g_autoptr(GError) cause = NULL;
-    contest_run(contest, &cause);
-    return conclude(invocation, flags, contest_comparison(contest), &cause, error);
+    contest_run(invocation->arena, &plan, terms, &cause);
+    return conclude(invocation, flags, terms, &cause, error);
 }
 
 static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison *terms,
@@ -293,7 +292,7 @@ static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison
                          "with --revs, `benchmark` in perfctl.yaml says how to run and what to "
                          "read; only the options for the verdict and the output apply");
     }
-    g_autoptr(ConfigFile) file = upload_check_project(flags->config, error);
+    ConfigFile *file = upload_check_project(invocation->arena, flags->config, error);
     if (file == NULL) {
         return false;
     }

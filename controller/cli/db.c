@@ -21,21 +21,25 @@ enum {
     LONGEST_SOCKET_FOLDER = 90, /* with PostgreSQL's name for the socket, 107 bytes */
 };
 
-static char *ask_url(Client *client, Pb__OpenDatabase__Login login, bool rotate, GError **error)
+/* Fails without a client. */
+static const char *ask_url(Client *client, Pb__OpenDatabase__Login login, bool rotate,
+                           GError **error)
 {
     Pb__OpenDatabase request = PB__OPEN_DATABASE__INIT;
     request.login = login;
     request.has_rotate = request.rotate = rotate;
-    g_autoptr(json_t) answer =
-        client_ask_json(client, REQUEST(OPEN_DATABASE, open_database, &request), error);
-    return g_strdup(json_get_text(answer, "url"));
+    return client != NULL
+               ? json_get_text(client_ask_json(
+                                   client, REQUEST(OPEN_DATABASE, open_database, &request), error),
+                               "url")
+               : NULL;
 }
 
 /* The private cluster's sockets move with each start, but the home's link follows them. */
 static char *make_lasting(const char *url)
 {
     GString *lasting = g_string_new(url);
-    g_autofree char *link = home_path(HOME_RUNTIME);
+    const char *link = home_path(HOME_RUNTIME);
     g_autofree char *target = g_file_read_link(link, NULL);
     if (target != NULL && strlen(link) + strlen("/db") <= LONGEST_SOCKET_FOLDER) {
         g_autofree char *moving = g_uri_escape_string(target, "/", false);
@@ -48,22 +52,20 @@ static char *make_lasting(const char *url)
 static bool run_url(Invocation *invocation, GError **error)
 {
     gboolean rotate = FALSE;
-    gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_FLAG("rotate", &rotate, "Change the password, so that older URLs stop working"),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0}};
-    g_autoptr(Client) client =
-        command_parse(invocation, options, 0, 0, error) ? client_open(error) : NULL;
-    g_autofree char *given =
-        client != NULL ? ask_url(client, PB__OPEN_DATABASE__LOGIN__READER, rotate, error) : NULL;
+    Client *client = command_parse(invocation, options, 0, 0, error)
+                         ? client_open(invocation->arena, error)
+                         : NULL;
+    const char *given = ask_url(client, PB__OPEN_DATABASE__LOGIN__READER, rotate, error);
     if (given == NULL) {
         return false;
     }
     g_autofree char *url = make_lasting(given);
-    if (json) {
-        g_autoptr(json_t) document = json_pack("{so}", "url", json_text(url));
-        json_print(document);
+    if (invocation->json) {
+        json_print_new(json_pack("{so}", "url", json_text(url)));
     } else {
         puts(url);
     }
@@ -87,10 +89,8 @@ static void report(const json_t *manifest, const char *path, const char *deed, b
     const json_int_t blobs = json_integer_value(json_object_get(manifest, "blobs"));
     log_progress(NULL);
     if (as_json) {
-        g_autoptr(json_t) document =
-            json_pack("{so sI sI sI}", "file", json_text(path), "bytes", (json_int_t)status.st_size,
-                      "sessions", sessions, "blobs", blobs);
-        json_print(document);
+        json_print_new(json_pack("{so sI sI sI}", "file", json_text(path), "bytes",
+                                 (json_int_t)status.st_size, "sessions", sessions, "blobs", blobs));
         return;
     }
     g_autofree char *shown = text_one_line(path);
@@ -102,19 +102,18 @@ static void report(const json_t *manifest, const char *path, const char *deed, b
 
 static bool run_backup(Invocation *invocation, GError **error)
 {
-    gboolean json = FALSE;
-    const GOptionEntry options[] = {OPTION_JSON(&json), {0}};
-    g_autoptr(Client) client =
-        command_parse(invocation, options, 1, 1, error) ? client_open(error) : NULL;
-    g_autofree char *url =
-        client != NULL ? ask_url(client, PB__OPEN_DATABASE__LOGIN__OWNER, false, error) : NULL;
+    const GOptionEntry options[] = {OPTION_JSON(&invocation->json), {0}};
+    Client *client = command_parse(invocation, options, 1, 1, error)
+                         ? client_open(invocation->arena, error)
+                         : NULL;
+    const char *url = ask_url(client, PB__OPEN_DATABASE__LOGIN__OWNER, false, error);
     if (url == NULL) {
         return false;
     }
     g_auto(Fd) interruption = interruption_catch(NULL);
     g_autoptr(json_t) manifest = backup_write(invocation->arguments[0], url, interruption, error);
     if (manifest != NULL) {
-        report(manifest, invocation->arguments[0], "Wrote", json);
+        report(manifest, invocation->arguments[0], "Wrote", invocation->json);
     }
     return manifest != NULL;
 }
@@ -133,14 +132,15 @@ static bool dismiss_controller(GError **error)
     if (!launch_is_occupied()) {
         return true;
     }
-    g_autoptr(Client) client = client_open(error);
+    g_autoptr(Arena) arena = arena_new();
+    Client *client = client_open(arena, error);
     if (client == NULL) {
         return false;
     }
     if (client_is_fleet(client)) {
         return error_set(error, ERROR_INPUT, "`perfctl serve` is running here; stop it first");
     }
-    g_autofree char *url = ask_url(client, PB__OPEN_DATABASE__LOGIN__OWNER, false, error);
+    const char *url = ask_url(client, PB__OPEN_DATABASE__LOGIN__OWNER, false, error);
     bool was_running = false;
     return url != NULL && dump_check_vacant(url, error) && link_shut_down(&was_running, error);
 }
@@ -156,10 +156,9 @@ static bool refuse_login(GError **error)
 static bool run_restore(Invocation *invocation, GError **error)
 {
     const char *url = NULL;
-    gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("database", &url, "Into this server, as PERFCTL_DATABASE_URL would", "URL"),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0}};
     if (!command_parse(invocation, options, 1, 1, error)) {
         return false;
@@ -175,7 +174,7 @@ static bool run_restore(Invocation *invocation, GError **error)
     if (manifest == NULL) {
         return error_prefix(error, "cannot restore %s: ", path);
     }
-    report(manifest, path, "Restored", json);
+    report(manifest, path, "Restored", invocation->json);
     return true;
 }
 

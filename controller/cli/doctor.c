@@ -63,9 +63,8 @@ static void check_config(Checkup *checkup, const char *given)
 
 static void prepare_scratch(Checkup *checkup)
 {
-    g_autofree char *parent = home_path(HOME_SCRATCH);
     g_autoptr(GError) error = NULL;
-    Scratch *scratch = home_prepare(&error) ? scratch_new(parent, &error) : NULL;
+    Scratch *scratch = home_prepare(&error) ? scratch_new(home_path(HOME_SCRATCH), &error) : NULL;
     if (scratch == NULL) {
         checkup_add(checkup, "disk", FINDING_FAILED,
                     "set PERFCTL_HOME to a folder that you can write", "%s", error->message);
@@ -86,11 +85,7 @@ static void check_with_probes(Checkup *checkup)
                     error->message);
     }
     log_progress("Trying the compilers and profilers");
-    checkup_tracing_c(checkup);
-    checkup_tracing_rust(checkup);
-    checkup_sampling(checkup);
-    checkup_watching(checkup);
-    checkup_frame_pointers(checkup);
+    checkup_probes(checkup);
     checkup_counters(checkup);
 }
 
@@ -152,8 +147,7 @@ static bool report(const GArray *findings, bool json)
     }
     const bool ready = counts[FINDING_FAILED] == 0;
     if (json) {
-        g_autoptr(json_t) document = json_pack("{sb sO}", "ready", ready, "checks", checks);
-        json_print(document);
+        json_print_new(json_pack("{sb sO}", "ready", ready, "checks", checks));
     } else {
         terminal_printf("\n%s: %u failed, %u with a warning.\n",
                         ready ? "Ready for sessions" : "Not ready", counts[FINDING_FAILED],
@@ -165,11 +159,10 @@ static bool report(const GArray *findings, bool json)
 static bool doctor_run(Invocation *invocation, GError **error)
 {
     const char *config_path = NULL;
-    gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("config", &config_path, "Check this project, not the nearest perfctl.yaml",
                     "FILE"),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     if (!command_parse(invocation, options, 0, 0, error)) {
@@ -177,9 +170,9 @@ static bool doctor_run(Invocation *invocation, GError **error)
     }
     Arena *arena = invocation->arena;
     g_autoptr(Runner) runner = runner_new();
-    g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(Finding));
+    GArray *findings = arena_vector(arena, sizeof(Finding));
     check_all(&(Checkup){.arena = arena, .findings = findings, .runner = runner}, config_path);
-    invocation->status = report(findings, json) ? EXIT_DONE : EXIT_FAILED;
+    invocation->status = report(findings, invocation->json) ? EXIT_DONE : EXIT_FAILED;
     return true;
 }
 

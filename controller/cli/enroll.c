@@ -76,15 +76,18 @@ static void announce(const Token *token, const Pb__Enroll *enroll, const json_t 
         puts(text);
         return;
     }
-    g_autoptr(json_t) document = json_pack("{ss ss ss sO}", "name", enroll->name, "token", text,
-                                           "endpoint", token->controller.endpoint, "expires_at",
-                                           json_object_get(peer, "token_expires_at"));
-    json_print(document);
+    json_print_new(json_pack("{ss ss ss sO}", "name", enroll->name, "token", text, "endpoint",
+                             token->controller.endpoint, "expires_at",
+                             json_object_get(peer, "token_expires_at")));
 }
 
-static bool issue_token(TokenKind kind, Pb__Enroll enroll, bool as_json, GError **error)
+static bool issue_token(const Invocation *invocation, TokenKind kind, Pb__Enroll enroll,
+                        const char *expires, GError **error)
 {
-    g_autoptr(Client) client = client_open_served(error);
+    enroll.name = invocation->arguments[0];
+    Client *client = read_validity(expires, &enroll, error)
+                         ? client_open_served(invocation->arena, error)
+                         : NULL;
     if (client == NULL) {
         return false;
     }
@@ -97,10 +100,9 @@ static bool issue_token(TokenKind kind, Pb__Enroll enroll, bool as_json, GError 
         kind == TOKEN_FOR_AGENT ? PB__PEER_REQUEST__KIND__AGENT : PB__PEER_REQUEST__KIND__USER;
     request.action_case = PB__PEER_REQUEST__ACTION_ENROLL;
     request.enroll = &enroll;
-    g_autoptr(json_t) peers =
-        client_ask_json(client, REQUEST(PEER_REQUEST, peer_request, &request), error);
+    json_t *peers = client_ask_json(client, REQUEST(PEER_REQUEST, peer_request, &request), error);
     if (peers != NULL) {
-        announce(&token, &enroll, json_array_get(peers, 0), as_json);
+        announce(&token, &enroll, json_array_get(peers, 0), invocation->json);
     }
     return peers != NULL;
 }
@@ -111,23 +113,18 @@ static bool run_agent_enroll(Invocation *invocation, GError **error)
     GStrv roles = NULL;
     GStrv labels = NULL;
     const char *expires = NULL;
-    gboolean json = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXTS("roles", &roles, "What it does: any of build, measure and trace", "LIST"),
         OPTION_TEXTS("label", &labels, "For `hosts` in perfctl.yaml to ask for; may be repeated",
                      "NAME=VALUE"),
         OPTION_EXPIRES(&expires),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     Pb__Enroll enroll = PB__ENROLL__INIT;
-    if (!command_parse(invocation, options, 1, 1, error) ||
-        !read_roles(arena, roles, &enroll, error) || !read_labels(arena, labels, &enroll, error) ||
-        !read_validity(expires, &enroll, error)) {
-        return false;
-    }
-    enroll.name = invocation->arguments[0];
-    return issue_token(TOKEN_FOR_AGENT, enroll, json, error);
+    return command_parse(invocation, options, 1, 1, error) &&
+           read_roles(arena, roles, &enroll, error) && read_labels(arena, labels, &enroll, error) &&
+           issue_token(invocation, TOKEN_FOR_AGENT, enroll, expires, error);
 }
 
 const Command agent_enroll_command = {
@@ -142,15 +139,10 @@ const Command agent_enroll_command = {
 static bool run_user_enroll(Invocation *invocation, GError **error)
 {
     const char *expires = NULL;
-    gboolean json = FALSE;
-    const GOptionEntry options[] = {OPTION_EXPIRES(&expires), OPTION_JSON(&json), {0}};
+    const GOptionEntry options[] = {OPTION_EXPIRES(&expires), OPTION_JSON(&invocation->json), {0}};
     Pb__Enroll enroll = PB__ENROLL__INIT;
-    if (!command_parse(invocation, options, 1, 1, error) ||
-        !read_validity(expires, &enroll, error)) {
-        return false;
-    }
-    enroll.name = invocation->arguments[0];
-    return issue_token(TOKEN_FOR_USER, enroll, json, error);
+    return command_parse(invocation, options, 1, 1, error) &&
+           issue_token(invocation, TOKEN_FOR_USER, enroll, expires, error);
 }
 
 const Command user_enroll_command = {

@@ -7,14 +7,14 @@
 
 #define DEFAULT_PATH "flamegraph.svg"
 
-static bool check_output(const char *output, const char *path, const char *base_path, bool json,
+static bool check_output(const Invocation *invocation, const char *output, const char *base_path,
                          GError **error)
 {
-    if (files_are_same(output, path) || files_are_same(output, base_path)) {
+    if (files_are_same(output, invocation->arguments[0]) || files_are_same(output, base_path)) {
         return error_set(error, ERROR_INPUT,
                          "%s is an input, and would be overwritten; name another file", output);
     }
-    return !json || g_strcmp0(output, "-") != 0 ||
+    return !invocation->json || g_strcmp0(output, "-") != 0 ||
            error_set(error, ERROR_INPUT, "--json takes stdout, so name a file instead of -");
 }
 
@@ -40,30 +40,19 @@ static bool apply_unit(const char *name, const ProfileInput *input, GError **err
     return true;
 }
 
-static void print_json(const FlameFlags *flags, const Profile *profile, double total)
-{
-    g_autoptr(json_t) document =
-        json_pack("{s:o, s:o, s:o, s:s, s:o, s:o}", "flamegraph", json_text(flags->svg_path),
-                  "flamegraph_stacks", json_text(flags->stacks_path), "pprof",
-                  json_text(flags->pprof_path), "unit", profile_unit_name(profile->unit), "total",
-                  json_figure(total), "warnings", json_texts(profile->warnings));
-    json_print(document);
-}
-
 static bool flame_run(Invocation *invocation, GError **error)
 {
     FlameFlags flags = {0};
-    g_auto(ProfileInput) input = {0};
+    ProfileInput input = {.arena = invocation->arena};
     StoredFlags stored = {0};
     const char *unit = NULL;
-    gboolean json = FALSE;
     const GOptionEntry options[] = {
         FLAME_FLAGS(&flags),
         PROFILE_INPUT_OPTIONS(&input),
         STORED_FLAGS(&stored),
         OPTION_TEXT("unit", &unit, "What collapsed stacks count, such as ns or bytes (samples)",
                     "UNIT"),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     if (!command_parse(invocation, options, 0, 1, error) || !flame_flags_check(&flags, error)) {
@@ -72,19 +61,22 @@ static bool flame_run(Invocation *invocation, GError **error)
     if (!flame_flags_name_a_file(&flags)) {
         flags.svg_path = DEFAULT_PATH;
     }
-    const char *path = invocation->arguments[0];
     input.skips_sources = flags.svg_path == NULL && flags.pprof_path == NULL;
     double total = 0;
-    if (!check_output(flags.svg_path, path, input.base_path, json, error) ||
-        !check_output(flags.stacks_path, path, input.base_path, json, error) ||
-        !check_output(flags.pprof_path, path, input.base_path, json, error) ||
-        !stored_profiles_load(&stored, &input, path, error) ||
+    if (!check_output(invocation, flags.svg_path, input.base_path, error) ||
+        !check_output(invocation, flags.stacks_path, input.base_path, error) ||
+        !check_output(invocation, flags.pprof_path, input.base_path, error) ||
+        !stored_profiles_load(&stored, &input, invocation->arguments[0], error) ||
         (unit != NULL && !apply_unit(unit, &input, error)) ||
         !flame_draw(&flags, &input, &total, error)) {
         return false;
     }
-    if (json) {
-        print_json(&flags, input.profile, total);
+    if (invocation->json) {
+        json_print_new(json_pack(
+            "{s:o, s:o, s:o, s:s, s:o, s:o}", "flamegraph", json_text(flags.svg_path),
+            "flamegraph_stacks", json_text(flags.stacks_path), "pprof", json_text(flags.pprof_path),
+            "unit", profile_unit_name(input.profile->unit), "total", json_figure(total), "warnings",
+            json_texts(input.profile->warnings)));
     }
     return true;
 }

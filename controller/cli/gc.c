@@ -6,10 +6,9 @@
 #include "local/home.h"
 
 /* What killed commands left behind goes at any age. */
-static void sweep_scratch(bool dry_run, json_t *report)
+static void sweep_scratch(Arena *arena, bool dry_run, json_t *report)
 {
-    g_autoptr(Arena) arena = arena_new();
-    g_autofree char *parent = home_path(HOME_SCRATCH);
+    const char *parent = home_path(HOME_SCRATCH);
     g_auto(GStrv) names = files_list(parent, NULL);
     GArray *items = arena_vector(arena, sizeof(Disposable));
     for (char **name = names; name != NULL && *name != NULL; name++) {
@@ -40,7 +39,7 @@ static bool sweep_controller(Client *client, const SweepRule *rule, Extras extra
     request.close = extras.close;
     request.has_continuous = request.continuous = extras.continuous;
     request.has_unnamed = request.unnamed = extras.unnamed;
-    g_autoptr(json_t) answer = client_ask_json(client, REQUEST(SWEEP, sweep, &request), error);
+    const json_t *answer = client_ask_json(client, REQUEST(SWEEP, sweep, &request), error);
     sweep_report_merge(report, answer);
     return answer != NULL;
 }
@@ -49,12 +48,12 @@ static bool sweep_controller(Client *client, const SweepRule *rule, Extras extra
 static bool sweep_local_agents(const SweepFlags *flags, json_t *report, GError **error)
 {
     g_autofree char *program = files_sibling_program("perf-agent", error);
-    g_autofree char *state = home_path(HOME_AGENTS "/build");
     if (program == NULL) {
         return false;
     }
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, program, "gc", "--json", "--state-dir", state, NULL);
+    g_strv_builder_add_many(words, program, "gc", "--json", "--state-dir",
+                            home_path(HOME_AGENTS "/build"), NULL);
     g_strv_builder_add_many(words, flags->older_than ? "--older-than" : NULL, flags->older_than,
                             NULL);
     g_strv_builder_add_many(words, flags->max_size ? "--max-size" : NULL, flags->max_size, NULL);
@@ -70,7 +69,6 @@ static bool run(Invocation *invocation, GError **error)
 {
     SweepFlags flags = {0};
     Extras extras = {0};
-    gboolean json = FALSE;
     const GOptionEntry options[] = {
         SWEEP_FLAGS(&flags),
         OPTION_FLAG("close", &extras.close,
@@ -79,7 +77,7 @@ static bool run(Invocation *invocation, GError **error)
                     "Also delete continuous profiles of that age"),
         OPTION_FLAG("unnamed", &extras.unnamed,
                     "Also free blobs of that age that the database does not name"),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0}};
     SweepRule rule;
     if (!command_parse(invocation, options, 0, 0, error) ||
@@ -88,13 +86,13 @@ static bool run(Invocation *invocation, GError **error)
     }
     g_autoptr(json_t) report = sweep_report_new(rule.dry_run);
     /* First, since a full disk may keep the controller from starting. */
-    sweep_scratch(rule.dry_run, report);
-    g_autoptr(Client) client = client_open(error);
+    sweep_scratch(invocation->arena, rule.dry_run, report);
+    Client *client = client_open(invocation->arena, error);
     if (client == NULL || !sweep_controller(client, &rule, extras, report, error) ||
         (!client_is_fleet(client) && !sweep_local_agents(&flags, report, error))) {
         return false;
     }
-    sweep_report_print(report, json);
+    sweep_report_print(report, invocation->json);
     return true;
 }
 

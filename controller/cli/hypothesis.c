@@ -5,28 +5,26 @@
 #include "client/output.h"
 #include "report/session/session.h"
 
-static bool run_list(Invocation *invocation, GError **error)
-{
-    return session_command_list(invocation, PB__SHOW__TOPIC__HYPOTHESES, session_write_hypotheses,
-                                error);
-}
-
 const Command hypothesis_list_command = {
     .name = "hypothesis list",
     .operands = "[SESSION]",
     .summary = "List a session's patches and leads",
     .examples = "  perfctl hypothesis list --json\n",
-    .run = run_list,
+    .run = session_command_list,
+    .variant = PB__SHOW__TOPIC__HYPOTHESES,
 };
 
-static bool parse_numbered(SessionCommand *command, Invocation *invocation, uint64_t *number,
-                           GError **error)
+/* Leaves `*number` as it is if there is none, which takes a `least` of 0. */
+static Client *parse_numbered(Invocation *invocation, unsigned least, uint64_t *number,
+                              GError **error)
 {
     const char *session = NULL;
-    const GOptionEntry options[] = {OPTION_SESSION(&session), OPTION_JSON(&command->json), {0}};
-    return command_parse(invocation, options, 1, 1, error) &&
-           output_parse_number(invocation->arguments[0], "hypothesis", number, error) &&
-           session_command_open(command, session, error);
+    const GOptionEntry options[] = {OPTION_SESSION(&session), OPTION_JSON(&invocation->json), {0}};
+    const bool parsed =
+        command_parse(invocation, options, least, 1, error) &&
+        (invocation->arguments[0] == NULL ||
+         output_parse_number(invocation->arguments[0], "hypothesis", number, error));
+    return parsed ? client_open_session(invocation->arena, session, error) : NULL;
 }
 
 /* The patch travels as base64, since it may hold any bytes. */
@@ -40,16 +38,16 @@ static void decode_patch(json_t *hypothesis)
     json_object_set_new(hypothesis, "diff", json_text(text));
 }
 
-static bool show(const SessionCommand *command, uint64_t number, bool with_patch, GError **error)
+static bool show(const Invocation *invocation, Client *client, uint64_t number, bool with_patch,
+                 GError **error)
 {
-    g_autoptr(json_t) hypothesis =
-        session_command_show(command, PB__SHOW__TOPIC__HYPOTHESIS, number, error);
+    json_t *hypothesis = client_show(client, PB__SHOW__TOPIC__HYPOTHESIS, number, error);
     if (hypothesis == NULL) {
         return false;
     }
     decode_patch(hypothesis);
-    output_document(hypothesis, command->json, session_write_hypothesis);
-    if (with_patch && !command->json && json_get_text(hypothesis, "diff") != NULL) {
+    output_document(invocation, hypothesis, session_write_hypothesis);
+    if (with_patch && !invocation->json && json_get_text(hypothesis, "diff") != NULL) {
         g_autofree char *patch = text_printable(json_get_text(hypothesis, "diff"), -1);
         printf("\n%s", patch);
     }
@@ -58,10 +56,9 @@ static bool show(const SessionCommand *command, uint64_t number, bool with_patch
 
 static bool run_show(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
     uint64_t number = 0;
-    return parse_numbered(&command, invocation, &number, error) &&
-           show(&command, number, true, error);
+    Client *client = parse_numbered(invocation, 1, &number, error);
+    return client != NULL && show(invocation, client, number, true, error);
 }
 
 const Command hypothesis_show_command = {
@@ -72,36 +69,37 @@ const Command hypothesis_show_command = {
     .run = run_show,
 };
 
-static bool decide(const SessionCommand *command, uint64_t number,
-                   Pb__DecideHypothesis__Action action, GError **error)
+static bool decide(Client *client, uint64_t number, Pb__DecideHypothesis__Action action,
+                   GError **error)
 {
     Pb__DecideHypothesis request = PB__DECIDE_HYPOTHESIS__INIT;
-    request.session = command->facts->session;
+    request.session = client->facts->session;
     request.number = (uint32_t)MIN(number, UINT32_MAX);
     request.action = action;
-    return client_ask(command->client, REQUEST(DECIDE_HYPOTHESIS, decide_hypothesis, &request),
-                      error) != NULL;
+    return client_ask(client, REQUEST(DECIDE_HYPOTHESIS, decide_hypothesis, &request), error) !=
+           NULL;
 }
 
 /* The rest of its trial takes a running session. One that was running anyway is left to it as soon
  * as this hypothesis is judged; another is followed to its end. */
-static bool finish_trial(const SessionCommand *command, uint64_t number, GError **error)
+static bool finish_trial(Client *client, uint64_t number, GError **error)
 {
-    g_autoptr(json_t) before = session_command_show(command, PB__SHOW__TOPIC__SESSION, 0, error);
+    json_t *before = client_show(client, PB__SHOW__TOPIC__SESSION, 0, error);
     const bool had_ended = json_get_text(before, "finished_at") != NULL;
     const Follow follow = {.mode = FOLLOW_RUN,
                            .until_hypothesis = had_ended ? 0 : (unsigned)number};
-    g_autoptr(json_t) after = before != NULL ? follow_session(command, &follow, error) : NULL;
-    return after != NULL;
+    return before != NULL && follow_session(client, &follow, error) != NULL;
 }
 
-static bool run_accept(Invocation *invocation, GError **error)
+/* The command's variant is the action. */
+static bool run_decide(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
+    const Pb__DecideHypothesis__Action action = invocation->command->variant;
     uint64_t number = 0;
-    return parse_numbered(&command, invocation, &number, error) &&
-           decide(&command, number, PB__DECIDE_HYPOTHESIS__ACTION__ACCEPT, error) &&
-           finish_trial(&command, number, error) && show(&command, number, false, error);
+    Client *client = parse_numbered(invocation, 1, &number, error);
+    return client != NULL && decide(client, number, action, error) &&
+           (action == PB__DECIDE_HYPOTHESIS__ACTION__DROP || finish_trial(client, number, error)) &&
+           show(invocation, client, number, false, error);
 }
 
 const Command hypothesis_accept_command = {
@@ -109,46 +107,29 @@ const Command hypothesis_accept_command = {
     .operands = "N",
     .summary = "Waive the checks that hold a patch, and resume the session",
     .examples = "  perfctl hypothesis accept 2\n",
-    .run = run_accept,
+    .run = run_decide,
+    .variant = PB__DECIDE_HYPOTHESIS__ACTION__ACCEPT,
 };
-
-static bool run_drop(Invocation *invocation, GError **error)
-{
-    g_auto(SessionCommand) command = {0};
-    uint64_t number = 0;
-    return parse_numbered(&command, invocation, &number, error) &&
-           decide(&command, number, PB__DECIDE_HYPOTHESIS__ACTION__DROP, error) &&
-           show(&command, number, false, error);
-}
 
 const Command hypothesis_drop_command = {
     .name = "hypothesis drop",
     .operands = "N",
     .summary = "Give up a patch or a lead, even in the middle of its trial",
     .examples = "  perfctl hypothesis drop 2\n",
-    .run = run_drop,
+    .run = run_decide,
+    .variant = PB__DECIDE_HYPOTHESIS__ACTION__DROP,
 };
-
-static void write_markdown(const json_t *brief, size_t width G_GNUC_UNUSED, GString *out)
-{
-    g_string_append(out, json_get_text(brief, "markdown"));
-}
 
 static bool run_brief(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
-    const char *session = NULL;
-    const GOptionEntry options[] = {OPTION_SESSION(&session), OPTION_JSON(&command.json), {0}};
     uint64_t number = 0;
-    if (!command_parse(invocation, options, 0, 1, error) ||
-        (invocation->arguments[0] != NULL &&
-         !output_parse_number(invocation->arguments[0], "hypothesis", &number, error)) ||
-        !session_command_open(&command, session, error)) {
-        return false;
-    }
-    g_autoptr(json_t) brief = session_command_show(&command, PB__SHOW__TOPIC__BRIEF, number, error);
-    if (brief != NULL) {
-        output_markdown(brief, command.json, write_markdown);
+    Client *client = parse_numbered(invocation, 0, &number, error);
+    const json_t *brief =
+        client != NULL ? client_show(client, PB__SHOW__TOPIC__BRIEF, number, error) : NULL;
+    if (brief != NULL && invocation->json) {
+        json_print(brief);
+    } else if (brief != NULL) {
+        fputs(json_get_text(brief, "markdown"), stdout);
     }
     return brief != NULL;
 }

@@ -50,26 +50,25 @@ static GBytes *read_patch(const Flags *flags, GError **error)
     return g_steal_pointer(&patch);
 }
 
-static bool report(const SessionCommand *command, Pb__HypothesisAdded added, GError **error)
+static bool report(Client *client, Pb__HypothesisAdded added, bool as_json, GError **error)
 {
-    g_autoptr(json_t) hypothesis =
-        session_command_show(command, PB__SHOW__TOPIC__HYPOTHESIS, added.number, error);
+    json_t *hypothesis = client_show(client, PB__SHOW__TOPIC__HYPOTHESIS, added.number, error);
     if (hypothesis == NULL) {
         return false;
     }
     json_object_del(hypothesis, "patch_base64");
-    if (command->json) {
+    if (as_json) {
         json_print(hypothesis);
     } else if (added.is_new) {
         terminal_printf("Added hypothesis %u to session %s.\n", added.number,
-                        command->facts->session);
+                        client->facts->session);
     } else {
         terminal_printf("Session %s has that already, as hypothesis %u (%s).\n",
-                        command->facts->session, added.number, json_get_text(hypothesis, "status"));
+                        client->facts->session, added.number, json_get_text(hypothesis, "status"));
     }
     if (added.is_new && !g_str_equal(json_get_text(hypothesis, "session_status"), "running")) {
         log_info("The session is not running; `perfctl resume %s` tests it.",
-                 command->facts->session);
+                 client->facts->session);
     }
     return true;
 }
@@ -84,7 +83,7 @@ static void note_earlier_commits(const char *top, const char *revision, const ch
     }
 }
 
-static bool add(SessionCommand *command, const Flags *flags, GError **error)
+static bool add(const Invocation *invocation, const Flags *flags, GError **error)
 {
     Pb__AddHypothesis request = PB__ADD_HYPOTHESIS__INIT;
     request.has_expected_gain = flags->gain != NULL;
@@ -93,7 +92,9 @@ static bool add(SessionCommand *command, const Flags *flags, GError **error)
         return false;
     }
     g_autoptr(GBytes) patch = read_patch(flags, error);
-    if (patch == NULL || !session_command_open(command, flags->session, error)) {
+    Client *client =
+        patch != NULL ? client_open_session(invocation->arena, flags->session, error) : NULL;
+    if (client == NULL) {
         return false;
     }
     const bool from_file = flags->patch != NULL && !g_str_equal(flags->patch, "-");
@@ -105,17 +106,15 @@ static bool add(SessionCommand *command, const Flags *flags, GError **error)
     request.n_targets = flags->targets != NULL ? g_strv_length(flags->targets) : 0;
     g_autofree char *top = flags->revision != NULL ? checkout_top() : NULL;
     if (top != NULL) {
-        note_earlier_commits(top, flags->revision, command->facts->baseline_commit);
+        note_earlier_commits(top, flags->revision, client->facts->baseline_commit);
     }
     const Pb__HypothesisAdded *added =
-        intake_offer(command->client, command->facts,
-                     top != NULL ? top : command->facts->repository, patch, request, error);
-    return added != NULL && report(command, *added, error);
+        intake_offer(client, top ?: client->facts->repository, patch, request, error);
+    return added != NULL && report(client, *added, invocation->json, error);
 }
 
 static bool run(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
     Flags flags = {0};
     const GOptionEntry options[] = {
         OPTION_TEXT("patch", &flags.patch,
@@ -128,7 +127,7 @@ static bool run(Invocation *invocation, GError **error)
         OPTION_FLAG("retest", &flags.retest,
                     "Measure it even if it was rejected on the same code before"),
         OPTION_SESSION(&flags.session),
-        OPTION_JSON(&command.json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     if (!command_parse(invocation, options, 0, 1, error)) {
@@ -138,7 +137,7 @@ static bool run(Invocation *invocation, GError **error)
         return error_set(error, ERROR_INPUT, "name one patch, with or without --patch");
     }
     flags.patch = flags.patch ?: invocation->arguments[0];
-    return add(&command, &flags, error);
+    return add(invocation, &flags, error);
 }
 
 const Command hypothesis_add_command = {

@@ -21,12 +21,6 @@ enum {
     LINES_OF_FAILURE = 4,
 };
 
-const char *init_ask(const Setup *setup, const char *question, const char *fallback, GError **error)
-{
-    return arena_keep(setup->copy.arena,
-                      sandbox_ask(setup->copy.sandbox, question, fallback, error), g_free);
-}
-
 void init_tell_failure(const char *consequence, const JobResult *result)
 {
     g_auto(GStrv) lines = g_strsplit(result->tail, "\n", -1);
@@ -44,9 +38,8 @@ void init_tell_failure(const char *consequence, const JobResult *result)
 /* Told before the build, which may take minutes. */
 static void warn_of_lacking_inputs(const Setup *setup)
 {
-    g_autofree char *copied = g_build_filename(setup->copy.source, setup->copy.below, NULL);
     g_autofree char *lines = g_strjoin("\n", setup->draft.run ?: "", setup->draft.service, NULL);
-    g_auto(GStrv) paths = shell_paths_lacking(lines, ".", copied);
+    g_auto(GStrv) paths = shell_paths_lacking(lines, ".", setup->copy.here);
     for (char **path = paths; *path != NULL; path++) {
         log_warning("%s is not in the commit, so a run will not find it; if it is an input, "
                     "commit it first",
@@ -143,7 +136,7 @@ static void report(const ConfigFile *file, const char *text, const char *next, b
     printf("Wrote " CONFIG_NAME ":\n\n%s\nNext: %s\n", text, next);
 }
 
-static bool parse_flags(Invocation *invocation, Setup *setup, gboolean *json, GError **error)
+static bool parse_flags(Invocation *invocation, Setup *setup, GError **error)
 {
     Draft *draft = &setup->draft;
     gboolean unchecked = FALSE;
@@ -163,7 +156,7 @@ static bool parse_flags(Invocation *invocation, Setup *setup, gboolean *json, GE
         OPTION_FLAG("unchecked", &unchecked, "Accept any change that is faster"),
         OPTION_FLAG("no-trial", &no_trial, "Build and run nothing; needs --binary"),
         {"yes", 'y', 0, G_OPTION_ARG_NONE, &no_questions, "Ask nothing, even on a terminal", NULL},
-        OPTION_JSON(json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     const bool parsed = command_parse(invocation, options, 0, 0, error);
@@ -185,13 +178,12 @@ static bool init_run(Invocation *invocation, GError **error)
 {
     Arena *arena = invocation->arena;
     Setup setup = {0};
-    gboolean json = FALSE;
-    if (!parse_flags(invocation, &setup, &json, error) || !check_place(error) ||
+    if (!parse_flags(invocation, &setup, error) || !check_place(error) ||
         !check_project(arena, &setup.draft, error)) {
         return false;
     }
-    g_autoptr(Sandbox) sandbox = sandbox_open(error);
-    if (sandbox == NULL || !project_copy_make(&setup.copy, sandbox, arena, error)) {
+    const Sandbox *sandbox = sandbox_open(arena, error);
+    if (sandbox == NULL || !project_copy_make(&setup.copy, sandbox, error)) {
         return false;
     }
     warn_of_lacking_inputs(&setup);
@@ -201,7 +193,7 @@ static bool init_run(Invocation *invocation, GError **error)
     g_autofree char *text = draft_write(&setup.draft);
     g_autoptr(ConfigFile) file = save(text, error);
     if (file != NULL) {
-        report(file, text, next_step(&setup), json);
+        report(file, text, next_step(&setup), invocation->json);
     }
     return file != NULL;
 }

@@ -14,9 +14,8 @@ static bool run_login(Invocation *invocation, GError **error)
         !home_prepare(error)) {
         return false;
     }
-    g_autofree char *key = home_path(HOME_LOGIN_KEY);
-    g_autofree char *address = home_path(HOME_LOGIN);
-    g_autoptr(Pb__Welcome) welcome = wire_join(&token, key, address, error);
+    g_autoptr(Pb__Welcome) welcome =
+        wire_join(&token, home_path(HOME_LOGIN_KEY), home_path(HOME_LOGIN), error);
     if (welcome != NULL) {
         log_info("Logged in to %s as %s. Sessions run there until `perfctl logout`.",
                  token.controller.endpoint, welcome->name);
@@ -35,11 +34,10 @@ const Command login_command = {
 
 static bool run_logout(Invocation *invocation, GError **error)
 {
-    g_autofree char *key = home_path(HOME_LOGIN_KEY);
-    g_autofree char *address = home_path(HOME_LOGIN);
     const bool was_logged_in = link_is_logged_in();
-    if (!command_parse(invocation, NULL, 0, 0, error) || !files_remove(address, error) ||
-        !files_remove(key, error)) {
+    if (!command_parse(invocation, NULL, 0, 0, error) ||
+        !files_remove(home_path(HOME_LOGIN), error) ||
+        !files_remove(home_path(HOME_LOGIN_KEY), error)) {
         return false;
     }
     log_info(was_logged_in ? "Logged out. Sessions run on this machine again."

@@ -159,28 +159,24 @@ static bool parse_fields(char *text, TimerOptions *timers, GError **error)
 static bool timers_run(Invocation *invocation, GError **error)
 {
     Flags flags = {0};
-    const char *pattern = NULL;
+    TimerOptions timers = {0};
     char *fields = NULL;
     const char *unit = NULL;
-    const char *block = NULL;
     const char *every = NULL;
     const GOptionEntry options[] = {
-        OPTION_TEXT("pattern", &pattern,
+        OPTION_TEXT("pattern", &timers.pattern,
                     "Timer lines: a regular expression with groups for the stage and the time",
                     "PATTERN"),
         OPTION_TEXT("fields", &fields, "Or their keys, in a JSON log", "STAGE,TIME"),
         OPTION_TEXT("unit", &unit, "Of a time that names none (ms)", "ns|us|ms|s"),
-        OPTION_TEXT("block", &block, "The line that starts a block; a group in it names the block",
-                    "PATTERN"),
+        OPTION_TEXT("block", &timers.block,
+                    "The line that starts a block; a group in it names the block", "PATTERN"),
         OPTION_TEXT("every", &every, "Or the length of a block in time (chosen to fit)", "1m"),
         LOG_FLAGS(&flags),
         {0},
     };
-    if (!command_parse(invocation, options, 1, 1, error)) {
-        return false;
-    }
-    TimerOptions timers = {.pattern = pattern, .block = block};
-    return option_read("--unit", unit, timers_parse_unit, &timers.unit_ns, error) &&
+    return command_parse(invocation, options, 1, 1, error) &&
+           option_read("--unit", unit, timers_parse_unit, &timers.unit_ns, error) &&
            (every == NULL || parse_every(every, &timers, error)) &&
            (fields == NULL || parse_fields(fields, &timers, error)) &&
            summarize(&flags, invocation->arguments[0], &timers, error);

@@ -31,7 +31,6 @@ typedef struct {
 } Calls;
 
 typedef struct {
-    const Tool *tool;
     json_t *request;
     json_t *result;
     Responses *responses;
@@ -45,7 +44,7 @@ static void run_call(void *data, void *owner)
     Calls *calls = owner;
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) out = running->call.out = g_string_new(NULL);
-    if (!running->is_canceled && !tool_run(running->tool, &running->call, &error)) {
+    if (!running->is_canceled && !tool_run(&running->call, &error)) {
         g_string_append(out, error->message);
     }
     g_mutex_lock(&calls->mutex);
@@ -63,16 +62,6 @@ static void run_call(void *data, void *owner)
     json_decref(running->request);
 }
 
-static Calls *calls_new(Channel *channel)
-{
-    Calls *calls = g_new(Calls, 1);
-    *calls = (Calls){.channel = channel,
-                     .threads = g_thread_pool_new(run_call, calls, MOST_AT_ONCE, FALSE, NULL),
-                     .open = g_ptr_array_new()};
-    g_mutex_init(&calls->mutex);
-    return calls;
-}
-
 /* Runs the `tools/call` request. Its result is `blank`, which this takes, with the content added.
  * A tool's failure is a result too, for the model to read. */
 static void calls_begin(Calls *calls, const Tool *tool, const json_t *request, json_t *blank,
@@ -82,11 +71,11 @@ static void calls_begin(Calls *calls, const Tool *tool, const json_t *request, j
     const json_t *params = json_object_get(copy, "params");
     Running *running = g_new(Running, 1);
     *running = (Running){
-        .tool = tool,
         .request = copy,
         .result = blank,
         .responses = responses_ref(responses),
-        .call = {.arguments = json_object_get(params, "arguments"),
+        .call = {.tool = tool,
+                 .arguments = json_object_get(params, "arguments"),
                  .channel = calls->channel,
                  .progress_token =
                      json_object_get(json_object_get(params, "_meta"), "progressToken")},
@@ -112,7 +101,7 @@ static void calls_cancel(Calls *calls, const json_t *id)
 }
 
 /* Cuts their waits short, and returns once all are answered. */
-static void calls_free(Calls *calls)
+static void calls_finish(Calls *calls)
 {
     g_mutex_lock(&calls->mutex);
     for (guint i = 0; i < calls->open->len; i++) {
@@ -122,9 +111,7 @@ static void calls_free(Calls *calls)
     g_thread_pool_free(calls->threads, FALSE, TRUE);
     g_ptr_array_unref(calls->open);
     g_mutex_clear(&calls->mutex);
-    g_free(calls);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Calls, calls_free)
 
 static const char STATELESS_VERSION[] = "2026-07-28";
 
@@ -136,10 +123,8 @@ static const char INSTRUCTIONS[] =
     "perfctl measures this project's benchmark and keeps only patches that are provably faster and "
     "behave the same. Check `status`, and `start_session` if none is running. Then repeat: read "
     "`brief`, write one change, `submit_patch`, `wait_for_verdict`. Accepted patches are commits "
-    "on "
-    "the branch perfctl/SESSION, and later ones are tested on top of them; the working tree is "
-    "never "
-    "changed. The session ends by itself at its target; otherwise call `finish_session`.";
+    "on the branch perfctl/SESSION, and later ones are tested on top of them; the working tree is "
+    "never changed. The session ends by itself at its target; otherwise call `finish_session`.";
 
 #define TOOL_ADDRESS(name) &name##_tool,
 static const Tool *const TOOLS[] = {MCP_TOOLS(TOOL_ADDRESS)};
@@ -348,9 +333,12 @@ static bool run(Invocation *invocation, GError **error)
     if (channel == NULL) {
         return false;
     }
-    g_autoptr(Calls) calls = calls_new(channel);
-    while (serve_line(channel, calls)) {
+    Calls calls = {.channel = channel, .open = g_ptr_array_new()};
+    g_mutex_init(&calls.mutex);
+    calls.threads = g_thread_pool_new(run_call, &calls, MOST_AT_ONCE, FALSE, NULL);
+    while (serve_line(channel, &calls)) {
     }
+    calls_finish(&calls);
     return true;
 }
 

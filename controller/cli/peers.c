@@ -5,10 +5,6 @@
 #include "client/client.h"
 #include "client/output.h"
 
-#define AGENT PB__PEER_REQUEST__KIND__AGENT
-
-#define USER PB__PEER_REQUEST__KIND__USER
-
 static void name_subject(Pb__PeerRequest *request, char *name)
 {
     switch (request->action_case) {
@@ -26,105 +22,80 @@ static void name_subject(Pb__PeerRequest *request, char *name)
     }
 }
 
-/* The whole of a command that lists them, or that acts on the one that it names and shows it. */
-static bool peer_command_run(Invocation *invocation, Pb__PeerRequest__Kind kind,
-                             Pb__PeerRequest__ActionCase action, GError **error)
+/* Lists agents or users, or acts on the one that is named and shows it. The command's variant is
+ * the action. */
+static bool run(Invocation *invocation, GError **error)
 {
-    gboolean json = FALSE;
-    const GOptionEntry options[] = {OPTION_JSON(&json), {0}};
+    const bool is_agent = g_str_has_prefix(invocation->command->name, "agent ");
+    const Pb__PeerRequest__ActionCase action = invocation->command->variant;
+    const GOptionEntry options[] = {OPTION_JSON(&invocation->json), {0}};
     const bool lists = action == PB__PEER_REQUEST__ACTION_LIST;
     if (!command_parse(invocation, options, !lists, !lists, error)) {
         return false;
     }
     Pb__PeerRequest request = PB__PEER_REQUEST__INIT;
-    request.kind = kind;
+    request.kind = is_agent ? PB__PEER_REQUEST__KIND__AGENT : PB__PEER_REQUEST__KIND__USER;
     request.action_case = action;
     name_subject(&request, invocation->arguments[0]);
-    g_autoptr(Client) client = lists ? client_open(error) : client_open_served(error);
-    g_autoptr(json_t) peers =
+    Client *client = lists ? client_open(invocation->arena, error)
+                           : client_open_served(invocation->arena, error);
+    json_t *peers =
         client != NULL
             ? client_ask_json(client, REQUEST(PEER_REQUEST, peer_request, &request), error)
             : NULL;
-    if (peers != NULL) {
-        output_document(json && !lists ? json_array_get(peers, 0) : peers, json,
-                        kind == PB__PEER_REQUEST__KIND__AGENT ? peers_write_agents
-                                                              : peers_write_users);
-    }
-    return peers != NULL;
-}
-
-static bool run_list(Invocation *invocation, GError **error)
-{
-    return peer_command_run(invocation, AGENT, PB__PEER_REQUEST__ACTION_LIST, error);
+    return output_document(invocation,
+                           invocation->json && !lists ? json_array_get(peers, 0) : peers,
+                           is_agent ? peers_write_agents : peers_write_users);
 }
 
 const Command agent_list_command = {
     .name = "agent list",
     .summary = "List the agents, their hosts, and what they are doing",
     .examples = "  perfctl agent list\n",
-    .run = run_list,
+    .run = run,
+    .variant = PB__PEER_REQUEST__ACTION_LIST,
 };
-
-static bool run_drain(Invocation *invocation, GError **error)
-{
-    return peer_command_run(invocation, AGENT, PB__PEER_REQUEST__ACTION_DRAIN, error);
-}
 
 const Command agent_drain_command = {
     .name = "agent drain",
     .operands = "NAME",
     .summary = "Let an agent finish its task, and give it no more",
     .examples = "  perfctl agent drain bench-1\n",
-    .run = run_drain,
+    .run = run,
+    .variant = PB__PEER_REQUEST__ACTION_DRAIN,
 };
-
-static bool run_undrain(Invocation *invocation, GError **error)
-{
-    return peer_command_run(invocation, AGENT, PB__PEER_REQUEST__ACTION_UNDRAIN, error);
-}
 
 const Command agent_undrain_command = {
     .name = "agent undrain",
     .operands = "NAME",
     .summary = "Give a drained agent tasks again",
     .examples = "  perfctl agent undrain bench-1\n",
-    .run = run_undrain,
+    .run = run,
+    .variant = PB__PEER_REQUEST__ACTION_UNDRAIN,
 };
-
-static bool run_revoke(Invocation *invocation, GError **error)
-{
-    return peer_command_run(invocation, AGENT, PB__PEER_REQUEST__ACTION_REVOKE, error);
-}
 
 const Command agent_revoke_command = {
     .name = "agent revoke",
     .operands = "NAME",
     .summary = "Shut an agent out at once, and give its task to another",
     .examples = "  perfctl agent revoke bench-1\n",
-    .run = run_revoke,
+    .run = run,
+    .variant = PB__PEER_REQUEST__ACTION_REVOKE,
 };
-
-static bool run_user_list(Invocation *invocation, GError **error)
-{
-    return peer_command_run(invocation, USER, PB__PEER_REQUEST__ACTION_LIST, error);
-}
 
 const Command user_list_command = {
     .name = "user list",
     .summary = "List the users of a team's controller",
     .examples = "  perfctl user list\n",
-    .run = run_user_list,
+    .run = run,
+    .variant = PB__PEER_REQUEST__ACTION_LIST,
 };
-
-static bool run_user_revoke(Invocation *invocation, GError **error)
-{
-    return peer_command_run(invocation, USER, PB__PEER_REQUEST__ACTION_REVOKE, error);
-}
 
 const Command user_revoke_command = {
     .name = "user revoke",
     .operands = "NAME",
     .summary = "Shut a user out at once; their sessions go on",
     .examples = "  perfctl user revoke ada\n",
-    .run = run_user_revoke,
+    .run = run,
+    .variant = PB__PEER_REQUEST__ACTION_REVOKE,
 };

@@ -157,7 +157,7 @@ static bool check_mode(const ContinuousFlags *continuous, const ProfileReport *r
 static bool profile_run(Invocation *invocation, GError **error)
 {
     CaptureFlags flags = {0};
-    g_auto(ProfileReport) report = {0};
+    ProfileReport report = {.input.arena = invocation->arena};
     ContinuousFlags continuous = {0};
     GOptionEntry options[] = {
         CAPTURE_FLAGS(&flags),

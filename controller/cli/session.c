@@ -17,33 +17,33 @@ enum {
 #define USUAL_LIMIT 50
 
 /* The end of start, resume and watch: follows, prints the summary, and sets the exit status. */
-static bool follow_and_report(const SessionCommand *command, const Follow *follow,
-                              Invocation *invocation, GError **error)
+static bool follow_and_report(Client *client, const Follow *follow, Invocation *invocation,
+                              GError **error)
 {
-    g_autoptr(json_t) session = follow_session(command, follow, error);
+    json_t *session = follow_session(client, follow, error);
     if (session == NULL) {
         return false;
     }
     const SessionStatus status = follow_status(session);
     const bool detached = follow->mode == FOLLOW_DETACH;
-    if (detached && !command->json) {
+    if (detached && !invocation->json) {
         log_info("It runs in the background; `perfctl watch %s` follows it.",
-                 command->facts->session);
-        if (command->facts->config->proposer != NULL) {
+                 client->facts->session);
+        if (client->facts->config->proposer != NULL) {
             log_info("The proposer runs only while that, or `perfctl resume`, does.");
         }
-        puts(command->facts->session);
-    } else if (command->json || json_is_number(json_object_get(session, "baseline_tps"))) {
-        fputs(command->json ? "" : "\n", stdout);
-        output_document(session, command->json, session_write_summary);
+        puts(client->facts->session);
+    } else if (invocation->json || json_is_number(json_object_get(session, "baseline_tps"))) {
+        fputs(invocation->json ? "" : "\n", stdout);
+        output_document(invocation, session, session_write_summary);
     }
     if (!detached && status == SESSION_FAILED) {
         return error_set(error, ERROR_FAILED,
                          "%s\n`perfctl task list %s` and `perfctl task log ID` show more.",
-                         json_get_text(session, "detail"), command->facts->session);
+                         json_get_text(session, "detail"), client->facts->session);
     }
     if (!detached && status == SESSION_CANCELED) {
-        return error_set(error, ERROR_FAILED, "session %s was canceled", command->facts->session);
+        return error_set(error, ERROR_FAILED, "session %s was canceled", client->facts->session);
     }
     if (!detached && (status == SESSION_GAP_REMAINING || status == SESSION_PAUSED)) {
         invocation->status = EXIT_GOAL_MISSED;
@@ -51,26 +51,21 @@ static bool follow_and_report(const SessionCommand *command, const Follow *follo
     return true;
 }
 
-/* All of status, pause and cancel: acts, unless `action` is 0, and prints the session's status. */
-static bool follow_to_status(Invocation *invocation, Pb__ControlSession__Action action,
-                             GError **error)
+/* All of status, pause and cancel. The command's variant is an action to take first, or 0. */
+static bool run_status(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
-    if (!session_command_parse(&command, invocation, error) ||
-        (action != 0 &&
-         !client_control(command.client, command.facts->session, action, NULL, error))) {
+    const Pb__ControlSession__Action action = invocation->command->variant;
+    Client *client = session_command_parse(invocation, error);
+    if (client == NULL || (action != 0 && !client_control(client, action, NULL, error))) {
         return false;
     }
-    g_autoptr(json_t) session = follow_session(
-        &command, &(Follow){.mode = action != 0 ? FOLLOW_SETTLE : FOLLOW_GLANCE}, error);
-    if (session != NULL) {
-        const SessionStatus status = follow_status(session);
-        if (action != 0 && status != SESSION_PAUSED && status != SESSION_CANCELED) {
-            log_warning("session %s had already ended", command.facts->session);
-        }
-        output_document(session, command.json, session_write_status);
+    const json_t *session = follow_session(
+        client, &(Follow){.mode = action != 0 ? FOLLOW_SETTLE : FOLLOW_GLANCE}, error);
+    if (session != NULL && action != 0 && follow_status(session) != SESSION_PAUSED &&
+        follow_status(session) != SESSION_CANCELED) {
+        log_warning("session %s had already ended", client->facts->session);
     }
-    return session != NULL;
+    return output_document(invocation, session, session_write_status);
 }
 
 static bool agree(const json_t *one, const json_t *other, const char *key)
@@ -93,13 +88,12 @@ static void mention_if_open(const json_t *own, const json_t *other)
 }
 
 /* Commands that name no session take the new one, so an earlier one is easily forgotten. */
-static void mention_open_sessions(const SessionCommand *command)
+static void mention_open_sessions(Client *client)
 {
-    g_autoptr(json_t) sessions =
-        client_show(command->client, PB__SHOW__TOPIC__SESSIONS, NULL, SESSIONS_SEARCHED, NULL);
+    json_t *sessions = client_show(client, PB__SHOW__TOPIC__SESSIONS, SESSIONS_SEARCHED, NULL);
     const json_t *own = NULL;
     FOR_EACH_ROW (session, sessions) {
-        if (g_strcmp0(json_get_text(session, "session"), command->facts->session) == 0) {
+        if (g_strcmp0(json_get_text(session, "session"), client->facts->session) == 0) {
             own = session;
         } else if (own != NULL && agree(own, session, "repository") &&
                    agree(own, session, "config_path") && agree(own, session, "started_by") &&
@@ -109,31 +103,19 @@ static void mention_open_sessions(const SessionCommand *command)
     }
 }
 
-static bool create_session(SessionCommand *command, const ConfigFile *file, const char *revision,
-                           GError **error)
+static void announce(const Client *client, const ConfigFile *file, const char *commit)
 {
-    g_autofree char *commit = checkout_resolve(file->top, revision, error);
-    command->client = commit != NULL ? client_open(error) : NULL;
-    if (command->client != NULL) {
-        command->facts = upload_session(command->client, file, commit, NULL, NULL, error);
+    if (client->link.is_remote) {
+        log_info("Session %s: %s at %.12s, on %s", client->facts->session, file->config->name,
+                 commit, client_public_address(client).endpoint);
+    } else {
+        log_info("Session %s: %s at %.12s, with its data in %s/%s", client->facts->session,
+                 file->config->name, commit, home_path("sessions"), client->facts->session);
     }
-    if (command->facts == NULL) {
-        return false;
-    }
-    if (client_is_remote(command->client)) {
-        log_info("Session %s: %s at %.12s, on %s", command->facts->session, file->config->name,
-                 commit, client_public_address(command->client).endpoint);
-        return true;
-    }
-    g_autofree char *sessions = home_path("sessions");
-    log_info("Session %s: %s at %.12s, with its data in %s/%s", command->facts->session,
-             file->config->name, commit, sessions, command->facts->session);
-    return true;
 }
 
 static bool run_start(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
     GoalFlags flags = {0};
     const char *config = NULL;
     const char *revision = NULL;
@@ -143,7 +125,7 @@ static bool run_start(Invocation *invocation, GError **error)
         OPTION_CONFIG(&config),
         OPTION_TEXT("rev", &revision, "The commit to start from (default: HEAD)", "REV"),
         OPTION_FLAG("detach", &detach, "Leave the session running, and print its id"),
-        OPTION_JSON(&command.json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     Pb__Goal goal = PB__GOAL__INIT;
@@ -151,13 +133,17 @@ static bool run_start(Invocation *invocation, GError **error)
         !goal_read(&flags, true, &goal, error)) {
         return false;
     }
-    g_autoptr(ConfigFile) file = upload_check_project(config, error);
-    const Follow follow = {.mode = detach ? FOLLOW_DETACH : FOLLOW_RUN, .goal = &goal};
-    if (file == NULL || !create_session(&command, file, revision ?: "HEAD", error)) {
+    const ConfigFile *file = upload_check_project(invocation->arena, config, error);
+    g_autofree char *commit =
+        file != NULL ? checkout_resolve(file->top, revision ?: "HEAD", error) : NULL;
+    Client *client = commit != NULL ? client_open(invocation->arena, error) : NULL;
+    if (client == NULL || !upload_session(client, file, commit, NULL, NULL, error)) {
         return false;
     }
-    mention_open_sessions(&command);
-    return follow_and_report(&command, &follow, invocation, error);
+    announce(client, file, commit);
+    mention_open_sessions(client);
+    const Follow follow = {.mode = detach ? FOLLOW_DETACH : FOLLOW_RUN, .goal = &goal};
+    return follow_and_report(client, &follow, invocation, error);
 }
 
 const Command start_command = {
@@ -167,11 +153,6 @@ const Command start_command = {
                 "  perfctl start --target-gain 20% --budget 2h --detach\n",
     .run = run_start,
 };
-
-static bool run_status(Invocation *invocation, GError **error)
-{
-    return follow_to_status(invocation, 0, error);
-}
 
 const Command status_command = {
     .name = "status",
@@ -184,9 +165,9 @@ const Command status_command = {
 
 static bool run_watch(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
-    return session_command_parse(&command, invocation, error) &&
-           follow_and_report(&command, &(Follow){.mode = FOLLOW_WATCH}, invocation, error);
+    Client *client = session_command_parse(invocation, error);
+    return client != NULL &&
+           follow_and_report(client, &(Follow){.mode = FOLLOW_WATCH}, invocation, error);
 }
 
 const Command watch_command = {
@@ -197,37 +178,33 @@ const Command watch_command = {
     .run = run_watch,
 };
 
-static bool run_pause(Invocation *invocation, GError **error)
-{
-    return follow_to_status(invocation, PB__CONTROL_SESSION__ACTION__PAUSE, error);
-}
-
 const Command pause_command = {
     .name = "pause",
     .operands = "[SESSION]",
     .summary = "Stop a session's work, so that it can be resumed",
     .examples = "  perfctl pause\n",
-    .run = run_pause,
+    .run = run_status,
+    .variant = PB__CONTROL_SESSION__ACTION__PAUSE,
 };
 
 static bool run_resume(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
     GoalFlags flags = {0};
     gboolean detach = FALSE;
     const GOptionEntry options[] = {
         OPTIONS_GOAL(&flags),
         OPTION_FLAG("detach", &detach, "Leave the session running, and print its id"),
-        OPTION_JSON(&command.json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     Pb__Goal goal = PB__GOAL__INIT;
-    return command_parse(invocation, options, 0, 1, error) &&
-           goal_read(&flags, false, &goal, error) &&
-           session_command_open(&command, invocation->arguments[0], error) &&
-           follow_and_report(&command,
-                             &(Follow){.mode = detach ? FOLLOW_DETACH : FOLLOW_RUN, .goal = &goal},
-                             invocation, error);
+    if (!command_parse(invocation, options, 0, 1, error) ||
+        !goal_read(&flags, false, &goal, error)) {
+        return false;
+    }
+    const Follow follow = {.mode = detach ? FOLLOW_DETACH : FOLLOW_RUN, .goal = &goal};
+    Client *client = client_open_session(invocation->arena, invocation->arguments[0], error);
+    return client != NULL && follow_and_report(client, &follow, invocation, error);
 }
 
 const Command resume_command = {
@@ -241,11 +218,10 @@ const Command resume_command = {
 
 static bool run_finish(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
     const Pb__Goal goal = goal_to_finish();
-    return session_command_parse(&command, invocation, error) &&
-           follow_and_report(&command, &(Follow){.mode = FOLLOW_RUN, .goal = &goal}, invocation,
-                             error);
+    Client *client = session_command_parse(invocation, error);
+    return client != NULL && follow_and_report(client, &(Follow){.mode = FOLLOW_RUN, .goal = &goal},
+                                               invocation, error);
 }
 
 const Command finish_command = {
@@ -256,29 +232,24 @@ const Command finish_command = {
     .run = run_finish,
 };
 
-static bool run_cancel(Invocation *invocation, GError **error)
-{
-    return follow_to_status(invocation, PB__CONTROL_SESSION__ACTION__CANCEL, error);
-}
-
 const Command cancel_command = {
     .name = "cancel",
     .operands = "[SESSION]",
     .summary = "End a session for good; its results stay",
     .examples = "  perfctl cancel 3fa9\n",
-    .run = run_cancel,
+    .run = run_status,
+    .variant = PB__CONTROL_SESSION__ACTION__CANCEL,
 };
 
 static bool run_list(Invocation *invocation, GError **error)
 {
-    gboolean json = FALSE;
     gboolean all = FALSE;
     const char *limit_text = NULL;
     const GOptionEntry options[] = {
         OPTION_TEXT("limit", &limit_text,
                     "How many (default: " G_STRINGIFY(USUAL_LIMIT) ", or all with --json)", "N"),
         OPTION_FLAG("all", &all, "Every session"),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     uint64_t limit = USUAL_LIMIT;
@@ -292,16 +263,16 @@ static bool run_list(Invocation *invocation, GError **error)
                          limit_text);
     }
     /* A script would not notice that some are missing. */
-    all |= json && limit_text == NULL;
-    g_autoptr(Client) client = client_open(error);
-    g_autoptr(json_t) sessions = client != NULL ? client_show(client, PB__SHOW__TOPIC__SESSIONS,
-                                                              NULL, all ? 0 : limit + 1, error)
-                                                : NULL;
+    all |= invocation->json && limit_text == NULL;
+    Client *client = client_open(invocation->arena, error);
+    json_t *sessions =
+        client != NULL ? client_show(client, PB__SHOW__TOPIC__SESSIONS, all ? 0 : limit + 1, error)
+                       : NULL;
     if (sessions == NULL) {
         return false;
     }
     const bool has_more = !all && json_array_remove(sessions, limit) == 0;
-    output_document(sessions, json, session_write_list);
+    output_document(invocation, sessions, session_write_list);
     if (has_more && limit_text == NULL) {
         log_info("These are the newest %d sessions; --all lists them all.", USUAL_LIMIT);
     }
@@ -316,15 +287,14 @@ const Command list_command = {
     .run = run_list,
 };
 
-static bool write_page(const SessionCommand *command, const char *path, GError **error)
+static bool write_page(Client *client, const char *path, GError **error)
 {
-    g_autoptr(json_t) made = session_command_show(command, PB__SHOW__TOPIC__REPORT_PAGE, 0, error);
-    return made != NULL && save_blob(path, command->client, json_get_text(made, "blob"), error);
+    json_t *made = client_show(client, PB__SHOW__TOPIC__REPORT_PAGE, 0, error);
+    return made != NULL && save_blob(path, client, json_get_text(made, "blob"), error);
 }
 
 static bool run_report(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
     const char *prefix = NULL;
     const char *html = NULL;
     gboolean markdown = FALSE;
@@ -332,27 +302,29 @@ static bool run_report(Invocation *invocation, GError **error)
         OPTION_TEXT("html", &html, "Write one self-contained page; - for stdout", "FILE"),
         OPTION_FLAG("markdown", &markdown, "Print a description for a pull request"),
         OPTION_SESSION(&prefix),
-        OPTION_JSON(&command.json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     if (!command_parse(invocation, options, 0, 1, error)) {
         return false;
     }
-    if (markdown + command.json + (g_strcmp0(html, "-") == 0) > 1) {
+    if (markdown + invocation->json + (g_strcmp0(html, "-") == 0) > 1) {
         return error_set(error, ERROR_INPUT,
                          "--markdown, --json and --html - all go to stdout; choose one");
     }
-    g_autoptr(json_t) session =
-        session_command_open(&command, prefix != NULL ? prefix : invocation->arguments[0], error)
-            ? follow_session(&command, &(Follow){.mode = FOLLOW_GLANCE}, error)
-            : NULL;
-    if (session == NULL || (html != NULL && !write_page(&command, html, error))) {
+    Client *client =
+        client_open_session(invocation->arena, prefix ?: invocation->arguments[0], error);
+    const json_t *session =
+        client != NULL ? follow_session(client, &(Follow){.mode = FOLLOW_GLANCE}, error) : NULL;
+    if (session == NULL || (html != NULL && !write_page(client, html, error))) {
         return false;
     }
     if (markdown) {
-        output_markdown(session, command.json, session_write_description);
-    } else if (html == NULL || command.json) {
-        output_document(session, command.json, session_write_summary);
+        g_autoptr(GString) text = g_string_new(NULL);
+        session_write_description(session, SIZE_MAX, text);
+        fputs(text->str, stdout);
+    } else if (html == NULL || invocation->json) {
+        output_document(invocation, session, session_write_summary);
     }
     return true;
 }

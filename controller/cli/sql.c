@@ -79,18 +79,17 @@ static void print_answer(const json_t *answer, bool as_json, bool as_csv)
 
 static bool run(Invocation *invocation, GError **error)
 {
-    gboolean json = FALSE;
     gboolean csv = FALSE;
     const char *timeout = NULL;
     const GOptionEntry options[] = {
         OPTION_FLAG("csv", &csv, "Print CSV"),
         OPTION_TEXT("timeout", &timeout, "Give up sooner than after 30s", "TIME"),
-        OPTION_JSON(&json),
+        OPTION_JSON(&invocation->json),
         {0}};
     if (!command_parse(invocation, options, 1, 1, error)) {
         return false;
     }
-    if (json && csv) {
+    if (invocation->json && csv) {
         return error_set(error, ERROR_INPUT, "give either --json or --csv, not both");
     }
     Pb__Query query = PB__QUERY__INIT;
@@ -101,8 +100,8 @@ static bool run(Invocation *invocation, GError **error)
     g_autofree char *sql = query.sql = g_str_equal(invocation->arguments[0], "-")
                                            ? files_read_text("/dev/stdin", LONGEST_QUERY, error)
                                            : g_strdup(invocation->arguments[0]);
-    g_autoptr(Client) client = sql != NULL ? client_open(error) : NULL;
-    g_autoptr(json_t) answer =
+    Client *client = sql != NULL ? client_open(invocation->arena, error) : NULL;
+    json_t *answer =
         client != NULL ? client_ask_json(client, REQUEST(QUERY, query, &query), error) : NULL;
     if (answer == NULL) {
         return false;
@@ -110,7 +109,7 @@ static bool run(Invocation *invocation, GError **error)
     if (json_get_text(answer, "warning") != NULL) {
         log_warning("%s", json_get_text(answer, "warning"));
     }
-    print_answer(answer, json, csv);
+    print_answer(answer, invocation->json, csv);
     return true;
 }
 

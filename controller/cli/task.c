@@ -3,21 +3,16 @@
 #include "base/text/text.h"
 #include "cli/commands.h"
 #include "client/output.h"
-#include "report/session/session.h"
 
 #include <unistd.h>
-
-static bool run_list(Invocation *invocation, GError **error)
-{
-    return session_command_list(invocation, PB__SHOW__TOPIC__TASKS, session_write_tasks, error);
-}
 
 const Command task_list_command = {
     .name = "task list",
     .operands = "[SESSION]",
     .summary = "List a session's builds, measurements and traces",
     .examples = "  perfctl task list\n",
-    .run = run_list,
+    .run = session_command_list,
+    .variant = PB__SHOW__TOPIC__TASKS,
 };
 
 static void print_log(json_t *task, GBytes *log, bool as_json)
@@ -40,22 +35,20 @@ static void print_log(json_t *task, GBytes *log, bool as_json)
 
 static bool run_log(Invocation *invocation, GError **error)
 {
-    gboolean json = FALSE;
-    const GOptionEntry options[] = {OPTION_JSON(&json), {0}};
+    const GOptionEntry options[] = {OPTION_JSON(&invocation->json), {0}};
     uint64_t id = 0;
     if (!command_parse(invocation, options, 1, 1, error) ||
         !output_parse_number(invocation->arguments[0], "task", &id, error)) {
         return false;
     }
-    g_autoptr(Client) client = client_open(error);
-    g_autoptr(json_t) task =
-        client != NULL ? client_show(client, PB__SHOW__TOPIC__TASK, NULL, id, error) : NULL;
+    Client *client = client_open(invocation->arena, error);
+    json_t *task = client != NULL ? client_show(client, PB__SHOW__TOPIC__TASK, id, error) : NULL;
     const char *blob = json_get_text(task, "log");
     g_autoptr(GBytes) log = blob != NULL ? client_fetch(client, blob, error) : NULL;
     if (task == NULL || (blob != NULL && log == NULL)) {
         return false;
     }
-    print_log(task, log, json);
+    print_log(task, log, invocation->json);
     return true;
 }
 

@@ -67,7 +67,7 @@ static GBytes *pack_method(const Pb__Config *config)
 
 static void warn_if_the_config_moved_on(const Series *series)
 {
-    g_autoptr(GBytes) frozen = pack_method(series->command.facts->config);
+    g_autoptr(GBytes) frozen = pack_method(series->client->facts->config);
     g_autoptr(GBytes) current = pack_method(series->file->config);
     if (!g_bytes_equal(frozen, current)) {
         log_warning("`build` or `benchmark` has changed in %s, but a series keeps those that it "
@@ -77,18 +77,19 @@ static void warn_if_the_config_moved_on(const Series *series)
 }
 
 /* A reference that is pinned already may be named again, as a CI job will. */
-static bool take_series(Series *series, const TrackFlags *flags, const char *first, GError **error)
+static bool take_series(Series *series, Arena *arena, const TrackFlags *flags, const char *first,
+                        GError **error)
 {
     g_autofree char *reference = flags->reference != NULL
                                      ? checkout_resolve(series->file->top, flags->reference, error)
                                      : g_strdup(first);
-    SessionStatus status = SESSION_CANCELED;
-    if (reference == NULL || !series_find_tracked(series, flags->series, &status, error)) {
+    if (reference == NULL ||
+        !series_find(series, arena, PB__SERIES__KIND__TRACK, flags->series, error)) {
         return false;
     }
-    if (status != SESSION_CANCELED &&
+    if (series->status != SESSION_CANCELED &&
         (flags->reference == NULL ||
-         g_str_equal(reference, series->command.facts->baseline_commit))) {
+         g_str_equal(reference, series->client->facts->baseline_commit))) {
         warn_if_the_config_moved_on(series);
         return true;
     }
@@ -96,14 +97,14 @@ static bool take_series(Series *series, const TrackFlags *flags, const char *fir
         return false;
     }
     log_info("A new series, session %s, with %.12s as its reference.",
-             series->command.facts->session, reference);
+             series->client->facts->session, reference);
     return true;
 }
 
 static bool queue_new_commits(const Series *series, const GPtrArray *commits, unsigned pairs,
                               GError **error)
 {
-    g_autoptr(json_t) rows = series_document(series, error);
+    json_t *rows = series_document(series, error);
     Pb__AddCommit rule = PB__ADD_COMMIT__INIT;
     rule.has_pairs = true;
     rule.pairs = pairs;
@@ -120,16 +121,13 @@ static bool queue_new_commits(const Series *series, const GPtrArray *commits, un
     return rows != NULL;
 }
 
-static bool measure(const Series *series, bool detach, GError **error)
+static bool measure(Client *client, bool detach, GError **error)
 {
-    const SessionCommand *command = &series->command;
     if (detach) {
         log_info("It runs in the background; `perfctl history` shows how far it is.");
-        return client_control(command->client, command->facts->session,
-                              PB__CONTROL_SESSION__ACTION__RESUME, NULL, error);
+        return client_control(client, PB__CONTROL_SESSION__ACTION__RESUME, NULL, error);
     }
-    g_autoptr(json_t) session = comparing_run(command, error);
-    return session != NULL;
+    return comparing_run(client, error) != NULL;
 }
 
 /* A commit that could not be measured must not pass a gate. */
@@ -162,7 +160,7 @@ static bool read_figures(const TrackFlags *flags, unsigned *pairs, double *limit
 
 static bool run_track(Invocation *invocation, GError **error)
 {
-    g_auto(Series) series = {0};
+    Series series = {0};
     TrackFlags flags = {0};
     const GOptionEntry options[] = {
         OPTION_CONFIG(&flags.config),
@@ -173,7 +171,7 @@ static bool run_track(Invocation *invocation, GError **error)
         OPTION_TEXT("fail-if-slower", &flags.fail_if_slower,
                     "Exit with 3 if one of the commits begins a level this much slower", "PERCENT"),
         OPTION_FLAG("detach", &flags.detach, "Leave the commits to be measured"),
-        OPTION_JSON(&series.command.json),
+        OPTION_JSON(&invocation->json),
         {0},
     };
     unsigned pairs = USUAL_PAIRS;
@@ -182,20 +180,18 @@ static bool run_track(Invocation *invocation, GError **error)
         !read_figures(&flags, &pairs, &limit, error)) {
         return false;
     }
-    series.file = upload_check_project(flags.config, error);
+    series.file = upload_check_project(invocation->arena, flags.config, error);
     const GPtrArray *commits =
         series.file != NULL ? list_commits(series.file, invocation->arguments, error) : NULL;
-    if (commits == NULL || !take_series(&series, &flags, commits->pdata[0], error) ||
+    if (commits == NULL ||
+        !take_series(&series, invocation->arena, &flags, commits->pdata[0], error) ||
         !queue_new_commits(&series, commits, pairs, error) ||
-        !measure(&series, flags.detach, error)) {
+        !measure(series.client, flags.detach, error)) {
         return false;
     }
-    g_autoptr(json_t) rows = series_document(&series, error);
-    if (rows == NULL) {
-        return false;
-    }
-    output_document(rows, series.command.json, history_write);
-    return isnan(limit) || judge(rows, commits, limit, invocation, error);
+    json_t *rows = series_document(&series, error);
+    return output_document(invocation, rows, history_write) &&
+           (isnan(limit) || judge(rows, commits, limit, invocation, error));
 }
 
 const Command track_command = {
@@ -209,25 +205,23 @@ const Command track_command = {
 
 static bool run_history(Invocation *invocation, GError **error)
 {
-    g_auto(Series) series = {0};
+    Series series = {0};
     const char *config = NULL;
     const char *name = NULL;
     const GOptionEntry options[] = {
-        OPTION_CONFIG(&config), OPTION_SERIES(&name), OPTION_JSON(&series.command.json), {0}};
+        OPTION_CONFIG(&config), OPTION_SERIES(&name), OPTION_JSON(&invocation->json), {0}};
     if (!command_parse(invocation, options, 0, 0, error)) {
         return false;
     }
-    series.file = upload_load_project(config, error);
-    SessionStatus status = SESSION_CANCELED;
-    if (series.file == NULL || !series_find_tracked(&series, name, &status, error)) {
+    series.file = upload_load_project(invocation->arena, config, error);
+    if (series.file == NULL ||
+        !series_find(&series, invocation->arena, PB__SERIES__KIND__TRACK, name, error)) {
         return false;
     }
-    g_autoptr(json_t) rows =
-        series.command.facts != NULL ? series_document(&series, error) : json_array();
-    if (rows != NULL) {
-        output_document(rows, series.command.json, history_write);
-    }
-    return rows != NULL;
+    g_autoptr(json_t) none = json_array();
+    return output_document(invocation,
+                           series.client->facts != NULL ? series_document(&series, error) : none,
+                           history_write);
 }
 
 const Command history_command = {

@@ -48,7 +48,7 @@ static void explain_tunnel(const char *reason, const json_t *invitation)
 static void lead_there(const Client *client, const json_t *invitation, bool may_open)
 {
     const bool is_loopback = json_is_true(json_object_get(invitation, "loopback"));
-    const bool is_elsewhere = client_is_remote(client) &&
+    const bool is_elsewhere = client->link.is_remote &&
                               g_strcmp0(json_get_text(invitation, "host"), g_get_host_name()) != 0;
     if (is_loopback && is_elsewhere) {
         explain_tunnel("This address works only on the controller's host.", invitation);
@@ -61,26 +61,22 @@ static void lead_there(const Client *client, const json_t *invitation, bool may_
 
 static bool run(Invocation *invocation, GError **error)
 {
-    gboolean json = FALSE;
     gboolean no_open = FALSE;
-    const GOptionEntry options[] = {
-        OPTION_FLAG("no-open", &no_open, "Only print the address"), OPTION_JSON(&json), {0}};
-    g_autoptr(Client) client =
-        command_parse(invocation, options, 0, 1, error) ? client_open(error) : NULL;
-    if (client == NULL) {
-        return false;
-    }
+    const GOptionEntry options[] = {OPTION_FLAG("no-open", &no_open, "Only print the address"),
+                                    OPTION_JSON(&invocation->json),
+                                    {0}};
+    Client *client = command_parse(invocation, options, 0, 1, error)
+                         ? client_open(invocation->arena, error)
+                         : NULL;
     const char *prefix = invocation->arguments[0];
-    const Pb__SessionFacts *facts = prefix ? client_find_session(client, prefix, error) : NULL;
-    if (prefix != NULL && facts == NULL) {
-        return false;
-    }
-    g_autoptr(json_t) invitation = client_show(client, PB__SHOW__TOPIC__DASHBOARD,
-                                               facts != NULL ? facts->session : NULL, 0, error);
+    const json_t *invitation =
+        client != NULL && (prefix == NULL || client_find_session(client, prefix, error))
+            ? client_show(client, PB__SHOW__TOPIC__DASHBOARD, 0, error)
+            : NULL;
     if (invitation == NULL) {
         return false;
     }
-    if (json) {
+    if (invocation->json) {
         json_print(invitation);
         return true;
     }

@@ -24,8 +24,7 @@ static GArray *read_pairs(const char *path, GError **error)
 static bool verdict_run(Invocation *invocation, GError **error)
 {
     DecisionFlags flags = {0};
-    gboolean json = FALSE;
-    const GOptionEntry options[] = {DECISION_FLAGS(&flags), OPTION_JSON(&json), {0}};
+    const GOptionEntry options[] = {DECISION_FLAGS(&flags), OPTION_JSON(&invocation->json), {0}};
     Decision decision = DECISION_DEFAULT;
     if (!command_parse(invocation, options, 1, 1, error) ||
         !decision_flags_read(&flags, &decision, error)) {
@@ -36,9 +35,8 @@ static bool verdict_run(Invocation *invocation, GError **error)
         return false;
     }
     const Verdict verdict = verdict_conclude(&decision, (const Pair *)pairs->data, pairs->len);
-    if (json) {
-        g_autoptr(json_t) document = verdict_to_json(&decision, &verdict);
-        json_print(document);
+    if (invocation->json) {
+        json_print_new(verdict_to_json(&decision, &verdict));
     } else {
         g_autofree char *sentence = verdict_describe(&decision, &verdict);
         terminal_printf("%s\n", sentence);

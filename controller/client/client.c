@@ -19,17 +19,6 @@ enum {
 /* A fleet's session, as seen from this machine: it may have been started on another, or by a
  * colleague, and the controller's paths mean nothing here. */
 
-/* Adds what lets the controller tell this clone's project from others. */
-static void remote_session_describe_clone(Arena *arena, Pb__FindSession *find)
-{
-    find->client_host = (char *)g_get_host_name();
-    GStrv commits = find->repository != NULL ? ancestry_recent(find->repository) : NULL;
-    if (commits != NULL) {
-        find->commits = arena_keep(arena, commits, (GDestroyNotify)g_strfreev);
-        find->n_commits = g_strv_length(find->commits);
-    }
-}
-
 /* A copy that borrows from `facts`. Its repository is the current clone, if that has the baseline.
  * A colleague's session loses the settings that would read files or run commands here. */
 static const Pb__SessionFacts *remote_session_adopt(Arena *arena, const Pb__SessionFacts *facts,
@@ -43,7 +32,7 @@ static const Pb__SessionFacts *remote_session_adopt(Arena *arena, const Pb__Sess
     const bool is_where_it_began =
         !is_here && is_own && checkout_has_commit(facts->repository, facts->baseline_commit);
     if (!is_where_it_began) {
-        adopted->repository = top != NULL ? top : arena_keep(arena, g_get_current_dir(), g_free);
+        adopted->repository = top ?: arena_keep(arena, g_get_current_dir(), g_free);
     }
     if (!is_own || !(is_here || is_where_it_began)) {
         adopted->config->patches = NULL;
@@ -59,7 +48,7 @@ static bool is_plain_name(const char *name)
 
 static bool holds_blob(Client *client, const char *path, const char *blob)
 {
-    g_autofree char *name = blob_store_put_file(client_blobs(client), path, NULL);
+    g_autofree char *name = blob_store_put_file(client->blobs, path, NULL);
     return g_strcmp0(name, blob) == 0;
 }
 
@@ -76,16 +65,16 @@ static bool fetch(Client *client, const char *folder, json_t *artifact, GError *
     return holds_blob(client, path, blob) ||
            (blob_name_check(blob, error) && files_make_folder(folder, 0700, error) &&
             client_download(client, blob, error) &&
-            blob_store_get_file(client_blobs(client), blob, path, error));
+            blob_store_get_file(client->blobs, blob, path, error));
 }
 
-static bool fetch_all(Client *client, const char *session, json_t *artifacts, GError **error)
+static bool fetch_all(Client *client, json_t *artifacts, GError **error)
 {
+    const char *session = client->facts->session;
     if (!is_plain_name(session)) {
         return error_set(error, ERROR_FAILED, "the controller sent a malformed session id");
     }
-    g_autofree char *parent = home_path(HOME_FETCHED);
-    g_autofree char *folder = g_build_filename(parent, session, NULL);
+    g_autofree char *folder = g_build_filename(home_path(HOME_FETCHED), session, NULL);
     for (size_t i = 0; i < json_array_size(artifacts); i++) {
         if (!fetch(client, folder, json_array_get(artifacts, i), error)) {
             return error_prefix(error, "cannot bring the artifacts of %s here: ", session);
@@ -96,18 +85,16 @@ static bool fetch_all(Client *client, const char *session, json_t *artifacts, GE
 
 /* Copies the session's finished artifacts into this home, and points the document's paths there.
  * The document is a session, or a list of its artifacts. */
-static bool remote_session_fetch_artifacts(Client *client, const char *session, json_t *document,
-                                           GError **error)
+static bool remote_session_fetch_artifacts(Client *client, json_t *document, GError **error)
 {
     if (json_is_array(document)) {
-        return fetch_all(client, session, document, error);
+        return fetch_all(client, document, error);
     }
     json_t *paths = json_object_get(document, "artifacts");
     if (json_object_size(paths) == 0) {
         return true;
     }
-    g_autoptr(json_t) artifacts =
-        client_show(client, PB__SHOW__TOPIC__ARTIFACTS, session, 0, error);
+    json_t *artifacts = client_show(client, PB__SHOW__TOPIC__ARTIFACTS, 0, error);
     json_object_clear(paths);
     for (size_t i = 0; i < json_array_size(artifacts); i++) {
         json_t *artifact = json_array_get(artifacts, i);
@@ -118,16 +105,6 @@ static bool remote_session_fetch_artifacts(Client *client, const char *session, 
     }
     return artifacts != NULL;
 }
-
-struct Client {
-    Arena *arena;
-    Link *link;
-    const char *public_endpoint; /* of a `serve` */
-    const char *user;
-    const char *scratch;
-    BlobStore *blobs;
-    Pb__Envelope *answer;
-};
 
 static Pb__ClientReply__KindCase reply_kind(const Pb__ClientRequest *request)
 {
@@ -180,7 +157,7 @@ const Pb__ClientReply *client_ask(Client *client, const Pb__ClientRequest *reque
         create.client_host = (char *)g_get_host_name();
         sent.create_session = &create;
     }
-    Pb__Envelope *answer = link_call(client->link, &sent, error);
+    Pb__Envelope *answer = link_call(&client->link, &sent, error);
     message_free(client->answer);
     client->answer = answer;
     if (answer != NULL && (answer->body_case != PB__ENVELOPE__BODY_CLIENT_REPLY ||
@@ -202,10 +179,10 @@ static bool greet(Client *client, GError **error)
     client->public_endpoint = arena_text(client->arena, reply->controller_facts->endpoint);
     client->user = arena_text(client->arena, reply->controller_facts->user);
     if (client_is_fleet(client)) {
-        link_note_served(client->link);
+        client->link.is_served = true;
         return true;
     }
-    g_autofree char *database = home_database_id();
+    const char *database = home_database_id(home_database_url());
     return g_str_equal(reply->controller_facts->database, database) ||
            error_set(error, ERROR_INPUT,
                      "the controller that is running was started with another "
@@ -214,9 +191,8 @@ static bool greet(Client *client, GError **error)
 
 static bool open_scratch(Client *client, GError **error)
 {
-    g_autofree char *parent = home_path(HOME_SCRATCH);
-    client->scratch =
-        arena_keep(client->arena, scratch_new(parent, error), (GDestroyNotify)scratch_free);
+    client->scratch = arena_keep(client->arena, scratch_new(home_path(HOME_SCRATCH), error),
+                                 (GDestroyNotify)scratch_free);
     if (client->scratch != NULL) {
         const char *folder = arena_printf(client->arena, "%s/blobs", client->scratch);
         client->blobs = arena_keep(client->arena, blob_store_open(folder, error),
@@ -225,11 +201,25 @@ static bool open_scratch(Client *client, GError **error)
     return client->blobs != NULL;
 }
 
-Client *client_open(GError **error)
+static void hang_up(void *data)
 {
-    g_autoptr(Client) client = g_new(Client, 1);
-    *client = (Client){.arena = arena_new(), .link = link_new()};
-    return greet(client, error) && open_scratch(client, error) ? g_steal_pointer(&client) : NULL;
+    Client *client = data;
+    message_free(client->answer);
+    link_clear(&client->link);
+}
+
+Client *client_open(Arena *arena, GError **error)
+{
+    Client *client =
+        arena_value(arena, Client, {.arena = arena, .link.is_remote = link_is_logged_in()});
+    arena_keep(arena, client, hang_up);
+    return greet(client, error) && open_scratch(client, error) ? client : NULL;
+}
+
+Client *client_open_session(Arena *arena, const char *prefix, GError **error)
+{
+    Client *client = client_open(arena, error);
+    return client != NULL && client_find_session(client, prefix, error) ? client : NULL;
 }
 
 /* One that was started a moment ago may not have taken its lock yet. */
@@ -242,30 +232,29 @@ static bool serve_appears(void)
     return launch_is_reserved();
 }
 
-Client *client_open_served(GError **error)
+Client *client_open_served(Arena *arena, GError **error)
 {
     if (link_is_logged_in()) {
-        return client_open(error);
+        return client_open(arena, error);
     }
     /* A local controller answers until it has given way. */
     for (; serve_appears(); g_usleep(ASK_EVERY_US)) {
-        g_autoptr(Client) client = client_open(error);
+        Client *client = client_open(arena, error);
         if (client == NULL || client_is_fleet(client)) {
-            return g_steal_pointer(&client);
+            return client;
         }
+        link_clear(&client->link);
     }
-    g_autofree char *home = home_path(NULL);
     error_set(error, ERROR_FAILED,
               "no `perfctl serve` is running in %s; start it, and run this as the same user "
               "(`sudo -u perfctl perfctl ...` for the packaged service)",
-              home);
+              home_path(NULL));
     return NULL;
 }
 
 bool client_expects_fleet(void)
 {
-    g_autofree char *mark = home_path(HOME_SERVED);
-    g_autofree char *text = files_read_text(mark, 4096, NULL);
+    g_autofree char *text = files_read_text(home_path(HOME_SERVED), 4096, NULL);
     return link_is_logged_in() || g_strcmp0(text, HOME_SERVED_UNFINISHED) == 0;
 }
 
@@ -274,27 +263,14 @@ bool client_is_fleet(const Client *client)
     return client->public_endpoint != NULL;
 }
 
-bool client_is_remote(const Client *client)
-{
-    return link_is_remote(client->link);
-}
-
 WireAddress client_public_address(const Client *client)
 {
-    WireAddress address = link_address(client->link);
+    WireAddress address = client->link.address;
     g_strlcpy(address.endpoint, client->public_endpoint, sizeof address.endpoint);
     return address;
 }
 
-void client_free(Client *client)
-{
-    message_free(client->answer);
-    link_free(client->link);
-    arena_free(client->arena);
-    g_free(client);
-}
-
-json_t *client_ask_json(Client *client, const Pb__ClientRequest *request, GError **error)
+static json_t *ask_json(Client *client, const Pb__ClientRequest *request, GError **error)
 {
     const Pb__ClientReply *reply = client_ask(client, request, error);
     json_error_t problem;
@@ -305,26 +281,42 @@ json_t *client_ask_json(Client *client, const Pb__ClientRequest *request, GError
     return document;
 }
 
-json_t *client_show(Client *client, Pb__Show__Topic topic, const char *session, uint64_t number,
-                    GError **error)
+json_t *client_ask_json(Client *client, const Pb__ClientRequest *request, GError **error)
+{
+    return arena_keep(client->arena, ask_json(client, request, error), (GDestroyNotify)json_decref);
+}
+
+static json_t *ask_to_show(Client *client, Pb__Show__Topic topic, uint64_t number, GError **error)
 {
     Pb__Show show = PB__SHOW__INIT;
     show.topic = topic;
-    show.session = (char *)session;
+    show.session =
+        client->facts != NULL && topic != PB__SHOW__TOPIC__SESSIONS ? client->facts->session : NULL;
     show.has_number = true;
     show.number = number;
-    g_autoptr(json_t) document = client_ask_json(client, REQUEST(SHOW, show, &show), error);
-    const bool names_files =
-        document != NULL && link_is_remote(client->link) &&
-        (topic == PB__SHOW__TOPIC__SESSION || topic == PB__SHOW__TOPIC__ARTIFACTS);
-    return !names_files || remote_session_fetch_artifacts(client, session, document, error)
-               ? g_steal_pointer(&document)
-               : NULL;
+    return ask_json(client, REQUEST(SHOW, show, &show), error);
 }
 
-const Pb__SessionFacts *client_find_session(Client *client, const char *prefix, GError **error)
+json_t *client_show(Client *client, Pb__Show__Topic topic, uint64_t number, GError **error)
 {
-    prefix = prefix != NULL ? prefix : g_getenv(PROPOSER_VARIABLE);
+    json_t *document = arena_keep(client->arena, ask_to_show(client, topic, number, error),
+                                  (GDestroyNotify)json_decref);
+    const bool names_files =
+        document != NULL && client->link.is_remote &&
+        (topic == PB__SHOW__TOPIC__SESSION || topic == PB__SHOW__TOPIC__ARTIFACTS);
+    return !names_files || remote_session_fetch_artifacts(client, document, error) ? document
+                                                                                   : NULL;
+}
+
+bool client_sees_verdict(Client *client, unsigned hypothesis)
+{
+    g_autoptr(json_t) document = ask_to_show(client, PB__SHOW__TOPIC__HYPOTHESIS, hypothesis, NULL);
+    return json_get_text(document, "reason") != NULL;
+}
+
+bool client_find_session(Client *client, const char *prefix, GError **error)
+{
+    prefix = prefix ?: g_getenv(PROPOSER_VARIABLE);
     g_autofree char *top = prefix == NULL ? checkout_top() : NULL;
     g_autofree char *config = top != NULL ? config_find() : NULL;
     Pb__FindSession find = PB__FIND_SESSION__INIT;
@@ -333,48 +325,44 @@ const Pb__SessionFacts *client_find_session(Client *client, const char *prefix, 
     if (config != NULL && g_str_has_prefix(config, top)) {
         find.config_path = config + strlen(top) + 1;
     }
-    if (prefix == NULL && client_is_fleet(client)) {
-        remote_session_describe_clone(client->arena, &find);
-    }
+    const bool describes_clone = prefix == NULL && client_is_fleet(client);
+    /* These let a fleet's controller tell this clone's project from others. */
+    g_auto(GStrv) commits = find.commits =
+        describes_clone && top != NULL ? ancestry_recent(top) : NULL;
+    find.n_commits = commits != NULL ? g_strv_length(commits) : 0;
+    find.client_host = describes_clone ? (char *)g_get_host_name() : NULL;
     const Pb__ClientReply *reply =
         client_ask(client, REQUEST(FIND_SESSION, find_session, &find), error);
     if (reply == NULL) {
-        return NULL;
+        return false;
     }
     const Pb__SessionFacts *facts =
         arena_keep(client->arena, message_copy(&reply->session_facts->base), message_free);
-    return client_is_fleet(client) ? remote_session_adopt(client->arena, facts, client->user)
-                                   : facts;
+    client->facts =
+        client_is_fleet(client) ? remote_session_adopt(client->arena, facts, client->user) : facts;
+    return true;
 }
 
-bool client_control(Client *client, const char *session, Pb__ControlSession__Action action,
-                    const Pb__Goal *goal, GError **error)
+bool client_control(Client *client, Pb__ControlSession__Action action, const Pb__Goal *goal,
+                    GError **error)
 {
     Pb__ControlSession control = PB__CONTROL_SESSION__INIT;
-    control.session = (char *)session;
+    control.session = client->facts->session;
     control.action = action;
     control.goal = (Pb__Goal *)goal;
     return client_ask(client, REQUEST(CONTROL_SESSION, control_session, &control), error) != NULL;
 }
 
-const char *client_scratch(const Client *client)
-{
-    return client->scratch;
-}
-
-BlobStore *client_blobs(const Client *client)
-{
-    return client->blobs;
-}
-
 bool client_upload(Client *client, const char *blob, GError **error)
 {
-    return link_upload(client->link, client->blobs, blob, error);
+    return link_transfer(&client->link, (BlobTransfer){client->blobs, blob, .is_upload = true},
+                         error);
 }
 
 bool client_download(Client *client, const char *blob, GError **error)
 {
-    return link_download(client->link, client->blobs, blob, error);
+    return link_transfer(&client->link, (BlobTransfer){client->blobs, blob, .is_upload = false},
+                         error);
 }
 
 GBytes *client_fetch(Client *client, const char *blob, GError **error)

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    const SessionCommand *command;
+    Client *client;
     const Follow *follow;
     Intake *intake;
     Proposer *proposer;
@@ -44,28 +44,20 @@ static void catch_interrupt(void)
     sigaction(SIGINT, &action, NULL);
 }
 
-static void follower_clear(Follower *follower)
+const char *follow_repository(const Client *client)
 {
-    proposer_free(follower->proposer);
-    intake_free(follower->intake);
-    message_free(follower->branch);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Follower, follower_clear)
-
-char *follow_repository(const Pb__SessionFacts *facts)
-{
+    const Pb__SessionFacts *facts = client->facts;
     if (checkout_has_commit(facts->repository, facts->baseline_commit)) {
-        return g_strdup(facts->repository);
+        return facts->repository;
     }
-    g_autofree char *top = checkout_top();
-    return top != NULL && checkout_has_commit(top, facts->baseline_commit) ? g_steal_pointer(&top)
-                                                                           : NULL;
+    const char *top = arena_keep(client->arena, checkout_top(), g_free);
+    return top != NULL && checkout_has_commit(top, facts->baseline_commit) ? top : NULL;
 }
 
 static bool bring_branch_home(const Follower *follower, GError **error)
 {
-    const Pb__SessionFacts *facts = follower->command->facts;
-    g_autofree char *top = follow_repository(facts);
+    const Pb__SessionFacts *facts = follower->client->facts;
+    const char *top = follow_repository(follower->client);
     if (top == NULL) {
         return error_set(error, ERROR_FAILED,
                          "%s does not have the baseline commit; run this in a clone that has %.12s",
@@ -76,7 +68,7 @@ static bool bring_branch_home(const Follower *follower, GError **error)
     if (g_strcmp0(tip, follower->branch->commit) == 0) {
         return true;
     }
-    g_autoptr(GBytes) pack = client_fetch(follower->command->client, follower->branch->pack, error);
+    g_autoptr(GBytes) pack = client_fetch(follower->client, follower->branch->pack, error);
     return pack != NULL && checkout_update_branch(top, name, follower->branch->commit, pack, error);
 }
 
@@ -97,7 +89,7 @@ static void show_news(Follower *follower, const Pb__SessionNews *news)
     if (shows_events(follower)) {
         const unsigned seconds = (unsigned)((units_now_ns() - follower->began_ns) / NS_PER_SECOND);
         const char *progress = proposer_progress(follower->proposer);
-        progress = progress != NULL ? progress : news->progress;
+        progress = progress ?: news->progress;
         g_autofree char *line = g_strdup_printf("[%u:%02u] %s", seconds / 60, seconds % 60,
                                                 progress != NULL ? progress : "");
         log_progress(line);
@@ -106,8 +98,8 @@ static void show_news(Follower *follower, const Pb__SessionNews *news)
 
 static bool poll_once(Follower *follower, GError **error)
 {
-    const Pb__ClientReply *reply = client_ask(
-        follower->command->client, REQUEST(POLL_SESSION, poll_session, &follower->poll), error);
+    const Pb__ClientReply *reply =
+        client_ask(follower->client, REQUEST(POLL_SESSION, poll_session, &follower->poll), error);
     if (reply == NULL) {
         return false;
     }
@@ -121,8 +113,8 @@ static bool poll_once(Follower *follower, GError **error)
     show_news(follower, news);
     if (news->branch != NULL && (follower->branch == NULL ||
                                  !g_str_equal(follower->branch->commit, news->branch->commit))) {
-        message_free(follower->branch);
-        follower->branch = message_copy(&news->branch->base);
+        follower->branch =
+            arena_keep(follower->client->arena, message_copy(&news->branch->base), message_free);
         /* Trouble here is reported once, when this is done again at the end. */
         bring_branch_home(follower, NULL);
     }
@@ -133,25 +125,19 @@ static bool control(Follower *follower, Pb__ControlSession__Action action, const
                     GError **error)
 {
     follower->at_rest = false;
-    return client_control(follower->command->client, follower->command->facts->session, action,
-                          goal, error);
+    return client_control(follower->client, action, goal, error);
 }
 
 static bool set_running(Follower *follower, GError **error)
 {
-    unsigned added = 0;
-    return intake_scan(follower->intake, INTAKE_ALL, &added, error) &&
+    return intake_scan(follower->intake, INTAKE_ALL, error) >= 0 &&
            control(follower, PB__CONTROL_SESSION__ACTION__RESUME, follower->follow->goal, error);
 }
 
 static bool awaited_is_judged(const Follower *follower)
 {
     const unsigned number = follower->follow->until_hypothesis;
-    g_autoptr(json_t) hypothesis =
-        number != 0 && follower->has_news
-            ? session_command_show(follower->command, PB__SHOW__TOPIC__HYPOTHESIS, number, NULL)
-            : NULL;
-    return json_get_text(hypothesis, "reason") != NULL;
+    return number != 0 && follower->has_news && client_sees_verdict(follower->client, number);
 }
 
 static bool await_rest(Follower *follower, GError **error)
@@ -173,10 +159,9 @@ static bool await_rest(Follower *follower, GError **error)
                                                      follower->has_news, error)) {
             return false;
         }
-        unsigned added = 0;
         if (shows_events(follower) && polls % POLLS_PER_SCAN == 0) {
             /* Only a session that has just been canceled refuses, and the next poll says so. */
-            intake_scan(follower->intake, INTAKE_SETTLED, &added, NULL);
+            intake_scan(follower->intake, INTAKE_SETTLED, NULL);
         }
         poll(NULL, 0, POLL_EVERY_MS);
     }
@@ -191,10 +176,9 @@ SessionStatus follow_status(const json_t *session)
 /* A patch that arrived just as the session ran out of them still gets its turn. */
 static bool has_late_patches(const Follower *follower, const json_t *session)
 {
-    unsigned added = 0;
     return follower->follow->mode == FOLLOW_RUN &&
            follow_status(session) == SESSION_GAP_REMAINING &&
-           intake_scan(follower->intake, INTAKE_ALL, &added, NULL) && added > 0;
+           intake_scan(follower->intake, INTAKE_ALL, NULL) > 0;
 }
 
 static json_t *follow_to_end(Follower *follower, GError **error)
@@ -203,10 +187,9 @@ static json_t *follow_to_end(Follower *follower, GError **error)
         if (follower->follow->mode != FOLLOW_DETACH && !await_rest(follower, error)) {
             return NULL;
         }
-        g_autoptr(json_t) session =
-            session_command_show(follower->command, PB__SHOW__TOPIC__SESSION, 0, error);
+        json_t *session = client_show(follower->client, PB__SHOW__TOPIC__SESSION, 0, error);
         if (session == NULL || !has_late_patches(follower, session)) {
-            return g_steal_pointer(&session);
+            return session;
         }
         if (!control(follower, PB__CONTROL_SESSION__ACTION__RESUME, NULL, error)) {
             return NULL;
@@ -214,19 +197,20 @@ static json_t *follow_to_end(Follower *follower, GError **error)
     }
 }
 
-json_t *follow_session(const SessionCommand *command, const Follow *follow, GError **error)
+json_t *follow_session(Client *client, const Follow *follow, GError **error)
 {
     if (follow->mode != FOLLOW_GLANCE && !host_lock_refuse_in_proposer(error)) {
         return NULL;
     }
-    g_auto(Follower) follower = {.command = command,
-                                 .follow = follow,
-                                 .intake = intake_new(command->client, command->facts),
-                                 .proposer = proposer_new(command->client, command->facts),
-                                 .poll = PB__POLL_SESSION__INIT,
-                                 .began_ns = units_now_ns()};
-    follower.poll.session = command->facts->session;
-    follower.poll.after_event = follow->mode == FOLLOW_WATCH ? 0 : command->facts->last_event;
+    g_autoptr(Proposer) proposer = proposer_new(client);
+    Follower follower = {.client = client,
+                         .follow = follow,
+                         .intake = intake_new(client),
+                         .proposer = proposer,
+                         .poll = PB__POLL_SESSION__INIT,
+                         .began_ns = units_now_ns()};
+    follower.poll.session = client->facts->session;
+    follower.poll.after_event = follow->mode == FOLLOW_WATCH ? 0 : client->facts->last_event;
     if (shows_events(&follower)) {
         catch_interrupt();
     }
@@ -238,7 +222,7 @@ json_t *follow_session(const SessionCommand *command, const Follow *follow, GErr
     log_progress(NULL);
     g_autoptr(GError) problem = NULL;
     if (session != NULL && follower.branch != NULL && !bring_branch_home(&follower, &problem)) {
-        log_warning("the branch perfctl/%s was not updated: %s", command->facts->session,
+        log_warning("the branch perfctl/%s was not updated: %s", client->facts->session,
                     problem->message);
     }
     return session;

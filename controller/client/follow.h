@@ -20,10 +20,10 @@ typedef struct {
 } Follow;
 
 /* Gives the session's document as it is at the end. */
-json_t *follow_session(const SessionCommand *command, const Follow *follow, GError **error);
+json_t *follow_session(Client *client, const Follow *follow, GError **error);
 
 /* Where the session was started, or else the current repository if it is a clone of that; or NULL.
  */
-char *follow_repository(const Pb__SessionFacts *facts);
+const char *follow_repository(const Client *client);
 
 SessionStatus follow_status(const json_t *session);

@@ -11,28 +11,23 @@ static const int64_t SETTLED_AFTER_US = G_USEC_PER_SEC / 2;
 
 struct Intake {
     Client *client;
-    const Pb__SessionFacts *facts;
-    char *folder;     /* NULL if there is none to scan */
-    GHashTable *seen; /* each file's name, size and time, as one string */
+    const char *folder; /* NULL if there is none to scan */
+    GHashTable *seen;   /* each file's name, size and time, as one string */
 };
 
-Intake *intake_new(Client *client, const Pb__SessionFacts *facts)
+Intake *intake_new(Client *client)
 {
-    Intake *intake = g_new(Intake, 1);
-    *intake =
-        (Intake){client, facts, NULL, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    const Pb__SessionFacts *facts = client->facts;
+    Intake *intake = arena_value(client->arena, Intake, {.client = client});
+    intake->seen =
+        arena_keep(client->arena, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                   (GDestroyNotify)g_hash_table_unref);
     if (facts->config->patches != NULL) {
         g_autofree char *project = g_build_filename(facts->repository, facts->config->folder, NULL);
-        intake->folder = g_canonicalize_filename(facts->config->patches, project);
+        intake->folder = arena_keep(
+            client->arena, g_canonicalize_filename(facts->config->patches, project), g_free);
     }
     return intake;
-}
-
-void intake_free(Intake *intake)
-{
-    g_hash_table_unref(intake->seen);
-    g_free(intake->folder);
-    g_free(intake);
 }
 
 static bool is_due(const Intake *intake, const char *path, IntakeScope scope)
@@ -51,19 +46,18 @@ static bool is_due(const Intake *intake, const char *path, IntakeScope scope)
                                                           (int64_t)status.st_size, path));
 }
 
-const Pb__HypothesisAdded *intake_offer(Client *client, const Pb__SessionFacts *facts,
-                                        const char *top, GBytes *patch, Pb__AddHypothesis request,
-                                        GError **error)
+const Pb__HypothesisAdded *intake_offer(Client *client, const char *top, GBytes *patch,
+                                        Pb__AddHypothesis request, GError **error)
 {
-    g_autoptr(GBytes) pack = checkout_originals(top, patch, facts->baseline_commit);
+    g_autoptr(GBytes) pack = checkout_originals(top, patch, client->facts->baseline_commit);
     g_autofree char *originals =
         pack == NULL ? NULL
-                     : blob_store_put_bytes(client_blobs(client), g_bytes_get_data(pack, NULL),
+                     : blob_store_put_bytes(client->blobs, g_bytes_get_data(pack, NULL),
                                             g_bytes_get_size(pack), error);
     if (pack != NULL && (originals == NULL || !client_upload(client, originals, error))) {
         return NULL;
     }
-    request.session = facts->session;
+    request.session = client->facts->session;
     request.patch.data = (uint8_t *)g_bytes_get_data(patch, &request.patch.len);
     request.originals = originals;
     const Pb__ClientReply *reply =
@@ -71,7 +65,7 @@ const Pb__HypothesisAdded *intake_offer(Client *client, const Pb__SessionFacts *
     return reply != NULL ? reply->hypothesis_added : NULL;
 }
 
-static bool offer(const Intake *intake, const char *path, const char *name, unsigned *added,
+static bool offer(const Intake *intake, const char *path, const char *name, int *added,
                   GError **error)
 {
     g_autoptr(GError) problem = NULL;
@@ -86,24 +80,24 @@ static bool offer(const Intake *intake, const char *path, const char *name, unsi
     Pb__AddHypothesis add = PB__ADD_HYPOTHESIS__INIT;
     add.file_name = (char *)name;
     const Pb__HypothesisAdded *reply =
-        intake_offer(intake->client, intake->facts, intake->facts->repository, patch, add, error);
+        intake_offer(intake->client, intake->client->facts->repository, patch, add, error);
     *added += reply != NULL && reply->is_new;
     return reply != NULL;
 }
 
-bool intake_scan(Intake *intake, IntakeScope scope, unsigned *added, GError **error)
+int intake_scan(Intake *intake, IntakeScope scope, GError **error)
 {
-    *added = 0;
+    int added = 0;
     g_auto(GStrv) names = intake->folder != NULL ? files_list(intake->folder, NULL) : NULL;
     for (char **name = names; names != NULL && *name != NULL; name++) {
         g_autofree char *path = g_build_filename(intake->folder, *name, NULL);
         if (**name != '.' && is_due(intake, path, scope) &&
-            !offer(intake, path, *name, added, error)) {
-            return false;
+            !offer(intake, path, *name, &added, error)) {
+            return -1;
         }
     }
-    if (*added > 0) {
-        log_info("Added %u patch%s from %s.", *added, *added == 1 ? "" : "es", intake->folder);
+    if (added > 0) {
+        log_info("Added %d patch%s from %s.", added, added == 1 ? "" : "es", intake->folder);
     }
-    return true;
+    return added;
 }

@@ -6,22 +6,19 @@
 
 /* Offers one patch, with what the repository at `top` has that helps to merge it. `request` gives
  * the optional fields. The answer lasts until the client's next request. */
-const Pb__HypothesisAdded *intake_offer(Client *client, const Pb__SessionFacts *facts,
-                                        const char *top, GBytes *patch, Pb__AddHypothesis request,
-                                        GError **error);
+const Pb__HypothesisAdded *intake_offer(Client *client, const char *top, GBytes *patch,
+                                        Pb__AddHypothesis request, GError **error);
 
 typedef struct Intake Intake;
 
-/* Borrows both. */
-Intake *intake_new(Client *client, const Pb__SessionFacts *facts);
-void intake_free(Intake *intake);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Intake, intake_free)
+/* For the session at hand. The client's arena owns it. */
+Intake *intake_new(Client *client);
 
 typedef enum {
     INTAKE_ALL,
     INTAKE_SETTLED, /* not a file that may still be being written */
 } IntakeScope;
 
-/* Offers the files that are new or changed since the last scan, and counts those that the session
- * did not have. A file that cannot be read gets a warning. */
-bool intake_scan(Intake *intake, IntakeScope scope, unsigned *added, GError **error);
+/* Offers the files that are new or changed since the last scan, and gives how many the session
+ * did not have, or -1. A file that cannot be read gets a warning. */
+int intake_scan(Intake *intake, IntakeScope scope, GError **error);

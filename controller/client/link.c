@@ -18,57 +18,19 @@ static const uint64_t RECOVERY_PATIENCE_NS = 60 * NS_PER_SECOND;
 /* For one that has not answered yet, which is more likely to be off than to be restarting. */
 static const uint64_t FIRST_PATIENCE_NS = 10 * NS_PER_SECOND;
 
-struct Link {
-    bool is_remote;
-    bool is_served;
-    bool has_answered;
-    uint64_t down_since_ns; /* if it is remote */
-    WireAddress address;
-    WireLink *wire; /* NULL until it is dialed */
-};
-
 typedef struct {
     Pb__ClientRequest request;
     Pb__Envelope *answer;
 } Call;
 
-typedef struct {
-    BlobStore *store;
-    const char *blob;
-} BlobTransfer;
-
 bool link_is_logged_in(void)
 {
-    g_autofree char *login = home_path(HOME_LOGIN);
-    return g_file_test(login, G_FILE_TEST_EXISTS);
+    return g_file_test(home_path(HOME_LOGIN), G_FILE_TEST_EXISTS);
 }
 
-Link *link_new(void)
-{
-    Link *link = g_new(Link, 1);
-    *link = (Link){.is_remote = link_is_logged_in()};
-    return link;
-}
-
-void link_free(Link *link)
+void link_clear(Link *link)
 {
     g_clear_pointer(&link->wire, wire_link_free);
-    g_free(link);
-}
-
-void link_note_served(Link *link)
-{
-    link->is_served = true;
-}
-
-bool link_is_remote(const Link *link)
-{
-    return link->is_remote;
-}
-
-WireAddress link_address(const Link *link)
-{
-    return link->address;
 }
 
 typedef bool (*Errand)(Link *link, void *argument, GError **error);
@@ -93,10 +55,10 @@ static bool controller_is_there(void *data)
 
 static bool dial(Link *link, GError **error)
 {
-    g_autofree char *key_path = home_path(link->is_remote ? HOME_LOGIN_KEY : HOME_USER_KEY);
     WireKeyPair keys;
     g_clear_pointer(&link->wire, wire_link_free);
-    if (wire_key_pair_load(key_path, &keys, error)) {
+    if (wire_key_pair_load(home_path(link->is_remote ? HOME_LOGIN_KEY : HOME_USER_KEY), &keys,
+                           error)) {
         link->wire = wire_link_open(&link->address, &keys, error);
     }
     return link->wire != NULL;
@@ -105,8 +67,7 @@ static bool dial(Link *link, GError **error)
 static bool find_controller(Link *link, GError **error)
 {
     if (link->is_remote) {
-        g_autofree char *login = home_path(HOME_LOGIN);
-        return wire_address_load(login, &link->address, error);
+        return wire_address_load(home_path(HOME_LOGIN), &link->address, error);
     }
     if (!link->is_served) {
         return launch_ensure(&link->address, error);
@@ -124,12 +85,11 @@ static bool stay_linked(Link *link, GError **error)
 static bool give_up(const Link *link, GError **cause, GError **error)
 {
     if (!link->is_remote && error_kind(*cause) == ERROR_VERSION) {
-        g_autofree char *home = home_path(NULL);
         return error_set(error, ERROR_VERSION,
                          "the controller that runs in %s is of another version than this perfctl; "
                          "stop it with `perfctl shutdown`, which loses no session, and try again. "
                          "If it is a `perfctl serve`, restart that instead",
-                         home);
+                         home_path(NULL));
     }
     if (!link->is_remote || wire_link_connection(link->wire) != 0) {
         return error_pass_on(error, cause);
@@ -194,28 +154,16 @@ Pb__Envelope *link_call(Link *link, const Pb__ClientRequest *request, GError **e
     return persist(link, ask, &call, error) ? call.answer : NULL;
 }
 
-static bool upload(Link *link, void *argument, GError **error)
+static bool transfer(Link *link, void *argument, GError **error)
 {
-    const BlobTransfer *transfer = argument;
-    return wire_upload(link->wire, transfer->store, transfer->blob,
-                       &(WirePatience){controller_is_there, link}, error);
+    const BlobTransfer *order = argument;
+    return (order->is_upload ? wire_upload : wire_download)(
+        link->wire, order->store, order->blob, &(WirePatience){controller_is_there, link}, error);
 }
 
-bool link_upload(Link *link, BlobStore *store, const char *blob, GError **error)
+bool link_transfer(Link *link, BlobTransfer order, GError **error)
 {
-    return persist(link, upload, &(BlobTransfer){store, blob}, error);
-}
-
-static bool download(Link *link, void *argument, GError **error)
-{
-    const BlobTransfer *transfer = argument;
-    return wire_download(link->wire, transfer->store, transfer->blob,
-                         &(WirePatience){controller_is_there, link}, error);
-}
-
-bool link_download(Link *link, BlobStore *store, const char *blob, GError **error)
-{
-    return persist(link, download, &(BlobTransfer){store, blob}, error);
+    return persist(link, transfer, &order, error);
 }
 
 /* It may leave before it answers. One of another version refuses, but every version takes SIGTERM
@@ -236,20 +184,19 @@ bool link_shut_down(bool *was_running, GError **error)
     if (!host_lock_refuse_in_proposer(error)) {
         return false;
     }
-    g_autoptr(Link) link = g_new0(Link, 1);
+    g_auto(Link) link = {0};
     *was_running = launch_is_occupied();
     /* One that is still starting is asked as soon as it listens. One that another command starts
      * afterward is not ours to end. */
     for (const uint64_t began = units_now_ns(); launch_is_occupied(); g_usleep(LOOK_EVERY_US)) {
         WireAddress address;
         const bool listens = launch_find(&address);
-        if (listens && link->wire != NULL &&
-            !g_str_equal(address.endpoint, link->address.endpoint)) {
+        if (listens && link.wire != NULL && !g_str_equal(address.endpoint, link.address.endpoint)) {
             return true;
         }
-        if (listens && link->wire == NULL) {
-            link->address = address;
-            if (!dial(link, error) || !ask_to_leave(link, error)) {
+        if (listens && link.wire == NULL) {
+            link.address = address;
+            if (!dial(&link, error) || !ask_to_leave(&link, error)) {
                 return false;
             }
         }

@@ -8,20 +8,20 @@
 #include "wire/keys.h"
 #include "wire/link.h"
 
-typedef struct Link Link;
+/* It dials when it is first used. */
+typedef struct {
+    bool is_remote; /* the one that `login` named, so that its paths mean nothing here */
+    bool is_served; /* a `perfctl serve`, so no local one may be started in its place */
+    bool has_answered;
+    uint64_t down_since_ns; /* if it is remote */
+    WireAddress address;
+    WireLink *wire; /* NULL until it is dialed */
+} Link;
 
 bool link_is_logged_in(void);
 
-/* It dials when it is first used. */
-Link *link_new(void);
-void link_free(Link *link);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_free)
-
-/* The controller is a `perfctl serve`, so no local one may be started in its place. */
-void link_note_served(Link *link);
-
-bool link_is_remote(const Link *link);
-WireAddress link_address(const Link *link);
+void link_clear(Link *link);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Link, link_clear)
 
 /* A request that borrows its body: `REQUEST(SHOW, show, &show)`. */
 #define REQUEST(KIND, field, body)                                                                 \
@@ -32,8 +32,13 @@ WireAddress link_address(const Link *link);
 /* The caller frees the answer. */
 Pb__Envelope *link_call(Link *link, const Pb__ClientRequest *request, GError **error);
 
-bool link_upload(Link *link, BlobStore *store, const char *blob, GError **error);
-bool link_download(Link *link, BlobStore *store, const char *blob, GError **error);
+typedef struct {
+    BlobStore *store;
+    const char *blob;
+    bool is_upload;
+} BlobTransfer;
+
+bool link_transfer(Link *link, BlobTransfer order, GError **error);
 
 /* Ends the local controller, if there is one, and waits until it and its children are gone. */
 bool link_shut_down(bool *was_running, GError **error);

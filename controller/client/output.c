@@ -3,56 +3,27 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text/terminal.h"
+#include "report/session/session.h"
 
-void output_document(const json_t *document, bool as_json, DocumentWriter write)
+bool output_document(const Invocation *invocation, const json_t *document, DocumentWriter write)
 {
-    if (as_json) {
+    if (document != NULL && invocation->json) {
         json_print(document);
-        return;
+    } else if (document != NULL) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        write(document, terminal_width(stdout), text);
+        terminal_print(text->str);
     }
-    g_autoptr(GString) text = g_string_new(NULL);
-    write(document, terminal_width(stdout), text);
-    terminal_print(text->str);
+    return document != NULL;
 }
 
-void output_markdown(const json_t *document, bool as_json, DocumentWriter write)
-{
-    if (as_json) {
-        json_print(document);
-        return;
-    }
-    g_autoptr(GString) text = g_string_new(NULL);
-    write(document, SIZE_MAX, text);
-    fputs(text->str, stdout);
-}
-
-void session_command_clear(SessionCommand *command)
-{
-    g_clear_pointer(&command->client, client_free);
-}
-
-bool session_command_parse(SessionCommand *command, Invocation *invocation, GError **error)
+Client *session_command_parse(Invocation *invocation, GError **error)
 {
     const char *session = NULL;
-    const GOptionEntry options[] = {OPTION_SESSION(&session), OPTION_JSON(&command->json), {0}};
-    return command_parse(invocation, options, 0, 1, error) &&
-           session_command_open(command, session != NULL ? session : invocation->arguments[0],
-                                error);
-}
-
-bool session_command_open(SessionCommand *command, const char *prefix, GError **error)
-{
-    command->client = client_open(error);
-    if (command->client != NULL) {
-        command->facts = client_find_session(command->client, prefix, error);
-    }
-    return command->facts != NULL;
-}
-
-json_t *session_command_show(const SessionCommand *command, Pb__Show__Topic topic, uint64_t number,
-                             GError **error)
-{
-    return client_show(command->client, topic, command->facts->session, number, error);
+    const GOptionEntry options[] = {OPTION_SESSION(&session), OPTION_JSON(&invocation->json), {0}};
+    return command_parse(invocation, options, 0, 1, error)
+               ? client_open_session(invocation->arena, session ?: invocation->arguments[0], error)
+               : NULL;
 }
 
 bool output_parse_number(const char *text, const char *what, uint64_t *number, GError **error)
@@ -62,17 +33,16 @@ bool output_parse_number(const char *text, const char *what, uint64_t *number, G
                      text, what, what);
 }
 
-bool session_command_list(Invocation *invocation, Pb__Show__Topic topic, DocumentWriter write,
-                          GError **error)
+bool session_command_list(Invocation *invocation, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
-    g_autoptr(json_t) rows = session_command_parse(&command, invocation, error)
-                                 ? session_command_show(&command, topic, 0, error)
-                                 : NULL;
-    if (rows != NULL) {
-        output_document(rows, command.json, write);
-    }
-    return rows != NULL;
+    static const DocumentWriter writers[] = {[PB__SHOW__TOPIC__HYPOTHESES] =
+                                                 session_write_hypotheses,
+                                             [PB__SHOW__TOPIC__ARTIFACTS] = session_write_artifacts,
+                                             [PB__SHOW__TOPIC__TASKS] = session_write_tasks};
+    const Pb__Show__Topic topic = invocation->command->variant;
+    Client *client = session_command_parse(invocation, error);
+    return client != NULL &&
+           output_document(invocation, client_show(client, topic, 0, error), writers[topic]);
 }
 
 bool save_text(const char *path, const GString *content, GError **error)

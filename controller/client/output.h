@@ -9,33 +9,15 @@
 
 typedef void (*DocumentWriter)(const json_t *document, size_t width, GString *out);
 
-/* Prints a document on stdout: itself, or as `write` puts it. */
-void output_document(const json_t *document, bool as_json, DocumentWriter write);
+/* Prints a document on stdout: itself under --json, or as `write` puts it. Fails for NULL, which is
+ * what a failed request gives. */
+bool output_document(const Invocation *invocation, const json_t *document, DocumentWriter write);
 
-/* The same for text that is meant to be pasted, and so is not fitted to a terminal. */
-void output_markdown(const json_t *document, bool as_json, DocumentWriter write);
+/* Reads `perfctl NAME [SESSION] [--json]`, and finds its session. */
+Client *session_command_parse(Invocation *invocation, GError **error);
 
-/* A command of the form `perfctl NAME [SESSION] [--json]`, with its session found. */
-typedef struct {
-    Client *client;
-    const Pb__SessionFacts *facts;
-    gboolean json;
-} SessionCommand;
-
-void session_command_clear(SessionCommand *command);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SessionCommand, session_command_clear)
-
-bool session_command_parse(SessionCommand *command, Invocation *invocation, GError **error);
-
-/* For a command with options of its own. `prefix` is as client_find_session takes it. */
-bool session_command_open(SessionCommand *command, const char *prefix, GError **error);
-
-json_t *session_command_show(const SessionCommand *command, Pb__Show__Topic topic, uint64_t number,
-                             GError **error);
-
-/* The whole of such a command, if it only prints one topic. */
-bool session_command_list(Invocation *invocation, Pb__Show__Topic topic, DocumentWriter write,
-                          GError **error);
+/* The whole of such a command, if it only lists the topic that is its variant. */
+bool session_command_list(Invocation *invocation, GError **error);
 
 /* Reads the N of `hypothesis show N`. `what` names it in the error. */
 bool output_parse_number(const char *text, const char *what, uint64_t *number, GError **error);

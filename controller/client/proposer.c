@@ -23,28 +23,26 @@ enum {
 };
 
 /* One run of the proposer, from making its workbench to its patch. It needs no link to the
- * controller, so it can take a thread of its own. */
-
+ * controller, so it takes a thread of its own. */
 typedef struct {
-    WorkbenchOptions bench;
-    const char *session;
-    const char *brief;
-    ProtobufCBinaryData failed_patch; /* empty unless it is a repair */
+    Arena *arena; /* the thread's until it is done */
+    const Pb__Assignment *assignment;
+    WorkbenchOptions options;
+    const char *session, *brief, *progress;
     int cancel_fd;
-} ProposerOrder;
+    GThread *thread;
+    atomic_bool is_done;
 
-typedef struct {
+    /* While it is at work. */
+    const Workbench *bench;
+    const char *brief_path, *answer_path, *failed_patch_path, *log_path;
+
+    /* Its outcome. */
     Answer answer;
     GBytes *patch;        /* with the answer's description as its message; or NULL */
     const char *no_patch; /* why, in that case */
     const char *log;      /* a blob */
-} ProposerOutcome;
-
-typedef struct {
-    const ProposerOrder *order;
-    Arena *arena;
-    const Workbench *bench;
-    const char *brief_path, *answer_path, *failed_patch_path, *log_path;
+    GError *error;
 } Run;
 
 static GStrv environment(const Run *run)
@@ -52,7 +50,7 @@ static GStrv environment(const Run *run)
     GStrv env = command_environment_confine(g_get_environ(), run->bench->folder);
     const char *const added[][2] = {
         {"PWD", run->bench->project},
-        {PROPOSER_VARIABLE, run->order->session},
+        {PROPOSER_VARIABLE, run->session},
         {"PERFCTL_BRIEF", run->brief_path},
         {"PERFCTL_ANSWER", run->answer_path},
     };
@@ -64,7 +62,7 @@ static GStrv environment(const Run *run)
 
 static char *command_line(const Run *run)
 {
-    const char *command = run->order->bench.config->proposer->command;
+    const char *command = run->options.config->proposer->command;
     g_autofree char *with_brief = command_line_fill_as(command, "{brief}", run->brief_path);
     g_autofree char *filled = command_line_fill_as(with_brief, "{answer}", run->answer_path);
     return g_strconcat("exec <\"$PERFCTL_BRIEF\"; ", filled, NULL);
@@ -72,12 +70,11 @@ static char *command_line(const Run *run)
 
 static bool write_inputs(const Run *run, GError **error)
 {
-    const ProposerOrder *order = run->order;
-    return files_write(run->brief_path, order->brief, strlen(order->brief), 0644, error) &&
+    const ProtobufCBinaryData failed_patch = run->assignment->failed_patch; /* of a repair */
+    return files_write(run->brief_path, run->brief, strlen(run->brief), 0644, error) &&
            files_remove(run->answer_path, error) &&
-           (order->failed_patch.len == 0 ||
-            files_write(run->failed_patch_path, order->failed_patch.data, order->failed_patch.len,
-                        0644, error));
+           (failed_patch.len == 0 ||
+            files_write(run->failed_patch_path, failed_patch.data, failed_patch.len, 0644, error));
 }
 
 static bool run_command(const Run *run, JobResult *result, GError **error)
@@ -92,8 +89,8 @@ static bool run_command(const Run *run, JobResult *result, GError **error)
     const Job job = {.line = line,
                      .folder = run->bench->project,
                      .env = env,
-                     .timeout_ns = run->order->bench.config->proposer->timeout_ns,
-                     .cancel_fd = run->order->cancel_fd,
+                     .timeout_ns = run->options.config->proposer->timeout_ns,
+                     .cancel_fd = run->cancel_fd,
                      .log_fd = log};
     return runner_run(runner, &job, result, error);
 }
@@ -137,10 +134,10 @@ static const char *with_output(const Run *run, const char *what, const JobResult
 }
 
 /* Gives why there is no patch, or else sets it. */
-static const char *take_patch(const Run *run, const JobResult *result, ProposerOutcome *outcome)
+static const char *take_patch(Run *run, const JobResult *result)
 {
-    if (outcome->answer.no_patch != NULL) {
-        return arena_printf(run->arena, "The proposer gave up: %s", outcome->answer.no_patch);
+    if (run->answer.no_patch != NULL) {
+        return arena_printf(run->arena, "The proposer gave up: %s", run->answer.no_patch);
     }
     if (!job_succeeded(result)) {
         return with_output(run, result->ending, result);
@@ -148,100 +145,82 @@ static const char *take_patch(const Run *run, const JobResult *result, ProposerO
     g_autoptr(GError) cause = NULL;
     Harvest harvest = {0};
     if (!files_remove(run->answer_path, &cause) || !files_remove(run->failed_patch_path, &cause) ||
-        !harvest_take(run->bench, run->order->bench.config, &harvest, &cause)) {
+        !harvest_take(run->bench, run->options.config, &harvest, &cause)) {
         return arena_printf(run->arena, "The proposer's changes cannot be taken: %s",
                             cause->message);
     }
     for (guint i = 0; i < MIN(harvest.left_out->len, MOST_FILES_NAMED); i++) {
-        g_ptr_array_add(outcome->answer.warnings,
-                        arena_text(run->arena, harvest.left_out->pdata[i]));
+        g_ptr_array_add(run->answer.warnings, arena_text(run->arena, harvest.left_out->pdata[i]));
     }
     if (g_bytes_get_size(harvest.patch) == 0) {
         return with_output(run, "changed nothing", result);
     }
-    outcome->patch = with_message(run, outcome->answer.patch.detail, harvest.patch);
+    run->patch = with_message(run, run->answer.patch.detail, harvest.patch);
     return NULL;
 }
 
 /* Whatever the proposer does is an outcome, which the arena owns. Errors are ERROR_CANCELED, and
  * trouble of our own. */
-static bool proposer_run(const ProposerOrder *order, Arena *arena, ProposerOutcome *outcome,
-                         GError **error)
+static bool proposer_run(Run *run, GError **error)
 {
-    g_autoptr(HostLock) lock = host_lock_take(HOST_LOCK_SHARED, order->cancel_fd, error);
-    g_autoptr(Workbench) bench = lock != NULL ? workbench_new(&order->bench, error) : NULL;
+    g_autoptr(HostLock) lock = host_lock_take(HOST_LOCK_SHARED, run->cancel_fd, error);
+    g_autoptr(Workbench) bench = lock != NULL ? workbench_new(&run->options, error) : NULL;
     if (bench == NULL) {
         return false;
     }
     /* The answer lies in its own folder, because a sandboxed agent can write nowhere else. */
-    const Run run = {
-        .order = order,
-        .arena = arena,
-        .bench = bench,
-        .brief_path = arena_printf(arena, "%s/brief.md", bench->folder),
-        .answer_path = arena_printf(arena, "%s/" BRIEF_ANSWER_FILE, bench->project),
-        .failed_patch_path = arena_printf(arena, "%s/" BRIEF_FAILED_PATCH_FILE, bench->top),
-        .log_path = arena_printf(arena, "%s/log", bench->folder),
-    };
+    Arena *arena = run->arena;
+    run->bench = bench;
+    run->brief_path = arena_printf(arena, "%s/brief.md", bench->folder);
+    run->answer_path = arena_printf(arena, "%s/" BRIEF_ANSWER_FILE, bench->project);
+    run->failed_patch_path = arena_printf(arena, "%s/" BRIEF_FAILED_PATCH_FILE, bench->top);
+    run->log_path = arena_printf(arena, "%s/log", bench->folder);
     g_auto(JobResult) result = {0};
-    if (!write_inputs(&run, error) || !run_command(&run, &result, error)) {
+    if (!write_inputs(run, error) || !run_command(run, &result, error)) {
         return false;
     }
-    outcome->log =
-        arena_keep(arena, blob_store_put_file(order->bench.blobs, run.log_path, NULL), g_free);
-    outcome->answer = read_answer(&run);
-    outcome->no_patch = take_patch(&run, &result, outcome);
+    run->log =
+        arena_keep(arena, blob_store_put_file(run->options.blobs, run->log_path, NULL), g_free);
+    run->answer = read_answer(run);
+    run->no_patch = take_patch(run, &result);
     return true;
 }
 
 /* Both to renew a lease, and to see whether another client's has lapsed. */
 static const uint64_t ASK_EVERY_NS = 2 * NS_PER_SECOND;
 
-typedef struct {
-    Arena *arena; /* the thread's until it is done */
-    const Pb__Assignment *assignment;
-    const char *progress;
-    ProposerOrder order;
-    GThread *thread;
-    atomic_bool is_done;
-    ProposerOutcome outcome;
-    GError *error;
-} Task;
-
 struct Proposer {
     Client *client;
-    const Pb__SessionFacts *facts;
     uint64_t holder;
     uint64_t asked_ns;
-    char *repository;  /* NULL until it is needed */
-    bool stands_aside; /* this client may not run it, and has said so */
-    Task *task;
+    const char *repository; /* NULL until it is needed */
+    bool stands_aside;      /* this client may not run it, and has said so */
+    Run *run;
 };
 
-static void task_free(Task *task)
+static void run_free(Run *run)
 {
-    fd_close(&task->order.cancel_fd);
-    g_clear_error(&task->error);
-    arena_free(task->arena);
-    g_free(task);
+    fd_close(&run->cancel_fd);
+    g_clear_error(&run->error);
+    arena_free(run->arena);
+    g_free(run);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
-Proposer *proposer_new(Client *client, const Pb__SessionFacts *facts)
+Proposer *proposer_new(Client *client)
 {
     Proposer *proposer = g_new(Proposer, 1);
-    *proposer = (Proposer){.client = client,
-                           .facts = facts,
-                           .holder = (uint64_t)g_random_int() << 31 ^ g_random_int()};
+    *proposer =
+        (Proposer){.client = client, .holder = (uint64_t)g_random_int() << 31 ^ g_random_int()};
     return proposer;
 }
 
 static bool may_run(Proposer *proposer)
 {
-    /* The facts name no proposer if the session is another user's (see homecoming.h). */
+    /* The facts name no proposer if the session is another user's (see client.c). */
     if (proposer->repository == NULL && !proposer->stands_aside) {
-        const bool has_command = proposer->facts->config->proposer != NULL;
-        proposer->repository = has_command ? follow_repository(proposer->facts) : NULL;
+        const bool has_command = proposer->client->facts->config->proposer != NULL;
+        proposer->repository = has_command ? follow_repository(proposer->client) : NULL;
         proposer->stands_aside = proposer->repository == NULL;
         if (proposer->stands_aside) {
             log_warning("the proposer does not run here: leads wait for the user who started the "
@@ -255,7 +234,7 @@ static bool may_run(Proposer *proposer)
 static const Pb__Assignment *ask(Proposer *proposer, uint32_t number, GError **error)
 {
     Pb__TakeAssignment take = PB__TAKE_ASSIGNMENT__INIT;
-    take.session = proposer->facts->session;
+    take.session = proposer->client->facts->session;
     take.holder = proposer->holder;
     take.has_number = number != 0;
     take.number = number;
@@ -267,65 +246,61 @@ static const Pb__Assignment *ask(Proposer *proposer, uint32_t number, GError **e
 
 static void *work(void *data)
 {
-    Task *task = data;
-    proposer_run(&task->order, task->arena, &task->outcome, &task->error);
-    task->is_done = true;
+    Run *run = data;
+    proposer_run(run, &run->error);
+    run->is_done = true;
     return NULL;
 }
 
 static bool begin(Proposer *proposer, const Pb__Assignment *answer, GError **error)
 {
-    const Pb__SessionFacts *facts = proposer->facts;
-    g_autoptr(Task) task = g_new0(Task, 1);
-    Arena *arena = task->arena = arena_new();
-    task->order.cancel_fd = eventfd(0, EFD_CLOEXEC);
-    if (task->order.cancel_fd < 0) {
+    const Pb__SessionFacts *facts = proposer->client->facts;
+    g_autoptr(Run) run = g_new0(Run, 1);
+    Arena *arena = run->arena = arena_new();
+    run->cancel_fd = eventfd(0, EFD_CLOEXEC);
+    if (run->cancel_fd < 0) {
         return error_set_errno(error, "cannot start the proposer");
     }
     const Pb__Assignment *assignment = arena_keep(arena, message_copy(&answer->base), message_free);
-    g_autoptr(json_t) brief = client_show(proposer->client, PB__SHOW__TOPIC__BRIEF, facts->session,
-                                          assignment->hypothesis, error);
+    json_t *brief =
+        client_show(proposer->client, PB__SHOW__TOPIC__BRIEF, assignment->hypothesis, error);
     if (brief == NULL || !client_download(proposer->client, assignment->pack, error)) {
         return false;
     }
-    task->assignment = assignment;
-    task->progress = arena_printf(arena, "The proposer works on #%u", assignment->hypothesis);
-    task->order.session = facts->session;
-    task->order.brief = arena_text(arena, json_get_text(brief, "markdown"));
-    task->order.failed_patch = assignment->failed_patch;
-    task->order.bench = (WorkbenchOptions){
-        .parent = arena_keep(arena, home_path(HOME_SCRATCH "/proposers"), g_free),
+    run->assignment = assignment;
+    run->progress = arena_printf(arena, "The proposer works on #%u", assignment->hypothesis);
+    run->session = facts->session;
+    run->brief = json_get_text(brief, "markdown");
+    run->options = (WorkbenchOptions){
+        .parent = home_path(HOME_SCRATCH "/proposers"),
         .repository = proposer->repository,
         .baseline = facts->baseline_commit,
         .commit = assignment->commit,
-        .blobs = client_blobs(proposer->client),
+        .blobs = proposer->client->blobs,
         .pack = assignment->pack,
         .config = facts->config,
     };
-    task->thread = g_thread_new("proposer", work, task);
-    proposer->task = g_steal_pointer(&task);
+    run->thread = g_thread_new("proposer", work, run);
+    proposer->run = g_steal_pointer(&run);
     return true;
 }
 
-static bool report(const Proposer *proposer, const Task *task, GError **error)
+static bool report(Client *client, const Run *run, GError **error)
 {
-    Client *client = proposer->client;
-    const ProposerOutcome *outcome = &task->outcome;
     Pb__ReportAssignment report = PB__REPORT_ASSIGNMENT__INIT;
-    report.session = proposer->facts->session;
-    report.number = task->assignment->number;
-    report.has_given_back = report.given_back = task->error != NULL;
+    report.session = client->facts->session;
+    report.number = run->assignment->number;
+    report.has_given_back = report.given_back = run->error != NULL;
     if (!report.given_back) {
-        const char *brief = task->order.brief;
+        const char *brief = run->brief;
         report.brief = arena_keep(
-            task->arena, blob_store_put_bytes(client_blobs(client), brief, strlen(brief), NULL),
-            g_free);
-        report.log = (char *)outcome->log;
-        report.no_patch = (char *)outcome->no_patch;
-        report.ideas = (Pb__Idea **)outcome->answer.ideas->pdata;
-        report.n_ideas = outcome->answer.ideas->len;
-        report.warnings = (char **)outcome->answer.warnings->pdata;
-        report.n_warnings = outcome->answer.warnings->len;
+            run->arena, blob_store_put_bytes(client->blobs, brief, strlen(brief), NULL), g_free);
+        report.log = (char *)run->log;
+        report.no_patch = (char *)run->no_patch;
+        report.ideas = (Pb__Idea **)run->answer.ideas->pdata;
+        report.n_ideas = run->answer.ideas->len;
+        report.warnings = (char **)run->answer.warnings->pdata;
+        report.n_warnings = run->answer.warnings->len;
     }
     return (report.brief == NULL || client_upload(client, report.brief, error)) &&
            (report.log == NULL || client_upload(client, report.log, error)) &&
@@ -333,19 +308,19 @@ static bool report(const Proposer *proposer, const Task *task, GError **error)
                NULL;
 }
 
-static bool offer_patch(const Proposer *proposer, const Task *task, GError **error)
+static bool offer_patch(const Proposer *proposer, const Run *run, GError **error)
 {
-    const Pb__Idea *said = &task->outcome.answer.patch;
+    const Pb__Idea *said = &run->answer.patch;
     Pb__AddHypothesis add = PB__ADD_HYPOTHESIS__INIT;
-    add.session = proposer->facts->session;
-    add.patch.data = (uint8_t *)g_bytes_get_data(task->outcome.patch, &add.patch.len);
+    add.session = proposer->client->facts->session;
+    add.patch.data = (uint8_t *)g_bytes_get_data(run->patch, &add.patch.len);
     add.title = said->title;
     add.targets = said->targets;
     add.n_targets = said->n_targets;
     add.has_expected_gain = said->has_expected_gain;
     add.expected_gain = said->expected_gain;
     add.has_assignment = true;
-    add.assignment = task->assignment->number;
+    add.assignment = run->assignment->number;
     g_autoptr(GError) cause = NULL;
     /* Only a session that has just been canceled refuses, and the next poll says so. */
     return client_ask(proposer->client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &add), &cause) ||
@@ -355,37 +330,36 @@ static bool offer_patch(const Proposer *proposer, const Task *task, GError **err
 /* Stops the run, unless it is over. */
 static bool finish(Proposer *proposer, GError **error)
 {
-    g_autoptr(Task) task = g_steal_pointer(&proposer->task);
-    eventfd_write(task->order.cancel_fd, 1);
-    g_thread_join(task->thread);
-    if (!report(proposer, task, error)) {
+    g_autoptr(Run) run = g_steal_pointer(&proposer->run);
+    eventfd_write(run->cancel_fd, 1);
+    g_thread_join(run->thread);
+    if (!report(proposer->client, run, error)) {
         return false;
     }
-    if (task->error != NULL && error_kind(task->error) != ERROR_CANCELED) {
+    if (run->error != NULL && error_kind(run->error) != ERROR_CANCELED) {
         return error_set(error, ERROR_FAILED,
                          "cannot run the proposer: %s\nThe session waits; `perfctl resume %s` "
                          "tries again.",
-                         task->error->message, proposer->facts->session);
+                         run->error->message, proposer->client->facts->session);
     }
-    return task->outcome.patch == NULL || offer_patch(proposer, task, error);
+    return run->patch == NULL || offer_patch(proposer, run, error);
 }
 
 bool proposer_tend(Proposer *proposer, bool is_awaited, bool has_news, GError **error)
 {
-    const Task *task = proposer->task;
-    if (task != NULL && task->is_done) {
+    const Run *run = proposer->run;
+    if (run != NULL && run->is_done) {
         return finish(proposer, error);
     }
     const bool is_due = has_news || units_now_ns() - proposer->asked_ns > ASK_EVERY_NS;
-    if (!is_due || (task == NULL && !(is_awaited && may_run(proposer)))) {
+    if (!is_due || (run == NULL && !(is_awaited && may_run(proposer)))) {
         return true;
     }
-    const Pb__Assignment *answer =
-        ask(proposer, task != NULL ? task->assignment->number : 0, error);
+    const Pb__Assignment *answer = ask(proposer, run != NULL ? run->assignment->number : 0, error);
     if (answer == NULL) {
         return false;
     }
-    if (task != NULL) {
+    if (run != NULL) {
         return answer->has_number || finish(proposer, error);
     }
     return !answer->has_number || begin(proposer, answer, error);
@@ -393,14 +367,13 @@ bool proposer_tend(Proposer *proposer, bool is_awaited, bool has_news, GError **
 
 const char *proposer_progress(const Proposer *proposer)
 {
-    return proposer->task != NULL ? proposer->task->progress : NULL;
+    return proposer->run != NULL ? proposer->run->progress : NULL;
 }
 
 void proposer_free(Proposer *proposer)
 {
-    if (proposer->task != NULL) {
+    if (proposer->run != NULL) {
         finish(proposer, NULL);
     }
-    g_free(proposer->repository);
     g_free(proposer);
 }

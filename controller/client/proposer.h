@@ -6,8 +6,8 @@
 
 typedef struct Proposer Proposer;
 
-/* Borrows both. */
-Proposer *proposer_new(Client *client, const Pb__SessionFacts *facts);
+/* For the session at hand. */
+Proposer *proposer_new(Client *client);
 
 /* Ends a run that is under way and gives its assignment back, unless it has just finished. */
 void proposer_free(Proposer *proposer);

@@ -5,29 +5,13 @@
 #include "project/git/checkout.h"
 #include "wire/decision.h"
 
-void series_clear(Series *series)
-{
-    session_command_clear(&series->command);
-    g_clear_pointer(&series->file, config_file_free);
-}
-
-bool series_connect(Series *series, Pb__Series__Kind kind, const char *name, GError **error)
-{
-    pb__series__init(&series->identity);
-    series->identity.kind = kind;
-    series->identity.name = (char *)name;
-    series->command.client = client_open(error);
-    return series->command.client != NULL;
-}
-
 static json_t *show(const Series *series, const char *session, GError **error)
 {
     Pb__ShowSeries request = PB__SHOW_SERIES__INIT;
     request.series = (Pb__Series *)&series->identity;
     request.project = series->file->config->name;
     request.session = (char *)session;
-    return client_ask_json(series->command.client, REQUEST(SHOW_SERIES, show_series, &request),
-                           error);
+    return client_ask_json(series->client, REQUEST(SHOW_SERIES, show_series, &request), error);
 }
 
 /* Another project may have the same name. A shallow clone cannot tell, and goes by the name. */
@@ -39,24 +23,22 @@ static bool is_ours(const Series *series, const json_t *found)
            ancestry_is_shallow(top);
 }
 
-bool series_find(Series *series, SessionStatus *status, GError **error)
+bool series_find(Series *series, Arena *arena, Pb__Series__Kind kind, const char *name,
+                 GError **error)
 {
-    g_autoptr(json_t) found = show(series, NULL, error);
+    pb__series__init(&series->identity);
+    series->identity.kind = kind;
+    series->identity.name = (char *)(name ?: "default");
+    series->status = SESSION_CANCELED;
+    series->client = client_open(arena, error);
+    const json_t *found = series->client != NULL ? show(series, NULL, error) : NULL;
     FOR_EACH_ROW (row, found) {
         if (is_ours(series, row)) {
-            *status = (SessionStatus)names_find(session_status_names, json_get_text(row, "status"));
-            series->command.facts =
-                client_find_session(series->command.client, json_get_text(row, "session"), error);
-            return series->command.facts != NULL;
+            series->status = follow_status(row);
+            return client_find_session(series->client, json_get_text(row, "session"), error);
         }
     }
     return found != NULL;
-}
-
-bool series_find_tracked(Series *series, const char *name, SessionStatus *status, GError **error)
-{
-    return series_connect(series, PB__SERIES__KIND__TRACK, name ?: "default", error) &&
-           series_find(series, status, error);
 }
 
 bool series_begin_at(Series *series, const char *reference, unsigned fewest_pairs, GError **error)
@@ -66,32 +48,28 @@ bool series_begin_at(Series *series, const char *reference, unsigned fewest_pair
     decision.rule = RULE_PAIRED;
     decision.min_pairs = MIN(MAX(decision.min_pairs, fewest_pairs), decision.max_pairs);
     comparing_adapt_config(config, &decision);
-    series->command.facts = upload_session(series->command.client, series->file, reference, NULL,
-                                           &series->identity, error);
-    return series->command.facts != NULL;
+    return upload_session(series->client, series->file, reference, NULL, &series->identity, error);
 }
 
 bool series_queue(const Series *series, const char *commit, Pb__AddCommit rule, GError **error)
 {
     const ConfigFile *file = series->file;
     const CommitFacts *facts = ancestry_facts(file->arena, file->top, commit, error);
-    rule.snapshot =
-        facts != NULL ? upload_snapshot(series->command.client, file, commit, error) : NULL;
+    rule.snapshot = facts != NULL ? upload_snapshot(series->client, file, commit, error) : NULL;
     if (rule.snapshot == NULL) {
         return false;
     }
-    rule.session = series->command.facts->session;
+    rule.session = series->client->facts->session;
     rule.subject = (char *)facts->subject;
     rule.committed_at = facts->committed_at;
     rule.has_depth = facts->depth > 0;
     rule.depth = facts->depth;
-    return client_ask(series->command.client, REQUEST(ADD_COMMIT, add_commit, &rule), error) !=
-           NULL;
+    return client_ask(series->client, REQUEST(ADD_COMMIT, add_commit, &rule), error) != NULL;
 }
 
 json_t *series_document(const Series *series, GError **error)
 {
-    return show(series, series->command.facts->session, error);
+    return show(series, series->client->facts->session, error);
 }
 
 void comparing_adapt_config(Pb__Config *config, const Decision *decision)
@@ -103,9 +81,9 @@ void comparing_adapt_config(Pb__Config *config, const Decision *decision)
     *config->decision = decision_to_message(decision);
 }
 
-json_t *comparing_run(const SessionCommand *command, GError **error)
+json_t *comparing_run(Client *client, GError **error)
 {
-    g_autoptr(json_t) session = follow_session(command, &(Follow){.mode = FOLLOW_RUN}, error);
+    json_t *session = follow_session(client, &(Follow){.mode = FOLLOW_RUN}, error);
     if (session == NULL) {
         return NULL;
     }
@@ -118,5 +96,5 @@ json_t *comparing_run(const SessionCommand *command, GError **error)
         error_set(error, ERROR_CANCELED, "interrupted");
         return NULL;
     }
-    return g_steal_pointer(&session);
+    return session;
 }

@@ -11,24 +11,16 @@
                 "NAME")
 
 typedef struct {
-    SessionCommand command; /* its facts are NULL until a series is found or begun */
+    Client *client; /* its facts are NULL until a series is found or begun */
     ConfigFile *file;
     Pb__Series identity;
+    SessionStatus status; /* as it was found; canceled if there was none */
 } Series;
 
-void series_clear(Series *series);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Series, series_clear)
-
-/* Connects, once `file` is set. Borrows `name`. */
-bool series_connect(Series *series, Pb__Series__Kind kind, const char *name, GError **error);
-
-/* Takes hold of this repository's latest series of that name, if there is one, and tells its
- * status. */
-bool series_find(Series *series, SessionStatus *status, GError **error);
-
-/* Both of those, for what `perfctl track` measures. `name` may be NULL. */
-bool series_find_tracked(Series *series, const char *name, SessionStatus *status, GError **error);
-
+/* Connects, once `file` is set, and takes hold of this repository's latest series of that name, if
+ * there is one. Borrows `name`, which is NULL for the default. */
+bool series_find(Series *series, Arena *arena, Pb__Series__Kind kind, const char *name,
+                 GError **error);
 /* Begins a new one with the paired rule. No verdict comes before `fewest_pairs`. */
 bool series_begin_at(Series *series, const char *reference, unsigned fewest_pairs, GError **error);
 
@@ -44,4 +36,4 @@ json_t *series_document(const Series *series, GError **error);
 void comparing_adapt_config(Pb__Config *config, const Decision *decision);
 
 /* Runs the session to its end, and gives its document. Ctrl-C gives ERROR_CANCELED. */
-json_t *comparing_run(const SessionCommand *command, GError **error);
+json_t *comparing_run(Client *client, GError **error);

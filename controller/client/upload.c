@@ -15,50 +15,42 @@ typedef struct {
     GPtrArray *notes;
 } Upload;
 
-ConfigFile *upload_load_project(const char *path, GError **error)
+ConfigFile *upload_load_project(Arena *arena, const char *path, GError **error)
 {
-    g_autoptr(ConfigFile) file = config_load(path, error);
-    if (file == NULL) {
-        return NULL;
-    }
-    if (file->top == NULL) {
+    ConfigFile *file =
+        arena_keep(arena, config_load(path, error), (GDestroyNotify)config_file_free);
+    if (file != NULL && file->top == NULL) {
         error_set(error, ERROR_INPUT, "%s", file->why_no_top);
         return NULL;
     }
-    return g_steal_pointer(&file);
+    return file;
 }
 
-ConfigFile *upload_check_project(const char *path, GError **error)
+ConfigFile *upload_check_project(Arena *arena, const char *path, GError **error)
 {
-    g_autoptr(ConfigFile) file = upload_load_project(path, error);
+    ConfigFile *file = upload_load_project(arena, path, error);
     /* A fleet builds with its agents' tools, and has its own database. */
-    return file != NULL && (client_expects_fleet() || prerequisites_check(file, error))
-               ? g_steal_pointer(&file)
-               : NULL;
-}
-
-/* Takes the name that a packing function returned. */
-static char *send_blob(const Upload *upload, char *blob, GError **error)
-{
-    arena_keep(upload->arena, blob, g_free);
-    return blob != NULL && client_upload(upload->client, blob, error) ? blob : NULL;
+    return file != NULL && (client_expects_fleet() || prerequisites_check(file, error)) ? file
+                                                                                        : NULL;
 }
 
 static char *send_pack(const Upload *upload, const char *commit, GError **error)
 {
-    g_autofree char *path = g_build_filename(client_scratch(upload->client), "pack", NULL);
+    g_autofree char *path = g_build_filename(upload->client->scratch, "pack", NULL);
     if (!checkout_export_pack(upload->file->top, commit, path, error)) {
         return NULL;
     }
-    return send_blob(upload, blob_store_put_file(client_blobs(upload->client), path, error), error);
+    char *blob =
+        arena_keep(upload->arena, blob_store_put_file(upload->client->blobs, path, error), g_free);
+    return blob != NULL && client_upload(upload->client, blob, error) ? blob : NULL;
 }
 
 static Pb__Snapshot *send_snapshot(const Upload *upload, const char *commit, GError **error)
 {
     Pb__Snapshot *snapshot = arena_value(upload->arena, Pb__Snapshot, PB__SNAPSHOT__INIT);
     snapshot->commit = (char *)commit;
-    snapshot->tree = snapshot_pack_files(upload->file, commit, client_scratch(upload->client),
-                                         client_blobs(upload->client), upload->notes, error);
+    snapshot->tree = snapshot_pack_files(upload->file, commit, upload->client->scratch,
+                                         upload->client->blobs, upload->notes, error);
     return snapshot->tree != NULL && client_upload(upload->client, snapshot->tree, error) ? snapshot
                                                                                           : NULL;
 }
@@ -66,7 +58,7 @@ static Pb__Snapshot *send_snapshot(const Upload *upload, const char *commit, GEr
 static bool send_fixtures(const Upload *upload, GError **error)
 {
     const Pb__Benchmark *benchmark = upload->file->config->benchmark;
-    if (!snapshot_pack_fixtures(upload->file, client_blobs(upload->client), upload->notes, error)) {
+    if (!snapshot_pack_fixtures(upload->file, upload->client->blobs, upload->notes, error)) {
         return false;
     }
     for (size_t i = 0; i < benchmark->n_fixtures; i++) {
@@ -103,8 +95,8 @@ static char *author_detail(const Upload *upload, const char *variable, const cha
     return value != NULL && *value != '\0' ? value : NULL;
 }
 
-const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, const char *commit,
-                                       const char *contender, Pb__Series *series, GError **error)
+bool upload_session(Client *client, const ConfigFile *file, const char *commit,
+                    const char *contender, Pb__Series *series, GError **error)
 {
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < file->warnings->len; i++) {
@@ -117,7 +109,7 @@ const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, c
     if (!snapshot_note_uncommitted(file, notes, error) ||
         !send_commits(&upload, &request, commit, contender, error) ||
         !send_fixtures(&upload, error)) {
-        return NULL;
+        return false;
     }
     g_autoptr(GBytes) environment = git_join_records((const char *const *)environ);
     request.session = arena_printf(upload.arena, "%08x", g_random_int());
@@ -130,7 +122,7 @@ const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, c
     request.n_notes = notes->len;
     request.notes = (char **)notes->pdata;
     if (client_ask(client, REQUEST(CREATE_SESSION, create_session, &request), error) == NULL) {
-        return NULL;
+        return false;
     }
     log_warnings(notes);
     return client_find_session(client, request.session, error);

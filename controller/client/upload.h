@@ -9,15 +9,15 @@
     OPTION_TEXT("config", text, "The config file (default: the nearest perfctl.yaml)", "FILE")
 
 /* Loads the config, and checks that it lies in a repository. `path` is as config_load takes it. */
-ConfigFile *upload_load_project(const char *path, GError **error);
+ConfigFile *upload_load_project(Arena *arena, const char *path, GError **error);
 
 /* Also checks that the tools are there. */
-ConfigFile *upload_check_project(const char *path, GError **error);
+ConfigFile *upload_check_project(Arena *arena, const char *path, GError **error);
 
-/* Uploads the commit and the fixtures, creates a paused session, and shows the warnings. With a
- * `contender`, the session only compares the two commits. With a `series`, it is that series. */
-const Pb__SessionFacts *upload_session(Client *client, const ConfigFile *file, const char *commit,
-                                       const char *contender, Pb__Series *series, GError **error);
+/* Uploads the commit and the fixtures, turns to a new paused session, and shows the warnings. With
+ * a `contender`, the session only compares the two commits. With a `series`, it is that series. */
+bool upload_session(Client *client, const ConfigFile *file, const char *commit,
+                    const char *contender, Pb__Series *series, GError **error);
 
 /* Uploads a commit's files. The result belongs to `file`. */
 Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,

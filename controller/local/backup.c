@@ -64,7 +64,7 @@ static char *pack_session(const Backup *backup, const char *folder, GError **err
 
 static json_t *pack_sessions(const Backup *backup, GError **error)
 {
-    g_autofree char *parent = home_path("sessions");
+    const char *parent = home_path("sessions");
     g_auto(GStrv) sessions = files_list(parent, error);
     g_autoptr(json_t) folders = sessions != NULL ? json_object() : NULL;
     for (char **session = sessions; session != NULL && *session != NULL; session++) {
@@ -111,9 +111,8 @@ static json_t *write_bundle(Backup *backup, const char *url, int fd, const char 
                             GError **error)
 {
     Arena *arena = backup->arena;
-    g_autofree char *parent = home_path(HOME_SCRATCH);
-    g_autofree char *blobs = home_path("blobs");
-    g_autoptr(Scratch) scratch = scratch_new(parent, error);
+    const char *blobs = home_path("blobs");
+    g_autoptr(Scratch) scratch = scratch_new(home_path(HOME_SCRATCH), error);
     g_autoptr(BlobStore) own = backup->own = scratch ? blob_store_open(scratch, error) : NULL;
     g_autoptr(BlobStore) home = backup->home = own != NULL ? blob_store_open(blobs, error) : NULL;
     log_progress("Reading the database");
@@ -154,8 +153,7 @@ json_t *backup_write(const char *path, const char *database_url, int cancel_fd, 
         error_set(error, ERROR_INPUT, "%s exists, and is never overwritten; name a new file", path);
         return NULL;
     }
-    g_autofree char *lock_path = home_path(UPKEEP_LOCK);
-    g_auto(Fd) lock = upkeep_take_turn(lock_path, error);
+    g_auto(Fd) lock = upkeep_take_turn(home_path(UPKEEP_LOCK), error);
     g_autofree char *draft = g_strconcat(path, ".unfinished-XXXXXX", NULL);
     g_auto(Fd) fd = lock >= 0 ? g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600) : -1;
     if (fd < 0) {
@@ -196,7 +194,7 @@ static bool restore_folder(const ControllerProcess *process, BlobStore *own, con
         return error_set(error, ERROR_INPUT, "it names a session '%.20s', which cannot be",
                          session);
     }
-    const char *parent = controller_process_path(process, "sessions");
+    const char *parent = home_path("sessions");
     const char *folder = arena_printf(process->arena, "%s/%s", parent, session);
     if (g_file_test(folder, G_FILE_TEST_EXISTS)) {
         return true;
@@ -209,10 +207,9 @@ static bool restore_folder(const ControllerProcess *process, BlobStore *own, con
 static bool restore(const ControllerProcess *process, BundleReader *bundle, const json_t *manifest,
                     GError **error)
 {
-    g_autoptr(Scratch) scratch = scratch_new(controller_process_path(process, HOME_SCRATCH), error);
+    g_autoptr(Scratch) scratch = scratch_new(home_path(HOME_SCRATCH), error);
     g_autoptr(BlobStore) own = scratch != NULL ? blob_store_open(scratch, error) : NULL;
-    g_autoptr(BlobStore) home =
-        own != NULL ? blob_store_open(controller_process_path(process, "blobs"), error) : NULL;
+    g_autoptr(BlobStore) home = own != NULL ? blob_store_open(home_path("blobs"), error) : NULL;
     log_progress("Checking and copying the files");
     if (home == NULL ||
         !take_blobs(process, bundle, json_object_get(manifest, "own"), own, error) ||
@@ -230,7 +227,7 @@ static bool restore(const ControllerProcess *process, BundleReader *bundle, cons
     syncfs(scratch_fd(scratch));
     log_progress("Loading the database");
     return dump_load(process->options.database_url, json_object_get(manifest, "database"), own,
-                     controller_process_path(process, "sessions"), error);
+                     home_path("sessions"), error);
 }
 
 static json_t *read_manifest(const BundleReader *bundle, GError **error)
@@ -249,11 +246,10 @@ json_t *backup_restore(const char *path, const char *database_url, GError **erro
     g_autoptr(BundleReader) bundle = bundle_reader_open(path, error);
     g_autoptr(json_t) manifest = bundle != NULL ? read_manifest(bundle, error) : NULL;
     g_auto(ControllerProcess) process = {0};
-    const bool restored = manifest != NULL && home_prepare(error) &&
-                          controller_process_claim_home(&process, error) &&
-                          controller_process_open(&process, database_url, error) &&
-                          dump_check_vacant(process.options.database_url, error) &&
-                          restore(&process, bundle, manifest, error) &&
-                          files_remove(controller_process_path(&process, HOME_SERVED), error);
+    const bool restored =
+        manifest != NULL && home_prepare(error) && controller_process_claim_home(&process, error) &&
+        controller_process_open(&process, database_url, error) &&
+        dump_check_vacant(process.options.database_url, error) &&
+        restore(&process, bundle, manifest, error) && files_remove(home_path(HOME_SERVED), error);
     return restored ? g_steal_pointer(&manifest) : NULL;
 }

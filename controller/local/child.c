@@ -16,17 +16,6 @@ enum {
     CANNOT_START = 126,
 };
 
-struct Child {
-    char *name;
-    GStrv argv;
-    int stop_signal;
-    uid_t uid;
-    gid_t gid;
-    pid_t parent;
-    GPid pid; /* 0 once it has been reaped */
-    int status;
-};
-
 /* Between fork and exec. */
 static void become_child(void *data)
 {
@@ -49,22 +38,8 @@ static bool spawn(Child *child, GError **error)
 {
     g_auto(Fd) log = home_open_log(child->name, error);
     return log >= 0 &&
-           g_spawn_async_with_fds("/", child->argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, become_child,
-                                  child, &child->pid, -1, log, log, error);
-}
-
-Child *child_start(const ChildOptions *options, GError **error)
-{
-    g_autoptr(Child) child = g_new(Child, 1);
-    *child = (Child){
-        .name = g_strdup(options->name),
-        .argv = g_strdupv((char **)options->argv),
-        .stop_signal = options->stop_signal,
-        .uid = options->uid,
-        .gid = options->gid,
-        .parent = getpid(),
-    };
-    return spawn(child, error) ? g_steal_pointer(&child) : NULL;
+           g_spawn_async_with_fds("/", (char **)child->argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
+                                  become_child, child, &child->pid, -1, log, log, error);
 }
 
 static void reap(Child *child, int flags)
@@ -104,8 +79,9 @@ void child_signal_stop(const Child *child)
     }
 }
 
-void child_free(Child *child)
+static void stop(void *data)
 {
+    Child *child = data;
     child_signal_stop(child);
     for (int waited_ms = 0; child_is_running(child); waited_ms += STOP_POLL_MS) {
         if (waited_ms == STOP_PATIENCE_MS) {
@@ -113,7 +89,12 @@ void child_free(Child *child)
         }
         g_usleep(STOP_POLL_MS * 1000);
     }
-    g_strfreev(child->argv);
-    g_free(child->name);
-    g_free(child);
+}
+
+Child *child_start(Arena *arena, Child options, GError **error)
+{
+    options.argv = arena_keep(arena, g_strdupv((char **)options.argv), (GDestroyNotify)g_strfreev);
+    options.parent = getpid();
+    Child *child = arena_keep(arena, g_memdup2(&options, sizeof options), g_free);
+    return spawn(child, error) ? arena_keep(arena, child, stop) : NULL;
 }

@@ -2,6 +2,7 @@
  * it `stop_signal` when the controller dies. So start children only from the main thread. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 
 #include <sys/types.h>
@@ -12,15 +13,15 @@ typedef struct {
     int stop_signal;
     uid_t uid; /* 0: the controller's own user and group */
     gid_t gid;
-} ChildOptions;
 
-typedef struct Child Child;
+    /* Set as it runs. */
+    pid_t parent;
+    GPid pid; /* 0 once it has been reaped */
+    int status;
+} Child;
 
-Child *child_start(const ChildOptions *options, GError **error);
-
-/* Stops it and waits until it is gone. */
-void child_free(Child *child);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Child, child_free)
+/* Starts a copy of `options`. The arena stops it, and waits until it is gone. */
+Child *child_start(Arena *arena, Child options, GError **error);
 
 /* Asks it to stop, so that several can do so at once. */
 void child_signal_stop(const Child *child);

@@ -93,7 +93,7 @@ typedef struct {
     const char *data;
     const char *address; /* where it also listens, for the read-only login; "" for nowhere */
     const char *port;
-    ChildOptions child;
+    Child child;
 } Cluster;
 
 static bool choose_user(Cluster *cluster, GError **error)
@@ -154,11 +154,11 @@ static bool explain_failure(const Cluster *cluster, const char *what, GError **e
 static bool create(const Cluster *cluster, GError **error)
 {
     const char *fresh = arena_printf(cluster->arena, "%s.new", cluster->data);
-    ChildOptions options = cluster->child;
+    Child options = cluster->child;
     options.argv =
         ARGV(arena_printf(cluster->arena, "%s/initdb", cluster->programs), "--pgdata", fresh,
              "--username=perfctl", "--auth=trust", "--encoding=UTF8", "--locale=C");
-    g_autoptr(Child) initdb = files_remove(fresh, error) ? child_start(&options, error) : NULL;
+    Child *initdb = files_remove(fresh, error) ? child_start(cluster->arena, options, error) : NULL;
     if (initdb == NULL) {
         return false;
     }
@@ -216,7 +216,7 @@ static bool write_admissions(const Cluster *cluster, const char *path, GError **
 
 static Child *start_server(const Cluster *cluster, const char *sockets, GError **error)
 {
-    ChildOptions options = cluster->child;
+    Child options = cluster->child;
     const char *admissions = arena_printf(cluster->arena, "%s/pg_hba.conf", sockets);
     /* A timed checkpoint would write for minutes, in the middle of a measurement. The one at
      * shutdown does instead. */
@@ -226,15 +226,16 @@ static Child *start_server(const Cluster *cluster, const char *sockets, GError *
              arena_printf(cluster->arena, "--listen_addresses=%s", cluster->address),
              arena_printf(cluster->arena, "--hba_file=%s", admissions), "--shared_buffers=32MB",
              "--checkpoint_timeout=1d", "--autovacuum_naptime=10min");
-    return write_admissions(cluster, admissions, error) ? child_start(&options, error) : NULL;
+    return write_admissions(cluster, admissions, error)
+               ? child_start(cluster->arena, options, error)
+               : NULL;
 }
 
-Child *cluster_start(const char *runtime, char **url, GError **error)
+Child *cluster_start(Arena *arena, const char *runtime, const char **url, GError **error)
 {
-    g_autoptr(Arena) arena = arena_new();
     Cluster cluster = {
         .arena = arena,
-        .folder = arena_keep(arena, home_path(HOME_POSTGRES), g_free),
+        .folder = home_path(HOME_POSTGRES),
         .child = {.name = LOG_NAME, .stop_signal = SIGINT},
     };
     cluster.data = arena_printf(arena, "%s/data", cluster.folder);
@@ -246,8 +247,8 @@ Child *cluster_start(const char *runtime, char **url, GError **error)
         !(g_file_test(cluster.data, G_FILE_TEST_EXISTS) || create(&cluster, error))) {
         return NULL;
     }
-    *url = g_strdup_printf("host=%s port=%s dbname=postgres user=perfctl", sockets, cluster.port);
-    g_autoptr(Child) server = start_server(&cluster, sockets, error);
-    return server != NULL && await_answer(&cluster, server, *url, error) ? g_steal_pointer(&server)
-                                                                         : NULL;
+    *url =
+        arena_printf(arena, "host=%s port=%s dbname=postgres user=perfctl", sockets, cluster.port);
+    Child *server = start_server(&cluster, sockets, error);
+    return server != NULL && await_answer(&cluster, server, *url, error) ? server : NULL;
 }

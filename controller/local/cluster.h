@@ -4,6 +4,6 @@
 
 #include "local/child.h"
 
-/* Creates it if it is missing, starts it, and waits until it answers at `*url`, which the caller
- * frees. `runtime` is a folder with a short path. */
-Child *cluster_start(const char *runtime, char **url, GError **error);
+/* Creates it if it is missing, starts it, and waits until it answers at `*url`, which the arena
+ * owns too. `runtime` is a folder with a short path. */
+Child *cluster_start(Arena *arena, const char *runtime, const char **url, GError **error);

@@ -18,11 +18,6 @@ enum {
     PREDECESSOR_WAIT_MS = 2000,
 };
 
-const char *controller_process_path(const ControllerProcess *process, const char *name)
-{
-    return arena_keep(process->arena, home_path(name), g_free);
-}
-
 void controller_process_clear(ControllerProcess *process)
 {
     g_clear_pointer(&process->arena, arena_free);
@@ -44,12 +39,11 @@ static int catch_stop_signals(void)
 bool controller_process_claim_home(ControllerProcess *process, GError **error)
 {
     process->arena = arena_new();
-    process->options.folder = controller_process_path(process, NULL);
+    process->options.folder = home_path(NULL);
     process->options.stop_fd = catch_stop_signals();
     /* Never closed: its release says that this process, too, is gone. */
-    return files_lock(controller_process_path(process, HOME_CONTROLLER_LOCK), PREDECESSOR_WAIT_MS,
-                      error) >= 0 &&
-           files_remove(controller_process_path(process, HOME_ADDRESS), error);
+    return files_lock(home_path(HOME_CONTROLLER_LOCK), PREDECESSOR_WAIT_MS, error) >= 0 &&
+           files_remove(home_path(HOME_ADDRESS), error);
 }
 
 /* Also that of a controller that was killed. */
@@ -64,7 +58,7 @@ static void remove_runtime(void *link)
 
 static bool make_runtime(ControllerProcess *process, GError **error)
 {
-    char *link = (char *)controller_process_path(process, HOME_RUNTIME);
+    char *link = (char *)home_path(HOME_RUNTIME);
     /* A service's /tmp is its own, so its unit names a folder that commands can see. */
     const char *parent = g_getenv("PERFCTL_RUNTIME_DIR");
     char *folder = arena_printf(process->arena, "%s" RUNTIME_PREFIX "XXXXXX",
@@ -92,17 +86,14 @@ static void forget_postgres_variables(void)
 
 static bool start_database(ControllerProcess *process, const char *given_url, GError **error)
 {
-    process->options.database_id =
-        arena_keep(process->arena, home_database_id_of(given_url), g_free);
+    process->options.database_id = home_database_id(given_url);
     process->options.database_url = given_url;
     if (given_url != NULL) {
         return true;
     }
     forget_postgres_variables();
-    char *url = NULL;
-    process->database = arena_keep(process->arena, cluster_start(process->runtime, &url, error),
-                                   (GDestroyNotify)child_free);
-    process->options.database_url = arena_keep(process->arena, url, g_free);
+    process->database =
+        cluster_start(process->arena, process->runtime, &process->options.database_url, error);
     return process->database != NULL;
 }
 
@@ -112,9 +103,8 @@ static bool listen_privately(ControllerProcess *process, GError **error)
     WireKeyPair keys;
     WireKeyPair owner;
     if (!files_make_folder(folder, 0700, error) ||
-        !wire_key_pair_ensure(controller_process_path(process, HOME_CONTROLLER_KEY), &keys,
-                              error) ||
-        !wire_key_pair_ensure(controller_process_path(process, HOME_USER_KEY), &owner, error)) {
+        !wire_key_pair_ensure(home_path(HOME_CONTROLLER_KEY), &keys, error) ||
+        !wire_key_pair_ensure(home_path(HOME_USER_KEY), &owner, error)) {
         return false;
     }
     const char *endpoint = arena_printf(process->arena, "ipc://%s/controller", folder);
@@ -142,13 +132,13 @@ bool controller_process_start_controller(ControllerProcess *process, GError **er
 bool controller_process_announce(const ControllerProcess *process, GError **error)
 {
     log_info("serving %s", process->options.folder);
-    return wire_address_save(wire_server_address(process->options.server),
-                             controller_process_path(process, HOME_ADDRESS), error);
+    return wire_address_save(wire_server_address(process->options.server), home_path(HOME_ADDRESS),
+                             error);
 }
 
 bool controller_process_run(const ControllerProcess *process, GError **error)
 {
     const bool served = controller_run(process->controller, error);
-    unlink(controller_process_path(process, HOME_ADDRESS));
+    unlink(home_path(HOME_ADDRESS));
     return served;
 }

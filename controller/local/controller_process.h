@@ -30,6 +30,3 @@ bool controller_process_start_controller(ControllerProcess *process, GError **er
 bool controller_process_announce(const ControllerProcess *process, GError **error);
 
 bool controller_process_run(const ControllerProcess *process, GError **error);
-
-/* The path of `name` in the home, for as long as the process lasts. */
-const char *controller_process_path(const ControllerProcess *process, const char *name);

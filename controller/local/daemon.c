@@ -45,8 +45,7 @@ static Child *start_agent(const ControllerProcess *process, HostRole host_role, 
     Arena *arena = process->arena;
     const char *role = host_role_names[host_role];
     const char *name = arena_printf(arena, "local-%s", role);
-    const char *state =
-        controller_process_path(process, arena_printf(arena, HOME_AGENTS "/%s", role));
+    const char *state = home_path(arena_printf(arena, HOME_AGENTS "/%s", role));
     const char *program = arena_keep(arena, files_sibling_program("perf-agent", error), g_free);
     if (program == NULL || !files_make_folder(state, 0700, error) ||
         !share(process, state, "work", error) || !share(process, state, "blobs", error) ||
@@ -56,12 +55,12 @@ static Child *start_agent(const ControllerProcess *process, HostRole host_role, 
         return NULL;
     }
     const char *cpus = host_role == HOST_ROLE_MEASURE ? g_getenv("PERFCTL_CPUS") : NULL;
-    const ChildOptions options = {
+    const Child options = {
         .name = name,
         .argv = ARGV(program, "run", "--state-dir", state, cpus != NULL ? "--cpus" : NULL, cpus),
         .stop_signal = SIGTERM,
     };
-    return arena_keep(arena, child_start(&options, error), (GDestroyNotify)child_free);
+    return child_start(arena, options, error);
 }
 
 static bool start_agents(Daemon *daemon, GError **error)

@@ -39,15 +39,16 @@ static char *home_folder(void)
                           : g_build_filename(g_get_user_state_dir(), "perfctl", NULL);
 }
 
-char *home_path(const char *name)
+const char *home_path(const char *name)
 {
     g_autofree char *folder = home_folder();
-    return g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_intern_string(path);
 }
 
 bool home_prepare(GError **error)
 {
-    g_autofree char *folder = home_folder();
+    const char *folder = home_path(NULL);
     const mode_t mode = geteuid() == 0 ? 0711 : 0700;
     g_auto(GStrv) names = files_make_folder(folder, mode, error) ? files_list(folder, error) : NULL;
     if (names == NULL) {
@@ -60,15 +61,14 @@ bool home_prepare(GError **error)
     }
     const char *const closed[] = {"keys", "blobs", "sessions", HOME_LOGS, HOME_AGENTS};
     for (size_t i = 0; i < G_N_ELEMENTS(closed); i++) {
-        g_autofree char *path = home_path(closed[i]);
-        if (!files_make_folder(path, 0700, error)) {
+        if (!files_make_folder(home_path(closed[i]), 0700, error)) {
             return error_prefix(error, "PERFCTL_HOME is not usable: ");
         }
     }
     return true;
 }
 
-static char *log_path(const char *name)
+static const char *log_path(const char *name)
 {
     g_autofree char *file = g_strdup_printf(HOME_LOGS "/%s.log", name);
     return home_path(file);
@@ -76,7 +76,7 @@ static char *log_path(const char *name)
 
 int home_open_log(const char *name, GError **error)
 {
-    g_autofree char *path = log_path(name);
+    const char *path = log_path(name);
     g_autofree char *old_path = g_strconcat(path, ".old", NULL);
     struct stat status;
     if (stat(path, &status) == 0 && status.st_size > LARGEST_LOG) {
@@ -91,7 +91,7 @@ int home_open_log(const char *name, GError **error)
 
 char *home_log_tail(const char *name)
 {
-    g_autofree char *path = log_path(name);
+    const char *path = log_path(name);
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
     const bool is_cut = fd >= 0 && lseek(fd, -TAIL_BYTES, SEEK_END) > 0;
     g_autoptr(GBytes) tail = fd >= 0 ? fd_read_all(fd, LARGEST_LOG) : NULL;
@@ -106,12 +106,9 @@ const char *home_database_url(void)
     return nonempty_variable("PERFCTL_DATABASE_URL");
 }
 
-char *home_database_id(void)
+const char *home_database_id(const char *url)
 {
-    return home_database_id_of(home_database_url());
-}
-
-char *home_database_id_of(const char *url)
-{
-    return url != NULL ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, url, -1) : g_strdup("");
+    g_autofree char *id =
+        url != NULL ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, url, -1) : NULL;
+    return g_intern_string(id ?: "");
 }

@@ -25,8 +25,8 @@
 #define HOME_POSTGRES "postgres"
 #define HOME_AGENTS "agents"
 
-/* The absolute path of `name` in it, or of the home itself for NULL. The caller frees it. */
-char *home_path(const char *name);
+/* The absolute path of `name` in it, or of the home itself for NULL. It is never freed. */
+const char *home_path(const char *name);
 
 /* Creates it, if it is missing. */
 bool home_prepare(GError **error);
@@ -41,5 +41,4 @@ char *home_log_tail(const char *name);
 const char *home_database_url(void);
 
 /* Tells that setting from others, without giving away a password in it. */
-char *home_database_id(void);
-char *home_database_id_of(const char *url);
+const char *home_database_id(const char *url);

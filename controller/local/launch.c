@@ -23,20 +23,17 @@ static const uint64_t TRANSITION_PATIENCE_NS = 150 * NS_PER_SECOND;
 
 bool launch_is_occupied(void)
 {
-    g_autofree char *lock = home_path(HOME_CONTROLLER_LOCK);
-    return files_is_locked(lock);
+    return files_is_locked(home_path(HOME_CONTROLLER_LOCK));
 }
 
 bool launch_is_reserved(void)
 {
-    g_autofree char *lock = home_path(HOME_SERVE_LOCK);
-    return files_is_locked(lock);
+    return files_is_locked(home_path(HOME_SERVE_LOCK));
 }
 
 bool launch_find(WireAddress *address)
 {
-    g_autofree char *path = home_path(HOME_ADDRESS);
-    return launch_is_occupied() && wire_address_load(path, address, NULL);
+    return launch_is_occupied() && wire_address_load(home_path(HOME_ADDRESS), address, NULL);
 }
 
 bool launch_terminate(const WireAddress *address, GError **error)
@@ -64,8 +61,7 @@ static void leave_terminal(void *unused G_GNUC_UNUSED)
 /* The controller runs in "/", so paths that are relative to the client's folder must not be. */
 static GStrv daemon_environment(void)
 {
-    g_autofree char *home = home_path(NULL);
-    GStrv env = g_environ_setenv(g_get_environ(), "PERFCTL_HOME", home, TRUE);
+    GStrv env = g_environ_setenv(g_get_environ(), "PERFCTL_HOME", home_path(NULL), TRUE);
     const char *host_lock = g_getenv("PERFCTL_HOST_LOCK");
     if (host_lock != NULL && *host_lock != '\0') {
         g_autofree char *absolute = g_canonicalize_filename(host_lock, NULL);
@@ -100,8 +96,8 @@ static bool start_daemon(GError **error)
 
 static bool check_not_served(GError **error)
 {
-    g_autofree char *path = home_path(HOME_SERVED);
-    g_autofree char *database = home_database_id();
+    const char *path = home_path(HOME_SERVED);
+    const char *database = home_database_id(home_database_url());
     g_autofree char *mark = NULL;
     return !g_file_get_contents(path, &mark, NULL, NULL) || g_str_equal(mark, database) ||
            error_set(error, ERROR_UNAVAILABLE,
@@ -115,8 +111,7 @@ bool launch_ensure(WireAddress *address, GError **error)
     if (launch_find(address)) {
         return true;
     }
-    g_autofree char *start_lock = home_path(HOME_START_LOCK);
-    g_auto(Fd) turn = home_prepare(error) ? files_lock(start_lock, -1, error) : -1;
+    g_auto(Fd) turn = home_prepare(error) ? files_lock(home_path(HOME_START_LOCK), -1, error) : -1;
     if (turn < 0) {
         return false;
     }

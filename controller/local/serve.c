@@ -62,17 +62,16 @@ static bool serve_dashboard(const ControllerProcess *process, const ServeOptions
     return error_pass_on(error, &cause);
 }
 
-static bool mark_home(const ControllerProcess *process, const char *text, GError **error)
+static bool mark_home(const char *text, GError **error)
 {
-    return files_write(controller_process_path(process, HOME_SERVED), text, strlen(text), 0600,
-                       error);
+    return files_write(home_path(HOME_SERVED), text, strlen(text), 0600, error);
 }
 
 /* Any command may have started a local controller, even one that only waits for this `serve`. */
 static bool reserve_home(GError **error)
 {
-    g_autofree char *lock = home_path(HOME_SERVE_LOCK);
-    if (files_lock(lock, PREDECESSOR_WAIT_MS, error) < 0) { /* held until the process ends */
+    if (files_lock(home_path(HOME_SERVE_LOCK), PREDECESSOR_WAIT_MS, error) <
+        0) { /* held until the process ends */
         return false;
     }
     if (launch_is_occupied()) {
@@ -88,7 +87,6 @@ static bool reserve_home(GError **error)
 static bool claim_home(ControllerProcess *process, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autofree char *home = home_path(NULL);
     if (home_prepare(&cause) && reserve_home(&cause) &&
         controller_process_claim_home(process, &cause)) {
         return true;
@@ -98,7 +96,7 @@ static bool claim_home(ControllerProcess *process, GError **error)
                : error_set(error, ERROR_FAILED,
                            "another controller is running in %s; stop it with `perfctl shutdown`, "
                            "or set PERFCTL_HOME to another folder",
-                           home);
+                           home_path(NULL));
 }
 
 bool serve_main(const ServeOptions *options, GError **error)
@@ -121,10 +119,9 @@ bool serve_main(const ServeOptions *options, GError **error)
     process.options.data = &process;
     process.options.timeouts = options->timeouts;
     return controller_process_start_controller(&process, error) &&
-           serve_dashboard(&process, options, error) &&
-           mark_home(&process, HOME_SERVED_UNFINISHED, error) &&
+           serve_dashboard(&process, options, error) && mark_home(HOME_SERVED_UNFINISHED, error) &&
            controller_process_announce(&process, error) &&
            controller_process_run(&process, error) &&
            (!controller_is_at_rest(process.controller) ||
-            mark_home(&process, process.options.database_id, error));
+            mark_home(process.options.database_id, error));
 }

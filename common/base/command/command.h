@@ -27,6 +27,7 @@ typedef struct {
     const Command *command;
     GStrv arguments;
     ExitStatus status; /* a command that ran well but missed its goal sets this */
+    gboolean json;     /* for OPTION_JSON */
 
     /* If set, command_parse only copies the options there, and fails. */
     GArray *described;
@@ -39,6 +40,7 @@ struct Command {
     const char *summary;  /* one line; NULL hides the command */
     const char *examples; /* lines for --help */
     bool (*run)(Invocation *invocation, GError **error);
+    int variant; /* tells apart the commands that share a `run` */
 };
 
 /* The --json option of every command that reports; `flag` points to a gboolean. */

@@ -28,7 +28,7 @@ static ComparedRun read_run(Arena *arena, const json_t *row)
                  .load = json_get_figure(row, "load")},
     };
     const char *governor = json_get_text(row, "governor");
-    g_strlcpy(run.host.governor, governor != NULL ? governor : "", sizeof run.host.governor);
+    g_strlcpy(run.host.governor, governor ?: "", sizeof run.host.governor);
     const json_t *counters = json_object_get(row, "counters");
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
         run.usage.counted[counter] = json_object_get(counters, counter_name(counter)) != NULL;
@@ -54,10 +54,10 @@ static ComparedSide read_side(Arena *arena, const json_t *rows, const char *side
     return (ComparedSide){.runs = (void *)counted->data, .set_aside = (void *)set_aside->data};
 }
 
-static bool read_sides(const SessionCommand *command, Arena *arena, const char *const *revisions,
+static bool read_sides(Client *client, Arena *arena, const char *const *revisions,
                        const char *const *commits, Comparison *comparison, GError **error)
 {
-    g_autoptr(json_t) rows = session_command_show(command, PB__SHOW__TOPIC__RUNS, 0, error);
+    json_t *rows = client_show(client, PB__SHOW__TOPIC__RUNS, 0, error);
     ComparedSide *sides = arena_array(arena, ComparedSide, 2);
     for (size_t i = 0; i < 2; i++) {
         sides[i] = read_side(arena, rows, i == 0 ? "baseline" : "candidate", comparison);
@@ -83,15 +83,15 @@ bool compare_revisions(ConfigFile *file, const char *const *revisions, Compariso
         }
     }
     comparing_adapt_config(file->config, &comparison->decision);
-    g_auto(SessionCommand) command = {.client = client_open(error)};
-    if (command.client != NULL) {
-        command.facts = upload_session(command.client, file, commits[0], commits[1], NULL, error);
+    g_autoptr(Arena) arena = arena_new();
+    Client *client = client_open(arena, error);
+    if (client == NULL || !upload_session(client, file, commits[0], commits[1], NULL, error)) {
+        return false;
     }
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) session = command.facts != NULL ? comparing_run(&command, &cause) : NULL;
-    if (command.facts == NULL || (session == NULL && error_kind(cause) != ERROR_CANCELED)) {
-        return cause != NULL && error_pass_on(error, &cause);
+    if (comparing_run(client, &cause) == NULL && error_kind(cause) != ERROR_CANCELED) {
+        return error_pass_on(error, &cause);
     }
-    return read_sides(&command, file->arena, revisions, commits, comparison, error) &&
+    return read_sides(client, file->arena, revisions, commits, comparison, error) &&
            (cause == NULL || error_pass_on(error, &cause));
 }

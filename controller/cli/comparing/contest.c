@@ -22,17 +22,17 @@ typedef struct {
     GArray *set_aside;
 } Record;
 
-struct Contest {
+typedef struct {
     Arena *arena;
     const ContestPlan *plan;
-    Comparison comparison;
+    Comparison *comparison;
     ComparedSide *sides;
     Record *records;
     bool warned_of_reading;
     uint64_t started_ns, shown_ns;
     Runner *runner;
     Benchmark *benchmark;
-};
+} Contest;
 
 /* Worked out once, not for every run. If one command pays for a shell, all do. */
 static void plan_jobs(Contest *contest)
@@ -61,20 +61,14 @@ static void plan_jobs(Contest *contest)
     }
 }
 
-Contest *contest_new(const ContestPlan *plan, const Comparison *terms)
+static void line_up(Contest *contest)
 {
-    const size_t count = g_strv_length((char **)plan->commands);
+    const ContestPlan *plan = contest->plan;
+    Arena *arena = contest->arena;
+    const size_t count = contest->comparison->side_count = g_strv_length((char **)plan->commands);
     const size_t named = plan->names != NULL ? g_strv_length((char **)plan->names) : 0;
-    Contest *contest = g_new(Contest, 1);
-    Arena *arena = arena_new();
-    *contest = (Contest){.arena = arena,
-                         .plan = plan,
-                         .comparison = *terms,
-                         .sides = arena_array(arena, ComparedSide, count),
-                         .records = arena_array(arena, Record, count),
-                         .runner = runner_new()};
-    contest->comparison.sides = contest->sides;
-    contest->comparison.side_count = count;
+    contest->comparison->sides = contest->sides = arena_array(arena, ComparedSide, count);
+    contest->records = arena_array(arena, Record, count);
     for (size_t side = 0; side < count; side++) {
         const char *command = plan->commands[side];
         contest->sides[side] =
@@ -83,20 +77,6 @@ Contest *contest_new(const ContestPlan *plan, const Comparison *terms)
                                           .set_aside = arena_vector(arena, sizeof(ComparedRun))};
     }
     plan_jobs(contest);
-    return contest;
-}
-
-void contest_free(Contest *contest)
-{
-    g_clear_pointer(&contest->benchmark, benchmark_free);
-    runner_free(contest->runner);
-    arena_free(contest->arena);
-    g_free(contest);
-}
-
-const Comparison *contest_comparison(const Contest *contest)
-{
-    return &contest->comparison;
 }
 
 static void append_standing(GString *text, const Comparison *comparison)
@@ -120,11 +100,11 @@ static void show_progress(Contest *contest, const PlannedRun *planned)
     g_autoptr(GString) text = g_string_new("Warming up");
     if (!planned->warm_up) {
         g_string_printf(text, "Round %u of at most %u", planned->round + 1,
-                        contest->comparison.decision.max_pairs);
+                        contest->comparison->decision.max_pairs);
     }
     g_string_append_printf(text, ", %.0f s", (double)(now - contest->started_ns) / NS_PER_SECOND);
-    if (contest->comparison.rounds > 0) {
-        append_standing(text, &contest->comparison);
+    if (contest->comparison->rounds > 0) {
+        append_standing(text, contest->comparison);
     }
     if (live) {
         log_progress(text->str);
@@ -193,7 +173,7 @@ static bool take_round(void *context, const Round *round)
         contest->sides[side].runs = (const ComparedRun *)record->counted->data;
         contest->sides[side].set_aside = (const ComparedRun *)record->set_aside->data;
     }
-    Comparison *comparison = &contest->comparison;
+    Comparison *comparison = contest->comparison;
     comparison->rounds = contest->records[0].counted->len;
     comparison->rounds_set_aside = contest->records[0].set_aside->len;
 
@@ -204,12 +184,18 @@ static bool take_round(void *context, const Round *round)
     return rounds < comparison->decision.max_pairs && !(due && comparison_is_settled(comparison));
 }
 
-bool contest_run(Contest *contest, GError **error)
+bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, GError **error)
 {
-    const ContestPlan *plan = contest->plan;
-    contest->benchmark =
-        benchmark_new(contest->runner, &(BenchmarkSpec){.metric = plan->metric}, error);
-    if (contest->benchmark == NULL) {
+    g_autoptr(Runner) runner = runner_new();
+    g_autoptr(Benchmark) benchmark =
+        benchmark_new(runner, &(BenchmarkSpec){.metric = plan->metric}, error);
+    Contest contest = {.arena = arena,
+                       .plan = plan,
+                       .comparison = comparison,
+                       .runner = runner,
+                       .benchmark = benchmark};
+    line_up(&contest);
+    if (benchmark == NULL) {
         return false;
     }
     g_autoptr(HostLock) lock =
@@ -218,13 +204,13 @@ bool contest_run(Contest *contest, GError **error)
     if (lock == NULL) {
         return false;
     }
-    contest->started_ns = units_now_ns();
-    const Rounds rounds = {.sides = (unsigned)contest->comparison.side_count,
+    contest.started_ns = units_now_ns();
+    const Rounds rounds = {.sides = (unsigned)comparison->side_count,
                            .warm_up = plan->warm_up,
-                           .seed = contest->comparison.seed,
+                           .seed = comparison->seed,
                            .run = run_turn,
                            .finished = take_round,
-                           .context = contest};
+                           .context = &contest};
     const bool ran = rounds_run(&rounds, error);
     log_progress(NULL);
     return ran;

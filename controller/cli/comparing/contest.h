@@ -1,6 +1,7 @@
 /* Measures commands on this host, in rounds, until their comparison is settled. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "report/comparison/comparison.h"
 
@@ -16,15 +17,7 @@ typedef struct {
     int cancel_fd;
 } ContestPlan;
 
-typedef struct Contest Contest;
-
-/* `terms` is a comparison without sides. */
-Contest *contest_new(const ContestPlan *plan, const Comparison *terms);
-void contest_free(Contest *contest);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contest, contest_free)
-
-/* Holds the host lock meanwhile, and shows progress. A run that fails is an error. */
-bool contest_run(Contest *contest, GError **error);
-
-/* The whole rounds so far, also after an error. It lives as long as the contest. */
-const Comparison *contest_comparison(const Contest *contest);
+/* `comparison` comes with its terms, and gets its sides, which the arena owns: the whole rounds so
+ * far, also after an error. Holds the host lock meanwhile, and shows progress. A run that fails is
+ * an error. */
+bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, GError **error);

@@ -32,28 +32,27 @@ static GBytes *read_patch(const ToolCall *call, const char *top, GError **error)
     return g_bytes_new_take(whole, strlen(whole));
 }
 
-static bool read_details(const ToolCall *call, Arena *arena, Pb__AddHypothesis *request,
-                         GError **error)
+static bool read_details(const ToolCall *call, Pb__AddHypothesis *request, GError **error)
 {
     const json_t *targets = json_object_get(call->arguments, "targets");
     request->n_targets = json_array_size(targets);
-    request->targets = arena_array(arena, char *, request->n_targets + 1);
+    request->targets = arena_array(call->arena, char *, request->n_targets + 1);
     for (size_t i = 0; i < request->n_targets; i++) {
         request->targets[i] = (char *)json_string_value(json_array_get(targets, i));
     }
     request->title = (char *)call_text(call, "title");
     request->has_over_mcp = request->over_mcp = true;
-    request->has_retest = request->retest = call_flag(call, "retest", false);
+    request->has_retest = request->retest = call_flag(call, "retest");
     const char *gain = call_text(call, "expected_gain");
     request->has_expected_gain = gain != NULL;
     return gain == NULL || units_parse_percent(gain, &request->expected_gain, error) ||
            error_prefix(error, "`expected_gain`: ");
 }
 
-static bool show_verdict(ToolCall *call, const SessionCommand *command, unsigned number,
-                         uint64_t default_seconds, GError **error)
+static bool show_verdict(ToolCall *call, Client *client, unsigned number, uint64_t default_seconds,
+                         GError **error)
 {
-    g_autoptr(json_t) session = wait_for_session(call, command, number, default_seconds, error);
+    json_t *session = wait_for_session(call, client, number, default_seconds, error);
     if (session == NULL) {
         return false;
     }
@@ -72,9 +71,9 @@ static bool show_verdict(ToolCall *call, const SessionCommand *command, unsigned
 
 /* One that ran out of patches or reached its target goes on. A pause, a failure and a spent budget
  * are for a person to overrule. */
-static bool wake_session(const SessionCommand *command, GError **error)
+static bool wake_session(Client *client, GError **error)
 {
-    g_autoptr(json_t) session = session_command_show(command, PB__SHOW__TOPIC__SESSION, 0, error);
+    json_t *session = client_show(client, PB__SHOW__TOPIC__SESSION, 0, error);
     if (session == NULL) {
         return false;
     }
@@ -82,20 +81,17 @@ static bool wake_session(const SessionCommand *command, GError **error)
     const bool has_budget = json_is_number(json_object_get(session, "budget_ns"));
     const bool may_go_on =
         status == SESSION_TARGET_REACHED || (status == SESSION_GAP_REMAINING && !has_budget);
-    return !may_go_on || client_control(command->client, command->facts->session,
-                                        PB__CONTROL_SESSION__ACTION__RESUME, NULL, error);
+    return !may_go_on || client_control(client, PB__CONTROL_SESSION__ACTION__RESUME, NULL, error);
 }
 
 static bool submit_patch(ToolCall *call, GError **error)
 {
-    g_autoptr(Arena) arena = arena_new();
-    g_auto(SessionCommand) command = {0};
     Pb__AddHypothesis request = PB__ADD_HYPOTHESIS__INIT;
-    if (!read_details(call, arena, &request, error) || !call_open_session(call, &command, error)) {
+    Client *client = read_details(call, &request, error) ? call_open_session(call, error) : NULL;
+    if (client == NULL) {
         return false;
     }
-    g_autofree char *repository = follow_repository(command.facts);
-    const char *top = repository != NULL ? repository : ".";
+    const char *top = follow_repository(client) ?: ".";
     g_autoptr(GBytes) patch = read_patch(call, top, error);
     if (patch != NULL &&
         (g_bytes_get_size(patch) == 0 || g_bytes_get_size(patch) > PATCH_MAX_BYTES)) {
@@ -104,8 +100,7 @@ static bool submit_patch(ToolCall *call, GError **error)
             units_bytes((double)g_bytes_get_size(patch)).text, units_bytes(PATCH_MAX_BYTES).text);
     }
     const Pb__HypothesisAdded *answer =
-        patch != NULL ? intake_offer(command.client, command.facts, top, patch, request, error)
-                      : NULL;
+        patch != NULL ? intake_offer(client, top, patch, request, error) : NULL;
     if (answer == NULL) {
         return false;
     }
@@ -113,8 +108,8 @@ static bool submit_patch(ToolCall *call, GError **error)
     g_string_append_printf(call->out, "%s hypothesis %u.\n\n",
                            added.is_new ? "Added as" : "The session has that already, as",
                            added.number);
-    return (!added.is_new || wake_session(&command, error)) &&
-           show_verdict(call, &command, added.number, 0, error);
+    return (!added.is_new || wake_session(client, error)) &&
+           show_verdict(call, client, added.number, 0, error);
 }
 
 const Tool submit_patch_tool = {
@@ -143,18 +138,16 @@ const Tool submit_patch_tool = {
 static bool wait_for_verdict(ToolCall *call, GError **error)
 {
     const unsigned number = (unsigned)call_whole(call, "hypothesis", 0);
-    g_auto(SessionCommand) command = {0};
-    g_autoptr(json_t) hypothesis =
-        call_open_session(call, &command, error)
-            ? session_command_show(&command, PB__SHOW__TOPIC__HYPOTHESIS, number, error)
-            : NULL;
+    Client *client = call_open_session(call, error);
+    const json_t *hypothesis =
+        client != NULL ? client_show(client, PB__SHOW__TOPIC__HYPOTHESIS, number, error) : NULL;
     if (g_strcmp0(json_get_text(hypothesis, "source"), "profile") == 0) {
         return error_set(error, ERROR_INPUT,
                          "hypothesis %u is a lead, with no patch to judge; give the number that "
                          "`submit_patch` returned",
                          number);
     }
-    return hypothesis != NULL && show_verdict(call, &command, number, WAIT_USUAL_SECONDS, error);
+    return hypothesis != NULL && show_verdict(call, client, number, WAIT_USUAL_SECONDS, error);
 }
 
 const Tool wait_for_verdict_tool = {

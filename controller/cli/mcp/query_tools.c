@@ -1,29 +1,23 @@
 /* The tools that pass on what the controller writes in Markdown. */
 #include "cli/mcp/tool.h"
 
-static bool show(ToolCall *call, Pb__Show__Topic topic, uint64_t number, GError **error)
+static bool show(ToolCall *call, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
-    if (!call_open_session(call, &command, error)) {
+    Client *client = call_open_session(call, error);
+    if (client == NULL) {
         return false;
     }
     Pb__Show request = PB__SHOW__INIT;
-    request.topic = topic;
-    request.session = command.facts->session;
+    request.topic = call->tool->topic;
+    request.session = client->facts->session;
     request.has_number = true;
-    request.number = number;
+    request.number = call_whole(call, "hypothesis", call_whole(call, "top", 0));
     request.function = (char *)call_text(call, "function");
-    g_autoptr(json_t) answer =
-        client_ask_json(command.client, REQUEST(SHOW, show, &request), error);
+    json_t *answer = client_ask_json(client, REQUEST(SHOW, show, &request), error);
     if (answer != NULL) {
         g_string_append(call->out, json_get_text(answer, "markdown"));
     }
     return answer != NULL;
-}
-
-static bool brief(ToolCall *call, GError **error)
-{
-    return show(call, PB__SHOW__TOPIC__BRIEF, call_whole(call, "hypothesis", 0), error);
 }
 
 const Tool brief_tool = {
@@ -38,13 +32,9 @@ const Tool brief_tool = {
                     .description = "A number from `status`. Default: the best open lead."},
                    PARAMETER_SESSION),
     .only_reads = true,
-    .run = brief,
+    .run = show,
+    .topic = PB__SHOW__TOPIC__BRIEF,
 };
-
-static bool profile(ToolCall *call, GError **error)
-{
-    return show(call, PB__SHOW__TOPIC__PROFILE, call_whole(call, "top", 0), error);
-}
 
 const Tool profile_tool = {
     .name = "profile",
@@ -54,13 +44,9 @@ const Tool profile_tool = {
         {.name = "top", .type = ARGUMENT_WHOLE, .description = "How many functions. Default: 25."},
         PARAMETER_SESSION),
     .only_reads = true,
-    .run = profile,
+    .run = show,
+    .topic = PB__SHOW__TOPIC__PROFILE,
 };
-
-static bool call_graph(ToolCall *call, GError **error)
-{
-    return show(call, PB__SHOW__TOPIC__CALL_GRAPH, 0, error);
-}
 
 const Tool call_graph_tool = {
     .name = "call_graph",
@@ -71,13 +57,9 @@ const Tool call_graph_tool = {
         {.name = "function", .description = "Such as parse, Host::call, or a glob like *hash*."},
         PARAMETER_SESSION),
     .only_reads = true,
-    .run = call_graph,
+    .run = show,
+    .topic = PB__SHOW__TOPIC__CALL_GRAPH,
 };
-
-static bool history(ToolCall *call, GError **error)
-{
-    return show(call, PB__SHOW__TOPIC__ATTEMPTS, 0, error);
-}
 
 const Tool history_tool = {
     .name = "history",
@@ -88,5 +70,6 @@ const Tool history_tool = {
         PARAMETERS({.name = "function", .description = "Only what aimed at this function."},
                    PARAMETER_SESSION),
     .only_reads = true,
-    .run = history,
+    .run = show,
+    .topic = PB__SHOW__TOPIC__ATTEMPTS,
 };

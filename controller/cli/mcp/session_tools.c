@@ -20,10 +20,9 @@ static const char *next_step(const json_t *session)
                : "It has ended.";
 }
 
-static bool wait_and_show(ToolCall *call, const SessionCommand *command, uint64_t default_seconds,
-                          GError **error)
+static bool wait_and_show(ToolCall *call, Client *client, uint64_t default_seconds, GError **error)
 {
-    g_autoptr(json_t) session = wait_for_session(call, command, 0, default_seconds, error);
+    json_t *session = wait_for_session(call, client, 0, default_seconds, error);
     if (session == NULL) {
         return false;
     }
@@ -50,7 +49,7 @@ static bool read_goal(const ToolCall *call, Pb__Goal *goal, GError **error)
         .gain = (char *)call_text(call, "target_gain"),
         .budget = (char *)call_text(call, "budget"),
         .wait_for_patches = true,
-        .retest = call_flag(call, "retest", false),
+        .retest = call_flag(call, "retest"),
     };
     if ((flags.tps == NULL) == (flags.gain == NULL)) {
         return error_set(error, ERROR_INPUT,
@@ -62,19 +61,17 @@ static bool read_goal(const ToolCall *call, Pb__Goal *goal, GError **error)
 static bool start_session(ToolCall *call, GError **error)
 {
     Pb__Goal goal = PB__GOAL__INIT;
-    g_autoptr(ConfigFile) file = read_goal(call, &goal, error)
-                                     ? upload_check_project(call_text(call, "config"), error)
-                                     : NULL;
+    const ConfigFile *file =
+        read_goal(call, &goal, error)
+            ? upload_check_project(call->arena, call_text(call, "config"), error)
+            : NULL;
     const char *revision = call_text(call, "rev");
     g_autofree char *commit =
         file != NULL ? checkout_resolve(file->top, revision ? revision : "HEAD", error) : NULL;
-    g_auto(SessionCommand) command = {.client = commit != NULL ? client_open(error) : NULL};
-    if (command.client != NULL) {
-        command.facts = upload_session(command.client, file, commit, NULL, NULL, error);
-    }
-    const Follow follow = {.mode = FOLLOW_DETACH, .goal = &goal};
-    g_autoptr(json_t) begun = command.facts ? follow_session(&command, &follow, error) : NULL;
-    return begun != NULL && wait_and_show(call, &command, WAIT_USUAL_SECONDS, error);
+    Client *client = commit != NULL ? client_open(call->arena, error) : NULL;
+    return client != NULL && upload_session(client, file, commit, NULL, NULL, error) &&
+           follow_session(client, &(Follow){.mode = FOLLOW_DETACH, .goal = &goal}, error) != NULL &&
+           wait_and_show(call, client, WAIT_USUAL_SECONDS, error);
 }
 
 const Tool start_session_tool = {
@@ -99,8 +96,8 @@ const Tool start_session_tool = {
 
 static bool status(ToolCall *call, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
-    return call_open_session(call, &command, error) && wait_and_show(call, &command, 0, error);
+    Client *client = call_open_session(call, error);
+    return client != NULL && wait_and_show(call, client, 0, error);
 }
 
 const Tool status_tool = {
@@ -115,17 +112,14 @@ const Tool status_tool = {
 
 static bool finish_session(ToolCall *call, GError **error)
 {
-    g_auto(SessionCommand) command = {0};
-    g_autoptr(json_t) session =
-        call_open_session(call, &command, error)
-            ? session_command_show(&command, PB__SHOW__TOPIC__SESSION, 0, error)
-            : NULL;
+    Client *client = call_open_session(call, error);
+    const json_t *session =
+        client != NULL ? client_show(client, PB__SHOW__TOPIC__SESSION, 0, error) : NULL;
     const Pb__Goal goal = goal_to_finish();
     return session != NULL &&
            (follow_status(session) != SESSION_RUNNING ||
-            client_control(command.client, command.facts->session,
-                           PB__CONTROL_SESSION__ACTION__RESUME, &goal, error)) &&
-           wait_and_show(call, &command, WAIT_USUAL_SECONDS, error);
+            client_control(client, PB__CONTROL_SESSION__ACTION__RESUME, &goal, error)) &&
+           wait_and_show(call, client, WAIT_USUAL_SECONDS, error);
 }
 
 const Tool finish_session_tool = {

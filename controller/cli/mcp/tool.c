@@ -87,9 +87,10 @@ static bool check_arguments(const Tool *tool, const json_t *arguments, GError **
     return true;
 }
 
-bool tool_run(const Tool *tool, ToolCall *call, GError **error)
+bool tool_run(ToolCall *call, GError **error)
 {
-    return check_arguments(tool, call->arguments, error) && tool->run(call, error);
+    g_autoptr(Arena) arena = call->arena = arena_new();
+    return check_arguments(call->tool, call->arguments, error) && call->tool->run(call, error);
 }
 
 const char *call_text(const ToolCall *call, const char *name)
@@ -104,18 +105,19 @@ uint64_t call_whole(const ToolCall *call, const char *name, uint64_t fallback)
     return isnan(value) ? fallback : (uint64_t)fmin(value, INT32_MAX);
 }
 
-bool call_flag(const ToolCall *call, const char *name, bool fallback)
+bool call_flag(const ToolCall *call, const char *name)
 {
-    const json_t *value = json_object_get(call->arguments, name);
-    return json_is_boolean(value) ? json_is_true(value) : fallback;
+    return json_is_true(json_object_get(call->arguments, name));
 }
 
-bool call_open_session(const ToolCall *call, SessionCommand *command, GError **error)
+Client *call_open_session(const ToolCall *call, GError **error)
 {
-    return session_command_open(command, call_text(call, "session"), error);
+    return client_open_session(call->arena, call_text(call, "session"), error);
 }
 
-void call_report_progress(const ToolCall *call, double done, double total, const char *message)
+/* Tells a client that asked for it. `done` must grow from one time to the next. */
+static void call_report_progress(const ToolCall *call, double done, double total,
+                                 const char *message)
 {
     if (call->progress_token != NULL) {
         channel_write(call->channel, json_pack("{ss ss s{sO sf sf so}}", "jsonrpc", "2.0", "method",
@@ -127,34 +129,27 @@ void call_report_progress(const ToolCall *call, double done, double total, const
 
 static const uint64_t PROGRESS_EVERY_NS = 2 * NS_PER_SECOND;
 
-static bool is_judged(const SessionCommand *command, unsigned number)
-{
-    g_autoptr(json_t) hypothesis =
-        session_command_show(command, PB__SHOW__TOPIC__HYPOTHESIS, number, NULL);
-    return hypothesis == NULL || json_get_text(hypothesis, "reason") != NULL;
-}
-
 /* May ask the controller, which ends the life of `news`. */
-static bool is_over(const SessionCommand *command, const Pb__SessionNews *news, unsigned hypothesis)
+static bool is_over(Client *client, const Pb__SessionNews *news, unsigned hypothesis)
 {
     if (!news->has_at_rest || news->at_rest) {
         return news->has_at_rest;
     }
-    return hypothesis != 0 ? is_judged(command, hypothesis)
+    return hypothesis != 0 ? client_sees_verdict(client, hypothesis)
                            : news->awaits_patches || news->awaits_proposer;
 }
 
-static bool wait(const ToolCall *call, const SessionCommand *command, unsigned hypothesis,
-                 uint64_t limit_ns, GError **error)
+static bool wait(const ToolCall *call, Client *client, unsigned hypothesis, uint64_t limit_ns,
+                 GError **error)
 {
     Pb__PollSession poll = PB__POLL_SESSION__INIT;
-    poll.session = command->facts->session;
-    poll.after_event = command->facts->last_event;
+    poll.session = client->facts->session;
+    poll.after_event = client->facts->last_event;
     const uint64_t began = units_now_ns();
     for (uint64_t progress_due = 0, waited = 0; waited < limit_ns && !call->should_stop;
          waited = units_now_ns() - began) {
         const Pb__ClientReply *reply =
-            client_ask(command->client, REQUEST(POLL_SESSION, poll_session, &poll), error);
+            client_ask(client, REQUEST(POLL_SESSION, poll_session, &poll), error);
         if (reply == NULL) {
             return false;
         }
@@ -167,7 +162,7 @@ static bool wait(const ToolCall *call, const SessionCommand *command, unsigned h
                                  (double)limit_ns / NS_PER_SECOND,
                                  news->progress != NULL ? news->progress : "Waiting");
         }
-        if (is_over(command, news, hypothesis)) {
+        if (is_over(client, news, hypothesis)) {
             break;
         }
         g_usleep(POLL_EVERY_US);
@@ -175,14 +170,14 @@ static bool wait(const ToolCall *call, const SessionCommand *command, unsigned h
     return true;
 }
 
-json_t *wait_for_session(const ToolCall *call, const SessionCommand *command, unsigned hypothesis,
+json_t *wait_for_session(const ToolCall *call, Client *client, unsigned hypothesis,
                          uint64_t default_seconds, GError **error)
 {
     const uint64_t seconds =
         MIN(call_whole(call, "wait_seconds", default_seconds), LONGEST_SECONDS);
     if (seconds > 0 && !(host_lock_refuse_in_proposer(error) &&
-                         wait(call, command, hypothesis, seconds * NS_PER_SECOND, error))) {
+                         wait(call, client, hypothesis, seconds * NS_PER_SECOND, error))) {
         return NULL;
     }
-    return follow_session(command, &(Follow){.mode = FOLLOW_GLANCE}, error);
+    return follow_session(client, &(Follow){.mode = FOLLOW_GLANCE}, error);
 }

@@ -21,7 +21,11 @@ typedef struct {
     bool is_required;
 } Parameter;
 
+typedef struct Tool Tool;
+
 typedef struct {
+    const Tool *tool;
+    Arena *arena;            /* lasts while it runs */
     const json_t *arguments; /* checked against the tool's parameters; null counts as absent */
     Channel *channel;
     json_t *progress_token;  /* or NULL */
@@ -29,13 +33,14 @@ typedef struct {
     GString *out;            /* the result, for a model to read */
 } ToolCall;
 
-typedef struct {
+struct Tool {
     const char *name;
     const char *description;
     const Parameter *parameters; /* ended by a NULL name */
     bool only_reads;
     bool (*run)(ToolCall *call, GError **error);
-} Tool;
+    Pb__Show__Topic topic; /* for one that only passes on a document */
+};
 
 #define PARAMETERS(...) ((const Parameter[]){__VA_ARGS__, {0}})
 
@@ -48,18 +53,15 @@ typedef struct {
 json_t *tool_describe(const Tool *tool);
 
 /* Checks the arguments and runs it. */
-bool tool_run(const Tool *tool, ToolCall *call, GError **error);
+bool tool_run(ToolCall *call, GError **error);
 
 /* NULL if it is absent or empty, since models fill in optional arguments with "". */
 const char *call_text(const ToolCall *call, const char *name);
 uint64_t call_whole(const ToolCall *call, const char *name, uint64_t fallback);
-bool call_flag(const ToolCall *call, const char *name, bool fallback);
+bool call_flag(const ToolCall *call, const char *name);
 
 /* Connects, and finds the session that PARAMETER_SESSION names. */
-bool call_open_session(const ToolCall *call, SessionCommand *command, GError **error);
-
-/* Tells a client that asked for it. `done` must grow from one time to the next. */
-void call_report_progress(const ToolCall *call, double done, double total, const char *message);
+Client *call_open_session(const ToolCall *call, GError **error);
 
 /* A tool's wait for a session. It is bounded, since clients give up on a call after a minute. */
 
@@ -76,7 +78,7 @@ enum {
 /* Returns when the time is up, the call is canceled, or the session has stopped; also once
  * `hypothesis` is judged, or for 0 once the session has nothing to do. Then gives the session's
  * document, with its branch brought home. */
-json_t *wait_for_session(const ToolCall *call, const SessionCommand *command, unsigned hypothesis,
+json_t *wait_for_session(const ToolCall *call, Client *client, unsigned hypothesis,
                          uint64_t default_seconds, GError **error);
 
 /* Every tool of the MCP server, in the order that a model would first use them. */

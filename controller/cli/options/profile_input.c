@@ -6,33 +6,22 @@
 #include "profile/threads.h"
 #include "project/config/config.h"
 
-void profile_input_clear(ProfileInput *input)
+static bool parse_tids(ProfileInput *input, GError **error)
 {
-    g_free(input->base_title);
-    g_free(input->title);
-    g_clear_pointer(&input->threads, g_ptr_array_unref);
-    g_clear_pointer(&input->base_threads, g_ptr_array_unref);
-    profile_free(input->profile);
-    profile_free(input->base);
-    categories_free(input->categories);
-}
-
-/* Returns an array of uint32_t. */
-static GArray *parse_tids(GStrv values, GError **error)
-{
-    g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autofree char *joined = values != NULL ? g_strjoinv(",", values) : g_strdup("");
+    GArray *tids = arena_vector(input->arena, sizeof(uint32_t));
+    g_autofree char *joined = input->tids != NULL ? g_strjoinv(",", input->tids) : g_strdup("");
     g_auto(GStrv) words = g_strsplit(joined, ",", -1);
     for (GStrv word = words; *word != NULL; word++) {
         guint64 number = 0;
         if (!g_ascii_string_to_unsigned(g_strstrip(*word), 10, 0, UINT32_MAX, &number, NULL)) {
-            error_set(error, ERROR_INPUT, "--tid takes a thread's number, not '%s'", *word);
-            return NULL;
+            return error_set(error, ERROR_INPUT, "--tid takes a thread's number, not '%s'", *word);
         }
         const uint32_t tid = (uint32_t)number;
         g_array_append_val(tids, tid);
     }
-    return g_steal_pointer(&tids);
+    input->filter.tids = (const uint32_t *)tids->data;
+    input->filter.tid_count = tids->len;
+    return true;
 }
 
 static bool parse_pid(const char *text, uint32_t *pid, GError **error)
@@ -68,7 +57,9 @@ static bool load_categories(ProfileInput *input, GError **error)
     if (cause != NULL) {
         log_warning("going on without your categories: %s", cause->message);
     }
-    input->categories = file != NULL ? config_categories(file->config) : categories_new();
+    input->categories =
+        arena_keep(input->arena, file != NULL ? config_categories(file->config) : categories_new(),
+                   (GDestroyNotify)categories_free);
     return true;
 }
 
@@ -79,12 +70,19 @@ static void warn_about(const Profile *profile, const char *title)
     }
 }
 
+static GPtrArray *select_threads(const ProfileInput *input, const Profile *profile,
+                                 const ThreadFilter *filter, GError **error)
+{
+    return arena_keep(input->arena, threads_select(profile, filter, error),
+                      (GDestroyNotify)g_ptr_array_unref);
+}
+
 /* Another run has other tids, so there the chosen threads' roles stand in for them. */
 static GPtrArray *select_base_threads(const ProfileInput *input, const ThreadFilter *filter,
                                       GError **error)
 {
     bool names_ids = filter->tid_count > 0 || filter->pid != 0;
-    GPtrArray *same = threads_select(input->base, filter, names_ids ? NULL : error);
+    GPtrArray *same = select_threads(input, input->base, filter, names_ids ? NULL : error);
     if (same != NULL || !names_ids) {
         return same;
     }
@@ -92,7 +90,7 @@ static GPtrArray *select_base_threads(const ProfileInput *input, const ThreadFil
     for (unsigned i = 0; i < input->threads->len; i++) {
         by_role.roles |= ROLE_BIT(((const ProfileThread *)input->threads->pdata[i])->role);
     }
-    g_autoptr(GPtrArray) alike = threads_select(input->base, &by_role, error);
+    GPtrArray *alike = select_threads(input, input->base, &by_role, error);
     if (alike != NULL && alike->len != input->threads->len) {
         error_set(
             error, ERROR_INPUT,
@@ -100,78 +98,51 @@ static GPtrArray *select_base_threads(const ProfileInput *input, const ThreadFil
             alike->len, input->threads->len);
         return NULL;
     }
-    return g_steal_pointer(&alike);
+    return alike;
 }
 
-/* The options as they were understood. */
-typedef struct {
-    ProfileOptions options;
-    ThreadFilter filter;
-    GArray *tids;
-} Choices;
-
-static void choices_clear(Choices *choices)
+static Profile *load(const ProfileInput *input, const char *path, GError **error)
 {
-    g_clear_pointer(&choices->tids, g_array_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Choices, choices_clear)
-
-static bool parse_choices(const ProfileInput *input, Choices *choices, GError **error)
-{
-    static const char *const here[] = {".", NULL};
-    choices->options = (ProfileOptions){
-        .cost = input->cost, .strip_prefixes = here, .skip_sources = input->skips_sources};
-    if (!option_read("--min-time", input->min_time, units_parse_duration,
-                     &choices->options.min_time_ns, error)) {
-        return false;
-    }
-    choices->tids = parse_tids(input->tids, error);
-    if (choices->tids == NULL) {
-        return false;
-    }
-    choices->filter.tids = (const uint32_t *)choices->tids->data;
-    choices->filter.tid_count = choices->tids->len;
-    return parse_roles(input->roles, &choices->filter.roles, error) &&
-           parse_pid(input->pid, &choices->filter.pid, error);
+    return arena_keep(input->arena, profile_load(path, &input->options, error),
+                      (GDestroyNotify)profile_free);
 }
 
-static bool choose(ProfileInput *input, const Choices *choices, const char *title, GError **error)
+static bool choose(ProfileInput *input, Profile *profile, const char *title, GError **error)
 {
-    input->title = g_strdup(title);
-    warn_about(input->profile, title);
-    input->threads = threads_select(input->profile, &choices->filter, error);
+    input->profile = profile;
+    input->title = arena_text(input->arena, title);
+    warn_about(profile, title);
+    input->threads = select_threads(input, profile, &input->filter, error);
     if (input->threads == NULL || input->base_path == NULL) {
         return input->threads != NULL;
     }
-    input->base = input->base ?: profile_load(input->base_path, &choices->options, error);
+    input->base = input->base ?: load(input, input->base_path, error);
     if (input->base == NULL) {
         return false;
     }
     warn_about(input->base, stream_title(input->base_path));
-    input->base_threads = select_base_threads(input, &choices->filter, error);
+    input->base_threads = select_base_threads(input, &input->filter, error);
     return input->base_threads != NULL || error_prefix(error, "%s: ", input->base_path);
 }
 
-bool profile_input_check(const ProfileInput *input, GError **error)
+bool profile_input_check(ProfileInput *input, GError **error)
 {
-    g_auto(Choices) choices = {0};
-    return parse_choices(input, &choices, error);
+    static const char *const here[] = {".", NULL};
+    input->options = (ProfileOptions){
+        .cost = input->cost, .strip_prefixes = here, .skip_sources = input->skips_sources};
+    return option_read("--min-time", input->min_time, units_parse_duration,
+                       &input->options.min_time_ns, error) &&
+           parse_tids(input, error) && parse_roles(input->roles, &input->filter.roles, error) &&
+           parse_pid(input->pid, &input->filter.pid, error);
 }
 
 bool profile_input_load(ProfileInput *input, const char *path, GError **error)
 {
-    g_auto(Choices) choices = {0};
-    if (!parse_choices(input, &choices, error) || !load_categories(input, error)) {
-        return false;
-    }
-    input->profile = profile_load(path, &choices.options, error);
-    return input->profile != NULL && choose(input, &choices, stream_title(path), error);
+    Profile *profile = load_categories(input, error) ? load(input, path, error) : NULL;
+    return profile != NULL && choose(input, profile, stream_title(path), error);
 }
 
 bool profile_input_adopt(ProfileInput *input, Profile *profile, const char *title, GError **error)
 {
-    input->profile = profile;
-    g_auto(Choices) choices = {0};
-    return parse_choices(input, &choices, error) && load_categories(input, error) &&
-           choose(input, &choices, title, error);
+    return load_categories(input, error) && choose(input, profile, title, error);
 }

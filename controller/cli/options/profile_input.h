@@ -4,17 +4,24 @@
 
 #include "base/command/command.h"
 #include "profile/analysis/categories.h"
+#include "profile/formats/load.h"
+#include "profile/threads.h"
 
 typedef struct {
+    Arena *arena; /* owns the rest */
+
     /* As typed. */
     GStrv tids, roles;
     char *pid, *min_time, *base_path, *config_path, *cost;
 
     bool skips_sources; /* a command that shows no files or lines sets this */
 
+    /* Set by profile_input_check. */
+    ProfileOptions options;
+    ThreadFilter filter;
+
     /* Set by profile_input_load. The base is NULL without --diff. */
-    char *title;      /* what the profile is of, for headings and messages */
-    char *base_title; /* of a base that is no file; `base_path` then points to it */
+    const char *title; /* what the profile is of, for headings and messages */
     Profile *profile, *base;
     GPtrArray *threads, *base_threads;
     Categories *categories;
@@ -36,15 +43,12 @@ typedef struct {
                 "Take categories from this file (the nearest perfctl.yaml)", "F")
 /* clang-format on */
 
-void profile_input_clear(ProfileInput *input);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProfileInput, profile_input_clear)
+/* Reads the values. Call it first, so that a typo costs no time. */
+bool profile_input_check(ProfileInput *input, GError **error);
 
 /* Opens `path` and the base, and logs their warnings. */
 bool profile_input_load(ProfileInput *input, const char *path, GError **error);
 
-/* As profile_input_load, for a finished profile, which it takes even on failure. If `base` is set
+/* As profile_input_load, for a finished profile, which must last as long. If `base` is set
  * already, `base_path` is only its title. */
 bool profile_input_adopt(ProfileInput *input, Profile *profile, const char *title, GError **error);
-
-/* Fails as those two would for a mistyped option. Call it before making a profile takes long. */
-bool profile_input_check(const ProfileInput *input, GError **error);

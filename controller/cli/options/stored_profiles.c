@@ -19,7 +19,7 @@ typedef struct {
     int64_t since_us, until_us;
 
     /* Set by fetch. */
-    const char *title;
+    char *title;
     uint64_t covered_ns;
 } Period;
 
@@ -143,7 +143,7 @@ static Profile *fetch(Arena *arena, Client *client, Period *period, GError **err
     if (profile != NULL) {
         sources_strip(profile, (const char *const[]){".", NULL});
     }
-    return profile;
+    return arena_keep(arena, profile, (GDestroyNotify)profile_free);
 }
 
 /* Otherwise everything would seem to have grown in the longer period. */
@@ -186,16 +186,17 @@ bool stored_profiles_load(const StoredFlags *flags, ProfileInput *input, const c
         return false;
     }
     if (path != NULL) {
-        return profile_input_load(input, path, error);
+        return profile_input_check(input, error) && profile_input_load(input, path, error);
     }
-    g_autoptr(Arena) arena = arena_new();
+    Arena *arena = input->arena;
+    g_autoptr(Arena) visit = arena_new();
     Period chosen;
     Period base;
-    g_autoptr(Client) client =
+    Client *client =
         parse_periods(arena, flags, &chosen, &base, error) && profile_input_check(input, error)
-            ? client_open(error)
+            ? client_open(visit, error)
             : NULL;
-    g_autoptr(Profile) profile = client != NULL ? fetch(arena, client, &chosen, error) : NULL;
+    Profile *profile = client != NULL ? fetch(arena, client, &chosen, error) : NULL;
     if (profile == NULL) {
         return false;
     }
@@ -204,7 +205,7 @@ bool stored_profiles_load(const StoredFlags *flags, ProfileInput *input, const c
         if (input->base == NULL || !match_length(input->base, &base, &chosen, error)) {
             return error_prefix(error, "the base: ");
         }
-        input->base_path = input->base_title = g_strdup(base.title);
+        input->base_path = base.title;
     }
-    return profile_input_adopt(input, g_steal_pointer(&profile), chosen.title, error);
+    return profile_input_adopt(input, profile, chosen.title, error);
 }

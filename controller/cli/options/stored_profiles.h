@@ -28,6 +28,6 @@ typedef struct {
                 "Compare with those before this time (--since)", "TIME")
 /* clang-format on */
 
-/* As profile_input_load, from `path` if that is not NULL, and otherwise from the controller. */
+/* Checks and loads the input: from `path` if that is not NULL, or else from the controller. */
 bool stored_profiles_load(const StoredFlags *flags, ProfileInput *input, const char *path,
                           GError **error);

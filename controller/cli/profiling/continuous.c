@@ -246,11 +246,9 @@ static void print_outcome(const IntervalSampler *sampler, bool json)
             "as does `perfctl profile --flush`",
             waiting);
     }
-    g_autoptr(json_t) document =
-        json_pack("{sI sI si}", "intervals", (json_int_t)sampler->intervals, "samples",
-                  (json_int_t)sampler->samples, "waiting", waiting);
     if (json) {
-        json_print(document);
+        json_print_new(json_pack("{sI sI si}", "intervals", (json_int_t)sampler->intervals,
+                                 "samples", (json_int_t)sampler->samples, "waiting", waiting));
     } else {
         printf("Intervals: %s. Samples: %s.\n", units_count(sampler->intervals).text,
                units_count(sampler->samples).text);
@@ -300,8 +298,7 @@ static bool run_with_sender(IntervalSampler *sampler, bool json, GError **error)
     Capture *capture = sampler->capture;
     sampler->options = subject_open(capture, NULL, error) ? cpu_plan(capture, error) : NULL;
     g_auto(Fd) claim = sampler->options != NULL ? interval_spool_claim(capture->pid, error) : -1;
-    g_autofree char *parent = home_path(HOME_SCRATCH);
-    g_autoptr(Scratch) folder = claim >= 0 ? scratch_new(parent, error) : NULL;
+    g_autoptr(Scratch) folder = claim >= 0 ? scratch_new(home_path(HOME_SCRATCH), error) : NULL;
     if (folder == NULL || !interval_sender_start(&sampler->sender, error)) {
         return false;
     }
@@ -344,9 +341,8 @@ bool continuous_flush(bool json, GError **error)
     if (waiting > 0 && !interval_spool_flush(error)) {
         return error_prefix(error, "the intervals stay on disk: ");
     }
-    g_autoptr(json_t) document = json_pack("{si}", "intervals", waiting);
     if (json) {
-        json_print(document);
+        json_print_new(json_pack("{si}", "intervals", waiting));
     } else {
         printf("Intervals that were waiting: %u. None is now.\n", waiting);
     }

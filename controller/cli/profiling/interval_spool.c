@@ -25,7 +25,7 @@ enum {
 
 Fd interval_spool_claim(pid_t pid, GError **error)
 {
-    g_autofree char *folder = home_path(FOLDER);
+    const char *folder = home_path(FOLDER);
     if (!home_prepare(error) || !files_make_folder(folder, 0700, error)) {
         return -1;
     }
@@ -44,16 +44,16 @@ Fd interval_spool_claim(pid_t pid, GError **error)
 
 bool interval_spool_add(const Pb__AddInterval *interval, GError **error)
 {
-    g_autofree char *folder = home_path(FOLDER);
-    g_autofree char *path = g_strdup_printf("%s/%016" G_GINT64_FORMAT "-%s" SUFFIX, folder,
-                                            interval->started_at_us, interval->token);
+    g_autofree char *path =
+        g_strdup_printf("%s/%016" G_GINT64_FORMAT "-%s" SUFFIX, home_path(FOLDER),
+                        interval->started_at_us, interval->token);
     return message_save(&interval->base, path, error);
 }
 
 /* Their paths, oldest first. */
 static GPtrArray *list_waiting(void)
 {
-    g_autofree char *folder = home_path(FOLDER);
+    const char *folder = home_path(FOLDER);
     g_auto(GStrv) names = files_list(folder, NULL);
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     for (char **name = names; name != NULL && *name != NULL; name++) {
@@ -106,7 +106,8 @@ static bool send_all(Client *client, GError **error)
 
 bool interval_spool_flush(GError **error)
 {
-    g_autoptr(Client) client = client_open(error);
+    g_autoptr(Arena) arena = arena_new();
+    Client *client = client_open(arena, error);
     return client != NULL && send_all(client, error);
 }
 
@@ -121,8 +122,9 @@ static void try_sending(Sender *sender)
         return;
     }
     g_autoptr(GError) trouble = NULL;
-    g_autoptr(Client) client =
-        sender->is_served ? client_open_served(&trouble) : client_open(&trouble);
+    g_autoptr(Arena) arena = arena_new();
+    Client *client =
+        sender->is_served ? client_open_served(arena, &trouble) : client_open(arena, &trouble);
     sender->is_served |= client != NULL && client_is_fleet(client);
     const bool is_failing = client == NULL || !send_all(client, &trouble);
     if (is_failing && !sender->is_failing) {

@@ -18,13 +18,6 @@ enum {
     LONGEST_COUNTS = 256 << 20,
 };
 
-void profile_report_clear(ProfileReport *report)
-{
-    profile_input_clear(&report->input);
-    g_clear_pointer(&report->profiles, g_ptr_array_unref);
-    g_clear_pointer(&report->views, g_ptr_array_unref);
-}
-
 static bool is_stdout(const char *path)
 {
     return g_strcmp0(path, "-") == 0;
@@ -91,8 +84,8 @@ bool profile_report_check(ProfileReport *report, GError **error)
 {
     const FlameFlags *flame = &report->flame;
     const AnalyzeFlags *analysis = &report->analysis;
-    report->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
-    report->views = g_ptr_array_new();
+    report->profiles = arena_list(report->input.arena);
+    report->views = arena_list(report->input.arena);
     if (draws_on_stdout(flame) && (analysis->json || is_stdout(analysis->output))) {
         return error_set(error, ERROR_INPUT,
                          "the report takes stdout, so name a file instead of -");
@@ -125,7 +118,8 @@ bool profile_report_read(ProfileReport *report, Capture *capture, GError **error
         if (profile == NULL) {
             return false;
         }
-        g_ptr_array_add(report->profiles, profile);
+        g_ptr_array_add(report->profiles,
+                        arena_keep(report->input.arena, profile, (GDestroyNotify)profile_free));
     }
     return true;
 }
@@ -138,17 +132,14 @@ static json_t *describe_capture(const ProfileReport *report, const Capture *capt
         [CAPTURE_INTERRUPTED] = "interrupted", [CAPTURE_TOO_LARGE] = "size",
         [CAPTURE_DEADLOCKED] = "deadlock",
     };
-    json_t *notes = json_array();
-    for (unsigned i = 0; i < capture->notes->len; i++) {
-        json_array_append_new(notes, json_text(capture->notes->pdata[i]));
-    }
     const int status =
         WIFEXITED(capture->status) ? WEXITSTATUS(capture->status) : 128 + WTERMSIG(capture->status);
     return json_pack("{ss so sI so so so so so}", "kind", report->kind->name, "method",
                      json_text(capture->method), "duration_ns", (json_int_t)capture->wall_ns,
                      "ended", json_text(ends[capture->end]), "exit_status",
                      capture->has_status ? json_integer(status) : json_null(), "deadlock",
-                     json_text(capture->deadlock), "kept", json_text(kept), "notes", notes);
+                     json_text(capture->deadlock), "kept", json_text(kept), "notes",
+                     json_texts(capture->notes));
 }
 
 static bool write_counts(const ProfileReport *report, Arena *arena, json_t *document,
@@ -186,13 +177,13 @@ static void add_findings_json(const AnalysisFindings *list, size_t top, json_t *
     }
 }
 
-/* The first view's profile has gone to the input, whose choice of threads applies to it. */
+/* The input's choice of threads applies to the first view. */
 static const GArray *explain(const ProfileReport *report, Arena *arena, json_t *document)
 {
     GArray *lists = arena_vector(arena, sizeof(AnalysisFindings));
     json_t *rows = json_array();
     for (unsigned i = 0; i < report->views->len && report->kind->explain != NULL; i++) {
-        const Profile *profile = i == 0 ? report->input.profile : report->profiles->pdata[i];
+        const Profile *profile = report->profiles->pdata[i];
         g_autoptr(GPtrArray) threads =
             i == 0 ? g_ptr_array_ref(report->input.threads) : threads_all(profile);
         const AnalysisFindings list = {((const CaptureView *)report->views->pdata[i])->title,
@@ -249,8 +240,7 @@ bool profile_report_write(ProfileReport *report, const Capture *capture, const c
     if (report->counts != NULL) {
         return write_counts(report, capture->arena, document, error);
     }
-    if (!profile_input_adopt(&report->input, g_steal_pointer(&report->profiles->pdata[0]),
-                             report->title, error)) {
+    if (!profile_input_adopt(&report->input, report->profiles->pdata[0], report->title, error)) {
         return false;
     }
     const GArray *lists = explain(report, capture->arena, document);

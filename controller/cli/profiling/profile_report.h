@@ -7,8 +7,8 @@
 
 typedef struct {
     const CaptureKind *kind;
-    const char *title; /* what was recorded */
-    ProfileInput input;
+    const char *title;  /* what was recorded */
+    ProfileInput input; /* its arena owns the rest too */
     AnalyzeFlags analysis;
     FlameFlags flame;
 
@@ -17,9 +17,6 @@ typedef struct {
     GPtrArray *views; /* of const CaptureView * */
     const GArray *counts;
 } ProfileReport;
-
-void profile_report_clear(ProfileReport *report);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProfileReport, profile_report_clear)
 
 /* Finds mistakes in the options, and files that could not be written, before any recording. */
 bool profile_report_check(ProfileReport *report, GError **error);

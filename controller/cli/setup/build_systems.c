@@ -9,6 +9,7 @@
 typedef struct {
     Arena *arena;
     const char *folder;
+    const char *mark; /* the file that gave the build system away */
 } Project;
 
 static const char *path_of(Project project, const char *name)
@@ -37,42 +38,31 @@ static const char *build_folder(Project project)
     return has(project, "build") || has(project, "BUILD") ? "build-release" : "build";
 }
 
-static bool recognize_cargo(Project project, BuildRecipe *recipe)
+static BuildRecipe cargo_recipe(Project project)
 {
-    if (!has(project, "Cargo.toml")) {
-        return false;
-    }
-    *recipe = (BuildRecipe){
+    return (BuildRecipe){
         .system = "Cargo",
         .command = "cargo build --release",
         .fallback = "cargo build --release --workspace --bins --examples",
         .tests = mentions(project, "*.rs", "#\\[(\\w+::)?test") ? "cargo test --release" : NULL};
-    return true;
 }
 
-static bool recognize_meson(Project project, BuildRecipe *recipe)
+static BuildRecipe meson_recipe(Project project)
 {
-    if (!has(project, "meson.build")) {
-        return false;
-    }
     const char *build = build_folder(project);
-    *recipe = (BuildRecipe){
+    return (BuildRecipe){
         .system = "Meson",
         .command = arena_printf(project.arena, "meson setup --buildtype=release %s && ninja -C %s",
                                 build, build),
         .tests = mentions(project, "meson.build", "^\\s*test\\s*\\(")
                      ? arena_printf(project.arena, "meson test -C %s", build)
                      : NULL};
-    return true;
 }
 
-static bool recognize_cmake(Project project, BuildRecipe *recipe)
+static BuildRecipe cmake_recipe(Project project)
 {
-    if (!has(project, "CMakeLists.txt")) {
-        return false;
-    }
     const char *build = build_folder(project);
-    *recipe = (BuildRecipe){
+    return (BuildRecipe){
         .system = "CMake",
         .command = arena_printf(project.arena,
                                 "cmake -B %s -DCMAKE_BUILD_TYPE=Release && cmake --build %s " JOBS,
@@ -80,7 +70,6 @@ static bool recognize_cmake(Project project, BuildRecipe *recipe)
         .tests = mentions(project, "CMakeLists.txt", "add_test|discover_tests|enable_testing")
                      ? arena_printf(project.arena, "ctest --test-dir %s --no-tests=error", build)
                      : NULL};
-    return true;
 }
 
 /* `make check` or `make test`, if the top makefile has such a target. */
@@ -99,53 +88,54 @@ static const char *make_tests(Project project, const char *makefile)
     return arena_printf(project.arena, "make %s", name);
 }
 
-static bool recognize_autotools(Project project, BuildRecipe *recipe)
+static BuildRecipe autotools_recipe(Project project)
 {
     const bool has_source = has(project, "configure.ac") || has(project, "configure.in");
-    if (!has_source && !has(project, "configure")) {
-        return false;
-    }
     const char *regenerating =
         "test -f config.status || (autoreconf -fi && ./configure) && make " JOBS;
     const char *plain = arena_printf(project.arena, "%s%s./configure && make " JOBS,
                                      has_source ? "test -f config.status || " : "",
                                      access(path_of(project, "configure"), X_OK) == 0 ? "" : "sh ");
-    *recipe = (BuildRecipe){
-        .system = has_source ? "Autotools" : "configure and Make",
-        .command = has(project, "configure") ? plain : regenerating,
-        .fallback = has(project, "configure") && has_source ? regenerating : NULL,
-        .tests = mentions(project, "Makefile.am", "^\\s*(TESTS\\s*\\+?=|check-local:)")
-                     ? "make check"
-                 : has(project, "Makefile.am") ? NULL
-                                               : make_tests(project, "Makefile.in")};
-    return true;
+    return (BuildRecipe){.system = has_source ? "Autotools" : "configure and Make",
+                         .command = has(project, "configure") ? plain : regenerating,
+                         .fallback = has(project, "configure") && has_source ? regenerating : NULL,
+                         .tests =
+                             mentions(project, "Makefile.am", "^\\s*(TESTS\\s*\\+?=|check-local:)")
+                                 ? "make check"
+                             : has(project, "Makefile.am") ? NULL
+                                                           : make_tests(project, "Makefile.in")};
 }
 
-static bool recognize_make(Project project, BuildRecipe *recipe)
+static BuildRecipe make_recipe(Project project)
 {
-    static const char *const names[] = {"GNUmakefile", "makefile", "Makefile"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (has(project, names[i])) {
-            *recipe = (BuildRecipe){.system = "Make",
-                                    .command = "make " JOBS,
-                                    .fallback = "make",
-                                    .tests = make_tests(project, names[i])};
-            return true;
-        }
-    }
-    return false;
+    return (BuildRecipe){.system = "Make",
+                         .command = "make " JOBS,
+                         .fallback = "make",
+                         .tests = make_tests(project, project.mark)};
 }
 
 GArray *build_systems_recognize(Arena *arena, const char *folder)
 {
     /* A Makefile beside one of the others is as a rule a wrapper, or made by it. */
-    static bool (*const recognizers[])(Project, BuildRecipe *) = {
-        recognize_cargo, recognize_meson, recognize_cmake, recognize_autotools, recognize_make};
+    static const struct {
+        const char *marks[4];
+        BuildRecipe (*recipe)(Project project);
+    } systems[] = {
+        {{"Cargo.toml"}, cargo_recipe},
+        {{"meson.build"}, meson_recipe},
+        {{"CMakeLists.txt"}, cmake_recipe},
+        {{"configure.ac", "configure.in", "configure"}, autotools_recipe},
+        {{"GNUmakefile", "makefile", "Makefile"}, make_recipe},
+    };
     GArray *recipes = arena_vector(arena, sizeof(BuildRecipe));
-    for (size_t i = 0; i < G_N_ELEMENTS(recognizers); i++) {
-        BuildRecipe recipe;
-        if (recognizers[i]((Project){arena, folder}, &recipe)) {
-            g_array_append_val(recipes, recipe);
+    for (size_t i = 0; i < G_N_ELEMENTS(systems); i++) {
+        for (const char *const *mark = systems[i].marks; *mark != NULL; mark++) {
+            const Project project = {arena, folder, *mark};
+            if (has(project, *mark)) {
+                const BuildRecipe recipe = systems[i].recipe(project);
+                g_array_append_val(recipes, recipe);
+                break;
+            }
         }
     }
     return recipes;

@@ -31,11 +31,7 @@ void checkup_add(Checkup *checkup, const char *check, FindingStatus status, cons
 
 /* checkup_toolchain.c */
 void checkup_tools(Checkup *checkup);
-void checkup_tracing_c(Checkup *checkup);
-void checkup_tracing_rust(Checkup *checkup);
-void checkup_sampling(Checkup *checkup);
-void checkup_watching(Checkup *checkup);
-void checkup_frame_pointers(Checkup *checkup);
+void checkup_probes(Checkup *checkup);
 
 /* checkup_host.c */
 void checkup_counters(Checkup *checkup);

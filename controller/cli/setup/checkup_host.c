@@ -66,7 +66,7 @@ static void check_disk(Checkup *checkup)
 {
     static const char check[] = "disk";
     static const char fix[] = "free some space, or set PERFCTL_HOME to a folder on another disk";
-    g_autofree char *home = home_path(NULL);
+    const char *home = home_path(NULL);
     struct statvfs system;
     if (checkup->scratch == NULL || statvfs(home, &system) != 0) {
         return;
@@ -145,8 +145,8 @@ void checkup_database(Checkup *checkup)
     Pb__Query query = PB__QUERY__INIT;
     query.sql = "SELECT current_setting('server_version'), count(*) FROM perfctl.sessions";
     g_autoptr(GError) error = NULL;
-    g_autoptr(Client) client = client_open(&error);
-    g_autoptr(json_t) answer =
+    Client *client = client_open(checkup->arena, &error);
+    json_t *answer =
         client != NULL ? client_ask_json(client, REQUEST(QUERY, query, &query), &error) : NULL;
     if (answer == NULL) {
         checkup_add(checkup, check, FINDING_FAILED,
@@ -161,7 +161,7 @@ void checkup_database(Checkup *checkup)
     checkup_add(checkup, check, FINDING_OK, NULL,
                 "%s answers: PostgreSQL %.*s, sessions stored: %.0f",
                 is_private ? "the private cluster" : "PERFCTL_DATABASE_URL",
-                version != NULL ? (int)strcspn(version, " ") : 0, version != NULL ? version : "",
+                version != NULL ? (int)strcspn(version, " ") : 0, version ?: "",
                 json_number_value(json_array_get(row, 1)));
 }
 
@@ -204,8 +204,8 @@ void checkup_fleet(Checkup *checkup)
     request.kind = PB__PEER_REQUEST__KIND__AGENT;
     request.action_case = PB__PEER_REQUEST__ACTION_LIST;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Client) client = client_open_served(&error);
-    g_autoptr(json_t) agents =
+    Client *client = client_open_served(checkup->arena, &error);
+    json_t *agents =
         client != NULL
             ? client_ask_json(client, REQUEST(PEER_REQUEST, peer_request, &request), &error)
             : NULL;

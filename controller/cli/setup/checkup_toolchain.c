@@ -124,30 +124,7 @@ static void check_tracing(Checkup *checkup, const Toolchain *toolchain)
     }
 }
 
-void checkup_tracing_c(Checkup *checkup)
-{
-    check_tracing(checkup, &(Toolchain){
-                               "C tracing",
-                               spawn_tool("cc", NULL),
-                               WRITE_C_PROBE "${CC:-cc} -O2 -g -pg probe.c -o traced",
-                               arena_keep(checkup->arena,
-                                          prerequisites_install_command("build-essential"), g_free),
-                           });
-}
-
-void checkup_tracing_rust(Checkup *checkup)
-{
-    check_tracing(checkup,
-                  &(Toolchain){
-                      "Rust tracing",
-                      "rustc",
-                      "echo 'fn main() {}' > probe.rs && "
-                      "RUSTC_BOOTSTRAP=1 rustc -Zinstrument-mcount probe.rs -o traced",
-                      "for Rust projects, `rustup default stable`, or install Debian's cargo-web",
-                  });
-}
-
-void checkup_watching(Checkup *checkup)
+static void check_watching(Checkup *checkup)
 {
     static const char check[] = "watching";
     if (!can_check(checkup, check, "strace")) {
@@ -171,8 +148,7 @@ static const char *sampling_fix(void)
         return "sudo sysctl kernel.perf_event_paranoid=2";
     }
     return "in a container, allow perf_event_open (docker run --cap-add PERFMON); elsewhere, "
-           "install "
-           "the perf of the running kernel";
+           "install the perf of the running kernel";
 }
 
 /* Samples a busy shell, as a session samples the measurement build. */
@@ -188,7 +164,7 @@ static Profile *sample_probe(const Checkup *checkup, GError **error)
                : NULL;
 }
 
-void checkup_sampling(Checkup *checkup)
+static void check_sampling(Checkup *checkup)
 {
     static const char check[] = "perf permissions";
     if (!can_check(checkup, check, spawn_tool("perf", NULL))) {
@@ -256,7 +232,7 @@ static void judge_frames(Checkup *checkup, const char *check, const char *subjec
     }
 }
 
-void checkup_frame_pointers(Checkup *checkup)
+static void check_frame_pointers(Checkup *checkup)
 {
     static const char check[] = "frame pointers";
 #ifndef __x86_64__
@@ -282,4 +258,21 @@ void checkup_frame_pointers(Checkup *checkup)
     } else {
         judge_frames(checkup, check, "a build with -O2", functions, framed);
     }
+}
+
+void checkup_probes(Checkup *checkup)
+{
+    g_autofree char *install = prerequisites_install_command("build-essential");
+    check_tracing(checkup, &(Toolchain){"C tracing", spawn_tool("cc", NULL),
+                                        WRITE_C_PROBE "${CC:-cc} -O2 -g -pg probe.c -o traced",
+                                        arena_text(checkup->arena, install)});
+    check_tracing(
+        checkup,
+        &(Toolchain){"Rust tracing", "rustc",
+                     "echo 'fn main() {}' > probe.rs && "
+                     "RUSTC_BOOTSTRAP=1 rustc -Zinstrument-mcount probe.rs -o traced",
+                     "for Rust projects, `rustup default stable`, or install Debian's cargo-web"});
+    check_sampling(checkup);
+    check_watching(checkup);
+    check_frame_pointers(checkup);
 }

@@ -1,4 +1,4 @@
-#include "cli/setup/draft.h"
+#include "cli/setup/init.h"
 
 #include "run/benchmark/metric.h"
 #include "run/benchmark/seed.h"

@@ -3,7 +3,67 @@
 #pragma once
 
 #include "base/arena.h"
-#include "cli/setup/project_copy.h"
+#include "cli/setup/sandbox.h"
+
+/* A new perfctl.yaml. */
+
+/* Texts are borrowed, and NULL where the file should leave a key out. Lists may be NULL too. */
+typedef struct {
+    const char *build;
+    const char *binary;
+    const GPtrArray *outputs;
+    const char *run;
+    const char *metric;
+    const char *service;
+    const char *ready;
+    const char *digest;
+    const GPtrArray *files;
+    const char *verify;
+    const char *suggested_verify; /* written as a comment */
+    const GPtrArray *protect;
+} Draft;
+
+bool draft_checks_behavior(const Draft *draft);
+
+/* The file's text, with `behavior: unchecked` if it has no check. Texts must be UTF-8. */
+char *draft_write(const Draft *draft);
+
+/* A copy of the project in the current folder, for `perfctl init` to build and run. Like an agent,
+ * it runs every command at one path, and gives a run only what the config will. */
+
+typedef struct {
+    const Sandbox *sandbox;
+    Arena *arena;       /* owns all that these functions return */
+    const char *source; /* the commit's files, or the folder's if there is no commit */
+    const char *below;  /* the current folder, from the top of each of these */
+    const char *here;   /* the current folder in `source` */
+    const char *stage;  /* where commands run */
+    const char *built;  /* what the last build left */
+} ProjectCopy;
+
+bool project_copy_make(ProjectCopy *copy, const Sandbox *sandbox, GError **error);
+
+/* Between a path from the top and one from the current folder. */
+char *project_copy_from_top(const ProjectCopy *copy, const char *path);
+char *project_copy_from_here(const ProjectCopy *copy, const char *path);
+
+/* Builds from the source. */
+bool project_copy_build(const ProjectCopy *copy, const char *line, JobResult *result,
+                        GError **error);
+
+/* Runs a command over what the build left. */
+bool project_copy_verify(const ProjectCopy *copy, const char *line, uint64_t timeout_ns,
+                         JobResult *result, GError **error);
+
+typedef struct {
+    JobResult result;
+    const char *output; /* as patterns see it: stdout, stderr, and then the server's */
+    GHashTable *files;  /* the hashes of those that it wrote, by path from the current folder */
+} SampleRun;
+
+/* Runs the draft's benchmark. */
+SampleRun *project_copy_run(const ProjectCopy *copy, const Draft *draft, uint64_t timeout_ns,
+                            GError **error);
 
 typedef struct {
     ProjectCopy copy;
@@ -21,10 +81,6 @@ bool init_build(Setup *setup, GError **error);
 
 /* benchmark and behavior. */
 bool init_benchmark(Setup *setup, GError **error);
-
-/* As sandbox_ask, for an answer that the arena owns. */
-const char *init_ask(const Setup *setup, const char *question, const char *fallback,
-                     GError **error);
 
 /* Says that a command which init chose came to nothing, with the last lines that it printed. */
 void init_tell_failure(const char *consequence, const JobResult *result);
@@ -52,3 +108,24 @@ char *output_guess_digest(const char *first, const char *second);
 
 /* Every match of a digest pattern, one a line; "" if there is none. */
 char *output_guess_matches(const char *pattern, const char *output);
+
+/* What a build made, and which of it is likely the program to measure. Lists hold paths from the
+ * top of a tree, and are the arena's. */
+
+/* The files and links in `tree` that `source` does not have as they are, sorted. */
+GPtrArray *products_list(Arena *arena, const char *tree, const char *source);
+
+/* What speaks for one program over another. */
+typedef struct {
+    const char *project; /* its name */
+    bool wants_benchmark;
+    bool wants_server;
+} ProgramHints;
+
+/* The programs among `products`, the likeliest first. `is_clear` is whether that one stands out. */
+GPtrArray *products_programs(Arena *arena, const char *tree, const GPtrArray *products,
+                             ProgramHints hints, bool *is_clear);
+
+/* The shared libraries among `products` that `program` loads, directly or not. */
+GPtrArray *products_libraries(Arena *arena, const char *tree, const GPtrArray *products,
+                              const char *program);

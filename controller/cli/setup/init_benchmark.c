@@ -70,8 +70,9 @@ static const SampleRun *find_run(Setup *setup, GError **error)
                                : "What runs a typical workload? Write {binary} for the program.";
     const char *likeliest = draft->run ?: setup->suggested_run ?: BARE_RUN;
     for (bool asks = setup->may_ask && !is_given;; asks = true) {
-        draft->run =
-            asks ? init_ask(setup, question, draft->service ? NULL : likeliest, error) : likeliest;
+        draft->run = asks ? sandbox_ask(setup->copy.sandbox, question,
+                                        draft->service ? NULL : likeliest, error)
+                          : likeliest;
         if (draft->run == NULL) {
             return NULL;
         }
@@ -126,7 +127,7 @@ static bool choose_metric(Setup *setup, const SampleRun *run, GError **error)
 /* A committed file may be an input too, and behavior.files are removed before each run. */
 static bool may_be_result(const ProjectCopy *copy, const char *name)
 {
-    g_autofree char *committed = g_build_filename(copy->source, copy->below, name, NULL);
+    g_autofree char *committed = g_build_filename(copy->here, name, NULL);
     return g_utf8_validate(name, -1, NULL) && !g_file_test(committed, G_FILE_TEST_EXISTS) &&
            !g_regex_match_simple(BYPRODUCT, name, G_REGEX_CASELESS, 0);
 }
@@ -219,8 +220,9 @@ static bool require_check(Setup *setup, GError **error)
                          setup->may_try ? lacking : "with --no-trial, no check can be found");
     }
     log_warning("%s", lacking);
-    const char *answer = init_ask(
-        setup, "What command must pass? With none, any faster change is accepted.", "", error);
+    const char *answer =
+        sandbox_ask(setup->copy.sandbox,
+                    "What command must pass? With none, any faster change is accepted.", "", error);
     setup->draft.verify = answer != NULL && *answer != '\0' ? answer : NULL;
     return answer != NULL;
 }
@@ -230,8 +232,7 @@ static void protect_tests(Setup *setup)
 {
     const ProjectCopy *copy = &setup->copy;
     GPtrArray *paths = arena_list(copy->arena);
-    g_autofree char *folder = g_build_filename(copy->source, copy->below, NULL);
-    g_auto(GStrv) names = setup->draft.verify != NULL ? files_list(folder, NULL) : NULL;
+    g_auto(GStrv) names = setup->draft.verify != NULL ? files_list(copy->here, NULL) : NULL;
     for (char **name = names; name != NULL && *name != NULL; name++) {
         if (g_regex_match_simple(TESTS, *name, G_REGEX_RAW | G_REGEX_CASELESS, 0)) {
             g_ptr_array_add(paths, arena_text(copy->arena, *name));

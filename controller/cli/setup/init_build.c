@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
-#include "cli/setup/products.h"
 #include "project/prerequisites.h"
 
 #include <stdlib.h>
@@ -100,7 +99,8 @@ static bool find_build(Setup *setup, const GArray *recipes, Built *built, GError
     while (!done && setup->may_ask && error_kind(cause) == ERROR_INPUT) {
         log_warning("%s", cause->message);
         g_clear_error(&cause);
-        const char *command = init_ask(setup, "What do you type to build it?", NULL, &cause);
+        const char *command =
+            sandbox_ask(setup->copy.sandbox, "What do you type to build it?", NULL, &cause);
         done = command != NULL && try_build(setup, command, true, built, &cause);
     }
     if (!done && error_kind(cause) == ERROR_INPUT) {
@@ -170,7 +170,7 @@ static const char *ask_for_program(const Setup *setup, const GPtrArray *programs
 {
     log_info("The build made:%s", list_programs(setup, programs));
     for (const char *answer;
-         (answer = init_ask(setup, "Which one should get faster?", "1", error));) {
+         (answer = sandbox_ask(setup->copy.sandbox, "Which one should get faster?", "1", error));) {
         guint64 number = 0;
         const char *program =
             g_ascii_string_to_unsigned(answer, 10, 1, programs->len, &number, NULL)
@@ -273,13 +273,12 @@ static bool choose_program(Setup *setup, const Built *built, GError **error)
 bool init_build(Setup *setup, GError **error)
 {
     Draft *draft = &setup->draft;
-    g_autofree char *folder = g_build_filename(setup->copy.source, setup->copy.below, NULL);
-    if (!g_file_test(folder, G_FILE_TEST_IS_DIR)) {
+    if (!g_file_test(setup->copy.here, G_FILE_TEST_IS_DIR)) {
         return error_set(error, ERROR_INPUT,
                          "nothing in this folder is committed, and sessions build from commits; "
                          "commit the source first");
     }
-    const GArray *recipes = build_systems_recognize(setup->copy.arena, folder);
+    const GArray *recipes = build_systems_recognize(setup->copy.arena, setup->copy.here);
     const BuildRecipe *likeliest =
         recipes->len > 0 ? &g_array_index(recipes, BuildRecipe, 0) : NULL;
     if (likeliest != NULL) {

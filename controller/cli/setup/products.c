@@ -1,4 +1,4 @@
-#include "cli/setup/products.h"
+#include "cli/setup/init.h"
 
 #include "base/files.h"
 #include "profile/elf_file.h"

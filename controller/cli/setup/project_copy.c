@@ -1,9 +1,8 @@
-#include "cli/setup/project_copy.h"
+#include "cli/setup/init.h"
 
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text/units.h"
-#include "cli/setup/products.h"
 #include "project/git/checkout.h"
 #include "run/process/plain_text.h"
 #include "run/process/shell_line.h"
@@ -52,8 +51,9 @@ static bool export_source(ProjectCopy *copy, GError **error)
     return run_tool(ARGV("cp", "-a", "--reflink=auto", ".", copy->source), NULL, error);
 }
 
-bool project_copy_make(ProjectCopy *copy, const Sandbox *sandbox, Arena *arena, GError **error)
+bool project_copy_make(ProjectCopy *copy, const Sandbox *sandbox, GError **error)
 {
+    Arena *arena = sandbox->arena;
     *copy = (ProjectCopy){.sandbox = sandbox,
                           .arena = arena,
                           .source = arena_printf(arena, "%s/source", sandbox->folder),
@@ -62,8 +62,11 @@ bool project_copy_make(ProjectCopy *copy, const Sandbox *sandbox, Arena *arena, 
     /* With one time for all files, make regenerates none, and what a command writes stands out. */
     const char *past =
         arena_printf(arena, "@%" G_GINT64_FORMAT, g_get_real_time() / G_USEC_PER_SEC - 2);
-    return export_source(copy, error) &&
-           run_tool(ARGV("find", ".", "-exec", "touch", "-h", "-d", past, "{}", "+"), copy->source,
+    if (!export_source(copy, error)) {
+        return false;
+    }
+    copy->here = arena_keep(arena, g_build_filename(copy->source, copy->below, NULL), g_free);
+    return run_tool(ARGV("find", ".", "-exec", "touch", "-h", "-d", past, "{}", "+"), copy->source,
                     error);
 }
 

@@ -14,24 +14,18 @@ enum {
     LONGEST_ANSWER = 4096, /* a terminal's longest line */
 };
 
-Sandbox *sandbox_open(GError **error)
+Sandbox *sandbox_open(Arena *arena, GError **error)
 {
-    g_autofree char *parent = home_path(HOME_SCRATCH);
-    Scratch *folder = home_prepare(error) ? scratch_new(parent, error) : NULL;
+    Scratch *folder = home_prepare(error) ? scratch_new(home_path(HOME_SCRATCH), error) : NULL;
     if (folder == NULL) {
         return NULL;
     }
-    Sandbox *sandbox = g_new(Sandbox, 1);
-    *sandbox = (Sandbox){folder, interruption_catch(NULL), runner_new()};
+    Sandbox *sandbox =
+        arena_value(arena, Sandbox, {arena, folder, interruption_catch(NULL), runner_new()});
+    arena_keep(arena, &sandbox->interruption, (GDestroyNotify)fd_close);
+    arena_keep(arena, folder, (GDestroyNotify)scratch_free);
+    arena_keep(arena, sandbox->runner, (GDestroyNotify)runner_free);
     return sandbox;
-}
-
-void sandbox_close(Sandbox *sandbox)
-{
-    runner_free(sandbox->runner);
-    scratch_free(sandbox->folder);
-    fd_close(&sandbox->interruption);
-    g_free(sandbox);
 }
 
 bool sandbox_run(const Sandbox *sandbox, Job job, JobResult *result, GError **error)
@@ -48,8 +42,8 @@ bool sandbox_can_ask(void)
     return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
-char *sandbox_ask(const Sandbox *sandbox, const char *question, const char *fallback,
-                  GError **error)
+const char *sandbox_ask(const Sandbox *sandbox, const char *question, const char *fallback,
+                        GError **error)
 {
     g_autofree char *shown = text_one_line(fallback ?: "");
     while (true) {
@@ -63,7 +57,7 @@ char *sandbox_ask(const Sandbox *sandbox, const char *question, const char *fall
             return NULL;
         }
         if (*g_strstrip(answer) != '\0' || fallback != NULL) {
-            return g_strdup(*answer != '\0' ? answer : fallback);
+            return arena_text(sandbox->arena, *answer != '\0' ? answer : fallback);
         }
     }
 }

@@ -3,18 +3,18 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/files.h"
 #include "run/process/runner.h"
 
 typedef struct {
+    Arena *arena; /* closes it */
     Scratch *folder;
     Fd interruption;
     Runner *runner;
 } Sandbox;
 
-Sandbox *sandbox_open(GError **error);
-void sandbox_close(Sandbox *sandbox);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sandbox, sandbox_close)
+Sandbox *sandbox_open(Arena *arena, GError **error);
 
 /* As service_run, once no measurement is under way on this host. */
 bool sandbox_run(const Sandbox *sandbox, Job job, JobResult *result, GError **error);
@@ -24,5 +24,5 @@ bool sandbox_can_ask(void);
 
 /* Asks on the terminal, and returns the answer without white space around it. An empty one is
  * `fallback`, or is asked for again if that is NULL. */
-char *sandbox_ask(const Sandbox *sandbox, const char *question, const char *fallback,
-                  GError **error);
+const char *sandbox_ask(const Sandbox *sandbox, const char *question, const char *fallback,
+                        GError **error);
