@@ -9,13 +9,6 @@ static bool check_output(const char *output, const char *input, GError **error)
            error_set(error, ERROR_INPUT, "--output would overwrite the input %s", output);
 }
 
-static bool load_samples(const char *path, Profile **samples, GError **error)
-{
-    const ProfileOptions options = {.strip_prefixes = (const char *const[]){".", NULL}};
-    *samples = path != NULL ? profile_load(path, &options, error) : NULL;
-    return path == NULL || *samples != NULL || error_prefix(error, "--samples: ");
-}
-
 static bool analyze_run(Invocation *invocation, GError **error)
 {
     ProfileInput input = {.arena = invocation->arena};
@@ -35,16 +28,18 @@ static bool analyze_run(Invocation *invocation, GError **error)
         return false;
     }
     const char *path = invocation->arguments[0];
-    g_autoptr(Profile) samples = NULL;
     if (!check_output(flags.output, path, error) ||
         !check_output(flags.output, input.base_path, error) ||
         !check_output(flags.output, samples_path, error) ||
-        !stored_profiles_load(&stored, &input, path, error) ||
-        !load_samples(samples_path, &samples, error)) {
+        !stored_profiles_load(&stored, &input, path, error)) {
         return false;
     }
+    const ProfileOptions plain = {.strip_prefixes = input.options.strip_prefixes};
+    g_autoptr(Profile) samples =
+        samples_path != NULL ? profile_load(samples_path, &plain, error) : NULL;
     flags.samples = samples;
-    return analyze_flags_report(&flags, &input, error);
+    return (samples_path == NULL || samples != NULL || error_prefix(error, "--samples: ")) &&
+           analyze_flags_report(&flags, &input, error);
 }
 
 const Command analyze_command = {

@@ -159,12 +159,10 @@ static json_t *readout_usage_json(const Measurement *measurement)
 
 static void keep_first_lines(GString *text)
 {
-    enum {
-        SHOWN_LINES = 5
-    };
+    const unsigned shown_lines = 5;
     unsigned lines = 0;
     for (size_t i = 0; i < text->len; i++) {
-        if (text->str[i] == '\n' && ++lines == SHOWN_LINES) {
+        if (text->str[i] == '\n' && ++lines == shown_lines) {
             g_string_append(g_string_truncate(text, i + 1), "...");
             return;
         }
@@ -290,33 +288,10 @@ static void print_json(const ConfigFile *file, json_t *settings, const Measureme
     json_print(document);
 }
 
-/* `measurement` may be NULL. Only one that was run has a usage. */
-static void print(const ConfigFile *file, const Measurement *measurement, bool was_run,
-                  bool as_json)
-{
-    g_autoptr(json_t) settings = config_to_json(file->config);
-    if (as_json) {
-        print_json(file, settings, measurement, was_run);
-        return;
-    }
-    print_settings(file, settings);
-    if (was_run) {
-        readout_print_usage(file->config, measurement);
-    }
-    if (measurement != NULL) {
-        readout_print(measurement);
-    }
-}
-
-static bool check(Arena *arena, const char *path, const char *output, bool run, bool json,
+/* `output` is the path of a run's saved output, or NULL. */
+static bool check(const ConfigFile *file, const char *output, bool run, bool as_json,
                   GError **error)
 {
-    const ConfigFile *file =
-        run ? upload_check_project(arena, path, error)
-            : arena_keep(arena, config_load(path, error), (GDestroyNotify)config_file_free);
-    if (file == NULL) {
-        return false;
-    }
     if (file->top == NULL) {
         g_ptr_array_add(file->warnings, file->why_no_top);
     }
@@ -326,7 +301,18 @@ static bool check(Arena *arena, const char *path, const char *output, bool run, 
         (run && !rehearsal_run(file, &measurement, error))) {
         return false;
     }
-    print(file, run || output != NULL ? &measurement : NULL, run, json);
+    g_autoptr(json_t) settings = config_to_json(file->config);
+    if (as_json) {
+        print_json(file, settings, run || output != NULL ? &measurement : NULL, run);
+        return true;
+    }
+    print_settings(file, settings);
+    if (run) {
+        readout_print_usage(file->config, &measurement);
+    }
+    if (run || output != NULL) {
+        readout_print(&measurement);
+    }
     return true;
 }
 
@@ -351,8 +337,12 @@ static bool check_config_run(Invocation *invocation, GError **error)
     if (run && output != NULL) {
         return error_set(error, ERROR_INPUT, "give --run or --output, not both");
     }
-    return check(invocation->arena, path ?: invocation->arguments[0], output, run, invocation->json,
-                 error);
+    Arena *arena = invocation->arena;
+    path = path ?: invocation->arguments[0];
+    const ConfigFile *file =
+        run ? upload_check_project(arena, path, error)
+            : arena_keep(arena, config_load(path, error), (GDestroyNotify)config_file_free);
+    return file != NULL && check(file, output, run, invocation->json, error);
 }
 
 const Command check_config_command = {

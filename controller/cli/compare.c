@@ -4,7 +4,6 @@
 #include "base/process.h"
 #include "base/text/terminal.h"
 #include "base/text/units.h"
-#include "cli/comparing/compare_revisions.h"
 #include "cli/comparing/contest.h"
 #include "cli/options/decision_flags.h"
 #include "client/upload.h"

@@ -21,18 +21,15 @@ enum {
     LONGEST_SOCKET_FOLDER = 90, /* with PostgreSQL's name for the socket, 107 bytes */
 };
 
-/* Fails without a client. */
+/* `client` is NULL if it could not be opened. */
 static const char *ask_url(Client *client, Pb__OpenDatabase__Login login, bool rotate,
                            GError **error)
 {
     Pb__OpenDatabase request = PB__OPEN_DATABASE__INIT;
     request.login = login;
     request.has_rotate = request.rotate = rotate;
-    return client != NULL
-               ? json_get_text(client_ask_json(
-                                   client, REQUEST(OPEN_DATABASE, open_database, &request), error),
-                               "url")
-               : NULL;
+    const Pb__ClientRequest *whole = REQUEST(OPEN_DATABASE, open_database, &request);
+    return client != NULL ? json_get_text(client_ask_json(client, whole, error), "url") : NULL;
 }
 
 /* The private cluster's sockets move with each start, but the home's link follows them. */
@@ -134,10 +131,7 @@ static bool dismiss_controller(GError **error)
     }
     g_autoptr(Arena) arena = arena_new();
     Client *client = client_open(arena, error);
-    if (client == NULL) {
-        return false;
-    }
-    if (client_is_fleet(client)) {
+    if (client != NULL && client_is_fleet(client)) {
         return error_set(error, ERROR_INPUT, "`perfctl serve` is running here; stop it first");
     }
     const char *url = ask_url(client, PB__OPEN_DATABASE__LOGIN__OWNER, false, error);

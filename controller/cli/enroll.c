@@ -17,7 +17,7 @@ static const uint64_t LONGEST_VALIDITY_NS = UINT64_C(30) * 24 * 3600 * NS_PER_SE
 
 static bool read_validity(const char *text, Pb__Enroll *enroll, GError **error)
 {
-    if (!units_parse_duration(text != NULL ? text : "1h", &enroll->valid_ns, error)) {
+    if (!units_parse_duration(text ?: "1h", &enroll->valid_ns, error)) {
         return error_prefix(error, "--expires: ");
     }
     return (enroll->valid_ns > 0 && enroll->valid_ns <= LONGEST_VALIDITY_NS) ||

@@ -2,7 +2,6 @@
 
 #include "base/json.h"
 #include "base/log.h"
-#include "base/text/text.h"
 #include "cli/commands.h"
 #include "project/config/config.h"
 #include "project/git/checkout.h"

@@ -94,8 +94,8 @@ static bool run(Invocation *invocation, GError **error)
     }
     Pb__Query query = PB__QUERY__INIT;
     query.has_timeout_ns = timeout != NULL;
-    if (timeout != NULL && !units_parse_duration(timeout, &query.timeout_ns, error)) {
-        return error_prefix(error, "--timeout: ");
+    if (!option_read("--timeout", timeout, units_parse_duration, &query.timeout_ns, error)) {
+        return false;
     }
     g_autofree char *sql = query.sql = g_str_equal(invocation->arguments[0], "-")
                                            ? files_read_text("/dev/stdin", LONGEST_QUERY, error)

@@ -65,9 +65,10 @@ static bool run(Invocation *invocation, GError **error)
     const GOptionEntry options[] = {OPTION_FLAG("no-open", &no_open, "Only print the address"),
                                     OPTION_JSON(&invocation->json),
                                     {0}};
-    Client *client = command_parse(invocation, options, 0, 1, error)
-                         ? client_open(invocation->arena, error)
-                         : NULL;
+    if (!command_parse(invocation, options, 0, 1, error)) {
+        return false;
+    }
+    Client *client = client_open(invocation->arena, error);
     const char *prefix = invocation->arguments[0];
     const json_t *invitation =
         client != NULL && (prefix == NULL || client_find_session(client, prefix, error))

@@ -26,6 +26,7 @@ typedef struct {
     bool at_rest;
     bool awaits_proposer;
     bool has_news;
+    bool has_seen_enough;
     uint64_t began_ns;
 } Follower;
 
@@ -88,10 +89,9 @@ static void show_news(Follower *follower, const Pb__SessionNews *news)
     }
     if (shows_events(follower)) {
         const unsigned seconds = (unsigned)((units_now_ns() - follower->began_ns) / NS_PER_SECOND);
-        const char *progress = proposer_progress(follower->proposer);
-        progress = progress ?: news->progress;
-        g_autofree char *line = g_strdup_printf("[%u:%02u] %s", seconds / 60, seconds % 60,
-                                                progress != NULL ? progress : "");
+        const char *progress = proposer_progress(follower->proposer) ?: news->progress;
+        g_autofree char *line =
+            g_strdup_printf("[%u:%02u] %s", seconds / 60, seconds % 60, progress ?: "");
         log_progress(line);
     }
 }
@@ -111,6 +111,9 @@ static bool poll_once(Follower *follower, GError **error)
     follower->awaits_proposer =
         news->has_at_rest ? news->awaits_proposer : follower->awaits_proposer;
     show_news(follower, news);
+    const Follow *follow = follower->follow;
+    follower->has_seen_enough =
+        follow->has_seen_enough != NULL && follow->has_seen_enough(follow->context, news);
     if (news->branch != NULL && (follower->branch == NULL ||
                                  !g_str_equal(follower->branch->commit, news->branch->commit))) {
         follower->branch =
@@ -144,8 +147,8 @@ static bool await_rest(Follower *follower, GError **error)
 {
     const FollowMode mode = follower->follow->mode;
     for (unsigned polls = 1; poll_once(follower, error); polls++) {
-        if (follower->at_rest || mode == FOLLOW_GLANCE || awaited_is_judged(follower) ||
-            (interrupted && mode == FOLLOW_WATCH)) {
+        if (follower->at_rest || mode == FOLLOW_GLANCE || follower->has_seen_enough ||
+            awaited_is_judged(follower) || (interrupted && mode == FOLLOW_WATCH)) {
             return true;
         }
         if (interrupted) {

@@ -17,6 +17,9 @@ typedef struct {
     FollowMode mode;
     const Pb__Goal *goal;      /* for the modes that set it running; may be NULL */
     unsigned until_hypothesis; /* if set, leave as soon as this one has been judged */
+    /* If set, it is shown each poll's news, and says whether to leave. */
+    bool (*has_seen_enough)(void *context, const Pb__SessionNews *news);
+    void *context;
 } Follow;
 
 /* Gives the session's document as it is at the end. */

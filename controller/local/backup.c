@@ -172,11 +172,11 @@ json_t *backup_write(const char *path, const char *database_url, int cancel_fd, 
 
 /* Files first and rows last, as everywhere: an interrupted restore can simply be repeated. */
 
-static bool take_blobs(const ControllerProcess *process, BundleReader *bundle, const json_t *count,
-                       BlobStore *store, GError **error)
+static bool take_blobs(int stop_fd, BundleReader *bundle, const json_t *count, BlobStore *store,
+                       GError **error)
 {
     for (json_int_t i = 0; i < json_integer_value(count); i++) {
-        if (fd_is_readable(process->options.stop_fd)) {
+        if (fd_is_readable(stop_fd)) {
             return error_set(error, ERROR_CANCELED, "canceled");
         }
         if (!bundle_reader_take(bundle, store, error)) {
@@ -212,8 +212,10 @@ static bool restore(const ControllerProcess *process, BundleReader *bundle, cons
     g_autoptr(BlobStore) home = own != NULL ? blob_store_open(home_path("blobs"), error) : NULL;
     log_progress("Checking and copying the files");
     if (home == NULL ||
-        !take_blobs(process, bundle, json_object_get(manifest, "own"), own, error) ||
-        !take_blobs(process, bundle, json_object_get(manifest, "blobs"), home, error)) {
+        !take_blobs(process->options.stop_fd, bundle, json_object_get(manifest, "own"), own,
+                    error) ||
+        !take_blobs(process->options.stop_fd, bundle, json_object_get(manifest, "blobs"), home,
+                    error)) {
         return false;
     }
     const char *session = NULL;
@@ -245,7 +247,8 @@ json_t *backup_restore(const char *path, const char *database_url, GError **erro
 {
     g_autoptr(BundleReader) bundle = bundle_reader_open(path, error);
     g_autoptr(json_t) manifest = bundle != NULL ? read_manifest(bundle, error) : NULL;
-    g_auto(ControllerProcess) process = {0};
+    g_autoptr(Arena) arena = arena_new();
+    ControllerProcess process = {.arena = arena};
     const bool restored =
         manifest != NULL && home_prepare(error) && controller_process_claim_home(&process, error) &&
         controller_process_open(&process, database_url, error) &&

@@ -18,11 +18,6 @@ enum {
     PREDECESSOR_WAIT_MS = 2000,
 };
 
-void controller_process_clear(ControllerProcess *process)
-{
-    g_clear_pointer(&process->arena, arena_free);
-}
-
 static int catch_stop_signals(void)
 {
     signal(SIGPIPE, SIG_IGN);
@@ -38,7 +33,6 @@ static int catch_stop_signals(void)
 
 bool controller_process_claim_home(ControllerProcess *process, GError **error)
 {
-    process->arena = arena_new();
     process->options.folder = home_path(NULL);
     process->options.stop_fd = catch_stop_signals();
     /* Never closed: its release says that this process, too, is gone. */
@@ -61,8 +55,7 @@ static bool make_runtime(ControllerProcess *process, GError **error)
     char *link = (char *)home_path(HOME_RUNTIME);
     /* A service's /tmp is its own, so its unit names a folder that commands can see. */
     const char *parent = g_getenv("PERFCTL_RUNTIME_DIR");
-    char *folder = arena_printf(process->arena, "%s" RUNTIME_PREFIX "XXXXXX",
-                                parent != NULL ? parent : "/tmp");
+    char *folder = arena_printf(process->arena, "%s" RUNTIME_PREFIX "XXXXXX", parent ?: "/tmp");
     remove_runtime(link);
     /* PostgreSQL may run as another user, so the folders inside it are the private ones. */
     if (g_mkdtemp(folder) == NULL || chmod(folder, 0711) != 0 || symlink(folder, link) != 0) {

@@ -13,9 +13,6 @@ typedef struct {
     Controller *controller;
 } ControllerProcess;
 
-void controller_process_clear(ControllerProcess *process);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ControllerProcess, controller_process_clear)
-
 /* Takes the home's lock for the life of the process; ERROR_UNAVAILABLE if another has it. Call it
  * before any thread starts, since it blocks the signals that stop a controller. */
 bool controller_process_claim_home(ControllerProcess *process, GError **error);

@@ -89,7 +89,7 @@ static bool supervise(void *data)
 static bool read_idle_timeout(ControllerProcess *process, GError **error)
 {
     const char *text = g_getenv("PERFCTL_IDLE_TIMEOUT");
-    return units_parse_duration(text != NULL ? text : "1m", &process->options.idle_ns, error) ||
+    return units_parse_duration(text ?: "1m", &process->options.idle_ns, error) ||
            error_prefix(error, "PERFCTL_IDLE_TIMEOUT: ");
 }
 
@@ -103,7 +103,8 @@ static void report_start(const char *outcome)
 
 static bool serve(GError **error)
 {
-    g_auto(ControllerProcess) process = {0};
+    g_autoptr(Arena) arena = arena_new();
+    ControllerProcess process = {.arena = arena};
     Daemon daemon = {.process = &process};
     process.options.supervise = supervise;
     process.options.data = &daemon;

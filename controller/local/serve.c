@@ -101,7 +101,8 @@ static bool claim_home(ControllerProcess *process, GError **error)
 
 bool serve_main(const ServeOptions *options, GError **error)
 {
-    g_auto(ControllerProcess) process = {0};
+    g_autoptr(Arena) arena = arena_new();
+    ControllerProcess process = {.arena = arena};
     if (!endpoint_check(options->listen, ENDPOINT_TO_LISTEN, error)) {
         return error_prefix(error, "--listen: ");
     }

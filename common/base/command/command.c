@@ -295,11 +295,13 @@ static bool finish_output(GError **error)
 
 static ExitStatus run_command(const Program *program, const Command *command, char **arguments)
 {
-    g_autoptr(Arena) arena = arena_new();
+    Arena *arena = arena_new();
     Invocation invocation = {
         .program = program, .command = command, .arguments = g_strdupv(arguments), .arena = arena};
     g_autoptr(GError) error = NULL;
-    const bool ran = command->run(&invocation, &error) && finish_output(&error);
+    bool ran = command->run(&invocation, &error);
+    arena_free(arena); /* first, since a closed pipe may end the process */
+    ran = ran && finish_output(&error);
     g_strfreev(invocation.arguments);
     log_progress(NULL);
     if (ran) {

@@ -1,8 +1,9 @@
-/* Measures commands on this host, in rounds, until their comparison is settled. */
+/* Measures the sides of a comparison, in rounds, until it is settled. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "project/config/config.h"
 #include "report/comparison/comparison.h"
 
 /* Everything here is borrowed. */
@@ -21,3 +22,11 @@ typedef struct {
  * far, also after an error. Holds the host lock meanwhile, and shows progress. A run that fails is
  * an error. */
 bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, GError **error);
+
+/* perfctl compare --revs: builds two commits and runs the project's benchmark on each, through the
+ * agents, as a session of its own. */
+
+/* `comparison` comes with its terms, and gets its sides, which `file`'s arena owns. Interrupted,
+ * it fails with ERROR_CANCELED, and has the rounds finished so far. */
+bool compare_revisions(ConfigFile *file, const char *const *revisions, Comparison *comparison,
+                       GError **error);

@@ -2,13 +2,11 @@
 
 #include "base/text/units.h"
 #include "client/follow.h"
-#include "run/host_lock.h"
 
 #include <math.h>
 
 enum {
     LONGEST_SECONDS = 600,
-    POLL_EVERY_US = 100 * 1000,
 };
 
 static const struct {
@@ -115,59 +113,34 @@ Client *call_open_session(const ToolCall *call, GError **error)
     return client_open_session(call->arena, call_text(call, "session"), error);
 }
 
-/* Tells a client that asked for it. `done` must grow from one time to the next. */
-static void call_report_progress(const ToolCall *call, double done, double total,
-                                 const char *message)
-{
-    if (call->progress_token != NULL) {
-        channel_write(call->channel, json_pack("{ss ss s{sO sf sf so}}", "jsonrpc", "2.0", "method",
-                                               "notifications/progress", "params", "progressToken",
-                                               call->progress_token, "progress", done, "total",
-                                               total, "message", json_text(message)));
-    }
-}
-
 static const uint64_t PROGRESS_EVERY_NS = 2 * NS_PER_SECOND;
 
-/* May ask the controller, which ends the life of `news`. */
-static bool is_over(Client *client, const Pb__SessionNews *news, unsigned hypothesis)
-{
-    if (!news->has_at_rest || news->at_rest) {
-        return news->has_at_rest;
-    }
-    return hypothesis != 0 ? client_sees_verdict(client, hypothesis)
-                           : news->awaits_patches || news->awaits_proposer;
-}
+typedef struct {
+    const ToolCall *call;
+    bool is_for_verdict;
+    uint64_t began_ns, limit_ns, progress_due_ns;
+} Wait;
 
-static bool wait(const ToolCall *call, Client *client, unsigned hypothesis, uint64_t limit_ns,
-                 GError **error)
+/* Also tells the progress to a client that asked for it. */
+static bool has_waited_enough(void *context, const Pb__SessionNews *news)
 {
-    Pb__PollSession poll = PB__POLL_SESSION__INIT;
-    poll.session = client->facts->session;
-    poll.after_event = client->facts->last_event;
-    const uint64_t began = units_now_ns();
-    for (uint64_t progress_due = 0, waited = 0; waited < limit_ns && !call->should_stop;
-         waited = units_now_ns() - began) {
-        const Pb__ClientReply *reply =
-            client_ask(client, REQUEST(POLL_SESSION, poll_session, &poll), error);
-        if (reply == NULL) {
-            return false;
-        }
-        const Pb__SessionNews *news = reply->session_news;
-        poll.has_generation = true;
-        poll.generation = news->generation;
-        if (waited >= progress_due) {
-            progress_due = waited + PROGRESS_EVERY_NS;
-            call_report_progress(call, (double)waited / NS_PER_SECOND,
-                                 (double)limit_ns / NS_PER_SECOND,
-                                 news->progress != NULL ? news->progress : "Waiting");
-        }
-        if (is_over(client, news, hypothesis)) {
-            break;
-        }
-        g_usleep(POLL_EVERY_US);
+    Wait *wait = context;
+    const ToolCall *call = wait->call;
+    const uint64_t waited_ns = units_now_ns() - wait->began_ns;
+    if (waited_ns >= wait->limit_ns || call->should_stop) {
+        return true;
     }
-    return true;
+    if (call->progress_token != NULL && waited_ns >= wait->progress_due_ns) {
+        wait->progress_due_ns = waited_ns + PROGRESS_EVERY_NS;
+        channel_write(call->channel,
+                      json_pack("{ss ss s{sO sf sf so}}", "jsonrpc", "2.0", "method",
+                                "notifications/progress", "params", "progressToken",
+                                call->progress_token, "progress", (double)waited_ns / NS_PER_SECOND,
+                                "total", (double)wait->limit_ns / NS_PER_SECOND, "message",
+                                json_text(news->progress ?: "Waiting")));
+    }
+    return !wait->is_for_verdict && news->has_at_rest &&
+           (news->awaits_patches || news->awaits_proposer);
 }
 
 json_t *wait_for_session(const ToolCall *call, Client *client, unsigned hypothesis,
@@ -175,9 +148,13 @@ json_t *wait_for_session(const ToolCall *call, Client *client, unsigned hypothes
 {
     const uint64_t seconds =
         MIN(call_whole(call, "wait_seconds", default_seconds), LONGEST_SECONDS);
-    if (seconds > 0 && !(host_lock_refuse_in_proposer(error) &&
-                         wait(call, client, hypothesis, seconds * NS_PER_SECOND, error))) {
-        return NULL;
-    }
-    return follow_session(client, &(Follow){.mode = FOLLOW_GLANCE}, error);
+    Wait wait = {call, hypothesis != 0, units_now_ns(), seconds * NS_PER_SECOND, 0};
+    const Follow follow = {.mode = FOLLOW_SETTLE,
+                           .until_hypothesis = hypothesis,
+                           .has_seen_enough = has_waited_enough,
+                           .context = &wait};
+    /* A verdict may be newer than the wait's last news of the branch. */
+    return seconds == 0 || follow_session(client, &follow, error) != NULL
+               ? follow_session(client, &(Follow){.mode = FOLLOW_GLANCE}, error)
+               : NULL;
 }

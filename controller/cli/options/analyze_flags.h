@@ -1,6 +1,6 @@
 /* The options of every command that prints a profile's analysis, and the report that they ask for.
  *
- *     ProfileInput input = {.arena = invocation->arena};
+ *     ProfileInput input = {.arena = arena};
  *     AnalyzeFlags flags = {0};
  *     const GOptionEntry options[] = {ANALYZE_FLAGS(&flags), OPTION_JSON(&flags.json), {0}};
  *     command_parse(...); analyze_flags_check(&flags, error);

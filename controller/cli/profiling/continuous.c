@@ -8,7 +8,7 @@
 #include "capture/coverage.h"
 #include "capture/kinds/cpu.h"
 #include "capture/subject.h"
-#include "cli/options/profile_labels.h"
+#include "cli/options/stored_profiles.h"
 #include "cli/profiling/interval_spool.h"
 #include "local/home.h"
 #include "perf/perf.h"

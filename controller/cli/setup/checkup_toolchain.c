@@ -249,8 +249,7 @@ static void check_frame_pointers(Checkup *checkup)
     int framed = 0;
     if ((program == NULL && !probe(checkup, "the compiler",
                                    WRITE_C_PROBE "${CC:-cc} -O2 $CFLAGS -c probe.c", &error)) ||
-        !count_frames(program != NULL ? program : in_scratch(checkup, "probe.o"), &functions,
-                      &framed, &error)) {
+        !count_frames(program ?: in_scratch(checkup, "probe.o"), &functions, &framed, &error)) {
         checkup_add(checkup, check, FINDING_NOTE, NULL, "not checked: %s", error->message);
     } else if (program != NULL) {
         judge_frames(checkup, check, checkup->file->config->build->binary,

@@ -5,7 +5,6 @@
 #include "base/text/units.h"
 #include "project/prerequisites.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define DRY_RUN_TIMEOUT_NS (10 * NS_PER_SECOND)
