@@ -70,3 +70,8 @@ GArray *arena_vector(Arena *arena, size_t element_size)
     return arena_keep(arena, g_array_new(FALSE, TRUE, (guint)element_size),
                       (GDestroyNotify)g_array_unref);
 }
+
+GHashTable *arena_table(Arena *arena, GHashFunc hash, GEqualFunc equal)
+{
+    return arena_keep(arena, g_hash_table_new(hash, equal), (GDestroyNotify)g_hash_table_unref);
+}

@@ -35,3 +35,6 @@ GPtrArray *arena_list(Arena *arena);
 
 /* An empty array of values. */
 GArray *arena_vector(Arena *arena, size_t element_size);
+
+/* An empty table, which owns neither keys nor values. NULL functions compare the pointers. */
+GHashTable *arena_table(Arena *arena, GHashFunc hash, GEqualFunc equal);

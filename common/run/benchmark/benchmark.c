@@ -32,14 +32,6 @@ typedef struct {
     PresetReader *preset; /* may be NULL */
 } Readers;
 
-static void readers_clear(Readers *readers)
-{
-    scanner_free(readers->scanner);
-    scanner_free(readers->server_scanner);
-    g_clear_pointer(&readers->preset, preset_reader_free);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Readers, readers_clear)
-
 static void readers_read(void *context, Stream stream, const char *data, size_t length)
 {
     Readers *readers = context;
@@ -109,18 +101,17 @@ static unsigned first_cpu(const char *list)
     return cpu;
 }
 
-/* The array is the caller's, and its strings are borrowed. */
-static char **environment_with(char *const *env, char *padding)
+/* Borrows the strings. */
+static char **environment_with(Arena *arena, char *const *env, char *padding)
 {
-    char **padded = g_new0(char *, g_strv_length((char **)env) + 2);
-    char **next = padded;
+    GPtrArray *padded = arena_list(arena);
     for (; *env != NULL; env++) {
         if (!g_str_has_prefix(*env, PADDING_VARIABLE)) {
-            *next++ = *env;
+            g_ptr_array_add(padded, *env);
         }
     }
-    *next = padding;
-    return padded;
+    g_ptr_array_add(padded, padding);
+    return (char **)padded->pdata;
 }
 
 /* Why the reading is unusable, or NULL. */
@@ -182,9 +173,9 @@ static char *read_results(Benchmark *benchmark, const Readers *readers, const Jo
             "printed output that is too costly to match; simplify the pattern (%s)",
             cause->message);
     }
-    g_autofree char *failure = readers->preset != NULL
-                                   ? preset_reader_finish(readers->preset, &measurement->reading)
-                                   : NULL;
+    const char *failure = readers->preset != NULL
+                              ? preset_reader_finish(readers->preset, &measurement->reading)
+                              : NULL;
     if (failure != NULL) {
         return g_strdup_printf("had requests that failed, so its speed does not count: %s",
                                failure);
@@ -204,24 +195,23 @@ bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measure
     if (benchmark->watch == NULL) {
         benchmark->watch = host_watch_new("/", first_cpu(job->cpus));
     }
+    g_autoptr(Arena) arena = arena_new();
     g_autofree char *filler = g_strnfill(padding, 'x');
     g_autofree char *variable = g_strconcat(PADDING_VARIABLE, filler, NULL);
-    g_autofree char **env = environment_with(job->env != NULL ? job->env : environ, variable);
-    g_auto(Readers) readers = {
-        .scanner = scanner_new(benchmark->metric, benchmark->digest),
-        .server_scanner = scanner_new(NULL, benchmark->digest),
-        .preset = benchmark->preset != NULL ? preset_reader_new(benchmark->preset) : NULL,
+    Readers readers = {
+        .scanner = scanner_new(arena, benchmark->metric, benchmark->digest),
+        .server_scanner = scanner_new(arena, NULL, benchmark->digest),
+        .preset = benchmark->preset != NULL ? preset_reader_new(arena, benchmark->preset) : NULL,
     };
     Job measured = *job;
-    measured.env = env;
+    measured.env = environment_with(arena, job->env ?: environ, variable);
     measured.counters = hardware_counters;
     measured.read_output = readers_read;
     measured.context = &readers;
     Service service;
-    g_autofree char **server_env = NULL;
     if (job->service != NULL) {
         service = *job->service;
-        service.env = server_env = environment_with(service.env, variable);
+        service.env = environment_with(arena, service.env, variable);
         service.read_output = scanner_read;
         service.context = readers.server_scanner;
         measured.service = &service;

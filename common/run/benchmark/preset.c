@@ -63,6 +63,7 @@ static const Preset presets[] = {
 };
 
 struct PresetReader {
+    Arena *arena;
     const Preset *preset;
     GString *output[STREAM_COUNT]; /* from the first line that is not read yet */
     PlainState plain[STREAM_COUNT];
@@ -70,7 +71,7 @@ struct PresetReader {
     Reading last;
     double seconds_per_request; /* summed over the parts */
     double last_count, last_seconds;
-    char *failure_line;
+    const char *failure_line;
 };
 
 const Preset *preset_find(const char *name)
@@ -108,35 +109,21 @@ bool preset_tells_duration(const Preset *preset, const char *line, bool *is_fixe
     return *is_fixed != holds(line, preset->fixed_work);
 }
 
-static GRegex *compile(const char *pattern)
+static GRegex *compile(Arena *arena, const char *pattern)
 {
-    return g_regex_new(pattern ?: "(*FAIL)", G_REGEX_RAW, 0, NULL);
+    return arena_keep(arena, g_regex_new(pattern ?: "(*FAIL)", G_REGEX_RAW, 0, NULL),
+                      (GDestroyNotify)g_regex_unref);
 }
 
-PresetReader *preset_reader_new(const Preset *preset)
+PresetReader *preset_reader_new(Arena *arena, const Preset *preset)
 {
-    PresetReader *reader = g_new(PresetReader, 1);
-    *reader = (PresetReader){.preset = preset,
-                             .output = {g_string_new(NULL), g_string_new(NULL)},
-                             .rate = compile(preset->rate),
-                             .count = compile(preset->count),
-                             .seconds = compile(preset->seconds),
-                             .failure = compile(preset->failure)};
+    PresetReader *reader = arena_value(
+        arena, PresetReader,
+        {arena, preset, .output = {arena_string(arena), arena_string(arena)},
+         .rate = compile(arena, preset->rate), .count = compile(arena, preset->count),
+         .seconds = compile(arena, preset->seconds), .failure = compile(arena, preset->failure)});
+    arena_keep(arena, &reader->last, (GDestroyNotify)reading_clear);
     return reader;
-}
-
-void preset_reader_free(PresetReader *reader)
-{
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        g_string_free(reader->output[stream], true);
-    }
-    g_regex_unref(reader->rate);
-    g_regex_unref(reader->count);
-    g_regex_unref(reader->seconds);
-    g_regex_unref(reader->failure);
-    reading_clear(&reader->last);
-    g_free(reader->failure_line);
-    g_free(reader);
 }
 
 /* The text of the last group that took part in a match, or NULL. */
@@ -156,7 +143,7 @@ static void read_line(PresetReader *reader, const char *line)
     reader->last_count = count != NULL ? g_ascii_strtod(count, NULL) : reader->last_count;
     reader->last_seconds = seconds != NULL ? g_ascii_strtod(seconds, NULL) : reader->last_seconds;
     if (reader->failure_line == NULL && g_regex_match(reader->failure, line, 0, NULL)) {
-        reader->failure_line = g_strstrip(text_one_line(line));
+        reader->failure_line = arena_keep(reader->arena, g_strstrip(text_one_line(line)), g_free);
     }
     if (rate != NULL) {
         Reading *last = &reader->last;
@@ -204,7 +191,7 @@ static void derive(Reading *reading, double value, char *line)
     reading->line = line;
 }
 
-char *preset_reader_finish(PresetReader *reader, Reading *reading)
+const char *preset_reader_finish(PresetReader *reader, Reading *reading)
 {
     read_lines(reader, reader->output[STREAM_ERR], true);
     read_lines(reader, reader->output[STREAM_OUT], true);
@@ -218,5 +205,5 @@ char *preset_reader_finish(PresetReader *reader, Reading *reading)
         derive(reading, reader->last_count / reader->last_seconds,
                g_strdup_printf("%.0f events in %g s", reader->last_count, reader->last_seconds));
     }
-    return g_steal_pointer(&reader->failure_line);
+    return reader->failure_line;
 }

@@ -2,6 +2,7 @@
  * throughput stands, and how it tells of requests that failed. */
 #pragma once
 
+#include "base/arena.h"
 #include "run/benchmark/metric.h"
 #include "run/process/runner.h"
 
@@ -20,12 +21,10 @@ bool preset_tells_duration(const Preset *preset, const char *line, bool *is_fixe
 
 /* Reads one run's output. */
 typedef struct PresetReader PresetReader;
-PresetReader *preset_reader_new(const Preset *preset);
-void preset_reader_free(PresetReader *reader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PresetReader, preset_reader_free)
+PresetReader *preset_reader_new(Arena *arena, const Preset *preset);
 
 void preset_reader_read(PresetReader *reader, Stream stream, const char *data, size_t length);
 
 /* Fills `reading` as scanner_finish does. Returns the first line that tells of a failure, or NULL.
  */
-char *preset_reader_finish(PresetReader *reader, Reading *reading);
+const char *preset_reader_finish(PresetReader *reader, Reading *reading);

@@ -37,29 +37,25 @@ typedef struct {
     size_t start, end;
 } Range;
 
-Scanner *scanner_new(const GRegex *metric, const GRegex *digest)
+static void scanner_clear(void *data)
 {
-    Scanner *scanner = g_new(Scanner, 1);
-    *scanner = (Scanner){.metric = metric, .digest = digest};
+    Scanner *scanner = data;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        scanner->scans[stream] = (Scan){.text = g_string_new(NULL),
-                                        .hash = g_checksum_new(G_CHECKSUM_SHA256),
-                                        .excerpt = g_string_new(NULL)};
-    }
-    return scanner;
-}
-
-void scanner_free(Scanner *scanner)
-{
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        Scan *scan = &scanner->scans[stream];
-        g_string_free(scan->text, TRUE);
-        g_string_free(scan->excerpt, TRUE);
-        g_checksum_free(scan->hash);
-        reading_clear(&scan->reading);
+        g_checksum_free(scanner->scans[stream].hash);
+        reading_clear(&scanner->scans[stream].reading);
     }
     g_clear_error(&scanner->error);
-    g_free(scanner);
+}
+
+Scanner *scanner_new(Arena *arena, const GRegex *metric, const GRegex *digest)
+{
+    Scanner *scanner = arena_value(arena, Scanner, {.metric = metric, .digest = digest});
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        scanner->scans[stream] = (Scan){.text = arena_string(arena),
+                                        .hash = g_checksum_new(G_CHECKSUM_SHA256),
+                                        .excerpt = arena_string(arena)};
+    }
+    return arena_keep(arena, scanner, scanner_clear);
 }
 
 /* A group that took no part in the match is empty, at the match's start. */

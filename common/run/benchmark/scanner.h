@@ -2,15 +2,14 @@
  * the benchmark runs, unless it prints more than 8 MB to one stream. */
 #pragma once
 
+#include "base/arena.h"
 #include "run/benchmark/metric.h"
 #include "run/process/runner.h"
 
 typedef struct Scanner Scanner;
 
 /* The patterns are from run/pattern.h. They are borrowed, and either may be NULL. */
-Scanner *scanner_new(const GRegex *metric, const GRegex *digest);
-void scanner_free(Scanner *scanner);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scanner, scanner_free)
+Scanner *scanner_new(Arena *arena, const GRegex *metric, const GRegex *digest);
 
 /* An OutputReader, whose context is the scanner. */
 void scanner_read(void *context, Stream stream, const char *data, size_t length);

@@ -97,7 +97,7 @@ static GByteArray *runner_request_new(const Job *job, bool counting, GError **er
     if (counting) {
         memcpy(request.events, job->counters, sizeof request.events);
     }
-    char *const *env = job->env != NULL ? job->env : environ;
+    char *const *env = job->env ?: environ;
     g_autofree char *folder = job_folder(job);
     GByteArray *bytes = g_byte_array_set_size(g_byte_array_sized_new(16384), sizeof request);
     append_string(bytes, folder);
@@ -333,8 +333,8 @@ static bool check_reply(const Job *job, const Reply *reply, GError **error)
 {
     switch (reply->kind) {
     case REPLY_NO_FOLDER:
-        return error_set(error, ERROR_FAILED, "cannot run a command in %s: %s",
-                         job->folder != NULL ? job->folder : ".", g_strerror(reply->code));
+        return error_set(error, ERROR_FAILED, "cannot run a command in %s: %s", job->folder ?: ".",
+                         g_strerror(reply->code));
     case REPLY_NO_CPUS:
         return error_set(error, ERROR_INPUT, "cannot pin a command to CPUs %s: none is available",
                          job->cpus);
@@ -363,7 +363,8 @@ bool runner_run(Runner *runner, const Job *job, JobResult *result, GError **erro
     }
     const bool counting = job->counters != NULL && job->counters != runner->lacking;
     g_autoptr(GByteArray) request = runner_request_new(job, counting, error);
-    g_autoptr(Transcript) transcript = transcript_new(job->log_fd);
+    g_autoptr(Arena) arena = arena_new();
+    Transcript *transcript = transcript_new(arena, job->log_fd);
     if (request == NULL || !runner_submit(runner, request, error)) {
         return false;
     }

@@ -18,17 +18,9 @@ struct Transcript {
     GString *kept; /* at least the last KEPT_BYTES */
 };
 
-Transcript *transcript_new(int log_fd)
+Transcript *transcript_new(Arena *arena, int log_fd)
 {
-    Transcript *transcript = g_new(Transcript, 1);
-    *transcript = (Transcript){.log_fd = log_fd, .kept = g_string_new(NULL)};
-    return transcript;
-}
-
-void transcript_free(Transcript *transcript)
-{
-    g_string_free(transcript->kept, TRUE);
-    g_free(transcript);
+    return arena_value(arena, Transcript, {.log_fd = log_fd, .kept = arena_string(arena)});
 }
 
 static void write_log(Transcript *transcript, const char *data, size_t length)

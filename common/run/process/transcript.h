@@ -1,14 +1,12 @@
 /* What is kept of a command's output, however long: its tail, and its start in a log. */
 #pragma once
 
-#include <glib.h>
+#include "base/arena.h"
 
 typedef struct Transcript Transcript;
 
 /* `log_fd` as in Job. A log that cannot be written is given up silently. */
-Transcript *transcript_new(int log_fd);
-void transcript_free(Transcript *transcript);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
+Transcript *transcript_new(Arena *arena, int log_fd);
 
 void transcript_add(Transcript *transcript, const char *data, size_t length);
 

@@ -1,12 +1,18 @@
 #include "run/server/service.h"
 
 #include "base/text/units.h"
-#include "run/server/running_server.h"
+#include "run/pattern.h"
+#include "run/process/plain_text.h"
+#include "run/process/transcript.h"
+#include "run/server/processes.h"
 
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Some servers say that they are ready just before they listen, and some have no use for a port. */
@@ -16,7 +22,151 @@
 
 enum {
     LOOK_INTERVAL_MS = 5,
+    /* The pattern sees this much of what came before each piece of output. */
+    REMEMBERED_BYTES = 4096,
 };
+
+/* The server while it runs: a job on a thread and a perf-runner of its own. It may stay in the
+ * foreground or daemonize. */
+typedef struct {
+    const Service *service;
+    Job job;
+    int task_log_fd;
+    Fd log, kill;
+    Fd release; /* once written, it ends with its command, and what that leaves is killed */
+    Fd ended;   /* readable once all of its processes are gone */
+    GThread *thread;
+    _Atomic pid_t runner;
+    atomic_bool said_ready;
+    /* The thread's, until it is joined. */
+    GRegex *ready;
+    GString *recent[STREAM_COUNT];
+    PlainState plain[STREAM_COUNT];
+    Transcript *transcript;
+    JobResult result;
+    GError *error;
+} RunningServer;
+
+static void look_for_ready(RunningServer *server, Stream stream, const char *data, size_t length)
+{
+    GString *recent = server->recent[stream];
+    plain_text_append(recent, &server->plain[stream], data, length);
+    server->said_ready =
+        g_regex_match_full(server->ready, recent->str, (gssize)recent->len, 0, 0, NULL, NULL);
+    g_string_erase(recent, 0, (gssize)(recent->len - MIN(recent->len, REMEMBERED_BYTES)));
+}
+
+static void read_output(void *context, Stream stream, const char *data, size_t length)
+{
+    RunningServer *server = context;
+    transcript_add(server->transcript, data, length);
+    if (server->ready != NULL && !server->said_ready) {
+        look_for_ready(server, stream, data, length);
+    }
+    if (server->service->read_output != NULL) {
+        server->service->read_output(server->service->context, stream, data, length);
+    }
+}
+
+static void note_runner(void *context, pid_t runner)
+{
+    ((RunningServer *)context)->runner = runner;
+}
+
+static void *run_server(void *context)
+{
+    RunningServer *server = context;
+    g_autoptr(Runner) runner = runner_new();
+    runner_run(runner, &server->job, &server->result, &server->error);
+    eventfd_write(server->ended, 1);
+    return NULL;
+}
+
+static void join(RunningServer *server)
+{
+    if (server->thread != NULL) {
+        eventfd_write(server->kill, 1);
+        g_thread_join(g_steal_pointer(&server->thread));
+    }
+}
+
+/* Ends whatever is left of it. */
+static void running_server_clear(RunningServer *server)
+{
+    join(server);
+    fd_close(&server->log);
+    fd_close(&server->kill);
+    fd_close(&server->release);
+    fd_close(&server->ended);
+    g_clear_pointer(&server->ready, g_regex_unref);
+    g_clear_error(&server->error);
+    job_result_clear(&server->result);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunningServer, running_server_clear)
+
+/* Runs the service's command in the folder and on the CPUs of `job`, with its counters. */
+static bool running_server_start(RunningServer *server, Arena *arena, const Job *job,
+                                 GError **error)
+{
+    const Service *service = job->service;
+    *server = (RunningServer){
+        .service = service,
+        .task_log_fd = job->log_fd,
+        .log = memfd_create("server log", MFD_CLOEXEC),
+        .kill = eventfd(0, EFD_CLOEXEC),
+        .release = eventfd(0, EFD_CLOEXEC),
+        .ended = eventfd(0, EFD_CLOEXEC),
+        .recent = {arena_string(arena), arena_string(arena)},
+    };
+    if (server->log < 0 || server->kill < 0 || server->release < 0 || server->ended < 0) {
+        return error_set_errno(error, "cannot start the server");
+    }
+    g_autofree char *ready =
+        service->ready != NULL ? port_fill(service->port, service->ready) : NULL;
+    if (ready != NULL && (server->ready = pattern_for_digest(ready, error)) == NULL) {
+        return false;
+    }
+    server->transcript = transcript_new(arena, job->log_fd > 0 ? server->log : 0);
+    server->job =
+        (Job){.line = arena_keep(arena, port_fill(service->port, service->command), g_free),
+              .folder = job->folder,
+              .env = arena_keep(arena, port_fill_each(service->port, service->env),
+                                (GDestroyNotify)g_strfreev),
+              .cpus = job->cpus,
+              .counters = job->counters,
+              .cancel_fd = server->kill,
+              .release_fd = server->release,
+              .read_output = read_output,
+              .on_start = note_runner,
+              .context = server};
+    server->thread = g_thread_new("server", run_server, server);
+    return true;
+}
+
+/* After the generator's output, rather than mixed with it. */
+static void copy_log(const RunningServer *server)
+{
+    g_autofree char *heading = g_strdup_printf("# the server\n$ %s\n", server->job.line);
+    g_autoptr(GBytes) log =
+        lseek(server->log, 0, SEEK_SET) == 0 ? fd_read_all(server->log, G_MAXINT) : NULL;
+    if (log != NULL && fd_write_all(server->task_log_fd, heading, strlen(heading))) {
+        fd_write_all(server->task_log_fd, g_bytes_get_data(log, NULL), g_bytes_get_size(log));
+    }
+}
+
+/* Kills it unless it has ended, and adds its output to the job's log. Its `result` gets its `tail`
+ * in any case, and the rest only if it ended by itself. Fails as runner_run does. */
+static bool running_server_finish(RunningServer *server, GError **error)
+{
+    join(server);
+    g_free(server->result.tail);
+    server->result.tail = transcript_finish(server->transcript);
+    if (server->task_log_fd > 0) {
+        copy_log(server);
+    }
+    return server->error == NULL || error_kind(server->error) == ERROR_CANCELED ||
+           error_pass_on(error, &server->error);
+}
 
 typedef enum {
     FAULT_NONE,
@@ -27,6 +177,7 @@ typedef enum {
 } Fault;
 
 typedef struct {
+    Arena *arena;
     Runner *runner;
     const Job *job;
     const Service *service;
@@ -53,7 +204,7 @@ int service_signal(const char *name)
 
 static bool has_ended(const Serving *serving)
 {
-    return fd_is_readable(running_server_ended_fd(serving->server));
+    return fd_is_readable(serving->server->ended);
 }
 
 static bool is_canceled(const Serving *serving)
@@ -82,8 +233,13 @@ static bool port_is_open(const Serving *serving)
 
 static bool is_ready(const Serving *serving)
 {
-    return serving->service->ready != NULL ? running_server_said_ready(serving->server)
-                                           : port_is_open(serving);
+    return serving->service->ready != NULL ? serving->server->said_ready : port_is_open(serving);
+}
+
+static ServerProcesses find_processes(const Serving *serving)
+{
+    return server_processes_find(serving->arena, serving->server->runner, serving->service->binary,
+                                 serving->service->port);
 }
 
 static Fault await_ready(Serving *serving)
@@ -98,8 +254,7 @@ static Fault await_ready(Serving *serving)
     while (strstr(serving->service->command, PORT_PLACEHOLDER) != NULL && !port_is_open(serving) &&
            may_wait(serving, ready_ns, LISTEN_GRACE_NS)) {
     }
-    g_auto(ServerProcesses) processes = running_server_processes(serving->server);
-    serving->could_be_told = processes.servers->len > 0;
+    serving->could_be_told = find_processes(serving).servers->len > 0;
     return FAULT_NONE;
 }
 
@@ -133,7 +288,7 @@ static bool ask_to_stop(Serving *serving, const ServerProcesses *processes, GErr
 
 static bool stop_server(Serving *serving, GError **error)
 {
-    g_auto(ServerProcesses) processes = running_server_processes(serving->server);
+    const ServerProcesses processes = find_processes(serving);
     if (has_ended(serving) || (serving->could_be_told && processes.servers->len == 0)) {
         serving->fault = FAULT_DIED;
     } else if (!ask_to_stop(serving, &processes, error)) {
@@ -144,7 +299,7 @@ static bool stop_server(Serving *serving, GError **error)
            may_wait(serving, since_ns, serving->service->timeout_ns)) {
     }
     if (serving->fault != FAULT_NONE || server_processes_are_gone(&processes)) {
-        running_server_release(serving->server);
+        eventfd_write(serving->server->release, 1);
     }
     await_end(serving, since_ns, serving->service->timeout_ns);
     if (serving->fault == FAULT_NONE && !has_ended(serving)) {
@@ -266,22 +421,22 @@ bool service_run(Runner *runner, const Job *job, JobResult *result, GError **err
     if (job->service == NULL) {
         return runner_run(runner, job, result, error);
     }
-    g_autoptr(RunningServer) server = running_server_start(job->service, job, error);
-    if (server == NULL) {
+    g_autoptr(Arena) arena = arena_new();
+    g_auto(RunningServer) server = {0};
+    if (!running_server_start(&server, arena, job, error)) {
         return false;
     }
-    g_auto(Fd) interrupt = watch_both(running_server_ended_fd(server), job->cancel_fd);
+    g_auto(Fd) interrupt = watch_both(server.ended, job->cancel_fd);
     if (interrupt < 0) {
         return error_set_errno(error, "cannot watch the server");
     }
     g_auto(GStrv) env = port_fill_each(job->service->port, job->env ?: environ);
-    Serving serving = {
-        runner, job, job->service, env, server, interrupt, .started_ns = units_now_ns()};
-    g_auto(JobResult) served = {0};
-    bool ran = serve(&serving, result, error) && running_server_finish(server, &served, error) &&
+    Serving serving = {arena, runner,  job,       job->service,
+                       env,   &server, interrupt, .started_ns = units_now_ns()};
+    bool ran = serve(&serving, result, error) && running_server_finish(&server, error) &&
                (!is_canceled(&serving) || error_set(error, ERROR_CANCELED, "canceled"));
     if (ran) {
-        combine(&serving, &served, result);
+        combine(&serving, &server.result, result);
     }
     job_result_clear(&serving.stop);
     return ran;

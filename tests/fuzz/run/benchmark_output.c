@@ -15,7 +15,8 @@ FUZZ_TARGET(data, size)
     if (!fuzz_check(regex != NULL, &error)) {
         return;
     }
-    g_autoptr(Scanner) scanner = scanner_new(regex, regex);
+    g_autoptr(Arena) arena = arena_new();
+    Scanner *scanner = scanner_new(arena, regex, regex);
     const size_t length = size - (size_t)(end - data);
     scanner_read(scanner, STREAM_OUT, end, length / 2);
     scanner_read(scanner, STREAM_OUT, end + length / 2, length - length / 2);

@@ -22,7 +22,8 @@ static Found scan(const char *data, size_t size, size_t piece)
 {
     g_autoptr(GRegex) metric = pattern_for_metric(METRIC_DEFAULT, NULL);
     g_autoptr(GRegex) digest = pattern_for_digest("hash: (\\w+)", NULL);
-    g_autoptr(Scanner) scanner = scanner_new(metric, digest);
+    g_autoptr(Arena) arena = arena_new();
+    Scanner *scanner = scanner_new(arena, metric, digest);
     for (size_t at = 0; at < size; at += piece) {
         scanner_read(scanner, STREAM_OUT, data + at, MIN(piece, size - at));
     }

@@ -25,7 +25,8 @@ static Measurement scan(const char *metric, const char *digest, const char *outp
 {
     g_autoptr(GRegex) metric_regex = pattern_for_metric(metric, NULL);
     g_autoptr(GRegex) digest_regex = pattern_for_digest(digest, NULL);
-    g_autoptr(Scanner) scanner = scanner_new(metric_regex, digest_regex);
+    g_autoptr(Arena) arena = arena_new();
+    Scanner *scanner = scanner_new(arena, metric_regex, digest_regex);
     const size_t length = strlen(output);
     for (size_t done = 0; done < length; done += piece) {
         scanner_read(scanner, STREAM_OUT, output + done, MIN(piece, length - done));
