@@ -151,8 +151,7 @@ static bool receive(BundleReader *reader, int fd, const char *path, const char *
         }
     }
     lseek(fd, 0, SEEK_SET);
-    g_autoptr(BlobReader) content = blob_reader_for_file(fd, path, blob);
-    return blob_reader_drain(content, NULL) ||
+    return blob_file_check(fd, path, blob, NULL) ||
            error_set(error, ERROR_INPUT, "it is damaged or cut short, in the blob %.12s", blob);
 }
 

@@ -1,7 +1,7 @@
 /* Where a store keeps its files, and how archives name theirs. Private to this library. */
 #pragma once
 
-#include "blob/partial.h"
+#include "blob/store.h"
 
 #include <sodium.h>
 
@@ -9,25 +9,13 @@
  */
 #define ENTRY_SPARSE "sparse"
 
-/* Checks large blobs against their names while they arrive, which saves reading them again at the
- * end. It is only a shortcut: whatever it cannot follow is checked the long way. Guarded by the
- * store's `partials`. */
-typedef struct Tallies Tallies;
-
-Tallies *tallies_new(void);
-void tallies_free(Tallies *tallies);
-
-/* For a piece that was appended. After any other change to the partial, close its tally. */
-void tallies_add(Tallies *tallies, const char *name, const BlobPiece *piece);
-
-/* Forgets the blob, and gives whether its `size` bytes came in order and fit its name. */
-bool tallies_close(Tallies *tallies, const char *name, uint64_t size);
+void blob_tally_free(void *data);
 
 struct BlobStore {
-    char *folder;     /* whole blobs, each under its name */
-    char *unfinished; /* files being written or received */
-    GMutex partials;  /* orders changes to the blobs being received */
-    Tallies *tallies;
+    char *folder;       /* whole blobs, each under its name */
+    char *unfinished;   /* files being written or received */
+    GMutex partials;    /* orders changes to the blobs being received */
+    GPtrArray *tallies; /* partial.c's, oldest first; guarded likewise */
 };
 
 /* Ends the hash. */

@@ -8,11 +8,105 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 enum {
     WRITE_BACK_BYTES = 8 << 20,
     CACHED_STRETCHES = 8,
+    MOST_TALLIES = 4,
+    SMALLEST_BYTES = 1 << 20,
+    /* These bound the time and the memory that one piece can cost its caller. */
+    MOST_EXPANSION = 16,
+    LARGEST_WINDOW_LOG = 22,
+    BUFFER_BYTES = 128 * 1024,
 };
+
+/* Checks a large blob against its name while it arrives, which saves reading it again at the end.
+ * It is only a shortcut: whatever it cannot follow is checked the long way. */
+typedef struct {
+    crypto_generichash_state hash;
+    char name[BLOB_NAME_LENGTH + 1];
+    ZSTD_DCtx *decompressor;
+    uint64_t length;
+    bool in_frame;
+} Tally;
+
+void blob_tally_free(void *data)
+{
+    Tally *tally = data;
+    ZSTD_freeDCtx(tally->decompressor);
+    g_aligned_free(tally);
+}
+
+static Tally *tally_find(const GPtrArray *tallies, const char *name)
+{
+    for (guint i = 0; i < tallies->len; i++) {
+        Tally *tally = tallies->pdata[i];
+        if (g_str_equal(tally->name, name)) {
+            return tally;
+        }
+    }
+    return NULL;
+}
+
+static Tally *tally_start(GPtrArray *tallies, const char *name)
+{
+    if (tallies->len == MOST_TALLIES) {
+        g_ptr_array_remove_index(tallies, 0);
+    }
+    Tally *tally = g_aligned_alloc0(1, sizeof(Tally), _Alignof(Tally));
+    crypto_generichash_init(&tally->hash, NULL, 0, BLOB_NAME_LENGTH / 2);
+    g_strlcpy(tally->name, name, sizeof tally->name);
+    tally->decompressor = ZSTD_createDCtx();
+    ZSTD_DCtx_setParameter(tally->decompressor, ZSTD_d_windowLogMax, LARGEST_WINDOW_LOG);
+    g_ptr_array_add(tallies, tally);
+    return tally;
+}
+
+/* zstd leaves a frame's last byte unread until it has given out all of the content. */
+static bool tally_follow(Tally *tally, const BlobPiece *piece)
+{
+    char content[BUFFER_BYTES];
+    ZSTD_inBuffer input = {piece->data, piece->length, 0};
+    for (size_t given = 0; input.pos < input.size;) {
+        ZSTD_outBuffer output = {content, sizeof content, 0};
+        const size_t hint = ZSTD_decompressStream(tally->decompressor, &output, &input);
+        given += output.pos;
+        if (ZSTD_isError(hint) ||
+            given > MOST_EXPANSION * MAX(piece->length, (size_t)BUFFER_BYTES)) {
+            return false;
+        }
+        tally->in_frame = hint != 0;
+        crypto_generichash_update(&tally->hash, output.dst, output.pos);
+    }
+    tally->length += piece->length;
+    return true;
+}
+
+/* For a piece that was appended. After any other change to the partial, close its tally. */
+static void tallies_add(GPtrArray *tallies, const char *name, const BlobPiece *piece)
+{
+    Tally *tally = tally_find(tallies, name);
+    if (tally == NULL && piece->offset == 0 && piece->size >= SMALLEST_BYTES) {
+        tally = tally_start(tallies, name);
+    }
+    if (tally != NULL && (piece->offset != tally->length || !tally_follow(tally, piece))) {
+        g_ptr_array_remove(tallies, tally);
+    }
+}
+
+/* Forgets the blob, and gives whether its `size` bytes came in order and fit its name. */
+static bool tallies_close(GPtrArray *tallies, const char *name, uint64_t size)
+{
+    Tally *tally = tally_find(tallies, name);
+    if (tally == NULL) {
+        return false;
+    }
+    g_autofree char *found = blob_name_from_hash(&tally->hash);
+    const bool fits = tally->length == size && !tally->in_frame && g_str_equal(found, name);
+    g_ptr_array_remove(tallies, tally);
+    return fits;
+}
 
 bool blob_read_piece(BlobStore *store, const char *name, BlobPiece *piece, GError **error)
 {
@@ -124,8 +218,7 @@ static bool check_and_commit(BlobStore *store, const char *name, const char *pat
     if (fd < 0) {
         return error_set_errno(error, "cannot read %s", path);
     }
-    g_autoptr(BlobReader) reader = blob_reader_for_file(fd, path, name);
-    return (is_checked || blob_reader_drain(reader, error)) &&
+    return (is_checked || blob_file_check(fd, path, name, error)) &&
            blob_layout_commit(store, fd, path, name, error);
 }
 

@@ -15,8 +15,7 @@ struct BlobReader {
     ZSTD_DCtx *decompressor;
     char *path;
     char *name;
-    int fd;
-    Fd owned;
+    Fd fd;
     bool in_frame; /* the decompressor expects more, or holds more */
     bool checked;
     ZSTD_inBuffer input;
@@ -24,7 +23,7 @@ struct BlobReader {
     char content[BUFFER_BYTES];
 };
 
-BlobReader *blob_reader_for_file(int fd, const char *path, const char *name)
+static BlobReader *reader_new(int fd, const char *path, const char *name)
 {
     BlobReader *reader = g_aligned_alloc0(1, sizeof(BlobReader), _Alignof(BlobReader));
     crypto_generichash_init(&reader->hash, NULL, 0, BLOB_NAME_LENGTH / 2);
@@ -32,7 +31,6 @@ BlobReader *blob_reader_for_file(int fd, const char *path, const char *name)
     reader->path = g_strdup(path);
     reader->name = g_strdup(name);
     reader->fd = fd;
-    reader->owned = -1;
     reader->in_frame = true;
     reader->input.src = reader->stored;
     return reader;
@@ -42,18 +40,13 @@ BlobReader *blob_reader_open(BlobStore *store, const char *name, GError **error)
 {
     g_autofree char *path = NULL;
     const Fd fd = blob_layout_open(store, name, &path, error);
-    if (fd < 0) {
-        return NULL;
-    }
-    BlobReader *reader = blob_reader_for_file(fd, path, name);
-    reader->owned = fd;
-    return reader;
+    return fd >= 0 ? reader_new(fd, path, name) : NULL;
 }
 
 void blob_reader_free(BlobReader *reader)
 {
     if (reader != NULL) {
-        fd_close(&reader->owned);
+        fd_close(&reader->fd);
         ZSTD_freeDCtx(reader->decompressor);
         g_free(reader->name);
         g_free(reader->path);
@@ -125,4 +118,12 @@ bool blob_reader_drain(BlobReader *reader, GError **error)
         length = blob_reader_next(reader, &data, error);
     } while (length > 0);
     return length == 0;
+}
+
+bool blob_file_check(int fd, const char *path, const char *name, GError **error)
+{
+    g_autoptr(BlobReader) reader = reader_new(fd, path, name);
+    const bool is_sound = blob_reader_drain(reader, error);
+    reader->fd = -1;
+    return is_sound;
 }

@@ -7,9 +7,6 @@ typedef struct BlobReader BlobReader;
 
 BlobReader *blob_reader_open(BlobStore *store, const char *name, GError **error);
 
-/* Reads the file `fd`, which it borrows, as the blob `name`. Damage removes `path`. */
-BlobReader *blob_reader_for_file(int fd, const char *path, const char *name);
-
 void blob_reader_free(BlobReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlobReader, blob_reader_free)
 
@@ -19,3 +16,6 @@ ssize_t blob_reader_next(BlobReader *reader, const void **data, GError **error);
 
 /* Reads to the end. */
 bool blob_reader_drain(BlobReader *reader, GError **error);
+
+/* Reads the file `fd`, which it borrows, to check it as the blob `name`. Damage removes `path`. */
+bool blob_file_check(int fd, const char *path, const char *name, GError **error);

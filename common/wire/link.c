@@ -5,8 +5,6 @@
 #include "wire/endpoint.h"
 #include "wire/socket.h"
 
-#include <stdatomic.h>
-
 enum {
     RECONNECT_FIRST_MS = 20,
     RECONNECT_MAX_MS = 5000,
@@ -69,18 +67,13 @@ bool wire_link_is_refused(const WireLink *link)
 
 static bool dial(WireLink *link, GError **error)
 {
-    static atomic_uint dials;
-    g_autofree char *events = g_strdup_printf("inproc://link-events-%u", dials++);
     link->dealer = socket_new_secure(ZMQ_DEALER, &link->keys);
     zsock_set_curve_serverkey(link->dealer, link->address.server_key.text);
     zsock_set_ipv6(link->dealer, endpoint_is_ipv6(link->address.endpoint));
     zsock_set_reconnect_ivl(link->dealer, RECONNECT_FIRST_MS);
     zsock_set_reconnect_ivl_max(link->dealer, RECONNECT_MAX_MS);
     zsock_set_connect_timeout(link->dealer, CONNECT_MS);
-    link->monitor = socket_new(ZMQ_PAIR);
-    zsock_set_rcvhwm(link->monitor, 0); /* a full queue of events would stall every socket */
-    if (zmq_socket_monitor(zsock_resolve(link->dealer), events, WATCHED_EVENTS) != 0 ||
-        zmq_connect(zsock_resolve(link->monitor), events) != 0 ||
+    if (!socket_monitor(link->dealer, WATCHED_EVENTS, &link->monitor) ||
         zmq_connect(zsock_resolve(link->dealer), link->address.endpoint) != 0) {
         error_set(error, ERROR_FAILED, "cannot dial %s: %s", link->address.endpoint,
                   zmq_strerror(errno));

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text/units.h"
-#include "wire/authenticator.h"
+#include "wire/connections.h"
 #include "wire/endpoint.h"
 
 #include <stdatomic.h>
@@ -22,7 +22,6 @@ typedef struct {
 
 struct WireServer {
     WireAddress address;
-    Authenticator *authenticator;
     zsock_t *router;
     Connections *connections;
     GArray *path_locks; /* Fd */
@@ -86,19 +85,12 @@ char *wire_server_listen(WireServer *server, const char *endpoint, GError **erro
 
 WireServer *wire_server_open(const char *endpoint, const WireKeyPair *keys, GError **error)
 {
-    Authenticator *authenticator = authenticator_new(error);
-    if (authenticator == NULL) {
-        return NULL;
-    }
     g_autoptr(WireServer) server = g_new0(WireServer, 1);
     server->address.server_key = keys->public_key;
-    server->authenticator = authenticator;
     server->path_locks = g_array_new(FALSE, FALSE, sizeof(Fd));
     g_array_set_clear_func(server->path_locks, (GDestroyNotify)fd_close);
     server->outbox = g_async_queue_new();
     server->router = socket_new_secure(ZMQ_ROUTER, keys);
-    server->connections = connections_new(server->router);
-    authenticator_guard(server->router);
     zsock_set_router_mandatory(server->router, 1);
     zsock_set_backlog(server->router, SOMAXCONN); /* a whole fleet dials at once after a restart */
     zsock_set_linger(server->router, LINGER_MS);
@@ -107,7 +99,9 @@ WireServer *wire_server_open(const char *endpoint, const WireKeyPair *keys, GErr
         error_set_errno(error, "cannot listen on %s", endpoint);
         return NULL;
     }
-    g_autofree char *bound = wire_server_listen(server, endpoint, error);
+    server->connections = connections_new(server->router, &server->counts, error);
+    g_autofree char *bound =
+        server->connections != NULL ? wire_server_listen(server, endpoint, error) : NULL;
     if (bound == NULL) {
         return NULL;
     }
@@ -142,9 +136,8 @@ void wire_server_free(WireServer *server)
         return;
     }
     flush_outbox(server);
-    connections_free(server->connections);
+    g_clear_pointer(&server->connections, connections_free);
     zsock_destroy(&server->router);
-    authenticator_free(server->authenticator);
     g_async_queue_unref(server->outbox);
     fd_close(&server->outbox_filled);
     g_array_unref(server->path_locks);
@@ -158,19 +151,17 @@ const WireAddress *wire_server_address(const WireServer *server)
 
 void wire_server_admit(WireServer *server, const WireKey *key)
 {
-    authenticator_set_admitted(server->authenticator, key, true);
+    connections_set_admitted(server->connections, key, true);
 }
 
 void wire_server_revoke(WireServer *server, const WireKey *key)
 {
-    authenticator_set_admitted(server->authenticator, key, false);
+    connections_set_admitted(server->connections, key, false);
 }
 
 WireCounts wire_server_counts(const WireServer *server)
 {
-    WireCounts counts = server->counts;
-    connections_count_cut_offs(server->connections, &counts);
-    return counts;
+    return server->counts;
 }
 
 /* Takes `body`. */
@@ -195,7 +186,7 @@ bool wire_server_refuse(WireServer *server, const WireRoute *route, uint64_t req
 bool wire_server_send(WireServer *server, const WireRoute *route, uint64_t request,
                       const Pb__Envelope *envelope)
 {
-    if (!authenticator_admits(server->authenticator, &route->key)) {
+    if (!connections_admits(server->connections, &route->key)) {
         return false;
     }
     g_autoptr(GError) error = NULL;
@@ -219,7 +210,7 @@ static WireMessage *parse_frames(zmsg_t *frames)
     WireMessage message = {0};
     WireRoute *route = &message.route;
     if (zmsg_size(frames) != 2 || zframe_size(id) > sizeof route->id || fd == NULL ||
-        !authenticator_recognize(body, &route->key, &route->serial)) {
+        !connections_recognize(body, &route->key, &route->serial)) {
         return NULL;
     }
     message.envelope = socket_unpack(body);
@@ -237,7 +228,7 @@ static bool screen(WireServer *server, const WireMessage *message)
 {
     const Pb__Envelope *envelope = message->envelope;
     g_autoptr(GError) problem = NULL;
-    if (!authenticator_admits(server->authenticator, &message->route.key)) {
+    if (!connections_admits(server->connections, &message->route.key)) {
         server->counts.refused_keys++;
         error_set(&problem, ERROR_FAILED, WIRE_REVOKED);
     } else if (envelope->version != WIRE_VERSION) {
@@ -274,28 +265,19 @@ static WireMessage *receive(WireServer *server)
     return screen(server, message) ? g_steal_pointer(&message) : NULL;
 }
 
-static bool is_admitted(void *authenticator, const WireKey *key)
-{
-    return authenticator_admits(authenticator, key);
-}
-
 WireMessage *wire_server_wait(WireServer *server, struct pollfd *watched, size_t count,
                               int timeout_ms)
 {
     server->owner = g_thread_self();
     const uint64_t deadline = socket_deadline(timeout_ms);
-    const zmq_pollitem_t own[] = {
+    zmq_pollitem_t own[4] = {
         {.socket = zsock_resolve(server->router), .events = ZMQ_POLLIN},
-        {.socket = authenticator_socket(server->authenticator), .events = ZMQ_POLLIN},
-        {.socket = connections_socket(server->connections), .events = ZMQ_POLLIN},
         {.fd = server->outbox_filled, .events = ZMQ_POLLIN},
     };
+    connections_watch(server->connections, &own[2]);
     for (;;) {
         const bool go_on = socket_wait(own, G_N_ELEMENTS(own), watched, count, deadline);
         connections_update(server->connections);
-        server->counts.refused_keys +=
-            authenticator_answer(server->authenticator, server->connections);
-        connections_end_revoked(server->connections, is_admitted, server->authenticator);
         flush_outbox(server);
         WireMessage *message = receive(server);
         if (message != NULL || !go_on || units_now_ns() >= deadline) {

@@ -4,6 +4,7 @@
 #include "blob/store.h"
 
 #include <malloc.h>
+#include <stdatomic.h>
 
 enum {
     HEAP_BLOCK_BYTES = 4 << 20,
@@ -48,6 +49,16 @@ zsock_t *socket_new_secure(int type, const WireKeyPair *keys)
     zsock_set_tcp_keepalive_intvl(socket, KEEPALIVE_SECONDS);
     zsock_set_tcp_keepalive_cnt(socket, KEEPALIVE_PROBES);
     return socket;
+}
+
+bool socket_monitor(zsock_t *socket, int events, zsock_t **monitor)
+{
+    static atomic_uint monitors;
+    g_autofree char *endpoint = g_strdup_printf("inproc://events-%u", monitors++);
+    *monitor = socket_new(ZMQ_PAIR);
+    zsock_set_rcvhwm(*monitor, 0); /* a full queue of events would stall every socket */
+    return zmq_socket_monitor(zsock_resolve(socket), endpoint, events) == 0 &&
+           zmq_connect(zsock_resolve(*monitor), endpoint) == 0;
 }
 
 zmsg_t *socket_receive(zsock_t *socket)

@@ -29,6 +29,10 @@ zsock_t *socket_new(int type);
 /* As socket_new, with our keys and the limits of a link. */
 zsock_t *socket_new_secure(int type, const WireKeyPair *keys);
 
+/* Makes `*monitor` a new socket that gets those of the other's `events`, or fails with errno set.
+ */
+bool socket_monitor(zsock_t *socket, int events, zsock_t **monitor);
+
 /* The next message; NULL if none is waiting. */
 zmsg_t *socket_receive(zsock_t *socket);
 
