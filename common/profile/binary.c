@@ -1,18 +1,9 @@
 #include "profile/binary.h"
 
-#include "profile/elf_file.h"
-
 #include <elfutils/libdwelf.h>
 
 #define PAGE_MASK UINT64_C(0xfff)
 #define STUB_SIZE 16
-
-struct Binary {
-    char *path;
-    ElfFile *file;
-    Dwarf *dwarf;
-    uint64_t base, end;
-};
 
 /* A section of fixed-size entries, with the section that it links to. */
 typedef struct {
@@ -65,16 +56,6 @@ void binary_free(Binary *binary)
         g_free(binary->path);
         g_free(binary);
     }
-}
-
-uint64_t binary_base(const Binary *binary)
-{
-    return binary->base;
-}
-
-uint64_t binary_mapped_size(const Binary *binary)
-{
-    return binary->end - binary->base;
 }
 
 Dwarf *binary_dwarf(Binary *binary)

@@ -2,11 +2,17 @@
  * Addresses count from the start of its image in memory, for fixed-address programs too. */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <glib.h>
-#include <stdbool.h>
+#include "profile/elf_file.h"
 
-typedef struct Binary Binary;
+#include <elfutils/libdw.h>
+
+typedef struct {
+    char *path;
+    ElfFile *file;
+    Dwarf *dwarf;  /* see binary_dwarf */
+    uint64_t base; /* the address that debug information gives to the start of the image */
+    uint64_t end;  /* of what is mapped from the file */
+} Binary;
 
 /* NULL unless it is a readable ELF file with the `build_id` in hex; NULL or "" accepts any. */
 Binary *binary_open(const char *path, const char *build_id);
@@ -21,12 +27,6 @@ typedef struct {
 
 /* Its functions, in no order. The names live as long as the binary. */
 GArray *binary_symbols(Binary *binary);
-
-/* The address that debug information gives to the start of the image. */
-uint64_t binary_base(const Binary *binary);
-
-/* How much memory is mapped from the file. */
-uint64_t binary_mapped_size(const Binary *binary);
 
 /* Where the libraries that it needs would be, beside it or on its run path, in loading order. */
 GPtrArray *binary_library_paths(Binary *binary);

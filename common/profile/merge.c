@@ -17,24 +17,6 @@ static FunctionId *add_functions(Profile *sum, const Profile *part)
     return ids;
 }
 
-static bool add_tree(CallTree *sum, const CallTree *part, const FunctionId *functions,
-                     GError **error)
-{
-    g_autofree NodeId *ids = g_new0(NodeId, part->count);
-    for (NodeId id = 0; id < part->count; id++) {
-        const CallNode *node = &part->nodes[id];
-        if (id != NODE_ROOT) {
-            ids[id] = call_tree_child(sum, ids[node->parent], functions[node->function], error);
-        }
-        if (ids[id] == NODE_NONE) {
-            return false;
-        }
-        call_node_add(&sum->nodes[ids[id]], node);
-        sum->nodes[ids[id]].calls += node->calls;
-    }
-    return true;
-}
-
 static void add_warnings(Profile *sum, const Profile *part)
 {
     for (unsigned i = 0; i < part->warnings->len; i++) {
@@ -70,7 +52,7 @@ bool profile_add(Profile *sum, const Profile *part, GError **error)
         const ProfileThread *from = part->threads->pdata[i];
         ProfileThread *to = profile_thread(sum, from->tid, from->pid);
         to->name = profile_text(sum, from->name);
-        if (!add_tree(to->tree, from->tree, functions, error)) {
+        if (!call_tree_add(to->tree, from->tree, functions, error)) {
             return false;
         }
     }

@@ -166,7 +166,7 @@ static GArray *list_wanted(Binary *binary, const GPtrArray *functions)
                 g_hash_table_lookup(addresses, exact ? function->symbol : function->normalized));
         }
         if (address != 0) {
-            g_array_append_vals(list, &(Wanted){address + binary_base(binary), function}, 1);
+            g_array_append_vals(list, &(Wanted){address + binary->base, function}, 1);
         }
     }
     g_array_sort(list, compare_wanted);

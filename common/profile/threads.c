@@ -152,7 +152,7 @@ CallTree *threads_merge(const Profile *profile, const GPtrArray *threads, Naming
     g_autofree FunctionId *namesakes = profile_namesakes(profile, naming);
     CallTree *tree = call_tree_new();
     for (unsigned i = 0; i < threads->len; i++) {
-        call_tree_add(tree, ((const ProfileThread *)threads->pdata[i])->tree, namesakes);
+        call_tree_add(tree, ((const ProfileThread *)threads->pdata[i])->tree, namesakes, NULL);
     }
     call_tree_sum(tree);
     return tree;

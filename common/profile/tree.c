@@ -157,19 +157,21 @@ void call_node_add(CallNode *node, const CallNode *other)
     node->preempted += other->preempted;
 }
 
-void call_tree_add(CallTree *tree, const CallTree *other, const FunctionId *rename)
+bool call_tree_add(CallTree *tree, const CallTree *other, const FunctionId *rename, GError **error)
 {
     g_autofree NodeId *places = g_new(NodeId, other->count);
     places[NODE_ROOT] = NODE_ROOT;
     call_node_add(&tree->nodes[NODE_ROOT], &other->nodes[NODE_ROOT]);
     for (NodeId id = 1; id < other->count; id++) {
         const CallNode *node = &other->nodes[id];
-        FunctionId function = rename != NULL ? rename[node->function] : node->function;
-        places[id] = call_tree_child(tree, places[node->parent], function, NULL);
-        g_assert(places[id] != NODE_NONE);
+        places[id] = call_tree_child(tree, places[node->parent], rename[node->function], error);
+        if (places[id] == NODE_NONE) {
+            return false;
+        }
         tree->nodes[places[id]].calls += node->calls;
         call_node_add(&tree->nodes[places[id]], node);
     }
+    return true;
 }
 
 CallTree *call_tree_fold(const CallTree *tree, double least)

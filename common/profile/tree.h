@@ -66,9 +66,9 @@ void call_tree_sum(CallTree *tree);
 /* Adds `self`, `idle` and `preempted`. */
 void call_node_add(CallNode *node, const CallNode *other);
 
-/* Adds `other`'s own weights to `tree`, where function f becomes `rename[f]` (or stays, if
- * `rename` is NULL). The two must fit the limits together. Call call_tree_sum afterward. */
-void call_tree_add(CallTree *tree, const CallTree *other, const FunctionId *rename);
+/* Adds `other`'s own weights to `tree`, where function f becomes `rename[f]`. Fails only if
+ * the two do not fit the limits together. Call call_tree_sum afterward. */
+bool call_tree_add(CallTree *tree, const CallTree *other, const FunctionId *rename, GError **error);
 
 /* A summed copy without the nodes whose `total` is below `least`. Their weights go to the nearest
  * caller that stays. Outermost frames always stay. */

@@ -63,10 +63,10 @@ static uint8_t *rows_of_role(const Catalog *catalog, ThreadRole role)
 
 /* The two runs have other tids, and samples show no waiting, so threads are matched by how much of
  * their stacks a role's threads have too. */
-static void match_threads(Catalog *catalog)
+static void match_threads(Arena *arena, Catalog *catalog)
 {
     const GPtrArray *threads = catalog->options.samples->threads;
-    catalog->sampled_roles = g_new0(unsigned, threads->len);
+    catalog->sampled_roles = arena_array(arena, unsigned, threads->len);
     g_autofree double *best = g_new0(double, threads->len);
     for (ThreadRole role = 0; role < ROLE_COUNT; role++) {
         g_autofree uint8_t *runs = rows_of_role(catalog, role);
@@ -107,27 +107,25 @@ GPtrArray *catalog_sampled_threads(const Catalog *catalog, const GPtrArray *thre
     return chosen;
 }
 
-Catalog *catalog_new(const Profile *profile, const SummaryOptions *options)
+Catalog *catalog_new(Arena *arena, const Profile *profile, const SummaryOptions *options)
 {
     const Profile *samples = options->samples;
     uint32_t traced = profile->function_count;
-    Catalog *catalog = g_atomic_rc_box_new0(Catalog);
-    catalog->profile = profile;
-    catalog->options = *options;
+    Catalog *catalog = arena_value(arena, Catalog, {.profile = profile, .options = *options});
     catalog->count = traced + (samples != NULL ? samples->function_count : 0);
-    catalog->functions = g_new(const Function *, catalog->count);
+    catalog->functions = arena_array(arena, const Function *, catalog->count);
     for (uint32_t entry = 0; entry < catalog->count; entry++) {
         bool is_sampled = samples != NULL && entry >= traced;
         catalog->functions[entry] =
             is_sampled ? &samples->functions[entry - traced] : &profile->functions[entry];
     }
     catalog->rows = profile_namesakes(profile, options->naming);
-    catalog->rows = g_renew(uint32_t, catalog->rows, catalog->count);
+    catalog->rows = arena_keep(arena, g_renew(uint32_t, catalog->rows, catalog->count), g_free);
     g_autofree double *shares = g_new0(double, catalog->count);
     add_shares(profile, shares);
     if (samples != NULL) {
         match_samples(catalog);
-        match_threads(catalog);
+        match_threads(arena, catalog);
         add_shares(samples, shares + traced);
     }
     /* Samples count where the trace has their function, if it does. */
@@ -138,24 +136,6 @@ Catalog *catalog_new(const Profile *profile, const SummaryOptions *options)
     }
     catalog->categories =
         categories_assign_each(options->categories, catalog->functions, shares, catalog->count);
+    arena_keep(arena, catalog->categories, (GDestroyNotify)g_strfreev);
     return catalog;
-}
-
-Catalog *catalog_ref(Catalog *catalog)
-{
-    return g_atomic_rc_box_acquire(catalog);
-}
-
-static void catalog_clear(gpointer pointer)
-{
-    Catalog *catalog = pointer;
-    g_free(catalog->functions);
-    g_free(catalog->rows);
-    g_strfreev(catalog->categories);
-    g_free(catalog->sampled_roles);
-}
-
-void catalog_unref(Catalog *catalog)
-{
-    g_atomic_rc_box_release_full(catalog, catalog_clear);
 }

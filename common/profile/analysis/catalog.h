@@ -16,9 +16,7 @@ typedef struct Catalog {
     unsigned *sampled_roles; /* by sampled thread: the ROLE_BIT of the traced ones most like it */
 } Catalog;
 
-Catalog *catalog_new(const Profile *profile, const SummaryOptions *options);
-Catalog *catalog_ref(Catalog *catalog);
-void catalog_unref(Catalog *catalog);
+Catalog *catalog_new(Arena *arena, const Profile *profile, const SummaryOptions *options);
 
 /* The row of a function of the samples. */
 uint32_t catalog_sampled_row(const Catalog *catalog, FunctionId function);

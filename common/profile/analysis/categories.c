@@ -1,5 +1,6 @@
 #include "profile/analysis/categories.h"
 
+#include "base/arena.h"
 #include "base/text/text.h"
 #include "profile/names.h"
 
@@ -14,6 +15,7 @@ typedef struct {
 } Rule;
 
 struct Categories {
+    Arena *arena;
     GArray *rules;
 };
 
@@ -26,37 +28,22 @@ typedef struct {
     bool settled; /* nothing more can be split off */
 } Leftover;
 
-static void rule_clear(gpointer pointer)
-{
-    Rule *rule = pointer;
-    g_free(rule->name);
-    g_free(rule->pattern);
-}
-
-static void leftover_clear(gpointer pointer)
-{
-    g_free(((Leftover *)pointer)->path);
-}
-
 Categories *categories_new(void)
 {
-    Categories *categories = g_new(Categories, 1);
-    categories->rules = g_array_new(false, false, sizeof(Rule));
-    g_array_set_clear_func(categories->rules, rule_clear);
-    return categories;
+    Arena *arena = arena_new();
+    return arena_value(arena, Categories, {arena, arena_vector(arena, sizeof(Rule))});
 }
 
 void categories_free(Categories *categories)
 {
     if (categories != NULL) {
-        g_array_unref(categories->rules);
-        g_free(categories);
+        arena_free(categories->arena);
     }
 }
 
 void categories_add(Categories *categories, const char *name, const char *pattern)
 {
-    Rule rule = {g_strdup(name), g_strdup(pattern)};
+    Rule rule = {arena_text(categories->arena, name), arena_text(categories->arena, pattern)};
     g_array_append_val(categories->rules, rule);
 }
 
@@ -244,8 +231,8 @@ GStrv categories_assign_each(const Categories *categories, const Function *const
                              const double *weights, size_t count)
 {
     GStrv names = g_new0(char *, count + 1);
-    g_autoptr(GArray) leftovers = g_array_new(false, false, sizeof(Leftover));
-    g_array_set_clear_func(leftovers, leftover_clear);
+    g_autoptr(Arena) arena = arena_new();
+    GArray *leftovers = arena_vector(arena, sizeof(Leftover));
     g_autofree char *crate = find_own_crate(functions, count);
     for (size_t i = 0; i < count; i++) {
         g_autofree char *path = name_path(functions[i]->normalized);
@@ -260,7 +247,7 @@ GStrv categories_assign_each(const Categories *categories, const Function *const
             /* The system's share has no say in whether the user's code is one lump. */
             Leftover leftover = {
                 .category = &names[i],
-                .path = g_steal_pointer(&path),
+                .path = arena_keep(arena, g_steal_pointer(&path), g_free),
                 .weight = is_library ? 0 : weights[i],
             };
             group_broadly(&leftover, functions[i]);

@@ -79,27 +79,21 @@ GArray *diff_functions(DiffSide before, DiffSide after)
     return changes;
 }
 
-static void side_clear(Side *side)
-{
-    call_tree_free(side->tree);
-    g_free(side->change_of);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Side, side_clear)
-
-static Side side_of(DiffSide side, const GArray *changes)
+static Side side_of(Arena *arena, DiffSide side, const GArray *changes)
 {
     g_autoptr(GHashTable) index = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < changes->len; i++) {
         g_hash_table_insert(index, (gpointer)g_array_index(changes, FunctionChange, i).name,
                             GUINT_TO_POINTER(i));
     }
-    unsigned *change_of = g_new(unsigned, side.profile->function_count);
+    unsigned *change_of = arena_array(arena, unsigned, side.profile->function_count);
     for (FunctionId id = 0; id < side.profile->function_count; id++) {
         const char *name = side.profile->functions[id].normalized;
         change_of[id] = GPOINTER_TO_UINT(g_hash_table_lookup(index, name));
     }
     g_autoptr(GPtrArray) threads = side_threads(side);
-    return (Side){threads_merge(side.profile, threads, NAMING_NORMALIZED), change_of};
+    CallTree *tree = threads_merge(side.profile, threads, NAMING_NORMALIZED);
+    return (Side){arena_keep(arena, tree, (GDestroyNotify)call_tree_free), change_of};
 }
 
 /* Marks the targets' callers, and goes on outward past those that have vanished too.
@@ -208,8 +202,9 @@ TargetChange diff_targets(DiffSide before, DiffSide after, const char *const *ta
             is_present |= changes[i].after.present;
         }
     }
-    g_auto(Side) old_side = side_of(before, list);
-    g_auto(Side) new_side = side_of(after, list);
+    g_autoptr(Arena) arena = arena_new();
+    const Side old_side = side_of(arena, before, list);
+    const Side new_side = side_of(arena, after, list);
     bool at_root = mark_callers(&old_side, changes, kin);
     double successors = mark_successors(&new_side, changes, kin, at_root);
     result.others_ratio = others_ratio(list, kin);

@@ -53,16 +53,6 @@ static int compare_categories(gconstpointer left, gconstpointer right, gpointer 
     return sign != 0 ? sign : strcmp(a->name, b->name);
 }
 
-static void summary_sort_functions(Summary *summary, SummaryOrder order)
-{
-    g_ptr_array_sort_with_data(summary->functions, compare_functions, GINT_TO_POINTER(order));
-}
-
-static void summary_sort_categories(Summary *summary, SummaryOrder order)
-{
-    g_ptr_array_sort_with_data(summary->categories, compare_categories, GINT_TO_POINTER(order));
-}
-
 typedef struct {
     FunctionSummary public;
     double sampled, library;
@@ -84,19 +74,6 @@ typedef struct {
     double sample_size; /* the weight of one sample */
 } Tally;
 
-static void row_free(gpointer pointer)
-{
-    Row *row = pointer;
-    g_clear_pointer(&row->libraries, g_hash_table_unref);
-    g_free(row);
-}
-
-static void category_free(gpointer pointer)
-{
-    g_ptr_array_unref(((CategorySummary *)pointer)->functions);
-    g_free(pointer);
-}
-
 static void row_show(const Catalog *catalog, Row *row, uint32_t entry)
 {
     const Function *function = catalog->functions[entry];
@@ -109,7 +86,7 @@ static void row_show(const Catalog *catalog, Row *row, uint32_t entry)
 static Row *row_at(Tally *tally, uint32_t number)
 {
     if (tally->rows[number] == NULL) {
-        tally->rows[number] = g_new0(Row, 1);
+        tally->rows[number] = arena_array(tally->summary->arena, Row, 1);
         row_show(tally->catalog, tally->rows[number], number);
         g_ptr_array_add(tally->summary->functions, tally->rows[number]);
     }
@@ -181,14 +158,12 @@ static void add_threads(Tally *tally, const GPtrArray *threads)
     }
 }
 
-static void charge_library(Row *row, const char *callee, double weight)
+static void charge_library(Arena *arena, Row *row, const char *callee, double weight)
 {
-    if (row->libraries == NULL) {
-        row->libraries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    }
+    row->libraries = row->libraries ?: arena_table(arena, g_str_hash, g_str_equal);
     double *sum = g_hash_table_lookup(row->libraries, callee);
     if (sum == NULL) {
-        g_hash_table_insert(row->libraries, (gpointer)callee, sum = g_new0(double, 1));
+        g_hash_table_insert(row->libraries, (gpointer)callee, sum = arena_array(arena, double, 1));
     }
     *sum += weight;
     row->library += weight;
@@ -240,7 +215,7 @@ static void add_samples(Tally *tally, const CallTree *tree)
         Row *owner = row_at(tally, charge.owner);
         owner->sampled += node->self;
         if (charge.callee != NULL) {
-            charge_library(owner, charge.callee, node->self);
+            charge_library(tally->summary->arena, owner, charge.callee, node->self);
         }
         if (charge.traced != ROW_NONE) {
             row_at(tally, charge.traced)->comparable += node->self;
@@ -292,9 +267,9 @@ static void add_categories(const Tally *tally)
         }
         Category *category = g_hash_table_lookup(by_name, row->public.category);
         if (category == NULL) {
-            category = g_new0(Category, 1);
+            category = arena_array(summary->arena, Category, 1);
             category->public.name = row->public.category;
-            category->public.functions = g_ptr_array_new();
+            category->public.functions = arena_list(summary->arena);
             g_hash_table_insert(by_name, (gpointer)category->public.name, category);
             g_ptr_array_add(summary->categories, category);
         }
@@ -307,13 +282,12 @@ static void add_categories(const Tally *tally)
     }
 }
 
-/* Takes the reference to `catalog`. */
-static Summary *summarize(Catalog *catalog, const GPtrArray *threads)
+/* Takes `arena`. */
+static Summary *summarize(Arena *arena, const Catalog *catalog, const GPtrArray *threads)
 {
-    Summary *summary = g_new0(Summary, 1);
-    summary->catalog = catalog;
-    summary->functions = g_ptr_array_new_with_free_func(row_free);
-    summary->categories = g_ptr_array_new_with_free_func(category_free);
+    Summary *summary = arena_value(arena, Summary, {.arena = arena, .catalog = catalog});
+    summary->functions = arena_list(arena);
+    summary->categories = arena_list(arena);
     g_autofree Row **rows = g_new0(Row *, catalog->count);
     Tally tally = {.catalog = catalog, .summary = summary, .rows = rows, .sample_size = INFINITY};
     add_threads(&tally, threads);
@@ -326,11 +300,11 @@ static Summary *summarize(Catalog *catalog, const GPtrArray *threads)
 
     SummaryOrder order = catalog->options.order;
     SummaryOrder heat = order == SUMMARY_BY_SAMPLES ? order : SUMMARY_BY_SELF;
-    summary_sort_functions(summary, heat);
+    g_ptr_array_sort_with_data(summary->functions, compare_functions, GINT_TO_POINTER(heat));
     add_categories(&tally);
-    summary_sort_categories(summary, heat);
+    g_ptr_array_sort_with_data(summary->categories, compare_categories, GINT_TO_POINTER(heat));
     if (order != heat) {
-        summary_sort_functions(summary, order);
+        g_ptr_array_sort_with_data(summary->functions, compare_functions, GINT_TO_POINTER(order));
     }
     return summary;
 }
@@ -338,22 +312,19 @@ static Summary *summarize(Catalog *catalog, const GPtrArray *threads)
 Summary *summary_new(const Profile *profile, const GPtrArray *threads,
                      const SummaryOptions *options)
 {
-    return summarize(catalog_new(profile, options != NULL ? options : &(SummaryOptions){0}),
-                     threads);
+    Arena *arena = arena_new();
+    return summarize(arena, catalog_new(arena, profile, options ?: &(SummaryOptions){0}), threads);
 }
 
 Summary *summary_new_like(const Summary *other, const GPtrArray *threads)
 {
-    return summarize(catalog_ref(other->catalog), threads);
+    return summarize(arena_new(), other->catalog, threads);
 }
 
 void summary_free(Summary *summary)
 {
     if (summary != NULL) {
-        g_ptr_array_unref(summary->categories);
-        g_ptr_array_unref(summary->functions);
-        catalog_unref(summary->catalog);
-        g_free(summary);
+        arena_free(summary->arena);
     }
 }
 

@@ -6,6 +6,7 @@
  * the samples show get rows with no calls. */
 #pragma once
 
+#include "base/arena.h"
 #include "profile/analysis/categories.h"
 
 typedef enum {
@@ -60,14 +61,16 @@ typedef struct {
     GPtrArray *functions;  /* of FunctionSummary * */
     GPtrArray *categories; /* of CategorySummary *; none is without time */
 
-    struct Catalog *catalog; /* private */
+    Arena *arena; /* private, like the next */
+    const struct Catalog *catalog;
 } Summary;
 
 /* `threads` is a selection (see threads.h). `options` may be NULL. */
 Summary *summary_new(const Profile *profile, const GPtrArray *threads,
                      const SummaryOptions *options);
 
-/* Other threads of the same profile with the same options. Much quicker than summary_new. */
+/* Other threads of the same profile with the same options. Much quicker than summary_new. `other`
+ * must outlive it. */
 Summary *summary_new_like(const Summary *other, const GPtrArray *threads);
 
 void summary_free(Summary *summary);

@@ -5,6 +5,7 @@
  *     #1  0x00007fa3 in ?? () from /lib/libz.so.1             #1  0x00007fa3 - 1 - /lib/libz.so.1
  *
  * Whatever else the tools say in between is passed over. */
+#include "base/arena.h"
 #include "base/text/text.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/frames.h"
@@ -27,15 +28,6 @@ typedef struct {
     GString *wrapped;      /* the last frame's text, which more lines may continue */
     GString *plain;
 } Reader;
-
-static void reader_clear(Reader *reader)
-{
-    profile_free(reader->profile);
-    g_array_unref(reader->frames);
-    g_string_free(reader->wrapped, TRUE);
-    g_string_free(reader->plain, TRUE);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
 static bool take_frame_number(Span *line, uint64_t *number)
 {
@@ -220,19 +212,21 @@ static bool read_line(void *context, Span line, GError **error)
 static Profile *backtraces_read(InStream *input, const ProfileOptions *options G_GNUC_UNUSED,
                                 GError **error)
 {
-    g_auto(Reader) reader = {
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_SAMPLES);
+    Reader reader = {
         .lines = {.stream = input, .keeps_comments = true},
-        .profile = profile_new(PROFILE_UNIT_SAMPLES),
-        .frames = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
-        .wrapped = g_string_new(NULL),
-        .plain = g_string_new(NULL),
+        .profile = profile,
+        .frames = arena_vector(arena, sizeof(FunctionId)),
+        .wrapped = arena_string(arena),
+        .plain = arena_string(arena),
     };
-    if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error) ||
+    if (!lines_read(&reader.lines, profile, read_line, &reader, error) ||
         !end_stack(&reader, true, error)) {
         return NULL;
     }
-    frames_guess_pids(reader.profile);
-    return g_steal_pointer(&reader.profile);
+    frames_guess_pids(profile);
+    return g_steal_pointer(&profile);
 }
 
 static bool backtraces_recognize(Span start)

@@ -1,9 +1,9 @@
-
+/* Collapsed stacks: `outer;inner;leaf COUNT`. */
+#include "base/arena.h"
 #include "base/text/number.h"
 #include "base/text/text.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/lines.h"
-#include "profile/profile.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +16,6 @@ enum {
 };
 
 /* What is valid as collapsed stacks, but probably meant otherwise. */
-
 typedef struct {
     size_t stacks;
     size_t stacks_with_two_counts;
@@ -142,15 +141,6 @@ typedef struct {
 
     CollapsedDoubts doubts;
 } Reader;
-
-static void reader_clear(Reader *reader)
-{
-    profile_free(reader->profile);
-    g_string_free(reader->buffer, TRUE);
-    g_free(reader->recent);
-    g_free(reader->known);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
 static Span without_last_semicolons(Span line)
 {
@@ -340,19 +330,21 @@ static bool read_line(void *context, Span line, GError **error)
 static Profile *collapsed_read(InStream *input, const ProfileOptions *options G_GNUC_UNUSED,
                                GError **error)
 {
-    g_auto(Reader) reader = {
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_SAMPLES);
+    Reader reader = {
         .lines = lines_of(input),
-        .profile = profile_new(PROFILE_UNIT_SAMPLES),
-        .buffer = g_string_new(NULL),
-        .recent = g_new0(RecentName, 1 << RECENT_NAME_BITS),
-        .known = g_new(KnownFrame, PROFILE_MAX_DEPTH),
+        .profile = profile,
+        .buffer = arena_string(arena),
+        .recent = arena_array(arena, RecentName, 1 << RECENT_NAME_BITS),
+        .known = arena_array(arena, KnownFrame, PROFILE_MAX_DEPTH),
     };
-    reader.tree = profile_thread(reader.profile, 0, 0)->tree;
-    if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error)) {
+    reader.tree = profile_thread(profile, 0, 0)->tree;
+    if (!lines_read(&reader.lines, profile, read_line, &reader, error)) {
         return NULL;
     }
-    collapsed_doubts_warn(&reader.doubts, reader.tree, reader.profile);
-    return g_steal_pointer(&reader.profile);
+    collapsed_doubts_warn(&reader.doubts, reader.tree, profile);
+    return g_steal_pointer(&profile);
 }
 
 /* Lenient, so that a file with a bad line gets an error about that line. */

@@ -8,12 +8,140 @@
  *     + KIND, - KIND                                 one was made, or freed
  *
  * Threads are not recorded. */
+#include "base/arena.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/frames.h"
-#include "profile/formats/heap_ledger.h"
 #include "profile/formats/lines.h"
+
+typedef enum {
+    HEAP_ALLOCATIONS,
+    HEAP_BYTES,     /* of all allocations, freed or not */
+    HEAP_PEAK,      /* in use when the whole heap was largest */
+    HEAP_LEAKS,     /* in use at the end */
+    HEAP_TEMPORARY, /* allocations that were freed before anything else happened */
+    HEAP_COST_COUNT,
+} HeapCost;
+
+/* By HeapCost. */
+static const char *const heap_cost_names[] = {"allocations", "bytes",     "peak",
+                                              "leaks",       "temporary", NULL};
+
+typedef struct {
+    NodeId stack;
+    uint64_t size, made, temporary, in_use;
+
+    /* What was in use at the peak numbered `peak_seen`. It is noted only before the next change, so
+     * that a new peak costs nothing. */
+    uint64_t at_peak, peak_seen;
+} Kind;
+
+/* Follows a program's allocations and frees, in one pass. */
+typedef struct {
+    GArray *kinds;
+    uint64_t frees, bytes_in_use, peak_bytes, peak_number;
+    uint64_t last_made; /* after a free it is kind 0, as in heaptrack, whose count this matches */
+} HeapLedger;
+
+/* A kind of allocation is a size and a stack. Kinds are numbered from 0. */
+static void heap_ledger_add_kind(HeapLedger *ledger, NodeId stack, uint64_t size)
+{
+    g_array_append_vals(ledger->kinds, &(Kind){.stack = stack, .size = size}, 1);
+}
+
+static uint64_t in_use_at_peak(const HeapLedger *ledger, const Kind *kind)
+{
+    return kind->peak_seen == ledger->peak_number ? kind->at_peak : kind->in_use;
+}
+
+static Kind *kind_to_change(HeapLedger *ledger, uint64_t number)
+{
+    if (number >= ledger->kinds->len) {
+        return NULL;
+    }
+    Kind *kind = &g_array_index(ledger->kinds, Kind, number);
+    kind->at_peak = in_use_at_peak(ledger, kind);
+    kind->peak_seen = ledger->peak_number;
+    return kind;
+}
+
+/* Both return false for an unknown kind. */
+static bool heap_ledger_allocate(HeapLedger *ledger, uint64_t number)
+{
+    Kind *kind = kind_to_change(ledger, number);
+    if (kind == NULL) {
+        return false;
+    }
+    kind->made++;
+    kind->in_use++;
+    ledger->last_made = number;
+    ledger->bytes_in_use += kind->size;
+    if (ledger->bytes_in_use > ledger->peak_bytes) {
+        ledger->peak_bytes = ledger->bytes_in_use;
+        ledger->peak_number++;
+    }
+    return true;
+}
+
+static bool heap_ledger_release(HeapLedger *ledger, uint64_t number)
+{
+    Kind *kind = kind_to_change(ledger, number);
+    if (kind != NULL && kind->in_use > 0) {
+        kind->in_use--;
+        kind->temporary += ledger->last_made == number;
+        ledger->last_made = 0;
+        ledger->bytes_in_use -= kind->size;
+        ledger->frees++;
+    }
+    return kind != NULL;
+}
+
+static void describe(Profile *profile, HeapCost cost)
+{
+    static const char *const measures[HEAP_COST_COUNT] = {NULL, "allocated", "in use at the peak",
+                                                          "leaked", "that were freed at once"};
+    const bool is_count = cost == HEAP_ALLOCATIONS || cost == HEAP_TEMPORARY;
+    profile->unit = is_count ? PROFILE_UNIT_ALLOCATIONS : PROFILE_UNIT_BYTES;
+    profile->cost = profile_text(profile, heap_cost_names[cost]);
+    profile->measure = profile_text(profile, measures[cost]);
+    profile->charges_callers = true;
+}
+
+/* Weighs the tree's stacks by one cost, and gives the profile the totals of all. What leaks below a
+ * function that is `suppressed` (by FunctionId) is not counted. */
+static void heap_ledger_settle(const HeapLedger *ledger, HeapCost cost, const bool *suppressed,
+                               Profile *profile, CallTree *tree)
+{
+    g_autofree bool *may_leak = g_new0(bool, tree->count);
+    for (NodeId id = 1; id < tree->count; id++) {
+        may_leak[id] = may_leak[tree->nodes[id].parent] || suppressed[tree->nodes[id].function];
+    }
+    double totals[HEAP_COST_COUNT] = {0};
+    for (unsigned i = 0; i < ledger->kinds->len; i++) {
+        const Kind *kind = &g_array_index(ledger->kinds, Kind, i);
+        const double size = (double)kind->size;
+        const double costs[HEAP_COST_COUNT] = {
+            [HEAP_ALLOCATIONS] = (double)kind->made,
+            [HEAP_BYTES] = size * (double)kind->made,
+            [HEAP_PEAK] = size * (double)in_use_at_peak(ledger, kind),
+            [HEAP_LEAKS] = may_leak[kind->stack] ? 0 : size * (double)kind->in_use,
+            [HEAP_TEMPORARY] = (double)kind->temporary,
+        };
+        tree->nodes[kind->stack].self += costs[cost];
+        for (int each = 0; each < HEAP_COST_COUNT; each++) {
+            totals[each] += costs[each];
+        }
+    }
+    describe(profile, cost);
+    profile_add_total(profile, "allocations", PROFILE_UNIT_ALLOCATIONS, totals[HEAP_ALLOCATIONS]);
+    profile_add_total(profile, "frees", PROFILE_UNIT_EVENTS, (double)ledger->frees);
+    profile_add_total(profile, "temporary_allocations", PROFILE_UNIT_ALLOCATIONS,
+                      totals[HEAP_TEMPORARY]);
+    profile_add_total(profile, "allocated_bytes", PROFILE_UNIT_BYTES, totals[HEAP_BYTES]);
+    profile_add_total(profile, "peak_bytes", PROFILE_UNIT_BYTES, totals[HEAP_PEAK]);
+    profile_add_total(profile, "leaked_bytes", PROFILE_UNIT_BYTES, totals[HEAP_LEAKS]);
+}
 
 enum {
     NEWEST_VERSION = 3,
@@ -42,19 +170,6 @@ typedef struct {
     size_t rows;
     bool is_complete;
 } Reader;
-
-static void reader_clear(Reader *reader)
-{
-    profile_free(reader->profile);
-    g_string_free(reader->buffer, TRUE);
-    g_ptr_array_unref(reader->strings);
-    g_array_unref(reader->functions);
-    g_array_unref(reader->places);
-    g_array_unref(reader->traces);
-    g_ptr_array_unref(reader->suppressions);
-    heap_ledger_free(reader->ledger);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
 static bool take_number(Span *line, uint64_t *number)
 {
@@ -268,30 +383,33 @@ static Profile *heaptrack_read(InStream *input, const ProfileOptions *options, G
     if (cost < 0) {
         return NULL;
     }
-    g_auto(Reader) reader = {
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_BYTES);
+    Reader reader = {
         .lines = {.stream = input, .keeps_comments = true},
-        .profile = profile_new(PROFILE_UNIT_BYTES),
-        .buffer = g_string_new(NULL),
-        .strings = g_ptr_array_new(),
-        .functions = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
-        .places = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(Place)), 1),
-        .traces = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(NodeId)), 1),
-        .suppressions = g_ptr_array_new_with_free_func(g_free),
-        .ledger = heap_ledger_new(),
+        .profile = profile,
+        .buffer = arena_string(arena),
+        .strings = arena_list(arena),
+        .functions = arena_vector(arena, sizeof(FunctionId)),
+        .places = g_array_set_size(arena_vector(arena, sizeof(Place)), 1),
+        .traces = g_array_set_size(arena_vector(arena, sizeof(NodeId)), 1),
+        .suppressions = arena_keep(arena, g_ptr_array_new_with_free_func(g_free),
+                                   (GDestroyNotify)g_ptr_array_unref),
+        .ledger = &(HeapLedger){.kinds = arena_vector(arena, sizeof(Kind))},
     };
     g_ptr_array_add(reader.strings, "");
-    reader.tree = profile_thread(reader.profile, 0, 0)->tree;
-    if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error)) {
+    reader.tree = profile_thread(profile, 0, 0)->tree;
+    if (!lines_read(&reader.lines, profile, read_line, &reader, error)) {
         return NULL;
     }
     settle(&reader, cost);
-    if (profile_total(reader.profile, "allocations") == 0) {
+    if (profile_total(profile, "allocations") == 0) {
         error_set(error, ERROR_INPUT,
                   "heaptrack saw no allocation. It sees none in a static program, in one with an "
                   "allocator of its own, or in the programs that a script starts");
         return NULL;
     }
-    return g_steal_pointer(&reader.profile);
+    return g_steal_pointer(&profile);
 }
 
 static bool heaptrack_recognize(Span start)

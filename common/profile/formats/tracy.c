@@ -1,5 +1,6 @@
 /* The three exports of tracy-csvexport. Only the unwrapped one (-u) has threads and nesting, which
  * follows from the times of its entries. */
+#include "base/arena.h"
 #include "base/text/number.h"
 #include "base/text/span.h"
 #include "base/text/units.h"
@@ -202,14 +203,6 @@ typedef struct {
     Omissions strange, unfinished;
 } Reader;
 
-static void reader_clear(Reader *reader)
-{
-    profile_free(reader->profile);
-    g_string_free(reader->name, TRUE);
-    g_array_unref(reader->entries);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
-
 static uint32_t as_id(double number)
 {
     return number > 0 && number < 0x1p64 ? (uint32_t)(uint64_t)number : 0;
@@ -335,31 +328,33 @@ static bool nest_entries(Reader *reader, GError **error)
 static Profile *tracy_read(InStream *input, const ProfileOptions *options G_GNUC_UNUSED,
                            GError **error)
 {
-    g_auto(Reader) reader = {
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_NS);
+    Reader reader = {
         .lines = {.stream = input, .keeps_comments = true},
-        .profile = profile_new(PROFILE_UNIT_NS),
-        .name = g_string_new(NULL),
-        .entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
+        .profile = profile,
+        .name = arena_string(arena),
+        .entries = arena_vector(arena, sizeof(Entry)),
     };
-    if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error) ||
+    if (!lines_read(&reader.lines, profile, read_line, &reader, error) ||
         !nest_entries(&reader, error)) {
         return NULL;
     }
-    if (reader.profile->threads->len == 0 && reader.strange.count > 0) {
+    if (profile->threads->len == 0 && reader.strange.count > 0) {
         error_set(error, ERROR_INPUT, "line %zu does not have the columns of Tracy's header",
                   reader.strange.first);
         return NULL;
     }
-    reader.profile->measure = profile_text(reader.profile, "in zones");
-    omissions_warn(&reader.strange, reader.profile, "is not a zone");
-    omissions_warn(&reader.unfinished, reader.profile, "is a zone that never ended");
+    profile->measure = profile_text(profile, "in zones");
+    omissions_warn(&reader.strange, profile, "is not a zone");
+    omissions_warn(&reader.unfinished, profile, "is a zone that never ended");
     if (!reader.layout.is_unwrapped) {
         profile_warn(
-            reader.profile,
+            profile,
             "this export has no nesting: unless it was made with -e, a zone's time also "
             "counts in the zones around it. `tracy-csvexport -u` gives stacks and threads");
     }
-    return g_steal_pointer(&reader.profile);
+    return g_steal_pointer(&profile);
 }
 
 static bool tracy_recognize(Span start)

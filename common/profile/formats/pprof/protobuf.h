@@ -4,6 +4,7 @@
 
 #include "base/text/span.h"
 
+/* A field that holds text is an index into the string table. */
 enum {
     PPROF_SAMPLE_TYPE = 1,
     PPROF_SAMPLE = 2,
@@ -63,6 +64,3 @@ void proto_put_bytes_field(GString *message, uint64_t field_number, Span bytes);
 
 /* Adds `inner` as a field, and empties it. */
 void proto_move_field(GString *message, uint64_t field_number, GString *inner);
-
-/* The numbers of the fields in pprof's profile.proto that perfctl uses.
- * A field that holds text is an index into the string table. */

@@ -105,11 +105,11 @@ static bool check_header(const Header *header, size_t length, GError **error)
 
 static void parse_items(Recording *recording, const char *text)
 {
-    g_autofree char *copy = g_strdup(text);
-    for (char *rest = copy, *line; (line = recording_next_line(&rest)) != NULL;) {
-        const char *key = strsep(&line, ":");
+    for (char *rest = arena_text(recording->arena, text), *line;
+         (line = recording_next_line(&rest)) != NULL;) {
+        char *key = strsep(&line, ":");
         if (line != NULL && !g_str_has_prefix(line, "lines=")) {
-            g_hash_table_insert(recording->items, g_strdup(key), g_strdup(line));
+            g_hash_table_insert(recording->items, key, line);
         }
     }
 }
@@ -139,12 +139,10 @@ static uint64_t read_time_filter(const Recording *recording)
     return option != NULL ? parse_time_filter(option + strlen("-t ")) : 0;
 }
 
-Recording *recording_open(const char *folder, GError **error)
+Recording *recording_open(Arena *arena, const char *folder, GError **error)
 {
-    g_autoptr(Recording) recording = g_new0(Recording, 1);
-    recording->folder = g_strdup(folder);
-    recording->items = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-
+    Recording *recording = arena_value(
+        arena, Recording, {arena, folder, .items = arena_table(arena, g_str_hash, g_str_equal)});
     g_auto(Fd) fd = recording_open_file(recording, "info");
     g_autoptr(GBytes) info = fd >= 0 ? fd_read_all(fd, MAX_TEXT_FILE) : NULL;
     if (info == NULL) {
@@ -163,14 +161,5 @@ Recording *recording_open(const char *folder, GError **error)
         (header.features & FEATURE_MAX_DEPTH) != 0 ? header.max_depth : DEFAULT_MAX_DEPTH;
     parse_items(recording, data + sizeof header);
     recording->min_time_ns = read_time_filter(recording);
-    return g_steal_pointer(&recording);
-}
-
-void recording_free(Recording *recording)
-{
-    if (recording != NULL) {
-        g_hash_table_unref(recording->items);
-        g_free(recording->folder);
-        g_free(recording);
-    }
+    return recording;
 }

@@ -1,6 +1,7 @@
 /* Private to the uftrace reader: how a recording was made, from `info` and `default.opts`. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 
 #include <stdint.h>
@@ -13,7 +14,8 @@ typedef enum {
 } RecordingFeature;
 
 typedef struct {
-    char *folder;
+    Arena *arena; /* owns it, and all that is read of it but the calls */
+    const char *folder;
     uint64_t features;
     unsigned max_depth;
     uint64_t min_time_ns;
@@ -21,9 +23,7 @@ typedef struct {
 } Recording;
 
 /* Fails with ERROR_INPUT, saying why, unless the folder is a recording that can be read. */
-Recording *recording_open(const char *folder, GError **error);
-void recording_free(Recording *recording);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+Recording *recording_open(Arena *arena, const char *folder, GError **error);
 
 /* A text item such as "exename"; "" if there is none. */
 const char *recording_item(const Recording *recording, const char *key);

@@ -27,14 +27,6 @@ typedef struct {
     bool is_exact;
 } Field;
 
-static void rule_clear(gpointer pointer)
-{
-    Rule *rule = pointer;
-    g_free(rule->pattern);
-    g_free(rule->specs);
-    g_clear_pointer(&rule->regex, g_regex_unref);
-}
-
 /* As uftrace demangles: without parameters or template arguments. */
 static char *simple_name(const char *symbol)
 {
@@ -42,19 +34,21 @@ static char *simple_name(const char *symbol)
     return g_str_equal(name, symbol) ? g_steal_pointer(&name) : name_path(name);
 }
 
-static GArray *parse_rules(const char *text, bool uses_globs)
+static GArray *parse_rules(const Recording *recording, const char *item)
 {
-    GArray *rules = g_array_new(false, false, sizeof(Rule));
-    g_array_set_clear_func(rules, rule_clear);
-    g_auto(GStrv) entries = g_strsplit(text, ";", -1);
+    Arena *arena = recording->arena;
+    const bool uses_globs = g_str_equal(recording_item(recording, "pattern_type"), "glob");
+    GArray *rules = arena_vector(arena, sizeof(Rule));
+    g_auto(GStrv) entries = g_strsplit(recording_item(recording, item), ";", -1);
     for (GStrv entry = entries; *entry != NULL; entry++) {
         char *specs = *entry;
-        Rule rule = {.pattern = simple_name(strsep(&specs, "@"))};
-        rule.specs = g_strdup(specs != NULL ? specs : "");
+        Rule rule = {.pattern = arena_keep(arena, simple_name(strsep(&specs, "@")), g_free)};
+        rule.specs = arena_text(arena, specs ?: "");
         rule.is_exact = strpbrk(rule.pattern, ".?*+-^$|()[]{}") == NULL ||
                         g_str_has_prefix(rule.pattern, "operator ");
         if (!rule.is_exact && !uses_globs) {
-            rule.regex = g_regex_new(rule.pattern, G_REGEX_RAW, 0, NULL);
+            rule.regex = arena_keep(arena, g_regex_new(rule.pattern, G_REGEX_RAW, 0, NULL),
+                                    (GDestroyNotify)g_regex_unref);
             rule.is_exact = rule.regex == NULL;
         }
         g_array_append_val(rules, rule);
@@ -64,22 +58,9 @@ static GArray *parse_rules(const char *text, bool uses_globs)
 
 PayloadRules *payload_rules_new(const Recording *recording)
 {
-    bool globs = g_str_equal(recording_item(recording, "pattern_type"), "glob");
-    PayloadRules *rules = g_new(PayloadRules, 1);
-    rules->given[0] = parse_rules(recording_item(recording, "argspec"), globs);
-    rules->given[1] = parse_rules(recording_item(recording, "retspec"), globs);
-    rules->built_in[0] = parse_rules(recording_item(recording, "argauto"), globs);
-    rules->built_in[1] = parse_rules(recording_item(recording, "retauto"), globs);
-    return rules;
-}
-
-void payload_rules_free(PayloadRules *rules)
-{
-    for (size_t i = 0; rules != NULL && i < G_N_ELEMENTS(rules->given); i++) {
-        g_array_unref(rules->given[i]);
-        g_array_unref(rules->built_in[i]);
-    }
-    g_free(rules);
+    return arena_value(recording->arena, PayloadRules,
+                       {{parse_rules(recording, "argspec"), parse_rules(recording, "retspec")},
+                        {parse_rules(recording, "argauto"), parse_rules(recording, "retauto")}});
 }
 
 /* `format` is what follows the '/' of a spec. */

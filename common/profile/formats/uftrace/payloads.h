@@ -10,8 +10,6 @@
 typedef struct PayloadRules PayloadRules;
 
 PayloadRules *payload_rules_new(const Recording *recording);
-void payload_rules_free(PayloadRules *rules);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PayloadRules, payload_rules_free)
 
 /* An array of uint32_t fields, empty if no rule fits. Safe from any thread. */
 GArray *payload_rules_fields(const PayloadRules *rules, Resolved function, bool is_return);

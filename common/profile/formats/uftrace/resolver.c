@@ -155,13 +155,15 @@ static void parse_debug_lines(Module *module, char *text)
 
 static Module *module_read(const Recording *recording, const char *path, const char *build_id)
 {
-    Module *module = g_new(Module, 1);
-    *module = (Module){g_strdup(path), g_strdup(build_id),
-                       g_array_new(false, false, sizeof(Symbol)), g_string_chunk_new(16 * 1024)};
+    Arena *arena = recording->arena;
+    GStringChunk *texts =
+        arena_keep(arena, g_string_chunk_new(16 * 1024), (GDestroyNotify)g_string_chunk_free);
+    Module *module = arena_value(arena, Module,
+                                 {arena_text(arena, path), arena_text(arena, build_id),
+                                  arena_vector(arena, sizeof(Symbol)), texts});
     g_autofree char *saved = read_saved(recording, module, ".sym");
     if (saved != NULL && *build_id == '\0') {
-        g_free(module->build_id);
-        module->build_id = header_value(saved, "# build-id: ");
+        module->build_id = arena_keep(arena, header_value(saved, "# build-id: "), g_free);
     }
     for (char *rest = saved, *line; (line = recording_next_line(&rest)) != NULL;) {
         parse_symbol(module, line);
@@ -175,18 +177,9 @@ static Module *module_read(const Recording *recording, const char *path, const c
     return module;
 }
 
-static void module_free(Module *module)
-{
-    g_array_unref(module->symbols);
-    g_string_chunk_free(module->texts);
-    g_free(module->build_id);
-    g_free(module->path);
-    g_free(module);
-}
-
 typedef struct {
     uint64_t start, end;
-    char *path, *build_id;
+    const char *path, *build_id;
     const Module *module; /* once needed */
 } Mapping;
 
@@ -200,37 +193,20 @@ struct Resolver {
 
 Resolver *resolver_new(const Recording *recording, const Tasks *tasks)
 {
-    Resolver *resolver = g_new0(Resolver, 1);
-    resolver->recording = recording;
-    resolver->tasks = tasks;
+    Arena *arena = recording->arena;
+    Resolver *resolver = arena_value(arena, Resolver,
+                                     {recording, tasks, .maps = arena_table(arena, NULL, NULL),
+                                      .modules = arena_table(arena, g_str_hash, g_str_equal)});
     g_mutex_init(&resolver->lock);
-    resolver->maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    resolver->modules =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
+    arena_keep(arena, &resolver->lock, (GDestroyNotify)g_mutex_clear);
     return resolver;
 }
 
-void resolver_free(Resolver *resolver)
-{
-    if (resolver != NULL) {
-        g_hash_table_unref(resolver->maps);
-        g_hash_table_unref(resolver->modules);
-        g_mutex_clear(&resolver->lock);
-        g_free(resolver);
-    }
-}
-
-static void mapping_clear(gpointer pointer)
-{
-    Mapping *mapping = pointer;
-    g_free(mapping->path);
-    g_free(mapping->build_id);
-}
-
+/* Borrows the texts. */
 static void add_mapping(GArray *map, uint64_t start, uint64_t end, const char *path,
                         const char *build_id)
 {
-    Mapping mapping = {start, end, g_strdup(path), g_strdup(build_id), NULL};
+    Mapping mapping = {start, end, path, build_id, NULL};
     g_array_append_val(map, mapping);
 }
 
@@ -253,8 +229,9 @@ static bool add_cut_libraries(GArray *map, const Mapping *line, const GPtrArray 
         if (binary == NULL) {
             break;
         }
-        add_mapping(map, end - binary_mapped_size(binary), end, path, "");
-        end -= binary_mapped_size(binary);
+        const uint64_t size = binary->end - binary->base;
+        add_mapping(map, end - size, end, path, "");
+        end -= size;
     }
     if (end != line->start) {
         g_array_set_size(map, length);
@@ -263,14 +240,16 @@ static bool add_cut_libraries(GArray *map, const Mapping *line, const GPtrArray 
 }
 
 /* Adds the modules behind a line whose path may be cut, if exactly one choice of them fits. */
-static bool add_cut_modules(GArray *map, const Mapping *line, const Image *image)
+static bool add_cut_modules(Arena *arena, GArray *map, const Mapping *line, const Image *image)
 {
     if (map->len == 0 && is_cut_from(line->path, image->program)) {
         add_mapping(map, line->start, line->end, image->program, "");
         return true;
     }
     g_autoptr(Binary) program = binary_open(image->program, NULL);
-    g_autoptr(GPtrArray) libraries = program != NULL ? binary_library_paths(program) : NULL;
+    const GPtrArray *libraries =
+        arena_keep(arena, program != NULL ? binary_library_paths(program) : NULL,
+                   (GDestroyNotify)g_ptr_array_unref);
     unsigned length = map->len;
     unsigned fits = 0;
     for (unsigned first = 0; libraries != NULL && first < libraries->len; first++) {
@@ -282,7 +261,7 @@ static bool add_cut_modules(GArray *map, const Mapping *line, const Image *image
     return fits == 1;
 }
 
-static void parse_mapping(GArray *map, char *text, const Image *image)
+static void parse_mapping(Arena *arena, GArray *map, char *text, const Image *image)
 {
     Mapping line = {0};
     int path_at = 0;
@@ -296,7 +275,7 @@ static void parse_mapping(GArray *map, char *text, const Image *image)
     if (build_id != NULL) {
         *build_id = '\0';
         add_mapping(map, line.start, line.end, line.path, build_id + strlen(" build-id:"));
-    } else if (line.path[0] != '/' || !add_cut_modules(map, &line, image)) {
+    } else if (line.path[0] != '/' || !add_cut_modules(arena, map, &line, image)) {
         add_mapping(map, line.start, line.end, line.path, "");
     }
 }
@@ -307,13 +286,13 @@ static GArray *map_of(Resolver *resolver, const Image *image)
     if (map != NULL) {
         return map;
     }
-    map = g_array_new(false, false, sizeof(Mapping));
-    g_array_set_clear_func(map, mapping_clear);
+    Arena *arena = resolver->recording->arena;
+    map = arena_vector(arena, sizeof(Mapping));
     g_hash_table_insert(resolver->maps, (gpointer)image, map);
     g_autofree char *name = g_strdup_printf("sid-%s.map", image->id);
-    g_autofree char *text = recording_read_text(resolver->recording, name);
+    char *text = arena_keep(arena, recording_read_text(resolver->recording, name), g_free);
     for (char *rest = text, *line; (line = recording_next_line(&rest)) != NULL;) {
-        parse_mapping(map, line, image);
+        parse_mapping(arena, map, line, image);
     }
     return map;
 }
@@ -324,7 +303,7 @@ static const Module *module_of(Resolver *resolver, const char *path, const char 
     Module *module = g_hash_table_lookup(resolver->modules, key);
     if (module == NULL) {
         module = module_read(resolver->recording, path, build_id);
-        g_hash_table_insert(resolver->modules, g_steal_pointer(&key), module);
+        g_hash_table_insert(resolver->modules, arena_text(resolver->recording->arena, key), module);
     }
     return module;
 }

@@ -28,10 +28,8 @@ typedef struct {
 
 typedef struct Resolver Resolver;
 
-/* Borrows both. */
+/* It lives in the recording's arena, which others must leave alone while threads resolve. */
 Resolver *resolver_new(const Recording *recording, const Tasks *tasks);
-void resolver_free(Resolver *resolver);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolver, resolver_free)
 
 /* Both live as long as the resolver. The symbol, or both, may be NULL. */
 typedef struct {

@@ -230,7 +230,7 @@ GArray *scan_files(const Recording *recording, const Tasks *tasks, Resolver *res
     }
     g_ptr_array_sort(queue, compare_sizes);
 
-    g_autoptr(PayloadRules) rules = payload_rules_new(recording);
+    const PayloadRules *rules = payload_rules_new(recording);
     ScanQueue shared = {recording, resolver, rules, {min_time_ns, recording->max_depth, 0},
                         queue,     0};
     run_job(&shared);

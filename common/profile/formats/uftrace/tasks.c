@@ -13,6 +13,19 @@
 
 #define PERF_TRAILER_SIZE 16
 
+/* Finds it, or else adds it. */
+static Task *tasks_add(Tasks *tasks, uint32_t tid)
+{
+    Task *task = g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
+    if (task == NULL) {
+        task = arena_value(tasks->arena, Task, {.tid = tid, .pid = tasks->first_pid});
+        task->moments = arena_vector(tasks->arena, sizeof(Moment));
+        task->images = arena_list(tasks->arena);
+        g_hash_table_insert(tasks->by_tid, GUINT_TO_POINTER(tid), task);
+    }
+    return task;
+}
+
 /* The switches, names, forks and exits in a `perf-cpuN.dat`. */
 
 static uint32_t u32_at(const char *bytes)
@@ -54,8 +67,8 @@ static void parse_perf_record(Tasks *tasks, struct perf_event_header header, con
         uint64_t time = u64_at(body + size - 8);
         Task *task = note_alive(tasks, u32_at(body + 4), time);
         if (time >= task->name_time) {
-            g_free(task->name);
-            task->name = g_strndup(body + 8, size - 8 - PERF_TRAILER_SIZE);
+            task->name = task->name ?: arena_string(tasks->arena);
+            span_text((Span){body + 8, body + size - PERF_TRAILER_SIZE}, task->name);
             task->name_time = time;
         }
     } else if ((header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) && size >= 24) {
@@ -97,55 +110,9 @@ static bool kernel_events_read(Tasks *tasks, const Recording *recording, const c
     return fd >= 0 && held == 0;
 }
 
-static void opened_clear(gpointer pointer)
-{
-    g_free(((OpenedLibrary *)pointer)->path);
-}
-
-static void image_free(gpointer pointer)
-{
-    Image *image = pointer;
-    g_array_unref(image->opened);
-    g_free(image->id);
-    g_free(image->program);
-    g_free(image);
-}
-
-static void task_free(gpointer pointer)
-{
-    Task *task = pointer;
-    g_array_unref(task->moments);
-    g_ptr_array_unref(task->images);
-    g_free(task->name);
-    g_free(task);
-}
-
-void tasks_free(Tasks *tasks)
-{
-    if (tasks != NULL) {
-        g_ptr_array_unref(tasks->recorded);
-        g_hash_table_unref(tasks->by_tid);
-        g_free(tasks);
-    }
-}
-
 const Task *tasks_find(const Tasks *tasks, uint32_t tid)
 {
     return g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
-}
-
-Task *tasks_add(Tasks *tasks, uint32_t tid)
-{
-    Task *task = g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
-    if (task == NULL) {
-        task = g_new0(Task, 1);
-        task->tid = tid;
-        task->pid = tasks->first_pid;
-        task->moments = g_array_new(false, false, sizeof(Moment));
-        task->images = g_ptr_array_new_with_free_func(image_free);
-        g_hash_table_insert(tasks->by_tid, GUINT_TO_POINTER(tid), task);
-    }
-    return task;
 }
 
 const Image *tasks_image_at(const Tasks *tasks, uint32_t pid, uint64_t time)
@@ -183,27 +150,27 @@ static uint64_t time_field(const char *line)
     return seconds * NS_PER_SECOND + (*rest == '.' ? g_ascii_strtoull(rest + 1, NULL, 10) : 0);
 }
 
-static char *path_field(const char *line)
+static char *path_field(Arena *arena, const char *line)
 {
     const char *start = field(line, "name=\"");
     const char *end = strrchr(start, '"');
-    return g_strndup(start, end != NULL ? (size_t)(end - start) : strlen(start));
+    return arena_keep(arena, span_copy((Span){start, end ?: strchr(start, 0)}), g_free);
 }
 
-static char *image_id_field(const char *line)
+static char *image_id_field(Arena *arena, const char *line)
 {
     const char *id = field(line, " sid=");
-    return g_strndup(id, strspn(id, "0123456789abcdef"));
+    return arena_keep(arena, g_strndup(id, strspn(id, "0123456789abcdef")), g_free);
 }
 
 static void parse_image(Tasks *tasks, GHashTable *images, const char *line)
 {
     uint32_t pid = id_field(line, " pid=");
     tasks->first_pid = tasks->first_pid != 0 ? tasks->first_pid : pid;
-    Image *image = g_new(Image, 1);
-    *image = (Image){time_field(line), image_id_field(line), path_field(line),
-                     g_array_new(false, false, sizeof(OpenedLibrary))};
-    g_array_set_clear_func(image->opened, opened_clear);
+    Image *image = arena_array(tasks->arena, Image, 1);
+    *image =
+        (Image){time_field(line), image_id_field(tasks->arena, line),
+                path_field(tasks->arena, line), arena_vector(tasks->arena, sizeof(OpenedLibrary))};
     g_hash_table_replace(images, image->id, image);
 
     Task *task = tasks_add(tasks, pid);
@@ -215,12 +182,11 @@ static void parse_image(Tasks *tasks, GHashTable *images, const char *line)
 
 static void parse_dlopen(Tasks *tasks, GHashTable *images, const char *line)
 {
-    g_autofree char *id = image_id_field(line);
-    Image *image = g_hash_table_lookup(images, id);
+    Image *image = g_hash_table_lookup(images, image_id_field(tasks->arena, line));
     if (image != NULL) {
-        OpenedLibrary library = {time_field(line),
-                                 g_ascii_strtoull(field(line, " base="), NULL, 16),
-                                 tasks_add(tasks, id_field(line, " tid="))->pid, path_field(line)};
+        OpenedLibrary library = {
+            time_field(line), g_ascii_strtoull(field(line, " base="), NULL, 16),
+            tasks_add(tasks, id_field(line, " tid="))->pid, path_field(tasks->arena, line)};
         g_array_append_val(image->opened, library);
     }
 }
@@ -326,9 +292,9 @@ Tasks *tasks_read(const Recording *recording, GError **error)
     if (names == NULL) {
         return NULL;
     }
-    Tasks *tasks = g_new0(Tasks, 1);
-    tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, task_free);
-    tasks->recorded = g_ptr_array_new();
+    Arena *arena = recording->arena;
+    Tasks *tasks = arena_value(
+        arena, Tasks, {arena, arena_table(arena, NULL, NULL), .recorded = arena_list(arena)});
     g_autofree char *list = recording_read_text(recording, "task.txt");
     parse_task_list(tasks, list);
     for (GStrv name = names; *name != NULL; name++) {

@@ -37,7 +37,7 @@ typedef struct {
 
 typedef struct {
     uint32_t tid, pid;
-    char *name; /* NULL if the kernel reported none */
+    GString *name; /* NULL if the kernel reported none */
     uint64_t name_time;
     uint64_t last_time; /* of the last sign of life outside its own file */
     GArray *moments;    /* in order of time */
@@ -49,6 +49,7 @@ typedef struct {
 } Task;
 
 typedef struct {
+    Arena *arena;
     GHashTable *by_tid;
     GPtrArray *recorded; /* the tasks that have a file of calls; the main thread first */
     uint32_t first_pid;
@@ -57,14 +58,9 @@ typedef struct {
 } Tasks;
 
 Tasks *tasks_read(const Recording *recording, GError **error);
-void tasks_free(Tasks *tasks);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tasks, tasks_free)
 
 /* NULL if there is none. */
 const Task *tasks_find(const Tasks *tasks, uint32_t tid);
-
-/* Finds it, or else adds it. */
-Task *tasks_add(Tasks *tasks, uint32_t tid);
 
 /* What a process was running at a time; NULL if the recording does not say. */
 const Image *tasks_image_at(const Tasks *tasks, uint32_t pid, uint64_t time);

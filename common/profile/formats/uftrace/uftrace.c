@@ -89,7 +89,7 @@ static void name_calls(Reader *reader, Scan *scan, ProfileThread *thread)
     }
     g_autoptr(CallTree) tree = g_steal_pointer(&scan->replayed.tree);
     if (g_hash_table_size(distinct) < keys->len) {
-        call_tree_add(thread->tree, tree, functions);
+        call_tree_add(thread->tree, tree, functions, NULL);
         return;
     }
     for (NodeId id = 1; id < tree->count; id++) {
@@ -105,7 +105,7 @@ static void add_thread(Reader *reader, Scan *scan)
     ProfileThread *thread = profile_thread(reader->profile, task->tid, task->pid);
     const Image *image = tasks_image_at(reader->tasks, task->pid, UINT64_MAX);
     g_autofree char *program = image != NULL ? g_path_get_basename(image->program) : g_strdup("");
-    thread->name = profile_text(reader->profile, task->name != NULL ? task->name : program);
+    thread->name = profile_text(reader->profile, task->name != NULL ? task->name->str : program);
     reader->profile->lost_records += scan->replayed.lost;
     name_calls(reader, scan, thread);
 }
@@ -265,13 +265,14 @@ static bool add_threads(Reader *reader, GArray *scans, GError **error)
 
 Profile *uftrace_read(const char *folder, const ProfileOptions *options, GError **error)
 {
-    g_autoptr(Recording) recording = recording_open(folder, error);
-    g_autoptr(Tasks) tasks = recording != NULL ? tasks_read(recording, error) : NULL;
+    g_autoptr(Arena) arena = arena_new();
+    const Recording *recording = recording_open(arena, folder, error);
+    const Tasks *tasks = recording != NULL ? tasks_read(recording, error) : NULL;
     if (tasks == NULL) {
         return NULL;
     }
     uint64_t min_time = options->min_time_ns > 0 ? options->min_time_ns : recording->min_time_ns;
-    g_autoptr(Resolver) resolver = resolver_new(recording, tasks);
+    Resolver *resolver = resolver_new(recording, tasks);
     g_autoptr(GArray) scans = scan_files(recording, tasks, resolver, min_time, error);
     if (scans == NULL) {
         return NULL;
