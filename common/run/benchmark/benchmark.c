@@ -46,9 +46,9 @@ GArray *measurement_readings(const Measurement *measurement)
     const Usage *usage = &measurement->usage;
     const Reading all[] = {
         measurement->reading,
-        {"wall", "ns", BETTER_LOWER, .value = (double)usage->wall_ns},
-        {"cpu", "ns", BETTER_LOWER, .value = (double)(usage->user_ns + usage->system_ns)},
-        {"memory", "bytes", BETTER_LOWER, .value = (double)usage->peak_memory_bytes},
+        {"wall", "ns", (double)usage->wall_ns, .better = BETTER_LOWER},
+        {"cpu", "ns", (double)(usage->user_ns + usage->system_ns), .better = BETTER_LOWER},
+        {"memory", "bytes", (double)usage->peak_memory_bytes, .better = BETTER_LOWER},
     };
     return g_array_append_vals(g_array_new(false, false, sizeof(Reading)), all, G_N_ELEMENTS(all));
 }

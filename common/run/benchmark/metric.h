@@ -26,13 +26,13 @@ typedef enum {
 typedef struct {
     const char *metric; /* this and `unit` are static */
     const char *unit;
-    Better better;
     double value;
+    Better better;
 
     /* Of one that the benchmark printed: */
+    bool ambiguous;   /* like 14,233 or 14.233, which other locales read the other way */
     char *text;       /* the number as printed: "13,967,756.30"; NULL for METRIC_WALL */
     char *line;       /* the line that it stood in, printable; NULL for METRIC_WALL */
-    bool ambiguous;   /* like 14,233 or 14.233, which other locales read the other way */
     uint64_t matches; /* the last on stdout counts; without one, the last on stderr */
 } Reading;
 
