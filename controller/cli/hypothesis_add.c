@@ -4,7 +4,7 @@
 #include "base/text/units.h"
 #include "cli/commands.h"
 #include "client/follow.h"
-#include "client/intake.h"
+#include "client/upload.h"
 #include "project/git/checkout.h"
 #include "project/patch/checkout_patch.h"
 #include "project/patch/patch.h"
@@ -109,7 +109,7 @@ static bool add(const Invocation *invocation, const Flags *flags, GError **error
         note_earlier_commits(top, flags->revision, client->facts->baseline_commit);
     }
     const Pb__HypothesisAdded *added =
-        intake_offer(client, top ?: client->facts->repository, patch, request, error);
+        upload_patch(client, top ?: client->facts->repository, patch, request, error);
     return added != NULL && report(client, *added, invocation->json, error);
 }
 

@@ -109,7 +109,6 @@ static void calls_finish(Calls *calls)
     }
     g_mutex_unlock(&calls->mutex);
     g_thread_pool_free(calls->threads, FALSE, TRUE);
-    g_ptr_array_unref(calls->open);
     g_mutex_clear(&calls->mutex);
 }
 
@@ -287,16 +286,16 @@ static void handle(Calls *calls, Responses *responses, json_t *message)
     }
 }
 
-static bool serve_line(Channel *channel, Calls *calls)
+static bool serve_line(Calls *calls)
 {
     g_autoptr(json_t) message = NULL;
     g_autoptr(GError) problem = NULL;
-    if (!channel_read(channel, &message, &problem)) {
+    if (!channel_read(calls->channel, &message, &problem)) {
         return false;
     }
     const size_t batch_size = json_array_size(message);
     const bool fits = batch_size <= LARGEST_BATCH;
-    g_autoptr(Responses) responses = responses_new(channel, batch_size > 0 && fits);
+    g_autoptr(Responses) responses = responses_new(calls->channel, batch_size > 0 && fits);
     if (message == NULL) {
         responses_add_error(responses, NULL, PARSE_ERROR, problem->message, NULL);
     } else if (!fits) {
@@ -329,14 +328,14 @@ static bool run(Invocation *invocation, GError **error)
         log_info("This serves a coding agent, which should start it. Ctrl-D ends it.");
     }
     signal(SIGPIPE, SIG_IGN);
-    g_autoptr(Channel) channel = channel_open(error);
-    if (channel == NULL) {
+    Calls calls = {.channel = channel_open(invocation->arena, error),
+                   .open = arena_list(invocation->arena)};
+    if (calls.channel == NULL) {
         return false;
     }
-    Calls calls = {.channel = channel, .open = g_ptr_array_new()};
     g_mutex_init(&calls.mutex);
     calls.threads = g_thread_pool_new(run_call, &calls, MOST_AT_ONCE, FALSE, NULL);
-    while (serve_line(channel, &calls)) {
+    while (serve_line(&calls)) {
     }
     calls_finish(&calls);
     return true;

@@ -1,10 +1,9 @@
 /* perfctl serve and shutdown */
-#include "local/serve.h"
 #include "base/log.h"
 #include "base/text/units.h"
 #include "cli/commands.h"
 #include "client/link.h"
-#include "local/daemon.h"
+#include "local/controller_process.h"
 
 #define DEFAULT_LISTEN "tcp://127.0.0.1:7450"
 

@@ -2,24 +2,34 @@
 
 #include "base/log.h"
 #include "base/text/units.h"
-#include "client/intake.h"
 #include "client/proposer.h"
+#include "client/upload.h"
 #include "project/git/checkout.h"
+#include "project/patch/patch.h"
 #include "run/host_lock.h"
 #include "wire/message.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 enum {
     POLL_EVERY_MS = 100,
     POLLS_PER_SCAN = 5,
 };
 
+static const int64_t SETTLED_AFTER_US = G_USEC_PER_SEC / 2;
+
+typedef enum {
+    INTAKE_ALL,
+    INTAKE_SETTLED, /* not a file that may still be being written */
+} IntakeScope;
+
 typedef struct {
     Client *client;
     const Follow *follow;
-    Intake *intake;
+    GHashTable *seen; /* each patch file's name, size and time, as one string */
     Proposer *proposer;
     Pb__PollSession poll;
     Pb__Branch *branch; /* as last seen */
@@ -131,9 +141,72 @@ static bool control(Follower *follower, Pb__ControlSession__Action action, const
     return client_control(follower->client, action, goal, error);
 }
 
+static bool is_due(const Follower *follower, const char *path, IntakeScope scope)
+{
+    struct stat status;
+    if (!(g_str_has_suffix(path, ".patch") || g_str_has_suffix(path, ".diff")) ||
+        stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return false;
+    }
+    const int64_t changed_us =
+        status.st_ctim.tv_sec * G_USEC_PER_SEC + status.st_ctim.tv_nsec / 1000;
+    const bool settled =
+        status.st_size > 0 && ABS(g_get_real_time() - changed_us) > SETTLED_AFTER_US;
+    return (scope == INTAKE_ALL || settled) &&
+           g_hash_table_add(follower->seen,
+                            g_strdup_printf("%" PRId64 " %" PRId64 " %s", changed_us,
+                                            (int64_t)status.st_size, path));
+}
+
+static bool offer(const Follower *follower, const char *path, const char *name, int *added,
+                  GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(GBytes) patch = files_read(path, PATCH_MAX_BYTES, &problem);
+    if (patch == NULL) {
+        log_warning("%s; it is left out", problem->message);
+        return true;
+    }
+    if (patch_is_cover_letter(patch)) {
+        return true;
+    }
+    Pb__AddHypothesis add = PB__ADD_HYPOTHESIS__INIT;
+    add.file_name = (char *)name;
+    const Pb__HypothesisAdded *reply =
+        upload_patch(follower->client, follower->client->facts->repository, patch, add, error);
+    *added += reply != NULL && reply->is_new;
+    return reply != NULL;
+}
+
+/* Offers the files in `hypotheses.patches` that are new or changed since the last scan, because the
+ * controller never reads a user's files. Gives how many the session did not have, or -1. A file
+ * that cannot be read gets a warning. */
+static int intake_scan(const Follower *follower, IntakeScope scope, GError **error)
+{
+    const Pb__SessionFacts *facts = follower->client->facts;
+    if (facts->config->patches == NULL) {
+        return 0;
+    }
+    g_autofree char *project = g_build_filename(facts->repository, facts->config->folder, NULL);
+    g_autofree char *folder = g_canonicalize_filename(facts->config->patches, project);
+    int added = 0;
+    g_auto(GStrv) names = files_list(folder, NULL);
+    for (char **name = names; names != NULL && *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        if (**name != '.' && is_due(follower, path, scope) &&
+            !offer(follower, path, *name, &added, error)) {
+            return -1;
+        }
+    }
+    if (added > 0) {
+        log_info("Added %d patch%s from %s.", added, added == 1 ? "" : "es", folder);
+    }
+    return added;
+}
+
 static bool set_running(Follower *follower, GError **error)
 {
-    return intake_scan(follower->intake, INTAKE_ALL, error) >= 0 &&
+    return intake_scan(follower, INTAKE_ALL, error) >= 0 &&
            control(follower, PB__CONTROL_SESSION__ACTION__RESUME, follower->follow->goal, error);
 }
 
@@ -164,7 +237,7 @@ static bool await_rest(Follower *follower, GError **error)
         }
         if (shows_events(follower) && polls % POLLS_PER_SCAN == 0) {
             /* Only a session that has just been canceled refuses, and the next poll says so. */
-            intake_scan(follower->intake, INTAKE_SETTLED, NULL);
+            intake_scan(follower, INTAKE_SETTLED, NULL);
         }
         poll(NULL, 0, POLL_EVERY_MS);
     }
@@ -181,7 +254,7 @@ static bool has_late_patches(const Follower *follower, const json_t *session)
 {
     return follower->follow->mode == FOLLOW_RUN &&
            follow_status(session) == SESSION_GAP_REMAINING &&
-           intake_scan(follower->intake, INTAKE_ALL, NULL) > 0;
+           intake_scan(follower, INTAKE_ALL, NULL) > 0;
 }
 
 static json_t *follow_to_end(Follower *follower, GError **error)
@@ -206,9 +279,10 @@ json_t *follow_session(Client *client, const Follow *follow, GError **error)
         return NULL;
     }
     g_autoptr(Proposer) proposer = proposer_new(client);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Follower follower = {.client = client,
                          .follow = follow,
-                         .intake = intake_new(client),
+                         .seen = seen,
                          .proposer = proposer,
                          .poll = PB__POLL_SESSION__INIT,
                          .began_ns = units_now_ns()};

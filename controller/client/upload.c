@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "project/git/checkout.h"
 #include "project/git/git.h"
+#include "project/patch/checkout_patch.h"
 #include "project/prerequisites.h"
 #include "project/snapshot.h"
 
@@ -133,4 +134,23 @@ Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char
 {
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     return send_snapshot(&(Upload){client, file, file->arena, notes}, commit, error);
+}
+
+const Pb__HypothesisAdded *upload_patch(Client *client, const char *top, GBytes *patch,
+                                        Pb__AddHypothesis request, GError **error)
+{
+    g_autoptr(GBytes) pack = checkout_originals(top, patch, client->facts->baseline_commit);
+    g_autofree char *originals =
+        pack == NULL ? NULL
+                     : blob_store_put_bytes(client->blobs, g_bytes_get_data(pack, NULL),
+                                            g_bytes_get_size(pack), error);
+    if (pack != NULL && (originals == NULL || !client_upload(client, originals, error))) {
+        return NULL;
+    }
+    request.session = client->facts->session;
+    request.patch.data = (uint8_t *)g_bytes_get_data(patch, &request.patch.len);
+    request.originals = originals;
+    const Pb__ClientReply *reply =
+        client_ask(client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &request), error);
+    return reply != NULL ? reply->hypothesis_added : NULL;
 }

@@ -1,4 +1,4 @@
-/* Gives the controller what a new session needs from this host. */
+/* Gives the controller what a session needs from this host. */
 #pragma once
 
 #include "base/command/command.h"
@@ -22,3 +22,8 @@ bool upload_session(Client *client, const ConfigFile *file, const char *commit,
 /* Uploads a commit's files. The result belongs to `file`. */
 Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,
                               GError **error);
+
+/* Offers one patch, with what the repository at `top` has that helps to merge it. `request` gives
+ * the optional fields. The answer lasts until the client's next request. */
+const Pb__HypothesisAdded *upload_patch(Client *client, const char *top, GBytes *patch,
+                                        Pb__AddHypothesis request, GError **error);

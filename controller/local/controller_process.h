@@ -1,14 +1,18 @@
-/* What the local controller and `perfctl serve` both stand on: the home's lock, a database, and a
- * private socket on which the home's own commands find them. */
+/* A controller as a process: the local one, or `perfctl serve`. Both stand on the home's lock, a
+ * database, and a private socket on which the home's own commands find them. */
 #pragma once
 
+#include "base/error.h"
 #include "dispatch/controller.h"
+#include "dispatch/fleet/lease.h"
 #include "local/child.h"
+#include "loop/names.h"
 
 typedef struct {
-    Arena *arena;        /* ends everything, in the reverse order of starting */
-    const char *runtime; /* a short-named folder for sockets */
-    Child *database;     /* NULL unless it is the private cluster */
+    Arena *arena;                   /* ends everything, in the reverse order of starting */
+    const char *runtime;            /* a short-named folder for sockets */
+    Child *database;                /* NULL unless it is the private cluster */
+    Child *agents[HOST_ROLE_COUNT]; /* NULL in a `serve` */
     ControllerOptions options;
     Controller *controller;
 } ControllerProcess;
@@ -21,9 +25,31 @@ bool controller_process_claim_home(ControllerProcess *process, GError **error);
  * The caller may then add to `options`. */
 bool controller_process_open(ControllerProcess *process, const char *database_url, GError **error);
 
-bool controller_process_start_controller(ControllerProcess *process, GError **error);
+/* The local controller: the same controller as any, with a private database and three agents of
+ * its own, on sockets in a private folder. */
 
-/* From then on, the home's commands use it. */
-bool controller_process_announce(const ControllerProcess *process, GError **error);
+/* The hidden command that runs daemon_main. */
+#define DAEMON_COMMAND "local-controller"
 
-bool controller_process_run(const ControllerProcess *process, GError **error);
+/* On stdout, this says that it takes requests. Anything else there is why it could not start. */
+#define DAEMON_READY "ready"
+
+/* Runs until it is shut down or idle, and leaves nothing running. */
+bool daemon_main(GError **error);
+
+/* A controller for a team: it listens on the network, starts no agents, and never idles out.
+ * Stopping it leaves sessions running, to go on when it is back. */
+
+#define SERVE_DEFAULT_HTTP "127.0.0.1:7451"
+
+typedef struct {
+    const char *listen;
+    const char *advertise;    /* what tokens tell others to dial; NULL: worked out from `listen` */
+    const char *database_url; /* NULL: the home's private cluster */
+    Timeouts timeouts;
+    const char *http; /* HOST:PORT of the dashboard, or "off"; NULL: SERVE_DEFAULT_HTTP if free */
+    const char *http_url; /* where readers reach it; NULL: worked out from `http` */
+} ServeOptions;
+
+/* Runs until a signal or `perfctl shutdown`. */
+bool serve_main(const ServeOptions *options, GError **error);

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text/units.h"
-#include "local/daemon.h"
+#include "local/controller_process.h"
 #include "local/home.h"
 
 #include <signal.h>

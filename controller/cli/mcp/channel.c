@@ -25,10 +25,18 @@ struct Responses {
     json_t *list; /* guarded by the channel's mutex */
 };
 
-Channel *channel_open(GError **error)
+static void channel_close(void *data)
+{
+    Channel *channel = data;
+    g_clear_pointer(&channel->in, fclose);
+    fd_close(&channel->out);
+    g_mutex_clear(&channel->writing);
+}
+
+Channel *channel_open(Arena *arena, GError **error)
 {
     g_auto(Fd) nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    g_autoptr(Channel) channel = g_new0(Channel, 1);
+    Channel *channel = arena_keep(arena, arena_array(arena, Channel, 1), channel_close);
     g_mutex_init(&channel->writing);
     channel->out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     channel->in = fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "r");
@@ -37,15 +45,7 @@ Channel *channel_open(GError **error)
         error_set_errno(error, "cannot take over standard input and output");
         return NULL;
     }
-    return g_steal_pointer(&channel);
-}
-
-void channel_free(Channel *channel)
-{
-    g_clear_pointer(&channel->in, fclose);
-    fd_close(&channel->out);
-    g_mutex_clear(&channel->writing);
-    g_free(channel);
+    return channel;
 }
 
 /* Stops one byte past the limit, so that a line is refused even if it never ends. The next call

@@ -2,14 +2,13 @@
  * points those elsewhere, so that nothing else in this process or its children can disturb it. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/json.h"
 
 typedef struct Channel Channel;
 
-Channel *channel_open(GError **error);
-void channel_free(Channel *channel);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, channel_free)
+Channel *channel_open(Arena *arena, GError **error);
 
 /* False at the end of input. A line that is not JSON gives NULL in `message`, and ERROR_INPUT. */
 bool channel_read(Channel *channel, json_t **message, GError **error);

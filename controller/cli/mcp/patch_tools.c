@@ -2,7 +2,7 @@
 #include "base/text/units.h"
 #include "cli/mcp/tool.h"
 #include "client/follow.h"
-#include "client/intake.h"
+#include "client/upload.h"
 #include "project/patch/checkout_patch.h"
 #include "project/patch/patch.h"
 #include "report/session/session.h"
@@ -100,7 +100,7 @@ static bool submit_patch(ToolCall *call, GError **error)
             units_bytes((double)g_bytes_get_size(patch)).text, units_bytes(PATCH_MAX_BYTES).text);
     }
     const Pb__HypothesisAdded *answer =
-        patch != NULL ? intake_offer(client, top, patch, request, error) : NULL;
+        patch != NULL ? upload_patch(client, top, patch, request, error) : NULL;
     if (answer == NULL) {
         return false;
     }

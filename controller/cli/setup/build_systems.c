@@ -1,6 +1,7 @@
 #include "cli/setup/init.h"
 
 #include "base/process.h"
+#include "base/text/text.h"
 
 #include <unistd.h>
 
@@ -76,16 +77,11 @@ static BuildRecipe cmake_recipe(Project project)
 static const char *make_tests(Project project, const char *makefile)
 {
     g_autofree char *text = NULL;
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autoptr(GRegex) target =
-        g_regex_new("^(?:[\\w.$()-]+ +)*?(check|test)(?: +[\\w.$()-]+)* *:(?!=)",
-                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    if (!g_file_get_contents(path_of(project, makefile), &text, NULL, NULL) ||
-        !g_regex_match(target, text, 0, &match)) {
-        return NULL;
-    }
-    g_autofree char *name = g_match_info_fetch(match, 1);
-    return arena_printf(project.arena, "make %s", name);
+    g_autofree char *name =
+        g_file_get_contents(path_of(project, makefile), &text, NULL, NULL)
+            ? text_find("(?m)^(?:[\\w.$()-]+ +)*?(check|test)(?: +[\\w.$()-]+)* *:(?!=)", text)
+            : NULL;
+    return name != NULL ? arena_printf(project.arena, "make %s", name) : NULL;
 }
 
 static BuildRecipe autotools_recipe(Project project)

@@ -65,7 +65,7 @@ bool project_copy_make(ProjectCopy *copy, const Sandbox *sandbox, GError **error
     if (!export_source(copy, error)) {
         return false;
     }
-    copy->here = arena_keep(arena, g_build_filename(copy->source, copy->below, NULL), g_free);
+    copy->here = arena_path(arena, copy->source, copy->below);
     return run_tool(ARGV("find", ".", "-exec", "touch", "-h", "-d", past, "{}", "+"), copy->source,
                     error);
 }
@@ -149,7 +149,7 @@ static Capture *capture_new(Arena *arena)
 {
     Capture *capture = arena_array(arena, Capture, 1);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        capture->text[stream] = g_string_new(NULL);
+        capture->text[stream] = arena_string(arena);
     }
     return capture;
 }
@@ -162,11 +162,11 @@ static void capture_read(void *context, Stream stream, const char *data, size_t 
     }
 }
 
-/* Appends it as text without NULs, and frees its buffers. */
-static void capture_finish(Capture *capture, GString *output)
+/* Appends it as text without NULs. */
+static void capture_finish(const Capture *capture, GString *output)
 {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        g_autoptr(GString) text = capture->text[stream];
+        const GString *text = capture->text[stream];
         size_t length = text->len;
         if (length >= KEPT_OUTPUT_BYTES) {
             const char *last = memrchr(text->str, '\n', KEPT_OUTPUT_BYTES);
@@ -221,10 +221,10 @@ static bool run_captured(const ProjectCopy *copy, const Draft *draft, const char
     const bool ran = (command == NULL || port_renew(&port, error)) &&
                      sandbox_run(copy->sandbox, job, &run->result, error);
     port_clear(&port);
-    GString *output = g_string_new(NULL);
+    GString *output = arena_string(copy->arena);
     capture_finish(job.context, output);
     capture_finish(service.context, output);
-    run->output = arena_keep(copy->arena, g_string_free(output, false), g_free);
+    run->output = output->str;
     return ran;
 }
 
