@@ -147,7 +147,7 @@ typedef struct {
     bool busy;             /* a task that it needs is queued or running */
     bool builds_elsewhere; /* some agent can build without disturbing its measure host */
     bool traces_elsewhere;
-    int64_t interventions; /* by users, so far */
+    int64_t interventions; /* counts users' changes and stored steps */
     bool tunings_planned;
     bool unpublished; /* the result branch is behind */
     GError *damage;   /* a row that makes no sense, so that nothing may be decided; or NULL */

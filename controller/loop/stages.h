@@ -60,10 +60,7 @@ Step final_compare_only(const Session *session);
 
 Step work_step(StepKind kind, const Work *work);
 
-/* Orders the work unless it is done or has failed. */
-Step work_try(const Session *session, const Work *work);
-
-/* As work_try, but ends the session on FAILURE_AGENT. */
+/* Orders the work unless it is done or has failed. Ends the session on FAILURE_AGENT. */
 Step work_attempt(const Session *session, const Work *work);
 
 /* As work_attempt, but any failure ends the session with `what` and the cause. */

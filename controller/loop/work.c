@@ -101,15 +101,9 @@ static Step stop_on_agent_trouble(const Session *session, const Work *work)
     return work_fail_session(session, work, "An agent could not do its task");
 }
 
-Step work_try(const Session *session, const Work *work)
-{
-    return work->status == WORK_NONE ? order(session, work) : STAGE_OVER;
-}
-
 Step work_attempt(const Session *session, const Work *work)
 {
-    FIRST(work_try(session, work));
-    return stop_on_agent_trouble(session, work);
+    return work->status == WORK_NONE ? order(session, work) : stop_on_agent_trouble(session, work);
 }
 
 Step work_require(const Session *session, const Work *work, const char *what)
@@ -133,8 +127,14 @@ Step work_require_same_compilers(const Session *session, const Work *build)
         .kind = STEP_FINISH,
         .status = SESSION_FAILED,
         .failed_task = build->task,
-        .detail = arena_printf(session->arena, "The compilers or the C library have changed since the baseline was built, so a "
-"gain could be theirs. %s", session->kind == SESSION_COMPARE ? "Compare again." : "Start a new session, with --rev on this one's branch to keep its patches; or put them back, and resume.")};
+        .detail = arena_printf(
+            session->arena,
+            "The compilers or the C library have changed since the baseline was built, so a "
+            "gain could be theirs. %s",
+            session->kind == SESSION_COMPARE
+                ? "Compare again."
+                : "Start a new session, with --rev on this one's branch to keep its patches; or "
+                  "put them back, and resume.")};
 }
 
 static Decision decision_for(const Session *session, Purpose purpose)

@@ -95,12 +95,12 @@ static Finding judge(Trial *trial)
     }
     const Session *session = trial->session;
     const Revision *usual = yardstick(session);
-    NEED(PURPOSE_WATCH, work_try(session, &usual->work[PURPOSE_WATCH]));
+    NEED(PURPOSE_WATCH, work_attempt(session, &usual->work[PURPOSE_WATCH]));
     const char *problem = watch_problem(session, usual);
     const char *doubt = NULL;
     Finding finding = PASSED("A run reaches nothing new outside its folder.");
     if (problem == NULL) {
-        NEED(PURPOSE_WATCH, work_try(session, &trial->candidate->work[PURPOSE_WATCH]));
+        NEED(PURPOSE_WATCH, work_attempt(session, &trial->candidate->work[PURPOSE_WATCH]));
         problem = watch_problem(session, trial->candidate);
         const Pb__Footprint *before = usual->work[PURPOSE_WATCH].footprint;
         const Pb__Footprint *after = trial->candidate->work[PURPOSE_WATCH].footprint;

@@ -130,29 +130,29 @@ void sessions_restart_clocks(Txn *txn)
     db_query(txn, "UPDATE session SET spent_at = now() WHERE id IN (" RUNNING_AND_FREE ")");
 }
 
-/* Adds the time since the last step, if the session was running, and `interventions`. Whatever it
+/* Adds the time since the last step, if the session was running, and counts a change. Whatever it
  * was waiting for is for the loop to say anew. */
-static Rows touch(Txn *txn, const char *id, int interventions)
+static Rows touch(Txn *txn, const char *id)
 {
     return db_query(
         txn,
         "UPDATE session SET spent_ns = spent_ns + running_ns(session), spent_at = now(),"
-        "                   interventions = interventions + $2, awaits = NULL "
+        "                   interventions = interventions + 1, awaits = NULL "
         "WHERE id = $1 RETURNING status, interventions",
-        db_text(id), db_integer(interventions));
+        db_text(id));
 }
 
 void sessions_guard_step(Txn *txn, const Session *session)
 {
-    Rows row = touch(txn, session->id, 0);
-    if (rows_next(&row) && rows_integer(&row, "interventions") != session->interventions) {
+    Rows row = touch(txn, session->id);
+    if (rows_next(&row) && rows_integer(&row, "interventions") != session->interventions + 1) {
         error_set(txn_error(txn), ERROR_CANCELED, "session %s was changed meanwhile", session->id);
     }
 }
 
 SessionStatus sessions_intervene(Txn *txn, const char *id)
 {
-    Rows row = touch(txn, id, 1);
+    Rows row = touch(txn, id);
     if (!rows_next(&row)) {
         refuse_unknown(txn, id);
         return SESSION_FAILED;

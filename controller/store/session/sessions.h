@@ -36,8 +36,9 @@ bool sessions_pause_all(Txn *txn);
 /* At a controller's start: time without one counts toward no budget. */
 void sessions_restart_clocks(Txn *txn);
 
-/* Opens every transaction that stores a step. It fails with ERROR_CANCELED if a user has changed
- * the session since `session` was loaded, because the step may no longer be the right one. */
+/* Opens every transaction that stores a step. It fails with ERROR_CANCELED if a user or another
+ * step has changed the session since `session` was loaded. The other step may be this very one,
+ * whose commit landed after its connection was lost. */
 void sessions_guard_step(Txn *txn, const Session *session);
 
 /* Opens every transaction in which a user changes a session, and gives its status. Fails with

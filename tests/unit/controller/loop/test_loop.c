@@ -226,17 +226,19 @@ TEST(a_patch_that_looks_for_a_tracer_must_show_its_gain_while_watched)
     assert_int_equal(loop_next(session).kind, STEP_ACCEPT);
 }
 
-TEST(an_agent_that_cannot_watch_costs_only_the_check)
+TEST(only_the_programs_own_trouble_lets_a_patch_go_unwatched)
 {
     g_autoptr(Session) session = surveyed_session();
     start_proven_trial(session)->work[PURPOSE_WATCH].status = WORK_NONE;
     Work *watch = &session->baseline->work[PURPOSE_WATCH];
     watch->status = WORK_FAILED;
     watch->failure = FAILURE_AGENT;
-    watch->detail = "upgrade it\nmore";
+    watch->detail = "the cause\nmore";
+    assert_int_equal(loop_next(session).status, SESSION_FAILED);
+    watch->failure = FAILURE_COMMAND;
     const Step step = loop_next(session);
     assert_int_equal(step.kind, STEP_ACCEPT);
-    assert_contains(step.note, "was not made: upgrade it.");
+    assert_contains(step.note, "was not made: the cause.");
 }
 
 TEST(a_spent_budget_stops_a_trial_unless_its_gain_is_proven)
@@ -414,7 +416,7 @@ int main(void)
         cmocka_unit_test(a_patch_is_not_blamed_for_the_agent_or_for_the_other_side),
         cmocka_unit_test(a_patch_that_reaches_outside_is_held_until_a_person_allows_it),
         cmocka_unit_test(a_patch_that_looks_for_a_tracer_must_show_its_gain_while_watched),
-        cmocka_unit_test(an_agent_that_cannot_watch_costs_only_the_check),
+        cmocka_unit_test(only_the_programs_own_trouble_lets_a_patch_go_unwatched),
         cmocka_unit_test(a_spent_budget_stops_a_trial_unless_its_gain_is_proven),
         cmocka_unit_test(an_estimate_at_the_target_calls_for_the_final_figure_and_a_miss_goes_on),
         cmocka_unit_test(a_final_figure_gets_more_pairs_while_the_target_is_inside_its_interval),
