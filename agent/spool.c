@@ -14,7 +14,9 @@ void spool_save(const char *folder, const Pb__TaskResult *result)
 {
     g_autofree char *path = spool_path(folder);
     g_autoptr(GError) error = NULL;
-    if (!message_save(&result->base, path, &error)) {
+    Pb__Envelope *envelope = WIRE_ENVELOPE(TASK_RESULT, task_result, (Pb__TaskResult *)result);
+    envelope->version = WIRE_VERSION;
+    if (!message_save(&envelope->base, path, &error)) {
         log_warning("the result would not survive a crash: %s", error->message);
     }
 }
@@ -26,7 +28,12 @@ Pb__TaskResult *spool_load(const char *folder)
         return NULL;
     }
     g_autoptr(GBytes) packed = files_read(path, WIRE_MAX_MESSAGE, NULL);
-    Pb__TaskResult *result = message_of_bytes(&pb__task_result__descriptor, packed);
+    Pb__Envelope *envelope = message_of_bytes(&pb__envelope__descriptor, packed);
+    /* Another version's would be misread. Its task is then done again. */
+    const bool is_ours = envelope != NULL && envelope->version == WIRE_VERSION &&
+                         envelope->body_case == PB__ENVELOPE__BODY_TASK_RESULT;
+    Pb__TaskResult *result = is_ours ? message_copy(&envelope->task_result->base) : NULL;
+    message_free(envelope);
     if (result == NULL) {
         log_warning("%s cannot be read, and is dropped", path);
         unlink(path);

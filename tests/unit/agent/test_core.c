@@ -323,8 +323,9 @@ TEST(quitting_ends_the_build_and_reports_nothing)
 TEST(its_own_trouble_is_told_from_the_commands)
 {
     Rig *rig = *state;
-    assert_true(
-        files_write(path_in(rig->state_folder, "spooled-result").text, "junk", 4, 0600, NULL));
+    static const char older[] = "\x08\x07\x10\x01\x18\x00\x30\x01"; /* a bare result of task 7 */
+    assert_true(files_write(path_in(rig->state_folder, "spooled-result").text, older,
+                            sizeof older - 1, 0600, NULL));
     assert_null(start_agent(rig, NULL)->lease);
     assign(rig, build_task(rig, 1, "exit 3"));
     assert_int_equal(next_result(rig)->failure->kind, PB__FAILURE__KIND__COMMAND);
