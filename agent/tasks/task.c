@@ -82,13 +82,19 @@ static bool run_kind(Attempt *attempt, GError **error)
     attempt->env = env;
     attempt->seed = attempt->config->benchmark->has_seeds ? SEED_STEADY : 0;
     g_autoptr(DiskWatch) disk = disk_watch_new(work->folder);
+    g_autoptr(DiskWatch) temporary = disk_watch_new(g_environ_getenv(env, "TMPDIR") ?: "/tmp");
     uint64_t started_ns = units_now_ns();
     bool done = kind->run(attempt, error);
     attempt->result->busy_ns = units_now_ns() - started_ns;
-    if (!done && error_kind(*error) != ERROR_CANCELED && disk_watch_blame(disk, error)) {
-        work_folder_discard(work);
+    if (done || error_kind(*error) == ERROR_CANCELED) {
+        return done;
     }
-    return done;
+    if (disk_watch_blame(disk, error)) {
+        work_folder_discard(work);
+    } else if (!kind->owns_host) { /* a run has its own TMPDIR, in the work folder */
+        disk_watch_blame(temporary, error);
+    }
+    return false;
 }
 
 static Pb__Failure__Kind failure_kind(const GError *error)

@@ -207,6 +207,16 @@ def test_a_disk_that_was_full_only_while_a_command_ran_is_seen(folder):
             "start", "--target-gain", "1%", status=3).stderr
 
 
+@needs_namespaces
+def test_a_full_tmpdir_is_not_blamed_on_the_build(home, folder):
+    with SmallDisk(folder / "small", "16m") as disk, Toy(home, folder / "toy") as toy:
+        toy.configure("command: make", f"command: if mkdir {folder}/once; then cat /dev/zero >"
+                      " $TMPDIR/big; sleep 1; rm $TMPDIR/big; false; else make; fi")
+        toy.perfctl("list")
+        assert f"had trouble: the disk that holds {disk.path}" in toy.perfctl(
+            "start", "--target-gain", "1%", status=3, env={"TMPDIR": str(disk.path)}).stderr
+
+
 @long
 @needs_namespaces
 def test_a_full_disk_on_the_controller_only_delays(folder):
