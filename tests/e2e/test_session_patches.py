@@ -52,6 +52,25 @@ def test_a_patch_for_a_file_that_another_adds_becomes_a_commit_later(toy):
     assert toy.git("show", f"{session['branch']}:added.txt").strip() == "2"
 
 
+def test_a_patch_follows_code_that_an_accepted_one_has_moved(toy):
+    padding = "".join(f"    state += {number} - {number};\n" for number in range(3))
+    toy.replace("toy.c", "    spend(12);\n", f"{padding}    spend(12);\n{padding}")
+    toy.replace("toy.c", "    spend(STORE_MS);\n",
+                "    (void)state;\n" * 20 + "    spend(STORE_MS);\n")
+    toy.commit()
+    source = (toy.path / "toy.c").read_text()
+    check = source[source.index("HOT static unsigned check"):
+                   source.index("HOT static unsigned store")]
+    with toy.patch("moves", "Expected-Gain: 99%"):
+        toy.replace("toy.c", check, "")
+        toy.replace("toy.c", "int main", check + "int main")
+        toy.replace("toy.c", "spend(24)", "spend(4)")
+    toy.speed_up_check()
+    session = toy.start()
+    assert {status for status, _ in outcomes(session).values()} == {"accepted"}
+    assert session["improvement_pct"] == pytest.approx(300)
+
+
 def test_a_failure_of_git_leaves_the_patch_pending_and_a_backup_keeps_its_commit(toy, git_calls):
     broken = git_calls.with_name("broken")
     broken.touch()

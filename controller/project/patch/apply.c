@@ -365,12 +365,33 @@ static char *merge(const Mirror *mirror, const char *ours, const char *theirs, G
     return NULL;
 }
 
+/* To a merge, code that has moved within its file is deleted. Its exact lines still find it. */
+static char *follow_moved_code(const Mirror *mirror, const char *onto, const char *commit)
+{
+    g_autoptr(GBytes) diff = git_output(
+        mirror->git, ARGV("diff-tree", "--no-commit-id", "--binary", commit), NULL, NULL);
+    g_autoptr(Scratch) scratch = diff != NULL ? scratch_new(mirror->folder, NULL) : NULL;
+    g_autoptr(Git) git = scratch != NULL ? git_with_index(mirror->git, scratch) : NULL;
+    return git != NULL && git_run(git, ARGV("read-tree", onto), NULL, NULL) &&
+                   git_run(git, ARGV("apply", "--cached", "--whitespace=nowarn"), diff, NULL)
+               ? git_text(git, ARGV("write-tree"), NULL, NULL)
+               : NULL;
+}
+
 char *apply_commit(const Mirror *mirror, const char *onto, const char *commit, GError **error)
 {
     /* As its sibling, so that their parent is the merge base. */
     g_autofree char *parent = g_strconcat(commit, "^", NULL);
     g_autofree char *ours = mirror_commit(mirror, onto, parent, "Ours\n", &NOBODY, error);
-    return ours != NULL ? merge(mirror, ours, commit, error) : NULL;
+    g_autoptr(GError) cause = NULL;
+    char *tree = ours != NULL ? merge(mirror, ours, commit, &cause) : NULL;
+    if (cause != NULL && error_kind(cause) == ERROR_INPUT) {
+        tree = follow_moved_code(mirror, onto, commit);
+    }
+    if (tree == NULL && cause != NULL) {
+        error_pass_on(error, &cause);
+    }
+    return tree;
 }
 
 bool apply_has_base(const Mirror *mirror, const char *best, const char *commit, bool *has_base,
