@@ -7,7 +7,7 @@ from pytest import approx
 
 from dashboards import Site, psql
 from programs import ROOT, run
-from projects import Home, by_patch, outcomes, reachable_folder
+from projects import Home, Toy, by_patch, outcomes, reachable_folder
 from releases import RELEASES, Stored, build_release, view_columns, view_rows
 from tunables import LTO, TCMALLOC, tunings_of
 
@@ -179,3 +179,11 @@ def test_a_name_that_no_release_stored_is_an_error_of_its_session_alone(stored, 
     assert failed["status"] == "failed" and "purpose 'divine'" in failed["detail"]
     assert outcomes(failed) == outcomes(stored.sessions["finished"])
     assert upgraded.json("held", "status")["status"] == "gap_remaining"
+
+
+def test_a_damaged_config_does_not_stop_the_upgrade(release, folder):
+    with Home(folder, release) as home:
+        session = Toy(home, folder / "toy").start("--target-tps", "1", status=0)["session"]
+        psql(home, "UPDATE session SET config = substr(config, 1, 30)")
+    with Home(folder) as home:
+        assert [row["session"] for row in home.json("list")] == [session]

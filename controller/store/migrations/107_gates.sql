@@ -56,8 +56,12 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION protobuf_field(message bytea, wanted integer) RETURNS bytea LANGUAGE sql AS $$
-    SELECT content FROM pb_fields(message) WHERE number = wanted LIMIT 1 $$;
+CREATE FUNCTION protobuf_field(message bytea, wanted integer) RETURNS bytea LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT content FROM pb_fields(message) WHERE number = wanted LIMIT 1);
+EXCEPTION WHEN data_exception OR assert_failure THEN
+    RETURN NULL; -- A damaged config harms only its own session.
+END $$;
 
 -- A hold stored only its first reason. The others are in its text.
 CREATE FUNCTION holders_of(reason text, detail text) RETURNS text[] LANGUAGE sql AS $$
