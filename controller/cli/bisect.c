@@ -1,13 +1,15 @@
 /* perfctl bisect. Only the client has the repository's history, so it chooses the commits. All that
- * it knows comes from the series' document, so an interrupted search goes on where it was. */
+ * it knows comes from the session's document, so an interrupted search goes on where it was. */
+#include "cli/bisect.h"
+
 #include "base/log.h"
 #include "cli/commands.h"
+#include "client/follow.h"
 #include "client/series.h"
 #include "client/upload.h"
 #include "project/git/checkout.h"
 #include "report/history.h"
 #include "report/row.h"
-#include "stats/verdict.h"
 
 #include <math.h>
 
@@ -20,8 +22,7 @@ typedef struct {
     Arena *arena;
     Series series;
     const char *good, *bad;
-    json_t *document;
-    json_t *session;
+    json_t *session; /* its document, as of the last step */
 } Bisection;
 
 /* What the steps so far have shown. */
@@ -35,7 +36,7 @@ typedef struct {
 
 static const json_t *steps_of(const Bisection *bisection)
 {
-    return json_object_get(bisection->document, "steps");
+    return json_object_get(json_object_get(bisection->session, "bisection"), "steps");
 }
 
 static bool is_skipped(const json_t *step)
@@ -43,20 +44,12 @@ static bool is_skipped(const json_t *step)
     return step != NULL && isnan(json_get_figure(step, "gain_pct"));
 }
 
-static bool is_slower(const json_t *comparison)
-{
-    return g_strcmp0(json_get_text(comparison, "verdict"), verdict_name(VERDICT_SLOWER)) == 0;
-}
-
 static bool run_queued(Bisection *bisection, GError **error)
 {
     Client *client = bisection->series.client;
     bisection->session = comparing_run(client, error);
-    bisection->document =
-        bisection->session != NULL ? series_document(&bisection->series, error) : NULL;
     /* Fresh facts, so that the next step does not show this one's events again. */
-    return bisection->document != NULL &&
-           client_find_session(client, client->facts->session, error);
+    return bisection->session != NULL && client_find_session(client, client->facts->session, error);
 }
 
 /* Without a threshold, by the ordinary test. */
@@ -146,6 +139,8 @@ static bool confirm(Bisection *bisection, const Knowledge *known, GError **error
     if (request.blamed_against == NULL) {
         return false;
     }
+    request.suspects = (char **)known->skipped->pdata;
+    request.n_suspects = known->skipped->len;
     log_info("Comparing %.12s with %.12s directly, and tracing both.", known->first_bad,
              request.blamed_against);
     return series_queue(&bisection->series, known->first_bad, request, error) &&
@@ -159,16 +154,16 @@ static bool take_series(Bisection *bisection, GError **error)
     if (!series_find(series, bisection->arena, PB__SERIES__KIND__BISECT, name, error)) {
         return false;
     }
-    if (series->status == SESSION_PAUSED || series->status == SESSION_RUNNING) {
+    if (series->is_unfinished && series->status != SESSION_CANCELED) {
         log_info("Going on with the search in session %s.", series->client->facts->session);
         return true;
     }
     return series_begin_at(series, bisection->good, FEWEST_PAIRS, error);
 }
 
-static bool search(Bisection *bisection, json_t *suspects, GError **error)
+static bool search(Bisection *bisection, GError **error)
 {
-    if (!take_series(bisection, error) || !measure(bisection, bisection->bad, NAN, error)) {
+    if (!measure(bisection, bisection->bad, NAN, error)) {
         return false;
     }
     const json_t *whole = json_array_get(steps_of(bisection), 0);
@@ -176,18 +171,26 @@ static bool search(Bisection *bisection, json_t *suspects, GError **error)
         return error_set(error, ERROR_FAILED, "the bad commit, %.12s, cannot be measured: %s",
                          bisection->bad, json_get_text(whole, "detail"));
     }
-    if (!is_slower(whole)) {
-        return true;
-    }
     Knowledge known = {0};
-    if (!narrow_down(bisection, &known, error) || !confirm(bisection, &known, error)) {
-        return false;
+    return !row_has(bisection->session, "search_outcome", "unfinished") ||
+           (narrow_down(bisection, &known, error) && confirm(bisection, &known, error));
+}
+
+json_t *bisect_resume(Client *client, const json_t *session, GError **error)
+{
+    const json_t *found = json_object_get(session, "bisection");
+    Bisection bisection = {
+        .series.client = client, .good = row_text(found, "good"), .bad = row_text(found, "bad")};
+    const char *top = follow_repository(client);
+    if (top == NULL) {
+        error_set(error, ERROR_INPUT,
+                  "a bisection needs its commits; run this in a clone that has %.12s",
+                  bisection.bad);
+        return NULL;
     }
-    json_array_append_new(suspects, json_text(known.first_bad));
-    for (guint i = 0; i < known.skipped->len; i++) {
-        json_array_append_new(suspects, json_text(known.skipped->pdata[i]));
-    }
-    return true;
+    bisection.series.file = upload_check_project(
+        client->arena, arena_path(client->arena, top, row_text(session, "config_path")), error);
+    return bisection.series.file != NULL && search(&bisection, error) ? bisection.session : NULL;
 }
 
 static bool resolve_ends(Bisection *bisection, char **operands, GError **error)
@@ -220,18 +223,11 @@ static bool run(Invocation *invocation, GError **error)
         return false;
     }
     bisection.series.file = upload_check_project(invocation->arena, config, error);
-    g_autoptr(json_t) suspects = json_array();
     if (bisection.series.file == NULL || !resolve_ends(&bisection, invocation->arguments, error) ||
-        !search(&bisection, suspects, error)) {
+        !take_series(&bisection, error) || !search(&bisection, error)) {
         return false;
     }
-    json_t *document = bisection.document;
-    if (!is_slower(document)) {
-        json_object_set_new(document, "commit", json_null());
-    }
-    json_object_set_new(document, "good", json_text(bisection.good));
-    json_object_set_new(document, "bad", json_text(bisection.bad));
-    json_object_set(document, "suspects", suspects);
+    json_t *document = json_object_get(bisection.session, "bisection");
     json_object_set(document, "artifacts", json_object_get(bisection.session, "artifacts"));
     return output_document(invocation, document, history_write_bisection);
 }

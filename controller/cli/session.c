@@ -2,6 +2,7 @@
 #include "report/session/session.h"
 #include "base/log.h"
 #include "base/text/units.h"
+#include "cli/bisect.h"
 #include "cli/commands.h"
 #include "cli/options/goal.h"
 #include "client/follow.h"
@@ -204,7 +205,15 @@ static bool run_resume(Invocation *invocation, GError **error)
     }
     const Follow follow = {.mode = detach ? FOLLOW_DETACH : FOLLOW_RUN, .goal = &goal};
     Client *client = client_open_session(invocation->arena, invocation->arguments[0], error);
-    return client != NULL && follow_and_report(client, &follow, invocation, error);
+    const json_t *session =
+        client != NULL ? client_show(client, PB__SHOW__TOPIC__SESSION, 0, error) : NULL;
+    if (!row_has(session, "kind", "bisect")) {
+        return session != NULL && follow_and_report(client, &follow, invocation, error);
+    }
+    return detach ? error_set(error, ERROR_INPUT,
+                              "this command chooses a bisection's commits, so it cannot --detach")
+                  : output_document(invocation, bisect_resume(client, session, error),
+                                    session_write_summary);
 }
 
 const Command resume_command = {

@@ -101,13 +101,20 @@ static bool take_series(Series *series, Arena *arena, const TrackFlags *flags, c
     return true;
 }
 
-static bool queue_new_commits(const Series *series, const GPtrArray *commits, unsigned pairs,
+/* The reference is a point too, without which a first slow commit would begin no level. */
+static bool queue_new_commits(const Series *series, const GPtrArray *named, unsigned pairs,
                               GError **error)
 {
     json_t *rows = series_document(series, error);
     Pb__AddCommit rule = PB__ADD_COMMIT__INIT;
     rule.has_pairs = true;
     rule.pairs = pairs;
+    g_autoptr(GPtrArray) commits = g_ptr_array_copy((GPtrArray *)named, NULL, NULL);
+    char *reference = series->client->facts->baseline_commit;
+    if (!g_ptr_array_find_with_equal_func(commits, reference, g_str_equal, NULL) &&
+        checkout_has_commit(series->file->top, reference)) {
+        g_ptr_array_insert(commits, 0, reference);
+    }
     for (guint i = 0; rows != NULL && i < commits->len; i++) {
         g_autofree char *progress =
             g_strdup_printf("Uploading commit %u of %u", i + 1, commits->len);
@@ -130,6 +137,23 @@ static bool measure(Client *client, bool detach, GError **error)
     return comparing_run(client, error) != NULL;
 }
 
+static bool is_measured_commit(const json_t *row)
+{
+    return row_has(row, "status", "measured") &&
+           !row_has(row, "commit", row_text(row, "reference_commit"));
+}
+
+/* The first commit is held against the reference directly. No level need come before it, as on a
+ * branch that the reference has left behind. */
+static double change_at(const json_t *rows, const json_t *row)
+{
+    g_autoptr(json_t) measured = rows_filter(rows, is_measured_commit);
+    const bool opens_slower =
+        row == json_array_get(measured, 0) && json_get_figure(row, "ratio_high") < 1;
+    return opens_slower ? json_get_figure(row, "ratio") - 1
+                        : json_get_figure(row, "change_pct") / 100;
+}
+
 /* A commit that could not be measured must not pass a gate. */
 static bool judge(const json_t *rows, const GPtrArray *commits, double limit,
                   Invocation *invocation, GError **error)
@@ -140,7 +164,7 @@ static bool judge(const json_t *rows, const GPtrArray *commits, double limit,
             return error_set(error, ERROR_FAILED, "%.12s was not measured (%s)",
                              (const char *)commits->pdata[i], json_get_text(row, "status"));
         }
-        if (json_get_figure(row, "change_pct") < -100 * limit) {
+        if (change_at(rows, row) < -limit) {
             invocation->status = EXIT_GOAL_MISSED;
         }
     }

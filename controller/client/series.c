@@ -3,6 +3,7 @@
 #include "client/follow.h"
 #include "client/upload.h"
 #include "project/git/checkout.h"
+#include "report/row.h"
 #include "wire/decision.h"
 
 static json_t *show(const Series *series, const char *session, GError **error)
@@ -35,6 +36,7 @@ bool series_find(Series *series, Arena *arena, Pb__Series__Kind kind, const char
     FOR_EACH_ROW (row, found) {
         if (is_ours(series, row)) {
             series->status = follow_status(row);
+            series->is_unfinished = row_flag(row, "is_unfinished");
             return client_find_session(series->client, json_get_text(row, "session"), error);
         }
     }

@@ -15,6 +15,7 @@ typedef struct {
     ConfigFile *file;
     Pb__Series identity;
     SessionStatus status; /* as it was found; canceled if there was none */
+    bool is_unfinished;   /* a bisection with steps to go */
 } Series;
 
 /* Connects, once `file` is set, and takes hold of this repository's latest series of that name, if
@@ -27,7 +28,7 @@ bool series_begin_at(Series *series, const char *reference, unsigned fewest_pair
 /* Uploads a commit and queues it. `rule` says when its comparison ends. */
 bool series_queue(const Series *series, const char *commit, Pb__AddCommit rule, GError **error);
 
-/* The rows of perfctl.history, or how far a bisection is. */
+/* The rows of perfctl.history. */
 json_t *series_document(const Series *series, GError **error);
 
 /* What the sessions share that only compare commits: `compare --revs`, `track` and `bisect`. */

@@ -48,6 +48,16 @@ static char *cell_source(const json_t *row, const char *key)
     return file == NULL || line == 0 ? g_strdup(file) : g_strdup_printf("%s:%lld", file, line);
 }
 
+const char *history_without_changes(const json_t *rows)
+{
+    size_t measured = 0;
+    FOR_EACH_ROW (row, rows) {
+        measured += row_has(row, "status", "measured");
+    }
+    return measured > 1 ? "No change point: the measured commits are all on one level."
+                        : "It takes two measured commits to show a change.";
+}
+
 static void write_change_points(const json_t *rows, GString *out)
 {
     const char *previous = NULL;
@@ -65,7 +75,9 @@ static void write_change_points(const json_t *rows, GString *out)
         any |= !isnan(change);
         previous = isnan(json_get_figure(row, "ratio")) ? previous : commit;
     }
-    g_string_append(out, any ? "" : "No change point.\n");
+    if (!any) {
+        g_string_append_printf(out, "%s\n", history_without_changes(rows));
+    }
 }
 
 void history_write(const json_t *rows, size_t width, GString *out)
@@ -102,20 +114,12 @@ static void write_comparison(const json_t *comparison, const char *against, GStr
                            json_get_figure(comparison, "pairs"));
 }
 
-static void write_finding(const json_t *bisection, GString *out)
+static void write_blame(const json_t *bisection, GString *out)
 {
     const json_t *suspects = json_object_get(bisection, "suspects");
     const char *ended_at = json_string_value(json_array_get(suspects, 0));
     g_autofree char *subject = cell_first_line(bisection, "subject");
     g_autofree char *printable = text_printable(subject ?: "", -1);
-    if (ended_at == NULL) {
-        g_string_append_printf(out,
-                               "No regression to look for: %.12s is not shown to be slower, at ",
-                               json_get_text(bisection, "bad"));
-        write_comparison(json_array_get(json_object_get(bisection, "steps"), 0),
-                         json_get_text(bisection, "good"), out);
-        return;
-    }
     g_string_append_printf(
         out,
         json_get_text(bisection, "commit") != NULL
@@ -134,6 +138,36 @@ static void write_finding(const json_t *bisection, GString *out)
     }
 }
 
+void history_write_finding(const json_t *bisection, GString *out)
+{
+    const json_t *whole = json_array_get(json_object_get(bisection, "steps"), 0);
+    const char *detail = json_get_text(bisection, "detail");
+    if (row_has(bisection, "outcome", "unfinished")) {
+        g_string_append(out, "The search has not come to its end.\n");
+    } else if (row_has(bisection, "outcome", "failed")) {
+        g_string_append(out, "The search failed.\n");
+        detail = detail ?: json_get_text(whole, "detail");
+    } else if (row_has(bisection, "outcome", "no_regression")) {
+        g_string_append_printf(out,
+                               "No regression to look for: %.12s is not shown to be slower, at ",
+                               json_get_text(bisection, "bad"));
+        write_comparison(whole, json_get_text(bisection, "good"), out);
+    } else {
+        write_blame(bisection, out);
+    }
+    if (detail != NULL) {
+        columns_append_indented(out, detail, 2);
+    } else if (row_has(bisection, "outcome", "found") &&
+               json_array_size(json_object_get(bisection, "functions")) == 0) {
+        g_string_append(out, "No function in the trace grew by a real part of that loss.\n");
+    }
+}
+
+static char *cell_off_cpu(const json_t *row, const char *key)
+{
+    return json_get_figure(row, "off_cpu_after_ns") > 0 ? cell_duration(row, key) : NULL;
+}
+
 void history_write_bisection(const json_t *bisection, size_t width, GString *out)
 {
     static const Column steps[] = {
@@ -144,6 +178,8 @@ void history_write_bisection(const json_t *bisection, size_t width, GString *out
     static const Column functions[] = {
         {">Self before", cell_duration, "self_before_ns"},
         {">Self after", cell_duration, "self_after_ns"},
+        {">Off CPU before", cell_off_cpu, "off_cpu_before_ns"},
+        {">Off CPU after", cell_off_cpu, "off_cpu_after_ns"},
         {">Calls before", cell_integer, "calls_before"},
         {">Calls after", cell_integer, "calls_after"},
         {"~Source", cell_source, "file"},
@@ -152,11 +188,7 @@ void history_write_bisection(const json_t *bisection, size_t width, GString *out
     };
     columns_write("", steps, json_object_get(bisection, "steps"), NULL, width, out);
     g_string_append_c(out, '\n');
-    write_finding(bisection, out);
-    if (json_get_text(bisection, "detail") != NULL) {
-        columns_append_indented(out, json_get_text(bisection, "detail"), 2);
-        g_string_append_c(out, '\n');
-    }
+    history_write_finding(bisection, out);
     columns_write("\n", functions, json_object_get(bisection, "functions"), NULL, width, out);
     const char *picture =
         json_get_text(json_object_get(bisection, "artifacts"), "flamegraph-diff.svg");

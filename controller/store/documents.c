@@ -91,7 +91,6 @@ static const char *const PATHS[] = {
     [PAGE_VISIT] = "documents/page_visit.sql",
     [PAGE_SESSIONS] = "documents/page_sessions.sql",
     [PAGE_SESSION] = "documents/page_session.sql",
-    [PAGE_BISECTION] = "documents/bisection.sql",
     [PAGE_HYPOTHESIS] = "documents/page_hypothesis.sql",
     [PAGE_FLEET] = "documents/page_fleet.sql",
     [PAGE_HISTORY] = "documents/page_history.sql",

@@ -1,12 +1,13 @@
 """track, history and bisect."""
 
 import os
+import re
 import signal
 import xml.dom.minidom
 from pathlib import Path
 
 import pytest
-from dashboards import psql
+from dashboards import Site, psql
 from programs import wait_for
 from projects import Toy
 
@@ -31,6 +32,18 @@ def mend_build(toy):
 
 def slow_down(toy):
     return commit(toy, "Check <b>more</b> \x1b[31m", old="spend(12)", new="spend(52)")
+
+
+def shown(toy, good):
+    """The search from `good`: its id, its report, its page, and its badge on both pages."""
+    session = toy.home.sql("SELECT session FROM perfctl.sessions WHERE kind = 'bisect' AND "
+                           f"baseline_commit = '{good}' ORDER BY created_at")[-1]["session"]
+    site = Site(toy.home)
+    page, listed = site.get(f"/sessions/{session}").text, site.get("/").text
+    badge = re.compile(r'class="badge (\w+)">([\w ]+)')
+    status = badge.search(page, page.index("<h1>")).groups()
+    assert badge.search(listed, listed.index(f"/sessions/{session}")).groups() == status
+    return session, toy.perfctl("report", session).stdout, page, status
 
 
 def test_a_series_grows_in_the_order_of_history_around_one_reference_build(toy):
@@ -59,6 +72,20 @@ def test_a_series_grows_in_the_order_of_history_around_one_reference_build(toy):
     assert "was not measured" in toy.perfctl("track", "--fail-if-slower", "10%", broken,
                                              status=1).stderr
     assert toy.json("history", "--series", "other") == []
+
+
+def test_the_reference_is_a_point_of_the_series(toy):
+    good, slow = commit(toy, "Good"), slow_down(toy)
+    gate = ["track", "--pairs", "8", "--fail-if-slower", "3%"]
+    rows = toy.json(*gate, "--reference", good, slow, status=3)
+    assert [(row["commit"], row["change_pct"]) for row in rows] == [
+        (good, None), (slow, pytest.approx(-50))]
+
+    toy.git("checkout", "--quiet", good)
+    commit(toy, "Meanwhile")
+    ahead = commit(toy, "Ahead")
+    rows = toy.json(*gate, "--reference", ahead, slow, status=3)
+    assert [row["commit"] for row in rows] == [slow, ahead]
 
 
 def test_gc_spares_the_reference_build_and_a_search_between_its_steps(home, folder):
@@ -93,6 +120,11 @@ def test_gc_spares_the_reference_build_and_a_search_between_its_steps(home, fold
 def test_a_reference_that_does_not_build_pins_nothing(toy):
     break_build(toy)
     assert "does not build" in toy.perfctl("track", status=1).stderr
+    site = Site(toy.home)
+    series = site.json("/history")["session"]
+    assert site.json(f"/history?session={series[:6]}")["commits"][0]["session"] == series
+    assert "It takes two measured commits" in site.get(f"/history?session={series[:6]}").text
+    assert "no session" in site.json("/history?session=z", status=404)["error"]
     mended = mend_build(toy)
     assert [row["reference_commit"] for row in toy.json("track", "--pairs", "8")] == [mended]
 
@@ -128,18 +160,58 @@ def test_bisect_finds_a_commit_on_a_merged_branch_past_one_that_does_not_build(t
     assert slow[:12] in toy.perfctl("report", found["session"]).stdout
 
 
-@pytest.mark.long
-def test_bisect_names_every_suspect_that_could_not_be_measured(toy):
-    good = commit(toy, "Good")
-    broken, hidden, mended = break_build(toy), slow_down(toy), mend_build(toy)
-    text = toy.perfctl("bisect", good, mended).stdout
-    assert f"The first slow commit is {mended[:12]}" in text
-    assert f"may also lie in {hidden[:12]}" in text and f"may also lie in {broken[:12]}" in text
+def test_a_resumed_search_names_a_longer_wait_and_the_skipped_suspects(toy):
+    good = commit(toy, "Good", old="spend(12);", new="usleep(10000); spent_ms += 10;")
+    broken = break_build(toy)
+    hidden = commit(toy, "Nap", old="(10000); spent_ms += 10", new="(200000); spent_ms += 200")
+    mended = mend_build(toy)
+    killed = toy.spawn("bisect", good, mended)
+    assert any("suspects left" in line for line in killed.stderr)
+    killed.kill()
+    killed.communicate()
+    wait_for(lambda: shown(toy, good)[3] == ("plain", "unfinished"), "the search to rest")
+    session, report, *_ = shown(toy, good)
+    assert f"perfctl resume {session}" in report
+    assert "cannot --detach" in toy.perfctl("resume", session, "--detach", status=2).stderr
+
+    found = toy.json("resume", session)["bisection"]
+    assert found["suspects"] == [mended, hidden, broken]
+    [function] = found["functions"]
+    assert function["name"] == "check"
+    assert function["self_after_ns"] + function["off_cpu_after_ns"] > 190e6
+    _, report, page, status = shown(toy, good)
+    assert status == ("good", "done")
+    for text in report, page:
+        assert f"The first slow commit is {mended[:12]}" in text
+        assert f"may also lie in {hidden[:12]}" in text and f"may also lie in {broken[:12]}" in text
+        assert ("Off CPU" in text or "off the CPU" in text) == (function["off_cpu_after_ns"] > 0)
+    assert f"or the skipped {hidden[:12]}" in toy.perfctl("report", session, "--markdown").stdout
+
+    # Another thread that waits for work which grew is no cause.
+    def named(self_after):
+        psql(toy.home, f"""
+            UPDATE profile_function SET total = 0, self = 0, idle = 0 WHERE session = '{session}';
+            UPDATE profile_function f
+            SET total = t, self = CASE name WHEN 'parse' THEN least(t, {self_after}) ELSE 0 END,
+                idle = CASE name WHEN 'parse' THEN t - least(t, {self_after}) ELSE t END
+            FROM (VALUES (0, 38e6), (1, 228e6)) run (revision, t)
+            WHERE (session, f.revision) = ('{session}', run.revision)
+              AND name IN ('parse', 'main')""")
+        return [row["name"] for row in toy.json("report", session)["bisection"]["functions"]]
+
+    assert named(228e6) == ["parse"]
+    assert named(38e6) == ["parse", "main"]
 
 
 def test_bisect_blames_nothing_without_a_regression(toy):
     good, bad = commit(toy, "Good"), commit(toy, "No worse")
     found = toy.json("bisect", good, bad)
     assert (found["commit"], found["suspects"], len(found["steps"])) == (None, [], 1)
+    _, report, page, status = shown(toy, good)
+    assert status == ("plain", "no regression")
+    assert "No regression to look for" in report and "No regression to look for" in page
+    assert "cannot be measured" in toy.perfctl("bisect", bad, break_build(toy), status=1).stderr
+    _, report, page, status = shown(toy, bad)
+    assert status == ("bad", "failed") and "oops" in report and "oops" in page
     assert "not an ancestor" in toy.perfctl("bisect", bad, good, status=2).stderr
     assert "no commits" in toy.perfctl("track", f"{bad}..{good}", status=2).stderr

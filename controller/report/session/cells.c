@@ -20,8 +20,11 @@ const char *session_shown_status(const json_t *session)
 {
     const bool has_ended_well =
         row_has(session, "status", "target_reached") || row_has(session, "status", "gap_remaining");
-    return has_ended_well && !row_has(session, "kind", "optimize") ? "done"
-                                                                   : row_text(session, "status");
+    if (!has_ended_well || row_has(session, "kind", "optimize")) {
+        return row_text(session, "status");
+    }
+    const char *outcome = json_get_text(session, "search_outcome");
+    return outcome == NULL || g_str_equal(outcome, "found") ? "done" : outcome;
 }
 
 bool hypothesis_is_accepted(const json_t *hypothesis)
@@ -137,8 +140,13 @@ static char *first_slow_cell(const json_t *session, const char *key)
         return NULL;
     }
     g_autofree char *subject = cell_first_line(found, "subject");
-    return g_strdup_printf("%.12s %s (%s)", json_get_text(found, "commit"), subject ?: "",
-                           units_gain(json_get_figure(found, "gain_pct")).text);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%.12s %s (%s)", json_get_text(found, "commit"), subject ?: "",
+                    units_gain(json_get_figure(found, "gain_pct")).text);
+    FOR_EACH_ROW (commit, json_object_get(found, "skipped_suspects")) {
+        g_string_append_printf(text, ", or the skipped %.12s", json_string_value(commit));
+    }
+    return g_string_free(text, FALSE);
 }
 
 const Column session_head[] = {

@@ -31,7 +31,8 @@ void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *o
 /* The final TPS, or until there is one, the estimate. NaN before the baseline. */
 double session_best_tps(const json_t *session);
 
-/* Its status; "done" if it ended well without a target, which only one that optimizes has. */
+/* Its status; "done" if it ended well without a target, which only one that optimizes has. A
+ * bisection that rests without having found a commit shows its outcome. */
 const char *session_shown_status(const json_t *session);
 
 bool hypothesis_is_accepted(const json_t *hypothesis);

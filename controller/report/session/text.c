@@ -1,5 +1,6 @@
 /* Sessions, hypotheses, tasks and artifacts for a terminal. */
 #include "base/text/text.h"
+#include "report/history.h"
 #include "report/session/cells.h"
 #include "report/session/session.h"
 
@@ -94,6 +95,10 @@ void session_write_summary(const json_t *session, size_t width, GString *out)
 {
     const json_t *profile = json_object_get(session, "profile");
     session_write_status(session, width, out);
+    if (row_has(session, "kind", "bisect")) {
+        g_string_append_c(out, '\n');
+        history_write_bisection(json_object_get(session, "bisection"), width, out);
+    }
     columns_write("\nProfile of the baseline\n", session_profile_columns, profile,
                   category_is_among_first, width, out);
     if (json_is_number(json_object_get(json_array_get(profile, 0), "sampled_pct"))) {
@@ -256,6 +261,11 @@ void session_write_next(const json_t *session, GString *out)
     if (row_has(session, "kind", "optimize")) {
         write_merge(session, steps);
         write_going_on(session, steps);
+    } else if (row_has(session, "search_outcome", "unfinished") &&
+               !row_has(session, "status", "canceled") &&
+               json_get_text(session, "closed_at") == NULL) {
+        g_string_append_printf(steps, "  Go on:             perfctl resume %s\n",
+                               json_get_text(session, "session"));
     }
     g_string_append_printf(out, "%s%s", steps->len > 0 ? "\nNext\n" : "", steps->str);
 }

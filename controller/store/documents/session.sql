@@ -24,17 +24,14 @@ FROM (
                       WHERE t.session = s.session
                         AND (t.status = 'running' OR t.status = 'queued' AND NOT own.ahead)
                       ORDER BY t.id LIMIT 3) t)) AS activity,
-           (SELECT to_json(found) FROM (
-                SELECT v.commit, k.subject, 100 * c.gain AS gain_pct
-                FROM series_commit k
-                JOIN revision v ON (v.session, v.number) = (k.session, k.revision)
-                JOIN main_comparison c
-                    ON (c.session, c.revision, c.purpose) = (k.session, k.revision, 'recheck')
-                WHERE k.session = s.session AND k.blamed AND c.verdict = 'slower'
-                LIMIT 1) found) AS first_slow_commit,
+           CASE WHEN b.commit IS NOT NULL THEN
+               json_build_object('commit', b.commit, 'subject', b.subject, 'gain_pct', b.gain_pct,
+                                 'skipped_suspects', b.suspects[2:]) END AS first_slow_commit,
            waiting.waiting_for,
-           proposals_made(s.session) AS proposals
+           proposals_made(s.session) AS proposals,
+           to_json(b) AS bisection
     FROM perfctl.sessions s
     LEFT JOIN session_waits waiting ON waiting.session = s.session
+    LEFT JOIN bisection b ON b.session = s.session
     WHERE s.session = $1
 ) document

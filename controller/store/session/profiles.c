@@ -11,34 +11,38 @@ enum {
 
 static json_t *function_json(const FunctionSummary *row)
 {
-    return json_pack("{so so so so sI sI sI so so}", "name", json_text(row->name), "category",
+    return json_pack("{so so so so sI sI sI sI so so}", "name", json_text(row->name), "category",
                      json_text(row->category), "file", json_text(row->function->file), "line",
                      row->function->line > 0 ? json_integer(row->function->line) : json_null(),
                      "calls", (json_int_t)row->calls, "total", (json_int_t)row->total, "self",
-                     (json_int_t)row->self, "active_pct", json_figure(100 * row->share.traced),
-                     "sampled_pct", json_figure(100 * row->share.sampled));
+                     (json_int_t)row->self, "idle", (json_int_t)row->idle, "active_pct",
+                     json_figure(100 * row->share.traced), "sampled_pct",
+                     json_figure(100 * row->share.sampled));
 }
 
 /* One statement for all rows: a round trip each would hold the connection too long. */
-static void store_functions(Txn *txn, const char *session, int revision, const GPtrArray *functions)
+static void store_functions(Txn *txn, const char *session, int revision, const Summary *summary)
 {
     g_autoptr(json_t) rows = json_array();
-    for (guint i = 0; i < MIN(functions->len, MOST_FUNCTIONS); i++) {
-        json_array_append_new(rows, function_json(functions->pdata[i]));
+    for (guint i = 0; i < summary->functions->len; i++) {
+        const FunctionSummary *row = summary->functions->pdata[i];
+        if (i < MOST_FUNCTIONS || row->idle > summary->idle / MOST_FUNCTIONS) {
+            json_array_append_new(rows, function_json(row));
+        }
     }
     g_autofree char *text = json_dumps(rows, JSON_COMPACT);
     db_query(
         txn,
         "INSERT INTO profile_function "
-        "SELECT $1, $2, name, category, file, line, calls, total, self, active_pct, sampled_pct "
-        "FROM json_populate_recordset(NULL::profile_function, $3)",
+        "SELECT $1, $2, name, category, file, line, calls, total, self, active_pct, sampled_pct,"
+        "       idle FROM json_populate_recordset(NULL::profile_function, $3)",
         db_text(session), db_integer(revision), db_text(text));
 }
 
 void profiles_store(Txn *txn, const char *session, int revision, const Summary *summary,
                     uint64_t transactions)
 {
-    store_functions(txn, session, revision, summary->functions);
+    store_functions(txn, session, revision, summary);
     for (guint i = 0; i < MIN(summary->categories->len, MOST_FUNCTIONS); i++) {
         const CategorySummary *category = summary->categories->pdata[i];
         db_query(txn,

@@ -1,12 +1,9 @@
 #include "store/session/series.h"
 
-#include "base/embedded.h"
 #include "stats/change_points.h"
 #include "store/sql/db.h"
 
 #include <math.h>
-
-extern const EmbeddedFile store_files[];
 
 static const char *kind_name(const Pb__Series *series)
 {
@@ -31,6 +28,13 @@ static void blame(Txn *txn, const Pb__AddCommit *request)
              "WHERE session = $1 AND revision IN (TABLE blamed) AND NOT blamed",
              db_text(request->session), db_text(request->snapshot->commit),
              db_text(request->blamed_against));
+    for (size_t i = 0; i < request->n_suspects; i++) {
+        db_query(txn,
+                 "UPDATE series_commit k SET is_suspect = true FROM revision v "
+                 "WHERE (v.session, v.number) = (k.session, k.revision)"
+                 "  AND (v.session, v.commit) = ($1, $2)",
+                 db_text(request->session), db_text(request->suspects[i]));
+    }
 }
 
 void series_add_commit(Txn *txn, const Pb__AddCommit *request)
@@ -103,7 +107,9 @@ static Rows list_series(Txn *txn, const Pb__ShowSeries *request)
     return db_query(
         txn,
         "SELECT coalesce(json_agg(r), '[]') AS document FROM ("
-        "    SELECT id AS session, status, repository, commit AS reference_commit"
+        "    SELECT id AS session, status, repository, commit AS reference_commit,"
+        "           closed_at IS NULL AND (SELECT outcome = 'unfinished' FROM search_outcome"
+        "                                  WHERE session = id) AS is_unfinished"
         "    FROM session s JOIN revision ON session = id AND number = 0"
         "    WHERE (kind, name, series) = ($1, $2, $3)"
         "      AND (status <> 'failed' OR EXISTS (SELECT FROM comparison WHERE session = s.id))"
@@ -116,10 +122,6 @@ static Rows query_document(Txn *txn, const Pb__ShowSeries *request)
 {
     if (request->session == NULL) {
         return list_series(txn, request);
-    }
-    if (request->series->kind == PB__SERIES__KIND__BISECT) {
-        return db_query(txn, embedded_text(store_files, "documents/bisection.sql"),
-                        db_text(request->session));
     }
     return db_query(txn,
                     "SELECT coalesce(json_agg(h ORDER BY position), '[]') AS document "

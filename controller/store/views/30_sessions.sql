@@ -30,7 +30,8 @@ SELECT s.id AS session,
        s.created_at,
        s.finished_at,
        s.started_by,
-       s.closed_at
+       s.closed_at,
+       (SELECT outcome FROM search_outcome WHERE session = s.id) AS search_outcome
 FROM session s
 JOIN revision base ON (base.session, base.number) = (s.id, 0)
 JOIN revision best ON (best.session, best.number) = (s.id, s.best)

@@ -52,6 +52,7 @@ sessions: One row for each session.
   created_at: When it was started.
   finished_at: When it last ended; null while it runs or is paused.
   closed_at: When gc closed it, after which it cannot be resumed.
+  search_outcome: Of a bisection: found, no_regression, inconclusive, unfinished or failed.
 
 gates: One row for each gate of each trial of a hypothesis. A joint retry has them for each of its
       own.

@@ -1,5 +1,7 @@
+#include "report/history.h"
 #include "stats/summary.h"
 #include "store/documents.h"
+#include "store/session/sessions.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
 
@@ -22,9 +24,11 @@ json_t *history_page_load(Visit *visit, GError **error)
         return NULL;
     }
     g_autoptr(Txn) txn = pool_begin(visit->pool);
+    const char *prefix = visit_text(visit, "session");
+    const char *session = prefix != NULL ? sessions_find(txn, visit->arena, prefix) : NULL;
     json_t *history =
-        pages_load(txn, visit->arena, PAGE_HISTORY, visit_text(visit, "session"),
-                   visit_text(visit, "before"), arena_printf(visit->arena, "%" PRIu64, limit));
+        pages_load(txn, visit->arena, PAGE_HISTORY, session, visit_text(visit, "before"),
+                   arena_printf(visit->arena, "%" PRIu64, limit));
     json_object_set_new(history, "before", json_figure(before > 0 ? (double)before : NAN));
     return txn_commit(txn, error) ? history : NULL;
 }
@@ -180,7 +184,7 @@ static void write_changes(Page *page, const json_t *commits)
     if (any) {
         html_end_table(page);
     } else {
-        html_add(page, "<p class=\"note\">None: these commits are all on one level.</p>");
+        html_add(page, "<p class=\"note\">%s</p>", history_without_changes(commits));
     }
 }
 

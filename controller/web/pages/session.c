@@ -1,4 +1,5 @@
 #include "report/session/session.h"
+#include "report/history.h"
 #include "store/documents.h"
 #include "web/pages/pages.h"
 #include "web/parts/chart.h"
@@ -209,21 +210,46 @@ static void write_leads(Page *page, const json_t *session)
     html_end_table(page);
 }
 
+/* A bar for time on the CPU and one for time off it, where each has a part in the growth. */
+static void write_growth(Page *page, const json_t *functions)
+{
+    const char *const keys[][2] = {{"self_before_ns", "self_after_ns"},
+                                   {"off_cpu_before_ns", "off_cpu_after_ns"}};
+    double largest = 0;
+    FOR_EACH_ROW (function, functions) {
+        for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+            largest = fmax(largest, fmax(json_get_figure(function, keys[i][0]),
+                                         json_get_figure(function, keys[i][1])));
+        }
+    }
+    html_add(page, "<div class=\"bars\">");
+    FOR_EACH_ROW (function, functions) {
+        for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+            const double before = json_get_figure(function, keys[i][0]);
+            const double after = json_get_figure(function, keys[i][1]);
+            if (after - before >= json_get_figure(function, "growth_ns") / 10) {
+                parts_self_times(page, row_text(function, "name"), i > 0 ? "off the CPU" : "",
+                                 before, after, largest);
+            }
+        }
+    }
+    html_add(page, "</div>");
+}
+
 static void write_bisection(Page *page, const json_t *session)
 {
     const json_t *found = json_object_get(session, "bisection");
-    if (json_get_text(found, "verdict") == NULL) {
+    if (!json_is_object(found)) {
         return;
     }
-    html_section(page, "bisection", "card", "The commit it led to", NULL);
-    html_add(page, "<p><code>%.12s</code> <b>%s</b> ", row_text(found, "commit"),
-             row_text(found, "subject"));
-    html_badge(page, row_text(found, "verdict"), NULL);
-    html_add(page, "</p><p class=\"note\">%s (%s) against <code>%.12s</code>.</p>",
-             units_gain(json_get_figure(found, "gain_pct")).text,
-             units_interval(gain_interval(found).low, gain_interval(found).high).text,
-             row_text(found, "parent_commit"));
-    parts_function_times(page, json_object_get(found, "functions"));
+    g_autoptr(GString) finding = g_string_new(NULL);
+    history_write_finding(found, finding);
+    html_section(page, "bisection", "card", "What the search found", NULL);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(finding->str), "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        html_add(page, "<p>%s</p>", *line);
+    }
+    write_growth(page, json_object_get(found, "functions"));
 }
 
 static void write_comparisons(Page *page, const json_t *session)
@@ -256,10 +282,6 @@ json_t *session_page_load(Visit *visit, GError **error)
     const char *id = load_session_id(visit, txn);
     json_t *session = load_shown(visit, txn, PB__SHOW__TOPIC__SESSION, id, NULL);
     json_object_update(session, pages_load(txn, visit->arena, PAGE_SESSION, id));
-    json_object_set(session, "bisection",
-                    row_has(session, "kind", "bisect")
-                        ? pages_load(txn, visit->arena, PAGE_BISECTION, id)
-                        : json_null());
     return txn_commit(txn, error) ? session : NULL;
 }
 
