@@ -41,7 +41,19 @@ static void add_blobs(GArray *items, Arena *arena, const char *state)
     }
 }
 
-static void sweep_state(Arena *arena, const char *state, const SweepRule *rule, json_t *report)
+/* Besides its saved builds, a workspace holds only a copy of one, which is quick to make again. */
+static void add_workspaces(GArray *items, Arena *arena, const char *work, bool keep_builds)
+{
+    const guint first = items->len;
+    add_entries(items, arena, arena_path(arena, work, "builds"), "workspaces");
+    for (guint i = first; keep_builds && i < items->len; i++) {
+        Disposable *item = &g_array_index(items, Disposable, i);
+        item->path = arena_path(arena, item->path, "parked");
+    }
+}
+
+static void sweep_state(Arena *arena, const char *state, const SweepRule *rule, bool keep_builds,
+                        json_t *report)
 {
     const char *blobs = arena_printf(arena, "%s/blobs", state);
     const char *work = arena_printf(arena, "%s/work", state);
@@ -54,7 +66,7 @@ static void sweep_state(Arena *arena, const char *state, const SweepRule *rule, 
     GArray *items = arena_vector(arena, sizeof(Disposable));
     add_blobs(items, arena, state);
     if (work_held >= 0) {
-        add_entries(items, arena, arena_printf(arena, "%s/builds", work), "workspaces");
+        add_workspaces(items, arena, work, keep_builds);
         add_entries(items, arena, arena_printf(arena, "%s/cache", work), "unpacked trees");
         add_entries(items, arena, arena_printf(arena, "%s/runs", work), "run folders");
     }
@@ -65,9 +77,14 @@ static bool run(Invocation *invocation, GError **error)
 {
     SweepFlags flags = {0};
     const char *given_folder = NULL;
+    gboolean keep_builds = FALSE;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
-        SWEEP_FLAGS(&flags), OPTION_STATE_DIR(&given_folder), OPTION_JSON(&json), {0}};
+        SWEEP_FLAGS(&flags),
+        OPTION_FLAG("keep-builds", &keep_builds, "Keep the saved builds that patches are built on"),
+        OPTION_STATE_DIR(&given_folder),
+        OPTION_JSON(&json),
+        {0}};
     SweepRule rule;
     if (!command_parse(invocation, options, 0, 0, error) ||
         !sweep_flags_read(&flags, &rule, error)) {
@@ -84,7 +101,7 @@ static bool run(Invocation *invocation, GError **error)
     if (host == NULL) {
         return false;
     }
-    sweep_state(invocation->arena, state, &rule, report);
+    sweep_state(invocation->arena, state, &rule, keep_builds, report);
     sweep_report_print(report, json);
     return true;
 }

@@ -17,6 +17,17 @@ enum {
 
 #define USUAL_LIMIT 50
 
+/* A session that may go on keeps the builds that its next patch starts from. */
+static void free_space(Client *client)
+{
+    const json_t *sessions =
+        client_show(client, PB__SHOW__TOPIC__SESSIONS, SESSIONS_SEARCHED, NULL);
+    if (sessions != NULL && rows_find(sessions, "status", "running") == NULL) {
+        home_trim_agents(rows_find(sessions, "status", "paused") != NULL ||
+                         rows_find(sessions, "status", "gap_remaining") != NULL);
+    }
+}
+
 /* The end of start, resume and watch: follows, prints the summary, and sets the exit status. */
 static bool follow_and_report(Client *client, const Follow *follow, Invocation *invocation,
                               GError **error)
@@ -37,6 +48,10 @@ static bool follow_and_report(Client *client, const Follow *follow, Invocation *
     } else if (invocation->json || json_is_number(json_object_get(session, "baseline_tps"))) {
         fputs(invocation->json ? "" : "\n", stdout);
         output_document(invocation, session, session_write_summary);
+    }
+    if (!detached && !client_is_fleet(client) &&
+        (status == SESSION_TARGET_REACHED || status == SESSION_GAP_REMAINING)) {
+        free_space(client);
     }
     if (!detached && status == SESSION_FAILED) {
         return error_set(error, ERROR_FAILED,

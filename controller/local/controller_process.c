@@ -244,7 +244,11 @@ static bool run_locally(GError **error)
         return false;
     }
     report_start(DAEMON_READY);
-    return run_controller(&process, error);
+    const bool served = run_controller(&process, error);
+    if (served && controller_is_at_rest(process.controller)) {
+        home_trim_agents(true);
+    }
+    return served;
 }
 
 bool daemon_main(GError **error)

@@ -1,6 +1,10 @@
 #include "local/home.h"
 
 #include "base/files.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/sweep.h"
+#include "run/host_lock.h"
 
 #include <fcntl.h>
 #include <pwd.h>
@@ -14,6 +18,7 @@
 enum {
     LARGEST_LOG = 8 * 1024 * 1024,
     TAIL_BYTES = 1200,
+    AGENTS_KEEP_BYTES = 32 << 20,
 };
 
 static const char *nonempty_variable(const char *name)
@@ -99,6 +104,29 @@ char *home_log_tail(const char *name)
     const char *line_end = is_cut ? strchr(text, '\n') : NULL;
     return g_strchomp(
         g_strdup_printf("%s ends:\n%s", path, line_end != NULL ? line_end + 1 : text));
+}
+
+/* It is not worth waiting for another home's measurement. */
+static bool host_is_free(void)
+{
+    g_autoptr(HostLock) lock = host_lock_try(HOST_LOCK_SHARED, NULL);
+    return lock != NULL;
+}
+
+void home_trim_agents(bool keep_builds)
+{
+    if (!host_is_free() || sweep_measure(home_path(HOME_AGENTS)) <= AGENTS_KEEP_BYTES) {
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    g_autofree char *program = files_sibling_program("perf-agent", &error);
+    g_autofree char *size = g_strdup_printf("--max-size=%d", AGENTS_KEEP_BYTES);
+    const Process gc = {.argv = ARGV(program, "gc", "--state-dir", home_path(HOME_AGENTS "/build"),
+                                     size, keep_builds ? "--keep-builds" : NULL)};
+    g_autofree char *report = program != NULL ? process_text(&gc, &error) : NULL;
+    if (report == NULL) {
+        log_warning("the agents' files were not freed: %s", error->message);
+    }
 }
 
 const char *home_database_url(void)

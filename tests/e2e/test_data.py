@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 import tarfile
 
 import pytest
@@ -206,6 +207,35 @@ def test_gc_frees_only_what_no_result_and_no_resumption_needs(past, home, folder
     assert {"sources", "fixtures", "workspaces"} <= freed("--older-than", "0", "--close").keys()
     assert "closed" in home.perfctl("resume", session, cwd=past.toy.path, status=2).stderr
     assert home.json("report", session)["improvement_pct"] == pytest.approx(300)
+
+
+def test_a_home_at_rest_holds_few_copies_of_a_large_binary(home, folder):
+    size = 20 << 20
+
+    def agents_copies():
+        return int(subprocess.check_output(["du", "-sb", home.path / "agents"]).split()[0]) / size
+
+    toy = Toy(home, folder / "toy")
+    (folder / "ballast").write_bytes(os.urandom(size))
+    toy.write("ballast.s", f'.section .rodata\n.incbin "{folder}/ballast"\n')
+    toy.replace("Makefile", "-o toy toy.o", "-o toy toy.o ballast.s -z noexecstack")
+    toy.commit()
+    toy.speed_up_parse()
+    toy.start("--target-gain", "200%")
+    assert 2 < agents_copies() < 4.5, "only the saved builds stay, of two commits in two variants"
+
+    toy.speed_up_check()
+    session = toy.json("resume")
+    assert session["final_tps"] == pytest.approx(100000)
+    [build] = toy.rows("tasks", session, "label LIKE '%Check: building'")
+    log = toy.perfctl("task", "log", build["id"]).stdout
+    assert "on top of" in log and "from scratch" not in log
+    assert agents_copies() < 2
+
+    toy.perfctl("track", "--pairs", "8")
+    before = agents_copies()
+    home.perfctl("shutdown")
+    assert agents_copies() < before - 3
 
 
 def test_gc_deletes_old_continuous_profiles_only_when_asked(home):
