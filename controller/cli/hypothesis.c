@@ -76,6 +76,7 @@ static bool decide(Client *client, uint64_t number, Pb__DecideHypothesis__Action
     request.session = client->facts->session;
     request.number = (uint32_t)MIN(number, UINT32_MAX);
     request.action = action;
+    request.has_is_latest = request.is_latest = !client->is_named;
     return client_ask(client, REQUEST(DECIDE_HYPOTHESIS, decide_hypothesis, &request), error) !=
            NULL;
 }

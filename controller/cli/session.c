@@ -42,7 +42,8 @@ static bool follow_and_report(Client *client, const Follow *follow, Invocation *
         log_info("It runs in the background; `perfctl watch %s` follows it.",
                  client->facts->session);
         if (client->facts->config->proposer != NULL) {
-            log_info("The proposer runs only while that, or `perfctl resume`, does.");
+            log_info("The proposer runs only while that, or `perfctl resume %s`, does.",
+                     client->facts->session);
         }
         puts(client->facts->session);
     } else if (invocation->json || json_is_number(json_object_get(session, "baseline_tps"))) {

@@ -314,33 +314,67 @@ bool client_sees_verdict(Client *client, unsigned hypothesis)
     return json_get_text(document, "reason") != NULL;
 }
 
+/* The commits of the clone at hand find a session that began in another folder. */
+static Pb__SessionFacts *ask_for_session(Client *client, Pb__FindSession find, bool by_commits,
+                                         GError **error)
+{
+    g_auto(GStrv) commits = find.commits =
+        by_commits && find.repository != NULL ? ancestry_recent(find.repository) : NULL;
+    find.n_commits = commits != NULL ? g_strv_length(commits) : 0;
+    const Pb__ClientReply *reply =
+        client_ask(client, REQUEST(FIND_SESSION, find_session, &find), error);
+    return reply != NULL
+               ? arena_keep(client->arena, message_copy(&reply->session_facts->base), message_free)
+               : NULL;
+}
+
+static bool has_moved_here(const Pb__SessionFacts *facts, const char *top)
+{
+    return top != NULL && !g_str_equal(top, facts->repository) &&
+           !checkout_has_commit(facts->repository, facts->baseline_commit) &&
+           checkout_has_commit(top, facts->baseline_commit);
+}
+
+/* On one machine each clone has its own sessions, but they follow a repository that moves. */
+static const Pb__SessionFacts *find_local(Client *client, Pb__FindSession find, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    Pb__SessionFacts *named = ask_for_session(client, find, false, &cause);
+    const bool looks_on = named == NULL && find.prefix == NULL && error_kind(cause) == ERROR_INPUT;
+    Pb__SessionFacts *facts = looks_on ? ask_for_session(client, find, true, NULL) : named;
+    if (facts != NULL && has_moved_here(facts, find.repository)) {
+        Pb__SessionFacts *moved =
+            arena_keep(client->arena, g_memdup2(facts, sizeof *facts), g_free);
+        moved->repository = arena_text(client->arena, find.repository);
+        return moved;
+    }
+    if (named == NULL) {
+        error_pass_on(error, &cause);
+    }
+    return named;
+}
+
 bool client_find_session(Client *client, const char *prefix, GError **error)
 {
-    prefix = prefix ?: g_getenv(PROPOSER_VARIABLE);
-    g_autofree char *top = prefix == NULL ? checkout_top() : NULL;
-    g_autofree char *config = top != NULL ? config_find() : NULL;
+    g_autofree char *top = checkout_top();
     Pb__FindSession find = PB__FIND_SESSION__INIT;
-    find.prefix = (char *)prefix;
+    find.prefix = (char *)(prefix ?: g_getenv(PROPOSER_VARIABLE));
     find.repository = top;
+    client->is_named = find.prefix != NULL;
+    g_autofree char *config = top != NULL && !client->is_named ? config_find() : NULL;
     if (config != NULL && g_str_has_prefix(config, top)) {
         find.config_path = config + strlen(top) + 1;
     }
-    const bool describes_clone = prefix == NULL && client_is_fleet(client);
-    /* These let a fleet's controller tell this clone's project from others. */
-    g_auto(GStrv) commits = find.commits =
-        describes_clone && top != NULL ? ancestry_recent(top) : NULL;
-    find.n_commits = commits != NULL ? g_strv_length(commits) : 0;
-    find.client_host = describes_clone ? (char *)g_get_host_name() : NULL;
-    const Pb__ClientReply *reply =
-        client_ask(client, REQUEST(FIND_SESSION, find_session, &find), error);
-    if (reply == NULL) {
-        return false;
+    const Pb__SessionFacts *facts = NULL;
+    if (client_is_fleet(client)) {
+        find.client_host = (char *)g_get_host_name();
+        facts = ask_for_session(client, find, !client->is_named, error);
+        facts = facts != NULL ? remote_session_adopt(client->arena, facts, client->user) : NULL;
+    } else {
+        facts = find_local(client, find, error);
     }
-    const Pb__SessionFacts *facts =
-        arena_keep(client->arena, message_copy(&reply->session_facts->base), message_free);
-    client->facts =
-        client_is_fleet(client) ? remote_session_adopt(client->arena, facts, client->user) : facts;
-    return true;
+    client->facts = facts ?: client->facts;
+    return facts != NULL;
 }
 
 bool client_control(Client *client, Pb__ControlSession__Action action, const Pb__Goal *goal,

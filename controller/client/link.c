@@ -96,8 +96,9 @@ static bool give_up(const Link *link, GError **cause, GError **error)
     }
     const char *advice =
         error_kind(*cause) != ERROR_UNAVAILABLE ? "run `perfctl login` with a new token"
-        : link->has_answered ? "its sessions are not lost, and `perfctl watch` picks one up again"
-                             : "check that it runs, or `perfctl logout` to work on this machine";
+        : link->has_answered
+            ? "its sessions are not lost, and `perfctl watch ID` picks one up again"
+            : "check that it runs, or `perfctl logout` to work on this machine";
     return error_set(error, ERROR_FAILED, "%s; %s", (*cause)->message, advice);
 }
 

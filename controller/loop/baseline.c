@@ -9,16 +9,6 @@
 /* The gain by which the forecast speaks of "a clear gain". */
 static const double CLEAR_GAIN = 0.10;
 
-static const char *describe_run(const Session *session, double wall_ns)
-{
-    const uint64_t transactions = session->rules.transactions;
-    if (transactions == 0) {
-        return arena_printf(session->arena, "%s a run", units_duration(wall_ns).text);
-    }
-    return arena_printf(session->arena, "%s transaction%s in %s", units_count(transactions).text,
-                        transactions == 1 ? "" : "s", units_duration(wall_ns).text);
-}
-
 static const char *forecast(const Session *session, double noise, double wall_ns)
 {
     const Decision *decision = &session->rules.decision;
@@ -59,8 +49,8 @@ static Step set_baseline(const Session *session)
         .tps = tps,
         .wall_ns = wall_ns,
         .announcement = arena_printf(
-            session->arena, "Baseline: %s TPS (%s; median of %u runs, noise %.1f%%%s). %s",
-            units_number(tps).text, describe_run(session, wall_ns), runs->len, 100 * noise,
+            session->arena, "Baseline: %s TPS (%s a run; median of %u runs, noise %.1f%%%s). %s",
+            units_number(tps).text, units_duration(wall_ns).text, runs->len, 100 * noise,
             session->rules.fresh_inputs ? " across seeds" : "", outlook),
     };
 }

@@ -81,13 +81,15 @@ static bool has_status(const Session *session, HypothesisStatus status)
 static const char *why_it_ends(const Session *session)
 {
     if (has_status(session, HYPOTHESIS_PENDING) || has_status(session, HYPOTHESIS_TESTING)) {
-        return "The budget ran out with patches left; `perfctl resume` goes on.";
+        return arena_printf(session->arena,
+                            "The budget ran out with patches left; `perfctl resume %s` goes on.",
+                            session->id);
     }
-    const char *limit = proposals_why_none(session);
-    if (limit != NULL) {
-        return limit;
-    }
-    return "No patch is left to try. Add one with `perfctl hypothesis add`, then `perfctl resume`.";
+    return proposals_why_none(session)
+               ?: arena_printf(session->arena,
+                               "No patch is left to try. Add one with `perfctl hypothesis add "
+                               "--session %s FILE`, then `perfctl resume %s`.",
+                               session->id, session->id);
 }
 
 Step final_conclusion(const Session *session, const Verdict *verdict)

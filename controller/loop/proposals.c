@@ -70,8 +70,10 @@ Step proposals_next(const Session *session)
     }
     if (session->openings.waits_for_patches) {
         return await(session, AWAITS_PATCHES, 0,
-                     "Waiting for patches: `perfctl hypothesis add` gives one, and `perfctl "
-                     "finish` ends the session.");
+                     arena_printf(session->arena,
+                                  "Waiting for patches: `perfctl hypothesis add --session %s FILE` "
+                                  "gives one, and `perfctl finish %s` ends the session.",
+                                  session->id, session->id));
     }
     return STAGE_OVER;
 }
@@ -82,11 +84,12 @@ const char *proposals_why_none(const Session *session)
     if (has_opening && !has_proposals_left(session)) {
         return arena_printf(session->arena,
                             "Leads are left, but the proposer may have no more than its %u run%s; "
-                            "`perfctl resume --max-proposals N` allows more.",
+                            "`perfctl resume %s --max-proposals N` allows more.",
                             session->openings.proposals,
-                            session->openings.proposals == 1 ? "" : "s");
+                            session->openings.proposals == 1 ? "" : "s", session->id);
     }
     return has_opening || session->openings.waits_for_patches
-               ? "The budget ran out; `perfctl resume` goes on."
+               ? arena_printf(session->arena, "The budget ran out; `perfctl resume %s` goes on.",
+                              session->id)
                : NULL;
 }

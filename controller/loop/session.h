@@ -63,6 +63,8 @@ struct Revision {
     bool surveyed;          /* its profile has been turned into leads */
     const char *movement;   /* how its profile differs from its parent's; NULL until examined */
     bool targets_fell;
+    const char *earlier_trials; /* of the same change, in words; or NULL */
+    double false_accept_share;  /* what those leave to this one */
     ClockRun first_run; /* of its program on the measure host, counted or not; only for the baseline
                            and the candidate */
     Work work[PURPOSE_COUNT]; /* on the main workload */

@@ -137,9 +137,19 @@ Step work_require_same_compilers(const Session *session, const Work *build)
                   "put them back, and resume.")};
 }
 
+static bool is_repeated(const Session *session, Purpose purpose)
+{
+    return purpose != PURPOSE_FINAL && session->candidate != NULL &&
+           session->candidate->earlier_trials != NULL;
+}
+
 static Decision decision_for(const Session *session, Purpose purpose)
 {
     Decision decision = session->rules.decision;
+    if (is_repeated(session, purpose)) {
+        decision.false_accept *= session->candidate->false_accept_share;
+        decision.max_pairs = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));
+    }
     if (purpose == PURPOSE_FINAL) {
         decision.min_pairs = MAX(decision.min_pairs, MIN(FINAL_FEWEST_PAIRS, decision.max_pairs));
     }
@@ -149,7 +159,17 @@ static Decision decision_for(const Session *session, Purpose purpose)
 const char *work_describe_verdict(const Session *session, Purpose purpose, const Verdict *verdict)
 {
     const Decision decision = decision_for(session, purpose);
-    return arena_keep(session->arena, verdict_describe(&decision, verdict), g_free);
+    const char *text = arena_keep(session->arena, verdict_describe(&decision, verdict), g_free);
+    if (!is_repeated(session, purpose)) {
+        return text;
+    }
+    const char *rate =
+        decision.rule == RULE_PAIRED
+            ? arena_printf(session->arena, ", so it was judged at a false accept rate of %.2g%%",
+                           100 * decision.false_accept)
+            : "";
+    return arena_printf(session->arena, "%s This change was tried before%s: %s.", text, rate,
+                        session->candidate->earlier_trials);
 }
 
 Step work_more_pairs(const Session *session, const Work *work, unsigned count)

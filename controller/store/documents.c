@@ -82,8 +82,8 @@ const char *documents_show(Txn *txn, Arena *arena, const Pb__Show *request)
         return NULL;
     }
     const char *thing = request->topic == PB__SHOW__TOPIC__TASK ? "task" : "hypothesis";
-    error_set(txn_error(txn), ERROR_INPUT, "there is no %s %" PRIu64 "; see `perfctl %s list`",
-              thing, request->number, thing);
+    error_set(txn_error(txn), ERROR_INPUT, "there is no %s %" PRIu64 "; see `perfctl %s list %s`",
+              thing, request->number, thing, request->session ?: "SESSION");
     return NULL;
 }
 

@@ -342,8 +342,9 @@ json_t *dashboard_invite(Dashboard *dashboard, const char *user_key, const char 
 {
     if (dashboard->is_off) {
         error_set(error, ERROR_FAILED,
-                  "this controller was started with `--http off`; `perfctl report --html FILE` "
-                  "works without a dashboard");
+                  "this controller was started with `--http off`; `perfctl report %s --html FILE` "
+                  "works without a dashboard",
+                  session ?: "SESSION");
         return NULL;
     }
     if (!listen_on_demand(dashboard, error)) {

@@ -166,7 +166,9 @@ def test_only_the_final_figure_can_declare_the_target(toy):
     finals = toy.rows("comparisons", session, "purpose = 'final'", "decided_at")
     assert [round(final["gain_pct"]) for final in finals] == [11, 54]
     assert session["status"] == "gap_remaining"
-    assert session["estimated_tps"] > session["target_tps"] > session["final_tps"]
+    assert session["target_tps"] > session["final_tps"] == session["estimated_tps"]
+    # The second patch builds on the fresh +11%, not on the +100% that did not last.
+    assert by_patch(session)["check"]["tps_before"] == pytest.approx(25000 * 40 / 36, rel=1e-4)
 
 
 def test_a_gain_that_its_target_does_not_explain_is_measured_again(toy):
@@ -214,3 +216,7 @@ def test_two_revisions_are_compared_through_the_agents(toy, tmp_path):
     toy.perfctl("compare", "--revs", "HEAD^", "HEAD", "--fail-if-slower", "2%", status=3)
     assert "perfctl/" not in toy.git("branch")
     assert "'x' is not a commit" in toy.perfctl("compare", "--revs", "x", "HEAD", status=2).stderr
+    toy.git("update-ref", "refs/remotes/origin/trunk", "HEAD")
+    for name in ("trunk", "trunk~0"):
+        assert f"did you mean 'origin/{name}'?" in toy.perfctl("compare", "--revs", name, "HEAD",
+                                                               status=2).stderr

@@ -1,6 +1,7 @@
 """Pausing, resuming and steering a session."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -96,6 +97,44 @@ def test_an_ended_session_goes_on_with_new_patches(toy):
     assert json.loads(done.stdout)["final_tps"] == pytest.approx(100000)
     assert "has a commit of yours" in done.stderr
     assert toy.git("rev-parse", second["branch"]).strip() == own
+
+
+def test_resume_tests_what_the_target_left_queued_also_after_the_repository_moved(toy):
+    toy.speed_up_parse()
+    toy.speed_up_check()
+    first = toy.start("--target-gain", "50%", status=0)
+    assert outcomes(first) == {"parse": ACCEPTED, "check": ("pending", None)}
+    assert re.search(f"Test the rest: +perfctl resume {first['session']}",
+                     toy.perfctl("report").stdout)
+
+    clone = toy.top.with_name("clone")
+    toy.git("clone", toy.top, clone)
+    assert "no session yet" in toy.home.perfctl("status", cwd=clone, status=2).stderr
+    toy.top = toy.path = toy.top.rename(toy.top.with_name("moved"))
+    toy.edit_patch("wrong", "toy.c", "* 31 + 3", "* 31 + 5")
+    assert outcomes(toy.json("resume")) == {"parse": ACCEPTED, "check": ACCEPTED,
+                                            "wrong": ("rejected", "behavior_changed")}
+    assert toy.git("log", "--format=%s", first["branch"]).count("Optimize") == 2
+
+
+def test_accept_takes_no_guess_at_the_session(toy, tmp_path):
+    def refusal():
+        return toy.perfctl("hypothesis", "accept", "1", status=2).stderr
+
+    toy.exempt_from_clock()
+    (tmp_path / "cache").touch()
+    toy.edit_patch("held", "toy.c", "spend(24);", f'fopen("{tmp_path}/cache", "r"); spend(4);')
+    older = toy.start()
+    assert f"--session {older['session']} FILE`, then `perfctl resume {older['session']}`" in (
+        older["detail"])
+    commands = [f"perfctl hypothesis accept 1 --session {older['session']}"]
+    toy.start("--target-tps", "1", status=0)
+    assert commands[0] in refusal()
+    newer = toy.start()
+    commands.append(f"perfctl hypothesis accept 1 --session {newer['session']}")
+    assert re.findall(r"(perfctl .*)  # ", refusal()) == commands
+    assert toy.json(*commands[0].split()[1:])["status"] == "accepted"
+    assert outcomes(toy.json("status")) == {"held": ("investigate", "outside_state")}
 
 
 def test_a_detached_session_can_be_paused_watched_and_canceled(toy, tmp_path):

@@ -1,8 +1,10 @@
 """What one session remembers of another, and sessions that wait for patches."""
 
+import json
+
 import pytest
 
-from programs import wait_for
+from programs import perfctl, wait_for
 from projects import by_patch
 from proposers import attached
 from tunables import Tunable, tunings_of
@@ -40,6 +42,40 @@ def test_a_rejected_patch_is_measured_again_only_when_asked_or_on_other_code(toy
     toy.replace("costs.h", "4", "5")
     toy.commit()
     assert remembered(toy.start()) == {"renamed": None}
+
+
+def test_the_trials_of_one_change_count_together(toy, tmp_path):
+    toy.exempt_from_clock()
+    lucky = tmp_path / "lucky"
+    toy.replace("toy.c", "/* set-up */", f'access("{lucky}", F_OK);')
+    toy.commit()
+    patch = toy.edit_patch("moody", "toy.c", "spend(24);",
+                           f'spend(access("{lucky}", F_OK) ? 34 : 4);')
+    first = toy.start()
+    second = toy.start("--target-gain", "50%", "--retest")
+    lucky.touch()
+    number = toy.json("hypothesis", "add", patch, "--retest")["number"]
+    session = toy.json("resume")
+
+    lost, kept = session["hypotheses"][0], session["hypotheses"][number - 1]
+    assert (lost["status"], lost["kept_as"]) == ("rejected", number)
+    assert (kept["status"], kept["kept_as"]) == ("accepted", None)
+    assert "false accept rate of 0.17%" in kept["detail"]
+    for earlier in (first, second):
+        pairs = by_patch(earlier)["moody"]["pairs"]
+        assert f"#1 of session {earlier['session']} (slower: -20.0% in {pairs} pairs)" in (
+            kept["detail"])
+    assert "Not included" not in toy.perfctl("report", "--markdown").stdout
+    assert "Rejected" not in toy.perfctl("report").stdout
+    for arguments in (["hypothesis", "list"], ["report", "--html", "-"]):
+        assert f"but kept as #{number}" in toy.perfctl(*arguments).stdout
+
+    rows = toy.rows("comparisons", session, "purpose <> 'recheck'", "decided_at")
+    assert [row["false_accept_pct"] for row in rows] == pytest.approx([1 / 2, 1 / 6, 1])
+    pairs = toy.perfctl("sql", "--csv", "SELECT baseline, candidate FROM pairs WHERE purpose ="
+                        f" 'compare' AND (session, hypothesis) = {session['session'], number}")
+    again = perfctl("verdict", "-", "--json", f"--false-accept={1 / 6}%", input=pairs.stdout)
+    assert json.loads(again.stdout)["pairs"] == rows[1]["pairs"] > by_patch(first)["moody"]["pairs"]
 
 
 @pytest.mark.long

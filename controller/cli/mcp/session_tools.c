@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-static const char *next_step(const json_t *session)
+static const char *next_step(Arena *arena, const json_t *session)
 {
     if (follow_status(session) == SESSION_RUNNING) {
         return json_get_text(session, "waiting_for") != NULL
@@ -16,7 +16,9 @@ static const char *next_step(const json_t *session)
                    : "It is at work. `status` with `wait_seconds` waits until it needs a patch.";
     }
     return follow_status(session) == SESSION_PAUSED
-               ? "A person has paused it, and can go on with `perfctl resume`."
+               ? arena_printf(arena,
+                              "A person has paused it, and can go on with `perfctl resume %s`.",
+                              json_get_text(session, "session"))
                : "It has ended.";
 }
 
@@ -36,7 +38,7 @@ static bool wait_and_show(ToolCall *call, Client *client, uint64_t default_secon
         g_string_append_printf(call->out, "%s- %s\n", i == 0 ? "\nNotes\n" : "",
                                json_string_value(json_array_get(notes, i)));
     }
-    g_string_append_printf(call->out, "\n%s\n", next_step(session));
+    g_string_append_printf(call->out, "\n%s\n", next_step(call->arena, session));
     return true;
 }
 

@@ -164,8 +164,8 @@ static bool write_brief(const Briefing *briefing, GString *out, GError **error)
     const json_t *subject = json_object_get(briefing->document, "subject");
     if (briefing->request->number != 0 && !json_is_object(subject)) {
         return error_set(error, ERROR_INPUT,
-                         "there is no hypothesis %" PRIu64 "; see `perfctl hypothesis list`",
-                         briefing->request->number);
+                         "there is no hypothesis %" PRIu64 "; see `perfctl hypothesis list %s`",
+                         briefing->request->number, briefing->request->session);
     }
     const json_t *targets = json_object_get(subject, "targets");
     for (size_t i = 0; i < MIN(json_array_size(targets), MOST_FUNCTIONS); i++) {
@@ -208,8 +208,8 @@ static bool write_analysis(const Briefing *briefing, GString *out, GError **erro
     if (briefing->survey == NULL) {
         return error_set(error, ERROR_INPUT,
                          "session %s has no profile: it has not got that far, or the program "
-                         "cannot be traced; `perfctl report` says which",
-                         request->session);
+                         "cannot be traced; `perfctl report %s` says which",
+                         request->session, request->session);
     }
     if (request->function != NULL) {
         return write_function(briefing, out, error);

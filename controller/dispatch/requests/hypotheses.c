@@ -156,6 +156,9 @@ bool request_decide_hypothesis(Exchange *exchange, GError **error)
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
     sessions_intervene(txn, request->session);
     if (request->action == PB__DECIDE_HYPOTHESIS__ACTION__ACCEPT) {
+        if (request->is_latest) {
+            hypotheses_refuse_if_held_elsewhere(txn, request->session, number);
+        }
         sessions_refuse_if_over(txn, request->session);
         hypotheses_waive(txn, request->session, number);
     } else if (hypotheses_drop(txn, request->session, number)) {

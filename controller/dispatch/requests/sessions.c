@@ -4,8 +4,10 @@
 #include "project/git/mirror.h"
 #include "store/fleet/queue.h"
 #include "store/fleet/results.h"
+#include "store/session/hypotheses.h"
 #include "store/session/memory.h"
 #include "store/session/openings.h"
+#include "store/session/revisions.h"
 #include "store/session/series.h"
 #include "store/session/sessions.h"
 
@@ -100,9 +102,13 @@ static bool resume(const Exchange *exchange, const char *session, const Pb__Goal
     if (status == SESSION_FAILED) {
         try_again(txn, session, lost_builds);
     }
+    revisions_take_final(txn, session); /* a stored session may still have the estimate */
     sessions_set_goal(txn, session, goal);
     if (goal != NULL) {
         openings_set_goal(txn, session, goal);
+        if (status == SESSION_TARGET_REACHED && !goal->has_target_tps && !goal->has_target_gain) {
+            hypotheses_insist(txn, session);
+        }
     }
     if (goal != NULL && goal->retest) {
         memory_retest_all(txn, session);

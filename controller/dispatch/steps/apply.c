@@ -73,8 +73,8 @@ typedef struct {
     GPtrArray *taken;         /* likewise */
     Reason reason;            /* why the last one was not taken */
     const char *detail;
-    const char *experiment; /* NULL on a retry */
-    const Memory *memory;   /* of the rejection that makes it needless, or NULL */
+    const char *experiment;
+    const Memory *memory; /* of the rejection that makes it needless, or NULL */
 } Candidate;
 
 static bool read_proposals(Candidate *candidate, GError **error)
@@ -143,12 +143,12 @@ static bool (*const TAKE[])(Candidate *candidate, Proposal *proposal, GError **e
 static bool consult_memory(Candidate *candidate, GError **error)
 {
     const Turn *turn = candidate->turn;
-    if (turn->step.is_retry || candidate->taken->len == 0) {
+    if (candidate->taken->len == 0) {
         return true;
     }
     candidate->experiment = experiment_name(turn, candidate->mirror, candidate->tree, error);
-    if (candidate->experiment == NULL) {
-        return false;
+    if (candidate->experiment == NULL || turn->step.is_retry) {
+        return candidate->experiment != NULL;
     }
     const Proposal *proposal = candidate->taken->pdata[0];
     g_autoptr(Txn) txn = turn_read(turn);
@@ -160,8 +160,8 @@ static bool consult_memory(Candidate *candidate, GError **error)
         candidate->detail = arena_printf(
             turn->arena,
             "Not measured again: it was rejected on the same code as #%d of session %s, and "
-            "`perfctl resume --retest` overrules that. %s",
-            memory->number, memory->session, memory->detail);
+            "`perfctl resume %s --retest` overrules that. %s",
+            memory->number, memory->session, turn->session->id, memory->detail);
     }
     return txn_commit(txn, error);
 }
@@ -233,6 +233,7 @@ static void store_candidate(const Candidate *candidate, Txn *txn, const Pb__Sour
         const Proposal *proposal = candidate->taken->pdata[i];
         if (i == 0) {
             revision = add_revision(candidate, txn, proposal->number, source, changes_run_files);
+            memory_count_trials(txn, id, revision);
         }
         hypotheses_start_trial(txn, id, proposal->number, revision);
     }

@@ -80,11 +80,12 @@ bool step_publish(const Turn *turn, GError **error)
     }
     g_autoptr(Txn) txn = turn_write(turn);
     if (problem != NULL) {
-        sessions_tell(txn, session->id, EVENT_WARNING,
-                      arena_printf(turn->arena,
-                                   "The result branch could not be updated; `perfctl resume` tries "
-                                   "again: %s",
-                                   problem->message));
+        sessions_tell(
+            txn, session->id, EVENT_WARNING,
+            arena_printf(turn->arena,
+                         "The result branch could not be updated; `perfctl resume %s` tries "
+                         "again: %s",
+                         session->id, problem->message));
     }
     artifacts_store(publication.artifacts, txn);
     sessions_set_published(txn, session->id, publication.edition, publication.commit,

@@ -4,6 +4,7 @@
 #include "base/text/units.h"
 #include "store/fleet/queue.h"
 #include "store/session/hypotheses.h"
+#include "store/session/memory.h"
 #include "store/session/openings.h"
 #include "store/session/revisions.h"
 
@@ -34,6 +35,7 @@ static void resume_trial(const Turn *turn, Txn *txn)
 {
     const Hypothesis *hypothesis = turn->step.hypotheses->pdata[0];
     hypotheses_resume_trial(txn, turn->session->id, hypothesis->number);
+    memory_count_trials(txn, turn->session->id, hypothesis->candidate->number);
     if (hypothesis->applied_ahead) {
         turn_announce_trial(turn, txn, hypothesis);
     } else {
@@ -48,9 +50,11 @@ static void record(const Turn *turn, Txn *txn)
     revisions_record_verdict(txn, turn->session->id, step, is_final ? 0 : step->revision->parent);
     const double gain = step->verdict.gain.estimate;
     if (is_final && turn->session->kind == SESSION_OPTIMIZE) {
-        turn_say(turn, txn, "Measured afresh against the baseline: %s TPS (%s, %u pairs).",
-                 units_number(turn->session->baseline->tps * (1 + gain)).text,
-                 units_gain(100 * gain).text, step->verdict.pairs);
+        revisions_take_final(txn, turn->session->id);
+        turn_say(turn, txn,
+                 "Measured afresh against the baseline: %s in %u pairs, which scales it to %s TPS.",
+                 units_gain(100 * gain).text, step->verdict.pairs,
+                 units_number(turn->session->baseline->tps * (1 + gain)).text);
     }
 }
 

@@ -44,12 +44,31 @@ static char *find_commit(const char *top, const char *revision)
     return git_text(git, ARGV("rev-parse", "--verify", "--end-of-options", peeled), NULL, NULL);
 }
 
+/* A CI clone has other branches only as its remote's. Gives "origin/main~2" for "main~2", or NULL.
+ */
+static char *find_on_remote(const char *top, const char *revision)
+{
+    g_autoptr(Git) git = git_open(top);
+    const int length = (int)strcspn(revision, "~^");
+    g_autofree char *pattern = g_strdup_printf("refs/remotes/*/%.*s", length, revision);
+    g_autofree char *name =
+        git_text(git, ARGV("for-each-ref", "--count=1", "--format=%(refname:lstrip=2)", pattern),
+                 NULL, NULL);
+    return length > 0 && name != NULL && *name != '\0' ? g_strconcat(name, revision + length, NULL)
+                                                       : NULL;
+}
+
 char *checkout_resolve(const char *top, const char *revision, GError **error)
 {
     char *commit = find_commit(top, revision);
+    g_autofree char *remote = commit == NULL ? find_on_remote(top, revision) : NULL;
+    g_autofree char *meant = remote != NULL ? find_commit(top, remote) : NULL;
     if (commit == NULL && g_str_equal(revision, "HEAD")) {
         error_set(error, ERROR_INPUT, "%s has no commit yet; only committed source is measured",
                   top);
+    } else if (meant != NULL) {
+        error_set(error, ERROR_INPUT, "'%s' is not a commit of %s; did you mean '%s'?", revision,
+                  top, remote);
     } else if (commit == NULL) {
         error_set(error, ERROR_INPUT, "'%s' is not a commit of %s%s", revision, top,
                   ancestry_is_shallow(top)

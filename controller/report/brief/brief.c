@@ -44,8 +44,7 @@ static const char HOW_TO_HAND_IN[] =
     " \"hypotheses\": [{\"title\": \"Another idea\", \"description\": \"...\", \"targets\": []}]}\n"
     "```\n\n"
     "If nothing here is worth a patch, write `{\"no_patch\": \"the reason\"}`.\n\n"
-    "If perfctl did not start you, send a diff with the MCP tool `submit_patch`, or with "
-    "`git diff | perfctl hypothesis add --patch -`.\n";
+    "If perfctl did not start you, send a diff with the MCP tool `submit_patch`, or with ";
 
 /* Nothing for NULL. */
 static void write_item(const char *label, const char *code, GString *out)
@@ -271,5 +270,7 @@ void brief_write(const Brief *brief, GString *out)
     }
     g_string_append(out, "\n## Tried so far\n\n");
     brief_write_attempts(json_object_get(brief->document, "attempts"), NULL, out);
-    g_string_append(out, HOW_TO_HAND_IN);
+    g_string_append_printf(out, "%s`git diff | perfctl hypothesis add --session %s --patch -`.\n",
+                           HOW_TO_HAND_IN,
+                           row_text(json_object_get(brief->document, "session"), "session"));
 }

@@ -10,6 +10,8 @@ enum {
     CATEGORIES_SHOWN = 8
 };
 
+static const double LEAST_UNTIMED_SHARE = 0.1;
+
 double session_best_tps(const json_t *session)
 {
     const double final = json_get_figure(session, "final_tps");
@@ -30,6 +32,11 @@ const char *session_shown_status(const json_t *session)
 bool hypothesis_is_accepted(const json_t *hypothesis)
 {
     return row_has(hypothesis, "status", "accepted");
+}
+
+bool hypothesis_is_kept(const json_t *hypothesis)
+{
+    return hypothesis_is_accepted(hypothesis) || !isnan(json_get_figure(hypothesis, "kept_as"));
 }
 
 /* An idea may come without one, and then goes last. */
@@ -62,22 +69,46 @@ bool category_is_among_first(const json_t *category)
     return json_get_figure(category, "rank") <= CATEGORIES_SHOWN;
 }
 
-static char *tps_cell(const json_t *session, const char *key)
+char *session_explain_tps(const json_t *session, bool final)
 {
-    const char *wall_key = g_str_equal(key, "final_tps") ? "final_wall_ns" : "baseline_wall_ns";
-    const double tps = json_get_figure(session, key);
+    const double baseline = json_get_figure(session, "baseline_tps");
+    const double tps = final ? json_get_figure(session, "final_tps") : baseline;
     const double transactions = json_get_figure(session, "transactions");
-    const Formatted wall = units_duration(json_get_figure(session, wall_key));
     if (isnan(tps)) {
         return NULL;
     }
-    if (isnan(transactions)) {
-        return g_strdup_printf("%s TPS (%s a run; `benchmark.transactions` is not set)",
-                               units_number(tps).text, wall.text);
+    /* Where the TPS covers the whole run, the run's length follows from it. The median of the
+     * lengths, which is scaled by a ratio of its own, would not quite agree. */
+    const double work_ns = 1e9 * (isnan(transactions) ? 1 : transactions);
+    const bool is_all_timed =
+        fabs(json_get_figure(session, "baseline_wall_ns") * baseline / work_ns - 1) <
+        LEAST_UNTIMED_SHARE;
+    const double run_ns =
+        is_all_timed ? work_ns / tps
+                     : json_get_figure(session, final ? "final_wall_ns" : "baseline_wall_ns");
+    GString *text = g_string_new(NULL);
+    if (!isnan(transactions)) {
+        g_string_printf(text, "%s in %s%s",
+                        wording_count((uint64_t)transactions, "transaction", "transactions").text,
+                        units_duration(work_ns / tps).text, is_all_timed ? "" : ", of ");
     }
-    return g_strdup_printf(
-        "%s TPS (%s in %s)", units_number(tps).text,
-        wording_count((uint64_t)transactions, "transaction", "transactions").text, wall.text);
+    if (isnan(transactions) || !is_all_timed) {
+        g_string_append_printf(text, "%s a run", units_duration(run_ns).text);
+    }
+    if (final && !isnan(json_get_figure(session, "final_pairs"))) {
+        g_string_append(text, "; scaled from the baseline");
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *tps_cell(const json_t *session, const char *key)
+{
+    g_autofree char *how = session_explain_tps(session, g_str_equal(key, "final_tps"));
+    const bool has_count = !isnan(json_get_figure(session, "transactions"));
+    return how == NULL
+               ? NULL
+               : g_strdup_printf("%s TPS (%s%s)", units_number(json_get_figure(session, key)).text,
+                                 how, has_count ? "" : "; `benchmark.transactions` is not set");
 }
 
 static char *estimate_cell(const json_t *session, const char *key)
@@ -87,8 +118,9 @@ static char *estimate_cell(const json_t *session, const char *key)
     if (!isnan(json_get_figure(session, "final_tps")) || !(gain > 0)) {
         return NULL;
     }
-    return g_strdup_printf("about %s TPS (%s), not yet measured against the baseline",
-                           units_number(tps).text, units_gain(100 * gain).text);
+    return g_strdup_printf(
+        "about %s TPS (%s), scaled from the baseline and not yet measured against it",
+        units_number(tps).text, units_gain(100 * gain).text);
 }
 
 static char *target_cell(const json_t *session, const char *key)
@@ -183,6 +215,10 @@ char *cell_outcome(const json_t *hypothesis, const char *key G_GNUC_UNUSED)
 {
     const char *status = json_get_text(hypothesis, "status");
     const char *reason = json_get_text(hypothesis, "reason");
+    const double kept_as = json_get_figure(hypothesis, "kept_as");
+    if (reason != NULL && !isnan(kept_as)) {
+        return g_strdup_printf("%s (%s), but kept as #%.0f", status, reason, kept_as);
+    }
     if (reason != NULL) {
         return g_strdup_printf("%s (%s)", status, reason);
     }

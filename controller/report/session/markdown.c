@@ -23,7 +23,7 @@ static void write_notes(const json_t *session, const char *heading, GString *out
 
 static bool is_left_out(const json_t *hypothesis)
 {
-    return !hypothesis_is_accepted(hypothesis) && !row_has(hypothesis, "source", "profile");
+    return !hypothesis_is_kept(hypothesis) && !row_has(hypothesis, "source", "profile");
 }
 
 /* Only fresh pairs whose interval is above zero may say "faster". */

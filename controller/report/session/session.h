@@ -31,11 +31,18 @@ void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *o
 /* The final TPS, or until there is one, the estimate. NaN before the baseline. */
 double session_best_tps(const json_t *session);
 
+/* What the baseline's or the final TPS means for one run, and whether it is scaled; or NULL. The
+ * caller frees it. */
+char *session_explain_tps(const json_t *session, bool final);
+
 /* Its status; "done" if it ended well without a target, which only one that optimizes has. A
  * bisection that rests without having found a commit shows its outcome. */
 const char *session_shown_status(const json_t *session);
 
 bool hypothesis_is_accepted(const json_t *hypothesis);
+
+/* Its change is on the branch: it was accepted, or another trial of the same change was. */
+bool hypothesis_is_kept(const json_t *hypothesis);
 
 /* The leads that wait for a patch, the most promising first. The caller unrefs the array. */
 GPtrArray *session_open_leads(const json_t *session);

@@ -35,7 +35,7 @@ static void write_turned_down(const json_t *session, const char *status, const c
 {
     FOR_EACH_ROW (hypothesis, json_object_get(session, "hypotheses")) {
         if (!row_has(hypothesis, "status", status) || row_has(hypothesis, "source", "profile") ||
-            tunings_cover(session, hypothesis)) {
+            hypothesis_is_kept(hypothesis) || tunings_cover(session, hypothesis)) {
             continue;
         }
         if (heading != NULL) {
@@ -149,7 +149,8 @@ void session_write_hypotheses(const json_t *hypotheses, size_t width, GString *o
                                      {">Expected", cell_gain, "expected_gain_pct"},
                                      {">Measured", cell_gain, "gain_pct"},
                                      {0}};
-    write_list(columns, hypotheses, "No hypotheses yet. `perfctl hypothesis add` adds one.", width,
+    write_list(columns, hypotheses,
+               "No hypotheses yet. `perfctl hypothesis add --help` tells how to add one.", width,
                out);
 }
 
@@ -203,7 +204,9 @@ static char *place_cell(const json_t *artifact, const char *key)
 {
     return json_get_text(artifact, key) != NULL
                ? cell_text(artifact, key)
-               : g_strdup_printf("(perfctl artifact get %s)", json_get_text(artifact, "name"));
+               : g_strdup_printf("(perfctl artifact get %s --session %s)",
+                                 json_get_text(artifact, "name"),
+                                 json_get_text(artifact, "session"));
 }
 
 void session_write_artifacts(const json_t *artifacts, size_t width, GString *out)
@@ -242,6 +245,9 @@ static void write_going_on(const json_t *session, GString *steps)
         g_string_append_printf(steps, "  Follow it:         perfctl watch %s\n", id);
     } else if (row_has(session, "status", "paused")) {
         g_string_append_printf(steps, "  Go on:             perfctl resume %s\n", id);
+    } else if (row_has(session, "status", "target_reached") &&
+               has_hypothesis(session, "pending", "patch")) {
+        g_string_append_printf(steps, "  Test the rest:     perfctl resume %s\n", id);
     } else if (row_has(session, "status", "gap_remaining")) {
         if (has_hypothesis(session, "pending", "profile")) {
             g_string_append_printf(

@@ -199,8 +199,8 @@ static bool read_standing(Txn *txn, const char *session, int number, Standing *s
                         db_text(session), db_integer(number));
     if (!rows_next(&row)) {
         return error_set(txn_error(txn), ERROR_INPUT,
-                         "session %s has no hypothesis %d; `perfctl hypothesis list` shows them",
-                         session, number);
+                         "session %s has no hypothesis %d; `perfctl hypothesis list %s` shows them",
+                         session, number, session);
     }
     standing->status =
         (HypothesisStatus)rows_name(&row, "status", hypothesis_status_names, txn_error(txn));
@@ -227,6 +227,33 @@ static bool no_proposer_is_at_work(Txn *txn, const char *session)
                      "a proposer is at work on session %s, and must not accept its own patch; try "
                      "again when it is done, or after `perfctl pause %s`, which ends it",
                      session, session);
+}
+
+void hypotheses_refuse_if_held_elsewhere(Txn *txn, const char *session, int number)
+{
+    Rows row = db_query(
+        txn,
+        "SELECT string_agg(format('  perfctl hypothesis accept %s --session %s  # %s', h.number,"
+        "                         s.id, h.title), e'\\n' ORDER BY s.created_at) AS commands "
+        "FROM session own, session s JOIN hypothesis h ON h.session = s.id "
+        "WHERE own.id = $1 AND h.number = $2 AND h.status = 'investigate' AND h.source <> 'profile'"
+        "  AND (s.repository = own.repository OR s.id IN (SELECT project_sessions($1)))"
+        "  AND coalesce(s.started_by = own.started_by, true) HAVING bool_or(s.id <> $1)",
+        db_text(session), db_integer(number));
+    if (rows_next(&row)) {
+        error_set(
+            txn_error(txn), ERROR_INPUT,
+            "your latest session is %s, but another holds a patch %d; say which you mean:\n%s",
+            session, number, rows_text(&row, "commands"));
+    }
+}
+
+void hypotheses_insist(Txn *txn, const char *session)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET insisted = true "
+             "WHERE session = $1 AND status = 'pending' AND patch IS NOT NULL",
+             db_text(session));
 }
 
 void hypotheses_waive(Txn *txn, const char *session, int number)

@@ -77,3 +77,9 @@ void hypotheses_reject(Txn *txn, const char *session, int number, Reason reason,
  * Dropping gives true if it ended the trial. */
 void hypotheses_waive(Txn *txn, const char *session, int number);
 bool hypotheses_drop(Txn *txn, const char *session, int number);
+
+/* Fails if another session of the same user and repository holds a patch of this number. */
+void hypotheses_refuse_if_held_elsewhere(Txn *txn, const char *session, int number);
+
+/* Has the queued patches tested even though the target is reached. Tunings stay as they are. */
+void hypotheses_insist(Txn *txn, const char *session);

@@ -1,6 +1,11 @@
 #include "store/session/memory.h"
 
+#include "base/text/units.h"
 #include "store/sql/db.h"
+
+enum {
+    TRIALS_NAMED = 5
+};
 
 const Memory *memory_recall(Txn *txn, Arena *arena, const char *session, int number,
                             const char *experiment)
@@ -53,6 +58,63 @@ void memory_note_experiment(Txn *txn, const char *session, int revision, const c
 {
     db_query(txn, "UPDATE revision SET experiment = $3 WHERE session = $1 AND number = $2",
              db_text(session), db_integer(revision), db_text(experiment));
+}
+
+/* Newest first. Within a session, a patch that is offered again is the same change even if others
+ * were accepted meanwhile. */
+static Rows earlier_trials(Txn *txn, const char *session, int revision)
+{
+    return db_query(
+        txn,
+        "SELECT v.session, v.hypothesis, replace(c.verdict, '_', ' ') AS verdict, c.gain, c.pairs "
+        "FROM revision own "
+        "JOIN hypothesis mine ON (mine.session, mine.number) = ($1, own.hypothesis) "
+        "JOIN LATERAL (SELECT session, number, hypothesis FROM revision"
+        "    WHERE experiment = own.experiment AND session IN (SELECT project_sessions($1))"
+        "    UNION SELECT session, revision, number FROM hypothesis"
+        "    WHERE session = $1 AND number <> mine.number AND patch = mine.patch"
+        ") v ON (v.session, v.number) <> ($1, $2) "
+        "LEFT JOIN LATERAL (SELECT * FROM main_comparison c"
+        "    WHERE (c.session, c.revision) = (v.session, v.number) AND purpose <> 'final'"
+        "    ORDER BY purpose = 'recheck' DESC LIMIT 1) c ON true "
+        "WHERE (own.session, own.number) = ($1, $2) AND c.verdict IS DISTINCT FROM 'faster'"
+        "  AND (c.verdict IS NOT NULL OR EXISTS (SELECT FROM counted_pair p"
+        "               WHERE (p.session, p.revision) = (v.session, v.number))"
+        "       OR EXISTS (SELECT FROM hypothesis h WHERE (h.session, h.revision, h.status)"
+        "                                                 = (v.session, v.number, 'testing'))) "
+        "ORDER BY c.decided_at DESC",
+        db_text(session), db_integer(revision));
+}
+
+void memory_count_trials(Txn *txn, const char *session, int revision)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    int count = 0;
+    for (Rows row = earlier_trials(txn, session, revision); rows_next(&row);) {
+        if (++count > TRIALS_NAMED) {
+            continue;
+        }
+        g_string_append_printf(words, "%s#%s of session %s (", count > 1 ? ", " : "",
+                               rows_text(&row, "hypothesis"), rows_text(&row, "session"));
+        if (rows_text(&row, "verdict") == NULL) {
+            g_string_append(words, "unfinished)");
+        } else {
+            g_string_append_printf(words, "%s: %s in %s pairs)", rows_text(&row, "verdict"),
+                                   units_gain(100 * rows_real(&row, "gain")).text,
+                                   rows_text(&row, "pairs"));
+        }
+    }
+    if (count > TRIALS_NAMED) {
+        g_string_append_printf(words, ", and %d more", count - TRIALS_NAMED);
+    }
+    if (count > 0) {
+        db_query(txn,
+                 "UPDATE revision SET earlier_trials = $3, false_accept_share = $4 "
+                 "WHERE session = $1 AND number = $2"
+                 "  AND NOT EXISTS (SELECT FROM counted_pair WHERE session = $1 AND revision = $2)",
+                 db_text(session), db_integer(revision), db_text(words->str),
+                 db_real(1 / (count * (count + 1.0))));
+    }
 }
 
 void memory_retest_one(Txn *txn, const char *session, int number)

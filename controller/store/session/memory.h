@@ -24,6 +24,11 @@ void memory_note_recalled(Txn *txn, const char *session, int number, const Memor
 
 void memory_note_experiment(Txn *txn, const char *session, int revision, const char *experiment);
 
+/* As a candidate's trial begins, notes the other trials of its change that have shown no gain, or
+ * may yet. After n of them it gets 1/(n(n+1)) of the false accept rate. Those shares add up to 1,
+ * so all repeats together risk no more than the first trial did. One with pairs keeps its share. */
+void memory_count_trials(Txn *txn, const char *session, int revision);
+
 /* Has one hypothesis measured, whatever is remembered. */
 void memory_retest_one(Txn *txn, const char *session, int number);
 

@@ -52,6 +52,15 @@ void revisions_set_baseline(Txn *txn, const char *session, double tps, double wa
     note_new_edition(txn, session);
 }
 
+void revisions_take_final(Txn *txn, const char *session)
+{
+    db_query(txn,
+             "UPDATE revision v SET tps = s.final_tps FROM perfctl.sessions s, session own "
+             "WHERE s.session = $1 AND own.id = $1 AND (v.session, v.number) = ($1, own.best)"
+             "  AND s.kind = 'optimize' AND s.final_tps IS NOT NULL",
+             db_text(session));
+}
+
 void revisions_promote(Txn *txn, const char *session, int number, const char *commit, double tps)
 {
     db_query(txn, "UPDATE revision SET commit = $3, tps = $4 WHERE session = $1 AND number = $2",

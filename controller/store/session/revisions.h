@@ -26,6 +26,9 @@ void revisions_set_movement(Txn *txn, const char *session, int number, bool targ
 
 void revisions_record_verdict(Txn *txn, const char *session, const Step *step, int against);
 
+/* Makes the final figure, if there is one, the best revision's TPS, on which later gains build. */
+void revisions_take_final(Txn *txn, const char *session);
+
 /* The rows behind loop/ahead.c: work that is ordered before a session needs it. */
 
 /* The session now waits for the task that was ordered ahead for the step's work. */

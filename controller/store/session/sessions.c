@@ -213,7 +213,8 @@ void sessions_set_goal(Txn *txn, const char *id, const Pb__Goal *goal)
              "UPDATE session SET budget_ns = coalesce($2, budget_ns),"
              "                   spend_until_ns = spent_ns + coalesce($2, budget_ns) "
              "WHERE id = $1 AND ($2::bigint IS NOT NULL"
-             "                   OR status = 'gap_remaining' AND spent_ns >= spend_until_ns)",
+             "                   OR status IN ('gap_remaining', 'target_reached')"
+             "                      AND spent_ns >= spend_until_ns)",
              db_text(id), db_integer_if(goal->has_budget_ns, (int64_t)goal->budget_ns));
 }
 

@@ -108,7 +108,7 @@ static void load_revision(Txn *txn, Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
                         "SELECT parent, commit, changes_run_files, tps, wall_ns, surveyed,"
-                        "       movement, targets_fell "
+                        "       movement, targets_fell, earlier_trials, false_accept_share "
                         "FROM revision WHERE session = $1 AND number = $2",
                         db_text(session->id), db_integer(revision->number));
     if (rows_next(&row)) {
@@ -120,6 +120,8 @@ static void load_revision(Txn *txn, Session *session, Revision *revision)
         revision->surveyed = rows_bool(&row, "surveyed");
         revision->movement = kept_text(session, &row, "movement");
         revision->targets_fell = rows_bool(&row, "targets_fell");
+        revision->earlier_trials = kept_text(session, &row, "earlier_trials");
+        revision->false_accept_share = rows_real(&row, "false_accept_share");
     }
     load_work(txn, session, revision);
 }

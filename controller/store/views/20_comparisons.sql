@@ -38,7 +38,8 @@ SELECT c.session,
        c.revision,
        s.rule,
        100 * s.min_gain AS min_gain_pct,
-       100 * s.false_accept AS false_accept_pct,
+       100 * s.false_accept * CASE c.purpose WHEN 'final' THEN 1 ELSE v.false_accept_share END
+           AS false_accept_pct,
        nullif(c.workload, '') AS workload
 FROM comparison_medians c
 JOIN session s ON s.id = c.session

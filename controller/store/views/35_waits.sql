@@ -9,7 +9,8 @@ SELECT s.id AS session,
             WHEN s.awaits = 'proposer'
             THEN format('Leads wait for a client to run the proposer; `perfctl watch %s` is one',
                         s.id)
-            ELSE 'Waiting for patches; `perfctl finish` ends the session' END AS activity
+            ELSE format('Waiting for patches; `perfctl finish %s` ends the session', s.id)
+       END AS activity
 FROM session s
 LEFT JOIN LATERAL (SELECT hypothesis FROM assignment a WHERE a.session = s.id AND is_held(a)
                    LIMIT 1) held ON true

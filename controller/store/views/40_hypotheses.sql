@@ -33,7 +33,16 @@ SELECT h.session,
                                                      'outcome', outcome, 'detail', detail)
                                   ORDER BY position), '[]')
         FROM perfctl.gates g
-        WHERE (g.session, g.hypothesis) = (h.session, h.number) AND g.is_current) AS gates
+        WHERE (g.session, g.hypothesis) = (h.session, h.number) AND g.is_current) AS gates,
+       (SELECT min(k.number) FROM hypothesis k
+        JOIN revision kept ON kept.session = k.session
+                      AND kept.number IN (k.revision, k.revision_alone)
+        WHERE k.session = h.session AND k.status = 'accepted' AND h.status <> 'accepted'
+          AND (k.patch = h.patch OR kept.experiment = coalesce(v.experiment, (
+              SELECT r.experiment FROM hypothesis m
+              JOIN revision r ON (r.session, r.number) = (m.session, m.revision)
+              WHERE (m.session, m.number) = (h.remembered_session, h.remembered_number))))
+       ) AS kept_as
 FROM hypothesis h
 LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision)
 LEFT JOIN revision parent ON (parent.session, parent.number) = (v.session, v.parent)

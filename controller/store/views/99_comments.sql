@@ -34,7 +34,7 @@ sessions: One row for each session.
   improvement_low_pct: The lower end of that gain's interval.
   improvement_high_pct: The upper end of that gain's interval.
   final_pairs: How many fresh pairs that gain rests on.
-  estimated_tps: baseline_tps times the accepted gains so far, which runs a little high.
+  estimated_tps: The last final_tps, or else baseline_tps, times the gains accepted since.
   detail: Why it ended or paused.
   name: The project's name in perfctl.yaml.
   kind: optimize; or compare, track or bisect, after those commands.
@@ -193,6 +193,7 @@ hypotheses: One row for each patch, tuning or lead of a session.
   remembered_session: If it was not measured, the session whose verdict on the same change it got.
   remembered_number: The number of the hypothesis there.
   gates: Its current rows of the view gates, in order: each with gate, title, outcome and detail.
+  kept_as: If it is not accepted itself, the number of the accepted one that makes the same change.
 
 hypothesis_events: One row for each change of a hypothesis's status. None is ever rewritten.
   session: The session.
@@ -222,7 +223,7 @@ comparisons: One row for each verdict on two commits. Its key is (session, revis
   revision: Numbers the candidate within the session.
   rule: decision.rule: paired or median3.
   min_gain_pct: decision.min_gain.
-  false_accept_pct: decision.false_accept.
+  false_accept_pct: decision.false_accept, or the share of it that a repeated trial got.
   workload: As in runs.
 
 pairs: One row for each pair of runs that a comparison counts, as `perfctl verdict` reads them.

@@ -78,8 +78,9 @@ static void write_outside_hunk(Diff *diff, const char *line)
 }
 
 /* A patch's files, with line numbers. What stands before the first of them is left out. */
-static void write_patch(Page *page, const char *patch)
+static void write_patch(Page *page, const json_t *hypothesis)
 {
+    const char *patch = row_text(hypothesis, "diff");
     g_autoptr(GRegex) header =
         g_regex_new("^@@ -(\\d+)(?:,(\\d+))? \\+(\\d+)(?:,(\\d+))? @@", 0, 0, NULL);
     g_auto(GStrv) lines = g_strsplit(patch, "\n", MOST_LINES + 1);
@@ -106,8 +107,9 @@ static void write_patch(Page *page, const char *patch)
     if (lines[i] != NULL && *lines[i] != '\0') {
         html_add(page,
                  "<p class=\"note\">These are the first %s lines; <code>perfctl hypothesis "
-                 "show</code> prints them all.</p>",
-                 units_count(MOST_LINES).text);
+                 "show %.0f --session %s</code> prints them all.</p>",
+                 units_count(MOST_LINES).text, json_get_figure(hypothesis, "number"),
+                 row_text(hypothesis, "session"));
     }
 }
 
@@ -271,7 +273,7 @@ static void write_diff(Page *page, const json_t *hypothesis)
     html_section(page, "diff", "card", "The change", NULL);
     if (json_get_text(hypothesis, "diff") != NULL) {
         html_add(page, "<p class=\"message\">%s</p>", row_text(hypothesis, "message"));
-        write_patch(page, row_text(hypothesis, "diff"));
+        write_patch(page, hypothesis);
     } else if (row_has(hypothesis, "source", "tuning")) {
         html_add(page,
                  "<p>A build tuning changes no source. To have it without perfctl:</p>"

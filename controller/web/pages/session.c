@@ -119,6 +119,11 @@ static void write_hypothesis(Page *page, const json_t *hypothesis, Range scale)
         row_text(hypothesis, "title"), row_text(hypothesis, "source"),
         page_list(page, hypothesis, "targets"));
     parts_hypothesis_badge(page, hypothesis);
+    if (!isnan(json_get_figure(hypothesis, "kept_as"))) {
+        reason =
+            arena_printf(page->arena, "%s%skept as #%.0f", reason, *reason != '\0' ? ", but " : "",
+                         json_get_figure(hypothesis, "kept_as"));
+    }
     html_add(page, "<p class=\"note\">%s</p></td><td class=\"figure wide note\">%s</td>",
              g_str_equal(reason, "faster") ? "" : page_words(page, reason),
              units_gain(json_get_figure(hypothesis, "expected_gain_pct")).text);
@@ -312,13 +317,6 @@ static void write_head(Page *page, const json_t *session)
     html_detail(page, json_get_text(session, "detail"));
 }
 
-static const char *describe_run(const Page *page, const json_t *session, const char *key)
-{
-    const double wall_ns = json_get_figure(session, key);
-    return isnan(wall_ns) ? NULL
-                          : arena_printf(page->arena, "%s a run", units_duration(wall_ns).text);
-}
-
 static const char *describe_gap(const Page *page, const json_t *session, double tps)
 {
     const double target = json_get_figure(session, "target_tps");
@@ -335,11 +333,15 @@ static void write_stats(Page *page, const json_t *session)
     const double baseline = json_get_figure(session, "baseline_tps");
     const double final = json_get_figure(session, "final_tps");
     const double tps = session_best_tps(session);
+    g_autofree char *baseline_note = session_explain_tps(session, false);
+    g_autofree char *final_note = session_explain_tps(session, true);
     html_stats_section(page);
-    html_stat(page, "Baseline", units_number(baseline).text, "TPS",
-              describe_run(page, session, "baseline_wall_ns"), "");
+    html_stat(page, "Baseline", units_number(baseline).text, "TPS", baseline_note, "");
     html_stat(page, isnan(final) ? "So far" : "Final", units_number(tps).text, "TPS",
-              describe_run(page, session, "final_wall_ns"), "");
+              final_note
+                  ?: tps > 0 && tps != baseline ? "Scaled from the baseline"
+                                                : NULL,
+              "");
     html_stat(page, "Target", units_number(json_get_figure(session, "target_tps")).text, "TPS",
               describe_gap(page, session, tps), "");
     if (isnan(final)) {

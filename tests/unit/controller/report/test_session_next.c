@@ -36,11 +36,29 @@ TEST(an_unfinished_session_says_how_to_go_on)
     assert_string_equal(tracked, "");
 }
 
+TEST(a_tps_and_the_time_beside_it_agree)
+{
+    static const struct {
+        double baseline_wall_ns;
+        const char *final;
+    } cases[] = {{833e6, "1 transaction in 415 ms; scaled from the baseline"},
+                 {2e9, "1 transaction in 415 ms, of 447 ms a run; scaled from the baseline"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(json_t) session =
+            json_pack("{si sf sf sf sf si}", "transactions", 1, "baseline_tps", 1.2,
+                      "baseline_wall_ns", cases[i].baseline_wall_ns, "final_tps", 2.41,
+                      "final_wall_ns", 447e6, "final_pairs", 10);
+        g_autofree char *final = session_explain_tps(session, true);
+        assert_string_equal(final, cases[i].final);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_changes_to_the_source_are_worth_merging),
         cmocka_unit_test(an_unfinished_session_says_how_to_go_on),
+        cmocka_unit_test(a_tps_and_the_time_beside_it_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
