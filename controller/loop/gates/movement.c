@@ -16,6 +16,7 @@ static const double LEAST_FALL = 0.10;
 static const double LEAST_PART_OF_SAVING = 0.25;
 
 static const double LEAST_SAMPLED_SHARE = 0.02;
+static const double NOTABLE_PART = 0.01;
 
 static double active_time(const Profile *profile)
 {
@@ -80,11 +81,14 @@ static void explain(GString *out, const MovementEvidence *evidence, const Target
         g_string_append_printf(out, "%s (%s of self time) is gone from the profile.", targets,
                                before.text);
     } else {
+        /* It says why its figure is not the one that a flame graph shows. */
+        const bool counts_more = change->fate == TARGETS_MOVED ||
+                                 change->found_again > NOTABLE_PART * change->self_after;
         g_string_append_printf(
-            out, "Self time of %s %s: %s -> %s%s.", targets,
+            out, "Self time of %s %s: %s -> %s%s%s.", targets,
             movement->targets_fell ? "fell" : "did not clearly fall", before.text, after.text,
-            change->fate == TARGETS_MOVED ? ", counting what is now in callers or under other names"
-                                          : "");
+            evidence->fixed_duration ? " for the same work" : "",
+            counts_more ? ", counting what is now in callers or under other names" : "");
     }
     if (!movement->targets_fell) {
         name_movers(out, evidence);

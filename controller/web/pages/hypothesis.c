@@ -1,4 +1,5 @@
 #include "base/text/text.h"
+#include "profile/names.h"
 #include "project/patch/patch.h"
 #include "store/documents.h"
 #include "web/pages/pages.h"
@@ -237,22 +238,35 @@ static void write_gates(Page *page, const json_t *hypothesis)
     html_add(page, "</ol>");
 }
 
+/* A function gets one figure. That of the targets is the gate's, which the commands show too, and
+ * which may not be the trace's. A gate that saw no fall names the other functions itself. */
 static void write_self_times(Page *page, const json_t *hypothesis)
 {
     g_autoptr(json_t) rows = json_array();
-    const json_t *functions = json_object_get(hypothesis, "functions");
-    const char *targets = page_list(page, hypothesis, "targets");
+    GPtrArray *targets = arena_list(page->arena);
     const double before = json_get_figure(hypothesis, "self_before_ns");
-    if (!isnan(before) && rows_find(functions, "name", targets) == NULL) {
-        json_array_append_new(rows, json_pack("{ss sf sO}", "name", targets, "self_before_ns",
-                                              before, "self_after_ns",
-                                              json_object_get(hypothesis, "self_after_ns")));
+    if (!isnan(before)) {
+        const char *others = page_list(page, hypothesis, "together_with");
+        const bool is_joint = *others != '\0' && json_get_text(hypothesis, "movement") != NULL;
+        json_array_append_new(
+            rows, json_pack("{ss++ sf sO}", "name", page_list(page, hypothesis, "targets"),
+                            is_joint ? ", with the targets of " : "", is_joint ? others : "",
+                            "self_before_ns", before, "self_after_ns",
+                            json_object_get(hypothesis, "self_after_ns")));
+        FOR_EACH_ROW (target, json_object_get(hypothesis, "targets")) {
+            g_ptr_array_add(targets, (char *)json_string_value(target));
+        }
     }
-    json_array_extend(rows, (json_t *)functions);
+    FOR_EACH_ROW (function, json_object_get(hypothesis, "functions")) {
+        if (!json_is_false(json_object_get(hypothesis, "targets_fell")) &&
+            !name_matches_any((const char *const *)targets->pdata, row_text(function, "name"))) {
+            json_array_append(rows, (json_t *)function);
+        }
+    }
     if (json_array_size(rows) == 0) {
         return;
     }
-    const char *otherwise = json_array_size(functions) > 0
+    const char *otherwise = json_array_size(json_object_get(hypothesis, "functions")) > 0
                                 ? "The functions that changed most."
                                 : "Of its targets, before the patch. Only a patch that is shown to "
                                   "be faster is traced.";

@@ -76,6 +76,23 @@ TEST(a_target_that_only_the_samples_show_is_judged_by_them)
     assert_float_equal(movement.self_after_ns, 100, 1e-6);
 }
 
+TEST(a_figure_that_is_not_the_traces_says_why)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) before = parse("main;target 1200\nmain;b 300\n");
+    g_autoptr(Profile) after = parse("main;target 100\nmain;target;inner 300\nmain;b 300\n");
+    MovementEvidence evidence = {.before = before,
+                                 .after = after,
+                                 .targets = (const char *const[]){"target", NULL},
+                                 .gain = 1};
+    assert_string_equal(movement_judge(arena, &evidence).explanation,
+                        "Self time of target fell: 1.20 us -> 400 ns, counting what is now in "
+                        "callers or under other names.");
+    evidence.fixed_duration = true;
+    assert_non_null(
+        strstr(movement_judge(arena, &evidence).explanation, "200 ns for the same work"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -85,6 +102,7 @@ int main(void)
         cmocka_unit_test(a_target_that_was_only_inlined_has_not_fallen),
         cmocka_unit_test(in_a_fixed_duration_the_target_is_judged_per_transaction),
         cmocka_unit_test(a_target_that_only_the_samples_show_is_judged_by_them),
+        cmocka_unit_test(a_figure_that_is_not_the_traces_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
