@@ -2,7 +2,10 @@
 
 import socket
 
+import pytest
+
 from dashboards import Site
+from faults import Trial
 from fleets import Fleet
 from programs import wait_for
 from projects import Toy
@@ -43,3 +46,23 @@ def test_each_user_has_a_token_until_revoked_and_sees_what_the_queue_waits_for(f
                                                    address, status=status).stderr
         fleet.start("--http", "off")
         assert "--http off" in fleet.home.perfctl("ui", status=1).stderr
+
+
+@pytest.mark.long
+def test_a_task_waits_for_its_own_host_while_another_is_idle(folder):
+    with Fleet(folder) as fleet:
+        for name, role in [("builder", "build"), ("tracer", "trace"), ("bench", "measure")]:
+            fleet.add_agent(name, role)
+        waiting, holding = (Trial(fleet.home, folder, name) for name in ("waiting", "holding"))
+        waiting.begin_and_hold("trace")
+        holding.set_trap("measure", 1)
+        holding.begin()
+        holding.await_held("measure")
+        fleet.add_agent("spare", "measure")
+        waiting.release("trace")
+        waiting.await_task("status = 'queued' AND role = 'measure'")
+        assert fleet.agent_row("spare")["status"] == "idle"
+        wanted = "its turn on its measure host bench"
+        assert wanted in Site(fleet.home).get("/fleet").text
+        assert wanted in waiting.perfctl("task", "list").stdout
+        holding.release("measure")

@@ -109,9 +109,7 @@ static void write_queue(Page *page, const json_t *fleet)
                  "<p class=\"note\">%s <code>%s</code></p></td><td>",
                  row_text(task, "session"), row_text(task, "label"), row_text(task, "project"),
                  row_text(task, "session"));
-        html_prose(page,
-                   json_get_text(task, "waiting_for")
-                       ?: arena_printf(page->arena, "a free %s agent", row_text(task, "role")));
+        html_prose(page, row_text(task, "waiting_for"));
         html_add(page, "</td><td class=\"figure wide note\">");
         html_time(page, json_get_text(task, "queued_at"));
         html_add(page, "</td></tr>");
