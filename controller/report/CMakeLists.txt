@@ -1,1 +1,1 @@
-folder_library(report capture base logs profile proto run stats)
+folder_library(report capture base blob logs profile proto run stats)

@@ -25,8 +25,8 @@ ContinuousMatch continuous_find(Txn *txn, Arena *arena, const ContinuousFilter *
 {
     /* clang-format off */
     Rows row = db_query(txn,
-        "SELECT blob, samples, " MICROSECONDS_OF("started_at") " AS started, "
-                                 MICROSECONDS_OF("finished_at") " AS finished "
+        "SELECT blob, samples, cpu_ns, " MICROSECONDS_OF("started_at") " AS started, "
+                                         MICROSECONDS_OF("finished_at") " AS finished "
         "FROM continuous_profile "
         "WHERE labels @> $1::jsonb AND started_at >= " TIME_OF("$2")
         "  AND started_at < coalesce(" TIME_OF("$3") ", 'infinity') "
@@ -44,6 +44,7 @@ ContinuousMatch continuous_find(Txn *txn, Arena *arena, const ContinuousFilter *
         match.finished_at_us = MAX(match.finished_at_us, finished);
         match.covered_ns += (uint64_t)(finished - started) * NS_PER_US;
         match.samples += (uint64_t)rows_integer(&row, "samples");
+        match.cpu_ns += (uint64_t)rows_integer(&row, "cpu_ns");
         if (rows_text(&row, "blob") != NULL) {
             g_ptr_array_add(match.blobs, arena_text(arena, rows_text(&row, "blob")));
         }

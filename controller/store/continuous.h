@@ -31,11 +31,11 @@ typedef struct {
 } ContinuousFilter;
 
 typedef struct {
-    uint64_t intervals, samples;           /* idle intervals count too */
+    uint64_t intervals, samples, cpu_ns;   /* idle intervals count too */
     int64_t started_at_us, finished_at_us; /* of them all; 0 if there is none */
     uint64_t covered_ns;                   /* the sum of their lengths */
     GPtrArray *blobs;                      /* of char *: packed profiles, oldest first */
 } ContinuousMatch;
 
-/* `arena` owns the result. Add the blobs up with profile/merge.h. */
+/* `arena` owns the result. Add the blobs up with report/period.h. */
 ContinuousMatch continuous_find(Txn *txn, Arena *arena, const ContinuousFilter *filter);

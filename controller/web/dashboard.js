@@ -94,6 +94,13 @@ function openLinkedDetails() {
 document.addEventListener("keydown", onKey);
 document.addEventListener("pointerover", (event) => showTip(event.target.closest(".mark")));
 document.addEventListener("focusout", () => showTip(null));
+window.addEventListener("message", ({ source, data }) => {
+    for (const frame of document.querySelectorAll(".flame iframe")) {
+        if (frame.contentWindow === source) {
+            frame.height = data.flameHeight;
+        }
+    }
+});
 window.addEventListener("hashchange", openLinkedDetails);
 if (document.body.classList.contains("report")) {
     enhance(document);

@@ -5,6 +5,7 @@
 #include "profile/threads.h"
 #include "project/config/config.h"
 #include "report/flame/flame.h"
+#include "report/period.h"
 #include "store/continuous.h"
 #include "store/fleet/results.h"
 #include "store/session/profiles.h"
@@ -53,11 +54,11 @@ static bool is_shallow(const Profile *profile)
     return true;
 }
 
-/* All threads, at the query's width. `base` may be NULL. */
+/* All threads, at the query's width if it has one. `base` may be NULL. */
 static bool draw(Visit *visit, const Profile *profile, const Profile *base, FlameOptions options,
                  GString *out, GError **error)
 {
-    uint64_t width = FLAMES_WIDTH;
+    uint64_t width = 0;
     if (!visit_number(visit, "width", FLAME_LEAST_WIDTH, WIDEST, &width, error)) {
         return false;
     }
@@ -126,28 +127,34 @@ bool flames_serve_revision(Visit *visit, GString *out, GError **error)
     return draw(visit, profile, base, options, out, error);
 }
 
-static const GPtrArray *find_blobs(const Visit *visit, const ContinuousFilter *filter,
-                                   GError **error)
+/* Of too many intervals, it takes one at random from each stretch, since a fixed one could always
+ * be the same process's. They are scaled to the CPU time of all. */
+static Profile *load_period(const Visit *visit, const char *name, ContinuousFilter filter,
+                            ContinuousMatch *match, GError **error)
 {
     g_autoptr(Txn) txn = pool_begin(visit->pool);
-    const ContinuousMatch match = continuous_find(txn, visit->arena, filter);
-    return txn_commit(txn, error) ? match.blobs : NULL;
-}
-
-/* Takes one at random of every `stride`. A fixed one could always be the same process's. */
-static const Profile *merge(const Visit *visit, const GPtrArray *blobs, guint stride,
-                            GError **error)
-{
-    Profile *sum =
-        arena_keep(visit->arena, profile_new(PROFILE_UNIT_NS), (GDestroyNotify)profile_free);
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (guint i = 0; i < blobs->len; i += stride) {
-        const guint chosen = i + g_rand_int(random) % MIN(stride, blobs->len - i);
-        g_autoptr(Profile) part = load_profile(visit, blobs->pdata[chosen], error);
-        if (part == NULL || !profile_add(sum, part, error) || !profile_check_size(sum, error)) {
-            return NULL;
-        }
+    *match = continuous_find(txn, visit->arena, &filter);
+    const GPtrArray *all = match->blobs;
+    if (!txn_commit(txn, error) ||
+        (all->len == 0 && !error_set(error, ERROR_INPUT, "no samples were taken in %s", name))) {
+        return NULL;
     }
+    g_clear_pointer(&txn, txn_free);
+    const guint stride = (all->len + MOST_MERGED - 1) / MOST_MERGED;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    GPtrArray *chosen = arena_list(visit->arena);
+    for (guint i = 0; i < all->len; i += stride) {
+        g_ptr_array_add(chosen, all->pdata[i + g_rand_int(random) % MIN(stride, all->len - i)]);
+    }
+    Profile *sum = period_add_up(visit->arena, visit->blobs, chosen, error);
+    if (sum == NULL || stride == 1) {
+        return sum;
+    }
+    double active = 0;
+    for (guint i = 0; i < sum->threads->len; i++) {
+        active += ((const ProfileThread *)sum->threads->pdata[i])->active;
+    }
+    profile_scale(sum, (double)match->cpu_ns / MAX(active, 1));
     return profile_finish(sum, error) ? sum : NULL;
 }
 
@@ -159,27 +166,26 @@ bool flames_serve_period(Visit *visit, GString *out, GError **error)
         return false;
     }
     const ContinuousFilter now = {period.labels, period.since_us, period.until_us};
-    const ContinuousFilter before = {period.labels, 2 * period.since_us - period.until_us,
+    const ContinuousFilter before = {period.labels, MAX(2 * period.since_us - period.until_us, 0),
                                      MAX(period.since_us, 1)};
-    const GPtrArray *blobs = find_blobs(visit, &now, error);
-    const GPtrArray *earlier = blobs != NULL && diff ? find_blobs(visit, &before, error) : blobs;
-    if (earlier == NULL) {
+    ContinuousMatch own, earlier;
+    const Profile *profile = load_period(visit, "this period", now, &own, error);
+    Profile *base = profile != NULL && diff
+                        ? load_period(visit, "the period before this one", before, &earlier, error)
+                        : NULL;
+    const char *note = NULL;
+    if (profile == NULL || (diff && base == NULL) ||
+        (diff && !period_match_length(visit->arena, base, earlier.covered_ns, own.covered_ns, &note,
+                                      error))) {
         return false;
     }
-    if (blobs->len == 0 || earlier->len == 0) {
-        return error_set(error, ERROR_INPUT, "no samples were taken in %s",
-                         blobs->len == 0 ? "this period" : "the period before this one");
-    }
-    const guint stride = (MAX(blobs->len, earlier->len) + MOST_MERGED - 1) / MOST_MERGED;
-    const Profile *profile = merge(visit, blobs, stride, error);
-    const Profile *base = profile != NULL && diff ? merge(visit, earlier, stride, error) : NULL;
-    if (profile == NULL || (diff && base == NULL)) {
-        return false;
+    if (own.blobs->len > MOST_MERGED || (diff && earlier.blobs->len > MOST_MERGED)) {
+        note =
+            arena_printf(visit->arena, "Shares are from a sample of the intervals. %s", note ?: "");
     }
     const FlameOptions options = {
         .title = diff ? "What changed from the period before" : "All matching processes",
-        .subtitle =
-            stride > 1 ? arena_printf(visit->arena, "in one interval of every %u", stride) : NULL,
+        .subtitle = note,
     };
     return draw(visit, profile, base, options, out, error);
 }

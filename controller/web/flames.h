@@ -1,13 +1,8 @@
-/* The dashboard's flame graphs, drawn when they are asked for, at the width of the reader's page.
- */
+/* The dashboard's flame graphs, drawn when they are asked for. */
 #pragma once
 
 #include "web/parts/html.h"
 #include "web/visit.h"
-
-enum {
-    FLAMES_WIDTH = 1110, /* fills a section of the widest page */
-};
 
 /* Of a revision's trace, or of its difference from `base` unless that is NaN. */
 const char *flames_address(const Page *page, const char *session, double revision, double base);

@@ -5,11 +5,11 @@
 const POLL_MS = 2000;
 const HIDDEN_POLL_MS = 20000;
 const LOG_TAIL = 200000;
-const FLAME_WIDTHS = { least: 300, most: 4000 };
 
 const main = document.querySelector("main");
 const connection = document.getElementById("connection");
 const served = new Map(); // each section as the controller last sent it, by id
+let flamePlace = null;
 
 // The cookie holds it from here on, so it need not stay in the address bar or the history.
 function forgetToken() {
@@ -29,41 +29,58 @@ function loadLog(log) {
         });
 }
 
-function drawnHeight(picture) {
-    const parts = Array.from(picture.querySelectorAll(":root > g, :root > text"));
-    return Math.ceil(Math.max(...parts.map((part) => part.getBoundingClientRect().bottom))) + 8;
+// The new picture loads unseen, and then takes over the reader's place in the old one.
+function swapFlame(holder, frame) {
+    const old = holder.querySelector("iframe:not(.loading)");
+    if (old && old.contentWindow.savePlace) {
+        flamePlace = old.contentWindow.savePlace();
+    }
+    const answer = frame.contentDocument;
+    if (!answer || answer.body) {
+        const note = document.createElement("p");
+        const cause = answer ? answer.body.textContent.trim() : "the controller does not answer";
+        note.className = "empty note";
+        note.textContent = `There is nothing to draw: ${cause}.`;
+        holder.replaceChildren(note);
+        served.delete("flame"); // so that the next news tries again
+        return;
+    }
+    holder.querySelectorAll(":scope > :not(.loading)").forEach((shown) => shown.remove());
+    frame.className = "";
+    if (flamePlace && frame.contentWindow.restorePlace) {
+        frame.contentWindow.restorePlace(flamePlace);
+        flamePlace.focused = false;
+    }
 }
 
-// The picture is drawn for the room that there is, and its frame then takes its height.
 function showFlame(link) {
-    const holder = link.closest("section").querySelector(".flame");
-    const width = Math.max(FLAME_WIDTHS.least, Math.min(holder.clientWidth, FLAME_WIDTHS.most));
+    const holder = document.querySelector(".flame");
     const frame = document.createElement("iframe");
     frame.title = `Flame graph: ${link.textContent}`;
-    frame.width = width;
+    frame.className = "loading";
     frame.scrolling = "no";
-    frame.src = `${link.href}&width=${width}`;
-    frame.addEventListener("load", () => {
-        const picture = frame.contentDocument && frame.contentDocument.querySelector(":root");
-        const isDrawn = Boolean(picture) && picture.matches("svg");
-        frame.height = isDrawn ? drawnHeight(picture) : 60;
-        frame.className = isDrawn ? "" : "message";
-    });
-    holder.replaceChildren(frame);
+    frame.src = link.href;
+    holder.querySelectorAll(".loading").forEach((overtaken) => overtaken.remove());
+    holder.append(frame);
+    frame.addEventListener("load", () => swapFlame(holder, frame));
     for (const other of link.parentNode.children) {
         other.setAttribute("aria-current", other === link);
     }
 }
 
-function showFirstFlame(section) {
-    const link = section.querySelector("[data-flame]");
-    if (link) {
-        showFlame(link);
+// The one of this name, or else the first.
+function showFlameNamed(section, name) {
+    const links = Array.from(section.querySelectorAll("[data-flame]"));
+    if (links.length > 0) {
+        showFlame(links.find((link) => link.textContent === name) || links[0]);
     }
 }
 
-function focusables(section) {
-    return Array.from(section.querySelectorAll("a[href], button, select, summary, [tabindex]"));
+// What could be taken for `element`. Rows come and go, so its place does not tell which it is.
+function lookalikes(section, element) {
+    const key = (one) => one.getAttribute("href") || one.closest("[id]").id;
+    return Array.from(section.querySelectorAll(element.localName))
+        .filter((other) => key(other) === key(element));
 }
 
 function scrollables(section) {
@@ -72,7 +89,8 @@ function scrollables(section) {
 
 // Keeps what the reader had opened, scrolled to and focused.
 function replaceSection(old, fresh) {
-    const focused = focusables(old).indexOf(document.activeElement);
+    const active = old.contains(document.activeElement) && document.activeElement;
+    const focused = active && lookalikes(fresh, active)[lookalikes(old, active).indexOf(active)];
     const places = scrollables(old).map((box) => [box.scrollLeft, box.scrollTop]);
     old.replaceWith(fresh);
     for (const opened of old.querySelectorAll("details[open]")) {
@@ -83,8 +101,8 @@ function replaceSection(old, fresh) {
         }
     }
     scrollables(fresh).forEach((box, index) => box.scrollTo(...(places[index] || [0, 0])));
-    if (focusables(fresh)[focused]) {
-        focusables(fresh)[focused].focus({ preventScroll: true });
+    if (focused) {
+        focused.focus({ preventScroll: true });
     }
 }
 
@@ -97,18 +115,26 @@ function update(page) {
         gone.remove();
     }
     sections.forEach((fresh, index) => {
+        const old = document.getElementById(fresh.id);
         if (served.get(fresh.id) === fresh.outerHTML) {
             return;
         }
-        const old = document.getElementById(fresh.id);
+        if (old && old.querySelector(".loading")) {
+            main.dataset.edition = "stale"; // asks again, rather than overtake a slow picture
+            return;
+        }
         served.set(fresh.id, fresh.outerHTML);
         enhance(fresh);
-        if (old) {
+        const chosen = old && old.querySelector("[data-flame][aria-current=true]");
+        if (chosen) { // only the tabs, since a frame that is moved loads anew
+            replaceSection(chosen.parentNode, fresh.querySelector("nav"));
+            showFlameNamed(old, chosen.textContent);
+        } else if (old) {
             replaceSection(old, fresh);
         } else {
             main.insertBefore(fresh, main.children[index] || null);
+            showFlameNamed(fresh);
         }
-        showFirstFlame(fresh);
     });
     if (!main.querySelector(".mark.active")) {
         showTip(null);
@@ -159,7 +185,7 @@ for (const section of main.children) {
     served.set(section.id, section.outerHTML);
 }
 enhance(main);
-showFirstFlame(main);
+showFlameNamed(main);
 if (main.dataset.edition) {
     say("good", "Live");
     setTimeout(poll, POLL_MS);

@@ -128,6 +128,8 @@ void routes_refuse(Arena *arena, const char *path, unsigned status, const char *
         json_append(answer->body, document);
     } else if (find_file(&(Visit){.arena = arena}, path) != NULL || g_str_equal(path, "/healthz")) {
         begin_answer(answer, status, TEXT);
+        answer->policy =
+            "default-src 'none'; frame-ancestors 'self'"; /* for a flame graph's frame */
         g_string_append_printf(answer->body, "%s\n", message);
     } else {
         g_autoptr(GString) body = g_string_new(NULL);

@@ -1,12 +1,11 @@
 #include "web/visit.h"
 
-#include "base/text/units.h"
+#include "report/period.h"
 #include "store/continuous.h"
 #include "store/documents.h"
 #include "store/session/sessions.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static const GPtrArray *visit_texts(const Visit *visit, const char *name)
 {
@@ -61,52 +60,21 @@ json_t *load_shown(const Visit *visit, Txn *txn, Pb__Show__Topic topic, const ch
                : NULL;
 }
 
-static bool parse_time(Visit *visit, const char *name, int64_t now_us, int64_t *us, GError **error)
-{
-    const char *text = visit_text(visit, name);
-    if (text == NULL) {
-        return true;
-    }
-    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, utc);
-    uint64_t ago_ns = 0;
-    if (time != NULL) {
-        *us = g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time);
-    } else if (units_parse_duration(text, &ago_ns, NULL)) {
-        *us = now_us - (int64_t)(ago_ns / NS_PER_US);
-    } else {
-        return visit_refuse(visit, name,
-                            "a span such as 2h, or a time such as 2026-03-01T09:00:00Z", error);
-    }
-    *us = CLAMP(*us, 0, CONTINUOUS_LAST_US);
-    return true;
-}
-
-static const char *parse_labels(Visit *visit, GError **error)
-{
-    const GPtrArray *given = visit_texts(visit, "label");
-    g_autoptr(json_t) labels = json_object();
-    for (guint i = 0; i < given->len; i++) {
-        const char *label = given->pdata[i];
-        const char *sign = strchr(label, '=');
-        if (sign == NULL) {
-            visit_refuse(visit, "label", "a key and a value, such as service=api", error);
-            return NULL;
-        }
-        json_object_setn_new(labels, label, (size_t)(sign - label), json_string(sign + 1));
-    }
-    return arena_keep(visit->arena, json_dumps(labels, JSON_COMPACT), g_free);
-}
-
 bool period_parse(Visit *visit, Period *period, GError **error)
 {
     const int64_t now_us = g_get_real_time();
-    *period = (Period){.labels = parse_labels(visit, error), .until_us = now_us};
-    if (period->labels == NULL || !parse_time(visit, "until", now_us, &period->until_us, error)) {
-        return false;
-    }
-    period->since_us = MAX(0, period->until_us - G_TIME_SPAN_HOUR);
-    return parse_time(visit, "since", now_us, &period->since_us, error) &&
+    GPtrArray *labels = arena_list(visit->arena);
+    int64_t since_us = 0;
+    int64_t until_us = now_us;
+    visit->is_malformed =
+        !profile_labels_parse(visit->arena, "'label'", (GStrv)visit_texts(visit, "label")->pdata,
+                              labels, error) ||
+        !period_parse_time("'since'", visit_text(visit, "since"), now_us, &since_us, error) ||
+        !period_parse_time("'until'", visit_text(visit, "until"), now_us, &until_us, error);
+    period->labels = profile_labels_json(visit->arena, (Pb__Variable **)labels->pdata, labels->len);
+    period->until_us = MIN(until_us, CONTINUOUS_LAST_US);
+    period->since_us = since_us ?: MAX(0, period->until_us - G_TIME_SPAN_HOUR);
+    return !visit->is_malformed &&
            (period->until_us - period->since_us >= G_TIME_SPAN_MILLISECOND ||
             visit_refuse(visit, "since", "earlier than 'until'", error));
 }

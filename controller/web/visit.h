@@ -43,8 +43,8 @@ typedef struct {
     int64_t since_us, until_us;
 } Period;
 
-/* Reads `label`, any number of times as KEY=VALUE, and `since` and `until`, each a time in ISO 8601
- * or a span back from now. The default is the hour before `until`, which is now. */
+/* Reads `label`, `since` and `until` as the commands read their flags. The default is the hour
+ * before `until`, which is now. */
 bool period_parse(Visit *visit, Period *period, GError **error);
 
 /* ISO 8601, in UTC. */

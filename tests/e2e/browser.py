@@ -88,9 +88,12 @@ class Browser:
         yield
         wait_for(has_arrived, f"{url} to load")
 
-    def open(self, url, width=1200, height=800):
+    def resize(self, width, height):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
+
+    def open(self, url, width=1200, height=800):
+        self.resize(width, height)
         with self.going_to(url):
             self.call("Page.navigate", url=url)
 

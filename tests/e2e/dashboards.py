@@ -48,13 +48,14 @@ def psql(home, script):
     return run(*psql_command(home), input=script, timeout=3600).stdout
 
 
-def add_intervals(home, session, count, labels, seconds=60):
-    """Continuous profiles up to now, each of half a core. They hold the session's first trace."""
+def add_intervals(home, session, count, labels, seconds=60, ending="now"):
+    """Continuous profiles, each of half a core. They hold the session's first trace."""
     psql(home, f"""
         INSERT INTO continuous_profile (token, labels, host, pid, program, started_at, finished_at,
                                         samples, cpu_ns, blob)
         SELECT gen_random_uuid(), $json${json.dumps(labels)}$json$, 'host', 1, 'toy',
-               now() - i * interval '{seconds} s', now() - (i - 1) * interval '{seconds} s',
+               timestamptz '{ending}' - i * interval '{seconds} s',
+               timestamptz '{ending}' - (i - 1) * interval '{seconds} s',
                10, {seconds} * 5e8,
                (SELECT substring(encode(result, 'escape') FROM 'trace.@([0-9a-f]{{64}})') FROM task
                 WHERE session = '{session}' AND purpose = 'trace' AND revision = 0)

@@ -5,6 +5,8 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from urllib.parse import urlencode
 
 import pytest
 
@@ -80,8 +82,12 @@ def stored_pairs(toy, patch):
 
 
 def wait_for_flame(page):
-    wait_for(lambda: count(page, "iframe[height]"), "the flame graph")
+    wait_for(lambda: count(page, "iframe[height]") and not count(page, ".loading"), "the picture")
     return "document.querySelector('iframe').contentDocument"
+
+
+def subtitle(svg):
+    return re.search(r'id="subtitle"[^>]*>([^<]*)', svg)[1]
 
 
 def test_empty_pages_say_what_to_type(toy):
@@ -188,6 +194,62 @@ def test_documents_agree_with_the_commands(toy):
                for line in metrics.splitlines())
 
 
+@pytest.mark.parametrize("now, before", [(30, 9), (800, 370)])
+def test_a_period_is_compared_as_the_commands_compare_it(toy, tmp_path, now, before):
+    """The service never changes, but only the end of the earlier period was sampled."""
+    label = f"steady={now}"
+    add_intervals(toy.home, toy.session["session"], now + before, {"steady": str(now)}, seconds=1,
+                  ending="2020-01-01 12:00Z")
+    since = (datetime(2020, 1, 1, 12) - timedelta(seconds=now)).isoformat() + "Z"
+    until = "2020-01-01 12:00Z"
+    each = toy.home.json("flame", "--label", label, cwd=tmp_path)["total"] / (now + before)
+    psql(toy.home, f"UPDATE continuous_profile SET cpu_ns = {each} WHERE labels ? 'steady'")
+    toy.home.perfctl("flame", "--label", label, "--since", since, "--until", until,
+                     "--diff-since", "2020-01-01 11:00Z", "--flamegraph", tmp_path / "diff.svg")
+    query = urlencode({"label": label, "since": since, "until": until, "diff": 1})
+    shown = subtitle(toy.site.get(f"/profiles/flame.svg?{query}").text)
+    figures = re.match(r"(.*) → (.*) \((same|[-+]?0.0%)\)", shown)
+    assert figures and figures[1] == figures[2] and "scaled" in shown
+    assert subtitle((tmp_path / "diff.svg").read_text()).startswith(f"{figures[1]} → {figures[2]} ")
+    assert ("sample of the intervals" in shown) == (now > 360)
+
+
+@pytest.mark.parametrize("choice", [
+    [("since", "2h ago"), ("until", "now")], [("since", "2021-02-03")],
+    [("since", "2021-02-03 04:05")], [("since", "tuesday")],
+    [("label", "service=api"), ("label", "service=other")], [("label", "a=b,c=d")]])
+def test_times_and_labels_are_read_as_the_commands_read_them(toy, choice):
+    said = toy.home.perfctl("analyze", *(f"--{name}={value}" for name, value in choice),
+                            status=(0, 2))
+    answer = toy.site.json(f"/profiles?{urlencode(choice)}", status=400 if said.returncode else 200)
+    assert re.sub("'(label|since)'", r"--\1", answer.get("error", "")) in said.stderr
+
+
+def test_labels_are_offered_from_the_whole_period(toy):
+    session = toy.session["session"]
+    add_intervals(toy.home, session, 1, {"zone": "rare"}, ending="2019-01-01 01:00Z")
+    add_intervals(toy.home, session, 2100, {}, seconds=1, ending="2019-01-01 12:00Z")
+    psql(toy.home, "UPDATE continuous_profile SET labels = jsonb_build_object('host', id::text) "
+                   "WHERE labels = '{}' AND started_at < '2019-06-01'")
+    offered = toy.site.json("/profiles?since=2018-12-01&until=2019-02-01")["known_labels"]
+    assert "zone=rare" in offered and len(offered) == 60
+
+
+def test_a_function_has_one_self_time_on_a_patch_s_page(toy):
+    """The gate's figure differs from the trace's if it counts samples, or time in callers."""
+    parse = by_patch(toy.session)["parse"]
+    change = (f"UPDATE hypothesis SET self_after_ns = {{}} WHERE session = '{parse['session']}' "
+              f"AND number = {parse['number']}")
+    psql(toy.home, change.format(1530000))
+    try:
+        bars = re.findall(r'class="name">parse <small>.*?<b>(.*?)</b>',
+                          toy.site.get(toy.pages["parse"]).text)
+        shown = toy.perfctl("hypothesis", "show", parse["number"], "--session", parse["session"])
+    finally:
+        psql(toy.home, change.format(parse["self_after_ns"]))
+    assert bars == ["1.53 ms"] and "-> 1.53 ms" in shown.stdout
+
+
 def test_a_stalled_page_does_not_hold_up_the_controller(toy):
     with ThreadPoolExecutor() as threads, subprocess.Popen(
             psql_command(toy.home), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -225,9 +287,7 @@ def test_a_hypothesis_shows_its_diff_its_pairs_and_a_flame_graph_that_works(toy,
     assert count(page, ".mark.pair") == stored_pairs(toy, "parse")
     assert text(page, "#stats .value").startswith("+100.0%")
     shown = re.fullmatch(r"([\d.]+) ms → ([\d.]+) ms", text(page, "#self-time .figure")).groups()
-    rows = toy.rows("profile_functions", toy.session, "name = 'parse'")
-    self_ns = {row["hypothesis"]: row["self"] for row in rows}
-    stored = [self_ns[None], self_ns[by_patch(toy.session)["parse"]["number"]]]
+    stored = [by_patch(toy.session)["parse"][key] for key in ("self_before_ns", "self_after_ns")]
     assert [float(ms) * 1e6 for ms in shown] == pytest.approx(stored, rel=0.01)
 
     flame = wait_for_flame(page)
@@ -235,6 +295,68 @@ def test_a_hypothesis_shows_its_diff_its_pairs_and_a_flame_graph_that_works(toy,
     page.evaluate(f"""{flame}.querySelector('#frames g:last-child rect')
                       .dispatchEvent(new MouseEvent('click', {{bubbles: true}}))""")
     assert not page.evaluate(f"{flame}.getElementById('reset').disabled")
+
+
+def test_a_typed_label_leads_to_a_flame_graph_that_follows_and_keeps_its_place(toy, page):
+    def shown(identifier, part="textContent"):
+        return page.evaluate(f"{wait_for_flame(page)}.getElementById('{identifier}').{part}")
+
+    add_intervals(toy.home, toy.session["session"], 1, {"live": "yes"})
+    page.open(f"{toy.site.origin}/profiles")
+    page.click("document.getElementById('label')")
+    page.type("live=yes")
+    with page.going_to(f"{toy.site.origin}/profiles?since=1h&until=&label=live%3Dyes"):
+        page.click("document.querySelector('form button')")
+    first = shown("subtitle")
+    shown("frames", "focus()")
+    for key in ["ArrowUp", "ArrowUp", "Enter", "/"]:
+        page.press(key)
+    page.type("parse")
+    place = shown("frames", "querySelectorAll('.ancestor').length"), shown("matched")
+    assert place[0] == 2 and "of the zoom" in place[1]
+
+    add_intervals(toy.home, toy.session["session"], 1, {"live": "yes"})
+    wait_for(lambda: shown("subtitle") != first, "a newer picture")
+    assert (shown("frames", "querySelectorAll('.ancestor').length"), shown("matched")) == place
+    page.type("r")
+    assert shown("search", "value") == "parser"
+
+    page.evaluate("document.querySelector('[data-flame]:last-child').click()")
+    wait_for(lambda: "no samples were taken in the period before" in text(page, ".flame"), "why")
+    assert count(page, "iframe") == 0
+    add_intervals(toy.home, toy.session["session"], 70, {"live": "yes"})
+    assert shown("title") == "What changed from the period before"
+
+
+def test_a_phone_s_flame_graph_says_what_shrank_in_the_report_too(toy, page, tmp_path):
+    """A report's pictures are sandboxed, so its own is looked at as a page."""
+    def is_said(document):
+        row = f"{document}.querySelector('[data-function=parse]')"
+        return page.evaluate(f"""{row}.textContent.match(/→.*\\(-.*%\\)parse$/) !== null &&
+            {row}.getBoundingClientRect().right <= {document}.defaultView.innerWidth &&
+            {row}.getBoundingClientRect().bottom <= {document}.defaultView.innerHeight &&
+            {document}.getElementById('frames').getBoundingClientRect().right < 390""")
+
+    page.open(toy.site.origin + toy.pages["parse"])
+    flame = wait_for_flame(page)
+    page.resize(390, 800)
+    wait_for(lambda: is_said(flame), "the picture to follow the window")
+
+    toy.perfctl("report", toy.session["session"], "--html", tmp_path / "report.html")
+    page.open((tmp_path / "report.html").as_uri(), width=390)
+    frame = "document.querySelector('iframe')"
+    wait_for(lambda: page.evaluate(f"{frame}.height") != "560", "the frame to fit its picture")
+    width, height, source = page.evaluate(f"[{frame}.clientWidth, +{frame}.height, {frame}.srcdoc]")
+    (tmp_path / "picture.html").write_text(f"<meta charset=utf-8>{source}")
+    page.open((tmp_path / "picture.html").as_uri(), width=width, height=height)
+    assert width < 390 and is_said("document")
+    assert page.evaluate("document.documentElement.scrollHeight") == height
+
+
+def test_an_open_lead_links_to_its_page(toy):
+    leads = toy.site.get(toy.page).text.split('id="leads"')[1].split("</section>")[0]
+    links = re.findall('href="([^"]*)"', leads)
+    assert links and all("No patch yet" in toy.site.get(link).text for link in links)
 
 
 def test_the_keyboard_leads_from_the_list_to_a_point_and_its_hypothesis(toy, page):
@@ -304,7 +426,13 @@ def test_the_markdown_report_states_the_gain_and_keeps_markup_as_text(toy):
 def test_an_open_page_follows_a_session_and_keeps_its_place(toy, page):
     other = toy.path.parent / "live"
     with Toy(toy.home, other) as live:
+        page.open(toy.site.origin + "/")
+        page.press("j")
+        focused, rows = page.evaluate("document.activeElement.href"), count(page, "[data-row]")
         session = live.start()["session"]
+        wait_for(lambda: count(page, "[data-row]") > rows, "the new session's row")
+        assert page.evaluate("document.activeElement.href") == focused
+
         page.open(f"{toy.site.origin}/sessions/{session}")
         assert "perfctl hypothesis add" in text(page, "#hypotheses")
         page.evaluate("document.querySelector('.task').open = window.stayed = true")

@@ -153,6 +153,14 @@ def test_a_differential_graph_shows_what_grew_shrank_and_went(tmp_path):
         "m;came 0 10\nm;grew 10 40\nm;same 20 20\nm;shrank 60 30\nm;went 30 0\n")
 
 
+def test_a_deep_and_narrow_differential_graph_still_lists_what_went(tmp_path):
+    tower = ";".join(f"level{number}" for number in range(60))
+    (tmp_path / "base.folded").write_text(f"{tower} 10\nwent 30\n")
+    picture = draw(tmp_path, f"{tower} 10\n", "--diff", tmp_path / "base.folded",
+                   "--flamegraph-width", "390")
+    assert "(gone)went" in text_of(picture, "hottest")
+
+
 @pytest.mark.parametrize("options, message", [
     (["missing"], "missing: cannot be opened"),
     (["zero"], "nothing to draw"),

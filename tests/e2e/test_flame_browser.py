@@ -6,6 +6,7 @@ import pytest
 
 from browser import CONTROL, Browser
 from flames import draw
+from programs import wait_for
 
 ARRAY = "<[u8; 32] as Hash>::hash"
 TINY = "store::Map<Key, Value>::a_rare_function"
@@ -92,6 +93,39 @@ def test_escape_clears_the_search_and_then_the_zoom(page):
     assert page.evaluate(VISIBLE) != whole
     page.press("Escape")
     assert page.evaluate(VISIBLE) == whole
+
+
+def test_the_keyboard_reaches_frames_the_legend_and_the_list(page):
+    def tab_to(selector):
+        for _ in range(10):
+            if not page.evaluate(f"document.activeElement?.matches('{selector}')"):
+                page.call("Input.dispatchKeyEvent", type="keyDown", key="Tab",
+                          windowsVirtualKeyCode=9)
+
+    tab_to("[data-category=Allocation]")
+    page.press("Enter")
+    assert text(page, "matched") == "Matched: 30.0%"
+    tab_to("#frames")
+    for key, name in [("Up", "main"), ("Up", "apply"), ("Up", ARRAY), ("Up", ARRAY),
+                      ("Right", "malloc"), ("Down", "apply"), ("Left", "Apply_8"),
+                      ("Left", "Apply_8"), ("Right", "apply"), ("Right", "parse")]:
+        page.press(f"Arrow{key}")
+        assert text(page, "details").startswith(f"{name} (")
+    page.press("Enter")
+    assert len(page.evaluate(VISIBLE)) == 6
+    page.press("ArrowLeft")
+    assert text(page, "details").startswith("parse (")
+    tab_to("[data-function]")
+    page.press("Enter")
+    assert text(page, "matched").startswith("Matched: 50.0%")
+
+
+def test_a_picture_follows_the_window_unless_it_was_given_a_width(page, tmp_path):
+    page.click(frame("parse"))
+    page.resize(1600, 800)
+    wait_for(lambda: ["parse", 10, 1580, "parse"] in page.evaluate(VISIBLE), "a wider picture")
+    page.open(draw(tmp_path, STACKS, "--flamegraph-width", "700", name="fixed").as_uri())
+    assert page.evaluate(VISIBLE)[0] == ["all", 10, 680, "all"]
 
 
 def test_a_search_admits_that_narrow_frames_are_missing(browser, tmp_path):

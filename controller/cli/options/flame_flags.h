@@ -27,7 +27,7 @@ typedef struct {
                 "Write collapsed stacks here (- for stdout)", "F.folded"), \
     OPTION_TEXT("pprof", &(flags)->pprof_path, "Write the profile here for pprof (- for stdout)", \
                 "F.pb.gz"), \
-    OPTION_TEXT("flamegraph-width", &(flags)->width, "The picture's width (1200)", "PIXELS"), \
+    OPTION_TEXT("flamegraph-width", &(flags)->width, "The picture's width (a browser's window, or else 1200)", "PIXELS"), \
     OPTION_TEXT("flamegraph-height", &(flags)->height, \
                 "Its height (800, or what deep stacks need)", "PIXELS"), \
     OPTION_TEXT("title", &(flags)->title, "Its title", "TEXT"), \

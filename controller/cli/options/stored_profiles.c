@@ -5,14 +5,8 @@
 #include "base/text/units.h"
 #include "client/client.h"
 #include "profile/formats/packed.h"
-#include "profile/merge.h"
 #include "profile/sources.h"
-
-#include <math.h>
-#include <string.h>
-
-/* Periods that differ by less are compared as they are. */
-#define NOTABLE_DIFFERENCE 0.01
+#include "report/period.h"
 
 typedef struct {
     GPtrArray *labels; /* of Pb__Variable * */
@@ -28,43 +22,6 @@ static bool is_given(const StoredChoice *choice)
     return choice->labels != NULL || choice->since != NULL || choice->until != NULL;
 }
 
-/* GLib wants the hour, minute and second, where people leave them out. */
-static GDateTime *parse_date(const char *text)
-{
-    g_autoptr(GRegex) no_seconds =
-        g_regex_new("[T ]\\d\\d:\\d\\d\\K(?![:\\d])", G_REGEX_RAW, 0, NULL);
-    g_autofree char *whole = strpbrk(text, "T ") == NULL
-                                 ? g_strconcat(text, "T00:00:00", NULL)
-                                 : g_regex_replace_literal(no_seconds, text, -1, 0, ":00", 0, NULL);
-    g_autoptr(GTimeZone) local = g_time_zone_new_local();
-    return g_date_time_new_from_iso8601(whole, local);
-}
-
-/* Leaves `*us` as it is if `text` is NULL. */
-static bool parse_time(const char *option, const char *text, int64_t now_us, int64_t *us,
-                       GError **error)
-{
-    if (text == NULL) {
-        return true;
-    }
-    g_autoptr(GDateTime) time = parse_date(text);
-    g_autofree char *span =
-        g_strndup(text, strlen(text) - (g_str_has_suffix(text, " ago") ? strlen(" ago") : 0));
-    uint64_t ago_ns = 0;
-    if (time == NULL && !g_str_equal(text, "now") && !units_parse_duration(span, &ago_ns, NULL)) {
-        return error_set(
-            error, ERROR_INPUT,
-            "%s takes a span before now such as 2h, or a time such as '2026-03-01 09:00' "
-            "or 2026-03-01T09:00:00Z, not '%s'",
-            option, text);
-    }
-    *us = time != NULL
-              ? g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time)
-              : now_us - (int64_t)(ago_ns / NS_PER_US);
-    *us = MAX(*us, 1);
-    return true;
-}
-
 static bool check_order(const Period *period, const char *since, const char *until, GError **error)
 {
     return period->until_us == 0 || period->since_us < period->until_us ||
@@ -78,8 +35,8 @@ static bool parse_periods(Arena *arena, const StoredFlags *flags, Period *chosen
     const int64_t now_us = g_get_real_time();
     *chosen = (Period){.labels = arena_list(arena)};
     if (!profile_labels_parse(arena, "--label", flags->main.labels, chosen->labels, error) ||
-        !parse_time("--since", flags->main.since, now_us, &chosen->since_us, error) ||
-        !parse_time("--until", flags->main.until, now_us, &chosen->until_us, error) ||
+        !period_parse_time("--since", flags->main.since, now_us, &chosen->since_us, error) ||
+        !period_parse_time("--until", flags->main.until, now_us, &chosen->until_us, error) ||
         !check_order(chosen, "--since", "--until", error)) {
         return false;
     }
@@ -94,8 +51,8 @@ static bool parse_periods(Arena *arena, const StoredFlags *flags, Period *chosen
                      .until_us = has_own_range ? chosen->since_us : chosen->until_us};
     return profile_labels_parse(arena, "--label", flags->main.labels, base->labels, error) &&
            profile_labels_parse(arena, "--diff-label", flags->base.labels, base->labels, error) &&
-           parse_time("--diff-since", flags->base.since, now_us, &base->since_us, error) &&
-           parse_time("--diff-until", flags->base.until, now_us, &base->until_us, error) &&
+           period_parse_time("--diff-since", flags->base.since, now_us, &base->since_us, error) &&
+           period_parse_time("--diff-until", flags->base.until, now_us, &base->until_us, error) &&
            check_order(base, "--diff-since", "--diff-until (or else --since)", error);
 }
 
@@ -103,6 +60,16 @@ static const char *time_text(Arena *arena, int64_t us)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(us / G_USEC_PER_SEC);
     return time != NULL ? arena_keep(arena, g_date_time_format(time, "%F %T"), g_free) : "?";
+}
+
+static char *labels_text(const GPtrArray *labels)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned i = 0; i < labels->len; i++) {
+        const Pb__Variable *label = labels->pdata[i];
+        g_string_append_printf(text, "%s%s=%s", i > 0 ? ", " : "", label->name, label->value);
+    }
+    return text_one_line(text->str);
 }
 
 static Profile *fetch(Arena *arena, Client *client, Period *period, GError **error)
@@ -119,7 +86,7 @@ static Profile *fetch(Arena *arena, Client *client, Period *period, GError **err
     }
     const Pb__IntervalSum *sum = reply->interval_sum;
     g_autofree char *labels =
-        period->labels->len > 0 ? profile_labels_text(period->labels) : g_strdup("any labels");
+        period->labels->len > 0 ? labels_text(period->labels) : g_strdup("any labels");
     if (sum->profile == NULL) {
         error_set(
             error, ERROR_INPUT,
@@ -144,20 +111,6 @@ static Profile *fetch(Arena *arena, Client *client, Period *period, GError **err
         sources_strip(profile, (const char *const[]){".", NULL});
     }
     return arena_keep(arena, profile, (GDestroyNotify)profile_free);
-}
-
-/* Otherwise everything would seem to have grown in the longer period. */
-static bool match_length(Profile *base, const Period *own, const Period *other, GError **error)
-{
-    const double factor = (double)other->covered_ns / (double)MAX(own->covered_ns, 1);
-    if (fabs(factor - 1) < NOTABLE_DIFFERENCE) {
-        return true;
-    }
-    log_info("The base covers %s, and is scaled to the other's %s.",
-             units_duration((double)own->covered_ns).text,
-             units_duration((double)other->covered_ns).text);
-    profile_scale(base, factor);
-    return profile_finish(base, error);
 }
 
 static bool check_sources(const StoredFlags *flags, const ProfileInput *input, const char *path,
@@ -202,70 +155,15 @@ bool stored_profiles_load(const StoredFlags *flags, ProfileInput *input, const c
     }
     if (is_given(&flags->base)) {
         input->base = fetch(arena, client, &base, error);
-        if (input->base == NULL || !match_length(input->base, &base, &chosen, error)) {
+        const char *note = NULL;
+        if (input->base == NULL || !period_match_length(arena, input->base, base.covered_ns,
+                                                        chosen.covered_ns, &note, error)) {
             return error_prefix(error, "the base: ");
+        }
+        if (note != NULL) {
+            log_info("%s", note);
         }
         input->base_path = base.title;
     }
     return profile_input_adopt(input, profile, chosen.title, error);
-}
-
-enum {
-    LONGEST_LABEL = 256,
-};
-
-void profile_labels_set(Arena *arena, GPtrArray *labels, const char *key, const char *value)
-{
-    unsigned at = 0;
-    while (at < labels->len && !g_str_equal(((Pb__Variable *)labels->pdata[at])->name, key)) {
-        at++;
-    }
-    if (at == labels->len) {
-        g_ptr_array_add(labels, arena_value(arena, Pb__Variable, PB__VARIABLE__INIT));
-    }
-    Pb__Variable *label = labels->pdata[at];
-    label->name = arena_text(arena, key);
-    label->value = arena_text(arena, value);
-}
-
-static bool check(const char *option, const char *text, GError **error)
-{
-    if (!g_utf8_validate(text, -1, NULL) || strlen(text) > LONGEST_LABEL ||
-        !g_regex_match_simple("^[\\w./-]+=\\P{Cc}+\\z", text, 0, 0)) {
-        return error_set(error, ERROR_INPUT,
-                         "%s takes KEY=VALUE of up to %d bytes, such as service=api, not '%s'",
-                         option, LONGEST_LABEL, text);
-    }
-    return !g_regex_match_simple(", *[\\w./-]+=", text, 0, 0) ||
-           error_set(error, ERROR_INPUT, "'%s' looks like several labels; repeat %s for each", text,
-                     option);
-}
-
-bool profile_labels_parse(Arena *arena, const char *option, GStrv typed, GPtrArray *labels,
-                          GError **error)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (; typed != NULL && *typed != NULL; typed++) {
-        if (!check(option, *typed, error)) {
-            return false;
-        }
-        const char *sign = strchr(*typed, '=');
-        char *key = arena_printf(arena, "%.*s", (int)(sign - *typed), *typed);
-        if (!g_hash_table_add(seen, key)) {
-            return error_set(error, ERROR_INPUT, "%s names %s twice; a label has one value", option,
-                             key);
-        }
-        profile_labels_set(arena, labels, key, sign + 1);
-    }
-    return true;
-}
-
-char *profile_labels_text(const GPtrArray *labels)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (unsigned i = 0; i < labels->len; i++) {
-        const Pb__Variable *label = labels->pdata[i];
-        g_string_append_printf(text, "%s%s=%s", i > 0 ? ", " : "", label->name, label->value);
-    }
-    return text_one_line(text->str);
 }

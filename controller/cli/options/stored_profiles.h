@@ -4,7 +4,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "cli/options/profile_input.h"
-#include "proto/config.pb-c.h"
 
 /* As typed. */
 typedef struct {
@@ -34,15 +33,3 @@ typedef struct {
 /* Checks and loads the input: from `path` if that is not NULL, or else from the controller. */
 bool stored_profiles_load(const StoredFlags *flags, ProfileInput *input, const char *path,
                           GError **error);
-
-/* The labels of continuous profiles, as they are typed: KEY=VALUE. */
-
-/* Adds to an array of Pb__Variable *, whose items `arena` owns, or replaces what it has under the
- * same key. `typed` may be NULL. */
-bool profile_labels_parse(Arena *arena, const char *option, GStrv typed, GPtrArray *labels,
-                          GError **error);
-
-void profile_labels_set(Arena *arena, GPtrArray *labels, const char *key, const char *value);
-
-/* "service=api, zone=b". */
-char *profile_labels_text(const GPtrArray *labels);

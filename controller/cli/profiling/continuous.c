@@ -8,13 +8,13 @@
 #include "capture/coverage.h"
 #include "capture/kinds/cpu.h"
 #include "capture/subject.h"
-#include "cli/options/stored_profiles.h"
 #include "cli/profiling/interval_spool.h"
 #include "local/home.h"
 #include "perf/perf.h"
 #include "profile/formats/load.h"
 #include "profile/formats/packed.h"
 #include "profile/merge.h"
+#include "report/period.h"
 #include "run/process/procfs.h"
 
 #include <math.h>

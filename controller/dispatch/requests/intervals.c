@@ -1,22 +1,11 @@
 /* The requests of continuous profiling. */
 #include "dispatch/requests/requests.h"
 
-#include "base/json.h"
 #include "profile/analysis/summary.h"
 #include "profile/formats/packed.h"
-#include "profile/merge.h"
 #include "profile/threads.h"
+#include "report/period.h"
 #include "store/continuous.h"
-
-static const char *labels_json(Arena *arena, Pb__Variable *const *labels, size_t count)
-{
-    g_autoptr(json_t) object = json_object();
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *name = g_utf8_make_valid(labels[i]->name, -1);
-        json_object_set_new(object, name, json_text(labels[i]->value));
-    }
-    return arena_keep(arena, json_dumps(object, JSON_COMPACT), g_free);
-}
 
 static bool store_profile(const Exchange *exchange, ProtobufCBinaryData packed,
                           ContinuousInterval *interval, GError **error)
@@ -50,7 +39,7 @@ bool request_add_interval(Exchange *exchange, GError **error)
     }
     ContinuousInterval interval = {
         .token = request->token,
-        .labels = labels_json(exchange->arena, request->labels, request->n_labels),
+        .labels = profile_labels_json(exchange->arena, request->labels, request->n_labels),
         .host = request->host,
         .program = request->program,
         .pid = request->pid,
@@ -66,29 +55,12 @@ bool request_add_interval(Exchange *exchange, GError **error)
     return txn_commit(txn, error);
 }
 
-static bool add_blob(BlobStore *blobs, const char *blob, Profile *sum, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) bytes = blob_store_get_bytes(blobs, blob, G_MAXINT32, &cause);
-    g_autoptr(Profile) part = bytes != NULL ? profile_unpack(bytes, &cause) : NULL;
-    if (part == NULL) {
-        profile_warn(sum, "an interval is left out: %s", cause->message);
-        return true;
-    }
-    return profile_add(sum, part, error) && profile_check_size(sum, error);
-}
-
 /* Returns the blob of the sum. */
 static char *add_up(const Exchange *exchange, const GPtrArray *parts, GError **error)
 {
     BlobStore *blobs = exchange->services->blobs;
-    g_autoptr(Profile) sum = profile_new(PROFILE_UNIT_NS);
-    for (unsigned i = 0; i < parts->len; i++) {
-        if (!add_blob(blobs, parts->pdata[i], sum, error)) {
-            return NULL;
-        }
-    }
-    g_autoptr(GBytes) packed = profile_finish(sum, error) ? profile_pack(sum) : NULL;
+    const Profile *sum = period_add_up(exchange->arena, blobs, parts, error);
+    g_autoptr(GBytes) packed = sum != NULL ? profile_pack(sum) : NULL;
     return packed == NULL ? NULL
                           : arena_keep(exchange->arena,
                                        blob_store_put_bytes(blobs, g_bytes_get_data(packed, NULL),
@@ -100,7 +72,7 @@ static bool find(const Exchange *exchange, ContinuousMatch *match, GError **erro
 {
     const Pb__SumIntervals *request = exchange->request->sum_intervals;
     const ContinuousFilter filter = {
-        labels_json(exchange->arena, request->labels, request->n_labels),
+        profile_labels_json(exchange->arena, request->labels, request->n_labels),
         CLAMP(request->since_us, 0, CONTINUOUS_LAST_US),
         CLAMP(request->until_us, 0, CONTINUOUS_LAST_US)};
     g_autoptr(Txn) txn = store_read(exchange->services->store);

@@ -142,6 +142,7 @@ FlameGraph *flame_graph_new(const Profile *profile, const GPtrArray *threads,
 {
     g_autoptr(FlameGraph) graph = g_new0(FlameGraph, 1);
     graph->options = with_defaults(*options);
+    graph->follows_window = options->width == 0;
     graph->profile = profile;
     const uint32_t base_count = options->base != NULL ? options->base->function_count : 0;
     graph->functions = g_new0(FlameFunction, profile->function_count + base_count);

@@ -37,8 +37,8 @@ typedef struct {
     const Profile *base;
     const GPtrArray *base_threads;
 
-    /* Only for the SVG, in pixels. Without a height, deep stacks make the picture taller than the
-     * default; with one, they make its rows thinner. */
+    /* Only for the SVG, in pixels. Without a width, it follows a browser's window. Without a
+     * height, deep stacks make it taller than the default; with one, they make its rows thinner. */
     unsigned width, height;
     FlameWidth min_width; /* narrower frames are not drawn */
     bool inverted;        /* the root on top */

@@ -1,4 +1,4 @@
-// Zoom, search and details for the frames that frames.c writes.
+// Zoom, search, details and the keyboard for the frames that frames.c writes.
 "use strict";
 
 // As in page.h and the files that use it.
@@ -10,23 +10,33 @@ const READABLE_ROW = 16;
 const LEAST_LABELED_ROW = 8;
 const THIN_SHARE = 0.2;
 const THIN_FRAME = 4;
+const LEAST_WIDTH = 300;
+const LINE = 20;
+const LEGEND = { top: 92, cell: 230 };
 
 const group = document.getElementById("frames");
+const picture = group.ownerSVGElement;
+const legend = Array.from(document.getElementById("legend").children);
+const listed = Array.from(document.querySelectorAll("[data-function]"));
 const searchBox = document.getElementById("search");
 const matchedText = document.getElementById("matched");
 const resetButton = document.getElementById("reset");
 const details = document.getElementById("details");
 
 const left = Number(group.dataset.left);
-const span = Number(group.dataset.span);
+let span = Number(group.dataset.span);
 const room = group.dataset.bottom - group.dataset.top;
 const hint = details.textContent;
+const headings = Array.from(picture.querySelectorAll("#title, #subtitle"),
+    (line) => [line, line.textContent]);
+const drawnLegendLines = legendLines();
 
 // Depth first, so a frame's descendants are those from its `index` up to its `end`.
 const allFrames = readFrames();
 const frameOfElement = new Map(allFrames.map((frame) => [frame.element, frame]));
 const levels = allFrames.reduce((most, frame) => Math.max(most, frame.depth + 1), 0);
 let zoomed = allFrames[0];
+let current = zoomed; // where the keyboard is
 let isMatch = null;
 
 function readFrame(element, index) {
@@ -55,6 +65,7 @@ function readFrames() {
             closed.end = frame.index;
         }
         frame.end = all.length;
+        frame.parent = open[frame.depth - 1];
         open.push(frame);
     }
     return all;
@@ -81,8 +92,8 @@ function fit(text, columns) {
     return text;
 }
 
-function fitName(frame, columns) {
-    let name = (frame.name.length > columns && frame.element.dataset.short) || frame.name;
+function fitName({ name: whole, element }, columns) {
+    let name = (whole.length > columns && element.dataset.short) || whole;
     while (name.length > columns && /^\w+::/.test(name)) {
         name = name.slice(name.indexOf("::") + 2);
     }
@@ -143,7 +154,7 @@ function place(frame, box, labelSize) {
     }
 }
 
-function zoom(target) {
+function draw(target) {
     zoomed = target;
     const scale = span / target.share;
     const heights = rowHeights(target);
@@ -161,9 +172,55 @@ function zoom(target) {
             place(frame, { x, width, ...rows[frame.depth] }, labelSize);
         }
     }
-    target.rect.scrollIntoView({ block: "nearest", inline: "nearest" });
     resetButton.disabled = target === allFrames[0];
     showMatchedShare();
+}
+
+function zoom(target) {
+    draw(target);
+    select(target);
+    target.rect.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+function legendColumns() {
+    return Math.max(1, Math.floor(span / LEGEND.cell));
+}
+
+function legendLines() {
+    return Math.ceil(legend.length / legendColumns());
+}
+
+// What is under the legend moves by the lines that it gains or loses.
+function followWindow() {
+    picture.setAttribute("width", "100%");
+    picture.removeAttribute("viewBox");
+    const before = span;
+    span = Math.max(picture.getBoundingClientRect().width, LEAST_WIDTH) - 2 * left;
+    const columns = legendColumns();
+    legend.forEach((entry, at) => entry.setAttribute("transform", `translate(${
+        left + (at % columns) * Math.floor(span / columns)} ${
+        LEGEND.top + Math.floor(at / columns) * LINE})`));
+    const shift = (legendLines() - drawnLegendLines) * LINE;
+    for (const part of picture.querySelectorAll("#frames, #details, #hottest")) {
+        part.setAttribute("transform", `translate(0 ${shift})`);
+    }
+    picture.querySelector("foreignObject").setAttribute("width", span);
+    for (const [line, text] of headings) {
+        line.textContent = fit(text, columnsIn(span, line.getAttribute("font-size")));
+    }
+    for (const element of listed) {
+        const label = element.lastChild;
+        label.textContent = fitName({ name: element.dataset.function, element },
+            columnsIn(left + span - label.getAttribute("x"), FONT_SIZE));
+    }
+    if (span !== before) {
+        draw(zoomed);
+        showDetails(null);
+    }
+    const last = (document.getElementById("hottest") || details).getBBox();
+    const flameHeight = Math.ceil(last.y + last.height + shift + left);
+    picture.setAttribute("height", flameHeight);
+    parent.postMessage({ flameHeight }, "*"); // for its frame in the dashboard or the report
 }
 
 // A match inside another match counts once.
@@ -224,23 +281,42 @@ function toggleHighlight(text, test) {
 
 function showDetails(frame) {
     details.classList.toggle("active", Boolean(frame));
+    const columns = columnsIn(span, FONT_SIZE);
     if (!frame) {
-        details.textContent = hint;
+        details.textContent = fit(hint, columns);
         return;
     }
-    const columns = columnsIn(span, FONT_SIZE);
     const name = fitName(frame, Math.max(columns - frame.figures.length, columns >> 1));
     details.textContent = fit(name + frame.figures, columns);
 }
 
-function frameAt(event) {
-    return frameOfElement.get(event.target.parentNode);
+function select(frame) {
+    current.element.classList.remove("current");
+    current = frame;
+    current.element.classList.add("current");
+    showDetails(document.activeElement === group ? current : null);
 }
 
-function onClick(event) {
-    const { category, function: name } = event.target.parentNode.dataset || {};
-    if (frameAt(event)) {
-        zoom(frameAt(event));
+// Sideways along a level, down to the caller, or up to the widest callee; among those in view.
+function neighbor(key) {
+    const level = (depth) => allFrames.filter((frame) => frame.depth === depth &&
+        (contains(zoomed, frame) || contains(frame, zoomed)));
+    const row = level(current.depth);
+    const callees = level(current.depth + 1).filter((frame) => frame.parent === current);
+    const [up, down] = [callees.sort((a, b) => b.share - a.share)[0], current.parent];
+    const inverted = group.dataset.inverted === "1";
+    return {
+        ArrowLeft: row[row.indexOf(current) - 1],
+        ArrowRight: row[row.indexOf(current) + 1],
+        ArrowUp: inverted ? down : up,
+        ArrowDown: inverted ? up : down,
+    }[key] || current;
+}
+
+function choose(element) {
+    const { category, function: name } = element.dataset || {};
+    if (frameOfElement.has(element)) {
+        zoom(frameOfElement.get(element));
     } else if (category !== undefined) {
         toggleHighlight(category, (frame) => frame.category === category);
     } else if (name !== undefined) {
@@ -254,6 +330,12 @@ function onKey(event) {
         event.preventDefault();
         searchBox.focus();
         searchBox.select();
+    } else if (event.key === "Enter") {
+        choose(event.target === group ? current.element : event.target);
+    } else if (event.key.startsWith("Arrow") && event.target === group && !event.altKey) {
+        event.preventDefault();
+        select(neighbor(event.key));
+        current.rect.scrollIntoView({ block: "nearest", inline: "nearest" });
     } else if (event.key === "Escape") {
         searchBox.blur();
         if (isMatch) {
@@ -264,9 +346,50 @@ function onKey(event) {
     }
 }
 
-document.documentElement.addEventListener("click", onClick);
+function pathOf(frame) {
+    return allFrames.filter((other) => contains(other, frame)).map(({ name }) => name);
+}
+
+// As far along the path as this picture has frames.
+function follow(path) {
+    return allFrames.reduce((found, frame) =>
+        (frame.parent === found && frame.name === path[frame.depth] ? frame : found));
+}
+
+// With these two, the dashboard hands the reader's place on to a newer picture.
+window.savePlace = () => ({
+    zoomed: pathOf(zoomed),
+    current: pathOf(current),
+    query: searchBox.value,
+    isMatch,
+    focused: document.hasFocus() && (document.activeElement === searchBox ? "search" : "frames"),
+});
+window.restorePlace = (saved) => {
+    draw(follow(saved.zoomed));
+    searchBox.value = saved.query;
+    highlight(saved.isMatch);
+    if (saved.focused) {
+        document.getElementById(saved.focused).focus({ preventScroll: true });
+    }
+    select(follow(saved.current));
+};
+
+for (const entry of picture.querySelectorAll("[data-category], [data-function]")) {
+    entry.setAttribute("tabindex", 0);
+    entry.setAttribute("role", "button");
+}
+details.setAttribute("role", "status");
+if (picture.dataset.follows === "1") {
+    followWindow();
+    window.addEventListener("resize", followWindow);
+}
+picture.addEventListener("click", (event) => choose(event.target.parentNode));
+for (const kind of ["focus", "blur"]) {
+    group.addEventListener(kind, () => select(current));
+}
 window.addEventListener("keydown", onKey);
-group.addEventListener("mouseover", (event) => showDetails(frameAt(event)));
+group.addEventListener("mouseover",
+    (event) => showDetails(frameOfElement.get(event.target.parentNode)));
 group.addEventListener("mouseleave", () => showDetails(null));
 searchBox.addEventListener("input", () => search(searchBox.value));
 resetButton.addEventListener("click", () => zoom(allFrames[0]));

@@ -222,7 +222,7 @@ void flame_page_write_frames(const FlamePage *page, GString *out)
 {
     g_string_append_printf(
         out,
-        "<g id=\"frames\" font-size=\"%g\" data-left=\"%d\" data-span=\"%g\" "
+        "<g id=\"frames\" tabindex=\"0\" font-size=\"%g\" data-left=\"%d\" data-span=\"%g\" "
         "data-top=\"%.0f\" data-bottom=\"%.0f\" data-inverted=\"%d\" data-omits=\"%d\">\n",
         label_size(page), PAGE_MARGIN, page->span, page->frames_top, page->frames_bottom,
         page->graph->options.inverted, omits_much(page));

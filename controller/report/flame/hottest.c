@@ -9,9 +9,7 @@
 
 enum {
     MOST_ROWS = 15,
-    BAR_WIDTH = 120,
-    GAP = 12,
-    LEAST_NAME_COLUMNS = 12,
+    GAP = 8,
 };
 
 /* Without a base, this is the self weight. */
@@ -55,6 +53,7 @@ static char *describe(const FlamePage *page, const FlameFunction *function)
     return g_string_free(text, FALSE);
 }
 
+/* The bar lies behind the figures, which leaves a narrow picture room for the name. */
 static void write_row(const FlamePage *page, const FlameFunction *function, const char *figures,
                       double bar, double name_x, double y, GString *out)
 {
@@ -62,11 +61,11 @@ static void write_row(const FlamePage *page, const FlameFunction *function, cons
     svg_append(out, "<g data-function=\"", function->name, PAGE_LONGEST_NAME, "");
     g_string_append_printf(
         out,
-        "\"><rect x=\"%d\" y=\"%.2f\" width=\"%.2f\" height=\"12\" fill=\"#%06x\"/>"
+        "\"><rect x=\"%d\" y=\"%.2f\" width=\"%.2f\" height=\"16\" fill=\"#%06x\"/>"
         "<text x=\"%.2f\" y=\"%.2f\" class=\"figures\">%s</text>"
         "<text x=\"%.2f\" y=\"%.2f\">",
-        PAGE_MARGIN, y - 10, MAX(bar * BAR_WIDTH, 1), flame_page_function_color(page, id),
-        name_x - GAP, y, figures, name_x, y);
+        PAGE_MARGIN, y - 12, MAX(bar * (name_x - GAP - PAGE_MARGIN), 1),
+        flame_page_function_color(page, id), name_x - GAP, y, figures, name_x, y);
     svg_append(out, "", function->name,
                page_columns(PAGE_MARGIN + page->span - name_x, PAGE_FONT_SIZE), "</text></g>\n");
 }
@@ -81,10 +80,8 @@ void flame_page_write_hottest(const FlamePage *page, double top, GString *out)
         g_ptr_array_add(figures, describe(page, hottest->pdata[i]));
         columns = MAX(columns, g_utf8_strlen(figures->pdata[i], -1));
     }
-    const double name_x =
-        PAGE_MARGIN + BAR_WIDTH + 2 * GAP + columns * PAGE_FONT_SIZE * PAGE_CHARACTER_WIDTH;
-    if (hottest->len == 0 ||
-        page_columns(page->span - name_x, PAGE_FONT_SIZE) < LEAST_NAME_COLUMNS) {
+    const double name_x = PAGE_MARGIN + GAP + columns * PAGE_FONT_SIZE * PAGE_CHARACTER_WIDTH;
+    if (hottest->len == 0) {
         return;
     }
     g_string_append_printf(

@@ -16,6 +16,7 @@ typedef struct {
 
 struct FlameGraph {
     FlameOptions options;
+    bool follows_window; /* no width was asked for */
     const Profile *profile;
 
     /* By FunctionId: the profile's, and then those that only the base has. */

@@ -19,6 +19,8 @@ enum {
     DETAILS_HEIGHT = 28,
     SMALL_PAGE = 400,
     TALLEST_ROW = 36,
+    LEAST_LIST =
+        8 * PAGE_LINE, /* under a differential graph, which has no frame for what is gone */
 };
 
 /* Of the room for frames, what the thin levels may keep. */
@@ -137,15 +139,13 @@ static void write_legend(const FlamePage *page, GString *out)
         const LegendEntry *entry = &g_array_index(legend, LegendEntry, i);
         const double x = PAGE_MARGIN + i % columns * cell;
         const unsigned y = LEGEND_TOP + i / columns * PAGE_LINE + 4;
-        g_string_append(out, "<g");
+        g_string_append_printf(out, "<g transform=\"translate(%g %u)\"", x, y);
         if (entry->category != NULL) {
             svg_append(out, " data-category=\"", entry->category, PAGE_LONGEST_NAME, "\"");
         }
         g_string_append_printf(
-            out,
-            "><rect x=\"%g\" y=\"%u\" width=\"%d\" height=\"%d\" fill=\"#%06x\"/>"
-            "<text x=\"%g\" y=\"%u\">",
-            x, y, SWATCH, SWATCH, entry->color, x + SWATCH + 5, y + SWATCH - 2);
+            out, "><rect width=\"%d\" height=\"%d\" fill=\"#%06x\"/><text x=\"%d\" y=\"%d\">",
+            SWATCH, SWATCH, entry->color, SWATCH + 5, SWATCH - 2);
         svg_append(out, "", entry->label, page_columns(cell - 2 * SWATCH, PAGE_FONT_SIZE),
                    "</text></g>\n");
     }
@@ -158,10 +158,10 @@ static void write_head(const FlamePage *page, GString *out)
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
-        "viewBox=\"0 0 %.0f %.0f\" font-size=\"%d\">\n<style>\n%s</style>\n"
-        "<rect id=\"background\" width=\"%.0f\" height=\"%.0f\" fill=\"#ffffff\"/>\n",
+        "viewBox=\"0 0 %.0f %.0f\" font-size=\"%d\" data-follows=\"%d\">\n<style>\n%s</style>\n"
+        "<rect id=\"background\" width=\"100%%\" height=\"100%%\" fill=\"#ffffff\"/>\n",
         page->width, page->height, page->width, page->height, PAGE_FONT_SIZE,
-        embedded_text(report_files, "flame/flame.css"), page->width, page->height);
+        page->graph->follows_window, embedded_text(report_files, "flame/flame.css"));
     write_line(page, "title", TITLE_Y, TITLE_SIZE, page->graph->options.title, out);
     g_autofree char *subtitle = subtitle_of(page);
     write_line(page, "subtitle", SUBTITLE_Y, PAGE_FONT_SIZE, subtitle, out);
@@ -172,8 +172,10 @@ static void write_body(const FlamePage *page, GString *out)
     write_toolbar(page, out);
     write_legend(page, out);
     flame_page_write_frames(page, out);
-    write_line(page, "details", page->frames_bottom + PAGE_LINE - 2, PAGE_FONT_SIZE,
-               "Point at a frame for details, click it to zoom, and press Escape to go back.", out);
+    write_line(
+        page, "details", page->frames_bottom + PAGE_LINE - 2, PAGE_FONT_SIZE,
+        "Click or Enter zooms; Escape goes back. For details, point at a frame or use the arrows.",
+        out);
     flame_page_write_hottest(page, page->frames_bottom + DETAILS_HEIGHT + PAGE_MARGIN, out);
     g_string_append_printf(out, "<script><![CDATA[\n%s]]></script>\n",
                            embedded_text(report_files, "flame/flame.js"));
@@ -196,6 +198,9 @@ void flame_graph_write_svg(const FlameGraph *graph, GString *out)
     page.frames = frames;
     flame_page_choose_colors(&page, most_legend_entries(&page));
     place_frames(&page);
+    if (graph->base != NULL && options->height == 0) {
+        page.height = MAX(page.height, ceil(page.frames_bottom) + DETAILS_HEIGHT + LEAST_LIST);
+    }
 
     write_head(&page, out);
     if (flame_graph_total(graph) > 0) {

@@ -11,9 +11,15 @@ WITH matching AS NOT MATERIALIZED (
 )
 SELECT json_build_object(
     'buckets', ARRAY(SELECT b FROM buckets b ORDER BY bucket),
-    'known_labels', ARRAY(SELECT DISTINCT key || '=' || value
-                          FROM (SELECT labels FROM matching ORDER BY started_at DESC LIMIT 2000) m,
-                               jsonb_each_text(labels)
-                          ORDER BY 1 LIMIT 60),
-    'latest_at', (SELECT max(started_at) FROM continuous_profile)
+    -- Each key's newest values first, so that one with many does not crowd the others out.
+    'known_labels', ARRAY(SELECT label FROM (
+                              SELECT key || '=' || value AS label
+                              FROM (SELECT labels, max(started_at) AS at FROM matching GROUP BY 1) m,
+                                   jsonb_each_text(labels)
+                              GROUP BY key, value
+                              ORDER BY row_number() OVER (PARTITION BY key ORDER BY max(at) DESC, value), 1
+                              LIMIT 60) offered
+                          ORDER BY 1),
+    'latest_at', (SELECT max(started_at) FROM continuous_profile),
+    'edition', (SELECT sum(intervals) || '-' || sum(cpu_ns) FROM buckets)
 ) AS document

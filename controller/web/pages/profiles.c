@@ -74,12 +74,33 @@ static const char *query_of(const Page *page, Choice choice)
     return arena_keep(page->arena, g_string_free(query, FALSE), g_free);
 }
 
+static void write_label_form(Page *page, Choice current)
+{
+    html_add(page,
+             "<form class=\"filters\" action=\"/profiles\">"
+             "<input type=\"hidden\" name=\"since\" value=\"%s\">"
+             "<input type=\"hidden\" name=\"until\" value=\"%s\">",
+             current.since, current.until);
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach((json_t *)current.labels, key, value)
+    {
+        html_add(page, "<input type=\"hidden\" name=\"label\" value=\"%s=%s\">", key,
+                 json_string_value(value));
+    }
+    html_add(page,
+             "<input id=\"label\" name=\"label\" aria-label=\"Label\" placeholder=\"service=api\" "
+             "pattern=\".+=.+\" title=\"KEY=VALUE\" required><button>Add label</button></form>");
+}
+
 static void write_head(Page *page, Choice current)
 {
     static const char *const spans[][2] = {
         {"15m", "15 minutes"}, {"1h", "Hour"}, {"6h", "6 hours"}, {"24h", "Day"}, {"168h", "Week"}};
     html_section(page, "head", "head split", NULL, NULL);
-    html_add(page, "<h1>Profiles</h1><nav class=\"tabs\" aria-label=\"Time range\">");
+    html_add(page, "<h1>Profiles</h1>");
+    write_label_form(page, current);
+    html_add(page, "<nav class=\"tabs\" aria-label=\"Time range\">");
     for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
         const bool is_current = g_str_equal(current.since, spans[i][0]) && *current.until == '\0';
         html_add(page, "<a href=\"/profiles%s\" aria-current=\"%s\">%s</a>",
@@ -196,5 +217,7 @@ void profiles_page_write(Page *page, const json_t *profiles)
         {"This period", address},
         {"Against the period before", arena_printf(page->arena, "%s&diff=1", address)},
     };
-    parts_flames(page, views, G_N_ELEMENTS(views));
+    parts_flames(page, views, G_N_ELEMENTS(views), NULL);
+    /* An open page draws again when its section changes. */
+    html_add(page, "<p hidden>%s</p>", row_text(profiles, "edition"));
 }

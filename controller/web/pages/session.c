@@ -204,12 +204,19 @@ static void write_leads(Page *page, const json_t *session)
                                                  ">Expected", NULL});
     for (guint i = 0; i < MIN(leads->len, LEADS_SHOWN); i++) {
         const json_t *lead = leads->pdata[i];
+        html_add(page, "<tr><td class=\"figure note\">%.0f</td><td class=\"name\">",
+                 json_get_figure(lead, "number"));
+        if (page_is_report(page)) {
+            html_add(page, "%s", lead_name(lead));
+        } else {
+            html_add(page, "<a href=\"%s\" data-row>%s</a>", parts_hypothesis_link(page, lead),
+                     lead_name(lead));
+        }
         html_add(page,
-                 "<tr><td class=\"figure note\">%.0f</td><td class=\"name\">%s<p class=\"note "
-                 "clip\"><code>%s</code></p></td><td class=\"wide note\"><code>%s</code></td>"
+                 "<p class=\"note clip\"><code>%s</code></p></td><td class=\"wide "
+                 "note\"><code>%s</code></td>"
                  "<td class=\"figure\">%s</td></tr>",
-                 json_get_figure(lead, "number"), lead_name(lead), page_list(page, lead, "targets"),
-                 row_text(lead, "location"),
+                 page_list(page, lead, "targets"), row_text(lead, "location"),
                  units_gain(json_get_figure(lead, "expected_gain_pct")).text);
     }
     html_end_table(page);

@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-enum {
-    ROOM_UNDER_A_LINE = 8 /* in pixels; a picture stands on a line of text */
-};
-
 const char *parts_hypothesis_link(const Page *page, const json_t *hypothesis)
 {
     const double number = json_get_figure(hypothesis, "number");
@@ -89,13 +85,13 @@ static void embed_flame(Page *page, const FlameView *view, const char *svg)
 {
     const char *root = strstr(svg, "<svg");
     html_add(page,
-             "<div class=\"flame scroll\"><iframe title=\"Flame graph: %s\" width=\"%d\" "
+             "<div class=\"flame\"><iframe title=\"Flame graph: %s\" "
              "height=\"%d\" sandbox=\"allow-scripts\" srcdoc=\"%s%s\"></iframe></div>",
-             view->label, FLAMES_WIDTH, flames_height(root) + ROOM_UNDER_A_LINE,
-             "<!doctype html><body marginwidth=0 marginheight=0>", root);
+             view->label, flames_height(root), "<!doctype html><body marginwidth=0 marginheight=0>",
+             root);
 }
 
-void parts_flames(Page *page, const FlameView *views, size_t count)
+void parts_flames(Page *page, const FlameView *views, size_t count, const char *note)
 {
     const char *svg = count > 0 && page_is_report(page)
                           ? g_hash_table_lookup(page->pictures, views[0].address)
@@ -103,7 +99,7 @@ void parts_flames(Page *page, const FlameView *views, size_t count)
     if (count == 0 || (page_is_report(page) && svg == NULL)) {
         return;
     }
-    html_section(page, "flame", "card", "Flame graph", NULL);
+    html_section(page, "flame", "card", "Flame graph", note);
     if (svg != NULL) {
         embed_flame(page, &views[0], svg);
     } else {
@@ -142,5 +138,6 @@ void parts_revision_flames(Page *page, const json_t *document, double before, do
     if (has_after) {
         views[count++] = (FlameView){"After", flames_address(page, session, after, NAN)};
     }
-    parts_flames(page, views, count);
+    parts_flames(page, views, count,
+                 "Times as one traced run recorded them, with nothing added or scaled.");
 }

@@ -33,7 +33,7 @@ typedef struct {
 } FlameView;
 
 /* Flame graphs to switch between. A report holds only the first. */
-void parts_flames(Page *page, const FlameView *views, size_t count);
+void parts_flames(Page *page, const FlameView *views, size_t count, const char *note);
 
 /* The flame graphs of two revisions and of their difference, as far as they were traced. */
 void parts_revision_flames(Page *page, const json_t *document, double before, double after);
