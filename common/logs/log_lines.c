@@ -13,15 +13,10 @@ static bool is_endless(const LogLines *lines)
            stream_plain_file(lines->input) == NULL;
 }
 
-LogLines log_lines_of(InStream *input, LogSummary *summary)
+LogLines log_lines_of(Arena *arena, InStream *input, LogSummary *summary)
 {
     stream_expect_text(input);
-    return (LogLines){.input = input, .summary = summary, .plain = g_string_new(NULL)};
-}
-
-void log_lines_clear(LogLines *lines)
-{
-    g_string_free(lines->plain, TRUE);
+    return (LogLines){.input = input, .summary = summary, .plain = arena_string(arena)};
 }
 
 static bool refill(LogLines *lines)

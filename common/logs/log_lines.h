@@ -1,9 +1,7 @@
 /* A log's lines, without line breaks and color codes, and their parts. Private to this folder. */
 #pragma once
 
-#include "base/error.h"
 #include "base/stream.h"
-#include "base/text/span.h"
 #include "logs/log_summary.h"
 
 /* The rest of a longer line is passed over. */
@@ -21,9 +19,7 @@ typedef struct {
     GString *plain;
 } LogLines;
 
-LogLines log_lines_of(InStream *input, LogSummary *summary);
-void log_lines_clear(LogLines *lines);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LogLines, log_lines_clear)
+LogLines log_lines_of(Arena *arena, InStream *input, LogSummary *summary);
 
 /* A line lasts until the next call, and may be empty. */
 bool log_lines_next(LogLines *lines, Span *line);
@@ -77,8 +73,7 @@ Span log_json_unescape(Span text, GString *buffer);
 typedef struct LogPattern LogPattern;
 
 /* Perl's syntax, on bytes. A fault is ERROR_INPUT. */
-LogPattern *log_pattern_new(const char *text, GError **error);
-void log_pattern_free(LogPattern *pattern);
+LogPattern *log_pattern_new(Arena *arena, const char *text, GError **error);
 
 unsigned log_pattern_group_count(const LogPattern *pattern);
 

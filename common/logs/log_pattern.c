@@ -24,7 +24,7 @@ static bool finds_anchor(const char *text)
     return false;
 }
 
-LogPattern *log_pattern_new(const char *text, GError **error)
+LogPattern *log_pattern_new(Arena *arena, const char *text, GError **error)
 {
     int fault = 0;
     PCRE2_SIZE offset = 0;
@@ -37,26 +37,18 @@ LogPattern *log_pattern_new(const char *text, GError **error)
                   (const char *)reason, offset);
         return NULL;
     }
-    LogPattern *pattern = g_new(LogPattern, 1);
+    LogPattern *pattern = arena_array(arena, LogPattern, 1);
     *pattern = (LogPattern){
-        .code = code,
+        .code = arena_keep(arena, code, (GDestroyNotify)pcre2_code_free),
         .match = pcre2_match_data_create_from_pattern(code, NULL),
         .limits = pcre2_match_context_create(NULL),
         .is_compiled = pcre2_jit_compile(code, PCRE2_JIT_COMPLETE) == 0,
         .has_anchors = finds_anchor(text),
     };
+    arena_keep(arena, pattern->match, (GDestroyNotify)pcre2_match_data_free);
+    arena_keep(arena, pattern->limits, (GDestroyNotify)pcre2_match_context_free);
     pcre2_set_match_limit(pattern->limits, MOST_STEPS);
     return pattern;
-}
-
-void log_pattern_free(LogPattern *pattern)
-{
-    if (pattern != NULL) {
-        pcre2_match_context_free(pattern->limits);
-        pcre2_match_data_free(pattern->match);
-        pcre2_code_free(pattern->code);
-        g_free(pattern);
-    }
 }
 
 unsigned log_pattern_group_count(const LogPattern *pattern)

@@ -9,30 +9,22 @@
 /* Of a key, and of the text that is shown. */
 #define LONGEST_SHAPE 4096
 
-static void group_free(gpointer pointer)
-{
-    LogGroup *group = pointer;
-    durations_clear(&group->durations);
-    g_free(group->name);
-    g_free(group);
-}
-
 LogSummary *log_summary_new(uint32_t most_groups)
 {
-    LogSummary *summary = g_new0(LogSummary, 1);
-    summary->groups = g_ptr_array_new_with_free_func(group_free);
-    summary->warnings = g_ptr_array_new_with_free_func(g_free);
-    summary->ids = lexicon_new();
-    summary->most_groups = most_groups;
+    Arena *arena = arena_new();
+    LogSummary *summary = g_new(LogSummary, 1);
+    *summary = (LogSummary){.groups = arena_list(arena),
+                            .warnings = arena_list(arena),
+                            .arena = arena,
+                            .ids = lexicon_new(arena),
+                            .most_groups = most_groups};
     return summary;
 }
 
 void log_summary_free(LogSummary *summary)
 {
-    g_ptr_array_unref(summary->groups);
-    g_ptr_array_unref(summary->warnings);
     g_clear_pointer(&summary->timeline, timeline_free);
-    lexicon_free(summary->ids);
+    arena_free(summary->arena);
     g_free(summary);
 }
 
@@ -54,17 +46,17 @@ static void doubt_name(LogSummary *summary, Span name)
 
 LogGroup *log_summary_add(LogSummary *summary, Span key, Span name)
 {
-    LogGroup *group = g_new0(LogGroup, 1);
-    group->id = summary->groups->len;
+    LogGroup *group = arena_value(summary->arena, LogGroup, {.id = summary->groups->len});
+    arena_keep(summary->arena, &group->durations, (GDestroyNotify)durations_clear);
     g_ptr_array_add(summary->groups, group);
     summary->name_bytes += span_length(key) + span_length(name);
     if (group->id < summary->most_groups && summary->name_bytes <= MOST_NAME_BYTES) {
         doubt_name(summary, name);
-        group->name = span_copy(name);
+        group->name = arena_keep(summary->arena, span_copy(name), g_free);
         group->key = lexicon_add(summary->ids, key, group->id);
         return group;
     }
-    group->key = group->name = g_strdup(OVERFLOW_NAME);
+    group->key = group->name = OVERFLOW_NAME;
     log_summary_warn(summary, "only the first %s names are told apart; later ones are in %s",
                      units_count(group->id).text, OVERFLOW_NAME);
     return summary->overflow = group;
@@ -79,7 +71,8 @@ void log_summary_warn(LogSummary *summary, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_ptr_array_add(summary->warnings, g_strdup_vprintf(format, arguments));
+    g_ptr_array_add(summary->warnings,
+                    arena_keep(summary->arena, g_strdup_vprintf(format, arguments), g_free));
     va_end(arguments);
 }
 

@@ -8,9 +8,9 @@
 #include "logs/trend.h"
 
 typedef struct {
-    char *name;      /* the user's bytes */
-    const char *key; /* the same for the same stage or query in another log */
-    uint32_t id;     /* counts from 0, in the order first seen */
+    const char *name; /* the user's bytes */
+    const char *key;  /* the same for the same stage or query in another log */
+    uint32_t id;      /* counts from 0, in the order first seen */
     Durations durations;
     Trend trend; /* of a stage */
 } LogGroup;
@@ -24,6 +24,7 @@ typedef struct {
     Timeline *timeline;  /* of stages; NULL for queries */
 
     /* Private. */
+    Arena *arena;
     Lexicon *ids;
     size_t name_bytes, duration_bytes;
     uint32_t most_groups;

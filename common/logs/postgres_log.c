@@ -2,6 +2,7 @@
 
 #include "base/text/units.h"
 #include "logs/log_lines.h"
+#include "logs/postgres_calls.h"
 
 #include <math.h>
 
@@ -11,169 +12,6 @@
 /* Of the processes whose pieces may alternate in syslog. */
 #define MOST_SPLIT 16
 #define LONGEST_SPLIT (LOG_MAX_LINE / MOST_SPLIT)
-
-/* Processes share a slot only if their ids differ by a multiple of this. */
-#define SLOTS 65536U
-
-/* Puts the entries of PostgreSQL's log together into calls of queries. */
-
-typedef enum {
-    STEP_SIMPLE, /* a whole statement */
-    STEP_EXECUTE,
-    STEP_PARSE,
-    STEP_BIND,
-    STEP_FETCH, /* more rows of a query that was executed before */
-    STEP_PLAN,  /* from auto_explain */
-} PostgresStep;
-
-/* It has a query, a duration, or both. */
-typedef struct {
-    uint32_t pid; /* 0 if the log does not say */
-    PostgresStep step;
-    LogGroup *query; /* or NULL */
-    double ns;       /* or NaN */
-} PostgresEntry;
-
-/* The steps that wait for an execute: of one process, or without process ids, of one query. */
-typedef struct {
-    LogGroup *query; /* NULL if there are none, or only durations without a statement */
-    double ns;
-    uint32_t pid;
-    uint32_t binds;
-    uint32_t bare_durations; /* with log_statement, a parse and a bind are logged so */
-    PostgresStep untimed_step;
-    LogGroup *untimed; /* a statement that was logged by itself, and awaits its duration; or NULL */
-} Waiting;
-
-typedef struct {
-    LogSummary *summary;
-    Waiting *slots;
-    uint32_t first_used, end_of_used;
-    uint64_t without_statement;
-} PostgresCalls;
-
-/* A bind whose execute was too quick to be logged is still a call. A parse by itself prepares a
- * statement for later, so it only adds time. */
-static void stop_waiting(PostgresCalls *calls, Waiting *waiting)
-{
-    for (uint32_t i = 0; i < waiting->binds; i++) {
-        log_summary_count(calls->summary, waiting->query, waiting->ns / waiting->binds);
-    }
-    if (waiting->query != NULL && waiting->binds == 0) {
-        waiting->query->durations.total += waiting->ns;
-    }
-    calls->without_statement += waiting->bare_durations;
-    *waiting = (Waiting){.pid = waiting->pid};
-}
-
-/* Of several binds, it is not known which is this execute's, so it takes their mean. */
-static void execute(PostgresCalls *calls, Waiting *waiting, double ns)
-{
-    const double before = waiting->ns / MAX(waiting->binds, 1);
-    log_summary_count(calls->summary, waiting->query, before + ns);
-    if (waiting->binds > 1) {
-        waiting->binds--;
-        waiting->ns -= before;
-    } else {
-        *waiting = (Waiting){.pid = waiting->pid};
-    }
-}
-
-static void add_step(PostgresCalls *calls, Waiting *waiting, const PostgresEntry *entry)
-{
-    const bool starts_over = entry->pid != 0 && entry->step != STEP_EXECUTE && waiting->binds > 0;
-    if (waiting->query != entry->query || waiting->untimed != NULL || starts_over) {
-        stop_waiting(calls, waiting);
-    }
-    calls->summary->matched++;
-    waiting->query = entry->query;
-    if (entry->step == STEP_SIMPLE || entry->step == STEP_EXECUTE) {
-        execute(calls, waiting, entry->ns);
-    } else if (entry->step == STEP_FETCH) {
-        entry->query->durations.total += entry->ns;
-    } else {
-        waiting->ns += entry->ns;
-        waiting->binds += entry->step == STEP_BIND;
-    }
-}
-
-static Waiting *find_waiting(PostgresCalls *calls, const PostgresEntry *entry)
-{
-    const bool is_whole = entry->query != NULL && !isnan(entry->ns);
-    const uint32_t slot = (entry->pid == 0 && is_whole ? entry->query->id + 1 : entry->pid) % SLOTS;
-    calls->first_used = MIN(calls->first_used, slot);
-    calls->end_of_used = MAX(calls->end_of_used, slot + 1);
-    Waiting *waiting = &calls->slots[slot];
-    if (waiting->pid != entry->pid) {
-        stop_waiting(calls, waiting);
-        waiting->pid = entry->pid;
-    }
-    return waiting;
-}
-
-/* It makes a whole entry of the statement before it, or else may be the next one's parse or bind.
- */
-static void add_bare_duration(PostgresCalls *calls, Waiting *waiting, double ns)
-{
-    if (waiting->untimed != NULL) {
-        PostgresEntry entry = {waiting->pid, waiting->untimed_step,
-                               g_steal_pointer(&waiting->untimed), ns};
-        if (waiting->bare_durations > 0 && entry.step == STEP_EXECUTE) {
-            calls->summary->matched += waiting->bare_durations;
-            entry.ns += waiting->ns;
-            *waiting = (Waiting){.pid = waiting->pid};
-        } else if (waiting->bare_durations > 0) {
-            stop_waiting(calls, waiting);
-        }
-        add_step(calls, find_waiting(calls, &entry), &entry);
-        return;
-    }
-    if (waiting->query != NULL || waiting->bare_durations == 2) {
-        stop_waiting(calls, waiting);
-    }
-    waiting->ns += ns;
-    waiting->bare_durations++;
-}
-
-static void postgres_calls_add(PostgresCalls *calls, const PostgresEntry *entry)
-{
-    Waiting *waiting = find_waiting(calls, entry);
-    if (entry->query == NULL) {
-        add_bare_duration(calls, waiting, entry->ns);
-    } else if (!isnan(entry->ns)) {
-        add_step(calls, waiting, entry);
-    } else {
-        if (waiting->untimed != NULL) {
-            stop_waiting(calls, waiting);
-        }
-        waiting->untimed = entry->query;
-        waiting->untimed_step = entry->step;
-    }
-}
-
-/* Counts what is still waiting for its execute. */
-static void postgres_calls_finish(PostgresCalls *calls)
-{
-    LogSummary *summary = calls->summary;
-    for (uint32_t i = calls->first_used; i < calls->end_of_used; i++) {
-        stop_waiting(calls, &calls->slots[i]);
-    }
-    /* A statement that was only ever parsed counts once. */
-    for (unsigned i = 0; i < summary->groups->len; i++) {
-        LogGroup *query = summary->groups->pdata[i];
-        const double ns = query->durations.total;
-        if (query->durations.count == 0 && ns > 0) {
-            query->durations.total = 0;
-            log_summary_count(summary, query, ns);
-        }
-    }
-    if (calls->without_statement > 0) {
-        log_summary_warn(summary,
-                         "durations without a statement were left out: %s. With "
-                         "log_min_duration_statement = 0, PostgreSQL logs the two together",
-                         units_count(calls->without_statement).text);
-    }
-}
 
 /* An entry whose statement may go on. */
 typedef struct {
@@ -186,7 +24,7 @@ struct PostgresLog {
     LogSummary *summary;
     LogSummary *plans; /* auto_explain's, in case nothing else is timed */
     uint64_t plan_count;
-    PostgresCalls calls;
+    PostgresCalls *calls;
     GString *buffer;
 
     enum {
@@ -202,28 +40,19 @@ struct PostgresLog {
     unsigned split_count;
 };
 
-PostgresLog *postgres_log_new(LogSummary *summary)
+PostgresLog *postgres_log_new(Arena *arena, LogSummary *summary)
 {
-    PostgresLog *log = g_new(PostgresLog, 1);
-    *log = (PostgresLog){
-        .summary = summary,
-        .plans = log_summary_new(summary->most_groups),
-        .calls = {.summary = summary, .slots = g_new0(Waiting, SLOTS), .first_used = SLOTS},
-        .buffer = g_string_new(NULL),
-        .last.text = g_string_new(NULL)};
-    return log;
-}
-
-void postgres_log_free(PostgresLog *log)
-{
-    for (unsigned i = 0; i < log->split_count; i++) {
-        g_string_free(log->split[i].text, TRUE);
+    PostgresLog *log = arena_array(arena, PostgresLog, 1);
+    log->summary = summary;
+    log->plans =
+        arena_keep(arena, log_summary_new(summary->most_groups), (GDestroyNotify)log_summary_free);
+    log->calls = postgres_calls_new(arena, summary);
+    log->buffer = arena_string(arena);
+    log->last.text = arena_string(arena);
+    for (unsigned i = 0; i < MOST_SPLIT; i++) {
+        log->split[i].text = arena_string(arena);
     }
-    log_summary_free(log->plans);
-    g_free(log->calls.slots);
-    g_string_free(log->buffer, TRUE);
-    g_string_free(log->last.text, TRUE);
-    g_free(log);
+    return log;
 }
 
 /* In a plan as text, the query ends before its parameters or the first line with costs. Empty if
@@ -272,15 +101,16 @@ static void add_statement(PostgresLog *log, Statement *statement)
         return;
     }
     statement->entry.query = query_group(log->summary, text, SQL_POSTGRESQL, log->buffer);
-    postgres_calls_add(&log->calls, &statement->entry);
+    postgres_calls_add(log->calls, &statement->entry);
 }
 
 static void close_split(PostgresLog *log, unsigned index)
 {
     Statement *statement = &log->split[index];
     add_statement(log, statement);
-    g_string_free(statement->text, TRUE);
+    GString *spare = statement->text;
     memmove(statement, statement + 1, (--log->split_count - index) * sizeof *statement);
+    log->split[log->split_count].text = spare;
 }
 
 static void close_entry(PostgresLog *log)
@@ -292,8 +122,9 @@ static void close_entry(PostgresLog *log)
         if (log->split_count == MOST_SPLIT) {
             close_split(log, 0);
         }
-        log->split[log->split_count++] =
-            (Statement){log->last.entry, g_string_new_len(text->str, (gssize)text->len), 1};
+        Statement *statement = &log->split[log->split_count++];
+        *statement = (Statement){log->last.entry, statement->text, 1};
+        span_text((Span){text->str, text->str + text->len}, statement->text);
     }
     log->state = CLOSED;
 }
@@ -458,7 +289,7 @@ static void read_message(PostgresLog *log, Span message, uint32_t pid, bool is_q
         }
         span_skip_spaces(&message);
         if (span_is_empty(message) || (is_quoted && *message.start == '"')) {
-            postgres_calls_add(&log->calls, &entry);
+            postgres_calls_add(log->calls, &entry);
             return;
         }
         entry.step = span_take(&message, "plan:") ? STEP_PLAN : entry.step;
@@ -473,16 +304,10 @@ static void read_message(PostgresLog *log, Span message, uint32_t pid, bool is_q
     }
 }
 
-/* The process's statement ended in an error, so no duration will follow. */
-static void fail(PostgresLog *log, uint32_t pid)
-{
-    stop_waiting(&log->calls, find_waiting(&log->calls, &(PostgresEntry){.pid = pid}));
-}
-
 void postgres_log_read_message(PostgresLog *log, Span severity, Span message, uint32_t pid)
 {
     if (span_equals(severity, span_of("ERROR"))) {
-        fail(log, pid);
+        postgres_calls_fail(log->calls, pid);
     } else {
         read_message(log, message, pid, false);
     }
@@ -517,7 +342,7 @@ void postgres_log_read(PostgresLog *log, Span line)
         return;
     }
     if (colon != NULL && span_ends_with(prefix, "ERROR")) {
-        fail(log, find_pid(prefix, false));
+        postgres_calls_fail(log->calls, find_pid(prefix, false));
         return;
     }
     const char *mark = log_find(prefix, "LOG", 2);
@@ -534,7 +359,7 @@ void postgres_log_finish(PostgresLog *log)
     while (log->split_count > 0) {
         close_split(log, 0);
     }
-    postgres_calls_finish(&log->calls);
+    postgres_calls_finish(log->calls);
     LogSummary *summary = log->summary;
     /* Beside timed statements, plans would count the same calls again. */
     if (summary->matched == 0 && log->plans->matched > 0) {

@@ -13,8 +13,7 @@
 
 typedef struct PostgresLog PostgresLog;
 
-PostgresLog *postgres_log_new(LogSummary *summary);
-void postgres_log_free(PostgresLog *log);
+PostgresLog *postgres_log_new(Arena *arena, LogSummary *summary);
 
 /* Whether the line was more of the statement before it. If not, that statement has ended. */
 bool postgres_log_continue(PostgresLog *log, Span line);

@@ -18,18 +18,6 @@ typedef struct {
     uint64_t unfinished_lines, cut_short;
 } Reader;
 
-static void reader_clear(Reader *reader)
-{
-    postgres_log_free(reader->postgres);
-    g_clear_pointer(&reader->summary, log_summary_free);
-    g_string_free(reader->message, TRUE);
-    g_string_free(reader->plain, TRUE);
-    g_string_free(reader->query, TRUE);
-    g_string_free(reader->shape, TRUE);
-    g_string_free(reader->unfinished, TRUE);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
-
 /* Whether the object's end or its next key follows. */
 static bool ends_member(Span rest)
 {
@@ -168,15 +156,16 @@ static void read_line(Reader *reader, Span line)
 
 LogSummary *queries_read(InStream *input, GError **error)
 {
-    LogSummary *summary = log_summary_new(QUERIES_MAX_SHAPES);
-    g_auto(Reader) reader = {.summary = summary,
-                             .postgres = postgres_log_new(summary),
-                             .message = g_string_new(NULL),
-                             .plain = g_string_new(NULL),
-                             .query = g_string_new(NULL),
-                             .shape = g_string_new(NULL),
-                             .unfinished = g_string_new(NULL)};
-    g_auto(LogLines) lines = log_lines_of(input, summary);
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(LogSummary) summary = log_summary_new(QUERIES_MAX_SHAPES);
+    Reader reader = {.summary = summary,
+                     .postgres = postgres_log_new(arena, summary),
+                     .message = arena_string(arena),
+                     .plain = arena_string(arena),
+                     .query = arena_string(arena),
+                     .shape = arena_string(arena),
+                     .unfinished = arena_string(arena)};
+    LogLines lines = log_lines_of(arena, input, summary);
     for (Span line; log_lines_next(&lines, &line);) {
         read_line(&reader, line);
     }
@@ -190,5 +179,5 @@ LogSummary *queries_read(InStream *input, GError **error)
     }
     postgres_log_finish(reader.postgres);
     log_summary_finish(summary);
-    return g_steal_pointer(&reader.summary);
+    return g_steal_pointer(&summary);
 }

@@ -10,24 +10,9 @@ enum {
 #define MS_PER_SECOND INT64_C(1000)
 #define MS_PER_DAY (86400 * MS_PER_SECOND)
 
-typedef struct {
+typedef struct TimelineLabel {
     char text[LABEL_BYTES];
 } Label;
-
-/* Slot s of an array holds the positions from (first_slot + s) * width on. */
-struct Timeline {
-    Axis axis;
-    bool picks_width;
-    int64_t width, origin, start, end;
-    int64_t first_slot;
-    size_t capacity;
-    GPtrArray *stages; /* of arrays of TimelineCell */
-    Label *labels;
-
-    /* The slot last used. */
-    size_t current;
-    int64_t current_start;
-};
 
 Timeline *timeline_new(Axis axis, int64_t width)
 {
@@ -84,11 +69,11 @@ static void lay_out(Timeline *timeline, size_t most_rows, double spare)
     }
     const size_t rows = rows_at(timeline, timeline->width);
     const size_t margin = (size_t)(spare * (double)rows);
-    timeline->capacity = rows + 2 * margin;
+    timeline->rows = rows + 2 * margin;
     timeline->first_slot = timeline->start / timeline->width - (int64_t)margin;
-    timeline->labels = g_new0(Label, timeline->capacity);
-    g_autofree size_t *moves = g_new0(size_t, old.capacity + 1);
-    for (size_t i = old.capacity; i-- > 0;) {
+    timeline->labels = g_new0(Label, timeline->rows);
+    g_autofree size_t *moves = g_new0(size_t, old.rows + 1);
+    for (size_t i = old.rows; i-- > 0;) {
         const int64_t position =
             CLAMP((old.first_slot + (int64_t)i) * old.width, old.start, old.end);
         moves[i] = (size_t)(position / timeline->width - timeline->first_slot);
@@ -99,8 +84,8 @@ static void lay_out(Timeline *timeline, size_t most_rows, double spare)
     g_free(old.labels);
     for (unsigned stage = 0; stage < timeline->stages->len; stage++) {
         g_autofree TimelineCell *cells = timeline->stages->pdata[stage];
-        TimelineCell *moved = g_new0(TimelineCell, timeline->capacity);
-        for (size_t i = 0; i < old.capacity; i++) {
+        TimelineCell *moved = g_new0(TimelineCell, timeline->rows);
+        for (size_t i = 0; i < old.rows; i++) {
             cell_add(&moved[moves[i]], &cells[i]);
         }
         timeline->stages->pdata[stage] = moved;
@@ -116,12 +101,12 @@ static void find_slot(Timeline *timeline, uint32_t stage, int64_t position)
 {
     const size_t stages = MAX(timeline->stages->len, stage + 1);
     const size_t most = most_rows(timeline, stages);
-    if ((uint64_t)(position / timeline->width - timeline->first_slot) >= timeline->capacity ||
-        timeline->capacity > 2 * most) {
+    if ((uint64_t)(position / timeline->width - timeline->first_slot) >= timeline->rows ||
+        timeline->rows > 2 * most) {
         lay_out(timeline, most, 0.25);
     }
     while (timeline->stages->len < stages) {
-        g_ptr_array_add(timeline->stages, g_new0(TimelineCell, timeline->capacity));
+        g_ptr_array_add(timeline->stages, g_new0(TimelineCell, timeline->rows));
     }
     timeline->current = (size_t)(position / timeline->width - timeline->first_slot);
     timeline->current_start = position - position % timeline->width;
@@ -129,7 +114,7 @@ static void find_slot(Timeline *timeline, uint32_t stage, int64_t position)
 
 void timeline_add(Timeline *timeline, uint32_t stage, int64_t position, double ns, Span label)
 {
-    if (timeline->capacity == 0) {
+    if (timeline->rows == 0) {
         timeline->origin = timeline->start = timeline->end = position;
     }
     timeline->start = MIN(timeline->start, position);
@@ -152,40 +137,10 @@ void timeline_finish(Timeline *timeline)
     lay_out(timeline, most_rows(timeline, timeline->stages->len), 0);
 }
 
-Axis timeline_axis(const Timeline *timeline)
-{
-    return timeline->axis;
-}
-
-int64_t timeline_width(const Timeline *timeline)
-{
-    return timeline->width;
-}
-
-size_t timeline_rows(const Timeline *timeline)
-{
-    return timeline->capacity;
-}
-
-int64_t timeline_origin(const Timeline *timeline)
-{
-    return timeline->origin;
-}
-
-int64_t timeline_start(const Timeline *timeline)
-{
-    return timeline->start;
-}
-
-int64_t timeline_end(const Timeline *timeline)
-{
-    return timeline->end;
-}
-
 TimelineCell timeline_sum(const Timeline *timeline, uint32_t stage, size_t row, size_t count)
 {
     TimelineCell sum = {0};
-    const size_t end = stage < timeline->stages->len ? MIN(row + count, timeline->capacity) : 0;
+    const size_t end = stage < timeline->stages->len ? MIN(row + count, timeline->rows) : 0;
     for (; row < end; row++) {
         cell_add(&sum, (const TimelineCell *)timeline->stages->pdata[stage] + row);
     }

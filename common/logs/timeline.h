@@ -16,7 +16,20 @@ typedef struct {
     double positions; /* their sum, counted from the timeline's origin */
 } TimelineCell;
 
-typedef struct Timeline Timeline;
+typedef struct {
+    Axis axis;
+    int64_t width;              /* of a row */
+    size_t rows;                /* until it is finished, with spare ones on either side */
+    int64_t origin, start, end; /* the first position that was added, and the least and greatest */
+
+    /* Private. Slot s of an array holds the positions from (first_slot + s) * width on. */
+    bool picks_width;
+    int64_t first_slot;
+    GPtrArray *stages; /* of arrays of TimelineCell */
+    struct TimelineLabel *labels;
+    size_t current; /* the slot last used */
+    int64_t current_start;
+} Timeline;
 
 /* `width` is that of a row; 0 picks one that gives about a hundred rows. */
 Timeline *timeline_new(Axis axis, int64_t width);
@@ -28,15 +41,6 @@ void timeline_add(Timeline *timeline, uint32_t stage, int64_t position, double n
 
 /* Call it once, after the last timeline_add. */
 void timeline_finish(Timeline *timeline);
-
-Axis timeline_axis(const Timeline *timeline);
-int64_t timeline_width(const Timeline *timeline);
-size_t timeline_rows(const Timeline *timeline);
-
-/* The first position that was added, and the least and greatest. */
-int64_t timeline_origin(const Timeline *timeline);
-int64_t timeline_start(const Timeline *timeline);
-int64_t timeline_end(const Timeline *timeline);
 
 /* The sum of `count` rows from `row` on, as far as there are any. */
 TimelineCell timeline_sum(const Timeline *timeline, uint32_t stage, size_t row, size_t count);

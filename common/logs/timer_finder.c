@@ -2,22 +2,10 @@
 
 #include "base/text/number.h"
 #include "base/text/units.h"
-#include "logs/log_lines.h"
 
 #define MARKER "timeCost"
 #define MARKER_RARE 4
 #define LONGEST_STAGE 200
-
-struct TimerFinder {
-    const TimerOptions *options;
-    double unit_ns;
-    LogPattern *pattern;                          /* or NULL */
-    unsigned stage_group, time_group, unit_group; /* 0 for none */
-    bool may_swap;                                /* the first two have no names */
-    uint64_t unreadable;
-    LogSpelling spelling;
-    GString *buffer;
-};
 
 /* The first group that has no role yet, or 0. */
 static unsigned free_group(const TimerFinder *finder)
@@ -57,28 +45,17 @@ static bool assign_groups(TimerFinder *finder, GError **error)
                      "it needs a group for the time, as in '(\\w+) took ([\\d.]+)'");
 }
 
-TimerFinder *timer_finder_new(const TimerOptions *options, GError **error)
+bool timer_finder_init(TimerFinder *finder, Arena *arena, const TimerOptions *options,
+                       GError **error)
 {
-    TimerFinder *finder = g_new(TimerFinder, 1);
     *finder = (TimerFinder){.options = options,
                             .unit_ns = options->unit_ns > 0 ? options->unit_ns : (double)NS_PER_MS,
-                            .buffer = g_string_new(NULL)};
-    if (options->pattern != NULL &&
-        (!(finder->pattern = log_pattern_new(options->pattern, error)) ||
-         !assign_groups(finder, error))) {
-        timer_finder_free(finder);
-        return NULL;
+                            .buffer = arena_string(arena)};
+    if (options->pattern == NULL) {
+        return true;
     }
-    return finder;
-}
-
-void timer_finder_free(TimerFinder *finder)
-{
-    if (finder != NULL) {
-        log_pattern_free(finder->pattern);
-        g_string_free(finder->buffer, TRUE);
-        g_free(finder);
-    }
+    finder->pattern = log_pattern_new(arena, options->pattern, error);
+    return finder->pattern != NULL && assign_groups(finder, error);
 }
 
 static Span shortened(Span stage)
@@ -252,26 +229,17 @@ bool timer_finder_in_members(TimerFinder *finder, Span line, Timer *timer)
 
 void timer_finder_preview(TimerFinder *finder, Span start)
 {
-    TimerFinder *scout = timer_finder_new(finder->options, NULL);
+    g_autoptr(Arena) arena = arena_new();
+    TimerFinder scout;
+    timer_finder_init(&scout, arena, finder->options, NULL);
     for (const char *end;
-         scout->spelling.decimal_commas == 0 && (end = span_find(start, "\n")) != NULL;
+         scout.spelling.decimal_commas == 0 && (end = span_find(start, "\n")) != NULL;
          start.start = end + 1) {
         const char *from = start.start;
-        while (timer_finder_next(scout, (Span){start.start, end}, &from, &(Timer){0})) {
+        while (timer_finder_next(&scout, (Span){start.start, end}, &from, &(Timer){0})) {
         }
     }
-    finder->spelling.decimal_commas = scout->spelling.decimal_commas;
-    timer_finder_free(scout);
-}
-
-bool timer_finder_has_anchors(const TimerFinder *finder)
-{
-    return finder->pattern != NULL && log_pattern_has_anchors(finder->pattern);
-}
-
-bool timer_finder_met_garbled_time(const TimerFinder *finder)
-{
-    return finder->spelling.has_garbled_time;
+    finder->spelling.decimal_commas = scout.spelling.decimal_commas;
 }
 
 void timer_finder_warn(const TimerFinder *finder, LogSummary *summary)

@@ -1,6 +1,7 @@
 /* Finds the timers in a line. Private to this folder. */
 #pragma once
 
+#include "logs/log_lines.h"
 #include "logs/timers.h"
 
 typedef struct {
@@ -9,10 +10,19 @@ typedef struct {
     const char *start; /* in the line; the line's own time comes before it */
 } Timer;
 
-typedef struct TimerFinder TimerFinder;
+typedef struct {
+    const TimerOptions *options;
+    double unit_ns;
+    LogPattern *pattern;                          /* or NULL */
+    unsigned stage_group, time_group, unit_group; /* 0 for none */
+    bool may_swap;                                /* the first two have no names */
+    uint64_t unreadable;
+    LogSpelling spelling;
+    GString *buffer;
+} TimerFinder;
 
-TimerFinder *timer_finder_new(const TimerOptions *options, GError **error);
-void timer_finder_free(TimerFinder *finder);
+bool timer_finder_init(TimerFinder *finder, Arena *arena, const TimerOptions *options,
+                       GError **error);
 
 /* Learns from a log's start whether 1,234 has decimals there. */
 void timer_finder_preview(TimerFinder *finder, Span start);
@@ -22,11 +32,5 @@ bool timer_finder_next(TimerFinder *finder, Span line, const char **from, Timer 
 
 /* Finds one among the members of a line of JSON. */
 bool timer_finder_in_members(TimerFinder *finder, Span line, Timer *timer);
-
-/* Whether a JSON line's message should be tried by itself too. */
-bool timer_finder_has_anchors(const TimerFinder *finder);
-
-/* Whether a time could not be read for bytes that are no text. */
-bool timer_finder_met_garbled_time(const TimerFinder *finder);
 
 void timer_finder_warn(const TimerFinder *finder, LogSummary *summary);

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     const TimerOptions *options;
     LogSummary *summary;
-    TimerFinder *finder;
+    TimerFinder finder;
     LogClock clock;
     GString *unescaped, *plain;
     uint64_t untimed;
@@ -31,16 +31,6 @@ typedef struct {
     int64_t block_count;
     bool has_block_lines;
 } Reader;
-
-static void reader_clear(Reader *reader)
-{
-    g_clear_pointer(&reader->summary, log_summary_free);
-    timer_finder_free(reader->finder);
-    log_pattern_free(reader->block_pattern);
-    g_string_free(reader->unescaped, TRUE);
-    g_string_free(reader->plain, TRUE);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
 static Span label_of(const Block *block)
 {
@@ -93,7 +83,7 @@ static void add_timer(Reader *reader, const Timer *timer)
     LogGroup *stage = log_summary_find(summary, timer->stage)
                           ?: log_summary_add(summary, timer->stage, timer->stage);
     Timeline *timeline = summary->timeline = summary->timeline ?: start_timeline(reader);
-    const Axis axis = timeline_axis(timeline);
+    const Axis axis = timeline->axis;
     if (axis == AXIS_BLOCKS) {
         if (reader->block == NULL) {
             const bool has_labels = log_pattern_group_count(reader->block_pattern) > 0;
@@ -118,8 +108,7 @@ static void read_clock(Reader *reader, Span json, Span before_timer)
         "ts",      "time", "timestamp", "@timestamp",           "t",
         "asctime", "date", "datetime",  "__REALTIME_TIMESTAMP", NULL};
     const Timeline *timeline = reader->summary->timeline;
-    if (reader->block_pattern == NULL &&
-        (timeline == NULL || timeline_axis(timeline) == AXIS_TIME)) {
+    if (reader->block_pattern == NULL && (timeline == NULL || timeline->axis == AXIS_TIME)) {
         Span text = before_timer;
         if (!span_is_empty(json) && !log_json_find(json, keys, &text)) {
             log_json_find_message(json, &text);
@@ -132,7 +121,7 @@ static bool read_timers(Reader *reader, Span text, Span json)
 {
     bool found = false;
     Timer timer;
-    for (const char *from = text.start; timer_finder_next(reader->finder, text, &from, &timer);) {
+    for (const char *from = text.start; timer_finder_next(&reader->finder, text, &from, &timer);) {
         if (!found) {
             read_clock(reader, json, (Span){text.start, timer.start});
         }
@@ -162,12 +151,14 @@ static bool read_json_line(Reader *reader, Span line)
         return true;
     }
     Timer timer;
-    if (timer_finder_in_members(reader->finder, line, &timer)) {
+    if (timer_finder_in_members(&reader->finder, line, &timer)) {
         read_clock(reader, line, line);
         add_timer(reader, &timer);
         return true;
     }
-    return timer_finder_has_anchors(reader->finder) && log_json_find_message(line, &message) &&
+    const LogPattern *pattern = reader->finder.pattern;
+    return pattern != NULL && log_pattern_has_anchors(pattern) &&
+           log_json_find_message(line, &message) &&
            read_timers(reader, span_trim(decoded(reader, message)), line);
 }
 
@@ -207,33 +198,34 @@ static void find_trends(LogSummary *summary)
     }
 }
 
-static bool prepare(Reader *reader, GError **error)
+static bool prepare(Reader *reader, Arena *arena, GError **error)
 {
     const TimerOptions *options = reader->options;
-    reader->finder = timer_finder_new(options, error);
-    if (reader->finder == NULL) {
+    if (!timer_finder_init(&reader->finder, arena, options, error)) {
         return error_prefix(error, "--pattern: ");
     }
-    reader->block_pattern = options->block != NULL ? log_pattern_new(options->block, error) : NULL;
+    reader->block_pattern =
+        options->block != NULL ? log_pattern_new(arena, options->block, error) : NULL;
     return options->block == NULL || reader->block_pattern != NULL ||
            error_prefix(error, "--block: ");
 }
 
 LogSummary *timers_read(InStream *input, const TimerOptions *options, GError **error)
 {
-    g_auto(Reader) reader = {.options = options,
-                             .summary = log_summary_new(TIMERS_MAX_STAGES),
-                             .unescaped = g_string_new(NULL),
-                             .plain = g_string_new(NULL)};
-    if (!prepare(&reader, error)) {
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(LogSummary) summary = log_summary_new(TIMERS_MAX_STAGES);
+    Reader reader = {.options = options,
+                     .summary = summary,
+                     .unescaped = arena_string(arena),
+                     .plain = arena_string(arena)};
+    if (!prepare(&reader, arena, error)) {
         return NULL;
     }
-    LogSummary *summary = reader.summary;
-    g_auto(LogLines) lines = log_lines_of(input, summary);
-    timer_finder_preview(reader.finder, stream_peek(input, 1));
+    LogLines lines = log_lines_of(arena, input, summary);
+    timer_finder_preview(&reader.finder, stream_peek(input, 1));
     for (Span line; log_lines_next(&lines, &line);) {
         summary->matched += read_line(&reader, line);
-        if (timer_finder_met_garbled_time(reader.finder)) {
+        if (reader.finder.spelling.has_garbled_time) {
             error_set(error, ERROR_INPUT, "the time on line %s %s",
                       units_count(summary->lines).text, text_fault(line, NULL) ?: "cannot be read");
             return NULL;
@@ -242,12 +234,12 @@ LogSummary *timers_read(InStream *input, const TimerOptions *options, GError **e
     if (!log_lines_check(&lines, error) || (summary->matched > 0 && !check_split(&reader, error))) {
         return NULL;
     }
-    timer_finder_warn(reader.finder, summary);
+    timer_finder_warn(&reader.finder, summary);
     if (summary->timeline != NULL) {
         find_trends(summary);
     }
     log_summary_finish(summary);
-    return g_steal_pointer(&reader.summary);
+    return g_steal_pointer(&summary);
 }
 
 const LogGroup *timers_worst_stage(const LogSummary *summary)

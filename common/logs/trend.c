@@ -58,10 +58,10 @@ static Parts without_spikes(const Parts *parts)
 
 static Parts parts_of(const Timeline *timeline, uint32_t stage)
 {
-    g_autofree double *x = g_new(double, timeline_rows(timeline));
-    g_autofree double *y = g_new(double, timeline_rows(timeline));
+    g_autofree double *x = g_new(double, timeline->rows);
+    g_autofree double *y = g_new(double, timeline->rows);
     size_t rows = 0;
-    for (size_t row = 0; row < timeline_rows(timeline); row++) {
+    for (size_t row = 0; row < timeline->rows; row++) {
         const TimelineCell cell = timeline_sum(timeline, stage, row, 1);
         if (cell.count > 0) {
             x[rows] = cell.positions / cell.count;

@@ -64,19 +64,11 @@ static void lexicon_clear(Lexicon *lexicon)
     g_string_chunk_free(lexicon->keys);
 }
 
-Lexicon *lexicon_new(void)
+Lexicon *lexicon_new(Arena *arena)
 {
-    Lexicon *lexicon = g_new(Lexicon, 1);
+    Lexicon *lexicon = arena_array(arena, Lexicon, 1);
     lexicon_init(lexicon);
-    return lexicon;
-}
-
-void lexicon_free(Lexicon *lexicon)
-{
-    if (lexicon != NULL) {
-        lexicon_clear(lexicon);
-        g_free(lexicon);
-    }
+    return arena_keep(arena, lexicon, (GDestroyNotify)lexicon_clear);
 }
 
 void lexicon_empty(Lexicon *lexicon)

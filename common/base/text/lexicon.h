@@ -1,15 +1,14 @@
 /* A quick table from strings of bytes to numbers, for loops that look up every line of a file. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/text/span.h"
 
 #define LEXICON_NONE UINT32_MAX
 
 typedef struct Lexicon Lexicon;
 
-Lexicon *lexicon_new(void);
-void lexicon_free(Lexicon *lexicon);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lexicon, lexicon_free)
+Lexicon *lexicon_new(Arena *arena);
 
 /* The key's value, or LEXICON_NONE. */
 uint32_t lexicon_find(const Lexicon *lexicon, Span key);

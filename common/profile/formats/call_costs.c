@@ -58,20 +58,11 @@ static void vertex_clear(gpointer pointer)
     g_clear_pointer(&((Vertex *)pointer)->stacks, g_array_unref);
 }
 
-CallCosts *call_costs_new(void)
+CallCosts *call_costs_new(Arena *arena)
 {
-    CallCosts *costs = g_new(CallCosts, 1);
-    costs->vertices = g_array_new(FALSE, FALSE, sizeof(Vertex));
-    costs->edges = g_array_new(FALSE, FALSE, sizeof(Edge));
-    g_array_set_clear_func(costs->vertices, vertex_clear);
-    return costs;
-}
-
-void call_costs_free(CallCosts *costs)
-{
-    g_array_unref(costs->vertices);
-    g_array_unref(costs->edges);
-    g_free(costs);
+    GArray *vertices = arena_vector(arena, sizeof(Vertex));
+    g_array_set_clear_func(vertices, vertex_clear);
+    return arena_value(arena, CallCosts, {vertices, arena_vector(arena, sizeof(Edge))});
 }
 
 VertexId call_costs_add_vertex(CallCosts *costs, FunctionId function)
@@ -199,16 +190,6 @@ static void balance(CallCosts *costs, const GArray *callees_first)
         }
         vertex->unclaimed = vertex->total;
     }
-}
-
-/* Cuts the cycles, and makes the costs of what remains add up. Returns an array of VertexId, in
- * which callees come before their callers. */
-static GArray *call_costs_settle(CallCosts *costs)
-{
-    group_edges(costs);
-    GArray *order = order_callees_first(costs);
-    balance(costs, order);
-    return order;
 }
 
 typedef struct {
@@ -344,7 +325,9 @@ static bool unfold_vertex(const Unfolding *unfolding, VertexId id)
 
 bool call_costs_unfold(CallCosts *costs, CallTree *tree, GError **error)
 {
-    g_autoptr(GArray) order = call_costs_settle(costs);
+    group_edges(costs);
+    g_autoptr(GArray) order = order_callees_first(costs);
+    balance(costs, order);
     double whole = 0;
     for (VertexId id = 0; id < costs->vertices->len; id++) {
         whole += vertex_at(costs, id)->self;

@@ -6,6 +6,7 @@
  * do the totals of functions outside cycles. */
 #pragma once
 
+#include "base/arena.h"
 #include "profile/profile.h"
 
 #define CALL_COSTS_MAX_EDGES 5000000U
@@ -15,8 +16,7 @@ typedef uint32_t VertexId;
 
 typedef struct CallCosts CallCosts;
 
-CallCosts *call_costs_new(void);
-void call_costs_free(CallCosts *costs);
+CallCosts *call_costs_new(Arena *arena);
 
 VertexId call_costs_add_vertex(CallCosts *costs, FunctionId function);
 FunctionId call_costs_function(const CallCosts *costs, VertexId vertex);

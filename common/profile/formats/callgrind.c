@@ -51,18 +51,6 @@ typedef struct {
     uint64_t calls;
 } Reader;
 
-static void reader_clear(Reader *reader)
-{
-    profile_free(reader->profile);
-    call_costs_free(reader->costs);
-    for (NameKind kind = 0; kind < NAME_KINDS; kind++) {
-        g_hash_table_unref(reader->names[kind]);
-    }
-    lexicon_free(reader->vertices);
-    g_string_free(reader->buffer, TRUE);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
-
 static bool read_name(Reader *reader, NameKind kind, Span text, const char **name, GError **error)
 {
     Span rest = span_trim(text);
@@ -285,26 +273,28 @@ static void describe(const Reader *reader)
 
 static Profile *callgrind_read(InStream *input, const ProfileOptions *options, GError **error)
 {
-    g_auto(Reader) reader = {
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_INSTRUCTIONS);
+    Reader reader = {
         .lines = lines_of(input),
-        .profile = profile_new(PROFILE_UNIT_INSTRUCTIONS),
+        .profile = profile,
         .options = options,
-        .costs = call_costs_new(),
-        .vertices = lexicon_new(),
-        .buffer = g_string_new(NULL),
+        .costs = call_costs_new(arena),
+        .vertices = lexicon_new(arena),
+        .buffer = arena_string(arena),
         .positions = 1,
         .function = VERTEX_NONE,
     };
     for (NameKind kind = 0; kind < NAME_KINDS; kind++) {
-        reader.names[kind] = g_hash_table_new(NULL, NULL);
+        reader.names[kind] = arena_table(arena, NULL, NULL);
     }
-    reader.module = reader.file = profile_text(reader.profile, "");
-    if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error) ||
-        !call_costs_unfold(reader.costs, profile_thread(reader.profile, 0, 0)->tree, error)) {
+    reader.module = reader.file = profile_text(profile, "");
+    if (!lines_read(&reader.lines, profile, read_line, &reader, error) ||
+        !call_costs_unfold(reader.costs, profile_thread(profile, 0, 0)->tree, error)) {
         return NULL;
     }
     describe(&reader);
-    return g_steal_pointer(&reader.profile);
+    return g_steal_pointer(&profile);
 }
 
 static bool callgrind_recognize(Span start)

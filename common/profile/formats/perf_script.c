@@ -19,6 +19,7 @@ enum {
 };
 
 typedef struct {
+    Arena *arena;
     Lines lines;
     Profile *profile;
     const char *wanted_event; /* or NULL for the first */
@@ -36,18 +37,6 @@ typedef struct {
     double weight;
     GArray *frames; /* of FunctionId */
 } Reader;
-
-static void reader_clear(Reader *reader)
-{
-    profile_free(reader->profile);
-    g_ptr_array_unref(reader->other_events);
-    switches_free(reader->switches);
-    lexicon_free(reader->by_line);
-    lexicon_free(reader->by_name);
-    g_string_free(reader->buffer, TRUE);
-    g_array_unref(reader->frames);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
 /* Cuts " (module)" off the end of a frame. The path may hold parentheses, as in "(deleted)". */
 static Span take_module(Span *frame)
@@ -195,7 +184,7 @@ static void note_other_event(Reader *reader, Span event)
     if (others->len < MOST_EVENTS &&
         !g_ptr_array_find_with_equal_func(others, span_text(event, reader->buffer), g_str_equal,
                                           NULL)) {
-        g_ptr_array_add(others, span_copy(event));
+        g_ptr_array_add(others, arena_text(reader->arena, reader->buffer->str));
     }
 }
 
@@ -210,7 +199,7 @@ static bool accept_event(Reader *reader, const PerfHeading *heading)
     if (profile->cost == NULL && is_wanted(reader, event)) {
         profile->cost = profile_text(profile, span_text(event, reader->buffer));
         profile->unit = unit_of(event, heading->has_period);
-        reader->switches = switches_are_sampled_by(event) ? switches_new() : NULL;
+        reader->switches = switches_are_sampled_by(event) ? switches_new(reader->arena) : NULL;
     }
     const bool same = profile->cost != NULL && span_equals(event, span_of(profile->cost));
     if (!same) {
@@ -270,7 +259,6 @@ static bool report_omissions(const Reader *reader, const ProfileOptions *options
 {
     Profile *profile = reader->profile;
     if (reader->other_events->len > 0) {
-        g_ptr_array_add(reader->other_events, NULL);
         const char *const *others = (const char *const *)reader->other_events->pdata;
         if (profile->cost == NULL) {
             return format_choose_cost(options, others, 0, error) >= 0;
@@ -305,28 +293,31 @@ static void count_in_mean_periods(const Reader *reader)
 
 static Profile *perf_script_read(InStream *input, const ProfileOptions *options, GError **error)
 {
-    g_auto(Reader) reader = {
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_SAMPLES);
+    Reader reader = {
+        .arena = arena,
         .lines = lines_of(input),
-        .profile = profile_new(PROFILE_UNIT_SAMPLES),
+        .profile = profile,
         .wanted_event = options->cost,
-        .other_events = g_ptr_array_new_with_free_func(g_free),
-        .by_line = lexicon_new(),
-        .by_name = lexicon_new(),
-        .buffer = g_string_new(NULL),
-        .frames = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
+        .other_events = arena_list(arena),
+        .by_line = lexicon_new(arena),
+        .by_name = lexicon_new(arena),
+        .buffer = arena_string(arena),
+        .frames = arena_vector(arena, sizeof(FunctionId)),
     };
-    if (!lines_read(&reader.lines, reader.profile, read_line, &reader, error) ||
+    if (!lines_read(&reader.lines, profile, read_line, &reader, error) ||
         !end_sample(&reader, error) || !report_omissions(&reader, options, error)) {
         return NULL;
     }
     if (reader.switches != NULL) {
-        switches_settle(reader.switches, options->ended_ns, reader.profile);
+        switches_settle(reader.switches, options->ended_ns, profile);
     }
-    if (reader.profile->unit == PROFILE_UNIT_SAMPLES) {
+    if (profile->unit == PROFILE_UNIT_SAMPLES) {
         count_in_mean_periods(&reader);
     }
-    frames_guess_pids(reader.profile);
-    return g_steal_pointer(&reader.profile);
+    frames_guess_pids(profile);
+    return g_steal_pointer(&profile);
 }
 
 static bool perf_script_recognize(Span start)

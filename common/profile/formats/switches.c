@@ -21,19 +21,11 @@ bool switches_are_sampled_by(Span event)
            span_starts_with(event, "sched:sched_switch");
 }
 
-Switches *switches_new(void)
+Switches *switches_new(Arena *arena)
 {
-    Switches *switches = g_new0(Switches, 1);
-    switches->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return switches;
-}
-
-void switches_free(Switches *switches)
-{
-    if (switches != NULL) {
-        g_hash_table_unref(switches->threads);
-        g_free(switches);
-    }
+    GHashTable *threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    arena_keep(arena, threads, (GDestroyNotify)g_hash_table_unref);
+    return arena_value(arena, Switches, {.threads = threads});
 }
 
 void switches_add_sample(Switches *switches, const ProfileThread *thread, NodeId stack)

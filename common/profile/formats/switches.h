@@ -2,6 +2,7 @@
  * out to the next switch in is charged to the thread's last stack. Private to this folder. */
 #pragma once
 
+#include "base/arena.h"
 #include "profile/formats/perf_heading.h"
 #include "profile/profile.h"
 
@@ -10,8 +11,7 @@ typedef struct Switches Switches;
 /* Whether each sample of this event is a thread leaving its core. */
 bool switches_are_sampled_by(Span event);
 
-Switches *switches_new(void);
-void switches_free(Switches *switches);
+Switches *switches_new(Arena *arena);
 
 void switches_add_sample(Switches *switches, const ProfileThread *thread, NodeId stack);
 

@@ -54,8 +54,8 @@ typedef struct {
 /* Positions count from the timeline's origin. */
 static double x_of(const Plot *plot, double position)
 {
-    const double start = (double)(timeline_start(plot->timeline) - timeline_origin(plot->timeline));
-    const double span = (double)(timeline_end(plot->timeline) - timeline_start(plot->timeline));
+    const double start = (double)(plot->timeline->start - plot->timeline->origin);
+    const double span = (double)(plot->timeline->end - plot->timeline->start);
     return plot->left + plot->width * (span > 0 ? (position - start) / span : 0.5);
 }
 
@@ -75,7 +75,7 @@ static void draw_line(const Plot *plot, const char *classes, double x1, double y
 static GArray *points_of(const Plot *plot)
 {
     GArray *points = g_array_new(FALSE, FALSE, sizeof(Point));
-    const size_t rows = timeline_rows(plot->timeline);
+    const size_t rows = plot->timeline->rows;
     const size_t step = (size_t)ceil((double)rows * PIXELS_PER_POINT / plot->width);
     for (size_t row = 0; row < rows; row += step) {
         const TimelineCell cell = timeline_sum(plot->timeline, plot->stage->id, row, step);
@@ -112,18 +112,17 @@ static void draw_labels(const Plot *plot)
     static const char *const prefixes[] = {
         [AXIS_BLOCKS] = "block ", [AXIS_TIME] = "", [AXIS_CALLS] = "call "};
     const Timeline *timeline = plot->timeline;
-    const size_t last = timeline_rows(timeline) - 1;
+    const size_t last = timeline->rows - 1;
     const size_t rows[] = {0, last, last / 2};
     const char *const classes[] = {last > 0 ? "faint" : "faint middle", "faint end",
                                    "faint middle"};
     const double y = plot->top + PLOT_HEIGHT;
     for (size_t i = 0; i < MIN(G_N_ELEMENTS(rows), last + 1); i++) {
-        const int64_t position = CLAMP(timeline_position(timeline, rows[i]),
-                                       timeline_start(timeline), timeline_end(timeline));
-        const double x = x_of(plot, (double)(position - timeline_origin(timeline)));
+        const int64_t position =
+            CLAMP(timeline_position(timeline, rows[i]), timeline->start, timeline->end);
+        const double x = x_of(plot, (double)(position - timeline->origin));
         g_autofree char *label = timeline_label(timeline, rows[i]);
-        g_autofree char *text =
-            g_strconcat(i == 0 ? prefixes[timeline_axis(timeline)] : "", label, NULL);
+        g_autofree char *text = g_strconcat(i == 0 ? prefixes[timeline->axis] : "", label, NULL);
         draw_line(plot, "axis", x, y, x, y + 4);
         if (i < 2 || (double)strlen(text) * CHART_CHARACTER_WIDTH < plot->width / 3.6) {
             draw_text(plot->out, x, y + 18, classes[i], text, SIZE_MAX);

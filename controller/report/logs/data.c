@@ -21,7 +21,7 @@ static double mean_ms_at(const Timeline *timeline, const LogGroup *stage, size_t
 static GArray *used_rows(const LogSummary *summary)
 {
     GArray *used = g_array_new(FALSE, FALSE, sizeof(size_t));
-    const size_t rows = summary->timeline != NULL ? timeline_rows(summary->timeline) : 0;
+    const size_t rows = summary->timeline != NULL ? summary->timeline->rows : 0;
     for (size_t row = 0; row < rows; row++) {
         for (uint32_t stage = 0; stage < summary->groups->len; stage++) {
             if (timeline_sum(summary->timeline, stage, row, 1).count > 0) {
@@ -106,8 +106,8 @@ static void write_run(JsonWriter *json, const LogSummary *summary, const GArray 
     }
     double positions = 0;
     log_slope_step(summary->timeline, &positions);
-    json_writer_text(json, "split", axes[timeline_axis(summary->timeline)]);
-    json_writer_figure(json, "block_size", (double)timeline_width(summary->timeline) / positions);
+    json_writer_text(json, "split", axes[summary->timeline->axis]);
+    json_writer_figure(json, "block_size", (double)summary->timeline->width / positions);
     json_writer_open(json, "blocks", '[');
     for (unsigned i = 0; i < used->len; i++) {
         g_autofree char *label = timeline_label(summary->timeline, g_array_index(used, size_t, i));
@@ -185,8 +185,8 @@ static Table *table_of_blocks(const LogSummary *summary, const GArray *rows)
     const Timeline *timeline = summary->timeline;
     g_auto(GStrv) titles = g_new0(char *, rows->len + 2);
     double positions = 0;
-    titles[0] = g_strdup(
-        timeline_axis(timeline) == AXIS_TIME ? "time" : log_slope_step(timeline, &positions));
+    titles[0] =
+        g_strdup(timeline->axis == AXIS_TIME ? "time" : log_slope_step(timeline, &positions));
     for (unsigned i = 0; i < rows->len; i++) {
         /* The mark keeps a table from taking the name's own first byte for one. */
         titles[i + 1] = g_strconcat(">", g_array_index(rows, LogRow, i).name, NULL);

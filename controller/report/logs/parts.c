@@ -75,8 +75,8 @@ const char *log_slope_step(const Timeline *timeline, double *positions)
 {
     static const char *const steps[] = {
         [AXIS_BLOCKS] = "block", [AXIS_TIME] = "second", [AXIS_CALLS] = "call"};
-    *positions = timeline_axis(timeline) == AXIS_TIME ? 1000 : 1;
-    return steps[timeline_axis(timeline)];
+    *positions = timeline->axis == AXIS_TIME ? 1000 : 1;
+    return steps[timeline->axis];
 }
 
 Formatted log_slope(const Timeline *timeline, double slope)
@@ -87,9 +87,9 @@ Formatted log_slope(const Timeline *timeline, double slope)
     } longer[] = {{"minute", 60e3}, {"hour", 3600e3}, {"day", 86400e3}};
     double positions = 0;
     const char *step = log_slope_step(timeline, &positions);
-    const double span = (double)(timeline_end(timeline) - timeline_start(timeline));
+    const double span = (double)(timeline->end - timeline->start);
     for (size_t i = 0; i < G_N_ELEMENTS(longer); i++) {
-        if (timeline_axis(timeline) == AXIS_TIME && span >= 3 * longer[i].ms) {
+        if (timeline->axis == AXIS_TIME && span >= 3 * longer[i].ms) {
             step = longer[i].name;
             positions = longer[i].ms;
         }

@@ -75,7 +75,7 @@ static void add_sparkline(Table *table, const Timeline *timeline, uint32_t stage
         LOWEST_BLOCK = 0x2581,
         LEVELS = 8
     };
-    const size_t rows = timeline_rows(timeline);
+    const size_t rows = timeline->rows;
     const size_t columns = MIN(rows, SPARK_COLUMNS);
     double means[SPARK_COLUMNS];
     double highest = 0;
@@ -129,8 +129,8 @@ static size_t rows_per_line(size_t rows)
 
 static void write_run_heading(const Timeline *timeline, size_t step, GString *out)
 {
-    const uint64_t width = (uint64_t)timeline_width(timeline) * step;
-    const Axis axis = timeline_axis(timeline);
+    const uint64_t width = (uint64_t)timeline->width * step;
+    const Axis axis = timeline->axis;
     g_string_append(out, "\nMean time of a call over the run");
     if (axis == AXIS_TIME) {
         g_string_append_printf(out, ", %s to a line", units_duration((double)width * 1e6).text);
@@ -166,14 +166,14 @@ static void write_run(const LogReport *report, const GArray *rows, GString *out)
         [AXIS_BLOCKS] = "Block", [AXIS_TIME] = "Time", [AXIS_CALLS] = "Call"};
     const Timeline *timeline = report->summary->timeline;
     g_auto(GStrv) titles = g_new0(char *, RUN_COLUMNS + 2);
-    titles[0] = g_strdup(firsts[timeline_axis(timeline)]);
+    titles[0] = g_strdup(firsts[timeline->axis]);
     for (unsigned i = 0; i < MIN(rows->len, RUN_COLUMNS); i++) {
         g_autofree char *shortened = fit(g_array_index(rows, LogRow, i).name, NAME_COLUMNS);
         titles[i + 1] = g_strconcat(">", shortened, NULL);
     }
     g_autoptr(Table) table = table_new((const char *const *)titles);
-    const size_t step = rows_per_line(timeline_rows(timeline));
-    for (size_t first = 0; first < timeline_rows(timeline); first += step) {
+    const size_t step = rows_per_line(timeline->rows);
+    for (size_t first = 0; first < timeline->rows; first += step) {
         add_run_line(table, timeline, rows, first, step);
     }
     write_run_heading(timeline, step, out);
@@ -196,7 +196,7 @@ static void write_finding(const LogSummary *summary, GString *out)
     g_string_append_c(out, '\n');
     const LogGroup *worst = timers_worst_stage(summary);
     if (worst == NULL) {
-        g_string_append(out, timeline_rows(summary->timeline) >= TREND_LEAST_ROWS
+        g_string_append(out, summary->timeline->rows >= TREND_LEAST_ROWS
                                  ? "No stage degrades over the run.\n"
                                  : "The run is too short to show a trend.\n");
         return;

@@ -33,15 +33,6 @@ typedef struct {
     size_t negative_samples;
 } Reader;
 
-static void reader_clear(Reader *reader)
-{
-    g_clear_pointer(&reader->tables, pprof_tables_free);
-    g_array_unref(reader->frames);
-    lexicon_free(reader->made_up_ids);
-    profile_free(reader->profile);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
-
 typedef struct {
     int64_t values[MOST_TYPES];
     int value_count;
@@ -107,7 +98,7 @@ static void describe_choice(Reader *reader)
 /* As in pprof, the usual type is the one that the file names, or else the last. */
 static bool read_types(Reader *reader, Span content, const ProfileOptions *options, GError **error)
 {
-    const GArray *types = pprof_sample_types(reader->tables);
+    const GArray *types = reader->tables->sample_types;
     if (types->len > MOST_TYPES) {
         return error_set(error, ERROR_INPUT, "there are more sample types than the limit of %d",
                          MOST_TYPES);
@@ -248,15 +239,17 @@ static void conclude(const Reader *reader)
 
 static Profile *pprof_read(InStream *input, const ProfileOptions *options, GError **error)
 {
-    g_auto(Reader) reader = {.profile = profile_new(PROFILE_UNIT_SAMPLES),
-                             .frames = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
-                             .made_up_ids = lexicon_new(),
-                             .last_made_up_id = FIRST_MADE_UP_ID};
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_SAMPLES);
+    Reader reader = {.profile = profile,
+                     .frames = arena_vector(arena, sizeof(FunctionId)),
+                     .made_up_ids = lexicon_new(arena),
+                     .last_made_up_id = FIRST_MADE_UP_ID};
     Span content;
     if (!format_read_whole(input, &content, error)) {
         return NULL;
     }
-    reader.tables = pprof_tables_new(content, reader.profile, error);
+    reader.tables = pprof_tables_new(arena, content, profile, error);
     if (reader.tables == NULL || !read_types(&reader, content, options, error)) {
         return NULL;
     }
@@ -266,7 +259,7 @@ static Profile *pprof_read(InStream *input, const ProfileOptions *options, GErro
         }
     }
     conclude(&reader);
-    return g_steal_pointer(&reader.profile);
+    return g_steal_pointer(&profile);
 }
 
 /* The format has no magic number. It is a run of the right fields, and the rows of its tables start

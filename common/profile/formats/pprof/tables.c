@@ -18,14 +18,6 @@ typedef struct {
     uint32_t first, count; /* of a location that was used: its run of `resolved` */
 } Row;
 
-struct PprofTables {
-    Profile *profile;
-    GArray *strings, *sample_types;           /* of Span */
-    GArray *mappings, *locations, *functions; /* of Row, by id */
-    GArray *resolved;                         /* of FunctionId */
-    uint64_t work;
-};
-
 bool pprof_refuse_damage(const char *what, GError **error)
 {
     return error_set(error, ERROR_INPUT, "the pprof file is damaged or cut short: %s", what);
@@ -88,30 +80,19 @@ static bool index_content(PprofTables *tables, Span content, GError **error)
     return true;
 }
 
-PprofTables *pprof_tables_new(Span content, Profile *profile, GError **error)
+PprofTables *pprof_tables_new(Arena *arena, Span content, Profile *profile, GError **error)
 {
-    g_autoptr(PprofTables) tables = g_new(PprofTables, 1);
+    PprofTables *tables = arena_array(arena, PprofTables, 1);
     *tables = (PprofTables){
         .profile = profile,
-        .strings = g_array_new(FALSE, FALSE, sizeof(Span)),
-        .sample_types = g_array_new(FALSE, FALSE, sizeof(Span)),
-        .mappings = g_array_new(FALSE, FALSE, sizeof(Row)),
-        .locations = g_array_new(FALSE, FALSE, sizeof(Row)),
-        .functions = g_array_new(FALSE, FALSE, sizeof(Row)),
-        .resolved = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
+        .strings = arena_vector(arena, sizeof(Span)),
+        .sample_types = arena_vector(arena, sizeof(Span)),
+        .mappings = arena_vector(arena, sizeof(Row)),
+        .locations = arena_vector(arena, sizeof(Row)),
+        .functions = arena_vector(arena, sizeof(Row)),
+        .resolved = arena_vector(arena, sizeof(FunctionId)),
     };
-    return index_content(tables, content, error) ? g_steal_pointer(&tables) : NULL;
-}
-
-void pprof_tables_free(PprofTables *tables)
-{
-    g_array_unref(tables->strings);
-    g_array_unref(tables->sample_types);
-    g_array_unref(tables->mappings);
-    g_array_unref(tables->locations);
-    g_array_unref(tables->functions);
-    g_array_unref(tables->resolved);
-    g_free(tables);
+    return index_content(tables, content, error) ? tables : NULL;
 }
 
 Span pprof_text(const PprofTables *tables, Span message, uint64_t field_number)
@@ -122,11 +103,6 @@ Span pprof_text(const PprofTables *tables, Span message, uint64_t field_number)
                     : span_of("");
     text.end = text.start + MIN(span_length(text), PROFILE_MAX_LINE);
     return text;
-}
-
-const GArray *pprof_sample_types(const PprofTables *tables)
-{
-    return tables->sample_types;
 }
 
 static bool add_work(PprofTables *tables, size_t work, GError **error)

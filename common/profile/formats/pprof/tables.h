@@ -2,21 +2,26 @@
  * folder. It borrows the file's content. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/text/span.h"
 #include "profile/profile.h"
 
-typedef struct PprofTables PprofTables;
+typedef struct {
+    GArray *sample_types; /* of Span, each a message */
+
+    /* Private. */
+    Profile *profile;
+    GArray *strings;                          /* of Span */
+    GArray *mappings, *locations, *functions; /* of Row, by id */
+    GArray *resolved;                         /* of FunctionId */
+    uint64_t work;
+} PprofTables;
 
 /* Functions are added to `profile` as locations are used. */
-PprofTables *pprof_tables_new(Span content, Profile *profile, GError **error);
-void pprof_tables_free(PprofTables *tables);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PprofTables, pprof_tables_free)
+PprofTables *pprof_tables_new(Arena *arena, Span content, Profile *profile, GError **error);
 
 /* The text in one of a message's fields; empty if there is none. */
 Span pprof_text(const PprofTables *tables, Span message, uint64_t field_number);
-
-/* An array of Span, each a message. */
-const GArray *pprof_sample_types(const PprofTables *tables);
 
 /* Adds a location's functions to an array of FunctionId, the innermost first. */
 bool pprof_push_location(PprofTables *tables, uint64_t id, GArray *frames, GError **error);

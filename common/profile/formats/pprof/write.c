@@ -1,3 +1,4 @@
+#include "base/arena.h"
 #include "profile/analysis/categories.h"
 #include "profile/formats/pprof/pprof.h"
 #include "profile/formats/pprof/protobuf.h"
@@ -229,20 +230,15 @@ static void write_thread(Writer *writer, const ProfileThread *thread)
 
 void pprof_write(const Profile *profile, const GPtrArray *threads, GString *out)
 {
-    g_autoptr(GString) top = g_string_new(NULL);
-    g_autoptr(GString) row = g_string_new(NULL);
-    g_autoptr(GString) inner = g_string_new(NULL);
-    g_autoptr(GHashTable) strings = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) mappings = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree bool *is_used = g_new0(bool, profile->function_count + 1);
+    g_autoptr(Arena) arena = arena_new();
     Writer writer = {.profile = profile,
                      .out = out,
-                     .top = top,
-                     .row = row,
-                     .inner = inner,
-                     .strings = strings,
-                     .mappings = mappings,
-                     .is_used = is_used};
+                     .top = arena_string(arena),
+                     .row = arena_string(arena),
+                     .inner = arena_string(arena),
+                     .strings = arena_table(arena, g_str_hash, g_str_equal),
+                     .mappings = arena_table(arena, g_str_hash, g_str_equal),
+                     .is_used = arena_array(arena, bool, profile->function_count + 1)};
     deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                  GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
     string_index(&writer, "");
@@ -253,7 +249,7 @@ void pprof_write(const Profile *profile, const GPtrArray *threads, GString *out)
         write_thread(&writer, threads->pdata[i]);
     }
     for (unsigned i = 0; i < profile->warnings->len; i++) {
-        put_text(&writer, top, PPROF_COMMENT, profile->warnings->pdata[i]);
+        put_text(&writer, writer.top, PPROF_COMMENT, profile->warnings->pdata[i]);
     }
     compress_top(&writer, Z_FINISH);
     deflateEnd(&writer.gzip);
