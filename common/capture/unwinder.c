@@ -6,8 +6,6 @@
 #include <elf.h>
 #include <elfutils/libdwfl.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>

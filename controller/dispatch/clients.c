@@ -2,46 +2,12 @@
 
 #include "dispatch/requests/requests.h"
 
-struct Clients {
-    ClientsOptions options;
-    uint64_t generation;
-    bool turned_away;
-};
-
 typedef struct {
     Clients *clients;
     WireMessage *message;
     Exchange exchange;
     GError *error;
 } Call;
-
-Clients *clients_new(const ClientsOptions *options)
-{
-    Clients *clients = g_new(Clients, 1);
-    /* Random, so that a number from an earlier controller does not match. */
-    *clients = (Clients){.options = *options, .generation = (uint64_t)g_random_int() << 32};
-    return clients;
-}
-
-void clients_free(Clients *clients)
-{
-    g_free(clients);
-}
-
-void clients_note_change(Clients *clients)
-{
-    clients->generation++;
-}
-
-void clients_turn_away(Clients *clients)
-{
-    clients->turned_away = true;
-}
-
-bool clients_are_turned_away(const Clients *clients)
-{
-    return clients->turned_away;
-}
 
 static void work_on_call(void *data)
 {
@@ -52,22 +18,22 @@ static void work_on_call(void *data)
 static void finish_call(void *data)
 {
     g_autofree Call *call = data;
-    const ClientsOptions *options = &call->clients->options;
+    Clients *clients = call->clients;
     const uint64_t request = call->message->envelope->request;
     if (call->error != NULL) {
-        wire_server_refuse(options->server, &call->message->route, request, call->error);
+        wire_server_refuse(clients->server, &call->message->route, request, call->error);
     } else {
-        wire_server_send(options->server, &call->message->route, request,
+        wire_server_send(clients->server, &call->message->route, request,
                          WIRE_ENVELOPE(CLIENT_REPLY, client_reply, &call->exchange.reply));
     }
     if (call->error == NULL && call->exchange.changed_session != NULL) {
-        clients_note_change(call->clients);
-        drivers_kick(options->drivers, call->exchange.changed_session);
+        clients->generation++;
+        drivers_kick(clients->drivers, call->exchange.changed_session);
     }
     const Pb__ClientRequest *asked = call->exchange.request;
     if (call->error == NULL && asked->kind_case == PB__CLIENT_REQUEST__KIND_SWEEP &&
-        !asked->sweep->dry_run && options->services->is_fleet) {
-        agents_order_sweep(options->agents, asked->sweep->rule);
+        !asked->sweep->dry_run && clients->services->is_fleet) {
+        agents_order_sweep(clients->agents, asked->sweep->rule);
     }
     g_clear_error(&call->error);
     arena_free(call->exchange.arena);
@@ -80,8 +46,8 @@ static void greet(Call *call)
     Pb__ControllerFacts *facts =
         arena_value(exchange->arena, Pb__ControllerFacts, PB__CONTROLLER_FACTS__INIT);
     facts->version = PERFCTL_VERSION;
-    facts->database = (char *)call->clients->options.database_id;
-    facts->endpoint = (char *)call->clients->options.endpoint;
+    facts->database = (char *)call->clients->database_id;
+    facts->endpoint = (char *)call->clients->endpoint;
     facts->user = exchange->user.name;
     exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_CONTROLLER_FACTS;
     exchange->reply.controller_facts = facts;
@@ -95,8 +61,8 @@ static bool begin_news(Call *call)
     const Pb__PollSession *poll = exchange->request->poll_session;
     Pb__SessionNews *news = arena_value(exchange->arena, Pb__SessionNews, PB__SESSION_NEWS__INIT);
     news->generation = call->clients->generation;
-    news->progress = arena_keep(
-        exchange->arena, agents_progress(call->clients->options.agents, poll->session), g_free);
+    news->progress =
+        arena_keep(exchange->arena, agents_progress(call->clients->agents, poll->session), g_free);
     exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_SESSION_NEWS;
     exchange->reply.session_news = news;
     return poll->has_generation && poll->generation == news->generation;
@@ -122,7 +88,7 @@ static bool answer_at_once(Call *call)
         greet(call);
         return true;
     case PB__CLIENT_REQUEST__KIND_SHUTDOWN:
-        clients_turn_away(call->clients);
+        call->clients->turned_away = true;
         return true;
     case PB__CLIENT_REQUEST__KIND_POLL_SESSION:
         return begin_news(call);
@@ -137,7 +103,7 @@ void clients_handle(Clients *clients, const Peer *user, WireMessage *message)
     *call = (Call){
         .clients = clients,
         .message = message,
-        .exchange = {.services = clients->options.services,
+        .exchange = {.services = clients->services,
                      .user = *user,
                      .request = message->envelope->client_request,
                      .arena = arena_new(),
@@ -146,6 +112,6 @@ void clients_handle(Clients *clients, const Peer *user, WireMessage *message)
     if (answer_at_once(call)) {
         finish_call(call);
     } else {
-        background_submit(clients->options.background, work_on_call, finish_call, call);
+        background_submit(clients->background, work_on_call, finish_call, call);
     }
 }

@@ -40,7 +40,7 @@ struct Controller {
     Background *background;
     Drivers *drivers;
     Agents *agents;
-    Clients *clients;
+    Clients clients;
     BlobService *blob_service;
     uint64_t client_seen_ns, busy_seen_ns, supervised_ns, sweep_due_ns;
     bool gives_way;
@@ -62,7 +62,7 @@ static void session_moved(void *data, bool stalled)
     if (stalled) {
         controller->sweep_due_ns = MIN(controller->sweep_due_ns, units_now_ns() + NS_PER_SECOND);
     }
-    clients_note_change(controller->clients);
+    controller->clients.generation++;
     agents_refresh(controller->agents);
 }
 
@@ -106,7 +106,7 @@ Controller *controller_new(const ControllerOptions *options, GError **error)
                                     access_new(services, options->server, controller->background,
                                                controller->agents, &options->owner),
                                     (GDestroyNotify)access_free);
-    const ClientsOptions clients = {
+    controller->clients = (Clients){
         .services = services,
         .server = options->server,
         .background = controller->background,
@@ -114,8 +114,8 @@ Controller *controller_new(const ControllerOptions *options, GError **error)
         .agents = controller->agents,
         .database_id = options->database_id,
         .endpoint = options->endpoint,
+        .generation = (uint64_t)g_random_int() << 32,
     };
-    controller->clients = arena_keep(arena, clients_new(&clients), (GDestroyNotify)clients_free);
     return g_steal_pointer(&controller);
 }
 
@@ -164,7 +164,7 @@ static bool deliver(Controller *controller, const Peer *sender, WireMessage **me
                    : envelope->body_case == PB__ENVELOPE__BODY_JOIN) {
         access_handle(controller->access, sender, g_steal_pointer(message));
     } else if (is_request) {
-        clients_handle(controller->clients, sender, g_steal_pointer(message));
+        clients_handle(&controller->clients, sender, g_steal_pointer(message));
     } else {
         return blob_service_handle(controller->blob_service, *message) ||
                agents_handle(controller->agents, sender->name, *message);
@@ -248,10 +248,10 @@ static void begin_census(Controller *controller, bool is_sweep)
 {
     g_strfreev(controller->census.unsettled);
     g_clear_error(&controller->census.error);
-    controller->census = (Census){.began_ns = units_now_ns(),
-                                  .is_sweep = is_sweep,
-                                  .pauses = !controller->services.is_fleet &&
-                                            clients_are_turned_away(controller->clients)};
+    controller->census =
+        (Census){.began_ns = units_now_ns(),
+                 .is_sweep = is_sweep,
+                 .pauses = !controller->services.is_fleet && controller->clients.turned_away};
     controller->is_counting = true;
     background_submit(controller->background, count, finish_census, controller);
 }
@@ -269,7 +269,7 @@ static const Census *fresh_census(Controller *controller, uint64_t since_ns)
 
 static void serve_once(Controller *controller, int timeout_ms)
 {
-    const bool leaving = clients_are_turned_away(controller->clients);
+    const bool leaving = controller->clients.turned_away;
     struct pollfd watched[] = {
         {.fd = background_fd(controller->background), .events = POLLIN},
         {.fd = leaving ? -1 : controller->options.stop_fd, .events = POLLIN}};
@@ -285,7 +285,7 @@ static void serve_once(Controller *controller, int timeout_ms)
     }
     agents_work(controller->agents, more_to_come);
     if (watched[1].revents != 0) {
-        clients_turn_away(controller->clients);
+        controller->clients.turned_away = true;
     }
     if (units_now_ns() - controller->supervised_ns >= TICK_MS * NS_PER_MS / 2) {
         controller->supervised_ns = units_now_ns();
@@ -357,14 +357,14 @@ static void wind_down(Controller *controller)
 static void serve(Controller *controller)
 {
     agents_work(controller->agents, false); /* who holds what, before any of them asks for a blob */
-    while (!clients_are_turned_away(controller->clients)) {
+    while (!controller->clients.turned_away) {
         serve_once(controller, controller->sweep_due_ns == 0 ? 0 : TICK_MS);
         if (has_idled_out(controller)) {
             log_info("idle, so leaving");
             return;
         }
         if (may_give_way(controller)) {
-            clients_turn_away(controller->clients);
+            controller->clients.turned_away = true;
         }
     }
     log_info("shutting down");

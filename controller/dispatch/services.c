@@ -4,7 +4,7 @@ bool services_open(Services *services, Arena *arena, bool database_is_private, c
                    GError **error)
 {
     const char *url = services->database_url;
-    services->sessions_folder = services_path(services, arena, "sessions");
+    services->sessions_folder = arena_path(arena, services->folder, "sessions");
     services->store = arena_keep(arena, store_open(url, error), (GDestroyNotify)store_free);
     if (services->store == NULL) {
         return false;
@@ -14,7 +14,7 @@ bool services_open(Services *services, Arena *arena, bool database_is_private, c
     services->reader =
         arena_keep(arena, reader_new(services->store, &reader), (GDestroyNotify)reader_free);
     services->blobs =
-        arena_keep(arena, blob_store_open(services_path(services, arena, "blobs"), error),
+        arena_keep(arena, blob_store_open(arena_path(arena, services->folder, "blobs"), error),
                    (GDestroyNotify)blob_store_free);
     if (services->blobs == NULL) {
         return false;
@@ -25,7 +25,19 @@ bool services_open(Services *services, Arena *arena, bool database_is_private, c
     return true;
 }
 
-const char *services_path(const Services *services, Arena *arena, const char *name)
+enum {
+    TURN_WAIT_MS = 3000
+};
+
+Fd upkeep_take_turn(const char *lock_path, GError **error)
 {
-    return arena_printf(arena, "%s/%s", services->folder, name);
+    g_autoptr(GError) cause = NULL;
+    const Fd lock = files_lock(lock_path, TURN_WAIT_MS, &cause);
+    if (lock < 0) {
+        error_set(error, ERROR_FAILED, "%s",
+                  error_kind(cause) == ERROR_UNAVAILABLE
+                      ? "a backup or a gc is under way; try again once it has ended"
+                      : cause->message);
+    }
+    return lock;
 }

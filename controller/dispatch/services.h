@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/files.h"
 #include "blob/store.h"
 #include "store/sql/reader.h"
 #include "web/dashboard.h"
@@ -27,12 +28,15 @@ typedef struct {
 bool services_open(Services *services, Arena *arena, bool database_is_private, const char *owner,
                    GError **error);
 
-/* Of something in the controller's folder. */
-const char *services_path(const Services *services, Arena *arena, const char *name);
-
 /* Of a session's data folder, or with `name` of something in it. The caller frees it. */
 static inline char *services_session_path(const Services *services, const char *session,
                                           const char *name)
 {
     return g_build_filename(services->sessions_folder, session, name, NULL);
 }
+
+/* Keeps a backup and a gc apart. It is in the controller's folder. */
+#define UPKEEP_LOCK "upkeep.lock"
+
+/* Takes that lock, or fails if it stays held. */
+Fd upkeep_take_turn(const char *lock_path, GError **error);

@@ -5,7 +5,6 @@
 #include "blob/archive.h"
 #include "blob/bundle.h"
 #include "dispatch/services.h"
-#include "dispatch/upkeep.h"
 #include "local/controller_process.h"
 #include "local/home.h"
 #include "loop/names.h"

@@ -1,7 +1,6 @@
 /* Who allocates, how much, and what is never freed, by heaptrack. */
 #include "base/profiler.h"
 #include "base/text/units.h"
-#include "capture/capture.h"
 #include "capture/findings.h"
 #include "capture/kind.h"
 #include "capture/subject.h"
@@ -109,17 +108,6 @@ static Fd make_shared_file(const Capture *capture, const char *root, char **path
     return g_steal_fd(&fd);
 }
 
-static bool inject(const Capture *capture, const char *gdb, const Heaptrack *heaptrack,
-                   const char *path, GError **error)
-{
-    g_autofree char *library = g_strescape(heaptrack->inject, NULL);
-    g_autofree char *calls =
-        g_strdup_printf("call ((void *(*)(const char *, int))dlopen)(\"%s\", 2)\n"
-                        "call ((void (*)(const char *))heaptrack_inject)(\"%s\")\n",
-                        library, path);
-    return call_safely(capture, gdb, calls, error);
-}
-
 /* Has gdb load heaptrack into an open subject, and stop it when the capture ends. */
 static bool heaptrack_attach(Capture *capture, const Heaptrack *heaptrack, const char *raw_path,
                              GError **error)
@@ -136,7 +124,12 @@ static bool heaptrack_attach(Capture *capture, const Heaptrack *heaptrack, const
     if (file < 0) {
         return false;
     }
-    const bool injected = inject(capture, gdb, heaptrack, path + strlen(root), error);
+    g_autofree char *library = g_strescape(heaptrack->inject, NULL);
+    g_autofree char *calls =
+        g_strdup_printf("call ((void *(*)(const char *, int))dlopen)(\"%s\", 2)\n"
+                        "call ((void (*)(const char *))heaptrack_inject)(\"%s\")\n",
+                        library, path + strlen(root));
+    const bool injected = call_safely(capture, gdb, calls, error);
     unlink(path);
 
     /* Through this link, the size limit applies to the file. */

@@ -1,7 +1,6 @@
 /* Where threads are blocked, and for how long. perf sees every context switch, if it may watch the
  * kernel. Otherwise the sleeping threads are polled. */
 #include "base/text/units.h"
-#include "capture/capture.h"
 #include "capture/findings.h"
 #include "capture/kind.h"
 #include "capture/subject.h"
@@ -9,7 +8,6 @@
 #include "perf/perf.h"
 #include "profile/elf_file.h"
 #include "profile/formats/packed.h"
-#include "profile/profile.h"
 #include "profile/sources.h"
 #include "run/process/procfs.h"
 
@@ -134,9 +132,9 @@ static Profile *sleepers_poll(Capture *capture, uint64_t period_ns)
     g_autoptr(GHashTable) unwinders =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unwinder_free);
     g_autoptr(GHashTable) delays = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GArray) sleepers = g_array_new(FALSE, FALSE, sizeof(Sleeper));
-    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(FunctionId));
-    const Poller poller = {profile_new(PROFILE_UNIT_NS), unwinders, delays, sleepers, frames};
+    const Poller poller = {profile_new(PROFILE_UNIT_NS), unwinders, delays,
+                           arena_vector(capture->arena, sizeof(Sleeper)),
+                           arena_vector(capture->arena, sizeof(FunctionId))};
     poller.profile->measure = profile_text(poller.profile, "blocked");
     poller.profile->charges_callers = true;
 

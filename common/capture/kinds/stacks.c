@@ -7,14 +7,12 @@
 #include "run/process/procfs.h"
 
 #include <fcntl.h>
-#include <glib.h>
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/types.h>
 #include <unistd.h>
 
 #define DUMPS "stacks.txt"

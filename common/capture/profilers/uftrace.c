@@ -115,7 +115,8 @@ bool uftrace_prepare(const UftraceSetup *setup, const char *script, GHashTable *
            files_write(script, text, strlen(text), 0700, error);
 }
 
-GPtrArray *uftrace_find_files(const char *folder, const char *pattern)
+/* The paths of the files in all recordings whose names match a glob, in the order recorded. */
+static GPtrArray *find_files(const char *folder, const char *pattern)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) recordings = files_list(folder, NULL);
@@ -134,7 +135,7 @@ GPtrArray *uftrace_find_files(const char *folder, const char *pattern)
 static uint64_t weigh_files(const char *folder, const char *pattern)
 {
     uint64_t bytes = 0;
-    g_autoptr(GPtrArray) paths = uftrace_find_files(folder, pattern);
+    g_autoptr(GPtrArray) paths = find_files(folder, pattern);
     for (unsigned i = 0; i < paths->len; i++) {
         struct stat status;
         bytes += stat(paths->pdata[i], &status) == 0 ? (uint64_t)status.st_size : 0;
@@ -167,7 +168,7 @@ void uftrace_stop(const char *folder)
 {
     g_autofree char *stop = g_build_filename(folder, STOP_FILE, NULL);
     g_file_set_contents_full(stop, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
-    g_autoptr(GPtrArray) lists = uftrace_find_files(folder, "task.txt");
+    g_autoptr(GPtrArray) lists = find_files(folder, "task.txt");
     for (unsigned i = 0; i < lists->len; i++) {
         g_autofree char *text = NULL;
         g_file_get_contents(lists->pdata[i], &text, NULL, NULL);
@@ -183,7 +184,7 @@ void uftrace_stop(const char *folder)
 
 void uftrace_sweep(const char *folder)
 {
-    g_autoptr(GPtrArray) maps = uftrace_find_files(folder, "sid-*.map");
+    g_autoptr(GPtrArray) maps = find_files(folder, "sid-*.map");
     g_auto(GStrv) buffers = maps->len > 0 ? files_list("/dev/shm", NULL) : NULL;
     for (unsigned i = 0; buffers != NULL && i < maps->len; i++) {
         const char *session = strrchr(maps->pdata[i], '/') + strlen("/sid-");
@@ -279,7 +280,7 @@ static bool rewrite_tids(const char *path, const char *tids, GError **error)
 char *uftrace_merge(const char *folder, GError **error)
 {
     /* uftrace writes "info" last. */
-    g_autoptr(GPtrArray) infos = uftrace_find_files(folder, "info");
+    g_autoptr(GPtrArray) infos = find_files(folder, "info");
     if (infos->len == 0) {
         error_set(error, ERROR_INPUT, "uftrace completed no recording");
         return NULL;

@@ -25,9 +25,6 @@ typedef struct {
 bool uftrace_prepare(const UftraceSetup *setup, const char *script, GHashTable *removed,
                      GError **error);
 
-/* The paths of the files in all recordings whose names match a glob, in the order recorded. */
-GPtrArray *uftrace_find_files(const char *folder, const char *pattern);
-
 /* The size of the calls and events recorded so far. */
 uint64_t uftrace_recorded_bytes(const char *folder);
 

@@ -21,8 +21,7 @@ typedef struct {
 
 typedef struct {
     const QueuedTask *task;
-    const Seat *seats;
-    size_t seat_count;
+    const Floor *floor;
     const char *const *architectures; /* that will do, ended by NULL; none: any will */
 } Demand;
 
@@ -41,8 +40,8 @@ static bool serves(const Seat *seat, HostRole role, const char *const *labels)
 
 static void add_measurable(GPtrArray *architectures, const Demand *demand, bool only_present)
 {
-    for (size_t i = 0; i < demand->seat_count; i++) {
-        const Seat *seat = &demand->seats[i];
+    for (size_t i = 0; i < demand->floor->seat_count; i++) {
+        const Seat *seat = &demand->floor->seats[i];
         const char *architecture = seat->host->architecture;
         if (architecture != NULL && (seat->present || !only_present) &&
             serves(seat, HOST_ROLE_MEASURE, demand->task->measure_labels) &&
@@ -53,9 +52,9 @@ static void add_measurable(GPtrArray *architectures, const Demand *demand, bool 
 }
 
 /* A session's first task decides its architecture, so it takes one that can be measured. */
-static Demand demand_of(const QueuedTask *task, const Seat *seats, size_t seat_count, Arena *arena)
+static Demand demand_of(const QueuedTask *task, const Floor *floor, Arena *arena)
 {
-    Demand demand = {task, seats, seat_count, NULL};
+    Demand demand = {task, floor, NULL};
     GPtrArray *architectures = arena_list(arena);
     if (task->pins->architecture != NULL) {
         g_ptr_array_add(architectures, (char *)task->pins->architecture);
@@ -94,8 +93,8 @@ static bool suits(const Demand *demand, const Seat *seat)
 
 static bool rules_out_some(const Demand *demand, bool (*test)(const Demand *, const Host *))
 {
-    for (size_t i = 0; i < demand->seat_count; i++) {
-        const Seat *seat = &demand->seats[i];
+    for (size_t i = 0; i < demand->floor->seat_count; i++) {
+        const Seat *seat = &demand->floor->seats[i];
         if (seat->present && serves(seat, demand->task->role, demand->task->labels) &&
             !test(demand, seat->host)) {
             return true;
@@ -109,7 +108,7 @@ static bool rules_out_some(const Demand *demand, bool (*test)(const Demand *, co
 static const char *describe_demand(const Demand *demand, Arena *arena)
 {
     const QueuedTask *task = demand->task;
-    GString *text = g_string_new(NULL);
+    GString *text = arena_string(arena);
     g_string_printf(text, "an agent with the role %s", host_role_names[task->role]);
     if (*task->labels != NULL) {
         g_autofree char *labels = g_strjoinv(", ", (char **)task->labels);
@@ -123,7 +122,7 @@ static const char *describe_demand(const Demand *demand, Arena *arena)
     if (rules_out_some(demand, has_toolchain)) {
         g_string_append_printf(text, " that has the same compilers as %s", task->pins->build_agent);
     }
-    return arena_keep(arena, g_string_free(text, FALSE), g_free);
+    return text->str;
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -260,10 +259,10 @@ static Placement give(Deciding *deciding, const QueuedTask *task, Seat *seat)
                        .pins_changed = pin(task, seat->host)};
 }
 
-static bool another_can_serve(const Deciding *deciding, const Demand *demand, const Seat *pinned)
+static bool another_can_serve(const Demand *demand, const Seat *pinned)
 {
-    for (size_t i = 0; i < deciding->floor->seat_count; i++) {
-        const Seat *seat = &deciding->floor->seats[i];
+    for (size_t i = 0; i < demand->floor->seat_count; i++) {
+        const Seat *seat = &demand->floor->seats[i];
         if (seat != pinned && seat->present && suits(demand, seat)) {
             return true;
         }
@@ -290,7 +289,7 @@ static Placement place_on_measure_host(Deciding *deciding, const Demand *demand)
 {
     const QueuedTask *task = demand->task;
     Seat *pinned = seat_named(deciding, task->pins->measure_agent);
-    if (is_gone_for_good(deciding, demand, pinned) && another_can_serve(deciding, demand, pinned)) {
+    if (is_gone_for_good(deciding, demand, pinned) && another_can_serve(demand, pinned)) {
         return (Placement){.kind = PLACEMENT_LOSE_MEASURE_HOST, .task = task};
     }
     Placement waiting = {.task = task};
@@ -309,8 +308,7 @@ static Placement place_on_measure_host(Deciding *deciding, const Demand *demand)
 
 static Placement place(Deciding *deciding, const QueuedTask *task)
 {
-    const Floor *floor = deciding->floor;
-    const Demand demand = demand_of(task, floor->seats, floor->seat_count, deciding->arena);
+    const Demand demand = demand_of(task, deciding->floor, deciding->arena);
     if (task->role == HOST_ROLE_MEASURE && task->pins->measure_agent != NULL) {
         return place_on_measure_host(deciding, &demand);
     }
@@ -328,15 +326,15 @@ static Placement place(Deciding *deciding, const QueuedTask *task)
     if (best != NULL) {
         return give(deciding, task, best);
     }
-    const bool has_turn = task->ahead || another_can_serve(deciding, &demand, NULL);
+    const bool has_turn = task->ahead || another_can_serve(&demand, NULL);
     return (Placement){.task = task,
                        .waiting_for = has_turn ? NULL : describe_demand(&demand, deciding->arena)};
 }
 
 const GArray *placement_decide(const Floor *floor, Arena *arena, uint64_t *again_ns)
 {
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) unpinned = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *unpinned = arena_table(arena, g_str_hash, g_str_equal);
+    GHashTable *by_name = arena_table(arena, g_str_hash, g_str_equal);
     Deciding deciding = {floor, arena, by_name, arena_list(arena), UINT64_MAX};
     for (size_t i = 0; i < floor->seat_count; i++) {
         g_hash_table_insert(by_name, (char *)floor->seats[i].host->name, &floor->seats[i]);

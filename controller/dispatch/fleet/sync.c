@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
-#include "dispatch/fleet/handout.h"
+#include "dispatch/fleet/placement.h"
 #include "store/fleet/results.h"
 #include "store/session/sessions.h"
 
@@ -12,6 +12,9 @@
 enum {
     CHECKS_PER_LEASE = 4,
 };
+
+/* Agents take this long to find a controller that has just started. */
+static const uint64_t GATHERING_NS = 3 * NS_PER_SECOND;
 
 typedef struct {
     Roster *roster;
@@ -187,6 +190,145 @@ static void read_what_is_stale(const Sync *sync)
     }
 }
 
+static void begin_change(const Sync *sync, const QueuedTask *task)
+{
+    txn_begin_part(sync->txn);
+    sessions_lock(sync->txn, task->session);
+}
+
+/* Each of these gives false if the session is locked, or has changed since the queue was read. */
+static bool give(const Sync *sync, const Placement *placement, Agent *agent)
+{
+    const QueuedTask *task = placement->task;
+    begin_change(sync, task);
+    const Pb__Task *claimed =
+        queue_claim(sync->txn, sync->arena, task->id, agent->name, agent->lease.word.instance);
+    if (claimed != NULL && placement->pins_changed) {
+        schedule_pin(sync->txn, task->session, task->pins);
+    }
+    if (!txn_end_part(sync->txn, NULL) || claimed == NULL) {
+        return false;
+    }
+    lease_note_claim(&agent->lease, (AttemptId){task->id, claimed->attempt});
+    agent_set_task(agent, task->session, task->label, claimed);
+    g_clear_pointer(&agent->progress, g_free);
+    agent->was_idle = false;
+    agent->measured_at = task->role == HOST_ROLE_MEASURE ? sync->roster->now : agent->measured_at;
+    agent->needed |= task->role == HOST_ROLE_MEASURE;
+    roster_note_served(sync->roster, task->session);
+    return true;
+}
+
+static bool keep_waiting(const Sync *sync, const Placement *placement)
+{
+    Roster *roster = sync->roster;
+    roster->has_queued = true;
+    if (g_strcmp0(placement->waiting_for, placement->task->waiting_for) == 0) {
+        return true;
+    }
+    if (roster->now < GATHERING_NS) {
+        roster->place_again_at = MIN(roster->place_again_at, GATHERING_NS);
+        return true;
+    }
+    begin_change(sync, placement->task);
+    schedule_note_waiting(sync->txn, placement->task, placement->waiting_for);
+    roster_note_moved(roster, placement->task->session);
+    return txn_end_part(sync->txn, NULL);
+}
+
+static bool give_up(const Sync *sync, const QueuedTask *task)
+{
+    log_warning("session %s gives up on %s", task->session, task->pins->measure_agent);
+    begin_change(sync, task);
+    sessions_lose_measure_host(sync->txn, task->session, task->pins->measure_agent);
+    roster_note_moved(sync->roster, task->session);
+    return txn_end_part(sync->txn, NULL);
+}
+
+/* A blocked session's agent is offered to the others at once. */
+static void carry_out(const Sync *sync, const Placement *placement, const GPtrArray *seated)
+{
+    Roster *roster = sync->roster;
+    const QueuedTask *task = placement->task;
+    if (g_hash_table_contains(roster->blocked, task->session)) {
+        return;
+    }
+    const bool done = placement->kind == PLACEMENT_GIVE
+                          ? give(sync, placement, seated->pdata[placement->seat])
+                      : placement->kind == PLACEMENT_WAIT ? keep_waiting(sync, placement)
+                                                          : give_up(sync, task);
+    if (!done) {
+        g_hash_table_add(roster->blocked, g_strdup(task->session));
+        roster_unblock_soon(roster);
+        roster->place_again_at = roster->now;
+    }
+}
+
+static const GArray *without_blocked(const Sync *sync, const GArray *queued)
+{
+    GArray *tasks = arena_vector(sync->arena, sizeof(QueuedTask));
+    for (guint i = 0; i < queued->len; i++) {
+        const QueuedTask *task = &g_array_index(queued, QueuedTask, i);
+        if (!g_hash_table_contains(sync->roster->blocked, task->session)) {
+            g_array_append_vals(tasks, task, 1);
+        }
+    }
+    return tasks;
+}
+
+static Seat seat_of(const Roster *roster, const Agent *agent)
+{
+    return (Seat){.host = agent->host,
+                  .present = agent_presence(agent, roster) == PRESENCE_CONNECTED,
+                  .idle = roster_next_action(roster, agent) == LEASE_OFFER && !agent->is_blocked,
+                  .left = agent->left,
+                  .silent_ns = roster->now - agent->lease.heard_at,
+                  .session = agent->session,
+                  .measured_at = agent->measured_at};
+}
+
+/* A team's perfctl.yaml must also work on a laptop, whose agents have no labels. */
+static void forget_labels(const GArray *tasks)
+{
+    static const char *const none[] = {NULL};
+    for (guint i = 0; i < tasks->len; i++) {
+        QueuedTask *task = &g_array_index(tasks, QueuedTask, i);
+        task->labels = task->measure_labels = none;
+    }
+}
+
+/* Claims the queued tasks for the agents that placement.c chooses. */
+static void hand_out(const Sync *sync)
+{
+    Roster *roster = sync->roster;
+    Arena *arena = sync->arena;
+    const GArray *tasks = without_blocked(sync, schedule_queued(sync->txn, arena));
+    roster->has_queued = false;
+    roster->place_again_at = UINT64_MAX;
+    if (tasks->len == 0) {
+        return;
+    }
+    if (!roster->options.services->is_fleet) {
+        forget_labels(tasks);
+    }
+    GPtrArray *seated = arena_list(arena);
+    Seat *seats = arena_array(arena, Seat, roster->agents->len);
+    for (guint i = 0; i < roster->agents->len; i++) {
+        Agent *agent = roster->agents->pdata[i];
+        if (agent->host != NULL) {
+            seats[seated->len] = seat_of(roster, agent);
+            g_ptr_array_add(seated, agent);
+        }
+    }
+    const Floor floor = {tasks, seats, seated->len, roster->served_at, &roster->options.timeouts};
+    uint64_t again_ns = 0;
+    const GArray *placements = placement_decide(&floor, arena, &again_ns);
+    roster->place_again_at = roster->now + MIN(again_ns, UINT64_MAX - roster->now);
+    for (guint i = 0; i < placements->len; i++) {
+        carry_out(sync, &g_array_index(placements, Placement, i), seated);
+    }
+}
+
 static void note_idleness(Roster *roster, Agent *agent)
 {
     const bool idle = roster_next_action(roster, agent) == LEASE_OFFER;
@@ -235,7 +377,7 @@ bool sync_run(Roster *roster, GError **error)
     }
     store_contacts(&sync, checks);
     if (roster->stale.queued) {
-        handout_run(roster, txn, arena);
+        hand_out(&sync);
     }
     const bool committed = txn_commit(txn, error);
     roster->stale = (Stale){.running = !committed};

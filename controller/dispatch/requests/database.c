@@ -15,7 +15,7 @@ static json_t *share_database(const Exchange *exchange, bool rotate, GError **er
 {
     static GMutex one_password;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&one_password);
-    const char *path = services_path(exchange->services, exchange->arena, PASSWORD_FILE);
+    const char *path = arena_path(exchange->arena, exchange->services->folder, PASSWORD_FILE);
     g_autofree char *password = rotate ? NULL : files_read_text(path, LONGEST_PASSWORD, NULL);
     if (password == NULL || *g_strstrip(password) == '\0') {
         g_free(password);

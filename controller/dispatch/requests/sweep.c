@@ -3,7 +3,7 @@
 
 #include "base/sweep.h"
 #include "base/text/units.h"
-#include "dispatch/upkeep.h"
+#include "dispatch/services.h"
 #include "store/garbage.h"
 
 #include <string.h>
@@ -44,7 +44,7 @@ static void list_garbage(const Exchange *exchange, const GArray *garbage, GArray
 static bool list_unnamed(const Exchange *exchange, GArray *items, GError **error)
 {
     const Services *services = exchange->services;
-    g_auto(GStrv) names = files_list(services_path(services, exchange->arena, "blobs"), error);
+    g_auto(GStrv) names = files_list(arena_path(exchange->arena, services->folder, "blobs"), error);
     if (names == NULL) {
         return false;
     }
@@ -126,8 +126,8 @@ static const GPtrArray *close_sessions(const Exchange *exchange, const Pb__Sweep
 
 static json_t *sweep(const Exchange *exchange, const Pb__Sweep *request, GError **error)
 {
-    g_auto(Fd) lock =
-        upkeep_take_turn(services_path(exchange->services, exchange->arena, UPKEEP_LOCK), error);
+    g_auto(Fd) lock = upkeep_take_turn(
+        arena_path(exchange->arena, exchange->services->folder, UPKEEP_LOCK), error);
     const GPtrArray *closing = lock >= 0 ? close_sessions(exchange, request, error) : NULL;
     g_autoptr(json_t) report = sweep_report_new(request->dry_run);
     GArray *items = closing != NULL ? list_disposable(exchange, closing, report, error) : NULL;
@@ -139,7 +139,7 @@ static json_t *sweep(const Exchange *exchange, const Pb__Sweep *request, GError 
                                                                       : UINT64_MAX,
                             .dry_run = request->dry_run};
     const uint64_t stored =
-        sweep_measure(services_path(exchange->services, exchange->arena, "blobs"));
+        sweep_measure(arena_path(exchange->arena, exchange->services->folder, "blobs"));
     sweep_free(items, "controller", stored, &rule, report);
     if (request->close && closing->len > 0) {
         sweep_report_note(report, "%s %u session%s for good.",

@@ -12,7 +12,7 @@ typedef struct {
     const Turn *turn;
     Txn *txn;
     Pb__Task *task;
-    int against;
+    const Revision *against; /* or NULL */
     Pb__Training *training;
 } TaskSpec;
 
@@ -131,16 +131,15 @@ static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
 }
 
 /* Measures the step's revision: alone, or after `against`. */
-static void specify_runs(TaskSpec *spec, const Revision *against)
+static void specify_runs(TaskSpec *spec)
 {
     const Turn *turn = spec->turn;
     const Revision *revision = turn->step.revision;
     const Plan *plan = &turn->step.plan;
     Pb__MeasureTask *measure = arena_value(turn->arena, Pb__MeasureTask, PB__MEASURE_TASK__INIT);
     measure->sides = arena_array(turn->arena, Pb__Program *, SIDE_COUNT);
-    if (against != NULL) {
-        spec->against = against->number;
-        measure->sides[measure->n_sides++] = program_of(spec, against, PURPOSE_BUILD);
+    if (spec->against != NULL) {
+        measure->sides[measure->n_sides++] = program_of(spec, spec->against, PURPOSE_BUILD);
     }
     const bool rebuilt = revision->work[PURPOSE_CLEAN_BUILD].status == WORK_DONE;
     measure->sides[measure->n_sides++] =
@@ -159,38 +158,30 @@ static void specify_runs(TaskSpec *spec, const Revision *against)
     spec->task->measure = measure;
 }
 
-static void specify_alone(TaskSpec *spec)
-{
-    specify_runs(spec, NULL);
-}
-
-static void specify_against_best(TaskSpec *spec)
-{
-    specify_runs(spec, spec->turn->session->best);
-}
-
-static void specify_against_baseline(TaskSpec *spec)
-{
-    specify_runs(spec, spec->turn->session->baseline);
-}
+typedef enum {
+    ALONE,
+    AGAINST_BEST,
+    AGAINST_BASELINE,
+} Rival;
 
 static const struct {
     void (*specify)(TaskSpec *spec);
-    HostRole role;
     const char *activity;
+    HostRole role;
+    Rival rival;
 } PURPOSES[PURPOSE_COUNT] = {
-    [PURPOSE_BUILD] = {specify_build, HOST_ROLE_BUILD, "building"},
-    [PURPOSE_BASELINE] = {specify_alone, HOST_ROLE_MEASURE, "measuring"},
-    [PURPOSE_CHECK] = {specify_alone, HOST_ROLE_MEASURE, "checking its results"},
-    [PURPOSE_VERIFY] = {specify_verify, HOST_ROLE_BUILD, "verifying"},
-    [PURPOSE_COMPARE] = {specify_against_best, HOST_ROLE_MEASURE, "measuring"},
-    [PURPOSE_WATCH] = {specify_watch, HOST_ROLE_MEASURE, "watching what a run reaches"},
-    [PURPOSE_TRACE_BUILD] = {specify_build, HOST_ROLE_BUILD, "building for the trace"},
-    [PURPOSE_TRACE] = {specify_trace, HOST_ROLE_TRACE, "tracing"},
-    [PURPOSE_RECHECK] = {specify_against_best, HOST_ROLE_MEASURE, "measuring afresh"},
-    [PURPOSE_CLEAN_BUILD] = {specify_build, HOST_ROLE_BUILD, "building from scratch"},
-    [PURPOSE_FINAL] = {specify_against_baseline, HOST_ROLE_MEASURE,
-                       "measuring against the baseline"},
+    [PURPOSE_BUILD] = {specify_build, "building", HOST_ROLE_BUILD},
+    [PURPOSE_BASELINE] = {specify_runs, "measuring", HOST_ROLE_MEASURE},
+    [PURPOSE_CHECK] = {specify_runs, "checking its results", HOST_ROLE_MEASURE},
+    [PURPOSE_VERIFY] = {specify_verify, "verifying", HOST_ROLE_BUILD},
+    [PURPOSE_COMPARE] = {specify_runs, "measuring", HOST_ROLE_MEASURE, AGAINST_BEST},
+    [PURPOSE_WATCH] = {specify_watch, "watching what a run reaches", HOST_ROLE_MEASURE},
+    [PURPOSE_TRACE_BUILD] = {specify_build, "building for the trace", HOST_ROLE_BUILD},
+    [PURPOSE_TRACE] = {specify_trace, "tracing", HOST_ROLE_TRACE},
+    [PURPOSE_RECHECK] = {specify_runs, "measuring afresh", HOST_ROLE_MEASURE, AGAINST_BEST},
+    [PURPOSE_CLEAN_BUILD] = {specify_build, "building from scratch", HOST_ROLE_BUILD},
+    [PURPOSE_FINAL] = {specify_runs, "measuring against the baseline", HOST_ROLE_MEASURE,
+                       AGAINST_BASELINE},
 };
 
 static const char *subject(const Turn *turn)
@@ -222,11 +213,13 @@ bool step_order(const Turn *turn, GError **error)
     const char *caveat = tuned_training_caveat(turn);
     g_autoptr(Txn) txn = turn_write(turn);
     sessions_tell(txn, task.session, EVENT_NOTE, caveat);
-    TaskSpec spec = {turn, txn, &task, QUEUE_NO_REVISION, training};
+    const Revision *const rivals[] = {
+        [AGAINST_BEST] = turn->session->best, [AGAINST_BASELINE] = turn->session->baseline};
+    TaskSpec spec = {turn, txn, &task, rivals[PURPOSES[step->purpose].rival], training};
     PURPOSES[step->purpose].specify(&spec);
     queue_add(txn, &(Order){
                        .revision = step->revision->number,
-                       .against = spec.against,
+                       .against = spec.against != NULL ? spec.against->number : QUEUE_NO_REVISION,
                        .purpose = step->purpose,
                        .workload = step->workload,
                        .ahead = step->ahead,

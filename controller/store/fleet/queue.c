@@ -3,11 +3,6 @@
 #include "store/sql/db.h"
 #include "wire/message.h"
 
-static const char *kind_name(const Pb__Task *task)
-{
-    return protobuf_c_message_descriptor_get_field(&pb__task__descriptor, task->kind_case)->name;
-}
-
 static const char *const *labels_for(const Pb__Config *config, HostRole role, Arena *arena)
 {
     GPtrArray *labels = arena_list(arena);
@@ -18,11 +13,6 @@ static const char *const *labels_for(const Pb__Config *config, HostRole role, Ar
         }
     }
     return (const char *const *)labels->pdata;
-}
-
-static const Pb__Source *parent_of(const Pb__Task *task)
-{
-    return task->kind_case == PB__TASK__KIND_BUILD ? task->build->parent : NULL;
 }
 
 /* For the task just added. Any other agent would first have to build from scratch, so that is how
@@ -47,6 +37,8 @@ void queue_add(Txn *txn, const Order *order)
 {
     const Pb__Task *task = order->task;
     g_autoptr(Arena) arena = arena_new();
+    const ProtobufCFieldDescriptor *kind =
+        protobuf_c_message_descriptor_get_field(&pb__task__descriptor, task->kind_case);
     g_autoptr(GBytes) spec = message_pack(&task->base);
     db_post_often(
         txn,
@@ -55,12 +47,13 @@ void queue_add(Txn *txn, const Order *order)
         "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, clock_timestamp())",
         db_text(task->session), db_integer(order->revision),
         db_integer_if(order->against != QUEUE_NO_REVISION, order->against),
-        db_text(purpose_names[order->purpose]), db_text(kind_name(task)),
+        db_text(purpose_names[order->purpose]), db_text(kind->name),
         db_text(host_role_names[order->role]), db_text(order->label), db_blob(spec),
         db_texts(labels_for(task->config, order->role, arena)),
         db_texts(labels_for(task->config, HOST_ROLE_MEASURE, arena)), db_text(order->workload),
         db_bool(order->ahead));
-    if (parent_of(task) != NULL || task->kind_case == PB__TASK__KIND_VERIFY) {
+    if ((task->kind_case == PB__TASK__KIND_BUILD && task->build->parent != NULL) ||
+        task->kind_case == PB__TASK__KIND_VERIFY) {
         prefer_agent_with_build_state(txn, order);
     }
 }
@@ -72,8 +65,7 @@ static Pb__Task *read_task(Txn *txn, Arena *arena, Rows row)
     if (!rows_next(&row)) {
         return NULL;
     }
-    GBytes *spec = rows_bytes(&row, "spec");
-    Pb__Task *task = message_of_bytes(&pb__task__descriptor, spec);
+    Pb__Task *task = rows_message(&row, "spec", &pb__task__descriptor);
     if (task == NULL) {
         error_set(txn_error(txn), ERROR_FAILED, "task %s is damaged", rows_text(&row, "id"));
         return NULL;

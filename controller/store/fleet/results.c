@@ -209,8 +209,8 @@ const Pb__TaskResult *results_find(Txn *txn, Arena *arena, const char *session, 
     if (!rows_next(&row)) {
         return NULL;
     }
-    GBytes *packed = rows_bytes(&row, "result");
-    return arena_keep(arena, message_of_bytes(&pb__task_result__descriptor, packed), message_free);
+    return arena_keep(arena, rows_message(&row, "result", &pb__task_result__descriptor),
+                      message_free);
 }
 
 static bool is_named_by_any(const GPtrArray *tasks, const char *blob)

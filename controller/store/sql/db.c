@@ -1,7 +1,12 @@
 #include "store/sql/db.h"
 
+#include "base/json.h"
 #include "base/log.h"
+#include "loop/names.h"
+#include "wire/message.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <sys/socket.h>
 
 enum {
@@ -21,6 +26,79 @@ static _Thread_local bool is_forbidden;
 void txn_forbid_on_this_thread(bool forbidden)
 {
     is_forbidden = forbidden;
+}
+
+Param db_text(const char *text)
+{
+    return (Param){.kind = text != NULL ? PARAM_TEXT : PARAM_NULL, .data = text};
+}
+
+Param db_texts(const char *const *texts)
+{
+    return (Param){.kind = PARAM_TEXTS, .data = texts};
+}
+
+Param db_integer(int64_t value)
+{
+    return db_integer_if(true, value);
+}
+
+Param db_integer_if(bool present, int64_t value)
+{
+    return (Param){.kind = present ? PARAM_INTEGER : PARAM_NULL, .integer = value};
+}
+
+Param db_real(double value)
+{
+    return (Param){.kind = isfinite(value) ? PARAM_REAL : PARAM_NULL, .real = value};
+}
+
+Param db_bool(bool value)
+{
+    return db_text(value ? "true" : "false");
+}
+
+Param db_bytes(const void *data, size_t length)
+{
+    return (Param){.kind = PARAM_BYTES, .data = length > 0 ? data : "", .length = length};
+}
+
+Param db_blob(GBytes *bytes)
+{
+    return bytes == NULL ? db_text(NULL)
+                         : db_bytes(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+static char *array_literal(const char *const *texts)
+{
+    GString *literal = g_string_new("{");
+    for (size_t i = 0; texts != NULL && texts[i] != NULL; i++) {
+        g_autofree char *valid = g_utf8_make_valid(texts[i], -1);
+        g_autoptr(GString) element = g_string_new(valid);
+        g_string_replace(element, "\\", "\\\\", 0);
+        g_string_replace(element, "\"", "\\\"", 0);
+        g_string_append_printf(literal, "%s\"%s\"", i > 0 ? "," : "", element->str);
+    }
+    return g_string_free(g_string_append_c(literal, '}'), FALSE);
+}
+
+/* What libpq is given: text, NULL for null, or the bytes of PARAM_BYTES. */
+static const char *param_value(const Param *param, Arena *arena)
+{
+    switch (param->kind) {
+    case PARAM_TEXT:
+        return arena_keep(arena, g_utf8_make_valid(param->data, -1), g_free);
+    case PARAM_TEXTS:
+        return arena_keep(arena, array_literal(param->data), g_free);
+    case PARAM_INTEGER:
+        return arena_printf(arena, "%" PRId64, param->integer);
+    case PARAM_REAL:
+        return arena_printf(arena, "%.17g", param->real);
+    case PARAM_BYTES:
+        return param->data;
+    default:
+        return NULL;
+    }
 }
 
 static bool succeeded(const PGresult *result)
@@ -224,4 +302,80 @@ void txn_free(Txn *txn)
     arena_free(txn->arena);
     g_clear_error(&txn->error);
     g_free(txn);
+}
+
+bool rows_next(Rows *rows)
+{
+    return rows->result != NULL && ++rows->index < PQntuples(rows->result);
+}
+
+const char *rows_text(const Rows *rows, const char *column)
+{
+    const int field = PQfnumber(rows->result, column);
+    g_assert(field >= 0);
+    return PQgetisnull(rows->result, rows->index, field)
+               ? NULL
+               : PQgetvalue(rows->result, rows->index, field);
+}
+
+int64_t rows_integer(const Rows *rows, const char *column)
+{
+    const char *text = rows_text(rows, column);
+    return text != NULL ? g_ascii_strtoll(text, NULL, 10) : 0;
+}
+
+double rows_real(const Rows *rows, const char *column)
+{
+    const char *text = rows_text(rows, column);
+    return text != NULL ? g_ascii_strtod(text, NULL) : NAN;
+}
+
+bool rows_bool(const Rows *rows, const char *column)
+{
+    return g_strcmp0(rows_text(rows, column), "t") == 0;
+}
+
+int rows_name(const Rows *rows, const char *column, const char *const *names, GError **error)
+{
+    const char *name = rows_text(rows, column);
+    const int index = name != NULL ? names_find(names, name) : 0;
+    if (index < 0 && error != NULL && *error == NULL) {
+        error_set(error, ERROR_FAILED,
+                  "the database holds a row with the %s '%s', which this perfctl does not know; "
+                  "upgrade perfctl, or restore a backup",
+                  column, name);
+    }
+    return MAX(index, 0);
+}
+
+GBytes *rows_bytes(const Rows *rows, const char *column)
+{
+    const char *text = rows_text(rows, column);
+    if (text == NULL) {
+        return NULL;
+    }
+    size_t length = 0;
+    unsigned char *data = PQunescapeBytea((const unsigned char *)text, &length);
+    return arena_keep(rows->arena, g_bytes_new_with_free_func(data, length, PQfreemem, data),
+                      (GDestroyNotify)g_bytes_unref);
+}
+
+const char *const *rows_json_texts(const Rows *rows, const char *column, Arena *arena)
+{
+    static const char *const none[] = {NULL};
+    const char *text = rows_text(rows, column);
+    if (text == NULL) {
+        return none;
+    }
+    g_autoptr(json_t) array = json_loads(text, 0, NULL);
+    const char **texts = arena_array(arena, const char *, json_array_size(array) + 1);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        texts[i] = arena_text(arena, json_string_value(json_array_get(array, i)));
+    }
+    return texts;
+}
+
+void *rows_message(const Rows *rows, const char *column, const ProtobufCMessageDescriptor *type)
+{
+    return message_of_bytes(type, rows_bytes(rows, column));
 }

@@ -4,7 +4,7 @@
 
 #include "sim.h"
 
-#include "store/fleet/measure_host.h"
+#include "store/fleet/hosts.h"
 #include "store/fleet/results.h"
 #include "store/session/sessions.h"
 

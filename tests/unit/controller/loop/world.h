@@ -429,7 +429,7 @@ static inline void world_finish_task(const World *world, WorldTask *task)
     }
 }
 
-/* As store/measure_host.c does. The next host has another speed. */
+/* As sessions_lose_measure_host does. The next host has another speed. */
 static inline void world_lose_measure_host(World *world)
 {
     world->host_tps *= g_rand_double_range(world->random, 0.5, 2);
