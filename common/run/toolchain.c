@@ -4,6 +4,9 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+const char *const toolchain_variables[] = {
+    "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "RUSTFLAGS", "GOFLAGS", "RUSTUP_TOOLCHAIN", NULL};
+
 static const char *value_of(char *const *env, const char *name)
 {
     return g_environ_getenv((char **)env, name) ?: "";
@@ -29,14 +32,12 @@ char *toolchain_fingerprint(char *const *env, Arena *arena)
 {
     static const char *const tools[] = {"cc",      "c++", "gcc",   "g++", "clang",
                                         "clang++", "ld",  "rustc", "go",  "zig"};
-    static const char *const variables[] = {"CC",      "CXX",       "CFLAGS",  "CXXFLAGS",
-                                            "LDFLAGS", "RUSTFLAGS", "GOFLAGS", "RUSTUP_TOOLCHAIN"};
     g_autoptr(GString) description = g_string_new(gnu_get_libc_version());
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
         describe_tool(description, env, tools[i]);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        g_string_append_printf(description, "%s=%s\n", variables[i], value_of(env, variables[i]));
+    for (const char *const *name = toolchain_variables; *name != NULL; name++) {
+        g_string_append_printf(description, "%s=%s\n", *name, value_of(env, *name));
     }
     describe_tool(description, env, value_of(env, "CC"));
     describe_tool(description, env, value_of(env, "CXX"));

@@ -1,6 +1,7 @@
 /* perfctl mcp: the Model Context Protocol, in both its forms: the revisions up to 2025-11-25, which
  * begin with `initialize`, and the later one, in which each request names its revision. */
 #include "base/log.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 #include "cli/mcp/channel.h"
 #include "cli/mcp/tool.h"
@@ -20,11 +21,13 @@ enum {
     UNSUPPORTED_VERSION = -32022,
     CACHE_FOR_MS = 60 * 60 * 1000,
     MOST_AT_ONCE = 16,
+    MAX_WAIT_SECONDS = 50, /* some clients give up on a call after a minute */
 };
 
 /* The tool calls that are under way, each on a thread, so that the server keeps answering. */
 typedef struct {
     Channel *channel;
+    uint64_t max_wait_ns;
     GThreadPool *threads;
     GMutex mutex;
     GPtrArray *open; /* of Running *, under the mutex */
@@ -77,6 +80,8 @@ static void calls_begin(Calls *calls, const Tool *tool, const json_t *request, j
         .call = {.tool = tool,
                  .arguments = json_object_get(params, "arguments"),
                  .channel = calls->channel,
+                 .began_ns = units_now_ns(),
+                 .max_wait_ns = calls->max_wait_ns,
                  .progress_token =
                      json_object_get(json_object_get(params, "_meta"), "progressToken")},
     };
@@ -192,10 +197,8 @@ static json_t *all_versions(void)
 
 static void discover(const Request *request)
 {
-    Request stateless = *request;
-    stateless.is_stateless = true;
-    respond(&stateless, json_pack("{so s{s{}} ss}", "supportedVersions", all_versions(),
-                                  "capabilities", "tools", "instructions", INSTRUCTIONS));
+    respond(request, json_pack("{so s{s{}} ss}", "supportedVersions", all_versions(),
+                               "capabilities", "tools", "instructions", INSTRUCTIONS));
 }
 
 static void ping(const Request *request)
@@ -241,14 +244,23 @@ static void answer(Request *request, const char *method)
                    {"ping", ping},
                    {"tools/list", list_tools},
                    {"tools/call", call_tool}};
-    const char *version =
-        json_get_text(json_object_get(request->params, "_meta"), META_KEY("protocolVersion"));
+    const json_t *meta = json_object_get(request->params, "_meta");
+    const char *version = json_get_text(meta, META_KEY("protocolVersion"));
     request->is_stateless = g_strcmp0(version, STATELESS_VERSION) == 0;
     if (version != NULL && !request->is_stateless &&
         !g_strv_contains(HANDSHAKE_VERSIONS, version)) {
         responses_add_error(
             request->responses, request->id, UNSUPPORTED_VERSION, "Unsupported protocol version",
             json_pack("{so ss}", "supported", all_versions(), "requested", version));
+        return;
+    }
+    if (request->is_stateless
+            ? !json_is_object(json_object_get(meta, META_KEY("clientCapabilities")))
+            : g_str_equal(method, "server/discover")) {
+        refuse(request, INVALID_PARAMS,
+               "`_meta` needs an object as " META_KEY("clientCapabilities") ", and as " META_KEY(
+                   "protocolVersion") " ",
+               STATELESS_VERSION);
         return;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(methods); i++) {
@@ -314,11 +326,15 @@ static bool serve_line(Calls *calls)
 static bool run(Invocation *invocation, GError **error)
 {
     const char *project = NULL;
+    const char *max_wait = NULL;
+    uint64_t max_wait_ns = MAX_WAIT_SECONDS * NS_PER_SECOND;
     const GOptionEntry options[] = {
         OPTION_TEXT("project", &project, "The folder to work in (default: the current one)", "DIR"),
+        OPTION_TEXT("max-wait", &max_wait, "The longest that a tool waits (default: 50s)", "TIME"),
         {0},
     };
-    if (!command_parse(invocation, options, 0, 0, error)) {
+    if (!command_parse(invocation, options, 0, 0, error) ||
+        !option_read("--max-wait", max_wait, units_parse_duration, &max_wait_ns, error)) {
         return false;
     }
     if (project != NULL && chdir(project) != 0) {
@@ -329,6 +345,7 @@ static bool run(Invocation *invocation, GError **error)
     }
     signal(SIGPIPE, SIG_IGN);
     Calls calls = {.channel = channel_open(invocation->arena, error),
+                   .max_wait_ns = max_wait_ns,
                    .open = arena_list(invocation->arena)};
     if (calls.channel == NULL) {
         return false;
@@ -345,6 +362,6 @@ const Command mcp_command = {
     .name = "mcp",
     .summary = "Serve the Model Context Protocol to a coding agent, on standard input and output",
     .examples = "  claude mcp add perfctl -- perfctl mcp\n"
-                "  codex mcp add perfctl -- perfctl mcp --project ~/src/ledger\n",
+                "  codex mcp add perfctl --env CC=clang -- perfctl mcp --project ~/src/ledger\n",
     .run = run,
 };

@@ -41,6 +41,7 @@ typedef struct {
     Answer answer;
     GBytes *patch;        /* with the answer's description as its message; or NULL */
     const char *no_patch; /* why, in that case */
+    bool failed;          /* it says nothing of its lead */
     const char *log;      /* a blob */
     GError *error;
 } Run;
@@ -49,7 +50,7 @@ static GStrv environment(const Run *run)
 {
     GStrv env = command_environment_confine(g_get_environ(), run->bench->folder);
     const char *const added[][2] = {
-        {"PWD", run->bench->project},
+        {"PWD", run->bench->top},
         {PROPOSER_VARIABLE, run->session},
         {"PERFCTL_BRIEF", run->brief_path},
         {"PERFCTL_ANSWER", run->answer_path},
@@ -87,7 +88,7 @@ static bool run_command(const Run *run, JobResult *result, GError **error)
     g_autofree char *line = command_line(run);
     g_autoptr(Runner) runner = runner_new();
     const Job job = {.line = line,
-                     .folder = run->bench->project,
+                     .folder = run->bench->top,
                      .env = env,
                      .timeout_ns = run->options.config->proposer->timeout_ns,
                      .cancel_fd = run->cancel_fd,
@@ -140,12 +141,12 @@ static const char *take_patch(Run *run, const JobResult *result)
         return arena_printf(run->arena, "The proposer gave up: %s", run->answer.no_patch);
     }
     if (!job_succeeded(result)) {
+        run->failed = true;
         return with_output(run, result->ending, result);
     }
     g_autoptr(GError) cause = NULL;
     Harvest harvest = {0};
-    if (!files_remove(run->answer_path, &cause) || !files_remove(run->failed_patch_path, &cause) ||
-        !harvest_take(run->bench, run->options.config, &harvest, &cause)) {
+    if (!harvest_take(run->bench, run->options.config, &harvest, &cause)) {
         return arena_printf(run->arena, "The proposer's changes cannot be taken: %s",
                             cause->message);
     }
@@ -168,11 +169,11 @@ static bool proposer_run(Run *run, GError **error)
     if (bench == NULL) {
         return false;
     }
-    /* The answer lies in its own folder, because a sandboxed agent can write nowhere else. */
+    /* The answer lies in the copy, because a sandboxed agent can write nowhere else. */
     Arena *arena = run->arena;
     run->bench = bench;
     run->brief_path = arena_printf(arena, "%s/brief.md", bench->folder);
-    run->answer_path = arena_printf(arena, "%s/" BRIEF_ANSWER_FILE, bench->project);
+    run->answer_path = arena_printf(arena, "%s/" BRIEF_ANSWER_FILE, bench->top);
     run->failed_patch_path = arena_printf(arena, "%s/" BRIEF_FAILED_PATCH_FILE, bench->top);
     run->log_path = arena_printf(arena, "%s/log", bench->folder);
     g_auto(JobResult) result = {0};
@@ -297,6 +298,7 @@ static bool report(Client *client, const Run *run, GError **error)
             run->arena, blob_store_put_bytes(client->blobs, brief, strlen(brief), NULL), g_free);
         report.log = (char *)run->log;
         report.no_patch = (char *)run->no_patch;
+        report.has_failed = report.failed = run->failed;
         report.ideas = (Pb__Idea **)run->answer.ideas->pdata;
         report.n_ideas = run->answer.ideas->len;
         report.warnings = (char **)run->answer.warnings->pdata;

@@ -80,7 +80,7 @@ CONSTANTS = {
     "Size of a request": "channel.c LONGEST_LINE",
     "Requests in a batch": "cli/mcp.c LARGEST_BATCH",
     "Calls at once": "cli/mcp.c MOST_AT_ONCE",
-    "`wait_seconds`": "mcp/tool.c LONGEST_SECONDS",
+    "`wait_seconds`": "cli/mcp.c MAX_WAIT_SECONDS",
     "Connections": "web/dashboard.c MOST_CONNECTIONS",
     "An idle connection": "web/dashboard.c IDLE_SECONDS",
     "`limit` of the sessions": "pages/sessions.c LARGEST_LIMIT",

@@ -18,7 +18,7 @@ from programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^( *)```(\w*) *([^\n]*)\n(.*?)^\1```$", re.M | re.S)
-MARKS = {"sh": r"|long", "text": r"|from: .+", "yaml": "", "sql": "", "json": ""}
+MARKS = {"sh": r"|long", "text": r"|from: .+", "yaml": "", "sql": "", "json": "", "toml": "not-run"}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ const [perfctl, flavor] = process.argv.slice(2);
 // The first shakes hands; the second speaks only the stateless revision.
 function makeClient() {
     const info = {name: "test", version: "1"};
-    const options = {command: perfctl, args: ["mcp"], env: process.env};
+    const options = {command: perfctl, args: ["mcp", "--max-wait", "10m"], env: process.env};
     if (flavor === "sdk") {
         const {Client} = require("@modelcontextprotocol/sdk/client/index.js");
         const {StdioClientTransport} = require("@modelcontextprotocol/sdk/client/stdio.js");

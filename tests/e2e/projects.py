@@ -55,9 +55,9 @@ class Home:
         return run(self.program, *arguments, env={**self.env, **(env or {})},
                    **self.options, **options)
 
-    def spawn(self, *arguments, env=None, **options):
+    def spawn(self, *arguments, env=None, stdin=subprocess.DEVNULL, **options):
         return subprocess.Popen([self.program, *arguments], env={**self.env, **(env or {})},
-                                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                                stdin=stdin, stdout=subprocess.PIPE,
                                 stderr=subprocess.PIPE, text=True, **self.options, **options)
 
     def json(self, *arguments, **options):

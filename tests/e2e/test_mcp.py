@@ -1,36 +1,23 @@
 """`perfctl mcp`, under the official clients and under input that none of them would send."""
 
 import contextlib
-import fcntl
 import json
 import re
-import shutil
 import subprocess
+from itertools import chain
 from pathlib import Path
 
 import pytest
 
+from mcp_clients import TOOLS, npm_install
 from programs import BIN, run
 
 PACKAGES = {"@modelcontextprotocol/sdk": "1.32.3", "@modelcontextprotocol/client": "2.6.0"}
-TOOLS = ["start_session", "status", "brief", "profile", "call_graph", "history", "submit_patch",
-         "wait_for_verdict", "finish_session"]
 
 
 @pytest.fixture(scope="module")
 def modules():
-    """Installs the clients into the build folder, once."""
-    if not shutil.which("npm"):
-        pytest.fail("npm is missing; run deploy/install-deps --tests")
-    folder = BIN.parent / ("mcp-clients-" + "-".join(PACKAGES.values()))
-    folder.mkdir(exist_ok=True)
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "installed").exists():
-            run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund",
-                *(f"{name}@{version}" for name, version in PACKAGES.items()))
-            (folder / "installed").touch()
-    return folder / "node_modules"
+    return npm_install(PACKAGES)
 
 
 class Client:
@@ -134,6 +121,32 @@ def test_versions_are_negotiated(project):
     assert "2026-07-28" in future["error"]["data"]["supported"]
 
 
+def test_a_stateless_request_must_state_its_capabilities(project):
+    version = {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}
+    key = "io.modelcontextprotocol/clientCapabilities"
+    *refused, listed = exchange(
+        project, request(1, "tools/list", _meta=version), request(2, "server/discover"),
+        request(3, "tools/call", name="status", _meta={**version, key: None}),
+        request(4, "tools/list", _meta={**version, key: {}}))
+    assert [response["error"]["code"] for response in refused] == [-32602] * 3
+    assert key in refused[0]["error"]["message"] and listed["result"]["tools"]
+
+
+def test_no_wait_outlasts_the_servers_limit(toy):
+    toy.configure("command: make", "command: sleep 600")
+    toy.start("--target-gain", "5%", "--detach", status=0)
+    for options, limit in ((), 50), (("--max-wait", "2s"), 2):
+        with toy.spawn("mcp", *options, stdin=subprocess.PIPE) as server:
+            print(json.dumps(request(1, "tools/call", name="status", _meta={"progressToken": 1},
+                                     arguments={"wait_seconds": 600})), file=server.stdin,
+                  flush=True)
+            said = map(json.loads, server.stdout)
+            first = next(said)
+            assert "result" in first or first["params"]["total"] == limit
+            assert not options or any("result" in message for message in chain([first], said))
+    assert "--max-wait" in toy.perfctl("mcp", "--max-wait", "soon", status=2).stderr
+
+
 def test_bad_messages_get_errors_and_the_server_goes_on(project):
     notification = {"jsonrpc": "2.0", "method": "notifications/cancelled"}
     *errors, batch = exchange(
@@ -145,7 +158,8 @@ def test_bad_messages_get_errors_and_the_server_goes_on(project):
          request(8, "tools/call", name="brief", arguments={"hypothesis": "1"}),
          request(9, "tools/call", name="status", arguments={"sesion": "a"}),
          request(10, "tools/call", name="wait_for_verdict")])
-    assert [(error["id"], error["error"]["code"]) for error in errors] == [
+    assert all(error.get("id", "absent") is not None for error in errors)
+    assert [(error.get("id"), error["error"]["code"]) for error in errors] == [
         (None, -32700), (None, -32700), (None, -32600), (None, -32600), (1, -32600), (None, -32600),
         (2, -32601), (3, -32602), (4, -32602), (5, -32602)]
     results = {response["id"]: response["result"] for response in batch}

@@ -18,10 +18,14 @@ if function == "parse" and run_count == 1:
     edit(r"spend\(24\)", "spend(2) oops")
     answer(title="Parse less", targets=["store"])
 elif repairs and "build_failed" in brief.split("## Target")[0]:
-    assert sh("cd .. && git apply perfctl-failed.patch && git checkout .").returncode == 0
+    assert sh("git apply perfctl-failed.patch && git checkout .").returncode == 0
     edit(r"spend\(24\);", "state++;")
+elif repairs and run_count == 3:
+    sys.exit("rate limit")
 elif repairs:
     speed_up()
+    os.chdir("sub dir")
+    answer(title="Misplaced")
     Path("note.h").write_text("/* new */\n")
     assert sh("make && git checkout -b mine && git add -A && git commit -m x").returncode == 0
     sh("git worktree add ../elsewhere; truncate -s 20G huge.dat; mkfifo pipe; rm -rf ../.git")
@@ -32,15 +36,16 @@ elif repairs:
                              "--session $PERFCTL_PROPOSER")
     Path(RUNS).with_name("nested.json").write_text(
         json.dumps({words: (done.returncode, done.stderr) for words, done in nested.items()}))
+    os.chdir("..")
     answer(title="Parse <once>", description="It is quicker.\n--- a/toy.c", targets=["parse"],
            hypotheses=[{"title": "Look at main", "targets": "main", "expected_gain": "90%"}])
-elif function == "main":
+elif function == "main" and run_count == 5:
     speed_up()
     print("out of tokens", flush=True)
     os.abort()
 elif function == "check":
     speed_up()
-    Path("NOTES.md").write_text("Anything goes.")
+    Path("sub dir/NOTES.md").write_text("Anything goes.")
     Path("perfctl-answer.json").write_bytes(b"\xff{garbage")
 elif function == "store":
     speed_up()
@@ -76,7 +81,9 @@ def test_each_failure_costs_one_hypothesis_and_mistakes_are_repaired(eventful):
     assert eventful.session["proposals"] == len(eventful.proposer.runs())
     assert (found["Parse <once>", "faster"]["repairs"]
             == found["Parse less", "behavior_changed"]["number"])
-    assert re.search("SIGABRT.*out of tokens", found["Look at main", "no_patch"]["detail"], re.S)
+    assert "changed nothing" in found["Look at main", "no_patch"]["detail"], "on its second run"
+    assert re.search("failed: .*rate limit.*failed: .*SIGABRT.*out of tokens",
+                     eventful.perfctl("watch", status=3).stderr, re.S)
     assert "as fast as it gets" in found["Spend less time in Storing", "no_patch"]["detail"]
     assert "changed nothing" in found["Spend less time in Parsing", "no_patch"]["detail"]
     assert "NOTES.md" in found["Spend less time in Checking", "protected_path"]["detail"]
@@ -105,7 +112,8 @@ def test_a_proposer_may_read_but_neither_measure_nor_decide(eventful):
 
 
 def test_the_brief_has_the_gap_the_code_the_rules_and_the_past(eventful):
-    first, second, third, fourth = [run["brief"] for run in eventful.proposer.runs()[:4]]
+    first, second, third, again, fourth = [run["brief"] for run in eventful.proposer.runs()[:5]]
+    assert again == third
     assert "25,000 TPS" in section(first, "Goal") and "+100000.0%" in section(first, "Goal")
     target = section(first, "Target functions")
     assert re.search(r"`sub dir/toy.c`, lines \d+.*% traced.*1 call \(0.001 per transaction\)"
@@ -135,9 +143,27 @@ def test_retries_time_and_runs_are_bounded(toy):
     assert [h["reason"] for h in proposals(session)] == ["build_failed"] * 2
     assert "no more than its 2 runs" in session["detail"]
     session = toy.json("resume", "--max-proposals", "1", status=3)
-    [hung] = [h for h in proposals(session) if h["reason"] == "no_patch"]
-    assert hung["targets"] == ["check"] and "timed out" in hung["detail"]
+    [hung] = [h for h in session["hypotheses"] if h["targets"] == ["check"]]
+    assert hung["status"] == "pending" and "timed out" in toy.perfctl("watch", status=3).stderr
     assert len(proposer.runs()) == 3 and not is_alive(proposer.runs()[2]["pid"])
+
+
+def test_a_proposer_that_keeps_failing_pauses_the_session_and_costs_no_lead(toy):
+    proposer = Proposer(toy, """
+        speed_up()
+        if "LOGGED_IN" not in os.environ:
+            sys.exit("Not logged in")
+        """)
+    done = toy.perfctl("start", "--target-gain", "50%", status=3)
+    assert re.search("failed 2 times in a row.*status 1.*Not logged in", done.stdout, re.S)
+    assert "Not logged in" in toy.perfctl(
+        *re.search(r"`perfctl (artifact get .*?)`", done.stdout)[1].split(), "-o", "-").stdout
+    session = toy.json("resume", status=3)
+    assert (session["status"], session["proposals"]) == ("paused", 3)
+    assert {h["status"] for h in session["hypotheses"]} == {"pending"}
+    [proposal] = proposals(toy.json("resume", env={"LOGGED_IN": "yes"}))
+    assert proposal["status"] == "accepted"
+    assert len({run["brief"] for run in proposer.runs()}) == 1
 
 
 FIRST_RUN_HANGS = """

@@ -125,7 +125,7 @@ void responses_unref(Responses *responses)
 
 static void add(Responses *responses, json_t *id, const char *key, json_t *value)
 {
-    json_t *response = json_pack("{ss sO? so}", "jsonrpc", "2.0", "id", id, key, value);
+    json_t *response = json_pack("{ss sO* so}", "jsonrpc", "2.0", "id", id, key, value);
     g_mutex_lock(&responses->channel->writing);
     json_array_append_new(responses->list, response);
     g_mutex_unlock(&responses->channel->writing);

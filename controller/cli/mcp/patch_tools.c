@@ -117,7 +117,9 @@ const Tool submit_patch_tool = {
     .description =
         "Have one change built, checked for identical behavior, and measured against the best "
         "commit so far. It is kept only if it is provably faster. Make the diff against the "
-        "session's baseline or its branch, with this one change alone in it. Gives the "
+        "session's baseline or its branch, with this one change alone in it. You need not commit: "
+        "`git diff --no-index /dev/null FILE` shows a new file, and `git apply -R` takes a change "
+        "back. Gives the "
         "hypothesis's number, for `wait_for_verdict`.",
     .parameters = PARAMETERS(
         {.name = "patch", .description = "A unified diff, as `git diff` prints it."},

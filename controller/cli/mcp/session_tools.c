@@ -3,8 +3,10 @@
 #include "cli/options/goal.h"
 #include "client/follow.h"
 #include "client/upload.h"
+#include "local/home.h"
 #include "project/git/checkout.h"
 #include "report/session/session.h"
+#include "run/toolchain.h"
 
 #include <math.h>
 
@@ -17,7 +19,7 @@ static const char *next_step(Arena *arena, const json_t *session)
     }
     return follow_status(session) == SESSION_PAUSED
                ? arena_printf(arena,
-                              "A person has paused it, and can go on with `perfctl resume %s`.",
+                              "It is paused, and a person can go on with `perfctl resume %s`.",
                               json_get_text(session, "session"))
                : "It has ended.";
 }
@@ -60,6 +62,20 @@ static bool read_goal(const ToolCall *call, Pb__Goal *goal, GError **error)
     return goal_read(&flags, true, goal, error);
 }
 
+/* Some clients start a server with almost no environment, which nothing else would show. */
+static void write_environment(GString *out)
+{
+    g_string_append_printf(out,
+                           "This server's environment, which its builds get, has PERFCTL_HOME=%s",
+                           home_path(NULL));
+    for (const char *const *name = toolchain_variables; *name != NULL; name++) {
+        const char *value = g_getenv(*name);
+        g_string_append_printf(out, ", %s%s%s", *name, value ? "=" : " unset", value ?: "");
+    }
+    g_string_append(out, ". If the user's shell differs, tell them to have the MCP client pass "
+                         "those on, as with Codex's `env_vars`.\n\n");
+}
+
 static bool start_session(ToolCall *call, GError **error)
 {
     Pb__Goal goal = PB__GOAL__INIT;
@@ -71,6 +87,9 @@ static bool start_session(ToolCall *call, GError **error)
     g_autofree char *commit =
         file != NULL ? checkout_resolve(file->top, revision ? revision : "HEAD", error) : NULL;
     Client *client = commit != NULL ? client_open(call->arena, error) : NULL;
+    if (client != NULL && !client_is_fleet(client)) {
+        write_environment(call->out);
+    }
     return client != NULL && upload_session(client, file, commit, NULL, NULL, error) &&
            follow_session(client, &(Follow){.mode = FOLLOW_DETACH, .goal = &goal}, error) != NULL &&
            wait_and_show(call, client, WAIT_USUAL_SECONDS, error);

@@ -5,10 +5,6 @@
 
 #include <math.h>
 
-enum {
-    LONGEST_SECONDS = 600,
-};
-
 static const struct {
     const char *schema;
     const char *words;
@@ -118,7 +114,7 @@ static const uint64_t PROGRESS_EVERY_NS = 2 * NS_PER_SECOND;
 typedef struct {
     const ToolCall *call;
     bool is_for_verdict;
-    uint64_t began_ns, limit_ns, progress_due_ns;
+    uint64_t limit_ns, progress_due_ns;
 } Wait;
 
 /* Also tells the progress to a client that asked for it. */
@@ -126,7 +122,7 @@ static bool has_waited_enough(void *context, const Pb__SessionNews *news)
 {
     Wait *wait = context;
     const ToolCall *call = wait->call;
-    const uint64_t waited_ns = units_now_ns() - wait->began_ns;
+    const uint64_t waited_ns = units_now_ns() - call->began_ns;
     if (waited_ns >= wait->limit_ns || call->should_stop) {
         return true;
     }
@@ -146,9 +142,8 @@ static bool has_waited_enough(void *context, const Pb__SessionNews *news)
 json_t *wait_for_session(const ToolCall *call, Client *client, unsigned hypothesis,
                          uint64_t default_seconds, GError **error)
 {
-    const uint64_t seconds =
-        MIN(call_whole(call, "wait_seconds", default_seconds), LONGEST_SECONDS);
-    Wait wait = {call, hypothesis != 0, units_now_ns(), seconds * NS_PER_SECOND, 0};
+    const uint64_t seconds = call_whole(call, "wait_seconds", default_seconds);
+    Wait wait = {call, hypothesis != 0, MIN(seconds * NS_PER_SECOND, call->max_wait_ns), 0};
     const Follow follow = {.mode = FOLLOW_SETTLE,
                            .until_hypothesis = hypothesis,
                            .has_seen_enough = has_waited_enough,

@@ -28,6 +28,8 @@ typedef struct {
     Arena *arena;            /* lasts while it runs */
     const json_t *arguments; /* checked against the tool's parameters; null counts as absent */
     Channel *channel;
+    uint64_t began_ns; /* waits count from here, as the client's patience does */
+    uint64_t max_wait_ns;
     json_t *progress_token;  /* or NULL */
     atomic_bool should_stop; /* a wait must end now */
     GString *out;            /* the result, for a model to read */
@@ -68,7 +70,8 @@ Client *call_open_session(const ToolCall *call, GError **error);
 #define PARAMETER_WAIT(default_text)                                                               \
     {                                                                                              \
         .name = "wait_seconds", .type = ARGUMENT_WHOLE,                                            \
-        .description = "The longest to wait, up to 600. Default: " default_text "."                \
+        .description =                                                                             \
+            "The longest to wait; the server may allow less. Default: " default_text "."           \
     }
 
 enum {

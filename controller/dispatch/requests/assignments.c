@@ -7,6 +7,10 @@
 #include "store/session/profiles.h"
 #include "store/session/sessions.h"
 
+enum {
+    FAILURES_THAT_PAUSE = 2
+};
+
 static bool renew(Exchange *exchange, GError **error)
 {
     const Pb__TakeAssignment *request = exchange->request->take_assignment;
@@ -81,7 +85,34 @@ static void keep_file(const Exchange *exchange, Txn *txn, const char *blob, cons
     }
 }
 
-static void store_outcome(const Exchange *exchange, Txn *txn, const ProposerAssignment *assignment)
+static void tell_no_patch(Txn *txn, const Pb__ReportAssignment *report)
+{
+    g_autoptr(GString) text = g_string_new(report->no_patch);
+    g_string_replace(text, "\n", "\n    ", 0);
+    g_string_prepend(text, report->failed ? "  failed: " : "  no patch: ");
+    sessions_tell(txn, report->session, EVENT_PROGRESS, text->str);
+}
+
+/* What fails twice, such as an agent that is not logged in, needs a person. */
+static void store_failure(Txn *txn, const Pb__ReportAssignment *report, int hypothesis,
+                          SessionStatus status)
+{
+    const char *session = report->session;
+    const int failures = assignments_end_failed(txn, session, requests_number(report->number));
+    if (failures > 0) {
+        tell_no_patch(txn, report);
+    }
+    if (failures >= FAILURES_THAT_PAUSE && status == SESSION_RUNNING) {
+        g_autofree char *detail = g_strdup_printf(
+            "The proposer failed %d times in a row, and #%d stays open. `perfctl artifact get "
+            "proposal-%u.log --session %s` has its whole output.\n%s",
+            failures, hypothesis, report->number, session, report->no_patch);
+        sessions_set_status(txn, session, SESSION_PAUSED, detail);
+    }
+}
+
+static void store_outcome(const Exchange *exchange, Txn *txn, const ProposerAssignment *assignment,
+                          SessionStatus status)
 {
     const Pb__ReportAssignment *report = exchange->request->report_assignment;
     const char *session = report->session;
@@ -99,11 +130,11 @@ static void store_outcome(const Exchange *exchange, Txn *txn, const ProposerAssi
     }
     if (report->given_back) {
         assignments_give_back(txn, session, assignment->number);
+    } else if (report->no_patch != NULL && report->failed) {
+        store_failure(txn, report, assignment->hypothesis, status);
     } else if (report->no_patch != NULL &&
                assignments_end_empty(txn, session, assignment->number, report->no_patch)) {
-        g_autoptr(GString) text = g_string_new(report->no_patch);
-        g_string_replace(text, "\n", "\n    ", 0);
-        sessions_tell(txn, session, EVENT_PROGRESS, g_string_prepend(text, "  no patch: ")->str);
+        tell_no_patch(txn, report);
     }
 }
 
@@ -111,13 +142,13 @@ bool request_report_assignment(Exchange *exchange, GError **error)
 {
     const Pb__ReportAssignment *report = exchange->request->report_assignment;
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
-    sessions_intervene(txn, report->session);
+    const SessionStatus status = sessions_intervene(txn, report->session);
     const ProposerAssignment *assignment =
         assignments_find(txn, exchange->arena, report->session, requests_number(report->number));
     if (assignment != NULL) {
         keep_file(exchange, txn, report->brief, "-brief.md");
         keep_file(exchange, txn, report->log, ".log");
-        store_outcome(exchange, txn, assignment);
+        store_outcome(exchange, txn, assignment, status);
     }
     exchange->changed_session = report->session;
     return txn_commit(txn, error);

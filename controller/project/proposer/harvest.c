@@ -25,6 +25,9 @@ static const char LITTER[] =
     "config\\.status|autom4te\\.cache|compile_commands\\.json|__pycache__|"
     "\\.aider[^/]*|\\.claude|\\.codex)(/|\\z)";
 
+/* What perfctl and the proposer tell each other, wherever that has put it. */
+static const char MESSAGES[] = "(^|/)perfctl-(answer\\.json|failed\\.patch)\\z";
+
 /* A folder that holds one of these is a build's, or another checkout. */
 static const char *const BUILD_FOLDER_MARKS[] = {"CMakeCache.txt", "CACHEDIR.TAG", "meson-private",
                                                  "config.status",  ".git",         NULL};
@@ -61,7 +64,8 @@ static bool is_binary_or_result(const Sorting *sorting, const char *path)
 static bool is_litter(const Sorting *sorting, const char *path)
 {
     const Pb__Build *build = sorting->config->build;
-    bool found = text_matches(LITTER, path) || is_binary_or_result(sorting, path);
+    bool found = text_matches(LITTER, path) || text_matches(MESSAGES, path) ||
+                 is_binary_or_result(sorting, path);
     for (size_t i = 0; i < build->n_outputs; i++) {
         found = found || (is_named(sorting, build->outputs[i], path) && !changes_is_code(path));
     }
@@ -163,8 +167,10 @@ static bool sort_changed(const Sorting *sorting, GError **error)
         struct stat status;
         const bool exists = lstat(full_path(sorting, *path), &status) == 0;
         /* A committed binary that was rebuilt, but not a script that is the program. */
-        if (exists && is_binary_or_result(sorting, *path) &&
-            objection(sorting->workbench->arena, full_path(sorting, *path)) != NULL) {
+        const bool is_rebuilt =
+            exists && is_binary_or_result(sorting, *path) &&
+            objection(sorting->workbench->arena, full_path(sorting, *path)) != NULL;
+        if (is_rebuilt || text_matches(MESSAGES, *path)) {
             continue;
         }
         if (exists && status.st_size > LARGEST_CHANGED_FILE) {

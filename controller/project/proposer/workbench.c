@@ -128,8 +128,6 @@ Workbench *workbench_new(const WorkbenchOptions *options, GError **error)
     }
     g_autofree char *name = g_path_get_basename(options->repository);
     workbench->top = arena_printf(workbench->arena, "%s/copy/%s", workbench->folder, name);
-    workbench->project = arena_keep(
-        workbench->arena, g_build_filename(workbench->top, options->config->folder, NULL), g_free);
     return make_mirror(workbench, options, error) && write_files(workbench, options, error) &&
                    note_files(workbench, options->commit, error) &&
                    make_repository(workbench, options, error)

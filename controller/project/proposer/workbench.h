@@ -9,9 +9,8 @@
 
 typedef struct {
     Arena *arena;
-    const char *folder;  /* holds all of the below, and has room for the caller's files */
-    const char *top;     /* of the copy */
-    const char *project; /* the config's folder in it */
+    const char *folder; /* holds all of the below, and has room for the caller's files */
+    const char *top;    /* of the copy */
     const Mirror *mirror;
     const Git *observer; /* the mirror, with the copy as its working tree */
     const char *before;  /* the tree of the copy's files as they were */

@@ -31,11 +31,13 @@ static const char WHAT_TO_LOOK_FOR[] =
 
 static const char HOW_TO_HAND_IN[] =
     "\n## Handing in\n\n"
-    "If perfctl started you, you are in a scratch copy of the best commit. Edit its files and exit "
-    "with status 0: whatever you changed is the patch, committed or not. Build products are left "
+    "If perfctl started you, you are at the top of a scratch copy of the best commit. Edit its "
+    "files "
+    "and exit with status 0: whatever you changed is the patch, so you need not commit. Build "
+    "products are left "
     "out; delete any other file that does not belong. You may build and run tests. Do not measure "
     "with perfctl, which does that as soon as you exit. Nobody can answer questions.\n\n"
-    "Say what you did in `" BRIEF_ANSWER_FILE "`, in the folder where you were started. Every key "
+    "Say what you did in `" BRIEF_ANSWER_FILE "`, at the top of the copy. Every key "
     "is optional. `hypotheses` are ideas that you did not try, and become leads.\n\n"
     "```json\n"
     "{\"title\": \"What the patch does, as a commit subject\",\n"
@@ -113,10 +115,9 @@ static void write_subject(const json_t *subject, GString *out)
     }
     if (has_failed) {
         g_string_append(
-            out,
-            "\nThe patch below is **not** in the code. Make its change again, "
-            "without the mistake. If perfctl started you, `git apply` of `" BRIEF_FAILED_PATCH_FILE
-            "` at the repository's top puts it back.\n");
+            out, "\nThe patch below is **not** in the code. Make its change again, "
+                 "without the mistake. If perfctl started you, `git apply " BRIEF_FAILED_PATCH_FILE
+                 "` puts it back.\n");
     }
     brief_append_patch(out, subject, PATCH_LINES);
 }

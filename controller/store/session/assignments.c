@@ -77,19 +77,32 @@ void assignments_give_back(Txn *txn, const char *session, int number)
 }
 
 /* Gives its hypothesis, or 0 if it had ended. */
-static int end(Txn *txn, const char *session, int number)
+static int end(Txn *txn, const char *session, int number, bool failed)
 {
     Rows row = db_query(txn,
-                        "UPDATE assignment SET finished_at = now() "
+                        "UPDATE assignment SET finished_at = now(), failed = $3 "
                         "WHERE session = $1 AND number = $2 AND finished_at IS NULL "
                         "RETURNING hypothesis",
-                        db_text(session), db_integer(number));
+                        db_text(session), db_integer(number), db_bool(failed));
     return rows_next(&row) ? (int)rows_integer(&row, "hypothesis") : 0;
+}
+
+int assignments_end_failed(Txn *txn, const char *session, int number)
+{
+    if (end(txn, session, number, true) == 0) {
+        return 0;
+    }
+    Rows row = db_query(txn,
+                        "SELECT count(*) AS failures FROM assignment WHERE session = $1 AND failed"
+                        "  AND number > ALL (SELECT number FROM assignment WHERE session = $1"
+                        "                    AND finished_at IS NOT NULL AND NOT failed)",
+                        db_text(session));
+    return rows_next(&row) ? (int)rows_integer(&row, "failures") : 0;
 }
 
 bool assignments_end_empty(Txn *txn, const char *session, int number, const char *why)
 {
-    const int hypothesis = end(txn, session, number);
+    const int hypothesis = end(txn, session, number, false);
     db_query(txn,
              "UPDATE hypothesis SET detail = concat(detail, e'\\nNot repaired: ', $3::text) "
              "WHERE session = $1 AND number = $2 AND status = 'rejected' AND patch IS NOT NULL",
@@ -105,7 +118,7 @@ bool assignments_end_empty(Txn *txn, const char *session, int number, const char
 int assignments_end_with(Txn *txn, const char *session, const ProposerAssignment *assignment,
                          const Proposal *proposal, const char *fingerprint)
 {
-    end(txn, session, assignment->number);
+    end(txn, session, assignment->number, false);
     /* The new fingerprint lets the next profile open the lead again, if it is still worth one. */
     Rows lead = db_query(
         txn,

@@ -25,6 +25,10 @@ bool assignments_renew(Txn *txn, const char *session, int number);
 
 void assignments_give_back(Txn *txn, const char *session, int number);
 
+/* Ends it and leaves its lead open. Gives how many have now failed in a row, or 0 if it had ended.
+ */
+int assignments_end_failed(Txn *txn, const char *session, int number);
+
 /* Ends it without a patch, which closes its lead. False if it had ended. */
 bool assignments_end_empty(Txn *txn, const char *session, int number, const char *why);
 

@@ -70,7 +70,7 @@ static const char *outcome_of(const Lab *lab, const char *script)
     g_autoptr(GError) error = NULL;
     g_autoptr(Workbench) bench = workbench_new(&lab->options, &error);
     assert_no_error(error);
-    g_free(shell(bench->project, script));
+    g_free(shell(arena_printf(lab->arena, "%s/app", bench->top), script));
     Harvest harvest = {0};
     if (harvest_take(bench, lab->options.config, &harvest, &error) &&
         g_bytes_get_size(harvest.patch) == 0) {
@@ -115,6 +115,15 @@ static void what_building_and_running_leave_is_not(void **state)
         "app/a.c");
 }
 
+static void messages_between_perfctl_and_the_proposer_are_not(void **state)
+{
+    assert_string_equal(outcome_of(*state,
+                                   "echo 2 >>a.c; echo {} >perfctl-answer.json; cd ..; "
+                                   "echo {} | tee perfctl-answer.json perfctl-failed.patch; "
+                                   "git add -A; git commit -qm mine"),
+                        "app/a.c");
+}
+
 static void what_cannot_be_a_patch_is_refused_with_its_cause(void **state)
 {
     assert_non_null(strstr(outcome_of(*state, "echo 2 >../vendor/lib.c"), "submodule vendor"));
@@ -128,6 +137,7 @@ int main(void)
         cmocka_unit_test(it_starts_as_the_best_commit_with_nothing_changed),
         cmocka_unit_test(every_kind_of_change_is_taken),
         cmocka_unit_test(what_building_and_running_leave_is_not),
+        cmocka_unit_test(messages_between_perfctl_and_the_proposer_are_not),
         cmocka_unit_test(what_cannot_be_a_patch_is_refused_with_its_cause),
     };
     return cmocka_run_group_tests(tests, open_lab, close_lab);
