@@ -60,8 +60,8 @@ const Tuning tunings[] = {
         .kind = TUNING_ALLOCATOR,
         .saves_allocating = 0.7,
         .saves_elsewhere = 0.015,
-        .libraries = "libmimalloc.so.2 libmimalloc.so.3 libmimalloc.so",
-        .package = "libmimalloc2.0",
+        .libraries = "libmimalloc.so libmimalloc.so.2 libmimalloc.so.3",
+        .package = "libmimalloc-dev", /* the library's own is named after its version */
         .in_use = "libmimalloc",
         .symbols = "^mi_malloc(_aligned)?$",
     },

@@ -47,7 +47,7 @@ typedef struct {
 
     /* Of a change to the run. */
     const char *libraries; /* the names that it goes by, separated by spaces */
-    const char *package;   /* Debian's */
+    const char *package;   /* brings the first of them, in every release of Debian */
     const char *variable;  /* NAME=value, which is joined to an earlier value by a colon */
 
     /* A pattern for a compiler's arguments, or for the benchmark's environment and command, that

@@ -33,7 +33,9 @@ def build_release(commit):
         if not (folder / "done").exists():
             run(*git, "archive", "--output", folder / "source.tar", commit)
             run("tar", "-xf", "source.tar", cwd=folder)
-            run("cmake", "-B", "build", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", cwd=folder)
+            # A release makes warnings errors, and later compilers have more of them.
+            run("cmake", "-B", "build", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None",
+                "-DCMAKE_C_FLAGS=-w", cwd=folder)
             run("cmake", "--build", "build", cwd=folder, timeout=1200)
             (folder / "done").touch()
     return folder / "build/bin/perfctl"

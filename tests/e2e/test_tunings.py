@@ -207,12 +207,15 @@ def test_allocators_come_first_when_allocation_is_hot(app):
         pytest.skip("needs perf")
     assert [t["name"] for t in session["tunings"]][:3] == ["mimalloc", "tcmalloc", "jemalloc"]
     assert in_file(app, session) == ["mimalloc: true"]
+    package, library = re.search(r"Install (\S+), and start the program with\s+`LD_PRELOAD=(\S+)`",
+                                 app.git("log", session["branch"])).groups()
+    assert f"/{library}\n" in run("dpkg-query", "--listfiles", package).stdout
 
 
 def test_a_preload_that_does_not_load_is_a_failure(app, tmp_path):
     fake = tmp_path / "lib"
     fake.mkdir()
-    run("gcc", "-shared", "-o", fake / "libmimalloc.so.2", app.path / "answer.c")
+    run("gcc", "-shared", "-o", fake / "libmimalloc.so", app.path / "answer.c")
     app.choose("mimalloc")
     mimalloc = tunings_of(app.start(env={"LD_LIBRARY_PATH": str(fake)}))["mimalloc"]
     assert mimalloc["reason"] == "run_failed" and "did not load" in mimalloc["detail"]
