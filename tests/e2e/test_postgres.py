@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from databases import running_server
+from databases import PROGRAMS, running_server
 from faults import Lab
 from programs import run, wait_for
 from projects import Home, Toy, reachable_folder
@@ -56,6 +56,18 @@ def test_an_existing_servers_limits_and_encoding_are_not_taken_on_trust():
                    "CREATE EVENT TRIGGER migrating ON ddl_command_start"
                    " EXECUTE FUNCTION check_limit()", database="strict")
         assert home.json("list") == []
+
+
+@pytest.mark.skipif(int(PROGRAMS.parent.name) < 17, reason="PostgreSQL 17 brought the setting")
+def test_a_servers_limit_on_transactions_is_lifted():
+    with running_server() as server, reachable_folder() as folder, Home(folder / "home") as home:
+        home.env["PERFCTL_DATABASE_URL"] = server.add_database("strict")
+        server.sql("CREATE FUNCTION check_limit() RETURNS event_trigger LANGUAGE plpgsql AS"
+                   " $$ BEGIN ASSERT current_setting('transaction_timeout') = '0'; END $$;"
+                   "CREATE EVENT TRIGGER migrating ON ddl_command_start"
+                   " EXECUTE FUNCTION check_limit()", database="strict")
+        server.sql("ALTER DATABASE strict SET transaction_timeout = '1min'")
+        assert home.sql("SELECT current_setting('transaction_timeout') AS ms") == [{"ms": "0"}]
 
 
 def test_output_of_any_bytes_is_stored(lab):

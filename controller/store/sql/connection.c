@@ -107,6 +107,13 @@ static PGconn *dial(const char *url, const char *user, const char *password)
     return PQconnectdbParams(keys, values, true);
 }
 
+static bool run_script(PGconn *connection, const char *script, GError **error)
+{
+    g_autoptr(PGresult) result = PQexec(connection, script);
+    return PQresultStatus(result) == PGRES_COMMAND_OK ||
+           connection_explain(connection, result, error);
+}
+
 PGconn *connection_open(const char *url, const char *user, const char *password, GError **error)
 {
     if (!check_url(url, error)) {
@@ -120,22 +127,19 @@ PGconn *connection_open(const char *url, const char *user, const char *password,
     }
     PQsetNoticeProcessor(connection, log_notice, NULL);
     PQregisterEventProc(connection, on_connection_event, "statements", NULL);
-    return check_server(connection, error) ? g_steal_pointer(&connection) : NULL;
+    /* This limit would also override the one that a query asks for. */
+    const bool is_ready = check_server(connection, error) &&
+                          (PQserverVersion(connection) < 170000 ||
+                           run_script(connection, "SET transaction_timeout = 0", error));
+    return is_ready ? g_steal_pointer(&connection) : NULL;
 }
 
 PGconn *connection_open_own(const char *url, const char *settings, GError **error)
 {
     g_autoptr(PGconn) connection = connection_open(url, NULL, NULL, error);
-    if (connection == NULL) {
-        return NULL;
-    }
     g_autofree char *script = g_strconcat(OWN_SETTINGS, settings, NULL);
-    g_autoptr(PGresult) result = PQexec(connection, script);
-    if (PQresultStatus(result) != PGRES_COMMAND_OK) {
-        connection_explain(connection, result, error);
-        return NULL;
-    }
-    return g_steal_pointer(&connection);
+    const bool is_ready = connection != NULL && run_script(connection, script, error);
+    return is_ready ? g_steal_pointer(&connection) : NULL;
 }
 
 /* Between transactions the server speaks only to say that it is going away. */
