@@ -44,27 +44,16 @@ struct Command {
 };
 
 /* The --json option of every command that reports; `flag` points to a gboolean. */
-#define OPTION_JSON(flag)                                                                          \
-    {                                                                                              \
-        "json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL                     \
-    }
+#define OPTION_JSON(flag) {"json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL}
 
 /* An option with a value; `text` points to a NULL string. */
-#define OPTION_TEXT(name, text, help, value)                                                       \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME, text, help, value                                       \
-    }
+#define OPTION_TEXT(name, text, help, value) {name, 0, 0, G_OPTION_ARG_FILENAME, text, help, value}
 
 /* One that may be repeated; `texts` points to a NULL GStrv. */
 #define OPTION_TEXTS(name, texts, help, value)                                                     \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, texts, help, value                                \
-    }
+    {name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, texts, help, value}
 
-#define OPTION_FLAG(name, flag, help)                                                              \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_NONE, flag, help, NULL                                            \
-    }
+#define OPTION_FLAG(name, flag, help) {name, 0, 0, G_OPTION_ARG_NONE, flag, help, NULL}
 
 /* Takes the options out of `invocation->arguments`, which leaves between `least` and `most`
  * operands there. Answers --help and exits. Declare text options as G_OPTION_ARG_FILENAME, which

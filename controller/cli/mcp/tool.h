@@ -47,9 +47,7 @@ struct Tool {
 #define PARAMETERS(...) ((const Parameter[]){__VA_ARGS__, {0}})
 
 #define PARAMETER_SESSION                                                                          \
-    {                                                                                              \
-        .name = "session", .description = "Its id. Default: this project's latest."                \
-    }
+    {.name = "session", .description = "Its id. Default: this project's latest."}
 
 /* As `tools/list` describes it. */
 json_t *tool_describe(const Tool *tool);
@@ -68,11 +66,9 @@ Client *call_open_session(const ToolCall *call, GError **error);
 /* A tool's wait for a session. It is bounded, since clients give up on a call after a minute. */
 
 #define PARAMETER_WAIT(default_text)                                                               \
-    {                                                                                              \
-        .name = "wait_seconds", .type = ARGUMENT_WHOLE,                                            \
-        .description =                                                                             \
-            "The longest to wait; the server may allow less. Default: " default_text "."           \
-    }
+    {.name = "wait_seconds",                                                                       \
+     .type = ARGUMENT_WHOLE,                                                                       \
+     .description = "The longest to wait; the server may allow less. Default: " default_text "."}
 
 enum {
     WAIT_USUAL_SECONDS = 45

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define MAX_FIELD_SIZE 65536
-#define ALIGN(size, to) (((size) + (to)-1) / (to) * (to))
+#define ALIGN(size, to) (((size) + (to) - 1) / (to) * (to))
 
 /* "pattern@spec,spec". */
 typedef struct {
