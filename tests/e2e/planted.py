@@ -10,6 +10,7 @@ from pathlib import Path
 
 from programs import BIN, run
 
+# apply_block does not begin with a call, since uftrace cannot patch such a function.
 SOURCE = r"""#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
@@ -28,7 +29,7 @@ static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER, second = PTHREAD_MUTEX
 
 KEPT void hash_block(void) { for (int i = 0; i < 900000; i++) sink += i; }
 KEPT void parse_block(void) { for (int i = 0; i < 100000; i++) sink -= i; }
-KEPT void apply_block(void) { parse_block(); hash_block(); sink++; }
+KEPT void apply_block(void) { sink++; parse_block(); hash_block(); sink++; }
 KEPT void descend(int depth)
 {
     volatile char frame[512] = {0};

@@ -263,13 +263,15 @@ def test_symbol_files_with_sizes(threads):
     """Since 0.14, uftrace writes sizes and no end marks."""
     data = record(threads, name="sized.data")
     expected = check(data)
+    info = bytearray((data / "info").read_bytes())
+    if info[17] & 0x10:
+        return  # This uftrace wrote them, and `check` has compared.
     for file in data.glob("*.sym"):
         lines = file.read_text().splitlines()
         symbols = [line.split(" ", 2) for line in lines if line[0] != "#"]
         file.write_text("".join(f"{line}\n" for line in lines if line[0] == "#") + "".join(
             f"{start} {int(after[0], 16) - int(start, 16):08x} {kind} {name}\n"
             for (start, kind, name), after in zip(symbols, symbols[1:]) if kind != "?"))
-    info = bytearray((data / "info").read_bytes())
     info[17] |= 0x10
     (data / "info").write_bytes(info)
     assert analyze(data) == expected

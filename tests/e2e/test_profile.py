@@ -256,7 +256,8 @@ def has_recorded(kind, folder, pid):
 @pytest.mark.parametrize("kind", ["cpu", "memory", "trace"])
 def test_a_command_ends_with_its_duration(me, program, kind):
     mode = "heap" if kind == "memory" else "cpu"
-    report = me.json("--kind", kind, "--duration", "1s", "--", program, mode, FOREVER)
+    duration = "4s" if kind == "trace" else "1s"  # uftrace's own start is part of it
+    report = me.json("--kind", kind, "--duration", duration, "--", program, mode, FOREVER)
     assert (report["ended"], report["exit_status"]) == ("duration", None)
     assert hottest(report) == {"heap": "make_node", "cpu": "hash_block"}[mode]
     assert not any(is_alive(thread["tid"]) for thread in report["threads"])
