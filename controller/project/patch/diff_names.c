@@ -126,6 +126,7 @@ static void learn_copy(Placer *placer, const char *name, const char *path)
  * both of its names agree. */
 static const char *place_new(const Placer *placer, const DiffFile *file)
 {
+    g_assert(file->old_name != NULL);
     const char *name = g_str_equal(file->new_name, "/dev/null") ? file->old_name : file->new_name;
     if (placer->copy != NULL && g_str_has_prefix(name, placer->copy) &&
         (*placer->copy != '\0' || strchr("/.", *name) == NULL)) {
