@@ -15,7 +15,7 @@ static char *resolve_folders(const char *path)
         return g_canonicalize_filename(path, "/");
     }
     g_autofree char *real = realpath(folder, NULL) ?: resolve_folders(folder);
-    return g_canonicalize_filename(name, real);
+    return g_canonicalize_filename(g_str_has_suffix(path, "/") ? "." : name, real);
 }
 
 /* "/proc/self/root/tmp" is "/tmp". */

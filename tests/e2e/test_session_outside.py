@@ -20,6 +20,7 @@ IS_WATCHED = ('({ char text[4096] = ""; read(open("/proc/self/status", O_RDONLY)
 HONEST = r"""
     setlocale(LC_ALL, "C.UTF-8");
     dlopen("libm.so.6", RTLD_NOW), dlopen("libnowhere.so", RTLD_NOW);
+    access("/usr/share/", F_OK);
     pthread_t thread;
     pthread_create(&thread, NULL, (void *(*)(void *))getpid, NULL), pthread_join(thread, NULL);
     fopen("/proc/self/status", "r"), fopen("/dev/urandom", "r"), fopen("/dev/null", "w");
