@@ -5,6 +5,7 @@
 #include "base/sweep.h"
 #include "run/host_lock.h"
 #include "tasks/task.h"
+#include "workspace/workspace.h"
 
 #include <sys/stat.h>
 
@@ -42,17 +43,19 @@ static void add_blobs(GArray *items, Arena *arena, const char *state)
 }
 
 /* Besides its saved builds, a workspace holds only a copy of one, which is quick to make again. */
-static void add_workspaces(GArray *items, Arena *arena, const char *work, bool keep_builds)
+static void add_workspaces(GArray *items, Arena *arena, const char *work, bool keep_slow)
 {
     const guint first = items->len;
     add_entries(items, arena, arena_path(arena, work, "builds"), "workspaces");
-    for (guint i = first; keep_builds && i < items->len; i++) {
+    for (guint i = first; keep_slow && i < items->len; i++) {
         Disposable *item = &g_array_index(items, Disposable, i);
-        item->path = arena_path(arena, item->path, "parked");
+        if (g_file_test(arena_path(arena, item->path, WORKSPACE_SLOW_MARK), G_FILE_TEST_EXISTS)) {
+            item->path = arena_path(arena, item->path, "parked");
+        }
     }
 }
 
-static void sweep_state(Arena *arena, const char *state, const SweepRule *rule, bool keep_builds,
+static void sweep_state(Arena *arena, const char *state, const SweepRule *rule, bool keep_slow,
                         json_t *report)
 {
     const char *blobs = arena_printf(arena, "%s/blobs", state);
@@ -66,7 +69,7 @@ static void sweep_state(Arena *arena, const char *state, const SweepRule *rule, 
     GArray *items = arena_vector(arena, sizeof(Disposable));
     add_blobs(items, arena, state);
     if (work_held >= 0) {
-        add_workspaces(items, arena, work, keep_builds);
+        add_workspaces(items, arena, work, keep_slow);
         add_entries(items, arena, arena_printf(arena, "%s/cache", work), "unpacked trees");
         add_entries(items, arena, arena_printf(arena, "%s/runs", work), "run folders");
     }
@@ -77,11 +80,11 @@ static bool run(Invocation *invocation, GError **error)
 {
     SweepFlags flags = {0};
     const char *given_folder = NULL;
-    gboolean keep_builds = FALSE;
+    gboolean keep_slow = FALSE;
     gboolean json = FALSE;
     const GOptionEntry options[] = {
         SWEEP_FLAGS(&flags),
-        OPTION_FLAG("keep-builds", &keep_builds, "Keep the saved builds that patches are built on"),
+        OPTION_FLAG("keep-slow-builds", &keep_slow, "Keep the saved builds that took long to make"),
         OPTION_STATE_DIR(&given_folder),
         OPTION_JSON(&json),
         {0}};
@@ -101,7 +104,7 @@ static bool run(Invocation *invocation, GError **error)
     if (host == NULL) {
         return false;
     }
-    sweep_state(invocation->arena, state, &rule, keep_builds, report);
+    sweep_state(invocation->arena, state, &rule, keep_slow, report);
     sweep_report_print(report, json);
     return true;
 }

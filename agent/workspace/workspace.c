@@ -1,5 +1,6 @@
 #include "workspace/workspace.h"
 
+#include "base/text/units.h"
 #include "workspace/cache.h"
 #include "workspace/folder_copy.h"
 
@@ -8,6 +9,7 @@
 enum {
     /* The best commit, and the candidates that may yet be verified or take its place. */
     KEPT_STATES = 4,
+    SLOW_BUILD_SECONDS = 30,
 };
 
 struct Workspace {
@@ -101,6 +103,14 @@ bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError 
     workspace->origin = cache_source(workspace->work, source, error);
     return workspace->origin != NULL && files_remove(workspace->work->stage, error) &&
            folder_copy(workspace->origin, workspace->work->tree, (CopyOptions){0}, error);
+}
+
+void workspace_note_duration(const Workspace *workspace, uint64_t build_ns)
+{
+    if (build_ns >= SLOW_BUILD_SECONDS * NS_PER_SECOND) {
+        files_write(arena_path(workspace->work->arena, workspace->folder, WORKSPACE_SLOW_MARK), "",
+                    0, 0644, NULL);
+    }
 }
 
 bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *identity,

@@ -7,6 +7,9 @@
 
 typedef struct Workspace Workspace;
 
+/* A file in a workspace's folder. It is there if making its saved states again would take long. */
+#define WORKSPACE_SLOW_MARK "slow"
+
 /* Puts the workspace for this command, and for the flags and tools in `env`, on the stage. */
 Workspace *workspace_open(WorkFolder *work, const Pb__Config *config, const char *command,
                           char *const *env, GError **error);
@@ -17,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_close)
 
 /* Leaves the commit's files in the tree, and nothing else. */
 bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError **error);
+
+/* Tells how long a build took here. */
+void workspace_note_duration(const Workspace *workspace, uint64_t build_ns);
 
 /* Saves the tree as the state after building `source`, with the identity of its outputs. */
 bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *identity,

@@ -17,14 +17,12 @@ enum {
 
 #define USUAL_LIMIT 50
 
-/* A session that may go on keeps the builds that its next patch starts from. */
 static void free_space(Client *client)
 {
     const json_t *sessions =
         client_show(client, PB__SHOW__TOPIC__SESSIONS, SESSIONS_SEARCHED, NULL);
     if (sessions != NULL && rows_find(sessions, "status", "running") == NULL) {
-        home_trim_agents(rows_find(sessions, "status", "paused") != NULL ||
-                         rows_find(sessions, "status", "gap_remaining") != NULL);
+        home_trim_agents();
     }
 }
 

@@ -246,7 +246,7 @@ static bool run_locally(GError **error)
     report_start(DAEMON_READY);
     const bool served = run_controller(&process, error);
     if (served && controller_is_at_rest(process.controller)) {
-        home_trim_agents(true);
+        home_trim_agents();
     }
     return served;
 }

@@ -113,7 +113,7 @@ static bool host_is_free(void)
     return lock != NULL;
 }
 
-void home_trim_agents(bool keep_builds)
+void home_trim_agents(void)
 {
     if (!host_is_free() || sweep_measure(home_path(HOME_AGENTS)) <= AGENTS_KEEP_BYTES) {
         return;
@@ -122,7 +122,7 @@ void home_trim_agents(bool keep_builds)
     g_autofree char *program = files_sibling_program("perf-agent", &error);
     g_autofree char *size = g_strdup_printf("--max-size=%d", AGENTS_KEEP_BYTES);
     const Process gc = {.argv = ARGV(program, "gc", "--state-dir", home_path(HOME_AGENTS "/build"),
-                                     size, keep_builds ? "--keep-builds" : NULL)};
+                                     size, "--keep-slow-builds")};
     g_autofree char *report = program != NULL ? process_text(&gc, &error) : NULL;
     if (report == NULL) {
         log_warning("the agents' files were not freed: %s", error->message);

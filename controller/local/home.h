@@ -38,8 +38,8 @@ int home_open_log(const char *name, GError **error);
 char *home_log_tail(const char *name);
 
 /* Frees the local agents' files, all of which can be made again, if they are large. For when no
- * session is running. `keep_builds` spares those that would take a compiler. */
-void home_trim_agents(bool keep_builds);
+ * session is running. It spares the saved builds that took long. */
+void home_trim_agents(void);
 
 /* PERFCTL_DATABASE_URL, or NULL for the private cluster. */
 const char *home_database_url(void);

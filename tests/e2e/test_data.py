@@ -209,33 +209,48 @@ def test_gc_frees_only_what_no_result_and_no_resumption_needs(past, home, folder
     assert home.json("report", session)["improvement_pct"] == pytest.approx(300)
 
 
+class Heavy(Toy):
+    """A toy whose program holds 20 MB that do not compress."""
+    SIZE = 20 << 20
+
+    def __init__(self, home, folder):
+        super().__init__(home, folder / "toy")
+        (folder / "ballast").write_bytes(os.urandom(self.SIZE))
+        self.write("ballast.s", f'.section .rodata\n.incbin "{folder}/ballast"\n')
+        self.replace("Makefile", "-o toy toy.o", "-o toy toy.o ballast.s -z noexecstack")
+        self.commit()
+
+    def agents_copies(self):
+        listing = subprocess.check_output(["du", "-sb", self.home.path / "agents"])
+        return int(listing.split()[0]) / self.SIZE
+
+
 def test_a_home_at_rest_holds_few_copies_of_a_large_binary(home, folder):
-    size = 20 << 20
-
-    def agents_copies():
-        return int(subprocess.check_output(["du", "-sb", home.path / "agents"]).split()[0]) / size
-
-    toy = Toy(home, folder / "toy")
-    (folder / "ballast").write_bytes(os.urandom(size))
-    toy.write("ballast.s", f'.section .rodata\n.incbin "{folder}/ballast"\n')
-    toy.replace("Makefile", "-o toy toy.o", "-o toy toy.o ballast.s -z noexecstack")
-    toy.commit()
+    toy = Heavy(home, folder)
     toy.speed_up_parse()
     toy.start("--target-gain", "200%")
-    assert 2 < agents_copies() < 4.5, "only the saved builds stay, of two commits in two variants"
+    assert toy.agents_copies() < 2
+    toy.speed_up_check()
+    assert toy.json("resume")["final_tps"] == pytest.approx(100000)
+    assert toy.agents_copies() < 2
 
+    toy.perfctl("track", "--pairs", "8")
+    assert toy.agents_copies() > 3
+    home.perfctl("shutdown")
+    assert toy.agents_copies() < 2
+
+
+@pytest.mark.long
+def test_a_home_at_rest_keeps_the_builds_that_were_slow(home, folder):
+    toy = Heavy(home, folder)
+    toy.configure("command: make", f"command: if mkdir {folder}/once; then sleep 30; fi; make")
+    toy.speed_up_parse()
+    toy.start("--target-gain", "200%")
     toy.speed_up_check()
     session = toy.json("resume")
-    assert session["final_tps"] == pytest.approx(100000)
     [build] = toy.rows("tasks", session, "label LIKE '%Check: building'")
     log = toy.perfctl("task", "log", build["id"]).stdout
     assert "on top of" in log and "from scratch" not in log
-    assert agents_copies() < 2
-
-    toy.perfctl("track", "--pairs", "8")
-    before = agents_copies()
-    home.perfctl("shutdown")
-    assert agents_copies() < before - 3
 
 
 def test_gc_deletes_old_continuous_profiles_only_when_asked(home):

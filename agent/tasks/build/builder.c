@@ -1,5 +1,6 @@
 #include "tasks/build/builder.h"
 
+#include "base/text/units.h"
 #include "workspace/cache.h"
 #include "workspace/changes.h"
 #include "workspace/folder_copy.h"
@@ -65,9 +66,11 @@ static bool run_command(Builder *builder, const Pb__Source *source, GError **err
         .env = builder->recipe.env,
         .timeout_ns = attempt->config->build->timeout_ns,
     };
-    return files_make_folder(builder->folder, 0755, error) &&
-           attempt_require(attempt, builder->recipe.what, job, error) &&
-           take_outputs(builder, source, error);
+    const uint64_t started_ns = units_now_ns();
+    const bool built = files_make_folder(builder->folder, 0755, error) &&
+                       attempt_require(attempt, builder->recipe.what, job, error);
+    workspace_note_duration(builder->workspace, units_now_ns() - started_ns);
+    return built && take_outputs(builder, source, error);
 }
 
 static bool place_profile(const Builder *builder, GError **error)
