@@ -266,7 +266,7 @@ typedef struct {
 
 static HeldFolder *held_folder_of(const Scratch *scratch)
 {
-    return (HeldFolder *)(void *)(scratch - offsetof(HeldFolder, path));
+    return (HeldFolder *)(scratch - offsetof(HeldFolder, path));
 }
 
 Scratch *scratch_new(const char *parent, GError **error)
