@@ -162,7 +162,9 @@ def test_old_tunings_have_the_properties_of_new_ones(stored, upgraded):
 
     new = upgraded.json("tuned", "start", "--target-gain", "1%")
     assert "{tcmalloc=true}" in properties(new)
-    assert properties(stored.sessions["tuned"]) == properties(new)
+    # The release's advice named the package and the library of Debian 12 alone.
+    old = properties(stored.sessions["tuned"]).replace("libmimalloc2.0", "libmimalloc-dev")
+    assert old.replace("libmimalloc.so.2", "libmimalloc.so") == properties(new)
 
 
 def test_the_series_grows_around_its_old_reference(stored, upgraded):
