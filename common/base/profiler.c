@@ -21,6 +21,18 @@ struct Profiler {
     Fd log;
 };
 
+/* The process groups of those that are unfinished. */
+static GSList *groups;
+G_LOCK_DEFINE_STATIC(groups);
+
+bool profiler_owns(pid_t pid)
+{
+    G_LOCK(groups);
+    const bool owns = g_slist_find(groups, GINT_TO_POINTER(getpgid(pid))) != NULL;
+    G_UNLOCK(groups);
+    return owns;
+}
+
 char *profiler_find(const char *name, const char *package, GError **error)
 {
     const char *program = spawn_tool(name, NULL);
@@ -62,7 +74,13 @@ Profiler *profiler_start(const char *const *argv, int input, int output, GError 
                          .err = tool->log,
                          .group = SPAWN_IN_OWN_GROUP};
     tool->pid = spawn_start(&spawn, error);
-    return tool->pid > 0 ? g_steal_pointer(&tool) : NULL;
+    if (tool->pid <= 0) {
+        return NULL;
+    }
+    G_LOCK(groups);
+    groups = g_slist_prepend(groups, GINT_TO_POINTER(tool->pid));
+    G_UNLOCK(groups);
+    return g_steal_pointer(&tool);
 }
 
 static char *last_words(int log)
@@ -83,6 +101,9 @@ int profiler_finish(Profiler *tool, int patience_ms, char **said)
     }
     int status = -1;
     TEMP_FAILURE_RETRY(waitpid(tool->pid, &status, 0));
+    G_LOCK(groups);
+    groups = g_slist_remove(groups, GINT_TO_POINTER(tool->pid));
+    G_UNLOCK(groups);
     tool->pid = 0;
     if (said != NULL) {
         *said = last_words(tool->log);

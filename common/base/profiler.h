@@ -18,6 +18,9 @@ typedef struct Profiler Profiler;
 /* `input` and `output` may be -1. What else it prints is kept for profiler_finish. */
 Profiler *profiler_start(const char *const *argv, int input, int output, GError **error);
 
+/* Whether the process is an unfinished profiler's, or one that it has started. */
+bool profiler_owns(pid_t pid);
+
 /* Waits for its end. After `patience_ms` (never, if negative) it is told to end, and then killed.
  * Returns its status as wait() gives it, or -1 if it was late, and sets `said` to the last that it
  * printed, made printable. */

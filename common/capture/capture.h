@@ -69,6 +69,7 @@ typedef struct {
     Fd pid_fd; /* once a command has ended, of a process that it left running */
     Fd gate;
     bool is_wrapped, misses_forks, has_left_orphan;
+    const GArray *strangers; /* of pid_t: descendants from before the command, as after `exec` */
     uint64_t weighed_ns;
 } Capture;
 

@@ -1,8 +1,10 @@
 #include "capture/subject.h"
 
 #include "base/log.h"
+#include "base/profiler.h"
 #include "base/sweep.h"
 #include "base/text/units.h"
+#include "run/process/process_tree.h"
 #include "run/process/procfs.h"
 #include "run/process/shell_line.h"
 
@@ -84,6 +86,8 @@ static bool hold_command(Capture *capture, const Launch *launch, GError **error)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         return error_set_errno(error, "cannot start the command");
     }
+    capture->strangers =
+        arena_keep(capture->arena, procfs_descendants(getpid()), (GDestroyNotify)g_array_unref);
     /* Orphans of the command then stay among this process's descendants. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     g_auto(Fd) far_end = ends[1];
@@ -159,8 +163,20 @@ static void reap(Capture *capture, pid_t pid, int *status)
     sum->ru_nivcsw += used.ru_nivcsw;
 }
 
-/* Reaps the command's orphans that have ended, and returns one that runs, or else 0. Of this
- * process's children, only the tools have another group in the same session. */
+/* Of a descendant of this process. */
+static bool is_the_commands(const Capture *capture, pid_t pid)
+{
+    for (pid_t kin = pid; kin > 1 && kin != getpid(); kin = process_tree_parent(kin)) {
+        for (guint i = 0; i < capture->strangers->len; i++) {
+            if (g_array_index(capture->strangers, pid_t, i) == kin) {
+                return false;
+            }
+        }
+    }
+    return !profiler_owns(pid);
+}
+
+/* Reaps the command's orphans that have ended, and returns one that runs, or else 0. */
 static pid_t find_orphan(Capture *capture)
 {
     /* One that has ended may have forked since the list was read. */
@@ -170,7 +186,7 @@ static pid_t find_orphan(Capture *capture)
         char *rest = children;
         for (pid_t pid; rest != NULL && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
             siginfo_t end = {0};
-            if (pid == capture->pid || (getpgid(pid) != getpgrp() && getsid(pid) == getsid(0)) ||
+            if (pid == capture->pid || !is_the_commands(capture, pid) ||
                 waitid(P_PID, (id_t)pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0) {
                 continue;
             }
@@ -254,11 +270,17 @@ bool subject_follow(Capture *capture, GError **error)
 
 GArray *subject_processes(const Capture *capture)
 {
-    if (capture->request->command != NULL) {
-        return procfs_descendants(getpid());
-    }
     GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    return g_array_append_val(pids, capture->pid);
+    if (capture->request->command == NULL) {
+        return g_array_append_val(pids, capture->pid);
+    }
+    g_autoptr(GArray) descendants = procfs_descendants(getpid());
+    for (guint i = 0; i < descendants->len; i++) {
+        if (is_the_commands(capture, g_array_index(descendants, pid_t, i))) {
+            g_array_append_val(pids, g_array_index(descendants, pid_t, i));
+        }
+    }
+    return pids;
 }
 
 /* A wrapper is spared, so that it completes its files. */
@@ -278,6 +300,20 @@ static bool ends_within(const Capture *capture, int ms)
     return poll(&(struct pollfd){capture->pid_fd, POLLIN, 0}, 1, ms) > 0;
 }
 
+/* The command, and all that it left running. */
+static bool all_end_within(Capture *capture, int ms)
+{
+    const uint64_t deadline_ns = units_now_ns() + (uint64_t)ms * NS_PER_MS;
+    for (pid_t pid = capture->pid; pid != 0; pid = find_orphan(capture)) {
+        g_auto(Fd) pid_fd = pidfd_open(pid, 0);
+        const uint64_t left_ns = deadline_ns - MIN(units_now_ns(), deadline_ns);
+        if (poll(&(struct pollfd){pid_fd, POLLIN, 0}, 1, (int)(left_ns / NS_PER_MS)) <= 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* A terminal's Ctrl-C has reached the command too, which may be tidying up. */
 static bool was_interrupted_by_terminal(const Capture *capture)
 {
@@ -285,16 +321,16 @@ static bool was_interrupted_by_terminal(const Capture *capture)
     return read(capture->stop_fd, &received, sizeof received) > 0 && received.ssi_code == SI_KERNEL;
 }
 
-static void end_command(const Capture *capture)
+static void end_command(Capture *capture)
 {
     if (was_interrupted_by_terminal(capture)) {
-        ends_within(capture, AFTER_CTRL_C_MS);
+        all_end_within(capture, AFTER_CTRL_C_MS);
     }
     signal_command(capture, SIGTERM);
-    while (!ends_within(capture, AFTER_SIGTERM_MS)) {
+    all_end_within(capture, AFTER_SIGTERM_MS);
+    do {
         signal_command(capture, SIGKILL);
-    }
-    signal_command(capture, SIGKILL);
+    } while (!ends_within(capture, AFTER_SIGTERM_MS));
 }
 
 void subject_close(Capture *capture)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from planted import FOREVER, IS_ROOT, User, build, heaviest_stack, hottest, paranoia, stacks_in
-from programs import perfctl, wait_for
+from programs import perfctl, run, wait_for
 from projects import is_alive, reachable_folder, read_process
 
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
@@ -349,6 +349,28 @@ def test_a_daemon_ends_with_the_duration(me):
     report = me.json("--duration", "2s", "--", compiled(me, DAEMON), 60000)
     assert report["ended"] == "duration" and len(report["threads"]) > 1
     assert not any(is_alive(thread["tid"]) for thread in report["threads"])
+
+
+def test_every_daemon_gets_its_time_to_end_even_in_a_group_of_its_own(me):
+    daemon = "trap 'sleep $1; touch ended-$1; exit' TERM; touch began-$1; while :; do :; done"
+    (me.folder / "daemon").write_text(daemon)
+    report = me.json("--duration", "3s", "--", "bash", "-c",
+                     "set -m; sh daemon 0 & sh daemon 1 & sh daemon 0.1 &")
+    assert report["ended"] == "duration"
+    assert ({path.name.replace("began", "ended") for path in me.folder.glob("began-*")}
+            == {path.name for path in me.folder.glob("ended-*")} != set())
+
+
+@pytest.mark.parametrize("work, ended", [(300, "exited"), (60000, "duration")])
+def test_processes_from_before_an_exec_are_neither_awaited_nor_ended(me, work, ended):
+    line = 'sleep 600 > /dev/null 2>&1 & echo $! > bystander; exec "$@"'
+    done = run("sh", "-c", line, "sh", me.program, "profile", "--json", "--duration",
+               "2s" if ended == "duration" else "100s", "--", compiled(me, DAEMON), work,
+               **me.options)
+    bystander = int((me.folder / "bystander").read_text())
+    assert is_alive(bystander)
+    os.kill(bystander, signal.SIGKILL)
+    assert json.loads(done.stdout)["ended"] == ended
 
 
 def test_memory_says_that_it_misses_a_daemon(me):
