@@ -101,7 +101,8 @@ static bool take_series(Series *series, Arena *arena, const TrackFlags *flags, c
     return true;
 }
 
-/* The reference is a point too, without which a first slow commit would begin no level. */
+/* The reference is a point too, without which a first slow commit would begin no level. Only a new
+ * series gets it: built later than the others, it could differ by its compilers. */
 static bool queue_new_commits(const Series *series, const GPtrArray *named, unsigned pairs,
                               GError **error)
 {
@@ -111,7 +112,8 @@ static bool queue_new_commits(const Series *series, const GPtrArray *named, unsi
     rule.pairs = pairs;
     g_autoptr(GPtrArray) commits = g_ptr_array_copy((GPtrArray *)named, NULL, NULL);
     char *reference = series->client->facts->baseline_commit;
-    if (!g_ptr_array_find_with_equal_func(commits, reference, g_str_equal, NULL) &&
+    if (json_array_size(rows) == 0 &&
+        !g_ptr_array_find_with_equal_func(commits, reference, g_str_equal, NULL) &&
         checkout_has_commit(series->file->top, reference)) {
         g_ptr_array_insert(commits, 0, reference);
     }
@@ -144,18 +146,19 @@ static bool is_measured_commit(const json_t *row)
 }
 
 /* The first commit is held against the reference directly. No level need come before it, as on a
- * branch that the reference has left behind. */
-static double change_at(const json_t *rows, const json_t *row)
+ * branch that the reference has left behind. But one that led up to it made nothing slower. */
+static double change_at(const char *top, const json_t *rows, const json_t *row)
 {
     g_autoptr(json_t) measured = rows_filter(rows, is_measured_commit);
     const bool opens_slower =
-        row == json_array_get(measured, 0) && json_get_figure(row, "ratio_high") < 1;
+        row == json_array_get(measured, 0) && json_get_figure(row, "ratio_high") < 1 &&
+        !ancestry_descends(top, row_text(row, "reference_commit"), row_text(row, "commit"));
     return opens_slower ? json_get_figure(row, "ratio") - 1
                         : json_get_figure(row, "change_pct") / 100;
 }
 
 /* A commit that could not be measured must not pass a gate. */
-static bool judge(const json_t *rows, const GPtrArray *commits, double limit,
+static bool judge(const char *top, const json_t *rows, const GPtrArray *commits, double limit,
                   Invocation *invocation, GError **error)
 {
     for (guint i = 0; i < commits->len; i++) {
@@ -164,7 +167,7 @@ static bool judge(const json_t *rows, const GPtrArray *commits, double limit,
             return error_set(error, ERROR_FAILED, "%.12s was not measured (%s)",
                              (const char *)commits->pdata[i], json_get_text(row, "status"));
         }
-        if (change_at(rows, row) < -limit) {
+        if (change_at(top, rows, row) < -limit) {
             invocation->status = EXIT_GOAL_MISSED;
         }
     }
@@ -215,7 +218,7 @@ static bool run_track(Invocation *invocation, GError **error)
     }
     json_t *rows = series_document(&series, error);
     return output_document(invocation, rows, history_write) &&
-           (isnan(limit) || judge(rows, commits, limit, invocation, error));
+           (isnan(limit) || judge(series.file->top, rows, commits, limit, invocation, error));
 }
 
 const Command track_command = {

@@ -87,6 +87,10 @@ def test_the_reference_is_a_point_of_the_series(toy):
     rows = toy.json(*gate, "--reference", ahead, slow, status=3)
     assert [row["commit"] for row in rows] == [slow, ahead]
 
+    toy.git("checkout", "--quiet", slow)
+    mended = commit(toy, "Mend", old="spend(52)", new="spend(12)")
+    toy.perfctl(*gate, "--reference", mended, slow, mended)
+
 
 def test_gc_spares_the_reference_build_and_a_search_between_its_steps(home, folder):
     def freed(*flags):
