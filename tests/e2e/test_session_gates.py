@@ -174,7 +174,7 @@ int has_first;""")
 
     mood.unlink()
     second = (f'access("{tmp_path}/other", F_OK); '
-              f'spent_ms += has_first ? -16 : count("{tmp_path}/b") % 3 ? -12 : 12;')
+              f'spent_ms = has_first ? 10 : count("{tmp_path}/b") % 3 ? 28 : 52;')
     toy.perfctl("hypothesis", "add",
                 toy.edit_patch("second", "toy.c", "spend(STORE_MS);", f"spend(STORE_MS); {second}"))
     toy.perfctl("hypothesis", "accept", held["number"])
@@ -346,6 +346,8 @@ def test_inconclusive_patches_are_tried_once_more_together(toy, tmp_path):
     assert [event["status"] for event in events][:4] == ["pending", "testing", "inconclusive",
                                                          "testing"]
     assert all("together" in h["detail"] or h["together_with"] for h in by_patch(session).values())
+    retry = toy.rows("comparisons", session, "purpose = 'compare'", "revision")[-1]
+    assert retry["false_accept_pct"] == pytest.approx(0.5)
 
 
 def test_median3_takes_three_pairs_and_says_what_that_costs(toy):

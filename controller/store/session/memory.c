@@ -60,8 +60,8 @@ void memory_note_experiment(Txn *txn, const char *session, int revision, const c
              db_text(session), db_integer(revision), db_text(experiment));
 }
 
-/* Newest first. Within a session, a patch that is offered again is the same change even if others
- * were accepted meanwhile. */
+/* Newest first. Within a session, a patch that is offered again or retried is the same change
+ * even if others were accepted meanwhile. */
 static Rows earlier_trials(Txn *txn, const char *session, int revision)
 {
     return db_query(
@@ -73,6 +73,8 @@ static Rows earlier_trials(Txn *txn, const char *session, int revision)
         "    WHERE experiment = own.experiment AND session IN (SELECT project_sessions($1))"
         "    UNION SELECT session, revision, number FROM hypothesis"
         "    WHERE session = $1 AND number <> mine.number AND patch = mine.patch"
+        "    UNION SELECT $1, mine.revision_alone, mine.number"
+        "    WHERE mine.revision_alone IS NOT NULL"
         ") v ON (v.session, v.number) <> ($1, $2) "
         "LEFT JOIN LATERAL (SELECT * FROM main_comparison c"
         "    WHERE (c.session, c.revision) = (v.session, v.number) AND purpose <> 'final'"
