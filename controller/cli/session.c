@@ -19,9 +19,8 @@ enum {
 
 static void free_space(Client *client)
 {
-    const json_t *sessions =
-        client_show(client, PB__SHOW__TOPIC__SESSIONS, SESSIONS_SEARCHED, NULL);
-    if (sessions != NULL && rows_find(sessions, "status", "running") == NULL) {
+    const json_t *running = client_show(client, PB__SHOW__TOPIC__RUNNING, 0, NULL);
+    if (running != NULL && json_array_size(running) == 0) {
         home_trim_agents();
     }
 }

@@ -39,6 +39,8 @@ static Rows query_document(Txn *txn, const Pb__Show *request)
     switch (request->topic) {
     case PB__SHOW__TOPIC__SESSIONS:
         return db_query(txn, LATEST_SESSIONS, number);
+    case PB__SHOW__TOPIC__RUNNING:
+        return db_query(txn, ARRAY_OF("SELECT id FROM session WHERE status = 'running'", "id"));
     case PB__SHOW__TOPIC__SESSION:
         return db_query(txn, embedded_text(store_files, "documents/session.sql"), session);
     case PB__SHOW__TOPIC__HYPOTHESIS:
