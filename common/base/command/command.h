@@ -44,6 +44,7 @@ struct Command {
 };
 
 /* The --json option of every command that reports; `flag` points to a gboolean. */
+/* clang-format off */
 #define OPTION_JSON(flag) {"json", 0, 0, G_OPTION_ARG_NONE, flag, "Print one JSON document", NULL}
 
 /* An option with a value; `text` points to a NULL string. */
@@ -54,6 +55,7 @@ struct Command {
     {name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, texts, help, value}
 
 #define OPTION_FLAG(name, flag, help) {name, 0, 0, G_OPTION_ARG_NONE, flag, help, NULL}
+/* clang-format on */
 
 /* Takes the options out of `invocation->arguments`, which leaves between `least` and `most`
  * operands there. Answers --help and exits. Declare text options as G_OPTION_ARG_FILENAME, which

@@ -46,8 +46,10 @@ struct Tool {
 
 #define PARAMETERS(...) ((const Parameter[]){__VA_ARGS__, {0}})
 
+/* clang-format off */
 #define PARAMETER_SESSION                                                                          \
     {.name = "session", .description = "Its id. Default: this project's latest."}
+/* clang-format on */
 
 /* As `tools/list` describes it. */
 json_t *tool_describe(const Tool *tool);
@@ -65,10 +67,12 @@ Client *call_open_session(const ToolCall *call, GError **error);
 
 /* A tool's wait for a session. It is bounded, since clients give up on a call after a minute. */
 
+/* clang-format off */
 #define PARAMETER_WAIT(default_text)                                                               \
     {.name = "wait_seconds",                                                                       \
      .type = ARGUMENT_WHOLE,                                                                       \
      .description = "The longest to wait; the server may allow less. Default: " default_text "."}
+/* clang-format on */
 
 enum {
     WAIT_USUAL_SECONDS = 45

@@ -5,9 +5,9 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MAX_FIELD_SIZE 65536
-#define ALIGN(size, to) (((size) + (to) - 1) / (to) * (to))
 
 /* "pattern@spec,spec". */
 typedef struct {
@@ -174,7 +174,7 @@ size_t payload_size(const GArray *fields, const uint8_t *data, size_t length)
         if (field == PAYLOAD_STRING) {
             field = 2 + (size + 2 <= length ? data[size] | data[size + 1] << 8 : 0);
         }
-        size += ALIGN(field, 4);
+        size += roundup(field, 4);
     }
-    return ALIGN(size, 8);
+    return roundup(size, 8);
 }

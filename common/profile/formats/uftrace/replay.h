@@ -20,10 +20,10 @@ typedef enum {
     RECORD_EVENT,
 } RecordType;
 
-#define RECORD_TYPE(word) ((RecordType)((word) & 3))
+#define RECORD_TYPE(word) ((RecordType)(3 & (word)))
 #define RECORD_MORE 4U /* a payload follows */
 #define RECORD_MAGIC 0x28U
-#define RECORD_IS_SOUND(word) (((word) & 0x38) == RECORD_MAGIC)
+#define RECORD_IS_SOUND(word) ((0x38 & (word)) == RECORD_MAGIC)
 #define RECORD_DEPTH(word) ((unsigned)((word) >> 6 & 1023))
 
 /* A key is an address with its epoch above it. An epoch lasts until the next exec or dlopen, so
