@@ -244,9 +244,8 @@ def test_a_long_queue_is_not_published_after_every_rejection(toy):
     record = toy.git("show", f"{session['branch']}:docs/perf-hypotheses-uftrace.md")
     assert record.count("protected_path") >= 40
     [mirror] = toy.home.path.glob(f"sessions/{session['session']}/*.git")
-    kinds = toy.git("--git-dir", mirror, "cat-file", "--batch-all-objects",
-                    "--batch-check=%(objecttype)")
-    assert kinds.count("commit") < 30
+    objects = toy.git("--git-dir", mirror, "cat-file", "--batch-all-objects", "--batch")
+    assert 0 < objects.count("Record the hypotheses") < 30
 
     tip = toy.git("rev-parse", session["branch"])
     toy.perfctl("hypothesis", "add", "--patch", "-", input=patch.replace("-j0", "-j40"))

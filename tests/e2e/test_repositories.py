@@ -140,7 +140,11 @@ def test_a_session_takes_every_oddity_at_once(origin):
 @pytest.mark.long
 def test_other_commands_take_every_oddity_at_once(origin):
     toy = origin
-    Proposer(toy, 'assert sh("make && git diff --quiet -- toy.c").returncode == 0; speed_up()')
+    Proposer(toy, """
+        os.chdir(Path(path).parent)
+        assert sh("make && git diff --quiet -- toy.c").returncode == 0
+        speed_up()
+    """)
     toy.replace("toy.c", "spend(12)", "spend(52)")
     slow = toy.commit()
     toy.commit()
