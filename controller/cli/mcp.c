@@ -362,6 +362,6 @@ const Command mcp_command = {
     .name = "mcp",
     .summary = "Serve the Model Context Protocol to a coding agent, on standard input and output",
     .examples = "  claude mcp add perfctl -- perfctl mcp\n"
-                "  codex mcp add perfctl --env CC=clang -- perfctl mcp --project ~/src/ledger\n",
+                "  codex mcp add --env CC=clang perfctl -- perfctl mcp --project ~/src/ledger\n",
     .run = run,
 };

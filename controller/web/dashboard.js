@@ -101,6 +101,10 @@ window.addEventListener("message", ({ source, data }) => {
         }
     }
 });
+// A picture that has loaded before this script told its height to no one.
+for (const frame of document.querySelectorAll(".flame iframe")) {
+    frame.contentWindow.postMessage("height", "*");
+}
 window.addEventListener("hashchange", openLinkedDetails);
 if (document.body.classList.contains("report")) {
     enhance(document);

@@ -179,9 +179,10 @@ bool flames_serve_period(Visit *visit, GString *out, GError **error)
                                       error))) {
         return false;
     }
-    if (own.blobs->len > MOST_MERGED || (diff && earlier.blobs->len > MOST_MERGED)) {
-        note =
-            arena_printf(visit->arena, "Shares are from a sample of the intervals. %s", note ?: "");
+    const guint most = MAX(own.blobs->len, diff ? earlier.blobs->len : 0);
+    if (most > MOST_MERGED) {
+        note = arena_printf(visit->arena, "Shares are from one interval of every %u. %s",
+                            (most + MOST_MERGED - 1) / MOST_MERGED, note ?: "");
     }
     const FlameOptions options = {
         .title = diff ? "What changed from the period before" : "All matching processes",

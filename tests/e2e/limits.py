@@ -44,7 +44,7 @@ CONSTANTS = {
     "`--frequency`, in hertz": "capture_flags.c MOST_HERTZ",
     "`--repeat`": "capture_flags.c MOST_RUNS",
     "Frames of a stack that perfctl unwinds itself": "unwinder.c MOST_FRAMES",
-    "Size of a `--label`": "stored_profiles.c LONGEST_LABEL",
+    "Size of a `--label`": "report/period.c LONGEST_LABEL",
     "Frames of a stack": "tree.h PROFILE_MAX_DEPTH",
     "Distinct stacks, in all threads together": "tree.h PROFILE_MAX_NODES",
     "Threads": "profile.h PROFILE_MAX_THREADS",

@@ -211,7 +211,7 @@ def test_a_period_is_compared_as_the_commands_compare_it(toy, tmp_path, now, bef
     figures = re.match(r"(.*) → (.*) \((same|[-+]?0.0%)\)", shown)
     assert figures and figures[1] == figures[2] and "scaled" in shown
     assert subtitle((tmp_path / "diff.svg").read_text()).startswith(f"{figures[1]} → {figures[2]} ")
-    assert ("sample of the intervals" in shown) == (now > 360)
+    assert ("one interval of every" in shown) == (now > 360)
 
 
 @pytest.mark.parametrize("choice", [

@@ -138,7 +138,7 @@ def test_a_flame_graph_of_too_many_intervals_draws_a_sample(toy):
         return toy.site.get(f"/profiles/flame.svg?since=24h&label=count%3D{count}").text
 
     assert "one interval of every" not in flame_of(most)
-    assert "one interval of every 20<" in flame_of(20 * most)
+    assert "one interval of every 20." in flame_of(20 * most)
 
 
 def connect(site):

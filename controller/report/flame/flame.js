@@ -382,6 +382,7 @@ details.setAttribute("role", "status");
 if (picture.dataset.follows === "1") {
     followWindow();
     window.addEventListener("resize", followWindow);
+    window.addEventListener("message", ({ data }) => data === "height" && followWindow());
 }
 picture.addEventListener("click", (event) => choose(event.target.parentNode));
 for (const kind of ["focus", "blur"]) {
