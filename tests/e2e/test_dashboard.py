@@ -345,12 +345,18 @@ def test_a_phone_s_flame_graph_says_what_shrank_in_the_report_too(toy, page, tmp
     toy.perfctl("report", toy.session["session"], "--html", tmp_path / "report.html")
     page.open((tmp_path / "report.html").as_uri(), width=390)
     frame = "document.querySelector('iframe')"
-    wait_for(lambda: page.evaluate(f"{frame}.height") != "560", "the frame to fit its picture")
-    width, height, source = page.evaluate(f"[{frame}.clientWidth, +{frame}.height, {frame}.srcdoc]")
+    width, source = page.evaluate(f"[{frame}.clientWidth, {frame}.srcdoc]")
+    assert width < 390
+
+    # The frame's own document is closed to the page, so a copy tells how tall it has to be.
     (tmp_path / "picture.html").write_text(f"<meta charset=utf-8>{source}")
-    page.open((tmp_path / "picture.html").as_uri(), width=width, height=height)
-    assert width < 390 and is_said("document")
-    assert page.evaluate("document.documentElement.scrollHeight") == height
+    page.open((tmp_path / "picture.html").as_uri(), width=width, height=2000)
+    wait_for(lambda: page.evaluate(f"innerWidth === {width}") and is_said("document"),
+             "the copy to follow its window")
+    height = page.evaluate("document.querySelector('svg').getAttribute('height')")
+    page.open((tmp_path / "report.html").as_uri(), width=390)
+    wait_for(lambda: page.evaluate(f"{frame}.height") == height != "560",
+             "the frame to fit its picture")
 
 
 def test_an_open_lead_links_to_its_page(toy):
