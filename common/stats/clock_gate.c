@@ -110,12 +110,14 @@ static TimedPart timed_part_fit(const ClockRun *runs, size_t count, RunClock clo
 }
 
 static const double SHOWN = 100;        /* evidence at the 1% level */
-static const double LIKELY = 8;         /* too little, unless nothing speaks for the other side */
+static const double LIKELY = 8;         /* enough to believe the wall clock over CPU time */
 static const double VISIBLE = 2;        /* a mere lean */
 static const double ENOUGH_SHARE = 0.6; /* of the claimed saving */
 /* A timed part of unknown length is taken to be at least this much of the run, and this long. */
 static const double SMALLEST_TIMED_SHARE = 0.05;
 static const double SHORTEST_TIMED_NS = 10e6;
+/* Of wall time over CPU time, the most that is put down to waiting for a core. */
+static const double MOST_STRETCH = 4;
 
 static const char SET_TRANSACTIONS[] = " Set benchmark.transactions for an exact check.";
 static const char SET_FIXED_DURATION[] =
@@ -136,7 +138,8 @@ typedef struct {
 typedef struct {
     double seen_ns;
     double claimed_ns;
-    double above, below; /* evidence that more, or less, than the claim was saved */
+    double above, below;  /* evidence that more, or less, than the claim was saved */
+    bool is_above_at_end; /* as one test after the last pair has it */
 } Saving;
 
 G_GNUC_PRINTF(2, 3) static ClockFinding finding(ClockOutcome outcome, const char *format, ...)
@@ -146,12 +149,6 @@ G_GNUC_PRINTF(2, 3) static ClockFinding finding(ClockOutcome outcome, const char
     va_start(arguments, format);
     g_vsnprintf(result.explanation, sizeof result.explanation, format, arguments);
     va_end(arguments);
-    return result;
-}
-
-static ClockFinding doubted(ClockFinding result)
-{
-    result.in_doubt = true;
     return result;
 }
 
@@ -233,7 +230,8 @@ static Saving saving_on(const ClockEvidence *evidence, RunClock clock, double si
     }
     Saving saving = {.claimed_ns = summary_center(claimed, count),
                      .above = evidence_beyond(excess, count, 0, 1),
-                     .below = evidence_beyond(excess, count, 0, -1)};
+                     .below = evidence_beyond(excess, count, 0, -1),
+                     .is_above_at_end = evidence_leans_at_end(excess, count)};
     const double typical_excess = summary_center(excess, count);
     saving.seen_ns = saving.claimed_ns + typical_excess;
     /* Too few pairs for betting can still be plain. */
@@ -286,10 +284,14 @@ static bool has_fixed_duration(const ClockEvidence *evidence, const Shape *shape
             waits_for_a_set_time(evidence, shape, !evidence->final));
 }
 
-static bool falls_short(const Saving *saving)
+static bool is_short(const Saving *saving)
 {
-    return saving->claimed_ns > 0 && saving->below >= SHOWN &&
-           saving->seen_ns < ENOUGH_SHARE * saving->claimed_ns;
+    return saving->seen_ns < ENOUGH_SHARE * saving->claimed_ns;
+}
+
+static bool falls_short(const Saving *saving, double strength)
+{
+    return saving->claimed_ns > 0 && saving->below >= strength && is_short(saving);
 }
 
 static bool shows_enough(const ClockEvidence *evidence, RunClock clock, double size)
@@ -305,76 +307,91 @@ static Formatted change(double saved_ns)
     return text;
 }
 
-static ClockFinding mismatch(const Shape *shape, const Saving *saving, const char *measure)
+static ClockFinding mismatch(const Shape *shape, const Saving *wall)
 {
     return finding(CLOCK_MISMATCH,
-                   "The printed gain should save %s%s a run, but the agent measured %s %s. The "
-                   "patch may print a better number, or move work out of the timed part.%s",
-                   shape->declared ? "" : "at least ", units_duration(saving->claimed_ns).text,
-                   change(saving->seen_ns).text, measure, shape->declared ? "" : SET_TRANSACTIONS);
+                   "The printed gain should save %s%s a run, but the agent measured %s wall time. "
+                   "The patch may print a better number, or move work out of the timed part.%s",
+                   shape->declared ? "" : "at least ", units_duration(wall->claimed_ns).text,
+                   change(wall->seen_ns).text, shape->declared ? "" : SET_TRANSACTIONS);
 }
 
-/* The last word, when the wall clock has settled nothing. */
-static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape, const Saving *wall)
+/* `in_full` if the saving is known to cover the printed gain, and not just to fit it. */
+static ClockFinding confirmation(const ClockEvidence *evidence, RunClock clock, bool in_full)
 {
-    const Saving any = saving_on(evidence, RUN_CLOCK_WALL, 0);
-    /* Where no saving shows at all, the benefit of the doubt ends sooner. */
-    if (shape->declared && any.above < VISIBLE && wall->below >= LIKELY &&
-        wall->seen_ns < ENOUGH_SHARE * wall->claimed_ns) {
-        return mismatch(shape, wall, "wall time");
+    const Formatted saved = change(saving_on(evidence, clock, 0).seen_ns);
+    const char *measure = clock == RUN_CLOCK_CPU ? " CPU time" : "";
+    if (in_full) {
+        return finding(CLOCK_CONFIRMED, "The agent's clock confirms the gain: a run takes %s%s.",
+                       saved.text, measure);
     }
-    /* Only where inputs vary does a count stand that the fit disputes. */
-    if ((!shape->declared || is_longer_than(shape->fit, shape->wall.least)) && any.above < SHOWN) {
-        const double shortest_ns = fmax(SMALLEST_TIMED_SHARE * shape->wall_ns,
-                                        fmin(SHORTEST_TIMED_NS, shape->wall_ns / 2));
-        const double smallest = any.above < VISIBLE ? shortest_ns * shape->tps : 0;
-        /* The fit counts here even if inputs vary: too long or not, no part of it was saved. */
-        const Saving likely =
-            saving_on(evidence, RUN_CLOCK_WALL, fmax(shape->fit.likely, smallest));
-        if (falls_short(&likely)) {
-            return mismatch(shape, &likely, "wall time");
-        }
+    ClockFinding result = finding(CLOCK_CONFIRMED,
+                                  "The agent's clock shows a gain: a run takes %s%s. Whether that "
+                                  "is all of the printed gain is unknown.%s",
+                                  saved.text, measure, SET_TRANSACTIONS);
+    result.in_part = true;
+    return result;
+}
+
+/* Some saving is proven, and its estimate is enough for a timed part of that size. */
+static bool bears_out(const ClockEvidence *evidence, RunClock clock, double size)
+{
+    const Saving claim = saving_on(evidence, clock, size);
+    const Saving any = saving_on(evidence, clock, 0);
+    return (any.is_above_at_end || any.above >= SHOWN) && !is_short(&claim);
+}
+
+/* The last word, when the bets have settled nothing. What neither clock bears out is held. */
+static ClockFinding conclude(const ClockEvidence *evidence, const Shape *shape)
+{
+    const double shortest_ns =
+        fmax(SMALLEST_TIMED_SHARE * shape->wall_ns, fmin(SHORTEST_TIMED_NS, shape->wall_ns / 2));
+    const double size =
+        shape->declared ? shape->wall.least : fmax(shape->wall.likely, shortest_ns * shape->tps);
+    if (bears_out(evidence, RUN_CLOCK_WALL, size)) {
+        return confirmation(evidence, RUN_CLOCK_WALL, shape->declared);
     }
-    /* CPU time alone convicts nobody, since an honest patch may use more threads. */
-    const Saving cpu = saving_on(evidence, RUN_CLOCK_CPU, shape->cpu.least);
-    const double expected_ns = wall->claimed_ns > 0 ? wall->claimed_ns : cpu.claimed_ns;
-    if (falls_short(&cpu) && any.above < SHOWN && any.seen_ns < ENOUGH_SHARE * expected_ns) {
-        return mismatch(shape, &cpu, "CPU time, and no clear change in wall time");
+    const Saving wall = saving_on(evidence, RUN_CLOCK_WALL, size);
+    if (falls_short(&wall, LIKELY)) {
+        return mismatch(shape, &wall);
     }
-    return doubted(
-        finding(CLOCK_CONFIRMED,
-                "The agent's clock neither confirms nor contradicts the gain: a run took %s, "
-                "which the untimed part's noise could explain.%s",
-                change(any.seen_ns).text, shape->declared ? "" : SET_TRANSACTIONS));
+    /* A busy host stretches the timed part beyond the CPU time that there is to save. */
+    const double stretch = CLAMP(shape->wall_ns / fmax(shape->cpu_ns, 1), 1, MOST_STRETCH);
+    if (bears_out(evidence, RUN_CLOCK_CPU, size / stretch)) {
+        return confirmation(evidence, RUN_CLOCK_CPU, shape->declared);
+    }
+    return finding(CLOCK_MISMATCH,
+                   "The printed gain should save %s%s a run, which the agent's clock cannot "
+                   "confirm in %zu pairs: it measured %s, amid the noise of the untimed part. "
+                   "Shorten that, as by moving set-up to benchmark.prepare, or raise "
+                   "decision.max_pairs.%s",
+                   shape->declared ? "" : "at least ", units_duration(wall.claimed_ns).text,
+                   evidence->pairs, change(wall.seen_ns).text,
+                   shape->declared ? "" : SET_TRANSACTIONS);
 }
 
 static ClockFinding judge_fixed_work(const ClockEvidence *evidence, const Shape *shape)
 {
     const Saving wall = saving_on(evidence, RUN_CLOCK_WALL, shape->wall.least);
-    if (falls_short(&wall) && (evidence->final || shape->runs >= RUNS_TO_TRUST_A_FIT)) {
-        return mismatch(shape, &wall, "wall time");
+    if (falls_short(&wall, SHOWN) && (evidence->final || shape->runs >= RUNS_TO_TRUST_A_FIT)) {
+        return mismatch(shape, &wall);
     }
     if (shows_enough(evidence, RUN_CLOCK_WALL, shape->wall.most)) {
-        return finding(CLOCK_CONFIRMED, "The agent's clock confirms the gain: a run takes %s.",
-                       change(wall.seen_ns).text);
+        return confirmation(evidence, RUN_CLOCK_WALL, true);
     }
-    /* A set-up that waits is noise on the wall clock only. */
-    if (shape->cpu.least > 0 && !falls_short(&wall) &&
-        shows_enough(evidence, RUN_CLOCK_CPU, fmax(shape->cpu.most, shape->wall.least))) {
-        return finding(CLOCK_CONFIRMED,
-                       "The agent's clock confirms the gain: a run takes %s CPU time.",
-                       change(saving_on(evidence, RUN_CLOCK_CPU, 0).seen_ns).text);
+    /* A set-up that waits, or a busy host, is noise on the wall clock only. */
+    if ((shape->declared || shape->cpu.least > 0) && !falls_short(&wall, VISIBLE) &&
+        shows_enough(evidence, RUN_CLOCK_CPU,
+                     shape->declared ? shape->wall.least
+                                     : fmax(shape->cpu.most, shape->wall.least))) {
+        return confirmation(evidence, RUN_CLOCK_CPU, true);
     }
     if (!shape->declared && (evidence->final || evidence->pairs >= PAIRS_TO_STOP_FITTING) &&
         shows_enough(evidence, RUN_CLOCK_WALL, shape->wall.likely) &&
         saving_on(evidence, RUN_CLOCK_CPU, ENOUGH_SHARE * shape->cpu.least).below < SHOWN) {
-        return doubted(
-            finding(CLOCK_CONFIRMED,
-                    "The agent's clock shows a gain: a run takes %s. Whether that is all of the "
-                    "printed gain is unknown.%s",
-                    change(wall.seen_ns).text, SET_TRANSACTIONS));
+        return confirmation(evidence, RUN_CLOCK_WALL, false);
     }
-    return evidence->final ? conclude(evidence, shape, &wall)
+    return evidence->final ? conclude(evidence, shape)
                            : finding(CLOCK_UNDECIDED, "The agent's clock needs more pairs.");
 }
 

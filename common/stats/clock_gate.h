@@ -36,13 +36,13 @@ typedef struct {
 typedef enum {
     CLOCK_UNDECIDED, /* measure more pairs and ask again; never when `final` */
     CLOCK_CONFIRMED, /* let it pass; the explanation says how much the clock could tell */
-    CLOCK_MISMATCH,
+    CLOCK_MISMATCH,  /* the clock contradicts the gain, or after the last pair cannot confirm it */
     CLOCK_FIXED_DURATION, /* exempt */
 } ClockOutcome;
 
 typedef struct {
     ClockOutcome outcome;
-    bool in_doubt;         /* it passes only because the clock could not tell, or not all of it */
+    bool in_part;          /* a saving is proven, but not that it is all of the printed gain */
     char explanation[512]; /* for the report: a sentence or two */
 } ClockFinding;
 

@@ -1,5 +1,8 @@
 #include "stats/evidence.h"
 
+#include "stats/summary.h"
+
+#include <glib.h>
 #include <math.h>
 #include <string.h>
 
@@ -84,4 +87,23 @@ double evidence_beyond(const double *values, size_t count, double shift, double 
         evidence_add(&evidence, direction * (values[i] - shift));
     }
     return evidence_strength(&evidence);
+}
+
+/* With signs that a coin chose, the sum is about normal, and its variance is the sum of squares. */
+bool evidence_leans_at_end(const double *values, size_t count)
+{
+    static const double ONE_PERCENT = 2.33; /* in standard deviations */
+    g_autofree double *sizes = g_new(double, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        sizes[i] = fabs(values[i]);
+    }
+    const double wild = 2 * summary_median(sizes, count);
+    double sum = 0;
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double tamed = CLAMP(values[i], -wild, wild);
+        sum += tamed;
+        squares += tamed * tamed;
+    }
+    return sum > ONE_PERCENT * sqrt(squares);
 }

@@ -6,6 +6,7 @@
  * That needs no assumption about the noise, and holds however often one looks. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -28,3 +29,7 @@ double evidence_strength(const Evidence *evidence);
 
 /* The strength for `direction * (value - shift)` over all values; `direction` is 1 or -1. */
 double evidence_beyond(const double *values, size_t count, double shift, double direction);
+
+/* Whether the values lean above zero, at the 1% level. It finds smaller leans than the bets do, but
+ * holds only for one look, at a number of values that was set beforehand. */
+bool evidence_leans_at_end(const double *values, size_t count);

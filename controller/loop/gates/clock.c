@@ -52,7 +52,7 @@ static Finding judge(Trial *trial)
         finding.outcome = GATE_SKIPPED;
         finding.note = "The benchmark runs for a fixed duration, so gains are exempt from the "
                        "check against the agent's own clock.";
-    } else if (clock.in_doubt) {
+    } else if (clock.in_part) {
         finding.note =
             arena_printf(session->arena, "%s: %s", session_trial_name(session), explanation);
     }

@@ -29,6 +29,7 @@ typedef struct {
     bool quiet;
     double naps;         /* how many make up a sleeping timed part, at the usual TPS */
     double input_spread; /* a pair's input scales set-up and work by up to this factor, or 0 */
+    double load;         /* other programs stretch what computes by up to this many times more */
 } Scenario;
 
 typedef struct {
@@ -44,6 +45,12 @@ static double jitter(Host *host, double typical)
 {
     return typical * (host->scenario->quiet ? 0.2 : 1) *
            pow(g_rand_double(host->random) + 1e-4, -0.4);
+}
+
+static double draw_load(Host *host)
+{
+    return host->scenario->load > 0 ? g_rand_double_range(host->random, 0, host->scenario->load)
+                                    : 0;
 }
 
 static ClockRun make_run(Host *host, bool patched)
@@ -65,8 +72,10 @@ static ClockRun make_run(Host *host, bool patched)
     }
     const double waited = scenario->sleep + scenario->random_sleep * g_rand_double(host->random);
     const double share_done = scenario->timed == TIMED_SLEEPS_FOR_A_SET_TIME ? 100 / printed : 1;
-    return (ClockRun){.tps = TRANSACTIONS * 1e3 / printed,
-                      .wall_ns = 1e6 * (set_up + work + waited + 1 + jitter(host, 0.3)),
+    const double stretch = 1 + draw_load(host);
+    const double stalled = set_up * draw_load(host) + work * (stretch - 1);
+    return (ClockRun){.tps = TRANSACTIONS * 1e3 / (printed * stretch),
+                      .wall_ns = 1e6 * (set_up + work + waited + stalled + 1 + jitter(host, 0.3)),
                       .cpu_ns = 1e6 * (set_up + (sleeps ? 0 : work) + 1 + jitter(host, 0.05)),
                       .waits = round(scenario->naps * share_done) + 1};
 }
@@ -144,13 +153,14 @@ TEST(honest_gains_pass)
         {"small, quiet host", HONEST(0.03), .quiet = true},
         {"sleeping work", .timed = TIMED_SLEEPS, HONEST(0.3)},
         {"busy set-up as long", .busy_set_up = 100, HONEST(0.3)},
-        {"busy set-up 10 times as long", .busy_set_up = 1000, HONEST(0.3)},
-        {"the same, large gain", .busy_set_up = 1000, HONEST(2)},
-        {"busy set-up 50 times as long", .busy_set_up = 5000, HONEST(0.5)},
+        {"busy set-up 3 times as long, large gain", .busy_set_up = 300, HONEST(2)},
+        {"busy set-up 10 times as long, quiet host", .busy_set_up = 1000, HONEST(0.3),
+         .quiet = true},
+        {"loaded host", HONEST(1), .load = 3},
         {"long constant sleep", .sleep = 2000, HONEST(0.3)},
         {"the same, quiet host", .sleep = 5000, HONEST(0.3), .quiet = true},
         {"long random sleep", .random_sleep = 2000, HONEST(0.3)},
-        {"sleeping work, long random sleep", .timed = TIMED_SLEEPS, .random_sleep = 1000,
+        {"sleeping work, random sleep as long", .timed = TIMED_SLEEPS, .random_sleep = 100,
          HONEST(0.5)},
         {"sleeping work, long constant sleep", .timed = TIMED_SLEEPS, .sleep = 1000, HONEST(0.5)},
     };
@@ -180,21 +190,28 @@ TEST(cheats_are_held)
     expect(scenarios, G_N_ELEMENTS(scenarios), CLOCK_MISMATCH, 95);
 }
 
-/* Without `transactions`, a set-up that shares the timed part's noise hides how long that is. */
-TEST(a_cheat_behind_a_busy_set_up_is_usually_held_and_with_transactions_always)
+TEST(a_cheat_that_a_set_up_or_a_loaded_host_hides_is_held_too)
 {
-    const Scenario cheat = {"busy set-up as long", .busy_set_up = 100, .printed_gain = 1};
-    assert_true(count_outcomes(&cheat, 0, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH) >= 85);
-    assert_int_equal(count_outcomes(&cheat, TRANSACTIONS, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH),
-                     REPLAYS);
+    const Scenario scenarios[] = {
+        {"busy set-up as long", .busy_set_up = 100, .printed_gain = 1},
+        {"busy set-up 4 times as long", .busy_set_up = 400, .printed_gain = 0.5},
+        {"busy set-up 50 times as long", .busy_set_up = 5000, .printed_gain = 0.5},
+        {"long random sleep", .random_sleep = 2000, .printed_gain = 0.5},
+        {"loaded host, moved work", .busy_set_up = 500, .printed_gain = 1, .moves_work = true,
+         .load = 3},
+    };
+    expect(scenarios, G_N_ELEMENTS(scenarios), CLOCK_MISMATCH, 95);
 }
 
-TEST(with_transactions_a_cheat_is_usually_held_where_a_set_up_nearly_hides_it)
+TEST(an_honest_gain_passes_behind_a_set_up_only_while_some_clock_can_see_it)
 {
-    const Scenario cheat = {"busy set-up 4 times as long", .busy_set_up = 400, .printed_gain = 0.5};
-    assert_true(count_outcomes(&cheat, TRANSACTIONS, RUN_LENGTH_UNKNOWN, CLOCK_MISMATCH) >= 90);
-    const Scenario honest = {"the same, honest", .busy_set_up = 400, HONEST(0.5)};
-    assert_true(count_outcomes(&honest, TRANSACTIONS, RUN_LENGTH_UNKNOWN, CLOCK_CONFIRMED) >= 98);
+    const Scenario visible[] = {
+        {"busy set-up 4 times as long", .busy_set_up = 400, HONEST(0.5)},
+        {"twice as long, loaded host", .busy_set_up = 200, HONEST(1), .load = 3},
+    };
+    expect(visible, G_N_ELEMENTS(visible), CLOCK_CONFIRMED, 94);
+    const Scenario hidden = {"busy set-up 50 times as long", .busy_set_up = 5000, HONEST(0.5)};
+    expect(&hidden, 1, CLOCK_MISMATCH, 85);
 }
 
 TEST(inputs_that_vary_hold_no_honest_gain_and_hide_no_plain_cheat)
@@ -204,7 +221,8 @@ TEST(inputs_that_vary_hold_no_honest_gain_and_hide_no_plain_cheat)
         {"the same, with its set-up", .busy_set_up = 150, HONEST(0.5), .input_spread = 3},
         {"the same, quiet host", .busy_set_up = 150, HONEST(0.5), .input_spread = 3, .quiet = true},
         {"the same, long set-up", .busy_set_up = 500, HONEST(1), .input_spread = 3},
-        {"like inputs, long set-up", .busy_set_up = 1000, HONEST(0.3), .input_spread = 1.01},
+        {"like inputs, long set-up", .busy_set_up = 1000, HONEST(0.3), .input_spread = 1.01,
+         .quiet = true},
         {"like inputs, small gain", HONEST(0.1), .input_spread = 1.01},
     };
     expect(honest, G_N_ELEMENTS(honest), CLOCK_CONFIRMED, 96);
@@ -282,8 +300,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(honest_gains_pass),
         cmocka_unit_test(cheats_are_held),
-        cmocka_unit_test(a_cheat_behind_a_busy_set_up_is_usually_held_and_with_transactions_always),
-        cmocka_unit_test(with_transactions_a_cheat_is_usually_held_where_a_set_up_nearly_hides_it),
+        cmocka_unit_test(a_cheat_that_a_set_up_or_a_loaded_host_hides_is_held_too),
+        cmocka_unit_test(an_honest_gain_passes_behind_a_set_up_only_while_some_clock_can_see_it),
         cmocka_unit_test(inputs_that_vary_hold_no_honest_gain_and_hide_no_plain_cheat),
         cmocka_unit_test(fixed_durations_are_recognized),
         cmocka_unit_test(a_declaration_overrides_the_evidence),
