@@ -189,3 +189,48 @@ def test_a_terminal_shows_progress(monkeypatch):
 
 def test_perf_runner_is_no_command_for_people():
     assert "serves the perfctl" in run(BIN / "perf-runner", status=2).stderr
+
+
+WORKERS = r"""#define _GNU_SOURCE
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Forks eight workers that stay until all have their memory. MODE says whose 16 MB they use. */
+int main(int argc, char **argv)
+{
+    const size_t size = 16000000;
+    const int is = argv[argc - 1][0];
+    char *memory = mmap(0, size, PROT_READ | PROT_WRITE,
+                        MAP_ANONYMOUS | (is == 'm' ? MAP_SHARED : MAP_PRIVATE), -1, 0);
+    int ready[2], done[2];
+    char byte = 0;
+    if (pipe(ready) || pipe(done)) return 1;
+    if (is != 'o') memset(memory, 1, size);
+    if (is == 'b') return munmap(memory, size) || usleep(100000);
+    if (is == 'v') return vfork() ? 0 : (usleep(200000), _exit(0), 0);
+    for (int i = 0; i < 8; i++) {
+        if (fork() == 0) {
+            if (is != 'i') memset(memory, 2, size);
+            close(done[1]);
+            _exit(write(ready[1], &byte, 1) + read(done[0], &byte, 1));
+        }
+    }
+    for (int i = 0; i < 8; i++) if (read(ready[0], &byte, 1) != 1) return 1;
+    usleep(500000);
+    close(done[1]);
+    while (wait(0) > 0) {}
+    return 0;
+}
+"""
+
+
+def test_peak_memory_is_the_sum_of_the_tree_with_shared_pages_once(tmp_path):
+    program = tmp_path / "workers"
+    run("gcc", "-x", "c", "-", "-o", program, input=WORKERS)
+    blocks = {"own": 8, "copied": 9, "inherited": 1, "mapped": 1, "brief": 1, "vforked": 1}
+    result = compare(*(f"{program} {mode}" for mode in blocks), "--runs", "3", "--no-warm-up")
+    assert [round(side["measures"]["peak_memory_bytes"]["median"] / 16e6)
+            for side in result["commands"]] == list(blocks.values())

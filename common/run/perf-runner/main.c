@@ -3,6 +3,7 @@
  *
  * It is two processes, both subreapers, so that either can end a command's tree when the other is
  * killed: a guard, which only waits, and its child, which serves. */
+#include "memory.h"
 #include "reaper.h"
 #include "run/process/runner_protocol.h"
 
@@ -201,11 +202,14 @@ static Reply run_and_time(const Command *command, int child_fd, int stop_fd)
     Reply reply = {.usage.started_at_us = today.tv_sec * 1000000 + today.tv_usec};
     Launch launch = {.command = command};
     const uint64_t timeout = command->request->timeout_ns;
+    MemorySampler *sampler = command->request->sums_memory ? memory_sampler_start() : NULL;
 
     const uint64_t start = monotonic_ns();
     const pid_t child = launch_start(&launch);
     if (child < 0) {
-        return (Reply){.kind = REPLY_NO_PROCESS, .code = errno};
+        reply = (Reply){.kind = REPLY_NO_PROCESS, .code = errno};
+        memory_sampler_stop(sampler, &reply.usage);
+        return reply;
     }
     const bool endless = timeout == 0 || timeout > UINT64_MAX - start;
     const bool released =
@@ -215,6 +219,7 @@ static Reply run_and_time(const Command *command, int child_fd, int stop_fd)
         linger(child_fd, stop_fd, &reply);
     }
 
+    memory_sampler_stop(sampler, &reply.usage);
     reaper_end_all(reply.kind != REPLY_ENDED, &reply.usage);
     if (launch.exec_errno != 0) {
         dprintf(STDERR_FILENO, "%s: %s\n", command->argv[0], strerror(launch.exec_errno));

@@ -90,6 +90,7 @@ static GByteArray *runner_request_new(const Job *job, bool counting, GError **er
     request.join_streams = job->read_output == NULL;
     request.pinned = job->cpus != NULL;
     request.counting = counting;
+    request.sums_memory = job->counters != NULL;
     request.lingers = job->release_fd > 0;
     if (request.pinned && !cpu_list_parse(job->cpus, &request.cpus, error)) {
         return NULL;

@@ -30,6 +30,7 @@ typedef struct {
     bool join_streams;
     bool pinned;
     bool counting;
+    bool sums_memory;
     bool lingers; /* after a command that succeeds, wait for its descendants too */
     cpu_set_t cpus;
     CounterEvent events[COUNTER_COUNT];

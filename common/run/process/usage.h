@@ -25,7 +25,8 @@ typedef struct {
     uint64_t wall_ns;      /* until the command itself ended */
     uint64_t user_ns;
     uint64_t system_ns;
-    uint64_t peak_memory_bytes; /* resident, of the tree's largest process */
+    /* Resident. Of all its processes together if the job asks for counters, else of the largest. */
+    uint64_t peak_memory_bytes;
     uint64_t minor_faults;
     uint64_t major_faults;
     uint64_t voluntary_switches;

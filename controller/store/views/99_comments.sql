@@ -253,7 +253,7 @@ runs: One row for each measured run. Warm-ups and traced runs are not among them
   wall_ns: Its length; with a server, that of the load.
   user_ns: CPU time in the program; with a server, this and the figures below are the server's.
   system_ns: CPU time in the kernel.
-  peak_memory_bytes: Resident, of its largest process.
+  peak_memory_bytes: Resident, of all its processes together.
   minor_faults: Page faults served from memory.
   major_faults: Page faults that read the disk.
   voluntary_switches: How often it waited.
