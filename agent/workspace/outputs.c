@@ -140,6 +140,11 @@ static bool is_build_tool_litter(const char *name)
 
 static bool fail_without_binary(const Collection *collection, GError **error)
 {
+    if (*collection->config->build->command == '\0') {
+        return error_set(error, ERROR_INPUT,
+                         "the commit has no %s (build.binary), and no build.command makes it",
+                         collection->config->build->binary);
+    }
     g_autoptr(GString) found = g_string_new(NULL);
     g_autoptr(GPtrArray) names = tree_list(collection->work->tree);
     for (unsigned i = 0, listed = 0; i < names->len && listed < LISTED_PROGRAMS; i++) {
@@ -160,6 +165,9 @@ static bool fail_without_binary(const Collection *collection, GError **error)
 static bool collect_binary(const Collection *collection, GError **error)
 {
     const char *typed = collection->config->build->binary;
+    if (*typed == '\0') {
+        return files_make_folder(collection->folder, 0755, error);
+    }
     g_autofree char *name = config_path(collection->config, typed, error);
     if (name == NULL) {
         return error_prefix(error, "build.binary: ");

@@ -80,13 +80,14 @@ RunFolder *run_folder_new(WorkFolder *work, const Pb__Config *config, const Pb__
     RunFolder *run = arena_value(arena, RunFolder, {.work = work, .config = config});
     run->parked = arena_printf(arena, "%s/runs/%u", work->folder, slot);
     run->reset_stamp = arena_printf(arena, "%s.reset", run->parked);
-    g_autofree char *binary = config_path(config, config->build->binary, error);
+    const char *typed = config->build->binary;
+    g_autofree char *binary = *typed != '\0' ? config_path(config, typed, error) : g_strdup("");
     run->pristine = binary != NULL ? cache_program(work, config, program, error) : NULL;
     run->place.libraries = run->pristine != NULL ? find_libraries(work, program, error) : NULL;
     if (run->place.libraries == NULL) {
         return NULL;
     }
-    run->place.binary = arena_path(arena, work->tree, binary);
+    run->place.binary = *typed != '\0' ? arena_path(arena, work->tree, binary) : "";
     run->place.folder = arena_path(arena, work->tree, config->folder);
     run->place.env = arena_keep(arena, run_environment(run, env), (GDestroyNotify)g_strfreev);
     return run;

@@ -7,7 +7,7 @@
 #include "workspace/work_folder.h"
 
 typedef struct {
-    char *binary; /* absolute, like the others, and valid only on the stage */
+    char *binary; /* absolute, like the others, and valid only on the stage; or "" */
     char *folder; /* the config's, where commands run */
     GStrv libraries;
     GStrv env; /* with benchmark.env, and the program's own libraries first */

@@ -73,9 +73,10 @@ static void print_schema(void)
         json_object_set_new(json_object_get(section_of(top, key->section), "properties"), key->name,
                             schema);
     }
-    json_object_set_new(top, "required", json_pack("[sss]", "build", "benchmark", "behavior"));
-    json_object_set_new(section_of(top, "build"), "required",
-                        json_pack("[ss]", "command", "binary"));
+    json_object_set_new(top, "required", json_pack("[ss]", "benchmark", "behavior"));
+    json_object_set_new(
+        section_of(top, "build"), "anyOf",
+        json_pack("[{s[s]} {s[ss]}]", "required", "binary", "required", "command", "outputs"));
     json_object_set_new(section_of(top, "benchmark"), "required", json_pack("[s]", "run"));
     json_print(top);
 }

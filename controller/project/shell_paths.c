@@ -1,8 +1,14 @@
 #include "project/shell_paths.h"
 
+#include "base/text/text.h"
+
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define INTERPRETER                                                                                \
+    "(?:python|pypy|node|bun|ruby|perl|php|lua|luajit|tclsh|g?awk|Rscript|julia|(?:ba|da|z)?sh)["  \
+    "\\d.]*"
 
 static void add_path(GStrvBuilder *paths, const GPtrArray *folders, const char *word)
 {
@@ -88,6 +94,14 @@ GStrv shell_paths(const char *line)
     g_ptr_array_add(folders, g_strdup(""));
     add_line(paths, folders, line);
     return g_strv_builder_end(paths);
+}
+
+GStrv shell_paths_started(const char *line)
+{
+    return text_find_all("(?:(?<![\\w.-])" INTERPRETER "(?: +-(?![mc] )\\S+)* +|"
+                         "(?:^|[;&|(\\n]) *(?:\\w+=\\S* +)*(?:exec +)?(?=[\\w.-]+/))"
+                         "['\"]?((?<=['\"])[\\w.][^'\"]*|[\\w.][^\\s;&|<>()]*)",
+                         span_of(line));
 }
 
 static bool is_lacking(const char *path, const char *original, const char *copy)

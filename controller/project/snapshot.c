@@ -5,6 +5,7 @@
 #include "base/text/text.h"
 #include "blob/archive.h"
 #include "project/git/checkout.h"
+#include "project/program.h"
 #include "project/shell_paths.h"
 
 #include <string.h>
@@ -31,7 +32,7 @@ static bool overlaps(const char *path, const char *listed)
 
 static bool comes_with_run(const Pb__Config *config, const char *path)
 {
-    bool comes = overlaps(path, config->build->binary);
+    bool comes = config_builds_binary(config) && overlaps(path, config->build->binary);
     for (size_t i = 0; i < config->build->n_outputs; i++) {
         comes = comes || overlaps(path, config->build->outputs[i]);
     }

@@ -293,7 +293,7 @@ MISTAKES = [
     (MINIMAL + "name: a\x1bb\n", 7, "U+001B"),
     (MINIMAL + "x-loop: &a [*a]\n", 7, "no `&a`"),
     (MINIMAL + "x-deep: " + "[" * 1000, 7, "deeper than"),
-    ("", 1, "build.command is missing"),
+    ("", 1, "benchmark.run is missing"),
     ("just words\n", 1, "`key: value`"),
 ]
 

@@ -182,6 +182,15 @@ def test_what_cannot_work_is_skipped(app, command, name, words):
     assert words in skipped(app.start())[name]
 
 
+def test_allocators_are_skipped_for_a_collected_heap(app):
+    # The section that marks a Go program, which is linked dynamically once it imports `net`.
+    app.replace("main.c", "int answer(void);", "int answer(void);\n"
+                '__attribute__((used, section(".go.buildinfo"))) static char mark = 1;')
+    app.choose("[mimalloc, huge-pages]")
+    why = skipped(app.start())
+    assert why["mimalloc"] == why["huge-pages"] == "the program's heap is Go's, not malloc's"
+
+
 def test_optimization_comes_first_in_a_build_without_it(app):
     app.replace("Makefile", "-O2 ", "")
     app.replace("main.c", "/* more */", "\n#ifdef __OPTIMIZE__\ntps *= 4;\n#endif")

@@ -18,6 +18,9 @@ static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
 static char *find_obstacle(const Attempt *attempt, const char *outputs)
 {
     const char *typed = attempt->config->build->binary;
+    if (*typed == '\0') {
+        return "no compiled program is named as build.binary";
+    }
     g_autofree char *name = config_path(attempt->config, typed, NULL);
     g_autofree char *binary = g_build_filename(outputs, name, NULL);
     const char *obstacle = hooks_obstacle(binary);

@@ -101,10 +101,45 @@ static const char *own_allocator(const Evidence *evidence)
                : NULL;
 }
 
+/* The runtime whose collector holds the program's objects, or NULL. Such a program may well link
+ * malloc, but spends no time in it. */
+static const char *collected_runtime(const Evidence *evidence)
+{
+    static const struct {
+        const char *name;
+        const char *section; /* each is a sign by itself, or NULL */
+        const char *symbol;
+        const char *library;
+    } runtimes[] = {
+        {"Go", ".go.buildinfo", NULL, NULL},
+        {"Java", ".svm_heap", NULL, "\\nlibj(li|vm)\\.so"},
+        {".NET", "__managedcode", NULL, "\\nlib(coreclr|mono)"},
+        {"Haskell", NULL, "^hs_init$", "\\nlibHSrts"},
+        {"OCaml", NULL, "^caml_call_gc$", NULL},
+        {"Boehm GC", NULL, "^GC_malloc$", "\\nlibgc\\.so"},
+    };
+    const ElfFile *binary = evidence->binary;
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
+        if ((runtimes[i].section && elf_file_find_section(binary, runtimes[i].section, NULL)) ||
+            (runtimes[i].symbol && elf_file_defines(binary, runtimes[i].symbol)) ||
+            (runtimes[i].library && text_matches(runtimes[i].library, evidence->launch))) {
+            return runtimes[i].name;
+        }
+    }
+    return NULL;
+}
+
 static const char *run_obstacle(const Evidence *evidence, const Tuning *tuning)
 {
     const Attempt *attempt = evidence->attempt;
-    if (evidence->binary == NULL || !elf_file_has_loader(evidence->binary)) {
+    if (evidence->binary == NULL) {
+        return "build.binary is no compiled program, so its heap is an interpreter's";
+    }
+    const char *runtime = collected_runtime(evidence);
+    if (runtime != NULL) {
+        return arena_printf(attempt->arena, "the program's heap is %s's, not malloc's", runtime);
+    }
+    if (!elf_file_has_loader(evidence->binary)) {
         return "the binary is not a dynamically linked program";
     }
     if (evidence->allocator != NULL) {

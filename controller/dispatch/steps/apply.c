@@ -185,7 +185,8 @@ static bool commit_candidate(const Candidate *candidate, Pb__Source *source,
     if (paths == NULL) {
         return false;
     }
-    *changes_run_files = changes_reach_runs((const char *const *)paths);
+    *changes_run_files = *candidate->turn->setup->config->build->command == '\0' ||
+                         changes_reach_runs((const char *const *)paths);
     const char *message = arena_printf(turn->arena, "Try #%d %s\n", first->number, first->title);
     source->commit = arena_keep(turn->arena,
                                 mirror_commit(candidate->mirror, candidate->tree, best, message,

@@ -2,6 +2,7 @@
 
 #include "base/text/text.h"
 #include "base/text/units.h"
+#include "project/program.h"
 #include "run/benchmark/metric.h"
 #include "run/benchmark/preset.h"
 #include "run/benchmark/seed.h"
@@ -36,10 +37,20 @@ static void doubt_braces(Setting setting, const char *line)
     }
 }
 
+char *config_command_read(Setting setting)
+{
+    char *line = setting_text(setting);
+    if (mentions(line, "{binary}") && *setting.settings->file->config->build->binary == '\0') {
+        setting_fail(setting, "has {binary}, but build.binary is missing; add it, as in\n"
+                              "  build:\n    command: make\n    binary: build/program");
+    }
+    return line;
+}
+
 /* A line that may name {binary}. NULL if it is not set. */
 static char *read_line(Setting setting)
 {
-    char *line = setting_text(setting);
+    char *line = config_command_read(setting);
     doubt_braces(setting, line);
     for (size_t i = 0; PLACEHOLDERS[i] != NULL; i++) {
         g_autofree char *as_variable = g_strdup_printf("${%s}", PLACEHOLDERS[i]);
@@ -56,7 +67,8 @@ static char *read_line(Setting setting)
 
 static void expect_binary(Setting setting)
 {
-    if (setting_is_set(setting) && !mentions(setting_text(setting), "{binary}")) {
+    if (setting_is_set(setting) && config_builds_binary(setting.settings->file->config) &&
+        !mentions(setting_text(setting), "{binary}")) {
         setting_warn(setting,
                      "does not mention {binary}, so no tracer can be put around the program: there "
                      "will be no profile, leads or flame graphs, and patches are judged on TPS and "
@@ -256,7 +268,7 @@ Pb__Benchmark *config_benchmark_read(Setting section)
     benchmark->timeout_ns =
         setting_quantity(setting_child(section, "timeout"), units_parse_duration, 1, 0);
     benchmark->has_timeout_ns = benchmark->timeout_ns > 0;
-    benchmark->prepare = setting_text(setting_child(section, "prepare"));
+    benchmark->prepare = config_command_read(setting_child(section, "prepare"));
     read_fixed_duration(setting_child(section, "fixed_duration"), benchmark);
     read_environment(setting_child(section, "env"), benchmark);
     read_fixtures(setting_child(section, "fixtures"), benchmark);

@@ -19,8 +19,9 @@ static json_t *known_json(uint64_t value)
 
 static json_t *build_json(const Pb__Build *build)
 {
-    return json_pack("{so so so so so}", "command", json_text(build->command), "binary",
-                     json_text(build->binary), "outputs",
+    return json_pack("{so so so so so}", "command",
+                     json_text(*build->command ? build->command : NULL), "binary",
+                     json_text(*build->binary ? build->binary : NULL), "outputs",
                      texts_json(build->outputs, build->n_outputs), "trace_command",
                      json_text(build->trace_command), "timeout_ns", known_json(build->timeout_ns));
 }

@@ -22,15 +22,24 @@ enum {
     NOTES_MAX_BYTES = 200 * 1000,
 };
 
+/* A script needs no command, and may be named as the binary or not. A command must leave a run
+ * something: the binary, or outputs for an interpreter to read. */
 static Pb__Build *read_build(Setting section)
 {
     Pb__Build *build = arena_value(setting_arena(section), Pb__Build, PB__BUILD__INIT);
-    build->command = setting_required(setting_child(section, "command"), setting_text, "make");
-    build->binary =
-        setting_required(setting_child(section, "binary"), setting_inner_path, "build/program");
+    const Setting command = setting_child(section, "command");
+    const Setting binary = setting_child(section, "binary");
     build->outputs =
         setting_list(setting_child(section, "outputs"), setting_path, &build->n_outputs);
     build->trace_command = setting_text(setting_child(section, "trace_command"));
+    build->command = build->n_outputs > 0 || build->trace_command != NULL
+                         ? setting_required(command, setting_text, "make")
+                         : setting_text(command);
+    build->binary = build->command != NULL && build->n_outputs == 0
+                        ? setting_required(binary, setting_inner_path, "build/program")
+                        : setting_inner_path(binary);
+    build->command = build->command ?: "";
+    build->binary = build->binary ?: "";
     build->timeout_ns = setting_quantity(setting_child(section, "timeout"), units_parse_duration, 1,
                                          DEFAULT_BUILD_TIMEOUT_NS);
     return build;
@@ -43,7 +52,7 @@ static Pb__Behavior *read_behavior(Setting section)
     behavior->digest = setting_pattern(digest, digest_check);
     behavior->files =
         setting_list(setting_child(section, "files"), setting_inner_path, &behavior->n_files);
-    behavior->verify = setting_text(setting_child(section, "verify"));
+    behavior->verify = config_command_read(setting_child(section, "verify"));
     if (behavior->digest == NULL && behavior->n_files == 0 && behavior->verify == NULL &&
         !config_keys_is_unchecked(section)) {
         setting_fail(section,

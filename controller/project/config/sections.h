@@ -14,6 +14,9 @@ void config_keys_check(Setting top);
 /* Whether the section is the one word `unchecked`. */
 bool config_keys_is_unchecked(Setting behavior);
 
+/* As setting_text, for a line in which {binary} is filled in. `build` must have been read. */
+char *config_command_read(Setting setting);
+
 Pb__Benchmark *config_benchmark_read(Setting section);
 
 /* Sets `seeds` of the benchmark, once it and `behavior` are read. */

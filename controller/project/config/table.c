@@ -6,10 +6,13 @@
 const ConfigKey config_table[] = {
     {"", "name", SHAPE_TEXT,
      "The project's name in reports and in the history. Default: the folder's name.", NULL},
-    {"", "build", SHAPE_SECTION, "How to build the program.",
+    {"", "build", SHAPE_SECTION, "How to build the program. A script needs none.",
      "  build:\n    command: make\n    binary: build/program"},
-    {"build", "command", SHAPE_TEXT, "What you already type to build. Required.", NULL},
-    {"build", "binary", SHAPE_TEXT, "The program that it makes. Required.", NULL},
+    {"build", "command", SHAPE_TEXT, "What you already type to build.", NULL},
+    {"build", "binary", SHAPE_TEXT,
+     "The program that it makes. Required with `command`, unless `outputs` lists all that it "
+     "makes.",
+     NULL},
     {"build", "outputs", SHAPE_LIST, "What else a run needs from the build, such as `build/*.so`.",
      NULL},
     {"build", "trace_command", SHAPE_TEXT,

@@ -6,10 +6,16 @@
 #include <string.h>
 
 #define COMPILED_SUFFIX "\\.(c|h|cc|hh|cpp|hpp|cxx|hxx|C|H|inl|ipp|tcc|cu|cuh|m|mm|rs|go|zig)$"
+#define SCRIPT_SUFFIX "\\.(py|[cm]?[jt]s|rb|p[lm]|lua|php|tcl|awk|R|jl|(ba|z)?sh)$"
 
 bool changes_is_code(const char *path)
 {
     return text_matches(COMPILED_SUFFIX, path);
+}
+
+bool changes_is_script(const char *path)
+{
+    return text_matches(SCRIPT_SUFFIX, path);
 }
 
 bool changes_reach_runs(const char *const *paths)

@@ -2,11 +2,17 @@
 
 #include "base/text/text.h"
 #include "project/patch/changes.h"
+#include "project/program.h"
 #include "project/shell_paths.h"
 #include "tuning/set.h"
 
 #include <fnmatch.h>
 #include <string.h>
+
+/* A script with such a path measures or tests the program, or makes its input. */
+#define HARNESS                                                                                    \
+    "(?i)(^|[/_.-])(\\w*bench\\w*|perf|tests?|spec|check|verify|run|load|gen|generate|measure|"    \
+    "harness|driver|workloads?|fixtures?)\\d*($|[/_.-])"
 
 enum {
     MOST_LINK_HOPS = 8
@@ -80,7 +86,46 @@ static void guard_named(Arena *arena, GArray *guards, const Pb__Config *config, 
     }
 }
 
-static GArray *configured_guards(Arena *arena, const Pb__Config *config)
+static const char *in_project(const Pb__Config *config, const char *path)
+{
+    return path + (g_str_has_prefix(path, config->folder) ? strlen(config->folder) : 0);
+}
+
+static bool has_other_scripts(const Pb__Config *config, const GArray *entries)
+{
+    for (guint i = 0; entries != NULL && i < entries->len; i++) {
+        const char *path = g_array_index(entries, GitEntry, i).path;
+        if (changes_is_script(path) && !text_matches(HARNESS, in_project(config, path))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Where no binary is built, a script that the benchmark starts is the program under test, unless
+ * it is a harness around the project's other scripts. */
+static void release_scripts(Arena *arena, GArray *guards, const Pb__Config *config,
+                            const GArray *entries)
+{
+    const Pb__Benchmark *benchmark = config->benchmark;
+    const bool may_be_harness =
+        *config->build->command != '\0' || has_other_scripts(config, entries);
+    g_auto(GStrv) started = shell_paths_started(
+        benchmark->service != NULL ? benchmark->service->command : benchmark->run);
+    for (char **script = started; *script != NULL; script++) {
+        const char *path = from_top(arena, config->folder, *script);
+        const bool is_harness = may_be_harness && text_matches(HARNESS, in_project(config, path));
+        for (guint i = guards->len; !is_harness && i-- > 0;) {
+            const Guard *guard = &g_array_index(guards, Guard, i);
+            if (guard->sparing != SPARES_NOTHING && g_str_equal(guard->pattern, path)) {
+                g_array_remove_index(guards, i);
+            }
+        }
+    }
+}
+
+/* `entries` are the baseline's, or NULL. */
+static GArray *configured_guards(Arena *arena, const Pb__Config *config, const GArray *entries)
 {
     GArray *guards = arena_vector(arena, sizeof(Guard));
     add_guard(guards, from_top(arena, config->folder, config->file_name),
@@ -106,6 +151,9 @@ static GArray *configured_guards(Arena *arena, const Pb__Config *config)
     for (size_t i = 0; i < benchmark->n_env; i++) {
         guard_named(arena, guards, config, "benchmark.env",
                     arena_keep(arena, g_shell_quote(benchmark->env[i]->value), g_free));
+    }
+    if (!config_builds_binary(config)) {
+        release_scripts(arena, guards, config, entries);
     }
     return guards;
 }
@@ -147,12 +195,9 @@ static bool follow_link(Arena *arena, GArray *guards, guint first, guint end, co
     return true;
 }
 
-static bool follow_links(Arena *arena, GArray *guards, const Mirror *mirror, GError **error)
+static bool follow_links(Arena *arena, GArray *guards, const Mirror *mirror, const GArray *entries,
+                         GError **error)
 {
-    g_autoptr(GArray) entries = git_list_tree(mirror->git, mirror->baseline, error);
-    if (entries == NULL) {
-        return false;
-    }
     for (guint hop = 0, first = 0; hop < MOST_LINK_HOPS && first < guards->len; hop++) {
         const guint end = guards->len;
         for (guint i = 0; i < entries->len; i++) {
@@ -169,16 +214,19 @@ static bool follow_links(Arena *arena, GArray *guards, const Mirror *mirror, GEr
 
 static bool spares(const Guard *guard, const Pb__Config *config, const char *path)
 {
+    if (guard->sparing != SPARES_NOTHING && !config_builds_binary(config) &&
+        changes_is_script(path)) {
+        return !g_str_equal(guard->pattern, path) &&
+               !text_matches(HARNESS, in_project(config, path));
+    }
     if (guard->sparing == SPARES_NOTHING || !changes_is_code(path)) {
         return false;
     }
     if (guard->sparing == SPARES_CODE_INSIDE) {
         return !g_str_equal(guard->pattern, path);
     }
-    const char *in_project =
-        path + (g_str_has_prefix(path, config->folder) ? strlen(config->folder) : 0);
-    return !g_regex_match_simple("test|check|spec|verif|valid|fuzz|(^|/)t[/.]", in_project,
-                                 G_REGEX_RAW | G_REGEX_CASELESS, 0);
+    return !g_regex_match_simple("test|check|spec|verif|valid|fuzz|(^|/)t[/.]",
+                                 in_project(config, path), G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 
 static bool is_unprotected(Arena *arena, const Pb__Config *config, const char *path)
@@ -219,8 +267,8 @@ static bool guards_any(const Guard *guard, const Pb__Config *config, const GArra
 
 GPtrArray *protect_list(Arena *arena, const Mirror *mirror, const Pb__Config *config)
 {
-    const GArray *guards = configured_guards(arena, config);
     g_autoptr(GArray) entries = git_list_tree(mirror->git, mirror->baseline, NULL);
+    const GArray *guards = configured_guards(arena, config, entries);
     GPtrArray *lines = arena_list(arena);
     g_ptr_array_add(lines, (char *)from_top(arena, config->folder, TUNING_FILE));
     for (guint i = 0; i < guards->len; i++) {
@@ -237,8 +285,9 @@ bool protect_check(const Mirror *mirror, const Pb__Config *config, const char *c
                    GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    GArray *guards = configured_guards(arena, config);
-    if (!follow_links(arena, guards, mirror, error)) {
+    g_autoptr(GArray) entries = git_list_tree(mirror->git, mirror->baseline, error);
+    GArray *guards = configured_guards(arena, config, entries);
+    if (entries == NULL || !follow_links(arena, guards, mirror, entries, error)) {
         return false;
     }
     for (; *paths != NULL; paths++) {

@@ -4,6 +4,7 @@
 #include "base/text/units.h"
 #include "project/patch/changes.h"
 #include "project/patch/patch.h"
+#include "project/program.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -54,7 +55,8 @@ static bool is_named(const Sorting *sorting, const char *pattern, const char *pa
 static bool is_binary_or_result(const Sorting *sorting, const char *path)
 {
     const Pb__Behavior *behavior = sorting->config->behavior;
-    bool found = is_named(sorting, sorting->config->build->binary, path);
+    bool found = config_builds_binary(sorting->config) &&
+                 is_named(sorting, sorting->config->build->binary, path);
     for (size_t i = 0; i < behavior->n_files; i++) {
         found = found || is_named(sorting, behavior->files[i], path);
     }

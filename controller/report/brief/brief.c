@@ -51,7 +51,7 @@ static const char HOW_TO_HAND_IN[] =
 /* Nothing for NULL. */
 static void write_item(const char *label, const char *code, GString *out)
 {
-    if (code != NULL) {
+    if (code != NULL && *code != '\0') {
         brief_append_code(out, label, code, "\n");
     }
 }
