@@ -19,6 +19,7 @@ typedef bool (*Move)(WireLink *, BlobStore *, const char *, const WirePatience *
 
 struct Courier {
     BlobStore *blobs;
+    BlobStore *controller_blobs;
     WireLink *link;
     void (*say)(const char *text, void *data);
     void *say_data;
@@ -37,7 +38,8 @@ typedef struct {
 Courier *courier_new(const AgentSetup *setup, WireLink *link,
                      void (*say)(const char *text, void *data), void *data)
 {
-    return arena_value(setup->arena, Courier, {setup->blobs, link, say, .say_data = data});
+    return arena_value(setup->arena, Courier,
+                       {setup->blobs, setup->controller_blobs, link, say, .say_data = data});
 }
 
 void courier_redial(Courier *courier)
@@ -73,6 +75,20 @@ static bool await_controller(Courier *courier, int cancel_fd, GError **error)
     return true;
 }
 
+/* A home holds a blob once for its controller and its agents, and the transfer then has nothing to
+ * send. Checking drops a damaged blob, which would otherwise be linked again and again. */
+static bool move_one(const Courier *courier, Move move, const char *blob,
+                     const WirePatience *patience, GError **error)
+{
+    BlobStore *nearby = courier->controller_blobs;
+    if (nearby != NULL && move == wire_upload) {
+        blob_store_link(nearby, courier->blobs, blob);
+    } else if (nearby != NULL && blob_store_check(nearby, blob, NULL)) {
+        blob_store_link(courier->blobs, nearby, blob);
+    }
+    return move(courier->link, courier->blobs, blob, patience, error);
+}
+
 /* Moves the blobs from `*next` on until the turn is over, which is no failure. */
 static bool take_turn(Courier *courier, Move move, const GPtrArray *blobs, unsigned *next,
                       int cancel_fd, GError **error)
@@ -84,8 +100,7 @@ static bool take_turn(Courier *courier, Move move, const GPtrArray *blobs, unsig
     HostTurn turn = {courier, cancel_fd, units_now_ns() + TURN_NS, false};
     const WirePatience patience = {turn_goes_on, &turn};
     g_autoptr(GError) cause = NULL;
-    while (*next < blobs->len &&
-           move(courier->link, courier->blobs, blobs->pdata[*next], &patience, &cause)) {
+    while (*next < blobs->len && move_one(courier, move, blobs->pdata[*next], &patience, &cause)) {
         ++*next;
     }
     if (cause != NULL && move == wire_download && !turn.is_over &&

@@ -143,6 +143,10 @@ static bool serve(AgentSetup setup, const char *user, GError **error)
     if (blobs == NULL || !catch_quit_signals(error)) {
         return false;
     }
+    const char *nearby = arena_path(setup.arena, setup.folder, "controller-blobs");
+    g_autoptr(BlobStore) controller_blobs =
+        g_file_test(nearby, G_FILE_TEST_IS_DIR) ? blob_store_open(nearby, NULL) : NULL;
+    setup.controller_blobs = controller_blobs;
     setup.blobs = blobs;
     setup.quit_fd = quit_fd;
     return agent_run(&setup, error);

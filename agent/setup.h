@@ -14,5 +14,6 @@ typedef struct {
     WireKeyPair keys;
     BlobStore *blobs;
     const char *blob_folder;
-    int quit_fd; /* becomes readable, and stays so, when the agent is to exit */
+    BlobStore *controller_blobs; /* for a local agent; otherwise NULL */
+    int quit_fd;                 /* becomes readable, and stays so, when the agent is to exit */
 } AgentSetup;

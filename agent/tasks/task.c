@@ -5,6 +5,7 @@
 #include "run/benchmark/seed.h"
 #include "run/process/shell_line.h"
 #include "tasks/attempt.h"
+#include "workspace/cache.h"
 
 #include <string.h>
 
@@ -75,6 +76,8 @@ static bool run_kind(Attempt *attempt, GError **error)
     if (work == NULL) {
         return false;
     }
+    g_autoptr(GPtrArray) inputs = task_inputs(attempt->task);
+    cache_shed(work, inputs);
     g_autoptr(Runner) runner = runner_new();
     g_auto(GStrv) env = command_environment(attempt->task, work);
     attempt->work = work;

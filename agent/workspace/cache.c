@@ -2,11 +2,17 @@
 
 #include "base/files.h"
 #include "blob/archive.h"
+#include "workspace/bulk.h"
 #include "workspace/folder_copy.h"
 #include "workspace/paths.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
+
+/* Beside a tree that holds the bulk of a build: a link to the name of those outputs' blob. */
+#define BULK_MARK "bulk"
 
 /* A cache entry is a folder, whose time says when it was last used, around the "tree". */
 typedef struct {
@@ -139,8 +145,8 @@ static const char *program_key(const WorkFolder *work, const Pb__Config *config,
     return work_folder_key(work, description);
 }
 
-const char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
-                          GError **error)
+static const char *assemble_program(WorkFolder *work, const Pb__Config *config,
+                                    const Pb__Program *program, GError **error)
 {
     Entry entry;
     if (entry_find(work, program_key(work, config, program), &entry)) {
@@ -158,4 +164,62 @@ const char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__
         }
     }
     return entry_finish(&entry, error);
+}
+
+static bool mark_bulk(const char *tree, const char *blob, GError **error)
+{
+    g_autofree char *mark = g_canonicalize_filename("../" BULK_MARK, tree);
+    return symlink(blob, mark) == 0 || errno == EEXIST ||
+           error_set_errno(error, "cannot create %s", mark);
+}
+
+const char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
+                          GError **error)
+{
+    const char *outputs = cache_archive(work, program->outputs, error);
+    const char *tree = outputs != NULL ? assemble_program(work, config, program, error) : NULL;
+    g_autoptr(GPtrArray) bulk = tree != NULL ? bulk_list(outputs) : NULL;
+    if (bulk != NULL && bulk->len > 0 &&
+        !(mark_bulk(outputs, program->outputs, error) &&
+          mark_bulk(tree, program->outputs, error))) {
+        return NULL;
+    }
+    return tree;
+}
+
+/* Run folders get back what they lack when they are next used. */
+static void remove_from_runs(const WorkFolder *work, const char *outputs)
+{
+    const char *runs = arena_path(work->arena, work->folder, "runs");
+    g_auto(GStrv) slots = files_list(runs, NULL);
+    g_autoptr(GPtrArray) bulk = bulk_list(outputs);
+    for (char **slot = slots; slot != NULL && *slot != NULL; slot++) {
+        for (unsigned i = 0; i < bulk->len; i++) {
+            g_autofree char *name = g_build_filename(*slot, "tree", bulk->pdata[i], NULL);
+            g_autofree char *path = path_within(runs, name, NULL);
+            if (path != NULL) {
+                files_remove(path, NULL);
+            }
+        }
+    }
+}
+
+void cache_shed(const WorkFolder *work, GPtrArray *needed)
+{
+    const char *cache = arena_path(work->arena, work->folder, "cache");
+    const char *doomed = arena_path(work->arena, work->tmp, "doomed");
+    g_auto(GStrv) keys = files_list(cache, NULL);
+    for (char **key = keys; key != NULL && *key != NULL; key++) {
+        const char *entry = arena_path(work->arena, cache, *key);
+        g_autofree char *blob = g_file_read_link(arena_path(work->arena, entry, BULK_MARK), NULL);
+        if (blob == NULL || g_ptr_array_find_with_equal_func(needed, blob, g_str_equal, NULL)) {
+            continue;
+        }
+        if (g_str_equal(*key, blob)) {
+            remove_from_runs(work, arena_path(work->arena, entry, "tree"));
+        }
+        if (work_folder_move(entry, doomed, NULL)) {
+            files_remove(doomed, NULL);
+        }
+    }
 }

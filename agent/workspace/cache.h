@@ -16,5 +16,9 @@ const char *cache_source(WorkFolder *work, const Pb__Source *source, GError **er
 const char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
                           GError **error);
 
+/* Removes the bulk (bulk.h) of all outputs but those among the `needed` blobs, here and from the
+ * run folders. For the start of a task. */
+void cache_shed(const WorkFolder *work, GPtrArray *needed);
+
 /* Equal for sources with equal blobs. */
 const char *source_key(const WorkFolder *work, const Pb__Source *source);

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 enum {
-    LARGE_FILE_BYTES = 8 << 20,
     COPY_STEP_BYTES = 1 << 30,
 };
 
@@ -164,7 +163,8 @@ static bool copy_folder(const char *from, const struct stat *status, const char 
             options.share != NULL ? g_build_filename(options.share, *name, NULL) : NULL;
         CopyOptions inner = options;
         inner.share = shared;
-        if (!folder_copy(original, copy, inner, error)) {
+        if ((options.except == NULL || !g_hash_table_contains(options.except, original)) &&
+            !folder_copy(original, copy, inner, error)) {
             return false;
         }
     }

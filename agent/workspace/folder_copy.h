@@ -8,6 +8,10 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+enum {
+    LARGE_FILE_BYTES = 8 << 20,
+};
+
 /* Zero is the default of every field. */
 typedef struct {
     bool overlay; /* keep what only the destination has */
@@ -17,7 +21,8 @@ typedef struct {
     /* Also replace files whose inodes changed after this time (ns since the epoch), which catches
      * a writer who puts the modification time back. */
     int64_t distrust_after_ns;
-    bool flush; /* write large copies to disk now, rather than during what comes next */
+    GHashTable *except; /* the full paths of what is not copied */
+    bool flush;         /* write large copies to disk now, rather than during what comes next */
 } CopyOptions;
 
 bool folder_copy(const char *from, const char *to, CopyOptions options, GError **error);

@@ -1,8 +1,10 @@
 #include "workspace/workspace.h"
 
 #include "base/text/units.h"
+#include "workspace/bulk.h"
 #include "workspace/cache.h"
 #include "workspace/folder_copy.h"
+#include "workspace/paths.h"
 
 #include <string.h>
 
@@ -18,6 +20,7 @@ struct Workspace {
     const char *parked; /* the stage's contents between tasks */
     const char *states;
     const char *origin; /* the source or saved tree that the present one came from, or NULL */
+    GHashTable *bulk;   /* the full paths in the tree that were packed or unpacked */
 };
 
 static const char *const tool_names[] = {"cc", "c++",  "gcc",   "g++",   "clang", "clang++",
@@ -81,11 +84,21 @@ Workspace *workspace_open(WorkFolder *work, const Pb__Config *config, const char
         return NULL;
     }
     return arena_value(arena, Workspace,
-                       {work, folder, parked, .states = arena_path(arena, folder, "states")});
+                       {work, folder, parked, .states = arena_path(arena, folder, "states"),
+                        .bulk = arena_table(arena, g_str_hash, g_str_equal)});
+}
+
+static void remove_bulk(void *path, void *unused G_GNUC_UNUSED, void *tree)
+{
+    g_autofree char *within = path_within(tree, (const char *)path + strlen(tree) + 1, NULL);
+    if (within != NULL) {
+        files_remove(within, NULL);
+    }
 }
 
 void workspace_close(Workspace *workspace)
 {
+    g_hash_table_foreach(workspace->bulk, remove_bulk, workspace->work->tree);
     /* If this fails, the next task clears the stage, and a saved state fills it again. */
     work_folder_move(workspace->work->stage, workspace->parked, NULL);
     work_folder_prune(workspace->states, KEPT_STATES);
@@ -96,6 +109,11 @@ static const char *state_folder(const Workspace *workspace, const Pb__Source *so
 {
     return arena_path(workspace->work->arena, workspace->states,
                       source_key(workspace->work, source));
+}
+
+static const char *bulk_folder(const Workspace *workspace, const Pb__Source *source)
+{
+    return arena_path(workspace->work->arena, state_folder(workspace, source), "bulk");
 }
 
 bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError **error)
@@ -113,14 +131,17 @@ void workspace_note_duration(const Workspace *workspace, uint64_t build_ns)
     }
 }
 
-bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *identity,
-                    GError **error)
+bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *outputs,
+                    const char *identity, GError **error)
 {
     g_autofree char *draft = g_build_filename(workspace->work->tmp, "state", NULL);
     g_autofree char *tree = g_build_filename(draft, "tree", NULL);
     g_autofree char *label = g_build_filename(draft, "identity", NULL);
-    return folder_copy(workspace->work->tree, tree, (CopyOptions){.share = workspace->origin},
-                       error) &&
+    g_autofree char *bulk = g_build_filename(draft, "bulk", NULL);
+    const CopyOptions options = {.share = workspace->origin, .except = workspace->bulk};
+    g_hash_table_remove_all(workspace->bulk);
+    return bulk_pack(workspace->work, outputs, bulk, workspace->bulk, error) &&
+           folder_copy(workspace->work->tree, tree, options, error) &&
            g_file_set_contents_full(label, identity, -1, G_FILE_SET_CONTENTS_NONE, 0644, error) &&
            work_folder_touch(draft) &&
            work_folder_move(draft, state_folder(workspace, source), error);
@@ -130,8 +151,15 @@ const char *workspace_saved_identity(const Workspace *workspace, const Pb__Sourc
 {
     g_autofree char *label = g_build_filename(state_folder(workspace, source), "identity", NULL);
     char *identity = NULL;
-    g_file_get_contents(label, &identity, NULL, NULL);
+    if (bulk_is_whole(workspace->work, bulk_folder(workspace, source))) {
+        g_file_get_contents(label, &identity, NULL, NULL);
+    }
     return arena_keep(workspace->work->arena, identity, g_free);
+}
+
+const char *workspace_saved_outputs(const Workspace *workspace, const Pb__Source *source)
+{
+    return bulk_share(workspace->work, bulk_folder(workspace, source));
 }
 
 bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **error)
@@ -139,5 +167,6 @@ bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **
     const char *state = state_folder(workspace, source);
     work_folder_touch(state);
     workspace->origin = arena_path(workspace->work->arena, state, "tree");
-    return folder_copy(workspace->origin, workspace->work->tree, (CopyOptions){0}, error);
+    return folder_copy(workspace->origin, workspace->work->tree, (CopyOptions){0}, error) &&
+           bulk_unpack(workspace->work, bulk_folder(workspace, source), workspace->bulk, error);
 }

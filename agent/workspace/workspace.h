@@ -24,12 +24,15 @@ bool workspace_check_out(Workspace *workspace, const Pb__Source *source, GError 
 /* Tells how long a build took here. */
 void workspace_note_duration(const Workspace *workspace, uint64_t build_ns);
 
-/* Saves the tree as the state after building `source`, with the identity of its outputs. */
-bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *identity,
-                    GError **error);
+/* Saves the tree as the state after building `source`, with its collected outputs' identity. */
+bool workspace_save(Workspace *workspace, const Pb__Source *source, const char *outputs,
+                    const char *identity, GError **error);
 
 /* The identity that was saved with `source`; NULL if there is no such state. */
 const char *workspace_saved_identity(const Workspace *workspace, const Pb__Source *source);
+
+/* The blob of that state's outputs, if saving has packed them; otherwise NULL. */
+const char *workspace_saved_outputs(const Workspace *workspace, const Pb__Source *source);
 
 /* Puts a saved state back, with its modification times. */
 bool workspace_restore(Workspace *workspace, const Pb__Source *source, GError **error);

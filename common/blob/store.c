@@ -149,6 +149,18 @@ void blob_store_touch(const BlobStore *store, const char *name)
     }
 }
 
+bool blob_store_link(BlobStore *store, const BlobStore *from, const char *name)
+{
+    g_autofree char *path = NULL;
+    g_auto(Fd) fd = blob_layout_open(from, name, &path, NULL);
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *draft = g_build_filename(store->unfinished, unique, NULL);
+    const bool linked = fd >= 0 && futimens(fd, NULL) == 0 && link(path, draft) == 0 &&
+                        blob_layout_commit(store, fd, draft, name, NULL);
+    unlink(draft); /* a rename onto another link to the same file leaves both */
+    return linked;
+}
+
 char *blob_store_put_bytes(BlobStore *store, const void *data, size_t length, GError **error)
 {
     g_autoptr(BlobWriter) writer = blob_writer_new(store, error);

@@ -30,6 +30,10 @@ bool blob_store_has(const BlobStore *store, const char *name);
 /* Notes that someone is about to rely on a blob, which keeps `gc` from it for a while. */
 void blob_store_touch(const BlobStore *store, const char *name);
 
+/* Gives `store` a blob of another store by a hard link, in place of any copy. False if that cannot
+ * be done, as across file systems. */
+bool blob_store_link(BlobStore *store, const BlobStore *from, const char *name);
+
 char *blob_store_put_bytes(BlobStore *store, const void *data, size_t length, GError **error);
 char *blob_store_put_file(BlobStore *store, const char *path, GError **error);
 

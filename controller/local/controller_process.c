@@ -173,12 +173,12 @@ static bool enroll(const ControllerProcess *process, const char *name, const cha
 }
 
 /* The agents share their work folder, so that a path which the build agent's compiler bakes into a
- * program is valid when another agent runs it, and their blobs, so that a fixture comes once. */
+ * program is valid when another agent runs it, and their blobs, so that a fixture comes once.
+ * Those blobs are hard links to the controller's. */
 static bool share(const ControllerProcess *process, const char *state, const char *name,
-                  GError **error)
+                  const char *target, GError **error)
 {
     const char *link = arena_printf(process->arena, "%s/%s", state, name);
-    const char *target = arena_printf(process->arena, "../%s", name);
     return files_make_folder(arena_printf(process->arena, "%s/%s", state, target), 0700, error) &&
            files_remove(link, error) &&
            (symlink(target, link) == 0 || error_set_errno(error, "cannot create %s", link));
@@ -192,7 +192,9 @@ static Child *start_agent(const ControllerProcess *process, HostRole host_role, 
     const char *state = home_path(arena_printf(arena, HOME_AGENTS "/%s", role));
     const char *program = arena_keep(arena, files_sibling_program("perf-agent", error), g_free);
     if (program == NULL || !files_make_folder(state, 0700, error) ||
-        !share(process, state, "work", error) || !share(process, state, "blobs", error) ||
+        !share(process, state, "work", "../work", error) ||
+        !share(process, state, "blobs", "../blobs", error) ||
+        !share(process, state, "controller-blobs", "../../blobs", error) ||
         !enroll(process, name, state, role, error) ||
         !wire_address_save(wire_server_address(process->options.server),
                            arena_printf(arena, "%s/controller", state), error)) {

@@ -220,9 +220,28 @@ class Heavy(Toy):
         self.replace("Makefile", "-o toy toy.o", "-o toy toy.o ballast.s -z noexecstack")
         self.commit()
 
+    def copies(self, *folders):
+        listing = subprocess.run(["du", "-scb", *folders], cwd=self.home.path, capture_output=True)
+        return int(listing.stdout.split()[-2]) / self.SIZE
+
     def agents_copies(self):
-        listing = subprocess.check_output(["du", "-sb", self.home.path / "agents"])
-        return int(listing.split()[0]) / self.SIZE
+        return self.copies("agents")
+
+
+def test_a_running_session_holds_few_copies_of_a_large_binary(home, folder):
+    """Four builds are stored, and each of the two programs in use has a copy and a spare."""
+    toy = Heavy(home, folder)
+    toy.configure("command: make",
+                  "command: test ! -e toy || cmp toy twin && make && ln -f toy twin")
+    toy.speed_up_parse()
+    start = toy.spawn("start", "--target-gain", "200%")
+    seen = []
+    wait_for(lambda: seen.append(toy.copies("agents", "blobs")) or start.poll() is not None,
+             "the session to end", seconds=300)
+    assert 4 < max(seen) < 8.5
+    [build] = toy.rows("tasks", toy.json("status"), "label LIKE '%Parse: building'")
+    log = toy.perfctl("task", "log", build["id"]).stdout
+    assert "on top of" in log and "from scratch" not in log
 
 
 def test_a_home_at_rest_holds_few_copies_of_a_large_binary(home, folder):

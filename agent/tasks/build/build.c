@@ -41,7 +41,10 @@ static bool report(Attempt *attempt, const TuningSet *set, const Built *built, G
         return false;
     }
     result->outputs =
-        arena_keep(arena, blob_pack_folder(attempt->work->blobs, built->outputs, error), g_free);
+        built->blob != NULL && !launch_is_tuned(built->outputs)
+            ? arena_text(arena, built->blob)
+            : arena_keep(arena, blob_pack_folder(attempt->work->blobs, built->outputs, error),
+                         g_free);
     if (result->outputs == NULL) {
         return false;
     }

@@ -56,6 +56,11 @@ static bool take_outputs(Builder *builder, const Pb__Source *source, GError **er
     return builder->identity != NULL;
 }
 
+static bool save(const Builder *builder, const Pb__Source *source, GError **error)
+{
+    return workspace_save(builder->workspace, source, builder->outputs, builder->identity, error);
+}
+
 /* Runs the command on the tree as it stands, and takes its outputs. */
 static bool run_command(Builder *builder, const Pb__Source *source, GError **error)
 {
@@ -86,7 +91,7 @@ static bool build_clean(Builder *builder, const Pb__Source *source, GError **err
     attempt_progress(builder->attempt, "building %.8s from scratch", source->commit);
     return workspace_check_out(builder->workspace, source, error) &&
            place_profile(builder, error) && run_command(builder, source, error) &&
-           workspace_save(builder->workspace, source, builder->identity, error);
+           save(builder, source, error);
 }
 
 bool builder_has_state(const Builder *builder, const Pb__Source *source, const Pb__Source *saved)
@@ -129,8 +134,7 @@ static bool build_on(Builder *builder, const Pb__Source *source, const Pb__Sourc
     const Changes *changes = changes_find(work->arena, before, after);
     if (changes_are_none(changes)) {
         attempt_log(builder->attempt, "# the build of %.8s serves as it is", parent->commit);
-        return take_outputs(builder, source, error) &&
-               workspace_save(builder->workspace, source, builder->identity, error);
+        return take_outputs(builder, source, error) && save(builder, source, error);
     }
     *doubt = changes_doubt(changes, work->tree);
     if (*doubt != NULL) {
@@ -150,7 +154,7 @@ static bool build_on(Builder *builder, const Pb__Source *source, const Pb__Sourc
     *doubt = g_strcmp0(unchanged, builder->identity) == 0
                  ? g_strdup("the outputs stayed the same, so the build may have missed a change")
                  : changes_find_missed(changes, work->tree);
-    return *doubt != NULL || workspace_save(builder->workspace, source, builder->identity, error);
+    return *doubt != NULL || save(builder, source, error);
 }
 
 bool builder_build(Builder *builder, const Pb__Source *source, const Pb__Source *parent,
@@ -167,6 +171,7 @@ bool builder_build(Builder *builder, const Pb__Source *source, const Pb__Source 
     if (clean && !build_clean(builder, source, error)) {
         return false;
     }
-    *built = (Built){builder->outputs, builder->identity, clean};
+    *built = (Built){builder->outputs, builder->identity, clean,
+                     workspace_saved_outputs(builder->workspace, source)};
     return true;
 }

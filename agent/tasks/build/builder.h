@@ -17,6 +17,7 @@ typedef struct {
     const char *outputs; /* a folder; this and the identity live until the next build */
     const char *identity;
     bool clean;
+    const char *blob; /* of the outputs, if they are packed already; otherwise NULL */
 } Built;
 
 /* The recipe of the measurement build, before any tuning. */
