@@ -132,7 +132,7 @@ static bool readout_of_file(const Pb__Config *config, const char *path, Measurem
     if (access(path, R_OK) != 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         return error_set(error, ERROR_INPUT, "--output: %s is not a file that can be read", path);
     }
-    const BenchmarkSpec spec = {config->benchmark->metric, config->behavior->digest, 1};
+    const BenchmarkSpec spec = benchmark_spec_of(config->benchmark, config->behavior->digest);
     g_autoptr(Runner) runner = runner_new();
     g_autoptr(Benchmark) benchmark = benchmark_new(runner, &spec, error);
     if (benchmark == NULL ||

@@ -125,7 +125,7 @@ static bool compare_output_write(const CompareOutput *output, const Comparison *
 
 /* As typed. */
 typedef struct {
-    char *metric, *runs, *limit, *prepare, *timeout, *cpus, *seed, *config;
+    char *metric, *goal, *better, *runs, *limit, *prepare, *timeout, *cpus, *seed, *config;
     GStrv names;
     gboolean lower_is_better, no_warm_up, revisions;
     DecisionFlags decision;
@@ -139,9 +139,14 @@ static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
                     "Build two commits, and compare the project's benchmark on them"),
         OPTION_TEXT("config", &flags->config, "With --revs: the config file", "FILE"),
         OPTION_TEXT("metric", &flags->metric,
-                    "Compare the number that this pattern's group finds in the output", "PATTERN"),
-        OPTION_FLAG("lower-is-better", &flags->lower_is_better,
-                    "The metric is a cost, such as a latency"),
+                    "Compare the number that this pattern's group finds in the output, or the "
+                    "figures of a tool such as wrk or go",
+                    "METRIC"),
+        OPTION_TEXT("goal", &flags->goal,
+                    "Judge by these of a harness's results, or by p99, memory or cpu", "GLOB"),
+        OPTION_TEXT("better", &flags->better, "higher or lower, if the metric's unit does not tell",
+                    "WAY"),
+        OPTION_FLAG("lower-is-better", &flags->lower_is_better, "The same as --better lower"),
         OPTION_TEXT("fail-if-slower", &flags->limit,
                     "Exit with 3 if a command is slower than the first by more", "PERCENT"),
         OPTION_TEXT("runs", &flags->runs, "Run each command exactly this often", "N"),
@@ -191,16 +196,19 @@ static bool read_decision(const Flags *flags, Decision *decision, GError **error
     return true;
 }
 
+static bool is_by_wall(const char *metric, const char *goal)
+{
+    return g_str_equal(metric, METRIC_WALL) && goal_kind(goal) == GOAL_RESULTS;
+}
+
 static bool read_terms(const Flags *flags, Comparison *terms, GError **error)
 {
-    const bool is_wall = flags->metric == NULL || g_str_equal(flags->metric, METRIC_WALL);
-    *terms = (Comparison){.metric = is_wall                  ? COMPARE_WALL
-                                    : flags->lower_is_better ? COMPARE_LOWER_IS_BETTER
-                                                             : COMPARE_HIGHER_IS_BETTER,
+    const char *metric = flags->metric ?: METRIC_WALL;
+    *terms = (Comparison){.by_wall = is_by_wall(metric, flags->goal),
                           .decision = DECISION_DEFAULT,
                           .slowdown_limit = NAN,
                           .seed = g_random_int()};
-    if (!is_wall && !metric_check(flags->metric, error)) {
+    if (!metric_check(metric, error)) {
         return error_prefix(error, "--metric: ");
     }
     return option_read("--fail-if-slower", flags->limit, units_parse_percent,
@@ -221,11 +229,23 @@ static bool check_limit(const Comparison *terms, size_t commands, GError **error
                      decision.max_pairs);
 }
 
+static bool read_spec(Arena *arena, const Flags *flags, BenchmarkSpec *spec, GError **error)
+{
+    *spec = (BenchmarkSpec){.metric = flags->metric ?: METRIC_WALL, .goal = flags->goal};
+    Better *better = arena_value(arena, Better, {BETTER_LOWER});
+    spec->better = flags->better != NULL || flags->lower_is_better ? better : NULL;
+    if (flags->better != NULL && flags->lower_is_better) {
+        return error_set(error, ERROR_INPUT, "give --better or --lower-is-better, not both");
+    }
+    return (goal_check(spec->goal, spec->metric, error) || error_prefix(error, "--goal: ")) &&
+           (better_read(flags->better, spec->metric, better, error) ||
+            error_prefix(error, "--better: "));
+}
+
 static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GError **error)
 {
     *plan = (ContestPlan){.commands = (const char *const *)commands,
                           .names = (const char *const *)flags->names,
-                          .metric = flags->metric ?: METRIC_WALL,
                           .prepare = flags->prepare,
                           .cpus = flags->cpus,
                           .warm_up = !flags->no_warm_up};
@@ -270,7 +290,8 @@ static bool run_commands(Invocation *invocation, const Flags *flags, Comparison 
     }
     if (!read_decision(flags, &terms->decision, error) ||
         !check_limit(terms, g_strv_length(invocation->arguments), error) ||
-        !read_plan(flags, invocation->arguments, &plan, error)) {
+        !read_plan(flags, invocation->arguments, &plan, error) ||
+        !read_spec(invocation->arena, flags, &plan.benchmark, error)) {
         return false;
     }
     g_auto(Fd) interruption = plan.cancel_fd = interruption_catch(NULL);
@@ -286,7 +307,8 @@ static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison
         return error_set(error, ERROR_INPUT, "--revs takes two revisions, the baseline first");
     }
     if (flags->metric || flags->prepare || flags->timeout || flags->cpus || flags->seed ||
-        flags->names || flags->lower_is_better || flags->no_warm_up) {
+        flags->names || flags->goal || flags->better || flags->lower_is_better ||
+        flags->no_warm_up) {
         return error_set(error, ERROR_INPUT,
                          "with --revs, `benchmark` in perfctl.yaml says how to run and what to "
                          "read; only the options for the verdict and the output apply");
@@ -295,8 +317,7 @@ static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison
     if (file == NULL) {
         return false;
     }
-    const bool is_wall = g_str_equal(file->config->benchmark->metric, METRIC_WALL);
-    terms->metric = is_wall ? COMPARE_WALL : COMPARE_HIGHER_IS_BETTER;
+    terms->by_wall = is_by_wall(file->config->benchmark->metric, file->config->benchmark->goal);
     terms->decision = decision_from_message(file->config->decision);
     terms->seed = 0;
     if (!read_decision(flags, &terms->decision, error) || !check_limit(terms, 2, error)) {

@@ -89,6 +89,7 @@ def test_every_key_is_read(repository):
             "metric": "Average TPS: ([0-9.,]+)", "transactions": 20000, "trace_transactions": 5000,
             "timeout_ns": 1500 * 10**6, "env": {"RUST_LOG": "warn"}, "prepare": "./reset-db.sh",
             "fixtures": {"state": str(repository / "snapshot")}, "fixed_duration": None,
+            "goal": None, "better": None,
             "train_run": None,
             "service": None},
         "behavior": {"unchecked": False, "digest": r"Ledger hash: (\w+)",
@@ -117,6 +118,7 @@ def test_defaults(repository):
         "run": "{binary} apply-load", "trace_run": "{binary} apply-load",
         "metric": "Average TPS: ([0-9.,]+)", "transactions": None, "trace_transactions": None,
         "timeout_ns": None, "env": {}, "prepare": None, "fixtures": {}, "fixed_duration": None,
+        "goal": None, "better": None,
         "train_run": None,
         "service": None}
     assert config["trace"] == {"min_time_ns": 10_000, "max_size_bytes": 10**9, "also": []}

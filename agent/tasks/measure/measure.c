@@ -53,10 +53,12 @@ static void fill_readings(Arena *arena, Pb__Run *run, const Measurement *measure
     for (guint i = 0; i < readings->len; i++) {
         const Reading *reading = &g_array_index(readings, Reading, i);
         Pb__Reading *message = arena_value(arena, Pb__Reading, PB__READING__INIT);
-        message->metric = (char *)reading->metric;
-        message->unit = (char *)reading->unit;
+        message->metric = arena_text(arena, reading->metric);
+        message->unit = arena_text(arena, reading->unit);
         message->lower_is_better = reading->better == BETTER_LOWER;
         message->value = reading->value;
+        message->has_is_result = message->is_result = reading->is_result;
+        message->has_in_goal = message->in_goal = reading->in_goal;
         run->readings[run->n_readings++] = message;
     }
 }
@@ -69,6 +71,10 @@ static Pb__Readout *run_message_readout(Arena *arena, const Measurement *measure
     readout->ambiguous = measurement->reading.ambiguous;
     readout->metric_matches = measurement->reading.matches;
     readout->digest_matches = measurement->digest.matches;
+    readout->unit = arena_text(arena, measurement->unit.name);
+    readout->has_unit_factor = readout->has_lower_is_better = true;
+    readout->unit_factor = measurement->unit.factor;
+    readout->lower_is_better = measurement->unit.lower_is_better;
     return readout;
 }
 
@@ -169,7 +175,8 @@ static bool run_side(Measuring *measuring, const PlannedRun *planned, Measuremen
     if (measurement->outcome != RUN_MEASURED) {
         return fail_run(measuring, place, measurement, error);
     }
-    attempt_log(attempt, "# %s TPS in %s", units_number(measurement->reading.value).text,
+    attempt_log(attempt, "# %s in %s",
+                rate_text(&measurement->unit, measurement->reading.value).text,
                 units_duration(measurement->usage.wall_ns).text);
     return run_folder_check_launch(folder, error) &&
            behavior_gate_check(measuring->gate, &measurement->digest, place->folder,
@@ -223,6 +230,13 @@ static bool run_turn(void *context, const PlannedRun *planned, Measurement *meas
     return !measuring->task->seek_answers || measuring->turns != 2 ||
            known_answer_seek(attempt, behavior_gate_products(measuring->gate),
                              &measuring->result->known_answer, error);
+}
+
+static void refuse_run(void *context, unsigned side, const char *problem, GError **error)
+{
+    Attempt *attempt = ((Measuring *)context)->attempt;
+    attempt->side = (int)side;
+    task_fail(error, COMMAND, "the benchmark %s", problem);
 }
 
 static void report_round(Measuring *measuring, const Round *round)
@@ -303,9 +317,7 @@ static bool run(Attempt *attempt, GError **error)
     attempt->result->kind_case = PB__TASK_RESULT__KIND_MEASURE;
     attempt->result->measure = result;
 
-    BenchmarkSpec spec = {.metric = config->benchmark->metric,
-                          .digest = config->behavior->digest,
-                          .transactions = config->benchmark->transactions};
+    const BenchmarkSpec spec = benchmark_spec_of(config->benchmark, config->behavior->digest);
     g_autoptr(Benchmark) benchmark = benchmark_new(attempt->runner, &spec, error);
     g_autoptr(BehaviorGate) gate = behavior_gate_new(attempt, result);
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func((GDestroyNotify)run_folder_free);
@@ -326,6 +338,7 @@ static bool run(Attempt *attempt, GError **error)
         .warm_up = task->warm_up,
         .seed = task->seed,
         .run = run_turn,
+        .refuse = refuse_run,
         .finished = finish_round,
         .context = &measuring,
     };

@@ -85,7 +85,7 @@ static bool run_benchmark(const Watch *watch, const RunFolder *folder, GError **
 {
     const Attempt *attempt = watch->attempt;
     const Pb__Benchmark *given = attempt->config->benchmark;
-    const BenchmarkSpec spec = {.metric = given->metric, .transactions = given->transactions};
+    const BenchmarkSpec spec = benchmark_spec_of(given, NULL);
     g_autoptr(Benchmark) benchmark = benchmark_new(attempt->runner, &spec, error);
     Job job = attempt_workload(attempt, folder, given->run, run_folder_place(folder)->binary);
     job.line = watched(watch, job.line);

@@ -1,79 +1,125 @@
 #include "run/benchmark/benchmark.h"
 
-#include "base/text/number.h"
-#include "base/text/units.h"
-#include "run/benchmark/preset.h"
+#include "run/benchmark/figures.h"
 #include "run/benchmark/scanner.h"
 #include "run/pattern.h"
 #include "run/process/counters.h"
 #include "run/process/cpu_list.h"
 #include "run/server/service.h"
 
-#include <math.h>
 #include <unistd.h>
 
 static const char PADDING_VARIABLE[] = "PERFCTL_PADDING=";
 
 struct Benchmark {
+    Arena *arena;
     Runner *runner;
-    char *metric_text;
-    GRegex *metric; /* NULL for METRIC_WALL and for a preset */
-    const Preset *preset;
+    Figures *figures;
+    const char *goal;
     GRegex *digest;
-    uint64_t transactions;
-    char *last_figure; /* the metric, as the run before printed it */
-    HostWatch *watch;  /* made by the first run, which tells the CPUs */
+    HostWatch *watch; /* made by the first run, which tells the CPUs */
 };
 
 /* What reads one run's output. */
 typedef struct {
+    FigureReader *figures;
     Scanner *scanner;
     Scanner *server_scanner;
-    PresetReader *preset; /* may be NULL */
 } Readers;
 
 static void readers_read(void *context, Stream stream, const char *data, size_t length)
 {
     Readers *readers = context;
+    figure_reader_read(readers->figures, stream, data, length);
     scanner_read(readers->scanner, stream, data, length);
-    if (readers->preset != NULL) {
-        preset_reader_read(readers->preset, stream, data, length);
-    }
 }
 
-GArray *measurement_readings(const Measurement *measurement)
+static void add_usage_readings(Measurement *measurement)
 {
     const Usage *usage = &measurement->usage;
     const Reading all[] = {
-        measurement->reading,
         {"wall", "ns", (double)usage->wall_ns, .better = BETTER_LOWER},
         {"cpu", "ns", (double)(usage->user_ns + usage->system_ns), .better = BETTER_LOWER},
         {"memory", "bytes", (double)usage->peak_memory_bytes, .better = BETTER_LOWER},
     };
-    return g_array_append_vals(g_array_new(false, false, sizeof(Reading)), all, G_N_ELEMENTS(all));
+    g_array_append_vals(measurement->figures, all, G_N_ELEMENTS(all));
+}
+
+GArray *measurement_readings(const Measurement *measurement)
+{
+    GArray *readings = g_array_new(false, false, sizeof(Reading));
+    g_array_append_val(readings, measurement->reading);
+    FOR_EACH_READING (figure, measurement->figures) {
+        if (!figure->in_goal || !g_str_equal(figure->metric, measurement->reading.metric)) {
+            g_array_append_val(readings, *figure);
+        }
+    }
+    return readings;
+}
+
+/* From the figures that are marked as its parts. */
+static void set_goal(Measurement *measurement)
+{
+    const Benchmark *benchmark = measurement->benchmark;
+    const Preset *preset = figures_preset(benchmark->figures);
+    const Reading *own = &g_array_index(measurement->figures, Reading, 0);
+    const bool is_own = own->in_goal && (preset == NULL || !preset->is_suite);
+    const double scale =
+        is_own && own->better == BETTER_HIGHER ? figures_rate_scale(benchmark->figures) : 1;
+    Reading *goal = &measurement->reading;
+    reading_clear(goal);
+    *goal = (Reading){is_own ? METRIC_THROUGHPUT : "goal", "1/s",
+                      goal_rate(measurement->figures, &measurement->unit) / scale, .in_goal = true};
+    measurement->unit.factor *= *measurement->unit.name != '\0' ? scale : 1;
+    if (is_own) {
+        goal->text = g_strdup(own->text);
+        goal->line = g_strdup(own->line);
+        goal->ambiguous = own->ambiguous;
+        goal->matches = own->matches;
+    }
+}
+
+char *measurement_align(Measurement *measurement, const Measurement *baseline)
+{
+    const Preset *preset = figures_preset(measurement->benchmark->figures);
+    const bool by_order = preset == NULL || preset->names_commands;
+    char *problem =
+        goal_align(measurement->figures, baseline->figures, measurement->arena, by_order);
+    if (problem == NULL) {
+        set_goal(measurement);
+    }
+    return problem;
 }
 
 void measurement_clear(Measurement *measurement)
 {
     g_clear_pointer(&measurement->failure, g_free);
     g_clear_pointer(&measurement->tail, g_free);
+    g_clear_pointer(&measurement->arena, arena_free);
     reading_clear(&measurement->reading);
     digest_clear(&measurement->digest);
+}
+
+BenchmarkSpec benchmark_spec_of(const Pb__Benchmark *given, const char *digest)
+{
+    static const Better directions[] = {[false] = BETTER_HIGHER, [true] = BETTER_LOWER};
+    return (BenchmarkSpec){given->metric, digest, given->transactions, given->goal,
+                           given->has_lower_is_better ? &directions[!!given->lower_is_better]
+                                                      : NULL};
 }
 
 Benchmark *benchmark_new(Runner *runner, const BenchmarkSpec *spec, GError **error)
 {
     g_autoptr(Benchmark) benchmark = g_new(Benchmark, 1);
-    *benchmark = (Benchmark){.runner = runner,
-                             .metric_text = g_strdup(spec->metric),
-                             .preset = preset_find(spec->metric),
-                             .transactions = MAX(spec->transactions, 1)};
-    if (!g_str_equal(spec->metric, METRIC_WALL) && benchmark->preset == NULL &&
-        (benchmark->metric = pattern_for_metric(spec->metric, error)) == NULL) {
-        return NULL;
-    }
-    if (spec->digest != NULL &&
-        (benchmark->digest = pattern_for_digest(spec->digest, error)) == NULL) {
+    Arena *arena = arena_new();
+    *benchmark = (Benchmark){
+        .arena = arena,
+        .runner = runner,
+        .figures = figures_new(arena, spec->metric, spec->better, spec->transactions, error),
+        .goal = arena_text(arena, spec->goal)};
+    if (benchmark->figures == NULL ||
+        (spec->digest != NULL &&
+         (benchmark->digest = pattern_for_digest(spec->digest, error)) == NULL)) {
         return NULL;
     }
     return g_steal_pointer(&benchmark);
@@ -81,11 +127,9 @@ Benchmark *benchmark_new(Runner *runner, const BenchmarkSpec *spec, GError **err
 
 void benchmark_free(Benchmark *benchmark)
 {
-    g_clear_pointer(&benchmark->metric, g_regex_unref);
     g_clear_pointer(&benchmark->digest, g_regex_unref);
     g_clear_pointer(&benchmark->watch, host_watch_free);
-    g_free(benchmark->metric_text);
-    g_free(benchmark->last_figure);
+    arena_free(benchmark->arena);
     g_free(benchmark);
 }
 
@@ -114,44 +158,11 @@ static char **environment_with(Arena *arena, char *const *env, char *padding)
     return (char **)padded->pdata;
 }
 
-/* Why the reading is unusable, or NULL. */
-static char *reading_problem(const Benchmark *benchmark, const Reading *reading)
-{
-    if (reading->matches == 0 && benchmark->preset != NULL) {
-        return g_strdup_printf("printed no throughput as %s does", preset_name(benchmark->preset));
-    }
-    if (reading->matches == 0) {
-        return g_strdup_printf("printed nothing that matches the metric '%s' (for a program "
-                               "that prints no throughput, the metric `wall` times the run)",
-                               benchmark->metric_text);
-    }
-    if (isfinite(reading->value) && reading->value > 0) {
-        return NULL;
-    }
-    return g_strdup_printf("printed '%s' as its metric, which is %s", reading->text,
-                           isfinite(reading->value) ? "not above zero" : "not a number");
-}
-
-/* A comparison across a thousand would otherwise find a gain in the locale's marks. */
-static char *locale_problem(Benchmark *benchmark, const char *figure)
-{
-    g_autofree char *last = g_steal_pointer(&benchmark->last_figure);
-    benchmark->last_figure = g_strdup(figure);
-    if (last == NULL || figure == NULL ||
-        !(number_is_belied(figure, last) || number_is_belied(last, figure))) {
-        return NULL;
-    }
-    return g_strdup_printf(
-        "printed '%s' as its metric, and the run before '%s', so its locale's marks are ambiguous; "
-        "run it with LC_ALL=C",
-        figure, last);
-}
-
 static bool finish_scans(const Readers *readers, Measurement *measurement, GError **error)
 {
     Digest served = {0};
     const bool scanned =
-        scanner_finish(readers->scanner, &measurement->reading, &measurement->digest, error) &&
+        scanner_finish(readers->scanner, &(Reading){0}, &measurement->digest, error) &&
         scanner_finish(readers->server_scanner, &(Reading){0}, &served, error);
     if (scanned) {
         digest_append(&measurement->digest, &served);
@@ -160,8 +171,8 @@ static bool finish_scans(const Readers *readers, Measurement *measurement, GErro
     return scanned;
 }
 
-/* Reads the metric and the digest. Returns why the run failed, or NULL. */
-static char *read_results(Benchmark *benchmark, const Readers *readers, const JobResult *result,
+/* Reads the figures and the digest. Returns why the run failed, or NULL. */
+static char *read_results(const Readers *readers, const Job *job, const JobResult *result,
                           Measurement *measurement)
 {
     if (!job_succeeded(result)) {
@@ -169,24 +180,30 @@ static char *read_results(Benchmark *benchmark, const Readers *readers, const Jo
     }
     g_autoptr(GError) cause = NULL;
     if (!finish_scans(readers, measurement, &cause)) {
-        return g_strdup_printf(
-            "printed output that is too costly to match; simplify the pattern (%s)",
-            cause->message);
+        return scanner_blame(cause);
     }
-    const char *failure = readers->preset != NULL
-                              ? preset_reader_finish(readers->preset, &measurement->reading)
-                              : NULL;
-    if (failure != NULL) {
-        return g_strdup_printf("had requests that failed, so its speed does not count: %s",
-                               failure);
+    char *problem =
+        figure_reader_finish(readers->figures, job, &result->usage, measurement->figures);
+    if (problem != NULL) {
+        return problem;
     }
-    if (benchmark->metric != NULL || benchmark->preset != NULL) {
-        return reading_problem(benchmark, &measurement->reading)
-                   ?: locale_problem(benchmark, measurement->reading.text);
+    add_usage_readings(measurement);
+    problem = goal_mark(measurement->benchmark->goal, measurement->figures);
+    if (problem == NULL) {
+        set_goal(measurement);
     }
-    measurement->reading.value =
-        (double)benchmark->transactions * NS_PER_SECOND / (double)MAX(result->usage.wall_ns, 1);
-    return NULL;
+    return problem;
+}
+
+/* What the readers gave dies with them. */
+static void keep_texts(Measurement *measurement)
+{
+    FOR_EACH_READING (figure, measurement->figures) {
+        figure->metric = arena_text(measurement->arena, figure->metric);
+        figure->unit = arena_text(measurement->arena, figure->unit);
+        figure->text = arena_text(measurement->arena, figure->text);
+        figure->line = arena_text(measurement->arena, figure->line);
+    }
 }
 
 bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measurement *measurement,
@@ -199,9 +216,9 @@ bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measure
     g_autofree char *filler = g_strnfill(padding, 'x');
     g_autofree char *variable = g_strconcat(PADDING_VARIABLE, filler, NULL);
     Readers readers = {
-        .scanner = scanner_new(arena, benchmark->metric, benchmark->digest),
+        .figures = figure_reader_new(arena, benchmark->figures),
+        .scanner = scanner_new(arena, NULL, benchmark->digest),
         .server_scanner = scanner_new(arena, NULL, benchmark->digest),
-        .preset = benchmark->preset != NULL ? preset_reader_new(arena, benchmark->preset) : NULL,
     };
     Job measured = *job;
     measured.env = environment_with(arena, job->env ?: environ, variable);
@@ -222,10 +239,13 @@ bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measure
     if (!service_run(benchmark->runner, &measured, &result, error)) {
         return false;
     }
-    *measurement = (Measurement){.usage = result.usage, .host = host_watch_stop(benchmark->watch)};
-    g_autofree char *problem = read_results(benchmark, &readers, &result, measurement);
-    measurement->reading.metric = "throughput";
-    measurement->reading.unit = "1/s";
+    *measurement = (Measurement){.usage = result.usage,
+                                 .host = host_watch_stop(benchmark->watch),
+                                 .arena = arena_new(),
+                                 .benchmark = benchmark};
+    measurement->figures = arena_vector(measurement->arena, sizeof(Reading));
+    g_autofree char *problem = read_results(&readers, job, &result, measurement);
+    keep_texts(measurement);
     if (problem != NULL) {
         measurement->outcome = result.end == JOB_TIMED_OUT ? RUN_TIMED_OUT : RUN_FAILED;
         measurement->failure = g_strjoin("\n", problem, *result.tail ? result.tail : NULL, NULL);

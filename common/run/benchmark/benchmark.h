@@ -2,8 +2,9 @@
  * Output of any size is read in bounded memory. */
 #pragma once
 
+#include "proto/config.pb-c.h"
+#include "run/benchmark/goal.h"
 #include "run/benchmark/host_state.h"
-#include "run/benchmark/metric.h"
 #include "run/process/runner.h"
 
 typedef struct Benchmark Benchmark;
@@ -12,7 +13,12 @@ typedef struct {
     const char *metric;    /* as for metric_check */
     const char *digest;    /* as for digest_check, or NULL */
     uint64_t transactions; /* per run, for METRIC_WALL; 0 counts as 1 */
+    const char *goal;      /* as for goal_mark, or NULL */
+    const Better *better;  /* for a pattern; NULL leaves it to the unit */
 } BenchmarkSpec;
+
+/* Borrows from both. */
+BenchmarkSpec benchmark_spec_of(const Pb__Benchmark *given, const char *digest);
 
 typedef enum {
     RUN_MEASURED,
@@ -26,10 +32,14 @@ typedef struct {
      * "printed nothing that matches ..."), then the output's tail. */
     char *failure;
     char *tail;      /* as in JobResult */
-    Reading reading; /* the goal: the throughput, finite and above 0 */
+    Reading reading; /* the goal as a rate, finite and above 0 */
+    RateUnit unit;   /* turns that into the user's figure */
+    GArray *figures; /* of Reading: all that it printed, and then all that we measured */
     Digest digest;
     Usage usage;
     HostState host;
+    Arena *arena; /* owns the figures */
+    const Benchmark *benchmark;
 } Measurement;
 
 void measurement_clear(Measurement *measurement);
@@ -37,6 +47,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
 
 /* Every Reading of a run that was measured, the goal first. They borrow from it. */
 GArray *measurement_readings(const Measurement *measurement);
+
+/* Readies a run for comparison with the baseline's of its round, as goal_align does. */
+char *measurement_align(Measurement *measurement, const Measurement *baseline);
 
 /* Keep it for all runs of all sides. `runner` is borrowed, and may run other jobs in between. */
 Benchmark *benchmark_new(Runner *runner, const BenchmarkSpec *spec, GError **error);

@@ -25,6 +25,16 @@ bool digest_check(const char *pattern, GError **error)
     return regex != NULL;
 }
 
+bool readings_have_result(const GArray *readings)
+{
+    FOR_EACH_READING (reading, readings) {
+        if (reading->is_result) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void reading_clear(Reading *reading)
 {
     g_clear_pointer(&reading->text, g_free);

@@ -79,6 +79,13 @@ static bool run_sides(const Rounds *rounds, const Round *round, size_t padding, 
             return false;
         }
     }
+    for (unsigned side = 1; rounds->refuse != NULL && side < round->sides; side++) {
+        g_autofree char *problem = measurement_align(&runs[side], &runs[0]);
+        if (problem != NULL) {
+            rounds->refuse(rounds->context, side, problem, error);
+            return false;
+        }
+    }
     return true;
 }
 

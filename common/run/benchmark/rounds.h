@@ -32,6 +32,9 @@ typedef struct {
     /* Prepares and makes one run. Returning false, as it must for a run that was not
      * RUN_MEASURED, ends the rounds with that error. `measurement` is cleared for it. */
     bool (*run)(void *context, const PlannedRun *planned, Measurement *measurement, GError **error);
+    /* Sets the error for a run that cannot be compared with side 0's, which ends the rounds.
+     * `problem` follows "the benchmark". May be NULL, and then none is looked for. */
+    void (*refuse)(void *context, unsigned side, const char *problem, GError **error);
     /* Gets every whole round, which lives until it returns. Returns whether to run another; the
      * answer is ignored after a round that does not count. */
     bool (*finished)(void *context, const Round *round);

@@ -4,6 +4,7 @@
 #include "base/text/text.h"
 #include "run/process/plain_text.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -80,6 +81,26 @@ static char *line_around(const GString *text, Range span)
     return g_strstrip(text_printable(start, (after != NULL ? after : text->str + latest) - start));
 }
 
+/* The group may hold the unit too, as in (\S+) on 1.2ms. */
+static void read_figure(const GString *text, Range group, Reading *reading)
+{
+    g_autofree char *digits = text_find("^(.*?\\d) ?(?:[A-Za-z/]|µ|μ)", reading->text);
+    Number number = number_read(reading->text, DECIMAL_UNKNOWN);
+    size_t end = group.end;
+    if (isnan(number.value) && digits != NULL) {
+        number = number_read(digits, DECIMAL_UNKNOWN);
+        end = MIN(group.start + strlen(digits), end);
+    }
+    const size_t earliest = group.start - MIN(group.start, CONTEXT_BYTES);
+    g_autofree char *before = g_strndup(text->str + earliest, group.start - earliest);
+    g_autofree char *after = g_strndup(text->str + end, MIN(text->len - end, CONTEXT_BYTES));
+    after[strcspn(after, "\n")] = '\0';
+    const char *newline = strrchr(before, '\n');
+    reading->printed = unit_beside(newline != NULL ? newline + 1 : before, after, &number.value);
+    reading->value = end == group.end || *reading->printed.base != '\0' ? number.value : NAN;
+    reading->ambiguous = number.ambiguous;
+}
+
 /* A group that stops inside a number, as ([0-9.]+) does in 1.2e4, grows to the whole number,
  * except on a side where the pattern itself says what comes next. */
 static void keep_reading(Scan *scan, Range whole, Range number)
@@ -97,6 +118,7 @@ static void keep_reading(Scan *scan, Range whole, Range number)
     scan->reading.text = text_printable(text->str + number.start,
                                         (gssize)MIN(number.end - number.start, CONTEXT_BYTES));
     scan->reading.line = line_around(text, number);
+    read_figure(text, number, &scan->reading);
 }
 
 /* Both scans match in the first `length` bytes, and take what starts before `limit`. */
@@ -197,15 +219,18 @@ bool scanner_finish(Scanner *scanner, Reading *reading, Digest *digest, GError *
     }
     Reading *chosen = out->reading.matches > 0 ? &out->reading : &err->reading;
     if (chosen->matches > 0) {
-        const Number number = number_read(chosen->text, DECIMAL_UNKNOWN);
-        *reading = (Reading){.value = number.value,
-                             .text = g_steal_pointer(&chosen->text),
-                             .line = g_steal_pointer(&chosen->line),
-                             .ambiguous = number.ambiguous,
-                             .matches = out->reading.matches + err->reading.matches};
+        *reading = *chosen;
+        reading->matches = out->reading.matches + err->reading.matches;
+        *chosen = (Reading){0};
     }
     if (scanner->digest != NULL) {
         *digest = join_digests(out, err);
     }
     return true;
+}
+
+char *scanner_blame(const GError *cause)
+{
+    return g_strdup_printf("printed output that is too costly to match; simplify the pattern (%s)",
+                           cause->message);
 }

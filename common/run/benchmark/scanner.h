@@ -14,6 +14,9 @@ Scanner *scanner_new(Arena *arena, const GRegex *metric, const GRegex *digest);
 /* An OutputReader, whose context is the scanner. */
 void scanner_read(void *context, Stream stream, const char *data, size_t length);
 
-/* `reading` gets the match that counts, if there is one, with a value that may be unusable.
- * Fails if a pattern was too costly to match. */
+/* `reading` gets the match that counts, if there is one, with a value that is in its `printed`
+ * unit, and may be unusable. Fails if a pattern was too costly to match. */
 bool scanner_finish(Scanner *scanner, Reading *reading, Digest *digest, GError **error);
+
+/* Words scanner_finish's error, to follow "the benchmark". */
+char *scanner_blame(const GError *cause);

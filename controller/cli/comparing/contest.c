@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/text/number.h"
 #include "base/text/terminal.h"
 #include "base/text/units.h"
 #include "client/series.h"
@@ -135,8 +136,9 @@ static bool prepare(Contest *contest, GError **error)
 static void warn_of_reading(Contest *contest, const Reading *reading)
 {
     /* A point that is read as a point surprises nobody. */
-    if (reading->ambiguous && reading->value >= 1000 && !contest->warned_of_reading) {
-        log_warning("the metric '%s' is read as %.10g", reading->text, reading->value);
+    const double value = reading->ambiguous ? number_read(reading->text, DECIMAL_UNKNOWN).value : 0;
+    if (value >= 1000 && !contest->warned_of_reading) {
+        log_warning("the metric '%s' is read as %.10g", reading->text, value);
         contest->warned_of_reading = true;
     }
 }
@@ -162,11 +164,19 @@ static bool run_turn(void *context, const PlannedRun *planned, Measurement *meas
     return true;
 }
 
+static void refuse_run(void *context, unsigned side, const char *problem, GError **error)
+{
+    error_set(error, ERROR_FAILED, "`%s` %s", ((Contest *)context)->plan->commands[side], problem);
+}
+
 static bool take_round(void *context, const Round *round)
 {
     Contest *contest = context;
     if (round->warm_up) {
         return true;
+    }
+    if (contest->comparison->rounds == 0) {
+        contest->comparison->unit = round->runs[0].unit;
     }
     const char *reason = arena_text(contest->arena, round->set_aside);
     for (unsigned side = 0; side < round->sides; side++) {
@@ -191,8 +201,7 @@ static bool take_round(void *context, const Round *round)
 bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, GError **error)
 {
     g_autoptr(Runner) runner = runner_new();
-    g_autoptr(Benchmark) benchmark =
-        benchmark_new(runner, &(BenchmarkSpec){.metric = plan->metric}, error);
+    g_autoptr(Benchmark) benchmark = benchmark_new(runner, &plan->benchmark, error);
     Contest contest = {.arena = arena,
                        .plan = plan,
                        .comparison = comparison,
@@ -213,6 +222,7 @@ bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, 
                            .warm_up = plan->warm_up,
                            .seed = comparison->seed,
                            .run = run_turn,
+                           .refuse = refuse_run,
                            .finished = take_round,
                            .context = &contest};
     const bool ran = rounds_run(&rounds, error);
@@ -228,7 +238,7 @@ static uint64_t whole(const json_t *row, const char *key)
 static ComparedRun read_run(Arena *arena, const json_t *row)
 {
     ComparedRun run = {
-        .metric = json_get_figure(row, "tps"),
+        .rate = json_get_figure(row, "tps"),
         .set_aside = arena_text(arena, json_get_text(row, "set_aside")),
         .usage = {.wall_ns = whole(row, "wall_ns"),
                   .user_ns = whole(row, "user_ns"),

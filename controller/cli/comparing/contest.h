@@ -5,13 +5,14 @@
 #include "base/error.h"
 #include "project/config/config.h"
 #include "report/comparison/comparison.h"
+#include "run/benchmark/benchmark.h"
 
 /* Everything here is borrowed. */
 typedef struct {
     const char *const *commands; /* shell lines, at least two */
     const char *const *names;    /* for the first of them, or NULL */
-    const char *metric;          /* as for metric_check */
-    const char *prepare;         /* runs before every run, untimed; or NULL */
+    BenchmarkSpec benchmark;
+    const char *prepare; /* runs before every run, untimed; or NULL */
     const char *cpus;
     uint64_t timeout_ns;
     bool warm_up;

@@ -98,8 +98,8 @@ static const char *preset_in(const char *line)
 {
     g_auto(GStrv) words = g_strsplit_set(line, " /;&|", -1);
     for (char **word = words; *word != NULL; word++) {
-        if (preset_find(*word) != NULL) {
-            return preset_name(preset_find(*word));
+        if (preset_find(*word) != NULL && !preset_find(*word)->is_suite) {
+            return preset_find(*word)->name;
         }
     }
     return NULL;

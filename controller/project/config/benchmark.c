@@ -3,7 +3,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "project/program.h"
-#include "run/benchmark/metric.h"
+#include "run/benchmark/goal.h"
 #include "run/benchmark/preset.h"
 #include "run/benchmark/seed.h"
 #include "run/server/service.h"
@@ -159,8 +159,23 @@ static char *read_metric(Setting setting)
         return METRIC_WALL;
     }
     const Preset *preset = word != NULL ? preset_find(word) : NULL;
-    return preset != NULL ? (char *)preset_name(preset)
+    return preset != NULL ? (char *)preset->name
                           : setting_pattern(setting, metric_check) ?: METRIC_DEFAULT;
+}
+
+static void read_goal(Setting section, Pb__Benchmark *benchmark)
+{
+    const Setting goal = setting_child(section, "goal");
+    const Setting better = setting_child(section, "better");
+    g_autoptr(GError) cause = NULL;
+    benchmark->goal = setting_text(goal);
+    goal_check(benchmark->goal, benchmark->metric, &cause);
+    setting_take_error(goal, &cause);
+    Better direction = BETTER_HIGHER;
+    benchmark->has_lower_is_better = setting_is_set(better);
+    better_read(setting_text(better), benchmark->metric, &direction, &cause);
+    setting_take_error(better, &cause);
+    benchmark->lower_is_better = direction == BETTER_LOWER;
 }
 
 static void read_fixed_duration(Setting setting, Pb__Benchmark *benchmark)
@@ -260,6 +275,7 @@ Pb__Benchmark *config_benchmark_read(Setting section)
     benchmark->trace_run = trace_run != NULL ? trace_run : benchmark->run;
     benchmark->train_run = read_line(setting_child(section, "train_run"));
     benchmark->metric = read_metric(setting_child(section, "metric"));
+    read_goal(section, benchmark);
     benchmark->transactions =
         setting_quantity(setting_child(section, "transactions"), units_parse_count, 1,
                          g_strcmp0(benchmark->metric, METRIC_WALL) == 0 ? 1 : 0);

@@ -48,14 +48,18 @@ static json_t *benchmark_json(const Pb__Benchmark *benchmark)
                             json_text(benchmark->fixtures[i]->source));
     }
     return json_pack(
-        "{so so so so so so so so so so so so}", "run", json_text(benchmark->run), "trace_run",
-        json_text(benchmark->trace_run), "metric", json_text(benchmark->metric), "transactions",
-        known_json(benchmark->transactions), "trace_transactions",
+        "{so so so so so so so so so so so so so ss?}", "run", json_text(benchmark->run),
+        "trace_run", json_text(benchmark->trace_run), "metric", json_text(benchmark->metric),
+        "transactions", known_json(benchmark->transactions), "trace_transactions",
         known_json(benchmark->trace_transactions), "timeout_ns", known_json(benchmark->timeout_ns),
         "env", env, "prepare", json_text(benchmark->prepare), "fixtures", fixtures,
         "fixed_duration",
         benchmark->has_fixed_duration ? json_boolean(benchmark->fixed_duration) : json_null(),
-        "service", service_json(benchmark->service), "train_run", json_text(benchmark->train_run));
+        "service", service_json(benchmark->service), "train_run", json_text(benchmark->train_run),
+        "goal", json_text(benchmark->goal), "better",
+        !benchmark->has_lower_is_better ? NULL
+        : benchmark->lower_is_better    ? "lower"
+                                        : "higher");
 }
 
 static json_t *behavior_json(const Pb__Behavior *behavior)

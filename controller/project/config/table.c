@@ -28,9 +28,16 @@ const ConfigKey config_table[] = {
     {"benchmark", "train_run", SHAPE_TEXT, "The workload that PGO trains on. Default: `run`.",
      NULL},
     {"benchmark", "metric", SHAPE_TEXT,
-     "A pattern whose one group is the throughput, or `wall`, `pgbench`, `wrk`, `redis-benchmark` "
-     "or `sysbench`. Default: `Average TPS: ([0-9.,]+)`.",
+     "A pattern whose one group is the figure; `wall`; a load generator: `pgbench`, `wrk`, "
+     "`redis-benchmark` or `sysbench`; or a harness: `go`, `google-benchmark`, `criterion`, "
+     "`libtest`, `jmh`, `pytest-benchmark` or `hyperfine`. Default: `Average TPS: ([0-9.,]+)`.",
      NULL},
+    {"benchmark", "goal", SHAPE_TEXT,
+     "What to improve: the name of a harness's result, a glob of such names, `p99`, `memory` or "
+     "`cpu`. Default: the metric, or the geometric mean of all results.",
+     NULL},
+    {"benchmark", "better", SHAPE_TEXT,
+     "`higher` or `lower`, for a pattern whose figure has no unit to tell.", NULL},
     {"benchmark", "transactions", SHAPE_TEXT,
      "How many one run does. Default: 1 with `wall`, else unknown.", NULL},
     {"benchmark", "trace_transactions", SHAPE_TEXT,

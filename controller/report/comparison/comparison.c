@@ -4,24 +4,11 @@
 
 #include <math.h>
 
-double comparison_throughput(const Comparison *comparison, const ComparedRun *run)
-{
-    switch (comparison->metric) {
-    case COMPARE_HIGHER_IS_BETTER:
-        return run->metric;
-    case COMPARE_LOWER_IS_BETTER:
-        return 1 / run->metric;
-    default:
-        return (double)NS_PER_SECOND / (double)run->usage.wall_ns;
-    }
-}
-
 static Pair *pairs_of(const Comparison *comparison, size_t side)
 {
     Pair *pairs = g_new(Pair, comparison->rounds);
     for (size_t i = 0; i < comparison->rounds; i++) {
-        pairs[i] = (Pair){comparison_throughput(comparison, &comparison->sides[0].runs[i]),
-                          comparison_throughput(comparison, &comparison->sides[side].runs[i])};
+        pairs[i] = (Pair){comparison->sides[0].runs[i].rate, comparison->sides[side].runs[i].rate};
     }
     return pairs;
 }
@@ -42,9 +29,14 @@ Verdict comparison_verdict(const Comparison *comparison, size_t side)
     return verdict_conclude(&decision, pairs, comparison->rounds);
 }
 
+static bool is_cost(const Comparison *comparison)
+{
+    return comparison->by_wall || comparison->unit.lower_is_better;
+}
+
 static double slowdown(const Comparison *comparison, double gain)
 {
-    return comparison->metric == COMPARE_HIGHER_IS_BETTER ? -gain : 1 / (1 + gain) - 1;
+    return is_cost(comparison) ? 1 / (1 + gain) - 1 : -gain;
 }
 
 static bool side_is_settled(const Comparison *comparison, size_t side)
@@ -88,9 +80,9 @@ LimitCheck comparison_check_limit(const Comparison *comparison, size_t side, cha
         [LIMIT_UNCLEAR] = "too uncertain to hold against",
         [LIMIT_PASSED] = "over",
     };
-    const bool falls = comparison->metric == COMPARE_HIGHER_IS_BETTER;
+    const bool falls = !is_cost(comparison);
     *sentence = g_strdup_printf("The %s changes by %s, which is %s the limit of %+g%%.",
-                                comparison->metric == COMPARE_WALL ? "time" : "metric",
+                                comparison->by_wall ? "time" : "metric",
                                 units_gain(100 * (falls ? -estimate : estimate)).text,
                                 findings[check], 100 * (falls ? -limit : limit));
     return check;

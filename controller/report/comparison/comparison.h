@@ -3,18 +3,13 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text/rate.h"
 #include "run/benchmark/host_state.h"
 #include "run/process/usage.h"
 #include "stats/verdict.h"
 
-typedef enum {
-    COMPARE_WALL,
-    COMPARE_HIGHER_IS_BETTER, /* a printed figure, such as a TPS */
-    COMPARE_LOWER_IS_BETTER,  /* such as a latency */
-} ComparedMetric;
-
 typedef struct {
-    double metric; /* as printed; unused under COMPARE_WALL */
+    double rate; /* of the goal, where higher is better */
     Usage usage;
     HostState host;
     const char *set_aside; /* why its round was repeated; NULL for a run that counts */
@@ -32,7 +27,8 @@ typedef struct {
     size_t side_count;
     size_t rounds;
     size_t rounds_set_aside;
-    ComparedMetric metric;
+    bool by_wall;          /* the goal is the time of a whole run */
+    RateUnit unit;         /* of any other goal */
     Decision decision;     /* its `false_accept` is shared out among the candidates */
     double slowdown_limit; /* for comparison_check_limit; NaN for none */
     uint64_t seed;
@@ -46,9 +42,6 @@ bool comparison_is_settled(const Comparison *comparison);
 Decision comparison_decision(const Comparison *comparison);
 
 Verdict comparison_verdict(const Comparison *comparison, size_t side);
-
-/* What verdicts judge, where higher is better: runs a second, the metric, or its inverse. */
-double comparison_throughput(const Comparison *comparison, const ComparedRun *run);
 
 typedef enum {
     LIMIT_KEPT,

@@ -48,11 +48,12 @@ static Formatted format_percent(double value)
 static Measure measure_of(const Comparison *comparison, const ComparedRun *run, size_t which)
 {
     const Usage *usage = &run->usage;
-    const bool by_wall = comparison->metric == COMPARE_WALL;
+    const bool by_wall = comparison->by_wall;
     const Measure measures[] = {
-        {"metric", "Metric", units_number, by_wall ? NAN : run->metric},
+        {"metric", "Metric", units_number,
+         by_wall ? NAN : rate_figure(&comparison->unit, run->rate)},
         {"runs_per_second", "Runs a second", units_number,
-         by_wall ? comparison_throughput(comparison, run) : NAN},
+         by_wall ? (double)NS_PER_SECOND / (double)usage->wall_ns : NAN},
         {"wall_ns", "Wall time", units_duration, (double)usage->wall_ns},
         {"cpu_ns", "CPU time", units_duration, (double)(usage->user_ns + usage->system_ns)},
         {"user_ns", "User time", units_duration, (double)usage->user_ns},
@@ -240,7 +241,7 @@ static char *conclusion(const Comparison *comparison, size_t side)
     g_autofree char *sentence = verdict_describe(&decision, &verdict);
     GString *text = g_string_new(sentence);
     const bool differs = verdict.kind == VERDICT_FASTER || verdict.kind == VERDICT_SLOWER;
-    if (differs && comparison->metric == COMPARE_WALL) {
+    if (differs && comparison->by_wall) {
         const double ratio = 1 + verdict.gain.estimate;
         g_string_append_printf(text, " The %s takes %s times as long.",
                                ratio > 1 ? "baseline" : "candidate",
@@ -304,8 +305,7 @@ void comparison_write_csv(const Comparison *comparison, GString *out)
     for (size_t i = 0; i < comparison->rounds; i++) {
         for (size_t side = 0; side < comparison->side_count; side++) {
             char text[G_ASCII_DTOSTR_BUF_SIZE];
-            const double value =
-                comparison_throughput(comparison, &comparison->sides[side].runs[i]);
+            const double value = comparison->sides[side].runs[i].rate;
             g_string_append(out, g_ascii_formatd(text, sizeof text, "%.15g", value));
             g_string_append_c(out, side + 1 < comparison->side_count ? ',' : '\n');
         }
