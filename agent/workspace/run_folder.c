@@ -1,5 +1,6 @@
 #include "workspace/run_folder.h"
 
+#include "workspace/build_use.h"
 #include "workspace/cache.h"
 #include "workspace/folder_copy.h"
 #include "workspace/launch.h"
@@ -20,6 +21,8 @@ enum {
 struct RunFolder {
     WorkFolder *work;
     const Pb__Config *config;
+    const Pb__Program *program;
+    Fd build_use; /* a watch, during the first run */
     RunPlace place;
     const char *pristine;
     char *parked;         /* the stage's contents between runs */
@@ -77,7 +80,8 @@ RunFolder *run_folder_new(WorkFolder *work, const Pb__Config *config, const Pb__
                           char *const *env, unsigned slot, GError **error)
 {
     Arena *arena = work->arena;
-    RunFolder *run = arena_value(arena, RunFolder, {.work = work, .config = config});
+    RunFolder *run = arena_value(
+        arena, RunFolder, {.work = work, .config = config, .program = program, .build_use = -1});
     run->parked = arena_printf(arena, "%s/runs/%u", work->folder, slot);
     run->reset_stamp = arena_printf(arena, "%s.reset", run->parked);
     const char *typed = config->build->binary;
@@ -97,6 +101,7 @@ void run_folder_free(RunFolder *run)
 {
     run_folder_leave(run, NULL);
     port_clear(&run->place.port);
+    fd_close(&run->build_use);
     g_clear_pointer(&run->inventory, inventory_free);
 }
 
@@ -193,6 +198,8 @@ bool run_folder_enter(RunFolder *run, GError **error)
     if (is_first && !launch_prove(run->pristine, run->place.binary, run->place.env, error)) {
         return false;
     }
+    fd_close(&run->build_use);
+    run->build_use = is_first ? build_use_watch(run->work, run->config, run->program) : -1;
     return work_folder_touch(run->reset_stamp) || files_write(run->reset_stamp, "", 0, 0644, error);
 }
 
@@ -221,8 +228,11 @@ GStrv run_folder_launcher_folders(const RunFolder *run)
     return launch_folders(run->work, run->pristine);
 }
 
-bool run_folder_check_launch(const RunFolder *run, GError **error)
+bool run_folder_check_launch(RunFolder *run, GError **error)
 {
+    if (!build_use_check(&run->build_use, run->config, error)) {
+        return false;
+    }
     return !launch_is_tuned(run->pristine) || launch_was_used(run->work) ||
            error_set(error, ERROR_INPUT,
                      "the run never started {binary}, so the preload and variables of " TUNING_FILE

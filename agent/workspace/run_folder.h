@@ -36,8 +36,8 @@ char *run_folder_launcher(const RunFolder *run, const char *program);
 /* The folders off the stage that the launcher reads. */
 GStrv run_folder_launcher_folders(const RunFolder *run);
 
-/* After a run: ERROR_INPUT if it has bypassed the launcher. */
-bool run_folder_check_launch(const RunFolder *run, GError **error);
+/* After a run: ERROR_INPUT if it has bypassed the launcher, or the whole build. */
+bool run_folder_check_launch(RunFolder *run, GError **error);
 
 /* Moves the binary and the libraries to real paths that profilers find symbols at: uftrace cuts a
  * path at white space, and perf takes any that starts with /tmp/perf- for a JIT's map. Links keep

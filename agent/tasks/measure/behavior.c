@@ -296,7 +296,8 @@ bool behavior_gate_check(BehaviorGate *gate, const Digest *digest, const char *f
                          const char *output, GError **error)
 {
     const Attempt *attempt = gate->attempt;
-    GArray **first = &gate->firsts[attempt->side > BASELINE];
+    const int side = attempt->side;
+    GArray **first = &gate->firsts[side > BASELINE];
     g_autoptr(GArray) products = products_collect(attempt->config->behavior, digest, folder);
     if (gate->seed != attempt->seed) {
         behavior_gate_clear(gate);
@@ -314,6 +315,8 @@ bool behavior_gate_check(BehaviorGate *gate, const Digest *digest, const char *f
     if (is_same) {
         record(gate, products);
     }
-    *first = *first ?: g_steal_pointer(&products);
+    if (*first == NULL && (is_same || attempt->side != side)) {
+        *first = g_steal_pointer(&products); /* unless it is the one that is wrong */
+    }
     return is_same;
 }

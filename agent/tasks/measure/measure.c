@@ -5,6 +5,7 @@
 #include "run/benchmark/seed.h"
 #include "run/process/counters.h"
 #include "tasks/measure/behavior.h"
+#include "tasks/measure/blame.h"
 #include "tasks/measure/portability.h"
 #include "wire/decision.h"
 
@@ -113,6 +114,13 @@ static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
     for (size_t i = 0; i < task->measure->n_sides; i++) {
         blobs_add_program(blobs, task->config, task->measure->sides[i]);
     }
+    blobs_add_program(blobs, task->config, task->measure->control);
+}
+
+static const Pb__Program *program_of(const Measuring *measuring, unsigned side)
+{
+    const Pb__MeasureTask *task = measuring->task;
+    return side < task->n_sides ? task->sides[side] : task->control;
 }
 
 static bool fail_run(const Measuring *measuring, const RunPlace *place,
@@ -150,7 +158,7 @@ static bool run_side(Measuring *measuring, const PlannedRun *planned, Measuremen
     RunFolder *folder = measuring->folders->pdata[planned->side];
     const RunPlace *place = run_folder_place(folder);
     attempt->side = (int)planned->side;
-    const char *commit = measuring->task->sides[planned->side]->source->commit;
+    const char *commit = program_of(measuring, planned->side)->source->commit;
     if (planned->warm_up) {
         attempt_progress(attempt, "warming up %.8s", commit);
     } else {
@@ -198,20 +206,27 @@ static uint32_t next_seed(const Measuring *measuring)
     return is_second ? measuring->attempt->seed : seed_draw();
 }
 
-/* The baseline may itself fail, or vary, on an input that it has not seen before. Then that
- * failure replaces the candidate's. */
-static void try_baseline_on_seed(Measuring *measuring, PlannedRun planned, GError **error)
+static bool open_side(Measuring *measuring, GError **error)
 {
-    g_auto(Measurement) measurement = {0};
-    g_autoptr(GError) own = NULL;
-    planned.side = 0;
-    if (run_folder_leave(measuring->folders->pdata[1], &own) &&
-        run_side(measuring, &planned, &measurement, &own)) {
-        measuring->attempt->side = 1;
-        return;
+    Attempt *attempt = measuring->attempt;
+    const unsigned side = measuring->folders->len;
+    attempt->side = (int)side;
+    RunFolder *folder = run_folder_new(attempt->work, attempt->config, program_of(measuring, side),
+                                       attempt->env, side, error);
+    if (folder != NULL) {
+        g_ptr_array_add(measuring->folders, folder);
     }
-    g_clear_error(error);
-    g_propagate_error(error, g_steal_pointer(&own));
+    return folder != NULL;
+}
+
+/* A run on the present seed that is only checked. */
+static bool run_again(void *context, unsigned side, GError **error)
+{
+    Measuring *measuring = context;
+    g_auto(Measurement) measurement = {0};
+    return run_folder_leave(measuring->folders->pdata[measuring->attempt->side], error) &&
+           (side < measuring->folders->len || open_side(measuring, error)) &&
+           run_side(measuring, &(PlannedRun){.side = side, .warm_up = true}, &measurement, error);
 }
 
 static bool run_turn(void *context, const PlannedRun *planned, Measurement *measurement,
@@ -222,9 +237,7 @@ static bool run_turn(void *context, const PlannedRun *planned, Measurement *meas
     attempt->seed = next_seed(measuring);
     measuring->turns++;
     if (!run_side(measuring, planned, measurement, error)) {
-        if (attempt->seed != 0 && attempt->side == 1 && (*error)->domain == TASK_FAILURE) {
-            try_baseline_on_seed(measuring, *planned, error);
-        }
+        blame_fairly(attempt, run_again, measuring, error);
         return attempt_name_seed(attempt->seed, error);
     }
     return !measuring->task->seek_answers || measuring->turns != 2 ||
@@ -284,15 +297,10 @@ static bool finish_round(void *context, const Round *round)
 
 static bool open_sides(Measuring *measuring, GError **error)
 {
-    Attempt *attempt = measuring->attempt;
-    for (unsigned side = 0; side < measuring->task->n_sides; side++) {
-        attempt->side = (int)side;
-        RunFolder *folder = run_folder_new(attempt->work, attempt->config,
-                                           measuring->task->sides[side], attempt->env, side, error);
-        if (folder == NULL) {
+    while (measuring->folders->len < measuring->task->n_sides) {
+        if (!open_side(measuring, error)) {
             return false;
         }
-        g_ptr_array_add(measuring->folders, folder);
     }
     return measuring->folders->len > 0 ||
            error_set(error, ERROR_FAILED, "the task names no program to measure");

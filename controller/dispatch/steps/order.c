@@ -144,6 +144,9 @@ static void specify_runs(TaskSpec *spec)
     const bool rebuilt = revision->work[PURPOSE_CLEAN_BUILD].status == WORK_DONE;
     measure->sides[measure->n_sides++] =
         program_of(spec, revision, rebuilt ? PURPOSE_CLEAN_BUILD : PURPOSE_BUILD);
+    if (turn->step.purpose == PURPOSE_CHECK) {
+        measure->control = program_of(spec, turn->session->best, PURPOSE_BUILD);
+    }
     measure->warm_up = plan->warm_up;
     measure->min_rounds = plan->min_rounds;
     measure->max_rounds = plan->max_rounds;

@@ -3,18 +3,14 @@
 
 static const char SAME[] = "Every run's results equal the baseline's.";
 
-static bool has_differed(const Work *work, Purpose purpose)
-{
-    return work->status == WORK_FAILED && work->failure == FAILURE_BEHAVIOR &&
-           (purpose == PURPOSE_CHECK || work->failed_side == SIDE_CANDIDATE);
-}
-
 static Finding judge(Trial *trial)
 {
     static const Purpose runs[] = {PURPOSE_CHECK, PURPOSE_COMPARE, PURPOSE_RECHECK};
     const Rules *rules = &trial->session->rules;
     for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
-        if (has_differed(&trial->candidate->work[runs[i]], runs[i])) {
+        const Work *work = &trial->candidate->work[runs[i]];
+        NEED(runs[i], gate_trust_best(trial, runs[i]));
+        if (work->status == WORK_FAILED && work->failure == FAILURE_BEHAVIOR) {
             return gate_failed(trial, runs[i], "Its results differ from the baseline's.");
         }
     }

@@ -92,6 +92,9 @@ GATES(DECLARE_GATE)
 /* Rejects the candidate for its failed work. */
 Finding gate_failed(const Trial *trial, Purpose purpose, const char *detail);
 
+/* Ends the session if that work failed in a run of the best commit, not of the candidate. */
+Step gate_trust_best(const Trial *trial, Purpose purpose);
+
 /* Orders one task on the candidate, and passes or fails with it. */
 Finding gate_of_task(const Trial *trial, Purpose purpose, const char *if_done,
                      const char *if_failed);

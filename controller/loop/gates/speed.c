@@ -5,15 +5,8 @@
 
 static Finding judge_failure(const Trial *trial, Purpose purpose)
 {
-    const Session *session = trial->session;
     const Work *work = &trial->candidate->work[purpose];
-    if (work->failed_side == SIDE_BASELINE) {
-        const char *what = arena_printf(session->arena,
-                                        "The program went wrong without the patch while %s was "
-                                        "measured, so the benchmark is not reliable",
-                                        session_trial_name(session));
-        return RUNNING(purpose, work_fail_session(session, work, what));
-    }
+    NEED(purpose, gate_trust_best(trial, purpose));
     /* A wrong result is another gate's to reject, and only cuts this one short. */
     return work->failure == FAILURE_BEHAVIOR ? RUNNING(purpose, STAGE_OVER)
                                              : gate_failed(trial, purpose, "A run failed.");

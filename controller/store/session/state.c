@@ -69,6 +69,9 @@ static void add_task(Session *session, Work *work, const Rows *row)
         work->status = WORK_FAILED;
         work->failure = (FailureKind)rows_name(row, "failure", failure_names, &session->damage);
         work->failed_side = (Side)rows_integer(row, "failed_side");
+        if (work->purpose == PURPOSE_CHECK) { /* its first side is the candidate */
+            work->failed_side = work->failed_side == SIDE_BASELINE ? SIDE_CANDIDATE : SIDE_BASELINE;
+        }
         work->detail = kept_text(session, row, "detail");
     } else if (work->warm && work->status != WORK_FAILED) {
         work->status = WORK_DONE;
