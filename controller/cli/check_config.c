@@ -5,7 +5,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "cli/commands.h"
-#include "cli/setup/sandbox.h"
+#include "cli/setup/tryout.h"
 #include "client/upload.h"
 #include "project/config/config.h"
 #include "project/git/checkout.h"
@@ -56,18 +56,17 @@ static void show_progress(void *context G_GNUC_UNUSED, Stream stream, const char
     }
 }
 
-static Pb__TaskResult *run_agent(const Sandbox *sandbox, GError **error)
+static Pb__TaskResult *run_agent(const Tryout *tryout, GError **error)
 {
-    Arena *arena = sandbox->arena;
+    Arena *arena = tryout->arena;
     g_autofree char *agent = files_sibling_program("perf-agent", error);
-    const Job job = {.argv = ARGV(agent, "rehearse", sandbox->folder),
-                     .read_output = show_progress};
+    const Job job = {.argv = ARGV(agent, "rehearse", tryout->folder), .read_output = show_progress};
     g_auto(JobResult) ended = {0};
-    if (agent == NULL || !sandbox_run(sandbox, job, &ended, error)) {
+    if (agent == NULL || !tryout_run(tryout, job, &ended, error)) {
         return NULL;
     }
     g_autoptr(GBytes) packed =
-        files_read(arena_printf(arena, "%s/result", sandbox->folder), WIRE_MAX_MESSAGE, NULL);
+        files_read(arena_printf(arena, "%s/result", tryout->folder), WIRE_MAX_MESSAGE, NULL);
     Pb__TaskResult *result =
         job_succeeded(&ended) ? message_of_bytes(&pb__task_result__descriptor, packed) : NULL;
     if (result == NULL) {
@@ -106,10 +105,9 @@ static void read_result(const Pb__Config *config, const Pb__MeasureResult *resul
 static bool rehearsal_run(const ConfigFile *file, Measurement *measurement, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    const Sandbox *sandbox = sandbox_open(arena, error);
-    const Pb__TaskResult *result = sandbox != NULL && pack_task(file, sandbox->folder, error)
-                                       ? run_agent(sandbox, error)
-                                       : NULL;
+    const Tryout *tryout = tryout_open(arena, error);
+    const Pb__TaskResult *result =
+        tryout != NULL && pack_task(file, tryout->folder, error) ? run_agent(tryout, error) : NULL;
     if (result == NULL) {
         return false;
     }

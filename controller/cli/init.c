@@ -161,7 +161,7 @@ static bool parse_flags(Invocation *invocation, Setup *setup, GError **error)
     const bool parsed = command_parse(invocation, options, 0, 0, error);
     setup->unchecked = unchecked;
     setup->may_try = !no_trial;
-    setup->may_ask = !no_questions && !no_trial && sandbox_can_ask();
+    setup->may_ask = !no_questions && !no_trial && tryout_can_ask();
     return parsed && check_texts(options, error) && check_flags(setup, error);
 }
 
@@ -181,8 +181,8 @@ static bool init_run(Invocation *invocation, GError **error)
         !check_project(arena, &setup.draft, error)) {
         return false;
     }
-    const Sandbox *sandbox = sandbox_open(arena, error);
-    if (sandbox == NULL || !project_copy_make(&setup.copy, sandbox, error)) {
+    const Tryout *tryout = tryout_open(arena, error);
+    if (tryout == NULL || !project_copy_make(&setup.copy, tryout, error)) {
         return false;
     }
     warn_of_lacking_inputs(&setup);

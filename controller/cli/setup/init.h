@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "cli/setup/sandbox.h"
+#include "cli/setup/tryout.h"
 
 /* A new perfctl.yaml. */
 
@@ -32,7 +32,7 @@ char *draft_write(const Draft *draft);
  * it runs every command at one path, and gives a run only what the config will. */
 
 typedef struct {
-    const Sandbox *sandbox;
+    const Tryout *tryout;
     Arena *arena;       /* owns all that these functions return */
     const char *source; /* the commit's files, or the folder's if there is no commit */
     const char *below;  /* the current folder, from the top of each of these */
@@ -41,7 +41,7 @@ typedef struct {
     const char *built;  /* what the last build left */
 } ProjectCopy;
 
-bool project_copy_make(ProjectCopy *copy, const Sandbox *sandbox, GError **error);
+bool project_copy_make(ProjectCopy *copy, const Tryout *tryout, GError **error);
 
 /* Between a path from the top and one from the current folder. */
 char *project_copy_from_top(const ProjectCopy *copy, const char *path);

@@ -70,8 +70,8 @@ static const SampleRun *find_run(Setup *setup, GError **error)
                                : "What runs a typical workload? Write {binary} for the program.";
     const char *likeliest = draft->run ?: setup->suggested_run ?: BARE_RUN;
     for (bool asks = setup->may_ask && !is_given;; asks = true) {
-        draft->run = asks ? sandbox_ask(setup->copy.sandbox, question,
-                                        draft->service ? NULL : likeliest, error)
+        draft->run = asks ? tryout_ask(setup->copy.tryout, question,
+                                       draft->service ? NULL : likeliest, error)
                           : likeliest;
         if (draft->run == NULL) {
             return NULL;
@@ -221,8 +221,8 @@ static bool require_check(Setup *setup, GError **error)
     }
     log_warning("%s", lacking);
     const char *answer =
-        sandbox_ask(setup->copy.sandbox,
-                    "What command must pass? With none, any faster change is accepted.", "", error);
+        tryout_ask(setup->copy.tryout,
+                   "What command must pass? With none, any faster change is accepted.", "", error);
     setup->draft.verify = answer != NULL && *answer != '\0' ? answer : NULL;
     return answer != NULL;
 }

@@ -99,7 +99,7 @@ static bool find_build(Setup *setup, const GArray *recipes, Built *built, GError
         log_warning("%s", cause->message);
         g_clear_error(&cause);
         const char *command =
-            sandbox_ask(setup->copy.sandbox, "What do you type to build it?", NULL, &cause);
+            tryout_ask(setup->copy.tryout, "What do you type to build it?", NULL, &cause);
         done = command != NULL && try_build(setup, command, true, built, &cause);
     }
     if (!done && error_kind(cause) == ERROR_INPUT) {
@@ -169,7 +169,7 @@ static const char *ask_for_program(const Setup *setup, const GPtrArray *programs
 {
     log_info("The build made:%s", list_programs(setup, programs));
     for (const char *answer;
-         (answer = sandbox_ask(setup->copy.sandbox, "Which one should get faster?", "1", error));) {
+         (answer = tryout_ask(setup->copy.tryout, "Which one should get faster?", "1", error));) {
         guint64 number = 0;
         const char *program =
             g_ascii_string_to_unsigned(answer, 10, 1, programs->len, &number, NULL)

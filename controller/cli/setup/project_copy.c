@@ -51,14 +51,14 @@ static bool export_source(ProjectCopy *copy, GError **error)
     return run_tool(ARGV("cp", "-a", "--reflink=auto", ".", copy->source), NULL, error);
 }
 
-bool project_copy_make(ProjectCopy *copy, const Sandbox *sandbox, GError **error)
+bool project_copy_make(ProjectCopy *copy, const Tryout *tryout, GError **error)
 {
-    Arena *arena = sandbox->arena;
-    *copy = (ProjectCopy){.sandbox = sandbox,
+    Arena *arena = tryout->arena;
+    *copy = (ProjectCopy){.tryout = tryout,
                           .arena = arena,
-                          .source = arena_printf(arena, "%s/source", sandbox->folder),
-                          .stage = arena_printf(arena, "%s/tree", sandbox->folder),
-                          .built = arena_printf(arena, "%s/built", sandbox->folder)};
+                          .source = arena_printf(arena, "%s/source", tryout->folder),
+                          .stage = arena_printf(arena, "%s/tree", tryout->folder),
+                          .built = arena_printf(arena, "%s/built", tryout->folder)};
     /* With one time for all files, make regenerates none, and what a command writes stands out. */
     const char *past =
         arena_printf(arena, "@%" G_GINT64_FORMAT, g_get_real_time() / G_USEC_PER_SEC - 2);
@@ -96,7 +96,7 @@ static bool move(const char *from, const char *to, GError **error)
 
 static Job staged_job(const ProjectCopy *copy, const char *line, uint64_t timeout_ns, GStrv env)
 {
-    env = command_environment_confine(env, copy->sandbox->folder);
+    env = command_environment_confine(env, copy->tryout->folder);
     return (Job){.line = line,
                  .folder = arena_printf(copy->arena, "%s/%s", copy->stage, copy->below),
                  .env = arena_keep(copy->arena, env, (GDestroyNotify)g_strfreev),
@@ -107,7 +107,7 @@ bool project_copy_build(const ProjectCopy *copy, const char *line, JobResult *re
                         GError **error)
 {
     return stage_source(copy, error) &&
-           sandbox_run(copy->sandbox, staged_job(copy, line, 0, g_get_environ()), result, error) &&
+           tryout_run(copy->tryout, staged_job(copy, line, 0, g_get_environ()), result, error) &&
            move(copy->stage, copy->built, error);
 }
 
@@ -115,8 +115,8 @@ bool project_copy_verify(const ProjectCopy *copy, const char *line, uint64_t tim
                          JobResult *result, GError **error)
 {
     const Job job = staged_job(copy, line, timeout_ns, g_get_environ());
-    return move(copy->built, copy->stage, error) &&
-           sandbox_run(copy->sandbox, job, result, error) && move(copy->stage, copy->built, error);
+    return move(copy->built, copy->stage, error) && tryout_run(copy->tryout, job, result, error) &&
+           move(copy->stage, copy->built, error);
 }
 
 /* Brings a file of the build onto the stage, and returns its path there. */
@@ -219,7 +219,7 @@ static bool run_captured(const ProjectCopy *copy, const Draft *draft, const char
     job.read_output = capture_read;
     job.context = capture_new(copy->arena);
     const bool ran = (command == NULL || port_renew(&port, error)) &&
-                     sandbox_run(copy->sandbox, job, &run->result, error);
+                     tryout_run(copy->tryout, job, &run->result, error);
     port_clear(&port);
     GString *output = arena_string(copy->arena);
     capture_finish(job.context, output);

@@ -12,17 +12,17 @@ typedef struct {
     Scratch *folder;
     Fd interruption;
     Runner *runner;
-} Sandbox;
+} Tryout;
 
-Sandbox *sandbox_open(Arena *arena, GError **error);
+Tryout *tryout_open(Arena *arena, GError **error);
 
 /* As service_run, once no measurement is under way on this host. */
-bool sandbox_run(const Sandbox *sandbox, Job job, JobResult *result, GError **error);
+bool tryout_run(const Tryout *tryout, Job job, JobResult *result, GError **error);
 
 /* Whether there is a person to ask. */
-bool sandbox_can_ask(void);
+bool tryout_can_ask(void);
 
 /* Asks on the terminal, and returns the answer without white space around it. An empty one is
  * `fallback`, or is asked for again if that is NULL. */
-const char *sandbox_ask(const Sandbox *sandbox, const char *question, const char *fallback,
-                        GError **error);
+const char *tryout_ask(const Tryout *tryout, const char *question, const char *fallback,
+                       GError **error);

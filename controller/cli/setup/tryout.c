@@ -1,4 +1,4 @@
-#include "cli/setup/sandbox.h"
+#include "cli/setup/tryout.h"
 
 #include "base/process.h"
 #include "base/text/text.h"
@@ -14,41 +14,41 @@ enum {
     LONGEST_ANSWER = 4096, /* a terminal's longest line */
 };
 
-Sandbox *sandbox_open(Arena *arena, GError **error)
+Tryout *tryout_open(Arena *arena, GError **error)
 {
     Scratch *folder = home_prepare(error) ? scratch_new(home_path(HOME_SCRATCH), error) : NULL;
     if (folder == NULL) {
         return NULL;
     }
-    Sandbox *sandbox =
-        arena_value(arena, Sandbox, {arena, folder, interruption_catch(NULL), runner_new()});
-    arena_keep(arena, &sandbox->interruption, (GDestroyNotify)fd_close);
+    Tryout *tryout =
+        arena_value(arena, Tryout, {arena, folder, interruption_catch(NULL), runner_new()});
+    arena_keep(arena, &tryout->interruption, (GDestroyNotify)fd_close);
     arena_keep(arena, folder, (GDestroyNotify)scratch_free);
-    arena_keep(arena, sandbox->runner, (GDestroyNotify)runner_free);
-    return sandbox;
+    arena_keep(arena, tryout->runner, (GDestroyNotify)runner_free);
+    return tryout;
 }
 
-bool sandbox_run(const Sandbox *sandbox, Job job, JobResult *result, GError **error)
+bool tryout_run(const Tryout *tryout, Job job, JobResult *result, GError **error)
 {
     g_autoptr(HostLock) lock =
-        host_lock_await(HOST_LOCK_SHARED, sandbox->interruption,
+        host_lock_await(HOST_LOCK_SHARED, tryout->interruption,
                         "Waiting for a measurement on this host to end.", error);
-    job.cancel_fd = sandbox->interruption;
-    return lock != NULL && service_run(sandbox->runner, &job, result, error);
+    job.cancel_fd = tryout->interruption;
+    return lock != NULL && service_run(tryout->runner, &job, result, error);
 }
 
-bool sandbox_can_ask(void)
+bool tryout_can_ask(void)
 {
     return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
-const char *sandbox_ask(const Sandbox *sandbox, const char *question, const char *fallback,
-                        GError **error)
+const char *tryout_ask(const Tryout *tryout, const char *question, const char *fallback,
+                       GError **error)
 {
     g_autofree char *shown = text_one_line(fallback ?: "");
     while (true) {
         fprintf(stderr, "%s%s%s%s ", question, *shown ? " [" : "", shown, *shown ? "]" : "");
-        struct pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {sandbox->interruption, POLLIN, 0}};
+        struct pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {tryout->interruption, POLLIN, 0}};
         char answer[LONGEST_ANSWER + 1] = {0};
         if (TEMP_FAILURE_RETRY(poll(events, G_N_ELEMENTS(events), -1)) < 0 ||
             events[1].revents != 0 || read(STDIN_FILENO, answer, LONGEST_ANSWER) <= 0) {
@@ -57,7 +57,7 @@ const char *sandbox_ask(const Sandbox *sandbox, const char *question, const char
             return NULL;
         }
         if (*g_strstrip(answer) != '\0' || fallback != NULL) {
-            return arena_text(sandbox->arena, *answer != '\0' ? answer : fallback);
+            return arena_text(tryout->arena, *answer != '\0' ? answer : fallback);
         }
     }
 }
