@@ -292,9 +292,9 @@ def test_trace_sees_deep_calls_whatever_uftrace_settings_are_inherited(me):
         "main": 1, "dive": 3000, "leaf": 1}
 
 
-def compiled(me, source):
-    subprocess.run(["gcc", "-xc", "-g", "-o", me.folder / "app", "-"], input=source, text=True,
-                   check=True)
+def compiled(me, source, *flags):
+    subprocess.run(["gcc", "-xc", "-g", "-o", me.folder / "app", "-", *flags], input=source,
+                   text=True, check=True)
     return me.folder / "app"
 
 
@@ -306,13 +306,55 @@ JUMPS = """
     int main(void) { if (!PREFIXsetjmp((void *)back)) jumper(); after(); }"""
 
 
-def test_trace_follows_longjmp_and_doubts_other_jumps(me):
+SWITCHES = r"""
+    #include <stdlib.h>
+    void *stack[8192], *of_main, *of_task;
+    void swap(void **save, void *load);
+    asm(".text; swap: push %rbp; push %rbx; mov %rsp, (%rdi);"
+        "mov %rsi, %rsp; pop %rbx; pop %rbp; ret");
+    void jumper(void) { swap(&of_task, of_main); }
+    void task(void) { jumper(); }
+    void after(void) {}
+    int main(void) { stack[8002] = task; swap(&of_main, stack + 8000); after(); exit(0); }"""
+
+
+def test_trace_follows_longjmp(me):
     me.profile("--kind", "trace", "--flamegraph-stacks", "stacks", "--",
                compiled(me, JUMPS.replace("PREFIX", "")))
     assert [stack for stack in stacks_in(me.folder / "stacks") if "after" in stack] == [
         "main;after"]
-    done = me.profile("--kind", "trace", "--", compiled(me, JUMPS.replace("PREFIX", "__builtin_")))
-    assert "later stacks false" in done.stderr
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-pg -no-pie -fno-pie", "-finstrument-functions"])
+@pytest.mark.parametrize("kind", ["builtin", "library", "assembly"])
+def test_trace_refuses_the_false_stacks_of_other_jumps(me, kind, flags):
+    flags = flags.split()
+    source = {"builtin": JUMPS.replace("PREFIX", "__builtin_"), "assembly": SWITCHES,
+              "library": "void own_longjmp(void *, int);"
+                         + JUMPS.replace("PREFIXl", "own_l").replace("PREFIX", "")}[kind]
+    if kind == "library":
+        library = compiled(me, "#include <setjmp.h>\n"
+                           "void own_longjmp(void *to, int n) { longjmp(to, n); }", "-shared")
+        flags += ["-xnone", library.rename(me.folder / "libown.so")]
+    done = me.profile("--kind", "trace", "--", compiled(me, source, *flags), status=2)
+    assert "main calls after, but it is recorded under jumper" in done.stderr
+
+
+@pytest.mark.parametrize("hooks", ["-pg", "-finstrument-functions"])
+def test_trace_takes_an_exit_from_deep_inside_for_no_jump(me, hooks):
+    app = compiled(me, """
+        #include <signal.h>
+        #include <stdlib.h>
+        #define KEPT __attribute__((noipa))
+        volatile int sink;
+        KEPT void handler() { sink++; }
+        KEPT void leaf(void) { sink++; }
+        KEPT __attribute__((no_instrument_function)) void hidden(void) { leaf(); }
+        static inline void apply(void (*function)(void)) { function(); }
+        KEPT void quit(void) { hidden(); apply(leaf); raise(SIGUSR1); exit(0); }
+        int main(void) { signal(SIGUSR1, handler); handler(); leaf(); quit(); }""", "-O2", hooks)
+    me.profile("--kind", "trace", "--min-time", "0", "--flamegraph-stacks", "stacks", "--", app)
+    assert {"main;quit;leaf", "main;quit;handler"} <= set(stacks_in(me.folder / "stacks"))
 
 
 def test_trace_refuses_coroutines(me):

@@ -35,6 +35,7 @@ enum {
     PILED_UP_DEPTH = 256,
     PILED_UP_REPEATS = 10,
 
+    MAX_WHOLE_RECORDINGS = 4,
     FILTER_STEP = 10,
     NAMED_IN_NOTE = 5,
     NAME_WIDTH_IN_NOTE = 60,
@@ -43,7 +44,7 @@ enum {
 /* Finds the functions whose hooks would falsify a trace:
  *   - tiny hot ones, whose hooks cost so much more than their work that a trace would blame them
  *     and their callers for time that the real build never spends;
- *   - those that longjmp leaves, which pile up on uftrace's stack until it records nothing more. */
+ *   - those that a jump or a switch of stacks leaves, which stay on uftrace's stack. */
 
 static bool is_tiny_and_hot(const FunctionSummary *function, double active_ns)
 {
@@ -77,7 +78,8 @@ static bool may_jump(const RunPlace *place)
     return hooks_may_be_skipped(place->binary);
 }
 
-/* Frames that are never closed show as an absurdly deep stack, on which they repeat. */
+/* Reading a trace finds no jump where all calls may be through pointers. Many jumps still show as
+ * an absurdly deep stack, on which the frames that they left repeat. */
 static void add_skipped(const Attempt *attempt, const Profile *profile, const GPtrArray *threads,
                         GHashTable *unhooked)
 {
@@ -99,18 +101,23 @@ static void add_skipped(const Attempt *attempt, const Profile *profile, const GP
     }
 }
 
+/* NULL if it cannot be read. Adds the functions that were left by a jump to `unhooked`. */
+static Profile *read_for_jumps(const Recording *recording, GHashTable *unhooked)
+{
+    const ProfileOptions options = {.skip_sources = true, .jumped_out_of = unhooked};
+    return recording->folder != NULL ? profile_load(recording->folder, &options, NULL) : NULL;
+}
+
 /* Returns whether another probe could find more. */
 static bool learn(const Attempt *attempt, const RunFolder *run, const Recording *recording,
                   GHashTable *unhooked)
 {
-    ProfileOptions options = {.skip_sources = true};
-    g_autoptr(Profile) profile =
-        recording->folder != NULL ? profile_load(recording->folder, &options, NULL) : NULL;
+    const unsigned known = g_hash_table_size(unhooked);
+    g_autoptr(Profile) profile = read_for_jumps(recording, unhooked);
     if (profile == NULL) {
         return false;
     }
     g_autoptr(GPtrArray) threads = threads_all(profile);
-    unsigned known = g_hash_table_size(unhooked);
     if (may_jump(run_folder_place(run))) {
         add_skipped(attempt, profile, threads, unhooked);
     }
@@ -154,7 +161,15 @@ static bool check_uftrace(const Attempt *attempt, GError **error)
                       result.tail));
 }
 
-/* Raises the time filter until the recording fits the size cap. */
+static bool shows_new_jumps(const Recording *recording, GHashTable *unhooked)
+{
+    const unsigned known = g_hash_table_size(unhooked);
+    g_autoptr(Profile) profile = read_for_jumps(recording, unhooked);
+    return profile != NULL && g_hash_table_size(unhooked) > known;
+}
+
+/* Raises the time filter until the recording fits the size cap. Also records again after a jump
+ * that came too late for the probes. */
 static bool record_within_cap(const Profiling *profiling, RunFolder *run, GHashTable *unhooked,
                               Recording *recording, Pb__KindProfile *result, GError **error)
 {
@@ -163,12 +178,15 @@ static bool record_within_cap(const Profiling *profiling, RunFolder *run, GHashT
     RecordingPlan plan = {.min_time_ns = asked_ns,
                           .unhooked = unhooked,
                           .max_bytes = attempt->config->trace->max_bytes};
-    while (true) {
+    for (unsigned whole = 0;;) {
         attempt_progress(attempt, "tracing %.8s", attempt->task->trace->traced->source->commit);
         if (!recorder_record(attempt, run, plan, recording, error)) {
             return false;
         }
         if (recording->end == RECORDING_WHOLE) {
+            if (++whole < MAX_WHOLE_RECORDINGS && shows_new_jumps(recording, unhooked)) {
+                continue;
+            }
             break;
         }
         if (plan.min_time_ns >= COARSEST_FILTER_NS) {

@@ -14,6 +14,10 @@ typedef struct {
     /* For traces: leaves shorter calls in their callers' self time. 0 keeps the recorded filter. */
     uint64_t min_time_ns;
 
+    /* For traces: one with false stacks is an error, unless this set is given. It then gets copies
+     * of the normalized names of the functions that were left by a jump. */
+    GHashTable *jumped_out_of;
+
     /* For context switches: when the recording ended, by its own clock; 0 if unknown. */
     uint64_t ended_ns;
 

@@ -3,6 +3,7 @@
 #include "profile/formats/formats.h"
 
 #include "base/text/units.h"
+#include "profile/formats/uftrace/jumps.h"
 #include "profile/formats/uftrace/scan.h"
 #include "profile/sources.h"
 
@@ -263,6 +264,49 @@ static bool add_threads(Reader *reader, GArray *scans, GError **error)
            refuse_no_calls(reader->profile->min_time_ns, error);
 }
 
+static bool check_thread(const Profile *profile, const CallTree *tree, Jumps *jumps,
+                         GHashTable *left, GError **error)
+{
+    const CallNode *nodes = tree->nodes;
+    for (NodeId id = 1; id < tree->count; id++) {
+        const NodeId caller = jumps_true_caller(jumps, tree, id);
+        if (caller == NODE_NONE) {
+            continue;
+        }
+        if (left == NULL) {
+            const Function *functions = profile->functions;
+            return error_set(
+                error, ERROR_INPUT,
+                "the trace has false stacks: %s calls %s, but it is recorded under %s. "
+                "The program jumps out of functions or switches between stacks, as "
+                "longjmp and coroutines do, and uftrace did not follow. Take samples "
+                "instead, with `perfctl profile --kind cpu`",
+                functions[nodes[caller].function].name, functions[nodes[id].function].name,
+                functions[nodes[nodes[id].parent].function].name);
+        }
+        for (NodeId frame = nodes[id].parent; frame != caller; frame = nodes[frame].parent) {
+            g_hash_table_add(left, g_strdup(profile->functions[nodes[frame].function].normalized));
+        }
+    }
+    return true;
+}
+
+/* uftrace never catches up after a jump, so only a thread that ends with open calls has had one. */
+static bool check_stacks(const Reader *reader, GHashTable *left, GError **error)
+{
+    const Profile *profile = reader->profile;
+    g_autoptr(Jumps) jumps = jumps_new(profile, reader->build_ids);
+    for (unsigned i = 0; i < profile->threads->len; i++) {
+        const ProfileThread *thread = profile->threads->pdata[i];
+        const Scan *scan = g_hash_table_lookup(reader->scans, GUINT_TO_POINTER(thread->tid));
+        if (scan->replayed.open_calls > 0 &&
+            !check_thread(profile, thread->tree, jumps, left, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 Profile *uftrace_read(const char *folder, const ProfileOptions *options, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -283,7 +327,8 @@ Profile *uftrace_read(const char *folder, const ProfileOptions *options, GError 
     g_autoptr(GHashTable) build_ids = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) unresolved = g_hash_table_new(g_str_hash, g_str_equal);
     Reader reader = {profile, tasks, resolver, by_tid, build_ids, unresolved, false};
-    if (!add_threads(&reader, scans, error)) {
+    if (!add_threads(&reader, scans, error) ||
+        !check_stacks(&reader, options->jumped_out_of, error)) {
         return NULL;
     }
     warn_of_depth(profile, recording->max_depth);

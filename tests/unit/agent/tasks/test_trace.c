@@ -219,6 +219,19 @@ LAB_TEST(longjmp_does_not_derail_the_trace)
     assert_int_equal(lab_profile(lab, lab_view(trace, "trace"))->warnings->len, 0);
 }
 
+LAB_TEST(one_jump_of_any_kind_leaves_no_false_stack)
+{
+    Pb__ProfileResult *trace = lab_trace(
+        lab,
+        c_project(lab, SPIN "static void *back[5];\n" KEPT
+                            "void thrower(void) { __builtin_longjmp(back, 1); }\n" KEPT
+                            "void work(void) { SPIN(5000000); }\n"
+                            "int main(void) { if (!__builtin_setjmp(back)) thrower(); work(); }"));
+    assert_contains(lab_notes(lab, trace), "count as their callers: thrower.");
+    assert_int_equal(lab_function(lab, lab_view(trace, "trace"), "work")->calls, 1);
+    assert_int_equal(lab_profile(lab, lab_view(trace, "trace"))->warnings->len, 0);
+}
+
 LAB_TEST(size_cap_raises_the_filter_and_says_so)
 {
     lab->config->trace->max_bytes = 100000;
@@ -346,6 +359,7 @@ int main(void)
         cmocka_unit_test(samples_have_names_where_perf_expects_only_jit_maps),
         cmocka_unit_test(every_start_of_the_binary_is_in_one_recording),
         cmocka_unit_test(longjmp_does_not_derail_the_trace),
+        cmocka_unit_test(one_jump_of_any_kind_leaves_no_false_stack),
         cmocka_unit_test(size_cap_raises_the_filter_and_says_so),
         cmocka_unit_test(missing_perf_is_a_note_and_missing_uftrace_a_failure),
         cmocka_unit_test(samples_need_no_trace),
