@@ -328,24 +328,43 @@ static Pb__SessionFacts *ask_for_session(Client *client, Pb__FindSession find, b
                : NULL;
 }
 
-static bool has_moved_here(const Pb__SessionFacts *facts, const char *top)
+static bool has_moved_here(const char *repository, const char *baseline, const char *top)
 {
-    return top != NULL && !g_str_equal(top, facts->repository) &&
-           !checkout_has_commit(facts->repository, facts->baseline_commit) &&
-           checkout_has_commit(top, facts->baseline_commit);
+    return top != NULL && !g_str_equal(top, repository) &&
+           !checkout_has_commit(repository, baseline) && checkout_has_commit(top, baseline);
+}
+
+/* Where the repository at `top` was for its newest session, or NULL. */
+static const char *find_former_place(Client *client, const char *top)
+{
+    g_auto(GStrv) commits = ancestry_recent(top);
+    g_autoptr(json_t) sessions = ask_to_show(client, PB__SHOW__TOPIC__SESSIONS, 0, NULL);
+    for (size_t i = 0; commits != NULL && i < json_array_size(sessions); i++) {
+        const char *repository = json_get_text(json_array_get(sessions, i), "repository");
+        const char *baseline = json_get_text(json_array_get(sessions, i), "baseline_commit");
+        if (g_strv_contains((const char *const *)commits, baseline) &&
+            has_moved_here(repository, baseline, top)) {
+            return arena_text(client->arena, repository);
+        }
+    }
+    return NULL;
 }
 
 /* On one machine each clone has its own sessions, but they follow a repository that moves. */
 static const Pb__SessionFacts *find_local(Client *client, Pb__FindSession find, GError **error)
 {
+    const char *top = find.repository;
     g_autoptr(GError) cause = NULL;
     Pb__SessionFacts *named = ask_for_session(client, find, false, &cause);
-    const bool looks_on = named == NULL && find.prefix == NULL && error_kind(cause) == ERROR_INPUT;
-    Pb__SessionFacts *facts = looks_on ? ask_for_session(client, find, true, NULL) : named;
-    if (facts != NULL && has_moved_here(facts, find.repository)) {
+    const bool looks_on =
+        named == NULL && find.prefix == NULL && top != NULL && error_kind(cause) == ERROR_INPUT;
+    find.repository = looks_on ? (char *)find_former_place(client, top) : NULL;
+    Pb__SessionFacts *facts =
+        find.repository != NULL ? ask_for_session(client, find, false, NULL) : named;
+    if (facts != NULL && has_moved_here(facts->repository, facts->baseline_commit, top)) {
         Pb__SessionFacts *moved =
             arena_keep(client->arena, g_memdup2(facts, sizeof *facts), g_free);
-        moved->repository = arena_text(client->arena, find.repository);
+        moved->repository = arena_text(client->arena, top);
         return moved;
     }
     if (named == NULL) {

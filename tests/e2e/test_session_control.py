@@ -110,7 +110,10 @@ def test_resume_tests_what_the_target_left_queued_also_after_the_repository_move
     clone = toy.top.with_name("clone")
     toy.git("clone", toy.top, clone)
     assert "no session yet" in toy.home.perfctl("status", cwd=clone, status=2).stderr
+    newer = toy.home.json("start", "--target-gain", "50%", cwd=clone, status=3)
     toy.top = toy.path = toy.top.rename(toy.top.with_name("moved"))
+    assert toy.json("status")["session"] == first["session"]
+    assert toy.home.json("status", cwd=clone)["session"] == newer["session"]
     toy.edit_patch("wrong", "toy.c", "* 31 + 3", "* 31 + 5")
     assert outcomes(toy.json("resume")) == {"parse": ACCEPTED, "check": ACCEPTED,
                                             "wrong": ("rejected", "behavior_changed")}
