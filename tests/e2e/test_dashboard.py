@@ -12,7 +12,7 @@ import pytest
 
 from browser import Browser
 from dashboards import Site, add_intervals, psql, psql_command
-from programs import wait_for
+from programs import ROOT, wait_for
 from projects import Home, Toy, by_patch, reachable_folder
 
 MARKUP = "<img src=x onerror=alert(1)></title></pre>\"'&amp; | *b* [a](b) @ada #7"
@@ -291,10 +291,39 @@ def test_a_hypothesis_shows_its_diff_its_pairs_and_a_flame_graph_that_works(toy,
     assert [float(ms) * 1e6 for ms in shown] == pytest.approx(stored, rel=0.01)
 
     flame = wait_for_flame(page)
+    assert text(page, "#self-time .figure") in page.evaluate(f"{flame}.documentElement.textContent")
     assert FUNCTION in page.evaluate(f"{flame}.getElementById('frames').textContent")
     page.evaluate(f"""{flame}.querySelector('#frames g:last-child rect')
                       .dispatchEvent(new MouseEvent('click', {{bubbles: true}}))""")
     assert not page.evaluate(f"{flame}.getElementById('reset').disabled")
+
+
+@pytest.mark.parametrize("task, words", [
+    ("role = 'measure'", "its turn on its measure host local-measure"),
+    ("role = 'measure', waiting_for = 'an agent of its own'", "an agent of its own"),
+    ("role = 'measure', trouble = 'one: no room'", "another try, after trouble on one: no room"),
+    ("preferred_agent = 'warm', preferred_for_ns = 1e12, queued_at = now()",
+     "its turn on warm, which has the build that it starts from"),
+    ("preferred_agent = 'warm', preferred_for_ns = 1", "its turn on an agent with the role build"),
+    ("role = 'trace', labels = '{pool=quiet, rack=7}'",
+     "its turn on an agent with the role trace and pool=quiet, rack=7"),
+    ("role = 'trace', ahead = true",
+     "its turn on an agent with the role trace, on another machine than local-measure"),
+    ("role = 'build'; UPDATE session SET architecture = 'riscv64'",
+     "its turn on an agent with the role build on riscv64"),
+    ("role = 'build'; UPDATE session SET toolchain = 'another'",
+     "its turn on an agent with the role build that has the same compilers as local-build")])
+def test_the_fleets_queue_says_what_a_task_waits_for(toy, task, words):
+    """The controller never sees the queued task, since no agent would let it wait."""
+    document = (ROOT / "controller/store/documents/page_fleet.sql").read_text()
+    fleet = json.loads(psql(toy.home, f"""
+        BEGIN;
+        UPDATE task SET status = 'queued'
+        WHERE id = (SELECT min(id) FROM task WHERE session = '{toy.session["session"]}');
+        UPDATE task SET {task};
+        {document};
+        ROLLBACK"""))
+    assert [row["waiting_for"] for row in fleet["queue"]] == [words]
 
 
 def test_a_typed_label_leads_to_a_flame_graph_that_follows_and_keeps_its_place(toy, page):

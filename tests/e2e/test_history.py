@@ -207,6 +207,21 @@ def test_a_resumed_search_names_a_longer_wait_and_the_skipped_suspects(toy):
     assert named(38e6) == ["parse", "main"]
 
 
+def test_a_search_that_ends_at_no_slower_commit_is_inconclusive(toy):
+    """The loss is spread over two commits, and neither is slower by the threshold."""
+    toy.configure("behavior:", "decision:\n  min_gain: 20%\nbehavior:")
+    good = commit(toy, "Good")
+    commit(toy, "Half", old="spend(12)", new="spend(19)")
+    bad = commit(toy, "The rest", old="spend(19)", new="spend(27)")
+    found = toy.json("bisect", good, bad)
+    assert (found["outcome"], found["commit"]) == ("inconclusive", None)
+    _, report, page, status = shown(toy, good)
+    assert status == ("unsure", "inconclusive")
+    for text in report, page:
+        assert "No single commit is shown to be the cause" in text
+        assert "The first slow commit" not in text
+
+
 def test_bisect_blames_nothing_without_a_regression(toy):
     good, bad = commit(toy, "Good"), commit(toy, "No worse")
     found = toy.json("bisect", good, bad)

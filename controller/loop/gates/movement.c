@@ -47,7 +47,20 @@ static bool has_fallen(const MovementEvidence *evidence, const TargetChange *cha
            change->self_after * work_scale(evidence) <= (1 - LEAST_FALL) * change->self_before;
 }
 
-static void name_movers(GString *out, const MovementEvidence *evidence)
+/* A time is given only as the trace has it, and so as a flame graph does. Any other figure is a
+ * part of what it was. */
+static void append_change(GString *out, double before, double after, bool is_as_traced)
+{
+    if (is_as_traced) {
+        g_string_append_printf(out, "%s -> %s", units_duration(before).text,
+                               units_duration(after).text);
+    } else {
+        g_string_append(out,
+                        before > 0 ? units_gain(100 * (after / before - 1)).text : "it had none");
+    }
+}
+
+static void name_movers(GString *out, const MovementEvidence *evidence, bool is_as_traced)
 {
     g_autoptr(GArray) changes = diff_functions((DiffSide){.profile = evidence->before},
                                                (DiffSide){.profile = evidence->after});
@@ -58,40 +71,51 @@ static void name_movers(GString *out, const MovementEvidence *evidence)
         const double after = change->after.self * work_scale(evidence);
         const double fall = change->before.self - after;
         if (fall > LEAST_FALL * change->before.self && fall > LEAST_PART_OF_SAVING * largest_fall) {
-            g_string_append_printf(out, "%s %s (%s -> %s)", named++ == 0 ? " What moved:" : ",",
-                                   change->name, units_duration(change->before.self).text,
-                                   units_duration(after).text);
+            g_string_append_printf(out, "%s %s (", named++ == 0 ? " What moved:" : ",",
+                                   change->name);
+            append_change(out, change->before.self, after, is_as_traced);
+            g_string_append_c(out, ')');
             largest_fall = fmax(largest_fall, fall);
         }
     }
     g_string_append(out, named > 0 ? "." : " No function clearly fell.");
 }
 
+static double own_time_after(const TargetChange *change)
+{
+    return change->self_after - change->found_again;
+}
+
 static void explain(GString *out, const MovementEvidence *evidence, const TargetChange *change,
-                    const Movement *movement)
+                    bool fell, bool is_sampled)
 {
     g_autofree char *targets = g_strjoinv(", ", (char **)evidence->targets);
-    const Formatted before = units_duration(movement->self_before_ns);
-    const Formatted after = units_duration(movement->self_after_ns);
+    const bool is_as_traced = !is_sampled && !evidence->fixed_duration;
+    g_string_append(out, is_sampled ? "By perf's samples: " : "");
     if (*targets == '\0') {
         g_string_append(out, "The patch names no target function.");
     } else if (change->fate == TARGETS_UNSEEN) {
         g_string_append_printf(out, "The trace does not show %s.", targets);
+    } else if (change->fate == TARGETS_GONE && is_sampled) {
+        g_string_append_printf(out, "%s is gone from the profile.", targets);
     } else if (change->fate == TARGETS_GONE) {
         g_string_append_printf(out, "%s (%s of self time) is gone from the profile.", targets,
-                               before.text);
+                               units_duration(change->self_before).text);
     } else {
-        /* It says why its figure is not the one that a flame graph shows. */
         const bool counts_more = change->fate == TARGETS_MOVED ||
                                  change->found_again > NOTABLE_PART * change->self_after;
+        g_string_append_printf(out, "Self time of %s %s: ", targets,
+                               fell ? "fell" : "did not clearly fall");
+        append_change(out, change->self_before,
+                      (counts_more ? change->self_after : own_time_after(change)) *
+                          work_scale(evidence),
+                      is_as_traced && !counts_more);
         g_string_append_printf(
-            out, "Self time of %s %s: %s -> %s%s%s.", targets,
-            movement->targets_fell ? "fell" : "did not clearly fall", before.text, after.text,
-            evidence->fixed_duration ? " for the same work" : "",
+            out, "%s%s.", evidence->fixed_duration ? " for the same work" : "",
             counts_more ? ", counting what is now in callers or under other names" : "");
     }
-    if (!movement->targets_fell) {
-        name_movers(out, evidence);
+    if (!fell) {
+        name_movers(out, evidence, is_as_traced);
     }
 }
 
@@ -101,17 +125,18 @@ static TargetChange target_change(const MovementEvidence *evidence)
                         (DiffSide){.profile = evidence->after}, evidence->targets);
 }
 
-static Movement judge(Arena *arena, const MovementEvidence *evidence, TargetChange change)
+static Movement judge(Arena *arena, const MovementEvidence *evidence, TargetChange change,
+                      bool is_sampled)
 {
     Movement movement = {.self_before_ns = NAN, .self_after_ns = NAN};
     if (change.fate != TARGETS_UNSEEN) {
         movement.targets_fell = change.fate == TARGETS_GONE || has_fallen(evidence, &change);
         movement.self_before_ns = change.self_before;
-        movement.self_after_ns = change.self_after * work_scale(evidence);
+        movement.self_after_ns = own_time_after(&change);
     }
-    GString *explanation = g_string_new(NULL);
-    explain(explanation, evidence, &change, &movement);
-    movement.explanation = arena_keep(arena, g_string_free(explanation, FALSE), g_free);
+    GString *explanation = arena_string(arena);
+    explain(explanation, evidence, &change, movement.targets_fell, is_sampled);
+    movement.explanation = explanation->str;
     return movement;
 }
 
@@ -119,7 +144,7 @@ static Movement judge_running(Arena *arena, const MovementEvidence *evidence)
 {
     const TargetChange traced = target_change(evidence);
     if (evidence->samples_before == NULL || evidence->samples_after == NULL) {
-        return judge(arena, evidence, traced);
+        return judge(arena, evidence, traced, false);
     }
     /* The trace misses what runs in brief calls, or without hooks. Samples do not. */
     MovementEvidence by_samples = *evidence;
@@ -128,10 +153,13 @@ static Movement judge_running(Arena *arena, const MovementEvidence *evidence)
     const TargetChange sampled = target_change(&by_samples);
     const double share = sampled.self_before / active_time(by_samples.before);
     if (share < LEAST_SAMPLED_SHARE || sampled.self_before < 2 * traced.self_before) {
-        return judge(arena, evidence, traced);
+        return judge(arena, evidence, traced, false);
     }
-    Movement movement = judge(arena, &by_samples, sampled);
-    movement.explanation = arena_printf(arena, "By perf's samples: %s", movement.explanation);
+    Movement movement = judge(arena, &by_samples, sampled, true);
+    if (traced.fate != TARGETS_UNSEEN || traced.self_after > 0) {
+        movement.self_before_ns = traced.self_before;
+        movement.self_after_ns = own_time_after(&traced);
+    }
     return movement;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     bool targets_fell;
-    double self_before_ns; /* both NaN if the first profile does not show the targets */
+    /* As the traces have them, or the samples if neither trace does. NaN if those do not either. */
+    double self_before_ns;
     double self_after_ns;
     const char *explanation; /* names what did move, if the targets did not */
 } Movement;

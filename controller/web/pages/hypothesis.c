@@ -238,8 +238,8 @@ static void write_gates(Page *page, const json_t *hypothesis)
     html_add(page, "</ol>");
 }
 
-/* A function gets one figure. That of the targets is the gate's, which the commands show too, and
- * which may not be the trace's. A gate that saw no fall names the other functions itself. */
+/* A function gets one figure. That of the targets is the one that the commands show
+ * too. A gate that saw no fall names the other functions itself. */
 static void write_self_times(Page *page, const json_t *hypothesis)
 {
     g_autoptr(json_t) rows = json_array();

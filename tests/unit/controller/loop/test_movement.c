@@ -76,7 +76,7 @@ TEST(a_target_that_only_the_samples_show_is_judged_by_them)
     assert_float_equal(movement.self_after_ns, 100, 1e-6);
 }
 
-TEST(a_figure_that_is_not_the_traces_says_why)
+TEST(a_time_is_always_the_traces)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Profile) before = parse("main;target 1200\nmain;b 300\n");
@@ -86,11 +86,22 @@ TEST(a_figure_that_is_not_the_traces_says_why)
                                  .targets = (const char *const[]){"target", NULL},
                                  .gain = 1};
     assert_string_equal(movement_judge(arena, &evidence).explanation,
-                        "Self time of target fell: 1.20 us -> 400 ns, counting what is now in "
+                        "Self time of target fell: -66.7%, counting what is now in "
                         "callers or under other names.");
     evidence.fixed_duration = true;
-    assert_non_null(
-        strstr(movement_judge(arena, &evidence).explanation, "200 ns for the same work"));
+    assert_contains(movement_judge(arena, &evidence).explanation, "-83.3% for the same work");
+    assert_float_equal(movement_judge(arena, &evidence).self_after_ns, 100, 1e-6);
+
+    g_autoptr(Profile) samples_before = parse("main;target 4000\nmain;b 300\n");
+    g_autoptr(Profile) samples_after = parse("main;target 1000\nmain;b 300\n");
+    evidence.fixed_duration = false;
+    evidence.samples_before = samples_before;
+    evidence.samples_after = samples_after;
+    const Movement movement = movement_judge(arena, &evidence);
+    assert_string_equal(movement.explanation,
+                        "By perf's samples: Self time of target fell: -75.0%.");
+    assert_float_equal(movement.self_before_ns, 1200, 1e-6);
+    assert_float_equal(movement.self_after_ns, 100, 1e-6);
 }
 
 int main(void)
@@ -102,7 +113,7 @@ int main(void)
         cmocka_unit_test(a_target_that_was_only_inlined_has_not_fallen),
         cmocka_unit_test(in_a_fixed_duration_the_target_is_judged_per_transaction),
         cmocka_unit_test(a_target_that_only_the_samples_show_is_judged_by_them),
-        cmocka_unit_test(a_figure_that_is_not_the_traces_says_why),
+        cmocka_unit_test(a_time_is_always_the_traces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
