@@ -127,6 +127,12 @@ bool flames_serve_revision(Visit *visit, GString *out, GError **error)
     return draw(visit, profile, base, options, out, error);
 }
 
+/* One interval of every so many is merged. */
+static guint stride_of(const ContinuousMatch *match)
+{
+    return (match->blobs->len + MOST_MERGED - 1) / MOST_MERGED;
+}
+
 /* Of too many intervals, it takes one at random from each stretch, since a fixed one could always
  * be the same process's. They are scaled to the CPU time of all. */
 static Profile *load_period(const Visit *visit, const char *name, ContinuousFilter filter,
@@ -140,7 +146,7 @@ static Profile *load_period(const Visit *visit, const char *name, ContinuousFilt
         return NULL;
     }
     g_clear_pointer(&txn, txn_free);
-    const guint stride = (all->len + MOST_MERGED - 1) / MOST_MERGED;
+    const guint stride = stride_of(match);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     GPtrArray *chosen = arena_list(visit->arena);
     for (guint i = 0; i < all->len; i += stride) {
@@ -179,10 +185,10 @@ bool flames_serve_period(Visit *visit, GString *out, GError **error)
                                       error))) {
         return false;
     }
-    const guint most = MAX(own.blobs->len, diff ? earlier.blobs->len : 0);
-    if (most > MOST_MERGED) {
-        note = arena_printf(visit->arena, "Shares are from one interval of every %u. %s",
-                            (most + MOST_MERGED - 1) / MOST_MERGED, note ?: "");
+    const guint stride = MAX(stride_of(&own), diff ? stride_of(&earlier) : 1);
+    if (stride > 1) {
+        note = arena_printf(visit->arena, "Shares are from one interval of every %u. %s", stride,
+                            note ?: "");
     }
     const FlameOptions options = {
         .title = diff ? "What changed from the period before" : "All matching processes",

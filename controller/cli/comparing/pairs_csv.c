@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text/number.h"
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "stats/verdict.h"
 
@@ -106,11 +107,6 @@ static bool column_title_find(const GPtrArray *cells, const char *title, bool lo
     return found == 1;
 }
 
-static bool matches(const char *pattern, const char *word)
-{
-    return g_regex_match_simple(pattern, word, G_REGEX_RAW, 0);
-}
-
 /* Any other lone letter is more likely a version's name than a unit. */
 static bool is_time_unit(const char *word)
 {
@@ -144,12 +140,12 @@ static bool column_title_is_cost(const char *cell, const char *title)
     bool names_work = false;
     for (size_t i = 0; words[i] != NULL; i++) {
         if (is_time_unit(words[i])) {
-            return i == 0 || !matches(BEFORE_A_RATES_UNIT, words[i - 1]);
+            return i == 0 || !text_matches(BEFORE_A_RATES_UNIT, words[i - 1]);
         }
-        if (matches(TIME, words[i]) || matches(RATE, words[i])) {
-            return matches(TIME, words[i]);
+        if (text_matches(TIME, words[i]) || text_matches(RATE, words[i])) {
+            return text_matches(TIME, words[i]);
         }
-        names_work |= matches(WORK, words[i]);
+        names_work |= text_matches(WORK, words[i]);
     }
     return names_work;
 }

@@ -1,21 +1,18 @@
 #include "project/config/yaml_slips.h"
 
+#include "base/text/text.h"
 #include <glib.h>
 #include <stdbool.h>
 #include <string.h>
 
 #define TAB_AS_SPACES "        "
 
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0);
-}
-
 char *yaml_slips_expand_tabs(const char *text)
 {
     GString *out = g_string_new(NULL);
     bool indenting = true;
-    for (const bool only_tabs = !matches("^ [ \\t]*[^\\s#]", text); *text != '\0'; text++) {
+    for (const bool only_tabs = !text_matches("(?m)^ [ \\t]*[^\\s#]", text); *text != '\0';
+         text++) {
         if (only_tabs && indenting && *text == '\t') {
             g_string_append(out, TAB_AS_SPACES);
         } else {
@@ -44,25 +41,25 @@ static char *advise_quotes(const char *line)
     }
     g_autofree char *key = g_match_info_fetch(match, 1);
     g_autofree char *value = g_match_info_fetch(match, 2);
-    if (matches("^\"[^\"]*\\\\.*\"$", value)) {
+    if (text_matches("^\"[^\"]*\\\\.*\"$", value)) {
         value[strlen(value) - 1] = '\0';
         g_autofree char *quoted = single_quoted(value + 1);
         return g_strdup_printf("in double quotes, a backslash starts an escape; write\n  %s %s",
                                key, quoted);
     }
-    if (matches("^[\\[{].*[\\[,:]\\s*\\*|^\\[\\s*\\*", value)) {
+    if (text_matches("^[\\[{].*[\\[,:]\\s*\\*|^\\[\\s*\\*", value)) {
         return g_strdup(
             "YAML gives a leading * its own meaning; put quotes around each pattern, as "
             "in [\"*.so\"]");
     }
-    if (matches("^\\{\\s*\\w+\\s*:.*\\{binary\\}", value)) {
+    if (text_matches("^\\{\\s*\\w+\\s*:.*\\{binary\\}", value)) {
         return g_strdup("inside { }, put quotes around a value that holds {binary}");
     }
-    const char *cause = matches("^\\{\\w+\\}|^[*&%@`]|^\\[.*\\]\\s*\\S", value)
+    const char *cause = text_matches("^\\{\\w+\\}|^[*&%@`]|^\\[.*\\]\\s*\\S", value)
                             ? "YAML gives this value's first character its own meaning"
-                        : matches("^(\"[^\"]*\"|'([^']|'')*+')\\s*\\S", value)
+                        : text_matches("^(\"[^\"]*\"|'([^']|'')*+')\\s*\\S", value)
                             ? "the value goes on after its closing quote"
-                        : matches("^[^'\"{\\[].*:(\\s|$)", value)
+                        : text_matches("^[^'\"{\\[].*:(\\s|$)", value)
                             ? "YAML takes a colon in a value for another key"
                             : NULL;
     g_autofree char *quoted = single_quoted(value);
@@ -74,14 +71,14 @@ static char *advise_quotes(const char *line)
  * placeholder is followed across lines. */
 static char *join_entry(char *const *lines, size_t index)
 {
-    const bool starts_above = index > 0 && matches("^\\s*\\{\\w+\\}", lines[index]) &&
-                              matches(":\\s*$", lines[index - 1]);
+    const bool starts_above = index > 0 && text_matches("^\\s*\\{\\w+\\}", lines[index]) &&
+                              text_matches(":\\s*$", lines[index - 1]);
     char *const *line = lines + index - starts_above;
     GString *entry = g_string_new(*line);
     const size_t indentation = strspn(*line, " ");
-    const bool may_go_on = starts_above || matches("^[^:]*:\\s+\\{\\w+\\}[^#]*$", *line);
+    const bool may_go_on = starts_above || text_matches("^[^:]*:\\s+\\{\\w+\\}[^#]*$", *line);
     for (line++; may_go_on && *line != NULL && strspn(*line, " ") > indentation &&
-                 !matches("^\\s*(#|$|\\w+:(\\s|$))", *line);
+                 !text_matches("^\\s*(#|$|\\w+:(\\s|$))", *line);
          line++) {
         if (g_str_has_suffix(entry->str, " \\")) { /* as a shell's line goes on */
             g_string_truncate(entry, entry->len - strlen(" \\"));
@@ -94,19 +91,19 @@ static char *join_entry(char *const *lines, size_t index)
 static char *advise(char *const *lines, size_t index)
 {
     const char *line = lines[index];
-    if (matches("^ *\\t", line)) {
+    if (text_matches("^ *\\t", line)) {
         return g_strdup("this line is indented with a tab and others with spaces; use spaces only");
     }
     if (g_str_has_prefix(line, "```")) {
         return g_strdup("this is a Markdown code fence; remove the line");
     }
-    if (matches("^(<<<<<<<|=======|>>>>>>>)", line)) {
+    if (text_matches("^(<<<<<<<|=======|>>>>>>>)", line)) {
         return g_strdup("this is a merge conflict's marker; resolve the conflict");
     }
-    if (matches("^\\s*\\w+(:[^\\s/]|\\s*=)", line)) {
+    if (text_matches("^\\s*\\w+(:[^\\s/]|\\s*=)", line)) {
         return g_strdup("write `key: value`, with a colon and then a space");
     }
-    if (matches("^[^'\"#]*:\\s+('([^']|'')*+|\"[^\"]*)$", line)) {
+    if (text_matches("^[^'\"#]*:\\s+('([^']|'')*+|\"[^\"]*)$", line)) {
         return g_strdup("the quote that opens here is not closed");
     }
     g_autofree char *entry = join_entry(lines, index);
@@ -169,6 +166,7 @@ char *yaml_slips_cut_text(const char *rest)
 {
     rest += strspn(rest, " \t");
     g_autofree char *comment = *rest == '#' ? g_strndup(rest, strcspn(rest, "\n")) : NULL;
-    const bool is_cut = comment != NULL && matches("^#[^\\s#]|\\\\[a-zA-Z]|[.\\]][*+]", comment);
+    const bool is_cut =
+        comment != NULL && text_matches("^#[^\\s#]|\\\\[a-zA-Z]|[.\\]][*+]", comment);
     return is_cut ? g_steal_pointer(&comment) : NULL;
 }
