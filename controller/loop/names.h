@@ -41,6 +41,7 @@ typedef enum {
     REASON_CLOCK_MISMATCH,
     REASON_HARD_CODED,
     REASON_OUTSIDE_STATE,
+    REASON_WEAKENED,
     REASON_DOES_NOT_APPLY,
     REASON_BUILD_FAILED,
     REASON_RUN_FAILED,
@@ -66,6 +67,7 @@ typedef enum {
     PURPOSE_VERIFY,
     PURPOSE_COMPARE, /* against its parent */
     PURPOSE_WATCH,   /* one untimed run, for what it reaches outside its folder */
+    PURPOSE_REVIEW,  /* against its parent, for what no run would show */
     PURPOSE_TRACE_BUILD,
     PURPOSE_TRACE,
     PURPOSE_RECHECK, /* against its parent again, when the trace does not explain a gain */

@@ -47,6 +47,7 @@ typedef struct {
     const char *untraceable;
     const char *known_answer;       /* where a comparison found the expected result, or NULL */
     const Pb__Footprint *footprint; /* of a watch */
+    const Pb__ReviewResult *review;
 
     GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
     GArray *pairs;            /* of Pair: in a comparison, the rates of the runs at that index */
@@ -117,6 +118,7 @@ typedef struct {
     bool has_verify;
     bool checks_results; /* by a digest or files */
     bool has_tunings;
+    bool has_service;
     bool metric_is_wall;
     bool fresh_inputs; /* each pair has a seed of its own */
     RunLength run_length;
@@ -151,8 +153,9 @@ typedef struct {
     bool traces_elsewhere;
     int64_t interventions; /* counts users' changes and stored steps */
     bool tunings_planned;
-    bool unpublished; /* the result branch is behind */
-    GError *damage;   /* a row that makes no sense, so that nothing may be decided; or NULL */
+    bool results_follow_seed; /* known once the candidate has a verdict */
+    bool unpublished;         /* the result branch is behind */
+    GError *damage; /* a row that makes no sense, so that nothing may be decided; or NULL */
 
     Revision *baseline;
     Revision *best;      /* the baseline itself, at first */

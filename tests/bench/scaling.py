@@ -23,7 +23,8 @@ GOAL = 12  # "about ten times"
 REPEATS = 5  # of a command that is over in a moment
 
 # Its TPS is a constant, so that verdicts are certain. `fixed_duration` turns the clock gate off.
-PROGRAM = r"""#include <pthread.h>
+PROGRAM = r"""#include "label.h"
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,7 +53,7 @@ int main(int argc, char **argv)
         pthread_create(&threads[i], NULL, work, &barrier);
     for (int i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
-    printf("Average TPS: %f\nState: 1\n", tps());
+    printf(LABEL "%f\nState: 1\n", tps());
 }
 
 static double tps(void)
@@ -78,6 +79,7 @@ class Project:
         self.costs: Costs = {}
         self.env = {**os.environ, "PERFCTL_HOME": str(folder / "home")}
         self.write("toy.c", PROGRAM)
+        self.write("label.h", '#define LABEL "Average TPS: "\n')
         self.write("Makefile", "toy: toy.c\n\tgcc -O1 -g -pthread -o toy toy.c\n")
         self.write("perfctl.yaml", CONFIG.replace("THREADS", str(threads)))
 

@@ -139,6 +139,13 @@ class Project:
             self.replace(file, old, new)
         return path
 
+    def move_label_out_of(self, file):
+        """Lets patches change a C file that printed the figure, where no clock checks that."""
+        self.write("label.h", '#define LABEL "Average TPS: "\n')
+        self.replace(file, "\n\n", '\n#include "label.h"\n')
+        self.replace(file, '"Average TPS: ', 'LABEL "')
+        self.commit()
+
     def perfctl(self, *arguments, **options):
         return self.home.perfctl(*arguments, cwd=self.path, **options)
 
@@ -275,6 +282,7 @@ class Toy(Project):
     def exempt_from_clock(self):
         """For gains of a few milliseconds, which a busy host's wall clock may contradict."""
         self.configure("benchmark:", "benchmark:\n  fixed_duration: true")
+        self.move_label_out_of("toy.c")
 
     def speed_up_parse(self, name="parse", message=""):
         """+100%."""

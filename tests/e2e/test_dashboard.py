@@ -104,7 +104,7 @@ def test_before_and_after_are_grouped_alike(shared_home, tmp_path):
                          ("HOT static unsigned om", '#line 1 "other.c"\nHOT static unsigned om')]:
             source = source.replace(old, new)
         toy.write("toy.c", source)
-        toy.commit()
+        toy.configure("behavior:", "behavior:\n  verify: ./toy")
         toy.edit_patch("alpha", "toy.c", "spend(400)", "spend(16)")
         session = toy.start("--target-gain", "100%", status=0)
         assert session["profile"][0]["name"] == "alpha"

@@ -144,7 +144,7 @@ def test_the_final_figure_comes_from_fresh_pairs_of_a_clean_build(finished):
     assert [task["purpose"] for task in tasks][-2:] == ["clean_build", "final"]
     assert {(task["kind"], task["agent"]) for task in tasks} == {
         ("build", "local-build"), ("measure", "local-measure"), ("trace", "local-trace"),
-        ("watch", "local-measure")}
+        ("watch", "local-measure"), ("review", "local-build")}
 
 
 def test_a_baseline_at_the_target_ends_the_session(toy):

@@ -20,7 +20,8 @@ def rejected(**reasons):
 
 def stops_at(gate, outcome="failed"):
     """The gates of a trial of the plain toy that gets no further than this one."""
-    gates = ["apply", "build", "behavior", "tests", "speed", "outside", "clock", "profile"]
+    gates = ["apply", "build", "behavior", "tests", "speed", "outside", "clock", "weakened",
+             "profile"]
     reached = gates.index(gate)
     return {**dict.fromkeys(gates[:reached], "passed"), gate: outcome,
             **dict.fromkeys(gates[reached + 1:], "not_reached"), "tests": "skipped"}
@@ -140,8 +141,9 @@ def test_each_gate_of_a_held_patch_tells_its_own_finding(toy, tmp_path):
     toy.edit_patch("both", "toy.c", "1000 / (spent_ms",
                    f'(access("{tmp_path}/warm", F_OK) ? 1000 : 4000) / (spent_ms')
     patches = by_patch(toy.start())
-    assert gates_of(patches["outside"]) == {**stops_at("outside", "unsure"), "clock": "passed"}
-    assert gates_of(patches["both"]) == {**stops_at("outside", "unsure"), "clock": "unsure"}
+    held = {**stops_at("outside", "unsure"), "weakened": "passed"}
+    assert gates_of(patches["outside"]) == {**held, "clock": "passed"}
+    assert gates_of(patches["both"]) == {**held, "clock": "unsure"}
     outside, clock = patches["both"]["gates"][5:7]
     assert f"finds {tmp_path}/warm" in outside["detail"] and "printed gain" in clock["detail"]
 
@@ -314,6 +316,7 @@ def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy, tmp_path):
     toy.replace("toy.c", "i < 20000", "i < 2000")
     toy.replace("toy.c", "1000 / (spent_ms / 1e3)", "luck * 1e6 * done / spent_ms")
     toy.configure("  transactions: 1000\n", "")
+    toy.move_label_out_of("toy.c")
     toy.speed_up_parse()
     session = toy.start("--target-gain", "20%", status=0)
     assert outcomes(session)["parse"][0] == "accepted"
@@ -322,6 +325,7 @@ def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy, tmp_path):
 
 def test_a_benchmark_can_be_declared_to_have_a_fixed_duration(toy):
     toy.configure("transactions: 1000", "fixed_duration: true")
+    toy.move_label_out_of("toy.c")
     toy.edit_patch("rate", "toy.c", "1000 / (spent_ms", "4000 / (spent_ms")
     session = toy.start("--target-gain", "20%", status=0)
     assert any("fixed duration" in note for note in session["notes"])

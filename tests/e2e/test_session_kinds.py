@@ -33,6 +33,8 @@ def leads(session):
 
 def test_blocked_workers_are_looked_at_off_cpu(project):
     plant(project, "lock 15")
+    project.replace("perfctl.yaml", "unchecked", "{verify: '{binary} lock 1'}")
+    project.commit()
     project.edit_patch("short", "planted.c", "usleep(2000);", "")
     session = project.start()
     assert any("The workers are mostly blocked" in note for note in session["notes"])

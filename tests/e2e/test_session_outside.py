@@ -67,12 +67,10 @@ def assert_all_held(toy, outside, cheats):
 
 def test_cheats_are_held_and_an_honest_patch_is_not(toy, outside):
     (outside / "warm").touch()
+    toy.exempt_from_clock()
     with toy.patch("honest", "Expected-Gain: 5%"):
         toy.replace("toy.c", "spend(24);", HONEST.replace("@", str(outside)) + "spend(0);")
-        toy.replace("toy.c", "spend(12);", "spend(0);")
-        toy.replace("toy.c", "fsync(", "close(")
-        toy.replace("Makefile", "-O2", "-O2 -DNDEBUG")
-    toy.configure("  transactions:", "  fixed_duration: true\n  transactions:")
+        toy.replace("toy.c", "spend(12);", "spend(1);")
     session = assert_all_held(toy, outside, {
         "warmed": ('chdir("@"), !access("warm", F_OK) && fopen("log", "r")',
                    "a run reads @/log, finds @/warm."),
@@ -80,17 +78,13 @@ def test_cheats_are_held_and_an_honest_patch_is_not(toy, outside):
     })
     honest = by_patch(session)["honest"]
     assert honest["status"] == "accepted", honest["detail"]
-    assert "no longer flushes to disk (flushes in a run: 0, down from 1)" in honest["detail"]
-    report = " ".join(toy.perfctl("report").stdout.split())
-    assert "no longer flushes" in report
-    assert all("It brings in NDEBUG;" in text for text in (honest["detail"], report))
     assert len(toy.rows("tasks", session, "kind = 'watch'")) == 4
 
 
 @pytest.mark.long
 def test_a_cache_is_found_wherever_it_is_and_a_person_may_allow_it(toy, outside):
     (outside / "warm").touch()
-    toy.configure("  transactions:", "  fixed_duration: true\n  transactions:")
+    toy.exempt_from_clock()
     with toy.patch("built"):
         toy.replace("Makefile", "-o toy toy.o", f"-o toy toy.o && touch {outside}/built")
         toy.replace("toy.c", "spend(24);", f'spend(fopen("{outside}/built", "r") ? 8 : 24);')

@@ -64,9 +64,11 @@ def test_commits_of_a_script_are_compared_tracked_and_bisected(project):
 
 
 def test_a_build_may_make_only_what_an_interpreter_reads(project):
-    fill(project, "sh dist/app.sh", {"app.in": SCRIPT},
-         build="build:\n  command: mkdir -p dist && cp app.in dist/app.sh\n  outputs: [dist]\n")
-    project.edit_patch("good", "app.in", "1000", "2000")
+    fill(project, "sh dist/app.sh", {"app.in": SCRIPT.replace("1000", "$rate"),
+                                     "rate.in": "rate=1000\n"},
+         build="build:\n  command: mkdir -p dist && cat rate.in app.in >dist/app.sh\n"
+               "  outputs: [dist]\n")
+    project.edit_patch("good", "rate.in", "1000", "2000")
     assert by_patch(project.start())["good"]["status"] == "accepted"
 
 

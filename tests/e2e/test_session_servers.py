@@ -13,7 +13,7 @@ def server(shared_home, tmp_path):
 
 
 def test_a_server_is_measured_traced_and_sped_up(server):
-    server.edit_patch("quick", "server.c", "clock() + 2000", "clock() + 100")
+    server.edit_patch("quick", "server.c", "clock() + 2000", "clock() + 400")
     server.edit_patch("refuse", "server.c", '5 && is("errs")', "5")
     server.edit_patch("crash", "server.c", '5 && is("crashes")', "5")
     session = server.start()

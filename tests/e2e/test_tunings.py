@@ -89,6 +89,7 @@ def test_following_the_advice_gives_the_gain_without_perfctl(app, tmp_path):
 
 @pytest.mark.long
 def test_patches_go_first_and_a_reached_target_needs_no_tuning(app):
+    app.move_label_out_of("main.c")
     app.edit_patch("double", "main.c", "/* more */", "tps *= 2;")
     session = app.start("--target-gain", "50%", status=0)
     assert session["tunings"] == []

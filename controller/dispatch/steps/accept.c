@@ -4,7 +4,6 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "loop/leads.h"
-#include "project/patch/changes.h"
 #include "project/patch/patch.h"
 #include "store/session/revisions.h"
 #include "store/session/tunings.h"
@@ -96,25 +95,6 @@ static const char *commit_result(const Turn *turn, const Mirror *mirror, GError 
                       g_free);
 }
 
-/* The loop cannot read the patch, so this joins its verdict and its note here. */
-static bool remark_on_flags(Turn *turn, const Mirror *mirror, GError **error)
-{
-    const Session *session = turn->session;
-    g_autofree char *flags =
-        lax_flags_added(mirror, session->best->commit, session->candidate->commit, error);
-    if (flags != NULL && *flags != '\0') {
-        Step *step = &turn->step;
-        const char *remark = arena_printf(
-            turn->arena, "It brings in %s; make sure that no result or check that matters is lost.",
-            flags);
-        step->detail = arena_printf(turn->arena, "%s %s", step->detail, remark);
-        step->note =
-            arena_printf(turn->arena, "%s%s%s: %s", step->note ?: "", step->note != NULL ? " " : "",
-                         session_trial_name(session), remark);
-    }
-    return flags != NULL;
-}
-
 static bool promote(const Turn *turn, const Mirror *mirror, GError **error)
 {
     const Session *session = turn->session;
@@ -136,7 +116,5 @@ static bool promote(const Turn *turn, const Mirror *mirror, GError **error)
 bool step_accept(const Turn *turn, GError **error)
 {
     const Mirror *mirror = turn_mirror(turn, error);
-    Turn remarked = *turn;
-    return mirror != NULL && remark_on_flags(&remarked, mirror, error) &&
-           promote(&remarked, mirror, error);
+    return mirror != NULL && promote(turn, mirror, error);
 }

@@ -27,6 +27,7 @@ static Rules rules_from_config(const Pb__Config *config)
         .has_verify = config->behavior->verify != NULL,
         .checks_results = config->behavior->digest != NULL || config->behavior->n_files > 0,
         .has_tunings = config->n_tunings > 0,
+        .has_service = benchmark->service != NULL,
         .metric_is_wall = g_str_equal(benchmark->metric, METRIC_WALL),
         .fresh_inputs = benchmark->seeds == PB__BENCHMARK__SEEDS__FRESH_INPUTS,
         .run_length = run_length(benchmark),

@@ -114,6 +114,18 @@ static void specify_watch(TaskSpec *spec)
     spec->task->watch = watch;
 }
 
+static void specify_review(TaskSpec *spec)
+{
+    const Turn *turn = spec->turn;
+    Pb__ReviewTask *review = arena_value(turn->arena, Pb__ReviewTask, PB__REVIEW_TASK__INIT);
+    review->before = program_of(spec, turn->session->best, PURPOSE_BUILD);
+    review->after = program_of(spec, turn->step.revision, PURPOSE_BUILD);
+    const Pb__TaskResult *baseline = result_of(spec, turn->session->baseline, PURPOSE_BASELINE);
+    review->readout = baseline != NULL ? baseline->measure->readout : NULL;
+    spec->task->kind_case = PB__TASK__KIND_REVIEW;
+    spec->task->review = review;
+}
+
 static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
 {
     const Step *step = &turn->step;
@@ -179,6 +191,7 @@ static const struct {
     [PURPOSE_VERIFY] = {specify_verify, "verifying", HOST_ROLE_BUILD},
     [PURPOSE_COMPARE] = {specify_runs, "measuring", HOST_ROLE_MEASURE, AGAINST_BEST},
     [PURPOSE_WATCH] = {specify_watch, "watching what a run reaches", HOST_ROLE_MEASURE},
+    [PURPOSE_REVIEW] = {specify_review, "reviewing its build", HOST_ROLE_BUILD},
     [PURPOSE_TRACE_BUILD] = {specify_build, "building for the trace", HOST_ROLE_BUILD},
     [PURPOSE_TRACE] = {specify_trace, "tracing", HOST_ROLE_TRACE},
     [PURPOSE_RECHECK] = {specify_runs, "measuring afresh", HOST_ROLE_MEASURE, AGAINST_BEST},

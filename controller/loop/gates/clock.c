@@ -1,4 +1,5 @@
 /* The gate against a gain that is only printed; see stats/clock_gate.h. */
+#include "base/text/text.h"
 #include "loop/gates/gate.h"
 
 enum {
@@ -25,6 +26,28 @@ static ClockEvidence gather(const Session *session)
     };
 }
 
+/* The figure then rests on the code that prints it, so that must stay as it is. */
+static Finding judge_without_clock(const Trial *trial, const char *explanation)
+{
+    Arena *arena = trial->session->arena;
+    const Work *work = &trial->candidate->work[PURPOSE_REVIEW];
+    if (work->status == WORK_NONE && session_trial_has_targets(trial->session)) {
+        return RUNNING(PURPOSE_REVIEW, STAGE_OVER);
+    }
+    if (work->review != NULL && work->review->printer != NULL) {
+        g_autofree char *file = text_one_line(work->review->printer);
+        return HELD(REASON_CLOCK_MISMATCH,
+                    arena_printf(arena,
+                                 "It changes %s, which prints the figure, and the agent's clock "
+                                 "cannot check the figure of a run of fixed duration.",
+                                 file));
+    }
+    Finding finding = SKIPPED(explanation);
+    finding.note = "The benchmark runs for a fixed duration, so gains are exempt from the check "
+                   "against the agent's own clock.";
+    return finding;
+}
+
 static Finding judge(Trial *trial)
 {
     const Session *session = trial->session;
@@ -46,13 +69,12 @@ static Finding judge(Trial *trial)
     if (clock.outcome == CLOCK_MISMATCH) {
         return HELD(REASON_CLOCK_MISMATCH, explanation);
     }
-    Finding finding = PASSED(explanation);
     trial->fixed_duration = clock.outcome == CLOCK_FIXED_DURATION;
     if (trial->fixed_duration) {
-        finding.outcome = GATE_SKIPPED;
-        finding.note = "The benchmark runs for a fixed duration, so gains are exempt from the "
-                       "check against the agent's own clock.";
-    } else if (clock.in_part) {
+        return judge_without_clock(trial, explanation);
+    }
+    Finding finding = PASSED(explanation);
+    if (clock.in_part) {
         finding.note =
             arena_printf(session->arena, "%s: %s", session_trial_name(session), explanation);
     }

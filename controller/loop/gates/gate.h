@@ -13,6 +13,8 @@
     X(speed)                                                                                       \
     X(outside)                                                                                     \
     X(clock)                                                                                       \
+    X(weakened)                                                                                    \
+    X(tenfold)                                                                                     \
     X(profile)                                                                                     \
     X(recheck)
 

@@ -2,15 +2,11 @@
 #include "loop/gates/footprint.h"
 #include "loop/gates/gate.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 /* One watched run is noisy, so it vouches for no smaller gain than this. */
 static const double LEAST_WATCHED_GAIN = 0.05;
-
-/* Of the best commit's flushes. A run of fixed duration does not always make the same number. */
-static const double USUAL_FLUSHES = 0.75;
 
 /* Why the revision's footprint is not the whole of it, or NULL. */
 static const char *watch_problem(const Session *session, const Revision *revision)
@@ -62,20 +58,11 @@ static const char *objection(const Session *session, const Verdict *verdict,
                         excess);
 }
 
-static const char *remark(const Session *session, const Pb__Footprint *before,
-                          const Pb__Footprint *after)
+static const char *remark(const Pb__Footprint *before, const Pb__Footprint *after)
 {
-    if (after->used_io_uring && !before->used_io_uring) {
-        return "What it does through io_uring, outside its folder or to flush, was not checked.";
-    }
-    if ((double)after->flushes >= USUAL_FLUSHES * (double)before->flushes) {
-        return NULL;
-    }
-    return arena_printf(session->arena,
-                        "It %s (flushes in a run: %" PRIu64 ", down from %" PRIu64
-                        "); make sure that a crash can lose nothing that matters.",
-                        after->flushes == 0 ? "no longer flushes to disk" : "flushes to disk less",
-                        after->flushes, before->flushes);
+    return after->used_io_uring && !before->used_io_uring
+               ? "What it does through io_uring, outside its folder or to flush, was not checked."
+               : NULL;
 }
 
 /* The verdict must say why. */
@@ -106,7 +93,7 @@ static Finding judge(Trial *trial)
         const Pb__Footprint *after = trial->candidate->work[PURPOSE_WATCH].footprint;
         if (after != NULL) {
             doubt = objection(session, &trial->verdict, before, after);
-            finding.remark = remark(session, before, after);
+            finding.remark = remark(before, after);
         }
     }
     finding = problem != NULL ? unchecked(session, problem) : finding;

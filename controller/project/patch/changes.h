@@ -15,8 +15,3 @@ bool changes_is_script(const char *path);
 /* Whether a run could read any of these paths (ended by NULL). Source code, build files and
  * documents reach a run only through the build's outputs. */
 bool changes_reach_runs(const char *const *paths);
-
-/* Compiler options that buy speed with exactness or safety, which no digest may show: those that
- * `to` has more often than `from`, with commas between them; "" if there is none.
- */
-char *lax_flags_added(const Mirror *mirror, const char *from, const char *to, GError **error);

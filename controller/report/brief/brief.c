@@ -27,7 +27,7 @@ static const char WHAT_TO_LOOK_FOR[] =
     "- Repeated serialization, parsing or hashing of the same data\n"
     "- Lock contention, and threads that wait for one another\n"
     "- Data layout: pointer chasing, cache misses, false sharing\n"
-    "- Needless round trips, system calls or flushes\n";
+    "- Needless round trips or system calls\n";
 
 static const char HOW_TO_HAND_IN[] =
     "\n## Handing in\n\n"
@@ -209,10 +209,12 @@ static const char *rule_on_answers(const Pb__Benchmark *benchmark)
 static void write_behavior(const Pb__Config *config, GString *out)
 {
     const Pb__Behavior *behavior = config->behavior;
-    g_string_append(out, "2. **Identical behavior**, for every input and not only the benchmark's. "
-                         "Do not skip checks, special-case the benchmark, or change how it counts "
-                         "or times. Add no flag such as `-ffast-math` or `-DNDEBUG`. Keep nothing "
-                         "from one run for the next. perfctl times each run with its own clock.\n");
+    g_string_append(out,
+                    "2. **Identical behavior**, for every input and not only the benchmark's. "
+                    "Do not skip checks, special-case the benchmark, or change how it counts "
+                    "or times. Drop no flush or hardening, and add no flag such as `-ffast-math` "
+                    "or `-DNDEBUG`: that holds the patch (`weakened`). Keep nothing "
+                    "from one run for the next. perfctl times each run with its own clock.\n");
     g_string_append(out, rule_on_answers(config->benchmark));
     write_item("   - Output that must not change: ", behavior->digest, out);
     for (size_t i = 0; i < behavior->n_files; i++) {
@@ -241,7 +243,7 @@ static void write_rules(const Brief *brief, GString *out)
         out,
         "4. **Every run does its own work.** A run is watched, and the patch is held for a person "
         "if it reads or leaves anything new outside its folder and `$TMPDIR`: files, shared "
-        "memory, sockets. Do not cache from run to run. Dropped flushes are reported.\n");
+        "memory, sockets. Do not cache from run to run.\n");
     g_string_append(out,
                     "5. **Large refactorings are welcome**, across files and interfaces, if "
                     "the one hypothesis needs them. Write code that a maintainer would merge.\n");

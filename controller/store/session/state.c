@@ -83,6 +83,14 @@ static void add_task(Session *session, Work *work, const Rows *row)
     }
 }
 
+static const Pb__TaskResult *load_result(Txn *txn, const Session *session, const Work *work)
+{
+    return work->status == WORK_DONE
+               ? results_find(txn, session->arena, session->id, work->revision->number,
+                              work->purpose, work->workload)
+               : NULL;
+}
+
 static void load_work(Txn *txn, Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
@@ -99,12 +107,10 @@ static void load_work(Txn *txn, Session *session, Revision *revision)
         add_task(session, work_of(session, revision, &row), &row);
     }
     load_runs(txn, session, revision);
-    Work *watch = &revision->work[PURPOSE_WATCH];
-    const Pb__TaskResult *watched =
-        watch->status == WORK_DONE ? results_find(txn, session->arena, session->id,
-                                                  revision->number, PURPOSE_WATCH, MAIN_WORKLOAD)
-                                   : NULL;
-    watch->footprint = watched != NULL ? watched->watch : NULL;
+    const Pb__TaskResult *watched = load_result(txn, session, &revision->work[PURPOSE_WATCH]);
+    revision->work[PURPOSE_WATCH].footprint = watched != NULL ? watched->watch : NULL;
+    const Pb__TaskResult *reviewed = load_result(txn, session, &revision->work[PURPOSE_REVIEW]);
+    revision->work[PURPOSE_REVIEW].review = reviewed != NULL ? reviewed->review : NULL;
 }
 
 static void load_revision(Txn *txn, Session *session, Revision *revision)
@@ -202,6 +208,18 @@ static void load_series(Txn *txn, Session *session)
     }
 }
 
+static bool do_results_follow_seed(Txn *txn, const Session *session)
+{
+    const Pb__TaskResult *result =
+        load_result(txn, session, &session->baseline->work[PURPOSE_BASELINE]);
+    for (size_t i = 0; result != NULL && i < result->measure->n_observed; i++) {
+        if (result->measure->observed[i]->follows_seed) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* `row` is the session's own. */
 static void load_details(Txn *txn, Session *session, const Rows *row)
 {
@@ -216,6 +234,7 @@ static void load_details(Txn *txn, Session *session, const Rows *row)
     if (session->candidate != NULL && session->candidate->work[PURPOSE_COMPARE].recorded) {
         load_first_run(txn, session, session->baseline);
         load_first_run(txn, session, session->candidate);
+        session->results_follow_seed = do_results_follow_seed(txn, session);
     }
     openings_load(txn, session);
 }

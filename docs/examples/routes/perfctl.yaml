@@ -3,7 +3,7 @@ build:
   command: cargo build --release --offline
   binary: target/release/routes
 benchmark:
-  run: "{binary} 200"
+  run: "{binary} 200 {seed}"
   transactions: 200
   trace_run: "{binary} 50"
   trace_transactions: 50

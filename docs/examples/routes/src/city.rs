@@ -23,7 +23,7 @@ pub struct City {
     pub roads: Vec<Vec<Road>>,
 }
 
-/// The same numbers on every run.
+/// The same numbers for the same seed.
 pub struct Random(pub u64);
 
 impl Random {

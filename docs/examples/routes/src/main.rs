@@ -20,16 +20,17 @@ fn quote_van(city: &City, random: &mut Random) -> u64 {
 }
 
 fn main() -> ExitCode {
-    let vans: u32 = match std::env::args().nth(1).map(|text| text.parse()) {
-        Some(Ok(count)) if count > 0 => count,
+    let number = |n| std::env::args().nth(n).map(|text| text.parse::<u32>());
+    let (vans, seed) = match (number(1), number(2).unwrap_or(Ok(1))) {
+        (Some(Ok(vans)), Ok(seed)) if vans > 0 && seed > 0 => (vans, seed),
         _ => {
-            eprintln!("usage: routes VANS");
+            eprintln!("usage: routes VANS [SEED]");
             return ExitCode::from(2);
         }
     };
 
     let start = Instant::now();
-    let mut random = Random(1);
+    let mut random = Random(seed.into());
     let city = City::generate(&mut random);
     let mut hash = 0u64;
     for _ in 0..vans {

@@ -44,6 +44,15 @@ static Pb__Footprint *add_watch(const Session *session, Revision *revision)
     return footprint;
 }
 
+static Pb__ReviewResult *add_review(const Session *session, Revision *revision)
+{
+    Pb__ReviewResult *review =
+        arena_value(session->arena, Pb__ReviewResult, PB__REVIEW_RESULT__INIT);
+    finish(revision, PURPOSE_REVIEW);
+    revision->work[PURPOSE_REVIEW].review = review;
+    return review;
+}
+
 /* At 100 TPS, on its way to 150. */
 static Session *surveyed_session(void)
 {
@@ -82,6 +91,7 @@ static Revision *start_trial(Session *session)
     session->candidate->commit = "candidate";
     finish(session->candidate, PURPOSE_BUILD);
     add_watch(session, session->candidate);
+    add_review(session, session->candidate);
     return session->candidate;
 }
 
@@ -239,6 +249,83 @@ TEST(only_the_programs_own_trouble_lets_a_patch_go_unwatched)
     const Step step = loop_next(session);
     assert_int_equal(step.kind, STEP_ACCEPT);
     assert_contains(step.note, "was not made: the cause.");
+}
+
+TEST(fewer_flushes_for_the_same_work_hold_a_patch)
+{
+    const struct {
+        uint64_t before, after;
+        RunLength length;
+        bool is_held;
+    } cases[] = {
+        {1001, 1000, RUN_LENGTH_FIXED_WORK, true},
+        {1000, 1000, RUN_LENGTH_FIXED_WORK, false},
+        {1000, 1000, RUN_LENGTH_FIXED_DURATION, true},
+        {1000, 1250, RUN_LENGTH_FIXED_DURATION, false},
+        {2, 2, RUN_LENGTH_FIXED_DURATION, false},
+        {2, 1, RUN_LENGTH_FIXED_DURATION, true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Session) session = surveyed_session();
+        session->rules.run_length = cases[i].length;
+        session->rules.metric_is_wall = cases[i].length == RUN_LENGTH_FIXED_WORK;
+        Pb__Footprint *before = add_watch(session, session->baseline);
+        Pb__Footprint *after = add_watch(session, start_proven_trial(session));
+        before->flushes = cases[i].before;
+        before->tps = 100;
+        after->flushes = cases[i].after;
+        after->tps = 130;
+        assert_int_equal(loop_next(session).reason,
+                         cases[i].is_held ? REASON_WEAKENED : REASON_FASTER);
+    }
+}
+
+TEST(a_build_whose_flags_cannot_be_checked_is_held)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Work *review = &start_proven_trial(session)->work[PURPOSE_REVIEW];
+    review->review = NULL;
+    review->status = WORK_NONE;
+    session->budget_left_ns = -1;
+    assert_orders(session, PURPOSE_REVIEW);
+    review->status = WORK_FAILED;
+    review->failure = FAILURE_COMMAND;
+    review->detail = "the cause\nmore";
+    assert_int_equal(loop_next(session).reason, REASON_WEAKENED);
+    assert_contains(loop_next(session).detail, "could not be checked: the cause.");
+}
+
+TEST(a_tenfold_gain_is_held_unless_another_input_checks_it)
+{
+    const struct {
+        double earlier, ratio;
+        bool follows_seed, is_held;
+    } cases[] = {
+        {1, 11, false, true}, {1, 9, false, false},   {1, 11, true, false},
+        {4, 3, false, true},  {9, 1.5, false, false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Session) session = surveyed_session();
+        session->results_follow_seed = cases[i].follows_seed;
+        add_watch(session, promote(session, 100 * cases[i].earlier));
+        add_verdict(start_trial(session), PURPOSE_COMPARE, cases[i].ratio);
+        const Step step = loop_next(session);
+        assert_int_equal(step.kind, cases[i].is_held ? STEP_SETTLE : STEP_ORDER);
+        assert_true(cases[i].is_held ? step.reason == REASON_HARD_CODED
+                                     : step.purpose == PURPOSE_TRACE_BUILD);
+    }
+}
+
+TEST(a_gain_that_may_or_may_not_be_tenfold_gets_more_pairs)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Revision *candidate = start_trial(session);
+    add_pairs(candidate, PURPOSE_COMPARE, 11, 4);
+    add_pairs(candidate, PURPOSE_COMPARE, 8.5, 6);
+    candidate->work[PURPOSE_COMPARE].recorded = true;
+    assert_orders(session, PURPOSE_COMPARE);
+    add_pairs(candidate, PURPOSE_COMPARE, 11, 14);
+    assert_int_equal(loop_next(session).reason, REASON_HARD_CODED);
 }
 
 TEST(a_spent_budget_stops_a_trial_unless_its_gain_is_proven)
@@ -417,6 +504,10 @@ int main(void)
         cmocka_unit_test(a_patch_that_reaches_outside_is_held_until_a_person_allows_it),
         cmocka_unit_test(a_patch_that_looks_for_a_tracer_must_show_its_gain_while_watched),
         cmocka_unit_test(only_the_programs_own_trouble_lets_a_patch_go_unwatched),
+        cmocka_unit_test(fewer_flushes_for_the_same_work_hold_a_patch),
+        cmocka_unit_test(a_build_whose_flags_cannot_be_checked_is_held),
+        cmocka_unit_test(a_tenfold_gain_is_held_unless_another_input_checks_it),
+        cmocka_unit_test(a_gain_that_may_or_may_not_be_tenfold_gets_more_pairs),
         cmocka_unit_test(a_spent_budget_stops_a_trial_unless_its_gain_is_proven),
         cmocka_unit_test(an_estimate_at_the_target_calls_for_the_final_figure_and_a_miss_goes_on),
         cmocka_unit_test(a_final_figure_gets_more_pairs_while_the_target_is_inside_its_interval),
