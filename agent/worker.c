@@ -4,6 +4,7 @@
 #include "agent/courier.h"
 #include "agent/spool.h"
 #include "base/log.h"
+#include "base/text/secrets.h"
 #include "base/text/text.h"
 #include "run/host_lock.h"
 #include "tasks/task.h"
@@ -35,7 +36,9 @@ struct Worker {
 static void report_progress(const char *text, void *data)
 {
     Worker *worker = data;
-    char *line = text_one_line(text);
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    g_autofree char *masked = secrets_mask(secrets, text);
+    char *line = text_one_line(masked);
     g_mutex_lock(&worker->mutex);
     g_free(worker->progress);
     worker->progress = line;
@@ -68,7 +71,9 @@ static char *store_log(const Worker *worker, int fd, const char *path)
         return NULL;
     }
     g_autoptr(GError) error = NULL;
-    char *blob = blob_store_put_file(worker->setup->blobs, path, &error);
+    char *blob = secrets_mask_file(path, &error)
+                     ? blob_store_put_file(worker->setup->blobs, path, &error)
+                     : NULL;
     if (blob == NULL) {
         log_warning("the task's log is lost: %s", error->message);
     }

@@ -5,6 +5,8 @@
 #include "run/benchmark/seed.h"
 #include "run/process/shell_line.h"
 #include "tasks/attempt.h"
+#include "wire/masking.h"
+#include "wire/message.h"
 #include "workspace/cache.h"
 
 #include <string.h>
@@ -71,6 +73,13 @@ static bool run_kind(Attempt *attempt, GError **error)
     if (kind == NULL) {
         return error_set(error, ERROR_FAILED, "the task does not say what to do");
     }
+    g_auto(GStrv) lost = config_marks(attempt->config);
+    if (*lost != NULL) {
+        return error_set(error, ERROR_FAILED,
+                         "the controller has lost the secret %s of this session's config; "
+                         "`perfctl resume %s` in the project's folder gives it again",
+                         *lost, attempt->task->session);
+    }
     g_autoptr(WorkFolder) work =
         work_folder_open(context->state_folder, context->blobs, context->cancel_fd, error);
     if (work == NULL) {
@@ -120,15 +129,30 @@ static Pb__Failure *describe_failure(const Attempt *attempt, const GError *error
     return failure;
 }
 
+/* Puts the task's secrets in force, and gives the task with their values in its config. */
+static const Pb__Task *with_secrets(const Pb__Task *given, Arena *arena)
+{
+    g_autoptr(Secrets) secrets = secrets_new();
+    secrets_add_packed(secrets, given->secrets.data, given->secrets.len);
+    Pb__Task *task = arena_keep(arena, g_memdup2(given, sizeof *given), g_free);
+    task->config = arena_keep(arena, config_unmask(given->config, secrets), message_free);
+    config_add_secrets(task->config, secrets);
+    g_auto(GStrv) env = split_environment(task->environment);
+    secrets_add_environment(secrets, env);
+    secrets_enforce(secrets);
+    return task;
+}
+
 void task_run(const TaskContext *context, Pb__TaskResult *result)
 {
+    const Pb__Task *task = with_secrets(context->task, context->arena);
     pb__task_result__init(result);
     result->id = context->task->id;
     result->attempt = context->task->attempt;
     Attempt attempt = {
         .context = context,
-        .task = context->task,
-        .config = context->task->config,
+        .task = task,
+        .config = task->config,
         .arena = context->arena,
         .result = result,
         .side = -1,
@@ -139,6 +163,9 @@ void task_run(const TaskContext *context, Pb__TaskResult *result)
         result->failure = result->canceled ? NULL : describe_failure(&attempt, error);
         attempt_log(&attempt, "# %s: %s", result->canceled ? "stopped" : "failed", error->message);
     }
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    *result = *(Pb__TaskResult *)arena_keep(context->arena, message_mask(&result->base, secrets),
+                                            message_free);
 }
 
 GPtrArray *task_outputs(const Pb__TaskResult *result)

@@ -29,7 +29,8 @@ GPtrArray *task_inputs(const Pb__Task *task);
 bool task_owns_host(const Pb__Task *task);
 
 /* Does the task, and fills in all of `result` but its log. Whatever goes wrong is reported in
- * the result. Tasks that share a state folder take turns. */
+ * the result. Tasks that share a state folder take turns. The task's secrets are masked in the
+ * result, and stay in force, since the log still has them in its command lines. */
 void task_run(const TaskContext *context, Pb__TaskResult *result);
 
 /* The blobs that a result names, its log included, each once. The strings are the result's. */

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include "base/json.h"
+#include "base/text/secrets.h"
 #include "base/text/terminal.h"
 #include "base/text/text.h"
 
@@ -107,8 +108,10 @@ void log_write(LogLevel level, const char *format, ...)
     }
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *unmasked = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    g_autofree char *message = secrets_mask(secrets, unmasked);
     g_autofree char *line = logger.json ? json_line(level, message) : text_line(level, message);
     if (logger.to_journal) {
         line = with_priority(level, line);

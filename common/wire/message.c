@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 GBytes *message_pack(const ProtobufCMessage *message)
@@ -18,7 +19,7 @@ static const void *member(const ProtobufCMessage *message, unsigned offset)
 }
 
 /* Points `*values` at the field's values, and returns how many there are: none unless it is of the
- * `wanted` type, which is enum, string or message. */
+ * `wanted` type, which is enum, string, bytes or message. */
 static size_t field_values(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
                            ProtobufCType wanted, const void **values)
 {
@@ -34,7 +35,7 @@ static size_t field_values(const ProtobufCMessage *message, const ProtobufCField
     if ((field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) != 0) {
         return *(const uint32_t *)quantifier == field->id;
     }
-    if (field->type != PROTOBUF_C_TYPE_ENUM) {
+    if (field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_MESSAGE) {
         return *(const void *const *)*values != NULL;
     }
     return field->label != PROTOBUF_C_LABEL_OPTIONAL || *(const protobuf_c_boolean *)quantifier;
@@ -139,6 +140,52 @@ void *message_copy(const ProtobufCMessage *message)
     g_autoptr(GBytes) packed = message_pack(message);
     return protobuf_c_message_unpack(message->descriptor, NULL, g_bytes_get_size(packed),
                                      g_bytes_get_data(packed, NULL));
+}
+
+typedef struct {
+    GString *(*change)(const MessageText *text, void *data);
+    void *data;
+} Rewrite;
+
+/* Gives what now stands in place of `old`, which protobuf-c allocated, and sets its length. */
+static void *rewrite_text(const Rewrite *rewrite, MessageText text, void *old, size_t *length)
+{
+    const char *start = old ?: "";
+    text.content = (Span){start, start + *length};
+    GString *changed = rewrite->change(&text, rewrite->data);
+    if (changed == NULL) {
+        return old;
+    }
+    free(old);
+    *length = changed->len;
+    return g_string_free(changed, FALSE);
+}
+
+static bool rewrite_own_texts(const ProtobufCMessage *message, const void *rewrite)
+{
+    for (unsigned index = 0; index < message->descriptor->n_fields; index++) {
+        const MessageText text = {.message = message, .field = &message->descriptor->fields[index]};
+        const void *values = NULL;
+        for (size_t i = field_values(message, text.field, PROTOBUF_C_TYPE_STRING, &values);
+             i-- > 0;) {
+            char **string = (char **)values + i;
+            *string = rewrite_text(rewrite, text, *string, &(size_t){strlen(*string)});
+        }
+        for (size_t i = field_values(message, text.field, PROTOBUF_C_TYPE_BYTES, &values);
+             i-- > 0;) {
+            ProtobufCBinaryData *bytes = (ProtobufCBinaryData *)values + i;
+            bytes->data = rewrite_text(rewrite, text, bytes->data, &bytes->len);
+        }
+    }
+    return false;
+}
+
+void *message_rewrite(const ProtobufCMessage *message,
+                      GString *(*change)(const MessageText *text, void *data), void *data)
+{
+    void *copy = message_copy(message);
+    any_within(copy, rewrite_own_texts, &(Rewrite){change, data});
+    return copy;
 }
 
 void message_free(void *message)

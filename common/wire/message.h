@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text/span.h"
 #include "proto/envelope.pb-c.h"
 
 enum {
@@ -26,6 +27,18 @@ bool message_holds_text(const ProtobufCMessage *message, const char *text);
 
 /* A deep copy. */
 void *message_copy(const ProtobufCMessage *message);
+
+/* One value of a string or bytes field. A NUL follows a string's. */
+typedef struct {
+    const ProtobufCMessage *message;
+    const ProtobufCFieldDescriptor *field;
+    Span content;
+} MessageText;
+
+/* A deep copy in which each text, at any depth, is what `change` gives for it, unless that is NULL.
+ */
+void *message_rewrite(const ProtobufCMessage *message,
+                      GString *(*change)(const MessageText *text, void *data), void *data);
 
 /* Frees what message_unpack or message_copy returned, or NULL. */
 void message_free(void *message);

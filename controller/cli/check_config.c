@@ -13,6 +13,7 @@
 #include "report/table.h"
 #include "report/wording.h"
 #include "run/benchmark/benchmark.h"
+#include "wire/masking.h"
 #include "wire/message.h"
 
 #include <string.h>
@@ -293,13 +294,17 @@ static bool check(const ConfigFile *file, const char *output, bool run, bool as_
     if (file->top == NULL) {
         g_ptr_array_add(file->warnings, file->why_no_top);
     }
+    g_autoptr(Secrets) secrets = secrets_new();
+    config_add_secrets(file->config, secrets);
+    secrets_enforce(secrets);
     log_warnings(file->warnings);
     g_auto(Measurement) measurement = {0};
     if ((output != NULL && !readout_of_file(file->config, output, &measurement, error)) ||
         (run && !rehearsal_run(file, &measurement, error))) {
         return false;
     }
-    g_autoptr(json_t) settings = config_to_json(file->config);
+    g_autoptr(json_t) settings =
+        config_to_json(arena_keep(file->arena, config_mask(file->config, secrets), message_free));
     if (as_json) {
         print_json(file, settings, run || output != NULL ? &measurement : NULL, run);
         return true;

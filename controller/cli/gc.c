@@ -81,7 +81,7 @@ static bool run(Invocation *invocation, GError **error)
         {0}};
     SweepRule rule;
     if (!command_parse(invocation, options, 0, 0, error) ||
-        !sweep_flags_read(&flags, &rule, error)) {
+        !sweep_flags_read(&flags, &rule, error) || !home_check_owner(error)) {
         return false;
     }
     g_autoptr(json_t) report = sweep_report_new(rule.dry_run);

@@ -66,7 +66,10 @@ static bool report(Client *client, Pb__HypothesisAdded added, bool as_json, GErr
         terminal_printf("Session %s has that already, as hypothesis %u (%s).\n",
                         client->facts->session, added.number, json_get_text(hypothesis, "status"));
     }
-    if (added.is_new && !g_str_equal(json_get_text(hypothesis, "session_status"), "running")) {
+    if (g_strcmp0(json_get_text(hypothesis, "reason"), reason_names[REASON_SECRET]) == 0) {
+        log_warning("it is rejected. %s", json_get_text(hypothesis, "detail"));
+    } else if (added.is_new &&
+               !g_str_equal(json_get_text(hypothesis, "session_status"), "running")) {
         log_info("The session is not running; `perfctl resume %s` tests it.",
                  client->facts->session);
     }

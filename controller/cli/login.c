@@ -35,7 +35,7 @@ const Command login_command = {
 static bool run_logout(Invocation *invocation, GError **error)
 {
     const bool was_logged_in = link_is_logged_in();
-    if (!command_parse(invocation, NULL, 0, 0, error) ||
+    if (!command_parse(invocation, NULL, 0, 0, error) || !home_check_owner(error) ||
         !files_remove(home_path(HOME_LOGIN), error) ||
         !files_remove(home_path(HOME_LOGIN_KEY), error)) {
         return false;

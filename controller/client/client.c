@@ -2,11 +2,13 @@
 
 #include "base/arena.h"
 #include "base/text/units.h"
+#include "client/own_secrets.h"
 #include "local/home.h"
 #include "local/launch.h"
 #include "project/config/config.h"
 #include "project/git/checkout.h"
 #include "run/host_lock.h"
+#include "wire/masking.h"
 #include "wire/message.h"
 
 #include <string.h>
@@ -157,6 +159,11 @@ const Pb__ClientReply *client_ask(Client *client, const Pb__ClientRequest *reque
         create.client_host = (char *)g_get_host_name();
         sent.create_session = &create;
     }
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    if (request->kind_case == PB__CLIENT_REQUEST__KIND_REPORT_ASSIGNMENT) {
+        sent.report_assignment = arena_keep(
+            client->arena, message_mask(&request->report_assignment->base, secrets), message_free);
+    }
     Pb__Envelope *answer = link_call(&client->link, &sent, error);
     message_free(client->answer);
     client->answer = answer;
@@ -213,7 +220,8 @@ Client *client_open(Arena *arena, GError **error)
     Client *client =
         arena_value(arena, Client, {.arena = arena, .link.is_remote = link_is_logged_in()});
     arena_keep(arena, client, hang_up);
-    return greet(client, error) && open_scratch(client, error) ? client : NULL;
+    return home_check_owner(error) && greet(client, error) && open_scratch(client, error) ? client
+                                                                                          : NULL;
 }
 
 Client *client_open_session(Arena *arena, const char *prefix, GError **error)
@@ -277,6 +285,12 @@ static json_t *ask_json(Client *client, const Pb__ClientRequest *request, GError
     json_t *document = reply != NULL ? json_loads(reply->json, 0, &problem) : NULL;
     if (reply != NULL && document == NULL) {
         error_set(error, ERROR_FAILED, "the controller sent faulty JSON: %s", problem.text);
+    }
+    /* A brief quotes source code, in which a fleet's controller does not know our secrets. */
+    if (json_get_text(document, "markdown") != NULL) {
+        g_autoptr(Secrets) secrets = secrets_in_force();
+        g_autofree char *masked = secrets_mask(secrets, json_get_text(document, "markdown"));
+        json_object_set_new(document, "markdown", json_text(masked));
     }
     return document;
 }
@@ -392,6 +406,10 @@ bool client_find_session(Client *client, const char *prefix, GError **error)
     } else {
         facts = find_local(client, find, error);
     }
+    if (facts != NULL) {
+        facts = own_secrets_regain(client->arena, facts, &client->regained);
+        own_secrets_enforce(facts->repository, facts->config);
+    }
     client->facts = facts ?: client->facts;
     return facts != NULL;
 }
@@ -403,6 +421,13 @@ bool client_control(Client *client, Pb__ControlSession__Action action, const Pb_
     control.session = client->facts->session;
     control.action = action;
     control.goal = (Pb__Goal *)goal;
+    if (action == PB__CONTROL_SESSION__ACTION__RESUME && client->regained != NULL) {
+        if (!own_secrets_are_complete(client->facts, error)) {
+            return false;
+        }
+        control.has_secrets = true;
+        control.secrets.data = (uint8_t *)g_bytes_get_data(client->regained, &control.secrets.len);
+    }
     return client_ask(client, REQUEST(CONTROL_SESSION, control_session, &control), error) != NULL;
 }
 

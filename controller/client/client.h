@@ -14,6 +14,7 @@ typedef struct {
     const char *scratch;
     BlobStore *blobs;
     const Pb__SessionFacts *facts; /* the session at hand, once one is found */
+    GBytes *regained;              /* as own_secrets_regain sets it for that */
     bool is_named;                 /* it was asked for by its id, not as the latest */
     Pb__Envelope *answer;          /* the last */
 } Client;

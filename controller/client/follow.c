@@ -5,6 +5,7 @@
 #include "client/proposer.h"
 #include "client/upload.h"
 #include "project/git/checkout.h"
+#include "project/git/result_branch.h"
 #include "project/patch/patch.h"
 #include "run/host_lock.h"
 #include "wire/message.h"
@@ -74,13 +75,12 @@ static bool bring_branch_home(const Follower *follower, GError **error)
                          "%s does not have the baseline commit; run this in a clone that has %.12s",
                          facts->repository, facts->baseline_commit);
     }
-    g_autofree char *name = g_strconcat("perfctl/", facts->session, NULL);
-    g_autofree char *tip = checkout_branch_tip(top, name);
-    if (g_strcmp0(tip, follower->branch->commit) == 0) {
+    const char *commit = follower->branch->commit;
+    if (result_branch_is_current(top, facts->session, commit)) {
         return true;
     }
     g_autoptr(GBytes) pack = client_fetch(follower->client, follower->branch->pack, error);
-    return pack != NULL && checkout_update_branch(top, name, follower->branch->commit, pack, error);
+    return pack != NULL && result_branch_update(top, facts->session, commit, pack, error);
 }
 
 static bool shows_events(const Follower *follower)

@@ -182,7 +182,7 @@ static bool ask_to_leave(Link *link, GError **error)
 
 bool link_shut_down(bool *was_running, GError **error)
 {
-    if (!host_lock_refuse_in_proposer(error)) {
+    if (!host_lock_refuse_in_proposer(error) || !home_check_owner(error)) {
         return false;
     }
     g_auto(Link) link = {0};

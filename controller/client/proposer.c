@@ -1,8 +1,10 @@
 #include "client/proposer.h"
 
 #include "base/log.h"
+#include "base/text/secrets.h"
 #include "base/text/units.h"
 #include "client/follow.h"
+#include "client/upload.h"
 #include "local/home.h"
 #include "project/proposer/answer.h"
 #include "project/proposer/workbench.h"
@@ -103,8 +105,10 @@ static Answer read_answer(const Run *run)
     g_autoptr(GError) problem = NULL;
     g_autoptr(GBytes) bytes =
         is_there ? files_read(run->answer_path, ANSWER_MAX_BYTES, &problem) : NULL;
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    g_autoptr(GBytes) masked = bytes != NULL ? secrets_mask_bytes(secrets, bytes) : NULL;
     gsize length = 0;
-    const char *data = bytes != NULL ? g_bytes_get_data(bytes, &length) : NULL;
+    const char *data = masked != NULL ? g_bytes_get_data(masked, &length) : NULL;
     const Answer answer = answer_parse(run->arena, data, length);
     if (problem != NULL) {
         g_ptr_array_add(
@@ -314,8 +318,6 @@ static bool offer_patch(const Proposer *proposer, const Run *run, GError **error
 {
     const Pb__Idea *said = &run->answer.patch;
     Pb__AddHypothesis add = PB__ADD_HYPOTHESIS__INIT;
-    add.session = proposer->client->facts->session;
-    add.patch.data = (uint8_t *)g_bytes_get_data(run->patch, &add.patch.len);
     add.title = said->title;
     add.targets = said->targets;
     add.n_targets = said->n_targets;
@@ -325,7 +327,7 @@ static bool offer_patch(const Proposer *proposer, const Run *run, GError **error
     add.assignment = run->assignment->number;
     g_autoptr(GError) cause = NULL;
     /* Only a session that has just been canceled refuses, and the next poll says so. */
-    return client_ask(proposer->client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &add), &cause) ||
+    return upload_patch(proposer->client, NULL, run->patch, add, &cause) ||
            error_kind(cause) == ERROR_INPUT || error_pass_on(error, &cause);
 }
 

@@ -1,11 +1,15 @@
 #include "client/upload.h"
 
 #include "base/log.h"
+#include "client/own_secrets.h"
 #include "project/git/checkout.h"
 #include "project/git/git.h"
 #include "project/patch/checkout_patch.h"
+#include "project/patch/screen.h"
 #include "project/prerequisites.h"
 #include "project/snapshot.h"
+#include "wire/masking.h"
+#include "wire/message.h"
 
 #include <unistd.h>
 
@@ -118,6 +122,10 @@ bool upload_session(Client *client, const ConfigFile *file, const char *commit,
     request.config = file->config;
     request.has_environment = true;
     request.environment.data = (uint8_t *)g_bytes_get_data(environment, &request.environment.len);
+    g_autoptr(GBytes) secrets =
+        own_secrets_to_share(file->top, file->config, client_is_fleet(client));
+    request.has_secrets = true;
+    request.secrets.data = (uint8_t *)g_bytes_get_data(secrets, &request.secrets.len);
     request.author_name = author_detail(&upload, "GIT_AUTHOR_NAME", "user.name");
     request.author_email = author_detail(&upload, "GIT_AUTHOR_EMAIL", "user.email");
     request.n_notes = notes->len;
@@ -136,10 +144,39 @@ Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char
     return send_snapshot(&(Upload){client, file, file->arena, notes}, commit, error);
 }
 
+/* A secret that the patch brings in never leaves this host. One that it has from the user's commit
+ * must, for the patch to fit. */
+static Pb__AddHypothesis screened(Arena *arena, GBytes *patch, const Pb__AddHypothesis *given)
+{
+    g_autoptr(Secrets) own = secrets_in_force();
+    g_autoptr(Secrets) secrets = secrets_new();
+    secrets_add_all(secrets, own);
+    const Screening screening = patch_screen(arena, patch, secrets);
+    Pb__AddHypothesis request =
+        *(Pb__AddHypothesis *)arena_keep(arena, message_mask(&given->base, secrets), message_free);
+    request.fingerprint = arena_keep(arena, patch_fingerprint(given), g_free);
+    request.secret_finding = (char *)screening.finding;
+    request.patch.data = (uint8_t *)g_bytes_get_data(
+        screening.finding != NULL ? screening.masked : patch, &request.patch.len);
+    GBytes *held = arena_keep(arena, secrets_pack(screening.held), (GDestroyNotify)g_bytes_unref);
+    request.secrets.data = (uint8_t *)g_bytes_get_data(held, &request.secrets.len);
+    request.has_secrets = screening.finding == NULL;
+    return request;
+}
+
 const Pb__HypothesisAdded *upload_patch(Client *client, const char *top, GBytes *patch,
                                         Pb__AddHypothesis request, GError **error)
 {
-    g_autoptr(GBytes) pack = checkout_originals(top, patch, client->facts->baseline_commit);
+    if (!own_secrets_are_complete(client->facts, error)) {
+        return NULL;
+    }
+    g_autoptr(Arena) arena = arena_new();
+    request.session = client->facts->session;
+    request.patch.data = (uint8_t *)g_bytes_get_data(patch, &request.patch.len);
+    request = screened(arena, patch, &request);
+    g_autoptr(GBytes) pack = top != NULL && request.secret_finding == NULL
+                                 ? checkout_originals(top, patch, client->facts->baseline_commit)
+                                 : NULL;
     g_autofree char *originals =
         pack == NULL ? NULL
                      : blob_store_put_bytes(client->blobs, g_bytes_get_data(pack, NULL),
@@ -147,8 +184,6 @@ const Pb__HypothesisAdded *upload_patch(Client *client, const char *top, GBytes 
     if (pack != NULL && (originals == NULL || !client_upload(client, originals, error))) {
         return NULL;
     }
-    request.session = client->facts->session;
-    request.patch.data = (uint8_t *)g_bytes_get_data(patch, &request.patch.len);
     request.originals = originals;
     const Pb__ClientReply *reply =
         client_ask(client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &request), error);

@@ -23,7 +23,7 @@ bool upload_session(Client *client, const ConfigFile *file, const char *commit,
 Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,
                               GError **error);
 
-/* Offers one patch, with what the repository at `top` has that helps to merge it. `request` gives
- * the optional fields. The answer lasts until the client's next request. */
+/* Offers one patch, with what the repository at `top` (or NULL) has that helps to merge it.
+ * `request` gives the optional fields. The answer lasts until the client's next request. */
 const Pb__HypothesisAdded *upload_patch(Client *client, const char *top, GBytes *patch,
                                         Pb__AddHypothesis request, GError **error);

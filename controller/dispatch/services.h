@@ -18,9 +18,8 @@ typedef struct {
     bool is_fleet;               /* its users and agents may be other people and hosts */
 } Services;
 
-/* What a session's data folder holds. */
+/* What a session's data folder holds, besides its vault. */
 #define SESSION_MIRROR "mirror.git"
-#define SESSION_ENVIRONMENT "environment" /* may hold secrets, so it stays out of SQL */
 #define SESSION_ARTIFACTS "artifacts"
 
 /* Opens the parts that `services` does not have yet: it comes with `database_url`, `folder` and

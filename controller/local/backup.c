@@ -5,6 +5,7 @@
 #include "blob/archive.h"
 #include "blob/bundle.h"
 #include "dispatch/services.h"
+#include "dispatch/vault.h"
 #include "local/controller_process.h"
 #include "local/home.h"
 #include "loop/names.h"
@@ -49,7 +50,8 @@ static char *pack_session(const Backup *backup, const char *folder, GError **err
     g_auto(GStrv) names = files_list(folder, error);
     GPtrArray *wanted = arena_list(backup->arena);
     for (char **name = names; name != NULL && *name != NULL; name++) {
-        if (!g_str_has_prefix(*name, SESSION_ENVIRONMENT) && !g_str_has_prefix(*name, "scratch-")) {
+        if (!g_str_has_prefix(*name, VAULT_ENVIRONMENT) &&
+            !g_str_has_prefix(*name, VAULT_SECRETS) && !g_str_has_prefix(*name, "scratch-")) {
             g_ptr_array_add(wanted, *name);
         }
     }

@@ -1,5 +1,5 @@
 /* A backup: the database, the sessions' folders and the blobs of this home, as one bundle. It holds
- * no key, and none of the environments that sessions froze.
+ * no key, and nothing of the sessions' vaults.
  *
  * Its manifest is {"format": 1, "database": a dump, "folders": {session: blob}, "own": how many
  * blobs of those two come first, "blobs": how many of the home's follow}. */

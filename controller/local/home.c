@@ -51,8 +51,31 @@ const char *home_path(const char *name)
     return g_intern_string(path);
 }
 
+bool home_check_owner(GError **error)
+{
+    /* A home that anyone may write to is the user's who has its keys. */
+    const char *const parts[] = {home_path(NULL), home_path("keys")};
+    for (size_t i = 0; geteuid() == 0 && i < G_N_ELEMENTS(parts); i++) {
+        struct stat status;
+        if (stat(parts[i], &status) == 0 && status.st_uid != 0) {
+            const struct passwd *user = getpwuid(status.st_uid);
+            g_autofree char *name =
+                user != NULL ? g_strdup(user->pw_name) : g_strdup_printf("#%u", status.st_uid);
+            return error_set(error, ERROR_INPUT,
+                             "PERFCTL_HOME, %s, belongs to the user %s, who could not use it after "
+                             "root had; run perfctl as that user (`sudo -u '%s'`), or give root a "
+                             "home of its own",
+                             parts[0], name, name);
+        }
+    }
+    return true;
+}
+
 bool home_prepare(GError **error)
 {
+    if (!home_check_owner(error)) {
+        return false;
+    }
     const char *folder = home_path(NULL);
     const mode_t mode = geteuid() == 0 ? 0711 : 0700;
     g_auto(GStrv) names = files_make_folder(folder, mode, error) ? files_list(folder, error) : NULL;

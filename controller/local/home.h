@@ -28,7 +28,10 @@
 /* The absolute path of `name` in it, or of the home itself for NULL. It is never freed. */
 const char *home_path(const char *name);
 
-/* Creates it, if it is missing. */
+/* Refuses root in another user's home. */
+bool home_check_owner(GError **error);
+
+/* Checks that too, and creates it if it is missing. */
 bool home_prepare(GError **error);
 
 /* Opens logs/NAME.log for appending, and starts it anew if it has grown large. -1 on failure. */

@@ -40,6 +40,7 @@ const char *const reason_names[] = {
     [REASON_BEHAVIOR_CHANGED] = "behavior_changed",
     [REASON_VERIFY_FAILED] = "verify_failed",
     [REASON_PROTECTED_PATH] = "protected_path",
+    [REASON_SECRET] = "secret",
     [REASON_CLOCK_MISMATCH] = "clock_mismatch",
     [REASON_HARD_CODED] = "hard_coded",
     [REASON_OUTSIDE_STATE] = "outside_state",

@@ -8,9 +8,9 @@ static bool deserves_repair(const Session *session, const Opening *opening)
 {
     const Reason reason = opening->reason;
     return opening->failures < session->rules.proposer_retries &&
-           (reason == REASON_BUILD_FAILED || reason == REASON_BEHAVIOR_CHANGED ||
-            reason == REASON_VERIFY_FAILED || reason == REASON_RUN_FAILED ||
-            reason == REASON_TIMEOUT);
+           (reason == REASON_SECRET || reason == REASON_BUILD_FAILED ||
+            reason == REASON_BEHAVIOR_CHANGED || reason == REASON_VERIFY_FAILED ||
+            reason == REASON_RUN_FAILED || reason == REASON_TIMEOUT);
 }
 
 /* A lead expects half of its share. One whose whole share is too small to accept is left alone. */

@@ -128,7 +128,7 @@ def test_a_backup_moves_to_a_shared_server(past, server, home, folder):
                for path in artifacts.values() if path)
     assert "never overwritten" in home.perfctl("db", "restore", past.backup, status=2).stderr
     assert every_view(home) == past.views
-    assert not list(home.path.glob("sessions/*/environment"))
+    assert not list(home.path.glob("sessions/*/environment*"))
 
 
 def test_a_restore_to_a_server_names_the_controller_in_its_way(past, server):

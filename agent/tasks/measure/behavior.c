@@ -1,5 +1,6 @@
 #include "tasks/measure/behavior.h"
 
+#include "base/text/secrets.h"
 #include "base/text/text.h"
 
 #include <sodium.h>
@@ -189,14 +190,23 @@ static const Product *product_at(const GArray *products, guint index)
     return products != NULL ? &g_array_index(products, Product, index) : NULL;
 }
 
+/* Masked before it is cut. */
+static GBytes *excerpt_of(GBytes *content)
+{
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    g_autoptr(GBytes) start =
+        g_bytes_new_from_bytes(content, 0, MIN(g_bytes_get_size(content), 8 * SECRETS_MARGIN));
+    g_autoptr(GBytes) masked = secrets_mask_bytes(secrets, start);
+    return g_bytes_new(output_of(masked).data, MIN(g_bytes_get_size(masked), EXCERPT_BYTES));
+}
+
 static Pb__Observation *observe(Arena *arena, const Product *product)
 {
     Pb__Observation *observation = arena_value(arena, Pb__Observation, PB__OBSERVATION__INIT);
     observation->name = arena_text(arena, product->name);
     observation->hash = arena_text(arena, product->hash);
-    observation->excerpt.len = MIN(g_bytes_get_size(product->content), EXCERPT_BYTES);
     observation->excerpt.data = arena_keep(
-        arena, g_memdup2(g_bytes_get_data(product->content, NULL), observation->excerpt.len),
+        arena, g_bytes_unref_to_data(excerpt_of(product->content), &observation->excerpt.len),
         g_free);
     return observation;
 }
@@ -235,7 +245,10 @@ static const Pb__Observation *find_expected(const BehaviorGate *gate, const char
 static bool fail_different(const Product *expected, bool is_cut, const Product *product,
                            GError **error)
 {
-    g_autofree char *difference = difference_describe(expected->content, is_cut, product->content);
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    g_autoptr(GBytes) before = secrets_mask_bytes(secrets, expected->content);
+    g_autoptr(GBytes) after = secrets_mask_bytes(secrets, product->content);
+    g_autofree char *difference = difference_describe(before, is_cut, after);
     if (difference == NULL) {
         return task_fail(error, BEHAVIOR,
                          "%s differs after its beginning: expected hash %.16s, got %.16s",

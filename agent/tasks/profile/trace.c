@@ -1,5 +1,6 @@
 /* The trace: probes and records the trace build, and adds what that shows to the samples. */
 #include "base/process.h"
+#include "base/text/secrets.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "blob/archive.h"
@@ -289,6 +290,10 @@ static bool analyze(const Profiling *profiling, const char *recorded, Entry *ent
     g_autofree char *data = g_build_filename(attempt->work->recordings, UFTRACE_DATA, NULL);
     if (rename(recorded, data) != 0) {
         return error_set_errno(error, "cannot move %s", recorded);
+    }
+    g_autofree char *info = g_build_filename(data, "info", NULL); /* has the command line */
+    if (!secrets_mask_file(info, error)) {
+        return false;
     }
     Profile *trace =
         capture_read(entry->kind, attempt->work->recordings, entry->kind->views, error);

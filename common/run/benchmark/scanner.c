@@ -1,6 +1,7 @@
 #include "run/benchmark/scanner.h"
 
 #include "base/text/number.h"
+#include "base/text/secrets.h"
 #include "base/text/text.h"
 #include "run/process/plain_text.h"
 
@@ -78,7 +79,11 @@ static char *line_around(const GString *text, Range span)
     const char *before = memrchr(text->str + earliest, '\n', span.start - earliest);
     const char *after = memchr(text->str + span.start, '\n', latest - span.start);
     const char *start = before != NULL ? before + 1 : text->str + earliest;
-    return g_strstrip(text_printable(start, (after != NULL ? after : text->str + latest) - start));
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    g_autoptr(GString) line = g_string_new(NULL);
+    secrets_append_masked(secrets, line, (Span){text->str, text->str + text->len},
+                          (Span){start, after != NULL ? after : text->str + latest});
+    return g_strstrip(text_printable(line->str, (gssize)line->len));
 }
 
 /* The group may hold the unit too, as in (\S+) on 1.2ms. */

@@ -254,7 +254,7 @@ static size_t read_pipes(Runner *runner, const Job *job, Transcript *transcript)
         if (length <= 0) {
             continue;
         }
-        transcript_add(transcript, runner->buffer, (size_t)length);
+        transcript_add(transcript, stream, runner->buffer, (size_t)length);
         if (job->read_output != NULL) {
             job->read_output(job->context, stream, runner->buffer, (size_t)length);
         }

@@ -1,6 +1,7 @@
 #include "run/process/transcript.h"
 
 #include "base/files.h"
+#include "base/text/secrets.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "run/process/plain_text.h"
@@ -10,61 +11,111 @@ enum {
     KEPT_BYTES = 64 * 1024,
     TAIL_BYTES = 4096,
     TAIL_LINES = 30,
+
+    /* With what shows whether a cut runs through a secret. */
+    HEAD_ROOM = LOG_HEAD_BYTES + SECRETS_MARGIN,
+    KEPT_ROOM = KEPT_BYTES + SECRETS_MARGIN,
 };
 
 struct Transcript {
     int log_fd;
     uint64_t total;
-    GString *kept; /* at least the last KEPT_BYTES */
+    GString *head; /* the first HEAD_ROOM, if there is a log */
+    GString *kept; /* at least the last KEPT_ROOM */
+    /* Each stream's last line waits for its end, so that the other's output cannot split it. */
+    GString *unended[STREAM_COUNT];
 };
 
 Transcript *transcript_new(Arena *arena, int log_fd)
 {
-    return arena_value(arena, Transcript, {.log_fd = log_fd, .kept = arena_string(arena)});
+    return arena_value(arena, Transcript,
+                       {.log_fd = log_fd,
+                        .head = arena_string(arena),
+                        .kept = arena_string(arena),
+                        .unended = {arena_string(arena), arena_string(arena)}});
 }
 
-static void write_log(Transcript *transcript, const char *data, size_t length)
+static void keep(Transcript *transcript, const char *data, size_t length)
 {
-    if (transcript->log_fd > 0 && !fd_write_all(transcript->log_fd, data, length)) {
-        transcript->log_fd = 0;
-    }
-}
-
-void transcript_add(Transcript *transcript, const char *data, size_t length)
-{
-    if (transcript->total < LOG_HEAD_BYTES) {
-        write_log(transcript, data, MIN(length, LOG_HEAD_BYTES - transcript->total));
+    if (transcript->log_fd > 0) {
+        g_string_append_len(transcript->head, data,
+                            (gssize)MIN(length, HEAD_ROOM - transcript->head->len));
     }
     transcript->total += length;
     GString *kept = transcript->kept;
-    const size_t wanted = MIN(length, KEPT_BYTES);
+    const size_t wanted = MIN(length, KEPT_ROOM);
     g_string_append_len(kept, data + length - wanted, (gssize)wanted);
-    if (wanted < length || kept->len > 2 * KEPT_BYTES) {
-        g_string_erase(kept, 0, (gssize)(kept->len - KEPT_BYTES));
+    if (wanted < length || kept->len > 2 * KEPT_ROOM) {
+        g_string_erase(kept, 0, (gssize)(kept->len - KEPT_ROOM));
     }
 }
 
-static void finish_log(Transcript *transcript)
+static void keep_unended(Transcript *transcript, Stream stream)
 {
-    if (transcript->total <= LOG_HEAD_BYTES) {
-        return;
+    GString *unended = transcript->unended[stream];
+    keep(transcript, unended->str, unended->len);
+    g_string_truncate(unended, 0);
+}
+
+void transcript_add(Transcript *transcript, Stream stream, const char *data, size_t length)
+{
+    const char *newline = memrchr(data, '\n', length);
+    const size_t ended = newline != NULL ? (size_t)(newline + 1 - data) : 0;
+    if (ended > 0 || transcript->unended[stream]->len > KEPT_BYTES) {
+        keep_unended(transcript, stream);
+        keep(transcript, data, ended);
     }
-    const uint64_t unlogged = transcript->total - LOG_HEAD_BYTES;
-    const size_t length = MIN(unlogged, transcript->kept->len);
-    if (length < unlogged) {
-        g_autoptr(GString) gap = g_string_new(NULL);
-        g_string_printf(gap, "\n[%s of output left out]\n", units_bytes(unlogged - length).text);
-        write_log(transcript, gap->str, gap->len);
+    g_string_append_len(transcript->unended[stream], data + ended, (gssize)(length - ended));
+}
+
+static Span span_of_string(const GString *text)
+{
+    return (Span){text->str, text->str + text->len};
+}
+
+/* Of the bytes from `start` to `end`: masked, and if `plain` or if color codes within a secret
+ * would hide it, without those. */
+static GString *shown_part(const GString *text, size_t start, size_t end, bool plain)
+{
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    g_autoptr(GString) masked = g_string_new(NULL);
+    secrets_append_masked(secrets, masked, span_of_string(text),
+                          (Span){text->str + start, text->str + end});
+    g_autoptr(GString) stripped = g_string_new(NULL);
+    plain_text_append(stripped, &(PlainState){PLAIN_TEXT}, masked->str, masked->len);
+    g_autoptr(GString) both = g_string_new(NULL);
+    secrets_append_masked(secrets, both, span_of_string(stripped), span_of_string(stripped));
+    return plain || !g_string_equal(both, stripped) ? g_steal_pointer(&both)
+                                                    : g_steal_pointer(&masked);
+}
+
+static void write_log(const Transcript *transcript)
+{
+    const size_t first = MIN(transcript->total, LOG_HEAD_BYTES);
+    g_autoptr(GString) log = shown_part(transcript->head, 0, first, false);
+    const uint64_t unlogged = transcript->total - first;
+    const size_t last = MIN(unlogged, KEPT_BYTES);
+    if (last < unlogged) {
+        g_string_append_printf(log, "\n[%s of output left out]\n",
+                               units_bytes(unlogged - last).text);
     }
-    write_log(transcript, transcript->kept->str + transcript->kept->len - length, length);
+    const GString *kept = transcript->kept;
+    g_autoptr(GString) ending = shown_part(kept, kept->len - last, kept->len, false);
+    g_string_append_len(log, ending->str, (gssize)ending->len);
+    fd_write_all(transcript->log_fd, log->str, log->len);
 }
 
 char *transcript_finish(Transcript *transcript)
 {
-    finish_log(transcript);
-    g_autoptr(GString) plain = g_string_new(NULL);
-    plain_text_append(plain, &(PlainState){PLAIN_TEXT}, transcript->kept->str,
-                      transcript->kept->len);
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        keep_unended(transcript, stream);
+    }
+    if (transcript->log_fd > 0) {
+        write_log(transcript);
+    }
+    const GString *kept = transcript->kept;
+    g_autoptr(GString) plain =
+        shown_part(kept, kept->len - MIN(kept->len, KEPT_BYTES), kept->len, true);
     size_t end = plain->len;
     while (end > 0 && g_ascii_isspace(plain->str[end - 1])) {
         end--;

@@ -59,7 +59,7 @@ static void look_for_ready(RunningServer *server, Stream stream, const char *dat
 static void read_output(void *context, Stream stream, const char *data, size_t length)
 {
     RunningServer *server = context;
-    transcript_add(server->transcript, data, length);
+    transcript_add(server->transcript, stream, data, length);
     if (server->ready != NULL && !server->said_ready) {
         look_for_ready(server, stream, data, length);
     }

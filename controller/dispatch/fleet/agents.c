@@ -3,11 +3,11 @@
 #include "base/log.h"
 #include "base/text/units.h"
 #include "dispatch/fleet/sync.h"
+#include "dispatch/vault.h"
 
 #include <inttypes.h>
 
 static const uint64_t LONGEST_BATCH_NS = 5 * NS_PER_MS;
-static const size_t LARGEST_ENVIRONMENT = 4 * 1024 * 1024;
 static const uint64_t SWEEP_ORDER_LIFE_NS = 3600 * NS_PER_SECOND;
 static const uint64_t RETRY_NS = 500 * NS_PER_MS;
 
@@ -111,10 +111,13 @@ static void tell_task(const Roster *roster, Agent *agent)
         return;
     }
     const Services *services = roster->options.services;
-    g_autofree char *path = services_session_path(services, stored->session, SESSION_ENVIRONMENT);
     g_autoptr(GBytes) environment =
-        services->is_fleet ? NULL : files_read(path, LARGEST_ENVIRONMENT, NULL);
+        services->is_fleet ? NULL : vault_environment(services, stored->session);
+    g_autoptr(Secrets) secrets = vault_secrets(services, stored->session);
+    g_autoptr(GBytes) packed = secrets_pack(secrets);
     Pb__Task task = *stored;
+    task.secrets.data = (uint8_t *)g_bytes_get_data(packed, &task.secrets.len);
+    task.has_secrets = task.secrets.len > 0;
     if (environment != NULL) {
         task.has_environment = true;
         task.environment.data = (uint8_t *)g_bytes_get_data(environment, &task.environment.len);

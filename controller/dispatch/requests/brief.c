@@ -3,6 +3,7 @@
 #include "dispatch/requests/requests.h"
 
 #include "dispatch/steps/turn.h"
+#include "dispatch/vault.h"
 #include "profile/names.h"
 #include "project/patch/protect.h"
 #include "project/proposer/excerpt.h"
@@ -282,10 +283,13 @@ bool request_show_brief(Exchange *exchange, GError **error)
     if (!read_rows(&briefing, error) || !write_topic(&briefing, text, error)) {
         return false;
     }
+    g_autoptr(Secrets) secrets =
+        vault_all_known(exchange->services, request->session, briefing.turn.setup->config);
+    g_autofree char *markdown = secrets_mask(secrets, text->str + strspn(text->str, "\n"));
     json_t *answer = json_pack(
         "{sO sO? so}", "session",
         json_object_get(json_object_get(briefing.document, "session"), "session"), "number",
         json_object_get(json_object_get(briefing.document, "subject"), "number"), "markdown",
-        json_text(text->str + strspn(text->str, "\n")));
+        json_text(markdown));
     return exchange_reply_json(exchange, answer);
 }

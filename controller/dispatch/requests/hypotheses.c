@@ -3,12 +3,15 @@
 
 #include "base/text/text.h"
 #include "dispatch/steps/fixed_input.h"
+#include "dispatch/vault.h"
 #include "project/patch/apply.h"
 #include "project/patch/patch.h"
+#include "project/patch/screen.h"
 #include "store/fleet/queue.h"
 #include "store/session/assignments.h"
 #include "store/session/memory.h"
 #include "store/session/sessions.h"
+#include "wire/masking.h"
 #include "wire/message.h"
 
 /* Every report of the session repeats it. */
@@ -27,10 +30,19 @@ static const char *choose_title(Arena *arena, const Pb__AddHypothesis *request,
                                       : patch_title_from_diff(arena, patch);
 }
 
-static Proposal read_proposal(Arena *arena, const Pb__AddHypothesis *request, const char **problem)
+/* A request, and what of it may be stored. */
+typedef struct {
+    const SessionSetup *setup;
+    const char *best;
+    GBytes *patch;              /* with its true values */
+    Pb__AddHypothesis *request; /* masked */
+    Screening screening;
+} Offer;
+
+static Proposal read_proposal(Arena *arena, const Offer *offer, const char **problem)
 {
-    GBytes *patch = arena_keep(arena, g_bytes_new_static(request->patch.data, request->patch.len),
-                               (GDestroyNotify)g_bytes_unref);
+    const Pb__AddHypothesis *request = offer->request;
+    GBytes *patch = offer->screening.masked;
     const PatchMessage message = patch_read_message(arena, patch);
     GPtrArray *targets = request->n_targets > 0 ? arena_list(arena) : message.targets;
     for (size_t i = 0; i < request->n_targets; i++) {
@@ -48,16 +60,44 @@ static Proposal read_proposal(Arena *arena, const Pb__AddHypothesis *request, co
     };
 }
 
-/* A patch that is known already, or does not fit yet, gets no commit here. Ranking tries again, and
- * tells the patch's fault from git's. */
-static bool make_commit(const Exchange *exchange, const char *fingerprint, Proposal *proposal,
-                        GError **error)
+static bool read_session(const Exchange *exchange, Offer *offer, GError **error)
+{
+    const char *session = exchange->request->add_hypothesis->session;
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
+    offer->setup = sessions_setup(txn, exchange->arena, session);
+    offer->best = sessions_best_commit(txn, exchange->arena, session);
+    return txn_commit(txn, error);
+}
+
+/* The client has looked for the secrets that it knows, and this looks for the session's. A patch
+ * that may go on leaves its own in the vault, in case it has to be made a commit later. */
+static bool screen(const Exchange *exchange, Offer *offer, GError **error)
 {
     const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
     const Services *services = exchange->services;
+    Arena *arena = exchange->arena;
+    g_autoptr(GBytes) given = g_bytes_new_static(request->patch.data, request->patch.len);
+    g_autoptr(Secrets) kept = vault_secrets(services, request->session);
+    offer->patch = patch_unmask(arena, given, kept);
+    g_autoptr(Secrets) secrets = vault_all_known(services, request->session, offer->setup->config);
+    secrets_add_packed(secrets, request->secrets.data, request->secrets.len);
+    Screening *screening = &offer->screening;
+    *screening = patch_screen(arena, offer->patch, secrets);
+    offer->request = arena_keep(arena, message_mask(&request->base, secrets), message_free);
+    screening->finding = offer->request->secret_finding ?: screening->finding;
+    return screening->finding != NULL ||
+           vault_keep_secrets(services, request->session, screening->held, error);
+}
+
+/* A patch that is known already, or does not fit yet, gets no commit here. Ranking tries again, and
+ * tells the patch's fault from git's. */
+static bool make_commit(const Exchange *exchange, const Offer *offer, const char *fingerprint,
+                        Proposal *proposal, GError **error)
+{
+    const Pb__AddHypothesis *request = offer->request;
+    const Services *services = exchange->services;
+    const SessionSetup *setup = offer->setup;
     g_autoptr(Txn) txn = store_read(services->store);
-    const SessionSetup *setup = sessions_setup(txn, exchange->arena, request->session);
-    const char *best = sessions_best_commit(txn, exchange->arena, request->session);
     const bool is_new = hypotheses_find(txn, request->session, fingerprint) == 0;
     if (!txn_commit(txn, error)) {
         return false;
@@ -65,25 +105,20 @@ static bool make_commit(const Exchange *exchange, const char *fingerprint, Propo
     g_clear_pointer(&txn, txn_free);
     g_autofree char *folder = services_session_path(services, setup->id, SESSION_MIRROR);
     g_autoptr(Mirror) mirror = mirror_open(folder, setup->baseline_commit, error);
-    if (mirror == NULL || (request->originals != NULL &&
-                           !mirror_import(mirror, services->blobs, request->originals, error))) {
+    if (mirror == NULL || offer->screening.finding != NULL) {
+        return mirror != NULL;
+    }
+    if (request->originals != NULL &&
+        !mirror_import(mirror, services->blobs, request->originals, error)) {
         return false;
     }
     if (is_new) {
         proposal->commit = arena_keep(
             exchange->arena,
-            apply_make_commit(mirror, best, setup->config->folder, proposal->patch, NULL), g_free);
+            apply_make_commit(mirror, offer->best, setup->config->folder, offer->patch, NULL),
+            g_free);
     }
     return true;
-}
-
-/* The same for the same patch, whatever the client's repository held at the time. */
-static char *fingerprint_of(const Pb__AddHypothesis *request)
-{
-    Pb__AddHypothesis essence = *request;
-    essence.originals = NULL;
-    g_autoptr(GBytes) packed = message_pack(&essence.base);
-    return g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, packed);
 }
 
 static int add_proposers_patch(const Exchange *exchange, Txn *txn, const Proposal *proposal,
@@ -98,6 +133,20 @@ static int add_proposers_patch(const Exchange *exchange, Txn *txn, const Proposa
     Proposal titled = *proposal;
     titled.title = request->title != NULL ? proposal->title : assignment->title;
     return assignments_end_with(txn, request->session, assignment, &titled, fingerprint);
+}
+
+/* It is judged at the door, since what is stored of it can never be a candidate. */
+static void reject_for_secret(Txn *txn, Arena *arena, const char *session, int number,
+                              const char *finding)
+{
+    GArray *gates = arena_vector(arena, sizeof(GateRow));
+    const GateRow row = {
+        .gate = "secret", .title = "No secrets", .outcome = GATE_FAILED, .detail = finding};
+    hypotheses_set_gates(txn, session, number, 0, g_array_append_val(gates, row));
+    hypotheses_reject(txn, session, number, REASON_SECRET, finding);
+    sessions_tell(txn, session, EVENT_PROGRESS,
+                  arena_printf(arena, "#%d is rejected (%s): %s", number,
+                               reason_names[REASON_SECRET], finding));
 }
 
 /* Gives its number. */
@@ -127,10 +176,14 @@ static int add_new(const Exchange *exchange, Txn *txn, const Proposal *proposal,
 bool request_add_hypothesis(Exchange *exchange, GError **error)
 {
     const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
+    Offer offer = {0};
+    if (!read_session(exchange, &offer, error) || !screen(exchange, &offer, error)) {
+        return false;
+    }
     const char *problem = NULL;
-    Proposal proposal = read_proposal(exchange->arena, request, &problem);
-    g_autofree char *fingerprint = fingerprint_of(request);
-    if (!make_commit(exchange, fingerprint, &proposal, error)) {
+    Proposal proposal = read_proposal(exchange->arena, &offer, &problem);
+    g_autofree char *fingerprint = patch_fingerprint(request);
+    if (!make_commit(exchange, &offer, fingerprint, &proposal, error)) {
         return false;
     }
     Pb__HypothesisAdded *added =
@@ -145,6 +198,10 @@ bool request_add_hypothesis(Exchange *exchange, GError **error)
     if (added->is_new) {
         added->number = (uint32_t)add_new(exchange, txn, &proposal, problem, fingerprint);
         exchange->changed_session = request->session;
+    }
+    if (added->is_new && offer.screening.finding != NULL) {
+        reject_for_secret(txn, exchange->arena, request->session, (int)added->number,
+                          offer.screening.finding);
     }
     return txn_commit(txn, error);
 }

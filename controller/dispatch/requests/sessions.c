@@ -1,6 +1,7 @@
 /* Beginning, finding, watching and steering a session. */
 #include "dispatch/requests/requests.h"
 
+#include "dispatch/vault.h"
 #include "project/git/mirror.h"
 #include "store/fleet/queue.h"
 #include "store/fleet/results.h"
@@ -10,6 +11,8 @@
 #include "store/session/revisions.h"
 #include "store/session/series.h"
 #include "store/session/sessions.h"
+#include "wire/masking.h"
+#include "wire/message.h"
 
 static bool makes_commits(const Pb__CreateSession *request)
 {
@@ -21,16 +24,31 @@ static bool make_data_folder(const Services *services, const Pb__CreateSession *
 {
     g_autofree char *folder = services_session_path(services, request->session, NULL);
     g_autofree char *mirror = services_session_path(services, request->session, SESSION_MIRROR);
-    g_autofree char *environment =
-        services_session_path(services, request->session, SESSION_ENVIRONMENT);
+    g_autoptr(GBytes) environment =
+        g_bytes_new_static(request->environment.data, request->environment.len);
     return files_make_folder(folder, 0700, error) &&
            (!makes_commits(request) ||
             mirror_create(mirror, request->baseline->commit, services->blobs,
                           request->baseline->pack, error)) &&
            (!request->has_environment || services->is_fleet ||
-            g_file_test(environment, G_FILE_TEST_EXISTS) ||
-            files_write(environment, request->environment.data, request->environment.len, 0600,
-                        error));
+            vault_keep_environment(services, request->session, environment, error));
+}
+
+/* Keeps the session's secrets in its vault, and gives the request as rows may hold it. */
+static const Pb__CreateSession *put_secrets_away(const Exchange *exchange, GError **error)
+{
+    const Pb__CreateSession *request = exchange->request->create_session;
+    Arena *arena = exchange->arena;
+    g_autoptr(Secrets) secrets = secrets_new();
+    config_add_secrets(request->config, secrets);
+    secrets_add_packed(secrets, request->secrets.data, request->secrets.len);
+    Pb__CreateSession *masked = arena_keep(arena, g_memdup2(request, sizeof *request), g_free);
+    masked->config = arena_keep(arena, config_mask(request->config, secrets), message_free);
+    masked->notes = arena_array(arena, char *, request->n_notes);
+    for (size_t i = 0; i < request->n_notes; i++) {
+        masked->notes[i] = arena_keep(arena, secrets_mask(secrets, request->notes[i]), g_free);
+    }
+    return vault_keep_secrets(exchange->services, request->session, secrets, error) ? masked : NULL;
 }
 
 bool request_create_session(Exchange *exchange, GError **error)
@@ -44,7 +62,8 @@ bool request_create_session(Exchange *exchange, GError **error)
         return error_set(error, ERROR_INPUT,
                          "a session needs an id of 8 hex digits, and its commit uploaded");
     }
-    if (!make_data_folder(services, request, error)) {
+    request = make_data_folder(services, request, error) ? put_secrets_away(exchange, error) : NULL;
+    if (request == NULL) {
         return false;
     }
     g_autoptr(Txn) txn = store_begin(services->store);
@@ -89,6 +108,22 @@ static void try_again(Txn *txn, const char *session, const GArray *lost_builds)
     queue_retire_failure(txn, session);
 }
 
+static Pb__Config *true_config(const Exchange *exchange, const SessionSetup *setup)
+{
+    g_autoptr(Secrets) secrets = vault_secrets(exchange->services, setup->id);
+    return arena_keep(exchange->arena, config_unmask(setup->config, secrets), message_free);
+}
+
+/* A backup has no vault, so the client that resumes a restored session fills it again. */
+static bool regain_secrets(const Exchange *exchange, GError **error)
+{
+    const Pb__ControlSession *request = exchange->request->control_session;
+    g_autoptr(Secrets) given = secrets_new();
+    secrets_add_packed(given, request->secrets.data, request->secrets.len);
+    return !names_is_session_id(request->session) ||
+           vault_keep_secrets(exchange->services, request->session, given, error);
+}
+
 static bool resume(const Exchange *exchange, const char *session, const Pb__Goal *goal,
                    GError **error)
 {
@@ -124,7 +159,8 @@ bool request_control_session(Exchange *exchange, GError **error)
     const Pb__ControlSession *request = exchange->request->control_session;
     exchange->changed_session = request->session;
     if (request->action == PB__CONTROL_SESSION__ACTION__RESUME) {
-        return resume(exchange, request->session, request->goal, error);
+        return regain_secrets(exchange, error) &&
+               resume(exchange, request->session, request->goal, error);
     }
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
     const SessionStatus status = sessions_intervene(txn, request->session);
@@ -154,7 +190,7 @@ bool request_find_session(Exchange *exchange, GError **error)
         arena_value(exchange->arena, Pb__SessionFacts, PB__SESSION_FACTS__INIT);
     facts->session = (char *)setup->id;
     facts->repository = (char *)setup->repository;
-    facts->config = setup->config;
+    facts->config = true_config(exchange, setup);
     facts->baseline_commit = (char *)setup->baseline_commit;
     facts->last_event = last_event;
     facts->started_by = (char *)started_by;

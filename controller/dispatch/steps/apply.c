@@ -1,6 +1,7 @@
 /* Makes a candidate: a commit of one patch, or of several on a retry, on top of the best. */
 #include "dispatch/steps/tuned.h"
 #include "dispatch/steps/turn.h"
+#include "dispatch/vault.h"
 #include "project/patch/changes.h"
 #include "project/patch/protect.h"
 #include "store/session/memory.h"
@@ -26,17 +27,9 @@ static void add_compiler_settings(GChecksum *hash, const Turn *turn)
     static const char *const names[] = {
         "CC",      "CXX",       "CFLAGS", "CPPFLAGS",         "CXXFLAGS",
         "LDFLAGS", "RUSTFLAGS", "RUSTC",  "RUSTUP_TOOLCHAIN", "LD_PRELOAD"};
-    g_autofree char *path =
-        services_session_path(turn->services, turn->session->id, SESSION_ENVIRONMENT);
-    g_autoptr(GBytes) file = files_read(path, G_MAXINT32, NULL);
-    gsize length = 0;
-    char *entries = file != NULL ? (char *)g_bytes_get_data(file, &length) : NULL;
-    GPtrArray *environment = arena_list(turn->arena);
-    for (gsize at = 0; at < length; at += strlen(entries + at) + 1) {
-        g_ptr_array_add(environment, entries + at);
-    }
+    g_auto(GStrv) environment = vault_variables(turn->services, turn->session->id);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const char *value = g_environ_getenv((char **)environment->pdata, names[i]);
+        const char *value = g_environ_getenv(environment, names[i]);
         add_text(hash, value != NULL ? value : "");
     }
 }

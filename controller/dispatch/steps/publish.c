@@ -3,12 +3,15 @@
 #include "dispatch/steps/turn.h"
 
 #include "dispatch/steps/artifacts.h"
+#include "project/git/result_branch.h"
 #include "report/session/session.h"
 #include "store/documents.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-#define RECORD_NAME "perf-hypotheses-uftrace.md"
+#define RECORD_STEM "perf-hypotheses-uftrace"
+#define RECORD_NAME RECORD_STEM ".md"
 
 typedef struct {
     int64_t edition;
@@ -31,14 +34,34 @@ static bool read_session(const Turn *turn, Publication *publication, GError **er
     return txn_commit(txn, error);
 }
 
+/* Whether the best commit has nothing there, or only an earlier session's record. */
+static bool is_vacant(const Turn *turn, const Mirror *mirror, const char *path)
+{
+    const char *best = turn->session->best->commit;
+    g_autofree char *entry = git_text(mirror->git, ARGV("ls-tree", best, "--", path), NULL, NULL);
+    g_autoptr(GBytes) content = NULL;
+    return entry != NULL &&
+           (*entry == '\0' ||
+            (git_read_file(mirror->git, best, path, &content, NULL) && content != NULL &&
+             session_is_record(g_bytes_get_data(content, NULL))));
+}
+
 static char *tree_with_record(const Turn *turn, const Mirror *mirror, const GString *record,
                               GError **error)
 {
     const char *best = turn->session->best->commit;
     g_autoptr(GBytes) content = g_bytes_new(record->str, record->len);
-    char *tree = mirror_tree_with_file(mirror, best, "docs/" RECORD_NAME, content, NULL);
+    g_autofree char *docs = git_text(mirror->git, ARGV("ls-tree", best, "--", "docs"), NULL, error);
+    if (docs == NULL) {
+        return NULL;
+    }
     /* `docs` may be a file, a link or a submodule. */
-    return tree != NULL ? tree : mirror_tree_with_file(mirror, best, RECORD_NAME, content, error);
+    const char *folder = *docs == '\0' || g_str_has_prefix(docs, "040000 ") ? "docs/" : "";
+    const char *path = arena_printf(turn->arena, "%s" RECORD_NAME, folder);
+    if (!is_vacant(turn, mirror, path)) {
+        path = arena_printf(turn->arena, "%s" RECORD_STEM "-%s.md", folder, turn->session->id);
+    }
+    return mirror_tree_with_file(mirror, best, path, content, error);
 }
 
 static bool commit_record(const Turn *turn, Publication *publication, GError **error)
@@ -52,7 +75,8 @@ static bool commit_record(const Turn *turn, Publication *publication, GError **e
         return false;
     }
     const char *message =
-        arena_printf(turn->arena, "Record the hypotheses of session %s\n", turn->session->id);
+        arena_printf(turn->arena, RECORD_SUBJECT "%s\n\n" RECORD_EDITION ": %" PRId64 "\n",
+                     turn->session->id, publication->edition);
     g_autofree char *commit = mirror_commit(mirror, tree, turn->session->best->commit, message,
                                             &publication->authorship, error);
     g_autofree char *pack =

@@ -1,10 +1,12 @@
 #include "dispatch/steps/turn.h"
 
 #include "base/text/units.h"
+#include "dispatch/vault.h"
 #include "profile/formats/packed.h"
 #include "profile/threads.h"
 #include "project/config/config.h"
 #include "project/patch/apply.h"
+#include "project/patch/screen.h"
 #include "store/fleet/results.h"
 
 Txn *turn_read(const Turn *turn)
@@ -71,11 +73,12 @@ const GPtrArray *turn_proposals(const Turn *turn, Txn *txn, const GPtrArray *hyp
 
 static bool make_commit(const Turn *turn, const Mirror *mirror, Proposal *proposal, GError **error)
 {
-    proposal->commit =
-        arena_keep(turn->arena,
-                   apply_make_commit(mirror, turn->session->best->commit,
-                                     turn->setup->config->folder, proposal->patch, error),
-                   g_free);
+    g_autoptr(Secrets) secrets = vault_secrets(turn->services, turn->session->id);
+    GBytes *patch = patch_unmask(turn->arena, proposal->patch, secrets);
+    proposal->commit = arena_keep(turn->arena,
+                                  apply_make_commit(mirror, turn->session->best->commit,
+                                                    turn->setup->config->folder, patch, error),
+                                  g_free);
     if (proposal->commit == NULL) {
         return false;
     }

@@ -36,14 +36,6 @@ char *checkout_setting(const char *top, const char *name);
 /* The paths that differ from HEAD, or that git does not know and does not ignore. */
 GStrv checkout_uncommitted(const char *top, GError **error);
 
-/* Where a branch points, or NULL. */
-char *checkout_branch_tip(const char *top, const char *branch);
-
-/* Adds the pack's objects and points the branch at `commit`. Refuses if the branch is checked out,
- * or if someone has committed on it. */
-bool checkout_update_branch(const char *top, const char *branch, const char *commit, GBytes *pack,
-                            GError **error);
-
 /* Writes the commit's files, with submodule and LFS contents, into the new folder `folder`.
  * Adds a sentence to `warnings` for what cannot be had, such as a submodule that is not checked
  * out. */

@@ -1,5 +1,6 @@
 /* A session in Markdown: the description of a pull request for the result branch, and the record
  * on that branch, docs/perf-hypotheses-uftrace.md. */
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "report/session/cells.h"
 #include "report/session/session.h"
@@ -197,4 +198,12 @@ void session_write_record(const json_t *session, GString *out)
                                      "Peak memory", "Status", NULL},
                out);
     write_notes(session, "\n## Notes\n\n", out);
+}
+
+bool session_is_record(const char *text)
+{
+    return text_matches(
+        "(?s)\\A# Performance hypotheses: .*?\\n- \\*\\*Session:\\*\\* [0-9a-f]{8}, "
+        "from commit [0-9a-f]{12}\\s",
+        text);
 }

@@ -17,6 +17,9 @@ void session_write_description(const json_t *session, size_t width, GString *out
 /* The Markdown record that is kept on the result branch. */
 void session_write_record(const json_t *session, GString *out);
 
+/* Whether that wrote the text. */
+bool session_is_record(const char *text);
+
 /* These take arrays. */
 void session_write_list(const json_t *sessions, size_t width, GString *out);
 void session_write_hypotheses(const json_t *hypotheses, size_t width, GString *out);
