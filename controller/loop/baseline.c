@@ -38,20 +38,20 @@ static Step set_baseline(const Session *session)
     const double noise = summary_noise(rates, runs->len);
     const double target =
         isnan(session->target_tps) ? tps * (1 + session->target_gain) : session->target_tps;
-    const char *outlook =
-        tps >= target
-            ? "That already meets the target."
-            : arena_printf(session->arena, "The target of %s TPS is %s away.\n%s",
-                           units_number(target).text, units_gain(100 * (target / tps - 1)).text,
-                           forecast(session, noise, wall_ns));
+    const char *outlook = tps >= target
+                              ? "That already meets the target."
+                              : arena_printf(session->arena, "The target of %s is %s away.\n%s",
+                                             rate_text(&session->unit, target).text,
+                                             units_gain(100 * (target / tps - 1)).text,
+                                             forecast(session, noise, wall_ns));
     return (Step){
         .kind = STEP_SET_BASELINE,
         .tps = tps,
         .wall_ns = wall_ns,
         .announcement = arena_printf(
-            session->arena, "Baseline: %s TPS (%s a run; median of %u runs, noise %.1f%%%s). %s",
-            units_number(tps).text, units_duration(wall_ns).text, runs->len, 100 * noise,
-            session->rules.fresh_inputs ? " across seeds" : "", outlook),
+            session->arena, "Baseline: %s (%s a run; median of %u runs, noise %.1f%%%s). %s",
+            rate_text(&session->unit, tps).text, units_duration(wall_ns).text, runs->len,
+            100 * noise, session->rules.fresh_inputs ? " across seeds" : "", outlook),
     };
 }
 

@@ -31,18 +31,29 @@ static void describe_function(GString *out, const FunctionSummary *function)
     }
 }
 
+void leads_append_estimate(GString *detail, double gain, const RateUnit *unit, double tps)
+{
+    const double assumed_pct = 100 * LEADS_IMPROVEMENT_FRACTION;
+    if (rate_is_tps(unit)) {
+        g_string_append_printf(detail, " x %s TPS x an assumed improvement of %.0f%% = +%s TPS.",
+                               units_number(tps).text, assumed_pct, units_number(gain * tps).text);
+    } else {
+        g_string_append_printf(detail, " x an assumed improvement of %.0f%% = %s (%s).",
+                               assumed_pct, units_gain(100 * gain).text,
+                               rate_change(unit, tps, tps * (1 + gain)).text);
+    }
+}
+
 static Lead make_lead(Arena *arena, const Summary *summary, const CategorySummary *category,
-                      double current_tps)
+                      const RateUnit *unit, double current_tps)
 {
     const double share = shares_best(&category->share);
     const double gain = share * LEADS_IMPROVEMENT_FRACTION;
     GString *detail = g_string_new(NULL);
-    g_string_printf(
-        detail,
-        "%.1f%% of active time%s x %s TPS x an assumed improvement of %.0f%% = +%s TPS. "
-        "Hottest functions:",
-        100 * share, summary->has_samples ? " (sampled)" : "", units_number(current_tps).text,
-        100 * LEADS_IMPROVEMENT_FRACTION, units_number(gain * current_tps).text);
+    g_string_printf(detail, "%.1f%% of active time%s", 100 * share,
+                    summary->has_samples ? " (sampled)" : "");
+    leads_append_estimate(detail, gain, unit, current_tps);
+    g_string_append(detail, " Hottest functions:");
     const char **targets = arena_array(arena, const char *, TARGETS_PER_LEAD + 1);
     const FunctionSummary *hottest = category->functions->pdata[0];
     for (guint i = 0; i < MIN(category->functions->len, TARGETS_PER_LEAD); i++) {
@@ -73,13 +84,14 @@ static bool is_worth_a_lead(const CategorySummary *category)
             shares_best(&category->share) > LEAST_SHARE_UNTRACED);
 }
 
-const GArray *leads_find(Arena *arena, const Summary *summary, double current_tps)
+const GArray *leads_find(Arena *arena, const Summary *summary, const RateUnit *unit,
+                         double current_tps)
 {
     GArray *leads = arena_vector(arena, sizeof(Lead));
     for (guint i = 0; i < summary->categories->len; i++) {
         const CategorySummary *category = summary->categories->pdata[i];
         if (is_worth_a_lead(category)) {
-            const Lead lead = make_lead(arena, summary, category, current_tps);
+            const Lead lead = make_lead(arena, summary, category, unit, current_tps);
             g_array_append_val(leads, lead);
         }
     }

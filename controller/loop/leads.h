@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text/rate.h"
 #include "profile/analysis/summary.h"
 
 enum {
@@ -26,7 +27,11 @@ typedef struct {
 } Lead;
 
 /* A Lead for each category that is worth one, in the summary's order. The arena owns them. */
-const GArray *leads_find(Arena *arena, const Summary *summary, double current_tps);
+const GArray *leads_find(Arena *arena, const Summary *summary, const RateUnit *unit,
+                         double current_tps);
+
+/* After a share: " x 900 TPS x an assumed improvement of 50% = +90 TPS." */
+void leads_append_estimate(GString *detail, double gain, const RateUnit *unit, double tps);
 
 /* What a patch to these functions may gain, by the same rule as a lead. */
 double leads_expected_gain(const Summary *summary, const char *const *targets);

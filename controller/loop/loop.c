@@ -23,9 +23,9 @@ static Step prepare_best(const Session *session)
     }
     Step step = {.kind = STEP_SKIP_SURVEY, .revision = best};
     if (best == session->baseline) {
-        step.note =
-            arena_printf(session->arena,
-                         "No trace, so patches are judged on TPS and behavior alone: %s", problem);
+        step.note = arena_printf(session->arena,
+                                 "No trace, so patches are judged on %s and behavior alone: %s",
+                                 session_goal_name(session), problem);
     } else if (work_trace_problem(session, session->baseline) == NULL) {
         step.note = arena_printf(session->arena, "No trace of %.12s: %s", best->commit, problem);
     }

@@ -123,3 +123,8 @@ double session_target_tps(const Session *session)
     return isnan(session->target_tps) ? session->baseline->tps * (1 + session->target_gain)
                                       : session->target_tps;
 }
+
+const char *session_goal_name(const Session *session)
+{
+    return rate_is_tps(&session->unit) ? "TPS" : "the goal";
+}

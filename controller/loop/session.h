@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text/rate.h"
 #include "loop/names.h"
 #include "proto/task.pb-c.h"
 #include "stats/clock_gate.h"
@@ -145,6 +146,7 @@ typedef struct {
     SessionKind kind;
     SessionStatus status;
     Rules rules;
+    RateUnit unit;     /* how its rates read; plain TPS until the baseline has run */
     double target_tps; /* NaN while it depends on a baseline that is not measured yet */
     double target_gain;
     double budget_left_ns; /* infinite without a budget */
@@ -194,3 +196,6 @@ bool session_trial_has_targets(const Session *session);
 const char *session_trial_name(const Session *session);
 
 double session_target_tps(const Session *session);
+
+/* "TPS", or "the goal" if it has another unit. */
+const char *session_goal_name(const Session *session);

@@ -143,3 +143,9 @@ char *cell_time(const json_t *row, const char *key)
     g_autoptr(GDateTime) local = time != NULL ? g_date_time_to_local(time) : NULL;
     return local != NULL ? g_date_time_format(local, "%Y-%m-%d %H:%M") : NULL;
 }
+
+char *cell_rate(const json_t *row, const char *key)
+{
+    const double rate = json_get_figure(row, key);
+    return isnan(rate) ? NULL : g_strdup(row_rate(row, rate).text);
+}

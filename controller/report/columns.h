@@ -33,6 +33,7 @@ char *cell_first_line(const json_t *row, const char *key);
 char *cell_list(const json_t *row, const char *key);
 char *cell_integer(const json_t *row, const char *key);
 char *cell_number(const json_t *row, const char *key);
+char *cell_rate(const json_t *row, const char *key); /* in the row's unit */
 char *cell_duration(const json_t *row, const char *key);
 char *cell_gain(const json_t *row, const char *key);
 char *cell_percent(const json_t *row, const char *key);

@@ -87,6 +87,7 @@ void history_write(const json_t *rows, size_t width, GString *out)
         {"Date", cell_time, "committed_at"},
         {">Throughput", cell_ratio, "ratio"},
         {">Interval", cell_ratio_interval, NULL},
+        {">Figure", cell_rate, "tps"},
         {">Change", cell_gain, "change_pct"},
         {"~Subject", cell_first_line, "subject"},
         {0},
@@ -171,9 +172,13 @@ static char *cell_off_cpu(const json_t *row, const char *key)
 void history_write_bisection(const json_t *bisection, size_t width, GString *out)
 {
     static const Column steps[] = {
-        {"Commit", cell_commit, "commit"},        {">Against good", cell_step, "gain_pct"},
-        {">Interval", cell_step_interval, NULL},  {">Pairs", cell_integer, "pairs"},
-        {"~Subject", cell_first_line, "subject"}, {0},
+        {"Commit", cell_commit, "commit"},
+        {">Against good", cell_step, "gain_pct"},
+        {">Interval", cell_step_interval, NULL},
+        {">Figure", cell_rate, "tps"},
+        {">Pairs", cell_integer, "pairs"},
+        {"~Subject", cell_first_line, "subject"},
+        {0},
     };
     static const Column functions[] = {
         {">Self before", cell_duration, "self_before_ns"},

@@ -49,3 +49,15 @@ char *row_list(const json_t *row, const char *key, const char *number_sign)
     }
     return g_string_free(list, list->len == 0);
 }
+
+RateUnit row_unit(const json_t *row)
+{
+    return rate_unit_of(json_get_text(row, "unit"), json_get_figure(row, "unit_factor"),
+                        json_get_text(row, "better"));
+}
+
+RateText row_rate(const json_t *row, double rate)
+{
+    const RateUnit unit = row_unit(row);
+    return rate_text(&unit, rate);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text/rate.h"
 
 #include <stdbool.h>
 
@@ -9,6 +10,12 @@
 const char *row_text(const json_t *row, const char *key);
 bool row_has(const json_t *row, const char *key, const char *text);
 bool row_flag(const json_t *row, const char *key);
+
+/* Of a session, a hypothesis or a commit of a series: how its rates read. */
+RateUnit row_unit(const json_t *row);
+
+/* One of its rates, in that unit: "412 ns/op". */
+RateText row_rate(const json_t *row, double rate);
 
 /* An array's texts or numbers, with commas between. NULL if it is empty; the caller frees it. */
 char *row_list(const json_t *row, const char *key, const char *number_sign);

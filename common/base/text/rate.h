@@ -11,7 +11,12 @@ typedef struct {
     bool lower_is_better;
 } RateUnit;
 
+bool rate_is_tps(const RateUnit *unit);
+
 double rate_figure(const RateUnit *unit, double rate);
+
+/* From the three columns that store one. Either text may be NULL. */
+RateUnit rate_unit_of(const char *name, double factor, const char *better);
 
 /* "ns/op", "TPS", or "" for a cost that has no unit. */
 const char *rate_unit_name(const RateUnit *unit);
@@ -21,4 +26,5 @@ typedef struct {
 } RateText;
 
 RateText rate_text(const RateUnit *unit, double rate);                   /* 412 ns/op */
+RateText rate_distance(const RateUnit *unit, double from, double to);    /* 354 ns/op */
 RateText rate_change(const RateUnit *unit, double before, double after); /* 412 ns/op -> 58 ns/op */

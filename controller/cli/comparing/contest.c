@@ -9,6 +9,7 @@
 #include "client/series.h"
 #include "client/upload.h"
 #include "project/git/checkout.h"
+#include "report/row.h"
 #include "run/benchmark/rounds.h"
 #include "run/host_lock.h"
 #include "run/process/counters.h"
@@ -283,6 +284,9 @@ static bool read_sides(Client *client, Arena *arena, const char *const *revision
                        const char *const *commits, Comparison *comparison, GError **error)
 {
     json_t *rows = client_show(client, PB__SHOW__TOPIC__RUNS, 0, error);
+    const json_t *session =
+        rows != NULL ? client_show(client, PB__SHOW__TOPIC__SESSION, 0, error) : NULL;
+    comparison->unit = row_unit(session);
     ComparedSide *sides = arena_array(arena, ComparedSide, 2);
     for (size_t i = 0; i < 2; i++) {
         sides[i] = read_side(arena, rows, i == 0 ? "baseline" : "candidate", comparison);
@@ -293,7 +297,7 @@ static bool read_sides(Client *client, Arena *arena, const char *const *revision
     comparison->side_count = 2;
     /* The session may have gone on past the first pair that would settle it. */
     comparison->decision.min_pairs = MIN(comparison->rounds, comparison->decision.max_pairs);
-    return rows != NULL;
+    return session != NULL;
 }
 
 bool compare_revisions(ConfigFile *file, const char *const *revisions, Comparison *comparison,

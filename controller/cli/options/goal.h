@@ -10,7 +10,8 @@ typedef struct {
 } GoalFlags;
 
 #define OPTIONS_GOAL(flags)                                                                        \
-    OPTION_TEXT("target-tps", &(flags)->tps, "Stop at this many transactions per second", "N"),    \
+    OPTION_TEXT("target-tps", &(flags)->tps,                                                       \
+                "Stop at this rate: transactions per second, or 500 for a time of 2 ms", "N"),     \
         OPTION_TEXT("target-gain", &(flags)->gain, "Stop this far above the baseline", "20%"),     \
         OPTION_TEXT("budget", &(flags)->budget, "Begin no more trials after this long", "2h"),     \
         OPTION_TEXT("max-proposals", &(flags)->max_proposals,                                      \

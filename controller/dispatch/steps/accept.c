@@ -60,14 +60,23 @@ static const char *plain_tps(const Turn *turn, double tps)
                       : arena_text(turn->arena, units_number(tps).text);
 }
 
+static const char *describe_change(const Turn *turn)
+{
+    const RateUnit *unit = &turn->session->unit;
+    const double before = turn->session->best->tps;
+    return rate_is_tps(unit)
+               ? arena_printf(turn->arena, "TPS (%s -> %s)", plain_tps(turn, before),
+                              plain_tps(turn, turn->step.tps))
+               : arena_printf(turn->arena, "(%s)", rate_change(unit, before, turn->step.tps).text);
+}
+
 static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
 {
     const Step *step = &turn->step;
     GString *message = g_string_new(NULL);
-    g_string_printf(message, "Optimize %s: %s TPS (%s -> %s)\n\n",
+    g_string_printf(message, "Optimize %s: %s %s\n\n",
                     name_settings(turn, proposals) ?: what_was_optimized(turn, proposals),
-                    units_gain(100 * step->verdict.gain.estimate).text,
-                    plain_tps(turn, turn->session->best->tps), plain_tps(turn, step->tps));
+                    units_gain(100 * step->verdict.gain.estimate).text, describe_change(turn));
     for (guint i = 0; i < proposals->len; i++) {
         const Proposal *proposal = proposals->pdata[i];
         const char *body =
@@ -108,8 +117,8 @@ static bool promote(const Turn *turn, const Mirror *mirror, GError **error)
     tunings_note_accepted(txn, session->id);
     hypotheses_settle_trial(txn, session->id, HYPOTHESIS_ACCEPTED, step->reason, step->detail);
     ahead_stop_outdated(txn, session->id);
-    turn_say(turn, txn, "  accepted (%s): %s Now about %s TPS.", reason_names[step->reason],
-             step->detail, units_number(step->tps).text);
+    turn_say(turn, txn, "  accepted (%s): %s Now about %s.", reason_names[step->reason],
+             step->detail, rate_text(&turn->session->unit, step->tps).text);
     return txn_commit(txn, error);
 }
 

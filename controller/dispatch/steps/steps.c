@@ -52,9 +52,9 @@ static void record(const Turn *turn, Txn *txn)
     if (is_final && turn->session->kind == SESSION_OPTIMIZE) {
         revisions_take_final(txn, turn->session->id);
         turn_say(turn, txn,
-                 "Measured afresh against the baseline: %s in %u pairs, which scales it to %s TPS.",
+                 "Measured afresh against the baseline: %s in %u pairs, which scales it to %s.",
                  units_gain(100 * gain).text, step->verdict.pairs,
-                 units_number(turn->session->baseline->tps * (1 + gain)).text);
+                 rate_text(&turn->session->unit, turn->session->baseline->tps * (1 + gain)).text);
     }
 }
 

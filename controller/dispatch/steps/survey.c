@@ -52,11 +52,9 @@ static Lead lead_of(const Surveying *surveying, const Finding *finding, double s
     Arena *arena = surveying->turn->arena;
     const double tps = surveying->turn->step.revision->tps;
     const double gain = share * LEADS_IMPROVEMENT_FRACTION;
-    g_string_append_printf(detail,
-                           " %.1f%% x %s TPS x an assumed improvement of %.0f%% = +%s TPS. The "
-                           "heaviest stack:\n  %s",
-                           100 * share, units_number(tps).text, 100 * LEADS_IMPROVEMENT_FRACTION,
-                           units_number(gain * tps).text, finding->stack);
+    g_string_append_printf(detail, " %.1f%%", 100 * share);
+    leads_append_estimate(detail, gain, &surveying->turn->session->unit, tps);
+    g_string_append_printf(detail, " The heaviest stack:\n  %s", finding->stack);
     const char **targets = arena_array(arena, const char *, 2);
     targets[0] = finding->function;
     return (Lead){.detail = arena_text(arena, detail->str),
@@ -401,7 +399,8 @@ bool step_survey(const Turn *turn, GError **error)
     }
     const Summary *summary = surveying.survey->summary;
     const guint most_new = surveying.leads->len + LEADS_NEW_PER_PROFILE;
-    survey_add_cpu_leads(&surveying, leads_find(turn->arena, summary, revision->tps));
+    survey_add_cpu_leads(&surveying,
+                         leads_find(turn->arena, summary, &turn->session->unit, revision->tps));
 
     g_autoptr(Txn) txn = turn_write(turn);
     artifacts_store(surveying.artifacts, txn);

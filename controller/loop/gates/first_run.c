@@ -55,8 +55,9 @@ const char *first_run_objection(const Session *session)
         return NULL;
     }
     return arena_printf(session->arena,
-                        "Its very first run gave %s TPS, against %s without the patch and %s "
+                        "Its very first run gave %s, against %s without the patch and %s "
                         "later, so it may be keeping results from one run to the next.",
-                        units_number(first.tps).text, units_number(before.tps).text,
-                        units_number(after.tps).text);
+                        rate_text(&session->unit, first.tps).text,
+                        rate_text(&session->unit, before.tps).text,
+                        rate_text(&session->unit, after.tps).text);
 }

@@ -10,11 +10,15 @@ static Finding judge(Trial *trial)
         return NOT_REACHED;
     }
     if (!session_trial_has_targets(session)) {
-        trial->explanation = "Judged on TPS and behavior, since a tuning has no target function.";
+        trial->explanation = arena_printf(
+            session->arena, "Judged on %s and behavior, since a tuning has no target function.",
+            session_goal_name(session));
         return SKIPPED("A tuning has no target function.");
     }
     if (work_trace_problem(session, session->baseline) != NULL) {
-        trial->explanation = "Judged on TPS and behavior, without a trace.";
+        trial->explanation =
+            arena_printf(session->arena, "Judged on %s and behavior, without a trace.",
+                         session_goal_name(session));
         return SKIPPED("The baseline has no trace.");
     }
     NEED(PURPOSE_TRACE, work_trace(session, candidate));

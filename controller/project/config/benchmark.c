@@ -71,7 +71,8 @@ static void expect_binary(Setting setting)
         !mentions(setting_text(setting), "{binary}")) {
         setting_warn(setting,
                      "does not mention {binary}, so no tracer can be put around the program: there "
-                     "will be no profile, leads or flame graphs, and patches are judged on TPS and "
+                     "will be no profile, leads or flame graphs, and patches are judged on the "
+                     "benchmark and "
                      "behavior alone. Write {binary} where the program is started.");
     }
 }

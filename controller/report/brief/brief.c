@@ -65,17 +65,23 @@ static void write_gap(const json_t *session, GString *out)
         g_string_append(out, "The baseline is not measured yet.\n");
         return;
     }
-    g_string_append_printf(out,
-                           "The target is %s transactions per second (TPS). The baseline ran "
-                           "at %s TPS",
-                           units_number(target).text, units_number(baseline).text);
+    const RateUnit unit = row_unit(session);
+    if (json_get_text(session, "goal") != NULL) {
+        markdown_append(out, "What counts is ", json_get_text(session, "goal"), ". ");
+    }
+    g_string_append_printf(out, "The target is %s%s. The baseline ran at %s",
+                           rate_text(&unit, target).text,
+                           rate_is_tps(&unit)     ? " (transactions per second)"
+                           : unit.lower_is_better ? " (lower is better)"
+                                                  : "",
+                           rate_text(&unit, baseline).text);
     if (now != baseline) {
         g_string_append_printf(out, ", and the best commit so far runs at about %s",
-                               units_number(now).text);
+                               rate_text(&unit, now).text);
     }
     if (now < target) {
-        g_string_append_printf(out, ". The remaining gap is %s TPS, or **%s** from here.\n",
-                               units_number(target - now).text,
+        g_string_append_printf(out, ". The remaining gap is %s, or **%s** from here.\n",
+                               rate_distance(&unit, now, target).text,
                                units_gain(100 * (target / now - 1)).text);
     } else {
         g_string_append(out, ". No gap remains.\n");

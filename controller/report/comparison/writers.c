@@ -200,9 +200,10 @@ static GPtrArray *comparison_notes(const Comparison *comparison)
     return notes;
 }
 
-static void add_typical(Table *table, const MeasureSummary *summary)
+static void add_typical(Table *table, const MeasureSummary *summary, const char *unit)
 {
-    table_add(table, summary->measure.format(summary->median).text);
+    table_addf(table, "%s%s%s", summary->measure.format(summary->median).text,
+               *unit != '\0' ? " " : "", unit);
     const double spread = 100 * summary->spread / summary->median;
     if (isfinite(spread)) {
         table_addf(table, "\u00b1%.*f%%", spread < 9.95 ? 1 : 0, spread);
@@ -222,8 +223,10 @@ static Table *measures_table(const Comparison *comparison, size_t side)
         const MeasureSummary after = summarize(comparison, side, which);
         if (before.most + after.most > 0) {
             table_add(table, before.measure.title);
-            add_typical(table, &before);
-            add_typical(table, &after);
+            const char *unit =
+                g_str_equal(before.measure.key, "metric") ? comparison->unit.name : "";
+            add_typical(table, &before, unit);
+            add_typical(table, &after, unit);
             const Gain change = after.change;
             table_add(table,
                       isfinite(change.estimate) ? units_gain(100 * change.estimate).text : NULL);
@@ -424,6 +427,9 @@ json_t *comparison_to_json(const Comparison *comparison)
     g_autoptr(GPtrArray) notes = comparison_notes(comparison);
     json_t *document = judgment_to_json(comparison, comparison->side_count - 1);
     json_object_set_new(document, "seed", json_integer((json_int_t)comparison->seed));
+    const RateUnit *unit = &comparison->unit;
+    json_object_set_new(document, "unit", json_text(*unit->name != '\0' ? unit->name : NULL));
+    json_object_set_new(document, "better", json_text(unit->lower_is_better ? "lower" : "higher"));
     json_object_set_new(document, "notes", json_texts(notes));
     json_object_set_new(document, "commands", sides);
     return document;

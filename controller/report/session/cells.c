@@ -73,7 +73,8 @@ char *session_explain_tps(const json_t *session, bool final)
 {
     const double baseline = json_get_figure(session, "baseline_tps");
     const double tps = final ? json_get_figure(session, "final_tps") : baseline;
-    const double transactions = json_get_figure(session, "transactions");
+    const RateUnit unit = row_unit(session);
+    const double transactions = rate_is_tps(&unit) ? json_get_figure(session, "transactions") : NAN;
     if (isnan(tps)) {
         return NULL;
     }
@@ -81,8 +82,9 @@ char *session_explain_tps(const json_t *session, bool final)
      * lengths, which is scaled by a ratio of its own, would not quite agree. */
     const double work_ns = 1e9 * (isnan(transactions) ? 1 : transactions);
     const bool is_all_timed =
+        rate_is_tps(&unit) &&
         fabs(json_get_figure(session, "baseline_wall_ns") * baseline / work_ns - 1) <
-        LEAST_UNTIMED_SHARE;
+            LEAST_UNTIMED_SHARE;
     const double run_ns =
         is_all_timed ? work_ns / tps
                      : json_get_figure(session, final ? "final_wall_ns" : "baseline_wall_ns");
@@ -104,11 +106,12 @@ char *session_explain_tps(const json_t *session, bool final)
 static char *tps_cell(const json_t *session, const char *key)
 {
     g_autofree char *how = session_explain_tps(session, g_str_equal(key, "final_tps"));
-    const bool has_count = !isnan(json_get_figure(session, "transactions"));
+    const RateUnit unit = row_unit(session);
+    const bool lacks_count = rate_is_tps(&unit) && isnan(json_get_figure(session, "transactions"));
     return how == NULL
                ? NULL
-               : g_strdup_printf("%s TPS (%s%s)", units_number(json_get_figure(session, key)).text,
-                                 how, has_count ? "" : "; `benchmark.transactions` is not set");
+               : g_strdup_printf("%s (%s%s)", rate_text(&unit, json_get_figure(session, key)).text,
+                                 how, lacks_count ? "; `benchmark.transactions` is not set" : "");
 }
 
 static char *estimate_cell(const json_t *session, const char *key)
@@ -119,14 +122,8 @@ static char *estimate_cell(const json_t *session, const char *key)
         return NULL;
     }
     return g_strdup_printf(
-        "about %s TPS (%s), scaled from the baseline and not yet measured against it",
-        units_number(tps).text, units_gain(100 * gain).text);
-}
-
-static char *target_cell(const json_t *session, const char *key)
-{
-    const double tps = json_get_figure(session, key);
-    return isnan(tps) ? NULL : g_strdup_printf("%s TPS", units_number(tps).text);
+        "about %s (%s), scaled from the baseline and not yet measured against it",
+        row_rate(session, tps).text, units_gain(100 * gain).text);
 }
 
 static char *improvement_cell(const json_t *session, const char *key)
@@ -145,10 +142,11 @@ static char *status_cell(const json_t *session, const char *key)
 {
     GString *text = g_string_new(session_shown_status(session));
     g_string_replace(text, "_", " ", 0);
-    const double gap =
-        json_get_figure(session, "target_tps") - json_get_figure(session, "final_tps");
-    if (row_has(session, key, "gap_remaining") && gap > 0) {
-        g_string_append_printf(text, " (%s TPS short)", units_number(gap).text);
+    const RateUnit unit = row_unit(session);
+    const double target = json_get_figure(session, "target_tps");
+    const double final = json_get_figure(session, "final_tps");
+    if (row_has(session, key, "gap_remaining") && target > final) {
+        g_string_append_printf(text, " (%s short)", rate_distance(&unit, final, target).text);
     }
     if (json_get_text(session, "detail") != NULL) {
         g_string_append_printf(text, "\n%s", json_get_text(session, "detail"));
@@ -183,10 +181,11 @@ static char *first_slow_cell(const json_t *session, const char *key)
 
 const Column session_head[] = {
     {"Cause", first_slow_cell, "first_slow_commit"},
+    {"Goal", cell_text, "goal"},
     {"Baseline", tps_cell, "baseline_tps"},
     {"So far", estimate_cell, "estimated_tps"},
     {"Final", tps_cell, "final_tps"},
-    {"Target", target_cell, "target_tps"},
+    {"Target", cell_rate, "target_tps"},
     {"Improvement", improvement_cell, "improvement_pct"},
     {"Peak memory", cell_memory, NULL},
     {"Status", status_cell, "status"},
@@ -248,8 +247,10 @@ char *cell_expected_gain(const json_t *hypothesis, const char *key G_GNUC_UNUSED
 {
     const double tps = json_get_figure(hypothesis, "expected_gain_tps");
     g_autofree char *gain = cell_gain(hypothesis, "expected_gain_pct");
-    return isnan(tps) ? g_steal_pointer(&gain)
-                      : g_strdup_printf("%s (+%s TPS)", gain, units_number(tps).text);
+    const RateUnit unit = row_unit(hypothesis);
+    return isnan(tps) || !rate_is_tps(&unit)
+               ? g_steal_pointer(&gain)
+               : g_strdup_printf("%s (+%s TPS)", gain, units_number(tps).text);
 }
 
 char *cell_self_times(const json_t *hypothesis, const char *key G_GNUC_UNUSED)

@@ -33,7 +33,13 @@ static void write_headline(const json_t *session, GString *out)
     const double gain = json_get_figure(session, "improvement_pct");
     const double low = json_get_figure(session, "improvement_low_pct");
     markdown_append(out, "## ", json_get_text(session, "name"), "");
-    if (low > 0) {
+    const RateUnit unit = row_unit(session);
+    if (low > 0 && !rate_is_tps(&unit)) {
+        g_string_append_printf(out, ": %s (%s)\n\n", units_gain(gain).text,
+                               rate_change(&unit, json_get_figure(session, "baseline_tps"),
+                                           json_get_figure(session, "final_tps"))
+                                   .text);
+    } else if (low > 0) {
         g_string_append_printf(out, ": %s throughput\n\n", units_gain(gain).text);
     } else if (gain > 0 && isnan(low)) {
         g_string_append_printf(out, ": %s throughput, without an interval\n\n",
@@ -166,7 +172,9 @@ static void write_findings(const json_t *hypotheses, GString *out)
 
 void session_write_record(const json_t *session, GString *out)
 {
-    static const Column hypothesis_columns[] = {
+    const RateUnit unit = row_unit(session);
+    const bool is_tps = rate_is_tps(&unit);
+    const Column hypothesis_columns[] = {
         {">#", cell_integer, "number"},
         {"Hypothesis", cell_text, "title"},
         {"Target function(s)", cell_list, "targets"},
@@ -174,11 +182,11 @@ void session_write_record(const json_t *session, GString *out)
         {"Status", cell_outcome, NULL},
         {">Expected gain", cell_expected_gain, NULL},
         {">Measured gain", cell_measured_gain, NULL},
-        {">TPS after", cell_number, "tps_after"},
+        {is_tps ? ">TPS after" : ">After", is_tps ? cell_number : cell_rate, "tps_after"},
         {0},
     };
     markdown_append(out, "# Performance hypotheses: ", json_get_text(session, "name"), "\n\n");
-    write_head(session, (const char *const[]){"Baseline", "Target", NULL}, out);
+    write_head(session, (const char *const[]){"Goal", "Baseline", "Target", NULL}, out);
     g_string_append_printf(out, "- **Date:** %.10s\n- **Session:** %s, from commit %.12s\n",
                            json_get_text(session, "created_at"), json_get_text(session, "session"),
                            json_get_text(session, "baseline_commit"));

@@ -133,8 +133,8 @@ void session_write_list(const json_t *sessions, size_t width, GString *out)
     static const Column columns[] = {
         {"Session", cell_text, "session"},       {"~Project", cell_text, "name"},
         {"Started", cell_time, "created_at"},    {"By", starter_cell, "started_by"},
-        {"Status", cell_text, "status"},         {">Baseline", cell_number, "baseline_tps"},
-        {">Final", cell_number, "final_tps"},    {">Target", cell_number, "target_tps"},
+        {"Status", cell_text, "status"},         {">Baseline", cell_rate, "baseline_tps"},
+        {">Final", cell_rate, "final_tps"},      {">Target", cell_rate, "target_tps"},
         {">Gain", cell_gain, "improvement_pct"}, {0}};
     write_list(columns, sessions, "No sessions yet. `perfctl start --target-gain 20%` begins one.",
                width, out);
@@ -170,8 +170,8 @@ void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *o
         {"Expected gain", cell_expected_gain, NULL},
         {"Measured gain", cell_measured_gain, NULL},
         {"Pairs of runs", cell_integer, "pairs"},
-        {"TPS before", cell_number, "tps_before"},
-        {"TPS after", cell_number, "tps_after"},
+        {"Before", cell_rate, "tps_before"},
+        {"After", cell_rate, "tps_after"},
         {"Self time", cell_self_times, NULL},
         {"Peak memory", cell_memory, NULL},
         {"Commit", cell_commit, "commit"},

@@ -175,7 +175,7 @@ void sessions_lose_measure_host(Txn *txn, const char *session, const char *agent
     g_autofree char *text = g_strdup_printf(
         "The measure host %s is gone. %s", agent,
         rows_bool(&row, "has_baseline")
-            ? "The session takes a new baseline on another, and its TPS figures refer to that "
+            ? "The session takes a new baseline on another, and its figures refer to that "
               "one. Accepted gains are ratios, and stand."
             : "Unfinished comparisons start over on another.");
     sessions_tell(txn, session, EVENT_WARNING, text);

@@ -147,6 +147,44 @@ static void set_known_answer(Txn *txn, const Pb__TaskResult *result)
     }
 }
 
+/* NULL if it is the benchmark's one figure. */
+static char *name_goal(const Pb__Run *run)
+{
+    const char *name = NULL;
+    size_t parts = 0;
+    for (size_t i = 1; g_str_equal(run->readings[0]->metric, "goal") && i < run->n_readings; i++) {
+        name = run->readings[i]->in_goal ? run->readings[i]->metric : name;
+        parts += run->readings[i]->in_goal;
+    }
+    return parts > 1      ? g_strdup_printf("the geometric mean of %zu results", parts)
+           : name != NULL ? text_one_line(name)
+                          : NULL;
+}
+
+/* A session that optimizes keeps to the unit that its baseline was measured in. */
+static void set_unit(Txn *txn, uint64_t task, const Pb__MeasureResult *result)
+{
+    const Pb__Readout *readout = result->readout;
+    if (readout == NULL || result->n_runs == 0 || !isfinite(readout->unit_factor) ||
+        readout->unit_factor <= 0) {
+        return;
+    }
+    g_autofree char *goal = name_goal(result->runs[0]);
+    g_autofree char *unit = text_one_line(readout->unit ?: "");
+    if (goal == NULL && *unit == '\0' && !readout->lower_is_better) {
+        return;
+    }
+    db_query(txn,
+             "UPDATE task t SET goal = $2, unit = nullif($3, ''), unit_factor = $4, better = $5,"
+             "    first_tps = (SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY tps)"
+             "                 FROM run WHERE task = t.id AND side = 0) "
+             "FROM session s WHERE t.id = $1 AND s.id = t.session AND t.workload = ''"
+             "  AND (s.kind <> 'optimize' OR t.purpose = 'baseline')"
+             "  AND NOT EXISTS (SELECT FROM task WHERE session = s.id AND unit_factor IS NOT NULL)",
+             db_unsigned(task), db_text(goal), db_text(unit), db_real(readout->unit_factor),
+             db_text(readout->lower_is_better ? "lower" : "higher"));
+}
+
 static void set_result(Txn *txn, const Pb__TaskResult *result)
 {
     const Pb__BuildResult no_build = PB__BUILD_RESULT__INIT;
@@ -175,6 +213,7 @@ static void set_result(Txn *txn, const Pb__TaskResult *result)
         }
         db_post_often(txn, "SELECT form_pairs($1)", db_unsigned(result->id));
         set_known_answer(txn, result);
+        set_unit(txn, result->id, result->measure);
     }
 }
 

@@ -252,15 +252,15 @@ Session *state_load(Txn *txn, const char *id)
     Session *session = session_new(id);
     Rows row = db_query(
         txn,
-        "SELECT kind, status, target_tps, target_gain,"
-        "       spend_until_ns - spent_ns - running_ns(session) AS budget_left_ns,"
+        "SELECT kind, status, target_tps, target_gain, unit, unit_factor, better,"
+        "       spend_until_ns - spent_ns - running_ns(session.*) AS budget_left_ns,"
         "       EXISTS (SELECT FROM tuning WHERE tuning.session = $1) AS tunings_planned,"
         "       best, interventions, edition > published AS unpublished,"
         "       EXISTS (SELECT FROM task WHERE task.session = $1 AND NOT ahead"
         "               AND task.status IN ('queued', 'running')) AS busy,"
         "       needs_baseline, " HAS_ELSEWHERE("build") " AS builds_elsewhere, " HAS_ELSEWHERE(
             "trace") " AS traces_elsewhere "
-                     "FROM session WHERE id = $1",
+                     "FROM session JOIN session_unit u ON u.session = id WHERE id = $1",
         db_text(id));
     if (!rows_next(&row)) {
         error_set(txn_error(txn), ERROR_INPUT, "there is no session %s", id);
@@ -270,6 +270,8 @@ Session *state_load(Txn *txn, const char *id)
     session->status =
         (SessionStatus)rows_name(&row, "status", session_status_names, &session->damage);
     session->target_tps = rows_real(&row, "target_tps");
+    session->unit = rate_unit_of(rows_text(&row, "unit"), rows_real(&row, "unit_factor"),
+                                 rows_text(&row, "better"));
     session->target_gain = rows_real(&row, "target_gain");
     session->budget_left_ns = fmin(rows_real(&row, "budget_left_ns"), INFINITY);
     session->interventions = rows_integer(&row, "interventions");

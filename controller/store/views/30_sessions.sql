@@ -31,8 +31,10 @@ SELECT s.id AS session,
        s.finished_at,
        s.started_by,
        s.closed_at,
-       (SELECT outcome FROM search_outcome WHERE session = s.id) AS search_outcome
+       (SELECT outcome FROM search_outcome WHERE session = s.id) AS search_outcome,
+       u.goal, u.unit, u.unit_factor, u.better
 FROM session s
+JOIN session_unit u ON u.session = s.id
 JOIN revision base ON (base.session, base.number) = (s.id, 0)
 JOIN revision best ON (best.session, best.number) = (s.id, s.best)
 LEFT JOIN comparison_medians c

@@ -42,8 +42,10 @@ SELECT h.session,
               SELECT r.experiment FROM hypothesis m
               JOIN revision r ON (r.session, r.number) = (m.session, m.revision)
               WHERE (m.session, m.number) = (h.remembered_session, h.remembered_number))))
-       ) AS kept_as
+       ) AS kept_as,
+       u.unit, u.unit_factor, u.better
 FROM hypothesis h
+JOIN session_unit u ON u.session = h.session
 LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision)
 LEFT JOIN revision parent ON (parent.session, parent.number) = (v.session, v.parent)
 LEFT JOIN revision ranked ON (ranked.session, ranked.number) = (h.session, h.ranked_on)

@@ -19,5 +19,6 @@ CREATE OR REPLACE VIEW perfctl.history AS
 SELECT project, series, session, position, commit, subject, committed_at, reference_commit, status,
        1 + gain AS ratio, 1 + gain_low AS ratio_low, 1 + gain_high AS ratio_high, pairs,
        change IS NOT NULL AS is_change_point, 100 * change AS change_pct,
-       decided_at AS measured_at, detail
-FROM series_point WHERE kind = 'track';
+       decided_at AS measured_at, detail,
+       u.first_tps * (1 + gain) AS tps, u.unit, u.unit_factor, u.better
+FROM series_point JOIN session_unit u USING (session) WHERE kind = 'track';

@@ -33,8 +33,9 @@ SELECT s.id AS session, CASE WHEN c.verdict = 'slower' THEN v.commit END AS comm
         WHERE growth >= ns / 20 AND growth > self_before_ns / 10) AS functions,
        (SELECT coalesce(json_agg(p), '[]') FROM (
             SELECT commit, subject, status, verdict, pairs, 100 * gain AS gain_pct,
-                   100 * gain_low AS gain_low_pct, 100 * gain_high AS gain_high_pct, detail
-            FROM series_point WHERE session = s.id ORDER BY revision) p) AS steps,
+                   100 * gain_low AS gain_low_pct, 100 * gain_high AS gain_high_pct, detail,
+                   u.first_tps * (1 + gain) AS tps, u.unit, u.unit_factor, u.better
+            FROM series_point JOIN session_unit u USING (session) WHERE session = s.id ORDER BY revision) p) AS steps,
        split_part(s.series, '..', 1) AS good, split_part(s.series, '..', 2) AS bad,
        ARRAY(SELECT r.commit FROM series_commit x
              JOIN revision r ON (r.session, r.number) = (x.session, x.revision)

@@ -4,8 +4,9 @@ DO $do$
 DECLARE
     comments CONSTANT text := $comments$
 readings: One row for each metric of each row of runs.
-  metric: throughput, wall (time), cpu (user and system time) or memory (at its peak).
-  unit: Of the value: 1/s, ns or bytes.
+  metric: First throughput, or goal for the rate of another goal. Then what the benchmark printed,
+      such as a suite's results and p99; and wall (time), cpu and memory (at its peak).
+  unit: Of the value, without a prefix: 1/s, ns, ns/op, bytes, bytes/s and the like.
   better: higher or lower.
   value: What the run gave.
   is_goal: Verdicts are about this metric.
@@ -52,6 +53,11 @@ sessions: One row for each session.
   created_at: When it was started.
   finished_at: When it last ended; null while it runs or is paused.
   closed_at: When gc closed it, after which it cannot be resumed.
+  goal: What it improves, such as a result's name or p99; null for the benchmark's one figure.
+  unit: The goal's, such as ns/op; null if it has none.
+  unit_factor: A tps is the goal's rate. Its figure in the unit is this times the rate if higher is
+      better, and otherwise this over the rate.
+  better: Of that figure: higher or lower.
   search_outcome: Of a bisection: found, no_regression, inconclusive, unfinished or failed.
 
 gates: One row for each gate of each trial of a hypothesis. A joint retry has them for each of its
@@ -160,6 +166,10 @@ history: One row per commit that `perfctl track` was given. Only rows of one ses
   is_change_point: A new level of throughput begins here. Later commits can move or remove the mark.
   change_pct: At a change point, the new level over the one before, in percent.
   measured_at: When its comparison ended.
+  tps: The reference's first figure times the ratio; null if the goal is a plain throughput.
+  unit: As in sessions.
+  unit_factor: As in sessions.
+  better: As in sessions.
   detail: Why it could not be measured.
 
 hypotheses: One row for each patch, tuning or lead of a session.
@@ -193,6 +203,9 @@ hypotheses: One row for each patch, tuning or lead of a session.
   remembered_session: If it was not measured, the session whose verdict on the same change it got.
   remembered_number: The number of the hypothesis there.
   gates: Its current rows of the view gates, in order: each with gate, title, outcome and detail.
+  unit: As in sessions.
+  unit_factor: As in sessions.
+  better: As in sessions.
   kept_as: If it is not accepted itself, the number of the accepted one that makes the same change.
 
 hypothesis_events: One row for each change of a hypothesis's status. None is ever rewritten.

@@ -93,15 +93,17 @@ static void draw_commit(const Chart *chart, const json_t *commit, double x, doub
         chart_callout(chart, x - step / 2, chart->range.high,
                       units_gain(json_get_figure(commit, "change_pct")).text, class);
     }
+    const double tps = json_get_figure(commit, "tps");
     const Mark mark = {
         .x = x,
         .y = gain_of(commit, "ratio"),
         .interval = interval,
         .class = class,
-        .tip = arena_printf(page->arena, "%.8s %s\n%s against the reference\n%s",
-                            row_text(commit, "commit"), row_text(commit, "subject"),
-                            units_gain(gain_of(commit, "ratio")).text,
-                            units_interval(interval.low, interval.high).text),
+        .tip = arena_printf(
+            page->arena, "%.8s %s\n%s against the reference%s\n%s", row_text(commit, "commit"),
+            row_text(commit, "subject"), units_gain(gain_of(commit, "ratio")).text,
+            isnan(tps) ? "" : arena_printf(page->arena, ": %s", row_rate(commit, tps).text),
+            units_interval(interval.low, interval.high).text),
         .link = arena_printf(page->arena, "#commit-%.0f", json_get_figure(commit, "position")),
     };
     chart_mark(chart, &mark);

@@ -212,8 +212,11 @@ static void write_stats(Page *page, const json_t *hypothesis)
               accepted ? "good" : (high < 0 ? "bad" : ""));
     html_stat(page, "Expected gain",
               units_gain(json_get_figure(hypothesis, "expected_gain_pct")).text, NULL, NULL, "");
-    html_stat(page, "Throughput", units_number(json_get_figure(hypothesis, "tps_after")).text,
-              "TPS", from(page, json_get_figure(hypothesis, "tps_before"), units_number), "");
+    const RateUnit unit = row_unit(hypothesis);
+    parts_rate_stat(
+        page, rate_is_tps(&unit) ? "Throughput" : "Goal", hypothesis,
+        json_get_figure(hypothesis, "tps_after"),
+        from(page, rate_figure(&unit, json_get_figure(hypothesis, "tps_before")), units_number));
     html_stat(page, "Peak memory",
               units_bytes(json_get_figure(hypothesis, "memory_after_bytes")).text, NULL,
               from(page, json_get_figure(hypothesis, "memory_before_bytes"), units_bytes), "");
@@ -278,7 +281,7 @@ static void write_self_times(Page *page, const json_t *hypothesis)
 static void write_pairs(Page *page, const json_t *hypothesis, const char *purpose,
                         const char *title)
 {
-    parts_pairs(page, json_object_get(hypothesis, "measured_pairs"), purpose,
+    parts_pairs(page, row_unit(hypothesis), json_object_get(hypothesis, "measured_pairs"), purpose,
                 rows_find(json_object_get(hypothesis, "comparisons"), "purpose", purpose), title);
 }
 

@@ -129,7 +129,7 @@ static void write_hypothesis(Page *page, const json_t *hypothesis, Range scale)
              units_gain(json_get_figure(hypothesis, "expected_gain_pct")).text);
     write_gain_cells(page, hypothesis, scale, status_tone(row_text(hypothesis, "status")));
     html_add(page, "<td class=\"figure wide\">%s</td></tr>",
-             units_number(json_get_figure(hypothesis, "tps_after")).text);
+             row_rate(hypothesis, json_get_figure(hypothesis, "tps_after")).text);
 }
 
 static bool is_patch(const json_t *hypothesis)
@@ -147,9 +147,8 @@ static void write_hypotheses(Page *page, const json_t *session)
                                 row_text(session, "session")));
     } else {
         const Range scale = gain_scale(patches);
-        html_begin_table(page,
-                         (const char *const[]){">#", "Change", "Status", "~>Expected", ">Measured",
-                                               "~Interval", "~>TPS after", NULL});
+        html_begin_table(page, (const char *const[]){">#", "Change", "Status", "~>Expected",
+                                                     ">Measured", "~Interval", "~>After", NULL});
         FOR_EACH_ROW (hypothesis, patches) {
             write_hypothesis(page, hypothesis, scale);
         }
@@ -343,14 +342,13 @@ static void write_stats(Page *page, const json_t *session)
     g_autofree char *baseline_note = session_explain_tps(session, false);
     g_autofree char *final_note = session_explain_tps(session, true);
     html_stats_section(page);
-    html_stat(page, "Baseline", units_number(baseline).text, "TPS", baseline_note, "");
-    html_stat(page, isnan(final) ? "So far" : "Final", units_number(tps).text, "TPS",
-              final_note
-                  ?: tps > 0 && tps != baseline ? "Scaled from the baseline"
-                                                : NULL,
-              "");
-    html_stat(page, "Target", units_number(json_get_figure(session, "target_tps")).text, "TPS",
-              describe_gap(page, session, tps), "");
+    parts_rate_stat(page, "Baseline", session, baseline, baseline_note);
+    parts_rate_stat(page, isnan(final) ? "So far" : "Final", session, tps,
+                    final_note
+                        ?: tps > 0 && tps != baseline ? "Scaled from the baseline"
+                                                      : NULL);
+    parts_rate_stat(page, "Target", session, json_get_figure(session, "target_tps"),
+                    describe_gap(page, session, tps));
     if (isnan(final)) {
         html_stat(page, "Improvement", units_gain(100 * (tps / baseline - 1)).text, NULL,
                   tps > baseline ? "Not yet confirmed" : NULL, "");
@@ -365,8 +363,16 @@ static void write_stats(Page *page, const json_t *session)
 static void write_climb(Page *page, const json_t *session)
 {
     const bool has_profile = json_array_size(json_object_get(session, "profile")) > 0;
-    html_section(page, "climb", has_profile ? "card major" : "card", "Throughput",
-                 "TPS with each patch, and its interval, in the order tested.");
+    const RateUnit unit = row_unit(session);
+    const char *goal = json_get_text(session, "goal");
+    html_section(page, "climb", has_profile ? "card major" : "card",
+                 goal != NULL         ? arena_printf(page->arena, "Goal: %s", goal)
+                 : rate_is_tps(&unit) ? "Throughput"
+                                      : "Goal",
+                 arena_printf(page->arena,
+                              "%s with each patch, and its interval, in the order tested.%s",
+                              *rate_unit_name(&unit) != '\0' ? rate_unit_name(&unit) : "The figure",
+                              unit.lower_is_better ? " Lower is better." : ""));
     if (!isnan(json_get_figure(session, "baseline_tps"))) {
         parts_climb(page, session);
     } else if (row_has(session, "status", "running")) {
@@ -446,7 +452,7 @@ void session_page_write(Page *page, const json_t *session)
         const bool is_of_best = row_has(comparison, "commit", row_text(session, "best_commit"));
         final = is_of_best && row_has(comparison, "purpose", "final") ? comparison : final;
     }
-    parts_pairs(page, json_object_get(session, "pairs"), "final", final,
+    parts_pairs(page, row_unit(session), json_object_get(session, "pairs"), "final", final,
                 "The result against the baseline");
     parts_revision_flames(page, session, json_get_figure(session, "before_revision"),
                           json_get_figure(session, "after_revision"));

@@ -76,8 +76,9 @@ static void write_progress(Page *page, const json_t *session)
     const double target = json_get_figure(session, "target_tps");
     html_add(page, "<td class=\"wide progress\">");
     if (!isnan(tps) && !isnan(target)) {
-        html_add(page, "%s <small>of %s TPS</small>", units_number(tps).text,
-                 units_number(target).text);
+        const RateUnit unit = row_unit(session);
+        html_add(page, "%s <small>%s %s</small>", units_number(rate_figure(&unit, tps)).text,
+                 unit.lower_is_better ? "for a target of" : "of", rate_text(&unit, target).text);
         chart_meter(page, tps >= target ? 1 : (tps - baseline) / (target - baseline),
                     row_has(session, "status", "target_reached") ? "track good" : "track after");
     }

@@ -11,20 +11,29 @@ enum {
 typedef struct {
     const char *label;
     const char *callout; /* may be NULL */
-    double level;        /* the best TPS from here on */
+    double level;        /* the best figure from here on */
     Mark mark;
 } Stop;
 
-static Range tps_interval(double tps, double low_pct, double high_pct)
+static double height_of(const json_t *row, double tps)
 {
-    return (Range){tps * (1 + low_pct / 100), tps * (1 + high_pct / 100)};
+    const RateUnit unit = row_unit(row);
+    return rate_figure(&unit, tps);
+}
+
+static Range interval_of(const json_t *row, const char *base_key, double low_pct, double high_pct)
+{
+    const double low = height_of(row, json_get_figure(row, base_key) * (1 + low_pct / 100));
+    const double high = height_of(row, json_get_figure(row, base_key) * (1 + high_pct / 100));
+    return low > high ? (Range){high, low} : (Range){low, high};
 }
 
 static Stop baseline_stop(const Page *page, const json_t *session)
 {
     const double tps = json_get_figure(session, "baseline_tps");
-    const char *tip = arena_printf(page->arena, "Baseline\n%s TPS", units_number(tps).text);
-    return (Stop){"Start", NULL, tps, {.y = tps, .class = "plain", .tip = tip}};
+    const double y = height_of(session, tps);
+    const char *tip = arena_printf(page->arena, "Baseline\n%s", row_rate(session, tps).text);
+    return (Stop){"Start", NULL, y, {.y = y, .class = "plain", .tip = tip}};
 }
 
 static Stop trial_stop(const Page *page, const json_t *trial, double level)
@@ -36,15 +45,15 @@ static Stop trial_stop(const Page *page, const json_t *trial, double level)
     const double low = json_get_figure(trial, "gain_low_pct");
     const double high = json_get_figure(trial, "gain_high_pct");
     const Mark mark = {
-        .y = tps,
-        .interval = tps_interval(json_get_figure(trial, "tps_before"), low, high),
+        .y = height_of(trial, tps),
+        .interval = interval_of(trial, "tps_before", low, high),
         .class = status_tone(row_text(trial, "status")),
-        .tip = arena_printf(page->arena, "%s %s\n%s: %s, %s TPS\n%s", label,
-                            row_text(trial, "title"), row_text(trial, "status"), gain,
-                            units_number(tps).text, units_interval(low, high).text),
+        .tip = arena_printf(page->arena, "%s %s\n%s: %s, %s\n%s", label, row_text(trial, "title"),
+                            row_text(trial, "status"), gain, row_rate(trial, tps).text,
+                            units_interval(low, high).text),
         .link = parts_hypothesis_link(page, trial),
     };
-    return (Stop){label, accepted ? gain : NULL, accepted ? tps : level, mark};
+    return (Stop){label, accepted ? gain : NULL, accepted ? mark.y : level, mark};
 }
 
 static Stop final_stop(const Page *page, const json_t *session, double level)
@@ -53,12 +62,12 @@ static Stop final_stop(const Page *page, const json_t *session, double level)
     const double low = json_get_figure(session, "improvement_low_pct");
     const double high = json_get_figure(session, "improvement_high_pct");
     const Mark mark = {
-        .y = tps,
-        .interval = tps_interval(json_get_figure(session, "baseline_tps"), low, high),
+        .y = height_of(session, tps),
+        .interval = interval_of(session, "baseline_tps", low, high),
         .class = "busy",
-        .tip = arena_printf(page->arena, "Measured afresh against the baseline\n%s, %s TPS\n%s",
+        .tip = arena_printf(page->arena, "Measured afresh against the baseline\n%s, %s\n%s",
                             units_gain(json_get_figure(session, "improvement_pct")).text,
-                            units_number(tps).text, units_interval(low, high).text),
+                            row_rate(session, tps).text, units_interval(low, high).text),
     };
     return (Stop){"Final", NULL, level, mark};
 }
@@ -135,15 +144,15 @@ void parts_climb(Page *page, const json_t *session)
         range_include(&range, fmin(mark->interval.high, 2 * mark->y));
     }
     /* A far target would flatten the climb, so it is then only named, at the top. */
-    const double target = json_get_figure(session, "target_tps");
+    const double target_tps = json_get_figure(session, "target_tps");
+    const double target = height_of(session, target_tps);
     const bool is_far = target > 5 * range.high;
     range_include(&range, is_far ? 1.2 * range.high : target);
 
-    const Chart chart =
-        chart_begin(page, "Throughput after each patch", range, AXIS_NUMBER, HEIGHT);
+    const Chart chart = chart_begin(page, "The goal after each patch", range, AXIS_NUMBER, HEIGHT);
     draw_level(&chart, stops);
     chart_rule(&chart, target, is_far ? "target far" : "target",
-               arena_printf(page->arena, "Target %s TPS%s", units_number(target).text,
+               arena_printf(page->arena, "Target %s%s", row_rate(session, target_tps).text,
                             is_far ? ", above this chart" : ""));
     draw_stops(&chart, stops);
     chart_end(&chart);

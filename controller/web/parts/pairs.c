@@ -12,18 +12,20 @@ typedef struct {
     const char *tip;
 } Point;
 
-static const GArray *find_points(const Page *page, const json_t *pairs, const char *purpose)
+static const GArray *find_points(const Page *page, const RateUnit *unit, const json_t *pairs,
+                                 const char *purpose)
 {
     GArray *points = arena_vector(page->arena, sizeof(Point));
     FOR_EACH_ROW (pair, pairs) {
         if (row_has(pair, "purpose", purpose)) {
-            Point point = {.before = json_get_figure(pair, "baseline_tps"),
-                           .after = json_get_figure(pair, "candidate_tps")};
-            point.gain_pct = 100 * (point.after / point.before - 1);
-            point.tip =
-                arena_printf(page->arena, "Pair %u: %s\n%s TPS before\n%s TPS after",
-                             points->len + 1, units_gain(point.gain_pct).text,
-                             units_number(point.before).text, units_number(point.after).text);
+            const double before = json_get_figure(pair, "baseline_tps");
+            const double after = json_get_figure(pair, "candidate_tps");
+            Point point = {.before = rate_figure(unit, before),
+                           .after = rate_figure(unit, after),
+                           .gain_pct = 100 * (after / before - 1)};
+            point.tip = arena_printf(page->arena, "Pair %u: %s\n%s before\n%s after",
+                                     points->len + 1, units_gain(point.gain_pct).text,
+                                     rate_text(unit, before).text, rate_text(unit, after).text);
             g_array_append_val(points, point);
         }
     }
@@ -72,14 +74,14 @@ static void draw_gains(Page *page, const GArray *points, const json_t *compariso
                                              "Estimate and interval", NULL});
 }
 
-static void draw_throughputs(Page *page, const GArray *points)
+static void draw_figures(Page *page, const char *unit, const GArray *points)
 {
     Range range = RANGE_EMPTY;
     for (guint i = 0; i < points->len; i++) {
         range_include(&range, g_array_index(points, Point, i).before);
         range_include(&range, g_array_index(points, Point, i).after);
     }
-    const Chart chart = chart_begin(page, "The throughput of each run", range, AXIS_NUMBER, HEIGHT);
+    const Chart chart = chart_begin(page, "The figure of each run", range, AXIS_NUMBER, HEIGHT);
     for (guint i = 0; i < points->len; i++) {
         const Point *point = &g_array_index(points, Point, i);
         Mark mark = {.x = point->x, .y = point->before, .class = "before", .tip = point->tip};
@@ -91,7 +93,9 @@ static void draw_throughputs(Page *page, const GArray *points)
     }
     number_pairs(&chart, points);
     chart_end(&chart);
-    chart_legend(page, (const char *const[]){"before", "TPS before", "after", "TPS after", NULL});
+    chart_legend(page,
+                 (const char *const[]){"before", arena_printf(page->arena, "%s before", unit),
+                                       "after", arena_printf(page->arena, "%s after", unit), NULL});
 }
 
 /* Pairs may follow the verdict, for the clock check or for a close call on the target. */
@@ -106,10 +110,10 @@ static const char *standing(const Page *page, const json_t *comparison, guint co
                : "";
 }
 
-void parts_pairs(Page *page, const json_t *pairs, const char *purpose, const json_t *comparison,
-                 const char *title)
+void parts_pairs(Page *page, RateUnit unit, const json_t *pairs, const char *purpose,
+                 const json_t *comparison, const char *title)
 {
-    const GArray *points = find_points(page, pairs, purpose);
+    const GArray *points = find_points(page, &unit, pairs, purpose);
     if (points->len == 0) {
         return;
     }
@@ -121,6 +125,6 @@ void parts_pairs(Page *page, const json_t *pairs, const char *purpose, const jso
     html_add(page, "<div class=\"halves\"><div>");
     draw_gains(page, points, comparison);
     html_add(page, "</div><div>");
-    draw_throughputs(page, points);
+    draw_figures(page, rate_unit_name(&unit), points);
     html_add(page, "</div></div>");
 }

@@ -141,3 +141,11 @@ void parts_revision_flames(Page *page, const json_t *document, double before, do
     parts_flames(page, views, count,
                  "Times as one traced run recorded them, with nothing added or scaled.");
 }
+
+void parts_rate_stat(Page *page, const char *label, const json_t *row, double rate,
+                     const char *note)
+{
+    const RateUnit unit = row_unit(row);
+    html_stat(page, label, units_number(rate_figure(&unit, rate)).text, rate_unit_name(&unit), note,
+              "");
+}

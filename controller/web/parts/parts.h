@@ -8,13 +8,17 @@ const char *parts_hypothesis_link(const Page *page, const json_t *hypothesis);
 
 void parts_hypothesis_badge(Page *page, const json_t *hypothesis);
 
-/* A session's TPS from its baseline toward its target, a point for each measured patch. */
+/* One of a row's rates among a page's figures. */
+void parts_rate_stat(Page *page, const char *label, const json_t *row, double rate,
+                     const char *note);
+
+/* A session's goal from its baseline toward its target, a point for each measured patch. */
 void parts_climb(Page *page, const json_t *session);
 
 /* The pairs of one purpose as two charts: each one's gain, and the two throughputs behind it.
  * `comparison` is NULL while there is no verdict. Nothing if there are no pairs. */
-void parts_pairs(Page *page, const json_t *pairs, const char *purpose, const json_t *comparison,
-                 const char *title);
+void parts_pairs(Page *page, RateUnit unit, const json_t *pairs, const char *purpose,
+                 const json_t *comparison, const char *title);
 
 /* Tasks, each of which opens to its log. A report leaves them out. */
 void parts_tasks(Page *page, const json_t *tasks, const char *title);

@@ -26,12 +26,14 @@ static Fixture *fixture_new(size_t sides, double ratio, double noise, GRand *ran
             fixture->runs[side][i].usage =
                 (Usage){.wall_ns = (uint64_t)(1e9 * (side > 0 ? ratio : 1) * (1 + off)),
                         .counter_errno = EACCES};
+            fixture->runs[side][i].rate = 1e9 / (double)fixture->runs[side][i].usage.wall_ns;
         }
         fixture->sides[side] = (ComparedSide){.name = "a|b <i>\033", .runs = fixture->runs[side]};
     }
     fixture->comparison = (Comparison){.sides = fixture->sides,
                                        .side_count = sides,
                                        .rounds = ROUNDS,
+                                       .by_wall = true,
                                        .decision = DECISION_DEFAULT,
                                        .slowdown_limit = NAN};
     return fixture;

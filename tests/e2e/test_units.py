@@ -1,0 +1,93 @@
+"""Goals that are no throughput, in sessions, compare, track and bisect."""
+
+import json
+import shlex
+
+import pytest
+from dashboards import Site
+from programs import BIN, run
+from projects import by_patch, outcomes
+
+CONFIG = """
+benchmark:
+  run: sh bench.sh
+  {}
+behavior: {{digest: '^answer.*'}}
+hypotheses: {{patches: patches, tunings: false}}
+"""
+
+
+def prints(project, figures, settings):
+    """A benchmark that prints what its file `figures` says."""
+    project.write("bench.sh", "echo answer 42; cat figures\n")
+    project.write("figures", figures + "\n")
+    project.write("perfctl.yaml", CONFIG.format("\n  ".join([*settings, "fixed_duration: true"])))
+    return project.commit()
+
+
+def compare(old, new, *options, status=0):
+    commands = [f"printf '%s\\n' {shlex.quote(text)}" for text in (old, new)]
+    return run(BIN / "perfctl", "compare", *commands, *options, status=status)
+
+
+def test_compare_goes_by_the_unit():
+    metric = ["--metric", r"time: ([0-9.]+)"]
+    slower = compare("time: 900 us", "time: 1.2 ms", *metric, "--fail-if-slower", "2%", status=3)
+    assert "lower by 25.0%" in slower.stdout and "900 us" in slower.stdout
+    assert "1,200 us" in slower.stdout
+    assert "cannot be compared" in compare("time: 9 ms", "time: 9 MB", *metric, status=1).stderr
+    cost = compare("misses 8", "misses 4", "--metric", r"misses (\d+)", "--better", "lower",
+                   "--json")
+    assert json.loads(cost.stdout)["gain_pct"] == pytest.approx(100)
+
+
+def test_a_session_speaks_the_users_unit(project):
+    prints(project, "took 412 ns/op", [r"metric: 'took ([0-9.]+)'"])
+    project.edit_patch("1-slower", "figures", "412 ns/op", "2.06 us/op")
+    project.edit_patch("2-other", "figures", "412 ns/op", "58 B/op")
+    project.edit_patch("3-faster", "figures", "412 ns/op", "58 ns/op")
+    session = project.start("--target-gain", "300%", status=0)
+    assert outcomes(session) == {"1-slower": ("rejected", "slower"),
+                                 "2-other": ("rejected", "run_failed"),
+                                 "3-faster": ("accepted", "faster")}
+    assert session["baseline_tps"] == pytest.approx(1e9 / 412)
+    assert (session["unit"], session["better"]) == ("ns/op", "lower")
+    change = "412 ns/op -> 58.0 ns/op"
+    assert change in project.git("log", "--format=%s", session["branch"])
+    assert change in project.perfctl("report", "--markdown").stdout
+    number = by_patch(session)["3-faster"]["number"]
+    site, page = Site(project.home), f"/sessions/{session['session']}"
+    for text in (project.perfctl("status").stdout, project.perfctl("report").stdout,
+                 project.perfctl("hypothesis", "show", str(number)).stdout,
+                 site.get(page).text, site.get(f"{page}/hypotheses/{number}").text):
+        assert "412 ns/op" in text and "58.0 ns/op" in text and "TPS" not in text
+
+
+SUITE = "BenchmarkFind-2 \t 9\t 400 ns/op\nBenchmarkSort-2 \t 9\t 100 ns/op"
+
+
+def test_a_goal_picks_a_result_and_the_others_must_stay(project):
+    prints(project, SUITE, ["metric: go", "goal: BenchmarkFnd"])
+    refusal = project.perfctl("start", "--target-gain", "50%", status=None)
+    assert refusal.returncode in (1, 2)
+    assert "it has BenchmarkFind, BenchmarkSort" in refusal.stdout + refusal.stderr
+    prints(project, SUITE, ["metric: go", "goal: BenchmarkFind"])
+    project.edit_patch("1-drops", "figures", SUITE, "BenchmarkFind-2 \t 9\t 10 ns/op")
+    project.edit_patch("2-faster", "figures", "400", "200")
+    session = project.start("--target-gain", "50%", status=0)
+    assert outcomes(session) == {"1-drops": ("rejected", "run_failed"),
+                                 "2-faster": ("accepted", "faster")}
+    assert "no longer gives the result BenchmarkSort" in by_patch(session)["1-drops"]["detail"]
+    assert (session["goal"], session["improvement_pct"]) == ("BenchmarkFind", pytest.approx(100))
+
+
+def test_history_knows_that_a_longer_time_is_slower(project):
+    good = prints(project, "took 900 us", [r"metric: 'took ([0-9.]+)'"])
+    project.write("figures", "took 1.8 ms\n")
+    slow = project.commit()
+    last = project.commit()
+    compared = project.perfctl("compare", "--revs", good, slow, "--fail-if-slower", "2%", status=3)
+    assert "1,800 us" in compared.stdout
+    tracked = project.perfctl("track", "--pairs", "8", good, slow).stdout
+    assert "-50.0%" in tracked and "1,800 us" in tracked
+    assert project.json("bisect", good, last)["commit"] == slow
