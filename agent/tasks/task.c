@@ -30,9 +30,10 @@ static GStrv command_environment(const Pb__Task *task, const WorkFolder *work)
     return g_environ_setenv(command_environment_confine(env, work->stage), "PWD", folder, true);
 }
 
-extern const TaskKind review_task, build_task, verify_task, measure_task, profile_task, watch_task;
-static const TaskKind *const kinds[] = {&review_task,  &build_task,   &verify_task,
-                                        &measure_task, &profile_task, &watch_task};
+extern const TaskKind sanitize_task, review_task, build_task, verify_task, measure_task,
+    profile_task, watch_task;
+static const TaskKind *const kinds[] = {&sanitize_task, &review_task,  &build_task, &verify_task,
+                                        &measure_task,  &profile_task, &watch_task};
 
 static const TaskKind *find_kind(const Pb__Task *task)
 {

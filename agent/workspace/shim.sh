@@ -78,16 +78,6 @@ run_gcc_part() {
     exec "$real" "$@" -g -fno-lto -p $at_entry $keep_functions
 }
 
-# Build scripts, macros, queries and feature probes are no part of the program.
-makes_rust_code() {
-    case " $* " in
-    *" build_script_"* | *" proc-macro "* | *" --print"* | *" -vV "* | *" -V "*) false ;;
-    *" --version "*) false ;;
-    *" --emit"*link*) true ;;
-    *" --emit"*) false ;;
-    esac
-}
-
 run_rustc() {
     real=$1
     shift
@@ -113,26 +103,12 @@ run_rustc() {
     exec "$real" "$@" -Zinstrument-mcount -Cdebuginfo=1 -Cstrip=none -Ccodegen-units=16
 }
 
-# Strips nothing, but still makes the file that -o asks for.
-run_strip() {
-    output=
-    while [ $# -gt 0 ]; do
-        case $1 in
-        -o) output=$2 && shift ;;
-        -R | -K | -N) shift ;;
-        --version | -V) exec "$name" "$1" ;;
-        -*) ;;
-        *) input=$1 ;;
-        esac
-        shift
-    done
-    [ -z "$output" ] || exec cp "$input" "$output"
-}
-
 # shellcheck source=/dev/null
 . "$PERFCTL_SHIMS/leave.sh"
 leave_shims "$PERFCTL_SHIMS"
 unset CCC_OVERRIDE_OPTIONS
+# shellcheck disable=SC2034 # for leave.sh
+own=" $* "
 case $name in
 cc1 | cc1plus | collect2) run_gcc_part "$@" ;;
 rustc-wrapper) run_rustc "$@" ;;

@@ -57,6 +57,13 @@ GStrv environment_put_first(GStrv env, const char *variable, const char *entry)
     return g_environ_setenv(env, variable, list, true);
 }
 
+GStrv environment_bypass_caches(GStrv env)
+{
+    env = g_environ_setenv(env, "CCACHE_DISABLE", "1", true);
+    env = g_environ_setenv(env, "SCCACHE_RECACHE", "1", true);
+    return g_environ_setenv(env, "SCCACHE_C_CUSTOM_CACHE_BUSTER", "tuned", true);
+}
+
 GStrv shims_install(const Shims *shims, char *const *env, GError **error)
 {
     g_autofree char *script = g_build_filename(shims->folder, "shim", NULL);

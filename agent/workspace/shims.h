@@ -17,6 +17,10 @@ GStrv shims_install(const Shims *shims, char *const *env, GError **error);
 /* Takes `env`, and gives it back with `entry` at the head of a list such as PATH. */
 GStrv environment_put_first(GStrv env, const char *variable, const char *entry);
 
+/* Takes `env`, and gives it back with compiler caches off. One in front of a script would not see
+ * the flags that it adds. */
+GStrv environment_bypass_caches(GStrv env);
+
 /* Makes an unchanged build command produce a program that uftrace can follow; shim.sh says how.
  * A copy of `env` under which compilers add hooks and debug info, and nothing is stripped. */
 GStrv instrument_environment(const WorkFolder *work, char *const *env, GError **error);

@@ -63,14 +63,6 @@ static GStrv add_clang_edits(GStrv env)
     return *flags != NULL ? g_environ_setenv(env, "CCC_OVERRIDE_OPTIONS", edits->str, true) : env;
 }
 
-/* A compiler cache in front of the script would see neither the flags nor the profile. */
-static GStrv bypass_caches(GStrv env)
-{
-    env = g_environ_setenv(env, "CCACHE_DISABLE", "1", true);
-    env = g_environ_setenv(env, "SCCACHE_RECACHE", "1", true);
-    return g_environ_setenv(env, "SCCACHE_C_CUSTOM_CACHE_BUSTER", "tuned", true);
-}
-
 GStrv tune_environment(const WorkFolder *work, const TuningSet *set, TunePhase phase,
                        char *const *env, GError **error)
 {
@@ -90,7 +82,7 @@ GStrv tune_environment(const WorkFolder *work, const TuningSet *set, TunePhase p
     result = g_environ_setenv(result, "PERFCTL_COMPILER_LOG", log, true);
     result = g_environ_setenv(result, "PERFCTL_NEXT_RUSTC_WRAPPER",
                               g_environ_getenv((char **)env, "RUSTC_WRAPPER") ?: "", true);
-    return add_clang_edits(adds_flags ? bypass_caches(result) : result);
+    return add_clang_edits(adds_flags ? environment_bypass_caches(result) : result);
 }
 
 GArray *tune_compilations(const WorkFolder *work, Arena *arena)

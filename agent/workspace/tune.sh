@@ -39,21 +39,6 @@ choose_flags() {
     done
 }
 
-# Whether $own makes part of the program. Queries and the probes of a configure step do not, and
-# their answers must stay the same. The C in a Rust crate is linked by other rules.
-makes_c_code() {
-    [ -z "${CARGO_MANIFEST_DIR-}" ] || return 1
-    case "$own $PWD/" in
-    *" -E "* | *" -M "* | *" -MM "* | *" -fsyntax-only "* | *" -m32 "*) false ;;
-    *" --version "* | *" -print-"* | *" -dumpversion "* | *" -dumpmachine "*) false ;;
-    " -v  "* | *conftest* | */meson-private/* | */CMakeTmp/* | */CMakeScratch/*) false ;;
-    *CompilerId.c*) false ;;
-    *" -target "* | *" --target="*)
-        case $own in *target[\ =]"$(uname -m)"*) true ;; *) false ;; esac
-        ;;
-    esac
-}
-
 # Runs "$@" with $flags. A tuning may bring new warnings, which are no reason to fail.
 run_with_flags() {
     [ -n "$flags" ] || exec "$@"
@@ -107,16 +92,6 @@ run_gcc_part() {
         set -- "$@" "$word"
     done
     exec "$real" "$@"
-}
-
-# Build scripts, macros and queries are no part of the program.
-makes_rust_code() {
-    case $own in
-    *" build_script_"* | *" proc-macro "* | *" --print"* | *" -vV "* | *" -V "*) false ;;
-    *" --version "*) false ;;
-    *" --emit"*link*) true ;;
-    *" --emit"*) false ;;
-    esac
 }
 
 is_rust_library() {

@@ -41,6 +41,7 @@ typedef enum {
     REASON_SECRET,
     REASON_CLOCK_MISMATCH,
     REASON_HARD_CODED,
+    REASON_UNSAFE,
     REASON_OUTSIDE_STATE,
     REASON_WEAKENED,
     REASON_DOES_NOT_APPLY,
@@ -69,6 +70,7 @@ typedef enum {
     PURPOSE_COMPARE, /* against its parent */
     PURPOSE_WATCH,   /* one untimed run, for what it reaches outside its folder */
     PURPOSE_REVIEW,  /* against its parent, for what no run would show */
+    PURPOSE_SANITIZE,
     PURPOSE_TRACE_BUILD,
     PURPOSE_TRACE,
     PURPOSE_RECHECK, /* against its parent again, when the trace does not explain a gain */

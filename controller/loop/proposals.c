@@ -10,7 +10,7 @@ static bool deserves_repair(const Session *session, const Opening *opening)
     return opening->failures < session->rules.proposer_retries &&
            (reason == REASON_SECRET || reason == REASON_BUILD_FAILED ||
             reason == REASON_BEHAVIOR_CHANGED || reason == REASON_VERIFY_FAILED ||
-            reason == REASON_RUN_FAILED || reason == REASON_TIMEOUT);
+            reason == REASON_RUN_FAILED || reason == REASON_TIMEOUT || reason == REASON_UNSAFE);
 }
 
 /* A lead expects half of its share. One whose whole share is too small to accept is left alone. */

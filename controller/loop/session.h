@@ -46,6 +46,7 @@ typedef struct {
     const char *identity;  /* of a build */
     const char *toolchain; /* NULL until it is built */
     const char *untraceable;
+    const Pb__SanitizeResult *sanitized;
     const char *known_answer;       /* where a comparison found the expected result, or NULL */
     const Pb__Footprint *footprint; /* of a watch */
     const Pb__ReviewResult *review;
@@ -118,6 +119,8 @@ typedef struct {
     Decision decision;
     bool has_verify;
     bool checks_results; /* by a digest or files */
+    bool has_build;
+    bool has_sanitizers;
     bool has_tunings;
     bool has_service;
     bool metric_is_wall;

@@ -32,6 +32,9 @@ static double run_timeout_ns(const Session *session)
 static double timeout_ns(const Session *session, const Work *work)
 {
     const Purpose purpose = work->purpose;
+    if (purpose == PURPOSE_SANITIZE) {
+        return fmax(10 * run_timeout_ns(session), 4 * SHORTEST_TIMEOUT_NS);
+    }
     if (purpose == PURPOSE_VERIFY && work->revision == session->baseline) {
         return session->rules.build_timeout_ns;
     }

@@ -256,6 +256,7 @@ benchmark:
   transactions: 1000
 behavior:
   digest: 'State: (\w+)'
+  sanitizers: false
 hypotheses:
   tunings: false
   patches: patches

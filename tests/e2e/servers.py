@@ -127,7 +127,7 @@ def server_config(run=REDIS_LOAD, metric="redis-benchmark", mode="", **service):
         "build: {command: cc -O2 -o server server.c, binary: server}\n"
         f"benchmark:\n  run: '{run}'\n  metric: {metric}\n  service:\n"
         + "".join(f"    {key}: '{value}'\n" for key, value in keys.items() if value)
-        + "behavior: {digest: '^Ready|Served: \\d+'}\n"
+        + "behavior: {digest: '^Ready|Served: \\d+', sanitizers: false}\n"
         "hypotheses: {patches: patches, tunings: false}\n")
 
 

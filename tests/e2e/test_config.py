@@ -42,6 +42,7 @@ behavior:
   digest: 'Ledger hash: (\\w+)'
   files: [out/meta.bin]
   verify: make test
+  sanitizers: [thread, Address]
 protect: [bench/**, tests/**]
 unprotect: [bench/hot.lua]
 categories:
@@ -93,7 +94,8 @@ def test_every_key_is_read(repository):
             "train_run": None,
             "service": None},
         "behavior": {"unchecked": False, "digest": r"Ledger hash: (\w+)",
-                     "files": ["out/meta.bin"], "verify": "make test"},
+                     "files": ["out/meta.bin"], "verify": "make test",
+                     "sanitizers": ["address", "thread"]},
         "protect": ["bench/**", "tests/**"], "unprotect": ["bench/hot.lua"],
         "categories": {"Signature verification": ["*ed25519*", "*sqrt_ratio_i"],
                        "Allocation": ["*alloc*"]},
@@ -260,6 +262,7 @@ MISTAKES = [
     (MINIMAL.replace("  binary: build/ledger\n", ""), 1, "build.binary is missing"),
     (MINIMAL.replace("behavior", "behaviour"), 6, "did you mean `behavior`?"),
     (MINIMAL.replace("unchecked", "{}"), 6, "behavior: unchecked"),
+    (MINIMAL.replace("unchecked", "{verify: x, sanitizers: [adress]}"), 6, "mean `address`?"),
     (MINIMAL.replace("unchecked", "none"), 6, "behavior: unchecked"),
     (MINIMAL.replace("unchecked", "{digest: '('}"), 6, "behavior.digest"),
     (MINIMAL + "protect: bench, tests\n", 7, "several values"),

@@ -170,7 +170,8 @@ def test_documents_agree_with_the_commands(toy):
     assert site.json("/sessions?status=failed")["sessions"] == []
 
     def gates(name):
-        return [gate["outcome"] for gate in site.json(toy.pages[name])["gates"]]
+        return [gate["outcome"] for gate in site.json(toy.pages[name])["gates"]
+                if gate["gate"] != "sanitizers"]
     assert gates("parse") == ["passed"] * 3 + ["skipped"] + ["passed"] * 4
     assert gates("slow") == ["passed"] * 3 + ["skipped", "failed"] + ["not_reached"] * 3
     assert gates("wrong") == ["passed"] * 2 + ["failed", "skipped"] + ["not_reached"] * 4

@@ -62,6 +62,7 @@ benchmark:
   {benchmark}
 behavior:
   digest: 'State: (\\w+)'
+  sanitizers: false
 hypotheses:
   tunings: false
 """)

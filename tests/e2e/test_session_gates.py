@@ -24,7 +24,8 @@ def stops_at(gate, outcome="failed"):
              "profile"]
     reached = gates.index(gate)
     return {**dict.fromkeys(gates[:reached], "passed"), gate: outcome,
-            **dict.fromkeys(gates[reached + 1:], "not_reached"), "tests": "skipped"}
+            **dict.fromkeys(gates[reached + 1:], "not_reached"), "tests": "skipped",
+            "sanitizers": "skipped"}
 
 
 def gates_of(hypothesis):

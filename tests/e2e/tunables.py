@@ -65,6 +65,7 @@ benchmark:
   fixed_duration: true
 behavior:
   digest: 'State: (\w+)'
+  sanitizers: false
 hypotheses:
   patches: patches
 """

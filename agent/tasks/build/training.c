@@ -51,9 +51,7 @@ static bool compile(const Attempt *attempt, const char *folder, int signal_numbe
            attempt_require(attempt, "the C compiler", job, error);
 }
 
-/* A script that starts `binary` so; or `binary` itself, if there is no server or the library
- * cannot be compiled. The arena owns it. */
-static const char *stop_handler_wrap(const Attempt *attempt, const char *binary)
+const char *stop_handler_wrap(const Attempt *attempt, const char *binary)
 {
     const Pb__Service *service = attempt->config->benchmark->service;
     if (service == NULL) {

@@ -42,6 +42,10 @@ Pb__TuningSurvey *tuning_survey(const Attempt *attempt, const char *outputs);
 bool training_run(const Attempt *attempt, const Pb__Source *source, const char *outputs,
                   uint64_t timeout_ns, GError **error);
 
+/* A script that starts the server `binary` so that it exits on its stop signal, and so writes its
+ * counts; or `binary` itself, if there is no server or no C compiler. The arena owns it. */
+const char *stop_handler_wrap(const Attempt *attempt, const char *binary);
+
 /* Equal for configs that train alike. The attempt's arena owns it. */
 const char *training_describe(const Attempt *attempt);
 

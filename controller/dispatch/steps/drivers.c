@@ -26,6 +26,9 @@ static Rules rules_from_config(const Pb__Config *config)
         .decision = decision_from_message(config->decision),
         .has_verify = config->behavior->verify != NULL,
         .checks_results = config->behavior->digest != NULL || config->behavior->n_files > 0,
+        .has_build = *config->build->command != '\0',
+        .has_sanitizers = config->behavior->sanitize_address ||
+                          config->behavior->sanitize_undefined || config->behavior->sanitize_thread,
         .has_tunings = config->n_tunings > 0,
         .has_service = benchmark->service != NULL,
         .metric_is_wall = g_str_equal(benchmark->metric, METRIC_WALL),

@@ -3,10 +3,15 @@
 
 #include "dispatch/steps/fixed_input.h"
 #include "dispatch/steps/tuned.h"
+#include "project/patch/hunks.h"
 #include "store/fleet/queue.h"
 #include "store/fleet/results.h"
 #include "store/session/revisions.h"
 #include "wire/decision.h"
+
+enum {
+    SANITIZER_SLOWDOWN = 30, /* the most that `verify` is allowed */
+};
 
 typedef struct {
     const Turn *turn;
@@ -14,6 +19,7 @@ typedef struct {
     Pb__Task *task;
     const Revision *against; /* or NULL */
     Pb__Training *training;
+    const GPtrArray *hunks; /* of Pb__Hunk, for PURPOSE_SANITIZE */
 } TaskSpec;
 
 static Pb__Source *source_of(const TaskSpec *spec, int revision)
@@ -70,6 +76,21 @@ static void specify_verify(TaskSpec *spec)
     verify->timeout_ns = step->plan.timeout_ns;
     spec->task->kind_case = PB__TASK__KIND_VERIFY;
     spec->task->verify = verify;
+}
+
+static void specify_sanitize(TaskSpec *spec)
+{
+    const Turn *turn = spec->turn;
+    const double verified_ns = turn->step.revision->work[PURPOSE_VERIFY].busy_ns;
+    Pb__SanitizeTask *task = arena_value(turn->arena, Pb__SanitizeTask, PB__SANITIZE_TASK__INIT);
+    task->source = source_of(spec, turn->step.revision->number);
+    task->parent = source_of(spec, turn->step.revision->parent);
+    task->hunks = (Pb__Hunk **)spec->hunks->pdata;
+    task->n_hunks = spec->hunks->len;
+    task->timeout_ns = turn->step.plan.timeout_ns;
+    task->verify_timeout_ns = MAX(task->timeout_ns, (uint64_t)(SANITIZER_SLOWDOWN * verified_ns));
+    spec->task->kind_case = PB__TASK__KIND_SANITIZE;
+    spec->task->sanitize = task;
 }
 
 static void specify_trace(TaskSpec *spec)
@@ -192,6 +213,7 @@ static const struct {
     [PURPOSE_COMPARE] = {specify_runs, "measuring", HOST_ROLE_MEASURE, AGAINST_BEST},
     [PURPOSE_WATCH] = {specify_watch, "watching what a run reaches", HOST_ROLE_MEASURE},
     [PURPOSE_REVIEW] = {specify_review, "reviewing its build", HOST_ROLE_BUILD},
+    [PURPOSE_SANITIZE] = {specify_sanitize, "running it with sanitizers", HOST_ROLE_BUILD},
     [PURPOSE_TRACE_BUILD] = {specify_build, "building for the trace", HOST_ROLE_BUILD},
     [PURPOSE_TRACE] = {specify_trace, "tracing", HOST_ROLE_TRACE},
     [PURPOSE_RECHECK] = {specify_runs, "measuring afresh", HOST_ROLE_MEASURE, AGAINST_BEST},
@@ -219,9 +241,22 @@ static const char *subject(const Turn *turn)
     return turn->step.purpose == PURPOSE_WATCH ? "Best so far" : "Result";
 }
 
+static const GPtrArray *candidate_hunks(const Turn *turn, GError **error)
+{
+    const Mirror *mirror = turn_mirror(turn, error);
+    return mirror != NULL ? hunks_between(mirror, turn->session->best->commit,
+                                          turn->step.revision->commit, turn->arena, error)
+                          : NULL;
+}
+
 bool step_order(const Turn *turn, GError **error)
 {
     const Step *step = &turn->step;
+    const GPtrArray *hunks =
+        step->purpose == PURPOSE_SANITIZE ? candidate_hunks(turn, error) : arena_list(turn->arena);
+    if (hunks == NULL) {
+        return false;
+    }
     Pb__Task task = PB__TASK__INIT;
     task.session = (char *)turn->session->id;
     task.config = turn->setup->config;
@@ -231,7 +266,7 @@ bool step_order(const Turn *turn, GError **error)
     sessions_tell(txn, task.session, EVENT_NOTE, caveat);
     const Revision *const rivals[] = {
         [AGAINST_BEST] = turn->session->best, [AGAINST_BASELINE] = turn->session->baseline};
-    TaskSpec spec = {turn, txn, &task, rivals[PURPOSES[step->purpose].rival], training};
+    TaskSpec spec = {turn, txn, &task, rivals[PURPOSES[step->purpose].rival], training, hunks};
     PURPOSES[step->purpose].specify(&spec);
     queue_add(txn, &(Order){
                        .revision = step->revision->number,

@@ -63,8 +63,10 @@ static void settle(const Turn *turn, Txn *txn)
     const Step *step = &turn->step;
     hypotheses_settle_trial(txn, turn->session->id, step->outcome, step->reason, step->detail);
     ahead_stop_outdated(txn, turn->session->id);
-    turn_say(turn, txn, "  %s (%s): %s", hypothesis_status_names[step->outcome],
-             reason_names[step->reason], step->detail);
+    /* A sanitizer's stacks would bury the progress; `hypothesis show` has them. */
+    const size_t shown = strcspn(step->detail, step->reason == REASON_UNSAFE ? "\n" : "");
+    turn_say(turn, txn, "  %s (%s): %.*s", hypothesis_status_names[step->outcome],
+             reason_names[step->reason], (int)shown, step->detail);
 }
 
 static void abandon_retry(const Turn *turn, Txn *txn)

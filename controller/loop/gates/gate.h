@@ -15,6 +15,7 @@
     X(clock)                                                                                       \
     X(weakened)                                                                                    \
     X(tenfold)                                                                                     \
+    X(sanitizers)                                                                                  \
     X(profile)                                                                                     \
     X(recheck)
 

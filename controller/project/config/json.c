@@ -62,12 +62,20 @@ static json_t *benchmark_json(const Pb__Benchmark *benchmark)
                                         : "higher");
 }
 
+static json_t *sanitizers_json(const Pb__Behavior *behavior)
+{
+    return json_pack("[s* s* s*]", behavior->sanitize_address ? "address" : NULL,
+                     behavior->sanitize_undefined ? "undefined" : NULL,
+                     behavior->sanitize_thread ? "thread" : NULL);
+}
+
 static json_t *behavior_json(const Pb__Behavior *behavior)
 {
     const bool unchecked = !behavior->digest && behavior->n_files == 0 && !behavior->verify;
-    return json_pack("{sb so so so}", "unchecked", unchecked, "digest", json_text(behavior->digest),
-                     "files", texts_json(behavior->files, behavior->n_files), "verify",
-                     json_text(behavior->verify));
+    return json_pack("{sb so so so so}", "unchecked", unchecked, "digest",
+                     json_text(behavior->digest), "files",
+                     texts_json(behavior->files, behavior->n_files), "verify",
+                     json_text(behavior->verify), "sanitizers", sanitizers_json(behavior));
 }
 
 static json_t *categories_json(const Pb__Config *config)

@@ -45,6 +45,40 @@ static Pb__Build *read_build(Setting section)
     return build;
 }
 
+static char *read_sanitizer(Setting item)
+{
+    static const char *const names[] = {"address", "undefined", "thread", NULL};
+    const char *word = setting_text(item);
+    for (const char *const *name = names; word != NULL && *name != NULL; name++) {
+        if (g_ascii_strcasecmp(word, *name) == 0) {
+            return (char *)*name;
+        }
+    }
+    if (word != NULL) {
+        setting_fail(item,
+                     "must be true, false, or a list of address, undefined and thread, not '%s'%s",
+                     word, choice_hint(word, names).text);
+    }
+    return NULL;
+}
+
+static void read_sanitizers(Setting setting, Pb__Behavior *behavior)
+{
+    const bool is_flag = !setting_is_set(setting) || setting_is_flag(setting);
+    if (is_flag && setting_flag(setting, true)) {
+        return;
+    }
+    size_t count = 0;
+    const char *const *names =
+        is_flag ? (const char *const[]){NULL}
+                : (const char *const *)setting_list(setting, read_sanitizer, &count);
+    behavior->has_sanitize_address = behavior->has_sanitize_undefined =
+        behavior->has_sanitize_thread = true;
+    behavior->sanitize_address = g_strv_contains(names, "address");
+    behavior->sanitize_undefined = g_strv_contains(names, "undefined");
+    behavior->sanitize_thread = g_strv_contains(names, "thread");
+}
+
 static Pb__Behavior *read_behavior(Setting section)
 {
     Pb__Behavior *behavior = arena_value(setting_arena(section), Pb__Behavior, PB__BEHAVIOR__INIT);
@@ -53,6 +87,7 @@ static Pb__Behavior *read_behavior(Setting section)
     behavior->files =
         setting_list(setting_child(section, "files"), setting_inner_path, &behavior->n_files);
     behavior->verify = config_command_read(setting_child(section, "verify"));
+    read_sanitizers(setting_child(section, "sanitizers"), behavior);
     if (behavior->digest == NULL && behavior->n_files == 0 && behavior->verify == NULL &&
         !config_keys_is_unchecked(section)) {
         setting_fail(section,

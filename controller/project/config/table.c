@@ -72,6 +72,10 @@ const ConfigKey config_table[] = {
     {"behavior", "files", SHAPE_LIST,
      "Files that each run writes, which must equal the baseline's.", NULL},
     {"behavior", "verify", SHAPE_TEXT, "A command that must pass.", NULL},
+    {"behavior", "sanitizers", SHAPE_LIST,
+     "Those that check a patch once its gain is shown: `true` (the default), `false`, or a list of "
+     "`address`, `undefined` and `thread`.",
+     NULL},
     {"", "protect", SHAPE_LIST, "Paths that no patch may touch.", NULL},
     {"", "unprotect", SHAPE_LIST, "Exceptions, also to what is protected by default.", NULL},
     {"", "categories", SHAPE_LISTS_BY_NAME,
@@ -103,7 +107,9 @@ const ConfigKey config_table[] = {
     {"hypotheses", "proposer_timeout", SHAPE_TEXT, "For one run of the proposer. Default: `20m`.",
      NULL},
     {"hypotheses", "proposer_retries", SHAPE_TEXT,
-     "How often it may repair a patch that did not build or behave. Default: 2.", NULL},
+     "How often it may repair a patch that did not build, behave or pass the sanitizers. Default: "
+     "2.",
+     NULL},
     {"hypotheses", "max_proposals", SHAPE_TEXT, "How often it may run in a session. Default: 10.",
      NULL},
     {"hypotheses", "notes", SHAPE_TEXT, "A file that goes into every brief.", NULL},

@@ -227,6 +227,12 @@ static void write_behavior(const Pb__Config *config, GString *out)
         write_item("   - File that must not change: ", behavior->files[i], out);
     }
     write_item("   - Must pass: ", behavior->verify, out);
+    if (behavior->sanitize_address || behavior->sanitize_undefined || behavior->sanitize_thread) {
+        g_string_append(out,
+                        "   - It is run with sanitizers. A new memory error, undefined behavior "
+                        "or data race rejects it (`unsafe`), even a harmless read past the "
+                        "end of a buffer. Do not turn them off or test for them.\n");
+    }
 }
 
 static void write_rules(const Brief *brief, GString *out)

@@ -28,7 +28,8 @@ static void prefer_agent_with_build_state(Txn *txn, const Order *order)
                   "      AND b.purpose = $1 AND b.status = 'done' ORDER BY b.id DESC LIMIT 1"
                   "), preferred_for_ns = ("
                   "    SELECT max(busy_ns) FROM task b"
-                  "    WHERE (b.session, b.revision, b.purpose) = (t.session, 0, $1)"
+                  "    WHERE (b.session, b.purpose) = (t.session, $1)"
+                  "      AND (b.revision = 0 OR b.kind = 'sanitize')"
                   ") WHERE id = (SELECT lastval())",
                   db_text(purpose_names[build]));
 }
@@ -53,7 +54,7 @@ void queue_add(Txn *txn, const Order *order)
         db_texts(labels_for(task->config, HOST_ROLE_MEASURE, arena)), db_text(order->workload),
         db_bool(order->ahead));
     if ((task->kind_case == PB__TASK__KIND_BUILD && task->build->parent != NULL) ||
-        task->kind_case == PB__TASK__KIND_VERIFY) {
+        task->kind_case == PB__TASK__KIND_VERIFY || task->kind_case == PB__TASK__KIND_SANITIZE) {
         prefer_agent_with_build_state(txn, order);
     }
 }

@@ -28,7 +28,7 @@ const Memory *memory_recall(Txn *txn, Arena *arena, const char *session, int num
         "      AND judged.at > now() - interval '90 days'"
         "    ORDER BY judged.at DESC LIMIT 1) latest "
         "WHERE reason IN ('no_gain', 'slower', 'behavior_changed', 'verify_failed', 'run_failed',"
-        "                 'timeout')"
+        "                 'timeout', 'unsafe')"
         "  AND NOT (SELECT retest OR waivers <> '{}' FROM hypothesis WHERE session = $1 AND number "
         "= $2)",
         db_text(session), db_integer(number), db_text(experiment));

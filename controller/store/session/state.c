@@ -111,6 +111,8 @@ static void load_work(Txn *txn, Session *session, Revision *revision)
     revision->work[PURPOSE_WATCH].footprint = watched != NULL ? watched->watch : NULL;
     const Pb__TaskResult *reviewed = load_result(txn, session, &revision->work[PURPOSE_REVIEW]);
     revision->work[PURPOSE_REVIEW].review = reviewed != NULL ? reviewed->review : NULL;
+    const Pb__TaskResult *sanitized = load_result(txn, session, &revision->work[PURPOSE_SANITIZE]);
+    revision->work[PURPOSE_SANITIZE].sanitized = sanitized != NULL ? sanitized->sanitize : NULL;
 }
 
 static void load_revision(Txn *txn, Session *session, Revision *revision)

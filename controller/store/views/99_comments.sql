@@ -88,7 +88,7 @@ tunings: Every built-in tuning, for each session that got as far as the tunings.
 tasks: Every piece of work that was ordered from an agent.
   id: As `perfctl task log` takes it.
   session: The session that ordered it.
-  kind: What the agent does: build, verify, measure, watch, review or trace.
+  kind: What the agent does: build, verify, measure, watch, review, sanitize or trace.
   purpose: What the session needs it for.
   hypothesis: Whose candidate it works on; null for the baseline.
   commit: The commit that it works on.

@@ -1,0 +1,402 @@
+/* The sanitize task: what sanitizers find in a patch and not in the commit beneath it.
+ * docs/reference/sanitizers.md has the rules. */
+#include "base/text/units.h"
+#include "run/benchmark/seed.h"
+#include "tasks/sanitize/environment.h"
+#include "tasks/sanitize/specimen.h"
+#include "workspace/cache.h"
+
+#include <sys/personality.h>
+
+#define QUERY_PERSONALITY 0xffffffff
+
+enum {
+    THREADED_TRIES = 5, /* for the best commit to show a finding, which may take luck */
+    REPORTS_SHOWN = 2,
+    ITEMS_LISTED = 20,
+};
+
+/* For a run that reports every error. The best commit is slower, and must get at least as far. */
+static const uint64_t REPEATS_TIMEOUT_NS[VERSION_COUNT] = {
+    [BEFORE] = 30 * NS_PER_SECOND, [AFTER] = 5 * NS_PER_SECOND};
+
+typedef struct {
+    Attempt *attempt;
+    Patch *patch;
+    Pb__SanitizeResult *result;
+    GPtrArray *checked, *notes; /* the result's */
+    const char *log;            /* the command that shows it */
+    bool is_futile;             /* no further pass can tell anything */
+    bool has_listed_globals;
+} Sanitizing;
+
+/* Both versions under one list of sanitizers. */
+typedef struct {
+    Sanitizing *all;
+    const char *sanitizers; /* as for -fsanitize */
+    const char *name;       /* for sentences */
+    bool finds_races;
+    Specimen before, after;
+} Pass;
+
+#define NOTE(all, ...)                                                                             \
+    g_ptr_array_add((all)->notes, arena_printf((all)->attempt->arena, __VA_ARGS__))
+
+static void note_list(const Sanitizing *all, const char *label, const GPtrArray *items)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < MIN(items->len, ITEMS_LISTED); i++) {
+        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", (const char *)items->pdata[i]);
+    }
+    if (items->len > ITEMS_LISTED) {
+        g_string_append_printf(list, " and %u more", items->len - ITEMS_LISTED);
+    }
+    if (items->len > 0) {
+        NOTE(all, "%s: %s.", label, list->str);
+    }
+}
+
+static void doubt(const Pass *pass, const char *clause)
+{
+    const Attempt *attempt = pass->all->attempt;
+    Pb__SanitizeResult *result = pass->all->result;
+    result->doubt =
+        result->doubt
+            ?: arena_printf(
+                   attempt->arena,
+                   "The best commit can be checked with %s, and the patch cannot: %s (see %s).",
+                   pass->name, clause, pass->all->log);
+}
+
+/* Builds both versions, and says whether they can be run. */
+static bool build_both(Pass *pass, bool *is_ready, GError **error)
+{
+    Sanitizing *all = pass->all;
+    const Symbols *before = &pass->before.symbols;
+    const Symbols *after = &pass->after.symbols;
+    if (!specimen_build(&pass->before, error)) {
+        return false;
+    }
+    if (before->is_go && !pass->finds_races) {
+        return true;
+    }
+    if (pass->before.build_failure != NULL || !before->has_runtime) {
+        NOTE(all,
+             "It was not checked with %s, since the project cannot be built that way: %s (see %s).",
+             pass->name,
+             pass->before.build_failure
+                 ?: "it has no program from gcc, clang, rustc or go that takes a sanitizer",
+             all->log);
+        all->is_futile = true;
+        return true;
+    }
+    if (!specimen_build(&pass->after, error)) {
+        return false;
+    }
+    *is_ready = pass->after.build_failure == NULL && after->has_runtime;
+    if (!*is_ready) {
+        doubt(pass, pass->after.build_failure ?: "its build leaves them out");
+        all->is_futile = true;
+    } else if (after->has_own_malloc && !before->has_own_malloc) {
+        doubt(pass, "it has a malloc of its own");
+    } else if (after->has_own_malloc && !pass->finds_races) {
+        NOTE(all,
+             "The program has a malloc of its own, so errors on the heap were not looked for.");
+    }
+    return true;
+}
+
+static bool is_changed(const Patch *patch, const Report *report)
+{
+    return patch_hunk_at(patch, AFTER, report->places[0].line) != NULL ||
+           patch_hunk_at(patch, AFTER, report->places[1].line) != NULL;
+}
+
+/* Where the best commit got less far than the patch, old code may hold errors that it never met. */
+static GPtrArray *find_new(const Pass *pass)
+{
+    GPtrArray *reports = reports_new_in(&pass->after.reports, &pass->before.reports);
+    for (guint i = reports->len; i-- > 0;) {
+        const Report *report = reports->pdata[i];
+        const Ending *before = &pass->before.endings[report->command];
+        const bool got_less_far =
+            before->timed_out ||
+            (before->failure != NULL && pass->after.endings[report->command].failure == NULL);
+        if (got_less_far && !is_changed(pass->all->patch, report)) {
+            g_ptr_array_remove_index(reports, i);
+        }
+    }
+    return reports;
+}
+
+static bool has_new_in(const Pass *pass, UserCommand command)
+{
+    const GPtrArray *reports = find_new(pass);
+    for (guint i = 0; i < reports->len; i++) {
+        if (((const Report *)reports->pdata[i])->command == command) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool fails_alone(const Pass *pass, UserCommand command)
+{
+    return pass->after.endings[command].failure != NULL &&
+           pass->before.endings[command].failure == NULL;
+}
+
+/* Runs the best commit for as long as that may explain what went wrong with the patch. */
+static bool run_best(Pass *pass, GError **error)
+{
+    const unsigned tries =
+        pass->finds_races || pass->after.reports.has_threads ? THREADED_TRIES : 1;
+    for (unsigned try = 0; try < tries; try++) {
+        for (UserCommand command = COMMAND_COUNT; command-- > 0;) {
+            const bool may_explain =
+                try == 0 ? find_new(pass)->len > 0 || fails_alone(pass, command)
+                         : has_new_in(pass, command) && !pass->before.endings[command].timed_out;
+            if (may_explain && !specimen_run(&pass->before, command, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* An old error in memcpy, or in a helper that many call, keeps a new one there from being reported.
+ */
+static bool look_behind_old_errors(Pass *pass, GError **error)
+{
+    for (UserCommand command = 0; command < COMMAND_COUNT; command++) {
+        if (!pass->after.reports.has_memory_error || find_new(pass)->len > 0) {
+            return true;
+        }
+        const uint64_t usual_ns = 2 * pass->after.endings[command].wall_ns;
+        if (!specimen_run_with_repeats(&pass->after, command, usual_ns + REPEATS_TIMEOUT_NS[AFTER],
+                                       error) ||
+            (find_new(pass)->len > 0 &&
+             !specimen_run_with_repeats(&pass->before, command,
+                                        3 * usual_ns + REPEATS_TIMEOUT_NS[BEFORE], error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run_both(Pass *pass, GError **error)
+{
+    for (UserCommand command = COMMAND_COUNT; command-- > 0;) {
+        if (!specimen_run(&pass->after, command, error)) {
+            return false;
+        }
+    }
+    if (!run_best(pass, error)) {
+        return false;
+    }
+    /* A test that depends on timing may fail by chance when all is slower. */
+    for (UserCommand command = 0; command < COMMAND_COUNT; command++) {
+        if (fails_alone(pass, command) && !pass->after.endings[command].timed_out &&
+            find_new(pass)->len == 0 &&
+            !(specimen_run(&pass->after, command, error) && run_best(pass, error))) {
+            return false;
+        }
+    }
+    return look_behind_old_errors(pass, error);
+}
+
+static char *describe(const Attempt *attempt, const GPtrArray *reports)
+{
+    const Report *first = reports->pdata[0];
+    const Place *place = &first->places[0];
+    GString *text = arena_string(attempt->arena);
+    g_string_printf(text, "With sanitizers, %s shows an error that the best commit lacks: %s",
+                    first->command == COMMAND_VERIFY ? "behavior.verify" : "the benchmark",
+                    first->kind);
+    if (place->line.file != NULL) {
+        g_string_append_printf(text, " in %s (%s:%u)", place->function, place->line.file,
+                               place->line.number);
+    }
+    if (attempt->seed != 0) {
+        g_string_append_printf(text, ", with seed %u", attempt->seed);
+    }
+    g_string_append_c(text, '.');
+    for (guint i = 0; i < MIN(reports->len, REPORTS_SHOWN); i++) {
+        g_string_append_printf(text, "\n%s%s", i > 0 ? "\n" : "",
+                               ((const Report *)reports->pdata[i])->text);
+    }
+    if (reports->len > REPORTS_SHOWN) {
+        g_string_append_printf(text, "\n\nIt has %u more.", reports->len - REPORTS_SHOWN);
+    }
+    return text->str;
+}
+
+static void conclude(const Pass *pass)
+{
+    Sanitizing *all = pass->all;
+    const GPtrArray *reports = find_new(pass);
+    if (reports->len > 0) {
+        all->result->finding = describe(all->attempt, reports);
+        all->is_futile = true;
+        return;
+    }
+    bool is_checked = false;
+    for (UserCommand command = 0; command < COMMAND_COUNT; command++) {
+        const Ending *ending = &pass->after.endings[command];
+        is_checked |= ending->failure == NULL && ending->wall_ns > 0;
+        if (fails_alone(pass, command)) {
+            doubt(pass, ending->failure);
+        } else if (ending->failure != NULL) {
+            NOTE(all,
+                 "With %s, %s, and the best commit fails too, so that run was not checked to its "
+                 "end (see %s).",
+                 pass->name, ending->failure, all->log);
+        }
+    }
+    if (is_checked) {
+        g_ptr_array_add(all->checked, (char *)pass->sanitizers);
+    }
+    if (pass->after.reports.opaque != NULL) {
+        NOTE(all,
+             "Races among the threads of %s were not judged, since a sanitizer cannot see how "
+             "it orders them.",
+             pass->after.reports.opaque);
+    }
+    if (!all->has_listed_globals) {
+        all->has_listed_globals = true;
+        note_list(all, "New writable globals, which threads that call this code would share",
+                  symbols_new_globals(all->attempt->arena, &pass->before.symbols,
+                                      &pass->after.symbols, all->patch));
+    }
+}
+
+static bool note_coverage(Pass *pass, GError **error)
+{
+    Specimen *after = &pass->after;
+    if (after->coverage == NULL || pass->all->result->finding != NULL ||
+        after->endings[COMMAND_BENCHMARK].failure != NULL) {
+        return true;
+    }
+    const GPtrArray *lines = coverage_unexecuted(after->coverage);
+    if (lines != NULL && lines->len > 0 && pass->all->attempt->config->benchmark->service != NULL &&
+        !specimen_count_server(after, error)) {
+        return false;
+    }
+    if (lines != NULL) {
+        note_list(pass->all, "Changed lines that nothing executed",
+                  coverage_unexecuted(after->coverage));
+    }
+    return true;
+}
+
+static Specimen new_specimen(const Sanitizing *all, Version version, char *const *env)
+{
+    Arena *arena = all->attempt->arena;
+    return (Specimen){all->attempt, env,
+                      .reports = {arena, all->patch, version, .list = arena_list(arena)}};
+}
+
+static bool run_pass(Pass *pass, GError **error)
+{
+    Sanitizing *all = pass->all;
+    Coverage *coverage = pass->finds_races ? NULL : coverage_new(all->attempt, all->patch);
+    char *const *env = environment_for_build(
+        all->attempt, pass->sanitizers, coverage != NULL ? coverage_flags(coverage) : NULL, error);
+    pass->before = new_specimen(all, BEFORE, env);
+    pass->after = new_specimen(all, AFTER, env);
+    pass->after.coverage = coverage;
+    bool is_ready = false;
+    if (env == NULL || !build_both(pass, &is_ready, error) ||
+        (is_ready && !run_both(pass, error))) {
+        return false;
+    }
+    if (!is_ready) {
+        return true;
+    }
+    all->result->doubt = all->result->doubt ?: (char *)patch_evasion(all->patch);
+    conclude(pass);
+    return note_coverage(pass, error);
+}
+
+static bool run_passes(Sanitizing *all, GError **error)
+{
+    const Pb__Behavior *wanted = all->attempt->config->behavior;
+    Pass memory = {all, .sanitizers = "address,undefined",
+                   .name = "the address and undefined sanitizers"};
+    Pass races = {all, .sanitizers = "thread", .name = "the thread sanitizer", .finds_races = true};
+    if (wanted->sanitize_address != wanted->sanitize_undefined) {
+        memory.sanitizers = wanted->sanitize_address ? "address" : "undefined";
+        memory.name = arena_printf(all->attempt->arena, "the %s sanitizer", memory.sanitizers);
+    }
+    if ((wanted->sanitize_address || wanted->sanitize_undefined) && !run_pass(&memory, error)) {
+        return false;
+    }
+    const Reports *seen = &memory.after.reports;
+    if (all->is_futile || !wanted->sanitize_thread || (seen->has_started && !seen->has_threads)) {
+        return true;
+    }
+    /* Its standard library comes without the instrumentation, so every lock would look like a race.
+     */
+    if (memory.after.symbols.has_rust) {
+        NOTE(all, "Data races in Rust were not looked for.");
+        return true;
+    }
+    return run_pass(&races, error);
+}
+
+static bool run(Attempt *attempt, GError **error)
+{
+    const Pb__SanitizeTask *task = attempt->task->sanitize;
+    Arena *arena = attempt->arena;
+    const char *folders[VERSION_COUNT] = {cache_source(attempt->work, task->parent, error)};
+    folders[AFTER] =
+        folders[BEFORE] != NULL ? cache_source(attempt->work, task->source, error) : NULL;
+    if (folders[AFTER] == NULL) {
+        return false;
+    }
+    Pb__SanitizeResult *result = arena_value(arena, Pb__SanitizeResult, PB__SANITIZE_RESULT__INIT);
+    Sanitizing all = {
+        attempt,
+        patch_new(arena, folders, attempt->work->tree, task->hunks, task->n_hunks),
+        result,
+        arena_list(arena),
+        arena_list(arena),
+        .log = arena_printf(arena, "`perfctl task log %" G_GUINT64_FORMAT "`", attempt->task->id)};
+    attempt->seed = attempt->seed != 0 ? seed_draw() : 0;
+
+    /* Runtimes older than the kernel die where it spreads addresses widely. This thread's children
+     * inherit the setting. */
+    const int usual = personality(QUERY_PERSONALITY);
+    personality((unsigned)usual | ADDR_NO_RANDOMIZE);
+    const bool done = run_passes(&all, error);
+    personality((unsigned)usual);
+    if (!done) {
+        return false;
+    }
+    if (all.checked->len == 0 && all.notes->len == 0) {
+        NOTE(&all, "None of the chosen sanitizers suits this program.");
+    }
+    result->checked = (char **)all.checked->pdata;
+    result->n_checked = all.checked->len;
+    result->notes = (char **)all.notes->pdata;
+    result->n_notes = all.notes->len;
+    attempt->result->kind_case = PB__TASK_RESULT__KIND_SANITIZE;
+    attempt->result->sanitize = result;
+    return true;
+}
+
+static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
+{
+    blobs_add_source(blobs, task->sanitize->source);
+    blobs_add_source(blobs, task->sanitize->parent);
+    for (size_t i = 0; i < task->config->benchmark->n_fixtures; i++) {
+        blobs_add(blobs, task->config->benchmark->fixtures[i]->blob);
+    }
+}
+
+const TaskKind sanitize_task = {
+    .kind = PB__TASK__KIND_SANITIZE,
+    .name = "sanitize",
+    .list_inputs = list_inputs,
+    .run = run,
+};
