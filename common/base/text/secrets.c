@@ -60,14 +60,18 @@ static char *vacant_name(const Secrets *secrets, const char *wish)
 
 void secrets_add(Secrets *secrets, const char *name, const char *value)
 {
-    if (secrets->list->len >= MOST_SECRETS || g_hash_table_contains(secrets->by_value, value)) {
+    const bool is_known = g_hash_table_contains(secrets->by_value, value);
+    if (secrets->list->len >= MOST_SECRETS ||
+        (is_known && g_hash_table_contains(secrets->by_name, name))) {
         return;
     }
     Secret *secret = g_new(Secret, 1);
     *secret = (Secret){vacant_name(secrets, name), g_strdup(value), secret_is_trivial(value)};
     g_ptr_array_add(secrets->list, secret);
     g_hash_table_insert(secrets->by_name, g_strdup(secret->name), secret);
-    g_hash_table_insert(secrets->by_value, secret->value, secret);
+    if (!is_known) {
+        g_hash_table_insert(secrets->by_value, secret->value, secret);
+    }
 }
 
 void secrets_reserve(Secrets *secrets, const char *name)

@@ -25,7 +25,7 @@ Secrets *secrets_new(void);
 void secrets_unref(Secrets *secrets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_unref)
 
-/* A value that is there already keeps its name, and a name that is taken gets a number. */
+/* A name that is taken gets a number. A value that comes under several is masked by the first. */
 void secrets_add(Secrets *secrets, const char *name, const char *value);
 
 /* Keeps values that are added later from getting this name. */

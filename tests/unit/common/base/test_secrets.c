@@ -106,6 +106,16 @@ TEST(a_packed_set_puts_the_values_back)
     assert_string_equal(restored->str, line);
 }
 
+TEST(a_known_value_may_get_the_name_that_a_mark_needs)
+{
+    g_autoptr(Secrets) secrets = secrets_new();
+    secrets_add(secrets, "first", "made-up-1");
+    secrets_add(secrets, "second", "made-up-1");
+    assert_string_equal(secrets_named(secrets, "second")->value, "made-up-1");
+    g_autofree char *masked = secrets_mask(secrets, "made-up-1");
+    assert_string_equal(masked, "{secret:first}");
+}
+
 TEST(a_listing_is_read_however_it_quotes)
 {
     g_autoptr(Secrets) secrets = secrets_new();
@@ -125,6 +135,7 @@ int main(void)
         cmocka_unit_test(other_forms_of_a_value_are_masked),
         cmocka_unit_test(a_cut_leaves_no_piece),
         cmocka_unit_test(a_packed_set_puts_the_values_back),
+        cmocka_unit_test(a_known_value_may_get_the_name_that_a_mark_needs),
         cmocka_unit_test(a_listing_is_read_however_it_quotes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
