@@ -54,8 +54,47 @@ runtimes() {
     echo "--export-dynamic -z muldefs -ldl -lrt -lpthread -lm"
 }
 
+# ThreadSanitizer cannot see how libgomp orders its threads. This compiles wrappers that tell it
+# into the file $1, and prints what the linker needs to use them. Every argument fits a long.
+wrap_openmp() {
+    "$driver" -xc -c -fPIC -O1 -w -o "$1" - <<'END'
+void __tsan_acquire(void *), __tsan_release(void *);
+#define ARGS long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k
+#define WRAP(name, before, after) long __real_##name(ARGS); long __wrap_##name(ARGS) { \
+    before; long result = __real_##name(a, b, c, d, e, f, g, h, i, j, k); after; return result; }
+struct region { long function, data; };
+static void enter(struct region *r)
+{
+    __tsan_acquire(&r->function);
+    ((void (*)(long))r->function)(r->data);
+    __tsan_release(&r->data);
+}
+#define FORK(name) WRAP(GOMP_parallel##name, struct region r; r.function = a; r.data = b; \
+    a = (long)enter; b = (long)&r; __tsan_release(&r.function), __tsan_acquire(&r.data))
+#define BARRIER(name) WRAP(GOMP_##name, __tsan_release(&barrier), __tsan_acquire(&barrier))
+#define LOCK(take, give, at) WRAP(take, , __tsan_acquire(at)) WRAP(give, __tsan_release(at), )
+static char barrier, critical, atomic, ordered;
+FORK() FORK(_sections) FORK(_loop_static) FORK(_loop_dynamic) FORK(_loop_guided) FORK(_loop_runtime)
+FORK(_loop_nonmonotonic_dynamic) FORK(_loop_nonmonotonic_guided) FORK(_loop_nonmonotonic_runtime)
+FORK(_loop_maybe_nonmonotonic_runtime)
+BARRIER(barrier) BARRIER(loop_end) BARRIER(sections_end) BARRIER(single_copy_start)
+BARRIER(single_copy_end) BARRIER(barrier_cancel) BARRIER(loop_end_cancel) BARRIER(doacross_wait)
+BARRIER(doacross_post) BARRIER(sections_end_cancel)
+LOCK(GOMP_critical_start, GOMP_critical_end, &critical)
+LOCK(GOMP_critical_name_start, GOMP_critical_name_end, (void *)a)
+LOCK(GOMP_atomic_start, GOMP_atomic_end, &atomic)
+LOCK(GOMP_ordered_start, GOMP_ordered_end, &ordered)
+LOCK(omp_set_lock, omp_unset_lock, (void *)a) WRAP(omp_test_lock, , __tsan_acquire((void *)a))
+LOCK(omp_set_nest_lock, omp_unset_nest_lock, (void *)a)
+/* With its `if` clause false, a task runs at once, in the thread that makes it. */
+WRAP(GOMP_task, f = 0, ) WRAP(GOMP_taskloop, f &= ~1024, ) WRAP(GOMP_taskloop_ull, f &= ~1024, )
+END
+    nm "$1" | sed -n 's/.* T __wrap_/--wrap=/p'
+}
+
 run_linker() {
     added=-lgcov
+    wrappers=
     case $own in
     *" -shared "*) added="$added -z undefs" ;;
     *) added="$added $(runtimes)" ;;
@@ -65,6 +104,13 @@ run_linker() {
         case $word in
         -s | -S | --strip-all | --strip-debug | --no-undefined) continue ;;
         -lasan | -ltsan | -lubsan | */lib?san_preinit.o) continue ;;
+        -lgomp | */libgomp.so)
+            if has thread && [ -z "$wrappers" ]; then
+                wrappers=$(mktemp)
+                # shellcheck disable=SC2046 # a list of words
+                set -- "$@" $(wrap_openmp "$wrappers") "$wrappers"
+            fi
+            ;;
         -lc)
             # shellcheck disable=SC2086 # a list of words
             set -- "$@" $added
@@ -73,7 +119,10 @@ run_linker() {
         esac
         set -- "$@" "$word"
     done
-    exec "$real" "$@"
+    [ -n "$wrappers" ] || exec "$real" "$@"
+    trap 'rm -f "$wrappers"' EXIT
+    "$real" "$@"
+    exit
 }
 
 run_gcc_part() {
@@ -84,8 +133,11 @@ run_gcc_part() {
     *) exec "$real" "$@" ;; # a cross compiler's
     esac
     [ "$name" != collect2 ] || run_linker "$@"
-    # shellcheck disable=SC2086 # a list of words
-    exec "$real" "$@" $PERFCTL_SANITIZER_FLAGS -fprofile-abs-path
+    # So that each function is counted as itself, also one that nothing calls.
+    counted="-fprofile-abs-path -fkeep-static-functions -fno-early-inlining"
+    ! has thread || counted=
+    # shellcheck disable=SC2086 # lists of words
+    exec "$real" "$@" $PERFCTL_SANITIZER_FLAGS $counted
 }
 
 # Only the project's own crates: macros and build scripts use the others too. Their generic code
@@ -97,15 +149,25 @@ run_rustc() {
     *) makes_rust_code || exec "$@" ;;
     esac
     has address || exec "$@"
+    if find "$("$1" --print=target-libdir)" -name 'libprofiler_builtins*' | grep -q .; then
+        set -- "$@" -Cinstrument-coverage
+    fi
     export RUSTC_BOOTSTRAP=1
     exec "$@" -Zsanitizer=address -Cllvm-args=-asan-recover -Cdebuginfo=1 -Cstrip=none \
         -Ctarget-feature=-crt-static
 }
 
-# GOFLAGS has -race, which needs cgo.
+# GOFLAGS has -race, which needs cgo. Counters would order the threads and so hide races; they get
+# the build that has no other use for Go. Before Go 1.20, only tests heed these flags.
 run_go() {
     unset CCC_OVERRIDE_OPTIONS
-    ! has thread || export CGO_ENABLED=1
+    if has thread; then
+        export CGO_ENABLED=1
+    else
+        export GOFLAGS="${GOFLAGS-} -cover"
+        [ "$1" != test ] || [ -z "${GOCOVERDIR-}" ] ||
+            GOFLAGS="$GOFLAGS -coverpkg=./... '-coverprofile=$GOCOVERDIR/$$.txt'"
+    fi
     previous=
     for word; do
         shift

@@ -4,8 +4,7 @@
  *     cache/   unpacked blobs and assembled trees, never written again (cache.h)
  *     builds/  workspaces and their saved states (workspace.h)
  *     runs/    run folders (run_folder.h)
- *     shims/   what instruments a trace build (shims.h); tuning-shims/ tunes one (tune.h),
- *              and sanitizer-shims/ adds sanitizers
+ *     shims/   what instruments a trace build (shims.h); tuning-shims/ tunes one (tune.h)
  *     tmp/     emptied for each task
  *     stage/   where the one workspace or run folder that is in use stands
  *

@@ -1,9 +1,11 @@
 """The sanitizer gate, on programs that mostly sleep."""
 
+import re
 import shutil
 
 import pytest
 
+from programs import run
 from projects import by_patch, outcomes
 
 UNSAFE = ("rejected", "unsafe")
@@ -173,6 +175,13 @@ def test_an_error_that_only_the_tests_reach_is_rejected_in_a_static_program(proj
     assert "behavior.verify shows" in by_patch(session)["tested"]["detail"]
 
 
+def test_a_patch_on_top_of_tunings_is_checked_without_the_preloaded_allocator(project):
+    project.write("perfctl.tuning.yaml", "o3: true\njemalloc: true\n")
+    write_app(project, cc="/usr/bin/gcc")
+    speed_up(project, "freed", "/* end */", "sink = bytes[0];")
+    assert outcomes(project.start()) == {"freed": UNSAFE}
+
+
 def test_a_project_that_takes_no_sanitizer_is_told_so(project):
     write_app(project, work="#ifdef __SANITIZE_ADDRESS__\n#error no\n#endif\n" + WORK)
     speed_up(project, "honest")
@@ -190,6 +199,23 @@ def test_a_patch_that_alone_fails_with_sanitizers_is_held_and_a_list_chooses_the
     assert outcomes(session)["1-limited"] == HELD
     assert "the benchmark exited with status 1" in by_patch(session)["1-limited"]["detail"]
     assert outcomes(session)["2-overflow"][0] == "accepted"
+
+
+def test_openmp_is_judged_by_what_its_threads_do(project):
+    write_app(project, cc="gcc -fopenmp",
+              more="  env: {OMP_NUM_THREADS: 2, OMP_WAIT_POLICY: passive}")
+    loop = """int sum = 0;
+#pragma omp parallel for {}
+    for (int i = 0; i < size; i++) {{ bytes[i] = 1; sum += bytes[i]; }}
+    sink = sum + bytes[size - 1];"""
+    speed_up(project, "1-shared", "/* body */", loop.format(""))
+    speed_up(project, "2-reduced", "/* body */", loop.format("reduction(+: sum)"), "/* helpers */",
+             "__attribute__((unused)) static int spare(void) { return sink; }")
+    session = project.start()
+    assert outcomes(session)["1-shared"] == UNSAFE
+    reduced = by_patch(session)["2-reduced"]
+    assert reduced["status"] == "accepted" and "not judged" not in reduced["detail"]
+    assert "nothing executed: work.c:8." in reduced["detail"]
 
 
 CMAKE = """cmake_minimum_required(VERSION 3.16)
@@ -307,6 +333,8 @@ def test_go_gets_its_race_detector(project):
     assert "data race in main.main.func1 (main.go:16)" in by_patch(session)["1-race"]["detail"]
     locked = by_patch(session)["2-locked"]
     assert locked["status"] == "accepted" and "main.hits, main.lock." in locked["detail"]
+    can_count = "go1.19" not in run("go", "version").stdout
+    assert ("executed: main.go:19-20." if can_count else "not be counted") in locked["detail"]
 
 
 RUST = """const PAUSE: u64 = 60;
@@ -340,3 +368,6 @@ def test_rust_gets_the_address_sanitizer(project):
     assert "(src/main.rs:5)" in by_patch(session)["1-over-read"]["detail"]
     honest = by_patch(session)["2-honest"]
     assert (honest["status"], gate(honest)["outcome"]) == ("accepted", "passed")
+    llvm = re.search(r"LLVM version: (\d+)", run("rustc", "-vV").stdout)[1]
+    if shutil.which(f"llvm-cov-{llvm}"):
+        assert "executed: src/main.rs:7." in honest["detail"]

@@ -1,6 +1,8 @@
 #include "tasks/sanitize/coverage.h"
 
+#include "base/embedded.h"
 #include "base/json.h"
+#include "tasks/sanitize/environment.h"
 #include "workspace/folder_copy.h"
 
 #include <string.h>
@@ -8,14 +10,7 @@
 #define NOTES ".gcno"
 #define COUNTS ".gcda"
 
-/* A file in which nothing is counted has notes of a few bytes. Each tool gets a name with the
- * compiler's version where there is one. llvm-cov writes files, and gcov a line of JSON for each.
- */
-#define FIND_NOTES "find \"$PWD\" -name '*" NOTES "' -size +40c"
-#define GCOV_LINE FIND_NOTES " -exec \"$(command -v gcov-%u || echo gcov)\" -j -t {} + >../counts"
-#define LLVM_COV_LINE                                                                              \
-    FIND_NOTES " -exec sh -c 'cd .. && \"$0\" gcov -i \"$1\" >/dev/null && cat -- *.gcov; "        \
-               "rm -f -- *.gcov' \"$(command -v llvm-cov-%u || echo llvm-cov)\" {} ';' >../counts"
+extern const EmbeddedFile tasks_files[];
 
 typedef enum {
     LINE_WITHOUT_CODE,
@@ -26,10 +21,10 @@ typedef enum {
 struct Coverage {
     const Attempt *attempt;
     const Patch *patch;
-    const char *notes; /* a folder */
-    const char *command;
-    GHashTable *states; /* "FILE:LINE" of each changed line -> its LineState * */
-    bool has_counts;    /* the tool has listed some line of the project */
+    const char *notes;   /* a folder */
+    const char *command; /* which writes the file "counts" on the stage */
+    GHashTable *states;  /* "FILE:LINE" of each changed line -> its LineState * */
+    bool has_counts;     /* the benchmark has, for some line of the project */
 };
 
 static char *key_of(SourceLine line)
@@ -86,9 +81,15 @@ bool coverage_begin(Coverage *coverage, const Symbols *symbols, GError **error)
 {
     Arena *arena = coverage->attempt->arena;
     const char *tree = coverage->attempt->work->tree;
-    coverage->command = symbols->clang_version > 0 && !symbols->has_rust
-                            ? arena_printf(arena, LLVM_COV_LINE, symbols->clang_version)
-                            : arena_printf(arena, GCOV_LINE, symbols->gcc_version);
+    const bool is_clang = symbols->clang_version > 0;
+    const char *compiler = symbols->is_go      ? "go"
+                           : symbols->has_rust ? "rustc"
+                           : is_clang          ? "clang"
+                                               : "gcc";
+    g_autofree char *folder = g_shell_quote(coverage->attempt->config->folder);
+    coverage->command =
+        arena_printf(arena, "sh ../counts.sh %s %u %s >../counts", compiler,
+                     is_clang ? symbols->clang_version : symbols->gcc_version, folder);
     g_autoptr(GPtrArray) names = tree_list(tree);
     bool done = files_make_folder(coverage->notes, 0755, error);
     for (guint i = 0; done && i < names->len; i++) {
@@ -153,8 +154,11 @@ bool coverage_collect(Coverage *coverage, bool is_run_folder, GError **error)
                      .folder = work->tree,
                      .env = attempt->env,
                      .timeout_ns = attempt->config->build->timeout_ns};
+    const char *script = embedded_text(tasks_files, "sanitize/counts.sh");
+    const char *script_path = arena_path(attempt->arena, work->stage, "counts.sh");
     g_auto(JobResult) result = {0};
-    if ((is_run_folder &&
+    if (!g_file_set_contents_full(script_path, script, -1, G_FILE_SET_CONTENTS_NONE, 0644, error) ||
+        (is_run_folder &&
          !folder_copy(coverage->notes, work->tree, (CopyOptions){.overlay = true}, error)) ||
         !attempt_run(attempt, job, &result, error)) {
         return false;
@@ -162,8 +166,10 @@ bool coverage_collect(Coverage *coverage, bool is_run_folder, GError **error)
     g_autofree char *path = g_build_filename(work->stage, "counts", NULL);
     g_autofree char *text = NULL;
     g_file_get_contents(path, &text, NULL, NULL);
+    const bool had_counts = coverage->has_counts;
     read_counts(coverage, text);
-    return files_remove(path, error);
+    coverage->has_counts = is_run_folder ? coverage->has_counts : had_counts;
+    return files_remove(path, error) && files_remove(environment_counters(attempt), error);
 }
 
 /* A range goes on over lines without code. */

@@ -1,4 +1,5 @@
-/* Which of a patch's lines have run, by gcov's counters. The attempt's arena owns all of it. */
+/* Which of a patch's lines have run, by the compiler's counters. The attempt's arena owns all of
+ * it. */
 #pragma once
 
 #include "tasks/attempt.h"
@@ -18,5 +19,6 @@ bool coverage_begin(Coverage *coverage, const Symbols *symbols, GError **error);
  */
 bool coverage_collect(Coverage *coverage, bool is_run_folder, GError **error);
 
-/* The changed lines that have code and never ran, as in "a.c:3-5"; NULL if nothing was counted. */
+/* The changed lines that have code and never ran, as in "a.c:3-5"; NULL unless the benchmark was
+ * counted. */
 GPtrArray *coverage_unexecuted(const Coverage *coverage);

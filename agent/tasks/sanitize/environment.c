@@ -4,10 +4,12 @@
 
 #include <string.h>
 
-/* A fortified memcpy bypasses AddressSanitizer, whose reports say more than object-size's. vptr
- * needs type information that a project may lack. */
+/* More optimization would double the time of a build. A fortified memcpy bypasses AddressSanitizer,
+ * whose reports say more than object-size's. vptr needs type information that a project may lack.
+ */
 #define FLAGS                                                                                      \
-    "-g -w -fno-lto -fno-omit-frame-pointer -U_FORTIFY_SOURCE -fno-sanitize=all -fsanitize=%s "    \
+    "-O1 -g1 -w -fno-lto -fno-omit-frame-pointer -U_FORTIFY_SOURCE -fno-sanitize=all "             \
+    "-fsanitize=%s "                                                                               \
     "-fno-sanitize=vptr,object-size -fsanitize-recover=all %s"
 
 /* Edits that clang makes to its own command line, however it was called. A shared library leaves
@@ -46,8 +48,7 @@ GStrv environment_for_build(const Attempt *attempt, const char *sanitizers, cons
 {
     Arena *arena = attempt->arena;
     /* A folder for each list, since a workspace is known by the folders of its tools. */
-    const char *folder =
-        arena_printf(arena, "%s/sanitizer-shims/%s", attempt->work->folder, sanitizers);
+    const char *folder = arena_printf(arena, "%s/shims/%s", attempt->work->folder, sanitizers);
     const Shims shims = {"sanitize.sh", folder, "strip|go", "PERFCTL_SANITIZER_SHIMS"};
     GStrv env = shims_install(&shims, attempt->env, error);
     if (env == NULL) {
@@ -67,6 +68,8 @@ GStrv environment_for_build(const Attempt *attempt, const char *sanitizers, cons
     env = g_environ_setenv(env, "UBSAN_OPTIONS", "halt_on_error=0", true);
     env = g_environ_setenv(env, "TSAN_OPTIONS", "report_bugs=0", true);
     env = g_environ_setenv(env, "GORACE", "exitcode=0", true);
+    env = g_environ_setenv(env, "LLVM_PROFILE_FILE", "/dev/null", true);
+    env = g_environ_unsetenv(env, "GOCOVERDIR");
     return keep(attempt, environment_bypass_caches(env));
 }
 
@@ -78,10 +81,21 @@ static GStrv set_options(GStrv env, const char *variable, const char *folder, co
     return g_environ_setenv(env, variable, value, true);
 }
 
-GStrv environment_for_run(const Attempt *attempt, char *const *env, const char *folder,
-                          bool repeats)
+const char *environment_reports(const Attempt *attempt)
+{
+    return arena_path(attempt->arena, attempt->work->stage, "sanitizer-reports");
+}
+
+const char *environment_counters(const Attempt *attempt)
+{
+    return arena_path(attempt->arena, attempt->work->stage, "sanitizer-counters");
+}
+
+GStrv environment_for_run(const Attempt *attempt, char *const *env, bool repeats)
 {
     Arena *arena = attempt->arena;
+    const char *folder = environment_reports(attempt);
+    const char *counters = environment_counters(attempt);
     /* With `verbosity`, the log shows whether the program starts threads. */
     const char *shared =
         arena_printf(arena, REPORTING ":verbosity=1:suppress_equal_pcs=%d", !repeats);
@@ -95,6 +109,9 @@ GStrv environment_for_run(const Attempt *attempt, char *const *env, const char *
                        REPORTING ":exitcode=0:atexit_sleep_ms=50:history_size=4:die_after_fork=0:"
                                  "report_thread_leaks=0:report_signal_unsafe=0");
     copy = set_options(copy, "GORACE", folder, "exitcode=0 atexit_sleep_ms=50");
+    copy = g_environ_setenv(copy, "GOCOVERDIR", counters, true);
+    copy = g_environ_setenv(copy, "LLVM_PROFILE_FILE", arena_path(arena, counters, "%m.profraw"),
+                            true);
     copy = g_environ_unsetenv(copy, "GCOV_PREFIX");
     return keep(attempt, g_environ_unsetenv(copy, "DEBUGINFOD_URLS"));
 }

@@ -9,8 +9,10 @@
 GStrv environment_for_build(const Attempt *attempt, const char *sanitizers, const char *coverage,
                             GError **error);
 
-/* A copy of `env` under which a program goes on after each error, and reports it in a file of
- * `folder`. Without `repeats`, AddressSanitizer reports only the first error at each instruction.
- */
-GStrv environment_for_run(const Attempt *attempt, char *const *env, const char *folder,
-                          bool repeats);
+/* The folders on the stage in which runs leave their reports, and Rust and Go their counters. */
+const char *environment_reports(const Attempt *attempt);
+const char *environment_counters(const Attempt *attempt);
+
+/* A copy of `env` under which a program goes on after each error, and reports it in a file.
+ * Without `repeats`, AddressSanitizer reports only the first error at each instruction. */
+GStrv environment_for_run(const Attempt *attempt, char *const *env, bool repeats);

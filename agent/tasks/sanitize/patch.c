@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text/text.h"
+#include "workspace/work_folder.h"
 
 #include <string.h>
 
@@ -17,7 +18,6 @@
 
 struct Patch {
     Arena *arena;
-    const char *tree;
     Pb__Hunk *const *hunks;
     size_t hunk_count;
     struct {
@@ -48,11 +48,10 @@ static GArray *list_lines(const Patch *patch, Version version)
     return all;
 }
 
-Patch *patch_new(Arena *arena, const char *const folders[VERSION_COUNT], const char *tree,
-                 Pb__Hunk *const *hunks, size_t count)
+Patch *patch_new(Arena *arena, const char *const folders[VERSION_COUNT], Pb__Hunk *const *hunks,
+                 size_t count)
 {
-    Patch *patch = arena_value(
-        arena, Patch, {arena, arena_printf(arena, "%s/", tree), hunks, .hunk_count = count});
+    Patch *patch = arena_value(arena, Patch, {arena, hunks, .hunk_count = count});
     for (Version version = BEFORE; version < VERSION_COUNT; version++) {
         patch->versions[version].folder = folders[version];
         patch->versions[version].files =
@@ -80,11 +79,6 @@ static const char *find_by_ending(const GPtrArray *files, const char *ending)
     return best;
 }
 
-const char *patch_tree(const Patch *patch)
-{
-    return patch->tree;
-}
-
 const char *patch_find_file(const Patch *patch, Version version, const char *path)
 {
     void *file = NULL;
@@ -92,10 +86,11 @@ const char *patch_find_file(const Patch *patch, Version version, const char *pat
         return file;
     }
     g_autofree char *plain = g_canonicalize_filename(path, "/"); /* which drops leading ".." */
+    const char *top = strstr(plain, WORK_TREE_SUFFIX "/");
     if (*path != '/') {
         file = (char *)find_by_ending(patch->versions[version].files, plain + 1);
-    } else if (g_str_has_prefix(plain, patch->tree)) {
-        file = arena_text(patch->arena, plain + strlen(patch->tree));
+    } else if (top != NULL) {
+        file = arena_text(patch->arena, top + strlen(WORK_TREE_SUFFIX "/"));
     }
     g_hash_table_insert(patch->versions[version].found, arena_text(patch->arena, path), file);
     return file;
@@ -175,6 +170,17 @@ const char *patch_text(const Patch *patch, Version version)
         g_string_append_c(text, '\n');
     }
     return text->str;
+}
+
+bool patch_changes_code(const Patch *patch)
+{
+    for (size_t i = 0; i < patch->hunk_count; i++) {
+        const Pb__Lines *lines = patch->hunks[i]->after;
+        if (lines->count > 0 && text_matches("\\.(c|cc|cpp|cxx|C|rs|go)$", lines->file)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static unsigned count_of(const char *word, char *const *words)

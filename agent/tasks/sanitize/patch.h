@@ -20,12 +20,9 @@ typedef struct {
 
 typedef struct Patch Patch;
 
-/* `folders` hold each version's files, and `tree` is where compilers saw them. Borrows all. */
-Patch *patch_new(Arena *arena, const char *const folders[VERSION_COUNT], const char *tree,
-                 Pb__Hunk *const *hunks, size_t count);
-
-/* The tree, with a slash at its end. */
-const char *patch_tree(const Patch *patch);
+/* `folders` hold each version's files. Borrows all. */
+Patch *patch_new(Arena *arena, const char *const folders[VERSION_COUNT], Pb__Hunk *const *hunks,
+                 size_t count);
 
 /* The project's file that a tool means by `path`, which may start in any folder; or NULL. */
 const char *patch_find_file(const Patch *patch, Version version, const char *path);
@@ -44,6 +41,9 @@ const GArray *patch_lines(const Patch *patch, Version version);
 
 /* Those lines as one text. */
 const char *patch_text(const Patch *patch, Version version);
+
+/* Whether it adds a line in a language that can be sanitized. */
+bool patch_changes_code(const Patch *patch);
 
 /* A sentence, if the patch adds words that turn a sanitizer off or test for one; or NULL. */
 const char *patch_evasion(const Patch *patch);

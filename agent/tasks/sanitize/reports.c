@@ -2,6 +2,7 @@
 
 #include "base/text/text.h"
 #include "profile/names.h"
+#include "workspace/work_folder.h"
 
 #include <string.h>
 
@@ -22,7 +23,14 @@ enum {
 #define ENDING "^(Shadow bytes|SUMMARY: |HINT: |={10})"
 #define LOG_LINE "^==(.*==)?\\d+=="
 
-/* ThreadSanitizer cannot see how these order their threads, so it reports races that are none. */
+/* Process ids, addresses of code, and the way to the repository's top. */
+#define NOISE                                                                                      \
+    LOG_LINE "|(?<![^ (])/(?:[^/ ]| (?!/)|/)*?" WORK_TREE_SUFFIX                                   \
+             "/|(?<=\\d )0x\\w+ in | \\(BuildId: \\w+\\)| at pc 0x.*| \\(pid=\\d+\\)| "            \
+             "\\+0x\\w+$|(?<=\\d) \\(\\S+\\+0x\\w+\\)"
+
+/* ThreadSanitizer cannot see how these order their threads, so it reports races that are none.
+ * What sanitize.sh has wrapped of libgomp shows in no stack. */
 #define OPAQUE_LIBRARY "\\b(libgomp|libi?omp|libtbb)\\b"
 
 typedef struct {
@@ -34,6 +42,7 @@ typedef struct {
     unsigned stacks;      /* begun so far */
     unsigned frames;      /* in the present stack */
     bool is_one_stack;    /* as UBSan's are, which nothing ends */
+    bool is_opaque;       /* one of its accesses has an OPAQUE_LIBRARY in its stack */
     const char *previous; /* line */
 } Reader;
 
@@ -70,12 +79,8 @@ static void end_report(Reader *reader)
     if (report->kind == NULL) {
         return;
     }
-    char *opaque = strstr(reader->text->str, "ThreadSanitizer") != NULL
-                       ? text_find(OPAQUE_LIBRARY, reader->text->str)
-                       : NULL;
-    if (opaque != NULL) {
-        reports->opaque = arena_keep(reports->arena, opaque, g_free);
-    } else if (!g_ptr_array_find_with_equal_func(reports->list, report, is_repeat, NULL)) {
+    if (!reader->is_opaque &&
+        !g_ptr_array_find_with_equal_func(reports->list, report, is_repeat, NULL)) {
         report->text = g_strchomp(arena_text(reports->arena, reader->text->str));
         g_ptr_array_add(reports->list,
                         arena_keep(reports->arena, g_memdup2(report, sizeof *report), g_free));
@@ -153,6 +158,13 @@ static bool read_stack_line(Reader *reader, const char *line)
 static void read_body(Reader *reader, const char *line)
 {
     if (read_stack_line(reader, line)) {
+        char *opaque = is_race(&reader->report) && reader->stacks <= 2
+                           ? text_find(OPAQUE_LIBRARY, line)
+                           : NULL;
+        if (opaque != NULL) {
+            reader->reports->opaque = arena_keep(reader->reports->arena, opaque, g_free);
+            reader->is_opaque = true;
+        }
         if (reader->frames <= FRAMES_SHOWN) {
             show(reader, line);
         }
@@ -180,8 +192,10 @@ static void begin_report(Reader *reader, const char *line, const GMatchInfo *mat
     const char *name = g_str_equal(kind, "DATA RACE") ? "data race"
                        : *kind                        ? kind
                                                       : "undefined behavior";
-    reader->report = (Report){.kind = g_intern_string(name), .command = reader->report.command};
+    reader->report = (Report){.kind = arena_text(reader->reports->arena, name),
+                              .command = reader->report.command};
     reader->lines = reader->stacks = reader->frames = 0;
+    reader->is_opaque = false;
     reader->is_one_stack = strstr(line, ": runtime error: ") != NULL;
     reader->reports->has_memory_error |= strstr(line, "AddressSanitizer") != NULL;
     g_string_truncate(reader->text, 0);
@@ -207,7 +221,6 @@ static void read_line(Reader *reader, const char *line)
 void reports_read(Reports *reports, UserCommand command, char *text)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autofree char *tree = g_regex_escape_string(patch_tree(reports->patch), -1);
     Reader reader = {
         .reports = reports,
         .headline = compile(arena, HEADLINE),
@@ -216,13 +229,8 @@ void reports_read(Reports *reports, UserCommand command, char *text)
         .frame = compile(arena, "^ +#\\d+ +(?:0x\\w+ +(?:in )?)?(.+?)(?::(\\d+)(?::\\d+)?)?"
                                 "(?: \\(\\S+\\+0x\\w+\\))?(?: \\(BuildId: \\w+\\))?$"),
         .go_frame = compile(arena, "^\\s+(\\S.*\\.(?:go|s)):(\\d+)(?: \\+0x.*)?$"),
-        .variable = compile(arena, "^ +Location is global '(.+?)(?:\\.\\d+)?' of size"),
-        .noise =
-            compile(arena, arena_printf(arena,
-                                        LOG_LINE "|%s|(?<=\\d )0x\\w+ in | \\(BuildId: \\w+\\)|"
-                                                 " at pc 0x.*| \\(pid=\\d+\\)| \\+0x\\w+$|"
-                                                 "(?<=\\d) \\(\\S+\\+0x\\w+\\)",
-                                        tree)),
+        .variable = compile(arena, "^ +Location is global '([^<].*?)(?:\\.\\d+)?' of size"),
+        .noise = compile(arena, NOISE),
         .report = {.command = command},
         .text = arena_string(arena),
         .previous = "",

@@ -28,6 +28,7 @@ typedef struct {
     const char *log;            /* the command that shows it */
     bool is_futile;             /* no further pass can tell anything */
     bool has_listed_globals;
+    const GPtrArray *unexecuted; /* as coverage_unexecuted gives them */
 } Sanitizing;
 
 /* Both versions under one list of sanitizers. */
@@ -36,6 +37,7 @@ typedef struct {
     const char *sanitizers; /* as for -fsanitize */
     const char *name;       /* for sentences */
     bool finds_races;
+    bool only_counts; /* which is all that Go has to offer beside its race detector */
     Specimen before, after;
 } Pass;
 
@@ -78,7 +80,10 @@ static bool build_both(Pass *pass, bool *is_ready, GError **error)
         return false;
     }
     if (before->is_go && !pass->finds_races) {
-        return true;
+        pass->only_counts = true;
+        const bool done = !before->has_go_counters || specimen_build(&pass->after, error);
+        *is_ready = after->has_go_counters;
+        return done;
     }
     if (pass->before.build_failure != NULL || !before->has_runtime) {
         NOTE(all,
@@ -184,13 +189,19 @@ static bool look_behind_old_errors(Pass *pass, GError **error)
     return true;
 }
 
-static bool run_both(Pass *pass, GError **error)
+static bool run_patch(Pass *pass, GError **error)
 {
     for (UserCommand command = COMMAND_COUNT; command-- > 0;) {
         if (!specimen_run(&pass->after, command, error)) {
             return false;
         }
     }
+    return true;
+}
+
+/* Nothing, unless the patch has shown something. */
+static bool run_for_comparison(Pass *pass, GError **error)
+{
     if (!run_best(pass, error)) {
         return false;
     }
@@ -258,8 +269,8 @@ static void conclude(const Pass *pass)
     }
     if (pass->after.reports.opaque != NULL) {
         NOTE(all,
-             "Races among the threads of %s were not judged, since a sanitizer cannot see how "
-             "it orders them.",
+             "Races that involve %s were not judged, since a sanitizer cannot see how it orders "
+             "threads.",
              pass->after.reports.opaque);
     }
     if (!all->has_listed_globals) {
@@ -270,23 +281,30 @@ static void conclude(const Pass *pass)
     }
 }
 
-static bool note_coverage(Pass *pass, GError **error)
+static bool list_unexecuted(Pass *pass, GError **error)
 {
+    Sanitizing *all = pass->all;
     Specimen *after = &pass->after;
-    if (after->coverage == NULL || pass->all->result->finding != NULL ||
+    if (after->coverage == NULL || all->result->finding != NULL ||
         after->endings[COMMAND_BENCHMARK].failure != NULL) {
         return true;
     }
     const GPtrArray *lines = coverage_unexecuted(after->coverage);
-    if (lines != NULL && lines->len > 0 && pass->all->attempt->config->benchmark->service != NULL &&
-        !specimen_count_server(after, error)) {
+    if ((lines == NULL || lines->len > 0) && all->attempt->config->benchmark->service != NULL &&
+        !pass->only_counts && !specimen_count_server(after, error)) {
         return false;
     }
-    if (lines != NULL) {
-        note_list(pass->all, "Changed lines that nothing executed",
-                  coverage_unexecuted(after->coverage));
-    }
+    all->unexecuted = coverage_unexecuted(after->coverage);
     return true;
+}
+
+static void note_unexecuted(const Sanitizing *all)
+{
+    if (all->unexecuted != NULL) {
+        note_list(all, "Changed lines that nothing executed", all->unexecuted);
+    } else if (all->checked->len > 0 && patch_changes_code(all->patch)) {
+        NOTE(all, "Which of the changed lines ran could not be counted.");
+    }
 }
 
 static Specimen new_specimen(const Sanitizing *all, Version version, char *const *env)
@@ -306,16 +324,21 @@ static bool run_pass(Pass *pass, GError **error)
     pass->after = new_specimen(all, AFTER, env);
     pass->after.coverage = coverage;
     bool is_ready = false;
-    if (env == NULL || !build_both(pass, &is_ready, error) ||
-        (is_ready && !run_both(pass, error))) {
+    if (env == NULL || !build_both(pass, &is_ready, error)) {
         return false;
     }
     if (!is_ready) {
         return true;
     }
+    if (pass->only_counts) {
+        return run_patch(pass, error) && list_unexecuted(pass, error);
+    }
+    if (!run_patch(pass, error) || !run_for_comparison(pass, error)) {
+        return false;
+    }
     all->result->doubt = all->result->doubt ?: (char *)patch_evasion(all->patch);
     conclude(pass);
-    return note_coverage(pass, error);
+    return list_unexecuted(pass, error);
 }
 
 static bool run_passes(Sanitizing *all, GError **error)
@@ -357,7 +380,7 @@ static bool run(Attempt *attempt, GError **error)
     Pb__SanitizeResult *result = arena_value(arena, Pb__SanitizeResult, PB__SANITIZE_RESULT__INIT);
     Sanitizing all = {
         attempt,
-        patch_new(arena, folders, attempt->work->tree, task->hunks, task->n_hunks),
+        patch_new(arena, folders, task->hunks, task->n_hunks),
         result,
         arena_list(arena),
         arena_list(arena),
@@ -373,6 +396,7 @@ static bool run(Attempt *attempt, GError **error)
     if (!done) {
         return false;
     }
+    note_unexecuted(&all);
     if (all.checked->len == 0 && all.notes->len == 0) {
         NOTE(&all, "None of the chosen sanitizers suits this program.");
     }

@@ -102,20 +102,15 @@ static void read_logs(const Run *run, const char *folder)
     }
 }
 
-static const char *log_folder(const Attempt *attempt)
-{
-    return arena_path(attempt->arena, attempt->work->stage, "sanitizer-reports");
-}
-
 /* Runs a job on the stage, and reads what it has reported. */
 static bool run_job(Run *run, const char *what, Job job, GError **error)
 {
     const Attempt *attempt = run->specimen->attempt;
-    const char *logs = log_folder(attempt);
+    const char *logs = environment_reports(attempt);
     g_autoptr(GString) output = g_string_new(NULL);
     g_autoptr(GString) server_output = g_string_new(NULL);
     Service service;
-    job.env = environment_for_run(attempt, job.env, logs, run->mode == MODE_REPEATS);
+    job.env = environment_for_run(attempt, job.env, run->mode == MODE_REPEATS);
     job.timeout_ns = run->timeout_ns;
     job.read_output = keep_stderr;
     job.context = output;
@@ -129,6 +124,7 @@ static bool run_job(Run *run, const char *what, Job job, GError **error)
     }
     g_auto(JobResult) result = {0};
     if (!files_remove(logs, error) || !files_make_folder(logs, 0777, error) ||
+        !files_make_folder(environment_counters(attempt), 0777, error) ||
         !attempt_run(attempt, job, &result, error)) {
         return false;
     }

@@ -48,6 +48,7 @@ static void read_table(Arena *arena, const ElfFile *file, const ElfSection *tabl
         /* A sanitizer's own is weak. */
         symbols->has_own_malloc |= g_str_equal(name, "malloc") && elf_file_has_loader(file) &&
                                    GELF_ST_BIND(symbol.st_info) == STB_GLOBAL;
+        symbols->has_go_counters |= g_str_has_prefix(name, "internal/coverage/encodecounter.");
         symbols->has_rust |= g_str_equal(name, "rust_eh_personality");
         if (is_writable(file, &symbol)) {
             add_global(arena, symbols->globals, name);

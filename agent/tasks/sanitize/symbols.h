@@ -7,6 +7,7 @@ typedef struct {
     bool has_runtime; /* of a sanitizer */
     bool has_own_malloc;
     bool is_go;
+    bool has_go_counters;
     bool has_rust;
     unsigned clang_version; /* the major one, or 0 if clang compiled none of it */
     unsigned gcc_version;
