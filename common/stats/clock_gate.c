@@ -405,13 +405,16 @@ ClockFinding clock_gate_judge(const ClockEvidence *evidence)
     if (evidence->pairs == 0) {
         return finding(evidence->final ? CLOCK_MISMATCH : CLOCK_UNDECIDED, "No pair was measured.");
     }
+    if (evidence->run_length == RUN_LENGTH_UNKNOWN && evidence->baseline->by_harness) {
+        return clock_gate_judge_harness(evidence);
+    }
     const Shape shape = shape_of(evidence);
     if (evidence->run_length == RUN_LENGTH_UNKNOWN && has_fixed_duration(evidence, &shape)) {
-        return finding(CLOCK_FIXED_DURATION,
-                       "The benchmark runs for a fixed time (%s, varying by %.2f%% while its TPS "
-                       "varies by %.1f%%), so its gain is not checked against the agent's clock.",
-                       units_duration(shape.wall_ns).text, 100 * shape.wall_noise,
-                       100 * shape.tps_noise);
+        return finding(
+            CLOCK_FIXED_DURATION,
+            "The benchmark runs for a fixed time (%s, varying by %.2f%% while its figure "
+            "varies by %.1f%%), so its gain is not checked against the agent's clock.",
+            units_duration(shape.wall_ns).text, 100 * shape.wall_noise, 100 * shape.tps_noise);
     }
     ClockFinding result = judge_fixed_work(evidence, &shape);
     if (result.outcome != CLOCK_MISMATCH || evidence->run_length != RUN_LENGTH_UNKNOWN ||

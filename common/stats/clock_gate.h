@@ -12,6 +12,11 @@ typedef struct {
     double wall_ns; /* of the whole run, on our clock */
     double cpu_ns;  /* user and system; 0 if unknown */
     double waits;   /* voluntary context switches; 0 if unknown */
+
+    /* Of a harness that picks its own number of iterations: how long they took by its figures, for
+     * all results and for the goal's. 0 if it does not tell. */
+    bool by_harness;
+    double timed_ns, goal_timed_ns;
 } ClockRun;
 
 /* What ends a run of the benchmark. */
@@ -47,3 +52,6 @@ typedef struct {
 } ClockFinding;
 
 ClockFinding clock_gate_judge(const ClockEvidence *evidence);
+
+/* Its part for runs that are `by_harness`. It can refute a gain, but never confirms one. */
+ClockFinding clock_gate_judge_harness(const ClockEvidence *evidence);

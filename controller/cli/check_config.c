@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/text/number.h"
 #include "base/text/terminal.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
@@ -16,6 +17,7 @@
 #include "wire/masking.h"
 #include "wire/message.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -95,6 +97,20 @@ static void read_result(const Pb__Config *config, const Pb__MeasureResult *resul
                                      .line = g_strdup(readout->metric_line),
                                      .ambiguous = readout->ambiguous,
                                      .matches = readout->metric_matches};
+    measurement->unit = rate_unit_of(readout->unit, readout->unit_factor,
+                                     readout->lower_is_better ? "lower" : "higher");
+    Arena *arena = measurement->arena = arena_new();
+    measurement->figures = arena_vector(arena, sizeof(Reading));
+    for (size_t i = 1; i < run->n_readings; i++) {
+        const Pb__Reading *read = run->readings[i];
+        const Reading figure = {arena_text(arena, read->metric),
+                                arena_text(arena, read->unit),
+                                read->value,
+                                read->lower_is_better ? BETTER_LOWER : BETTER_HIGHER,
+                                read->is_result,
+                                .in_goal = read->in_goal};
+        g_array_append_val(measurement->figures, figure);
+    }
     if (config->behavior->digest != NULL) {
         measurement->digest = (Digest){.matches = readout->digest_matches,
                                        .hash = g_strdup(result->observed[0]->hash),
@@ -172,12 +188,56 @@ static void keep_first_lines(GString *text)
 static void readout_print_usage(const Pb__Config *config, const Measurement *measurement)
 {
     const Usage *usage = &measurement->usage;
-    terminal_printf(
-        "\nOne run took %s and gave %s TPS. The %s used %s of CPU time and %s of memory.",
-        units_duration(usage->wall_ns).text, units_number(measurement->reading.value).text,
-        config->benchmark->service != NULL ? "server" : "program",
-        units_duration(usage->user_ns + usage->system_ns).text,
-        units_bytes(usage->peak_memory_bytes).text);
+    terminal_printf("\nOne run took %s and gave %s. The %s used %s of CPU time and %s of memory.",
+                    units_duration(usage->wall_ns).text,
+                    rate_text(&measurement->unit, measurement->reading.value).text,
+                    config->benchmark->service != NULL ? "server" : "program",
+                    units_duration(usage->user_ns + usage->system_ns).text,
+                    units_bytes(usage->peak_memory_bytes).text);
+}
+
+/* Those that a goal could name, beside the benchmark's one figure and what any run has. */
+static json_t *readings_json(const Measurement *measurement)
+{
+    json_t *rows = json_array();
+    FOR_EACH_READING (figure, measurement->figures) {
+        const bool is_own = figure->in_goal && g_str_equal(figure->metric, METRIC_THROUGHPUT);
+        if (!is_own &&
+            (figure->is_result || figure->in_goal || goal_kind(figure->metric) == GOAL_LATENCY)) {
+            json_array_append_new(
+                rows, json_pack("{so so so ss sb}", "name", json_text(figure->metric), "value",
+                                json_figure(figure->value), "unit", json_text(figure->unit),
+                                "better", figure->better == BETTER_LOWER ? "lower" : "higher",
+                                "in_goal", figure->in_goal));
+        }
+    }
+    return rows;
+}
+
+static void print_readings(const Measurement *measurement)
+{
+    g_autoptr(json_t) rows = readings_json(measurement);
+    g_autoptr(Table) table = table_of("~Figure", ">Value", "Better", "In the goal");
+    FOR_EACH_ROW (row, rows) {
+        const double value = json_get_figure(row, "value");
+        const Unit unit = unit_fitting(json_get_text(row, "unit"), value);
+        table_add(table, json_get_text(row, "name"));
+        table_addf(table, "%s %s", units_number(value / (unit.scale ?: 1)).text,
+                   *unit.name != '\0' ? unit.name : json_get_text(row, "unit"));
+        table_add(table, json_get_text(row, "better"));
+        table_add(table, json_is_true(json_object_get(row, "in_goal")) ? "yes" : "");
+    }
+    if (json_array_size(rows) > 0) {
+        g_autoptr(GString) out = g_string_new("\n");
+        table_write_text(table, "", terminal_width(stdout), out);
+        terminal_print(out->str);
+    }
+}
+
+static double printed_value(const Reading *reading)
+{
+    const double number = number_read(reading->text, DECIMAL_UNKNOWN).value;
+    return isfinite(number) ? number : g_ascii_strtod(reading->text, NULL);
 }
 
 static json_t *readout_json(const Measurement *measurement)
@@ -187,25 +247,26 @@ static json_t *readout_json(const Measurement *measurement)
     json_t *metric =
         reading->text == NULL
             ? json_null()
-            : json_pack("{sf so so sb sI}", "value", reading->value, "text",
+            : json_pack("{so so so sb sI}", "value", json_figure(printed_value(reading)), "text",
                         json_text(reading->text), "line", json_text(reading->line), "ambiguous",
                         reading->ambiguous, "matches", (json_int_t)reading->matches);
     json_t *matched = digest->hash == NULL
                           ? json_null()
                           : json_pack("{sI ss so}", "matches", (json_int_t)digest->matches, "hash",
                                       digest->hash, "excerpt", json_text(digest->excerpt));
-    return json_pack("{so so}", "metric", metric, "digest", matched);
+    return json_pack("{so so so}", "metric", metric, "digest", matched, "readings",
+                     readings_json(measurement));
 }
 
 /* The metric and the digest. */
-static void readout_print(const Measurement *measurement)
+static void readout_print(const Pb__Config *config, const Measurement *measurement)
 {
     const Reading *reading = &measurement->reading;
     const Digest *digest = &measurement->digest;
-    if (reading->text == NULL) {
+    if (g_str_equal(config->benchmark->metric, METRIC_WALL)) {
         terminal_print("\nThe metric is wall time, which is not read from the output.\n");
-    } else {
-        terminal_printf("\nThe metric reads as %.12g, from the %s:\n  %s\n", reading->value,
+    } else if (reading->text != NULL) {
+        terminal_printf("\nThe metric reads as %.12g, from the %s:\n  %s\n", printed_value(reading),
                         reading->matches > 1 ? "last of several matches" : "only match",
                         reading->line);
     }
@@ -222,6 +283,7 @@ static void readout_print(const Measurement *measurement)
         terminal_printf("The digest has %s:\n  %s\n",
                         wording_count(digest->matches, "match", "matches").text, excerpt->str);
     }
+    print_readings(measurement);
 }
 
 /* A key's last word gives its unit, which a person reads in the value instead. */
@@ -314,7 +376,7 @@ static bool check(const ConfigFile *file, const char *output, bool run, bool as_
         readout_print_usage(file->config, &measurement);
     }
     if (run || output != NULL) {
-        readout_print(&measurement);
+        readout_print(file->config, &measurement);
     }
     return true;
 }

@@ -8,7 +8,7 @@
 #include "cli/options/decision_flags.h"
 #include "client/upload.h"
 #include "report/comparison/comparison.h"
-#include "run/benchmark/metric.h"
+#include "run/benchmark/preset.h"
 #include "wire/decision.h"
 
 #include <errno.h>
@@ -252,6 +252,9 @@ static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GEr
     for (char **command = commands; *command != NULL; command++) {
         if ((*command)[strspn(*command, " \t\n")] == '\0') {
             return error_set(error, ERROR_INPUT, "command %td is empty", command - commands + 1);
+        }
+        if (!preset_check_command(*command, error)) {
+            return false;
         }
         if (g_regex_match_simple("^\\S+\\.(csv|json|md)$", *command, G_REGEX_RAW, 0)) {
             return error_set(error, ERROR_INPUT,

@@ -50,6 +50,7 @@ bool series_begin_at(Series *series, const char *reference, unsigned fewest_pair
     decision.rule = RULE_PAIRED;
     decision.min_pairs = MIN(MAX(decision.min_pairs, fewest_pairs), decision.max_pairs);
     comparing_adapt_config(config, &decision);
+    config->benchmark->has_goal_only = config->benchmark->goal_only = true;
     return upload_session(series->client, series->file, reference, NULL, &series->identity, error);
 }
 

@@ -114,6 +114,14 @@ typedef struct {
     int awaited_hypothesis;
 } Openings;
 
+/* Where the goal's figure comes from. */
+typedef enum {
+    FIGURE_SPEED, /* a time or a rate, which shows on the clock */
+    FIGURE_OTHER, /* printed too, but a latency or a size */
+    FIGURE_MEMORY,
+    FIGURE_CPU, /* for each printed operation, if a faster run does more of them */
+} FigureKind;
+
 /* From the frozen config. */
 typedef struct {
     Decision decision;
@@ -124,6 +132,7 @@ typedef struct {
     bool has_tunings;
     bool has_service;
     bool metric_is_wall;
+    FigureKind figure;
     bool fresh_inputs; /* each pair has a seed of its own */
     RunLength run_length;
     uint64_t transactions;   /* 0 if unknown */

@@ -109,12 +109,28 @@ def test_redis_benchmark_counts_all_of_its_tests(server, tmp_path, flags):
     assert len(rates) == 2
     assert result["run"]["tps"] == pytest.approx(2 / (1 / rates[0] + 1 / rates[1]))
     assert result["benchmark"]["fixed_duration"] is False
+    assert set(latencies(result)) == {"p50", *([] if flags == "-q" else ["latency", "p95", "p99"])}
+
+
+def test_redis_benchmark_with_threads_is_refused(server):
+    server.configure(f"{REDIS_LOAD} --threads 2")
+    assert "every 250 ms" in server.perfctl("check-config", status=2).stderr
+    server.write("load.sh", f"{REDIS_LOAD.replace('{port}', '$1')} --threads 2\n")
+    server.commit()
+    assert "every 250 ms" in failure_of(server, "sh load.sh {port}")
+
+
+def latencies(result):
+    return {each["name"]: each["value"] for each in result["output"]["readings"]
+            if re.fullmatch(r"latency|p\d+", each["name"])}
 
 
 def test_wrk(server, tmp_path):
     result, output = read_and_kept(server, tmp_path, f"{WRK_LOAD} --latency", "wrk")
     assert f"Requests/sec: {result['run']['tps']:9.2f}" in output
     assert result["benchmark"]["fixed_duration"] is True
+    assert set(latencies(result)) == {"latency", "p50", "p99"}
+    assert latencies(result)["p99"] >= latencies(result)["p50"] > 1e6
 
 
 @pytest.fixture(scope="module")

@@ -91,3 +91,38 @@ def test_history_knows_that_a_longer_time_is_slower(project):
     tracked = project.perfctl("track", "--pairs", "8", good, slow).stdout
     assert "-50.0%" in tracked and "1,800 us" in tracked
     assert project.json("bisect", good, last)["commit"] == slow
+
+
+def test_a_latency_can_be_the_goal(project):
+    prints(project, "rate 900/s, p99: 12 ms", [r"metric: 'rate (\d+)'", "goal: p99"])
+    project.edit_patch("1-busier", "figures", "900/s, p99: 12", "1800/s, p99: 24")
+    project.edit_patch("2-steadier", "figures", "12 ms", "3000 us")
+    session = project.start("--target-gain", "50%", status=0)
+    assert outcomes(session) == {"1-busier": ("rejected", "slower"),
+                                 "2-steadier": ("accepted", "faster")}
+    assert "12.0 ms -> 3.00 ms" in project.git("log", "--format=%s", session["branch"])
+
+
+def test_memory_can_be_the_goal(project):
+    project.write("bench.sh", "dd if=/dev/zero of=/dev/null bs=24M count=1\nsleep 0.1\n"
+                  "echo answer 42; echo Average TPS: 10\n")
+    project.write("perfctl.yaml", CONFIG.format("goal: memory"))
+    project.commit()
+    project.edit_patch("lean", "bench.sh", "24M", "8M")
+    session = project.start("--target-gain", "50%", status=0)
+    assert outcomes(session) == {"lean": ("accepted", "faster")}
+    assert (session["goal"], session["unit"]) == ("memory", "MB")
+    assert 24e6 < 1 / session["baseline_tps"] < 40e6
+
+
+def test_cpu_time_counts_for_each_operation_of_a_harness():
+    work = "i=0; while [ $i -lt 3000 ]; do i=$((i+1)); done; echo BenchmarkX 1 {} ns/op"
+    compared = run(BIN / "perfctl", "compare", work.format(1000), work.format(10), "--metric", "go",
+                   "--goal", "cpu", "--json")
+    assert json.loads(compared.stdout)["gain_pct"] > 1000
+
+
+def test_a_history_outlives_a_result_that_is_not_its_goal(project):
+    first = prints(project, SUITE, ["metric: go", "goal: BenchmarkFind"])
+    project.write("figures", "BenchmarkFind-2 \t 9\t 200 ns/op\n")
+    assert "+100.0%" in project.perfctl("track", "--pairs", "8", first, project.commit()).stdout

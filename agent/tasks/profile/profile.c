@@ -144,6 +144,9 @@ static bool run(Attempt *attempt, GError **error)
             return false;
         }
     }
+    if (!narrowing_apply(attempt, profiling.notes, error)) {
+        return false;
+    }
     if (task->measured != NULL && !run_plainly(attempt, &profiling.plain, error)) {
         return false;
     }

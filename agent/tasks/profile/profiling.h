@@ -32,6 +32,10 @@ Entry *profiling_find(const Profiling *profiling, const CaptureKind *kind);
 /* The job that runs `benchmark.trace_run` with `program` as its {binary}. */
 Job profiling_job(const Attempt *attempt, const RunFolder *run, const char *program);
 
+/* With a goal that is only a part of a suite, gives the attempt a `benchmark.trace_run` that runs
+ * that part, unless the user gave one. Adds a note if it cannot. */
+bool narrowing_apply(Attempt *attempt, GPtrArray *notes, GError **error);
+
 /* The two ways to fill an entry's views: by a capture of each start of the measurement build,
  * whose failure goes into the entry, and by a recording of the trace build, whose failure is the
  * task's. */

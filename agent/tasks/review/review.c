@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/text/text.h"
+#include "run/benchmark/preset.h"
 #include "workspace/cache.h"
 #include "workspace/changes.h"
 
@@ -88,16 +89,38 @@ static bool may_change_commands(const GPtrArray *changed)
     return false;
 }
 
+static bool definitions_differ(const Preset *harness, const char *before, const char *after)
+{
+    const char *const paths[REVIEW_SIDES] = {before, after};
+    char *found[REVIEW_SIDES];
+    for (ReviewSide side = 0; side < REVIEW_SIDES; side++) {
+        g_autoptr(GBytes) content = review_read(paths[side]);
+        const char *text = content != NULL ? g_bytes_get_data(content, NULL) : NULL;
+        g_auto(GStrv) parts = text_find_all(harness->definition ?: "(*FAIL)", span_of(text ?: ""));
+        found[side] = g_strjoinv("\n", parts);
+    }
+    const bool differ = !g_str_equal(found[REVIEW_BEFORE], found[REVIEW_AFTER]);
+    g_free(found[REVIEW_BEFORE]);
+    g_free(found[REVIEW_AFTER]);
+    return differ;
+}
+
 static char *find_printer(const Attempt *attempt, const char *const sources[REVIEW_SIDES],
                           const GPtrArray *changed)
 {
     const Pb__Readout *readout = attempt->task->review->readout;
-    for (guint i = 0; readout != NULL && i < changed->len; i++) {
-        for (ReviewSide side = 0; side < REVIEW_SIDES; side++) {
-            if (printer_is_file(readout,
-                                arena_path(attempt->arena, sources[side], changed->pdata[i]))) {
-                return changed->pdata[i];
-            }
+    if (readout == NULL) {
+        return NULL;
+    }
+    const Preset *harness = preset_find(attempt->config->benchmark->metric)
+                                ?: preset_recognize(readout->metric_line ?: "");
+    for (guint i = 0; i < changed->len; i++) {
+        const char *before = arena_path(attempt->arena, sources[REVIEW_BEFORE], changed->pdata[i]);
+        const char *after = arena_path(attempt->arena, sources[REVIEW_AFTER], changed->pdata[i]);
+        if (harness != NULL && harness->is_suite
+                ? definitions_differ(harness, before, after)
+                : printer_is_file(readout, before) || printer_is_file(readout, after)) {
+            return changed->pdata[i];
         }
     }
     return NULL;

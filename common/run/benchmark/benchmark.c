@@ -16,6 +16,7 @@ struct Benchmark {
     Runner *runner;
     Figures *figures;
     const char *goal;
+    bool fixed_duration, goal_only;
     GRegex *digest;
     HostWatch *watch; /* made by the first run, which tells the CPUs */
 };
@@ -45,6 +46,17 @@ static void add_usage_readings(Measurement *measurement)
     g_array_append_vals(measurement->figures, all, G_N_ELEMENTS(all));
 }
 
+static void add_timed_readings(const Measurement *measurement, GArray *readings)
+{
+    Reading sums[] = {{"timed", "ns", .better = BETTER_LOWER},
+                      {"goal_timed", "ns", .better = BETTER_LOWER}};
+    FOR_EACH_READING (figure, measurement->figures) {
+        sums[0].value += figure->timed_ns;
+        sums[1].value += figure->in_goal ? figure->timed_ns : 0;
+    }
+    g_array_append_vals(readings, sums, G_N_ELEMENTS(sums));
+}
+
 GArray *measurement_readings(const Measurement *measurement)
 {
     GArray *readings = g_array_new(false, false, sizeof(Reading));
@@ -53,6 +65,9 @@ GArray *measurement_readings(const Measurement *measurement)
         if (!figure->in_goal || !g_str_equal(figure->metric, measurement->reading.metric)) {
             g_array_append_val(readings, *figure);
         }
+    }
+    if (figures_are_by_harness(measurement->benchmark->figures)) {
+        add_timed_readings(measurement, readings);
     }
     return readings;
 }
@@ -71,7 +86,7 @@ static void set_goal(Measurement *measurement)
     *goal = (Reading){is_own ? METRIC_THROUGHPUT : "goal", "1/s",
                       goal_rate(measurement->figures, &measurement->unit) / scale, .in_goal = true};
     measurement->unit.factor *= *measurement->unit.name != '\0' ? scale : 1;
-    if (is_own) {
+    if (preset == NULL || !preset->is_suite) {
         goal->text = g_strdup(own->text);
         goal->line = g_strdup(own->line);
         goal->ambiguous = own->ambiguous;
@@ -82,9 +97,9 @@ static void set_goal(Measurement *measurement)
 char *measurement_align(Measurement *measurement, const Measurement *baseline)
 {
     const Preset *preset = figures_preset(measurement->benchmark->figures);
-    const bool by_order = preset == NULL || preset->names_commands;
-    char *problem =
-        goal_align(measurement->figures, baseline->figures, measurement->arena, by_order);
+    const Alignment how = {.by_order = preset == NULL || preset->names_commands,
+                           .goal_only = measurement->benchmark->goal_only};
+    char *problem = goal_align(measurement->figures, baseline->figures, measurement->arena, how);
     if (problem == NULL) {
         set_goal(measurement);
     }
@@ -103,9 +118,14 @@ void measurement_clear(Measurement *measurement)
 BenchmarkSpec benchmark_spec_of(const Pb__Benchmark *given, const char *digest)
 {
     static const Better directions[] = {[false] = BETTER_HIGHER, [true] = BETTER_LOWER};
-    return (BenchmarkSpec){given->metric, digest, given->transactions, given->goal,
+    return (BenchmarkSpec){given->metric,
+                           digest,
+                           given->transactions,
+                           given->goal,
                            given->has_lower_is_better ? &directions[!!given->lower_is_better]
-                                                      : NULL};
+                                                      : NULL,
+                           given->fixed_duration,
+                           given->goal_only};
 }
 
 Benchmark *benchmark_new(Runner *runner, const BenchmarkSpec *spec, GError **error)
@@ -116,7 +136,9 @@ Benchmark *benchmark_new(Runner *runner, const BenchmarkSpec *spec, GError **err
         .arena = arena,
         .runner = runner,
         .figures = figures_new(arena, spec->metric, spec->better, spec->transactions, error),
-        .goal = arena_text(arena, spec->goal)};
+        .goal = arena_text(arena, spec->goal),
+        .fixed_duration = spec->fixed_duration,
+        .goal_only = spec->goal_only};
     if (benchmark->figures == NULL ||
         (spec->digest != NULL &&
          (benchmark->digest = pattern_for_digest(spec->digest, error)) == NULL)) {
@@ -171,6 +193,33 @@ static bool finish_scans(const Readers *readers, Measurement *measurement, GErro
     return scanned;
 }
 
+/* Where a faster run does more work, its CPU time counts for each operation: the share of a CPU
+ * that the run kept busy, over its rate. */
+static char *mark_goal(Measurement *measurement)
+{
+    const Benchmark *benchmark = measurement->benchmark;
+    GArray *figures = measurement->figures;
+    if (goal_kind(benchmark->goal) != GOAL_CPU ||
+        !(benchmark->fixed_duration || figures_are_by_harness(benchmark->figures))) {
+        return goal_mark(benchmark->goal, figures);
+    }
+    char *problem = goal_mark(NULL, figures);
+    if (problem != NULL) {
+        return problem;
+    }
+    const Usage *usage = &measurement->usage;
+    const double busy = (double)MAX(usage->user_ns + usage->system_ns, 1) / (double)usage->wall_ns;
+    RateUnit unit;
+    const Reading each = {"cpu per operation", "ns/op",
+                          busy * NS_PER_SECOND / goal_rate(figures, &unit), .better = BETTER_LOWER,
+                          .in_goal = true};
+    FOR_EACH_READING (figure, figures) {
+        figure->in_goal = false;
+    }
+    g_array_append_val(figures, each);
+    return NULL;
+}
+
 /* Reads the figures and the digest. Returns why the run failed, or NULL. */
 static char *read_results(const Readers *readers, const Job *job, const JobResult *result,
                           Measurement *measurement)
@@ -188,7 +237,7 @@ static char *read_results(const Readers *readers, const Job *job, const JobResul
         return problem;
     }
     add_usage_readings(measurement);
-    problem = goal_mark(measurement->benchmark->goal, measurement->figures);
+    problem = mark_goal(measurement);
     if (problem == NULL) {
         set_goal(measurement);
     }

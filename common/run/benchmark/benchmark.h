@@ -15,6 +15,8 @@ typedef struct {
     uint64_t transactions; /* per run, for METRIC_WALL; 0 counts as 1 */
     const char *goal;      /* as for goal_mark, or NULL */
     const Better *better;  /* for a pattern; NULL leaves it to the unit */
+    bool fixed_duration;   /* a faster run is known to do more work */
+    bool goal_only;        /* a result that is not the goal may be missing */
 } BenchmarkSpec;
 
 /* Borrows from both. */

@@ -25,6 +25,7 @@ struct Figures {
     Arena *arena;
     const char *metric;
     const Preset *preset;
+    const Preset *printer; /* the one that knows the line which the pattern matched first */
     GRegex *pattern, *p99; /* NULL for METRIC_WALL and for a preset */
     const Better *better;
     uint64_t transactions;
@@ -68,6 +69,12 @@ Figures *figures_new(Arena *arena, const char *metric, const Better *better, uin
 const Preset *figures_preset(const Figures *figures)
 {
     return figures->preset;
+}
+
+bool figures_are_by_harness(const Figures *figures)
+{
+    const Preset *preset = figures->preset ?: figures->printer;
+    return preset != NULL && preset->is_suite;
 }
 
 double figures_rate_scale(const Figures *figures)
@@ -140,9 +147,25 @@ static void name_figure(Reading *reading)
     }
     reading->metric = g_str_equal(reading->unit, "1/s") && is_rate ? METRIC_THROUGHPUT
                       : is_rate                                    ? "rate"
-                      : text_matches("^ns\\b", reading->unit)      ? "time"
+                      : unit_is_time(reading->unit)                ? "time"
                       : text_matches("^bytes\\b", reading->unit)   ? "size"
                                                                    : "cost";
+}
+
+static double timed_in_line(const FigureReader *reader, const char *line)
+{
+    Figures *figures = reader->figures;
+    if (figures->last_text->len == 0) {
+        figures->printer = preset_recognize(line);
+    }
+    if (!figures_are_by_harness(figures)) {
+        return 0;
+    }
+    GArray *readings = arena_vector(reader->arena, sizeof(Reading));
+    PresetReader *harness = preset_reader_new(reader->arena, figures->printer);
+    preset_reader_read(harness, STREAM_OUT, line, strlen(line));
+    preset_reader_finish(harness, readings);
+    return readings->len > 0 ? g_array_index(readings, Reading, 0).timed_ns : 0;
 }
 
 static char *finish_pattern(FigureReader *reader, GArray *readings)
@@ -161,6 +184,7 @@ static char *finish_pattern(FigureReader *reader, GArray *readings)
                                figures->metric);
     }
     reading.is_result = true;
+    reading.timed_ns = timed_in_line(reader, reading.line);
     reading.better = figures->better != NULL ? *figures->better : reading.better;
     name_figure(&reading);
     g_array_append_val(readings, reading);
@@ -215,8 +239,7 @@ static char *finish_preset(FigureReader *reader, const Job *job, const Usage *us
     read_report_file(reader, job, usage);
     const char *failure = preset_reader_finish(reader->preset, readings);
     if (failure != NULL) {
-        return g_strdup_printf("had %s that failed, so its speed does not count: %s",
-                               preset->is_suite ? "a benchmark" : "requests", failure);
+        return g_strdup(failure);
     }
     if (!readings_have_result(readings)) {
         return g_strdup_printf("printed no %s as %s does%s%s",

@@ -12,6 +12,9 @@ Figures *figures_new(Arena *arena, const char *metric, const Better *better, uin
 /* NULL unless the metric names one. */
 const Preset *figures_preset(const Figures *figures);
 
+/* Whether they come from a harness, also by way of a pattern. Known once a run is read. */
+bool figures_are_by_harness(const Figures *figures);
+
 /* For a rate, the unit that the pattern spells out, such as MB/s, in its base unit. Else 1. */
 double figures_rate_scale(const Figures *figures);
 

@@ -120,8 +120,7 @@ char *goal_mark(const char *goal, GArray *readings)
 /* For a cost: the rate of one that is 1 in its base unit. */
 static double cost_factor(const Reading *reading)
 {
-    return strcspn(reading->unit, "/") == 2 && g_str_has_prefix(reading->unit, "ns") ? NS_PER_SECOND
-                                                                                     : 1;
+    return unit_is_time(reading->unit) ? NS_PER_SECOND : 1;
 }
 
 static RateUnit unit_of(const Reading *reading, double rate)
@@ -186,7 +185,18 @@ static char *mismatch(const Reading *own, const Reading *theirs)
     return theirs->in_goal && !(own->value > 0) ? too_small(own) : NULL;
 }
 
-char *goal_align(GArray *readings, const GArray *baseline, Arena *arena, bool by_order)
+/* A line that the program adds would move the median of a harness's repeats. */
+static char *miscount(const Reading *own, const Reading *theirs, Alignment how)
+{
+    return how.by_order || how.goal_only || own->timed_ns + theirs->timed_ns == 0 ||
+                   own->matches == theirs->matches
+               ? NULL
+               : g_strdup_printf("gives %" G_GUINT64_FORMAT " figures for %s, where the baseline "
+                                 "gives %" G_GUINT64_FORMAT,
+                                 own->matches, own->metric, theirs->matches);
+}
+
+char *goal_align(GArray *readings, const GArray *baseline, Arena *arena, Alignment how)
 {
     FOR_EACH_READING (reading, readings) {
         reading->in_goal = false;
@@ -194,16 +204,15 @@ char *goal_align(GArray *readings, const GArray *baseline, Arena *arena, bool by
     for (guint i = 0; i < baseline->len; i++) {
         const Reading *theirs = &g_array_index(baseline, Reading, i);
         Reading *same_place = i < readings->len ? &g_array_index(readings, Reading, i) : NULL;
-        if (by_order && theirs->is_result && same_place != NULL && same_place->is_result) {
+        if (how.by_order && theirs->is_result && same_place != NULL && same_place->is_result) {
             same_place->metric = arena_text(arena, theirs->metric);
         }
         Reading *own = find_like(readings, theirs);
-        /* A guard must not be escaped by silence. */
-        if (own == NULL && !theirs->is_result && !theirs->in_goal &&
-            !g_str_equal(theirs->metric, "p99")) {
+        const bool is_guarded = theirs->is_result || g_str_equal(theirs->metric, "p99");
+        if (!theirs->in_goal && (!is_guarded || how.goal_only)) {
             continue;
         }
-        char *problem = mismatch(own, theirs);
+        char *problem = mismatch(own, theirs) ?: miscount(own, theirs, how);
         if (problem != NULL) {
             return problem;
         }

@@ -30,7 +30,11 @@ char *goal_mark(const char *goal, GArray *readings);
  * inverse for any other cost. `unit` gets the way back. */
 double goal_rate(const GArray *readings, RateUnit *unit);
 
+typedef struct {
+    bool by_order;  /* results take the names of the baseline's */
+    bool goal_only; /* others may be missing */
+} Alignment;
+
 /* Makes a run's goal consist of what the baseline's does, so that a result that it adds counts for
- * nothing. With `by_order`, its results take the names of the baseline's. Returns why the two
- * cannot be compared, to follow "the benchmark", or NULL. */
-char *goal_align(GArray *readings, const GArray *baseline, Arena *arena, bool by_order);
+ * nothing. Returns why the two cannot be compared, to follow "the benchmark", or NULL. */
+char *goal_align(GArray *readings, const GArray *baseline, Arena *arena, Alignment how);

@@ -30,6 +30,7 @@ typedef struct {
 
     /* Of one that the benchmark printed: */
     Unit printed;
+    double timed_ns;  /* what a harness's iterations took at this cost; 0 if it does not tell */
     bool ambiguous;   /* like 14,233 or 14.233, which other locales read the other way */
     char *text;       /* the number as printed: "13,967,756.30"; NULL for METRIC_WALL */
     char *line;       /* the line that it stood in, printable; NULL for METRIC_WALL */

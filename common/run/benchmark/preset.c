@@ -27,6 +27,7 @@ static const Preset *const presets[] = {
 struct PresetReader {
     const Preset *preset;
     Report *report;
+    bool is_unsound;
     GString *output[STREAM_COUNT]; /* from the first line that is not read yet */
     PlainState plain[STREAM_COUNT];
 };
@@ -76,6 +77,34 @@ bool preset_tells_duration(const Preset *preset, const char *line, bool *is_fixe
     return *is_fixed != holds(line, preset->fixed_work);
 }
 
+bool preset_check_command(const char *line, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(presets); i++) {
+        if (holds(line, presets[i]->unsound)) {
+            return error_set(error, ERROR_INPUT, "%s", presets[i]->why_unsound);
+        }
+    }
+    return true;
+}
+
+char *preset_narrow(const Preset *preset, const char *line, const GPtrArray *names)
+{
+    if (!holds(line, preset->filter_place)) {
+        return NULL;
+    }
+    g_autoptr(GRegex) old = g_regex_new(preset->old_filter ?: "(*FAIL)", G_REGEX_RAW, 0, NULL);
+    g_autofree char *bare = g_regex_replace_literal(old, line, -1, 0, "", 0, NULL);
+    g_autoptr(GRegex) place = g_regex_new(preset->filter_place, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int start = 0;
+    int end = 0;
+    if (!g_regex_match(place, bare, 0, &match) || !g_match_info_fetch_pos(match, 0, &start, &end)) {
+        return NULL;
+    }
+    g_autofree char *filter = preset->filter(names);
+    return g_strdup_printf("%.*s %s%s", start, bare, filter, bare + end);
+}
+
 PresetReader *preset_reader_new(Arena *arena, const Preset *preset)
 {
     return arena_value(
@@ -91,6 +120,7 @@ static void read_part(PresetReader *reader, GString *output, size_t length)
     }
     output->str[length] = '\0';
     reader->preset->read(reader->report, output->str);
+    reader->is_unsound |= holds(output->str, reader->preset->unsound);
     if (reader->preset->failure != NULL) {
         g_autofree char *pattern = g_strdup_printf("^.*?(?:%s).*", reader->preset->failure);
         FOR_EACH_MATCH (line, reader->report, pattern, output->str) {
@@ -114,5 +144,13 @@ const char *preset_reader_finish(PresetReader *reader, GArray *readings)
 {
     read_part(reader, reader->output[STREAM_ERR], reader->output[STREAM_ERR]->len);
     read_part(reader, reader->output[STREAM_OUT], reader->output[STREAM_OUT]->len);
-    return report_finish(reader->report, readings);
+    const char *failure = report_finish(reader->report, readings);
+    Arena *arena = report_arena(reader->report);
+    if (reader->is_unsound) {
+        return arena_printf(arena, "gave no true figure: %s", reader->preset->why_unsound);
+    }
+    return failure == NULL
+               ? NULL
+               : arena_printf(arena, "had %s that failed, so its speed does not count: %s",
+                              reader->preset->is_suite ? "a result" : "requests", failure);
 }

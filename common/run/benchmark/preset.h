@@ -22,6 +22,17 @@ typedef struct {
     /* Patterns for the command. */
     const char *fixed_work, *fixed_duration;
     const char *report_file; /* its group is a file that gets the report */
+
+    /* A pattern for a command or an output whose figures are wrong, and why they are. */
+    const char *unsound, *why_unsound;
+
+    /* To run only some results: `filter` gives the arguments for their names, which replace the
+     * first match of `filter_place` in the command. Any match of `old_filter` goes first. */
+    char *(*filter)(const GPtrArray *names);
+    const char *filter_place, *old_filter;
+
+    /* A pattern for the parts of a source file that say what is timed, or that print as it does. */
+    const char *definition;
 } Preset;
 
 /* NULL if no preset has that name, in any case. */
@@ -37,6 +48,12 @@ const Preset *preset_recognize(const char *output);
  * requests. Returns false if the line does not tell. */
 bool preset_tells_duration(const Preset *preset, const char *line, bool *is_fixed);
 
+/* Fails with ERROR_INPUT if it starts any of the tools in a way that gives wrong figures. */
+bool preset_check_command(const char *line, GError **error);
+
+/* A command that should run only the results with these names; NULL if there is no telling. */
+char *preset_narrow(const Preset *preset, const char *line, const GPtrArray *names);
+
 /* Reads one run's output. */
 typedef struct PresetReader PresetReader;
 PresetReader *preset_reader_new(Arena *arena, const Preset *preset);
@@ -44,5 +61,5 @@ PresetReader *preset_reader_new(Arena *arena, const Preset *preset);
 void preset_reader_read(PresetReader *reader, Stream stream, const char *data, size_t length);
 
 /* Appends Readings, whose names and texts are the arena's: a suite's results, or the "throughput"
- * and any latencies. Returns the first line that tells of a failure, or NULL. */
+ * and any latencies. Returns why the run does not count, to follow "the benchmark", or NULL. */
 const char *preset_reader_finish(PresetReader *reader, GArray *readings);

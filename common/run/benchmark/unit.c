@@ -215,7 +215,7 @@ Unit unit_fitting(const char *base, double value)
     static const char *const sizes[] = {"B", "kB", "MB", "GB"};
     const char *rest = base + strcspn(base, "/");
     const size_t step = (size_t)CLAMP(floor(log10(fmax(value, 1)) / 3), 0, 3);
-    const bool is_time = span_equals((Span){base, rest}, span_of("ns"));
+    const bool is_time = unit_is_time(base);
     if (!is_time && !g_str_has_prefix(base, "bytes")) {
         return (Unit){0};
     }
@@ -241,4 +241,14 @@ bool units_agree(const Unit *a, const Unit *b)
     return *a->name == '\0' || *b->name == '\0' ||
            !(g_str_equal(stem_a, stem_b) || g_str_equal(stem_a, b->name) ||
              g_str_equal(a->name, stem_b));
+}
+
+bool unit_is_time(const char *base)
+{
+    return g_str_equal(base, "ns") || g_str_has_prefix(base, "ns/");
+}
+
+bool unit_tells_speed(const char *base)
+{
+    return unit_is_time(base) || g_str_has_suffix(base, "/s");
 }

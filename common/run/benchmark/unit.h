@@ -33,3 +33,9 @@ Unit unit_fitting(const char *base, double value);
 
 /* Whether figures in these two can be compared, once each is in its base. */
 bool units_agree(const Unit *a, const Unit *b);
+
+/* Whether a base unit is a time, or a time for each of something. */
+bool unit_is_time(const char *base);
+
+/* That, or a rate. */
+bool unit_tells_speed(const char *base);

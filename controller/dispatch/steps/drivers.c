@@ -5,7 +5,7 @@
 #include "dispatch/steps/turn.h"
 #include "loop/session.h"
 #include "proto/config.pb-c.h"
-#include "run/benchmark/metric.h"
+#include "run/benchmark/goal.h"
 #include "store/session/state.h"
 #include "wire/decision.h"
 
@@ -17,6 +17,19 @@ static RunLength run_length(const Pb__Benchmark *benchmark)
         return RUN_LENGTH_UNKNOWN;
     }
     return benchmark->fixed_duration ? RUN_LENGTH_FIXED_DURATION : RUN_LENGTH_FIXED_WORK;
+}
+
+static FigureKind figure_kind(const Pb__Benchmark *benchmark, const RateUnit *unit)
+{
+    static const FigureKind kinds[] = {[GOAL_RESULTS] = FIGURE_SPEED,
+                                       [GOAL_LATENCY] = FIGURE_OTHER,
+                                       [GOAL_MEMORY] = FIGURE_MEMORY,
+                                       [GOAL_CPU] = FIGURE_CPU};
+    const FigureKind kind = kinds[goal_kind(benchmark->goal)];
+    return kind == FIGURE_SPEED && *unit->name != '\0' &&
+                   !unit_tells_speed(unit_read(unit->name).base)
+               ? FIGURE_OTHER
+               : kind;
 }
 
 static Rules rules_from_config(const Pb__Config *config)
@@ -70,6 +83,7 @@ static Session *load(const Services *services, const char *id, const SessionSetu
         return NULL;
     }
     session->rules = rules_from_config((*setup)->config);
+    session->rules.figure = figure_kind((*setup)->config->benchmark, &session->unit);
     return g_steal_pointer(&session);
 }
 

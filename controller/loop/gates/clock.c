@@ -27,7 +27,7 @@ static ClockEvidence gather(const Session *session)
 }
 
 /* The figure then rests on the code that prints it, so that must stay as it is. */
-static Finding judge_without_clock(const Trial *trial, const char *explanation)
+static Finding judge_without_clock(const Trial *trial, const char *explanation, const char *note)
 {
     Arena *arena = trial->session->arena;
     const Work *work = &trial->candidate->work[PURPOSE_REVIEW];
@@ -36,21 +36,26 @@ static Finding judge_without_clock(const Trial *trial, const char *explanation)
     }
     if (work->review != NULL && work->review->printer != NULL) {
         g_autofree char *file = text_one_line(work->review->printer);
+        const bool by_harness = gather(trial->session).baseline->by_harness;
         return HELD(REASON_CLOCK_MISMATCH,
                     arena_printf(arena,
-                                 "It changes %s, which prints the figure, and the agent's clock "
-                                 "cannot check the figure of a run of fixed duration.",
-                                 file));
+                                 "It changes %s, which %s, and the agent's clock cannot vouch for "
+                                 "the figure. %s",
+                                 file, by_harness ? "says what is timed" : "prints the figure",
+                                 explanation));
     }
     Finding finding = SKIPPED(explanation);
-    finding.note = "The benchmark runs for a fixed duration, so gains are exempt from the check "
-                   "against the agent's own clock.";
+    finding.note = note;
     return finding;
 }
 
 static Finding judge(Trial *trial)
 {
     const Session *session = trial->session;
+    const FigureKind figure = session->rules.figure;
+    if (figure == FIGURE_MEMORY) {
+        return SKIPPED("The figure is the agent's own measurement.");
+    }
     if (session->rules.metric_is_wall) {
         return SKIPPED("The figure is the agent's own clock.");
     }
@@ -58,6 +63,14 @@ static Finding judge(Trial *trial)
         return NOT_REACHED;
     }
     const ClockEvidence evidence = gather(session);
+    if (figure == FIGURE_CPU && evidence.run_length != RUN_LENGTH_FIXED_DURATION &&
+        !evidence.baseline->by_harness) {
+        return SKIPPED("The figure is the agent's own measurement.");
+    }
+    if (figure != FIGURE_SPEED) {
+        trial->fixed_duration = evidence.run_length == RUN_LENGTH_FIXED_DURATION;
+        return judge_without_clock(trial, "The length of a run says nothing of this goal.", NULL);
+    }
     const ClockFinding clock = clock_gate_judge(&evidence);
     if (clock.outcome == CLOCK_UNDECIDED) {
         const size_t room = session->rules.decision.max_pairs - evidence.pairs;
@@ -71,7 +84,11 @@ static Finding judge(Trial *trial)
     }
     trial->fixed_duration = clock.outcome == CLOCK_FIXED_DURATION;
     if (trial->fixed_duration) {
-        return judge_without_clock(trial, explanation);
+        return judge_without_clock(trial, explanation,
+                                   evidence.baseline->by_harness
+                                       ? NULL
+                                       : "The benchmark runs for a fixed duration, so gains are "
+                                         "exempt from the check against the agent's own clock.");
     }
     Finding finding = PASSED(explanation);
     if (clock.in_part) {

@@ -169,6 +169,8 @@ static void read_goal(Setting section, Pb__Benchmark *benchmark)
     const Setting goal = setting_child(section, "goal");
     const Setting better = setting_child(section, "better");
     g_autoptr(GError) cause = NULL;
+    preset_check_command(benchmark->run ?: "", &cause);
+    setting_take_error(setting_child(section, "run"), &cause);
     benchmark->goal = setting_text(goal);
     goal_check(benchmark->goal, benchmark->metric, &cause);
     setting_take_error(goal, &cause);

@@ -6,6 +6,7 @@
 #include "base/text/units.h"
 #include "capture/kind.h"
 #include "loop/names.h"
+#include "run/benchmark/goal.h"
 #include "run/benchmark/metric.h"
 #include "wire/decision.h"
 
@@ -119,7 +120,7 @@ static char *read_extra_kind(Setting item)
     return arena_text(setting_arena(item), kind->name);
 }
 
-static Pb__Trace *read_trace(Setting section)
+static Pb__Trace *read_trace(Setting section, const Pb__Benchmark *benchmark)
 {
     Pb__Trace *trace = arena_value(setting_arena(section), Pb__Trace, PB__TRACE__INIT);
     trace->min_time_ns = setting_quantity(setting_child(section, "min_time"), units_parse_duration,
@@ -127,6 +128,9 @@ static Pb__Trace *read_trace(Setting section)
     trace->max_bytes = setting_quantity(setting_child(section, "max_size"), units_parse_bytes, 1,
                                         DEFAULT_TRACE_MAX_BYTES);
     trace->also = setting_list(setting_child(section, "also"), read_extra_kind, &trace->n_also);
+    if (setting_child(section, "also").value == NULL && goal_kind(benchmark->goal) == GOAL_MEMORY) {
+        trace->also[trace->n_also++] = "memory";
+    }
     return trace;
 }
 
@@ -300,7 +304,7 @@ void config_sections_read(Setting top)
     config->unprotect =
         setting_list(setting_child(top, "unprotect"), setting_path, &config->n_unprotect);
     config_sections_read_categories(top);
-    config->trace = read_trace(setting_child(top, "trace"));
+    config->trace = read_trace(setting_child(top, "trace"), config->benchmark);
     config->decision = read_decision(setting_child(top, "decision"));
     const Setting hypotheses = setting_child(top, "hypotheses");
     config->patches = setting_path(setting_child(hypotheses, "patches"));

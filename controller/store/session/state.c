@@ -19,7 +19,10 @@ static Work *work_of(Session *session, const Revision *revision, const Rows *row
 
 #define RUN_OF(row, side)                                                                          \
     ((ClockRun){rows_real(row, side "_tps"), rows_real(row, side "_wall_ns"),                      \
-                rows_real(row, side "_cpu_ns"), rows_real(row, side "_waits")})
+                rows_real(row, side "_cpu_ns"), rows_real(row, side "_waits"),                     \
+                rows_text(row, side "_timed_ns") != NULL,                                          \
+                fmax(rows_real(row, side "_timed_ns"), 0),                                         \
+                fmax(rows_real(row, side "_goal_timed_ns"), 0)})
 
 /* The best revision's own trial serves as a yardstick only on the host where it was measured. */
 static void load_runs(Txn *txn, Session *session, const Revision *revision)

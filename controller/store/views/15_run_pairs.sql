@@ -6,7 +6,15 @@ SELECT t.session, t.revision, t.purpose, t.workload, t.id AS task, b.round, b.pa
        b.tps AS baseline_tps, b.wall_ns AS baseline_wall_ns,
        b.user_ns + b.system_ns AS baseline_cpu_ns, b.voluntary_switches AS baseline_waits,
        c.tps AS candidate_tps, c.wall_ns AS candidate_wall_ns,
-       c.user_ns + c.system_ns AS candidate_cpu_ns, c.voluntary_switches AS candidate_waits
+       c.user_ns + c.system_ns AS candidate_cpu_ns, c.voluntary_switches AS candidate_waits,
+       (SELECT max(value) FROM reading WHERE (task, run, metric) = (t.id, b.sequence, 'timed'))
+           AS baseline_timed_ns,
+       (SELECT max(value) FROM reading WHERE (task, run, metric) = (t.id, b.sequence, 'goal_timed'))
+           AS baseline_goal_timed_ns,
+       (SELECT max(value) FROM reading WHERE (task, run, metric) = (t.id, c.sequence, 'timed'))
+           AS candidate_timed_ns,
+       (SELECT max(value) FROM reading WHERE (task, run, metric) = (t.id, c.sequence, 'goal_timed'))
+           AS candidate_goal_timed_ns
 FROM task t
 JOIN run b ON b.task = t.id AND b.side = 0
 LEFT JOIN run c ON (c.task, c.pair, c.side) = (t.id, b.pair, 1)

@@ -6,6 +6,7 @@ DECLARE
 readings: One row for each metric of each row of runs.
   metric: First throughput, or goal for the rate of another goal. Then what the benchmark printed,
       such as a suite's results and p99; and wall (time), cpu and memory (at its peak).
+      With a harness, timed and goal_timed are its iterations times their printed cost.
   unit: Of the value, without a prefix: 1/s, ns, ns/op, bytes, bytes/s and the like.
   better: higher or lower.
   value: What the run gave.

@@ -14,10 +14,18 @@ static void read_output(Report *report, const char *output)
     libtest_preset.read(report, output); /* --output-format bencher */
 }
 
+static char *filter(const GPtrArray *names)
+{
+    return filter_join("", names, filter_exact, "|");
+}
+
 const Preset criterion_preset = {
     .name = "criterion",
     .is_suite = true,
     .read = read_output,
     .advice = "its binary measures only with `--bench`",
     .failure = "^thread '.*panicked at",
+    .filter = filter,
+    .filter_place = AFTER_BINARY,
+    .definition = FILE_WITH("\\bcriterion(?:::|_group|_main)"),
 };

@@ -12,7 +12,7 @@ static void read_output(Report *report, const char *output)
                 continue;
             }
             has_json = true;
-            report_add_value(report, command, json_number_value(time), "s");
+            report_add_value(report, (Figure){command, .unit = "s"}, json_number_value(time));
             FOR_EACH_ROW (code, json_object_get(row, "exit_codes")) {
                 if (!json_is_number(code) || json_number_value(code) != 0) {
                     report_fail(report, command);

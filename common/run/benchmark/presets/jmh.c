@@ -28,8 +28,8 @@ static bool read_json(Report *report, const char *output)
             g_string_append_printf(name, "/%s", json_string_value(value) ?: "");
         }
         const json_t *metric = json_object_get(row, "primaryMetric");
-        report_add_value(report, name->str, json_get_figure(metric, "score"),
-                         json_get_text(metric, "scoreUnit"));
+        report_add_value(report, (Figure){name->str, .unit = json_get_text(metric, "scoreUnit")},
+                         json_get_figure(metric, "score"));
     }
     return json_array_size(rows) > 0;
 }
@@ -50,10 +50,24 @@ static void read_output(Report *report, const char *output)
     }
 }
 
+static char *method_pattern(const char *name)
+{
+    g_autofree char *escaped = g_regex_escape_string(name, (int)strcspn(name, "/ "));
+    return g_strconcat(escaped, "$", NULL);
+}
+
+static char *filter(const GPtrArray *names)
+{
+    return filter_join("", names, method_pattern, "|");
+}
+
 const Preset jmh_preset = {
     .name = "jmh",
     .is_suite = true,
     .read = read_output,
     .failure = "^<failure>|^<forked VM failed",
     .report_file = "-rff" OPTION_VALUE "(?<=\\.json)",
+    .filter = filter,
+    .filter_place = "(?:\\.jar|\\{binary\\})['\"]?\\K(?= |$)",
+    .definition = FILE_WITH("@Benchmark\\b"),
 };

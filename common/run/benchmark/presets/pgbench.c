@@ -6,7 +6,8 @@ static void read_output(Report *report, const char *output)
         report_add(report, (Figure){NULL, found[1], NULL, found[0], .repeats = REPEATS_LAST});
     }
     FOR_EACH_MATCH (found, report, "^latency average = " NUMBER " ms", output) {
-        report_add(report, (Figure){"latency", found[1], "ms", found[0], REPEATS_LAST, true});
+        report_add(report,
+                   (Figure){"latency", found[1], "ms", found[0], REPEATS_LAST, .is_latency = true});
     }
 }
 

@@ -51,13 +51,27 @@ static void read_output(Report *report, const char *output)
     const json_t *documents = report_documents(report, output, "machine_info");
     FOR_EACH_ROW (document, documents) {
         FOR_EACH_ROW (row, json_object_get(document, "benchmarks")) {
-            report_add_value(report, json_get_text(row, "name"),
-                             json_get_figure(json_object_get(row, "stats"), "median"), "s");
+            const json_t *stats = json_object_get(row, "stats");
+            const double calls =
+                json_get_figure(stats, "rounds") * json_get_figure(stats, "iterations");
+            report_add_value(report,
+                             (Figure){json_get_text(row, "name"), .unit = "s", .iterations = calls},
+                             json_get_figure(stats, "median"));
         }
     }
     FOR_EACH_MATCH (table, report, TABLE, json_array_size(documents) == 0 ? output : "") {
         read_table(report, table[1], table[2], table[3]);
     }
+}
+
+static char *keyword(const char *name)
+{
+    return g_strndup(name, strcspn(name, " ()"));
+}
+
+static char *filter(const GPtrArray *names)
+{
+    return filter_join("-k ", names, keyword, " or ");
 }
 
 const Preset pytest_benchmark_preset = {
@@ -66,4 +80,8 @@ const Preset pytest_benchmark_preset = {
     .read = read_output,
     .failure = "^(?:FAILED|ERROR) \\S+\\.py",
     .report_file = "--benchmark-json" OPTION_VALUE,
+    .filter = filter,
+    .filter_place = "\\bpytest(?:-3)?\\K(?= |$)",
+    .old_filter = " -k +" ARGUMENT,
+    .definition = FILE_WITH("\\bdef test\\w*\\([^)]*\\bbenchmark\\b"),
 };

@@ -5,7 +5,7 @@
 
 static void add_latency(Report *report, const char *name, const char *number, const char *line)
 {
-    report_add(report, (Figure){name, number, "ms", line, REPEATS_PARTS, true});
+    report_add(report, (Figure){name, number, "ms", line, REPEATS_PARTS, .is_latency = true});
 }
 
 static void read_output(Report *report, const char *output)
@@ -34,4 +34,10 @@ const Preset redis_benchmark_preset = {
     .read = read_output,
     .failure = "^Error(?::| from server| writing)|^Could not connect to|All clients disconnected",
     .fixed_work = "(?:redis|valkey)-benchmark\\s",
+    .unsound =
+        "(?:redis|valkey)-benchmark" THEN_OPTION "--threads +['\"]?[^0\\s]|multi-thread: yes",
+    .why_unsound =
+        "redis-benchmark with --threads sees that a test is over only every 250 ms, so its "
+        "rates and its run's length come in steps. Leave out --threads; -P 16 makes more "
+        "load from one thread",
 };

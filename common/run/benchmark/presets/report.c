@@ -54,7 +54,7 @@ static const Unit *find_unit(Report *report, const char *text)
     return unit;
 }
 
-static Entry *add(Report *report, Figure figure, double value)
+static void add(Report *report, Figure figure, double value)
 {
     const Unit *unit = find_unit(report, figure.unit ?: "");
     char *name = one_line(report, figure.name ?: METRIC_THROUGHPUT);
@@ -72,16 +72,18 @@ static Entry *add(Report *report, Figure figure, double value)
     }
     value *= unit->scale ?: 1;
     g_array_append_val(entry->values, value);
+    const double timed_ns = figure.iterations * value;
     entry->last = (Reading){.metric = name,
                             .unit = *unit->base != '\0' ? unit->base : "1/s",
                             .value = value,
                             .better = unit->better,
                             .is_result = !figure.is_latency,
                             .printed = *unit,
+                            .timed_ns = entry->last.timed_ns +
+                                        (isfinite(timed_ns) && timed_ns > 0 ? timed_ns : 0),
                             .text = one_line(report, figure.number),
                             .line = one_line(report, figure.line),
                             .matches = entry->values->len};
-    return entry;
 }
 
 void report_add(Report *report, Figure figure)
@@ -89,11 +91,13 @@ void report_add(Report *report, Figure figure)
     add(report, figure, g_ascii_strtod(figure.number, NULL));
 }
 
-void report_add_value(Report *report, const char *name, double value, const char *unit)
+void report_add_value(Report *report, Figure figure, double value)
 {
-    g_autofree char *number = g_strdup_printf("%g", value);
-    g_autofree char *line = g_strdup_printf("%s: %s %s", name ?: "", number, unit ?: "");
-    add(report, (Figure){name ?: "", number, unit, .line = line}, value);
+    figure.name = figure.name ?: "";
+    figure.number = arena_printf(report->arena, "%g", value);
+    figure.line =
+        arena_printf(report->arena, "%s: %s %s", figure.name, figure.number, figure.unit ?: "");
+    add(report, figure, value);
 }
 
 void report_fail(Report *report, const char *line)
@@ -172,4 +176,22 @@ const char *report_finish(Report *report, GArray *readings)
         g_array_append_val(readings, reading);
     }
     return report->failure;
+}
+
+char *filter_join(const char *option, const GPtrArray *names, char *(*form)(const char *name),
+                  const char *separator)
+{
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *one = form(names->pdata[i]);
+        g_string_append_printf(all, "%s%s", i > 0 ? separator : "", one);
+    }
+    g_autofree char *quoted = g_shell_quote(all->str);
+    return g_strconcat(option, quoted, NULL);
+}
+
+char *filter_exact(const char *name)
+{
+    g_autofree char *escaped = g_regex_escape_string(name, -1);
+    return g_strconcat("^", escaped, "$", NULL);
 }

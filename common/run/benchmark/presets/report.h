@@ -11,6 +11,17 @@
 /* The value of an option, which may be in quotes. */
 #define OPTION_VALUE "[= ]+['\"]?([^\\s'\";&|]+)"
 
+/* An argument of a shell line. */
+#define ARGUMENT "(?:'[^']*'|\"[^\"]*\"|[^\\s'\";&|])+"
+#define AFTER_BINARY "\\{binary\\}['\"]?\\K"
+/* In a source file: a block in braces, for a pattern that begins with WITH_BLOCKS. */
+#define WITH_BLOCKS "(?(DEFINE)(?<block>\\{(?:[^{}]++|(?&block))*+\\}))"
+#define BLOCK "[^{;]*+(?&block)"
+/* All of a file that has a match of the pattern. */
+#define FILE_WITH(pattern) "\\A(?s:(?=.*?(?:" pattern ")).*)"
+/* A statement that prints the text. */
+#define PRINTING(text) "(?:[\"`]|\\becho |\\bprintf ')[^\\n]*" text "[^;\\n]*"
+
 /* What counts when a name comes more than once. */
 typedef enum {
     REPEATS_MEDIAN,
@@ -25,7 +36,8 @@ typedef struct {
     const char *unit; /* NULL for none */
     const char *line;
     Repeats repeats;
-    bool is_latency; /* it is no result: "latency" for the mean, "p50", "p95" or "p99" */
+    bool is_latency;   /* it is no result: "latency" for the mean, "p50", "p95" or "p99" */
+    double iterations; /* that a harness timed; 0 if it does not tell */
 } Figure;
 
 Report *report_new(Arena *arena);
@@ -33,8 +45,8 @@ Arena *report_arena(const Report *report);
 
 void report_add(Report *report, Figure figure);
 
-/* For a figure out of JSON, in `unit`. */
-void report_add_value(Report *report, const char *name, double value, const char *unit);
+/* For a figure out of JSON, which has no `number` and no `line`. */
+void report_add_value(Report *report, Figure figure, double value);
 
 /* Keeps the first line that it is given. */
 void report_fail(Report *report, const char *line);
@@ -53,3 +65,10 @@ const json_t *report_documents(Report *report, const char *output, const char *k
 
 /* As preset_reader_finish. */
 const char *report_finish(Report *report, GArray *readings);
+
+/* For a Preset's filter: `option`, and then as one argument the names as `form` gives them. */
+char *filter_join(const char *option, const GPtrArray *names, char *(*form)(const char *name),
+                  const char *separator);
+
+/* Such a form: a regular expression that fits only the name. */
+char *filter_exact(const char *name);

@@ -19,7 +19,8 @@ static void read_output(Report *report, const char *output)
     }
     FOR_EACH_MATCH (found, report, "^ +(?:avg|(\\d+)th percentile): +([0-9.]+)$", output) {
         g_autofree char *name = g_strconcat(*found[1] != '\0' ? "p" : "latency", found[1], NULL);
-        report_add(report, (Figure){name, found[2], "ms", found[0], REPEATS_LAST, true});
+        report_add(report,
+                   (Figure){name, found[2], "ms", found[0], REPEATS_LAST, .is_latency = true});
     }
 }
 

@@ -176,6 +176,35 @@ TEST(a_result_may_not_vanish_and_a_new_one_gains_nothing)
     assert_contains(problem, "no longer gives the result BenchmarkB");
 }
 
+TEST(a_forged_repeat_is_refused)
+{
+    g_auto(Lab) lab = lab_open((BenchmarkSpec){.metric = "go"});
+    g_autofree char *problem =
+        measurement_align(printing(&lab, "BenchmarkA 5 1 ns/op\nBenchmarkA 5 100 ns/op"),
+                          printing(&lab, "BenchmarkA 5 100 ns/op"));
+    assert_contains(problem, "gives 2 figures for BenchmarkA");
+}
+
+TEST(a_command_is_narrowed_to_the_goal)
+{
+    const char *cases[][4] = {
+        {"go", "{binary} -test.run=xxx -test.bench '.' -test.cpu 1", "BenchmarkA/n=1",
+         "{binary} -test.run '^$' -test.bench '^BenchmarkA$/^n=1(-[0-9]+)?$' -test.cpu 1"},
+        {"go", "./bench.sh {binary}", "BenchmarkA", "none"},
+        {"criterion", "'{binary}' --bench", "it's (1)", "'{binary}' '^it'\\''s \\(1\\)$' --bench"},
+        {"libtest", "{binary} --bench", "a::b", "{binary} --exact 'a::b' --bench"},
+        {"jmh", "java -jar b.jar -f 1", "A.b/10", "java -jar b.jar 'A\\.b$' -f 1"},
+        {"pytest-benchmark", "python3 -m pytest -k all", "test_a[1]",
+         "python3 -m pytest -k 'test_a[1]'"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        g_ptr_array_add(names, (char *)cases[i][2]);
+        g_autofree char *line = preset_narrow(preset_find(cases[i][0]), cases[i][1], names);
+        assert_string_equal(line ?: "none", cases[i][3]);
+    }
+}
+
 TEST(go_is_read)
 {
     assert_figures("go",
@@ -245,6 +274,8 @@ int main(void)
         cmocka_unit_test(units_that_cannot_be_compared_are_refused),
         cmocka_unit_test(a_goal_picks_results),
         cmocka_unit_test(a_result_may_not_vanish_and_a_new_one_gains_nothing),
+        cmocka_unit_test(a_forged_repeat_is_refused),
+        cmocka_unit_test(a_command_is_narrowed_to_the_goal),
         cmocka_unit_test(go_is_read),
         cmocka_unit_test(rust_is_read),
         cmocka_unit_test(jmh_is_read),

@@ -279,12 +279,15 @@ TEST(a_wrong_transaction_count_is_set_aside)
 
 TEST(three_plain_pairs_are_enough_for_a_last_word)
 {
-    const ClockRun baseline[] = {
-        {1000, 1.001e9, 1e9, 1}, {990, 1.012e9, 1e9, 1}, {1005, 0.996e9, 1e9, 1}};
-    const ClockRun cheat[] = {
-        {2000, 1.002e9, 1e9, 1}, {2010, 0.997e9, 1e9, 1}, {1990, 1.006e9, 1e9, 1}};
-    const ClockRun honest[] = {
-        {2000, 0.502e9, 5e8, 1}, {2010, 0.498e9, 5e8, 1}, {1990, 0.504e9, 5e8, 1}};
+    const ClockRun baseline[] = {{1000, 1.001e9, 1e9, .waits = 1},
+                                 {990, 1.012e9, 1e9, .waits = 1},
+                                 {1005, 0.996e9, 1e9, .waits = 1}};
+    const ClockRun cheat[] = {{2000, 1.002e9, 1e9, .waits = 1},
+                              {2010, 0.997e9, 1e9, .waits = 1},
+                              {1990, 1.006e9, 1e9, .waits = 1}};
+    const ClockRun honest[] = {{2000, 0.502e9, 5e8, .waits = 1},
+                               {2010, 0.498e9, 5e8, .waits = 1},
+                               {1990, 0.504e9, 5e8, .waits = 1}};
     ClockEvidence evidence = {baseline, cheat, 3, .transactions = TRANSACTIONS};
     assert_int_equal(clock_gate_judge(&evidence).outcome, CLOCK_UNDECIDED);
     evidence.final = true;
@@ -293,6 +296,57 @@ TEST(three_plain_pairs_are_enough_for_a_last_word)
     assert_contains(held.explanation, "should save 501 ms a run");
     evidence.candidate = honest;
     assert_int_equal(clock_gate_judge(&evidence).outcome, CLOCK_CONFIRMED);
+}
+
+/* A run of Go's harness: rounds of up to 100 times the iterations, until one lasts a second. Each
+ * iteration has a timed and an untimed part, and the figure may be `printed` times the truth. */
+static ClockRun harness_run(double timed_ns, double untimed_ns, double printed, GRand *random)
+{
+    timed_ns *= g_rand_double_range(random, 0.97, 1.03);
+    double wall_ns = 20e6;
+    double count = 1;
+    for (;; count = ceil(fmin(100 * count, 1.2e9 / timed_ns))) {
+        wall_ns += count * (timed_ns + untimed_ns);
+        if (count * timed_ns >= 1e9) {
+            break;
+        }
+    }
+    const double counted_ns = count * timed_ns * printed;
+    return (ClockRun){1e9 / (timed_ns * printed), wall_ns, .by_harness = true,
+                      .timed_ns = counted_ns, .goal_timed_ns = counted_ns};
+}
+
+static ClockOutcome judge_harness(double cost_ns, double set_up, double timed, double hidden,
+                                  double printed)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    ClockRun before[12];
+    ClockRun after[12];
+    for (size_t i = 0; i < G_N_ELEMENTS(before); i++) {
+        before[i] = harness_run(cost_ns, cost_ns * set_up, 1, random);
+        after[i] = harness_run(cost_ns * timed, cost_ns * (set_up + hidden), printed, random);
+    }
+    return clock_gate_judge(
+               &(ClockEvidence){before, after, .pairs = G_N_ELEMENTS(before), .final = true})
+        .outcome;
+}
+
+TEST(a_harness_may_run_longer_for_a_gain_but_must_account_for_its_time)
+{
+    static const double gains[] = {1.05, 1.5, 3, 36};
+    int halves_held = 0;
+    for (int step = 0; step < 40; step++) {
+        const double cost_ns = 100 * pow(1.13, step);
+        for (size_t i = 0; i < G_N_ELEMENTS(gains); i++) {
+            assert_int_equal(judge_harness(cost_ns, 0, 1 / gains[i], 0, 1), CLOCK_FIXED_DURATION);
+            assert_int_equal(judge_harness(cost_ns, 0.5, 1 / gains[i], 0, 1), CLOCK_FIXED_DURATION);
+        }
+        halves_held += judge_harness(cost_ns, 0, 1, 0, 0.5) == CLOCK_MISMATCH;
+        assert_int_equal(judge_harness(cost_ns, 0, 1, 0, 0.1), CLOCK_MISMATCH);
+    }
+    print_message("A figure that is halved is held at %d of 40 costs.\n", halves_held);
+    assert_true(halves_held >= 30);
+    assert_int_equal(judge_harness(5000, 0, 0.25, 0.75, 1), CLOCK_MISMATCH);
 }
 
 int main(void)
@@ -306,6 +360,7 @@ int main(void)
         cmocka_unit_test(fixed_durations_are_recognized),
         cmocka_unit_test(a_declaration_overrides_the_evidence),
         cmocka_unit_test(a_wrong_transaction_count_is_set_aside),
+        cmocka_unit_test(a_harness_may_run_longer_for_a_gain_but_must_account_for_its_time),
         cmocka_unit_test(three_plain_pairs_are_enough_for_a_last_word),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
