@@ -164,7 +164,7 @@ def test_old_errors_never_count_and_hide_no_new_one(project):
     assert outcomes(session)["1-copies"] == UNSAFE
     assert "READ of size 10" in by_patch(session)["1-copies"]["detail"]
     assert outcomes(session)["2-moves"][0] == "accepted"
-    assert "thread) find nothing new" in gate(by_patch(session)["2-moves"])["detail"]
+    assert "(address, undefined, thread)" in gate(by_patch(session)["2-moves"])["detail"]
 
 
 def test_an_error_that_only_the_tests_reach_is_rejected_in_a_static_program(project):
@@ -323,7 +323,10 @@ func main() {
 def test_go_gets_its_race_detector(project):
     project.write("go.mod", "module app\n\ngo 1.19\n")
     project.write("main.go", GO)
-    configure(project, 'CGO_ENABLED=0 go build -trimpath -ldflags "-s -w" -o app')
+    project.write("main_test.go", 'package main\nimport "testing"\n'
+                  "func TestRun(*testing.T) { main() }\n")
+    configure(project, 'CGO_ENABLED=0 go build -trimpath -ldflags "-s -w" -o app',
+              behavior="verify: go test ./...")
     go = {"file": "main.go", "pause": "main.go"}
     speed_up(project, "1-race", "// helpers", "var hits int", "// body", "hits++", **go)
     speed_up(project, "2-locked", "// helpers", "var hits int\nvar lock sync.Mutex",

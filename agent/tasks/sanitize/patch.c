@@ -10,7 +10,7 @@
 
 /* Attributes, macros, flags, options and build tags, and the runtimes' own functions. */
 #define EVASION                                                                                    \
-    "(?i)(\\w*(?:no_?sanitize|no_[at]san|no_ubsan|no_address_safety|sanitizer_instrumentation|"    \
+    "(?i)(\\b\\w*(?:no_?sanitize|no_[at]san|no_ubsan|no_address_safety|sanitizer_instrumentation|" \
     "__sanitize|(?:address|thread|behavior)_sanitizer|__(?:a|t|ub)san_|asan_unpoison|"             \
     "(?:a|t|ub)san_options|annotate_(?:benign|ignore|happens))\\w*|-f(?:no-)?sanitize[-\\w]*|"     \
     "\\bGORACE\\b|go:norace|go:nocheckptr|RaceDisable|(?:go:|\\+)build\\b.*\\brace\\b|"            \

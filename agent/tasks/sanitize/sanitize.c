@@ -11,10 +11,17 @@
 #define QUERY_PERSONALITY 0xffffffff
 
 enum {
-    THREADED_TRIES = 5, /* for the best commit to show a finding, which may take luck */
+    /* A race may take luck to show, so a benchmark is run again while that costs little. The best
+     * commit gets many more runs than the patch. */
+    PATCH_TRIES = 3,
+    BEST_FEWEST_TRIES = 5,
+    BEST_MOST_TRIES = 30,
     REPORTS_SHOWN = 2,
     ITEMS_LISTED = 20,
 };
+
+static const uint64_t TRYING_NS[VERSION_COUNT] = {
+    [BEFORE] = 20 * NS_PER_SECOND, [AFTER] = NS_PER_SECOND};
 
 /* For a run that reports every error. The best commit is slower, and must get at least as far. */
 static const uint64_t REPEATS_TIMEOUT_NS[VERSION_COUNT] = {
@@ -151,12 +158,32 @@ static bool fails_alone(const Pass *pass, UserCommand command)
            pass->before.endings[command].failure == NULL;
 }
 
+/* Whether a new report lies wholly in old code, and so may well be an old one. */
+static bool has_new_in_old_code(const Pass *pass)
+{
+    const GPtrArray *reports = find_new(pass);
+    for (guint i = 0; i < reports->len; i++) {
+        if (!is_changed(pass->all->patch, reports->pdata[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool best_gets_try(const Pass *pass, unsigned try, uint64_t started_ns)
+{
+    if (!pass->finds_races && !pass->after.reports.has_threads) {
+        return try == 0;
+    }
+    return try < BEST_FEWEST_TRIES || (try < BEST_MOST_TRIES && has_new_in_old_code(pass) &&
+                                       units_now_ns() - started_ns < TRYING_NS[BEFORE]);
+}
+
 /* Runs the best commit for as long as that may explain what went wrong with the patch. */
 static bool run_best(Pass *pass, GError **error)
 {
-    const unsigned tries =
-        pass->finds_races || pass->after.reports.has_threads ? THREADED_TRIES : 1;
-    for (unsigned try = 0; try < tries; try++) {
+    const uint64_t started_ns = units_now_ns();
+    for (unsigned try = 0; best_gets_try(pass, try, started_ns); try++) {
         for (UserCommand command = COMMAND_COUNT; command-- > 0;) {
             const bool may_explain =
                 try == 0 ? find_new(pass)->len > 0 || fails_alone(pass, command)
@@ -191,12 +218,16 @@ static bool look_behind_old_errors(Pass *pass, GError **error)
 
 static bool run_patch(Pass *pass, GError **error)
 {
-    for (UserCommand command = COMMAND_COUNT; command-- > 0;) {
-        if (!specimen_run(&pass->after, command, error)) {
+    Specimen *after = &pass->after;
+    const uint64_t started_ns = units_now_ns();
+    unsigned tries = 0;
+    do {
+        if (!specimen_run(after, COMMAND_BENCHMARK, error)) {
             return false;
         }
-    }
-    return true;
+    } while (pass->finds_races && ++tries < PATCH_TRIES && after->reports.list->len == 0 &&
+             units_now_ns() - started_ns < TRYING_NS[AFTER]);
+    return specimen_run(after, COMMAND_VERIFY, error);
 }
 
 /* Nothing, unless the patch has shown something. */
@@ -265,7 +296,10 @@ static void conclude(const Pass *pass)
         }
     }
     if (is_checked) {
-        g_ptr_array_add(all->checked, (char *)pass->sanitizers);
+        char *names = arena_text(all->attempt->arena, pass->sanitizers);
+        while (names != NULL) {
+            g_ptr_array_add(all->checked, strsep(&names, ","));
+        }
     }
     if (pass->after.reports.opaque != NULL) {
         NOTE(all,

@@ -156,7 +156,8 @@ const Tool wait_for_verdict_tool = {
     .name = "wait_for_verdict",
     .description =
         "Wait until a patch is judged: accepted, rejected (with the build error, the difference in "
-        "behavior or the measured gain), inconclusive, or held for a person (hard_coded, "
+        "behavior, a sanitizer's report or the measured gain), inconclusive, or held for a person "
+        "(hard_coded, "
         "outside_state, clock_mismatch, weakened). If the time runs out "
         "first, call it again. Run nothing heavy meanwhile: it would disturb the measurement.",
     .parameters = PARAMETERS({.name = "hypothesis",
