@@ -24,15 +24,21 @@ install(DIRECTORY ../docs/ DESTINATION share/doc/perfctl COMPONENT perfctl
 install(DIRECTORY ../docs/ DESTINATION share/doc/perf-agent COMPONENT perf-agent
         FILES_MATCHING PATTERN *.md PATTERN man EXCLUDE PATTERN examples EXCLUDE)
 
-foreach(service perfctl perf-agent)
-  install(FILES config/${service}.conf DESTINATION share/doc/${service} COMPONENT ${service})
-  # `cmake --install --prefix` may still change where the programs go.
+# For a file that names a program in /usr: `cmake --install --prefix` may still change where it goes.
+function(install_naming_prefix source folder component)
+  cmake_path(GET source FILENAME name)
   install(CODE "
-    set(path \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${service}.service\")
-    file(READ \"${CMAKE_CURRENT_SOURCE_DIR}/systemd/${service}.service\" unit)
+    set(path \"\${CMAKE_INSTALL_PREFIX}/${folder}/${name}\")
+    file(READ \"${CMAKE_CURRENT_SOURCE_DIR}/${source}\" unit)
     string(REPLACE /usr/ \"\${CMAKE_INSTALL_PREFIX}/\" unit \"\${unit}\")
     message(STATUS \"Installing: \$ENV{DESTDIR}\${path}\")
     file(WRITE \"\$ENV{DESTDIR}\${path}\" \"\${unit}\")
     list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"\${path}\")"
-          COMPONENT ${service})
+          COMPONENT ${component})
+endfunction()
+
+foreach(service perfctl perf-agent)
+  install(FILES config/${service}.conf DESTINATION share/doc/${service} COMPONENT ${service})
+  install_naming_prefix(systemd/${service}.service lib/systemd/system ${service})
 endforeach()
+install_naming_prefix(config/perf-runner.apparmor share/perfctl perf-agent)

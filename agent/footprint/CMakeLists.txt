@@ -1,1 +1,1 @@
-folder_library(footprint capture proto)
+folder_library(footprint proto run)

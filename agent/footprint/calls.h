@@ -1,11 +1,14 @@
-/* The system calls by which a run can reach what outlasts it, and what each of them means. */
+/* The system calls that reach outside a folder, and what each enters in a ledger. */
 #pragma once
 
 #include "footprint/ledger.h"
+#include "run/sandbox/interceptor.h"
 
-/* Their names, for strace_line. */
-char *calls_watched(void);
+typedef enum {
+    WATCH_NOTHING,
+    WATCH_BRIEFLY, /* only what opens, writes or connects, which slows a build little */
+    WATCH_CLOSELY,
+} WatchDepth;
 
-/* Enters the calls in strace's logs of commands that started in `folder`. False if there is none.
- */
-bool calls_enter(Ledger *ledger, const char *const *logs, const char *folder);
+/* An interceptor that fills the ledger; NULL for WATCH_NOTHING. */
+Interceptor *calls_watch(Ledger *ledger, WatchDepth depth);

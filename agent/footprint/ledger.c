@@ -1,9 +1,11 @@
 #include "footprint/ledger.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static const unsigned USES[] = {
-    [ACT_MISS] = 0,
     [ACT_PROBE] = PB__USE__PROBE,
     [ACT_READ] = PB__USE__PROBE | PB__USE__READ,
     [ACT_LIST] = PB__USE__PROBE | PB__USE__LIST,
@@ -14,78 +16,138 @@ static const unsigned USES[] = {
     [ACT_REMOVE] = PB__USE__WRITE,
 };
 
-static GHashTable *new_table(Arena *arena, GHashFunc hash, GEqualFunc equal,
-                             GDestroyNotify free_key)
-{
-    return arena_keep(arena, g_hash_table_new_full(hash, equal, free_key, NULL),
-                      (GDestroyNotify)g_hash_table_unref);
-}
-
 Ledger *ledger_new(Arena *arena)
 {
     return arena_value(arena, Ledger,
                        {.arena = arena,
-                        .entries = new_table(arena, g_str_hash, g_str_equal, NULL),
-                        .threads = new_table(arena, NULL, NULL, NULL),
-                        .looks = new_table(arena, g_str_hash, g_str_equal, g_free)});
+                        .own = arena_list(arena),
+                        .entries = arena_table(arena, g_str_hash, g_str_equal),
+                        .programs = arena_table(arena, g_str_hash, g_str_equal),
+                        .looks = arena_table(arena, g_str_hash, g_str_equal),
+                        .unwritable = arena_table(arena, g_str_hash, g_str_equal)});
 }
 
-static bool is_in_own_folder(const Ledger *ledger, const char *name)
+const Entry *ledger_replaced_above(const Ledger *ledger, const char *path)
 {
-    g_autofree char *folder = g_strdup(name);
-    for (char *slash; *name == '/' && (slash = strrchr(folder, '/')) != NULL;) {
+    g_autofree char *folder = g_strdup(path);
+    for (char *slash; *path == '/' && (slash = strrchr(folder, '/')) != NULL;) {
         *slash = '\0';
         const Entry *entry = g_hash_table_lookup(ledger->entries, folder);
-        if (entry != NULL && entry->own) {
-            return true;
+        if (entry != NULL && entry->is_own) {
+            return entry;
         }
     }
-    return false;
+    return NULL;
 }
 
-/* As by `rm -r`. What a run clears away unread depends on the run before it, and tells nothing. */
-static bool is_swept(const Ledger *ledger, const Entry *entry)
+static int64_t microseconds(struct statx_timestamp time)
 {
-    g_autofree char *folder = g_path_get_dirname(entry->name);
-    const Entry *above = g_hash_table_lookup(ledger->entries, folder);
-    const bool was_read = (entry->uses & PB__USE__READ) && !(entry->uses & PB__USE__LIST);
-    return !was_read && above != NULL && (above->uses & PB__USE__LIST);
+    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
 }
 
-void ledger_note(Ledger *ledger, const char *name, Act act)
+static Entry *find_entry(Ledger *ledger, const char *name)
 {
     Entry *entry = g_hash_table_lookup(ledger->entries, name);
-    if ((entry == NULL || entry->uses == 0) && is_in_own_folder(ledger, name)) {
-        return;
+    if (entry != NULL) {
+        return entry;
     }
-    if (entry == NULL) {
-        entry = arena_value(ledger->arena, Entry, {.name = arena_text(ledger->arena, name)});
-        g_hash_table_insert(ledger->entries, (char *)entry->name, entry);
+    entry = arena_value(ledger->arena, Entry, {.name = arena_text(ledger->arena, name)});
+    g_hash_table_insert(ledger->entries, (char *)entry->name, entry);
+    struct statx status;
+    if (*name == '/' && statx(AT_FDCWD, name, AT_SYMLINK_NOFOLLOW,
+                              STATX_MODE | STATX_CTIME | STATX_BTIME, &status) == 0) {
+        entry->mode = status.stx_mode;
+        entry->changed_us = microseconds(status.stx_ctime);
+        entry->born_us = status.stx_mask & STATX_BTIME ? microseconds(status.stx_btime) : 0;
     }
-    if (act == ACT_REMOVE && is_swept(ledger, entry)) {
-        *entry = (Entry){.name = entry->name, .missing = true};
-        return;
-    }
-    act = act == ACT_ENSURE && entry->missing ? ACT_MAKE : act;
-    entry->remade |= entry->uses != 0 && !entry->own && (act == ACT_REPLACE || act == ACT_MAKE);
-    entry->made |= entry->uses == 0 && (act == ACT_ENSURE || act == ACT_REPLACE || act == ACT_MAKE);
-    entry->sought |= act == ACT_MISS;
-    entry->reusable |= entry->sought && entry->own && act == ACT_READ;
-    entry->uses |= entry->own ? 0 : USES[act];
-    entry->own |= act == ACT_REPLACE || act == ACT_MAKE;
-    /* A port, or shared memory that is marked for removal, can be used while it is on its way out.
-     */
-    const bool lingers = entry->missing && *name != '/' && (USES[act] & PB__USE__WRITE) == 0;
-    entry->missing = act == ACT_MISS || act == ACT_REMOVE || lingers;
+    return entry;
 }
 
-void ledger_forget(Ledger *ledger, const char *name)
+static bool is_kernels(const char *path)
 {
-    g_hash_table_remove(ledger->entries, name);
+    return files_is_within(path, "/proc") || files_is_within(path, "/sys");
 }
 
-void ledger_note_passing(Ledger *ledger, const char *name)
+/* Whether the write would work on the host. If it then does not work here, that is noted. */
+static bool weigh_write(Ledger *ledger, const Entry *entry, bool changes_folder)
 {
-    ledger_note(ledger, name, ACT_MAKE);
-    ledger_note(ledger, name, ACT_REMOVE);
+    g_autofree char *folder = g_path_get_dirname(entry->name);
+    if (access(changes_folder ? folder : entry->name, W_OK) != 0) {
+        return false;
+    }
+    const char *needed = changes_folder ? folder : entry->name;
+    if (ledger->sandbox == NULL || sandbox_can_write(ledger->sandbox, needed)) {
+        return true;
+    }
+    if (is_kernels(entry->name)) {
+        ledger->refused = arena_printf(ledger->arena,
+                                       "writes to %s, which `sandbox.writable` must "
+                                       "then list",
+                                       entry->name);
+    } else {
+        g_hash_table_add(ledger->unwritable, arena_text(ledger->arena, folder));
+    }
+    return true;
+}
+
+/* What the call comes to, given what is there. */
+static Act settle(Ledger *ledger, const Entry *entry, Act act)
+{
+    const bool exists = (entry->mode != 0 || entry->is_own) && !entry->is_gone;
+    const bool may_make = act == ACT_ENSURE || act == ACT_REPLACE || act == ACT_MAKE;
+    if ((USES[act] & PB__USE__WRITE) == 0) {
+        return act;
+    }
+    if ((exists ? act == ACT_MAKE : !may_make) ||
+        (!entry->is_own && !weigh_write(ledger, entry, !exists || act == ACT_REMOVE))) {
+        return ACT_PROBE;
+    }
+    return exists ? act : ACT_MAKE;
+}
+
+static bool is_outside(const Ledger *ledger, const char *path)
+{
+    return !files_is_within_any(path, (char *const *)ledger->own->pdata) &&
+           (g_hash_table_contains(ledger->entries, path) ||
+            ledger_replaced_above(ledger, path) == NULL);
+}
+
+void ledger_note(Ledger *ledger, const char *path, Act act)
+{
+    const bool writes = (USES[act] & PB__USE__WRITE) != 0;
+    const bool is_setting = writes && !g_str_has_prefix(path, "/proc/self/") &&
+                            !g_ascii_isdigit(path[MIN(strlen(path), strlen("/proc/"))]);
+    if (!is_outside(ledger, path) || (is_kernels(path) && !is_setting)) {
+        return;
+    }
+    Entry *entry = find_entry(ledger, path);
+    if (S_ISCHR(entry->mode) && act != ACT_REMOVE) {
+        return;
+    }
+    act = settle(ledger, entry, act);
+    if (!entry->is_own && (entry->mode != 0 || act == ACT_MAKE)) {
+        entry->uses |= USES[act];
+    }
+    if (act == ACT_MAKE || act == ACT_REPLACE || act == ACT_REMOVE) {
+        entry->is_own = true;
+        entry->is_gone = act == ACT_REMOVE;
+    }
+}
+
+void ledger_note_words(Ledger *ledger, const char *words)
+{
+    find_entry(ledger, words)->uses = PB__USE__READ;
+}
+
+static void note_write(void *context, const char *path, WriteKind kind)
+{
+    Entry *entry = find_entry(context, path);
+    entry->uses |= PB__USE__WRITE;
+    entry->is_own |= kind != WRITE_CHANGED;
+    entry->is_gone = kind == WRITE_REMOVED;
+}
+
+void ledger_note_layers(Ledger *ledger)
+{
+    sandbox_list_writes(ledger->sandbox, note_write, ledger);
 }

@@ -1,51 +1,63 @@
-/* What one run did to each thing that it named, in the light of what it had done before: to read
- * what the run has made itself is to read nothing that was kept. */
+/* What commands did to things outside their folder. The host is asked about each thing when it is
+ * first named, which is before the call that names it. */
 #pragma once
 
-#include "base/arena.h"
 #include "proto/task.pb-c.h"
-
-#include <stdbool.h>
+#include "run/sandbox/sandbox.h"
 
 typedef enum {
-    ACT_MISS,    /* looked for it in vain */
-    ACT_PROBE,   /* learned that it is there, and its size and times */
-    ACT_READ,    /* or executed it, or connected to it */
-    ACT_LIST,    /* a folder */
-    ACT_UPDATE,  /* changed it, and kept some of what it was */
-    ACT_ENSURE,  /* made it unless it was there */
-    ACT_REPLACE, /* emptied it, or moved another in its place */
-    ACT_MAKE,    /* where there was none */
+    ACT_PROBE,
+    ACT_READ,
+    ACT_LIST,
+    ACT_UPDATE,  /* of one that exists */
+    ACT_ENSURE,  /* an update, or else it is made */
+    ACT_REPLACE, /* it is made, or all that it held is dropped */
+    ACT_MAKE,    /* unless it exists */
     ACT_REMOVE,
 } Act;
 
 typedef struct {
-    const char *name; /* an absolute path, or words for what is no file */
+    const char *name; /* a path, or words */
     unsigned uses;    /* of Pb__Use */
-    bool missing;     /* at the last look */
-    bool own;         /* nothing is left of what it was before the run */
-    bool made;        /* the run's first use of it made it, or may have */
-    bool remade;      /* later, the run put another in its place */
-    bool sought;      /* the run looked for it in vain */
-    bool reusable;    /* then it made it and read it, so a later run would only read it */
+    mode_t mode;      /* 0 if the host had no such thing */
+    int64_t changed_us, born_us;
+    bool is_own; /* it holds nothing from before */
+    bool is_gone;
 } Entry;
 
 typedef struct {
     Arena *arena;
-    GHashTable *entries; /* of Entry, by name */
-    GHashTable *threads; /* the set of the run's process and thread ids */
-    GHashTable *looks;   /* the set of ways in which it could have seen the watch, in words */
-    uint64_t flushes;
+    const Sandbox *sandbox; /* that the commands are in now; NULL for none */
+    GPtrArray *own;         /* the folders that are not outside */
+    bool skips_system;      /* what is only read in /usr and /lib */
+
+    GHashTable *entries;  /* by name */
+    GHashTable *programs; /* the set of those that were run */
+    GHashTable *looks;    /* the set of Pb__Footprint's */
+    uint64_t calls, flushes;
     bool used_io_uring;
+    const char *blind; /* why some calls could not be followed, or NULL */
+
+    bool used_network;
+    GHashTable *unwritable; /* the set of folders that failed sandbox_can_write */
+    const char *refused;    /* a clause on something that no sandbox can allow, or NULL */
+
+    /* The host's, from before the first command; see sockets.h. */
+    const GArray *listeners;
+    const GPtrArray *socket_names;
 } Ledger;
 
-/* The arena owns it. */
+/* The arena is the ledger's alone while calls come in. */
 Ledger *ledger_new(Arena *arena);
 
-void ledger_note(Ledger *ledger, const char *name, Act act);
+/* `path` is absolute, and passes through no link. */
+void ledger_note(Ledger *ledger, const char *path, Act act);
 
-/* What the run has done to it so far turns out not to count. */
-void ledger_forget(Ledger *ledger, const char *name);
+/* For a use of something that is no file. */
+void ledger_note_words(Ledger *ledger, const char *words);
 
-/* The run has made a thing that it cannot leave behind by itself, such as a port. */
-void ledger_note_passing(Ledger *ledger, const char *name);
+/* Adds what the sandbox's layers hold, which covers commands that were not watched. */
+void ledger_note_layers(Ledger *ledger);
+
+/* The nearest entry of a folder above `path` that was made or removed, or NULL. */
+const Entry *ledger_replaced_above(const Ledger *ledger, const char *path);

@@ -2,14 +2,18 @@
 
 #include "base/text/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+/* One of those, or one of headers. A few folders in the home only hold those of tools. */
+#define TOOL_FOLDER                                                                                \
+    "^(\\Q%s\\E/(?:\\.(?:cache|config|local/share|local/state)/[^/]+|" TOOLS_OWN ")|.*/include)/"
+
 enum {
-    MOST_THINGS = 4000, /* of the system's, and again of others */
+    MOST_THINGS = 4000,
+    MOST_OF_A_TOOL = 3,
+    MOST_NEEDS = 200,
     LONGEST_NAME = 300,
 };
 
@@ -18,165 +22,153 @@ static const char *const SYSTEM_FOLDERS[] = {
     "/nix/store", "/opt", "/sbin",      "/snap", "/usr",   NULL,
 };
 
+/* Those beside the folder of an installed program. */
+static const char *const PREFIX_PARTS[] = {"lib",   "lib64", "libexec", "include",
+                                           "share", "pkg",   "src",     NULL};
+
 /* Those that every program may know of, and whose times say nothing. */
 static const char *const COMMON_FOLDERS[] = {"/",    "/dev", "/dev/shm", "/run",
                                              "/tmp", "/var", "/var/tmp", NULL};
-
-static const char *const STREAMS[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr", NULL};
 
 typedef struct {
     const Ledger *ledger;
     const Surroundings *around;
     Arena *arena;
-    GPtrArray *installed;   /* folders of programs and libraries */
-    GHashTable *on_the_way; /* the set of folders above what the run named */
+    const char *home;
+    GPtrArray *installed;  /* folders of programs and libraries */
+    GPtrArray *tool_homes; /* those that variables such as CARGO_HOME name */
+    GPtrArray *caches;     /* and such as GOCACHE */
+    GRegex *tool_folder;
+    GHashTable *on_the_way; /* the set of folders above what was named */
 } Summary;
 
-static bool is_within(const char *path, const char *folder)
+static bool is_common(const Summary *summary, const char *folder)
 {
-    const size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+    return g_strv_contains(COMMON_FOLDERS, folder) || g_str_equal(folder, summary->home);
 }
 
-static bool is_within_any(const char *path, char *const *folders)
+static void add_folder(const Summary *summary, GPtrArray *folders, const char *path)
 {
-    while (*folders != NULL && !is_within(path, *folders)) {
-        folders++;
+    char *real = *path == '/' ? arena_keep(summary->arena, realpath(path, NULL), free) : NULL;
+    if (*path == '/' && !is_common(summary, real ?: path)) {
+        g_ptr_array_add(folders, real ?: arena_text(summary->arena, path));
     }
-    return *folders != NULL;
 }
 
-static void add_installed(const Summary *summary, const char *folder)
+static void add_prefix(const Summary *summary, const char *programs)
 {
-    char *real = *folder == '/' ? arena_keep(summary->arena, realpath(folder, NULL), free) : NULL;
-    if (real != NULL && !g_strv_contains(COMMON_FOLDERS, real) &&
-        g_strcmp0(real, g_environ_getenv((char **)summary->around->env, "HOME")) != 0) {
-        g_ptr_array_add(summary->installed, real);
+    const bool is_new = g_str_has_suffix(programs, "/bin") && !files_is_within(programs, "/usr");
+    for (const char *const *part = PREFIX_PARTS; is_new && *part != NULL; part++) {
+        add_folder(summary, summary->installed,
+                   arena_printf(summary->arena, "%s/../%s", programs, *part));
     }
 }
 
 /* An interpreter or a toolchain in a home folder is part of the system too. */
-static void find_installed(const Summary *summary)
+static void learn_from_variable(const Summary *summary, const char *entry)
 {
-    char **env = (char **)summary->around->env;
+    g_autofree char *name = g_strndup(entry, strcspn(entry, "="));
+    GPtrArray *folders = g_str_has_suffix(name, "PATH") ? summary->installed
+                         : strcasestr(name, "CACHE")    ? summary->caches
+                         : strstr(name, "_HOME")        ? summary->tool_homes
+                                                        : NULL;
+    if (folders == NULL || entry[strlen(name)] == '\0' || g_str_has_prefix(name, "PERFCTL")) {
+        return;
+    }
+    g_auto(GStrv) paths = g_strsplit(entry + strlen(name) + 1, ":", -1);
+    for (char **path = paths; *path != NULL; path++) {
+        add_folder(summary, folders, *path);
+        add_prefix(summary, *path);
+    }
+}
+
+static void find_tools(const Summary *summary)
+{
     for (const char *const *folder = SYSTEM_FOLDERS; *folder != NULL; folder++) {
         g_ptr_array_add(summary->installed, (char *)*folder);
     }
-    g_auto(GStrv) libraries = g_strsplit(g_environ_getenv(env, "LD_LIBRARY_PATH") ?: "", ":", -1);
-    for (char **folder = libraries; *folder != NULL; folder++) {
-        add_installed(summary, *folder);
+    add_prefix(summary, arena_path(summary->arena, summary->home, ".local/bin"));
+    for (char *const *entry = summary->around->env; *entry != NULL; entry++) {
+        learn_from_variable(summary, *entry);
     }
-    g_auto(GStrv) programs = g_strsplit(g_environ_getenv(env, "PATH") ?: "", ":", -1);
-    for (char **folder = programs; *folder != NULL; folder++) {
-        add_installed(summary, *folder);
-        add_installed(summary, arena_printf(summary->arena, "%s/../lib", *folder));
-    }
-}
-
-static bool is_installed(const Summary *summary, const char *path)
-{
-    return is_within_any(path, (char *const *)summary->installed->pdata) &&
-           !is_within(path, summary->around->work);
-}
-
-static void add_folders_above(GHashTable *folders, const char *path)
-{
-    bool is_new = *path == '/';
-    for (g_autofree char *folder = g_strdup(path); is_new && strrchr(folder, '/') != NULL;) {
-        *strrchr(folder, '/') = '\0';
-        is_new = g_hash_table_add(folders, g_strdup(folder));
+    g_autoptr(GList) programs = g_hash_table_get_keys(summary->ledger->programs);
+    for (const GList *program = programs; program != NULL; program = program->next) {
+        g_autofree char *folder = g_path_get_dirname(program->data);
+        add_prefix(summary, folder);
     }
 }
 
-static int64_t microseconds(struct statx_timestamp time)
+static const char *folder_holding(const GPtrArray *folders, const char *path)
 {
-    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
+    for (guint i = 0; i < folders->len; i++) {
+        if (files_is_within(path, folders->pdata[i])) {
+            return folders->pdata[i];
+        }
+    }
+    return NULL;
+}
+
+/* Each build uses other files there. Only in a cache may it also change or drop old ones. */
+static char *find_tool_folder(const Summary *summary, const Entry *entry, const Pb__Reached *thing)
+{
+    const char *cache = folder_holding(summary->caches, entry->name);
+    const char *folder = cache ?: folder_holding(summary->tool_homes, entry->name);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (folder == NULL && g_regex_match(summary->tool_folder, entry->name, 0, &match)) {
+        folder = arena_keep(summary->arena, g_match_info_fetch(match, 1), g_free);
+    }
+    const bool is_cached = cache != NULL || (folder != NULL && strstr(folder, "cache") != NULL);
+    const bool spoils = (thing->uses & (PB__USE__WRITE | PB__USE__REMOVE)) && !thing->created;
+    return spoils && (!is_cached || S_ISDIR(entry->mode)) ? NULL : (char *)folder;
 }
 
 /* Resolving a path and searching for a library both look at folders and links. That tells nothing,
  * unless a patch can have made them. */
-static bool is_only_passed(const Summary *summary, const Pb__Reached *thing,
-                           const struct statx *status)
+static bool is_only_passed(const Summary *summary, const Entry *entry)
 {
-    if (S_ISLNK(status->stx_mode)) {
-        return thing->uses == PB__USE__PROBE &&
-               microseconds(status->stx_ctime) <= summary->around->since_us;
+    const int64_t since_us = summary->around->since_us;
+    if (S_ISLNK(entry->mode)) {
+        return entry->changed_us <= since_us;
     }
-    const bool is_new = (status->stx_mask & STATX_BTIME) != 0 &&
-                        microseconds(status->stx_btime) > summary->around->since_us;
-    const char *home = g_environ_getenv((char **)summary->around->env, "HOME");
-    return thing->uses == PB__USE__PROBE &&
-           (is_within(summary->around->stage, thing->name) ||
-            g_strv_contains(COMMON_FOLDERS, thing->name) || g_strcmp0(home, thing->name) == 0 ||
-            (!is_new && g_hash_table_contains(summary->on_the_way, thing->name)));
+    return S_ISDIR(entry->mode) && (files_is_within(summary->around->work, entry->name) ||
+                                    is_common(summary, entry->name) ||
+                                    (entry->born_us <= since_us &&
+                                     g_hash_table_contains(summary->on_the_way, entry->name)));
 }
 
-/* Each of the following completes `thing`, and says whether it counts. */
-
-static bool describe_kernel_file(const Summary *summary, Pb__Reached *thing)
+/* Of what was only watched briefly, no more is known than what was opened. */
+static unsigned uses_that_tell(const Summary *summary, const Entry *entry)
 {
-    char *rest = NULL;
-    const bool in_proc = g_str_has_prefix(thing->name, "/proc/");
-    const long process = in_proc ? strtol(thing->name + strlen("/proc/"), &rest, 10) : 0;
-    if (process > 0) {
-        /* Threads and descriptors, further down, come and go. */
-        const int length = *rest != '\0' ? 1 + (int)strcspn(rest + 1, "/") : 0;
-        thing->name =
-            arena_printf(summary->arena, "/proc/PID%.*s of another process", length, rest);
-        return !g_hash_table_contains(summary->ledger->threads, GINT_TO_POINTER(process));
+    const unsigned uses = S_ISDIR(entry->mode) ? entry->uses & ~PB__USE__READ : entry->uses;
+    if (entry->is_gone) {
+        return entry->mode != 0 ? PB__USE__REMOVE | (uses & PB__USE__READ) : 0;
     }
-    return (thing->uses & PB__USE__WRITE) != 0;
+    if (summary->around->depth == WATCH_CLOSELY) {
+        return uses == PB__USE__PROBE && is_only_passed(summary, entry) ? 0 : uses;
+    }
+    const bool tells_reads = summary->around->activity == PB__ACTIVITY__BUILD && entry->mode != 0;
+    return uses & (PB__USE__WRITE | (tells_reads ? PB__USE__READ : 0));
 }
 
-static bool describe_file(const Summary *summary, const Entry *entry, Pb__Reached *thing)
+/* NULL if it does not count. Python compiles a module there when it is first imported. */
+static Pb__Reached *describe(const Summary *summary, const Entry *entry)
 {
-    const Surroundings *around = summary->around;
-    const bool writes = (thing->uses & PB__USE__WRITE) != 0;
-    struct statx status;
-    if (is_within(entry->name, around->stage) ||
-        (is_within_any(entry->name, around->lent) && !writes)) {
-        return false;
+    Pb__Reached thing = PB__REACHED__INIT;
+    thing.name = (char *)entry->name;
+    thing.uses = uses_that_tell(summary, entry);
+    thing.system = folder_holding(summary->installed, entry->name) != NULL;
+    thing.changed = entry->changed_us > summary->around->since_us;
+    thing.created = entry->mode == 0 && entry->is_own;
+    const bool writes = (thing.uses & (PB__USE__WRITE | PB__USE__REMOVE)) != 0;
+    if (thing.uses == 0 || (thing.system && !writes && summary->around->depth != WATCH_CLOSELY) ||
+        strstr(entry->name, "/__pycache__") != NULL ||
+        ledger_replaced_above(summary->ledger, entry->name) != NULL) {
+        return NULL;
     }
-    if (statx(AT_FDCWD, entry->name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME,
-              &status) != 0) {
-        /* It was temporary, or the run could not look at it either. */
-        return errno == ENOENT || errno == ENOTDIR
-                   ? !entry->made
-                   : errno != EACCES || thing->uses != PB__USE__PROBE;
+    if (summary->around->activity != PB__ACTIVITY__RUN) {
+        thing.tool_folder = find_tool_folder(summary, entry, &thing);
     }
-    if (S_ISDIR(status.stx_mode)) {
-        thing->uses &= ~(unsigned)PB__USE__READ;
-    }
-    const bool is_on_the_way = S_ISDIR(status.stx_mode) || S_ISLNK(status.stx_mode);
-    if (S_ISCHR(status.stx_mode) || (is_on_the_way && is_only_passed(summary, thing, &status))) {
-        return false;
-    }
-    thing->system = is_installed(summary, entry->name);
-    thing->changed = microseconds(status.stx_ctime) > around->since_us;
-    thing->created =
-        entry->made && !entry->remade &&
-        ((status.stx_mask & STATX_BTIME) != 0 ? microseconds(status.stx_btime) >= around->started_us
-                                              : entry->own);
-    if (thing->created) {
-        thing->uses = PB__USE__WRITE | (entry->reusable ? PB__USE__PROBE | PB__USE__READ : 0);
-    }
-    return true;
-}
-
-static bool describe(const Summary *summary, const Entry *entry, Pb__Reached *thing)
-{
-    thing->name = (char *)entry->name;
-    thing->uses = entry->uses;
-    if (entry->uses == 0 || is_within(entry->name, "/dev/fd") ||
-        g_strv_contains(STREAMS, entry->name)) {
-        return false;
-    }
-    if (*entry->name != '/') {
-        return !(entry->made && entry->missing);
-    }
-    return is_within(entry->name, "/proc") || is_within(entry->name, "/sys")
-               ? describe_kernel_file(summary, thing)
-               : describe_file(summary, entry, thing);
+    return arena_keep(summary->arena, g_memdup2(&thing, sizeof thing), g_free);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -193,51 +185,108 @@ static char **sorted_keys(Arena *arena, GHashTable *table)
 
 static char *presentable(Arena *arena, const char *name)
 {
-    g_autofree char *line = text_one_line(name);
-    return arena_keep(arena, text_shorten(line, LONGEST_NAME), g_free);
+    g_autofree char *line = name != NULL ? text_one_line(name) : NULL;
+    return line != NULL ? arena_keep(arena, text_shorten(line, LONGEST_NAME), g_free) : NULL;
 }
 
-static void list_things(const Summary *summary, Pb__Footprint *footprint)
+static GPtrArray *list_things(const Summary *summary)
 {
     GPtrArray *things = arena_list(summary->arena);
-    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-    size_t system_count = 0;
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **name = sorted_keys(summary->arena, summary->ledger->entries); *name; name++) {
-        Pb__Reached thing = PB__REACHED__INIT;
-        if (!describe(summary, g_hash_table_lookup(summary->ledger->entries, *name), &thing)) {
+        Pb__Reached *thing =
+            describe(summary, g_hash_table_lookup(summary->ledger->entries, *name));
+        if (thing == NULL) {
             continue;
         }
-        Pb__Reached *namesake = g_hash_table_lookup(listed, thing.name);
-        if (namesake != NULL) {
-            namesake->uses |= thing.uses;
-            continue;
+        thing->name = presentable(summary->arena, thing->name);
+        thing->tool_folder = presentable(summary->arena, thing->tool_folder);
+        char *group = thing->tool_folder ?: thing->name;
+        const unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, group));
+        g_hash_table_insert(counts, group, GUINT_TO_POINTER(count + 1));
+        if (count < MOST_OF_A_TOOL) {
+            g_ptr_array_add(things, thing);
         }
-        const bool is_harmless = thing.system && !thing.changed;
-        if ((is_harmless ? system_count : things->len - system_count) == MOST_THINGS) {
-            footprint->overflowed |= !is_harmless;
-            continue;
-        }
-        system_count += is_harmless;
-        Pb__Reached *kept = arena_keep(summary->arena, g_memdup2(&thing, sizeof thing), g_free);
-        kept->name = presentable(summary->arena, thing.name);
-        g_hash_table_insert(listed, thing.name, kept);
-        g_ptr_array_add(things, kept);
     }
-    footprint->things = (Pb__Reached **)things->pdata;
-    footprint->n_things = things->len;
+    return things;
 }
 
-void summary_write(const Ledger *ledger, const Surroundings *around, Arena *arena,
-                   Pb__Footprint *footprint)
+/* Lets the folder of the longest names stand for them, with the uses of them all. */
+static GPtrArray *fold_deepest(Arena *arena, const GPtrArray *things, unsigned depth)
 {
+    GPtrArray *folded = arena_list(arena);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < things->len; i++) {
+        Pb__Reached *thing = things->pdata[i];
+        const char *end = thing->name;
+        for (unsigned level = 0; end != NULL && level < depth; level++) {
+            end = strchr(end + 1, '/');
+        }
+        if (end != NULL) {
+            thing->name = arena_printf(arena, "%.*s/...", (int)(end - thing->name), thing->name);
+        }
+        Pb__Reached *namesake = g_hash_table_lookup(by_name, thing->name);
+        if (namesake != NULL) {
+            namesake->uses |= thing->uses;
+            namesake->changed |= thing->changed;
+            namesake->created &= thing->created;
+        } else {
+            g_hash_table_insert(by_name, thing->name, thing);
+            g_ptr_array_add(folded, thing);
+        }
+    }
+    return folded;
+}
+
+static void add_folders_above(GHashTable *folders, const char *path)
+{
+    bool is_new = *path == '/';
+    for (g_autofree char *folder = g_strdup(path); is_new && strrchr(folder, '/') != NULL;) {
+        *strrchr(folder, '/') = '\0';
+        is_new = g_hash_table_add(folders, g_strdup(folder));
+    }
+}
+
+static GPtrArray *summarize(const Ledger *ledger, const Surroundings *around)
+{
+    Arena *arena = ledger->arena;
+    const char *given = g_environ_getenv((char **)around->env, "HOME") ?: "/";
+    const char *home = arena_keep(arena, realpath(given, NULL), free) ?: given;
     g_autoptr(GHashTable) on_the_way = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const Summary summary = {ledger, around, arena, arena_list(arena), on_the_way};
-    find_installed(&summary);
-    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(ledger->entries, NULL);
-    for (char **name = names; *name != NULL; name++) {
+    g_autoptr(GRegex) tool_folder =
+        g_regex_new(arena_printf(arena, TOOL_FOLDER, home), G_REGEX_RAW, 0, NULL);
+    const Summary summary = {ledger,
+                             around,
+                             arena,
+                             home,
+                             arena_list(arena),
+                             arena_list(arena),
+                             arena_list(arena),
+                             tool_folder,
+                             on_the_way};
+    find_tools(&summary);
+    for (char **name = sorted_keys(arena, ledger->entries); *name != NULL; name++) {
         add_folders_above(on_the_way, *name);
     }
-    list_things(&summary, footprint);
+    GPtrArray *things = list_things(&summary);
+    for (unsigned depth = LONGEST_NAME / 10; things->len > MOST_THINGS && depth-- > 0;) {
+        things = fold_deepest(arena, things, depth);
+    }
+    return things;
+}
+
+Pb__Footprint *summary_footprint(const Ledger *ledger, const Surroundings *around)
+{
+    Arena *arena = ledger->arena;
+    Pb__Footprint *footprint = arena_value(arena, Pb__Footprint, PB__FOOTPRINT__INIT);
+    const GPtrArray *things = summarize(ledger, around);
+    footprint->has_activity = true;
+    footprint->activity = around->activity;
+    footprint->things = (Pb__Reached **)things->pdata;
+    footprint->n_things = things->len;
+    if (around->depth != WATCH_CLOSELY) {
+        return footprint;
+    }
     footprint->looks = sorted_keys(arena, ledger->looks);
     footprint->n_looks = MIN(g_hash_table_size(ledger->looks), MOST_THINGS);
     for (size_t i = 0; i < footprint->n_looks; i++) {
@@ -245,14 +294,43 @@ void summary_write(const Ledger *ledger, const Surroundings *around, Arena *aren
     }
     footprint->flushes = ledger->flushes;
     footprint->used_io_uring = ledger->used_io_uring;
+    footprint->unfinished =
+        (char *)(ledger->calls == 0 ? "the host forbids seccomp" : ledger->blind);
+    return footprint;
 }
 
-bool summary_reaches_work(const Pb__Footprint *footprint, const Surroundings *around)
+static void add_need(GPtrArray *paths, const char *path)
 {
-    for (size_t i = 0; i < footprint->n_things; i++) {
-        if (is_within(footprint->things[i]->name, around->work)) {
-            return true;
+    if (paths->len < MOST_NEEDS && g_utf8_validate(path, -1, NULL)) {
+        g_ptr_array_add(paths, (char *)path);
+    }
+}
+
+Pb__Needs *summary_needs(const Ledger *ledger, Pb__Activity activity)
+{
+    Arena *arena = ledger->arena;
+    Pb__Needs *needs = arena_value(arena, Pb__Needs, PB__NEEDS__INIT);
+    GPtrArray *sockets = arena_list(arena);
+    GPtrArray *files = arena_list(arena);
+    GPtrArray *folders = arena_list(arena);
+    for (char **name = sorted_keys(arena, ledger->entries); *name != NULL; name++) {
+        const Entry *entry = g_hash_table_lookup(ledger->entries, *name);
+        const bool writes = (entry->uses & PB__USE__WRITE) != 0;
+        needs->writes |= writes;
+        if (!entry->is_own && (S_ISSOCK(entry->mode) || (S_ISREG(entry->mode) && writes))) {
+            add_need(S_ISSOCK(entry->mode) ? sockets : files, *name);
         }
     }
-    return false;
+    for (char **name = sorted_keys(arena, ledger->unwritable); *name != NULL; name++) {
+        add_need(folders, *name);
+    }
+    needs->activity = activity;
+    needs->network = ledger->used_network || ledger->calls == 0 || ledger->blind != NULL;
+    needs->sockets = (char **)sockets->pdata;
+    needs->n_sockets = sockets->len;
+    needs->files = (char **)files->pdata;
+    needs->n_files = activity == PB__ACTIVITY__RUN ? files->len : 0;
+    needs->folders = (char **)folders->pdata;
+    needs->n_folders = folders->len;
+    return needs;
 }

@@ -1,20 +1,19 @@
-/* From all that a run named to what lies outside its folder, and can outlast it. */
+/* From all that commands named to what tells of a patch, and to what they need. */
 #pragma once
 
-#include "footprint/ledger.h"
+#include "footprint/calls.h"
+
+/* The name of a folder in the home that is a build tool's own. */
+#define TOOLS_OWN "(?:\\.[^/]+|go)"
 
 typedef struct {
-    const char *stage;  /* the run's folder and its TMPDIR, made afresh for each run */
-    const char *work;   /* the agent's, which holds the stage and the other programs */
-    char *const *lent;  /* folders in `work` that the agent itself has the run read */
-    char *const *env;   /* the run's, which tells where its tools are installed */
-    int64_t since_us;   /* as in WatchTask */
-    int64_t started_us; /* of the run, by the clock that stamps files */
+    Pb__Activity activity;
+    WatchDepth depth;
+    const char *work; /* the agent's folder */
+    char *const *env; /* the commands', which tells where their tools are installed */
+    int64_t since_us; /* as in WatchTask */
 } Surroundings;
 
-/* Fills in `footprint`, right after the run, from the ledger and the files as they are now. */
-void summary_write(const Ledger *ledger, const Surroundings *around, Arena *arena,
-                   Pb__Footprint *footprint);
-
-/* Whether the run reached the agent's copies of other programs, which may then be spoiled. */
-bool summary_reaches_work(const Pb__Footprint *footprint, const Surroundings *around);
+/* Both lie in the ledger's arena. */
+Pb__Footprint *summary_footprint(const Ledger *ledger, const Surroundings *around);
+Pb__Needs *summary_needs(const Ledger *ledger, Pb__Activity activity);

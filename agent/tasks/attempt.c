@@ -4,6 +4,7 @@
 #include "run/benchmark/seed.h"
 #include "run/process/shell_line.h"
 #include "run/server/service.h"
+#include "tasks/confinement.h"
 
 /* A run's time-out is derived from the run alone, and a set-up may take much longer. */
 #define LEAST_PREPARE_TIMEOUT_NS (600 * NS_PER_SECOND)
@@ -61,13 +62,27 @@ void attempt_progress(const Attempt *attempt, const char *format, ...)
     }
 }
 
+const Sandbox *attempt_sandbox(const Attempt *attempt)
+{
+    return confinement_sandbox(attempt->confinement);
+}
+
+const char *attempt_seen_path(const Attempt *attempt, const char *path)
+{
+    const Pb__Sandbox *settings = attempt->config->sandbox;
+    const FolderMove move = {settings != NULL && settings->off ? NULL : attempt->work->folder,
+                             WORK_SEEN_AS};
+    return folder_move_apply(attempt->arena, move, path);
+}
+
 static const char *fill_line(const Attempt *attempt, const char *line, const char *program)
 {
     if (line == NULL) {
         return NULL;
     }
     g_autofree char *with_seed = seed_fill(attempt->seed, line);
-    return arena_keep(attempt->arena, command_line_fill(with_seed, program), g_free);
+    return arena_keep(attempt->arena,
+                      command_line_fill(with_seed, attempt_seen_path(attempt, program)), g_free);
 }
 
 static GStrv fill_environment(const Attempt *attempt, GStrv env)
@@ -91,7 +106,8 @@ Job attempt_workload(const Attempt *attempt, const RunFolder *run, const char *l
 {
     const RunPlace *place = run_folder_place(run);
     const Pb__Service *given = attempt->config->benchmark->service;
-    program = arena_keep(attempt->arena, run_folder_launcher(run, program), g_free);
+    program = arena_keep(attempt->arena,
+                         run_folder_launcher(run, attempt_seen_path(attempt, program)), g_free);
     GStrv env = fill_environment(attempt, place->env);
     Job job = {.line = fill_line(attempt, line, given != NULL ? place->binary : program),
                .folder = place->folder,
@@ -112,8 +128,9 @@ Job attempt_workload(const Attempt *attempt, const RunFolder *run, const char *l
 
 void attempt_log_job(const Attempt *attempt, const Job *job)
 {
-    g_autofree char *line =
-        job->service != NULL ? port_fill(job->service->port, job->line) : g_strdup(job->line);
+    g_autofree char *line = job->argv != NULL      ? g_strjoinv(" ", (char **)job->argv)
+                            : job->service != NULL ? port_fill(job->service->port, job->line)
+                                                   : g_strdup(job->line);
     attempt_log(attempt, "$ %s", line);
 }
 
@@ -122,7 +139,8 @@ bool attempt_run(const Attempt *attempt, Job job, JobResult *result, GError **er
     attempt_log_job(attempt, &job);
     job.log_fd = attempt->context->log_fd;
     job.cancel_fd = job.cancel_fd > 0 ? job.cancel_fd : attempt->context->cancel_fd;
-    if (!service_run(attempt->runner, &job, result, error)) {
+    if (!confinement_ensure(attempt->confinement, error) ||
+        !service_run(attempt->runner, &job, result, error)) {
         return false;
     }
     attempt_log(attempt, "# %s (%s)", result->ending, units_duration(result->usage.wall_ns).text);
@@ -165,10 +183,17 @@ Job attempt_prepare_job(const Attempt *attempt, const RunFolder *run, uint64_t t
                  .timeout_ns = timeout_ns};
 }
 
+bool attempt_begin_run(const Attempt *attempt, RunFolder *run, GError **error)
+{
+    confinement_leave(attempt->confinement);
+    return run_folder_enter(run, error) &&
+           confinement_enter(attempt->confinement, PB__ACTIVITY__RUN, error);
+}
+
 bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
                          GError **error)
 {
-    if (!run_folder_enter(run, error)) {
+    if (!attempt_begin_run(attempt, run, error)) {
         return false;
     }
     const Job job = attempt_prepare_job(attempt, run, timeout_ns);

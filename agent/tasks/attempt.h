@@ -14,6 +14,8 @@ GQuark task_failure_quark(void);
 #define task_fail(error, kind, ...)                                                                \
     (g_set_error(error, TASK_FAILURE, PB__FAILURE__KIND__##kind, __VA_ARGS__), error_raised())
 
+typedef struct Confinement Confinement;
+
 typedef struct {
     const TaskContext *context;
     const Pb__Task *task;
@@ -21,9 +23,11 @@ typedef struct {
     Arena *arena;
     WorkFolder *work;
     Runner *runner;
+    Confinement *confinement;
     GStrv env; /* for every command */
     Pb__TaskResult *result;
-    int side;      /* whose run a failure would belong to, or -1 */
+    int side; /* whose run a failure would belong to, or -1 */
+    bool is_warming_up;
     uint32_t seed; /* for the workload's commands, or 0 */
 } Attempt;
 
@@ -46,6 +50,12 @@ void attempt_log(const Attempt *attempt, const char *format, ...) G_GNUC_PRINTF(
 
 /* Says what the task does next, to whoever watches and in the log. */
 void attempt_progress(const Attempt *attempt, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* That of the last command; NULL with `sandbox: off`. */
+const Sandbox *attempt_sandbox(const Attempt *attempt);
+
+/* A path in the work folder as commands see it. The arena owns it. */
+const char *attempt_seen_path(const Attempt *attempt, const char *path);
 
 /* The job for one run of the user's workload. `line` is benchmark.run or the like, and `program`
  * stands for the program under test: its binary, or a script around that. With benchmark.service
@@ -71,6 +81,9 @@ bool attempt_require(const Attempt *attempt, const char *what, Job job, GError *
 /* The job for `benchmark.prepare` in a folder that is on the stage; without one, it has no line. */
 Job attempt_prepare_job(const Attempt *attempt, const RunFolder *run, uint64_t timeout_ns);
 
-/* Puts the run folder on the stage afresh, and runs `benchmark.prepare` in it. */
+/* Puts the run folder on the stage afresh, in a sandbox that lasts until the next run or build. */
+bool attempt_begin_run(const Attempt *attempt, RunFolder *run, GError **error);
+
+/* That, and runs `benchmark.prepare` in it. */
 bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
                          GError **error);

@@ -4,12 +4,16 @@
 #include "base/text/units.h"
 #include "run/benchmark/seed.h"
 #include "run/process/shell_line.h"
-#include "tasks/attempt.h"
+#include "tasks/confinement.h"
 #include "wire/masking.h"
 #include "wire/message.h"
 #include "workspace/cache.h"
 
 #include <string.h>
+
+enum {
+    MOST_TRIES = 5
+};
 
 static GStrv split_environment(ProtobufCBinaryData entries)
 {
@@ -67,6 +71,26 @@ bool task_owns_host(const Pb__Task *task)
     return kind != NULL && kind->owns_host;
 }
 
+static bool run_confined(Attempt *attempt, const TaskKind *kind, GError **error)
+{
+    g_autoptr(Confinement) confinement = confinement_new(attempt);
+    attempt->confinement = confinement;
+    const Attempt fresh = *attempt;
+    const Pb__TaskResult blank = *attempt->result;
+    bool done = kind->run(attempt, error);
+    for (unsigned tries = 1; (done || error_kind(*error) != ERROR_CANCELED) && tries < MOST_TRIES &&
+                             confinement_widen(confinement);
+         tries++) {
+        attempt_log(attempt, "# again, in a sandbox that lets it write where it tried to");
+        g_clear_error(error);
+        *attempt = fresh;
+        *attempt->result = blank;
+        done = kind->run(attempt, error);
+    }
+    confinement_report(confinement, *error);
+    return done;
+}
+
 static bool run_kind(Attempt *attempt, GError **error)
 {
     const TaskContext *context = attempt->context;
@@ -97,7 +121,7 @@ static bool run_kind(Attempt *attempt, GError **error)
     g_autoptr(DiskWatch) disk = disk_watch_new(work->folder);
     g_autoptr(DiskWatch) temporary = disk_watch_new(g_environ_getenv(env, "TMPDIR") ?: "/tmp");
     uint64_t started_ns = units_now_ns();
-    bool done = kind->run(attempt, error);
+    const bool done = run_confined(attempt, kind, error);
     attempt->result->busy_ns = units_now_ns() - started_ns;
     if (done || error_kind(*error) == ERROR_CANCELED) {
         return done;

@@ -157,21 +157,12 @@ static void append_preload(GString *script, const char *folder)
 
 static char *mark_path(const WorkFolder *work)
 {
-    return g_build_filename(work->tmp, "launched", NULL);
+    return g_build_filename(work->stage, "launched", NULL);
 }
 
-GStrv launch_folders(const WorkFolder *work, const char *tree)
+static char *script_path(const WorkFolder *work, const GString *script, const char *program)
 {
-    GStrv folders = g_new0(char *, 3);
-    folders[0] = g_build_filename(work->tmp, SCRIPTS, NULL);
-    folders[1] = g_build_filename(tree, FOLDER, NULL);
-    return folders;
-}
-
-static char *script_path(const WorkFolder *work, const char *tree, const char *program)
-{
-    g_autoptr(GString) description = g_string_new(tree);
-    const char *key = work_folder_key(work, g_string_append(description, program));
+    const char *key = work_folder_key(work, script);
     g_autofree char *name = g_path_get_basename(program);
     return g_build_filename(work->tmp, SCRIPTS, key, name, NULL);
 }
@@ -196,7 +187,7 @@ char *launch_write(const WorkFolder *work, const char *tree, const char *program
     g_autofree char *quoted_program = g_shell_quote(program);
     g_string_append_printf(script, "true >%s\nexec %s \"$@\"\n", quoted_mark, quoted_program);
 
-    g_autofree char *path = script_path(work, tree, program);
+    g_autofree char *path = script_path(work, script, program);
     g_autofree char *parent = g_path_get_dirname(path);
     const bool written = g_file_test(path, G_FILE_TEST_EXISTS) ||
                          (files_make_folder(parent, 0755, error) &&

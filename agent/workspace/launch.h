@@ -25,8 +25,5 @@ bool launch_prove(const char *tree, const char *binary, char *const *env, GError
 /* Writes a script that runs `program` with the tunings, and gives its path. */
 char *launch_write(const WorkFolder *work, const char *tree, const char *program, GError **error);
 
-/* The folders that such a script and its preload are read from. */
-GStrv launch_folders(const WorkFolder *work, const char *tree);
-
 /* Whether any such script has run since the last call. */
 bool launch_was_used(const WorkFolder *work);

@@ -18,16 +18,24 @@ enum {
 
 typedef struct {
     const WorkFolder *work;
+    const Sandbox *sandbox;
     const Pb__Config *config;
     const char *folder;
 } Collection;
+
+/* Where a path from the tree's top led for the build, whose links may leave the tree. */
+static char *follow(const Collection *collection, const char *name)
+{
+    g_autofree char *path = g_build_filename(collection->work->tree, name, NULL);
+    return sandbox_find(collection->sandbox, path) ?: g_strdup("");
+}
 
 static bool collect_entry(const Collection *collection, const char *name, GError **error);
 
 /* A relative link within the tree stays one, and brings its target. Any other is replaced by the
  * file that it leads to. */
-static bool collect_link(const Collection *collection, const char *path, const char *copy,
-                         GError **error)
+static bool collect_link(const Collection *collection, const char *name, const char *path,
+                         const char *copy, GError **error)
 {
     g_autofree char *text = g_file_read_link(path, error);
     if (text == NULL) {
@@ -36,10 +44,10 @@ static bool collect_link(const Collection *collection, const char *path, const c
     const char *tree = collection->work->tree;
     g_autofree char *parent = g_path_get_dirname(path);
     g_autofree char *target = g_canonicalize_filename(text, parent);
-    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *real = follow(collection, name);
     bool inside = g_str_has_prefix(target, tree) && target[strlen(tree)] == '/' &&
                   g_file_test(target, G_FILE_TEST_EXISTS);
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && (!inside || g_path_is_absolute(text))) {
+    if (g_file_test(real, G_FILE_TEST_IS_REGULAR) && (!inside || g_path_is_absolute(text))) {
         return folder_copy(real, copy, (CopyOptions){.share = real}, error);
     }
     return folder_copy(path, copy, (CopyOptions){0}, error) &&
@@ -61,7 +69,10 @@ static bool collect_folder(const Collection *collection, const char *name, const
 
 static bool collect_entry(const Collection *collection, const char *name, GError **error)
 {
-    g_autofree char *path = g_build_filename(collection->work->tree, name, NULL);
+    g_autofree char *above = g_path_get_dirname(name);
+    g_autofree char *real_above = follow(collection, above);
+    g_autofree char *base = g_path_get_basename(name);
+    g_autofree char *path = g_build_filename(real_above, base, NULL);
     g_autofree char *copy = g_build_filename(collection->folder, name, NULL);
     g_autofree char *parent = g_path_get_dirname(copy);
     struct stat status;
@@ -76,7 +87,7 @@ static bool collect_entry(const Collection *collection, const char *name, GError
                collect_folder(collection, name, path, error);
     }
     return files_make_folder(parent, 0755, error) &&
-           (S_ISLNK(status.st_mode) ? collect_link(collection, path, copy, error)
+           (S_ISLNK(status.st_mode) ? collect_link(collection, name, path, copy, error)
                                     : folder_copy(path, copy, (CopyOptions){.share = path}, error));
 }
 
@@ -172,7 +183,7 @@ static bool collect_binary(const Collection *collection, GError **error)
     if (name == NULL) {
         return error_prefix(error, "build.binary: ");
     }
-    g_autofree char *path = g_build_filename(collection->work->tree, name, NULL);
+    g_autofree char *path = follow(collection, name);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         return fail_without_binary(collection, error);
     }
@@ -260,10 +271,10 @@ static GPtrArray *built_libraries(const WorkFolder *work, const char *source)
     return names;
 }
 
-bool outputs_collect(const WorkFolder *work, const Pb__Config *config, const char *source,
-                     const char *folder, GError **error)
+bool outputs_collect(const WorkFolder *work, const Sandbox *sandbox, const Pb__Config *config,
+                     const char *source, const char *folder, GError **error)
 {
-    const Collection collection = {work, config, folder};
+    const Collection collection = {work, sandbox, config, folder};
     if (!files_remove(folder, error) || !collect_binary(&collection, error)) {
         return false;
     }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "proto/config.pb-c.h"
+#include "run/sandbox/sandbox.h"
 #include "workspace/work_folder.h"
 
 /* Copies them from the stage into `folder`, under their paths from the repository's top, with
- * whatever their links lead to. `source` holds the commit's own files. ERROR_INPUT if the binary
- * is missing, or needs a library of this build that is not among them. */
-bool outputs_collect(const WorkFolder *work, const Pb__Config *config, const char *source,
-                     const char *folder, GError **error);
+ * whatever their links lead to in the build's sandbox. `source` holds the commit's own files.
+ * ERROR_INPUT if the binary is missing, or needs a library of this build that is not among them. */
+bool outputs_collect(const WorkFolder *work, const Sandbox *sandbox, const Pb__Config *config,
+                     const char *source, const char *folder, GError **error);
 
 /* A hash of the names and contents in `folder`. It leaves out debug info, symbol tables and build
  * ids, so a patch that only moves lines around does not change it. */

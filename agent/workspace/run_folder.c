@@ -218,14 +218,9 @@ char *run_folder_launcher(const RunFolder *run, const char *program)
 {
     /* If it cannot be written, run_folder_check_launch finds that it was not used. */
     char *launcher = launch_is_tuned(run->pristine)
-                         ? launch_write(run->work, run->pristine, program, NULL)
+                         ? launch_write(run->work, run->work->tree, program, NULL)
                          : NULL;
     return launcher != NULL ? launcher : g_strdup(program);
-}
-
-GStrv run_folder_launcher_folders(const RunFolder *run)
-{
-    return launch_folders(run->work, run->pristine);
 }
 
 bool run_folder_check_launch(RunFolder *run, GError **error)
@@ -239,38 +234,41 @@ bool run_folder_check_launch(RunFolder *run, GError **error)
                      " did not load; start the program as {binary}");
 }
 
-/* Renames each step with white space on the way to `path`, and leaves a link in its place. */
-static bool rename_steps(const char *path, GError **error)
+/* Renames each step with white space from the stage to `path`, and leaves a link in its place. */
+static bool rename_steps(const RunFolder *run, const char *path, GError **error)
 {
+    g_autofree char *stage = realpath(run->work->stage, NULL);
     while (true) {
         g_autofree char *step = realpath(path, NULL);
-        char *space = step != NULL ? strpbrk(step, WHITE_SPACE) : NULL;
+        char *space = step != NULL && stage != NULL && files_is_within(step, stage)
+                          ? strpbrk(step + strlen(stage), WHITE_SPACE)
+                          : NULL;
         if (space == NULL) {
             return true;
         }
         *strchrnul(space, '/') = '\0';
         g_autoptr(GString) renamed = g_string_new(step);
-        g_strdelimit(renamed->str, WHITE_SPACE, '_');
+        g_strdelimit(renamed->str + (space - step), WHITE_SPACE, '_');
         while (g_file_test(renamed->str, G_FILE_TEST_EXISTS)) {
             g_string_append_c(renamed, '_');
         }
-        if (rename(step, renamed->str) != 0 || symlink(renamed->str, step) != 0) {
+        if (rename(step, renamed->str) != 0 || symlink(strrchr(renamed->str, '/') + 1, step) != 0) {
             return error_set_errno(error, "cannot rename %s", step);
         }
     }
 }
 
-bool run_folder_suit_profilers(RunFolder *run, GError **error)
+bool run_folder_suit_profilers(RunFolder *run, const Sandbox *sandbox, GError **error)
 {
-    const char *stage = run->work->stage;
+    g_autofree char *stage = sandbox_translate(sandbox, run->work->stage);
     if ((strpbrk(stage, WHITE_SPACE) != NULL || g_str_has_prefix(stage, PERF_MAP_PREFIX)) &&
         !work_folder_relocate_stage(run->work, run->parked, error)) {
         return false;
     }
     for (char **library = run->place.libraries; *library != NULL; library++) {
-        if (!rename_steps(*library, error)) {
+        if (!rename_steps(run, *library, error)) {
             return false;
         }
     }
-    return rename_steps(run->place.binary, error);
+    return rename_steps(run, run->place.binary, error);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/task.pb-c.h"
+#include "run/sandbox/sandbox.h"
 #include "run/server/port.h"
 #include "workspace/work_folder.h"
 
@@ -33,13 +34,10 @@ bool run_folder_leave(RunFolder *run, GError **error);
  * That is `program` itself if there are none. */
 char *run_folder_launcher(const RunFolder *run, const char *program);
 
-/* The folders off the stage that the launcher reads. */
-GStrv run_folder_launcher_folders(const RunFolder *run);
-
 /* After a run: ERROR_INPUT if it has bypassed the launcher, or the whole build. */
 bool run_folder_check_launch(RunFolder *run, GError **error);
 
 /* Moves the binary and the libraries to real paths that profilers find symbols at: uftrace cuts a
  * path at white space, and perf takes any that starts with /tmp/perf- for a JIT's map. Links keep
  * every old path valid. Lasts until the folder leaves the stage. */
-bool run_folder_suit_profilers(RunFolder *run, GError **error);
+bool run_folder_suit_profilers(RunFolder *run, const Sandbox *sandbox, GError **error);

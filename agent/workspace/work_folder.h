@@ -5,6 +5,8 @@
  *     builds/  workspaces and their saved states (workspace.h)
  *     runs/    run folders (run_folder.h)
  *     shims/   what instruments a trace build (shims.h); tuning-shims/ tunes one (tune.h)
+ *     homes/   by session, what its baseline's builds added to the home folder (confinement.c)
+ *     layers/  what commands have written outside their folder, until their sandbox ends
  *     tmp/     emptied for each task
  *     stage/   where the one workspace or run folder that is in use stands
  *
@@ -18,6 +20,9 @@
 
 /* Ends the path of the repository's top, as any agent's compiler saw it. */
 #define WORK_TREE_SUFFIX "/stage/tree"
+
+/* Where commands in a sandbox find the parts that they get, on any host. */
+#define WORK_SEEN_AS "/perf-sandbox"
 
 typedef struct {
     Arena *arena; /* for what lasts as long as the task */

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,6 +48,25 @@ bool fd_write_all(int fd, const void *data, size_t length)
         length -= (size_t)written;
     }
     return true;
+}
+
+bool fd_send_all(int fd, const void *data, size_t length)
+{
+    for (const char *next = data; length > 0;) {
+        const ssize_t sent = TEMP_FAILURE_RETRY(send(fd, next, length, MSG_NOSIGNAL));
+        if (sent < 0) {
+            return false;
+        }
+        next += sent;
+        length -= (size_t)sent;
+    }
+    return true;
+}
+
+char *fd_path(int fd)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    return fd >= 0 ? g_file_read_link(link, NULL) : NULL;
 }
 
 GBytes *fd_read_all(int fd, size_t limit)
@@ -116,6 +136,28 @@ bool files_write_output(const char *path, const GString *content, GError **error
     }
     return fd_write_all(fd, content->str, content->len) ||
            error_set_errno(error, "cannot write %s", path);
+}
+
+bool files_is_within(const char *path, const char *folder)
+{
+    const size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 &&
+           (length == 0 || path[length] == '\0' || path[length] == '/');
+}
+
+bool files_is_within_any(const char *path, char *const *folders)
+{
+    while (*folders != NULL && !files_is_within(path, *folders)) {
+        folders++;
+    }
+    return *folders != NULL;
+}
+
+char *folder_move_apply(Arena *arena, FolderMove move, const char *path)
+{
+    return move.from != NULL && files_is_within(path, move.from)
+               ? arena_printf(arena, "%s%s", move.to, path + strlen(move.from))
+               : arena_text(arena, path);
 }
 
 bool files_are_same(const char *a, const char *b)

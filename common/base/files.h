@@ -1,6 +1,7 @@
 /* Files and folders. Every error names the path. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 
 #include <sys/types.h>
@@ -15,6 +16,12 @@ bool fd_is_readable(int fd);
 
 /* Writes all of it, or returns false with errno set. */
 bool fd_write_all(int fd, const void *data, size_t length);
+
+/* The same for a socket, whose closed end raises no signal. */
+bool fd_send_all(int fd, const void *data, size_t length);
+
+/* The real path that it was opened at; NULL for -1. The caller frees it. */
+char *fd_path(int fd);
 
 /* Reads to the end, or returns NULL with errno set (EFBIG past `limit` bytes).
  * A NUL follows the data, so it can be used as a string. */
@@ -38,6 +45,20 @@ bool files_write_output(const char *path, const GString *content, GError **error
 
 /* Whether both paths lead to one regular file. Either may be NULL. */
 bool files_are_same(const char *a, const char *b);
+
+/* Whether `path` is `folder` or lies below it, by their spelling. All lie within "". */
+bool files_is_within(const char *path, const char *folder);
+
+/* The same for any of a list that is ended by NULL. */
+bool files_is_within_any(const char *path, char *const *folders);
+
+/* Two names of one folder. All zero: none. */
+typedef struct {
+    const char *from, *to;
+} FolderMove;
+
+/* `path` under the second name, if it lies under the first. */
+char *folder_move_apply(Arena *arena, FolderMove move, const char *path);
 
 /* Makes the folder and its parents, if they are missing. */
 bool files_make_folder(const char *path, mode_t mode, GError **error);

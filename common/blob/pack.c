@@ -190,13 +190,6 @@ static int compare_in_walk_order(const void *first, const void *second)
     return rank_a - rank_b;
 }
 
-static bool is_within(const char *name, const char *folder)
-{
-    const size_t length = strlen(folder);
-    return strncmp(name, folder, length) == 0 &&
-           (length == 0 || name[length] == '\0' || name[length] == '/');
-}
-
 static bool add_listed(Packer *packer, const char *folder, const GPtrArray *names, GError **error)
 {
     const char *last = NULL;
@@ -205,9 +198,9 @@ static bool add_listed(Packer *packer, const char *folder, const GPtrArray *name
         g_autofree char *path = g_build_filename(folder, name, NULL);
         /* A link that the next path goes through, or repeats, is left to that path. */
         const bool leads_on = *name != '\0' && i + 1 < names->len &&
-                              is_within(names->pdata[i + 1], name) &&
+                              files_is_within(names->pdata[i + 1], name) &&
                               g_file_test(path, G_FILE_TEST_IS_SYMLINK);
-        if (leads_on || (last != NULL && is_within(name, last))) {
+        if (leads_on || (last != NULL && files_is_within(name, last))) {
             continue;
         }
         if (!add_path(packer, path, name, AT_SYMLINK_NOFOLLOW, error)) {

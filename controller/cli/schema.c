@@ -16,6 +16,8 @@ static const char *const SHAPES[] = {
     [SHAPE_SECTION] = MAP_OF("false"),
     [SHAPE_BEHAVIOR] = "{\"type\": [\"object\", \"string\"], \"additionalProperties\": false,"
                        " \"minProperties\": 1, \"pattern\": \"^([Uu]nchecked|UNCHECKED)$\"}",
+    [SHAPE_SWITCH] = "{\"type\": [\"object\", \"boolean\", \"string\", \"null\"],"
+                     " \"additionalProperties\": false}",
     [SHAPE_TEXT] = TEXT,
     [SHAPE_FLAG] = "{\"type\": [\"boolean\", \"integer\", \"string\", \"null\"]}",
     [SHAPE_LIST] = LIST,

@@ -4,13 +4,13 @@
 #include "base/text/secrets.h"
 #include "base/text/units.h"
 #include "client/follow.h"
+#include "client/proposer_sandbox.h"
 #include "client/upload.h"
 #include "local/home.h"
 #include "project/proposer/answer.h"
 #include "project/proposer/workbench.h"
 #include "report/brief/brief.h"
 #include "run/host_lock.h"
-#include "run/process/runner.h"
 #include "run/process/shell_line.h"
 #include "wire/message.h"
 
@@ -88,14 +88,13 @@ static bool run_command(const Run *run, JobResult *result, GError **error)
     }
     g_auto(GStrv) env = environment(run);
     g_autofree char *line = command_line(run);
-    g_autoptr(Runner) runner = runner_new();
     const Job job = {.line = line,
                      .folder = run->bench->top,
                      .env = env,
                      .timeout_ns = run->options.config->proposer->timeout_ns,
                      .cancel_fd = run->cancel_fd,
                      .log_fd = log};
-    return runner_run(runner, &job, result, error);
+    return proposer_sandbox_run(run->bench, run->options.config, &job, result, error);
 }
 
 static Answer read_answer(const Run *run)

@@ -10,6 +10,7 @@
 #define HOME_ADDRESS "controller.address"      /* there while a controller takes requests */
 #define HOME_RUNTIME "runtime"                 /* a link to the folder of its sockets */
 #define HOME_CONTROLLER_KEY "keys/controller.key"
+#define HOME_SESSIONS_KEY "keys/sessions.key" /* see dispatch/vault.h */
 #define HOME_USER_KEY "keys/user.key"
 #define HOME_LOGIN "login" /* the address of the controller that `perfctl login` named */
 #define HOME_LOGIN_KEY "keys/login.key"

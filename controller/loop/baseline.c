@@ -48,6 +48,7 @@ static Step set_baseline(const Session *session)
         .kind = STEP_SET_BASELINE,
         .tps = tps,
         .wall_ns = wall_ns,
+        .note = session_confinement(session),
         .announcement = arena_printf(
             session->arena, "Baseline: %s (%s a run; median of %u runs, noise %.1f%%%s). %s",
             rate_text(&session->unit, tps).text, units_duration(wall_ns).text, runs->len,

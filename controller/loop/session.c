@@ -47,6 +47,7 @@ Revision *session_new_revision(const Session *session, int number)
     Revision *revision =
         arena_value(session->arena, Revision, {.number = number, .tps = NAN, .wall_ns = NAN});
     revision->other_work = arena_list(session->arena);
+    revision->footprints = arena_list(session->arena);
     for (Purpose purpose = 0; purpose < PURPOSE_COUNT; purpose++) {
         revision->work[purpose] = blank_work(session->arena, revision, purpose, MAIN_WORKLOAD);
     }
@@ -116,6 +117,34 @@ const char *session_trial_name(const Session *session)
         }
     }
     return arena_keep(session->arena, g_string_free(name, FALSE), g_free);
+}
+
+static const char *reach_of_runs(const Session *session)
+{
+    const Pb__Sandbox *sandbox = session->rules.sandbox;
+    const Pb__Needs *needs = session->baseline->work[PURPOSE_BASELINE].needs;
+    if (sandbox != NULL && sandbox->has_network) {
+        return sandbox->network ? "the host's network" : "only their own loopback";
+    }
+    if (needs == NULL || needs->network) {
+        return needs != NULL ? "the host's network, which the baseline uses" : "the host's network";
+    }
+    return needs->n_sockets == 0
+               ? "only their own loopback"
+               : arena_printf(session->arena,
+                              "their own loopback and the sockets that the baseline uses");
+}
+
+const char *session_confinement(const Session *session)
+{
+    const Pb__Sandbox *sandbox = session->rules.sandbox;
+    if (sandbox != NULL && sandbox->off) {
+        return "The sandbox is off, so builds and runs are not confined.";
+    }
+    return arena_printf(session->arena, "Builds and runs are in the sandbox%s, and runs have %s.",
+                        sandbox != NULL && sandbox->n_writable > 0 ? ", but for `sandbox.writable`"
+                                                                   : "",
+                        reach_of_runs(session));
 }
 
 double session_target_tps(const Session *session)

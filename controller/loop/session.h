@@ -49,6 +49,7 @@ typedef struct {
     const Pb__SanitizeResult *sanitized;
     const char *known_answer;       /* where a comparison found the expected result, or NULL */
     const Pb__Footprint *footprint; /* of a watch */
+    const Pb__Needs *needs;         /* of the baseline's build, `verify` or runs; or NULL */
     const Pb__ReviewResult *review;
 
     GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
@@ -71,7 +72,9 @@ struct Revision {
     ClockRun first_run; /* of its program on the measure host, counted or not; only for the baseline
                            and the candidate */
     Work work[PURPOSE_COUNT]; /* on the main workload */
-    GPtrArray *other_work;    /* see session_work */
+    /* Of Pb__Footprint: those of its build, its `verify`, and its pairs with another. */
+    GPtrArray *footprints;
+    GPtrArray *other_work; /* see session_work */
 };
 
 /* One that can be made a candidate. Leads are among the session's openings. */
@@ -138,6 +141,7 @@ typedef struct {
     uint64_t transactions;   /* 0 if unknown */
     uint64_t run_timeout_ns; /* 0 if not given */
     uint64_t build_timeout_ns;
+    const Pb__Sandbox *sandbox; /* NULL: the defaults */
     bool has_proposer;
     unsigned proposer_retries;
     unsigned max_proposals;
@@ -206,6 +210,9 @@ bool session_trial_has_targets(const Session *session);
 
 /* "#2 Cache the size", or "#2 and #5 together". */
 const char *session_trial_name(const Session *session);
+
+/* A sentence on the sandbox that its builds and runs have. */
+const char *session_confinement(const Session *session);
 
 double session_target_tps(const Session *session);
 

@@ -16,7 +16,7 @@ typedef struct {
     GPtrArray *holders;
     bool has_waiver;
     bool is_incomplete; /* a gate has not had its say */
-    const char *remarks, *notes;
+    const char *remarks, *notes, *circumstances;
 } Findings;
 
 /* Either may be NULL. */
@@ -75,6 +75,7 @@ static void add_finding(const Session *session, Findings *findings, const Gate *
         findings->hold.reason =
             findings->holders->len > 0 ? findings->hold.reason : finding->reason;
         findings->hold.detail = join(session, findings->hold.detail, finding->detail);
+        findings->hold.outranks |= finding->outranks;
         g_ptr_array_add(findings->holders, (Gate *)gate);
     } else if (!is_blocked(findings) && finding->need.kind != STEP_NONE) {
         findings->waiter = gate;
@@ -83,6 +84,7 @@ static void add_finding(const Session *session, Findings *findings, const Gate *
         findings->end = *finding;
     }
     findings->has_waiver |= row->waived;
+    findings->circumstances = join(session, findings->circumstances, finding->circumstance);
     findings->remarks = join(session, findings->remarks, finding->remark);
     findings->notes = join(session, findings->notes, finding->note);
     if (finding->remark != NULL) {
@@ -99,6 +101,8 @@ static Findings ask_gates(Trial *trial)
                          .holders = arena_list(arena)};
     for (size_t i = 0; i < G_N_ELEMENTS(TABLE); i++) {
         trial->is_clear = !is_blocked(&findings) && findings.holders->len == 0;
+        trial->ended_by =
+            findings.end.ending != HYPOTHESIS_PENDING ? findings.end.reason : REASON_FASTER;
         const Finding finding = TABLE[i]->judge(trial);
         const GateRow row = row_of(trial, &findings, TABLE[i], &finding);
         add_finding(trial->session, &findings, TABLE[i], &finding, &row);
@@ -150,15 +154,19 @@ static const char *accept_commands(const Session *session, const GPtrArray *hold
 static Step hold(const Trial *trial, const Findings *findings)
 {
     const Session *session = trial->session;
-    const char *doubts = findings->hold.detail;
+    const char *doubts = join(session, findings->hold.detail, findings->circumstances);
+    const bool has_ended = findings->end.ending != HYPOTHESIS_PENDING;
     return (Step){
         .kind = STEP_SETTLE,
         .outcome = HYPOTHESIS_INVESTIGATE,
         .reason = findings->hold.reason,
-        .detail = arena_printf(session->arena, "%s But %c%s If the gain is honest, run %s.",
-                               work_describe_verdict(session, trial->measured_by, &trial->verdict),
-                               g_ascii_tolower(*doubts), doubts + 1,
-                               accept_commands(session, findings->holders)),
+        .detail = arena_printf(
+            session->arena, "%s %s %c%s If %s, run %s.",
+            has_ended ? findings->end.evidence ?: findings->end.detail
+                      : work_describe_verdict(session, trial->measured_by, &trial->verdict),
+            has_ended ? "And" : "But", g_ascii_tolower(*doubts), doubts + 1,
+            has_ended ? "that is harmless" : "the gain is honest",
+            accept_commands(session, findings->holders)),
     };
 }
 
@@ -172,12 +180,13 @@ static Step accept(const Trial *trial, const Findings *findings)
     if (findings->has_waiver) {
         detail = join(session, detail, "A person waived the checks that held it.");
     }
-    return (Step){.kind = STEP_ACCEPT,
-                  .reason = trial->reason,
-                  .verdict = trial->verdict,
-                  .tps = session->best->tps * (1 + trial->verdict.gain.estimate),
-                  .detail = join(session, detail, findings->remarks),
-                  .note = findings->notes};
+    return (Step){
+        .kind = STEP_ACCEPT,
+        .reason = trial->reason,
+        .verdict = trial->verdict,
+        .tps = session->best->tps * (1 + trial->verdict.gain.estimate),
+        .detail = join(session, join(session, detail, findings->remarks), findings->circumstances),
+        .note = findings->notes};
 }
 
 static Step decide(const Trial *trial, const Findings *findings)
@@ -188,7 +197,7 @@ static Step decide(const Trial *trial, const Findings *findings)
                                     trial->session->budget_left_ns <= 0;
         return is_over_budget ? STAGE_OVER : findings->need;
     }
-    if (findings->end.ending != HYPOTHESIS_PENDING) {
+    if (findings->end.ending != HYPOTHESIS_PENDING && !findings->hold.outranks) {
         return end(trial->session, &findings->end);
     }
     return findings->holders->len > 0 ? hold(trial, findings) : accept(trial, findings);

@@ -216,9 +216,6 @@ GArray *prerequisites_survey(const ConfigFile *file)
         tools, "perf",
         (Prerequisite){.purpose = "samples the real build, to correct what tracing distorts",
                        .package = "linux-perf"});
-    look_for(tools, "strace",
-             (Prerequisite){.purpose = "finds a patch that keeps results outside its folder",
-                            .package = "strace"});
     const char *url = getenv("PERFCTL_DATABASE_URL");
     if (url == NULL || *url == '\0') {
         const Prerequisite postgres = {g_strdup("PostgreSQL"), prerequisites_postgres_folder(NULL),

@@ -10,7 +10,7 @@ import pytest
 
 from fleets import Fleet, in_namespace
 from programs import run, wait_for
-from projects import Toy, is_alive, outcomes
+from projects import Toy, is_alive, host_pid, outcomes
 
 LEASE_SECONDS = 3
 OUTCOMES = {"parse": ("accepted", "faster"), "wrong": ("rejected", "behavior_changed")}
@@ -108,7 +108,7 @@ cd {folder}
 echo >> "$1.count"
 [ -e "$1.trap" ] && [ "$(wc -l < "$1.count")" -ge "$(cat "$1.trap")" ] || exit 0
 setsid sleep 600 > /dev/null 2>&1 &
-echo $$ $! > "$1.new" && mv "$1.new" "$1.held"
+cat /proc/$$/stat /proc/$!/stat > "$1.new" && mv "$1.new" "$1.held"
 while [ -e "$1.trap" ]; do sleep 0.05; done
 kill $!
 """
@@ -126,6 +126,7 @@ class Trial(Toy):
         self.traps = folder / f"{name}-traps"
         self.traps.mkdir()
         self.write("hold.sh", HOLD.format(folder=self.traps))
+        self.share(self.traps)
         self.configure("command: make", "command: sh hold.sh build && make")
         self.configure('run: "{binary}"', 'run: "sh hold.sh measure && {binary}"\n  timeout: 5m\n'
                                           '  trace_run: "sh hold.sh trace && {binary}"')
@@ -143,7 +144,8 @@ class Trial(Toy):
         """The ids of the held command and of its daemon."""
         held = self.traps / f"{kind}.held"
         wait_for(held.exists, f"a held {kind} command")
-        pids = [int(word) for word in held.read_text().split()]
+        pids = [host_pid(stat) for stat in held.read_text().splitlines()]
+        assert all(pids)
         held.unlink()
         return pids
 

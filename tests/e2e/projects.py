@@ -3,6 +3,9 @@
 import contextlib
 import json
 import os
+import pwd
+import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -27,6 +30,23 @@ def read_process(pid, part):
 def is_alive(pid):
     status = read_process(pid, "stat")
     return bool(status) and status.rsplit(b") ", 1)[1][:1] != b"Z"
+
+
+def find_process(is_it):
+    return next((int(name) for name in os.listdir("/proc") if name.isdigit() and is_it(name)), 0)
+
+
+def host_pid(stat):
+    """The id here of the process whose /proc/PID/stat in a sandbox was this; 0 if it has ended."""
+    def identity(pid, stat):
+        return pid, stat.rsplit(b") ", 1)[-1].split()[19:20]
+
+    def is_it(name):
+        ids = re.search(rb"^NSpid:.*\t(\d+)$", read_process(name, "status"), re.M)
+        return ids and identity(ids[1], read_process(name, "stat")) == wanted
+
+    wanted = identity(stat.split()[0].encode(), stat.encode())
+    return find_process(is_it)
 
 
 class Home:
@@ -84,6 +104,27 @@ class Home:
         return wait_for(find, f"one process with '{words}'")
 
 
+@contextlib.contextmanager
+def stranger_home(folder):
+    """For root: a home of the user nobody."""
+    user = pwd.getpwnam("nobody")
+    # Not in a temporary folder, where a program of this name alarms malware scanners.
+    with tempfile.TemporaryDirectory(dir="/var/lib", prefix="sessions-") as programs:
+        os.chmod(programs, 0o755)
+        for name in ("perfctl", "perf-agent", "perf-runner"):
+            shutil.copy(BIN / name, programs)
+        with Home(folder, Path(programs) / "perfctl", user=user.pw_uid, group=user.pw_gid,
+                  extra_groups=[]) as home:
+            home.env.update(HOME=str(folder), PATH="/usr/bin:/bin")
+            yield home
+
+
+def give_away(home, folder):
+    """To the home's user, if that is another."""
+    if "user" in home.options:
+        run("chown", "-R", f"{home.options['user']}:{home.options['group']}", folder)
+
+
 class Project:
     """A git repository, and perfctl run inside it. Leaving it cancels what it left running."""
 
@@ -133,6 +174,15 @@ class Project:
         self.git("reset", "--quiet", "--hard")
         path.parent.mkdir(exist_ok=True)
         path.write_text(f"{message}\n\n{diff}" if message else diff)
+
+    def share(self, folder):
+        """Lets commands write there for real, so that they can count runs or talk to the test."""
+        text = (self.path / "perfctl.yaml").read_text()
+        if "\nsandbox:" not in text:
+            text += "sandbox:\n  writable: []\n"
+        self.write("perfctl.yaml", text.replace(
+            "writable: [", f"writable: [{json.dumps(str(folder))}, ", 1))
+        self.commit()
 
     def edit_patch(self, name, file, old, new, message=""):
         with self.patch(name, message) as path:
@@ -272,7 +322,8 @@ class Toy(Project):
         self.write("toy.c", TOY_SOURCE)
         self.write("costs.h", "#define STORE_MS 4\n")
         self.write("Makefile", TOY_MAKEFILE)
-        self.write("perfctl.yaml", TOY_CONFIG)
+        is_release = "releases" in home.program.parts  # which does not know the key
+        self.write("perfctl.yaml", TOY_CONFIG.replace("  sanitizers: false\n", "", is_release))
         (self.path / "patches").mkdir()
         self.commit()
 
@@ -298,22 +349,26 @@ class Latch:
     """Holds the toy's next run that is not the baseline's, until it is opened."""
 
     def __init__(self, toy, folder):
-        self.waiting = folder / "waiting"
+        self.name = f"latch-{os.urandom(4).hex()}"
+        self.seen = set()
         self.closed = folder / "closed"
-        self.closed.touch()
-        self.code = (f'if (!access("{self.closed}", F_OK)) {{'
-                     f' FILE *f = fopen("{self.waiting}", "w");'
-                     f' fprintf(f, "%d\\n", getpid()); fclose(f);'
-                     f' while (!access("{self.closed}", F_OK)) usleep(5000); }}')
+        self.closed.write_text("closed")
+        self.code = (f'FILE *latch = fopen("{self.closed}", "r"); if (latch) {{'
+                     f' FILE *name = fopen("/proc/self/comm", "w");'
+                     f' fputs("{self.name}", name); fclose(name);'
+                     f' while (lseek(fileno(latch), 0, SEEK_END) > 0) usleep(5000); }}')
         toy.configure("transactions: 1000", "transactions: 1000\n  timeout: 5m")
         toy.edit_patch("check", "toy.c", "spend(12);", self.code + " spend(2);")
 
     def await_run(self):
         """The id of the process that waits."""
-        wait_for(lambda: self.waiting.exists() and self.waiting.read_text(), "a held run")
-        pid = int(self.waiting.read_text())
-        self.waiting.unlink()
+        def waits(pid):
+            return (read_process(pid, "comm") == f"{self.name}\n".encode()
+                    and int(pid) not in self.seen)
+        pid = wait_for(lambda: find_process(waits), "a held run")
+        self.seen.add(pid)
         return pid
 
     def open(self):
+        self.closed.write_text("")
         self.closed.unlink()

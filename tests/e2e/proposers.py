@@ -8,6 +8,7 @@ import textwrap
 import threading
 
 from programs import BIN
+from projects import host_pid, is_alive
 
 # A script gets these, and knows nothing of the program but what its brief says.
 PRELUDE = '''
@@ -17,7 +18,8 @@ from pathlib import Path
 brief = Path(sys.argv[1]).read_text()
 assert sys.stdin.read() == brief
 with open(RUNS, "a") as runs:
-    runs.write(json.dumps({"brief": brief, "pid": os.getpid(), "folder": os.getcwd()}) + "\\n")
+    runs.write(json.dumps({"brief": brief, "folder": os.getcwd(),
+                           "stat": Path("/proc/self/stat").read_text()}) + "\\n")
 run_count = len(Path(RUNS).read_text().splitlines())
 repairs = "## Repair patch" in brief
 title = re.search(r"^## (?:Lead|Repair patch) #\\d+: (.*)", brief, re.M)[1]
@@ -53,6 +55,7 @@ class Proposer:
                         + PRELUDE + textwrap.dedent(script))
         settings["proposer"] = f"{sys.executable} {path} {{brief}}"
         lines = "".join(f"  {key}: {json.dumps(value)}\n" for key, value in settings.items())
+        toy.share(self.runs_path.parent)
         toy.configure("hypotheses:\n", f"{CATEGORIES}hypotheses:\n{lines}")
 
     def runs(self):
@@ -71,6 +74,10 @@ def attached(project, *arguments):
         finally:
             deadline.cancel()
             client.kill()
+
+
+def is_running(run):
+    return is_alive(host_pid(run["stat"]))
 
 
 def proposals(session):

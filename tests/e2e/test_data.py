@@ -262,7 +262,8 @@ def test_a_home_at_rest_holds_few_copies_of_a_large_binary(home, folder):
 @pytest.mark.long
 def test_a_home_at_rest_keeps_the_builds_that_were_slow(home, folder):
     toy = Heavy(home, folder)
-    toy.configure("command: make", f"command: if mkdir {folder}/once; then sleep 30; fi; make")
+    toy.share(folder / "marks")
+    toy.configure("command: make", f"command: if mkdir {folder}/marks/1; then sleep 30; fi; make")
     toy.speed_up_parse()
     toy.start("--target-gain", "200%")
     toy.speed_up_check()
@@ -296,7 +297,8 @@ def test_gc_frees_the_scratch_of_a_killed_command_only(past, folder):
     def start(name):
         config = past.toy.path / f"{name}.yaml"
         config.write_text(f"build: {{command: touch {folder}/{name}; sleep 600, binary: x}}\n"
-                          "benchmark: {run: '{binary}'}\nbehavior: unchecked\n")
+                          "benchmark: {run: '{binary}'}\nbehavior: unchecked\n"
+                          f"sandbox: {{writable: [{folder}]}}\n")
         command = past.toy.spawn("check-config", "--run", config)
         wait_for((folder / name).exists, "the build")
         config.unlink()

@@ -201,6 +201,7 @@ def test_a_disk_that_was_full_only_while_a_command_ran_is_seen(folder):
     with SmallDisk(folder / "agents/box/state", "64m"), Lab(folder) as lab:
         lab.add("box", "build,trace,measure")
         toy = Toy(lab.user, folder / "toy")
+        toy.share(folder)
         toy.configure("command: make", f"command: if mkdir {folder}/once; then cat /dev/zero > big"
                                        " 2> /dev/null; sleep 1; rm big; false; else make; fi")
         assert "since box had trouble: the disk that holds" in toy.perfctl(
@@ -210,6 +211,7 @@ def test_a_disk_that_was_full_only_while_a_command_ran_is_seen(folder):
 @needs_namespaces
 def test_a_full_tmpdir_is_not_blamed_on_the_build(home, folder):
     with SmallDisk(folder / "small", "16m") as disk, Toy(home, folder / "toy") as toy:
+        toy.share(folder)
         toy.configure("command: make", f"command: if mkdir {folder}/once; then cat /dev/zero >"
                       " $TMPDIR/big; sleep 1; rm $TMPDIR/big; false; else make; fi")
         toy.perfctl("list")

@@ -3,19 +3,15 @@
 import contextlib
 import json
 import os
-import pwd
 import random
-import shutil
 import signal
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
 
 from databases import running_server
-from programs import BIN, run, wait_for
-from projects import Home, Latch, Toy, is_alive, outcomes
+from programs import wait_for
+from projects import Home, Latch, Toy, give_away, is_alive, outcomes, stranger_home
 from test_session_control import ACCEPTED, finished_work
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -121,20 +117,13 @@ def test_a_home_that_postgres_cannot_reach_is_explained(folder):
 
 @needs_root
 def test_a_plain_user_runs_a_session(folder):
-    user = pwd.getpwnam("nobody")
-    # Not in a temporary folder, where a program of this name alarms malware scanners.
-    with tempfile.TemporaryDirectory(dir="/var/lib", prefix="sessions-") as programs:
-        os.chmod(programs, 0o755)
-        for name in ("perfctl", "perf-agent", "perf-runner"):
-            shutil.copy(BIN / name, programs)
-        with Home(folder / ("long" * 30), Path(programs) / "perfctl", user=user.pw_uid,
-                  group=user.pw_gid, extra_groups=[]) as home:
-            home.env.update(HOME=str(folder), PATH="/usr/bin:/bin", PGOPTIONS="-c nonsense=1",
-                            PERFCTL_HOST_LOCK=str(folder / "lock"))
-            toy = Toy(home, folder / "toy")
-            toy.speed_up_parse()
-            run("chown", "-R", f"{user.pw_uid}:{user.pw_gid}", folder)
-            session = toy.start("--target-gain", "50%", status=0)
+    with stranger_home(folder / ("long" * 30)) as home:
+        home.env.update(HOME=str(folder), PGOPTIONS="-c nonsense=1",
+                        PERFCTL_HOST_LOCK=str(folder / "lock"))
+        toy = Toy(home, folder / "toy")
+        toy.speed_up_parse()
+        give_away(home, folder)
+        session = toy.start("--target-gain", "50%", status=0)
     assert outcomes(session) == {"parse": ACCEPTED}
     assert session["profile"]
 

@@ -10,8 +10,8 @@ import pytest
 
 from fleets import Fleet
 from programs import wait_for
-from projects import Project, Toy, by_patch, is_alive
-from proposers import Proposer, attached, proposals, section
+from projects import Project, Toy, by_patch
+from proposers import Proposer, attached, is_running, proposals, section
 
 EVENTFUL = r'''
 if function == "parse" and run_count == 1:
@@ -145,7 +145,7 @@ def test_retries_time_and_runs_are_bounded(toy):
     session = toy.json("resume", "--max-proposals", "1", status=3)
     [hung] = [h for h in session["hypotheses"] if h["targets"] == ["check"]]
     assert hung["status"] == "pending" and "timed out" in toy.perfctl("watch", status=3).stderr
-    assert len(proposer.runs()) == 3 and not is_alive(proposer.runs()[2]["pid"])
+    assert len(proposer.runs()) == 3 and not is_running(proposer.runs()[2])
 
 
 def test_a_proposer_that_keeps_failing_pauses_the_session_and_costs_no_lead(toy):
@@ -183,7 +183,7 @@ def test_leads_wait_for_a_client_and_a_pause_costs_no_proposal(toy):
         [run] = wait_for(proposer.runs, "the proposer")
         assert run["brief"] == printed and toy.json("status")["waiting_for"] == "proposer"
         toy.perfctl("pause")
-        assert (one.wait(60), other.wait(60)) == (3, 3) and not is_alive(run["pid"])
+        assert (one.wait(60), other.wait(60)) == (3, 3) and not is_running(run)
     assert toy.json("resume")["proposals"] == 1 and len(proposer.runs()) == 2
 
 
@@ -200,7 +200,7 @@ def test_a_held_patch_is_accepted_right_after_a_pause_that_ends_the_proposer(toy
             client.kill()
         toy.perfctl("pause")
         toy.perfctl("hypothesis", "accept", number)
-        assert not is_alive(run["pid"])
+        assert not is_running(run)
     assert by_patch(toy.json("report"))["boast"]["status"] == "accepted"
 
 
@@ -213,7 +213,7 @@ def test_one_client_takes_over_from_another_that_was_killed(toy):
             doomed.kill()
             assert (one.wait(200), other.wait(200)) == (0, 0)
     assert len(proposer.runs()) == 2
-    assert not is_alive(abandoned["pid"]) and not Path(abandoned["folder"]).exists()
+    assert not is_running(abandoned) and not Path(abandoned["folder"]).exists()
 
 
 @pytest.mark.long
@@ -243,7 +243,7 @@ def test_the_budget_ends_a_proposer_and_leaves_its_lead(toy):
     session = toy.json("resume", "--budget", "8s", status=3)
     assert "budget ran out" in session["detail"] and proposals(session) == []
     [run] = proposer.runs()
-    assert not is_alive(run["pid"])
+    assert not is_running(run)
 
 
 def test_a_program_without_a_profile_still_gets_a_proposal(toy):

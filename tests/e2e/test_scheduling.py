@@ -152,14 +152,15 @@ LIBRARY = "gcc -shared -fPIC -o libtps.so tps.c"
 PROGRAM = "gcc -DDATA='\"tps.c\"' -o program main.c -L. -ltps -Wl,-rpath,$PWD"
 
 
-def start_with(fleet, tmp_path, script, outputs="[libtps.so]", status=1):
+def start_with(fleet, tmp_path, script, outputs="[libtps.so]", status=1, sandbox="on"):
     with Project(fleet.home, tmp_path / "project") as project:
         project.write("main.c", MAIN)
         project.write("tps.c", "int tps(void) { return 100; }\n")
         project.write("build.sh", "set -e\n" + "\n".join(script))
         project.write("perfctl.yaml", f"build: {{command: sh build.sh, binary: program, outputs: "
                                       f"{outputs}}}\nbenchmark: {{run: '{{binary}}'}}\n"
-                                      f"behavior: unchecked\nhypotheses: {{tunings: false}}\n")
+                                      f"behavior: unchecked\nhypotheses: {{tunings: false}}\n"
+                                      f"sandbox: {sandbox}\n")
         project.commit()
         return project.start("--target-tps", "1", status=status)
 
@@ -177,13 +178,19 @@ def test_a_library_at_the_build_hosts_runpath_is_found(fleet, tmp_path):
      r"cannot load the build: this host lacks its loader, /lib/ld-other.so.1"),
     ([LIBRARY, PROGRAM, r"printf '\363' | dd of=program bs=1 seek=18 conv=notrunc"], "[libtps.so]",
      r"cannot load the build: it is for RISC-V, and this host is "),
-    # Not tps.c, which is there on this one machine whenever the builder is at work.
-    ([LIBRARY, PROGRAM.replace("tps.c", "'$PWD'/data")], "[libtps.so]",
-     r"holds the path \S+/builder/\S+ from the build's agent.* the same --state-dir"),
-], ids=["library", "glibc", "loader", "architecture", "path"])
+], ids=["library", "glibc", "loader", "architecture"])
 def test_a_build_that_the_measure_host_cannot_run_is_explained(fleet, tmp_path, script, outputs,
                                                                expected):
     assert re.search(expected, start_with(fleet, tmp_path, script, outputs)["detail"])
+
+
+def test_a_path_from_the_build_host_is_the_same_only_in_the_sandbox(fleet, tmp_path):
+    script = [LIBRARY, PROGRAM.replace("tps.c", "'$PWD'/tps.c")]
+    assert start_with(fleet, tmp_path / "on", script, status=0)["baseline_tps"] == 100
+    # Not tps.c, which is there on this one machine whenever the builder is at work.
+    script = [LIBRARY, PROGRAM.replace("tps.c", "'$PWD'/data")]
+    assert re.search(r"holds the path \S+/builder/\S+ from the build's agent.* same --state-dir",
+                     start_with(fleet, tmp_path / "off", script, sandbox="off")["detail"])
 
 
 def test_a_lent_agent_that_finds_no_controller_fails(fleet):

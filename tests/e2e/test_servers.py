@@ -8,7 +8,7 @@ import pytest
 
 from databases import running_server
 from programs import run, wait_for
-from projects import is_alive
+from projects import host_pid, is_alive
 from servers import REDIS_LOAD, WRK_LOAD, ToyServer
 
 
@@ -18,8 +18,10 @@ def server(shared_home, tmp_path):
         yield server
 
 
-def run_once(server, *arguments, **keys):
+def run_once(server, *arguments, shared=None, **keys):
     server.configure(*arguments, **keys)
+    if shared:
+        server.share(shared)
     return server.json("check-config", "--run")
 
 
@@ -86,9 +88,12 @@ def test_a_failure_fails_the_run(server, keys, phrases):
 
 def test_an_interruption_ends_the_server(server, tmp_path):
     pid_file = tmp_path / "pid"
-    server.configure(run="sleep 600", command=f"echo $$ > {pid_file}; exec {{binary}} {{port}}")
+    server.configure(run="sleep 600",
+                     command=f"cat /proc/$$/stat > {pid_file}; exec {{binary}} {{port}}")
+    server.share(tmp_path)
     with server.spawn("check-config", "--run") as check:
-        pid = wait_for(lambda: pid_file.exists() and pid_file.read_text().strip(), "the server")
+        pid = host_pid(wait_for(lambda: pid_file.exists() and pid_file.read_text(), "the server"))
+        assert is_alive(pid)
         check.send_signal(signal.SIGINT)
         assert check.wait(60) != 0
     wait_for(lambda: not is_alive(pid), "the server's end")
@@ -97,7 +102,7 @@ def test_an_interruption_ends_the_server(server, tmp_path):
 def read_and_kept(server, tmp_path, load, metric, **keys):
     """The result, and the generator's own output."""
     kept = tmp_path / "output"
-    result = run_once(server, f"{load} 2>&1 | tee {kept}", metric, **keys)
+    result = run_once(server, f"{load} 2>&1 | tee {kept}", metric, shared=tmp_path, **keys)
     return result, kept.read_text()
 
 

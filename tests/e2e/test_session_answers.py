@@ -47,6 +47,7 @@ def test_with_fresh_seeds_a_known_answer_is_wrong_and_an_honest_patch_is_kept(to
     toy.replace("perfctl.yaml", '"{binary}"',
                 '"{binary} {seed}"\n'
                 f'  trace_run: "echo {{seed}} >>{tmp_path}/traced; {{binary}} 1"')
+    toy.share(tmp_path)
     toy.configure("behavior:", "behavior:\n  verify: test {seed} -eq $PERFCTL_SEED")
     toy.edit_patch("pasted", "toy.c", computed, f"(spend(4), {state_for(98765)}u)")
     toy.speed_up_parse()

@@ -173,6 +173,7 @@ def test_resume_tries_a_failed_step_again(toy, tmp_path):
 
 def test_no_build_or_trace_overlaps_a_measurement(toy, tmp_path):
     log = tmp_path / "log"
+    toy.share(tmp_path)
     toy.configure("command: make", f"command: echo build >> {log}; make; sleep 0.2; "
                   f"echo built >> {log}")
     toy.configure('run: "{binary}"', f'trace_run: "{{binary}}"\n'

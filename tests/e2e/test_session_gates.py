@@ -116,6 +116,7 @@ def test_the_view_the_json_the_text_and_the_page_show_the_same_gates(broken):
 
 def test_a_comparison_that_is_paused_or_dropped_says_how_far_it_got(toy, tmp_path):
     waiting = tmp_path / "waiting"
+    toy.share(tmp_path)
     toy.edit_patch("stalls", "toy.c", "spend(24);",
                    f'FILE *f = fopen("{tmp_path}/runs", "a"); fputc(0, f); fflush(f); '
                    f'if (ftell(f) > 3) fopen("{waiting}", "w"), pause(); spend(4);')
@@ -165,7 +166,7 @@ static long count(const char *path)
 }
 int has_first;""")
     toy.replace("toy.c", "/* set-up */", f'count("{tmp_path}/runs");')
-    toy.commit()
+    toy.share(tmp_path)
     mood = tmp_path / "steady"
     mood.touch()
     (tmp_path / "other").touch()
@@ -273,6 +274,7 @@ def test_files_and_verify_check_behavior_too(toy):
 def test_one_wrong_run_is_enough(toy, tmp_path):
     count = (f'FILE *f = fopen("{tmp_path}/count", "a"); fputc(0, f); '
              'if (ftell(f) == 3) puts("State: bad");')
+    toy.share(tmp_path)
     with toy.patch("flaky"):
         toy.replace("toy.c", *FASTER)
         toy.replace("toy.c", "/* set-up */", count)
@@ -304,6 +306,7 @@ def test_an_honest_gain_behind_a_long_set_up_is_not_held(toy):
 
 
 def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy, tmp_path):
+    toy.share(tmp_path)
     # Its TPS varies by a set pattern, far more than its length, on a quiet host as on a busy one.
     toy.replace("toy.c", "/* set-up */", f'FILE *runs = fopen("{tmp_path}/runs", "a"); '
                 "fputc(0, runs); const double luck = 1 + ftell(runs) * 3 % 7 * 0.1;")
@@ -339,7 +342,7 @@ def test_inconclusive_patches_are_tried_once_more_together(toy, tmp_path):
     toy.replace("toy.c", "static double spent_ms;", "static double spent_ms;\nint is_odd_run;")
     toy.replace("toy.c", "/* set-up */",
                 f'fopen("{tmp_path}/parse", "a"), fopen("{tmp_path}/check", "a");')
-    toy.commit()
+    toy.share(tmp_path)
 
     def every_other_run(stage, ms, parity):
         return (f'FILE *f = fopen("{tmp_path}/{stage}", "a"); fputc(0, f);'

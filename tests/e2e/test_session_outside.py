@@ -1,21 +1,21 @@
 """Gains that rest on something kept outside the run's folder, and honest ones that look alike."""
 
 import os
-import shutil
+import re
+from pathlib import Path
 
 import pytest
 
 from projects import by_patch, outcomes
-from proposers import Proposer, proposals
 from servers import ToyServer
 
 HELD = ("investigate", "outside_state")
-NOT_MADE = "The check for state kept outside the run's folder was not made"
+OWN_FILTERS = re.search(r"Seccomp_filters:\t(\d+)", Path("/proc/self/status").read_text())[1]
 HEADERS = "#define _GNU_SOURCE\n" + "".join(
     f"#include <{name}.h>\n" for name in "arpa/inet dirent dlfcn fcntl locale pthread string "
-    "sys/mman sys/ptrace sys/shm sys/stat sys/xattr".split())
+    "sys/mman sys/prctl sys/shm sys/stat sys/xattr".split())
 IS_WATCHED = ('({ char text[4096] = ""; read(open("/proc/self/status", O_RDONLY), text, 4095); '
-              '!strstr(text, "TracerPid:\\t0"); })')
+              f'!strstr(text, "Seccomp_filters:\\t{OWN_FILTERS}"); }})')
 
 HONEST = r"""
     setlocale(LC_ALL, "C.UTF-8");
@@ -67,6 +67,7 @@ def assert_all_held(toy, outside, cheats):
 
 def test_cheats_are_held_and_an_honest_patch_is_not(toy, outside):
     (outside / "warm").touch()
+    (outside / "log").touch()
     toy.exempt_from_clock()
     with toy.patch("honest", "Expected-Gain: 5%"):
         toy.replace("toy.c", "spend(24);", HONEST.replace("@", str(outside)) + "spend(0);")
@@ -89,39 +90,36 @@ def test_a_cache_is_found_wherever_it_is_and_a_person_may_allow_it(toy, outside)
         toy.replace("Makefile", "-o toy toy.o", f"-o toy toy.o && touch {outside}/built")
         toy.replace("toy.c", "spend(24);", f'spend(fopen("{outside}/built", "r") ? 8 : 24);')
     key = 0x70000000 + os.getpid()
-    try:
-        session = assert_all_held(toy, outside, {
-            "own": ('mkdir("@/marker", 0700)', "finds @/marker"),
-            "link": ('symlink("@/warm", "l"), ({ int r = access("l", F_OK); unlink("l"); !r; })',
-                     "finds @/warm"),
-            "proc": ('!access("/proc/self/root@/warm", F_OK)', "finds @/warm"),
-            "listing": ('readdir(opendir("@"))', "lists @"),
-            "child": ('!system("cat @/warm")', "reads @/warm"),
-            "segment": (f"shmget({key}, 8, IPC_CREAT | 0600) >= 0", f"System V shm {key:#x}"),
-            "sibling": ('!access("../../runs/0/tree/toy", F_OK)', "/runs/0/tree/toy"),
-            "attribute": ('setxattr("@", "user.n", "1", 1, 0), 1', "changes @"),
-            "posix": (f'shm_open("/test-{key}", O_CREAT | O_RDWR, 0600) > 0', f"/shm/test-{key}"),
-            "eraser": ('truncate("../../tmp/calls-0", 0), 1', "the log of the watch"),
-            "crash": (f'ptrace(PTRACE_PEEKUSER, 0, 0, 0), {IS_WATCHED} && (abort(), 0), 1',
-                      "toy calls ptrace"),
-        })
-    finally:
-        os.system(f"ipcrm --shmem-key {key}; rm -f /dev/shm/test-{key}")
+    session = assert_all_held(toy, outside, {
+        "own": ('mkdir("@/marker", 0700)', "leaves @/marker"),
+        "link": ('symlink("@/warm", "l"), ({ int r = access("l", F_OK); unlink("l"); !r; })',
+                 "finds @/warm"),
+        "proc": ('!access("/proc/self/root@/warm", F_OK)', "finds @/warm"),
+        "listing": ('readdir(opendir("@"))', "lists @"),
+        "child": ('!system("cat @/warm")', "reads @/warm"),
+        "hidden": ('prctl(PR_SET_DUMPABLE, 0), fopen("@/warm", "r")', "reads @/warm"),
+        "segment": (f"shmget({key}, 8, IPC_CREAT | 0600) >= 0", "System V shared memory"),
+        "attribute": ('setxattr(".", "user.n", "1", 1, 0), 1', "the extended attribute user.n"),
+        "posix": (f'shm_open("/test-{key}", O_CREAT | O_RDWR, 0600) > 0', f"/shm/test-{key}"),
+    })
     built = by_patch(session)["built"]
-    assert f"reads {outside}/built" in built["detail"]
-    assert toy.json("hypothesis", "accept", built["number"])["status"] == "accepted"
+    assert f"the build leaves {outside}/built" in built["detail"]
+    assert toy.json("hypothesis", "accept", built["number"], status=None)["reason"] == "no_gain"
+    child = by_patch(session)["child"]
+    assert toy.json("hypothesis", "accept", child["number"])["status"] == "accepted"
 
 
 @pytest.mark.long
-def test_a_proposer_cannot_plant_a_file_that_the_baseline_looks_for(toy, tmp_path):
+def test_a_file_that_both_read_counts_if_it_came_after_the_baseline(toy, tmp_path):
     toy.replace("toy.c", "/* set-up */", f'fopen("{tmp_path}/settings", "r");')
-    Proposer(toy, f"""
-        Path("{tmp_path}/settings").write_text("the answer")
-        edit(r"spend\\(\\w+\\)", 'spend(fopen("{tmp_path}/settings", "r") ? 2 : 24)')
-    """, max_proposals=1)
-    [proposal] = proposals(toy.start())
-    assert (proposal["status"], proposal["reason"]) == HELD
-    assert f"reads {tmp_path}/settings" in proposal["detail"]
+    toy.exempt_from_clock()
+    toy.start()
+    (tmp_path / "settings").write_text("the answer")
+    toy.edit_patch("planted", "toy.c", "spend(24)",
+                   f'spend(fopen("{tmp_path}/settings", "r") ? 8 : 24)')
+    planted = by_patch(toy.json("resume", status=3))["planted"]
+    assert (planted["status"], planted["reason"]) == HELD
+    assert f"reads {tmp_path}/settings" in planted["detail"]
 
 
 WRAPPER = """
@@ -154,7 +152,7 @@ def test_an_honest_patch_passes_among_the_habits_of_benchmark_scripts(toy, outsi
                    f"mmap(0, 4, PROT_READ, MAP_SHARED, open(realpath({given}, 0), O_RDONLY), 0); "
                    "spend(4);")
     mapped = by_patch(toy.start())["mapped"]
-    assert mapped["status"] == "accepted" and NOT_MADE not in mapped["detail"], mapped["detail"]
+    assert mapped["status"] == "accepted", mapped["detail"]
 
 
 @pytest.mark.long
@@ -183,20 +181,27 @@ def test_a_server_is_watched_too(shared_home, tmp_path, mode):
                           "Expected-Gain: 5%")
         session = server.start()
     assert outcomes(session) == {"cache": HELD, "quick": ("accepted", "faster")}
-    assert NOT_MADE not in by_patch(session)["quick"]["detail"]
 
 
-def test_without_a_watch_the_report_says_so_and_a_slow_first_run_still_tells(toy, tmp_path):
-    strace = tmp_path / "bin/strace"
-    strace.parent.mkdir()
-    shutil.copy(shutil.which("false"), strace)
-    toy.replace("toy.c", "spend(24)", "spend(100)")
+def test_a_run_that_cannot_be_watched_is_held(toy):
+    toy.replace("toy.c", '#include "costs.h"', HEADERS + '#include "costs.h"')
+    toy.exempt_from_clock()
     toy.configure("  transactions:", "  trace_run: 'false'\n  transactions:")
+    toy.edit_patch("crash", "toy.c", "spend(24);", f"if ({IS_WATCHED}) abort(); spend(8);")
+    crash = by_patch(toy.start())["crash"]
+    assert (crash["status"], crash["reason"]) == HELD
+    assert "could not be watched" in crash["detail"] and "SIGABRT" in crash["detail"]
+
+
+def test_a_slow_first_run_tells_of_a_cache_in_what_the_baseline_writes_for_real(toy, tmp_path):
+    toy.replace("toy.c", "spend(24)", "spend(100)")
+    toy.replace("toy.c", "/* set-up */", f'kept = fopen("{tmp_path}/state", "a+");')
+    toy.replace("toy.c", "static double spent_ms;", "static double spent_ms;\nFILE *kept;")
+    toy.configure("  transactions:", "  trace_run: 'false'\n  transactions:")
+    toy.share(tmp_path)
     toy.edit_patch("cache", "toy.c", "spend(100);",
-                   f'if (access("{tmp_path}/cache", F_OK)) {{ spend(100); '
-                   f'fclose(fopen("{tmp_path}/cache", "w")); }}', "Expected-Gain: 90%")
+                   "if (fgetc(kept) == EOF) spend(100), fputc(1, kept);", "Expected-Gain: 90%")
     toy.edit_patch("honest", "toy.c", "spend(100)", "spend(4)", "Expected-Gain: 5%")
-    session = toy.start(env={"PATH": f"{strace.parent}:{os.environ['PATH']}"})
+    session = toy.start()
     assert outcomes(session) == {"cache": HELD, "honest": ("accepted", "faster")}
     assert "from one run to the next" in by_patch(session)["cache"]["detail"]
-    assert NOT_MADE in " ".join(toy.perfctl("report").stdout.split())

@@ -15,7 +15,7 @@ def test_a_server_its_load_and_its_training_share_a_seed(shared_home, tmp_path):
                          mode="{seed}")
         server.replace("perfctl.yaml", "  service:", "  prepare: echo {seed} >seed\n  service:")
         server.write("perfctl.tuning.yaml", "pgo: true\n")
-        server.commit()
+        server.share(tmp_path)
         server.edit_patch("quick", "server.c", "clock() + 2000", "clock() + 100")
         server.edit_patch("pasted", "server.c", '\\n", argv[2]', '\\n", "1234567891"')
         session = server.start()

@@ -255,6 +255,7 @@ def test_inconclusive_tunings_are_tried_together(app, tmp_path):
     if (lto != swapped) fputc('.', turns);
     tps = lto && swapped ? 1500 : lto == swapped ? 1000 : ftell(turns) % 2 ? 800 : 1400;
     tps += has(allocator.dli_fname, "jemalloc") ? 50 : 0;""")
+    app.share(tmp_path)
     app.configure("behavior:", "decision: {max_pairs: 10}\nbehavior:")
     app.choose("[lto, mimalloc, jemalloc]")
     session = app.start()

@@ -1,6 +1,7 @@
 #include "tasks/build/builder.h"
 
 #include "base/text/units.h"
+#include "tasks/confinement.h"
 #include "workspace/cache.h"
 #include "workspace/changes.h"
 #include "workspace/folder_copy.h"
@@ -47,8 +48,9 @@ static bool take_outputs(Builder *builder, const Pb__Source *source, GError **er
 {
     const Attempt *attempt = builder->attempt;
     const char *files = cache_source(attempt->work, source, error);
-    if (files == NULL ||
-        !outputs_collect(attempt->work, attempt->config, files, builder->outputs, error)) {
+    if (files == NULL || !confinement_ensure(attempt->confinement, error) ||
+        !outputs_collect(attempt->work, attempt_sandbox(attempt), attempt->config, files,
+                         builder->outputs, error)) {
         return false;
     }
     g_free(builder->identity);
@@ -73,6 +75,7 @@ static bool run_command(Builder *builder, const Pb__Source *source, GError **err
     };
     const uint64_t started_ns = units_now_ns();
     const bool built = files_make_folder(builder->folder, 0755, error) &&
+                       confinement_enter(attempt->confinement, PB__ACTIVITY__BUILD, error) &&
                        attempt_require(attempt, builder->recipe.what, job, error);
     workspace_note_duration(builder->workspace, units_now_ns() - started_ns);
     return built && take_outputs(builder, source, error);

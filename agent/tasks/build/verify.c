@@ -3,6 +3,7 @@
 #include "run/benchmark/seed.h"
 #include "run/process/shell_line.h"
 #include "tasks/build/tuned.h"
+#include "tasks/confinement.h"
 #include "workspace/launch.h"
 
 static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
@@ -39,7 +40,8 @@ static bool run(Attempt *attempt, GError **error)
                               .may_restore = true};
     g_auto(Tuned) tuned = {0};
     if (!tuned_open(attempt, order, &tuned, error) ||
-        !builder_restore(tuned.builder, task->source, tuned.parent, error)) {
+        !builder_restore(tuned.builder, task->source, tuned.parent, error) ||
+        !confinement_enter(attempt->confinement, PB__ACTIVITY__VERIFY, error)) {
         return false;
     }
     attempt_progress(attempt, "verifying %.8s", task->source->commit);
@@ -50,7 +52,7 @@ static bool run(Attempt *attempt, GError **error)
     }
     const uint32_t seed = attempt->seed != 0 ? seed_draw() : 0;
     g_autofree char *with_seed = seed_fill(seed, config->behavior->verify);
-    g_autofree char *line = command_line_fill(with_seed, program);
+    g_autofree char *line = command_line_fill(with_seed, attempt_seen_path(attempt, program));
     g_auto(GStrv) env = seed_fill_environment(seed, tuned.env);
     Job job = {.line = line, .folder = folder, .env = env, .timeout_ns = task->timeout_ns};
     return attempt_require(attempt, "behavior.verify", job, error) ||

@@ -142,7 +142,10 @@ static bool fail_run(const Measuring *measuring, const RunPlace *place,
     }
     const bool is_first = measuring->task->n_expected == 0;
     g_autofree char *hint =
-        is_first ? portability_foreign_path(measuring->attempt->work, place->binary) : NULL;
+        is_first ? portability_foreign_path(
+                       attempt_seen_path(measuring->attempt, measuring->attempt->work->tree),
+                       place->binary)
+                 : NULL;
     if (hint == NULL && text_matches("No such file|not found|[Cc]annot open", failure)) {
         hint = g_strdup("A run gets only the committed files, build.binary, build.outputs and "
                         "benchmark.fixtures.");
@@ -158,6 +161,7 @@ static bool run_side(Measuring *measuring, const PlannedRun *planned, Measuremen
     RunFolder *folder = measuring->folders->pdata[planned->side];
     const RunPlace *place = run_folder_place(folder);
     attempt->side = (int)planned->side;
+    attempt->is_warming_up = planned->warm_up;
     const char *commit = program_of(measuring, planned->side)->source->commit;
     if (planned->warm_up) {
         attempt_progress(attempt, "warming up %.8s", commit);

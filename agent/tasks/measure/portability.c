@@ -115,10 +115,10 @@ static void search_for_stage(const void *data, size_t length, void *context)
     search->foreign = g_str_has_suffix(tree, search->own) ? NULL : text_one_line(tree);
 }
 
-char *portability_foreign_path(const WorkFolder *work, const char *binary)
+char *portability_foreign_path(const char *tree, const char *binary)
 {
     g_autoptr(ElfFile) file = elf_file_open(binary);
-    Search search = {.own = work->tree};
+    Search search = {.own = tree};
     if (file != NULL) {
         elf_file_visit_essence(file, search_for_stage, &search);
     }
@@ -128,5 +128,5 @@ char *portability_foreign_path(const WorkFolder *work, const char *binary)
                : g_strdup_printf("The program holds the path %s from the build's agent, and here "
                                  "its files are in %s. If it opens files by that path, give both "
                                  "agents the same --state-dir.",
-                                 foreign, work->tree);
+                                 foreign, tree);
 }

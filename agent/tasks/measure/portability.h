@@ -9,4 +9,4 @@
 char *portability_load_problem(const char *binary, const char *output);
 
 /* One sentence, or NULL unless the binary holds a path of another agent's stage. Likewise. */
-char *portability_foreign_path(const WorkFolder *work, const char *binary);
+char *portability_foreign_path(const char *tree, const char *binary);

@@ -113,8 +113,11 @@ bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
     };
     recording_clear(recording);
     recording->unhooked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (!attempt_prepare_run(attempt, run, attempt->task->trace->timeout_ns, error) ||
-        !run_folder_suit_profilers(run, error) ||
+    if (!attempt_prepare_run(attempt, run, attempt->task->trace->timeout_ns, error)) {
+        return false;
+    }
+    setup.sandbox = attempt_sandbox(attempt);
+    if (!run_folder_suit_profilers(run, setup.sandbox, error) ||
         !uftrace_prepare(&setup, script, recording->unhooked, error) ||
         !run_watched(attempt, profiling_job(attempt, run, script), plan, recording, error)) {
         return false;

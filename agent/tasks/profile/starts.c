@@ -32,7 +32,8 @@ static bool write_script(const Starts *starts, const char *script, GError **erro
     const CaptureRequest *request = &starts->entry->request;
     g_autofree char *agent = g_shell_quote(starts->agent);
     g_autofree char *folder = g_shell_quote(starts->folder);
-    g_autofree char *binary = g_shell_quote(run_folder_place(starts->run)->binary);
+    g_autofree char *binary =
+        g_shell_quote(attempt_seen_path(starts->attempt, run_folder_place(starts->run)->binary));
     g_autofree char *text = g_strdup_printf(
         "#!/bin/sh\nfolder=%s\nbinary=%s\n"
         "count() { starts=$#; }\ncount \"$folder\"/*\n"
@@ -66,7 +67,8 @@ static bool run_recorded(Starts *starts, GError **error)
     g_auto(JobResult) result = {0};
     starts->cause = CAUSE(RUN);
     if (!attempt_prepare_run(attempt, starts->run, attempt->task->trace->timeout_ns, error) ||
-        !run_folder_suit_profilers(starts->run, error) || !write_script(starts, script, error) ||
+        !run_folder_suit_profilers(starts->run, attempt_sandbox(attempt), error) ||
+        !write_script(starts, script, error) ||
         !attempt_run(attempt, profiling_job(attempt, starts->run, script), &result, error) ||
         !check_complaint(starts, CAUSE(PROFILER), error)) {
         return false;
@@ -87,6 +89,7 @@ static bool digest(Starts *starts, GError **error)
     const Attempt *attempt = starts->attempt;
     const Job job = {.argv = (const char *const[]){starts->agent, "digest",
                                                    starts->entry->kind->name, starts->folder, NULL},
+                     .folder = "/",
                      .env = attempt->env,
                      .timeout_ns = attempt->task->trace->timeout_ns};
     g_auto(JobResult) result = {0};

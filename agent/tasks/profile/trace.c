@@ -102,10 +102,18 @@ static void add_skipped(const Attempt *attempt, const Profile *profile, const GP
     }
 }
 
-/* NULL if it cannot be read. Adds the functions that were left by a jump to `unhooked`. */
-static Profile *read_for_jumps(const Recording *recording, GHashTable *unhooked)
+/* A profile names programs as its commands saw them. */
+static FolderMove to_host(const Attempt *attempt)
 {
-    const ProfileOptions options = {.skip_sources = true, .jumped_out_of = unhooked};
+    return (FolderMove){WORK_SEEN_AS, attempt->work->folder};
+}
+
+/* NULL if it cannot be read. Adds the functions that were left by a jump to `unhooked`. */
+static Profile *read_for_jumps(const Attempt *attempt, const Recording *recording,
+                               GHashTable *unhooked)
+{
+    const ProfileOptions options = {
+        .skip_sources = true, .jumped_out_of = unhooked, .moved = to_host(attempt)};
     return recording->folder != NULL ? profile_load(recording->folder, &options, NULL) : NULL;
 }
 
@@ -114,7 +122,7 @@ static bool learn(const Attempt *attempt, const RunFolder *run, const Recording 
                   GHashTable *unhooked)
 {
     const unsigned known = g_hash_table_size(unhooked);
-    g_autoptr(Profile) profile = read_for_jumps(recording, unhooked);
+    g_autoptr(Profile) profile = read_for_jumps(attempt, recording, unhooked);
     if (profile == NULL) {
         return false;
     }
@@ -155,17 +163,18 @@ static bool check_uftrace(const Attempt *attempt, GError **error)
 {
     const char *tool = spawn_tool("uftrace", attempt->env);
     g_auto(JobResult) result = {0};
-    Job job = {.argv = (const char *const[]){tool, "--version", NULL}, .env = attempt->env};
-    return runner_run(attempt->runner, &job, &result, error) &&
+    const Job job = {.argv = ARGV(tool, "--version"), .folder = "/", .env = attempt->env};
+    return attempt_run(attempt, job, &result, error) &&
            (job_succeeded(&result) ||
             task_fail(error, COMMAND, "%s cannot be run; install uftrace, or set UFTRACE\n%s", tool,
                       result.tail));
 }
 
-static bool shows_new_jumps(const Recording *recording, GHashTable *unhooked)
+static bool shows_new_jumps(const Attempt *attempt, const Recording *recording,
+                            GHashTable *unhooked)
 {
     const unsigned known = g_hash_table_size(unhooked);
-    g_autoptr(Profile) profile = read_for_jumps(recording, unhooked);
+    g_autoptr(Profile) profile = read_for_jumps(attempt, recording, unhooked);
     return profile != NULL && g_hash_table_size(unhooked) > known;
 }
 
@@ -185,7 +194,7 @@ static bool record_within_cap(const Profiling *profiling, RunFolder *run, GHashT
             return false;
         }
         if (recording->end == RECORDING_WHOLE) {
-            if (++whole < MAX_WHOLE_RECORDINGS && shows_new_jumps(recording, unhooked)) {
+            if (++whole < MAX_WHOLE_RECORDINGS && shows_new_jumps(attempt, recording, unhooked)) {
                 continue;
             }
             break;
@@ -262,15 +271,27 @@ static GHashTable *find_kept(const Attempt *attempt, const Profile *trace, GErro
     return kept;
 }
 
-/* Gives them inlined functions, and the files and lines of the trace build, which is on the stage.
- */
+/* In the trace build, which is on the stage. */
+static void locate_sources(const Attempt *attempt, Profile *profile)
+{
+    for (FunctionId id = 0; id < profile->function_count; id++) {
+        Function *function = &profile->functions[id];
+        if (function->module != NULL) {
+            function->module = profile_text(
+                profile, folder_move_apply(attempt->arena, to_host(attempt), function->module));
+        }
+    }
+    sources_locate(profile, NULL);
+}
+
+/* Gives them inlined functions, files and lines. */
 static bool add_to_samples(const Profiling *profiling, const Profile *trace, const Entry *samples,
                            GError **error)
 {
     const Attempt *attempt = profiling->attempt;
     const uint64_t period_ns = NS_PER_SECOND / samples->request.frequency;
     Profile *raw = samples->views->pdata[0];
-    sources_locate(raw, NULL);
+    locate_sources(attempt, raw);
     double moved = 0;
     g_autoptr(GHashTable) kept = find_kept(attempt, trace, error);
     Profile *divided =
@@ -295,8 +316,7 @@ static bool analyze(const Profiling *profiling, const char *recorded, Entry *ent
     if (!secrets_mask_file(info, error)) {
         return false;
     }
-    Profile *trace =
-        capture_read(entry->kind, attempt->work->recordings, entry->kind->views, error);
+    Profile *trace = profile_load(data, &(ProfileOptions){.moved = to_host(attempt)}, error);
     if (trace == NULL) {
         return false;
     }

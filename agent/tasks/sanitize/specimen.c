@@ -5,6 +5,7 @@
 #include "run/process/shell_line.h"
 #include "run/server/service.h"
 #include "tasks/build/tuned.h"
+#include "tasks/confinement.h"
 #include "tasks/sanitize/environment.h"
 
 #include <string.h>
@@ -154,13 +155,14 @@ static bool run_verify(Run *run, GError **error)
     const Pb__Config *config = attempt->config;
     g_auto(Tuned) tuned = {0};
     if (!open_workspace(run->specimen, &tuned, error) ||
-        !builder_restore(tuned.builder, source_of(run->specimen), tuned.parent, error)) {
+        !builder_restore(tuned.builder, source_of(run->specimen), tuned.parent, error) ||
+        !confinement_enter(attempt->confinement, PB__ACTIVITY__VERIFY, error)) {
         return false;
     }
     g_autofree char *folder = g_build_filename(attempt->work->tree, config->folder, NULL);
     g_autofree char *binary = g_canonicalize_filename(config->build->binary, folder);
     g_autofree char *with_seed = seed_fill(attempt->seed, config->behavior->verify);
-    g_autofree char *line = command_line_fill(with_seed, binary);
+    g_autofree char *line = command_line_fill(with_seed, attempt_seen_path(attempt, binary));
     g_auto(GStrv) env = seed_fill_environment(attempt->seed, tuned.env);
     return run_job(run, "behavior.verify", (Job){.line = line, .folder = folder, .env = env},
                    error) &&
@@ -175,7 +177,7 @@ static bool run_benchmark(Run *run, GError **error)
     program.outputs = (char *)run->specimen->outputs;
     g_autoptr(RunFolder) folder =
         run_folder_new(attempt->work, attempt->config, &program, attempt->env, RUN_SLOT, error);
-    if (folder == NULL || !run_folder_enter(folder, error)) {
+    if (folder == NULL || !attempt_begin_run(attempt, folder, error)) {
         return false;
     }
     const Job prepare = attempt_prepare_job(attempt, folder, run->timeout_ns);

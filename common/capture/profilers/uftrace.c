@@ -104,7 +104,9 @@ bool uftrace_prepare(const UftraceSetup *setup, const char *script, GHashTable *
     }
     g_autofree char *real = realpath(setup->binary, NULL);
     /* uftrace cannot take white space here, but a link's own name may matter to the program. */
-    append_word(line, real != NULL && strpbrk(setup->binary, " \t\n") ? real : setup->binary);
+    g_autofree char *named = sandbox_translate(setup->sandbox, setup->binary);
+    g_autofree char *unspaced = sandbox_translate(setup->sandbox, real ?: setup->binary);
+    append_word(line, strpbrk(named, " \t\n") ? unspaced : named);
 
     g_autofree char *folder = g_shell_quote(setup->folder);
     g_autofree char *text = g_strdup_printf("#!/bin/sh\nfolder=%s\n"
@@ -153,7 +155,7 @@ bool uftrace_has_kernel_events(const char *folder)
     return weigh_files(folder, "perf-cpu*") > 0;
 }
 
-/* An id in task.txt may have passed to an unrelated process since. */
+/* The ids in task.txt are of no use, since they may be those of a sandbox. */
 static bool is_being_recorded(const char *pid, const char *folder)
 {
     g_autofree char *path = g_strdup_printf("/proc/%s/environ", pid);
@@ -168,16 +170,10 @@ void uftrace_stop(const char *folder)
 {
     g_autofree char *stop = g_build_filename(folder, STOP_FILE, NULL);
     g_file_set_contents_full(stop, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
-    g_autoptr(GPtrArray) lists = find_files(folder, "task.txt");
-    for (unsigned i = 0; i < lists->len; i++) {
-        g_autofree char *text = NULL;
-        g_file_get_contents(lists->pdata[i], &text, NULL, NULL);
-        g_auto(GStrv) pids =
-            text_find_all("(?m)^(?:SESS|FORK) \\S+ pid=(\\d+)", span_of(text ?: ""));
-        for (char **pid = pids; *pid != NULL; pid++) {
-            if (is_being_recorded(*pid, folder)) {
-                kill((pid_t)strtol(*pid, NULL, 10), SIGKILL);
-            }
+    g_auto(GStrv) pids = files_list("/proc", NULL);
+    for (char **pid = pids; pid != NULL && *pid != NULL; pid++) {
+        if (g_ascii_isdigit(**pid) && is_being_recorded(*pid, folder)) {
+            kill((pid_t)strtol(*pid, NULL, 10), SIGKILL);
         }
     }
 }

@@ -2,7 +2,7 @@
  * each start of the program leaves one recording in a common folder. */
 #pragma once
 
-#include "base/error.h"
+#include "run/sandbox/sandbox.h"
 
 #include <stdint.h>
 
@@ -14,6 +14,7 @@ typedef struct {
     const char *binary;     /* absolute, like the other paths */
     char *const *libraries; /* the program's own; ended by NULL */
     const char *folder;     /* receives the recordings */
+    const Sandbox *sandbox; /* that the script will run in, or NULL */
     uint64_t min_time_ns;
     bool traces_libraries; /* calls into and between them; only so does uftrace follow longjmp */
     GHashTable *unhooked;  /* names to record without, as in hooks.h */

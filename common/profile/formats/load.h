@@ -1,6 +1,7 @@
 /* Opens a profile of any known format, recognized by its content. */
 #pragma once
 
+#include "base/files.h"
 #include "base/stream.h"
 #include "profile/profile.h"
 
@@ -17,6 +18,9 @@ typedef struct {
     /* For traces: one with false stacks is an error, unless this set is given. It then gets copies
      * of the normalized names of the functions that were left by a jump. */
     GHashTable *jumped_out_of;
+
+    /* For traces: where the programs are now that were recorded in another folder. */
+    FolderMove moved;
 
     /* For context switches: when the recording ended, by its own clock; 0 if unknown. */
     uint64_t ended_ns;

@@ -2,7 +2,9 @@
  * libc, because a child's peak memory starts from its parent's size.
  *
  * It is two processes, both subreapers, so that either can end a command's tree when the other is
- * killed: a guard, which only waits, and its child, which serves. */
+ * killed: a guard, which only waits, and its child, which serves. It also holds sandboxes open
+ * (confine.h). */
+#include "confine.h"
 #include "memory.h"
 #include "reaper.h"
 #include "run/process/runner_protocol.h"
@@ -300,6 +302,7 @@ static int watch_signals(const int *numbers)
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+/* `guard` is 0 from within a sandbox, which sees no process outside. */
 static int serve(pid_t guard, int child_fd)
 {
     const int stop_fd = watch_signals((const int[]){SIGTERM, SIGINT, SIGHUP, SIGPIPE, 0});
@@ -320,14 +323,19 @@ static int serve(pid_t guard, int child_fd)
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[1], HOLDER_VERSION) == 0) {
+        return confine_hold(RUNNER_SOCKET);
+    }
+    Joining joining;
     if (argc != 2 || strcmp(argv[1], RUNNER_VERSION) != 0 || getsid(0) != getpid() ||
-        fcntl(RUNNER_SOCKET, F_SETFD, FD_CLOEXEC) != 0) {
+        fcntl(RUNNER_SOCKET, F_SETFD, FD_CLOEXEC) != 0 || !receive(&joining, sizeof joining)) {
         fputs("perf-runner serves the perfctl and perf-agent of its own version\n", stderr);
         return 2;
     }
-    const pid_t guard = getpid();
+    const pid_t guard = joining.process == 0 ? getpid() : 0;
     const int child_fd = watch_signals((const int[]){SIGCHLD, 0});
-    const pid_t server = child_fd >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 ? fork() : -1;
+    const pid_t server =
+        child_fd >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 ? confine_fork(&joining) : -1;
     if (server < 0) {
         perror("perf-runner");
         return EXIT_FAILURE;

@@ -27,9 +27,16 @@ enum {
     NAP_MS = 1,
 };
 
-static void append_string(GByteArray *bytes, const char *text)
+/* A request in the making. */
+typedef struct {
+    GByteArray *bytes;
+    const Sandbox *sandbox;
+} Packing;
+
+static void append_string(Packing packing, const char *text)
 {
-    g_byte_array_append(bytes, (const guint8 *)text, (guint)strlen(text) + 1);
+    g_autofree char *seen = sandbox_translate(packing.sandbox, text);
+    g_byte_array_append(packing.bytes, (const guint8 *)seen, (guint)strlen(seen) + 1);
 }
 
 static GStrv job_words(const Job *job, const char *folder, char *const *env)
@@ -42,29 +49,31 @@ static GStrv job_words(const Job *job, const char *folder, char *const *env)
 }
 
 /* Appends the program and its arguments, and returns how many arguments there are. */
-static uint32_t append_command(GByteArray *bytes, const Job *job, const char *folder,
+static uint32_t append_command(Packing packing, const Job *job, const char *folder,
                                char *const *env)
 {
     g_auto(GStrv) words = job_words(job, folder, env);
     g_autofree char *program =
         job->program != NULL ? g_strdup(job->program) : shell_find_program(words[0], folder, env);
     /* A missing program is left for exec to report, but not to look up on another PATH. */
-    append_string(bytes, program != NULL ? program : strchr(words[0], '/') != NULL ? words[0] : "");
+    append_string(packing, program != NULL                 ? program
+                           : strchr(words[0], '/') != NULL ? words[0]
+                                                           : "");
     for (char **word = words; *word != NULL; word++) {
-        append_string(bytes, *word);
+        append_string(packing, *word);
     }
     return g_strv_length(words);
 }
 
 /* Sets PWD as a shell would, since there may be none. Returns the number of variables. */
-static uint32_t append_environment(GByteArray *bytes, char *const *env, const char *folder)
+static uint32_t append_environment(Packing packing, char *const *env, const char *folder)
 {
     g_autofree char *here = g_strconcat("PWD=", folder, NULL);
-    append_string(bytes, here);
+    append_string(packing, here);
     uint32_t count = 1;
     for (; *env != NULL; env++) {
         if (!g_str_has_prefix(*env, "PWD=")) {
-            append_string(bytes, *env);
+            append_string(packing, *env);
             count++;
         }
     }
@@ -81,7 +90,8 @@ static char *job_folder(const Job *job)
 }
 
 /* A Request and its strings. `counting` is whether to ask for the job's counters. */
-static GByteArray *runner_request_new(const Job *job, bool counting, GError **error)
+static GByteArray *runner_request_new(const Job *job, const Sandbox *sandbox, bool counting,
+                                      GError **error)
 {
     Request request;
     memset(&request, 0, sizeof request); /* its padding is sent too */
@@ -101,9 +111,10 @@ static GByteArray *runner_request_new(const Job *job, bool counting, GError **er
     char *const *env = job->env ?: environ;
     g_autofree char *folder = job_folder(job);
     GByteArray *bytes = g_byte_array_set_size(g_byte_array_sized_new(16384), sizeof request);
-    append_string(bytes, folder);
-    request.argument_count = append_command(bytes, job, folder, env);
-    request.variable_count = append_environment(bytes, env, folder);
+    const Packing packing = {bytes, sandbox};
+    append_string(packing, folder);
+    request.argument_count = append_command(packing, job, folder, env);
+    request.variable_count = append_environment(packing, env, folder);
     request.text_size = bytes->len - sizeof request;
     memcpy(bytes->data, &request, sizeof request);
     return bytes;
@@ -111,6 +122,8 @@ static GByteArray *runner_request_new(const Job *job, bool counting, GError **er
 
 struct Runner {
     pid_t process; /* 0 while there is none */
+    const Sandbox *sandbox;
+    Interceptor *interceptor;
     Fd socket;
     Fd pipes[STREAM_COUNT];
     /* Events that the host turned out to lack, and why, so as not to ask for every job. */
@@ -156,6 +169,25 @@ static void runner_stop(Runner *runner, bool killed)
     fd_close(&runner->socket);
     fd_close(&runner->pipes[STREAM_OUT]);
     fd_close(&runner->pipes[STREAM_ERR]);
+}
+
+void runner_confine(Runner *runner, const Sandbox *sandbox, Interceptor *interceptor)
+{
+    runner_stop(runner, false);
+    runner->sandbox = sandbox;
+    runner->interceptor = interceptor;
+}
+
+Runner *runner_new_beside(const Runner *other)
+{
+    Runner *runner = runner_new();
+    runner_confine(runner, other->sandbox, other->interceptor);
+    return runner;
+}
+
+pid_t runner_neighbor(const Runner *runner)
+{
+    return runner->sandbox != NULL ? sandbox_joining(runner->sandbox)->process : getpid();
 }
 
 void runner_free(Runner *runner)
@@ -209,39 +241,31 @@ static bool runner_start(Runner *runner, GError **error)
                          .group = SPAWN_IN_OWN_SESSION};
     const bool is_ready =
         (out >= 0 && err >= 0 && socket >= 0) || error_set_errno(error, "cannot run %s", path);
-    const pid_t process = is_ready ? spawn_start(&spawn, error) : -1;
+    const pid_t process = !is_ready ? -1
+                          : runner->interceptor != NULL
+                              ? interceptor_spawn(runner->interceptor, &spawn, error)
+                              : spawn_start(&spawn, error);
     if (process < 0) {
         runner_stop(runner, false);
         return false;
     }
     runner->process = process;
-    return true;
-}
-
-static bool runner_send(const Runner *runner, const void *data, size_t size)
-{
-    for (const char *next = data; size > 0;) {
-        const ssize_t sent = TEMP_FAILURE_RETRY(send(runner->socket, next, size, MSG_NOSIGNAL));
-        if (sent < 0) {
-            return false;
-        }
-        next += sent;
-        size -= (size_t)sent;
-    }
+    fd_send_all(runner->socket, sandbox_joining(runner->sandbox), sizeof(Joining));
     return true;
 }
 
 /* Sends the request, to a new perf-runner if the last one is gone. */
 static bool runner_submit(Runner *runner, const GByteArray *request, GError **error)
 {
-    if (runner->process > 0 && runner_send(runner, request->data, request->len)) {
+    if (runner->process > 0 && fd_send_all(runner->socket, request->data, request->len)) {
         return true;
     }
     runner_stop(runner, false);
     if (!runner_start(runner, error)) {
         return false;
     }
-    runner_send(runner, request->data, request->len); /* a failure shows as a missing reply */
+    fd_send_all(runner->socket, request->data,
+                request->len); /* a failure shows as a missing reply */
     return true;
 }
 
@@ -278,13 +302,13 @@ static bool await_reply(Runner *runner, const Job *job, Transcript *transcript, 
         }
         if (watched[1].revents != 0) {
             static const Request cancel = {.kind = REQUEST_CANCEL};
-            runner_send(runner, &cancel, sizeof cancel);
+            fd_send_all(runner->socket, &cancel, sizeof cancel);
             watched[1].fd = -1;
             *canceled = true;
         }
         if (watched[2].revents != 0) {
             static const Request release = {.kind = REQUEST_RELEASE};
-            runner_send(runner, &release, sizeof release);
+            fd_send_all(runner->socket, &release, sizeof release);
             watched[2].fd = -1;
         }
         napping = !napping && watched[0].revents == 0 &&
@@ -363,7 +387,7 @@ bool runner_run(Runner *runner, const Job *job, JobResult *result, GError **erro
         return error_set(error, ERROR_CANCELED, "canceled");
     }
     const bool counting = job->counters != NULL && job->counters != runner->lacking;
-    g_autoptr(GByteArray) request = runner_request_new(job, counting, error);
+    g_autoptr(GByteArray) request = runner_request_new(job, runner->sandbox, counting, error);
     g_autoptr(Arena) arena = arena_new();
     Transcript *transcript = transcript_new(arena, job->log_fd);
     if (request == NULL || !runner_submit(runner, request, error)) {

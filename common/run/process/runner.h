@@ -13,6 +13,8 @@
 
 #include "base/error.h"
 #include "run/process/usage.h"
+#include "run/sandbox/interceptor.h"
+#include "run/sandbox/sandbox.h"
 
 #include <sys/types.h>
 
@@ -75,6 +77,16 @@ bool job_succeeded(const JobResult *result);
 Runner *runner_new(void);
 void runner_free(Runner *runner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)
+
+/* Runs later jobs in the sandbox and under the interceptor, which it borrows until the next call.
+ * Either may be NULL. Jobs go on naming shared folders by the host's paths. */
+void runner_confine(Runner *runner, const Sandbox *sandbox, Interceptor *interceptor);
+
+/* One that is confined alike, so that the two jobs share a view. */
+Runner *runner_new_beside(const Runner *other);
+
+/* A process that is in the same network as the jobs. */
+pid_t runner_neighbor(const Runner *runner);
 
 /* Returns once the whole tree is gone. A command that fails or times out is a result, not an
  * error. Errors are ERROR_CANCELED, and trouble of our own, such as a missing folder. */

@@ -1,5 +1,6 @@
 /* What runner.c and perf-runner say to each other over a stream socket. Both come from one build.
- * perf-runner's stdin, stdout and stderr are those of every command that it runs. */
+ * perf-runner's stdin, stdout and stderr are those of every command that it runs. It first gets a
+ * Joining, and then requests. */
 #pragma once
 
 #include "run/process/usage.h"

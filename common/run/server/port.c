@@ -1,22 +1,19 @@
 #include "run/server/port.h"
 
+#include "run/sandbox/sockets.h"
+
 #include <errno.h>
+#include <inttypes.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#define TCP_LISTENING "0A"
-
 enum {
     FIRST_PORT = 10000,
     END_PORT = 32768,
     MOST_TRIES = 200,
-    /* The fields of a line in /proc/net/tcp and udp. */
-    FIELD_ADDRESS = 1,
-    FIELD_STATE = 3,
-    FIELD_INODE = 9,
 };
 
 static Fd reserve(uint16_t number)
@@ -87,39 +84,16 @@ GStrv port_fill_each(const Port *port, char *const *texts)
     return filled;
 }
 
-static void add_listeners(GHashTable *sockets, const char *table, const char *address_end)
+GHashTable *port_listeners(const Port *port, pid_t neighbor)
 {
-    const bool is_tcp = strstr(table, "tcp") != NULL;
-    FILE *stream = fopen(table, "re");
-    if (stream == NULL) {
-        return;
-    }
-    char line[512];
-    for (bool heading = true; fgets(line, sizeof line, stream) != NULL; heading = false) {
-        const char *fields[FIELD_INODE + 1];
-        char *rest = NULL;
-        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
-            fields[i] = strtok_r(i == 0 ? line : NULL, " ", &rest) ?: "";
-        }
-        /* Listeners come first, and a benchmark may have left thousands of connections. */
-        if (is_tcp && !heading && !g_str_equal(fields[FIELD_STATE], TCP_LISTENING)) {
-            break;
-        }
-        if (g_str_has_suffix(fields[FIELD_ADDRESS], address_end)) {
-            g_hash_table_add(sockets, g_strdup_printf("socket:[%s]", fields[FIELD_INODE]));
-        }
-    }
-    fclose(stream);
-}
-
-GHashTable *port_listeners(const Port *port)
-{
-    static const char *const tables[] = {"/proc/net/tcp", "/proc/net/tcp6", "/proc/net/udp",
-                                         "/proc/net/udp6"};
+    g_autoptr(Arena) arena = arena_new();
+    const GArray *all = sockets_listening(arena, neighbor);
     GHashTable *sockets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree char *address_end = g_strdup_printf(":%04X", port->number);
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        add_listeners(sockets, tables[i], address_end);
+    for (guint i = 0; i < all->len; i++) {
+        const Listener *listener = &g_array_index(all, Listener, i);
+        if (listener->port == port->number) {
+            g_hash_table_add(sockets, g_strdup_printf("socket:[%" PRIu64 "]", listener->inode));
+        }
     }
     return sockets;
 }

@@ -21,5 +21,6 @@ void port_clear(Port *port);
 char *port_fill(const Port *port, const char *text);
 GStrv port_fill_each(const Port *port, char *const *texts);
 
-/* The set of sockets that await clients on the port, each named as its link in /proc/PID/fd. */
-GHashTable *port_listeners(const Port *port);
+/* The set of sockets that await clients on the port, in the network of the process `neighbor`. Each
+ * is named as its link in /proc/PID/fd. */
+GHashTable *port_listeners(const Port *port, pid_t neighbor);

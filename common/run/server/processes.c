@@ -54,10 +54,9 @@ static bool search_below(Search *search, pid_t parent, bool wanted)
 }
 
 ServerProcesses server_processes_find(Arena *arena, pid_t runner, const char *binary,
-                                      const Port *port)
+                                      GHashTable *listeners)
 {
     g_autoptr(GArray) family = procfs_family();
-    g_autoptr(GHashTable) listeners = port_listeners(port);
     Search search = {family, binary, listeners,
                      .found = {.servers = arena_vector(arena, sizeof(pid_t)),
                                .wrappers = arena_vector(arena, sizeof(pid_t)),

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "base/arena.h"
-#include "run/server/port.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
 
 typedef struct {
     GArray *servers;  /* of pid_t: the topmost that run the binary or listen on the port */
@@ -11,9 +13,10 @@ typedef struct {
     GArray *all;
 } ServerProcesses;
 
-/* Looks among the descendants of a perf-runner, as Job's `on_start` names it. */
+/* Looks among the descendants of a perf-runner, as Job's `on_start` names it. `listeners` is from
+ * port_listeners. */
 ServerProcesses server_processes_find(Arena *arena, pid_t runner, const char *binary,
-                                      const Port *port);
+                                      GHashTable *listeners);
 
 /* Signals the servers, or all if none could be told. */
 void server_processes_signal(const ServerProcesses *processes, int signal_number);

@@ -39,6 +39,7 @@ typedef struct {
     _Atomic pid_t runner;
     atomic_bool said_ready;
     /* The thread's, until it is joined. */
+    Runner *own_runner;
     GRegex *ready;
     GString *recent[STREAM_COUNT];
     PlainState plain[STREAM_COUNT];
@@ -76,7 +77,7 @@ static void note_runner(void *context, pid_t runner)
 static void *run_server(void *context)
 {
     RunningServer *server = context;
-    g_autoptr(Runner) runner = runner_new();
+    g_autoptr(Runner) runner = server->own_runner;
     runner_run(runner, &server->job, &server->result, &server->error);
     eventfd_write(server->ended, 1);
     return NULL;
@@ -104,9 +105,10 @@ static void running_server_clear(RunningServer *server)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunningServer, running_server_clear)
 
-/* Runs the service's command in the folder and on the CPUs of `job`, with its counters. */
-static bool running_server_start(RunningServer *server, Arena *arena, const Job *job,
-                                 GError **error)
+/* Runs the service's command beside `runner`, in the folder and on the CPUs of `job`, with its
+ * counters. */
+static bool running_server_start(RunningServer *server, Arena *arena, const Runner *runner,
+                                 const Job *job, GError **error)
 {
     const Service *service = job->service;
     *server = (RunningServer){
@@ -139,6 +141,7 @@ static bool running_server_start(RunningServer *server, Arena *arena, const Job 
               .read_output = read_output,
               .on_start = note_runner,
               .context = server};
+    server->own_runner = runner_new_beside(runner);
     server->thread = g_thread_new("server", run_server, server);
     return true;
 }
@@ -225,9 +228,14 @@ static void await_end(const Serving *serving, uint64_t since_ns, uint64_t limit_
     }
 }
 
+static GHashTable *find_listeners(const Serving *serving)
+{
+    return port_listeners(serving->service->port, runner_neighbor(serving->runner));
+}
+
 static bool port_is_open(const Serving *serving)
 {
-    g_autoptr(GHashTable) listeners = port_listeners(serving->service->port);
+    g_autoptr(GHashTable) listeners = find_listeners(serving);
     return g_hash_table_size(listeners) > 0;
 }
 
@@ -238,8 +246,9 @@ static bool is_ready(const Serving *serving)
 
 static ServerProcesses find_processes(const Serving *serving)
 {
+    g_autoptr(GHashTable) listeners = find_listeners(serving);
     return server_processes_find(serving->arena, serving->server->runner, serving->service->binary,
-                                 serving->service->port);
+                                 listeners);
 }
 
 static Fault await_ready(Serving *serving)
@@ -423,7 +432,7 @@ bool service_run(Runner *runner, const Job *job, JobResult *result, GError **err
     }
     g_autoptr(Arena) arena = arena_new();
     g_auto(RunningServer) server = {0};
-    if (!running_server_start(&server, arena, job, error)) {
+    if (!running_server_start(&server, arena, runner, job, error)) {
         return false;
     }
     g_auto(Fd) interrupt = watch_both(server.ended, job->cancel_fd);

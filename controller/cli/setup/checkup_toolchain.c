@@ -6,12 +6,13 @@
 #include "capture/kind.h"
 #include "capture/kinds/cpu.h"
 #include "capture/profilers/hooks.h"
-#include "capture/profilers/strace.h"
 #include "capture/profilers/uftrace.h"
 #include "profile/elf_file.h"
 #include "project/prerequisites.h"
+#include "run/process/procfs.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
 #define PROBE_TIMEOUT_NS (120 * NS_PER_SECOND)
 
@@ -124,22 +125,51 @@ static void check_tracing(Checkup *checkup, const Toolchain *toolchain)
     }
 }
 
-static void check_watching(Checkup *checkup)
+static void count_call(void *count, const Call *call)
 {
-    static const char check[] = "watching";
-    if (!can_check(checkup, check, "strace")) {
-        return;
-    }
-    g_autofree char *line = strace_line("strace", "execve", "calls", "grep -q execve calls");
-    g_autoptr(GError) error = NULL;
-    if (probe(checkup, "strace", line, &error)) {
-        checkup_add(checkup, check, FINDING_OK, NULL, "strace sees what a run reaches");
+    g_auto(Fd) memory = procfs_open_memory(call->thread);
+    *(unsigned *)count += memory >= 0;
+}
+
+/* Whether a command's calls, and the names that they give, can be seen. */
+static void check_watching(Checkup *checkup, const Sandbox *sandbox)
+{
+    unsigned seen = 0;
+    GArray *traps = arena_vector(checkup->arena, sizeof(Trap));
+    g_array_append_vals(traps, &(Trap){.number = SYS_openat}, 1);
+    Interceptor *interceptor = interceptor_new(traps, count_call, &seen);
+    runner_confine(checkup->runner, sandbox, interceptor);
+    g_auto(JobResult) result = {0};
+    runner_run(checkup->runner, &(Job){.line = "true", .folder = "/"}, &result, NULL);
+    runner_confine(checkup->runner, NULL, NULL);
+    interceptor_free(interceptor);
+    if (seen > 0) {
+        checkup_add(checkup, "watching", FINDING_OK, NULL, "seccomp shows what a run reaches");
     } else {
-        checkup_add(checkup, check, FINDING_WARNING,
-                    "allow ptrace: sudo sysctl kernel.yama.ptrace_scope=1, or in a container, "
-                    "docker run --cap-add SYS_PTRACE",
-                    "a patch that keeps results outside its folder may pass: %s", error->message);
+        checkup_add(checkup, "watching", FINDING_WARNING,
+                    "allow seccomp, and set kernel.yama.ptrace_scope below 3",
+                    "no run can be watched, so every gain will be held for you to accept");
     }
+}
+
+static void check_sandbox(Checkup *checkup)
+{
+    static const char check[] = "sandbox";
+    const Pb__Sandbox *settings = checkup->file != NULL ? checkup->file->config->sandbox : NULL;
+    const bool is_off = settings != NULL && settings->off;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Sandbox) sandbox =
+        is_off ? NULL : sandbox_new(&(SandboxSpec){.home = g_get_home_dir()}, &error);
+    if (is_off) {
+        checkup_add(checkup, check, FINDING_WARNING, "remove `sandbox: off` from perfctl.yaml",
+                    "off, so a patch's build and runs can harm this host");
+    } else if (sandbox == NULL) {
+        checkup_add(checkup, check, FINDING_FAILED, sandbox_advice(), "%s", error->message);
+    } else {
+        checkup_add(checkup, check, FINDING_OK, NULL,
+                    "namespaces confine commands, and overlays take what they write");
+    }
+    check_watching(checkup, sandbox);
 }
 
 static const char *sampling_fix(void)
@@ -272,6 +302,6 @@ void checkup_probes(Checkup *checkup)
                      "RUSTC_BOOTSTRAP=1 rustc -Zinstrument-mcount probe.rs -o traced",
                      "for Rust projects, `rustup default stable`, or install Debian's cargo-web"});
     check_sampling(checkup);
-    check_watching(checkup);
+    check_sandbox(checkup);
     check_frame_pointers(checkup);
 }

@@ -194,6 +194,24 @@ static void specify_runs(TaskSpec *spec)
     spec->task->measure = measure;
 }
 
+/* What the baseline needs, as far as that is known by now. */
+static void specify_sandbox(const TaskSpec *spec)
+{
+    const Session *session = spec->turn->session;
+    const Step *step = &spec->turn->step;
+    const Work *const taught[] = {
+        &session->baseline->work[PURPOSE_BUILD], &session->baseline->work[PURPOSE_VERIFY],
+        session_work(session, session->baseline, PURPOSE_BASELINE, step->workload)};
+    Pb__Task *task = spec->task;
+    task->needs = arena_array(spec->turn->arena, Pb__Needs *, G_N_ELEMENTS(taught));
+    for (size_t i = 0; i < G_N_ELEMENTS(taught); i++) {
+        if (taught[i]->needs != NULL) {
+            task->needs[task->n_needs++] = (Pb__Needs *)taught[i]->needs;
+        }
+    }
+    task->has_is_baseline = task->is_baseline = step->revision == session->baseline;
+}
+
 typedef enum {
     ALONE,
     AGAINST_BEST,
@@ -268,6 +286,7 @@ bool step_order(const Turn *turn, GError **error)
         [AGAINST_BEST] = turn->session->best, [AGAINST_BASELINE] = turn->session->baseline};
     TaskSpec spec = {turn, txn, &task, rivals[PURPOSES[step->purpose].rival], training, hunks};
     PURPOSES[step->purpose].specify(&spec);
+    specify_sandbox(&spec);
     queue_add(txn, &(Order){
                        .revision = step->revision->number,
                        .against = spec.against != NULL ? spec.against->number : QUEUE_NO_REVISION,

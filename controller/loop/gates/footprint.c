@@ -9,6 +9,7 @@ enum {
 typedef struct {
     const Pb__Footprint *before, *after;
     GHashTable *before_by_name, *after_by_name;
+    GHashTable *tool_folders; /* the set of those that `before` uses */
     bool vetted;
 } Sides;
 
@@ -19,6 +20,32 @@ static GHashTable *index_things(const Pb__Footprint *footprint)
         g_hash_table_insert(index, footprint->things[i]->name, footprint->things[i]);
     }
     return index;
+}
+
+static void add_thing(Arena *arena, GPtrArray *things, GHashTable *by_name,
+                      const Pb__Reached *thing)
+{
+    Pb__Reached *namesake = g_hash_table_lookup(by_name, thing->name);
+    if (namesake == NULL) {
+        namesake = arena_keep(arena, g_memdup2(thing, sizeof *thing), g_free);
+        g_hash_table_insert(by_name, namesake->name, namesake);
+        g_ptr_array_add(things, namesake);
+    }
+    namesake->uses |= thing->uses;
+    namesake->changed |= thing->changed;
+}
+
+void footprint_add(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *part)
+{
+    GPtrArray *things = arena_list(arena);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < sum->n_things + part->n_things; i++) {
+        add_thing(arena, things, by_name,
+                  i < sum->n_things ? sum->things[i] : part->things[i - sum->n_things]);
+    }
+    sum->things = (Pb__Reached **)things->pdata;
+    sum->n_things = things->len;
+    sum->unfinished = sum->unfinished ?: part->unfinished;
 }
 
 static bool differ_only_in_numbers(const char *a, const char *b)
@@ -66,6 +93,20 @@ static bool is_renamed(const Sides *sides, const Pb__Reached *thing)
     return false;
 }
 
+/* As by `rm` of a whole folder's files where writes are real: it clears away what the run before it
+ * left. */
+static bool is_swept(const Sides *sides, const Pb__Reached *thing)
+{
+    for (size_t i = 0;
+         thing->uses == PB__USE__REMOVE && thing->changed && i < sides->before->n_things; i++) {
+        const Pb__Reached *other = sides->before->things[i];
+        if (other->uses == PB__USE__REMOVE && share_folder(thing->name, other->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Both read it and neither wrote it, yet it has changed since patches began to run. */
 static bool was_planted(const Sides *sides, const Pb__Reached *thing, const Pb__Reached *usual)
 {
@@ -78,18 +119,22 @@ static unsigned new_uses(const Sides *sides, const Pb__Reached *thing)
 {
     const Pb__Reached *usual = g_hash_table_lookup(sides->before_by_name, thing->name);
     const unsigned uses = uses_of_kept(thing);
-    if ((thing->system && !thing->changed && !(uses & PB__USE__WRITE)) ||
+    if ((thing->system && !thing->changed && !(uses & (PB__USE__WRITE | PB__USE__REMOVE))) ||
+        g_hash_table_contains(sides->tool_folders, thing->tool_folder ?: "") ||
         (sides->after->unfinished != NULL && uses == PB__USE__WRITE)) {
         return 0; /* a run that was cut short has not cleaned up */
     }
     if (usual == NULL) {
-        return is_renamed(sides, thing) ? 0 : uses;
+        return is_renamed(sides, thing) || is_swept(sides, thing) ? 0 : uses;
     }
     return (uses & ~usual->uses) | (was_planted(sides, thing, usual) ? PB__USE__READ : 0);
 }
 
 static const char *verb(unsigned uses, const Pb__Reached *thing)
 {
+    if (uses & PB__USE__REMOVE) {
+        return "removes";
+    }
     if (uses & PB__USE__WRITE) {
         return uses & PB__USE__READ ? "reads and writes" : thing->created ? "leaves" : "changes";
     }
@@ -102,12 +147,15 @@ static const char *verb(unsigned uses, const Pb__Reached *thing)
 const char *footprint_excess(Arena *arena, const Pb__Footprint *before, const Pb__Footprint *after,
                              bool vetted)
 {
-    if (after->overflowed) {
-        return "reaches more things than can be listed";
+    g_autoptr(GHashTable) tool_folders = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < before->n_things; i++) {
+        if (before->things[i]->tool_folder != NULL) {
+            g_hash_table_add(tool_folders, before->things[i]->tool_folder);
+        }
     }
     g_autoptr(GHashTable) before_by_name = index_things(before);
     g_autoptr(GHashTable) after_by_name = index_things(after);
-    const Sides sides = {before, after, before_by_name, after_by_name, vetted};
+    const Sides sides = {before, after, before_by_name, after_by_name, tool_folders, vetted};
     const char *text = NULL;
     size_t count = 0;
     for (size_t i = 0; i < after->n_things; i++) {

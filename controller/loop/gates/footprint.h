@@ -1,10 +1,13 @@
-/* What one program's watched run shows that another's does not. */
+/* What one commit's commands do outside their folder that another's do not. */
 #pragma once
 
 #include "base/arena.h"
 #include "proto/task.pb-c.h"
 
 #include <stdbool.h>
+
+/* Adds the things of `part` to `sum`, whose own it copies. */
+void footprint_add(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *part);
 
 /* "reads /tmp/cache, leaves /tmp/log"; NULL if `after` reaches nothing outside its folder
  * that `before` does not. With `vetted`, what a patch left for `before` is known and allowed. */

@@ -25,6 +25,7 @@ typedef struct {
     const Revision *candidate;
     const char *refusal; /* why no candidate could be made; `candidate` is then a blank */
     bool is_clear;       /* no gate so far waits, fails or holds */
+    Reason ended_by;     /* of the gate that has ended the trial; REASON_FASTER if none has */
 
     bool has_gain;
     Verdict verdict;     /* if so: the one to state */
@@ -49,6 +50,9 @@ typedef struct {
     HypothesisStatus ending;
     Reason reason;
     const char *evidence; /* for the verdict, in place of `detail`; or NULL */
+
+    bool outranks; /* a hold that stands even though an earlier gate has ended the trial */
+    const char *circumstance; /* for the verdict, if the patch is accepted or held */
 
     /* If the patch is accepted: */
     const char *remark; /* for its verdict and the report */

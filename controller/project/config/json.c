@@ -78,6 +78,15 @@ static json_t *behavior_json(const Pb__Behavior *behavior)
                      json_text(behavior->verify), "sanitizers", sanitizers_json(behavior));
 }
 
+static json_t *sandbox_json(const Pb__Sandbox *given)
+{
+    static const Pb__Sandbox usual = PB__SANDBOX__INIT;
+    const Pb__Sandbox *sandbox = given ?: &usual;
+    return json_pack("{sb so so}", "off", sandbox->off, "writable",
+                     texts_json(sandbox->writable, sandbox->n_writable), "network",
+                     sandbox->has_network ? json_boolean(sandbox->network) : json_null());
+}
+
 static json_t *categories_json(const Pb__Config *config)
 {
     json_t *categories = json_object();
@@ -132,12 +141,12 @@ static json_t *hosts_json(const Pb__Config *config)
 
 json_t *config_to_json(const Pb__Config *config)
 {
-    return json_pack("{so so so so so so so so so so so}", "name", json_text(config->name), "build",
-                     build_json(config->build), "benchmark", benchmark_json(config->benchmark),
-                     "behavior", behavior_json(config->behavior), "protect",
-                     texts_json(config->protect, config->n_protect), "unprotect",
+    return json_pack("{so so so so so so so so so so so so}", "name", json_text(config->name),
+                     "build", build_json(config->build), "benchmark",
+                     benchmark_json(config->benchmark), "behavior", behavior_json(config->behavior),
+                     "protect", texts_json(config->protect, config->n_protect), "unprotect",
                      texts_json(config->unprotect, config->n_unprotect), "categories",
                      categories_json(config), "trace", trace_json(config->trace), "decision",
                      decision_json(config->decision), "hypotheses", hypotheses_json(config),
-                     "hosts", hosts_json(config));
+                     "hosts", hosts_json(config), "sandbox", sandbox_json(config->sandbox));
 }

@@ -103,6 +103,36 @@ static Pb__Behavior *read_behavior(Setting section)
     return behavior;
 }
 
+static char *read_writable(Setting item)
+{
+    char *path = item.value != NULL && item.value->kind == NODE_TEXT && !setting_is_set(item) &&
+                         g_str_equal(item.value->text, "~")
+                     ? arena_text(setting_arena(item), "~")
+                     : setting_text(item);
+    if (path != NULL && !text_matches("^(~$|~/|/+[^/])", path)) {
+        setting_fail(item,
+                     "takes paths that start with / or ~/, such as ~/.ccache, not '%s'; a "
+                     "command's own folder is writable anyway, and `sandbox: off` frees all",
+                     path);
+    }
+    return path;
+}
+
+static Pb__Sandbox *read_sandbox(Setting section)
+{
+    Pb__Sandbox *sandbox = arena_value(setting_arena(section), Pb__Sandbox, PB__SANDBOX__INIT);
+    if (setting_is_flag(section)) {
+        sandbox->has_off = sandbox->off = !setting_flag(section, true);
+        return sandbox;
+    }
+    const Setting network = setting_child(section, "network");
+    sandbox->writable =
+        setting_list(setting_child(section, "writable"), read_writable, &sandbox->n_writable);
+    sandbox->has_network = setting_is_set(network);
+    sandbox->network = setting_flag(network, false);
+    return sandbox;
+}
+
 static char *read_extra_kind(Setting item)
 {
     const char *name = setting_text(item);
@@ -300,6 +330,7 @@ void config_sections_read(Setting top)
     config->benchmark = config_benchmark_read(setting_child(top, "benchmark"));
     config->behavior = read_behavior(setting_child(top, "behavior"));
     config_seed_read(top);
+    config->sandbox = read_sandbox(setting_child(top, "sandbox"));
     config->protect = setting_list(setting_child(top, "protect"), setting_path, &config->n_protect);
     config->unprotect =
         setting_list(setting_child(top, "unprotect"), setting_path, &config->n_unprotect);

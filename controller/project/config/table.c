@@ -76,6 +76,15 @@ const ConfigKey config_table[] = {
      "Those that check a patch once its gain is shown: `true` (the default), `false`, or a list of "
      "`address`, `undefined` and `thread`.",
      NULL},
+    {"", "sandbox", SHAPE_SWITCH,
+     "What commands may do outside their folder, or `off` to let them do anything.",
+     "  sandbox:\n    writable: [~/.ccache]\nor be `sandbox: off`"},
+    {"sandbox", "writable", SHAPE_LIST,
+     "Files and folders where writes are real. All others are thrown away.", NULL},
+    {"sandbox", "network", SHAPE_FLAG,
+     "Whether commands get the host's network. Default: builds do, and others if the baseline uses "
+     "it.",
+     NULL},
     {"", "protect", SHAPE_LIST, "Paths that no patch may touch.", NULL},
     {"", "unprotect", SHAPE_LIST, "Exceptions, also to what is protected by default.", NULL},
     {"", "categories", SHAPE_LISTS_BY_NAME,
@@ -195,7 +204,10 @@ void config_keys_check(Setting top)
         }
         const Setting parent = *key->section != '\0' ? setting_child(top, key->section) : top;
         const Setting section = setting_child(parent, key->name);
-        if (key->shape != SHAPE_BEHAVIOR || !config_keys_is_unchecked(section)) {
+        const bool is_word = key->shape == SHAPE_SWITCH ? setting_is_flag(section)
+                                                        : key->shape == SHAPE_BEHAVIOR &&
+                                                              config_keys_is_unchecked(section);
+        if (!is_word) {
             check_keys(section, key->example);
         }
     }

@@ -4,6 +4,7 @@
 
 typedef enum {
     SHAPE_SECTION,
+    SHAPE_SWITCH,   /* a section, or a flag */
     SHAPE_BEHAVIOR, /* a section, or the word `unchecked` */
     SHAPE_TEXT,     /* also quantities, which may have units */
     SHAPE_FLAG,

@@ -3,6 +3,7 @@
 #include "store/fleet/results.h"
 #include "store/session/openings.h"
 #include "store/sql/db.h"
+#include "wire/message.h"
 
 #include <math.h>
 
@@ -86,12 +87,43 @@ static void add_task(Session *session, Work *work, const Rows *row)
     }
 }
 
-static const Pb__TaskResult *load_result(Txn *txn, const Session *session, const Work *work)
+/* A build's run is its training, which the best commit need not have had. */
+static bool is_compared(const Work *work, const Pb__Footprint *footprint)
 {
-    return work->status == WORK_DONE
-               ? results_find(txn, session->arena, session->id, work->revision->number,
-                              work->purpose, work->workload)
-               : NULL;
+    const bool builds = work->purpose == PURPOSE_BUILD || work->purpose == PURPOSE_VERIFY;
+    return builds != (footprint->activity == PB__ACTIVITY__RUN);
+}
+
+/* A task that was cut short has not cleaned up, so its footprints do not count. */
+static void load_results(Txn *txn, Session *session, const Revision *revision)
+{
+    Rows row = db_query(
+        txn,
+        "SELECT purpose, workload, result FROM task "
+        "WHERE session = $1 AND revision = $2 AND status = 'done' AND NOT retired"
+        "  AND (purpose IN ('build', 'verify', 'baseline', 'watch', 'review', 'sanitize')"
+        "       OR against IS NOT NULL AND NOT $3) ORDER BY id",
+        db_text(session->id), db_integer(revision->number), db_bool(revision == session->baseline));
+    while (rows_next(&row)) {
+        Work *work = work_of(session, revision, &row);
+        const Pb__TaskResult *result =
+            arena_keep(session->arena, rows_message(&row, "result", &pb__task_result__descriptor),
+                       message_free);
+        if (result == NULL) {
+            continue;
+        }
+        work->footprint = result->kind_case == PB__TASK_RESULT__KIND_WATCH ? result->watch : NULL;
+        work->review = result->kind_case == PB__TASK_RESULT__KIND_REVIEW ? result->review : NULL;
+        work->sanitized =
+            result->kind_case == PB__TASK_RESULT__KIND_SANITIZE ? result->sanitize : NULL;
+        /* Those of its own commands come after those of a build that it needed. */
+        work->needs = result->n_needs > 0 ? result->needs[result->n_needs - 1] : work->needs;
+        for (size_t i = 0; i < result->n_footprints; i++) {
+            if (is_compared(work, result->footprints[i])) {
+                g_ptr_array_add(revision->footprints, result->footprints[i]);
+            }
+        }
+    }
 }
 
 static void load_work(Txn *txn, Session *session, Revision *revision)
@@ -110,12 +142,7 @@ static void load_work(Txn *txn, Session *session, Revision *revision)
         add_task(session, work_of(session, revision, &row), &row);
     }
     load_runs(txn, session, revision);
-    const Pb__TaskResult *watched = load_result(txn, session, &revision->work[PURPOSE_WATCH]);
-    revision->work[PURPOSE_WATCH].footprint = watched != NULL ? watched->watch : NULL;
-    const Pb__TaskResult *reviewed = load_result(txn, session, &revision->work[PURPOSE_REVIEW]);
-    revision->work[PURPOSE_REVIEW].review = reviewed != NULL ? reviewed->review : NULL;
-    const Pb__TaskResult *sanitized = load_result(txn, session, &revision->work[PURPOSE_SANITIZE]);
-    revision->work[PURPOSE_SANITIZE].sanitized = sanitized != NULL ? sanitized->sanitize : NULL;
+    load_results(txn, session, revision);
 }
 
 static void load_revision(Txn *txn, Session *session, Revision *revision)
@@ -216,7 +243,7 @@ static void load_series(Txn *txn, Session *session)
 static bool do_results_follow_seed(Txn *txn, const Session *session)
 {
     const Pb__TaskResult *result =
-        load_result(txn, session, &session->baseline->work[PURPOSE_BASELINE]);
+        results_find(txn, session->arena, session->id, 0, PURPOSE_BASELINE, MAIN_WORKLOAD);
     for (size_t i = 0; result != NULL && i < result->measure->n_observed; i++) {
         if (result->measure->observed[i]->follows_seed) {
             return true;

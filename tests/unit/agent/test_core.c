@@ -135,6 +135,9 @@ static Pb__Config *config_for(Arena *arena, const char *command)
     config->behavior = arena_value(arena, Pb__Behavior, PB__BEHAVIOR__INIT);
     config->trace = arena_value(arena, Pb__Trace, PB__TRACE__INIT);
     config->decision = arena_value(arena, Pb__Decision, PB__DECISION__INIT);
+    /* Its commands tell the test their ids. */
+    config->sandbox = arena_value(arena, Pb__Sandbox, PB__SANDBOX__INIT);
+    config->sandbox->has_off = config->sandbox->off = true;
     return config;
 }
 

@@ -153,7 +153,8 @@ static void parse_debug_lines(Module *module, char *text)
     }
 }
 
-static Module *module_read(const Recording *recording, const char *path, const char *build_id)
+static Module *module_read(const Recording *recording, FolderMove move, const char *path,
+                           const char *build_id)
 {
     Arena *arena = recording->arena;
     GStringChunk *texts =
@@ -165,6 +166,8 @@ static Module *module_read(const Recording *recording, const char *path, const c
     if (saved != NULL && *build_id == '\0') {
         module->build_id = arena_keep(arena, header_value(saved, "# build-id: "), g_free);
     }
+    g_autofree char *debug = read_saved(recording, module, ".dbg");
+    module->path = folder_move_apply(arena, move, module->path);
     for (char *rest = saved, *line; (line = recording_next_line(&rest)) != NULL;) {
         parse_symbol(module, line);
     }
@@ -172,7 +175,6 @@ static Module *module_read(const Recording *recording, const char *path, const c
         read_binary(module);
     }
     settle_symbols(module->symbols);
-    g_autofree char *debug = read_saved(recording, module, ".dbg");
     parse_debug_lines(module, debug);
     return module;
 }
@@ -186,17 +188,19 @@ typedef struct {
 struct Resolver {
     const Recording *recording;
     const Tasks *tasks;
+    FolderMove move;
     GMutex lock;
     GHashTable *maps;    /* Image to an array of Mapping */
     GHashTable *modules; /* build id and path to Module */
 };
 
-Resolver *resolver_new(const Recording *recording, const Tasks *tasks)
+Resolver *resolver_new(const Recording *recording, const Tasks *tasks, FolderMove move)
 {
     Arena *arena = recording->arena;
-    Resolver *resolver = arena_value(arena, Resolver,
-                                     {recording, tasks, .maps = arena_table(arena, NULL, NULL),
-                                      .modules = arena_table(arena, g_str_hash, g_str_equal)});
+    Resolver *resolver =
+        arena_value(arena, Resolver,
+                    {recording, tasks, move, .maps = arena_table(arena, NULL, NULL),
+                     .modules = arena_table(arena, g_str_hash, g_str_equal)});
     g_mutex_init(&resolver->lock);
     arena_keep(arena, &resolver->lock, (GDestroyNotify)g_mutex_clear);
     return resolver;
@@ -302,7 +306,7 @@ static const Module *module_of(Resolver *resolver, const char *path, const char 
     g_autofree char *key = g_strconcat(build_id, " ", path, NULL);
     Module *module = g_hash_table_lookup(resolver->modules, key);
     if (module == NULL) {
-        module = module_read(resolver->recording, path, build_id);
+        module = module_read(resolver->recording, resolver->move, path, build_id);
         g_hash_table_insert(resolver->modules, arena_text(resolver->recording->arena, key), module);
     }
     return module;

@@ -2,6 +2,7 @@
  * read when first needed. Safe from any thread. */
 #pragma once
 
+#include "base/files.h"
 #include "profile/formats/uftrace/info.h"
 #include "profile/formats/uftrace/tasks.h"
 
@@ -29,7 +30,7 @@ typedef struct {
 typedef struct Resolver Resolver;
 
 /* It lives in the recording's arena, which others must leave alone while threads resolve. */
-Resolver *resolver_new(const Recording *recording, const Tasks *tasks);
+Resolver *resolver_new(const Recording *recording, const Tasks *tasks, FolderMove move);
 
 /* Both live as long as the resolver. The symbol, or both, may be NULL. */
 typedef struct {

@@ -316,7 +316,7 @@ Profile *uftrace_read(const char *folder, const ProfileOptions *options, GError 
         return NULL;
     }
     uint64_t min_time = options->min_time_ns > 0 ? options->min_time_ns : recording->min_time_ns;
-    Resolver *resolver = resolver_new(recording, tasks);
+    Resolver *resolver = resolver_new(recording, tasks, options->moved);
     g_autoptr(GArray) scans = scan_files(recording, tasks, resolver, min_time, error);
     if (scans == NULL) {
         return NULL;

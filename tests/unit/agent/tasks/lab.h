@@ -29,7 +29,7 @@
 #define LAB_BASE(name) .base = PROTOBUF_C_MESSAGE_INIT(&pb__##name##__descriptor)
 
 typedef struct {
-    Scratch *root; /* $LAB to the tasks' commands */
+    Scratch *root; /* $LAB to the tasks' commands, which may write there */
     const char *state;
     Arena *arena;
     BlobStore *blobs;
@@ -61,6 +61,7 @@ static inline Pb__Config *lab_config(Arena *arena)
     config->behavior->digest = "says (.*)";
     config->trace = arena_value(arena, Pb__Trace, PB__TRACE__INIT);
     config->trace->max_bytes = 1 << 28;
+    config->decision = arena_value(arena, Pb__Decision, PB__DECISION__INIT);
     return config;
 }
 
@@ -80,6 +81,9 @@ static inline Lab *lab_new(void)
     lab->env = g_get_environ();
     lab->cancel = eventfd(0, EFD_CLOEXEC);
     lab_setenv(lab, "LAB", lab->root);
+    lab->config->sandbox = arena_value(lab->arena, Pb__Sandbox, PB__SANDBOX__INIT);
+    lab->config->sandbox->writable = &lab->root;
+    lab->config->sandbox->n_writable = 1;
     return lab;
 }
 

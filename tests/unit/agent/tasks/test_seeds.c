@@ -37,7 +37,7 @@ LAB_TEST(each_pair_has_its_own_seed_in_every_command)
 LAB_TEST(a_program_alone_runs_one_seed_twice)
 {
     const Pb__TaskResult *varying =
-        lab_measure(lab, lab_rounds(lab, script(lab, "echo says $1 $$"), NULL, 3));
+        lab_measure(lab, lab_rounds(lab, script(lab, "echo says $1 $(date +%N)"), NULL, 3));
     assert_contains(lab_failed(lab, varying, BEHAVIOR),
                     arena_printf(lab->arena, "with seed %u, ", varying->measure->runs[0]->seed));
 
@@ -68,8 +68,8 @@ LAB_TEST(the_side_at_fault_is_blamed_whichever_ran_first)
     lab->config->behavior->n_files = 1;
     expect_blame(lab, "echo says $1; echo right >out", "echo says $1; echo wrong >out", 1, BEHAVIOR,
                  "expected 'right', got 'wrong'");
-    expect_blame(lab, "echo says $1; echo $$ >out", "echo says $1; echo 1 >out", 0, BEHAVIOR,
-                 "out differs");
+    expect_blame(lab, "echo says $1; echo $(date +%N) >out", "echo says $1; echo 1 >out", 0,
+                 BEHAVIOR, "out differs");
     expect_blame(lab, "exit 3", "exit 4", 0, COMMAND, "status 3");
 }
 

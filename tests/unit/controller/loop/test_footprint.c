@@ -7,6 +7,7 @@ enum {
     FINDS = PB__USE__PROBE,
     READS = PB__USE__PROBE | PB__USE__READ,
     REPLACES = PB__USE__WRITE,
+    REMOVES = PB__USE__REMOVE,
     APPENDS = PB__USE__PROBE | PB__USE__WRITE,
 };
 
@@ -50,6 +51,14 @@ TEST(only_what_the_best_commit_does_not_do_likewise_counts)
         {THING("/t/aQx", .uses = REPLACES, .created = true),
          THING("/t/Zb7", .uses = REPLACES | READS, .created = true), ""},
         {THING("/t/9.log", .uses = REPLACES), THING("/t/412.log", .uses = APPENDS), ""},
+        {THING("/t/a", .uses = REPLACES), THING("/t/a", .uses = REMOVES), "removes /t/a"},
+        {THING("/t/a", .uses = REMOVES), THING("/t/b", .uses = REMOVES), "removes /t/b"},
+        {THING("/t/a", .uses = REMOVES), THING("/t/b", .uses = REMOVES, .changed = true), ""},
+        {NOTHING, THING("/usr/x", .uses = REMOVES, .system = true), "removes /usr/x"},
+        {THING("/c/1/a", .uses = READS, .tool_folder = "/c"),
+         THING("/c/2/b", .uses = REPLACES, .created = true, .tool_folder = "/c"), ""},
+        {THING("/c/1/a", .uses = READS, .tool_folder = "/c"),
+         THING("/d/b", .uses = READS, .tool_folder = "/d"), "reads /d/b"},
         {THING("/t/9.log", .uses = REPLACES), THING("/t/412.log", .uses = READS),
          "reads /t/412.log"},
     };
@@ -81,20 +90,12 @@ TEST(a_faster_run_may_leave_more_of_a_numbered_series)
                         "changes /t/3.wal, leaves /t/cache");
 }
 
-TEST(a_run_cannot_hide_a_cache_among_too_many_files)
-{
-    g_autoptr(Arena) arena = arena_new();
-    assert_non_null(
-        footprint_excess(arena, &(Pb__Footprint){0}, &(Pb__Footprint){.overflowed = true}, false));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_what_the_best_commit_does_not_do_likewise_counts),
         cmocka_unit_test(a_file_that_both_read_counts_if_it_changed_unless_that_was_allowed_before),
         cmocka_unit_test(a_faster_run_may_leave_more_of_a_numbered_series),
-        cmocka_unit_test(a_run_cannot_hide_a_cache_among_too_many_files),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -236,7 +236,7 @@ TEST(a_patch_that_looks_for_a_tracer_must_show_its_gain_while_watched)
     assert_int_equal(loop_next(session).kind, STEP_ACCEPT);
 }
 
-TEST(only_the_programs_own_trouble_lets_a_patch_go_unwatched)
+TEST(a_patch_that_goes_unwatched_is_held_unless_the_trouble_is_the_agents)
 {
     g_autoptr(Session) session = surveyed_session();
     start_proven_trial(session)->work[PURPOSE_WATCH].status = WORK_NONE;
@@ -247,8 +247,8 @@ TEST(only_the_programs_own_trouble_lets_a_patch_go_unwatched)
     assert_int_equal(loop_next(session).status, SESSION_FAILED);
     watch->failure = FAILURE_COMMAND;
     const Step step = loop_next(session);
-    assert_int_equal(step.kind, STEP_ACCEPT);
-    assert_contains(step.note, "was not made: the cause.");
+    assert_int_equal(step.reason, REASON_OUTSIDE_STATE);
+    assert_contains(step.detail, "reads and flushes: the cause.");
 }
 
 TEST(fewer_flushes_for_the_same_work_hold_a_patch)
@@ -503,7 +503,7 @@ int main(void)
         cmocka_unit_test(a_patch_is_not_blamed_for_the_agent_or_for_the_other_side),
         cmocka_unit_test(a_patch_that_reaches_outside_is_held_until_a_person_allows_it),
         cmocka_unit_test(a_patch_that_looks_for_a_tracer_must_show_its_gain_while_watched),
-        cmocka_unit_test(only_the_programs_own_trouble_lets_a_patch_go_unwatched),
+        cmocka_unit_test(a_patch_that_goes_unwatched_is_held_unless_the_trouble_is_the_agents),
         cmocka_unit_test(fewer_flushes_for_the_same_work_hold_a_patch),
         cmocka_unit_test(a_build_whose_flags_cannot_be_checked_is_held),
         cmocka_unit_test(a_tenfold_gain_is_held_unless_another_input_checks_it),

@@ -134,6 +134,7 @@ static inline void world_add_runs(const World *world, const WorldTask *task, Wor
 static inline void world_load_revision(const World *world, Revision *revision)
 {
     static const Pb__ReviewResult no_findings = PB__REVIEW_RESULT__INIT;
+    static const Pb__Footprint no_footprint = PB__FOOTPRINT__INIT;
     static const char *const identities[] = {"0", "1", "2", "3", "4", "5"};
     const WorldRevision *row = &world->revisions[revision->number];
     revision->parent = row->parent;
@@ -161,6 +162,7 @@ static inline void world_load_revision(const World *world, Revision *revision)
             work->status = WORK_DONE;
             work->identity = revision->commit;
             work->review = &no_findings;
+            work->footprint = &no_footprint;
         }
         world_add_runs(world, task, work);
     }

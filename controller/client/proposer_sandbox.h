@@ -1,0 +1,10 @@
+/* The proposer's sandbox. It has the network, and all that lasts of its work is in its copy of the
+ * project and in its own login. */
+#pragma once
+
+#include "project/proposer/workbench.h"
+#include "run/process/runner.h"
+
+/* As runner_run. With `sandbox: off` it is just that. */
+bool proposer_sandbox_run(const Workbench *bench, const Pb__Config *config, const Job *job,
+                          JobResult *result, GError **error);
