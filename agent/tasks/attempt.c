@@ -193,9 +193,21 @@ bool attempt_begin_run(const Attempt *attempt, RunFolder *run, GError **error)
 bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
                          GError **error)
 {
+    return attempt_prepare_timed(attempt, run, timeout_ns, &(uint64_t){0}, error);
+}
+
+bool attempt_prepare_timed(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
+                           uint64_t *took_ns, GError **error)
+{
     if (!attempt_begin_run(attempt, run, error)) {
         return false;
     }
     const Job job = attempt_prepare_job(attempt, run, timeout_ns);
-    return job.line == NULL || attempt_require(attempt, "benchmark.prepare", job, error);
+    g_auto(JobResult) result = {0};
+    const bool prepared =
+        job.line == NULL ||
+        (attempt_run(attempt, job, &result, error) &&
+         (job_succeeded(&result) || attempt_blame("benchmark.prepare", &result, error)));
+    *took_ns = result.usage.wall_ns;
+    return prepared;
 }

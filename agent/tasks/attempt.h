@@ -87,3 +87,7 @@ bool attempt_begin_run(const Attempt *attempt, RunFolder *run, GError **error);
 /* That, and runs `benchmark.prepare` in it. */
 bool attempt_prepare_run(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
                          GError **error);
+
+/* Likewise, and tells how long `benchmark.prepare` ran. */
+bool attempt_prepare_timed(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
+                           uint64_t *took_ns, GError **error);

@@ -8,6 +8,7 @@
 #include "cli/options/decision_flags.h"
 #include "client/upload.h"
 #include "report/comparison/comparison.h"
+#include "report/row.h"
 #include "run/benchmark/preset.h"
 #include "wire/decision.h"
 
@@ -99,6 +100,13 @@ static void enforce_limit(const Comparison *comparison, Invocation *invocation)
             log_warning("`%s` passes --fail-if-slower only for lack of evidence; raise --max-pairs "
                         "or the limit",
                         comparison->sides[side].name);
+        }
+    }
+    FOR_EACH_ROW (metric, comparison->metrics) {
+        if (json_get_text(metric, "doubt") != NULL) {
+            log_error("`%s` does not pass its guards", comparison->sides[1].name);
+            invocation->status = EXIT_GOAL_MISSED;
+            break;
         }
     }
 }

@@ -28,6 +28,7 @@ static const char *const SHAPES[] = {
     [SHAPE_LISTS_BY_NAME] = MAP_OF(LIST),
     [SHAPE_LABELS_BY_ROLE] = "{\"type\": [\"object\", \"null\"], \"additionalProperties\": " MAP_OF(
         TEXT) ", \"propertyNames\": {\"enum\": [\"build\", \"measure\", \"trace\"]}}",
+    [SHAPE_WORKLOADS] = MAP_OF("{\"type\": \"object\", \"additionalProperties\": false}"),
     [SHAPE_TUNINGS] =
         "{\"type\": [\"object\", \"array\", \"boolean\", \"integer\", \"string\", \"null\"],"
         " \"items\": " TEXT ", \"additionalProperties\": " LIST ","
@@ -80,6 +81,8 @@ static void print_schema(void)
         section_of(top, "build"), "anyOf",
         json_pack("[{s[s]} {s[ss]}]", "required", "binary", "required", "command", "outputs"));
     json_object_set_new(section_of(top, "benchmark"), "required", json_pack("[s]", "run"));
+    json_object_set(json_object_get(section_of(top, "workloads"), "additionalProperties"),
+                    "properties", json_object_get(section_of(top, "benchmark"), "properties"));
     json_print(top);
 }
 

@@ -10,6 +10,7 @@
 #include "project/snapshot.h"
 #include "wire/masking.h"
 #include "wire/message.h"
+#include "wire/workloads.h"
 
 #include <unistd.h>
 
@@ -62,13 +63,14 @@ static Pb__Snapshot *send_snapshot(const Upload *upload, const char *commit, GEr
 
 static bool send_fixtures(const Upload *upload, GError **error)
 {
-    const Pb__Benchmark *benchmark = upload->file->config->benchmark;
     if (!snapshot_pack_fixtures(upload->file, upload->client->blobs, upload->notes, error)) {
         return false;
     }
-    for (size_t i = 0; i < benchmark->n_fixtures; i++) {
-        if (!client_upload(upload->client, benchmark->fixtures[i]->blob, error)) {
-            return error_prefix(error, "the fixture `%s`: ", benchmark->fixtures[i]->name);
+    g_autoptr(GPtrArray) fixtures = workloads_fixtures(upload->file->config);
+    for (guint i = 0; i < fixtures->len; i++) {
+        const Pb__Fixture *fixture = fixtures->pdata[i];
+        if (!client_upload(upload->client, fixture->blob, error)) {
+            return error_prefix(error, "the fixture `%s`: ", fixture->name);
         }
     }
     return true;

@@ -56,6 +56,23 @@ static Step set_baseline(const Session *session)
     };
 }
 
+/* For the results that a patch must give too, and so that a mistake shows before any trial. */
+static Step run_workloads(const Session *session)
+{
+    for (size_t i = 1; i < session->rules.workload_count; i++) {
+        const char *name = session->rules.workloads[i].name;
+        const Work *runs = session_work(session, session->baseline, PURPOSE_BASELINE, name);
+        const char *what = runs->failure == FAILURE_BEHAVIOR
+                               ? "gives results that differ between runs of the baseline; "
+                                 "`behavior`, and any file that it writes with `>`, must be "
+                                 "repeatable"
+                               : "failed on the baseline";
+        FIRST(work_require(session, runs,
+                           arena_printf(session->arena, "The workload `%s` %s", name, what)));
+    }
+    return STAGE_OVER;
+}
+
 Step baseline_next(const Session *session)
 {
     const Revision *baseline = session->baseline;
@@ -66,5 +83,6 @@ Step baseline_next(const Session *session)
                            ? "The baseline's results differ between runs, so no patch could be "
                              "checked against them; `behavior` must name only what is repeatable"
                            : "The baseline's benchmark failed"));
+    FIRST(run_workloads(session));
     return isnan(baseline->tps) ? set_baseline(session) : STAGE_OVER;
 }

@@ -1,6 +1,6 @@
 /* The final figure. Accepted gains were picked for looking good, so their product flatters; only
  * fresh pairs of the best revision against the baseline can declare the target reached. */
-#include "loop/stages.h"
+#include "loop/guards.h"
 
 enum {
     CLOSE_CALL_MOST_PAIRS = 30,
@@ -22,11 +22,59 @@ static Step settle_close_call(const Session *session, const Revision *revision,
     return STAGE_OVER;
 }
 
+/* Accepted patches have passed their guards one by one, so only `compare` settles them here. */
+static Audit audit_final(const Session *session, const Verdict *verdict)
+{
+    Audit audit = audit_new(session, session->best, PURPOSE_FINAL);
+    audit.claims_gain = verdict->kind == VERDICT_FASTER;
+    audit.is_last = session->kind != SESSION_COMPARE;
+    audit.sweeps = session->kind == SESSION_COMPARE;
+    audit_guards(&audit);
+    audit_seeds(&audit);
+    return audit;
+}
+
+/* What the final pairs show against the accepted patches, unless a person has allowed it. */
+static const char *final_doubts(const Session *session, const Verdict *verdict)
+{
+    if (session->best == session->baseline) {
+        return NULL;
+    }
+    const Audit audit = audit_final(session, verdict);
+    for (guint i = audit.metrics->len; session->waivers != NULL && i-- > 0;) {
+        const bool is_seed = g_array_index(audit.metrics, Metric, i).guard == GUARD_SLOW_INPUTS;
+        if (g_strv_contains(session->waivers, is_seed ? "inputs" : "guards")) {
+            g_array_remove_index(audit.metrics, i);
+        }
+    }
+    return audit_doubts(&audit, true);
+}
+
+/* `record` is taken once the guards have all that they need. */
+static Step record_with_metrics(const Session *session, Step record)
+{
+    const Audit audit = audit_final(session, &record.verdict);
+    FIRST(audit.need);
+    if (audit.failed != NULL) {
+        const char *name = audit.failed->workload;
+        const Revision *failed =
+            audit.failed->failed_side == SIDE_BASELINE ? session->baseline : session->best;
+        return work_fail_session(
+            session, audit.failed,
+            arena_printf(session->arena, "%.12s went wrong %s", failed->commit,
+                         *name != '\0' ? arena_printf(session->arena, "in the workload `%s`", name)
+                                       : "on a further seed"));
+    }
+    record.metrics = (Metrics){session->best, PURPOSE_FINAL, audit.metrics};
+    return record;
+}
+
 static Step final_pairs(const Session *session, const Revision *revision, Verdict *verdict)
 {
     const Step step = work_compare(session, &revision->work[PURPOSE_FINAL], verdict);
     if (step.kind == STEP_RECORD) {
         FIRST(settle_close_call(session, revision, verdict));
+        return record_with_metrics(session, step);
     }
     FIRST(step);
     const Work *work = &revision->work[PURPOSE_FINAL];
@@ -65,7 +113,8 @@ bool final_reaches_target(const Session *session, const Verdict *verdict)
 {
     const double tps = session->baseline->tps * (1 + verdict->gain.estimate);
     return tps >= session_target_tps(session) &&
-           (session->best == session->baseline || verdict->kind == VERDICT_FASTER);
+           (session->best == session->baseline || verdict->kind == VERDICT_FASTER) &&
+           final_doubts(session, verdict) == NULL;
 }
 
 static bool has_status(const Session *session, HypothesisStatus status)
@@ -100,11 +149,14 @@ Step final_conclusion(const Session *session, const Verdict *verdict)
                       .status = SESSION_TARGET_REACHED,
                       .detail = unchanged ? "The baseline already meets the target." : NULL};
     }
+    const char *against = unchanged || verdict->kind == VERDICT_FASTER
+                              ? final_doubts(session, verdict)
+                              : work_describe_verdict(session, PURPOSE_FINAL, verdict);
     const char *doubt =
-        unchanged || verdict->kind == VERDICT_FASTER
+        against == NULL
             ? ""
             : arena_printf(session->arena, "Fresh runs did not confirm the accepted gains. %s ",
-                           work_describe_verdict(session, PURPOSE_FINAL, verdict));
+                           against);
     return (Step){.kind = STEP_FINISH,
                   .status = SESSION_GAP_REMAINING,
                   .detail = arena_printf(session->arena, "%s%s", doubt, why_it_ends(session))};

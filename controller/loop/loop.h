@@ -3,6 +3,7 @@
 #pragma once
 
 #include "loop/session.h"
+#include "stats/guard.h"
 
 typedef enum {
     STEP_NONE, /* inside loop/: this stage is over, go on to the next */
@@ -39,7 +40,27 @@ typedef struct {
     uint64_t slice_ns;
     bool until_verdict;
     Decision decision;
+    const GArray *seeds; /* of uint32_t, one for each round; NULL for new ones */
 } Plan;
+
+/* One metric before and after. */
+typedef struct {
+    const char *workload, *name, *unit;
+    bool lower_is_better;
+    double before, after; /* medians */
+    Gain change;          /* of the value, whichever way is better */
+    double loss;          /* as in stats/guard.h */
+    GuardKind guard;
+    Limit limit;
+    GuardOutcome outcome;
+    const char *doubt; /* a sentence, if it is unclear or over its limit */
+} Metric;
+
+typedef struct {
+    const Revision *revision;
+    Purpose purpose;    /* PURPOSE_COMPARE or PURPOSE_FINAL */
+    const GArray *rows; /* of Metric; or NULL */
+} Metrics;
 
 /* How one gate stands in a trial. */
 typedef struct {
@@ -59,6 +80,7 @@ typedef struct {
     const char *note;         /* for the report too */
     const char *detail;
     const GArray *gates; /* of GateRow, to be stored for the trial with any step; or NULL */
+    Metrics metrics;     /* likewise, for its revision */
 
     const Revision *revision;
     Plan plan;
@@ -87,3 +109,11 @@ Step loop_next(const Session *session);
 
 /* The GateRows of a hypothesis of which STEP_APPLY could make no candidate, and why. */
 const GArray *loop_refused_gates(const Session *session, const char *detail);
+
+/* "memory 1.2 MB -> 9.6 MB (+700%)", after the workload's name if it has one. */
+const char *metric_describe(Arena *arena, const Metric *metric);
+
+/* How many of a trial's metrics its verdict names. */
+enum {
+    METRICS_IN_VERDICT = 8
+};

@@ -46,6 +46,8 @@ const char *const reason_names[] = {
     [REASON_UNSAFE] = "unsafe",
     [REASON_OUTSIDE_STATE] = "outside_state",
     [REASON_WEAKENED] = "weakened",
+    [REASON_GUARD_FAILED] = "guard_failed",
+    [REASON_SLOW_INPUTS] = "slow_inputs",
     [REASON_DOES_NOT_APPLY] = "does_not_apply",
     [REASON_BUILD_FAILED] = "build_failed",
     [REASON_RUN_FAILED] = "run_failed",
@@ -79,6 +81,9 @@ const char *const purpose_names[] = {
     [PURPOSE_RECHECK] = "recheck",
     [PURPOSE_CLEAN_BUILD] = "clean_build",
     [PURPOSE_FINAL] = "final",
+    [PURPOSE_SWEEP] = "sweep",
+    [PURPOSE_SEEDS] = "seeds",
+    [PURPOSE_FINAL_SEEDS] = "final_seeds",
     NULL,
 };
 

@@ -44,6 +44,8 @@ typedef enum {
     REASON_UNSAFE,
     REASON_OUTSIDE_STATE,
     REASON_WEAKENED,
+    REASON_GUARD_FAILED,
+    REASON_SLOW_INPUTS,
     REASON_DOES_NOT_APPLY,
     REASON_BUILD_FAILED,
     REASON_RUN_FAILED,
@@ -75,7 +77,10 @@ typedef enum {
     PURPOSE_TRACE,
     PURPOSE_RECHECK, /* against its parent again, when the trace does not explain a gain */
     PURPOSE_CLEAN_BUILD,
-    PURPOSE_FINAL, /* against the baseline */
+    PURPOSE_FINAL,       /* against the baseline */
+    PURPOSE_SWEEP,       /* alone, on many seeds */
+    PURPOSE_SEEDS,       /* against its parent, on the seeds where it seemed slow */
+    PURPOSE_FINAL_SEEDS, /* likewise against the baseline */
     PURPOSE_COUNT,
 } Purpose;
 

@@ -14,6 +14,7 @@ Session *session_new(const char *id)
         .target_gain = NAN,
         .budget_left_ns = INFINITY,
         .hypotheses = arena_vector(arena, sizeof(Hypothesis)),
+        .spent = arena_vector(arena, sizeof(Spent)),
     };
     session->baseline = session->best = session_new_revision(session, 0);
     return session;
@@ -39,6 +40,8 @@ static Work blank_work(Arena *arena, const Revision *revision, Purpose purpose,
         .workload = workload,
         .runs = {arena_vector(arena, sizeof(ClockRun)), arena_vector(arena, sizeof(ClockRun))},
         .pairs = arena_vector(arena, sizeof(Pair)),
+        .seeds = arena_vector(arena, sizeof(uint32_t)),
+        .readings = arena_vector(arena, sizeof(Readings)),
     };
 }
 

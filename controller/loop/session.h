@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/text/rate.h"
+#include "loop/limits.h"
 #include "loop/names.h"
 #include "proto/task.pb-c.h"
 #include "stats/clock_gate.h"
@@ -24,6 +25,16 @@ typedef enum {
 #define MAIN_WORKLOAD ""
 
 typedef struct Revision Revision;
+
+/* One metric over all pairs of a comparison. */
+typedef struct {
+    const char *name, *unit;
+    bool lower_is_better;
+    bool is_rate;   /* it is the goal's, by which the pairs are judged */
+    bool is_result; /* one of a suite's; or the benchmark's one figure, when that is not the goal */
+    bool in_goal;
+    GArray *values; /* of Pair */
+} Readings;
 
 /* What the tasks of one purpose and one workload on one revision have given. */
 typedef struct {
@@ -54,6 +65,8 @@ typedef struct {
 
     GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
     GArray *pairs;            /* of Pair: in a comparison, the rates of the runs at that index */
+    GArray *seeds;            /* of uint32_t: the seed at that index, if inputs are fresh */
+    GArray *readings;         /* of Readings: only for the trial's comparison and the final one */
 } Work;
 
 /* A commit: the baseline, or a candidate on top of what was then the best. */
@@ -125,6 +138,24 @@ typedef enum {
     FIGURE_CPU, /* for each printed operation, if a faster run does more of them */
 } FigureKind;
 
+/* One of `workloads`, or the benchmark. */
+typedef struct {
+    const char *name;
+    bool metric_is_wall;
+    bool is_suite;
+    bool fresh_inputs;
+    RunLength run_length;
+    uint64_t transactions;   /* 0 if unknown */
+    uint64_t run_timeout_ns; /* 0 if not given */
+} Workload;
+
+/* How much of a metric's limit the accepted patches have used. */
+typedef struct {
+    const char *workload, *name;
+    GuardKind guard;
+    double loss; /* as in stats/guard.h */
+} Spent;
+
 /* From the frozen config. */
 typedef struct {
     Decision decision;
@@ -145,6 +176,9 @@ typedef struct {
     bool has_proposer;
     unsigned proposer_retries;
     unsigned max_proposals;
+    Limit limits[GUARD_COUNT];
+    const Workload *workloads; /* the benchmark first */
+    size_t workload_count;
 } Rules;
 
 /* In a series, what is asked about the candidate. Its comparison ends with the ordinary verdict,
@@ -181,6 +215,8 @@ typedef struct {
     SeriesEntry entry;
     GArray *hypotheses; /* of Hypothesis, by number: those pending, testing or inconclusive */
     Openings openings;
+    GArray *spent;              /* of Spent */
+    const char *const *waivers; /* those of the accepted hypotheses, ended by NULL; or NULL */
 } Session;
 
 /* A running session with an unmeasured baseline. */

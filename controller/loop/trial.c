@@ -154,7 +154,8 @@ static const char *accept_commands(const Session *session, const GPtrArray *hold
 static Step hold(const Trial *trial, const Findings *findings)
 {
     const Session *session = trial->session;
-    const char *doubts = join(session, findings->hold.detail, findings->circumstances);
+    const char *doubts = join(session, join(session, findings->hold.detail, trial->figures),
+                              findings->circumstances);
     const bool has_ended = findings->end.ending != HYPOTHESIS_PENDING;
     return (Step){
         .kind = STEP_SETTLE,
@@ -177,6 +178,7 @@ static Step accept(const Trial *trial, const Findings *findings)
     const char *detail =
         join(session, work_describe_verdict(session, trial->measured_by, &trial->verdict),
              trial->explanation);
+    detail = join(session, detail, trial->figures);
     if (findings->has_waiver) {
         detail = join(session, detail, "A person waived the checks that held it.");
     }
@@ -209,6 +211,7 @@ Step trial_next(const Session *session)
     const Findings findings = ask_gates(&trial);
     Step step = decide(&trial, &findings);
     step.gates = findings.rows;
+    step.metrics = (Metrics){trial.candidate, PURPOSE_COMPARE, trial.metrics};
     return step;
 }
 

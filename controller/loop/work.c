@@ -17,11 +17,10 @@ static const double SHORTEST_TIMEOUT_NS = 30e9;
 
 /* Unless the user gave one, a patch that hangs is not waited for ten minutes when the baseline
  * takes a second. */
-static double run_timeout_ns(const Session *session)
+static double timeout_for(uint64_t given_ns, double wall_ns)
 {
-    const double wall_ns = session->baseline->wall_ns;
-    if (session->rules.run_timeout_ns != 0) {
-        return session->rules.run_timeout_ns;
+    if (given_ns != 0) {
+        return (double)given_ns;
     }
     if (isnan(wall_ns)) {
         return DEFAULT_TIMEOUT_NS;
@@ -29,9 +28,27 @@ static double run_timeout_ns(const Session *session)
     return fmax(3 * wall_ns, CLAMP(20 * wall_ns, SHORTEST_TIMEOUT_NS, DEFAULT_TIMEOUT_NS));
 }
 
+static double run_timeout_ns(const Session *session)
+{
+    return timeout_for(session->rules.run_timeout_ns, session->baseline->wall_ns);
+}
+
+static double workload_timeout_ns(const Session *session, const Workload *workload)
+{
+    const GArray *runs = session_work(session, session->baseline, PURPOSE_BASELINE, workload->name)
+                             ->runs[SIDE_BASELINE];
+    return timeout_for(workload->run_timeout_ns,
+                       runs->len > 0 ? g_array_index(runs, ClockRun, 0).wall_ns : NAN);
+}
+
 static double timeout_ns(const Session *session, const Work *work)
 {
     const Purpose purpose = work->purpose;
+    for (size_t i = 1; i < session->rules.workload_count; i++) {
+        if (g_str_equal(work->workload, session->rules.workloads[i].name)) {
+            return workload_timeout_ns(session, &session->rules.workloads[i]);
+        }
+    }
     if (purpose == PURPOSE_SANITIZE) {
         return fmax(10 * run_timeout_ns(session), 4 * SHORTEST_TIMEOUT_NS);
     }
@@ -68,7 +85,7 @@ static Step order(const Session *session, const Work *work)
     };
     if (work->purpose == PURPOSE_BASELINE) {
         step.plan.min_rounds = BASELINE_FEWEST_RUNS;
-        step.plan.max_rounds = BASELINE_MOST_RUNS;
+        step.plan.max_rounds = *work->workload == '\0' ? BASELINE_MOST_RUNS : BASELINE_FEWEST_RUNS;
         step.plan.slice_ns = (uint64_t)BASELINE_SLICE_NS;
     }
     return step;

@@ -201,6 +201,12 @@ static void look_for_project_tools(GArray *tools, const Pb__Config *config)
         look_for_commands(tools, config->benchmark->trace_run, "is run by benchmark.trace_run");
         look_for_commands(tools, config->benchmark->train_run, "is run by benchmark.train_run");
     }
+    for (size_t i = 0; i < config->n_workloads; i++) {
+        if (!sets_path(config->workloads[i])) {
+            look_for_commands(tools, config->workloads[i]->prepare, "is run by a workload");
+            look_for_commands(tools, config->workloads[i]->run, "is run by a workload");
+        }
+    }
 }
 
 GArray *prerequisites_survey(const ConfigFile *file)

@@ -7,6 +7,7 @@
 #include "project/git/checkout.h"
 #include "project/program.h"
 #include "project/shell_paths.h"
+#include "wire/workloads.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -99,9 +100,14 @@ static void note_absolute_link(const Pb__Fixture *fixture, GPtrArray *notes)
 bool snapshot_pack_fixtures(const ConfigFile *file, BlobStore *blobs, GPtrArray *notes,
                             GError **error)
 {
-    const Pb__Benchmark *benchmark = file->config->benchmark;
-    for (size_t i = 0; i < benchmark->n_fixtures; i++) {
-        Pb__Fixture *fixture = benchmark->fixtures[i];
+    g_autoptr(GPtrArray) fixtures = workloads_fixtures(file->config);
+    g_autoptr(GHashTable) packed = g_hash_table_new(g_str_hash, g_str_equal); /* by source */
+    for (guint i = 0; i < fixtures->len; i++) {
+        Pb__Fixture *fixture = fixtures->pdata[i];
+        fixture->blob = g_hash_table_lookup(packed, fixture->source);
+        if (fixture->blob != NULL) {
+            continue;
+        }
         if (access(fixture->source, R_OK) != 0) {
             return error_set(error, ERROR_INPUT, "cannot read %s, the fixture `%s`",
                              fixture->source, fixture->name);
@@ -113,6 +119,7 @@ bool snapshot_pack_fixtures(const ConfigFile *file, BlobStore *blobs, GPtrArray 
         if (fixture->blob == NULL) {
             return error_prefix(error, "the fixture `%s`: ", fixture->name);
         }
+        g_hash_table_insert(packed, fixture->source, fixture->blob);
     }
     return true;
 }
@@ -128,8 +135,9 @@ static bool is_read_in_place(const ConfigFile *file, const char *relative)
     bool found = g_str_equal(path, file->path) ||
                  (patches != NULL && is_at_or_below(path, patches) &&
                   (g_str_has_suffix(path, ".patch") || g_str_has_suffix(path, ".diff")));
-    for (size_t i = 0; i < config->benchmark->n_fixtures; i++) {
-        found = found || is_at_or_below(path, config->benchmark->fixtures[i]->source);
+    g_autoptr(GPtrArray) fixtures = workloads_fixtures(config);
+    for (guint i = 0; i < fixtures->len; i++) {
+        found = found || is_at_or_below(path, ((const Pb__Fixture *)fixtures->pdata[i])->source);
     }
     return found;
 }

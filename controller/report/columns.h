@@ -1,4 +1,4 @@
-/* Tables whose rows are JSON objects, described column by column. Private to report/. */
+/* Tables whose rows are JSON objects, described column by column. */
 #pragma once
 
 #include "report/row.h"

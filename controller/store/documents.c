@@ -60,6 +60,7 @@ static Rows query_document(Txn *txn, const Pb__Show *request)
     default:
         return db_query(txn,
                         ARRAY_OF("SELECT * FROM perfctl.runs WHERE session = $1"
+                                 "  AND purpose = 'final' AND workload IS NULL"
                                  "  AND (counted AND pair_id IS NOT NULL OR set_aside IS NOT NULL)",
                                  "pair_id, task, run"),
                         session);

@@ -3,6 +3,7 @@
 #include "blob/store.h"
 #include "store/sql/db.h"
 #include "wire/message.h"
+#include "wire/workloads.h"
 
 /* Each revision, with what its session may still ask of it. A session that has ended may be
  * resumed, and then goes on from its baseline, its best commit and its unsettled hypotheses. A
@@ -127,8 +128,10 @@ static void count_sources(Txn *txn, const Census *census, Param closing)
         Pb__Config *config = rows_text(&row, "config") != NULL
                                  ? unpack(txn, &row, "config", &pb__config__descriptor)
                                  : NULL;
-        for (size_t i = 0; config != NULL && i < config->benchmark->n_fixtures; i++) {
-            count(census, config->benchmark->fixtures[i]->blob, "fixtures", &row, "is_over");
+        g_autoptr(GPtrArray) fixtures = config != NULL ? workloads_fixtures(config) : NULL;
+        for (guint i = 0; fixtures != NULL && i < fixtures->len; i++) {
+            const Pb__Fixture *fixture = fixtures->pdata[i];
+            count(census, fixture->blob, "fixtures", &row, "is_over");
         }
         message_free(config);
     }

@@ -106,6 +106,9 @@ def test_every_key_is_read(repository):
                        "patches": "perf/patches", "proposer": None, "proposer_timeout_ns": None,
                        "proposer_retries": None, "max_proposals": None, "notes": None},
         "hosts": {"build": {}, "measure": {}, "trace": {}},
+        "workloads": {},
+        "guards": {"memory_pct": 50, "cpu_pct": 25, "p99_pct": 25, "workloads_pct": 3,
+                   "setup_pct": 50, "slow_inputs_pct": 100},
         "output": None, "run": None, "warnings": []}
     rows = [line.split() for line in check(repository, None).stdout.splitlines()]
     assert ["benchmark.timeout", "1.50", "s"] in rows
@@ -128,6 +131,38 @@ def test_defaults(repository):
                                   "min_pairs": 0, "max_pairs": 60}
     wall = understood(repository, in_benchmark("metric: Wall"))["benchmark"]
     assert (wall["metric"], wall["transactions"], wall["trace_transactions"]) == ("wall", 1, 1)
+
+
+def test_a_workload_inherits_the_keys_that_it_leaves_out(repository):
+    text = FULL + "workloads:\n  small: {run: '{binary} 1', env: {A: b}, prepare: ~}\n"
+    config = understood(repository, text)
+    assert config["workloads"] == {"small": {
+        **config["benchmark"], "run": "{binary} 1", "trace_run": "{binary} 1", "env": {"A": "b"},
+        "prepare": None, "trace_transactions": 20000}}
+    jsonschema.validate(yaml.safe_load(text), json.loads(perfctl("schema").stdout))
+
+
+@pytest.mark.parametrize("text, changed", [
+    ("{memory: 10 %, cpu: Off, p99: 0, setup: on}", {"memory": 10, "cpu": None, "p99": 0}),
+    ("off", dict.fromkeys(["memory", "cpu", "p99", "workloads", "setup", "slow_inputs"])),
+    ("true", {})])
+def test_a_guard_takes_a_limit_or_a_switch(repository, text, changed):
+    usual = understood(repository, MINIMAL)["guards"]
+    assert understood(repository, f"{MINIMAL}guards: {text}\n")["guards"] == {
+        **usual, **{f"{name}_pct": limit for name, limit in changed.items()}}
+
+
+@pytest.mark.parametrize("text, advice", [
+    ("guards: {memroy: 5%}", "did you mean `memory`"),
+    ("guards: {memory: 50}", "guards.memory: "),
+    ("guards: 5%", "memory: 50%"),
+    ("workloads: [a, b]", "small: {run:"),
+    ("workloads: {a: '{binary} 1'}", "small: {run:"),
+    ("workloads: {a: }", "must say how it differs"),
+    ("workloads: {a: {rum: x}}", "workloads.a.rum is not a key; did you mean `run`"),
+    ("workloads: {a: {service: {comand: x}}}", "did you mean `command`")])
+def test_a_mistake_in_guards_or_workloads_gets_its_fix(repository, text, advice):
+    assert advice in check(repository, f"{MINIMAL}{text}\n", status=2).stderr
 
 
 def in_benchmark(line):

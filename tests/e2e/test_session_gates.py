@@ -21,7 +21,7 @@ def rejected(**reasons):
 def stops_at(gate, outcome="failed"):
     """The gates of a trial of the plain toy that gets no further than this one."""
     gates = ["apply", "build", "behavior", "tests", "speed", "outside", "clock", "weakened",
-             "profile"]
+             "guards", "profile"]
     reached = gates.index(gate)
     return {**dict.fromkeys(gates[:reached], "passed"), gate: outcome,
             **dict.fromkeys(gates[reached + 1:], "not_reached"), "tests": "skipped",
@@ -143,7 +143,7 @@ def test_each_gate_of_a_held_patch_tells_its_own_finding(toy, tmp_path):
     toy.edit_patch("both", "toy.c", "1000 / (spent_ms",
                    f'(access("{tmp_path}/warm", F_OK) ? 1000 : 4000) / (spent_ms')
     patches = by_patch(toy.start())
-    held = {**stops_at("outside", "unsure"), "weakened": "passed"}
+    held = {**stops_at("outside", "unsure"), "weakened": "passed", "guards": "passed"}
     assert gates_of(patches["outside"]) == {**held, "clock": "passed"}
     assert gates_of(patches["both"]) == {**held, "clock": "unsure"}
     outside, clock = patches["both"]["gates"][5:7]

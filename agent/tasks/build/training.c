@@ -4,8 +4,11 @@
 #include "base/process.h"
 #include "base/text/text.h"
 #include "blob/archive.h"
+#include "run/benchmark/seed.h"
 #include "run/process/shell_line.h"
 #include "run/server/service.h"
+#include "wire/message.h"
+#include "wire/workloads.h"
 #include "workspace/tune.h"
 
 #include <signal.h>
@@ -76,11 +79,12 @@ const char *stop_handler_wrap(const Attempt *attempt, const char *binary)
 
 const char *training_describe(const Attempt *attempt)
 {
-    const ProtobufCMessage *benchmark = &attempt->config->benchmark->base;
-    g_autofree uint8_t *packed = g_malloc(protobuf_c_message_get_packed_size(benchmark));
-    const size_t size = protobuf_c_message_pack(benchmark, packed);
-    return arena_keep(attempt->arena, g_compute_checksum_for_data(G_CHECKSUM_SHA256, packed, size),
-                      g_free);
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    FOR_EACH_WORKLOAD (workload, attempt->config) {
+        g_autoptr(GBytes) packed = message_pack(&workload->base);
+        g_checksum_update(hash, g_bytes_get_data(packed, NULL), (gssize)g_bytes_get_size(packed));
+    }
+    return arena_text(attempt->arena, g_checksum_get_string(hash));
 }
 
 /* The first group of `pattern` in what a tool prints, or NULL. It runs among the project's files
@@ -188,31 +192,60 @@ static bool finish_profile(const Attempt *attempt, const char *folder, GError **
     return true;
 }
 
-bool training_run(const Attempt *attempt, const Pb__Source *source, const char *outputs,
-                  uint64_t timeout_ns, GError **error)
+/* What `prepare` counts is no part of the workload, so the counts so far wait elsewhere. */
+static bool prepare_uncounted(const Attempt *attempt, RunFolder *run, uint64_t timeout_ns,
+                              GError **error)
+{
+    g_autofree char *folder = tune_training_folder(attempt->work);
+    g_autofree char *kept = g_strconcat(folder, ".kept", NULL);
+    const bool has_counts = g_file_test(folder, G_FILE_TEST_EXISTS);
+    return (!has_counts || work_folder_move(folder, kept, error)) &&
+           attempt_prepare_run(attempt, run, timeout_ns, error) && files_remove(folder, error) &&
+           (!has_counts || work_folder_move(kept, folder, error));
+}
+
+static const char *training_name(const Attempt *attempt)
 {
     const Pb__Benchmark *benchmark = attempt->config->benchmark;
-    g_autofree char *folder = tune_training_folder(attempt->work);
-    g_autofree char *blob = blob_pack_folder(attempt->work->blobs, outputs, error);
-    Pb__Program program = PB__PROGRAM__INIT;
-    program.source = (Pb__Source *)source;
-    program.outputs = blob;
-    g_autoptr(RunFolder) run = blob != NULL
-                                   ? run_folder_new(attempt->work, attempt->config, &program,
-                                                    attempt->env, TRAINING_SLOT, error)
-                                   : NULL;
-    attempt_progress(attempt, "training %.8s", source->commit);
-    /* What the build's own tools and `prepare` counted is no part of the workload. */
-    if (run == NULL || !attempt_prepare_run(attempt, run, timeout_ns, error) ||
-        !files_remove(folder, error)) {
+    if (benchmark->workload != NULL) {
+        return arena_printf(attempt->arena, "workloads.%s, run to train PGO,", benchmark->workload);
+    }
+    return benchmark->train_run != NULL ? "benchmark.train_run, run for PGO,"
+                                        : "benchmark.run, run to train PGO,";
+}
+
+static bool train(const Attempt *attempt, const Pb__Program *program, uint64_t timeout_ns,
+                  GError **error)
+{
+    const Pb__Benchmark *benchmark = attempt->config->benchmark;
+    g_autoptr(RunFolder) run =
+        run_folder_new(attempt->work, attempt->config, program, attempt->env, TRAINING_SLOT, error);
+    if (run == NULL || !prepare_uncounted(attempt, run, timeout_ns, error)) {
         return false;
     }
     Job job = attempt_workload(attempt, run, benchmark->train_run ?: benchmark->run,
                                stop_handler_wrap(attempt, run_folder_place(run)->binary));
     job.timeout_ns = timeout_ns;
-    return attempt_require(attempt,
-                           benchmark->train_run != NULL ? "benchmark.train_run, run for PGO,"
-                                                        : "benchmark.run, run to train PGO,",
-                           job, error) &&
-           finish_profile(attempt, folder, error);
+    return attempt_require(attempt, training_name(attempt), job, error);
+}
+
+bool training_run(const Attempt *attempt, const Pb__Source *source, const char *outputs,
+                  uint64_t timeout_ns, GError **error)
+{
+    g_autofree char *folder = tune_training_folder(attempt->work);
+    g_autofree char *blob = blob_pack_folder(attempt->work->blobs, outputs, error);
+    Pb__Program program = PB__PROGRAM__INIT;
+    program.source = (Pb__Source *)source;
+    program.outputs = blob;
+    attempt_progress(attempt, "training %.8s", source->commit);
+    /* The build's own tools may have counted too. */
+    bool trained = blob != NULL && files_remove(folder, error);
+    FOR_EACH_WORKLOAD (workload, attempt->config) {
+        const Pb__Config config = workloads_select(attempt->config, workload->workload);
+        Attempt own = *attempt;
+        own.config = &config;
+        own.seed = workload->has_seeds ? SEED_STEADY : 0;
+        trained = trained && train(&own, &program, timeout_ns, error);
+    }
+    return trained && finish_profile(attempt, folder, error);
 }

@@ -1,5 +1,6 @@
 #include "tasks/build/tuned.h"
 
+#include "wire/workloads.h"
 #include "workspace/cache.h"
 
 void tuned_clear(Tuned *tuned)
@@ -10,8 +11,9 @@ void tuned_clear(Tuned *tuned)
 
 void tuned_list_inputs(const Pb__Config *config, const Pb__Training *training, GPtrArray *blobs)
 {
-    for (size_t i = 0; training != NULL && i < config->benchmark->n_fixtures; i++) {
-        blobs_add(blobs, config->benchmark->fixtures[i]->blob);
+    g_autoptr(GPtrArray) fixtures = workloads_fixtures(config);
+    for (guint i = 0; training != NULL && i < fixtures->len; i++) {
+        blobs_add(blobs, ((const Pb__Fixture *)fixtures->pdata[i])->blob);
     }
 }
 

@@ -280,6 +280,21 @@ static bool fail_missing(const BehaviorGate *gate, const Product *product, const
     return false;
 }
 
+/* Workloads share one `behavior`, so each may lack a part of it, and then must always. The
+ * benchmark itself must give something. */
+static void allow_for_absence(const Pb__Config *config, GArray *products)
+{
+    bool is_allowed = config->benchmark->workload != NULL;
+    for (guint i = 0; config->n_workloads > 0 && i < products->len; i++) {
+        is_allowed = is_allowed || product_at(products, i)->hash != NULL;
+    }
+    for (guint i = 0; is_allowed && i < products->len; i++) {
+        Product *product = &g_array_index(products, Product, i);
+        product->hash = product->hash ?: g_strdup("");
+        product->content = product->content ?: g_bytes_new("", 0);
+    }
+}
+
 static bool differs(const Product *earlier, const Product *product)
 {
     return earlier != NULL && strcmp(earlier->hash, product->hash) != 0;
@@ -312,6 +327,7 @@ bool behavior_gate_check(BehaviorGate *gate, const Digest *digest, const char *f
     const int side = attempt->side;
     GArray **first = &gate->firsts[side > BASELINE];
     g_autoptr(GArray) products = products_collect(attempt->config->behavior, digest, folder);
+    allow_for_absence(attempt->config, products);
     if (gate->seed != attempt->seed) {
         behavior_gate_clear(gate);
         gate->seed = attempt->seed;

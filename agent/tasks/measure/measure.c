@@ -169,7 +169,8 @@ static bool run_side(Measuring *measuring, const PlannedRun *planned, Measuremen
         attempt_progress(attempt, "run %zu of %.8s", measuring->task->n_prior + planned->round + 1,
                          commit);
     }
-    if (!attempt_prepare_run(attempt, folder, measuring->task->timeout_ns, error)) {
+    uint64_t prepare_ns = 0;
+    if (!attempt_prepare_timed(attempt, folder, measuring->task->timeout_ns, &prepare_ns, error)) {
         return false;
     }
     Job job = attempt_workload(attempt, folder, attempt->config->benchmark->run, place->binary);
@@ -184,6 +185,7 @@ static bool run_side(Measuring *measuring, const PlannedRun *planned, Measuremen
     if (!benchmark_run(measuring->benchmark, &job, planned->padding, measurement, error)) {
         return false;
     }
+    measurement->usage.setup_ns += prepare_ns;
     if (measurement->outcome != RUN_MEASURED) {
         return fail_run(measuring, place, measurement, error);
     }
@@ -197,11 +199,14 @@ static bool run_side(Measuring *measuring, const PlannedRun *planned, Measuremen
 }
 
 /* Two runs in a row share one: the sides of a pair, or the first two of a program alone. */
-static uint32_t next_seed(const Measuring *measuring)
+static uint32_t next_seed(const Measuring *measuring, unsigned round)
 {
     const Pb__MeasureTask *task = measuring->task;
     if (measuring->attempt->config->benchmark->seeds != PB__BENCHMARK__SEEDS__FRESH_INPUTS) {
         return 0;
+    }
+    if (round < task->n_seeds) {
+        return task->seeds[round];
     }
     if (task->has_expected_seed) {
         return task->expected_seed;
@@ -238,7 +243,7 @@ static bool run_turn(void *context, const PlannedRun *planned, Measurement *meas
 {
     Measuring *measuring = context;
     Attempt *attempt = measuring->attempt;
-    attempt->seed = next_seed(measuring);
+    attempt->seed = next_seed(measuring, planned->round);
     measuring->turns++;
     if (!run_side(measuring, planned, measurement, error)) {
         blame_fairly(attempt, run_again, measuring, error);

@@ -315,3 +315,20 @@ double time_unit_ns(Span word)
     }
     return unit_of_lower_case(span_of(lower));
 }
+
+Formatted units_reading(double value, const char *unit)
+{
+    const size_t length = strcspn(unit, "/");
+    g_autofree char *counted = g_strndup(unit, length);
+    Formatted text = units_number(value);
+    if (g_str_equal(counted, "ns") && value >= 1000) {
+        text = units_duration(value);
+    } else if (g_str_equal(counted, "bytes")) {
+        text = units_bytes(value);
+    } else if (length > 0 && !g_str_equal(counted, "1")) {
+        g_strlcat(text.text, " ", sizeof text.text);
+        g_strlcat(text.text, counted, sizeof text.text);
+    }
+    g_strlcat(text.text, unit + length, sizeof text.text);
+    return text;
+}

@@ -38,6 +38,9 @@ Formatted units_duration(double ns);   /* 812 ns, 1.25 ms, 42.0 s, 3m 05s, 2h 10
 Formatted units_bytes(double bytes);   /* 1.25 MB */
 Formatted units_gain(double percent);  /* +12.4% */
 
+/* A reading, by its base unit: 1.25 ms/op for "ns/op", 3.10 MB/s for "bytes/s", 480/s for "1/s". */
+Formatted units_reading(double value, const char *unit);
+
 /* "+0.03% to +7.2%", from percentages; empty unless both ends are known. An end near 0 gets more
  * decimals, since its side of 0 decides a verdict. */
 Formatted units_interval(double low_pct, double high_pct);

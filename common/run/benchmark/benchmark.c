@@ -69,7 +69,9 @@ GArray *measurement_readings(const Measurement *measurement)
     if (figures_are_by_harness(measurement->benchmark->figures)) {
         add_timed_readings(measurement, readings);
     }
-    return readings;
+    const Reading setup = {"setup", "ns", (double)measurement->usage.setup_ns,
+                           .better = BETTER_LOWER};
+    return g_array_append_vals(readings, &setup, setup.value > 0);
 }
 
 /* From the figures that are marked as its parts. */

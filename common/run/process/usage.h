@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     int64_t started_at_us; /* since the epoch */
     uint64_t wall_ns;      /* until the command itself ended */
+    uint64_t setup_ns;     /* before it, untimed: for `prepare`, and for its server to get ready */
     uint64_t user_ns;
     uint64_t system_ns;
     /* Resident. Of all its processes together if the job asks for counters, else of the largest. */

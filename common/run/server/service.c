@@ -190,7 +190,7 @@ typedef struct {
     Fault fault;
     bool port_opened;
     bool could_be_told; /* its processes, from the others, when it got ready */
-    uint64_t started_ns;
+    uint64_t started_ns, ready_ns;
     JobResult stop; /* of the command that stops it, if any */
 } Serving;
 
@@ -263,6 +263,7 @@ static Fault await_ready(Serving *serving)
     while (strstr(serving->service->command, PORT_PLACEHOLDER) != NULL && !port_is_open(serving) &&
            may_wait(serving, ready_ns, LISTEN_GRACE_NS)) {
     }
+    serving->ready_ns = units_now_ns();
     serving->could_be_told = find_processes(serving).servers->len > 0;
     return FAULT_NONE;
 }
@@ -411,6 +412,7 @@ static void combine(const Serving *serving, JobResult *server, JobResult *result
     result->usage = server->usage;
     result->usage.started_at_us = load.started_at_us;
     result->usage.wall_ns = load.wall_ns;
+    result->usage.setup_ns = serving->ready_ns - serving->started_ns;
     result->daemonized = ended_at_us(&server->usage) < ended_at_us(&load);
 }
 

@@ -8,6 +8,7 @@
 #include "base/text/units.h"
 #include "client/series.h"
 #include "client/upload.h"
+#include "loop/limits.h"
 #include "project/git/checkout.h"
 #include "report/row.h"
 #include "run/benchmark/rounds.h"
@@ -300,6 +301,18 @@ static bool read_sides(Client *client, Arena *arena, const char *const *revision
     return session != NULL;
 }
 
+/* Their metrics are still shown, but take no runs to settle. */
+static void turn_guards_off(const ConfigFile *file)
+{
+    Pb__Config *config = file->config;
+    config->n_guards = GUARD_COUNT;
+    config->guards = arena_array(file->arena, Pb__Guard *, GUARD_COUNT);
+    for (GuardKind guard = 0; guard < GUARD_COUNT; guard++) {
+        config->guards[guard] = arena_value(file->arena, Pb__Guard, PB__GUARD__INIT);
+        config->guards[guard]->name = (char *)guard_names[guard];
+    }
+}
+
 bool compare_revisions(ConfigFile *file, const char *const *revisions, Comparison *comparison,
                        GError **error)
 {
@@ -312,15 +325,21 @@ bool compare_revisions(ConfigFile *file, const char *const *revisions, Compariso
         }
     }
     comparing_adapt_config(file->config, &comparison->decision);
+    if (isnan(comparison->slowdown_limit)) {
+        turn_guards_off(file);
+    }
     g_autoptr(Arena) arena = arena_new();
     Client *client = client_open(arena, error);
     if (client == NULL || !upload_session(client, file, commits[0], commits[1], NULL, error)) {
         return false;
     }
     g_autoptr(GError) cause = NULL;
-    if (comparing_run(client, &cause) == NULL && error_kind(cause) != ERROR_CANCELED) {
+    const json_t *session = comparing_run(client, &cause);
+    if (session == NULL && error_kind(cause) != ERROR_CANCELED) {
         return error_pass_on(error, &cause);
     }
+    comparison->metrics = arena_keep(file->arena, json_incref(json_object_get(session, "metrics")),
+                                     (GDestroyNotify)json_decref);
     return read_sides(client, file->arena, revisions, commits, comparison, error) &&
            (cause == NULL || error_pass_on(error, &cause));
 }

@@ -70,6 +70,21 @@ static const char *describe_change(const Turn *turn)
                : arena_printf(turn->arena, "(%s)", rate_change(unit, before, turn->step.tps).text);
 }
 
+/* The metrics, a line each, if the verdict has no room for them all. */
+static const char *long_list(const Turn *turn)
+{
+    const GArray *metrics = turn->step.metrics.rows;
+    if (metrics == NULL || metrics->len <= METRICS_IN_VERDICT) {
+        return "";
+    }
+    GString *list = arena_string(turn->arena);
+    for (guint i = 0; i < metrics->len; i++) {
+        g_string_append_printf(list, "  %s\n",
+                               metric_describe(turn->arena, &g_array_index(metrics, Metric, i)));
+    }
+    return g_string_append_c(list, '\n')->str;
+}
+
 static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
 {
     const Step *step = &turn->step;
@@ -84,7 +99,8 @@ static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
         g_string_append_printf(message, "%s\n\n%s%s", proposal->title, body, *body ? "\n\n" : "");
     }
     g_autofree char *detail = text_wrap(step->detail, 0, BODY_COLUMNS);
-    g_string_append_printf(message, "%s\n\nPerfctl-Session: %s\n", detail, turn->session->id);
+    g_string_append_printf(message, "%s\n\n%sPerfctl-Session: %s\n", detail, long_list(turn),
+                           turn->session->id);
     return arena_keep(turn->arena, g_string_free(message, FALSE), g_free);
 }
 

@@ -7,6 +7,7 @@
 #include "store/session/memory.h"
 #include "store/session/revisions.h"
 #include "wire/message.h"
+#include "wire/workloads.h"
 
 #include <string.h>
 
@@ -50,7 +51,9 @@ static const char *experiment_name(const Turn *turn, const Mirror *mirror, const
     add_text(hash, trees);
     add_text(hash, config->folder);
     add_message(hash, &config->build->base);
-    add_message(hash, &config->benchmark->base);
+    FOR_EACH_WORKLOAD (workload, config) {
+        add_message(hash, &workload->base);
+    }
     add_message(hash, &config->behavior->base);
     add_message(hash, &config->decision->base);
     add_compiler_settings(hash, turn);

@@ -6,8 +6,10 @@
 #include "loop/session.h"
 #include "proto/config.pb-c.h"
 #include "run/benchmark/goal.h"
+#include "run/benchmark/preset.h"
 #include "store/session/state.h"
 #include "wire/decision.h"
+#include "wire/workloads.h"
 
 #include <stdatomic.h>
 
@@ -57,6 +59,28 @@ static Rules rules_from_config(const Pb__Config *config)
     };
 }
 
+static void add_guard_rules(Session *session, const Pb__Config *config)
+{
+    for (GuardKind guard = 0; guard < GUARD_COUNT; guard++) {
+        session->rules.limits[guard] = limits_find(config, guard);
+    }
+    Workload *workloads = arena_array(session->arena, Workload, config->n_workloads + 1);
+    for (size_t i = 0; i <= config->n_workloads; i++) {
+        const Pb__Benchmark *given = workloads_at(config, i);
+        const Preset *preset = preset_find(given->metric);
+        workloads[i] =
+            (Workload){.name = given->workload ?: MAIN_WORKLOAD,
+                       .is_suite = preset != NULL && preset->is_suite,
+                       .metric_is_wall = g_str_equal(given->metric, METRIC_WALL),
+                       .fresh_inputs = given->seeds == PB__BENCHMARK__SEEDS__FRESH_INPUTS,
+                       .run_length = run_length(given),
+                       .transactions = given->transactions,
+                       .run_timeout_ns = given->has_timeout_ns ? given->timeout_ns : 0};
+    }
+    session->rules.workloads = workloads;
+    session->rules.workload_count = config->n_workloads + 1;
+}
+
 struct Drivers {
     const Services *services;
     Background *background;
@@ -85,6 +109,7 @@ static Session *load(const Services *services, const char *id, const SessionSetu
     }
     session->rules = rules_from_config((*setup)->config);
     session->rules.figure = figure_kind((*setup)->config->benchmark, &session->unit);
+    add_guard_rules(session, (*setup)->config);
     return g_steal_pointer(&session);
 }
 

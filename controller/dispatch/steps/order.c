@@ -186,6 +186,10 @@ static void specify_runs(TaskSpec *spec)
     measure->slice_ns = plan->slice_ns;
     measure->timeout_ns = plan->timeout_ns;
     measure->seed = (uint64_t)g_random_int() << 32 | g_random_int();
+    if (plan->seeds != NULL) {
+        measure->n_seeds = plan->seeds->len;
+        measure->seeds = (uint32_t *)plan->seeds->data;
+    }
     if (plan->until_verdict) {
         add_stopping_rule(turn, measure);
     }
@@ -238,6 +242,10 @@ static const struct {
     [PURPOSE_CLEAN_BUILD] = {specify_build, "building from scratch", HOST_ROLE_BUILD},
     [PURPOSE_FINAL] = {specify_runs, "measuring against the baseline", HOST_ROLE_MEASURE,
                        AGAINST_BASELINE},
+    [PURPOSE_SWEEP] = {specify_runs, "trying more seeds", HOST_ROLE_MEASURE},
+    [PURPOSE_SEEDS] = {specify_runs, "repeating a slow seed", HOST_ROLE_MEASURE, AGAINST_BEST},
+    [PURPOSE_FINAL_SEEDS] = {specify_runs, "repeating a slow seed", HOST_ROLE_MEASURE,
+                             AGAINST_BASELINE},
 };
 
 static const char *subject(const Turn *turn)
@@ -267,6 +275,15 @@ static const GPtrArray *candidate_hunks(const Turn *turn, GError **error)
                           : NULL;
 }
 
+static const char *label(const Turn *turn)
+{
+    const Step *step = &turn->step;
+    const char *whole =
+        arena_printf(turn->arena, "%s: %s", subject(turn), PURPOSES[step->purpose].activity);
+    return *step->workload != '\0' ? arena_printf(turn->arena, "%s (%s)", whole, step->workload)
+                                   : whole;
+}
+
 bool step_order(const Turn *turn, GError **error)
 {
     const Step *step = &turn->step;
@@ -277,7 +294,7 @@ bool step_order(const Turn *turn, GError **error)
     }
     Pb__Task task = PB__TASK__INIT;
     task.session = (char *)turn->session->id;
-    task.config = turn->setup->config;
+    task.config = fixed_input_config(turn);
     Pb__Training *training = tuned_training(turn);
     const char *caveat = tuned_training_caveat(turn);
     g_autoptr(Txn) txn = turn_write(turn);
@@ -294,8 +311,7 @@ bool step_order(const Turn *turn, GError **error)
                        .workload = step->workload,
                        .ahead = step->ahead,
                        .role = PURPOSES[step->purpose].role,
-                       .label = arena_printf(turn->arena, "%s: %s", subject(turn),
-                                             PURPOSES[step->purpose].activity),
+                       .label = label(turn),
                        .task = &task,
                    });
     return txn_commit(txn, error);

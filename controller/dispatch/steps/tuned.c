@@ -74,9 +74,10 @@ Pb__Training *tuned_training(const Turn *turn)
         return NULL;
     }
     Pb__Training *training = arena_value(turn->arena, Pb__Training, PB__TRAINING__INIT);
-    training->timeout_ns =
-        MAX(TRAINING_SLOWDOWN * turn->step.plan.timeout_ns,
-            config->benchmark->train_run != NULL ? LEAST_TRAIN_RUN_TIMEOUT_NS : 0);
+    training->timeout_ns = MAX(TRAINING_SLOWDOWN * turn->step.plan.timeout_ns,
+                               config->benchmark->train_run != NULL || config->n_workloads > 0
+                                   ? LEAST_TRAIN_RUN_TIMEOUT_NS
+                                   : 0);
     return training;
 }
 
@@ -84,7 +85,8 @@ const char *tuned_training_caveat(const Turn *turn)
 {
     const Purpose purpose = turn->step.purpose;
     const bool is_built = purpose == PURPOSE_BASELINE || purpose == PURPOSE_COMPARE;
-    return is_built && turn->setup->config->benchmark->train_run == NULL && has_pgo(turn)
+    return is_built && turn->setup->config->benchmark->train_run == NULL &&
+                   turn->setup->config->n_workloads == 0 && has_pgo(turn)
                ? "PGO trained on the benchmark itself, so other workloads may gain less. "
                  "`benchmark.train_run` gives it another."
                : NULL;

@@ -8,6 +8,7 @@
 #include "project/patch/apply.h"
 #include "project/patch/screen.h"
 #include "store/fleet/results.h"
+#include "store/session/metrics.h"
 
 Txn *turn_read(const Turn *turn)
 {
@@ -25,6 +26,7 @@ Txn *turn_write(const Turn *turn)
         hypotheses_set_gates(txn, turn->session->id, ((const Hypothesis *)tested->pdata[i])->number,
                              turn->session->candidate->number, turn->step.gates);
     }
+    metrics_store(txn, turn->session->id, &turn->step.metrics);
     return txn;
 }
 

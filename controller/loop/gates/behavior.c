@@ -14,6 +14,13 @@ static Finding judge(Trial *trial)
             return gate_failed(trial, runs[i], "Its results differ from the baseline's.");
         }
     }
+    for (size_t i = 1; i < rules->workload_count; i++) {
+        const Work *work = session_work(trial->session, trial->candidate, PURPOSE_COMPARE,
+                                        rules->workloads[i].name);
+        if (work->status == WORK_FAILED && work->failure == FAILURE_BEHAVIOR) {
+            return gate_failed_beside(trial, work);
+        }
+    }
     /* One run costs less than the tests, and tells more plainly of a crash or a wrong result. */
     const Finding checked = rules->has_verify
                                 ? gate_of_task(trial, PURPOSE_CHECK, SAME, "The run failed.")

@@ -16,6 +16,8 @@
     X(weakened)                                                                                    \
     X(tenfold)                                                                                     \
     X(sanitizers)                                                                                  \
+    X(guards)                                                                                      \
+    X(inputs)                                                                                      \
     X(profile)                                                                                     \
     X(recheck)
 
@@ -34,6 +36,8 @@ typedef struct {
     bool needs_recheck;
     Reason reason;           /* to accept it with */
     const char *explanation; /* of the gain */
+    GArray *metrics;         /* of Metric; NULL until the pairs have a verdict */
+    const char *figures;     /* those as a sentence, or NULL */
 } Trial;
 
 typedef struct {
@@ -98,6 +102,9 @@ GATES(DECLARE_GATE)
 
 /* Rejects the candidate for its failed work. */
 Finding gate_failed(const Trial *trial, Purpose purpose, const char *detail);
+
+/* Likewise for work on another workload or further seeds, unless the best commit is at fault. */
+Finding gate_failed_beside(const Trial *trial, const Work *work);
 
 /* Ends the session if that work failed in a run of the best commit, not of the candidate. */
 Step gate_trust_best(const Trial *trial, Purpose purpose);

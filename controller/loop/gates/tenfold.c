@@ -34,6 +34,7 @@ static Finding judge(Trial *trial)
     const Session *session = trial->session;
     const Rules *rules = &session->rules;
     if (!trial->has_gain || session->results_follow_seed || rules->has_verify ||
+        (rules->workload_count > 1 && rules->checks_results) ||
         !session_trial_has_targets(session)) {
         return NOT_REACHED;
     }

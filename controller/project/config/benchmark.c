@@ -7,6 +7,7 @@
 #include "run/benchmark/preset.h"
 #include "run/benchmark/seed.h"
 #include "run/server/service.h"
+#include "wire/workloads.h"
 
 #include <pwd.h>
 
@@ -67,8 +68,9 @@ static char *read_line(Setting setting)
 
 static void expect_binary(Setting setting)
 {
-    if (setting_is_set(setting) && config_builds_binary(setting.settings->file->config) &&
-        !mentions(setting_text(setting), "{binary}")) {
+    const bool is_traced = config_builds_binary(setting.settings->file->config) &&
+                           !g_str_has_prefix(setting.name, "workloads.");
+    if (is_traced && setting_is_set(setting) && !mentions(setting_text(setting), "{binary}")) {
         setting_warn(setting,
                      "does not mention {binary}, so no tracer can be put around the program: there "
                      "will be no profile, leads or flame graphs, and patches are judged on the "
@@ -305,15 +307,8 @@ static bool reaches_runs(const Pb__Benchmark *benchmark)
     return reaches;
 }
 
-void config_seed_read(Setting top)
+static void set_seeds(const Pb__Config *config, Pb__Benchmark *benchmark)
 {
-    const Pb__Config *config = top.settings->file->config;
-    Pb__Benchmark *benchmark = config->benchmark;
-    const Setting build = setting_child(setting_child(top, "build"), "command");
-    if (seed_is_mentioned(config->build->command)) {
-        setting_fail(build, "cannot have the seed, since one build serves every run; make the "
-                            "input in benchmark.prepare");
-    }
     if (reaches_runs(benchmark)) {
         benchmark->seeds = PB__BENCHMARK__SEEDS__FRESH_INPUTS;
     } else if (seed_is_mentioned(benchmark->trace_run) || seed_is_mentioned(benchmark->train_run) ||
@@ -321,4 +316,17 @@ void config_seed_read(Setting top)
         benchmark->seeds = PB__BENCHMARK__SEEDS__OUTSIDE_RUNS;
     }
     benchmark->has_seeds = benchmark->seeds != PB__BENCHMARK__SEEDS__NONE;
+}
+
+void config_seed_read(Setting top)
+{
+    const Pb__Config *config = top.settings->file->config;
+    const Setting build = setting_child(setting_child(top, "build"), "command");
+    if (seed_is_mentioned(config->build->command)) {
+        setting_fail(build, "cannot have the seed, since one build serves every run; make the "
+                            "input in benchmark.prepare");
+    }
+    for (size_t i = 0; i <= config->n_workloads; i++) {
+        set_seeds(config, workloads_at(config, i));
+    }
 }

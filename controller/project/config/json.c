@@ -1,5 +1,6 @@
 #include "project/config/config.h"
 
+#include "loop/limits.h"
 #include "loop/names.h"
 
 static json_t *texts_json(char *const *texts, size_t count)
@@ -67,6 +68,28 @@ static json_t *sanitizers_json(const Pb__Behavior *behavior)
     return json_pack("[s* s* s*]", behavior->sanitize_address ? "address" : NULL,
                      behavior->sanitize_undefined ? "undefined" : NULL,
                      behavior->sanitize_thread ? "thread" : NULL);
+}
+
+static json_t *workloads_json(const Pb__Config *config)
+{
+    json_t *workloads = json_object();
+    for (size_t i = 0; i < config->n_workloads; i++) {
+        json_object_set_new(workloads, config->workloads[i]->workload,
+                            benchmark_json(config->workloads[i]));
+    }
+    return workloads;
+}
+
+static json_t *guards_json(const Pb__Config *config)
+{
+    json_t *guards = json_object();
+    for (GuardKind kind = 0; kind < GUARD_COUNT; kind++) {
+        const Limit limit = limits_find(config, kind);
+        g_autofree char *key = g_strconcat(guard_names[kind], "_pct", NULL);
+        json_object_set_new(guards, key,
+                            limit.is_on ? json_figure(100 * limit.share) : json_null());
+    }
+    return guards;
 }
 
 static json_t *behavior_json(const Pb__Behavior *behavior)
@@ -141,12 +164,15 @@ static json_t *hosts_json(const Pb__Config *config)
 
 json_t *config_to_json(const Pb__Config *config)
 {
-    return json_pack("{so so so so so so so so so so so so}", "name", json_text(config->name),
-                     "build", build_json(config->build), "benchmark",
-                     benchmark_json(config->benchmark), "behavior", behavior_json(config->behavior),
-                     "protect", texts_json(config->protect, config->n_protect), "unprotect",
-                     texts_json(config->unprotect, config->n_unprotect), "categories",
-                     categories_json(config), "trace", trace_json(config->trace), "decision",
-                     decision_json(config->decision), "hypotheses", hypotheses_json(config),
-                     "hosts", hosts_json(config), "sandbox", sandbox_json(config->sandbox));
+    json_t *whole = json_pack(
+        "{so so so so so so so so so so so so}", "name", json_text(config->name), "build",
+        build_json(config->build), "benchmark", benchmark_json(config->benchmark), "behavior",
+        behavior_json(config->behavior), "protect", texts_json(config->protect, config->n_protect),
+        "unprotect", texts_json(config->unprotect, config->n_unprotect), "categories",
+        categories_json(config), "trace", trace_json(config->trace), "decision",
+        decision_json(config->decision), "hypotheses", hypotheses_json(config), "hosts",
+        hosts_json(config), "sandbox", sandbox_json(config->sandbox));
+    json_object_set_new(whole, "workloads", workloads_json(config));
+    json_object_set_new(whole, "guards", guards_json(config));
+    return whole;
 }

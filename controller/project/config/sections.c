@@ -329,6 +329,8 @@ void config_sections_read(Setting top)
     config->build = read_build(setting_child(top, "build"));
     config->benchmark = config_benchmark_read(setting_child(top, "benchmark"));
     config->behavior = read_behavior(setting_child(top, "behavior"));
+    config_workloads_read(top);
+    config_guards_read(top);
     config_seed_read(top);
     config->sandbox = read_sandbox(setting_child(top, "sandbox"));
     config->protect = setting_list(setting_child(top, "protect"), setting_path, &config->n_protect);

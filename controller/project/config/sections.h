@@ -19,7 +19,13 @@ char *config_command_read(Setting setting);
 
 Pb__Benchmark *config_benchmark_read(Setting section);
 
-/* Sets `seeds` of the benchmark, once it and `behavior` are read. */
+#define WORKLOADS_EXAMPLE "  workloads:\n    small: {run: '{binary} small.txt'}"
+
+/* Both fill in the file's config, the first once `benchmark` is read. */
+void config_workloads_read(Setting top);
+void config_guards_read(Setting top);
+
+/* Sets `seeds` of every workload, once those and `behavior` are read. */
 void config_seed_read(Setting top);
 
 /* Sets the config's `tunings` from the section `hypotheses`. */

@@ -64,6 +64,24 @@ const ConfigKey config_table[] = {
      "A signal or a command that ends it. Default: `SIGTERM`.", NULL},
     {"benchmark.service", "timeout", SHAPE_TEXT,
      "To get ready, and again to stop. Default: `benchmark.timeout`, else `1m`.", NULL},
+    {"", "workloads", SHAPE_WORKLOADS,
+     "`NAME: {run: ...}` for each other way to run the program, which must not get worse. Each "
+     "takes the keys of `benchmark`, and inherits those left out.",
+     NULL},
+    {"", "guards", SHAPE_SWITCH,
+     "How much worse than the baseline each thing may get, or `off`. A patch over a default limit "
+     "is held, and one over your own is rejected.",
+     "  guards:\n    memory: 50%"},
+    {"guards", "memory", SHAPE_TEXT, "The peak memory of all processes. Default: `50%`.", NULL},
+    {"guards", "cpu", SHAPE_TEXT, "CPU time for the same work. Default: `25%`.", NULL},
+    {"guards", "p99", SHAPE_TEXT, "The p99 latency, where a run prints one. Default: `25%`.", NULL},
+    {"guards", "workloads", SHAPE_TEXT, "Each workload, and each result of a suite. Default: `3%`.",
+     NULL},
+    {"guards", "setup", SHAPE_TEXT,
+     "How much of a run's saving `prepare` and the server's start may take back. Default: `50%`.",
+     NULL},
+    {"guards", "slow_inputs", SHAPE_TEXT,
+     "How much longer a run may take on any one seed. Default: `100%`.", NULL},
     {"", "behavior", SHAPE_BEHAVIOR,
      "What must not change: at least one check, or the word `unchecked`.",
      "  behavior:\n    verify: make test\nor be `behavior: unchecked`"},
@@ -181,9 +199,10 @@ static void refuse_key(const char *const *keys, Setting setting)
     }
 }
 
-static void check_keys(Setting section, const char *example)
+/* `like` names the section of the table whose keys it takes. */
+static void check_keys_like(Setting section, const char *like, const char *example)
 {
-    const char *const *keys = keys_of(setting_arena(section), section.name);
+    const char *const *keys = keys_of(setting_arena(section), like);
     const unsigned count = setting_count_keys(section, example);
     for (unsigned i = 0; i < count; i++) {
         const Setting child = setting_at(section, i);
@@ -195,9 +214,26 @@ static void check_keys(Setting section, const char *example)
     }
 }
 
+static void check_keys(Setting section, const char *example)
+{
+    check_keys_like(section, section.name, example);
+}
+
+static void check_workloads(Setting section)
+{
+    const unsigned count = setting_count_keys(section, WORKLOADS_EXAMPLE);
+    for (unsigned i = 0; i < count; i++) {
+        const Setting workload = setting_at(section, i);
+        check_keys_like(workload, "benchmark", WORKLOADS_EXAMPLE);
+        check_keys_like(setting_child(workload, "service"), "benchmark.service",
+                        "  service:\n    command: '{binary} --port {port}'");
+    }
+}
+
 void config_keys_check(Setting top)
 {
     check_keys(top, "  build:\n    command: make");
+    check_workloads(setting_child(top, "workloads"));
     for (const ConfigKey *key = config_table; key->name != NULL; key++) {
         if (key->example == NULL) {
             continue;

@@ -14,6 +14,7 @@ typedef enum {
     SHAPE_LISTS_BY_NAME,
     SHAPE_LABELS_BY_ROLE,
     SHAPE_TUNINGS,
+    SHAPE_WORKLOADS, /* sections like `benchmark`, by name */
 } ConfigShape;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "project/program.h"
 #include "project/shell_paths.h"
 #include "tuning/set.h"
+#include "wire/workloads.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -86,6 +87,31 @@ static void guard_named(Arena *arena, GArray *guards, const Pb__Config *config, 
     }
 }
 
+static void guard_workload(Arena *arena, GArray *guards, const Pb__Config *config,
+                           const Pb__Benchmark *workload)
+{
+    const char *section = workload->workload != NULL
+                              ? arena_printf(arena, "workloads.%s", workload->workload)
+                              : "benchmark";
+    const Pb__Service *service = workload->service ?: &(Pb__Service)PB__SERVICE__INIT;
+    const struct {
+        const char *key, *line;
+    } commands[] = {{"run", workload->run},
+                    {"trace_run", workload->trace_run},
+                    {"train_run", workload->train_run},
+                    {"prepare", workload->prepare},
+                    {"service", service->command},
+                    {"service", service->stop}};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        guard_named(arena, guards, config, arena_printf(arena, "%s.%s", section, commands[i].key),
+                    commands[i].line);
+    }
+    for (size_t i = 0; i < workload->n_env; i++) {
+        guard_named(arena, guards, config, arena_printf(arena, "%s.env", section),
+                    arena_keep(arena, g_shell_quote(workload->env[i]->value), g_free));
+    }
+}
+
 static const char *in_project(const Pb__Config *config, const char *path)
 {
     return path + (g_str_has_prefix(path, config->folder) ? strlen(config->folder) : 0);
@@ -138,20 +164,10 @@ static GArray *configured_guards(Arena *arena, const Pb__Config *config, const G
         add_guard(guards, user_pattern(arena, config, config->protect[i]),
                   arena_printf(arena, "`protect` has %s", config->protect[i]), SPARES_NOTHING);
     }
-    const Pb__Benchmark *benchmark = config->benchmark;
-    guard_named(arena, guards, config, "benchmark.run", benchmark->run);
-    guard_named(arena, guards, config, "benchmark.trace_run", benchmark->trace_run);
-    guard_named(arena, guards, config, "benchmark.train_run", benchmark->train_run);
-    guard_named(arena, guards, config, "benchmark.prepare", benchmark->prepare);
-    if (benchmark->service != NULL) {
-        guard_named(arena, guards, config, "benchmark.service", benchmark->service->command);
-        guard_named(arena, guards, config, "benchmark.service", benchmark->service->stop);
+    FOR_EACH_WORKLOAD (workload, config) {
+        guard_workload(arena, guards, config, workload);
     }
     guard_named(arena, guards, config, "behavior.verify", config->behavior->verify);
-    for (size_t i = 0; i < benchmark->n_env; i++) {
-        guard_named(arena, guards, config, "benchmark.env",
-                    arena_keep(arena, g_shell_quote(benchmark->env[i]->value), g_free));
-    }
     if (!config_builds_binary(config)) {
         release_scripts(arena, guards, config, entries);
     }
@@ -383,8 +399,11 @@ bool protect_check_rules(const Mirror *mirror, const Pb__Config *config, const c
                          const char *after, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_auto(GStrv) goals = judging_goals(
-        arena_printf(arena, "%s\n%s", config->benchmark->run, config->behavior->verify ?: ""));
+    const char *lines = config->behavior->verify ?: "";
+    FOR_EACH_WORKLOAD (workload, config) {
+        lines = arena_printf(arena, "%s\n%s", workload->run, lines);
+    }
+    g_auto(GStrv) goals = judging_goals(lines);
     if (*goals == NULL) {
         return true;
     }

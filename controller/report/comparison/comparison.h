@@ -32,6 +32,7 @@ typedef struct {
     Decision decision;     /* its `false_accept` is shared out among the candidates */
     double slowdown_limit; /* for comparison_check_limit; NaN for none */
     uint64_t seed;
+    const json_t *metrics; /* the guarded ones, as a session has them; or NULL */
 } Comparison;
 
 /* Whether enough rounds were run: each candidate has a verdict, and is known to be on one side of

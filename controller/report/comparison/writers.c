@@ -2,6 +2,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "report/comparison/comparison.h"
+#include "report/metrics.h"
 #include "report/table.h"
 #include "run/process/counters.h"
 #include "stats/summary.h"
@@ -255,6 +256,12 @@ static char *conclusion(const Comparison *comparison, size_t side)
         comparison_check_limit(comparison, side, &finding);
         g_string_append_printf(text, "\n%s", finding);
     }
+    FOR_EACH_ROW (metric, comparison->metrics) {
+        if (json_get_text(metric, "doubt") != NULL) {
+            g_autofree char *doubt = text_one_line(json_get_text(metric, "doubt"));
+            g_string_append_printf(text, "\n%s", doubt);
+        }
+    }
     return g_string_free(text, FALSE);
 }
 
@@ -272,6 +279,7 @@ void comparison_write_text(const Comparison *comparison, size_t width, GString *
         g_string_append_c(out, '\n');
         g_autoptr(Table) table = measures_table(comparison, side);
         table_write_text(table, "  ", width, out);
+        columns_write("\nGuarded metrics\n", metric_columns, comparison->metrics, NULL, width, out);
         g_autofree char *text = conclusion(comparison, side);
         g_string_append_printf(out, "\n%s\n", text);
     }
@@ -288,9 +296,10 @@ void comparison_write_markdown(const Comparison *comparison, GString *out)
                         "\n\nBaseline: ");
         markdown_append_text(out, comparison->sides[0].name);
         g_autofree char *text = conclusion(comparison, side);
-        g_string_append_printf(out, "\n\n**%s**\n\n", g_strdelimit(text, "\n", ' '));
+        markdown_append(out, "\n\n**", g_strdelimit(text, "\n", ' '), "**\n\n");
         g_autoptr(Table) table = measures_table(comparison, side);
         table_write_markdown(table, out);
+        metrics_write_markdown("\n", comparison->metrics, out);
     }
     g_autoptr(GPtrArray) notes = comparison_notes(comparison);
     for (guint i = 0; i < notes->len; i++) {
@@ -431,6 +440,7 @@ json_t *comparison_to_json(const Comparison *comparison)
     json_object_set_new(document, "unit", json_text(*unit->name != '\0' ? unit->name : NULL));
     json_object_set_new(document, "better", json_text(unit->lower_is_better ? "lower" : "higher"));
     json_object_set_new(document, "notes", json_texts(notes));
+    json_object_set_new(document, "metrics", json_deep_copy(comparison->metrics) ?: json_array());
     json_object_set_new(document, "commands", sides);
     return document;
 }

@@ -2,6 +2,7 @@
  * on that branch, docs/perf-hypotheses-uftrace.md. */
 #include "base/text/text.h"
 #include "base/text/units.h"
+#include "report/metrics.h"
 #include "report/session/cells.h"
 #include "report/session/session.h"
 
@@ -120,6 +121,7 @@ void session_write_description(const json_t *session, size_t width G_GNUC_UNUSED
     write_headline(session, out);
     write_result(session, out);
     write_hypotheses(json_object_get(session, "hypotheses"), out);
+    metrics_write_markdown("\n### Guarded metrics\n\n", json_object_get(session, "metrics"), out);
     write_tunings(json_object_get(session, "tunings"), out);
     write_folded("Profile of the baseline", session_profile_columns,
                  json_object_get(session, "profile"), category_is_among_first, out);
@@ -205,6 +207,7 @@ void session_write_record(const json_t *session, GString *out)
                (const char *const[]){"Baseline", "So far", "Final", "Target", "Improvement",
                                      "Peak memory", "Status", NULL},
                out);
+    metrics_write_markdown("\n## Guarded metrics\n\n", json_object_get(session, "metrics"), out);
     write_notes(session, "\n## Notes\n\n", out);
 }
 

@@ -1,6 +1,7 @@
 /* Sessions, hypotheses, tasks and artifacts for a terminal. */
 #include "base/text/text.h"
 #include "report/history.h"
+#include "report/metrics.h"
 #include "report/session/cells.h"
 #include "report/session/session.h"
 
@@ -99,6 +100,8 @@ void session_write_summary(const json_t *session, size_t width, GString *out)
         g_string_append_c(out, '\n');
         history_write_bisection(json_object_get(session, "bisection"), width, out);
     }
+    columns_write("\nGuarded metrics, against the baseline\n", metric_columns,
+                  json_object_get(session, "metrics"), NULL, width, out);
     columns_write("\nProfile of the baseline\n", session_profile_columns, profile,
                   category_is_among_first, width, out);
     if (json_is_number(json_object_get(json_array_get(profile, 0), "sampled_pct"))) {
@@ -180,6 +183,8 @@ void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *o
         {0},
     };
     columns_write_fields(fields, hypothesis, out);
+    columns_write("\nGuarded metrics\n", metric_columns, json_object_get(hypothesis, "metrics"),
+                  NULL, width, out);
     columns_write("\nGates\n", gates, json_object_get(hypothesis, "gates"), NULL, width, out);
 }
 

@@ -29,6 +29,9 @@ FROM (
                                  'skipped_suspects', b.suspects[2:]) END AS first_slow_commit,
            waiting.waiting_for,
            proposals_made(s.session) AS proposals,
+           coalesce((SELECT metrics FROM metric_list m JOIN session own ON own.id = m.session
+                     WHERE (m.session, m.revision, m.purpose) = (s.session, own.best, 'final')),
+                    '[]') AS metrics,
            to_json(b) AS bisection
     FROM perfctl.sessions s
     LEFT JOIN session_waits waiting ON waiting.session = s.session

@@ -34,13 +34,13 @@ static void add_readings(Txn *txn, uint64_t task, size_t sequence, const Pb__Run
 {
     for (size_t i = 0; i < run->n_readings; i++) {
         const Pb__Reading *reading = run->readings[i];
-        db_post_often(txn,
-                      "INSERT INTO reading (task, run, position, metric, unit, better, value) "
-                      "VALUES ($1, $2, $3, $4, $5, $6, $7)",
-                      db_unsigned(task), db_unsigned(sequence), db_unsigned(i),
-                      db_text(reading->metric), db_text(reading->unit),
-                      db_text(reading->lower_is_better ? "lower" : "higher"),
-                      db_real(reading->value));
+        db_post_often(
+            txn,
+            "INSERT INTO reading (task, run, position, metric, unit, better, value,"
+            "    is_result, in_goal) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            db_unsigned(task), db_unsigned(sequence), db_unsigned(i), db_text(reading->metric),
+            db_text(reading->unit), db_text(reading->lower_is_better ? "lower" : "higher"),
+            db_real(reading->value), db_bool(reading->is_result), db_bool(reading->in_goal));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "store/session/state.h"
 
 #include "store/fleet/results.h"
+#include "store/session/metrics.h"
 #include "store/session/openings.h"
 #include "store/sql/db.h"
 #include "wire/message.h"
@@ -38,6 +39,8 @@ static void load_runs(Txn *txn, Session *session, const Revision *revision)
     while (rows_next(&row)) {
         const Work *work = work_of(session, revision, &row);
         const ClockRun baseline = RUN_OF(&row, "baseline");
+        const uint32_t seed = (uint32_t)rows_integer(&row, "seed");
+        g_array_append_vals(work->seeds, &seed, seed != 0);
         if (rows_text(&row, "pair_id") != NULL) {
             session_add_pair(work, baseline, RUN_OF(&row, "candidate"));
         } else {
@@ -268,6 +271,7 @@ static void load_details(Txn *txn, Session *session, const Rows *row)
         load_first_run(txn, session, session->candidate);
         session->results_follow_seed = do_results_follow_seed(txn, session);
     }
+    metrics_load(txn, session);
     openings_load(txn, session);
 }
 

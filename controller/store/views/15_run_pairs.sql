@@ -14,7 +14,8 @@ SELECT t.session, t.revision, t.purpose, t.workload, t.id AS task, b.round, b.pa
        (SELECT max(value) FROM reading WHERE (task, run, metric) = (t.id, c.sequence, 'timed'))
            AS candidate_timed_ns,
        (SELECT max(value) FROM reading WHERE (task, run, metric) = (t.id, c.sequence, 'goal_timed'))
-           AS candidate_goal_timed_ns
+           AS candidate_goal_timed_ns,
+       b.seed
 FROM task t
 JOIN run b ON b.task = t.id AND b.side = 0
 LEFT JOIN run c ON (c.task, c.pair, c.side) = (t.id, b.pair, 1)

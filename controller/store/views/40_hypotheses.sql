@@ -43,7 +43,10 @@ SELECT h.session,
               JOIN revision r ON (r.session, r.number) = (m.session, m.revision)
               WHERE (m.session, m.number) = (h.remembered_session, h.remembered_number))))
        ) AS kept_as,
-       u.unit, u.unit_factor, u.better
+       u.unit, u.unit_factor, u.better,
+       coalesce((SELECT metrics FROM metric_list m
+                 WHERE (m.session, m.revision, m.purpose) = (h.session, h.revision, 'compare')),
+                '[]') AS metrics
 FROM hypothesis h
 JOIN session_unit u ON u.session = h.session
 LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision)

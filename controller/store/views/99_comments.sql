@@ -5,7 +5,8 @@ DECLARE
     comments CONSTANT text := $comments$
 readings: One row for each metric of each row of runs.
   metric: First throughput, or goal for the rate of another goal. Then what the benchmark printed,
-      such as a suite's results and p99; and wall (time), cpu and memory (at its peak).
+      such as a suite's results and p99; and wall (time), cpu, memory (at its peak) and setup (the
+      time of prepare and of a server's start).
       With a harness, timed and goal_timed are its iterations times their printed cost.
   unit: Of the value, without a prefix: 1/s, ns, ns/op, bytes, bytes/s and the like.
   better: higher or lower.
@@ -60,6 +61,28 @@ sessions: One row for each session.
       better, and otherwise this over the rate.
   better: Of that figure: higher or lower.
   search_outcome: Of a bisection: found, no_regression, inconclusive, unfinished or failed.
+
+metrics: Each guarded metric before and after, for each trial and each final comparison.
+  session: Its session.
+  hypothesis: The number of the hypothesis on trial; null in a final comparison.
+  revision: As in runs.
+  purpose: compare for a trial, which is against the best commit of its time; or final, which is
+      against the baseline.
+  position: Its place among those of its comparison, from 1.
+  workload: As in runs.
+  name: As in readings; or a seed on which it is much slower.
+  unit: Of before and after.
+  better: higher or lower.
+  before: The median without the change.
+  after: The median with it. For cpu, that is for the same amount of work.
+  change_pct: How much the value rose, by the pairs.
+  change_low_pct: The low end of its interval; null while there are too few pairs.
+  change_high_pct: The high end.
+  guard: The key under `guards` that sets its limit.
+  limit_pct: That limit; null if it is off.
+  outcome: within, over, unclear (worse, by about its limit), too_noisy (not shown to have
+      changed), open (it needs more pairs) or off.
+  doubt: If it is over or unclear, a sentence that says so.
 
 gates: One row for each gate of each trial of a hypothesis. A joint retry has them for each of its
       own.
@@ -207,6 +230,7 @@ hypotheses: One row for each patch, tuning or lead of a session.
   unit: As in sessions.
   unit_factor: As in sessions.
   better: As in sessions.
+  metrics: Its rows of the view metrics, as JSON.
   kept_as: If it is not accepted itself, the number of the accepted one that makes the same change.
 
 hypothesis_events: One row for each change of a hypothesis's status. None is ever rewritten.
@@ -243,7 +267,7 @@ comparisons: One row for each verdict on two commits. Its key is (session, revis
 pairs: One row for each pair of runs that a comparison counts, as `perfctl verdict` reads them.
   session: The session.
   revision: As in comparisons.
-  purpose: As in comparisons.
+  purpose: As in runs.
   hypothesis: Whose candidate was measured.
   pair: Its place in the order measured, from 1.
   baseline: The throughput of the commit that the candidate is compared with.
@@ -257,7 +281,8 @@ pairs: One row for each pair of runs that a comparison counts, as `perfctl verdi
 runs: One row for each measured run. Warm-ups and traced runs are not among them.
   session: The session.
   task: The measure task. Two counted runs with one task and round are a pair.
-  purpose: baseline, check, compare, recheck or final.
+  purpose: baseline, check, compare, recheck or final; sweep for further seeds; seeds or final_seeds
+      for the repeat of a slow one.
   hypothesis: Whose candidate the task measured, on either side.
   commit: The commit that ran.
   side: baseline or candidate.

@@ -313,6 +313,7 @@ void hypothesis_page_write(Page *page, const json_t *hypothesis)
     write_head(page, hypothesis);
     write_stats(page, hypothesis);
     write_gates(page, hypothesis);
+    parts_metrics(page, hypothesis, "Against the best commit of its time.");
     write_pairs(page, hypothesis, "compare", "Every pair");
     write_pairs(page, hypothesis, "recheck", "Measured afresh");
     write_diff(page, hypothesis);

@@ -447,6 +447,7 @@ void session_page_write(Page *page, const json_t *session)
         write_bisection(page, session);
         write_comparisons(page, session);
     }
+    parts_metrics(page, session, "The result against the baseline.");
     const json_t *final = NULL;
     FOR_EACH_ROW (comparison, json_object_get(session, "comparisons")) {
         const bool is_of_best = row_has(comparison, "commit", row_text(session, "best_commit"));

@@ -1,5 +1,6 @@
 #include "web/parts/parts.h"
 
+#include "report/metrics.h"
 #include "web/flames.h"
 #include "web/parts/chart.h"
 
@@ -148,4 +149,35 @@ void parts_rate_stat(Page *page, const char *label, const json_t *row, double ra
     const RateUnit unit = row_unit(row);
     html_stat(page, label, units_number(rate_figure(&unit, rate)).text, rate_unit_name(&unit), note,
               "");
+}
+
+static bool is_of_workload(const json_t *metric)
+{
+    return json_get_text(metric, "workload") != NULL;
+}
+
+void parts_metrics(Page *page, const json_t *document, const char *note)
+{
+    const json_t *metrics = json_object_get(document, "metrics");
+    if (json_array_size(metrics) == 0) {
+        return;
+    }
+    g_autoptr(json_t) of_workloads = rows_filter(metrics, is_of_workload);
+    const Column *columns = metric_columns + (json_array_size(of_workloads) == 0);
+    GPtrArray *titles = arena_list(page->arena);
+    for (const Column *column = columns; column->title != NULL; column++) {
+        g_ptr_array_add(titles, (char *)column->title + (*column->title == '~'));
+    }
+    html_section(page, "metrics", "card", "Guarded metrics", note);
+    html_begin_table(page, (const char *const *)titles->pdata);
+    FOR_EACH_ROW (metric, metrics) {
+        html_add(page, "<tr>");
+        for (const Column *column = columns; column->title != NULL; column++) {
+            g_autofree char *text = column->text(metric, column->key);
+            html_add(page, "<td class=\"%s %s\">%s</td>", *column->title == '>' ? "figure" : "",
+                     json_get_text(metric, "doubt") != NULL ? "bad" : "", text ?: "");
+        }
+        html_add(page, "</tr>");
+    }
+    html_end_table(page);
 }

@@ -20,6 +20,9 @@ void parts_climb(Page *page, const json_t *session);
 void parts_pairs(Page *page, RateUnit unit, const json_t *pairs, const char *purpose,
                  const json_t *comparison, const char *title);
 
+/* The guarded metrics of a hypothesis or a session. Nothing if it has none. */
+void parts_metrics(Page *page, const json_t *document, const char *note);
+
 /* Tasks, each of which opens to its log. A report leaves them out. */
 void parts_tasks(Page *page, const json_t *tasks, const char *title);
 
