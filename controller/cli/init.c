@@ -37,7 +37,8 @@ void init_tell_failure(const char *consequence, const JobResult *result)
 /* Told before the build, which may take minutes. */
 static void warn_of_lacking_inputs(const Setup *setup)
 {
-    g_autofree char *lines = g_strjoin("\n", setup->draft.run ?: "", setup->draft.service, NULL);
+    g_autofree char *lines = g_strjoin("\n", setup->draft.run ?: "", setup->draft.workload ?: "",
+                                       setup->draft.service, NULL);
     g_auto(GStrv) paths = shell_paths_lacking(lines, ".", setup->copy.here);
     for (char **path = paths; *path != NULL; path++) {
         log_warning("%s is not in the commit, so a run will not find it; if it is an input, "
@@ -63,11 +64,10 @@ static bool check_place(GError **error)
 static bool check_project(Arena *arena, const Draft *draft, GError **error)
 {
     g_autofree char *top = checkout_top();
-    return top != NULL || draft->build != NULL || build_systems_recognize(arena, ".")->len > 0 ||
+    return top != NULL || draft->build != NULL || build_systems_mark(arena, ".") ||
            error_set(error, ERROR_INPUT,
-                     "this folder is in no git repository, and has no Makefile, CMakeLists.txt, "
-                     "meson.build, configure.ac or Cargo.toml; go to the project's folder, or give "
-                     "--build COMMAND");
+                     "this folder is in no git repository, and has no " PROJECT_MARKS
+                     "; go to the project's folder, run `git init`, or give --build COMMAND");
 }
 
 static bool check_texts(const GOptionEntry *options, GError **error)
@@ -144,16 +144,17 @@ static bool parse_flags(Invocation *invocation, Setup *setup, GError **error)
     const GOptionEntry options[] = {
         OPTION_TEXT("build", &draft->build, "What you type to build it", "COMMAND"),
         OPTION_TEXT("binary", &draft->binary, "The program that should get faster", "PATH"),
-        OPTION_TEXT("run", &draft->run, "A typical workload; {binary} is the program", "COMMAND"),
-        OPTION_TEXT("metric", &draft->metric, "wall, a load generator's name, or a pattern",
-                    "METRIC"),
+        OPTION_TEXT("run", &draft->run, "A typical workload, with {binary} and {seed}", "COMMAND"),
+        OPTION_TEXT("workload", &draft->workload, "A second one, with another input", "COMMAND"),
+        OPTION_TEXT("metric", &draft->metric,
+                    "wall, a harness's or load generator's name, or a pattern", "METRIC"),
         OPTION_TEXT("service", &draft->service, "Starts a server on {port}, for --run to load",
                     "COMMAND"),
         OPTION_TEXT("ready", &draft->ready, "What the server prints once it is ready", "PATTERN"),
         OPTION_TEXT("digest", &draft->digest, "Output that must not change", "PATTERN"),
         OPTION_TEXT("verify", &draft->verify, "A command that must pass", "COMMAND"),
         OPTION_FLAG("unchecked", &unchecked, "Accept any change that is faster"),
-        OPTION_FLAG("no-trial", &no_trial, "Build and run nothing; needs --binary"),
+        OPTION_FLAG("no-trial", &no_trial, "Build and run nothing"),
         {"yes", 'y', 0, G_OPTION_ARG_NONE, &no_questions, "Ask nothing, even on a terminal", NULL},
         OPTION_JSON(&invocation->json),
         {0},
@@ -203,6 +204,7 @@ const Command init_command = {
     .summary = "Write a perfctl.yaml for the project in this folder",
     .examples = "  perfctl init\n"
                 "  perfctl init --binary src/lua --run '{binary} bench.lua'\n"
+                "  perfctl init --run 'python3 app.py --seed {seed}'\n"
                 "  perfctl init --service '{binary} --port {port}' \\\n"
                 "      --run 'redis-benchmark -p {port} -t set,get -q' --verify 'make test'\n",
     .run = init_run,

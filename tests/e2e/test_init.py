@@ -113,10 +113,10 @@ def test_a_session_starts_from_what_init_wrote(project, system):
 
 @pytest.mark.parametrize("script, metric, checked", [
     ("echo 7 rows; echo Rate: 1,200 ops/s", "([0-9.,]+) ops/s", "7 rows"),
-    ("echo took 0.1 s, checksum=ab12; echo pid $$", "wall", "checksum=ab12"),
+    ("echo took 0.$$ s, checksum=ab12; echo pid $$", "wall", "checksum=ab12"),
     ("echo Throughput:   5.5; echo $$ items; echo sum 41 >&2", r"Throughput:\s+([0-9.,]+)",
      "sum 41"),
-    ("echo read 5 MB/s; echo write 3 MB/s; echo 12 files", "wall", "12 files"),
+    ("echo read $$ MB/s; echo write $$ MB/s; echo 12 files", "wall", "12 files"),
     (r"printf 'a\0\377b'", "wall", r"a\x00\xffb"),
 ])
 def test_the_metric_and_the_digest_come_from_the_output(project, script, metric, checked):
@@ -130,6 +130,25 @@ def test_a_written_file_is_checked_whatever_is_printed(project, message):
     script_project(project, "echo 1 > 'out, final.txt'; echo $$ > pid; date +%s > stamp; "
                    f"echo done > run.log; echo 2 >> state; {message}", state="1\n")
     assert project.json("init")["behavior"]["files"] == ["out, final.txt"]
+
+
+def test_data_that_looks_like_a_cost_is_checked_and_a_coarse_timing_is_not(project):
+    data = ["memory: 566Mi", "timeout: 30s", "speed: 100 MB/s", "start: 25:61"]
+    # Its timing is the same in every run that is not stopped and continued.
+    script_project(project, "".join(f"echo {line}; " for line in data)
+                   + "took=0; trap took=1 CONT; sleep 0.5; echo took $took s >&2")
+    assert project.json("init")["benchmark"]["metric"] == "wall"
+    excerpt = project.json("check-config", "--run")["output"]["digest"]["excerpt"]
+    assert excerpt.splitlines() == data
+
+
+def test_a_seed_is_filled_in_and_its_lack_is_told(project):
+    fill(project, {"app.sh": 'echo "sum $(($1 % 1000))"\n'})
+    assert "{seed} in --run" in project.perfctl("init", "--run", "sh app.sh 5").stderr
+    (project.path / "perfctl.yaml").unlink()
+    told = project.perfctl("init", "--run", "sh app.sh {seed}").stderr
+    assert "sum 891" in told and "fixed input" not in told and "results are the same" not in told
+    assert project.json("check-config")["benchmark"]["run"] == "sh app.sh {seed}"
 
 
 def test_the_tests_that_check_a_patch_are_protected_from_it(project):
@@ -228,28 +247,41 @@ def test_a_server_and_its_load_come_from_flags(project):
     assert config["benchmark"]["metric"] == "redis-benchmark"
 
 
-def test_a_terminal_is_asked(project):
-    script_project(project, "test -n \"$SIZE\" && echo Size: $SIZE",
-                   Makefile="all: one two\none two: main.c\n\tcc -o $@ $^\n")
+def converse(project, flags, *exchanges):
+    """Runs init on a terminal, and gives each answer once its question has come."""
     ours, theirs = pty.openpty()
     seen = bytearray()
 
-    def answer(question, text):
-        def was_asked():
-            while select.select([ours], [], [], 0)[0]:
-                seen.extend(os.read(ours, 4096))
-            return question.encode() in seen
-        wait_for(was_asked, question)
-        seen.clear()
-        os.write(ours, text.encode() + b"\n")
+    def was_asked(question):
+        while select.select([ours], [], [], 0)[0]:
+            seen.extend(os.read(ours, 4096))
+        return question.encode() in seen
 
-    with subprocess.Popen([project.home.program, "init"], cwd=project.path, env=project.home.env,
-                          stdin=theirs, stderr=theirs, stdout=subprocess.DEVNULL) as init:
-        answer("Which one", "2")
-        answer("workload", "")
-        answer("workload", "SIZE=3 {binary}")
+    with subprocess.Popen([project.home.program, "init", *flags], cwd=project.path,
+                          env=project.home.env, stdin=theirs, stderr=theirs,
+                          stdout=subprocess.DEVNULL) as init:
+        for question, answer in exchanges:
+            wait_for(lambda: was_asked(question), question)
+            seen.clear()
+            os.write(ours, answer.encode() + b"\n")
         assert init.wait(60) == 0
     os.close(ours)
     os.close(theirs)
-    config = project.json("check-config")
+    return project.json("check-config")
+
+
+def test_a_terminal_is_asked(project):
+    script_project(project, "test -n \"$SIZE\" && echo Size: $SIZE",
+                   Makefile="all: one two\none two: main.c\n\tcc -o $@ $^\n")
+    config = converse(project, [], ("Which one", "2"), ("workload", ""),
+                      ("workload", "SIZE=3 {binary}"))
     assert (config["build"]["binary"], config["benchmark"]["run"]) == ("two", "SIZE=3 {binary}")
+
+
+@pytest.mark.parametrize("answer, run", [("sh app.sh {seed}", "sh app.sh {seed}"),
+                                         ("sh app.sh 6", "sh app.sh 5")])
+def test_a_terminal_is_asked_for_a_seed_or_a_second_input(project, answer, run):
+    fill(project, {"app.sh": "echo sum $1\n"})
+    config = converse(project, ["--run", "sh app.sh 5"], ("second input", answer))
+    assert config["benchmark"]["run"] == run
+    assert ("sh app.sh 6" in str(config["workloads"])) == (answer != run)

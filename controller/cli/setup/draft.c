@@ -1,6 +1,7 @@
 #include "cli/setup/init.h"
 
-#include "run/benchmark/metric.h"
+#include "base/text/text.h"
+#include "run/benchmark/preset.h"
 #include "run/benchmark/seed.h"
 
 /* What YAML reads as the same text without quotes, in a list too. */
@@ -78,10 +79,23 @@ bool draft_checks_behavior(const Draft *draft)
     return draft->digest != NULL || has_items(draft->files) || draft->verify != NULL;
 }
 
+bool draft_has_seed(const Draft *draft)
+{
+    return seed_is_mentioned(draft->run) || seed_is_mentioned(draft->service);
+}
+
+const char *draft_quote(Arena *arena, const char *word)
+{
+    return text_matches("^[\\w./+=:-]+\\z", word) ? arena_text(arena, word)
+                                                  : arena_keep(arena, g_shell_quote(word), g_free);
+}
+
 static void write_benchmark(GString *out, const Draft *draft)
 {
+    const Preset *preset = preset_find(draft->metric);
+    const bool is_suite = preset != NULL && preset->is_suite;
     g_string_append(out, "\nbenchmark:\n");
-    if (!seed_is_mentioned(draft->run)) {
+    if (!draft_has_seed(draft) && draft->workload == NULL && !is_suite) {
         g_string_append(out, "  # If the input can follow a number, pass {seed}: then no patch can "
                              "know the answer.\n");
     }
@@ -90,7 +104,14 @@ static void write_benchmark(GString *out, const Draft *draft)
     write_key(out, "  metric", draft->metric,
               g_strcmp0(draft->metric, METRIC_WALL) == 0
                   ? "the whole run is timed; or a pattern, as in 'TPS: ([0-9.]+)'"
-                  : "the throughput that a run prints");
+              : is_suite ? "every result that this harness prints"
+                         : "the figure that a run prints");
+    write_key(out, "  # goal", draft->first_result, "to improve one result, not the mean of all");
+    g_autoptr(GPtrArray) variables = g_ptr_array_new();
+    if (draft->variable != NULL) {
+        g_ptr_array_add(variables, (char *)draft->variable);
+    }
+    write_list(out, "  env", variables, "so that no installed copy is measured");
     if (draft->service != NULL) {
         g_string_append(out, "  service:  # started for each run, on a free {port}\n");
         write_key(out, "    command", draft->service, NULL);
@@ -115,13 +136,20 @@ static void write_behavior(GString *out, const Draft *draft)
 
 char *draft_write(const Draft *draft)
 {
-    GString *out = g_string_new(
-        "# Commands run in this folder, in a clean copy of the commit. {binary} is the program.\n"
-        "# After a change here, try `perfctl check-config --run`.\nbuild:\n");
+    GString *out = g_string_new("# Commands run in this folder, in a clean copy of the commit.");
+    g_string_append(out, draft->binary != NULL ? " {binary} is the program." : "");
+    g_string_append(out, "\n# After a change here, try `perfctl check-config --run`.\n");
+    g_string_append(out, draft->build != NULL || draft->binary != NULL ? "build:\n" : "");
     write_key(out, "  command", draft->build, NULL);
     write_key(out, "  binary", draft->binary, NULL);
     write_list(out, "  outputs", draft->outputs, "what else a run needs of the build");
     write_benchmark(out, draft);
+    if (draft->workload != NULL) {
+        g_string_append(
+            out,
+            "\nworkloads:  # these must give the same results, and get no slower\n  second:\n");
+        write_key(out, "    run", draft->workload, NULL);
+    }
     write_behavior(out, draft);
     write_list(out, "\nprotect", draft->protect, "no patch may change these");
     g_string_append(out, "\n# Built-in tunings are tried in any case. For changes to the source:\n"

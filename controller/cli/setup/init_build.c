@@ -4,6 +4,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "project/prerequisites.h"
+#include "project/shell_paths.h"
 
 #include <string.h>
 
@@ -34,11 +35,37 @@ static Built look_at_build(const Setup *setup)
     return built;
 }
 
+/* The line that starts the program. */
+static const char **start_line(Draft *draft)
+{
+    return draft->service != NULL ? &draft->service : &draft->run;
+}
+
+static bool starts_binary(Draft *draft)
+{
+    return strstr(*start_line(draft) ?: "", "{binary}") != NULL;
+}
+
+/* Whether runs can do without a program from the build. */
+static bool needs_no_program(Setup *setup, const BuildRecipe *recipe, const Built *built)
+{
+    Draft *draft = &setup->draft;
+    const char *line = *start_line(draft);
+    g_auto(GStrv) started = shell_paths_started(line ?: "");
+    const bool starts_script = *started != NULL && script_interpreter(*started) != NULL;
+    const bool is_told =
+        line != NULL && (draft->build != NULL || starts_script) && built->products->len > 0;
+    return (recipe->is_scripted || is_told) && !starts_binary(draft);
+}
+
 /* A build that fails, or makes no program, is ERROR_INPUT. Unless it `is_last`, that is also told,
  * since the error may never be. */
-static bool try_build(Setup *setup, const char *command, bool is_last, Built *built, GError **error)
+static bool try_build(Setup *setup, const BuildRecipe *recipe, const char *command, bool is_last,
+                      Built *built, GError **error)
 {
-    log_info("Building a copy: %s", command);
+    if (command != NULL) {
+        log_info("Building a copy with %s: %s", recipe->system, command);
+    }
     g_auto(JobResult) result = {0};
     if (!project_copy_build(&setup->copy, command, &result, error)) {
         return false;
@@ -47,22 +74,42 @@ static bool try_build(Setup *setup, const char *command, bool is_last, Built *bu
         if (!is_last) {
             init_tell_failure("Trying another way", &result);
         }
-        return error_set(error, ERROR_INPUT, "in a clean copy of the commit, `%s` %s:\n%s", command,
-                         result.ending, result.tail);
+        return error_set(error, ERROR_INPUT, "in a clean copy of the commit, `%s` %s:\n%s",
+                         command ?: "true", result.ending, result.tail);
     }
     *built = look_at_build(setup);
-    if (built->programs->len == 0 && setup->draft.binary == NULL) {
+    if (built->programs->len == 0 && setup->draft.binary == NULL &&
+        !needs_no_program(setup, recipe, built)) {
         if (!is_last) {
             log_info("Trying another way, since that made no program.");
         }
         return error_set(error, ERROR_INPUT,
                          "`%s` made no program; a library needs one that exercises it. The "
                          "build printed:\n%s",
-                         command, result.tail);
+                         command ?: "true", result.tail);
     }
-    log_info("Built in %s.", units_duration(result.usage.wall_ns).text);
+    if (command != NULL) {
+        log_info("Built in %s.", units_duration(result.usage.wall_ns).text);
+    } else {
+        log_info("This %s project needs no build step.", recipe->system);
+    }
+    setup->recipe = *recipe;
+    setup->build_ns = result.usage.wall_ns;
     setup->draft.build = command;
     return true;
+}
+
+/* The likeliest recipe, less what only its own command would make. */
+static BuildRecipe recipe_for_given_build(const GArray *recipes)
+{
+    BuildRecipe recipe =
+        recipes->len > 0 ? g_array_index(recipes, BuildRecipe, 0) : (BuildRecipe){0};
+    recipe.system = "your command";
+    if (recipe.binary != NULL) {
+        recipe.binary = recipe.run = recipe.metric = NULL;
+        recipe.outputs = NULL;
+    }
+    return recipe;
 }
 
 /* Keeps the first failure, which is that of the likeliest command. */
@@ -74,8 +121,8 @@ static bool try_recipes(Setup *setup, const GArray *recipes, Built *built, GErro
         const char *command = i % 2 == 0 ? recipe->command : recipe->fallback;
         const bool is_last = i / 2 == recipes->len - 1 && (i % 2 == 1 || !recipe->fallback);
         g_autoptr(GError) cause = NULL;
-        if (command != NULL && try_build(setup, command, is_last, built, &cause)) {
-            setup->tests = recipe->tests;
+        if ((i % 2 == 0 || command != NULL) &&
+            try_build(setup, recipe, command, is_last, built, &cause)) {
             return true;
         }
         if (cause != NULL && error_kind(cause) != ERROR_INPUT) {
@@ -85,22 +132,22 @@ static bool try_recipes(Setup *setup, const GArray *recipes, Built *built, GErro
     }
     return first != NULL ? error_pass_on(error, &first)
                          : error_set(error, ERROR_INPUT,
-                                     "found no committed Makefile, CMakeLists.txt, meson.build, "
-                                     "configure.ac or Cargo.toml in this folder");
+                                     "found no committed " PROJECT_MARKS " in this folder");
 }
 
 static bool find_build(Setup *setup, const GArray *recipes, Built *built, GError **error)
 {
     g_autoptr(GError) cause = NULL;
+    const BuildRecipe own = recipe_for_given_build(recipes);
     bool done = setup->draft.build != NULL
-                    ? try_build(setup, setup->draft.build, true, built, &cause)
+                    ? try_build(setup, &own, setup->draft.build, true, built, &cause)
                     : try_recipes(setup, recipes, built, &cause);
     while (!done && setup->may_ask && error_kind(cause) == ERROR_INPUT) {
         log_warning("%s", cause->message);
         g_clear_error(&cause);
         const char *command =
             tryout_ask(setup->copy.tryout, "What do you type to build it?", NULL, &cause);
-        done = command != NULL && try_build(setup, command, true, built, &cause);
+        done = command != NULL && try_build(setup, &own, command, true, built, &cause);
     }
     if (!done && error_kind(cause) == ERROR_INPUT) {
         g_autofree char *fix = prerequisites_fix_for_output(cause->message);
@@ -184,7 +231,7 @@ static const char *ask_for_program(const Setup *setup, const GPtrArray *programs
 
 static const char *check_given_program(const Setup *setup, const Built *built, GError **error)
 {
-    const char *given = setup->draft.binary;
+    const char *given = setup->draft.binary ?: setup->recipe.binary;
     const char *program =
         find_program(setup, built->programs, given) ?: project_copy_from_top(&setup->copy, given);
     g_autofree char *path = g_build_filename(setup->copy.built, program, NULL);
@@ -235,7 +282,7 @@ static bool borrow_run(Setup *setup, const GPtrArray *programs, const char **pro
                 : NULL;
         if (found != NULL) {
             log_info("Taking the workload from `make %s`.", targets[i]);
-            setup->suggested_run = line;
+            setup->recipe.run = line;
             *program = found;
             break;
         }
@@ -243,53 +290,125 @@ static bool borrow_run(Setup *setup, const GPtrArray *programs, const char **pro
     return true;
 }
 
+static GPtrArray *spell_from_here(const Setup *setup, GPtrArray *paths)
+{
+    for (guint i = 0; i < paths->len; i++) {
+        paths->pdata[i] = project_copy_from_here(&setup->copy, paths->pdata[i]);
+    }
+    return paths;
+}
+
+/* An interpreter may read whatever the build has made. Of a compiler's, it loads the libraries. */
+static void take_products(Setup *setup, const Built *built)
+{
+    const ProjectCopy *copy = &setup->copy;
+    GPtrArray *libraries = arena_list(copy->arena);
+    for (guint i = 0; !setup->recipe.is_scripted && i < built->products->len; i++) {
+        if (text_matches("^(?!.*/deps/).*\\.so(\\.\\d+)*$", built->products->pdata[i])) {
+            g_ptr_array_add(libraries, built->products->pdata[i]);
+        }
+    }
+    setup->draft.outputs = spell_from_here(
+        setup, libraries->len > 0 ? libraries
+                                  : products_globs(copy->arena, built->products, copy->source));
+    if (setup->draft.outputs->len == 0 && setup->draft.binary == NULL) {
+        setup->draft.build = NULL;
+    }
+}
+
+/* Finds what else a run of the program needs, and the likeliest way to start it. */
+static void take_program(Setup *setup, const Built *built, const char *program)
+{
+    const ProjectCopy *copy = &setup->copy;
+    BuildRecipe *recipe = &setup->recipe;
+    GPtrArray *outputs = spell_from_here(
+        setup, products_libraries(copy->arena, copy->built, built->products, program));
+    for (guint i = 0; recipe->outputs != NULL && i < recipe->outputs->len; i++) {
+        g_ptr_array_add(outputs, recipe->outputs->pdata[i]);
+    }
+    setup->draft.outputs = outputs;
+    setup->draft.binary = project_copy_from_here(copy, program);
+    const char *flags = products_harness_flags(arena_path(copy->arena, copy->built, program));
+    if (script_interpreter(program) != NULL) {
+        take_products(setup, built);
+        recipe->run = arena_printf(copy->arena, "%s {binary}", script_interpreter(program));
+    } else if (g_str_has_suffix(program, ".jar")) {
+        recipe->run = java_run(copy, built->products, program, outputs);
+    } else if (recipe->run == NULL || recipe->is_scripted) {
+        recipe->run = flags != NULL ? arena_printf(copy->arena, "{binary} %s", flags) : BARE_RUN;
+    }
+}
+
+/* A line that names no jar has its own class path. */
+static bool runs_without_binary(Setup *setup, const Built *built)
+{
+    return built->programs->len == 0 ||
+           (*start_line(&setup->draft) != NULL && !starts_binary(&setup->draft) &&
+            (setup->recipe.is_scripted || products_is_jar(built->programs->pdata[0])));
+}
+
 static bool choose_program(Setup *setup, const Built *built, GError **error)
 {
     Draft *draft = &setup->draft;
-    const char **line = draft->service != NULL ? &draft->service : &draft->run;
+    const char **line = start_line(draft);
     const char *program = NULL;
-    if (draft->binary != NULL && (program = check_given_program(setup, built, error)) == NULL) {
+    if ((draft->binary != NULL || setup->recipe.binary != NULL) &&
+        (program = check_given_program(setup, built, error)) == NULL) {
         return false;
     }
     program = adopt_program(setup, built->programs, program, line) ?: program;
-    if (draft->run == NULL && draft->service == NULL && strstr(draft->build, "make") != NULL &&
+    if (*line == NULL && strstr(draft->build ?: "", "make") != NULL &&
         !borrow_run(setup, built->programs, &program, error)) {
         return false;
+    }
+    if (program == NULL && runs_without_binary(setup, built)) {
+        take_products(setup, built);
+        return true;
     }
     if (program == NULL && (program = guess_program(setup, built, error)) == NULL) {
         return false;
     }
-    GPtrArray *outputs =
-        products_libraries(setup->copy.arena, setup->copy.built, built->products, program);
-    for (guint i = 0; i < outputs->len; i++) {
-        outputs->pdata[i] = project_copy_from_here(&setup->copy, outputs->pdata[i]);
-    }
-    draft->outputs = outputs;
-    draft->binary = project_copy_from_here(&setup->copy, program);
+    adopt_program(setup, built->programs, program, &draft->workload);
+    take_program(setup, built, program);
     return true;
+}
+
+static bool assume_build(Setup *setup, const GArray *recipes, GError **error)
+{
+    Draft *draft = &setup->draft;
+    const bool is_guessed = draft->build == NULL && recipes->len > 0;
+    setup->recipe =
+        is_guessed ? g_array_index(recipes, BuildRecipe, 0) : recipe_for_given_build(recipes);
+    draft->build = is_guessed ? setup->recipe.command : draft->build;
+    draft->binary = draft->binary ?: setup->recipe.binary;
+    draft->outputs = setup->recipe.outputs;
+    if (draft->binary != NULL && (setup->recipe.is_scripted || setup->recipe.run == NULL)) {
+        const char *interpreter = script_interpreter(draft->binary);
+        setup->recipe.metric = NULL;
+        setup->recipe.run = interpreter != NULL
+                                ? arena_printf(setup->copy.arena, "%s {binary}", interpreter)
+                                : BARE_RUN;
+    }
+    if (draft->build == NULL && setup->recipe.is_scripted) {
+        return true;
+    }
+    return (draft->build != NULL && draft->binary != NULL) ||
+           error_set(error, ERROR_INPUT, "with --no-trial, give %s",
+                     draft->binary == NULL ? "--binary PATH" : "--build COMMAND");
 }
 
 bool init_build(Setup *setup, GError **error)
 {
-    Draft *draft = &setup->draft;
     if (!g_file_test(setup->copy.here, G_FILE_TEST_IS_DIR)) {
         return error_set(error, ERROR_INPUT,
                          "nothing in this folder is committed, and sessions build from commits; "
                          "commit the source first");
     }
-    const GArray *recipes = build_systems_recognize(setup->copy.arena, setup->copy.here);
-    const BuildRecipe *likeliest =
-        recipes->len > 0 ? &g_array_index(recipes, BuildRecipe, 0) : NULL;
-    if (likeliest != NULL) {
-        log_info("This project is built with %s.", likeliest->system);
-        setup->tests = likeliest->tests;
-    }
-    if (setup->may_try) {
-        Built built = {0};
-        return find_build(setup, recipes, &built, error) && choose_program(setup, &built, error);
-    }
-    draft->build = draft->build ?: likeliest != NULL ? likeliest->command : NULL;
-    return (draft->build != NULL && draft->binary != NULL) ||
-           error_set(error, ERROR_INPUT, "with --no-trial, give %s",
-                     draft->binary == NULL ? "--binary PATH" : "--build COMMAND");
+    const GArray *recipes = build_systems_recognize(&setup->copy, &setup->draft);
+    Built built = {0};
+    const bool done = setup->may_try ? find_build(setup, recipes, &built, error) &&
+                                           choose_program(setup, &built, error)
+                                     : assume_build(setup, recipes, error);
+    setup->draft.variable = setup->recipe.variable;
+    return done;
 }

@@ -2,17 +2,25 @@
 
 #include "base/log.h"
 #include "base/process.h"
+#include "base/text/text.h"
 #include "base/text/units.h"
 #include "project/git/checkout.h"
+#include "run/benchmark/seed.h"
 #include "run/process/plain_text.h"
 #include "run/process/shell_line.h"
 #include "run/server/service.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SERVICE_TIMEOUT_NS (60 * NS_PER_SECOND)
+
+/* Runs the line $1 in a process group, which it stops for two thirds of the time. */
+#define STALLER                                                                                    \
+    "setsid sh -c \"$1\" & run=$!; while kill -0 $run; do kill -STOP -$run; sleep 0.02; "          \
+    "kill -CONT -$run; sleep 0.01; done 2>/dev/null; wait $run"
 
 enum {
     KEPT_OUTPUT_BYTES = 4 << 20,
@@ -66,6 +74,7 @@ bool project_copy_make(ProjectCopy *copy, const Tryout *tryout, GError **error)
         return false;
     }
     copy->here = arena_path(arena, copy->source, copy->below);
+    copy->files = project_files(arena, copy->here);
     return run_tool(ARGV("find", ".", "-exec", "touch", "-h", "-d", past, "{}", "+"), copy->source,
                     error);
 }
@@ -107,7 +116,8 @@ bool project_copy_build(const ProjectCopy *copy, const char *line, JobResult *re
                         GError **error)
 {
     return stage_source(copy, error) &&
-           tryout_run(copy->tryout, staged_job(copy, line, 0, g_get_environ()), result, error) &&
+           tryout_run(copy->tryout, staged_job(copy, line ?: "true", 0, g_get_environ()), result,
+                      error) &&
            move(copy->stage, copy->built, error);
 }
 
@@ -119,30 +129,47 @@ bool project_copy_verify(const ProjectCopy *copy, const char *line, uint64_t tim
            move(copy->stage, copy->built, error);
 }
 
-/* Brings a file of the build onto the stage, and returns its path there. */
-static const char *stage_product(const ProjectCopy *copy, const char *name, GError **error)
+/* Brings what a glob matches in the build onto the stage. Puts its libraries first in `*env`. */
+static bool stage_output(const ProjectCopy *copy, const char *pattern, GStrv *env, GError **error)
 {
-    const char *path = project_copy_from_top(copy, name);
-    return run_tool(ARGV("cp", "-L", "--remove-destination", "--parents", "--", path, copy->stage),
-                    copy->built, error)
-               ? arena_printf(copy->arena, "%s/%s", copy->stage, path)
-               : NULL;
+    g_autofree char *built = globs_escape(copy->built);
+    glob_t found = {0};
+    glob(arena_path(copy->arena, built, project_copy_from_top(copy, pattern)), 0, NULL, &found);
+    bool staged = true;
+    for (size_t i = 0; staged && i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i] + strlen(copy->built) + 1;
+        staged = run_tool(
+            ARGV("cp", "-RH", "--remove-destination", "--parents", "--", path, copy->stage),
+            copy->built, error);
+        if (text_matches("\\.so(\\.|$)", path)) {
+            g_autofree char *folder =
+                g_path_get_dirname(arena_path(copy->arena, copy->stage, path));
+            g_autofree char *list =
+                g_strjoin(":", folder, g_environ_getenv(*env, "LD_LIBRARY_PATH"), NULL);
+            *env = g_environ_setenv(*env, "LD_LIBRARY_PATH", list, true);
+        }
+    }
+    globfree(&found);
+    return staged;
 }
 
-static GStrv stage_libraries(const ProjectCopy *copy, const GPtrArray *outputs, GError **error)
+/* Returns the run's environment. */
+static GStrv stage_run(const ProjectCopy *copy, const Draft *draft, uint32_t seed, GError **error)
 {
     g_auto(GStrv) env = g_get_environ();
-    for (guint i = 0; i < outputs->len; i++) {
-        const char *path = stage_product(copy, outputs->pdata[i], error);
-        if (path == NULL) {
-            return NULL;
-        }
-        g_autofree char *folder = g_path_get_dirname(path);
-        g_autofree char *list =
-            g_strjoin(":", folder, g_environ_getenv(env, "LD_LIBRARY_PATH"), NULL);
-        env = g_environ_setenv(env, "LD_LIBRARY_PATH", list, true);
+    g_autofree char *binary = draft->binary != NULL ? globs_escape(draft->binary) : NULL;
+    bool staged =
+        stage_source(copy, error) && (binary == NULL || stage_output(copy, binary, &env, error));
+    for (guint i = 0; staged && draft->outputs != NULL && i < draft->outputs->len; i++) {
+        staged = stage_output(copy, draft->outputs->pdata[i], &env, error);
     }
-    return g_steal_pointer(&env);
+    if (draft->variable != NULL) {
+        g_auto(GStrv) parts = g_strsplit(draft->variable, "=", 2);
+        env = g_environ_setenv(env, parts[0], parts[1], true);
+    }
+    return !staged                 ? NULL
+           : draft_has_seed(draft) ? seed_fill_environment(seed, env)
+                                   : g_steal_pointer(&env);
 }
 
 static Capture *capture_new(Arena *arena)
@@ -183,11 +210,14 @@ static GHashTable *hash_new_files(const ProjectCopy *copy, const GPtrArray *befo
 {
     GHashTable *hashes = arena_keep(copy->arena, g_hash_table_new(g_str_hash, g_str_equal),
                                     (GDestroyNotify)g_hash_table_unref);
+    GHashTable *staged = arena_table(copy->arena, g_str_hash, g_str_equal);
+    for (guint i = 0; i < before->len; i++) {
+        g_hash_table_add(staged, before->pdata[i]);
+    }
     const GPtrArray *after = products_list(copy->arena, copy->stage, copy->source);
     for (guint i = 0; i < after->len; i++) {
         const char *path = arena_printf(copy->arena, "%s/%s", copy->stage, (char *)after->pdata[i]);
-        const bool is_new = !g_ptr_array_find_with_equal_func((GPtrArray *)before, after->pdata[i],
-                                                              g_str_equal, NULL);
+        const bool is_new = !g_hash_table_contains(staged, after->pdata[i]);
         g_autoptr(GMappedFile) file = is_new && g_file_test(path, G_FILE_TEST_IS_REGULAR)
                                           ? g_mapped_file_new(path, false, NULL)
                                           : NULL;
@@ -202,11 +232,17 @@ static GHashTable *hash_new_files(const ProjectCopy *copy, const GPtrArray *befo
     return hashes;
 }
 
-static bool run_captured(const ProjectCopy *copy, const Draft *draft, const char *binary, Job job,
-                         SampleRun *run, GError **error)
+static char *fill_line(const char *line, const char *binary, uint32_t seed)
+{
+    g_autofree char *with_seed = seed_fill(seed, line);
+    return command_line_fill(with_seed, binary);
+}
+
+static bool run_captured(const ProjectCopy *copy, const Draft *draft, const char *binary,
+                         uint32_t seed, Job job, SampleRun *run, GError **error)
 {
     Port port = {0};
-    g_autofree char *command = draft->service ? command_line_fill(draft->service, binary) : NULL;
+    g_autofree char *command = draft->service ? fill_line(draft->service, binary, seed) : NULL;
     const Service service = {.command = command,
                              .env = job.env,
                              .binary = binary,
@@ -228,19 +264,27 @@ static bool run_captured(const ProjectCopy *copy, const Draft *draft, const char
     return ran;
 }
 
-SampleRun *project_copy_run(const ProjectCopy *copy, const Draft *draft, uint64_t timeout_ns,
+SampleRun *project_copy_run(const ProjectCopy *copy, const Draft *draft, RunOrder order,
                             GError **error)
 {
+    Arena *arena = copy->arena;
     const char *binary =
-        stage_source(copy, error) ? stage_product(copy, draft->binary, error) : NULL;
-    GStrv env = binary != NULL ? stage_libraries(copy, draft->outputs, error) : NULL;
+        draft->binary != NULL
+            ? arena_path(arena, copy->stage, project_copy_from_top(copy, draft->binary))
+            : "";
+    GStrv env = stage_run(copy, draft, order.seed, error);
     if (env == NULL) {
         return NULL;
     }
     SampleRun *run = arena_array(copy->arena, SampleRun, 1);
     const GPtrArray *before = products_list(copy->arena, copy->stage, copy->source);
-    g_autofree char *line = command_line_fill(draft->run, binary);
-    if (!run_captured(copy, draft, binary, staged_job(copy, line, timeout_ns, env), run, error)) {
+    const char *line =
+        arena_keep(arena, fill_line(order.line ?: draft->run, binary, order.seed), g_free);
+    if (order.stalls) {
+        line = arena_printf(arena, "set -- %s; " STALLER, draft_quote(arena, line));
+    }
+    const Job job = staged_job(copy, line, order.timeout_ns, env);
+    if (!run_captured(copy, draft, binary, order.seed, job, run, error)) {
         return NULL;
     }
     arena_keep(copy->arena, run->result.ending, g_free);
