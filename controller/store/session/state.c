@@ -90,11 +90,13 @@ static void add_task(Session *session, Work *work, const Rows *row)
     }
 }
 
-/* A build's run is its training, which the best commit need not have had. */
+/* Only runs in pairs tell the two sides apart. A build's is its training, and one with sanitizers
+ * may be of either commit. */
 static bool is_compared(const Work *work, const Pb__Footprint *footprint)
 {
     const bool builds = work->purpose == PURPOSE_BUILD || work->purpose == PURPOSE_VERIFY;
-    return builds != (footprint->activity == PB__ACTIVITY__RUN);
+    return work->purpose != PURPOSE_SANITIZE &&
+           builds != (footprint->activity == PB__ACTIVITY__RUN);
 }
 
 /* A task that was cut short has not cleaned up, so its footprints do not count. */
