@@ -94,7 +94,7 @@ static bool run_command(const Run *run, JobResult *result, GError **error)
                      .timeout_ns = run->options.config->proposer->timeout_ns,
                      .cancel_fd = run->cancel_fd,
                      .log_fd = log};
-    return proposer_sandbox_run(run->bench, run->options.config, &job, result, error);
+    return proposer_sandbox_run(run->bench, &run->options, &job, result, error);
 }
 
 static Answer read_answer(const Run *run)

@@ -81,7 +81,7 @@ static char *real_path(Arena *arena, const char *path)
 
 /* perfctl's commands tell a running controller by its locks. */
 static GArray *list_shares(const Workbench *bench, const Pb__Sandbox *settings,
-                           const Keeping *keeping)
+                           const char *checkout, const Keeping *keeping)
 {
     GArray *shares =
         private_writable(bench->arena, settings->writable, settings->n_writable, keeping->home);
@@ -93,14 +93,18 @@ static GArray *list_shares(const Workbench *bench, const Pb__Sandbox *settings,
         const Share login = {keeping->logins->pdata[i], .is_writable = true};
         g_array_append_vals(shares, &login, g_file_test(login.path, G_FILE_TEST_IS_DIR));
     }
+    /* Some agents keep their worktrees beside their logins. */
+    const Share kept = {.path = real_path(bench->arena, checkout)};
+    g_array_append_vals(shares, &kept,
+                        files_is_within_any(kept.path, (char *const *)keeping->logins->pdata));
     return shares;
 }
 
-bool proposer_sandbox_run(const Workbench *bench, const Pb__Config *config, const Job *job,
+bool proposer_sandbox_run(const Workbench *bench, const WorkbenchOptions *options, const Job *job,
                           JobResult *result, GError **error)
 {
     static const Pb__Sandbox usual = PB__SANDBOX__INIT;
-    const Pb__Sandbox *settings = config->sandbox ?: &usual;
+    const Pb__Sandbox *settings = options->config->sandbox ?: &usual;
     Arena *arena = bench->arena;
     Keeping keeping = {.home = real_path(arena, g_get_home_dir()),
                        .logins = private_logins(arena, job->env),
@@ -115,7 +119,7 @@ bool proposer_sandbox_run(const Workbench *bench, const Pb__Config *config, cons
     for (size_t i = 0; i < G_N_ELEMENTS(UNNEEDED); i++) {
         g_ptr_array_add(hidden, (char *)home_path(UNNEEDED[i]));
     }
-    const SandboxSpec spec = {.shares = list_shares(bench, settings, &keeping),
+    const SandboxSpec spec = {.shares = list_shares(bench, settings, options->repository, &keeping),
                               .hidden = hidden,
                               .home = keeping.home,
                               .folders = folders,

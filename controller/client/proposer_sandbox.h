@@ -6,5 +6,5 @@
 #include "run/process/runner.h"
 
 /* As runner_run. With `sandbox: off` it is just that. */
-bool proposer_sandbox_run(const Workbench *bench, const Pb__Config *config, const Job *job,
+bool proposer_sandbox_run(const Workbench *bench, const WorkbenchOptions *options, const Job *job,
                           JobResult *result, GError **error);
