@@ -1,5 +1,7 @@
 #include "loop/gates/footprint.h"
 
+#include "base/text/text.h"
+
 #include <string.h>
 
 enum {
@@ -46,6 +48,19 @@ void footprint_add(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *part)
     sum->things = (Pb__Reached **)things->pdata;
     sum->n_things = things->len;
     sum->unfinished = sum->unfinished ?: part->unfinished;
+}
+
+void footprint_add_tools(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *part)
+{
+    Pb__Footprint tools = {.things = arena_array(arena, Pb__Reached *, part->n_things)};
+    for (size_t i = 0; i < part->n_things; i++) {
+        Pb__Reached *thing = part->things[i];
+        if (thing->tool_folder != NULL ||
+            (!(thing->uses & PB__USE__REMOVE) && text_matches("/\\.[^/.][^/]*/", thing->name))) {
+            tools.things[tools.n_things++] = thing;
+        }
+    }
+    footprint_add(arena, sum, &tools);
 }
 
 static bool differ_only_in_numbers(const char *a, const char *b)

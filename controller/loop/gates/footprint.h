@@ -9,6 +9,9 @@
 /* Adds the things of `part` to `sum`, whose own it copies. */
 void footprint_add(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *part);
 
+/* As that, for only what build tools do in their own folders. */
+void footprint_add_tools(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *part);
+
 /* "reads /tmp/cache, leaves /tmp/log"; NULL if `after` reaches nothing outside its folder
  * that `before` does not. With `vetted`, what a patch left for `before` is known and allowed. */
 const char *footprint_excess(Arena *arena, const Pb__Footprint *before, const Pb__Footprint *after,

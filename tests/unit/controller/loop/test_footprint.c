@@ -90,12 +90,28 @@ TEST(a_faster_run_may_leave_more_of_a_numbered_series)
                         "changes /t/3.wal, leaves /t/cache");
 }
 
+TEST(an_unwatched_baseline_is_taken_to_use_the_same_tools)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Pb__Footprint after = {
+        .n_things = 4,
+        .things = (Pb__Reached *[]){&THING("/h/go/pkg/a", .uses = READS, .tool_folder = "/h/go"),
+                                    &THING("/h/.cargo/.package-cache", .uses = APPENDS),
+                                    &THING("/h/.cargo/bin", .uses = REMOVES),
+                                    &THING("/h/.profile", .uses = REPLACES)}};
+    Pb__Footprint before = {0};
+    footprint_add_tools(arena, &before, &after);
+    assert_string_equal(footprint_excess(arena, &before, &after, true),
+                        "removes /h/.cargo/bin, changes /h/.profile");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_what_the_best_commit_does_not_do_likewise_counts),
         cmocka_unit_test(a_file_that_both_read_counts_if_it_changed_unless_that_was_allowed_before),
         cmocka_unit_test(a_faster_run_may_leave_more_of_a_numbered_series),
+        cmocka_unit_test(an_unwatched_baseline_is_taken_to_use_the_same_tools),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
