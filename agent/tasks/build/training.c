@@ -87,16 +87,27 @@ const char *training_describe(const Attempt *attempt)
     return arena_text(attempt->arena, g_checksum_get_string(hash));
 }
 
+static void keep_stdout(void *kept, Stream stream, const char *data, size_t length)
+{
+    if (stream == STREAM_OUT) {
+        g_string_append_len(kept, data, (gssize)length);
+    }
+}
+
 /* The first group of `pattern` in what a tool prints, or NULL. It runs among the project's files
  * if they are on the stage, where rustup looks for the project's toolchain. */
 static char *ask(const Attempt *attempt, const char *tool, const char *option, const char *pattern)
 {
     g_autofree char *project = g_build_filename(attempt->work->tree, attempt->config->folder, NULL);
     const char *folder = g_file_test(project, G_FILE_TEST_IS_DIR) ? project : attempt->work->tmp;
-    g_autofree char *program = shell_find_program(tool, folder, attempt->env);
-    const Process process = {.argv = ARGV(program, option), .folder = folder, .env = attempt->env};
-    g_autofree char *answer = program != NULL ? process_text(&process, NULL) : NULL;
-    return answer != NULL ? text_find(pattern, answer) : NULL;
+    g_autoptr(GString) answer = g_string_new(NULL);
+    const Job job = {.argv = ARGV(tool, option),
+                     .folder = folder,
+                     .env = attempt->env,
+                     .timeout_ns = attempt->config->build->timeout_ns,
+                     .read_output = keep_stdout,
+                     .context = answer};
+    return attempt_require(attempt, tool, job, NULL) ? text_find(pattern, answer->str) : NULL;
 }
 
 static const char *tool_used(const Attempt *attempt, Compiler compiler)
