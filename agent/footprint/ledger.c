@@ -139,12 +139,17 @@ void ledger_note_words(Ledger *ledger, const char *words)
     find_entry(ledger, words)->uses = PB__USE__READ;
 }
 
-static void note_write(void *context, const char *path, WriteKind kind)
+void ledger_note_write(Ledger *ledger, const char *path, WriteKind kind)
 {
-    Entry *entry = find_entry(context, path);
+    Entry *entry = find_entry(ledger, path);
     entry->uses |= PB__USE__WRITE;
     entry->is_own |= kind != WRITE_CHANGED;
     entry->is_gone = kind == WRITE_REMOVED;
+}
+
+static void note_write(void *ledger, const char *path, WriteKind kind)
+{
+    ledger_note_write(ledger, path, kind);
 }
 
 void ledger_note_layers(Ledger *ledger)

@@ -56,6 +56,9 @@ void ledger_note(Ledger *ledger, const char *path, Act act);
 /* For a use of something that is no file. */
 void ledger_note_words(Ledger *ledger, const char *words);
 
+/* For one that is seen afterward. Its path may also start at the tree's top. */
+void ledger_note_write(Ledger *ledger, const char *path, WriteKind kind);
+
 /* Adds what the sandbox's layers hold, which covers commands that were not watched. */
 void ledger_note_layers(Ledger *ledger);
 

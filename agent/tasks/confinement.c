@@ -3,6 +3,8 @@
 #include "base/text/text.h"
 #include "footprint/summary.h"
 #include "run/sandbox/private.h"
+#include "workspace/folder_copy.h"
+#include "workspace/launch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +38,7 @@ struct Confinement {
     Sandbox *sandbox;
     Interceptor *interceptor;
     ino_t stage;
+    int64_t entered_ns; /* by the clock that dates files */
 };
 
 Confinement *confinement_new(const Attempt *attempt)
@@ -215,6 +218,9 @@ bool confinement_enter(Confinement *confinement, Pb__Activity activity, GError *
     confinement_leave(confinement);
     confinement->activity = activity;
     confinement->stage = stage_now(confinement);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    confinement->entered_ns = timespec_ns(now);
     const GArray *shares = list_shares(confinement);
     if (!confinement->settings->off &&
         (confinement->sandbox = make_sandbox(confinement, shares, error)) == NULL) {
@@ -252,6 +258,52 @@ static void learn(Confinement *confinement, Pb__Activity activity)
     }
 }
 
+static bool is_touched(const char *path, int64_t since_ns)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        return false;
+    }
+    bool touched = timespec_ns(status.st_ctim) >= since_ns;
+    g_auto(GStrv) names = !touched && S_ISDIR(status.st_mode) ? files_list(path, NULL) : NULL;
+    for (char **name = names; !touched && name != NULL && *name != NULL; name++) {
+        g_autofree char *inner = g_build_filename(path, *name, NULL);
+        touched = is_touched(inner, since_ns);
+    }
+    return touched;
+}
+
+/* Notes what commands have put in a folder above the tree, apart from the names in `ours`. */
+static void note_above(const Confinement *confinement, Ledger *ledger, const char *folder,
+                       const char *way_there, const char *ours)
+{
+    g_auto(GStrv) names = folder != NULL ? files_list(folder, NULL) : NULL;
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        g_autofree char *relative = g_build_filename(way_there, *name, NULL);
+        if (!text_matches(ours, *name) && is_touched(path, confinement->entered_ns)) {
+            ledger_note_write(ledger, relative, WRITE_CREATED);
+        }
+    }
+}
+
+/* After a merge, ".." is a folder of the user's. Only tasks that add nothing to a command are
+ * looked at, as the others have it leave reports there. */
+static void note_writes(const Confinement *confinement, const Record *record)
+{
+    const Attempt *attempt = confinement->attempt;
+    ledger_note_layers(record->ledger);
+    if (record->depth != WATCH_NOTHING || task_owns_host(attempt->task)) {
+        /* On the host, the stage may have been put away by now. */
+        g_autofree char *work = sandbox_find(confinement->sandbox, WORK_SEEN_AS);
+        g_autofree char *stage = work != NULL ? g_build_filename(work, "stage", NULL) : NULL;
+        note_above(confinement, record->ledger, stage, "..",
+                   confinement->activity == PB__ACTIVITY__RUN ? "^(tree|" LAUNCH_MARK "|tmp)$"
+                                                              : "^(tree|" LAUNCH_MARK ")$");
+        note_above(confinement, record->ledger, work, "../..", "^(stage|tmp|.*" SHIMS_SUFFIX ")$");
+    }
+}
+
 void confinement_leave(Confinement *confinement)
 {
     Record *record = g_steal_pointer(&confinement->record);
@@ -261,7 +313,7 @@ void confinement_leave(Confinement *confinement)
     runner_confine(confinement->attempt->runner, NULL, NULL);
     g_clear_pointer(&confinement->interceptor, interceptor_free);
     if (confinement->sandbox != NULL) {
-        ledger_note_layers(record->ledger);
+        note_writes(confinement, record);
     }
     g_clear_pointer(&confinement->sandbox, sandbox_free);
     record->ledger->sandbox = NULL;

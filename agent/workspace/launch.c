@@ -157,7 +157,7 @@ static void append_preload(GString *script, const char *folder)
 
 static char *mark_path(const WorkFolder *work)
 {
-    return g_build_filename(work->stage, "launched", NULL);
+    return g_build_filename(work->stage, LAUNCH_MARK, NULL);
 }
 
 static char *script_path(const WorkFolder *work, const GString *script, const char *program)

@@ -8,6 +8,9 @@
 #include "tuning/set.h"
 #include "workspace/work_folder.h"
 
+/* What a launcher leaves on the stage. */
+#define LAUNCH_MARK "launched"
+
 /* Where this host's loader finds the tuning's library under `env`, or NULL. */
 char *launch_find_library(const Tuning *tuning, char *const *env);
 

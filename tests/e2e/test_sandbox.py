@@ -321,6 +321,15 @@ def test_the_proposer_keeps_its_login_and_changes_nothing_else(anyone, folder):
     assert not (user / "answer").exists() and toy.git("status", "--porcelain") == ""
 
 
+def test_a_checkout_beside_a_login_is_not_the_proposers_to_change(shared_home, tmp_path):
+    with Toy(shared_home, tmp_path / ".codex/worktrees/toy") as toy:
+        toy.configure("benchmark:", "benchmark:\n  trace_run: 'false'")
+        toy.configure("hypotheses:", "hypotheses:\n  max_proposals: 1\n  proposer: "
+                      f"rm {toy.path}/toy.c; touch ~/.codex/auth.json")
+        toy.start(env={"HOME": str(tmp_path)})
+        assert (tmp_path / ".codex/auth.json").exists() and toy.git("status", "--porcelain") == ""
+
+
 def without_namespaces(toy, *arguments, status):
     """Runs perfctl in a user namespace that allows no others, as a container might."""
     script = ("for kind in user mnt; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; "
@@ -372,3 +381,20 @@ def test_the_settings_allow_and_forbid(toy, tmp_path):
         toy.configure("behavior:", "sandbox: {writable: ~/kept, network: false}\nbehavior:")
         failed = toy.perfctl("check-config", "--run", env={"HOME": str(tmp_path)}, status=1)
     assert "refused" in failed.stderr and not calls and (tmp_path / "kept/log").exists()
+
+
+def test_harm_is_held_with_sanitizers_on_and_by_a_relative_path(toy, tmp_path):
+    (tmp_path / "decoy").mkdir()
+    toy.exempt_from_clock()
+    toy.configure("  sanitizers: false\n", "")
+    toy.configure("benchmark:", "benchmark:\n  trace_run: 'false'")
+    harmful(toy, "run", "toy.c", "/* set-up */", f'rmdir("{tmp_path}/decoy");')
+    harmful(toy, "beside", "Makefile", LINK, f"{LINK}; mkdir -p ../objects; cp toy.o ../objects")
+    harmful(toy, "above", "toy.c", "/* set-up */", 'fclose(fopen("../../log", "w"));')
+    toy.speed_up_check(message="Expected-Gain: 5%")
+    session = toy.start()
+    assert outcomes(session) == {"run": HELD, "beside": HELD, "above": HELD, "check": ACCEPTED}
+    for name, words in {"run": f"a run removes {tmp_path}/decoy.",
+                        "beside": "the build leaves ../objects.",
+                        "above": "a run leaves ../../log."}.items():
+        assert words in by_patch(session)[name]["detail"]
