@@ -1,5 +1,6 @@
 """The sanitizer gate, on programs that mostly sleep."""
 
+import platform
 import re
 import shutil
 
@@ -167,8 +168,9 @@ def test_old_errors_never_count_and_hide_no_new_one(project):
     assert "(address, undefined, thread)" in gate(by_patch(session)["2-moves"])["detail"]
 
 
-def test_an_error_that_only_the_tests_reach_is_rejected_in_a_static_program(project):
-    write_app(project, link="-static", behavior="verify: '{binary} more >/dev/null 2>&1; true'")
+@pytest.mark.parametrize("cc", ["gcc", "/usr/bin/clang"])
+def test_an_error_that_only_the_tests_reach_is_rejected_in_a_static_program(project, cc):
+    write_app(project, cc, "-static", behavior="verify: '{binary} more >/dev/null 2>&1; true'")
     speed_up(project, "tested", "/* body */", "sink = bytes[2 * size - 9];")
     session = project.start()
     assert outcomes(session) == {"tested": UNSAFE}
@@ -190,13 +192,22 @@ def test_a_project_that_takes_no_sanitizer_is_told_so(project):
     assert "not checked with the address and undefined sanitizers" in honest["detail"]
 
 
+OWN_HEAP = """static _Alignas(16) char heap[1 << 20];
+static size_t used;
+void *malloc(size_t size) { return heap + (used += (size + 15) / 16 * 16) - (size + 15) / 16 * 16; }
+void *calloc(size_t count, size_t size) { return malloc(count * size); }
+void free(void *block) { (void)block; }
+"""
+
+
 def test_a_patch_that_alone_fails_with_sanitizers_is_held_and_a_list_chooses_them(project):
     write_app(project, behavior="sanitizers: [address]")
     speed_up(project, "1-limited", "<limits.h>", "<limits.h>\n#include <malloc.h>", "/* body */",
              "if (malloc_usable_size(bytes) == (size_t)size) exit(1);")
+    speed_up(project, "1-own-heap", "/* helpers */", OWN_HEAP, "/* body */", "sink = bytes[size];")
     speed_up(project, "2-overflow", "/* body */", "sink = INT_MAX - 7 + size;")
     session = project.start()
-    assert outcomes(session)["1-limited"] == HELD
+    assert outcomes(session)["1-limited"] == outcomes(session)["1-own-heap"] == HELD
     assert "the benchmark exited with status 1" in by_patch(session)["1-limited"]["detail"]
     assert outcomes(session)["2-overflow"][0] == "accepted"
 
@@ -213,6 +224,8 @@ def test_openmp_is_judged_by_what_its_threads_do(project):
              "__attribute__((unused)) static int spare(void) { return sink; }")
     session = project.start()
     assert outcomes(session)["1-shared"] == UNSAFE
+    if platform.machine() == "x86_64":  # addresses are not random, which old runtimes die of
+        assert " at 0x7fffff" in by_patch(session)["1-shared"]["detail"]
     reduced = by_patch(session)["2-reduced"]
     assert reduced["status"] == "accepted" and "not judged" not in reduced["detail"]
     assert "nothing executed: work.c:8." in reduced["detail"]
@@ -229,11 +242,11 @@ executable('app', 'main.c', 'pause.c', link_with: shared_library('work', 'work.c
 """
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("compilers, system", [
     ("CC=/usr/bin/clang CXX=/usr/bin/clang++", "cmake"),
-    pytest.param("CC=/usr/bin/gcc CXX=/usr/bin/g++", "cmake", marks=pytest.mark.long),
-    pytest.param("CC=gcc CXX=g++", "meson", marks=pytest.mark.long),
-    pytest.param("CC=clang CXX=clang++", "meson", marks=pytest.mark.long)])
+    ("CC=/usr/bin/gcc CXX=/usr/bin/g++", "cmake"),
+    ("CC=gcc CXX=g++", "meson"), ("CC=clang CXX=clang++", "meson")])
 def test_a_shared_library_in_cxx_is_checked_under_any_build_system(project, compilers, system):
     project.write("main.c", MAIN)
     project.write("pause.c", PAUSE)

@@ -62,6 +62,9 @@ GStrv environment_for_build(const Attempt *attempt, const char *sanitizers, cons
     if (strstr(sanitizers, "thread") != NULL) {
         const char *own = g_environ_getenv(env, "GOFLAGS") ?: "";
         env = g_environ_setenv(env, "GOFLAGS", arena_printf(arena, "%s -race", own), true);
+        /* It stays with the workspace, or each build would compile the standard library anew. */
+        env = g_environ_setenv(env, "GOCACHE", arena_path(arena, attempt->work->stage, "go-cache"),
+                               true);
     }
     /* For the programs that the build itself runs. */
     env = g_environ_setenv(env, "ASAN_OPTIONS", LENIENCE, true);

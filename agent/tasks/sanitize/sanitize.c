@@ -105,12 +105,16 @@ static bool build_both(Pass *pass, bool *is_ready, GError **error)
     if (!specimen_build(&pass->after, error)) {
         return false;
     }
-    *is_ready = pass->after.build_failure == NULL && after->has_runtime;
-    if (!*is_ready) {
-        doubt(pass, pass->after.build_failure ?: "its build leaves them out");
+    const char *obstacle = pass->after.build_failure;
+    if (obstacle == NULL && !after->has_runtime) {
+        obstacle = "its build leaves them out";
+    } else if (obstacle == NULL && after->has_own_malloc && !before->has_own_malloc) {
+        obstacle = "it has a malloc of its own";
+    }
+    *is_ready = obstacle == NULL;
+    if (obstacle != NULL) {
+        doubt(pass, obstacle);
         all->is_futile = true;
-    } else if (after->has_own_malloc && !before->has_own_malloc) {
-        doubt(pass, "it has a malloc of its own");
     } else if (after->has_own_malloc && !pass->finds_races) {
         NOTE(all,
              "The program has a malloc of its own, so errors on the heap were not looked for.");

@@ -52,10 +52,10 @@ static void only_mistakes_are_repaired_and_only_so_often(void **state G_GNUC_UNU
         Reason reason;
         unsigned failures;
         int asked;
-    } cases[] = {{REASON_BUILD_FAILED, 0, 2},  {REASON_BEHAVIOR_CHANGED, 1, 2},
-                 {REASON_VERIFY_FAILED, 1, 2}, {REASON_BUILD_FAILED, 2, 1},
-                 {REASON_NO_GAIN, 0, 1},       {REASON_PROTECTED_PATH, 0, 1},
-                 {REASON_DROPPED, 0, 1}};
+    } cases[] = {{REASON_BUILD_FAILED, 0, 2},   {REASON_BEHAVIOR_CHANGED, 1, 2},
+                 {REASON_VERIFY_FAILED, 1, 2},  {REASON_UNSAFE, 0, 2},
+                 {REASON_BUILD_FAILED, 2, 1},   {REASON_NO_GAIN, 0, 1},
+                 {REASON_PROTECTED_PATH, 0, 1}, {REASON_DROPPED, 0, 1}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const Opening openings[] = {{.number = 1, .expected_gain = 0.5},
                                     {0.01, 2, true, cases[i].reason, cases[i].failures}};
