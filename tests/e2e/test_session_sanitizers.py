@@ -177,6 +177,14 @@ def test_an_error_that_only_the_tests_reach_is_rejected_in_a_static_program(proj
     assert "behavior.verify shows" in by_patch(session)["tested"]["detail"]
 
 
+def test_an_error_that_only_another_workload_reaches_is_rejected(project):
+    write_app(project, more="workloads: {wide: {run: '{binary} {seed}'}}")
+    speed_up(project, "wide", "/* body */", "sink = bytes[2 * size - 9];")
+    session = project.start()
+    assert outcomes(session) == {"wide": UNSAFE}
+    assert "with seed" in by_patch(session)["wide"]["detail"]
+
+
 def test_a_patch_on_top_of_tunings_is_checked_without_the_preloaded_allocator(project):
     project.write("perfctl.tuning.yaml", "o3: true\njemalloc: true\n")
     write_app(project, cc="/usr/bin/gcc")

@@ -5,7 +5,7 @@
 
 typedef enum {
     COMMAND_VERIFY,
-    COMMAND_BENCHMARK,
+    COMMAND_BENCHMARK, /* and every other workload */
     COMMAND_COUNT,
 } UserCommand;
 

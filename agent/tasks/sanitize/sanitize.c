@@ -257,7 +257,9 @@ static char *describe(const Attempt *attempt, const GPtrArray *reports)
     const Place *place = &first->places[0];
     GString *text = arena_string(attempt->arena);
     g_string_printf(text, "With sanitizers, %s shows an error that the best commit lacks: %s",
-                    first->command == COMMAND_VERIFY ? "behavior.verify" : "the benchmark",
+                    first->command == COMMAND_VERIFY   ? "behavior.verify"
+                    : attempt->config->n_workloads > 0 ? "a workload"
+                                                       : "the benchmark",
                     first->kind);
     if (place->line.file != NULL) {
         g_string_append_printf(text, " in %s (%s:%u)", place->function, place->line.file,
@@ -405,6 +407,15 @@ static bool run_passes(Sanitizing *all, GError **error)
     return run_pass(&races, error);
 }
 
+static bool has_seeds(const Pb__Config *config)
+{
+    bool has_any = config->benchmark->has_seeds;
+    for (size_t i = 0; i < config->n_workloads; i++) {
+        has_any |= config->workloads[i]->has_seeds;
+    }
+    return has_any;
+}
+
 static bool run(Attempt *attempt, GError **error)
 {
     const Pb__SanitizeTask *task = attempt->task->sanitize;
@@ -423,7 +434,7 @@ static bool run(Attempt *attempt, GError **error)
         arena_list(arena),
         arena_list(arena),
         .log = arena_printf(arena, "`perfctl task log %" G_GUINT64_FORMAT "`", attempt->task->id)};
-    attempt->seed = attempt->seed != 0 ? seed_draw() : 0;
+    attempt->seed = has_seeds(attempt->config) ? seed_draw() : 0;
 
     /* Runtimes older than the kernel die where it spreads addresses widely. This thread's children
      * inherit the setting. */
@@ -451,8 +462,12 @@ static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
 {
     blobs_add_source(blobs, task->sanitize->source);
     blobs_add_source(blobs, task->sanitize->parent);
-    for (size_t i = 0; i < task->config->benchmark->n_fixtures; i++) {
-        blobs_add(blobs, task->config->benchmark->fixtures[i]->blob);
+    for (size_t i = 0; i <= task->config->n_workloads; i++) {
+        const Pb__Benchmark *workload =
+            i == 0 ? task->config->benchmark : task->config->workloads[i - 1];
+        for (size_t j = 0; j < workload->n_fixtures; j++) {
+            blobs_add(blobs, workload->fixtures[j]->blob);
+        }
     }
 }
 

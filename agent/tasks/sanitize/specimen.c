@@ -169,9 +169,13 @@ static bool run_verify(Run *run, GError **error)
            collect_counts(run, error);
 }
 
-static bool run_benchmark(Run *run, GError **error)
+static bool run_workload(Run *run, Pb__Benchmark *workload, GError **error)
 {
-    const Attempt *attempt = run->specimen->attempt;
+    Pb__Config config = *run->specimen->attempt->config;
+    Attempt on_workload = *run->specimen->attempt;
+    config.benchmark = workload;
+    on_workload.config = &config;
+    const Attempt *attempt = &on_workload;
     Pb__Program program = PB__PROGRAM__INIT;
     program.source = (Pb__Source *)source_of(run->specimen);
     program.outputs = (char *)run->specimen->outputs;
@@ -191,7 +195,27 @@ static bool run_benchmark(Run *run, GError **error)
     const Job job =
         attempt_workload(attempt, folder, attempt->config->benchmark->run,
                          run->mode == MODE_COUNTS ? stop_handler_wrap(attempt, binary) : binary);
-    return run_job(run, "the benchmark", job, error) && collect_counts(run, error);
+    const char *what = workload->workload != NULL
+                           ? arena_printf(attempt->arena, "the workload %s", workload->workload)
+                           : "the benchmark";
+    return run_job(run, what, job, error) && collect_counts(run, error);
+}
+
+static bool run_benchmark(Run *run, GError **error)
+{
+    const Pb__Config *config = run->specimen->attempt->config;
+    Ending all = {0};
+    for (size_t i = 0; i <= config->n_workloads; i++) {
+        run->ending = (Ending){0};
+        if (!run_workload(run, i == 0 ? config->benchmark : config->workloads[i - 1], error)) {
+            return false;
+        }
+        all.failure = all.failure ?: run->ending.failure;
+        all.timed_out |= run->ending.timed_out;
+        all.wall_ns = MAX(all.wall_ns, run->ending.wall_ns);
+    }
+    run->ending = all;
+    return true;
 }
 
 static bool carry_out(Run *run, GError **error)
