@@ -172,10 +172,11 @@ def test_documents_agree_with_the_commands(toy):
     def gates(name):
         return [gate["outcome"] for gate in site.json(toy.pages[name])["gates"]
                 if gate["gate"] != "sanitizers"]
-    assert gates("parse") == ["passed"] * 3 + ["skipped"] + ["passed"] * 4
-    assert gates("slow") == ["passed"] * 3 + ["skipped", "failed"] + ["not_reached"] * 3
-    assert gates("wrong") == ["passed"] * 2 + ["failed", "skipped"] + ["not_reached"] * 4
-    assert gates("broken") == ["passed", "failed", "not_reached", "skipped"] + ["not_reached"] * 4
+    assert gates("parse") == ["passed"] * 3 + ["skipped"] + ["passed"] * 6
+    assert gates("slow") == ["passed"] * 3 + ["skipped", "failed"] + ["not_reached"] * 5
+    assert gates("wrong") == ["passed"] * 2 + ["failed", "skipped"] + ["not_reached"] * 6
+    assert gates("broken") == ["passed", "failed", "not_reached", "skipped"] + ["not_reached"] * 6
+    assert ">memory</td>" in site.get(toy.pages["parse"]).text
     parse = site.json(toy.pages["parse"])
     assert [(pair["baseline_tps"], pair["candidate_tps"]) for pair in parse["measured_pairs"]] == (
         [(25000, 50000)] * stored_pairs(toy, "parse"))

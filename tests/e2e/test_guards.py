@@ -40,6 +40,10 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "";
     const long seed = atol(getenv("PERFCTL_SEED") ?: "1");
     if (strcmp(mode, "prepare") == 0) return usleep(setting("prepare_ms", 0) * 1000);
+    if (strcmp(mode, "serve") == 0) {
+        usleep(setting("prepare_ms", 0) * 1000);
+        return puts("ready") + fflush(stdout) + pause();
+    }
     if (strcmp(mode, "xml") == 0) {
         FILE *out = fopen("out.xml", "w");
         fprintf(out, "<%g>", factor("xml_result"));
@@ -152,8 +156,11 @@ def test_cpu_time_is_for_the_same_work(app):
     assert outcomes(app.start()) == {"a-spins": HELD, "b-does-twice-the-work": ACCEPTED}
 
 
-def test_work_that_only_moves_into_prepare_is_no_gain(app):
-    app.configure("  prepare: ./app prepare", sleep_ms=120)
+@pytest.mark.parametrize("setup", [
+    "prepare: ./app prepare",
+    pytest.param("service: {command: ./app serve, ready: ready}", marks=pytest.mark.long)])
+def test_work_that_only_moves_into_the_set_up_is_no_gain(app, setup):
+    app.configure(f"  {setup}", sleep_ms=120)
     app.offer("a-moved", speed=4, files={"prepare_ms": 90})
     app.offer("b-saved", speed=4, files={"prepare_ms": 8})
     session = app.start()

@@ -123,6 +123,17 @@ def test_pgo_trains_on_train_run_with_its_fixtures(app, tmp_path):
     assert not any("trained on" in note for note in session["notes"])
 
 
+def test_pgo_trains_on_every_workload(app, tmp_path):
+    (tmp_path / "mode").write_text("second")
+    app.choose("pgo")
+    app.configure("hypotheses:", f"""workloads:
+  second: {{run: '{{binary}} $(cat mode)', fixtures: {{mode: {tmp_path}/mode}}}}
+  last: {{run: '{{binary}} first', prepare: '{{binary}}'}}
+hypotheses:""")
+    session = app.start()
+    assert tunings_of(session)["pgo"]["reason"] == "no_gain", "neither function was cold"
+
+
 @pytest.mark.long
 def test_a_program_that_writes_no_profile_fails_pgo_by_name(app):
     app.replace("main.c", "    return 0;", "    fflush(stdout);\n    _Exit(0);")

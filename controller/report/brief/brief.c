@@ -1,5 +1,6 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
+#include "loop/limits.h"
 #include "profile/sources.h"
 #include "profile/threads.h"
 #include "report/brief/parts.h"
@@ -212,6 +213,32 @@ static const char *rule_on_answers(const Pb__Benchmark *benchmark)
                  "is not accepted (`hard_coded`).\n";
 }
 
+static void write_guards(const Pb__Config *config, GString *out)
+{
+    static const char *const words[GUARD_COUNT] = {
+        [GUARD_MEMORY] = "more peak memory",
+        [GUARD_CPU] = "more CPU time for the same work",
+        [GUARD_P99] = "more p99 latency",
+        [GUARD_WORKLOADS] = "slower in any other workload or result",
+        [GUARD_SETUP] = "of the saving moved into `prepare` or a server's start",
+        [GUARD_SLOW_INPUTS] = "more time on any one seed",
+    };
+    bool has_any = false;
+    for (GuardKind guard = 0; guard < GUARD_COUNT; guard++) {
+        const Limit limit = limits_find(config, guard);
+        if (limit.is_on) {
+            g_string_append_printf(out, "%s%g%% %s",
+                                   has_any ? ", " : "   - Against the baseline, at most ",
+                                   100 * limit.share, words[guard]);
+            has_any = true;
+        }
+    }
+    g_string_append(out, has_any ? " (`guard_failed`, `slow_inputs`).\n" : "");
+    for (size_t i = 0; i < config->n_workloads; i++) {
+        write_item("   - Another workload: ", config->workloads[i]->run, out);
+    }
+}
+
 static void write_behavior(const Pb__Config *config, GString *out)
 {
     const Pb__Behavior *behavior = config->behavior;
@@ -227,6 +254,7 @@ static void write_behavior(const Pb__Config *config, GString *out)
         write_item("   - File that must not change: ", behavior->files[i], out);
     }
     write_item("   - Must pass: ", behavior->verify, out);
+    write_guards(config, out);
     if (behavior->sanitize_address || behavior->sanitize_undefined || behavior->sanitize_thread) {
         g_string_append(out,
                         "   - It is run with sanitizers. A new memory error, undefined behavior "
