@@ -1,9 +1,8 @@
 /* The sanitize task: what sanitizers find in a patch and not in the commit beneath it.
  * docs/reference/sanitizers.md has the rules. */
-#include "base/text/units.h"
 #include "run/benchmark/seed.h"
 #include "tasks/sanitize/environment.h"
-#include "tasks/sanitize/specimen.h"
+#include "tasks/sanitize/pass.h"
 #include "workspace/cache.h"
 
 #include <sys/personality.h>
@@ -11,23 +10,11 @@
 #define QUERY_PERSONALITY 0xffffffff
 
 enum {
-    /* A race may take luck to show, so a benchmark is run again while that costs little. The best
-     * commit gets many more runs than the patch. */
-    PATCH_TRIES = 3,
-    BEST_FEWEST_TRIES = 5,
-    BEST_MOST_TRIES = 30,
     REPORTS_SHOWN = 2,
     ITEMS_LISTED = 20,
 };
 
-static const uint64_t TRYING_NS[VERSION_COUNT] = {
-    [BEFORE] = 20 * NS_PER_SECOND, [AFTER] = NS_PER_SECOND};
-
-/* For a run that reports every error. The best commit is slower, and must get at least as far. */
-static const uint64_t REPEATS_TIMEOUT_NS[VERSION_COUNT] = {
-    [BEFORE] = 30 * NS_PER_SECOND, [AFTER] = 5 * NS_PER_SECOND};
-
-typedef struct {
+struct Sanitizing {
     Attempt *attempt;
     Patch *patch;
     Pb__SanitizeResult *result;
@@ -36,17 +23,7 @@ typedef struct {
     bool is_futile;             /* no further pass can tell anything */
     bool has_listed_globals;
     const GPtrArray *unexecuted; /* as coverage_unexecuted gives them */
-} Sanitizing;
-
-/* Both versions under one list of sanitizers. */
-typedef struct {
-    Sanitizing *all;
-    const char *sanitizers; /* as for -fsanitize */
-    const char *name;       /* for sentences */
-    bool finds_races;
-    bool only_counts; /* which is all that Go has to offer beside its race detector */
-    Specimen before, after;
-} Pass;
+};
 
 #define NOTE(all, ...)                                                                             \
     g_ptr_array_add((all)->notes, arena_printf((all)->attempt->arena, __VA_ARGS__))
@@ -122,135 +99,6 @@ static bool build_both(Pass *pass, bool *is_ready, GError **error)
     return true;
 }
 
-static bool is_changed(const Patch *patch, const Report *report)
-{
-    return patch_hunk_at(patch, AFTER, report->places[0].line) != NULL ||
-           patch_hunk_at(patch, AFTER, report->places[1].line) != NULL;
-}
-
-/* Where the best commit got less far than the patch, old code may hold errors that it never met. */
-static GPtrArray *find_new(const Pass *pass)
-{
-    GPtrArray *reports = reports_new_in(&pass->after.reports, &pass->before.reports);
-    for (guint i = reports->len; i-- > 0;) {
-        const Report *report = reports->pdata[i];
-        const Ending *before = &pass->before.endings[report->command];
-        const bool got_less_far =
-            before->timed_out ||
-            (before->failure != NULL && pass->after.endings[report->command].failure == NULL);
-        if (got_less_far && !is_changed(pass->all->patch, report)) {
-            g_ptr_array_remove_index(reports, i);
-        }
-    }
-    return reports;
-}
-
-static bool has_new_in(const Pass *pass, UserCommand command)
-{
-    const GPtrArray *reports = find_new(pass);
-    for (guint i = 0; i < reports->len; i++) {
-        if (((const Report *)reports->pdata[i])->command == command) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool fails_alone(const Pass *pass, UserCommand command)
-{
-    return pass->after.endings[command].failure != NULL &&
-           pass->before.endings[command].failure == NULL;
-}
-
-/* Whether a new report lies wholly in old code, and so may well be an old one. */
-static bool has_new_in_old_code(const Pass *pass)
-{
-    const GPtrArray *reports = find_new(pass);
-    for (guint i = 0; i < reports->len; i++) {
-        if (!is_changed(pass->all->patch, reports->pdata[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool best_gets_try(const Pass *pass, unsigned try, uint64_t started_ns)
-{
-    if (!pass->finds_races && !pass->after.reports.has_threads) {
-        return try == 0;
-    }
-    return try < BEST_FEWEST_TRIES || (try < BEST_MOST_TRIES && has_new_in_old_code(pass) &&
-                                       units_now_ns() - started_ns < TRYING_NS[BEFORE]);
-}
-
-/* Runs the best commit for as long as that may explain what went wrong with the patch. */
-static bool run_best(Pass *pass, GError **error)
-{
-    const uint64_t started_ns = units_now_ns();
-    for (unsigned try = 0; best_gets_try(pass, try, started_ns); try++) {
-        for (UserCommand command = COMMAND_COUNT; command-- > 0;) {
-            const bool may_explain =
-                try == 0 ? find_new(pass)->len > 0 || fails_alone(pass, command)
-                         : has_new_in(pass, command) && !pass->before.endings[command].timed_out;
-            if (may_explain && !specimen_run(&pass->before, command, error)) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-/* An old error in memcpy, or in a helper that many call, keeps a new one there from being reported.
- */
-static bool look_behind_old_errors(Pass *pass, GError **error)
-{
-    for (UserCommand command = 0; command < COMMAND_COUNT; command++) {
-        if (!pass->after.reports.has_memory_error || find_new(pass)->len > 0) {
-            return true;
-        }
-        const uint64_t usual_ns = 2 * pass->after.endings[command].wall_ns;
-        if (!specimen_run_with_repeats(&pass->after, command, usual_ns + REPEATS_TIMEOUT_NS[AFTER],
-                                       error) ||
-            (find_new(pass)->len > 0 &&
-             !specimen_run_with_repeats(&pass->before, command,
-                                        3 * usual_ns + REPEATS_TIMEOUT_NS[BEFORE], error))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool run_patch(Pass *pass, GError **error)
-{
-    Specimen *after = &pass->after;
-    const uint64_t started_ns = units_now_ns();
-    unsigned tries = 0;
-    do {
-        if (!specimen_run(after, COMMAND_BENCHMARK, error)) {
-            return false;
-        }
-    } while (pass->finds_races && ++tries < PATCH_TRIES && after->reports.list->len == 0 &&
-             units_now_ns() - started_ns < TRYING_NS[AFTER]);
-    return specimen_run(after, COMMAND_VERIFY, error);
-}
-
-/* Nothing, unless the patch has shown something. */
-static bool run_for_comparison(Pass *pass, GError **error)
-{
-    if (!run_best(pass, error)) {
-        return false;
-    }
-    /* A test that depends on timing may fail by chance when all is slower. */
-    for (UserCommand command = 0; command < COMMAND_COUNT; command++) {
-        if (fails_alone(pass, command) && !pass->after.endings[command].timed_out &&
-            find_new(pass)->len == 0 &&
-            !(specimen_run(&pass->after, command, error) && run_best(pass, error))) {
-            return false;
-        }
-    }
-    return look_behind_old_errors(pass, error);
-}
-
 static char *describe(const Attempt *attempt, const GPtrArray *reports)
 {
     const Report *first = reports->pdata[0];
@@ -282,7 +130,7 @@ static char *describe(const Attempt *attempt, const GPtrArray *reports)
 static void conclude(const Pass *pass)
 {
     Sanitizing *all = pass->all;
-    const GPtrArray *reports = find_new(pass);
+    const GPtrArray *reports = pass_new_reports(pass);
     if (reports->len > 0) {
         all->result->finding = describe(all->attempt, reports);
         all->is_futile = true;
@@ -292,7 +140,7 @@ static void conclude(const Pass *pass)
     for (UserCommand command = 0; command < COMMAND_COUNT; command++) {
         const Ending *ending = &pass->after.endings[command];
         is_checked |= ending->failure == NULL && ending->wall_ns > 0;
-        if (fails_alone(pass, command)) {
+        if (pass_fails_alone(pass, command)) {
             doubt(pass, ending->failure);
         } else if (ending->failure != NULL) {
             NOTE(all,
@@ -371,9 +219,9 @@ static bool run_pass(Pass *pass, GError **error)
         return true;
     }
     if (pass->only_counts) {
-        return run_patch(pass, error) && list_unexecuted(pass, error);
+        return pass_run_patch(pass, error) && list_unexecuted(pass, error);
     }
-    if (!run_patch(pass, error) || !run_for_comparison(pass, error)) {
+    if (!pass_run_patch(pass, error) || !pass_compare(pass, error)) {
         return false;
     }
     all->result->doubt = all->result->doubt ?: (char *)patch_evasion(all->patch);
