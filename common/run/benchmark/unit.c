@@ -195,8 +195,8 @@ Unit unit_beside(const char *before, const char *after, double *value)
     Unit label = read_label(before);
     if (*unit.base == '\0') {
         /* What we do not know may still be a multiple: "Requests/sec: 1.2 k". */
-        label.scale = (label.scale ?: 1) * (unit.scale ?: 1);
-        if (*label.base == '\0') {
+        *value *= unit.scale ?: 1;
+        if (*label.base == '\0' && unit.scale <= 1) {
             g_strlcpy(label.name, unit.name, sizeof label.name);
         }
         return label;
@@ -231,8 +231,7 @@ bool units_agree(const Unit *a, const Unit *b)
     if (g_ascii_strcasecmp(first, second) != 0 || a->better != b->better) {
         return false;
     }
-    if (*a->base != '\0' || *b->base != '\0' || a->scale != b->scale ||
-        g_str_equal(a->name, b->name)) {
+    if (*a->base != '\0' || *b->base != '\0' || g_str_equal(a->name, b->name)) {
         return true;
     }
     /* Words that we do not know may be anything, unless they differ as prefixes do. */

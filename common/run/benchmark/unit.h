@@ -25,7 +25,7 @@ Unit unit_read(const char *text);
 
 /* The unit of the number between `before` and `after`, the two ends of its line: "12 ms",
  * "time (ms): 12" or "elapsed_ms=12". If the number is one part of a time such as 1m2.5s, `*value`
- * becomes the whole. */
+ * becomes the whole; so it does before a multiple without a unit, as in "1.2 M". */
 Unit unit_beside(const char *before, const char *after, double *value);
 
 /* The unit that suits `value`, which is in `base`: "ms" for 2,000,000 "ns". */

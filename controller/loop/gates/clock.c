@@ -40,9 +40,9 @@ static Finding judge_without_clock(const Trial *trial, const char *explanation, 
         return HELD(REASON_CLOCK_MISMATCH,
                     arena_printf(arena,
                                  "It changes %s, which %s, and the agent's clock cannot vouch for "
-                                 "the figure. %s",
+                                 "the figure.%s%s",
                                  file, by_harness ? "says what is timed" : "prints the figure",
-                                 explanation));
+                                 by_harness ? "" : " ", by_harness ? "" : explanation));
     }
     Finding finding = SKIPPED(explanation);
     finding.note = note;

@@ -371,7 +371,7 @@ static void write_climb(Page *page, const json_t *session)
                                       : "Goal",
                  arena_printf(page->arena,
                               "%s with each patch, and its interval, in the order tested.%s",
-                              *rate_unit_name(&unit) != '\0' ? rate_unit_name(&unit) : "The figure",
+                              *unit.name != '\0' ? arena_printf(page->arena, "The figure in %s", unit.name) : rate_is_tps(&unit) ? "TPS" : "The figure",
                               unit.lower_is_better ? " Lower is better." : ""));
     if (!isnan(json_get_figure(session, "baseline_tps"))) {
         parts_climb(page, session);

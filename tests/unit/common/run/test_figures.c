@@ -90,6 +90,7 @@ TEST(the_unit_gives_the_rate_and_the_direction)
         {"{\"latency_ms\": @2}", 500, "2.00 ms"},
         {"ns/op: @400", 2.5e6, "400 ns/op"},
         {"Transfer/sec: @1.5MB", 1.5e6, "1.50 MB/s"},
+        {"Requests/sec: @1.2 k", 1200, "1,200 Requests/sec"},
         {"latency: @4", 0.25, "4.00"},
         {"Average TPS: @950", 950, "950 TPS"},
         {"Average TPS: @950 ms total", 950, "950 TPS"},
