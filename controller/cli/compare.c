@@ -101,12 +101,13 @@ static void enforce_limit(const Comparison *comparison, Invocation *invocation)
                         "or the limit",
                         comparison->sides[side].name);
         }
-    }
-    FOR_EACH_ROW (metric, comparison->metrics) {
-        if (json_get_text(metric, "doubt") != NULL) {
-            log_error("`%s` does not pass its guards", comparison->sides[1].name);
-            invocation->status = EXIT_GOAL_MISSED;
-            break;
+        g_autoptr(json_t) metrics = comparison_metrics(comparison, side);
+        FOR_EACH_ROW (metric, metrics) {
+            if (json_get_text(metric, "doubt") != NULL) {
+                log_error("`%s` does not pass its guards", comparison->sides[side].name);
+                invocation->status = EXIT_GOAL_MISSED;
+                break;
+            }
         }
     }
 }

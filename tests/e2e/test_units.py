@@ -66,6 +66,20 @@ def test_a_session_speaks_the_users_unit(project):
 SUITE = "BenchmarkFind-2 \t 9\t 400 ns/op\nBenchmarkSort-2 \t 9\t 100 ns/op"
 
 
+def test_compare_gives_each_result_an_interval_and_the_limit():
+    traded = SUITE.replace("400", "100").replace("Sort-2 \t 9\t 100", "Sort-2 \t 9\t 150")
+    options = ["--metric", "go", "--goal", "*Find", "--json"]
+    result = json.loads(compare(SUITE, traded, *options).stdout)
+    assert result["gain_pct"] == pytest.approx(300)
+    assert {each["name"]: (each["before"], each["after"], round(each["change_low_pct"]))
+            for each in result["metrics"]} == {"BenchmarkFind": (400, 100, -75),
+                                               "BenchmarkSort": (100, 150, 50)}
+    assert result["pairs"] > 8, "two results share the error rate"
+    refused = compare(SUITE, traded, "--metric", "go", "--fail-if-slower", "10%", status=3)
+    assert "BenchmarkSort: The metric changes by +50.0%" in refused.stdout
+    compare(SUITE, traded, "--metric", "go", "--fail-if-slower", "60%")
+
+
 def test_a_goal_picks_a_result_and_the_others_must_stay(project):
     prints(project, SUITE, ["metric: go", "goal: BenchmarkFnd"])
     refusal = project.perfctl("start", "--target-gain", "50%", status=None)

@@ -161,16 +161,6 @@ double goal_rate(const GArray *readings, RateUnit *unit)
     return rate;
 }
 
-static Reading *find_like(const GArray *readings, const Reading *like)
-{
-    FOR_EACH_READING (reading, readings) {
-        if (reading->is_result == like->is_result && g_str_equal(reading->metric, like->metric)) {
-            return reading;
-        }
-    }
-    return NULL;
-}
-
 static char *mismatch(const Reading *own, const Reading *theirs)
 {
     if (own == NULL) {
@@ -207,7 +197,7 @@ char *goal_align(GArray *readings, const GArray *baseline, Arena *arena, Alignme
         if (how.by_order && theirs->is_result && same_place != NULL && same_place->is_result) {
             same_place->metric = arena_text(arena, theirs->metric);
         }
-        Reading *own = find_like(readings, theirs);
+        Reading *own = readings_find(readings, theirs->metric, theirs->is_result);
         const bool is_guarded = theirs->is_result || g_str_equal(theirs->metric, "p99");
         if (!theirs->in_goal && (!is_guarded || how.goal_only)) {
             continue;

@@ -35,6 +35,16 @@ bool readings_have_result(const GArray *readings)
     return false;
 }
 
+Reading *readings_find(const GArray *readings, const char *metric, bool is_result)
+{
+    FOR_EACH_READING (reading, readings) {
+        if (reading->is_result == is_result && g_str_equal(reading->metric, metric)) {
+            return reading;
+        }
+    }
+    return NULL;
+}
+
 void reading_clear(Reading *reading)
 {
     g_clear_pointer(&reading->text, g_free);

@@ -45,6 +45,9 @@ typedef struct {
 
 bool readings_have_result(const GArray *readings);
 
+/* NULL if there is none. */
+Reading *readings_find(const GArray *readings, const char *metric, bool is_result);
+
 /* Every match of the digest pattern (its groups, if it has any): stdout's, then stderr's. */
 typedef struct {
     uint64_t matches; /* 0 is not a failure here; the caller knows what to expect */

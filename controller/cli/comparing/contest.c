@@ -11,6 +11,7 @@
 #include "loop/limits.h"
 #include "project/git/checkout.h"
 #include "report/row.h"
+#include "run/benchmark/preset.h"
 #include "run/benchmark/rounds.h"
 #include "run/host_lock.h"
 #include "run/process/counters.h"
@@ -171,6 +172,39 @@ static void refuse_run(void *context, unsigned side, const char *problem, GError
     error_set(error, ERROR_FAILED, "`%s` %s", ((Contest *)context)->plan->commands[side], problem);
 }
 
+/* The baseline's first run tells the unit, and which figures there are beside the verdict's. */
+static void learn_figures(Contest *contest, const Measurement *first)
+{
+    Arena *arena = contest->arena;
+    const Preset *preset = preset_find(contest->plan->benchmark.metric);
+    const bool is_suite = preset != NULL && preset->is_suite;
+    GArray *figures = arena_vector(arena, sizeof(ComparedFigure));
+    FOR_EACH_READING (reading, first->figures) {
+        if (reading->is_result ? is_suite || !reading->in_goal
+                               : goal_kind(reading->metric) == GOAL_LATENCY) {
+            const ComparedFigure figure = {arena_text(arena, reading->metric),
+                                           arena_text(arena, reading->unit),
+                                           reading->better == BETTER_LOWER, reading->is_result};
+            g_array_append_val(figures, figure);
+        }
+    }
+    contest->comparison->unit = first->unit;
+    contest->comparison->figures = (const ComparedFigure *)figures->data;
+    contest->comparison->figure_count = figures->len;
+}
+
+static const double *figures_of(const Contest *contest, const Measurement *made)
+{
+    const Comparison *comparison = contest->comparison;
+    double *values = arena_array(contest->arena, double, comparison->figure_count);
+    for (size_t i = 0; i < comparison->figure_count; i++) {
+        const ComparedFigure *figure = &comparison->figures[i];
+        const Reading *reading = readings_find(made->figures, figure->name, figure->is_result);
+        values[i] = reading != NULL ? reading->value : NAN;
+    }
+    return values;
+}
+
 static bool take_round(void *context, const Round *round)
 {
     Contest *contest = context;
@@ -178,12 +212,13 @@ static bool take_round(void *context, const Round *round)
         return true;
     }
     if (contest->comparison->rounds == 0) {
-        contest->comparison->unit = round->runs[0].unit;
+        learn_figures(contest, &round->runs[0]);
     }
     const char *reason = arena_text(contest->arena, round->set_aside);
     for (unsigned side = 0; side < round->sides; side++) {
         const Measurement *made = &round->runs[side];
-        const ComparedRun run = {made->reading.value, made->usage, made->host, reason};
+        const ComparedRun run = {made->reading.value, made->usage, made->host, reason,
+                                 figures_of(contest, made)};
         const Record *record = &contest->records[side];
         g_array_append_val(reason == NULL ? record->counted : record->set_aside, run);
         contest->sides[side].runs = (const ComparedRun *)record->counted->data;

@@ -61,7 +61,8 @@ bool comparison_is_settled(const Comparison *comparison)
     }
     bool settled = true;
     for (size_t side = 1; settled && side < comparison->side_count; side++) {
-        settled = side_is_settled(comparison, side);
+        settled =
+            side_is_settled(comparison, side) && comparison_figures_are_settled(comparison, side);
     }
     return settled;
 }

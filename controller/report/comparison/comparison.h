@@ -13,7 +13,15 @@ typedef struct {
     Usage usage;
     HostState host;
     const char *set_aside; /* why its round was repeated; NULL for a run that counts */
+    const double *figures; /* one for each of the comparison's; NaN if the run lacks it */
 } ComparedRun;
+
+/* One of a suite's results, or a latency. */
+typedef struct {
+    const char *name, *unit;
+    bool lower_is_better;
+    bool is_result; /* the slowdown limit holds for it */
+} ComparedFigure;
 
 typedef struct {
     const char *name;
@@ -32,7 +40,9 @@ typedef struct {
     Decision decision;     /* its `false_accept` is shared out among the candidates */
     double slowdown_limit; /* for comparison_check_limit; NaN for none */
     uint64_t seed;
-    const json_t *metrics; /* the guarded ones, as a session has them; or NULL */
+    const json_t *metrics;         /* the guarded ones, as a session has them; or NULL */
+    const ComparedFigure *figures; /* in place of those, for commands */
+    size_t figure_count;
 } Comparison;
 
 /* Whether enough rounds were run: each candidate has a verdict, and is known to be on one side of
@@ -53,6 +63,12 @@ typedef enum {
 /* A slowdown is a rise in time, or in the metric if lower is better, and otherwise its fall.
  * `sentence` gets the finding, for the caller to free. */
 LimitCheck comparison_check_limit(const Comparison *comparison, size_t side, char **sentence);
+
+/* Whether each of the figures has an interval, and is known to be on one side of the limit. */
+bool comparison_figures_are_settled(const Comparison *comparison, size_t side);
+
+/* A new array of a side's `metrics` against the baseline. The error rate holds across them. */
+json_t *comparison_metrics(const Comparison *comparison, size_t side);
 
 /* The writers need at least one round. `width` is as for table_write_text. */
 void comparison_write_text(const Comparison *comparison, size_t width, GString *out);

@@ -256,7 +256,8 @@ static char *conclusion(const Comparison *comparison, size_t side)
         comparison_check_limit(comparison, side, &finding);
         g_string_append_printf(text, "\n%s", finding);
     }
-    FOR_EACH_ROW (metric, comparison->metrics) {
+    g_autoptr(json_t) metrics = comparison_metrics(comparison, side);
+    FOR_EACH_ROW (metric, metrics) {
         if (json_get_text(metric, "doubt") != NULL) {
             g_autofree char *doubt = text_one_line(json_get_text(metric, "doubt"));
             g_string_append_printf(text, "\n%s", doubt);
@@ -279,7 +280,9 @@ void comparison_write_text(const Comparison *comparison, size_t width, GString *
         g_string_append_c(out, '\n');
         g_autoptr(Table) table = measures_table(comparison, side);
         table_write_text(table, "  ", width, out);
-        columns_write("\nGuarded metrics\n", metric_columns, comparison->metrics, NULL, width, out);
+        g_autoptr(json_t) metrics = comparison_metrics(comparison, side);
+        columns_write(comparison->metrics != NULL ? "\nGuarded metrics\n" : "\nEach figure\n",
+                      metric_columns, metrics, NULL, width, out);
         g_autofree char *text = conclusion(comparison, side);
         g_string_append_printf(out, "\n%s\n", text);
     }
@@ -299,7 +302,8 @@ void comparison_write_markdown(const Comparison *comparison, GString *out)
         markdown_append(out, "\n\n**", g_strdelimit(text, "\n", ' '), "**\n\n");
         g_autoptr(Table) table = measures_table(comparison, side);
         table_write_markdown(table, out);
-        metrics_write_markdown("\n", comparison->metrics, out);
+        g_autoptr(json_t) metrics = comparison_metrics(comparison, side);
+        metrics_write_markdown("\n", metrics, out);
     }
     g_autoptr(GPtrArray) notes = comparison_notes(comparison);
     for (guint i = 0; i < notes->len; i++) {
@@ -421,6 +425,7 @@ static json_t *side_to_json(const Comparison *comparison, size_t index)
         json_pack("{s:o, s:o}", "name", json_text(side->name), "command", json_text(side->command));
     json_object_update_new(object, judgment_to_json(comparison, index));
     json_object_set_new(object, "measures", measures);
+    json_object_set_new(object, "metrics", comparison_metrics(comparison, index));
     json_object_set_new(object, "runs", runs_to_json(comparison, side->runs, comparison->rounds));
     json_object_set_new(object, "runs_set_aside",
                         runs_to_json(comparison, side->set_aside, comparison->rounds_set_aside));
@@ -440,7 +445,8 @@ json_t *comparison_to_json(const Comparison *comparison)
     json_object_set_new(document, "unit", json_text(*unit->name != '\0' ? unit->name : NULL));
     json_object_set_new(document, "better", json_text(unit->lower_is_better ? "lower" : "higher"));
     json_object_set_new(document, "notes", json_texts(notes));
-    json_object_set_new(document, "metrics", json_deep_copy(comparison->metrics) ?: json_array());
+    json_object_set_new(document, "metrics",
+                        comparison_metrics(comparison, comparison->side_count - 1));
     json_object_set_new(document, "commands", sides);
     return document;
 }

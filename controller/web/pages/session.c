@@ -365,14 +365,16 @@ static void write_climb(Page *page, const json_t *session)
     const bool has_profile = json_array_size(json_object_get(session, "profile")) > 0;
     const RateUnit unit = row_unit(session);
     const char *goal = json_get_text(session, "goal");
-    html_section(page, "climb", has_profile ? "card major" : "card",
-                 goal != NULL         ? arena_printf(page->arena, "Goal: %s", goal)
-                 : rate_is_tps(&unit) ? "Throughput"
-                                      : "Goal",
-                 arena_printf(page->arena,
-                              "%s with each patch, and its interval, in the order tested.%s",
-                              *unit.name != '\0' ? arena_printf(page->arena, "The figure in %s", unit.name) : rate_is_tps(&unit) ? "TPS" : "The figure",
-                              unit.lower_is_better ? " Lower is better." : ""));
+    html_section(
+        page, "climb", has_profile ? "card major" : "card",
+        goal != NULL         ? arena_printf(page->arena, "Goal: %s", goal)
+        : rate_is_tps(&unit) ? "Throughput"
+                             : "Goal",
+        arena_printf(page->arena, "%s with each patch, and its interval, in the order tested.%s",
+                     *unit.name != '\0'   ? arena_printf(page->arena, "The figure in %s", unit.name)
+                     : rate_is_tps(&unit) ? "TPS"
+                                          : "The figure",
+                     unit.lower_is_better ? " Lower is better." : ""));
     if (!isnan(json_get_figure(session, "baseline_tps"))) {
         parts_climb(page, session);
     } else if (row_has(session, "status", "running")) {
