@@ -75,7 +75,7 @@ static bool weigh_write(Ledger *ledger, const Entry *entry, bool changes_folder)
     if (access(changes_folder ? folder : entry->name, W_OK) != 0) {
         return false;
     }
-    const char *needed = changes_folder ? folder : entry->name;
+    const char *needed = changes_folder && !S_ISREG(entry->mode) ? folder : entry->name;
     if (ledger->sandbox == NULL || sandbox_can_write(ledger->sandbox, needed)) {
         return true;
     }
@@ -85,7 +85,9 @@ static bool weigh_write(Ledger *ledger, const Entry *entry, bool changes_folder)
                                        "then list",
                                        entry->name);
     } else {
-        g_hash_table_add(ledger->unwritable, arena_text(ledger->arena, folder));
+        const bool is_alone = S_ISREG(entry->mode) && sandbox_can_write(ledger->sandbox, folder);
+        g_hash_table_add(ledger->unwritable,
+                         arena_text(ledger->arena, is_alone ? entry->name : folder));
     }
     return true;
 }

@@ -115,6 +115,7 @@ bool proposer_sandbox_run(const Workbench *bench, const WorkbenchOptions *option
     GPtrArray *folders = arena_list(arena);
     g_ptr_array_add(folders, (char *)home_path(NULL));
     g_ptr_array_add(folders, (char *)g_get_tmp_dir());
+    g_ptr_array_extend(folders, keeping.logins, NULL, NULL);
     GPtrArray *hidden = arena_list(arena);
     for (size_t i = 0; i < G_N_ELEMENTS(UNNEEDED); i++) {
         g_ptr_array_add(hidden, (char *)home_path(UNNEEDED[i]));

@@ -330,6 +330,24 @@ def test_a_checkout_beside_a_login_is_not_the_proposers_to_change(shared_home, t
         assert (tmp_path / ".codex/auth.json").exists() and toy.git("status", "--porcelain") == ""
 
 
+def test_a_mount_below_the_home_changes_nothing(home, folder):
+    user, toy = folder / "user", Toy(home, folder / "toy")
+    (user / "mounted").mkdir(parents=True)
+    for name in "log", "old", ".claude.json":
+        (user / name).write_text("stale")
+    toy.configure("command: make", "command: grep stale ~/log && echo >> ~/log && make")
+    toy.configure("benchmark:", "benchmark:\n  trace_run: 'false'\n  prepare: rm ~/old")
+    toy.configure("hypotheses:", "hypotheses:\n  max_proposals: 1\n  proposer: cd && mkdir .codex"
+                  " && echo new | tee .codex/auth.json > next && mv next .claude.json")
+    unshare = ["unshare", "--mount"] + ([] if os.geteuid() == 0 else ["--map-current-user",
+                                                                      "--keep-caps"])
+    script = 'mount -t tmpfs none ~/mounted && exec setpriv --ambient-caps=-all "$@"'
+    run(*unshare, "sh", "-c", script, "-", BIN / "perfctl", "start", "--target-gain", "50%",
+        cwd=toy.path, env={**home.env, "HOME": str(user)}, status=3)
+    assert [(user / name).read_text() for name in ("log", "old", ".claude.json", ".codex/auth.json")
+            ] == ["stale", "stale", "new\n", "new\n"]
+
+
 def without_namespaces(toy, *arguments, status):
     """Runs perfctl in a user namespace that allows no others, as a container might."""
     script = ("for kind in user mnt; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; "

@@ -12,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -89,6 +90,23 @@ static bool bind_mount(const char *source, const char *target, bool is_writable)
             mount_setattr(AT_FDCWD, target, AT_RECURSIVE, &read_only, sizeof read_only) == 0);
 }
 
+static bool copy_file(const char *source, const char *target)
+{
+    const int from = open(source, O_RDONLY | O_CLOEXEC);
+    const int to = open(target, O_WRONLY | O_CLOEXEC);
+    ssize_t sent = 1;
+    while (sent > 0) {
+        sent = sendfile(to, from, NULL, INT_MAX);
+    }
+    struct stat status;
+    const bool copied = sent == 0 && fstat(from, &status) == 0 &&
+                        fchmod(to, status.st_mode & ACCESSPERMS) == 0 &&
+                        futimens(to, (struct timespec[]){status.st_atim, status.st_mtim}) == 0;
+    close(from);
+    close(to);
+    return copied;
+}
+
 static bool overlay(const Plan *plan, char *const *texts, const char *upper, const char *scratch)
 {
     struct stat lower;
@@ -148,6 +166,8 @@ static bool carry_out(const Plan *plan, uint32_t index)
         return mount("tmpfs", target, "tmpfs", 0, mode) == 0;
     case MOUNT_LAYER:
         return mount_layer(plan, index, texts);
+    case MOUNT_COPY:
+        return copy_file(texts[TEXT_SOURCE], target);
     case MOUNT_PROCESSES:
         return mount("proc", target, "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0;
     case MOUNT_TERMINALS:

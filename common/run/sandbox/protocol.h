@@ -25,6 +25,7 @@ typedef enum {
     MOUNT_READ_ONLY,
     MOUNT_WRITABLE,
     MOUNT_LAYER, /* an overlay; read-only instead if its file system takes none */
+    MOUNT_COPY,  /* of a file, into a folder in memory */
     MOUNT_LINK,
     MOUNT_PROCESSES,
     MOUNT_TERMINALS,

@@ -317,10 +317,41 @@ static void list_layer(const char *upper, const char *folder, WriteVisitor visit
     }
 }
 
+static void list_made_up(const Sandbox *sandbox, const char *folder, WriteVisitor visit,
+                         void *context)
+{
+    g_autofree char *seen = g_strconcat(sandbox->root_path, folder, NULL);
+    g_auto(GStrv) names = files_list(seen, NULL);
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        if (view_place_of(sandbox->places, path)->path == folder && access(path, F_OK) != 0) {
+            visit(context, path, WRITE_CREATED);
+        }
+    }
+}
+
+static void list_copy(const Sandbox *sandbox, const char *path, WriteVisitor visit, void *context)
+{
+    g_autofree char *copy = g_strconcat(sandbox->root_path, path, NULL);
+    struct stat now;
+    struct stat before;
+    if (lstat(copy, &now) != 0) {
+        visit(context, path, WRITE_REMOVED);
+    } else if (lstat(path, &before) != 0 || now.st_mtim.tv_sec != before.st_mtim.tv_sec ||
+               now.st_mtim.tv_nsec != before.st_mtim.tv_nsec) {
+        visit(context, path, WRITE_CHANGED);
+    }
+}
+
 void sandbox_list_writes(const Sandbox *sandbox, WriteVisitor visit, void *context)
 {
     for (guint i = 0; i < sandbox->places->len; i++) {
         const Place *place = &g_array_index(sandbox->places, Place, i);
+        if (place->is_made_up) {
+            list_made_up(sandbox, place->path, visit, context);
+        } else if (place->kind == MOUNT_COPY) {
+            list_copy(sandbox, place->path, visit, context);
+        }
         if (place->kind != MOUNT_LAYER || place->path == NULL) {
             continue;
         }

@@ -64,7 +64,8 @@ Fd sandbox_open(const Sandbox *sandbox, const char *path, int flags);
 char *sandbox_find(const Sandbox *sandbox, const char *path);
 
 /* False for a folder that is read-only here, or that its layer cannot copy: for a plain user, one
- * below a folder of another's. Naming it in `folders` mends both. */
+ * below a folder of another's. Naming it in `folders` mends both, as it does for a file that is
+ * read-only in a folder that is not. */
 bool sandbox_can_write(const Sandbox *sandbox, const char *folder);
 
 bool sandbox_hides(const Sandbox *sandbox, const char *path);

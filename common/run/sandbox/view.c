@@ -147,7 +147,7 @@ static void add_entry(const View *view, const char *path, bool wants_layer)
 static void add_layer(const View *view, const char *path, mode_t mode)
 {
     if (has_mounts_below(view, path)) {
-        add(view, MOUNT_EMPTY, path, mode);
+        add(view, MOUNT_EMPTY, path, mode)->is_made_up = true;
         g_auto(GStrv) names = files_list(path, NULL);
         for (char **name = names; name != NULL && *name != NULL; name++) {
             const char *entry = arena_path(view->arena, path, *name);
@@ -172,6 +172,17 @@ static void add_share(const View *view, const Wish *wish, mode_t mode)
     }
 }
 
+/* No layer can cover a file that lies directly in a folder that is made up. */
+static void add_copy(const View *view, const char *path, mode_t mode)
+{
+    Place *place = (Place *)view_place_of(view->places, path);
+    if (g_str_equal(place->path, path)) {
+        place->kind = MOUNT_COPY;
+    } else if (place->kind == MOUNT_EMPTY && !place->hides) {
+        add(view, MOUNT_COPY, path, mode);
+    }
+}
+
 /* No connection passes through a layer, but any does through a folder that is only read-only. */
 static void grant(const View *view, const Wish *wish)
 {
@@ -187,6 +198,8 @@ static void grant(const View *view, const Wish *wish)
     } else if (wish->kind == WISH_LAYER && around.kind != MOUNT_WRITABLE &&
                S_ISDIR(status.st_mode)) {
         add_layer(view, wish->path, status.st_mode);
+    } else if (wish->kind == WISH_LAYER && S_ISREG(status.st_mode)) {
+        add_copy(view, wish->path, status.st_mode);
     } else if (wish->kind == WISH_SOCKET && !around.hides) {
         add(view, MOUNT_READ_ONLY, wish->path, status.st_mode);
     } else if ((wish->kind == WISH_NO_SOCKET && around.kind == MOUNT_READ_ONLY) ||

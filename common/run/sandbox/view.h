@@ -10,6 +10,7 @@ typedef struct {
     mode_t mode;
     bool is_required;
     bool hides;
+    bool is_made_up; /* a folder in memory, in which each of the host's entries is a place */
     const char *texts[TEXT_COUNT];
 } Place;
 
