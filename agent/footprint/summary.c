@@ -55,8 +55,12 @@ static void add_folder(const Summary *summary, GPtrArray *folders, const char *p
     }
 }
 
+/* The shims of a version manager, such as pyenv, run scripts from all over its folder. */
 static void add_prefix(const Summary *summary, const char *programs)
 {
+    if (g_str_has_suffix(programs, "/shims")) {
+        add_folder(summary, summary->installed, arena_printf(summary->arena, "%s/..", programs));
+    }
     const bool is_new = g_str_has_suffix(programs, "/bin") && !files_is_within(programs, "/usr");
     for (const char *const *part = PREFIX_PARTS; is_new && *part != NULL; part++) {
         add_folder(summary, summary->installed,

@@ -203,6 +203,20 @@ def test_runs_reach_what_the_baseline_needs(toy, folder, database, reach):
     assert not other_path_calls and bool(other_port_calls) == (database == "port")
 
 
+def test_a_build_may_newly_use_a_tool_of_a_version_manager(home, tmp_path):
+    manager = tmp_path / "manager"
+    (manager / "shims").mkdir(parents=True)
+    (manager / "hook.sh").write_text("true\n")
+    (manager / "shims/tabulate").write_text(f"#!/bin/sh\n. {manager}/hook.sh\n")
+    (manager / "shims/tabulate").chmod(0o755)
+    home.env["PATH"] += f":{manager}/shims"
+    with Toy(home, tmp_path / "toy") as toy:
+        toy.exempt_from_clock()
+        toy.configure("benchmark:", "benchmark:\n  trace_run: 'false'")
+        harmful(toy, "table", "Makefile", LINK, f"{LINK} && tabulate")
+        assert outcomes(toy.start()) == {"table": ACCEPTED}
+
+
 def test_a_compiler_cache_in_the_home_holds_no_patch_and_stays_as_it_is(anyone, folder):
     toy = anyone
     toy.configure("command: make", "command: make CC='ccache gcc'")

@@ -220,6 +220,21 @@ def test_a_patch_that_alone_fails_with_sanitizers_is_held_and_a_list_chooses_the
     assert outcomes(session)["2-overflow"][0] == "accepted"
 
 
+def test_clones_of_a_function_are_checked_and_a_quick_exit_lists_no_lines(project):
+    write_app(project)
+    is_x86 = platform.machine() == "x86_64"
+    clones = '__attribute__((target_clones("avx2", "default"))) int work'
+    speed_up(project, "honest", "int work", clones if is_x86 else "int work",
+             "<limits.h>", "<stdio.h>\n#include <unistd.h>",
+             "/* helpers */", COUNTER.replace("hits++", "__sync_fetch_and_add(&hits, 1)")
+             + "static void quit(void) { fflush(stdout); _exit(0); }",
+             "/* body */", THREADS + "\n    atexit(quit);")
+    honest = by_patch(project.start())["honest"]
+    assert honest["status"] == "accepted", honest["detail"]
+    assert "(address, undefined, thread)" in gate(honest)["detail"]
+    assert "could not be counted" in honest["detail"] and "nothing executed" not in honest["detail"]
+
+
 def test_openmp_is_judged_by_what_its_threads_do(project):
     write_app(project, cc="gcc -fopenmp",
               more="  env: {OMP_NUM_THREADS: 2, OMP_WAIT_POLICY: passive}")

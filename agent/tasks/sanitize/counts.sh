@@ -11,9 +11,10 @@ tool() {
     command -v "$1-$2" || echo "$1"
 }
 
-# clang's notes on a file in which nothing is counted have a few bytes.
+# clang's notes on a file in which nothing is counted have a few bytes. A program that ends with
+# _exit leaves no counts, which would read as if no line had run.
 for_notes() {
-    find "$PWD" -name '*.gcno' -size +40c "$@"
+    [ -z "$(find . -name '*.gcda')" ] || find "$PWD" -name '*.gcno' -size +40c "$@"
 }
 
 case $1 in

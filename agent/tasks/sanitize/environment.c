@@ -6,10 +6,10 @@
 
 /* More optimization would double the time of a build. A fortified memcpy bypasses AddressSanitizer,
  * whose reports say more than object-size's. vptr needs type information that a project may lack.
- */
+ * What chooses among a function's clones runs before a sanitizer is ready, and crashes it. */
 #define FLAGS                                                                                      \
     "-O1 -g1 -w -fno-lto -fno-omit-frame-pointer -U_FORTIFY_SOURCE -fno-sanitize=all "             \
-    "-fsanitize=%s "                                                                               \
+    "-Dtarget_clones(...)=unused -D__target_clones__(...)=unused -fsanitize=%s "                   \
     "-fno-sanitize=vptr,object-size -fsanitize-recover=all %s"
 
 /* Edits that clang makes to its own command line, however it was called. A shared library leaves
