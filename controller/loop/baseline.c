@@ -15,13 +15,16 @@ static const char *forecast(const Session *session, double noise, double wall_ns
     const unsigned most = MAX(decision->max_pairs, verdict_fewest_pairs(decision));
     const unsigned clear = MIN(verdict_pairs_needed(decision, noise, CLEAR_GAIN), most);
     const unsigned limit = decision->rule == RULE_MEDIAN3 ? clear : most;
+    const char *if_clear = clear < limit
+                               ? arena_printf(session->arena, ", or %s if it gains 10%% (%u pairs)",
+                                              units_duration(2 * wall_ns * (clear + 1)).text, clear)
+                               : "";
     return arena_printf(
         session->arena,
-        "A patch may take %s to judge if it gains 10%% (%u pairs of runs), and at most %s (%u "
-        "pairs), plus its build (up to %s).",
-        units_duration(2 * wall_ns * (clear + 1)).text, clear,
-        units_duration(2 * wall_ns * (limit + 1)).text, limit,
-        units_duration(session->baseline->work[PURPOSE_BUILD].busy_ns).text);
+        "A patch may take %s to measure (%u pairs of runs)%s, plus its build (about %s).%s",
+        units_duration(2 * wall_ns * (limit + 1)).text, limit, if_clear,
+        units_duration(session->baseline->work[PURPOSE_BUILD].busy_ns).text,
+        session->rules.has_build ? " Checking a gain takes further builds." : "");
 }
 
 static Step set_baseline(const Session *session)

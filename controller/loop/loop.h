@@ -78,6 +78,7 @@ typedef struct {
     StepKind kind;
     const char *announcement; /* for whoever watches */
     const char *note;         /* for the report too */
+    const char *remark;       /* likewise, about the trial alone */
     const char *detail;
     const GArray *gates; /* of GateRow, to be stored for the trial with any step; or NULL */
     Metrics metrics;     /* likewise, for its revision */

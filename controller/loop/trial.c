@@ -87,11 +87,6 @@ static void add_finding(const Session *session, Findings *findings, const Gate *
     findings->circumstances = join(session, findings->circumstances, finding->circumstance);
     findings->remarks = join(session, findings->remarks, finding->remark);
     findings->notes = join(session, findings->notes, finding->note);
-    if (finding->remark != NULL) {
-        findings->notes = join(
-            session, findings->notes,
-            arena_printf(session->arena, "%s: %s", session_trial_name(session), finding->remark));
-    }
 }
 
 static Findings ask_gates(Trial *trial)
@@ -188,7 +183,11 @@ static Step accept(const Trial *trial, const Findings *findings)
         .verdict = trial->verdict,
         .tps = session->best->tps * (1 + trial->verdict.gain.estimate),
         .detail = join(session, join(session, detail, findings->remarks), findings->circumstances),
-        .note = findings->notes};
+        .note = findings->notes,
+        .remark = findings->remarks != NULL
+                      ? arena_printf(session->arena, "%s: %s", session_trial_name(session),
+                                     findings->remarks)
+                      : NULL};
 }
 
 static Step decide(const Trial *trial, const Findings *findings)

@@ -73,7 +73,8 @@ bool step_rank(const Turn *turn, GError **error)
         if (!proposal->applies && !try_out(turn, mirror, proposal, error)) {
             return false;
         }
-        gains[i] = traced ? leads_expected_gain(survey->summary, proposal->targets) : NAN;
+        const bool is_aimed = traced && proposal->targets[0] != NULL;
+        gains[i] = is_aimed ? leads_expected_gain(survey->summary, proposal->targets) : NAN;
         self_times[i] = traced ? self_time(functions, proposal->targets) : NAN;
     }
     g_autoptr(Txn) txn = turn_write(turn);

@@ -372,7 +372,7 @@ static void announce(const Surveying *surveying, Txn *txn)
     if (is_baseline && survey->trace->has_slowdown) {
         sessions_tell(txn, turn->session->id, EVENT_NOTE,
                       arena_printf(turn->arena, "Tracing slowdown: %.2fx%s.", slowdown,
-                                   slowdown < 1 ? ", so less than single runs vary" : ""));
+                                   slowdown < 1 ? ", which is lost in the noise" : ""));
     }
     for (size_t i = 0; is_baseline && i < result->n_notes; i++) {
         sessions_tell(txn, turn->session->id, EVENT_NOTE, result->notes[i]);

@@ -21,6 +21,7 @@ Txn *turn_write(const Turn *turn)
     sessions_guard_step(txn, turn->session);
     sessions_tell(txn, turn->session->id, EVENT_PROGRESS, turn->step.announcement);
     sessions_tell(txn, turn->session->id, EVENT_NOTE, turn->step.note);
+    sessions_tell(txn, turn->session->id, EVENT_NOTE, turn->step.remark);
     const GPtrArray *tested = session_under_test(turn->session);
     for (guint i = 0; turn->step.gates != NULL && i < tested->len; i++) {
         hypotheses_set_gates(txn, turn->session->id, ((const Hypothesis *)tested->pdata[i])->number,

@@ -38,7 +38,7 @@ static Finding judge(Trial *trial)
     }
     trial->needs_recheck = true;
     trial->reason = REASON_GAIN_ELSEWHERE;
-    return (Finding){.outcome = GATE_UNSURE, .detail = "Its targets do not explain the gain."};
+    return (Finding){.outcome = GATE_UNSURE, .detail = "No target function explains the gain."};
 }
 
 const Gate profile_gate = {.name = "profile", .title = "Profile", .judge = judge};
