@@ -385,6 +385,21 @@ def test_a_host_without_namespaces_runs_nothing_unless_it_is_told_to(empty_home,
     assert "can harm this host" in without_namespaces(toy, "doctor", status=None).stdout
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for a chroot")
+def test_it_works_in_a_chroot_and_shows_nothing_beyond(empty_home, tmp_path):
+    toy, root = Toy(empty_home, tmp_path / "toy"), tmp_path / "root"
+    (root / "only-here").mkdir(parents=True)
+    toy.configure("command: make", f"command: test -d /only-here && touch {tmp_path}/built && make")
+    script = """for entry in /*; do
+            if [ -L "$entry" ]; then cp -d "$entry" "$0"
+            elif [ -d "$entry" ]; then mkdir "$0$entry"; mount --rbind "$entry" "$0$entry"; fi
+        done
+        exec chroot "$0" env -C "$PWD" "$@" """
+    run("unshare", "--mount", "sh", "-ec", script, root, BIN / "perfctl", "check-config", "--run",
+        cwd=toy.path, env=toy.home.env)
+    assert not (tmp_path / "built").exists()
+
+
 def test_without_a_sandbox_verdicts_say_so_and_a_cache_is_still_held(toy, tmp_path):
     toy.exempt_from_clock()
     toy.configure("behavior:", "sandbox: off\nbehavior:")

@@ -177,18 +177,39 @@ static bool carry_out(const Plan *plan, uint32_t index)
     }
 }
 
-static bool move_host_aside(void)
+/* Makes the mount that this process is in the namespace's root, and drops all others. */
+static bool pivot_here(void)
 {
-    return mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
-           mount("tmpfs", "/tmp", "tmpfs", 0, NULL) == 0 && mkdir("/tmp" HOST_ROOT, 0755) == 0 &&
-           syscall(SYS_pivot_root, "/tmp", "/tmp" HOST_ROOT) == 0 &&
-           dup2(open("/", O_RDONLY), HOLDER_MEMORY_FD) >= 0;
+    return syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 &&
+           chdir("/") == 0;
 }
 
-static bool let_go_of_host(void)
+/* Whoever joins a namespace starts at its root, which in a chroot is not this process's yet. */
+static bool detach_from_host(void)
 {
-    return chdir(VIEW_ROOT) == 0 && syscall(SYS_pivot_root, ".", ".") == 0 &&
-           umount2(".", MNT_DETACH) == 0 && chdir("/") == 0;
+    struct statx own;
+    struct statx top;
+    const int root = open("/", O_PATH);
+    if (statx(root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &own) != 0 ||
+        setns(open("/proc/self/ns/mnt", O_RDONLY), CLONE_NEWNS) != 0 ||
+        mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
+        statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &top) != 0) {
+        return false;
+    }
+    if (own.stx_mnt_id == top.stx_mnt_id && own.stx_ino == top.stx_ino) {
+        return true;
+    }
+    const int copy = open_tree(root, "", OPEN_TREE_CLONE | AT_RECURSIVE | AT_EMPTY_PATH);
+    return move_mount(copy, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) == 0 && fchdir(copy) == 0 &&
+           pivot_here();
+}
+
+static bool move_host_aside(void)
+{
+    return detach_from_host() && mount("tmpfs", "/tmp", "tmpfs", 0, NULL) == 0 &&
+           mkdir("/tmp" HOST_ROOT, 0755) == 0 &&
+           syscall(SYS_pivot_root, "/tmp", "/tmp" HOST_ROOT) == 0 &&
+           dup2(open("/", O_RDONLY), HOLDER_MEMORY_FD) >= 0;
 }
 
 static HolderState furnish(const Plan *plan, uint32_t *failed)
@@ -201,7 +222,10 @@ static HolderState furnish(const Plan *plan, uint32_t *failed)
             return NO_MOUNT;
         }
     }
-    return let_go_of_host() ? HOLDING : NO_NAMESPACES;
+    return chdir(VIEW_ROOT) == 0 && pivot_here() &&
+                   syscall(SYS_close_range, HOLDER_MEMORY_FD + 1, ~0U, 0) == 0
+               ? HOLDING
+               : NO_NAMESPACES;
 }
 
 /* Its own id in the host's /proc, which is still in place. */
