@@ -43,6 +43,7 @@ behavior:
   files: [out/meta.bin]
   verify: make test
   sanitizers: [thread, Address]
+sandbox: {writable: [~/.ccache, /data], network: no}
 protect: [bench/**, tests/**]
 unprotect: [bench/hot.lua]
 categories:
@@ -96,6 +97,7 @@ def test_every_key_is_read(repository):
         "behavior": {"unchecked": False, "digest": r"Ledger hash: (\w+)",
                      "files": ["out/meta.bin"], "verify": "make test",
                      "sanitizers": ["address", "thread"]},
+        "sandbox": {"off": False, "writable": ["~/.ccache", "/data"], "network": False},
         "protect": ["bench/**", "tests/**"], "unprotect": ["bench/hot.lua"],
         "categories": {"Signature verification": ["*ed25519*", "*sqrt_ratio_i"],
                        "Allocation": ["*alloc*"]},

@@ -89,7 +89,8 @@ def as_the_unit_says(program, state):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to change users")
-def test_a_task_of_the_service_cannot_read_its_key_and_can_be_traced(folder, tmp_path):
+@pytest.mark.parametrize("sandbox", ["on", "off"])
+def test_a_task_of_the_service_cannot_read_its_key_and_can_be_traced(folder, tmp_path, sandbox):
     with Fleet(folder) as fleet, reachable_folder() as programs:
         for name in ("perf-agent", "perf-runner"):
             run("cp", BIN / name, programs)
@@ -108,6 +109,7 @@ def test_a_task_of_the_service_cannot_read_its_key_and_can_be_traced(folder, tmp
             cat {state}/agent.key {own}/root{state}/agent.key {own}/mem
             touch {state}/controller; mv {state}/agent.key .; ls -l /proc/$$/fd\n""")
         toy.configure("command: make", "command: sh look.sh; make")
+        toy.configure("behavior:", f"sandbox: {sandbox}\nbehavior:")
         toy.speed_up_parse()
         session = toy.start("--target-gain", "50%", status=0)
         assert outcomes(session) == {"parse": ("accepted", "faster")}
@@ -116,7 +118,7 @@ def test_a_task_of_the_service_cannot_read_its_key_and_can_be_traced(folder, tmp
         build = next(task for task in toy.json("task", "list") if task["kind"] == "build")
         log = toy.perfctl("task", "log", build["id"]).stdout
         assert "nobody\nCapEff:\t0000000000000000" in log
-        assert log.count("Permission denied") == 5, log
+        assert len(re.findall(r"^(cat|touch|mv): ", log, re.M)) == 5, log
         assert read_settings(state / "agent.key")["secret"] not in log
         assert agent.stop() == 0
 
