@@ -150,6 +150,8 @@ class Project:
     def write(self, name, text):
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if "releases" in self.home.program.parts:  # a release does not know this key
+            text = text.replace("  sanitizers: false\n", "")
         path.write_text(text)
 
     def replace(self, name, old, new):
@@ -322,8 +324,7 @@ class Toy(Project):
         self.write("toy.c", TOY_SOURCE)
         self.write("costs.h", "#define STORE_MS 4\n")
         self.write("Makefile", TOY_MAKEFILE)
-        is_release = "releases" in home.program.parts  # which does not know the key
-        self.write("perfctl.yaml", TOY_CONFIG.replace("  sanitizers: false\n", "", is_release))
+        self.write("perfctl.yaml", TOY_CONFIG)
         (self.path / "patches").mkdir()
         self.commit()
 

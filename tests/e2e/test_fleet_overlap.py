@@ -20,6 +20,7 @@ def hold_candidates(toy, gate):
     toy.write("hold.sh", f"case $(nm toy) in *fentry*) exit;; esac\n"
                          f"while [ -e {gate} ] && grep -q held toy.c; do sleep 0.05; done\n")
     toy.configure("  transactions:", "  prepare: sh hold.sh\n  transactions:")
+    toy.share(gate.parent)
     gate.touch()
 
 
