@@ -198,14 +198,27 @@ static void specify_runs(TaskSpec *spec)
     spec->task->measure = measure;
 }
 
+/* PGO and the sanitizers run every workload in one task, so that goes by one that connects. */
+static const Work *baseline_runs(const Session *session, const Step *step, HostRole role)
+{
+    for (size_t i = 0; role == HOST_ROLE_BUILD && i < session->rules.workload_count; i++) {
+        const Work *runs = session_work(session, session->baseline, PURPOSE_BASELINE,
+                                        session->rules.workloads[i].name);
+        if (runs->needs != NULL && (runs->needs->network || runs->needs->n_sockets > 0)) {
+            return runs;
+        }
+    }
+    return session_work(session, session->baseline, PURPOSE_BASELINE, step->workload);
+}
+
 /* What the baseline needs, as far as that is known by now. */
-static void specify_sandbox(const TaskSpec *spec)
+static void specify_sandbox(const TaskSpec *spec, HostRole role)
 {
     const Session *session = spec->turn->session;
     const Step *step = &spec->turn->step;
-    const Work *const taught[] = {
-        &session->baseline->work[PURPOSE_BUILD], &session->baseline->work[PURPOSE_VERIFY],
-        session_work(session, session->baseline, PURPOSE_BASELINE, step->workload)};
+    const Work *const taught[] = {&session->baseline->work[PURPOSE_BUILD],
+                                  &session->baseline->work[PURPOSE_VERIFY],
+                                  baseline_runs(session, step, role)};
     Pb__Task *task = spec->task;
     task->needs = arena_array(spec->turn->arena, Pb__Needs *, G_N_ELEMENTS(taught));
     for (size_t i = 0; i < G_N_ELEMENTS(taught); i++) {
@@ -303,7 +316,7 @@ bool step_order(const Turn *turn, GError **error)
         [AGAINST_BEST] = turn->session->best, [AGAINST_BASELINE] = turn->session->baseline};
     TaskSpec spec = {turn, txn, &task, rivals[PURPOSES[step->purpose].rival], training, hunks};
     PURPOSES[step->purpose].specify(&spec);
-    specify_sandbox(&spec);
+    specify_sandbox(&spec, PURPOSES[step->purpose].role);
     queue_add(txn, &(Order){
                        .revision = step->revision->number,
                        .against = spec.against != NULL ? spec.against->number : QUEUE_NO_REVISION,
