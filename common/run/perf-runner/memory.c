@@ -43,6 +43,7 @@ struct MemorySampler {
     pthread_t thread;
     sem_t stop;
     Processes processes;
+    long first_pid, recent_pids[2]; /* see may_have_new_processes */
     int64_t peak;
     uint64_t next_walk_ns;
 };
@@ -54,16 +55,40 @@ static uint64_t thread_cpu_ns(void)
     return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
 }
 
-/* `text` is left empty if the process has ended. */
-static void read_part(pid_t process, const char *part, char *text, size_t size)
+/* `text` is left empty if there is no such file. */
+static void read_file(const char *path, char *text, size_t size)
 {
-    snprintf(text, size, "/proc/%d/%s", process, part);
-    const int fd = open(text, O_RDONLY | O_CLOEXEC);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
     const ssize_t length = fd >= 0 ? read(fd, text, size - 1) : 0;
     text[MAX(length, 0)] = '\0';
     if (fd >= 0) {
         close(fd);
     }
+}
+
+static void read_part(pid_t process, const char *part, char *text, size_t size)
+{
+    snprintf(text, size, "/proc/%d/%s", process, part);
+    read_file(text, text, size);
+}
+
+static long newest_pid(void)
+{
+    char text[128];
+    read_file("/proc/loadavg", text, sizeof text);
+    return strtol(strrchr(text, ' ') ?: text, NULL, 10);
+}
+
+/* Listing them all is most of a sample's cost. A process has its pid a moment before it is listed,
+ * so each change counts twice. If even the command's start changed nothing, the kernel does not
+ * tell. */
+static bool may_have_new_processes(MemorySampler *sampler)
+{
+    const long newest = newest_pid();
+    const bool has_changed = newest != sampler->recent_pids[0];
+    sampler->recent_pids[0] = sampler->recent_pids[1];
+    sampler->recent_pids[1] = newest;
+    return has_changed || newest == sampler->first_pid;
 }
 
 static int by_pid(const void *a, const void *b)
@@ -175,7 +200,9 @@ static int64_t follow_sizes(MemorySampler *sampler)
 {
     Processes *processes = &sampler->processes;
     int64_t most = 0;
-    list(processes);
+    if (may_have_new_processes(sampler)) {
+        list(processes);
+    }
     for (Process *each = processes->all; each < processes->all + processes->count; each++) {
         if (each->parent != 0) {
             read_sizes(each);
@@ -237,6 +264,7 @@ MemorySampler *memory_sampler_start(void)
         return NULL;
     }
     list(&sampler->processes);
+    sampler->first_pid = newest_pid();
     sem_init(&sampler->stop, 0, 0);
     if (pthread_create(&sampler->thread, NULL, keep_sampling, sampler) != 0) {
         free(sampler->processes.all);
