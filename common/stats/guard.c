@@ -16,6 +16,9 @@ enum {
 /* Evidence that is enough where the estimate is far from the limit too. */
 static const double LIKELY = 10;
 
+/* From this share of its limit on, an estimate does not pass unless it is proven. */
+static const double NEAR = 0.8;
+
 const char *const guard_outcome_names[] = {
     [GUARD_OFF] = "off",
     [GUARD_OPEN] = "open",
@@ -69,7 +72,7 @@ GuardOutcome guard_judge(const Decision *decision, const double *losses, size_t 
     if (estimate + margin < room) {
         return GUARD_WITHIN;
     }
-    if (!is_worse) {
+    if (!is_worse && estimate < NEAR * room) {
         return GUARD_NOISY;
     }
     return estimate - margin > room ? GUARD_OVER : GUARD_UNCLEAR;

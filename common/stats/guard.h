@@ -8,8 +8,8 @@ typedef enum {
     GUARD_OFF,  /* nobody asked */
     GUARD_OPEN, /* measure more pairs */
     GUARD_WITHIN,
-    GUARD_NOISY,   /* the pairs are used up, and do not show that it changed at all */
-    GUARD_UNCLEAR, /* they show that it got worse, and by about its limit */
+    GUARD_NOISY,   /* the pairs are used up, and point below the limit without showing any change */
+    GUARD_UNCLEAR, /* they leave it near its limit, on either side */
     GUARD_OVER,
 } GuardOutcome;
 

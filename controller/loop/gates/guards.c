@@ -54,24 +54,10 @@ static bool is_guarded(const Metric *metric)
     return metric->outcome != GUARD_OFF;
 }
 
-static bool may_be_over(const Metric *metric)
-{
-    return metric->outcome == GUARD_NOISY && metric->loss > metric->limit.share;
-}
-
 static Finding pass(const Audit *audit)
 {
-    if (find_metric(audit, is_guarded) == NULL) {
-        return SKIPPED("The guards are off.");
-    }
-    const Metric *noisy = find_metric(audit, may_be_over);
-    Finding finding = PASSED("No guarded metric is over its limit.");
-    if (noisy != NULL && noisy->guard != GUARD_SETUP) {
-        finding.remark = arena_printf(audit->session->arena,
-                                      "The runs were too noisy to tell whether this is real: %s.",
-                                      metric_describe(audit->session->arena, noisy));
-    }
-    return finding;
+    return find_metric(audit, is_guarded) != NULL ? PASSED("No guarded metric is over its limit.")
+                                                  : SKIPPED("The guards are off.");
 }
 
 static Finding judge_guards(Trial *trial)

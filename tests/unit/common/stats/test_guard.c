@@ -60,7 +60,7 @@ TEST(an_unchanged_metric_passes_though_the_noise_is_larger_than_its_limit)
 {
     const Tally usual = simulate(0, 0.03, 0.05, 1);
     assert_true(usual.passed > 0.99 && usual.pairs < 18);
-    assert_true(simulate(0, 0.03, 0.20, 1).passed > 0.97);
+    assert_true(simulate(0, 0.03, 0.20, 1).passed > 0.85);
 }
 
 TEST(a_suite_is_held_no_more_often_than_one_result)
@@ -73,6 +73,7 @@ TEST(what_is_over_its_limit_or_at_it_does_not_pass)
     assert_true(simulate(2, 0.25, 0.20, 1).passed == 0);
     assert_true(simulate(0.10, 0.03, 0.07, 1).passed < 0.01);
     assert_true(simulate(0.25, 0.25, 0.10, 1).passed < 0.04);
+    assert_true(simulate(0.06, 0.03, 0.20, 1).passed < 0.4);
 }
 
 TEST(what_is_near_its_limit_passes_once_it_is_shown_to_be_below)
