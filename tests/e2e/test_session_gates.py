@@ -9,7 +9,7 @@ import pytest
 
 from dashboards import Site
 from programs import run, wait_for
-from projects import Toy, by_patch, is_alive, outcomes
+from projects import Toy, by_patch, host_pid, is_alive, outcomes
 
 FASTER = ("spend(24)", "spend(4)")
 
@@ -39,8 +39,9 @@ def broken(shared_home, tmp_path_factory):
     with Toy(shared_home, folder / "toy") as toy:
         toy.configure("transactions: 1000", "transactions: 1000\n  timeout: 3s")
         toy.pid_file = folder / "pid"
-        hang = (f'if (fork() == 0) {{ setsid(); FILE *f = fopen("{toy.pid_file}", "w"); '
-                'fprintf(f, "%d", getpid()); fclose(f); } pause();')
+        toy.share(folder)
+        hang = (f'if (fork() == 0) {{ setsid(); system("cat /proc/$PPID/stat > {toy.pid_file}"); '
+                '} pause();')
         toy.edit_patch("hangs", "toy.c", "/* set-up */", hang)
         toy.edit_patch("crashes", "toy.c", "/* set-up */", "abort();")
         toy.edit_patch("typo", "toy.c", "/* set-up */", "no_such_name++;")
@@ -91,7 +92,7 @@ def test_a_slower_patch_keeps_its_figure(broken):
 
 
 def test_nothing_is_left_of_a_patch_that_hangs(broken):
-    assert not is_alive(int(broken.pid_file.read_text()))
+    assert not is_alive(host_pid(broken.pid_file.read_text()))
 
 
 def test_no_run_is_spent_on_the_same_binary(broken):
