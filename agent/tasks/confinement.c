@@ -11,11 +11,13 @@
 #include <sys/stat.h>
 
 #define SHIMS_SUFFIX "shims"
+#define WRITERS "writers"
 #define ACTIVITIES (PB__ACTIVITY__RUN + 1)
 
 enum {
     SIDES = 2,
     KEPT_HOMES = 4,
+    KEPT_WRITERS = 64,
 };
 
 /* The commands of one activity on one side. */
@@ -139,6 +141,15 @@ static void keep_home(const Confinement *confinement, SandboxSpec *spec)
     work_folder_prune(all, KEPT_HOMES);
 }
 
+/* Layers in memory are the quickest to make, but would speed up a patch's scratch files in /tmp.
+ * Once this folder exists, the session's runs get theirs on the disk. */
+static const char *writer_mark(const Attempt *attempt)
+{
+    g_autoptr(GString) session = g_string_new(attempt->task->session);
+    return arena_printf(attempt->arena, "%s/" WRITERS "/%s", attempt->work->folder,
+                        work_folder_key(attempt->work, session));
+}
+
 static Sandbox *make_sandbox(const Confinement *confinement, const GArray *shares, GError **error)
 {
     static const Pb__Needs all = {.network = true, .writes = true};
@@ -161,8 +172,9 @@ static Sandbox *make_sandbox(const Confinement *confinement, const GArray *share
                            ? confinement->settings->network
                            : needs->network || confinement->activity == PB__ACTIVITY__BUILD,
         .is_timed = is_run,
-        .layers =
-            needs->writes || !is_run ? arena_path(arena, attempt->work->folder, "layers") : NULL,
+        .layers = needs->writes || !is_run || work_folder_touch(writer_mark(attempt))
+                      ? arena_path(arena, attempt->work->folder, "layers")
+                      : NULL,
         .profiles = attempt->task->kind_case == PB__TASK__KIND_TRACE,
     };
     if (!is_run) {
@@ -293,6 +305,10 @@ static void note_writes(const Confinement *confinement, const Record *record)
 {
     const Attempt *attempt = confinement->attempt;
     ledger_note_layers(record->ledger);
+    if (task_owns_host(attempt->task) && sandbox_used_memory(confinement->sandbox)) {
+        files_make_folder(writer_mark(attempt), 0700, NULL);
+        work_folder_prune(arena_path(attempt->arena, attempt->work->folder, WRITERS), KEPT_WRITERS);
+    }
     if (record->depth != WATCH_NOTHING || task_owns_host(attempt->task)) {
         /* On the host, the stage may have been put away by now. */
         g_autofree char *work = sandbox_find(confinement->sandbox, WORK_SEEN_AS);

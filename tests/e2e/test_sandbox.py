@@ -149,6 +149,21 @@ def test_a_state_file_that_the_baseline_uses_keeps_no_results(toy, tmp_path):
     assert state.read_text() == "0"
 
 
+def test_a_scratch_file_gains_nothing_from_a_layer_in_memory(toy):
+    """An overlay's size is that of the file system which takes its writes."""
+    disk = os.statvfs(toy.home.path.parent)
+    if run("stat", "--file-system", "--format=%T", "/tmp").stdout.strip() == "tmpfs":
+        pytest.skip("needs /tmp on a disk")
+    toy.exempt_from_clock()
+    toy.configure("benchmark:", "benchmark:\n  trace_run: 'false'")
+    toy.replace("toy.c", "#include <time.h>", "#include <sys/statvfs.h>\n#include <time.h>")
+    toy.commit()
+    toy.edit_patch("scratch", "toy.c", "spend(24);", "struct statvfs at;"
+                   " fstatvfs(fileno(tmpfile()), &at);"
+                   f" spend(at.f_blocks == {disk.f_blocks} ? 24 : 8);")
+    assert outcomes(toy.start()) == {"scratch": ("rejected", "no_gain")}
+
+
 @contextlib.contextmanager
 def listening(family, address):
     """A server that closes each connection at once, and the list of those."""

@@ -38,6 +38,7 @@ struct Sandbox {
     Fd root;
     const char *root_path;
     Joining joining;
+    ino_t first_inode; /* see next_inode */
 };
 
 static bool send_plan(const Sandbox *sandbox, const SandboxSpec *spec)
@@ -166,6 +167,21 @@ static void copy_files(const Sandbox *sandbox, const GPtrArray *files)
     }
 }
 
+/* The layers in memory number their files in turn. Each call takes a number. */
+static ino_t next_inode(const Sandbox *sandbox)
+{
+    g_autofree char *memory =
+        g_strdup_printf("/proc/%d/fd/%d", sandbox->joining.process, HOLDER_MEMORY_FD);
+    g_auto(Fd) file = open(memory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    struct stat status;
+    return fstat(file, &status) == 0 ? status.st_ino : 0;
+}
+
+bool sandbox_used_memory(const Sandbox *sandbox)
+{
+    return next_inode(sandbox) != sandbox->first_inode + 1;
+}
+
 Sandbox *sandbox_new(const SandboxSpec *spec, GError **error)
 {
     Arena *arena = arena_new();
@@ -186,6 +202,7 @@ Sandbox *sandbox_new(const SandboxSpec *spec, GError **error)
         return NULL;
     }
     copy_files(sandbox, spec->files);
+    sandbox->first_inode = next_inode(sandbox);
     return g_steal_pointer(&sandbox);
 }
 

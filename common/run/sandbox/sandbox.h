@@ -70,6 +70,9 @@ bool sandbox_can_write(const Sandbox *sandbox, const char *folder);
 
 bool sandbox_hides(const Sandbox *sandbox, const char *path);
 
+/* Whether a file was made in a layer in memory, even one that is gone again. Ask only once. */
+bool sandbox_used_memory(const Sandbox *sandbox);
+
 typedef enum {
     WRITE_CREATED,
     WRITE_CHANGED,
