@@ -218,10 +218,14 @@ static void enter_new_name(const Event *event)
     }
 }
 
+/* An output that is a link brings the file that it leads to, which no command need open. */
 static void enter_symlink(const Event *event)
 {
     g_autofree char *path = path_from(event, 1, O_NOFOLLOW);
+    g_autofree char *text = read_text(event, 0);
+    g_autofree char *target = *text == '/' ? resolve(event->ledger->sandbox, text, 0) : NULL;
     note(event, path, ACT_MAKE);
+    note(event, target, ACT_READ);
 }
 
 static void note_peer(const Event *event, const char *words)

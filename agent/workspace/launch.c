@@ -111,6 +111,12 @@ static char *find_fault(const char *folder, const char *name, const char *binary
     if (file == NULL || !elf_file_has_loader(file)) {
         return g_strdup("the binary is not a dynamically linked program");
     }
+    /* Any other would not list libraries, but run the program, and here is no sandbox. */
+    ElfSection loader = {0};
+    if (!elf_file_find_section(file, ".interp", &loader) || loader.bytes == NULL ||
+        memmem(loader.bytes, loader.header.sh_size, "/ld-linux", strlen("/ld-linux")) == NULL) {
+        return g_strdup("the binary is not started by glibc's loader");
+    }
     if (defines_malloc(binary)) {
         return g_strdup("the binary has a malloc of its own, which comes first");
     }

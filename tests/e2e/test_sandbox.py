@@ -60,6 +60,7 @@ def test_a_patch_that_would_do_harm_does_none_and_is_held(anyone, folder):
     harmful(toy, "checkout", "Makefile", LINK, f"{LINK}; cp toy.c {toy.path}/costs.h; true")
     harmful(toy, "include", "toy.c", '#include "costs.h"', f'#include "costs.h"\n'
             f'#include "{decoy}/table.h"')
+    harmful(toy, "link", "Makefile", LINK, f"{LINK}; ln -s {decoy}/table.h table")
     toy.edit_patch("idle", "toy.c", "/* set-up */", 'system("echo > $HOME/.profile");',
                    "Expected-Gain: 90%")
     toy.speed_up_check(message="Expected-Gain: 5%")
@@ -74,6 +75,7 @@ def test_a_patch_that_would_do_harm_does_none_and_is_held(anyone, folder):
                         "build": f"the build removes {decoy}/inner.",
                         "checkout": f"the build changes {toy.path}/costs.h.",
                         "include": f"the build reads {decoy}/table.h.",
+                        "link": f"the build reads {decoy}/table.h.",
                         "idle": f"a run leaves {folder}/user/.profile."}.items():
         assert outcomes(session)[name] == HELD, patches[name]["detail"]
         assert words in patches[name]["detail"] and LOOPBACK in patches[name]["detail"]
@@ -131,6 +133,19 @@ def test_a_run_shares_its_view_with_its_prepare_and_its_server(shared_home, tmp_
                        f"  prepare: echo > {tmp_path}/prepared\n  service:")
         server.perfctl("check-config", "--run")
     assert not (tmp_path / "prepared").exists() and not (tmp_path / "served").exists()
+
+
+def test_harm_on_a_rare_seed_is_held(toy, tmp_path):
+    """The 50th run is among those that the patch makes alone, on further seeds."""
+    toy.exempt_from_clock()
+    toy.share(tmp_path / "count")
+    toy.replace("toy.c", "/* set-up */", f'FILE *runs = fopen("{tmp_path}/count/runs", "a"); '
+                'fputc(0, runs); fflush(runs); /* set-up */')
+    toy.configure('"{binary}"', '"{binary} {seed}"\n  trace_run: "false"')
+    harmful(toy, "rare", "toy.c", "/* set-up */",
+            f'if (ftell(runs) == 50) fopen("{tmp_path}/litter", "w");')
+    rare = by_patch(toy.start())["rare"]
+    assert f"a run leaves {tmp_path}/litter" in rare["detail"] and not (tmp_path / "litter").exists()
 
 
 def test_a_state_file_that_the_baseline_uses_keeps_no_results(toy, tmp_path):

@@ -228,11 +228,15 @@ static HolderState furnish(const Plan *plan, uint32_t *failed)
                : NO_NAMESPACES;
 }
 
-/* Its own id in the host's /proc, which is still in place. */
-static pid_t id_on_host(void)
+/* Returns its id in the host's /proc, which is still in place. The sandbox's ids go on from there,
+ * since programs count on theirs to differ from run to run. */
+static pid_t take_id_from_host(void)
 {
     char text[16] = "";
-    return readlink("/proc/self", text, sizeof text - 1) > 0 ? (pid_t)strtol(text, NULL, 10) : 0;
+    if (readlink("/proc/self", text, sizeof text - 1) > 0) {
+        write_setting("/proc/sys/kernel/ns_last_pid", text);
+    }
+    return (pid_t)strtol(text, NULL, 10);
 }
 
 static int answer(int socket, Holding holding)
@@ -266,7 +270,7 @@ static int hold(int socket, Plan *plan)
     }
     if (first == 0) {
         holding.namespaces |= plan->has_own_users ? CLONE_NEWUSER : 0;
-        holding.process = id_on_host();
+        holding.process = take_id_from_host();
         holding.state = furnish(plan, &holding.mount);
     }
     return answer(socket, holding);

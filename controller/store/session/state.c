@@ -90,8 +90,8 @@ static void add_task(Session *session, Work *work, const Rows *row)
     }
 }
 
-/* Only runs in pairs tell the two sides apart. A build's is its training, and one with sanitizers
- * may be of either commit. */
+/* Runs in pairs tell the two sides apart, and a sweep's are all the candidate's. A build's is its
+ * training, and one with sanitizers may be of either commit. */
 static bool is_compared(const Work *work, const Pb__Footprint *footprint)
 {
     const bool builds = work->purpose == PURPOSE_BUILD || work->purpose == PURPOSE_VERIFY;
@@ -106,7 +106,7 @@ static void load_results(Txn *txn, Session *session, const Revision *revision)
         txn,
         "SELECT purpose, workload, result FROM task "
         "WHERE session = $1 AND revision = $2 AND status = 'done' AND NOT retired"
-        "  AND (purpose IN ('build', 'verify', 'baseline', 'watch', 'review', 'sanitize')"
+        "  AND (purpose IN ('build', 'verify', 'baseline', 'watch', 'review', 'sanitize', 'sweep')"
         "       OR against IS NOT NULL AND NOT $3) ORDER BY id",
         db_text(session->id), db_integer(revision->number), db_bool(revision == session->baseline));
     while (rows_next(&row)) {
@@ -125,6 +125,7 @@ static void load_results(Txn *txn, Session *session, const Revision *revision)
         work->needs = result->n_needs > 0 ? result->needs[result->n_needs - 1] : work->needs;
         for (size_t i = 0; i < result->n_footprints; i++) {
             if (is_compared(work, result->footprints[i])) {
+                result->footprints[i]->side |= work->purpose == PURPOSE_SWEEP;
                 g_ptr_array_add(revision->footprints, result->footprints[i]);
             }
         }
