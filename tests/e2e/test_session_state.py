@@ -26,6 +26,7 @@ def test_revisions_that_different_compilers_built_are_not_compared(toy, tmp_path
     compiler = tmp_path / "bin/clang"
     compiler.parent.mkdir()
     compiler.write_text("#!/bin/sh\n")
+    toy.share(compiler.parent)
     toy.configure("command: make", f"command: make && echo upgraded >> {compiler}")
     toy.replace("toy.c", "spend(24)", "spend(4)")
     toy.commit()
