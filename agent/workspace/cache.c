@@ -173,18 +173,25 @@ static bool mark_bulk(const char *tree, const char *blob, GError **error)
            error_set_errno(error, "cannot create %s", mark);
 }
 
+/* Passes on `tree`, which holds the outputs, after marking it if they are large. */
+static const char *marked(const char *tree, const char *outputs, const char *blob, GError **error)
+{
+    g_autoptr(GPtrArray) bulk = tree != NULL ? bulk_list(outputs) : NULL;
+    return bulk == NULL || bulk->len == 0 || mark_bulk(tree, blob, error) ? tree : NULL;
+}
+
+const char *cache_outputs(WorkFolder *work, const Pb__Program *program, GError **error)
+{
+    const char *outputs = cache_archive(work, program->outputs, error);
+    return marked(outputs, outputs, program->outputs, error);
+}
+
 const char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
                           GError **error)
 {
-    const char *outputs = cache_archive(work, program->outputs, error);
+    const char *outputs = cache_outputs(work, program, error);
     const char *tree = outputs != NULL ? assemble_program(work, config, program, error) : NULL;
-    g_autoptr(GPtrArray) bulk = tree != NULL ? bulk_list(outputs) : NULL;
-    if (bulk != NULL && bulk->len > 0 &&
-        !(mark_bulk(outputs, program->outputs, error) &&
-          mark_bulk(tree, program->outputs, error))) {
-        return NULL;
-    }
-    return tree;
+    return marked(tree, outputs, program->outputs, error);
 }
 
 /* Run folders get back what they lack when they are next used. */

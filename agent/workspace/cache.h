@@ -12,6 +12,9 @@ const char *cache_archive(WorkFolder *work, const char *blob, GError **error);
 /* The files of one commit. */
 const char *cache_source(WorkFolder *work, const Pb__Source *source, GError **error);
 
+/* A build's outputs. */
+const char *cache_outputs(WorkFolder *work, const Pb__Program *program, GError **error);
+
 /* What a run gets: the commit's files, the build's outputs and the fixtures. */
 const char *cache_program(WorkFolder *work, const Pb__Config *config, const Pb__Program *program,
                           GError **error);

@@ -253,8 +253,7 @@ static void report_unhooked(const Profiling *profiling, GHashTable *wanted, GHas
 /* The set of the trace's functions that the measurement build has too. */
 static GHashTable *find_kept(const Attempt *attempt, const Profile *trace, GError **error)
 {
-    const char *outputs =
-        cache_archive(attempt->work, attempt->task->trace->measured->outputs, error);
+    const char *outputs = cache_outputs(attempt->work, attempt->task->trace->measured, error);
     if (outputs == NULL) {
         return NULL;
     }

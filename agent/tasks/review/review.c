@@ -160,8 +160,7 @@ static bool run(Attempt *attempt, GError **error)
     for (ReviewSide side = 0; side < REVIEW_SIDES; side++) {
         const Pb__Program *program = review_program(attempt->task->review, side);
         sources[side] = cache_source(attempt->work, program->source, error);
-        outputs[side] =
-            sources[side] != NULL ? cache_archive(attempt->work, program->outputs, error) : NULL;
+        outputs[side] = sources[side] != NULL ? cache_outputs(attempt->work, program, error) : NULL;
         if (outputs[side] == NULL) {
             return false;
         }
