@@ -67,7 +67,7 @@ def test_tunings_stack_and_a_merged_result_goes_on_from_them(app):
     app.configure("hypotheses:", "unprotect: [perfctl.tuning.yaml]\nhypotheses:")
     later = app.start()
     assert later["baseline_tps"] == approx(session["final_tps"])
-    assert ratio(later) == approx(3)
+    assert ratio(later) == approx(3), by_patch(later)["retrained"]["detail"]
     assert by_patch(later)["meddles"]["reason"] == "protected_path"
     assert all("already in use" in skipped(later)[name] for name in ("pgo", "lto", "tcmalloc"))
     assert "left out" in skipped(later)["o3"]
@@ -89,7 +89,6 @@ def test_following_the_advice_gives_the_gain_without_perfctl(app, tmp_path):
 
 @pytest.mark.long
 def test_patches_go_first_and_a_reached_target_needs_no_tuning(app):
-    app.move_label_out_of("main.c")
     app.edit_patch("double", "main.c", "/* more */", "tps *= 2;")
     session = app.start("--target-gain", "50%", status=0)
     assert session["tunings"] == []

@@ -81,6 +81,7 @@ class Tunable(Project):
         self.write("Makefile", MAKEFILE)
         (self.path / "patches").mkdir()
         self.build_with("make")
+        self.move_label_out_of("main.c")
 
     def build_with(self, command, binary="app"):
         self.write("perfctl.yaml", CONFIG.format(command=command, binary=binary))
