@@ -6,10 +6,12 @@
 #include <math.h>
 
 #define WORD "(?:[A-Za-z]|µ|μ)+"
+#define PER "(?: ?/ ?|[ _-]+(?i:per)[ _-]+)"
+#define TIME_LABEL "(?i:(?:run)?time|latency|elapsed|duration|took)"
 /* The groups: a multiple that stands apart, what is measured, and per what. */
 #define UNIT                                                                                       \
     "(?:([kKMG]|thousand|million|billion) +(?=" WORD "))?(" WORD ")?"                              \
-    "(?:(?: ?/ ?| +per +|_per_)(" WORD "))?(?![A-Za-z0-9_])"
+    "(?:" PER "(" WORD "))?(?![A-Za-z0-9_])"
 #define CLOCK_PART "[0-9]+(?:\\.[0-9]+)? ?(?:h|min|ms|m|sec|s)(?![A-Za-z])"
 
 static const char PREFIXES[] = "KMGTP";
@@ -82,6 +84,10 @@ static char *spell_out(const char *word)
 
 static Unit make_unit(const char *multiple, const char *what, const char *per)
 {
+    if (text_matches("^" TIME_LABEL "$", what) && time_scale(per) > 0) {
+        what = per; /* "time/ms" is a time in ms */
+        per = "";
+    }
     g_autofree char *short_for = *per == '\0' ? spell_out(what) : NULL;
     Amount amount = read_amount(short_for ?: what);
     if (short_for != NULL && !g_str_equal(amount.base, "bytes")) {
@@ -97,8 +103,9 @@ static Unit make_unit(const char *multiple, const char *what, const char *per)
         g_snprintf(unit.base, sizeof unit.base, "%s/s", base);
         unit.scale *= NS_PER_SECOND;
         unit.better = BETTER_HIGHER;
-    } else if (*per != '\0' && (!is_counted || text_matches("^(?:op|it|iter\\w*|call)$", per) ||
-                                text_matches("^(?i:cycles|allocs)$", base))) {
+    } else if (*per != '\0' && !text_matches("^(?i:cycle|clock|tick)s?$", per) &&
+               (!is_counted || text_matches("^(?:op|it|iter\\w*|call)$", per) ||
+                text_matches("^(?i:cycles|allocs)$", base))) {
         g_snprintf(unit.base, sizeof unit.base, "%s/%s", base, each.base);
     } else if (*per == '\0' && (!is_counted || text_matches("^(?i:cycles)$", base))) {
         g_strlcpy(unit.base, base, sizeof unit.base);
@@ -127,24 +134,44 @@ Unit unit_read(const char *text)
     return unit;
 }
 
-/* As in "Requests/sec: ", "time (ms) = ", "\"elapsed_ms\": " and "latency: ". */
-static Unit read_label(const char *before)
+/* Whether the time that ends a label is what a count is over: "(per sec): ", "ops_sec=". */
+static bool ends_in_period(const char *label)
 {
+    return text_matches("(?i)(?:(?:(?<![a-z])(?:per|each|every|last)[ _.-]+|[^a-z ] ?/ )[a-z]+|"
+                        "(?<![a-z])(?:ops|reqs?|requests|txn?s?|msgs?|items|rows|events|bytes|"
+                        "[kmg]i?b)[_.-](?:s|sec))\\W*$",
+                        label);
+}
+
+/* "elapsedMs" becomes "elapsed_Ms". */
+static char *split_camel_case(const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(
+        "(?<=[a-z]Per)(?=[A-Z])|(?<=[a-z]{2})(?=Per[A-Z]|(?:[MUN]s|Millis|Micros|Nanos|Secs?|"
+        "Seconds|Time|Latency|Duration)(?![A-Za-z]))",
+        G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(regex, text, -1, 0, "_", 0, NULL) ?: g_strdup(text);
+}
+
+/* As in "Requests/sec: ", "time (ms) = ", "\"elapsed_ms\": " and "latency: ". */
+static Unit read_label(const char *text)
+{
+    g_autofree char *before = split_camel_case(text);
     g_autofree char *label =
-        text_find("(?<![A-Za-z0-9/])(?<![0-9] )(" WORD "(?:(?:/| per |_per_)" WORD ")?)"
+        text_find("(?<![A-Za-z0-9/])(?<![0-9] )(" WORD "(?:" PER WORD ")?)"
                   "(?:[\\])\"']* *[:=]|[\\])]|(?<=_ns|_us|_ms|/s|/op|/sec))[ \\t]*$",
                   before);
     const Unit unit = unit_read(label ?: "");
-    /* "min: 5" and "b = 5" name no unit. */
-    const bool is_name =
-        text_matches("^(?i:min|.)$", unit.name) && !text_matches("[_(\\[](?:s|B|min)\\W*$", before);
-    if (*unit.base != '\0' && !is_name) {
+    /* "tps_min: 5" and "b = 5" name no unit. */
+    const bool is_name = text_matches("^(?i:min|.)$", unit.name) &&
+                         !text_matches("(?:[_(\\[][sB]|" TIME_LABEL " ?[_(\\[]min)\\W*$", before);
+    if (*unit.base != '\0' && !is_name &&
+        !(g_str_equal(unit.base, "ns") && ends_in_period(before))) {
         return unit;
     }
-    const bool is_cost =
-        text_matches("(?i)(?<!per |unit )(?<![a-z])(?:(?:run)?time|latency|elapsed|duration|took)"
-                     "[\"']? *[:=]?[ \\t]*$",
-                     before);
+    const bool is_cost = text_matches("(?i)(?<!per[ _]|unit[ _])(?<![a-z])(?:p\\d\\d|" TIME_LABEL
+                                      "(?:[ _]taken|" PER WORD ")?)[\"']? *[:=]?[ \\t]*$",
+                                      before);
     return (Unit){.better = is_cost ? BETTER_LOWER : BETTER_HIGHER};
 }
 
@@ -193,6 +220,15 @@ Unit unit_beside(const char *before, const char *after, double *value)
         *value += other_parts_ns(before, after, unit.scale) / unit.scale;
     }
     Unit label = read_label(before);
+    const Unit *given = *unit.base != '\0' ? &unit : &label;
+    if (g_str_equal(given->base, "bytes") &&
+        (g_str_has_suffix(label.base, "/s") ||
+         text_matches("(?i)(?<![a-z])(?:throughput|bandwidth|speed)(?:[ _(\\[]+[kmgt]?i?b)?\\W*$",
+                      before))) {
+        /* The label makes it a rate: "Transfer/sec: 1.2MB". */
+        g_autofree char *rate = g_strconcat(given->name, "/s", NULL);
+        return unit_read(rate);
+    }
     if (*unit.base == '\0') {
         /* What we do not know may still be a multiple: "Requests/sec: 1.2 k". */
         *value *= unit.scale ?: 1;
@@ -201,12 +237,7 @@ Unit unit_beside(const char *before, const char *after, double *value)
         }
         return label;
     }
-    if (!g_str_has_suffix(label.base, "/s") || unit.better == BETTER_HIGHER) {
-        return unit;
-    }
-    /* The label makes it a rate: "Transfer/sec: 1.2MB". */
-    g_autofree char *rate = g_strconcat(unit.name, "/s", NULL);
-    return g_str_equal(unit.base, "bytes") ? unit_read(rate) : label;
+    return g_str_has_suffix(label.base, "/s") && unit.better != BETTER_HIGHER ? label : unit;
 }
 
 Unit unit_fitting(const char *base, double value)

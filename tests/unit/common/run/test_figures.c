@@ -116,6 +116,51 @@ TEST(the_unit_gives_the_rate_and_the_direction)
     }
 }
 
+static void assert_direction(const char *const *lines, bool lower_is_better)
+{
+    g_auto(Lab) lab = lab_open((BenchmarkSpec){.metric = "(42)"});
+    g_autoptr(GString) wrong = g_string_new(NULL);
+    for (; *lines != NULL; lines++) {
+        const Measurement *run = printing(&lab, *lines);
+        if (run->failure != NULL || run->unit.lower_is_better != lower_is_better) {
+            g_string_append_printf(wrong, "%s\n", *lines);
+        }
+    }
+    assert_string_equal(wrong->str, "");
+}
+
+TEST(a_rate_or_a_time_keeps_its_direction_however_it_is_spelled)
+{
+    static const char *const rates[] = {"Requests Per Second: 42",
+                                        "OPS_PER_SEC=42",
+                                        "ops / sec: 42",
+                                        "ops-per-sec: 42",
+                                        "opsPerSec: 42",
+                                        "ops.per.sec=42",
+                                        "events (per sec): 42",
+                                        "per second: 42",
+                                        "# / sec: 42",
+                                        "ops_sec: 42",
+                                        "mb_s=42",
+                                        "tps_min: 42",
+                                        "TPS (min): 42",
+                                        "TPS (last minute): 42",
+                                        "42 MB Per Second",
+                                        "42 bytes/cycle",
+                                        "Throughput: 42 MB",
+                                        "speed (MB): 42",
+                                        NULL};
+    static const char *const costs[] = {"elapsedMs: 42",  "{\"totalTime\": 42}",
+                                        "Time taken: 42", "time per request: 42",
+                                        "time/ms: 42",    "time / ms: 42",
+                                        "p99: 42",        "elapsed_min: 42",
+                                        "request_ms: 42", "Seconds Per Request: 42",
+                                        "42 cycles/byte", "generate: 42 MB",
+                                        "total_sec: 42",  NULL};
+    assert_direction(rates, false);
+    assert_direction(costs, true);
+}
+
 TEST(a_rate_is_in_the_unit_that_its_pattern_spells)
 {
     g_auto(Lab) lab = lab_open((BenchmarkSpec){.metric = "([0-9.,]+) MB/s"});
@@ -271,6 +316,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_unit_gives_the_rate_and_the_direction),
+        cmocka_unit_test(a_rate_or_a_time_keeps_its_direction_however_it_is_spelled),
         cmocka_unit_test(a_rate_is_in_the_unit_that_its_pattern_spells),
         cmocka_unit_test(units_that_cannot_be_compared_are_refused),
         cmocka_unit_test(a_goal_picks_results),
