@@ -205,9 +205,10 @@ typedef struct {
     bool traces_elsewhere;
     int64_t interventions; /* counts users' changes and stored steps */
     bool tunings_planned;
-    bool results_follow_seed; /* known once the candidate has a verdict */
-    bool unpublished;         /* the result branch is behind */
-    GError *damage; /* a row that makes no sense, so that nothing may be decided; or NULL */
+    /* Another seed or workload changes what is checked. Known once the candidate has a verdict. */
+    bool has_other_results;
+    bool unpublished; /* the result branch is behind */
+    GError *damage;   /* a row that makes no sense, so that nothing may be decided; or NULL */
 
     Revision *baseline;
     Revision *best;      /* the baseline itself, at first */

@@ -10,7 +10,8 @@ from projects import Project, by_patch, outcomes
 ACCEPTED, HELD = ("accepted", "faster"), ("investigate", "guard_failed")
 
 # It mostly sleeps, and prints made-up figures, so that a busy host changes no verdict.
-SOURCE = r"""#include <stdio.h>
+SOURCE = r"""#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -35,6 +36,8 @@ static double factor(const char *name)
     return product;
 }
 
+static void *spin(void *unused) { for (;;) {} }
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -54,6 +57,7 @@ int main(int argc, char **argv)
     char *volatile memory = malloc(size + 1);
     memset(memory, 1, size);
     for (const double end = setting("cpu_ms", 0) * factor("cpu") * 1000; clock() < end;) {}
+    if (setting("spins", 0)) pthread_create(&(pthread_t){0}, NULL, spin, NULL);
     usleep(setting("sleep_ms", 0) * 1000 / factor("speed"));
     const double speed = factor("speed") / (seed % 10 == 3 ? factor("slow") : 1);
     printf("Average TPS: %f\np99: %f ms\n", 100 * speed, 10 * factor("p99"));
@@ -63,7 +67,7 @@ int main(int argc, char **argv)
 }
 """
 
-CONFIG = r"""build: {command: gcc -o app app.c, binary: app}
+CONFIG = r"""build: {command: gcc -pthread -o app app.c, binary: app}
 benchmark:
   run: ./app
   fixed_duration: true
@@ -156,6 +160,24 @@ def test_cpu_time_is_for_the_same_work(app):
     assert outcomes(app.start()) == {"a-spins": HELD, "b-does-twice-the-work": ACCEPTED}
 
 
+@pytest.mark.long
+def test_a_second_thread_that_spins_is_held(app):
+    app.configure(sleep_ms=200)
+    app.offer("a-spins", files={"spins": 1})
+    session = app.start()
+    assert outcomes(session) == {"a-spins": HELD}
+    assert metric(by_patch(session)["a-spins"], "cpu")["outcome"] == "over"
+
+
+def test_with_cpu_time_as_the_goal_the_metric_is_guarded(app):
+    app.configure("  goal: cpu", cpu_ms=20)
+    app.replace("perfctl.yaml", "  fixed_duration: true\n", "")
+    app.commit()
+    app.offer("a-trades", speed=0.8, cpu=0.3)
+    app.offer("b-saves", speed=1, cpu=0.3)
+    assert outcomes(app.start()) == {"a-trades": HELD, "b-saves": ACCEPTED}
+
+
 @pytest.mark.parametrize("setup", [
     "prepare: ./app prepare",
     pytest.param("service: {command: ./app serve, ready: ready}", marks=pytest.mark.long)])
@@ -206,6 +228,18 @@ def test_workloads_must_stay_as_fast_and_give_the_same_results(app):
 def test_a_workload_that_fails_stops_the_session_before_any_trial(app):
     app.configure(rest="workloads: {broken: {run: exit 7}}\n")
     assert "The workload `broken` failed on the baseline" in app.start(status=1)["detail"]
+    assert re.search("in the workload `broken`, .*status 7",
+                     app.perfctl("check-config", "--run", status=1).stderr)
+
+
+@pytest.mark.parametrize("workloads, outcome", [
+    ("{silent: {run: ./app xml}, same: {run: ./app again}}", ("investigate", "hard_coded")),
+    ("{other: {run: ./app | tr 1 2}}", ACCEPTED)], ids=["none", "one"])
+def test_only_a_workload_with_its_own_results_vouches_for_a_tenfold_gain(app, workloads, outcome):
+    app.configure(rest=f"workloads: {workloads}\n")
+    app.offer("a-leaps", speed=20)
+    assert app.json("check-config", "--run")["run"]["tps"] == 100
+    assert outcomes(app.start()) == {"a-leaps": outcome}
 
 
 def test_a_patch_that_is_slow_on_one_seed_in_ten_is_held(app):

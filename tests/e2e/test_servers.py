@@ -180,6 +180,18 @@ def test_pgbench_with_failures(project, database, state, flags, sign):
     assert "requests that failed" in message and sign in message.splitlines()[0]
 
 
+def test_latencies_of_pgbench_and_sysbench(project, database):
+    project.write("query.sql", "SELECT pg_sleep(0.002);")
+    for metric, command, patterns in [
+            ("pgbench", "pgbench -n -r -t 9 -f query.sql -f query.sql",
+             {"latency": r"\nlatency average = (\S+) ms"}),
+            ("sysbench", "sysbench cpu --time=0 --events=20 --percentile=99 run",
+             {"latency": r"avg: +(\S+)", "p99": r"99th percentile: +(\S+)"})]:
+        output = read_saved(project, metric, command, database)[2]
+        assert latencies(project.json("check-config", "--output", "output")) == pytest.approx(
+            {name: 1e6 * float(re.search(each, output)[1]) for name, each in patterns.items()})
+
+
 def sysbench_on(database):
     return (f"sysbench --db-driver=pgsql --pgsql-host={database['PGHOST']} --pgsql-user=admin "
             "--pgsql-db=postgres --time=0 --events=30")

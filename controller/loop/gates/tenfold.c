@@ -24,8 +24,8 @@ static Finding hold(const Session *session, double ratio, double earlier)
         arena_printf(
             session->arena,
             "It is %s for one fixed result, and nothing checks another, so the "
-            "answer may be hard-coded. Results that follow a `{seed}`, a second workload or "
-            "`behavior.verify` would tell.",
+            "answer may be hard-coded. Results that follow a `{seed}`, a second workload with "
+            "results of its own, or `behavior.verify` would tell.",
             size));
 }
 
@@ -33,8 +33,7 @@ static Finding judge(Trial *trial)
 {
     const Session *session = trial->session;
     const Rules *rules = &session->rules;
-    if (!trial->has_gain || session->results_follow_seed || rules->has_verify ||
-        (rules->workload_count > 1 && rules->checks_results) ||
+    if (!trial->has_gain || session->has_other_results || rules->has_verify ||
         !session_trial_has_targets(session)) {
         return NOT_REACHED;
     }

@@ -246,13 +246,24 @@ static void load_series(Txn *txn, Session *session)
     }
 }
 
-static bool do_results_follow_seed(Txn *txn, const Session *session)
+/* A workload that gives nothing, or only what the benchmark gives, has no answer of its own. */
+static bool has_other_results(Txn *txn, const Session *session)
 {
-    const Pb__TaskResult *result =
-        results_find(txn, session->arena, session->id, 0, PURPOSE_BASELINE, MAIN_WORKLOAD);
-    for (size_t i = 0; result != NULL && i < result->measure->n_observed; i++) {
-        if (result->measure->observed[i]->follows_seed) {
-            return true;
+    GHashTable *answers = arena_table(session->arena, g_str_hash, g_str_equal);
+    Rows row = db_query(txn,
+                        "SELECT DISTINCT workload FROM task "
+                        "WHERE session = $1 AND revision = 0 ORDER BY 1", /* the benchmark first */
+                        db_text(session->id));
+    while (rows_next(&row)) {
+        const char *name = rows_text(&row, "workload");
+        const Pb__TaskResult *result =
+            results_find(txn, session->arena, session->id, 0, PURPOSE_BASELINE, name);
+        for (size_t j = 0; result != NULL && j < result->measure->n_observed; j++) {
+            const Pb__Observation *observed = result->measure->observed[j];
+            const bool is_new = g_hash_table_add(answers, observed->hash);
+            if (observed->follows_seed || (*name != '\0' && is_new && observed->excerpt.len > 0)) {
+                return true;
+            }
         }
     }
     return false;
@@ -272,7 +283,7 @@ static void load_details(Txn *txn, Session *session, const Rows *row)
     if (session->candidate != NULL && session->candidate->work[PURPOSE_COMPARE].recorded) {
         load_first_run(txn, session, session->baseline);
         load_first_run(txn, session, session->candidate);
-        session->results_follow_seed = do_results_follow_seed(txn, session);
+        session->has_other_results = has_other_results(txn, session);
     }
     metrics_load(txn, session);
     openings_load(txn, session);

@@ -306,7 +306,7 @@ TEST(a_tenfold_gain_is_held_unless_another_input_checks_it)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Session) session = surveyed_session();
-        session->results_follow_seed = cases[i].follows_seed;
+        session->has_other_results = cases[i].follows_seed;
         add_watch(session, promote(session, 100 * cases[i].earlier));
         add_verdict(start_trial(session), PURPOSE_COMPARE, cases[i].ratio);
         const Step step = loop_next(session);
@@ -372,6 +372,61 @@ TEST(a_final_figure_that_is_not_shown_faster_reaches_no_target)
     const Step step = loop_next(session);
     assert_int_equal(step.status, SESSION_GAP_REMAINING);
     assert_contains(step.detail, "did not confirm");
+}
+
+static const Workload ONLY_BENCHMARK = {.name = MAIN_WORKLOAD, .metric_is_wall = true};
+
+TEST(a_final_figure_with_a_metric_over_its_limit_reaches_no_target_unless_that_was_accepted)
+{
+    g_autoptr(Session) session = surveyed_session();
+    session->rules.workloads = &ONLY_BENCHMARK;
+    session->rules.workload_count = 1;
+    session->rules.limits[GUARD_MEMORY] = (Limit){.is_on = true, .share = 0.5};
+    Revision *best = promote(session, 160);
+    add_verdict(best, PURPOSE_FINAL, 1.6);
+    const Readings memory = {"memory", "bytes", .lower_is_better = true,
+                             .values = arena_vector(session->arena, sizeof(Pair))};
+    for (unsigned i = 0; i < ENOUGH_PAIRS; i++) {
+        g_array_append_vals(memory.values, &(Pair){100e6, 200e6}, 1);
+    }
+    g_array_append_val(best->work[PURPOSE_FINAL].readings, memory);
+    const Step step = loop_next(session);
+    assert_int_equal(step.status, SESSION_GAP_REMAINING);
+    assert_contains(step.detail, "`guards.memory`");
+    session->waivers = (const char *const[]){"inputs", NULL};
+    assert_int_equal(loop_next(session).status, SESSION_GAP_REMAINING);
+    session->waivers = (const char *const[]){"guards", NULL};
+    assert_int_equal(loop_next(session).status, SESSION_TARGET_REACHED);
+}
+
+static void add_seeded_pair(Revision *revision, Purpose purpose, uint32_t seed, double ratio)
+{
+    add_pairs(revision, purpose, ratio, 1);
+    g_array_append_val(revision->work[purpose].seeds, seed);
+}
+
+TEST(a_slow_seed_among_the_final_pairs_is_run_again_and_counts_if_it_repeats)
+{
+    for (int repeats = 0; repeats <= 1; repeats++) {
+        g_autoptr(Session) session = surveyed_session();
+        session->rules.fresh_inputs = true;
+        session->rules.limits[GUARD_SLOW_INPUTS] = (Limit){.is_on = true, .share = 1};
+        session->target_tps = 110;
+        Revision *best = promote(session, 160);
+        for (uint32_t seed = 1; seed <= 30; seed++) {
+            add_seeded_pair(best, PURPOSE_FINAL, seed, seed == 27 ? 1.0 / 9 : 1.6);
+        }
+        for (int i = 0; i < (repeats ? 3 : 1); i++) {
+            assert_orders(session, PURPOSE_FINAL_SEEDS);
+            assert_int_equal(g_array_index(loop_next(session).plan.seeds, uint32_t, 0), 27);
+            add_seeded_pair(best, PURPOSE_FINAL_SEEDS, 27, repeats ? 1.0 / 9 : 1.6);
+        }
+        assert_int_equal(loop_next(session).kind, STEP_RECORD);
+        best->work[PURPOSE_FINAL].recorded = true;
+        const Step step = loop_next(session);
+        assert_int_equal(step.status, repeats ? SESSION_GAP_REMAINING : SESSION_TARGET_REACHED);
+        assert_contains(step.detail ?: "", repeats ? "With seed 27 it is 9.00 times slower" : "");
+    }
 }
 
 TEST(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once)
@@ -512,6 +567,9 @@ int main(void)
         cmocka_unit_test(an_estimate_at_the_target_calls_for_the_final_figure_and_a_miss_goes_on),
         cmocka_unit_test(a_final_figure_gets_more_pairs_while_the_target_is_inside_its_interval),
         cmocka_unit_test(a_final_figure_that_is_not_shown_faster_reaches_no_target),
+        cmocka_unit_test(
+            a_final_figure_with_a_metric_over_its_limit_reaches_no_target_unless_that_was_accepted),
+        cmocka_unit_test(a_slow_seed_among_the_final_pairs_is_run_again_and_counts_if_it_repeats),
         cmocka_unit_test(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once),
         cmocka_unit_test(a_long_queue_is_published_now_and_then_and_a_new_best_at_once),
         cmocka_unit_test(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline),
