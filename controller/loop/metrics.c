@@ -48,18 +48,6 @@ static const ClockRun *runs_of(const Judging *judging, Side side)
     return (const ClockRun *)judging->work->runs[side]->data;
 }
 
-/* The one figure of a benchmark that is no suite; NULL if that is the goal's rate itself. */
-static const Readings *find_own_figure(const Judging *judging)
-{
-    for (guint i = 0; i < judging->work->readings->len; i++) {
-        const Readings *readings = readings_at(judging, i);
-        if (readings->is_result && !judging->workload->is_suite) {
-            return readings;
-        }
-    }
-    return NULL;
-}
-
 /* As a load of fixed duration does, and a harness that picks its own number of iterations. */
 static bool does_more_when_faster(const Judging *judging)
 {
@@ -88,17 +76,32 @@ static double times_worse(Pair pair, bool lower_is_better)
     return lower_is_better ? ratio : 1 / ratio;
 }
 
+/* In one pair: by the goal if that is made of results, and else by them all. */
+static double times_slower(const Judging *judging, guint pair)
+{
+    double logs = 0;
+    bool by_goal = judging->results == 0;
+    for (guint i = 0; i < judging->work->readings->len; i++) {
+        const Readings *readings = readings_at(judging, i);
+        if (readings->is_result) {
+            by_goal = by_goal || readings->in_goal;
+            logs += log(times_worse(g_array_index(readings->values, Pair, pair),
+                                    readings->lower_is_better));
+        }
+    }
+    return by_goal ? times_worse(g_array_index(judging->work->pairs, Pair, pair), false)
+                   : exp(logs / judging->results);
+}
+
 static const double *find_work_done(const Judging *judging)
 {
     const GArray *pairs = judging->work->pairs;
     const bool varies = judging->work->readings->len > 0 && does_more_when_faster(judging);
-    const Readings *rates = find_own_figure(judging) ?: &(Readings){.values = (GArray *)pairs};
     double *done = arena_array(judging->arena, double, pairs->len);
     for (guint i = 0; i < pairs->len; i++) {
         const double longer = runs_of(judging, SIDE_CANDIDATE)[i].wall_ns /
                               runs_of(judging, SIDE_BASELINE)[i].wall_ns;
-        const Pair pair = g_array_index(rates->values, Pair, i);
-        done[i] = varies ? longer / times_worse(pair, rates->lower_is_better) : 1;
+        done[i] = varies ? longer / times_slower(judging, i) : 1;
     }
     return done;
 }

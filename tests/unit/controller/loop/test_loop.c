@@ -376,6 +376,36 @@ TEST(a_final_figure_that_is_not_shown_faster_reaches_no_target)
 
 static const Workload ONLY_BENCHMARK = {.name = MAIN_WORKLOAD, .metric_is_wall = true};
 
+static void add_costs(const Session *session, Readings readings, double before, double after)
+{
+    readings.lower_is_better = true;
+    readings.values = arena_vector(session->arena, sizeof(Pair));
+    for (unsigned i = 0; i < ENOUGH_PAIRS; i++) {
+        g_array_append_vals(readings.values, &(Pair){before, after}, 1);
+    }
+    g_array_append_val(session->best->work[PURPOSE_FINAL].readings, readings);
+}
+
+TEST(the_work_that_a_suite_does_goes_by_its_results_and_not_by_a_goal_such_as_memory)
+{
+    for (int speed = 1; speed <= 2; speed++) {
+        g_autoptr(Session) session = surveyed_session();
+        session->rules.workloads = &(Workload){.name = MAIN_WORKLOAD, .is_suite = true};
+        session->rules.workload_count = 1;
+        session->rules.limits[GUARD_CPU] = (Limit){.is_on = true, .share = 0.25};
+        Revision *best = promote(session, 400);
+        add_verdict(best, PURPOSE_FINAL, 4);
+        for (unsigned i = 0; i < ENOUGH_PAIRS; i++) {
+            g_array_index(best->work[PURPOSE_FINAL].runs[SIDE_CANDIDATE], ClockRun, i).wall_ns =
+                1e9;
+        }
+        add_costs(session, (Readings){"BenchmarkA", "ns/op", .is_result = true}, 90, 90.0 / speed);
+        add_costs(session, (Readings){.name = "cpu", .unit = "ns"}, 1e9, 2e9);
+        assert_int_equal(loop_next(session).status,
+                         speed == 2 ? SESSION_TARGET_REACHED : SESSION_GAP_REMAINING);
+    }
+}
+
 TEST(a_final_figure_with_a_metric_over_its_limit_reaches_no_target_unless_that_was_accepted)
 {
     g_autoptr(Session) session = surveyed_session();
@@ -384,12 +414,7 @@ TEST(a_final_figure_with_a_metric_over_its_limit_reaches_no_target_unless_that_w
     session->rules.limits[GUARD_MEMORY] = (Limit){.is_on = true, .share = 0.5};
     Revision *best = promote(session, 160);
     add_verdict(best, PURPOSE_FINAL, 1.6);
-    const Readings memory = {"memory", "bytes", .lower_is_better = true,
-                             .values = arena_vector(session->arena, sizeof(Pair))};
-    for (unsigned i = 0; i < ENOUGH_PAIRS; i++) {
-        g_array_append_vals(memory.values, &(Pair){100e6, 200e6}, 1);
-    }
-    g_array_append_val(best->work[PURPOSE_FINAL].readings, memory);
+    add_costs(session, (Readings){.name = "memory", .unit = "bytes"}, 100e6, 200e6);
     const Step step = loop_next(session);
     assert_int_equal(step.status, SESSION_GAP_REMAINING);
     assert_contains(step.detail, "`guards.memory`");
@@ -570,6 +595,8 @@ int main(void)
         cmocka_unit_test(
             a_final_figure_with_a_metric_over_its_limit_reaches_no_target_unless_that_was_accepted),
         cmocka_unit_test(a_slow_seed_among_the_final_pairs_is_run_again_and_counts_if_it_repeats),
+        cmocka_unit_test(
+            the_work_that_a_suite_does_goes_by_its_results_and_not_by_a_goal_such_as_memory),
         cmocka_unit_test(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once),
         cmocka_unit_test(a_long_queue_is_published_now_and_then_and_a_new_best_at_once),
         cmocka_unit_test(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline),
