@@ -105,11 +105,8 @@ static Pb__Behavior *read_behavior(Setting section)
 
 static char *read_writable(Setting item)
 {
-    char *path = item.value != NULL && item.value->kind == NODE_TEXT && !setting_is_set(item) &&
-                         g_str_equal(item.value->text, "~")
-                     ? arena_text(setting_arena(item), "~")
-                     : setting_text(item);
-    if (path != NULL && !text_matches("^(~$|~/|/+[^/])", path)) {
+    char *path = setting_text(item);
+    if (path != NULL && !text_matches("^(~/|/+[^/])", path)) {
         setting_fail(item,
                      "takes paths that start with / or ~/, such as ~/.ccache, not '%s'; a "
                      "command's own folder is writable anyway, and `sandbox: off` frees all",
