@@ -242,8 +242,10 @@ static const double *measure(const Judging *judging, const Decision *decision,
         losses[i] = log(times_worse(pairs[i], readings->lower_is_better));
     }
     metric->before = summary_median(before, count);
-    metric->after = summary_median(after, count);
     metric->change = verdict_gain(decision, pairs, count);
+    /* On a noisy host, a second median could contradict the change that the pairs show. */
+    const double scaled = metric->before * (1 + metric->change.estimate);
+    metric->after = scaled > 0 && isfinite(scaled) ? scaled : summary_median(after, count);
     metric->loss = summary_center(losses, count);
     return losses;
 }

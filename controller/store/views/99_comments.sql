@@ -74,7 +74,7 @@ metrics: Each guarded metric before and after, for each trial and each final com
   unit: Of before and after.
   better: higher or lower.
   before: The median without the change.
-  after: The median with it. For cpu, that is for the same amount of work.
+  after: That figure, changed by change_pct. For cpu, that is for the same amount of work.
   change_pct: How much the value rose, by the pairs.
   change_low_pct: The low end of its interval; null while there are too few pairs.
   change_high_pct: The high end.
