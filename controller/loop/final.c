@@ -34,6 +34,14 @@ static Audit audit_final(const Session *session, const Verdict *verdict)
     return audit;
 }
 
+/* The final pairs have seeds of their own, so a waiver of one slow seed is for any. */
+static bool is_waived(const Session *session, const Metric *metric)
+{
+    return metric->guard == GUARD_SLOW_INPUTS
+               ? session->waivers != NULL && g_strv_contains(session->waivers, "inputs")
+               : metric_spent(session, metric).is_waived;
+}
+
 /* What the final pairs show against the accepted patches, unless a person has allowed it. */
 static const char *final_doubts(const Session *session, const Verdict *verdict)
 {
@@ -41,9 +49,8 @@ static const char *final_doubts(const Session *session, const Verdict *verdict)
         return NULL;
     }
     const Audit audit = audit_final(session, verdict);
-    for (guint i = audit.metrics->len; session->waivers != NULL && i-- > 0;) {
-        const bool is_seed = g_array_index(audit.metrics, Metric, i).guard == GUARD_SLOW_INPUTS;
-        if (g_strv_contains(session->waivers, is_seed ? "inputs" : "guards")) {
+    for (guint i = audit.metrics->len; i-- > 0;) {
+        if (is_waived(session, &g_array_index(audit.metrics, Metric, i))) {
             g_array_remove_index(audit.metrics, i);
         }
     }

@@ -34,5 +34,8 @@ void audit_seeds(Audit *audit);
 /* The rule for guards, which take no more pairs than a verdict may. */
 Decision audit_decision(const Audit *audit);
 
+/* What the accepted patches have used of its limit. */
+Spent metric_spent(const Session *session, const Metric *metric);
+
 /* Adds and judges the metrics of one workload's pairs. Returns how many pairs they need in all. */
 unsigned metrics_add(const Audit *audit, const Workload *workload, const Work *work);

@@ -144,17 +144,22 @@ static bool find_guard(const Judging *judging, const Readings *readings, GuardKi
     return false;
 }
 
-static double find_spent(const Judging *judging, const Metric *metric)
+Spent metric_spent(const Session *session, const Metric *metric)
 {
-    const GArray *all = judging->audit->session->spent;
-    for (guint i = 0; judging->audit->purpose != PURPOSE_FINAL && i < all->len; i++) {
-        const Spent *spent = &g_array_index(all, Spent, i);
+    for (guint i = 0; i < session->spent->len; i++) {
+        const Spent *spent = &g_array_index(session->spent, Spent, i);
         if (spent->guard == metric->guard && g_str_equal(spent->name, metric->name) &&
             g_str_equal(spent->workload, metric->workload)) {
-            return spent->loss;
+            return *spent;
         }
     }
-    return 0;
+    return (Spent){0};
+}
+
+static double find_spent(const Judging *judging, const Metric *metric)
+{
+    const Audit *audit = judging->audit;
+    return audit->purpose == PURPOSE_FINAL ? 0 : metric_spent(audit->session, metric).loss;
 }
 
 /* Each patch pays for its own set-up. One that saves no time is held to the limit of a workload. */

@@ -153,7 +153,8 @@ typedef struct {
 typedef struct {
     const char *workload, *name;
     GuardKind guard;
-    double loss; /* as in stats/guard.h */
+    double loss;    /* as in stats/guard.h */
+    bool is_waived; /* a person has accepted a patch that broke its limit */
 } Spent;
 
 /* From the frozen config. */

@@ -49,19 +49,21 @@ static void load_spent(Txn *txn, Session *session)
 {
     Rows row = db_query(
         txn,
-        "SELECT workload, name, guard, sum(loss) AS loss FROM ("
+        "SELECT workload, name, guard, bool_or(waived IS NOT NULL) AS is_waived,"
+        "    coalesce(sum(loss) FILTER (WHERE revision > coalesce(waived, 0)), 0) AS loss FROM ("
         "    SELECT *, max(revision) FILTER (WHERE doubt IS NOT NULL)"
         "                  OVER (PARTITION BY workload, name, guard) AS waived"
         "    FROM metric WHERE session = $1 AND purpose = 'compare' AND revision IN ("
         "        SELECT revision FROM hypothesis WHERE session = $1 AND status = 'accepted')) m "
-        "WHERE revision > coalesce(waived, 0) AND loss IS NOT NULL GROUP BY 1, 2, 3",
+        "GROUP BY 1, 2, 3",
         db_text(session->id));
     while (rows_next(&row)) {
         const Spent spent = {.workload = arena_text(session->arena, rows_text(&row, "workload")),
                              .name = arena_text(session->arena, rows_text(&row, "name")),
                              .guard =
                                  (GuardKind)rows_name(&row, "guard", guard_names, &session->damage),
-                             .loss = rows_real(&row, "loss")};
+                             .loss = rows_real(&row, "loss"),
+                             .is_waived = rows_bool(&row, "is_waived")};
         g_array_append_val(session->spent, spent);
     }
 }
@@ -77,12 +79,16 @@ static void load_waivers(Txn *txn, Session *session)
 
 void metrics_load(Txn *txn, Session *session)
 {
-    if (session->kind == SESSION_OPTIMIZE && session->candidate != NULL &&
-        session->candidate->work[PURPOSE_COMPARE].recorded) {
-        load_readings(txn, session, session->candidate, PURPOSE_COMPARE);
+    const bool in_trial = session->kind == SESSION_OPTIMIZE && session->candidate != NULL &&
+                          session->candidate->work[PURPOSE_COMPARE].recorded;
+    const bool has_final = session->best->work[PURPOSE_FINAL].pairs->len > 0;
+    if (in_trial || has_final) {
         load_spent(txn, session);
     }
-    if (session->best->work[PURPOSE_FINAL].pairs->len > 0) {
+    if (in_trial) {
+        load_readings(txn, session, session->candidate, PURPOSE_COMPARE);
+    }
+    if (has_final) {
         load_readings(txn, session, session->best, PURPOSE_FINAL);
         load_waivers(txn, session);
     }

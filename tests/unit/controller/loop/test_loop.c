@@ -421,6 +421,10 @@ TEST(a_final_figure_with_a_metric_over_its_limit_reaches_no_target_unless_that_w
     session->waivers = (const char *const[]){"inputs", NULL};
     assert_int_equal(loop_next(session).status, SESSION_GAP_REMAINING);
     session->waivers = (const char *const[]){"guards", NULL};
+    g_array_append_vals(session->spent, &(Spent){MAIN_WORKLOAD, "p99", GUARD_P99, 0, true}, 1);
+    assert_int_equal(loop_next(session).status, SESSION_GAP_REMAINING);
+    g_array_append_vals(session->spent, &(Spent){MAIN_WORKLOAD, "memory", GUARD_MEMORY, 0, true},
+                        1);
     assert_int_equal(loop_next(session).status, SESSION_TARGET_REACHED);
 }
 
