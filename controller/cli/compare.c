@@ -241,6 +241,8 @@ static bool check_limit(const Comparison *terms, size_t commands, GError **error
 static bool read_spec(Arena *arena, const Flags *flags, BenchmarkSpec *spec, GError **error)
 {
     *spec = (BenchmarkSpec){.metric = flags->metric ?: METRIC_WALL, .goal = flags->goal};
+    /* Commands that are only timed may print unlike things, such as a p99 in just one. */
+    spec->goal_only = g_str_equal(spec->metric, METRIC_WALL);
     Better *better = arena_value(arena, Better, {BETTER_LOWER});
     spec->better = flags->better != NULL || flags->lower_is_better ? better : NULL;
     if (flags->better != NULL && flags->lower_is_better) {

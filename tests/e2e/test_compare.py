@@ -75,6 +75,10 @@ def test_a_printed_metric_is_judged_in_its_direction():
     assert (result["verdict"], result["gain_pct"]) == ("slower", pytest.approx(-20))
 
 
+def test_timed_commands_need_not_all_print_a_p99():
+    assert len(compare("echo p99: 3 ms", "true", "--runs", "3")["commands"]) == 2
+
+
 def test_each_of_several_commands_gets_a_verdict_at_a_stricter_level():
     result = compare("echo TPS: 100", "echo TPS: 50", "echo TPS: 100", "echo TPS: 120", *TPS,
                      "--export-csv", "r.csv")

@@ -142,6 +142,32 @@ def test_a_gain_may_not_cost_memory_or_latency_and_limits_count_from_the_baselin
     assert [outcomes(session)[name] for name in ("b-p99", "e-free")] == [ACCEPTED] * 2
 
 
+@pytest.mark.long
+def test_a_waiver_is_only_for_the_limits_that_its_patch_broke(app):
+    app.configure(mb=10, sleep_ms=20)
+    app.offer("a-share", p99=1.245)
+    app.offer("b-memory", memory=4, p99=1.009)  # too little to hold it, but the sum is over
+    held = by_patch(app.start())["b-memory"]
+    app.perfctl("hypothesis", "accept", str(held["number"]))
+    session = app.json("resume", "--target-gain", "100%", status=3)
+    assert outcomes(session) == {"a-share": ACCEPTED, "b-memory": ACCEPTED}
+    assert [metric(session, name)["outcome"] for name in ("p99", "memory")] == ["over"] * 2
+    assert "`p99`" in session["detail"] and "`memory`" not in session["detail"]
+
+
+@pytest.mark.parametrize("figure", ["wall", r"sec:\s+([0-9.]+)"], ids=["wall", "pattern"])
+def test_p99_is_guarded_whatever_the_metric(app, figure):
+    report = "     99%%   %d.00ms\nRequests/sec: 500.00\n"
+    app.configure(f"  metric: '{figure}'", report=report % 10)
+    app.replace("perfctl.yaml", "./app\n  fixed_duration: true", "cat report; ./app | grep State")
+    app.commit()
+    app.write("report", report % 30)
+    app.commit()
+    result = app.json("compare", "--revs", "HEAD~", "HEAD", "--fail-if-slower", "500%", status=3)
+    p99 = metric(result, "p99")
+    assert (p99["before"], p99["after"], p99["outcome"]) == (10e6, 30e6, "over")
+
+
 def test_a_limit_of_ones_own_rejects_and_trifles_and_guards_that_are_off_pass(app):
     app.configure(rest="guards: {p99: 100%, cpu: off}\n", mb=1, cpu_ms=2)
     app.offer("a-p99", p99=3)

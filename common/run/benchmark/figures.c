@@ -15,6 +15,9 @@ enum {
     LARGEST_REPORT_FILE = 256 * 1024 * 1024,
     /* A file's time comes from a clock that may lag by a tick. */
     FILE_CLOCK_SLACK_US = 20000,
+    /* Latencies are looked for in so much of each end of a stream, once the run is over. To search
+     * all of it as it comes would slow a program that prints much. */
+    END_BYTES = 256 * 1024,
 };
 
 static const char P99[] =
@@ -26,7 +29,8 @@ struct Figures {
     const char *metric;
     const Preset *preset;
     const Preset *printer; /* the one that knows the line which the pattern matched first */
-    GRegex *pattern, *p99; /* NULL for METRIC_WALL and for a preset */
+    GRegex *pattern;       /* NULL for METRIC_WALL and for a preset */
+    GRegex *p99;
     const Better *better;
     uint64_t transactions;
     double rate_scale;
@@ -36,7 +40,8 @@ struct Figures {
 struct FigureReader {
     Arena *arena;
     Figures *figures;
-    Scanner *scanner, *p99_scanner;
+    Scanner *scanner;
+    GString *ends[STREAM_COUNT];
     PresetReader *preset; /* may be NULL */
 };
 
@@ -55,13 +60,13 @@ Figures *figures_new(Arena *arena, const char *metric, const Better *better, uin
                                    {arena, arena_text(arena, metric), preset_find(metric),
                                     .transactions = MAX(transactions, 1), .rate_scale = 1,
                                     .last_text = arena_string(arena)});
+    const GDestroyNotify unref = (GDestroyNotify)g_regex_unref;
+    figures->p99 = arena_keep(arena, pattern_for_metric(P99, NULL), unref);
     if (figures->preset != NULL || g_str_equal(metric, METRIC_WALL)) {
         return figures;
     }
-    const GDestroyNotify unref = (GDestroyNotify)g_regex_unref;
     figures->better = better != NULL ? arena_value(arena, Better, {*better}) : NULL;
     figures->rate_scale = spelled_scale(metric);
-    figures->p99 = arena_keep(arena, pattern_for_metric(P99, NULL), unref);
     figures->pattern = arena_keep(arena, pattern_for_metric(metric, error), unref);
     return figures->pattern != NULL ? figures : NULL;
 }
@@ -86,15 +91,20 @@ FigureReader *figure_reader_new(Arena *arena, Figures *figures)
 {
     return arena_value(
         arena, FigureReader,
-        {arena, figures, scanner_new(arena, figures->pattern, NULL),
-         scanner_new(arena, figures->p99, NULL),
+        {arena,
+         figures,
+         scanner_new(arena, figures->pattern, NULL),
+         {arena_string(arena), arena_string(arena)},
          figures->preset != NULL ? preset_reader_new(arena, figures->preset) : NULL});
 }
 
 void figure_reader_read(FigureReader *reader, Stream stream, const char *data, size_t length)
 {
     scanner_read(reader->scanner, stream, data, length);
-    scanner_read(reader->p99_scanner, stream, data, length);
+    GString *ends = g_string_append_len(reader->ends[stream], data, (gssize)length);
+    if (ends->len > 4 * (size_t)END_BYTES) {
+        g_string_erase(ends, END_BYTES, (gssize)(ends->len - 2 * (size_t)END_BYTES));
+    }
     if (reader->preset != NULL) {
         preset_reader_read(reader->preset, stream, data, length);
     }
@@ -172,10 +182,8 @@ static char *finish_pattern(FigureReader *reader, GArray *readings)
 {
     Figures *figures = reader->figures;
     Reading reading = {0};
-    Reading p99 = {0};
     g_autoptr(GError) cause = NULL;
-    if (!finish_scan(reader->arena, reader->scanner, &reading, &cause) ||
-        !finish_scan(reader->arena, reader->p99_scanner, &p99, &cause)) {
+    if (!finish_scan(reader->arena, reader->scanner, &reading, &cause)) {
         return scanner_blame(cause);
     }
     if (reading.matches == 0) {
@@ -188,10 +196,6 @@ static char *finish_pattern(FigureReader *reader, GArray *readings)
     reading.better = figures->better != NULL ? *figures->better : reading.better;
     name_figure(&reading);
     g_array_append_val(readings, reading);
-    if (g_str_equal(p99.unit, "ns") && isfinite(p99.value) && p99.value >= 0) {
-        p99.metric = "p99";
-        g_array_append_val(readings, p99);
-    }
     return value_problem(&reading, false) ?: locale_problem(figures, reading.text);
 }
 
@@ -256,7 +260,7 @@ static char *finish_preset(FigureReader *reader, const Job *job, const Usage *us
     return NULL;
 }
 
-char *figure_reader_finish(FigureReader *reader, const Job *job, const Usage *usage,
+static char *finish_metric(FigureReader *reader, const Job *job, const Usage *usage,
                            GArray *readings)
 {
     if (reader->preset != NULL) {
@@ -271,4 +275,64 @@ char *figure_reader_finish(FigureReader *reader, const Job *job, const Usage *us
                           .is_result = true};
     g_array_append_val(readings, rate);
     return NULL;
+}
+
+static void add_latency(GArray *readings, const Reading *latency)
+{
+    if (!latency->is_result && g_strcmp0(latency->unit, "ns") == 0 && isfinite(latency->value) &&
+        latency->value >= 0 && readings_find(readings, latency->metric, false) == NULL) {
+        g_array_append_vals(readings, latency, 1);
+    }
+}
+
+static void add_labeled_p99(const FigureReader *reader, GArray *readings)
+{
+    Scanner *scanner = scanner_new(reader->arena, reader->figures->p99, NULL);
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        scanner_read(scanner, stream, reader->ends[stream]->str, reader->ends[stream]->len);
+    }
+    Reading p99 = {0};
+    if (finish_scan(reader->arena, scanner, &p99, NULL)) {
+        p99.metric = "p99";
+        add_latency(readings, &p99);
+    }
+}
+
+static void add_latencies_of(const FigureReader *reader, const Preset *tool, GArray *readings)
+{
+    PresetReader *report = preset_reader_new(reader->arena, tool);
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        preset_reader_read(report, stream, reader->ends[stream]->str, reader->ends[stream]->len);
+    }
+    GArray *found = arena_vector(reader->arena, sizeof(Reading));
+    preset_reader_finish(report, found);
+    if (readings_have_result(found)) {
+        FOR_EACH_READING (reading, found) {
+            add_latency(readings, reading);
+        }
+    }
+}
+
+/* Those that the metric did not bring: under a plain label, or in any load generator's report. */
+static void add_latencies(const FigureReader *reader, GArray *readings)
+{
+    add_labeled_p99(reader, readings);
+    g_autoptr(GPtrArray) names = preset_names();
+    for (guint i = 0; i < names->len; i++) {
+        const Preset *tool = preset_find(names->pdata[i]);
+        if (!tool->is_suite && tool != reader->figures->preset) {
+            add_latencies_of(reader, tool, readings);
+        }
+    }
+}
+
+char *figure_reader_finish(FigureReader *reader, const Job *job, const Usage *usage,
+                           GArray *readings)
+{
+    char *problem = finish_metric(reader, job, usage, readings);
+    const Preset *preset = reader->figures->preset;
+    if (problem == NULL && (preset == NULL || !preset->is_suite)) {
+        add_latencies(reader, readings);
+    }
+    return problem;
 }

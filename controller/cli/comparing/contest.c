@@ -180,8 +180,9 @@ static void learn_figures(Contest *contest, const Measurement *first)
     const bool is_suite = preset != NULL && preset->is_suite;
     GArray *figures = arena_vector(arena, sizeof(ComparedFigure));
     FOR_EACH_READING (reading, first->figures) {
+        const bool is_in_all = reading->in_goal || !contest->plan->benchmark.goal_only;
         if (reading->is_result ? is_suite || !reading->in_goal
-                               : goal_kind(reading->metric) == GOAL_LATENCY) {
+                               : is_in_all && goal_kind(reading->metric) == GOAL_LATENCY) {
             const ComparedFigure figure = {arena_text(arena, reading->metric),
                                            arena_text(arena, reading->unit),
                                            reading->better == BETTER_LOWER, reading->is_result};

@@ -312,6 +312,27 @@ TEST(latencies_are_read)
                    "throughput=150 1/s;latency=1e+06 ns;p50=500000 ns;p95=2e+06 ns;p99=4e+06 ns;");
 }
 
+TEST(p99_is_read_whatever_the_metric)
+{
+    const char *cases[][2] = {
+        {"wall", "echo p99: 7 ms; seq 400000"},
+        {"wall", "seq 400000; echo p99: 7 ms"},
+        {"wall", "echo '  99%  7.00ms'; echo Requests/sec: 5"},
+        {"sec: (\\d+)", "echo '  99%  7.00ms'; echo Requests/sec: 5"},
+        {"GET\",\"(\\d+)", "echo '\"GET\",\"5\",\"1\",\"1\",\"1\",\"1\",\"7\",\"9\"'"},
+        {"second: (\\d+)", "echo events per second: 5; echo '  99th percentile: 7.00'"},
+        {"pgbench", "echo 'tps = 5 (without)'; echo p99: 7 ms"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Lab) lab = lab_open((BenchmarkSpec){.metric = cases[i][0]});
+        g_auto(Measurement) run = {0};
+        assert_true(benchmark_run(lab.benchmark, &(Job){.line = cases[i][1]}, 0, &run, NULL));
+        const Reading *p99 = readings_find(run.figures, "p99", false);
+        assert_non_null(p99);
+        assert_float_equal(p99->value, 7e6, 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -327,6 +348,7 @@ int main(void)
         cmocka_unit_test(rust_is_read),
         cmocka_unit_test(jmh_is_read),
         cmocka_unit_test(latencies_are_read),
+        cmocka_unit_test(p99_is_read_whatever_the_metric),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
