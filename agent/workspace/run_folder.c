@@ -14,10 +14,6 @@
 #define WHITE_SPACE " \t\n"
 #define PERF_MAP_PREFIX "/tmp/perf-"
 
-enum {
-    RECOPIED_BINARY_BYTES = 16 << 20,
-};
-
 struct RunFolder {
     WorkFolder *work;
     const Pb__Config *config;
@@ -125,13 +121,24 @@ static bool clear_beside_tree(const WorkFolder *work, GError **error)
 
 /* Where a copy's pages happen to lie in memory makes it a little faster or slower for as long as
  * it exists. A new copy for each run turns that bias into noise. */
-static bool recopy_binary(const RunFolder *run, GError **error)
+static bool recopy(const RunFolder *run, const char *copy, GError **error)
 {
-    const char *copy = run->place.binary;
-    g_autofree char *original = g_strconcat(run->pristine, copy + strlen(run->work->tree), NULL);
     struct stat status;
-    return lstat(copy, &status) != 0 || status.st_size > RECOPIED_BINARY_BYTES ||
-           (files_remove(copy, error) && folder_copy(original, copy, (CopyOptions){0}, error));
+    if (lstat(copy, &status) != 0) {
+        return true;
+    }
+    g_autofree char *original = g_strconcat(run->pristine, copy + strlen(run->work->tree), NULL);
+    return files_remove(copy, error) && folder_copy(original, copy, (CopyOptions){0}, error);
+}
+
+static bool recopy_code(const RunFolder *run, GError **error)
+{
+    for (char **library = run->place.libraries; *library != NULL; library++) {
+        if (!recopy(run, *library, error)) {
+            return false;
+        }
+    }
+    return recopy(run, run->place.binary, error);
 }
 
 /* A run may be meant to update a fixture in place. */
@@ -191,7 +198,7 @@ bool run_folder_enter(RunFolder *run, GError **error)
     run->staged = true;
     const bool is_first = run->inventory == NULL;
     if (!clear_beside_tree(run->work, error) || !reset_tree(run, error) ||
-        !recopy_binary(run, error) || !remove_behavior_files(run, error) ||
+        !recopy_code(run, error) || !remove_behavior_files(run, error) ||
         (run->config->benchmark->service != NULL && !port_renew(&run->place.port, error))) {
         return false;
     }

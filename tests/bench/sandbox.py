@@ -74,7 +74,7 @@ def time_runs(name: str, line: str, folder: Path, pairs: int) -> None:
 def time_session(folder: Path, ms: int, sandbox: str) -> float:
     (folder / "perfctl.yaml").write_text(CONFIG.format(ms=ms, sandbox=sandbox))
     started = time.perf_counter()
-    shell(f"'{PERFCTL}' start --target-gain 50% --quiet", folder)
+    shell(f"'{PERFCTL}' start --target-gain 50% 2>&1", folder)
     return time.perf_counter() - started
 
 

@@ -1,10 +1,13 @@
 /* Runs a shell line in pairs, once in a fresh sandbox and once without, in random order. Prints a
- * row for each pair: the two wall times, and what making and ending the sandbox took, in ns. */
+ * row for each pair: the two wall times, and what making and ending the sandbox took, in ns.
+ * Every run follows the same pause, since a virtual disk is faster after a rest. */
 #include "base/text/units.h"
 #include "run/process/runner.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+static const uint64_t PAUSE_NS = 50 * NS_PER_MS;
 
 static uint64_t time_run(const char *line, const char *folder, bool is_confined, uint64_t *rest_ns)
 {
@@ -18,6 +21,8 @@ static uint64_t time_run(const char *line, const char *folder, bool is_confined,
     Sandbox *sandbox = is_confined ? sandbox_require(&spec, &error) : NULL;
     Runner *runner = runner_new();
     runner_confine(runner, sandbox, NULL);
+    const uint64_t pause_ns = PAUSE_NS - MIN(units_now_ns() - started_ns, PAUSE_NS);
+    g_usleep(pause_ns / 1000);
     if (error != NULL ||
         !runner_run(runner, &(Job){.line = line, .folder = folder}, &result, &error) ||
         !job_succeeded(&result)) {
@@ -25,7 +30,7 @@ static uint64_t time_run(const char *line, const char *folder, bool is_confined,
     }
     runner_free(runner);
     g_clear_pointer(&sandbox, sandbox_free);
-    *rest_ns = units_now_ns() - started_ns - result.usage.wall_ns;
+    *rest_ns = units_now_ns() - started_ns - pause_ns - result.usage.wall_ns;
     return result.usage.wall_ns;
 }
 

@@ -118,7 +118,6 @@ class Stored:
     def tune(self):
         """One tuning is accepted, and another is being measured."""
         app = self.project("tuned", Tunable)
-        app.configure("  sanitizers: false\n", "")
         closed, waiting = self.folder / "no-tcmalloc", self.folder / "tcmalloc-waits"
         closed.touch()
         app.configure('run: "{binary}"',

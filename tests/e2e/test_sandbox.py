@@ -145,7 +145,8 @@ def test_harm_on_a_rare_seed_is_held(toy, tmp_path):
     harmful(toy, "rare", "toy.c", "/* set-up */",
             f'if (ftell(runs) == 50) fopen("{tmp_path}/litter", "w");')
     rare = by_patch(toy.start())["rare"]
-    assert f"a run leaves {tmp_path}/litter" in rare["detail"] and not (tmp_path / "litter").exists()
+    assert f"a run leaves {tmp_path}/litter" in rare["detail"]
+    assert not (tmp_path / "litter").exists()
 
 
 def test_a_state_file_that_the_baseline_uses_keeps_no_results(toy, tmp_path):

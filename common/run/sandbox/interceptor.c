@@ -4,7 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <signal.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -43,9 +43,16 @@ struct Interceptor {
     CallVisitor visit;
     void *context;
     Fd stop;
-    GMutex mutex; /* guards the visitor and `threads` */
-    GPtrArray *threads;
+    GMutex mutex; /* guards the visitor and `listeners` */
+    GPtrArray *listeners; /* of Listening */
 };
+
+typedef struct {
+    Interceptor *interceptor;
+    Fd listener;
+    GThread *thread;
+    atomic_bool is_spawned; /* until then the calls are our own, from memory that may be hidden */
+} Listening;
 
 /* One spawn. A filter binds only the thread that sets it, and its children. */
 typedef struct {
@@ -81,7 +88,7 @@ Interceptor *interceptor_new(const GArray *traps, CallVisitor visit, void *conte
 {
     Interceptor *interceptor = g_new(Interceptor, 1);
     *interceptor = (Interceptor){compile(traps), visit, context, eventfd(0, EFD_CLOEXEC),
-                                 .threads = g_ptr_array_new()};
+                                 .listeners = g_ptr_array_new_with_free_func(g_free)};
     g_mutex_init(&interceptor->mutex);
     return interceptor;
 }
@@ -89,10 +96,10 @@ Interceptor *interceptor_new(const GArray *traps, CallVisitor visit, void *conte
 void interceptor_free(Interceptor *interceptor)
 {
     eventfd_write(interceptor->stop, 1);
-    for (guint i = 0; i < interceptor->threads->len; i++) {
-        g_thread_join(interceptor->threads->pdata[i]);
+    for (guint i = 0; i < interceptor->listeners->len; i++) {
+        g_thread_join(((Listening *)interceptor->listeners->pdata[i])->thread);
     }
-    g_ptr_array_unref(interceptor->threads);
+    g_ptr_array_unref(interceptor->listeners);
     g_array_unref(interceptor->filter);
     g_mutex_clear(&interceptor->mutex);
     fd_close(&interceptor->stop);
@@ -105,21 +112,14 @@ static void show(Interceptor *interceptor, const struct seccomp_notif *notice)
                                                    ? notice->data.nr
                                                    : CALL_OF_FOREIGNER};
     memcpy(call.arguments, notice->data.args, sizeof call.arguments);
-    if (tgkill(getpid(), call.thread, 0) != 0) { /* it is not the thread that spawns */
-        g_mutex_lock(&interceptor->mutex);
-        interceptor->visit(interceptor->context, &call);
-        g_mutex_unlock(&interceptor->mutex);
-    }
+    g_mutex_lock(&interceptor->mutex);
+    interceptor->visit(interceptor->context, &call);
+    g_mutex_unlock(&interceptor->mutex);
 }
-
-typedef struct {
-    Interceptor *interceptor;
-    Fd listener;
-} Listening;
 
 static void *listen_to_calls(void *data)
 {
-    g_autofree Listening *listening = data;
+    Listening *listening = data;
     g_auto(Fd) listener = listening->listener;
     ioctl(listener, SET_LISTENER_FLAGS, WAKE_ON_SAME_CORE);
     struct pollfd events[] = {{listener, POLLIN, 0}, {listening->interceptor->stop, POLLIN, 0}};
@@ -128,7 +128,9 @@ static void *listen_to_calls(void *data)
         struct seccomp_notif notice = {0};
         if ((events[0].revents & POLLIN) != 0 &&
             ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0) {
-            show(listening->interceptor, &notice);
+            if (listening->is_spawned) {
+                show(listening->interceptor, &notice);
+            }
             ioctl(
                 listener, SECCOMP_IOCTL_NOTIF_SEND,
                 &(struct seccomp_notif_resp){notice.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
@@ -165,14 +167,14 @@ pid_t interceptor_spawn(Interceptor *interceptor, const Spawn *spawn, GError **e
     Filtering filtering = {interceptor, spawn, .filtered = filtered};
     GThread *spawner = g_thread_new("spawner", filter_and_spawn, &filtering);
     g_async_queue_pop(filtered);
-    if (filtering.listener >= 0) {
-        Listening *listening = g_new(Listening, 1);
-        *listening = (Listening){interceptor, filtering.listener};
-        g_mutex_lock(&interceptor->mutex);
-        g_ptr_array_add(interceptor->threads, g_thread_new("calls", listen_to_calls, listening));
-        g_mutex_unlock(&interceptor->mutex);
-    }
+    Listening *listening = g_new(Listening, 1);
+    *listening = (Listening){interceptor, .listener = filtering.listener};
+    listening->thread = g_thread_new("calls", listen_to_calls, listening);
     g_thread_join(spawner);
+    listening->is_spawned = true;
+    g_mutex_lock(&interceptor->mutex);
+    g_ptr_array_add(interceptor->listeners, listening);
+    g_mutex_unlock(&interceptor->mutex);
     if (filtering.error != NULL) {
         g_propagate_error(error, filtering.error);
     }

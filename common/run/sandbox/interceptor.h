@@ -35,5 +35,6 @@ Interceptor *interceptor_new(const GArray *traps, CallVisitor visit, void *conte
 void interceptor_free(Interceptor *interceptor);
 
 /* As spawn_start. The child and its descendants gain no privileges, as through sudo. Where the host
- * forbids this, they start all the same, and the visitor sees nothing. */
+ * forbids this, they start all the same, and the visitor sees nothing. Calls are shown from the
+ * return on. */
 pid_t interceptor_spawn(Interceptor *interceptor, const Spawn *spawn, GError **error);

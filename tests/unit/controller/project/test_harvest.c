@@ -32,7 +32,7 @@ static char *shell(const char *folder, const char *script)
 
 static int open_lab(void **state)
 {
-    static Pb__Build build = {.binary = "prog"};
+    static Pb__Build build = {.command = "make", .binary = "prog"};
     static char *results[] = {"result.txt"};
     static Pb__Behavior behavior = {.n_files = 1, .files = results};
     static const Pb__Config config = {.folder = "app", .build = &build, .behavior = &behavior};
