@@ -94,6 +94,10 @@ static bool is_clone_suffix(const char *text)
     static const char *const words[] = {"constprop", "isra",        "part",    "cold",
                                         "llvm",      "lto_priv",    "clone",   "localalias",
                                         "__uniq",    "specialized", "argelim", "argprom"};
+    /* Compilers number these. Without a number they are names, as in "java.lang.Object.clone". */
+    if (g_str_equal(text, ".part") || g_str_equal(text, ".clone")) {
+        return false;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         size_t length = strlen(words[i]);
         if (strncmp(text + 1, words[i], length) == 0 &&
@@ -245,26 +249,48 @@ static bool fits(const char *wanted, const char *text)
                                                                   : text_matches_glob(wanted, text);
 }
 
-/* Whether `wanted` is the whole of `path`, or all that follows one of its "::". */
-static bool ends_path(const char *wanted, const char *path)
+const char *name_next_part(const char *path)
 {
-    for (const char *tail = path;; tail += 2) {
-        if (fits(wanted, tail)) {
-            return true;
+    for (const char *at = path; *at != '\0' && *path != '['; at++) {
+        if (at[0] == ':' && at[1] == ':') {
+            return at + 2;
         }
-        tail = strstr(tail, "::");
-        if (tail == NULL) {
-            return false;
+        if (at[0] == '.' && at[1] != '\0' && at[1] != '.' && at[1] != ']') {
+            return at + 1;
         }
     }
+    return NULL;
+}
+
+/* Whether `wanted` is the whole of `path`, or all of it from one of its parts. */
+static bool ends_path(const char *wanted, const char *path)
+{
+    const char *tail = path;
+    while (tail != NULL && !fits(wanted, tail)) {
+        tail = name_next_part(tail);
+    }
+    return tail != NULL;
 }
 
 /* "run::{{closure}}", "run(int)::{lambda()#1}::operator()" and clang's "run(int)::$_0::operator()"
- * all become "run". */
+ * all become "run". So do Go's "run.func1" and "run[...]", and Java's "lambda$run$0". */
 static bool strip_closure(char *path)
 {
+    char *lambda = strstr(path, ".lambda$");
+    if (lambda != NULL) {
+        const char *method = lambda + strlen(".lambda$");
+        const size_t length = strcspn(method, "$");
+        memmove(lambda + 1, method, length);
+        lambda[1 + length] = '\0';
+        return true;
+    }
+    char *numbered = strstr(path, ".func");
     char *closure = strstr(path, "::{");
     closure = closure != NULL ? closure : strstr(path, "::$_");
+    closure = closure == NULL && numbered != NULL && g_ascii_isdigit(numbered[strlen(".func")])
+                  ? numbered
+                  : closure;
+    closure = closure != NULL ? closure : strstr(path, "[...]");
     if (closure != NULL) {
         *closure = '\0';
         strip_parameters(path);

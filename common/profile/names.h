@@ -17,6 +17,9 @@ char *name_normalize(const char *name);
  * and `<app::Tx as core::fmt::Debug>::fmt` gives `app::Tx::fmt`. */
 char *name_path(const char *normalized);
 
+/* What follows the first "::" or "." of such a path, or NULL. */
+const char *name_next_part(const char *path);
+
 /* Whether `wanted` names the function: in full, by the end of its path (`call` or `Host::call`
  * for `vm::Host<T>::call`), or as a glob with * and ?. A function's closures go by its name too. */
 bool name_matches(const char *wanted, const char *normalized);

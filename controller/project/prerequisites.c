@@ -222,6 +222,9 @@ GArray *prerequisites_survey(const ConfigFile *file)
         tools, "perf",
         (Prerequisite){.purpose = "samples the real build, to correct what tracing distorts",
                        .package = "linux-perf"});
+    look_for_overridable(
+        tools, "ctags",
+        (Prerequisite){.purpose = "finds functions in the source", .package = "universal-ctags"});
     const char *url = getenv("PERFCTL_DATABASE_URL");
     if (url == NULL || *url == '\0') {
         const Prerequisite postgres = {g_strdup("PostgreSQL"), prerequisites_postgres_folder(NULL),

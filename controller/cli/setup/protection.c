@@ -46,11 +46,6 @@ static char *cover_of(Arena *arena, const char *path, const GPtrArray *harnesses
     return top ?: (g_ptr_array_find((GPtrArray *)harnesses, path, NULL) ? (char *)path : NULL);
 }
 
-static bool is_source(const char *path)
-{
-    return changes_is_code(path) || changes_is_script(path) || text_matches("\\.(java|kt)$", path);
-}
-
 const GPtrArray *protection_list(const Setup *setup)
 {
     const ProjectCopy *copy = &setup->copy;
@@ -59,8 +54,8 @@ const GPtrArray *protection_list(const Setup *setup)
     const GPtrArray *own = project_find(&project, "", NULL);
     bool leaves_source = false;
     for (guint i = 0; i < own->len && !leaves_source; i++) {
-        leaves_source =
-            is_source(own->pdata[i]) && !cover_of(copy->arena, own->pdata[i], harnesses);
+        leaves_source = changes_has_functions(own->pdata[i]) &&
+                        !cover_of(copy->arena, own->pdata[i], harnesses);
     }
     GPtrArray *covers = arena_list(copy->arena);
     for (guint i = 0; i < copy->files->len; i++) {

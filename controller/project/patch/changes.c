@@ -18,6 +18,12 @@ bool changes_is_script(const char *path)
     return text_matches(SCRIPT_SUFFIX, path);
 }
 
+bool changes_has_functions(const char *path)
+{
+    return changes_is_code(path) || changes_is_script(path) ||
+           text_matches("\\.(java|kt|[jt]sx)$", path);
+}
+
 bool changes_reach_runs(const char *const *paths)
 {
     static const char *const inert =
@@ -76,7 +82,7 @@ static bool add_file(GPtrArray *names, const Mirror *mirror, const char *from, c
         return false;
     }
     g_autoptr(GArray) functions =
-        outline_functions(g_bytes_get_data(source, NULL), g_bytes_get_size(source));
+        outline_functions(old_path, g_bytes_get_data(source, NULL), g_bytes_get_size(source));
     add_touched(names, functions, diff);
     return true;
 }
@@ -93,7 +99,7 @@ GStrv changes_functions(const Mirror *mirror, const char *from, const char *to, 
     /* STATUS, PATH; or for a rename STATUS, OLD, NEW */
     for (char **record = records; *record != NULL;) {
         const int paths = **record == 'R' ? 2 : 1;
-        if (changes_is_code(record[1]) &&
+        if (changes_has_functions(record[1]) &&
             !add_file(names, mirror, from, to, record[1], record[paths], error)) {
             return NULL;
         }

@@ -1,134 +1,130 @@
 #include "project/patch/outline.h"
 
-#include "base/text/span.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text/text.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+/* A line of ctags's output has these, with tabs between. */
+#define TAG_FORMAT "--_xformat=%l\t%K\t%n\t%{end}\t%{scopeKind}\t%{scope}\t%N"
 enum {
-    /* What comes before a brace is looked at only up to this length. */
-    LONGEST_HEAD = 4096,
-    LONGEST_ESCAPE = 12,
+    LANGUAGE,
+    KIND,
+    LINE,
+    END,
+    SCOPE_KIND,
+    SCOPE,
+    NAME,
+    FIELD_COUNT
 };
 
+#define MORE_SUFFIXES "--langmap=C++:+.ipp.tcc,JavaScript:+.cjs,TypeScript:+.tsx.mts.cts"
+
 typedef struct {
-    Span rest;
-    unsigned line;
-    GString *head; /* the code since the last statement, outside functions */
-    unsigned head_line;
-    unsigned depth; /* of braces within the current function; 0 outside */
-    GRegex *keyword_function, *scope, *call;
-    GArray *functions;
-} Scanner;
+    char **text;
+    unsigned count;
+} Lines;
 
-static void advance(Scanner *scanner, size_t count)
+static const char *line_at(Lines lines, unsigned number)
 {
-    for (; count > 0 && !span_is_empty(scanner->rest); count--) {
-        scanner->line += *scanner->rest.start++ == '\n';
-    }
+    return lines.text[number - 1];
 }
 
-static void skip_past(Scanner *scanner, const char *closer, bool escapes)
+static bool is_function(char *const *tag, const char *line)
 {
-    while (!span_is_empty(scanner->rest) && !span_starts_with(scanner->rest, closer)) {
-        advance(scanner, escapes && *scanner->rest.start == '\\' ? 2 : 1);
+    if (g_str_has_prefix(tag[NAME], "__anon") || g_str_has_prefix(tag[NAME], "AnonymousFunction")) {
+        return false;
     }
-    advance(scanner, strlen(closer));
+    /* ctags takes `const f = () => ...` for a constant. */
+    if (g_str_has_suffix(tag[LANGUAGE], "Script") && text_matches("=>|\\bfunction\\b", line)) {
+        return !g_str_equal(tag[KIND], "class");
+    }
+    return g_strv_contains(ARGV("function", "func", "method", "generator", "getter", "setter",
+                                "subroutine", "singletonMethod"),
+                           tag[KIND]) ||
+           (g_str_equal(tag[KIND], "member") && g_str_equal(tag[LANGUAGE], "Python"));
 }
 
-/* A quote also starts a Rust lifetime, and separates digits in C++. */
-static size_t character_literal_length(const Scanner *scanner)
+static char *name_of(char *const *tag)
 {
-    const char *text = scanner->rest.start;
-    const size_t room = span_length(scanner->rest);
-    if (room > 3 && text[1] == '\\') {
-        const char *closer = memchr(text + 3, '\'', MIN(room - 3, LONGEST_ESCAPE));
-        return closer != NULL ? (size_t)(closer - text) + 1 : 1;
+    GString *name = g_string_new(tag[NAME]);
+    if (text_matches("^operator \\W", name->str)) {
+        g_string_replace(name, " ", "", 0);
     }
-    return room >= 3 && text[2] == '\'' ? 3 : 1;
+    const char *outer = g_strrstr(tag[SCOPE], "::");
+    const char *class = outer != NULL ? outer + strlen("::") : tag[SCOPE];
+    if (g_str_equal(tag[LANGUAGE], "C++") && text_matches("^(class|struct)$", tag[SCOPE_KIND]) &&
+        !g_str_has_prefix(class, "__anon")) {
+        g_string_prepend(g_string_prepend(name, "::"), class);
+    }
+    return g_string_free(name, FALSE);
 }
 
-/* Skips a comment, literal, attribute or preprocessor line, if one starts here. */
-static bool skip_noncode(Scanner *scanner)
+static size_t indent_of(const char *line)
 {
-    static const struct {
-        const char *opener, *closer;
-        bool escapes;
-    } spans[] = {{"//", "\n", false},    {"/*", "*/", false}, {"r#\"", "\"#", false},
-                 {"R\"(", ")\"", false}, {"\"", "\"", true},  {"#[", "]", false},
-                 {"#", "\n", true}};
-    if (*scanner->rest.start == '\'') {
-        advance(scanner, character_literal_length(scanner));
-        return true;
+    return strspn(line, " \t");
+}
+
+/* ctags gives the line of the name. A type, a template or an annotation may stand above it. */
+static unsigned find_start(Lines lines, unsigned named)
+{
+    unsigned first = named;
+    while (first > 1 && indent_of(line_at(lines, first - 1)) == indent_of(line_at(lines, named)) &&
+           text_matches("^\\s*(@\\w|(template\\b|__attribute__)[^;{}]*$|"
+                        "(?!end\\b)\\w[\\w\\s:<>,*&]*[\\w>*&]\\s*$)",
+                        line_at(lines, first - 1))) {
+        first--;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
-        if (*scanner->rest.start == *spans[i].opener &&
-            span_starts_with(scanner->rest, spans[i].opener)) {
-            advance(scanner, strlen(spans[i].opener));
-            skip_past(scanner, spans[i].closer, spans[i].escapes);
-            return true;
+    return first;
+}
+
+/* For some languages, such as Rust and JavaScript, ctags gives no end. Indentation then does. */
+static unsigned find_end(Lines lines, unsigned named)
+{
+    const size_t indent = indent_of(line_at(lines, named));
+    unsigned last = named;
+    for (unsigned number = named + 1; number <= lines.count; number++) {
+        const char *line = line_at(lines, number);
+        const char *code = line + indent_of(line);
+        if (*code == '\0' || *code == '\r') {
+            continue;
         }
-    }
-    return false;
-}
-
-static char *first_group(const GRegex *regex, const char *text)
-{
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
-}
-
-/* Of the names before parentheses, attributes and macros come first or last, and a constructor's
- * initializers follow a colon. So take the first that is neither reserved nor all capitals. */
-static char *declared_name(const Scanner *scanner)
-{
-    char *name = NULL;
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(scanner->call, scanner->head->str, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_free(name);
-        name = g_match_info_fetch(match, 1);
-        if (!g_regex_match_simple("^(__\\w+__|__declspec|decltype|alignas|[A-Z_0-9]+)$", name,
-                                  G_REGEX_RAW, 0)) {
-            break;
+        if (indent_of(line) <= indent && !text_matches("^([){]|where\\b)", code)) {
+            return indent_of(line) == indent && text_matches("^(}|end\\b)", code) ? number : last;
         }
+        last = number;
     }
-    return name;
+    return last;
 }
 
-static void open_brace(Scanner *scanner)
+static void add_tag(GArray *functions, const char *record, Lines lines)
 {
-    char *name = first_group(scanner->keyword_function, scanner->head->str);
-    if (name == NULL && !g_regex_match(scanner->scope, scanner->head->str, 0, NULL)) {
-        name = declared_name(scanner);
-    }
-    if (name != NULL) {
-        const OutlineFunction function = {name, scanner->head_line, G_MAXUINT};
-        g_array_append_val(scanner->functions, function);
-        scanner->depth = 1;
+    g_auto(GStrv) tag = g_strsplit(record, "\t", FIELD_COUNT);
+    const unsigned named = g_strv_length(tag) == FIELD_COUNT ? strtoul(tag[LINE], NULL, 10) : 0;
+    if (named > 0 && named <= lines.count && is_function(tag, line_at(lines, named))) {
+        const unsigned end = strtoul(tag[END], NULL, 10);
+        const OutlineFunction function = {name_of(tag), find_start(lines, named),
+                                          end >= named ? end : find_end(lines, named)};
+        g_array_append_val(functions, function);
     }
 }
 
-static void take_code(Scanner *scanner, char character)
+/* ctags reads only files, so it gets a copy under a harmless name with the same suffix. */
+static char *list_tags(const char *path, const char *source, size_t length, GError **error)
 {
-    if (scanner->depth > 0) {
-        scanner->depth += (character == '{') - (character == '}');
-        if (scanner->depth == 0) {
-            g_array_index(scanner->functions, OutlineFunction, scanner->functions->len - 1)
-                .last_line = scanner->line;
-        }
-        return;
+    g_autoptr(Scratch) folder = scratch_new(g_get_tmp_dir(), error);
+    g_autofree char *suffix = text_find("(\\.[\\w+]{1,9})\\z", path);
+    g_autofree char *copy = g_strdup_printf("%s/source%s", folder ?: "", suffix ?: "");
+    if (folder == NULL || !g_file_set_contents_full(copy, source, (gssize)length,
+                                                    G_FILE_SET_CONTENTS_NONE, 0600, error)) {
+        return NULL;
     }
-    /* Rust has semicolons within brackets: [u8; 32]. */
-    const char *bracket = strrchr(scanner->head->str, '[');
-    const bool in_brackets = character == ';' && bracket != NULL && strchr(bracket, ']') == NULL;
-    if (character == '{' || character == '}' || (character == ';' && !in_brackets)) {
-        if (character == '{') {
-            open_brace(scanner);
-        }
-        g_string_truncate(scanner->head, 0);
-    } else if (scanner->head->len < LONGEST_HEAD && character != '\0' &&
-               (scanner->head->len > 0 || !g_ascii_isspace(character))) {
-        scanner->head_line = scanner->head->len == 0 ? scanner->line : scanner->head_line;
-        g_string_append_c(scanner->head, character);
-    }
+    return process_text(
+        &(Process){.argv = ARGV(spawn_tool("ctags", NULL), "--quiet", "--options=NONE",
+                                MORE_SUFFIXES, "--sort=no", "-x", TAG_FORMAT, copy)},
+        error);
 }
 
 static void function_clear(void *function)
@@ -136,32 +132,31 @@ static void function_clear(void *function)
     g_free(((OutlineFunction *)function)->name);
 }
 
-GArray *outline_functions(const char *source, size_t length)
+static int by_first_line(const void *left, const void *right)
 {
-    g_autoptr(GString) head = g_string_new(NULL);
-    g_autoptr(GRegex) keyword_function =
-        g_regex_new("\\b(?:fn|func)\\s+(?:\\([^()]*\\)\\s*)?(\\w+)\\s*[(<[]", G_REGEX_RAW, 0, NULL);
-    /* Braces that hold functions or data: no parameter list ends before them. */
-    g_autoptr(GRegex) scope =
-        g_regex_new("[=,]\\s*$|^(?:pub(?:\\([^()]*\\))?\\s+|unsafe\\s+)*(?:impl|mod|trait)\\b|"
-                    "\\b(?:class|struct|union|enum|namespace)\\b(?:[^()]|\\(\\(.*?\\)\\))*$",
-                    G_REGEX_RAW, 0, NULL);
-    g_autoptr(GRegex) call = g_regex_new(
-        "((?:\\w+::)*(?:operator\\s*(?:\\(\\)|[^\\w\\s(]+)|~?\\w+))\\s*(\\((?:[^()]++|(?2))*+\\))",
-        G_REGEX_RAW, 0, NULL);
-    Scanner scanner = {.rest = {source, source + length},
-                       .line = 1,
-                       .head = head,
-                       .keyword_function = keyword_function,
-                       .scope = scope,
-                       .call = call,
-                       .functions = g_array_new(FALSE, FALSE, sizeof(OutlineFunction))};
-    g_array_set_clear_func(scanner.functions, function_clear);
-    while (!span_is_empty(scanner.rest)) {
-        if (!skip_noncode(&scanner)) {
-            take_code(&scanner, *scanner.rest.start);
-            advance(&scanner, 1);
-        }
+    const OutlineFunction *a = left;
+    const OutlineFunction *b = right;
+    return (a->first_line > b->first_line) - (a->first_line < b->first_line);
+}
+
+GArray *outline_functions(const char *path, const char *source, size_t length)
+{
+    GArray *functions = g_array_new(FALSE, FALSE, sizeof(OutlineFunction));
+    g_array_set_clear_func(functions, function_clear);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *tags = list_tags(path, source, length, &error);
+    if (tags == NULL) {
+        log_warning("cannot find the functions in %s, which takes universal-ctags: %s", path,
+                    error->message);
+        return functions;
     }
-    return scanner.functions;
+    g_autofree char *text = g_strndup(source, length);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_auto(GStrv) records = g_strsplit(tags, "\n", -1);
+    const Lines numbered = {lines, g_strv_length(lines)};
+    for (char **record = records; *record != NULL; record++) {
+        add_tag(functions, *record, numbered);
+    }
+    g_array_sort(functions, by_first_line);
+    return functions;
 }

@@ -1,14 +1,15 @@
-/* Finds the functions in C, C++, Rust and similar source, by its braces. It knows no types or
- * macros, so it serves only to guess which functions a patch is about. */
+/* Finds the functions in a source file, by universal-ctags. That expands no macros, so this serves
+ * only to guess which functions a patch is about, and to show one. */
 #pragma once
 
 #include <glib.h>
 
 typedef struct {
-    char *name; /* as written at the definition: `step`, or `Vm::step` */
+    char *name; /* `step`; a method of C++ has its class, as in `Vm::step` */
     unsigned first_line;
     unsigned last_line;
 } OutlineFunction;
 
-/* An array of OutlineFunction, in order. Nested functions and closures count as their parents. */
-GArray *outline_functions(const char *source, size_t length);
+/* An array of OutlineFunction by first line, so a nested one follows its parent. The end of `path`
+ * tells the language. Empty if that is unknown, or if ctags fails, which is logged. */
+GArray *outline_functions(const char *path, const char *source, size_t length);

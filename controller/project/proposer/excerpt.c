@@ -21,8 +21,10 @@ typedef struct {
 
 static const char *last_part(const char *path)
 {
-    const char *scope = g_strrstr(path, "::");
-    return scope != NULL ? scope + strlen("::") : path;
+    for (const char *next; (next = name_next_part(path)) != NULL;) {
+        path = next;
+    }
+    return path;
 }
 
 static bool is_comment_or_attribute(const char *line)
@@ -77,7 +79,7 @@ static const Excerpt *find_in(const Search *search, const char *path, unsigned l
         return NULL;
     }
     const char *source = g_bytes_get_data(content, NULL);
-    g_autoptr(GArray) functions = outline_functions(source, strlen(source));
+    g_autoptr(GArray) functions = outline_functions(path, source, strlen(source));
     const OutlineFunction *function = choose(search, functions, line);
     if (function != NULL) {
         return cut(search, path, source, function->first_line, function->last_line);
@@ -106,7 +108,7 @@ static const Excerpt *find_by_name(const Search *search)
     unsigned searched = 0;
     for (char **hit = hits; hits && *hit && !found && searched < MOST_FILES_SEARCHED; hit++) {
         const char *path = *hit + strlen(commit) + strlen(":");
-        if (changes_is_code(path)) {
+        if (changes_has_functions(path)) {
             found = find_in(search, path, 0);
             searched++;
         }

@@ -1,7 +1,6 @@
-/* What the controller reads of a patch, of the source that it changes, and of a command line. */
+/* What the controller reads of a patch, and of a command line. */
 #include "project/patch/patch.h"
 #include "fuzz.h"
-#include "project/patch/outline.h"
 #include "project/shell_paths.h"
 
 FUZZ_TARGET(data, size)
@@ -10,12 +9,6 @@ FUZZ_TARGET(data, size)
     g_autoptr(GBytes) bytes = g_bytes_new(data, size);
     const PatchMessage message = patch_read_message(arena, bytes);
     g_assert(message.title == NULL || g_utf8_validate(message.title, -1, NULL));
-
-    g_autoptr(GArray) functions = outline_functions(data, size);
-    for (guint i = 0; i < functions->len; i++) {
-        const OutlineFunction *function = &g_array_index(functions, OutlineFunction, i);
-        g_assert(function->first_line <= function->last_line);
-    }
 
     g_autofree char *line = g_strndup(data, size);
     g_strfreev(shell_paths(line));

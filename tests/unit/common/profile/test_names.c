@@ -99,6 +99,12 @@ TEST(names_match_as_people_write_them)
     assert_true(name_matches("run", "app::run::{{closure}}"));
     assert_true(name_matches("run", "run(int)::{lambda()#1}::operator()"));
     assert_true(name_matches("run", "run(int)::$_0::operator()"));
+    assert_true(name_matches("Add", "example.com/shop.(*Cart).Add"));
+    assert_true(name_matches("run", "main.run.func1"));
+    assert_true(name_matches("Max", "main.Max[...]"));
+    assert_true(name_matches("Cart.clone", "shop.Cart.clone"));
+    assert_true(name_matches("run", "org.x.App.lambda$run$0"));
+    assert_false(name_matches("Cart", "shop.Cart.clone"));
     assert_true(name_matches("*ed25519*", "dalek::ed25519_verify"));
     assert_true(name_matches("Host::*", "vm::Host<int>::call"));
     assert_true(name_matches("*a?c*\xff", "aab_abc_\xff"));
