@@ -1,5 +1,7 @@
 #include "profile/merge.h"
 
+#include "profile/code_lines.h"
+
 #include <math.h>
 
 static FunctionId *add_functions(Profile *sum, const Profile *part)
@@ -13,8 +15,22 @@ static FunctionId *add_functions(Profile *sum, const Profile *part)
             to->file = profile_text(sum, from->file);
             to->line = from->line;
         }
+        to->is_inlined |= from->is_inlined;
     }
     return ids;
+}
+
+static void add_lines(Profile *sum, ProfileThread *to, const Profile *part,
+                      const ProfileThread *from, const FunctionId *functions)
+{
+    uint32_t count = 0;
+    const LineWeight *weights = thread_lines(from, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        const CodeLine *line = &g_array_index(part->lines, CodeLine, weights[i].line);
+        thread_weigh_line(to,
+                          profile_line(sum, functions[line->function], line->file, line->number),
+                          weights[i].self, weights[i].total);
+    }
 }
 
 static void add_warnings(Profile *sum, const Profile *part)
@@ -55,6 +71,7 @@ bool profile_add(Profile *sum, const Profile *part, GError **error)
         if (!call_tree_add(to->tree, from->tree, functions, error)) {
             return false;
         }
+        add_lines(sum, to, part, from, functions);
     }
     sum->min_time_ns = MAX(sum->min_time_ns, part->min_time_ns);
     sum->lost_records += part->lost_records;
@@ -69,7 +86,9 @@ bool profile_add(Profile *sum, const Profile *part, GError **error)
 void profile_scale(Profile *profile, double factor)
 {
     for (unsigned i = 0; i < profile->threads->len; i++) {
-        const CallTree *tree = ((const ProfileThread *)profile->threads->pdata[i])->tree;
+        ProfileThread *thread = profile->threads->pdata[i];
+        const CallTree *tree = thread->tree;
+        thread_scale_lines(thread, factor);
         for (NodeId id = 0; id < tree->count; id++) {
             tree->nodes[id].self = round(tree->nodes[id].self * factor);
         }

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/text/units.h"
+#include "profile/code_lines.h"
 #include "profile/names.h"
 #include "profile/threads.h"
 
@@ -18,6 +19,7 @@ typedef struct {
 struct ProfileIndex {
     GStringChunk *texts;
     GHashTable *functions; /* FunctionKey to FunctionId */
+    GHashTable *lines;     /* CodeLine to LineId */
     GHashTable *threads;   /* tid to ProfileThread */
     uint32_t function_capacity;
     GHashTable *known_texts;
@@ -38,10 +40,24 @@ static gboolean key_equal(gconstpointer left, gconstpointer right)
            g_strcmp0(a->module, b->module) == 0;
 }
 
+static guint line_hash(gconstpointer pointer)
+{
+    const CodeLine *line = pointer;
+    return (line->function * 8191 + line->number) ^ g_direct_hash(line->file);
+}
+
+static gboolean line_equal(gconstpointer left, gconstpointer right)
+{
+    const CodeLine *a = left;
+    const CodeLine *b = right;
+    return a->function == b->function && a->number == b->number && a->file == b->file;
+}
+
 static void thread_free(gpointer pointer)
 {
     ProfileThread *thread = pointer;
     call_tree_free(thread->tree);
+    thread_forget_lines(thread);
     g_free(thread);
 }
 
@@ -51,11 +67,13 @@ Profile *profile_new(ProfileUnit unit)
     profile->unit = unit;
     profile->warnings = g_ptr_array_new_with_free_func(g_free);
     profile->totals = g_array_new(false, false, sizeof(ProfileTotal));
+    profile->lines = g_array_new(false, false, sizeof(CodeLine));
     profile->threads = g_ptr_array_new();
     profile->index = g_new0(struct ProfileIndex, 1);
     profile->index->texts = g_string_chunk_new(16 * 1024);
     profile->index->known_texts = g_hash_table_new(g_str_hash, g_str_equal);
     profile->index->functions = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+    profile->index->lines = g_hash_table_new_full(line_hash, line_equal, g_free, NULL);
     profile->index->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
     return profile;
 }
@@ -66,6 +84,7 @@ void profile_free(Profile *profile)
         return;
     }
     g_hash_table_unref(profile->index->functions);
+    g_hash_table_unref(profile->index->lines);
     g_hash_table_unref(profile->index->threads);
     g_hash_table_unref(profile->index->known_texts);
     g_string_chunk_free(profile->index->texts);
@@ -73,6 +92,7 @@ void profile_free(Profile *profile)
     g_ptr_array_unref(profile->threads);
     g_ptr_array_unref(profile->warnings);
     g_array_unref(profile->totals);
+    g_array_unref(profile->lines);
     g_free(profile->functions);
     g_free(profile);
 }
@@ -127,6 +147,22 @@ FunctionId profile_intern_at(Profile *profile, const char *symbol, const char *m
 FunctionId profile_intern(Profile *profile, const char *symbol, const char *module)
 {
     return profile_intern_at(profile, symbol, module, 0);
+}
+
+LineId profile_line(Profile *profile, FunctionId function, const char *file, uint32_t number)
+{
+    if (file == NULL || *file == '\0' || number == 0) {
+        return LINE_NONE;
+    }
+    const CodeLine line = {function, number, profile_text(profile, file)};
+    gpointer id = NULL;
+    if (!g_hash_table_lookup_extended(profile->index->lines, &line, NULL, &id)) {
+        id = GUINT_TO_POINTER(profile->lines->len);
+        g_array_append_val(profile->lines, line);
+        g_hash_table_insert(profile->index->lines, g_memdup2(&line, sizeof line), id);
+        profile->index->name_bytes += ENTRY_OVERHEAD;
+    }
+    return GPOINTER_TO_UINT(id);
 }
 
 ProfileThread *profile_thread(Profile *profile, uint32_t tid, uint32_t pid)

@@ -9,8 +9,9 @@
  *         node = call_tree_child(thread->tree, node, profile_intern(profile, symbol, NULL), error);
  *     thread->tree->nodes[node].self += weight;
  *
- * and return it; profile_load calls profile_finish. A finished profile is only read, and may be
- * shared between threads. Its strings are users' bytes: they may hold anything but NUL. */
+ * and return it; profile_load calls profile_finish. code_lines.h adds each sample's lines. A
+ * finished profile is only read, and may be shared between threads. Its strings are users' bytes:
+ * they may hold anything but NUL. */
 #pragma once
 
 #include "profile/tree.h"
@@ -37,7 +38,19 @@ typedef struct {
     uint64_t address;       /* from the start of the module, or 0 if unknown */
     const char *file;       /* or NULL */
     uint32_t line;          /* or 0 */
+    bool is_inlined;        /* in some of its callers, at least */
 } Function;
+
+typedef uint32_t LineId;
+
+#define LINE_NONE UINT32_MAX
+
+/* A line of a function's source. */
+typedef struct {
+    FunctionId function;
+    uint32_t number;
+    const char *file; /* a profile_text */
+} CodeLine;
 
 /* Which of a function's names tells it from others. */
 typedef enum {
@@ -58,6 +71,7 @@ typedef struct {
     uint32_t tid, pid; /* 0 in input without threads */
     const char *name;  /* never NULL; set it to a profile_text */
     CallTree *tree;
+    struct ThreadLines *lines; /* see code_lines.h */
 
     /* Set by profile_finish. */
     ThreadRole role;
@@ -84,6 +98,7 @@ typedef struct {
 
     Function *functions; /* by FunctionId; moves as it grows */
     uint32_t function_count;
+    GArray *lines;      /* of CodeLine, by LineId */
     GPtrArray *threads; /* of ProfileThread *; a finished profile has the main thread first */
 
     struct ProfileIndex *index; /* private */
@@ -99,6 +114,9 @@ FunctionId profile_intern(Profile *profile, const char *symbol, const char *modu
 /* As profile_intern, but keeps apart namesakes at different addresses of a module. */
 FunctionId profile_intern_at(Profile *profile, const char *symbol, const char *module,
                              uint64_t address);
+
+/* Finds or adds a line. LINE_NONE if `file` is NULL or empty, or `number` is 0. */
+LineId profile_line(Profile *profile, FunctionId function, const char *file, uint32_t number);
 
 /* Finds a thread by its tid, or adds it with an empty name. */
 ProfileThread *profile_thread(Profile *profile, uint32_t tid, uint32_t pid);

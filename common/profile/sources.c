@@ -221,14 +221,21 @@ void sources_locate(Profile *profile, GHashTable *build_ids)
     }
 }
 
+static void strip_file(Profile *profile, const char **file, const char *folder)
+{
+    const size_t length = strlen(folder);
+    if (*file != NULL && strncmp(*file, folder, length) == 0 && (*file)[length] == '/') {
+        *file = profile_text(profile, *file + length + 1);
+    }
+}
+
 static void strip_folder(Profile *profile, const char *folder)
 {
-    size_t length = strlen(folder);
     for (FunctionId id = 0; id < profile->function_count; id++) {
-        const char *file = profile->functions[id].file;
-        if (file != NULL && strncmp(file, folder, length) == 0 && file[length] == '/') {
-            profile->functions[id].file = profile_text(profile, file + length + 1);
-        }
+        strip_file(profile, &profile->functions[id].file, folder);
+    }
+    for (LineId id = 0; id < profile->lines->len; id++) {
+        strip_file(profile, &g_array_index(profile->lines, CodeLine, id).file, folder);
     }
 }
 

@@ -85,15 +85,22 @@ static bool record(const Profiling *profiling, Entry *entry, GError **error)
             want(profiling, offcpu_kind.name, error));
 }
 
+static const char *from_top(const char *file)
+{
+    const char *top = strstr(file, WORK_TREE_SUFFIX "/");
+    return top != NULL ? top + strlen(WORK_TREE_SUFFIX "/") : file;
+}
+
 /* Gives source files their paths from the repository's top. */
 static void strip_tree(Profile *profile)
 {
     for (FunctionId id = 0; id < profile->function_count; id++) {
         Function *function = &profile->functions[id];
-        const char *top = strstr(function->file ?: "", WORK_TREE_SUFFIX "/");
-        if (top != NULL) {
-            function->file = profile_text(profile, top + strlen(WORK_TREE_SUFFIX "/"));
-        }
+        function->file = function->file ? profile_text(profile, from_top(function->file)) : NULL;
+    }
+    for (LineId id = 0; id < profile->lines->len; id++) {
+        CodeLine *line = &g_array_index(profile->lines, CodeLine, id);
+        line->file = profile_text(profile, from_top(line->file));
     }
 }
 

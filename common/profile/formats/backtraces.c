@@ -25,6 +25,7 @@ typedef struct {
     uint32_t pid;
     ProfileThread *thread; /* of the stack being read, if a heading named it */
     GArray *frames;        /* of FunctionId */
+    GArray *frame_lines;   /* of LineId */
     GString *wrapped;      /* the last frame's text, which more lines may continue */
     GString *plain;
 } Reader;
@@ -115,6 +116,8 @@ static bool end_frame(Reader *reader, GError **error)
     const Frame frame = parse_frame(span_of(reader->wrapped->str));
     const FunctionId function = frames_intern(reader->profile, frame.symbol, frame.module);
     frames_locate(reader->profile, function, frame.file, frame.line);
+    const LineId line = frames_line(reader->profile, function, frame.file, frame.line);
+    g_array_append_val(reader->frame_lines, line);
     g_string_truncate(reader->wrapped, 0);
     return frames_push(reader->frames, function, error);
 }
@@ -131,12 +134,14 @@ static bool end_stack(Reader *reader, bool is_last, GError **error)
     ProfileThread *thread = g_steal_pointer(&reader->thread);
     if (thread == NULL && reader->frames->len == 1 && !is_last) {
         g_array_set_size(reader->frames, 0);
+        g_array_set_size(reader->frame_lines, 0);
         return true;
     }
     thread = thread != NULL ? thread : profile_thread(reader->profile, 0, 0);
     CallNode *leaf = frames_take_stack(reader->profile, thread, reader->frames, error);
     if (leaf != NULL) {
         leaf->self++;
+        frames_take_lines(thread, reader->frame_lines, 1);
     }
     return leaf != NULL;
 }
@@ -218,6 +223,7 @@ static Profile *backtraces_read(InStream *input, const ProfileOptions *options G
         .lines = {.stream = input, .keeps_comments = true},
         .profile = profile,
         .frames = arena_vector(arena, sizeof(FunctionId)),
+        .frame_lines = arena_vector(arena, sizeof(LineId)),
         .wrapped = arena_string(arena),
         .plain = arena_string(arena),
     };

@@ -38,7 +38,8 @@ typedef struct {
     size_t name_count;
     GString *buffer;
 
-    unsigned positions;
+    unsigned positions, line_position; /* how many there are, and which is the line */
+    uint64_t line;
     const char *events[MOST_EVENTS + 1];
     double totals[MOST_EVENTS];
     int chosen;
@@ -46,6 +47,7 @@ typedef struct {
     bool is_callgrind, has_totals;
 
     const char *module, *file, *callee_module, *callee_name;
+    const char *line_file; /* not `file` in inlined code */
     VertexId function;
     bool is_in_call;
     uint64_t calls;
@@ -99,6 +101,13 @@ static VertexId find_vertex(Reader *reader, const char *module, const char *name
     return vertex;
 }
 
+/* callgrind repeats a relative folder: ./elf/./elf/rtld.c */
+static const char *plain_path(const char *file)
+{
+    const char *again = *file == '.' ? strstr(file, "/./") : NULL;
+    return again != NULL ? again + 1 : file;
+}
+
 static bool start_function(Reader *reader, Span text, GError **error)
 {
     const char *name = NULL;
@@ -106,10 +115,9 @@ static bool start_function(Reader *reader, Span text, GError **error)
         return false;
     }
     reader->function = find_vertex(reader, reader->module, name);
-    /* callgrind repeats a relative folder: ./elf/./elf/rtld.c */
-    const char *again = strstr(reader->file, "/./");
+    reader->line_file = reader->file;
     frames_locate(reader->profile, call_costs_function(reader->costs, reader->function),
-                  span_of(*reader->file == '.' && again != NULL ? again + 1 : reader->file), 0);
+                  span_of(plain_path(reader->file)), 0);
     return true;
 }
 
@@ -121,15 +129,28 @@ static bool take_count(Span *line, uint64_t *count)
            span_equals(word, span_of("."));
 }
 
+/* A position is a number, a distance from the one before, or "*" for the same. */
+static LineId take_line(Reader *reader, Span *text)
+{
+    for (unsigned i = 0; i < reader->positions; i++) {
+        Span word = span_take_word(text);
+        const int sign = span_take(&word, "+") ? 1 : -span_take(&word, "-");
+        uint64_t number = 0;
+        if (i == reader->line_position && take_count(&word, &number)) {
+            reader->line = sign == 0 ? number : reader->line + (uint64_t)sign * number;
+        }
+    }
+    return profile_line(reader->profile, call_costs_function(reader->costs, reader->function),
+                        plain_path(reader->line_file), (uint32_t)reader->line);
+}
+
 static bool read_costs(Reader *reader, Span line, GError **error)
 {
     if (reader->function == VERTEX_NONE || reader->events[0] == NULL) {
         return error_set(error, ERROR_INPUT,
                          "it has costs, but no `events:` and `fn=` came before");
     }
-    for (unsigned i = 0; i < reader->positions; i++) {
-        span_take_word(&line);
-    }
+    const LineId place = take_line(reader, &line);
     double cost = 0;
     for (int i = 0; reader->events[i] != NULL && !span_is_empty(line); i++) {
         /* Xdebug's memory may be negative, which does no harm to its time. */
@@ -142,15 +163,22 @@ static bool read_costs(Reader *reader, Span line, GError **error)
         reader->totals[i] += reader->is_in_call ? 0 : (double)count;
         cost = i == reader->chosen ? (double)count * reader->scale : cost;
     }
+    ProfileThread *thread = profile_thread(reader->profile, 0, 0);
     if (!reader->is_in_call) {
+        thread_weigh_line(thread, place, cost, cost);
         call_costs_add_self(reader->costs, reader->function, cost);
         return true;
     }
     reader->is_in_call = false;
     const char *module = g_steal_pointer(&reader->callee_module) ?: reader->module;
-    return call_costs_add_calls(reader->costs, reader->function,
-                                find_vertex(reader, module, reader->callee_name), reader->calls,
-                                cost, error);
+    const VertexId callee = find_vertex(reader, module, reader->callee_name);
+    /* The cost of a recursive call is on the function's lines already. */
+    if (call_costs_function(reader->costs, callee) !=
+        call_costs_function(reader->costs, reader->function)) {
+        thread_weigh_line(thread, place, 0, cost);
+    }
+    return call_costs_add_calls(reader->costs, reader->function, callee, reader->calls, cost,
+                                error);
 }
 
 static bool start_call(Reader *reader, Span text, GError **error)
@@ -203,9 +231,12 @@ static bool read_heading(Reader *reader, Span line, GError **error)
         return read_events(reader, line, error);
     }
     if (span_take(&line, "positions:")) {
-        for (reader->positions = 0;
-             reader->positions < 3 && !span_is_empty(span_take_word(&line));) {
-            reader->positions++;
+        reader->positions = 0;
+        reader->line_position = UINT_MAX;
+        for (Span word; reader->positions < 3 && !span_is_empty(word = span_take_word(&line));
+             reader->positions++) {
+            reader->line_position =
+                span_equals(word, span_of("line")) ? reader->positions : reader->line_position;
         }
     }
     reader->is_callgrind |= span_starts_with(line, "creator: callgrind");
@@ -230,11 +261,11 @@ static bool read_statement(Reader *reader, Span line, GError **error)
         NameKind kind;
         const char **name;
     } naming[] = {
-        {"ob=", NAME_MODULE, &reader->module}, {"cob=", NAME_MODULE, &reader->callee_module},
-        {"fl=", NAME_FILE, &reader->file},     {"cfn=", NAME_FUNCTION, &reader->callee_name},
-        {"fi=", NAME_FILE, &unused},           {"fe=", NAME_FILE, &unused},
-        {"cfi=", NAME_FILE, &unused},          {"cfl=", NAME_FILE, &unused},
-        {"jfi=", NAME_FILE, &unused},          {"jfn=", NAME_FUNCTION, &unused},
+        {"ob=", NAME_MODULE, &reader->module},  {"cob=", NAME_MODULE, &reader->callee_module},
+        {"fl=", NAME_FILE, &reader->file},      {"cfn=", NAME_FUNCTION, &reader->callee_name},
+        {"fi=", NAME_FILE, &reader->line_file}, {"fe=", NAME_FILE, &reader->line_file},
+        {"cfi=", NAME_FILE, &unused},           {"cfl=", NAME_FILE, &unused},
+        {"jfi=", NAME_FILE, &unused},           {"jfn=", NAME_FUNCTION, &unused},
         {"frfn=", NAME_FUNCTION, &unused},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(naming); i++) {
@@ -288,7 +319,7 @@ static Profile *callgrind_read(InStream *input, const ProfileOptions *options, G
     for (NameKind kind = 0; kind < NAME_KINDS; kind++) {
         reader.names[kind] = arena_table(arena, NULL, NULL);
     }
-    reader.module = reader.file = profile_text(profile, "");
+    reader.module = reader.file = reader.line_file = profile_text(profile, "");
     if (!lines_read(&reader.lines, profile, read_line, &reader, error) ||
         !call_costs_unfold(reader.costs, profile_thread(profile, 0, 0)->tree, error)) {
         return NULL;

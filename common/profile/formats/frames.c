@@ -22,6 +22,18 @@ void frames_locate(Profile *profile, FunctionId function, Span file, uint64_t li
     }
 }
 
+LineId frames_line(Profile *profile, FunctionId function, Span file, uint64_t line)
+{
+    g_autofree char *path = span_is_empty(file) || line > UINT32_MAX ? NULL : span_copy(file);
+    return profile_line(profile, function, path, (uint32_t)line);
+}
+
+void frames_take_lines(ProfileThread *thread, GArray *lines, double weight)
+{
+    thread_weigh_stack(thread, (const LineId *)lines->data, lines->len, weight);
+    g_array_set_size(lines, 0);
+}
+
 bool frames_push(GArray *frames, FunctionId function, GError **error)
 {
     g_array_append_val(frames, function);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text/span.h"
-#include "profile/profile.h"
+#include "profile/code_lines.h"
 
 /* As profile_intern. Either may be empty: code without a symbol is named after its module, as in
  * "[libz.so.1]", or else "[unknown]". */
@@ -10,6 +10,12 @@ FunctionId frames_intern(Profile *profile, Span symbol, Span module);
 
 /* Sets a function's place in the source, unless it has one or `file` is empty. */
 void frames_locate(Profile *profile, FunctionId function, Span file, uint64_t line);
+
+/* As profile_line. */
+LineId frames_line(Profile *profile, FunctionId function, Span file, uint64_t line);
+
+/* As thread_weigh_stack for an array of LineId, which it empties. */
+void frames_take_lines(ProfileThread *thread, GArray *lines, double weight);
 
 /* Adds to an array of FunctionId, unless that makes the stack too deep. */
 bool frames_push(GArray *frames, FunctionId function, GError **error);

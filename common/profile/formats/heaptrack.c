@@ -30,6 +30,7 @@ static const char *const heap_cost_names[] = {"allocations", "bytes",     "peak"
 
 typedef struct {
     NodeId stack;
+    uint32_t trace;
     uint64_t size, made, temporary, in_use;
 
     /* What was in use at the peak numbered `peak_seen`. It is noted only before the next change, so
@@ -45,9 +46,9 @@ typedef struct {
 } HeapLedger;
 
 /* A kind of allocation is a size and a stack. Kinds are numbered from 0. */
-static void heap_ledger_add_kind(HeapLedger *ledger, NodeId stack, uint64_t size)
+static void heap_ledger_add_kind(HeapLedger *ledger, NodeId stack, uint32_t trace, uint64_t size)
 {
-    g_array_append_vals(ledger->kinds, &(Kind){.stack = stack, .size = size}, 1);
+    g_array_append_vals(ledger->kinds, &(Kind){.stack = stack, .trace = trace, .size = size}, 1);
 }
 
 static uint64_t in_use_at_peak(const HeapLedger *ledger, const Kind *kind)
@@ -108,10 +109,10 @@ static void describe(Profile *profile, HeapCost cost)
     profile->charges_callers = true;
 }
 
-/* Weighs the tree's stacks by one cost, and gives the profile the totals of all. What leaks below a
- * function that is `suppressed` (by FunctionId) is not counted. */
+/* Weighs the tree's stacks and the traces by one cost, and gives the profile the totals of all.
+ * What leaks below a function that is `suppressed` (by FunctionId) is not counted. */
 static void heap_ledger_settle(const HeapLedger *ledger, HeapCost cost, const bool *suppressed,
-                               Profile *profile, CallTree *tree)
+                               Profile *profile, CallTree *tree, double *by_trace)
 {
     g_autofree bool *may_leak = g_new0(bool, tree->count);
     for (NodeId id = 1; id < tree->count; id++) {
@@ -129,6 +130,7 @@ static void heap_ledger_settle(const HeapLedger *ledger, HeapCost cost, const bo
             [HEAP_TEMPORARY] = (double)kind->temporary,
         };
         tree->nodes[kind->stack].self += costs[cost];
+        by_trace[kind->trace] += costs[cost];
         for (int each = 0; each < HEAP_COST_COUNT; each++) {
             totals[each] += costs[each];
         }
@@ -148,12 +150,18 @@ enum {
     FIRST_VERSION_WITH_LENGTHS = 3,
     MOST_ROWS = 50 * 1000 * 1000, /* in all tables together */
     MOST_SUPPRESSIONS = 1000,
+    MOST_LINES = 1000, /* of a stack, from its leaf */
 };
 
 /* A run of `Reader.functions`. */
 typedef struct {
     uint32_t first, count;
 } Place;
+
+typedef struct {
+    NodeId node;
+    uint32_t place, caller;
+} Trace;
 
 typedef struct {
     Lines lines;
@@ -163,8 +171,9 @@ typedef struct {
     GString *buffer;
     GPtrArray *strings;      /* the profile's */
     GArray *functions;       /* of FunctionId */
+    GArray *code_lines;      /* of LineId, one for each of those */
     GArray *places;          /* of Place */
-    GArray *traces;          /* of NodeId */
+    GArray *traces;          /* of Trace */
     GPtrArray *suppressions; /* globs for the functions whose leaks are meant */
     HeapLedger *ledger;
     size_t rows;
@@ -212,9 +221,12 @@ static bool read_place(Reader *reader, Span line)
     do {
         take_string(reader, &line, &symbol);
         const FunctionId function = frames_intern(reader->profile, symbol, module);
+        LineId code_line = LINE_NONE;
         if (take_string(reader, &line, &file) && take_number(&line, &number)) {
             frames_locate(reader->profile, function, file, number);
+            code_line = frames_line(reader->profile, function, file, number);
         }
+        g_array_append_val(reader->code_lines, code_line);
         g_array_append_val(reader->functions, function);
     } while (++place.count < PROFILE_MAX_DEPTH && span_starts_with(line, " "));
     reader->rows += place.count;
@@ -232,19 +244,18 @@ static bool read_trace(Reader *reader, Span line, GError **error)
         return false;
     }
     const Place *place = &g_array_index(reader->places, Place, row);
-    NodeId node = g_array_index(reader->traces, NodeId, caller);
+    NodeId node = g_array_index(reader->traces, Trace, caller).node;
     for (uint32_t i = place->count; i-- > 0 && node != NODE_NONE;) {
         const FunctionId function = g_array_index(reader->functions, FunctionId, place->first + i);
         node = call_tree_child(reader->tree, node, function, error);
     }
-    g_array_append_val(reader->traces, node);
+    g_array_append_vals(reader->traces, &(Trace){node, (uint32_t)row, (uint32_t)caller}, 1);
     return node != NODE_NONE;
 }
 
-static bool is_operator_new(const Reader *reader, NodeId node)
+static bool is_operator_new(const Reader *reader, FunctionId function)
 {
-    const char *name = reader->profile->functions[reader->tree->nodes[node].function].name;
-    return g_str_has_prefix(name, "operator new");
+    return g_str_has_prefix(reader->profile->functions[function].name, "operator new");
 }
 
 /* `operator new` is as much the allocator as malloc is, which no trace shows. */
@@ -255,8 +266,8 @@ static bool read_kind(Reader *reader, Span line, GError **error)
     if (!take_number(&line, &size) || !take_row(&line, reader->traces->len, &trace)) {
         return false;
     }
-    NodeId node = g_array_index(reader->traces, NodeId, trace);
-    while (node != NODE_ROOT && is_operator_new(reader, node)) {
+    NodeId node = g_array_index(reader->traces, Trace, trace).node;
+    while (node != NODE_ROOT && is_operator_new(reader, reader->tree->nodes[node].function)) {
         node = reader->tree->nodes[node].parent;
     }
     if (node == NODE_ROOT) {
@@ -264,7 +275,7 @@ static bool read_kind(Reader *reader, Span line, GError **error)
         node = call_tree_child(reader->tree, NODE_ROOT, unknown, error);
     }
     if (node != NODE_NONE) {
-        heap_ledger_add_kind(reader->ledger, node, size);
+        heap_ledger_add_kind(reader->ledger, node, (uint32_t)trace, size);
     }
     return node != NODE_NONE;
 }
@@ -363,6 +374,24 @@ static bool is_suppressed(const Reader *reader, const Function *function)
     return found;
 }
 
+static void weigh_lines(const Reader *reader, uint32_t row, double weight)
+{
+    LineId stack[MOST_LINES];
+    size_t depth = 0;
+    for (size_t left = MOST_LINES; row != 0 && left > 0; left--) {
+        const Trace *trace = &g_array_index(reader->traces, Trace, row);
+        const Place *place = &g_array_index(reader->places, Place, trace->place);
+        for (uint32_t i = place->first; i < place->first + place->count && depth < MOST_LINES;
+             i++) {
+            stack[depth] = g_array_index(reader->code_lines, LineId, i);
+            depth += depth > 0 ||
+                     !is_operator_new(reader, g_array_index(reader->functions, FunctionId, i));
+        }
+        row = trace->caller;
+    }
+    thread_weigh_stack(profile_thread(reader->profile, 0, 0), stack, depth, weight);
+}
+
 static void settle(const Reader *reader, HeapCost cost)
 {
     Profile *profile = reader->profile;
@@ -370,7 +399,13 @@ static void settle(const Reader *reader, HeapCost cost)
     for (FunctionId id = 0; id < profile->function_count; id++) {
         suppressed[id] = is_suppressed(reader, &profile->functions[id]);
     }
-    heap_ledger_settle(reader->ledger, cost, suppressed, profile, reader->tree);
+    g_autofree double *by_trace = g_new0(double, reader->traces->len);
+    heap_ledger_settle(reader->ledger, cost, suppressed, profile, reader->tree, by_trace);
+    for (uint32_t row = 1; row < reader->traces->len; row++) {
+        if (by_trace[row] > 0) {
+            weigh_lines(reader, row, by_trace[row]);
+        }
+    }
     if (!reader->is_complete) {
         profile_warn(profile,
                      "the recording stops early, so what was still in use counts as leaked");
@@ -391,8 +426,9 @@ static Profile *heaptrack_read(InStream *input, const ProfileOptions *options, G
         .buffer = arena_string(arena),
         .strings = arena_list(arena),
         .functions = arena_vector(arena, sizeof(FunctionId)),
+        .code_lines = arena_vector(arena, sizeof(LineId)),
         .places = g_array_set_size(arena_vector(arena, sizeof(Place)), 1),
-        .traces = g_array_set_size(arena_vector(arena, sizeof(NodeId)), 1),
+        .traces = g_array_set_size(arena_vector(arena, sizeof(Trace)), 1),
         .suppressions = arena_keep(arena, g_ptr_array_new_with_free_func(g_free),
                                    (GDestroyNotify)g_ptr_array_unref),
         .ledger = &(HeapLedger){.kinds = arena_vector(arena, sizeof(Kind))},

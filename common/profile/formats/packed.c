@@ -2,12 +2,16 @@
  *     magic, version, unit, min_time_ns, lost_records
  *     cost, measure, charges_callers, count, totals: name, unit, weight
  *     count, warnings
- *     count, functions: symbol, module, address, file, line
+ *     count, functions: symbol, module, address, file, line, is_inlined
+ *     count, lines: function, file, number
  *     count, threads: tid, pid, name, count, nodes: distance to parent, function, calls, weights
- * A text is 0 for NULL, 1 for "as in the previous function", or its length plus 2 and its bytes.
+ *                     count, weights of lines: line, self, total
+ * Version 1 lacks the second row, and version 2 lines and is_inlined.
+ * A text is 0 for NULL, 1 for "as in the previous row", or its length plus 2 and its bytes.
  * A whole weight is doubled; any other is a 1 and then the bits of the double. */
 #include "profile/formats/packed.h"
 
+#include "profile/code_lines.h"
 #include "profile/formats/formats.h"
 
 #include <math.h>
@@ -15,7 +19,7 @@
 
 #define MAGIC "\x89perfctl profile\n"
 #define MAGIC_LENGTH (sizeof MAGIC - 1)
-#define VERSION 2
+#define VERSION 3
 
 enum {
     TEXT_NULL,
@@ -70,6 +74,25 @@ static void put_thread(GString *out, const ProfileThread *thread)
         put_weight(out, node->idle);
         put_weight(out, node->preempted);
     }
+    uint32_t count = 0;
+    const LineWeight *lines = thread_lines(thread, &count);
+    put_number(out, count);
+    for (uint32_t i = 0; i < count; i++) {
+        put_number(out, lines[i].line);
+        put_weight(out, lines[i].self);
+        put_weight(out, lines[i].total);
+    }
+}
+
+static void put_lines(GString *out, const GArray *lines)
+{
+    put_number(out, lines->len);
+    for (LineId id = 0; id < lines->len; id++) {
+        const CodeLine *line = &g_array_index(lines, CodeLine, id);
+        put_number(out, line->function);
+        put_text(out, line->file, id > 0 ? line[-1].file : NULL);
+        put_number(out, line->number);
+    }
 }
 
 static void put_costs(GString *out, const Profile *profile)
@@ -107,8 +130,10 @@ GBytes *profile_pack(const Profile *profile)
         put_number(out, function->address);
         put_text(out, function->file, previous.file);
         put_number(out, function->line);
+        put_number(out, function->is_inlined);
         previous = *function;
     }
+    put_lines(out, profile->lines);
     put_number(out, profile->threads->len);
     for (unsigned i = 0; i < profile->threads->len; i++) {
         put_thread(out, profile->threads->pdata[i]);
@@ -119,8 +144,9 @@ GBytes *profile_pack(const Profile *profile)
 /* After the first fault, `damaged` stays set and every read gives 0 or NULL. */
 typedef struct {
     const char *at, *end;
-    bool damaged;
+    bool damaged, has_lines;
     Profile *profile;
+    GArray *lines; /* of LineId, as stored: two files may have become one by losing their folders */
 } Unpacker;
 
 static bool require(Unpacker *in, bool condition)
@@ -200,7 +226,39 @@ static void take_functions(Unpacker *in)
             Function *function = &in->profile->functions[id];
             function->file = take_text(in, previous.file);
             function->line = take_number(in, UINT32_MAX);
+            function->is_inlined = in->has_lines && take_number(in, 1);
             previous = *function;
+        }
+    }
+}
+
+static uint64_t take_line_count(Unpacker *in)
+{
+    return in->has_lines ? take_number(in, PROFILE_MAX_NODES) : 0;
+}
+
+static void take_lines(Unpacker *in)
+{
+    const char *file = NULL;
+    for (uint64_t left = take_line_count(in); left > 0 && !in->damaged; left--) {
+        const FunctionId function = take_number(in, UINT32_MAX);
+        file = take_text(in, file);
+        const uint32_t number = take_number(in, UINT32_MAX);
+        if (require(in, function < in->profile->function_count)) {
+            const LineId line = profile_line(in->profile, function, file, number);
+            g_array_append_val(in->lines, line);
+        }
+    }
+}
+
+static void take_line_weights(Unpacker *in, ProfileThread *thread)
+{
+    for (uint64_t left = take_line_count(in); left > 0 && !in->damaged; left--) {
+        const uint64_t line = take_number(in, UINT32_MAX);
+        const double self = take_weight(in);
+        const double total = take_weight(in);
+        if (require(in, line < in->lines->len)) {
+            thread_weigh_line(thread, g_array_index(in->lines, LineId, line), self, total);
         }
     }
 }
@@ -226,6 +284,7 @@ static void take_thread(Unpacker *in)
         node->idle = take_weight(in);
         node->preempted = take_weight(in);
     }
+    take_line_weights(in, thread);
 }
 
 static bool packed_recognize(Span start)
@@ -240,7 +299,9 @@ static Profile *unpack(Span content, GError **error)
         return NULL;
     }
     g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_NS);
-    Unpacker in = {.at = content.start + MAGIC_LENGTH, .end = content.end, .profile = profile};
+    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(LineId));
+    Unpacker in = {
+        .at = content.start + MAGIC_LENGTH, .end = content.end, .profile = profile, .lines = lines};
     uint64_t version = take_number(&in, UINT32_MAX);
     if (version > VERSION) {
         error_set(error, ERROR_INPUT,
@@ -248,6 +309,7 @@ static Profile *unpack(Span content, GError **error)
                   (unsigned)version, VERSION);
         return NULL;
     }
+    in.has_lines = version > 2;
     profile->unit = take_number(&in, PROFILE_UNIT_COUNT - 1);
     profile->min_time_ns = take_number(&in, INT64_MAX);
     profile->lost_records = take_number(&in, INT64_MAX);
@@ -258,6 +320,7 @@ static Profile *unpack(Span content, GError **error)
         profile_warn(profile, "%s", take_required_text(&in));
     }
     take_functions(&in);
+    take_lines(&in);
     for (uint64_t left = take_number(&in, PROFILE_MAX_NODES); left > 0 && !in.damaged; left--) {
         take_thread(&in);
     }

@@ -23,6 +23,7 @@ typedef struct {
     Profile *profile;
     PprofTables *tables;
     GArray *frames;       /* of FunctionId */
+    GArray *lines;        /* of LineId */
     Lexicon *made_up_ids; /* by pid and name, for threads that have only names */
     uint32_t last_made_up_id;
 
@@ -154,7 +155,7 @@ static bool read_sample_field(Reader *reader, ProtoField field, Sample *sample, 
         sample->values[sample->value_count++ % MOST_TYPES] = (int64_t)number;
     }
     while (field.number == PPROF_SAMPLE_LOCATION && proto_take_number(&field.bytes, &number)) {
-        if (!pprof_push_location(reader->tables, number, reader->frames, error)) {
+        if (!pprof_push_location(reader->tables, number, reader->frames, reader->lines, error)) {
             return false;
         }
     }
@@ -195,6 +196,7 @@ static bool add_sample(Reader *reader, const Sample *sample, GError **error)
         return false;
     }
     leaf->self += value_of(reader, sample, reader->chosen);
+    frames_take_lines(thread, reader->lines, value_of(reader, sample, reader->chosen));
     leaf->idle += value_of(reader, sample, reader->idle);
     leaf->preempted += value_of(reader, sample, reader->preempted);
     leaf->calls += reader->calls < 0 ? 0 : (uint64_t)MAX(sample->values[reader->calls], 0);
@@ -234,6 +236,9 @@ static void conclude(const Reader *reader)
                      "two profiles, give one as the input and the other to --diff",
                      reader->negative_samples);
     }
+    for (unsigned i = 0; i < profile->threads->len && !reader->tables->has_lines; i++) {
+        thread_forget_lines(profile->threads->pdata[i]);
+    }
     frames_guess_pids(profile);
 }
 
@@ -243,6 +248,7 @@ static Profile *pprof_read(InStream *input, const ProfileOptions *options, GErro
     g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_SAMPLES);
     Reader reader = {.profile = profile,
                      .frames = arena_vector(arena, sizeof(FunctionId)),
+                     .lines = arena_vector(arena, sizeof(LineId)),
                      .made_up_ids = lexicon_new(arena),
                      .last_made_up_id = FIRST_MADE_UP_ID};
     Span content;

@@ -18,6 +18,11 @@ typedef struct {
     uint32_t first, count; /* of a location that was used: its run of `resolved` */
 } Row;
 
+typedef struct {
+    FunctionId function;
+    LineId line;
+} Frame;
+
 bool pprof_refuse_damage(const char *what, GError **error)
 {
     return error_set(error, ERROR_INPUT, "the pprof file is damaged or cut short: %s", what);
@@ -90,7 +95,7 @@ PprofTables *pprof_tables_new(Arena *arena, Span content, Profile *profile, GErr
         .mappings = arena_vector(arena, sizeof(Row)),
         .locations = arena_vector(arena, sizeof(Row)),
         .functions = arena_vector(arena, sizeof(Row)),
-        .resolved = arena_vector(arena, sizeof(FunctionId)),
+        .resolved = arena_vector(arena, sizeof(Frame)),
     };
     return index_content(tables, content, error) ? tables : NULL;
 }
@@ -125,14 +130,16 @@ static bool resolve_line(PprofTables *tables, Span line, Span module, GError **e
     }
     const Span file = pprof_text(tables, row->message, PPROF_FUNCTION_FILE);
     const FunctionId id = frames_intern(tables->profile, symbol, module);
-    frames_locate(tables->profile, id, file,
-                  proto_number(row->message, PPROF_FUNCTION_LINE)
-                      ?: proto_number(line, PPROF_LINE_NUMBER));
+    const uint64_t start = proto_number(row->message, PPROF_FUNCTION_LINE);
+    const uint64_t number = proto_number(line, PPROF_LINE_NUMBER);
+    frames_locate(tables->profile, id, file, start ?: number);
+    tables->has_lines |= number != start;
     /* Go's main.cold is a function of the package main, and no clone. */
     if (span_ends_with(file, ".go") || span_starts_with(symbol, "runtime.")) {
         tables->profile->functions[id].normalized = tables->profile->functions[id].name;
     }
-    g_array_append_val(tables->resolved, id);
+    const Frame frame = {id, frames_line(tables->profile, id, file, number)};
+    g_array_append_val(tables->resolved, frame);
     return profile_check_size(tables->profile, error) &&
            (tables->resolved->len <= MOST_ROWS || call_tree_refuse_size(error)) &&
            add_work(tables,
@@ -156,14 +163,19 @@ static bool resolve(PprofTables *tables, Row *location, GError **error)
         }
     }
     if (tables->resolved->len == location->first) {
-        const FunctionId unnamed = frames_intern(tables->profile, span_of(""), module);
+        const Frame unnamed = {frames_intern(tables->profile, span_of(""), module), LINE_NONE};
         g_array_append_val(tables->resolved, unnamed);
     }
     location->count = tables->resolved->len - location->first;
+    for (uint32_t i = location->first; i + 1 < tables->resolved->len; i++) {
+        const FunctionId inner = g_array_index(tables->resolved, Frame, i).function;
+        tables->profile->functions[inner].is_inlined = true;
+    }
     return add_work(tables, span_length(described) + span_length(module), error);
 }
 
-bool pprof_push_location(PprofTables *tables, uint64_t id, GArray *frames, GError **error)
+bool pprof_push_location(PprofTables *tables, uint64_t id, GArray *frames, GArray *lines,
+                         GError **error)
 {
     Row *location = find_row(tables->locations, id);
     if (location == NULL) {
@@ -173,7 +185,9 @@ bool pprof_push_location(PprofTables *tables, uint64_t id, GArray *frames, GErro
         return false;
     }
     for (uint32_t i = location->first; i < location->first + location->count; i++) {
-        if (!frames_push(frames, g_array_index(tables->resolved, FunctionId, i), error)) {
+        const Frame *frame = &g_array_index(tables->resolved, Frame, i);
+        g_array_append_val(lines, frame->line);
+        if (!frames_push(frames, frame->function, error)) {
             return false;
         }
     }

@@ -8,12 +8,13 @@
 
 typedef struct {
     GArray *sample_types; /* of Span, each a message */
+    bool has_lines;       /* not if each location so far has its function's first line */
 
     /* Private. */
     Profile *profile;
     GArray *strings;                          /* of Span */
     GArray *mappings, *locations, *functions; /* of Row, by id */
-    GArray *resolved;                         /* of FunctionId */
+    GArray *resolved;                         /* of Frame */
     uint64_t work;
 } PprofTables;
 
@@ -23,7 +24,8 @@ PprofTables *pprof_tables_new(Arena *arena, Span content, Profile *profile, GErr
 /* The text in one of a message's fields; empty if there is none. */
 Span pprof_text(const PprofTables *tables, Span message, uint64_t field_number);
 
-/* Adds a location's functions to an array of FunctionId, the innermost first. */
-bool pprof_push_location(PprofTables *tables, uint64_t id, GArray *frames, GError **error);
+/* Adds a location's frames to arrays of FunctionId and of LineId, the innermost first. */
+bool pprof_push_location(PprofTables *tables, uint64_t id, GArray *frames, GArray *lines,
+                         GError **error);
 
 bool pprof_refuse_damage(const char *what, GError **error);

@@ -55,11 +55,11 @@ TEST(every_shorter_copy_is_refused)
 
 TEST(a_newer_version_is_named)
 {
-    static const char newer[] = "\x89perfctl profile\n\x03";
+    static const char newer[] = "\x89perfctl profile\n\x04";
     g_autoptr(GBytes) bytes = g_bytes_new_static(newer, strlen(newer));
     g_autoptr(GError) error = NULL;
     assert_null(profile_unpack(bytes, &error));
-    assert_contains(error->message, "version 3");
+    assert_contains(error->message, "version 4");
 }
 
 int main(void)
