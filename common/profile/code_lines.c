@@ -40,7 +40,7 @@ void thread_weigh_stack(ProfileThread *thread, const LineId *stack, size_t depth
 
 void thread_weigh_line(ProfileThread *thread, LineId line, double self, double total)
 {
-    if (line != LINE_NONE && total > 0) {
+    if (line != LINE_NONE && (self > 0 || total > 0)) {
         LineWeight *found = find_weight(thread, line);
         found->self += self;
         found->total += total;

@@ -151,6 +151,9 @@ def test_an_argument_past_a_limit_is_refused(limited, row, arguments):
     light("Frames of a stack", ANALYZE, lambda: ["f;" * LIMITS["Frames of a stack"] + "g 1\n"]),
     light("pprof: sample types", ANALYZE, lambda: [b"\n\4\b\1\x10\2" * 100 + b"2\0002\1a2\1b"]),
     light("pprof: frames in all samples", ANALYZE, pprof_with_a_wide_mapping),
+    light("JSON profiles: levels of nesting", ANALYZE, lambda: ['{"nodes":' * 100_000]),
+    heavy("JSON profiles: items of a list", ANALYZE,
+          lambda: ['{"nodes":[', "0," * (LIMITS["JSON profiles: items of a list"] + 1), "0]}"]),
     heavy("Tracy: entries", ANALYZE, lambda: endless(
         "name,src_file,src_line,ns_since_start,exec_time_ns,thread\n", "f,a,1,1,1,1\n")),
     heavy("What a compressed profile or log unpacks to", ["logs", "sql", "-"],
@@ -159,7 +162,7 @@ def test_an_argument_past_a_limit_is_refused(limited, row, arguments):
     heavy("Distinct stacks, in all threads together", ANALYZE,
           lambda: numbered("", "f{}" + ";g" * 1000 + " 1\n")),
     heavy("All names together", ANALYZE, lambda: numbered("", "f{}" + "x" * 10_000 + " 1\n")),
-    heavy("A pprof or packed profile, unpacked", ANALYZE,
+    heavy("A profile that is not read line by line, unpacked", ANALYZE,
           lambda: endless(b"\n\4\b\1\x10\2", b"2\0")),
     heavy("pprof: strings, functions and locations", ANALYZE,
           lambda: [b"\n\4\b\1\x10\2", b"2\0" * (LIMITS["pprof: strings, functions and locations"]

@@ -11,7 +11,9 @@
 #define PROFILE_FORMATS(ROW) \
     ROW(packed) \
     ROW(perf_data) \
+    ROW(jfr) \
     ROW(pprof) \
+    ROW(json) \
     ROW(heaptrack) \
     ROW(tracy) \
     ROW(callgrind) \

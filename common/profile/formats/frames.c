@@ -22,6 +22,15 @@ void frames_locate(Profile *profile, FunctionId function, Span file, uint64_t li
     }
 }
 
+void frames_locate_lowest(Profile *profile, FunctionId function, const char *file, uint32_t line)
+{
+    Function *known = &profile->functions[function];
+    known->file = known->file ?: profile_text(profile, file);
+    if (file != NULL && line > 0 && (known->line == 0 || line < known->line)) {
+        known->line = line;
+    }
+}
+
 LineId frames_line(Profile *profile, FunctionId function, Span file, uint64_t line)
 {
     g_autofree char *path = span_is_empty(file) || line > UINT32_MAX ? NULL : span_copy(file);

@@ -11,6 +11,10 @@ FunctionId frames_intern(Profile *profile, Span symbol, Span module);
 /* Sets a function's place in the source, unless it has one or `file` is empty. */
 void frames_locate(Profile *profile, FunctionId function, Span file, uint64_t line);
 
+/* For formats that tell only the lines of samples: the lowest stands for the function's own. `file`
+ * may be NULL, and `line` 0. */
+void frames_locate_lowest(Profile *profile, FunctionId function, const char *file, uint32_t line);
+
 /* As profile_line. */
 LineId frames_line(Profile *profile, FunctionId function, Span file, uint64_t line);
 

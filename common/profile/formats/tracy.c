@@ -7,6 +7,7 @@
 #include "profile/formats/formats.h"
 #include "profile/formats/frames.h"
 #include "profile/formats/lines.h"
+#include "profile/formats/zones.h"
 
 #include <math.h>
 
@@ -189,12 +190,6 @@ static void tracy_decode_name(const TracyRow *row, const TracyLayout *layout, GS
 }
 
 typedef struct {
-    double start, end;
-    uint32_t tid;
-    FunctionId function;
-} Entry;
-
-typedef struct {
     Lines lines;
     Profile *profile;
     TracyLayout layout; /* all zero before the header */
@@ -233,8 +228,8 @@ static bool add_zone(Reader *reader, const TracyRow *row, GError **error)
 
 static bool add_entry(Reader *reader, const TracyRow *row, GError **error)
 {
-    const Entry entry = {row->start_ns, row->start_ns + row->duration_ns, as_id(row->thread),
-                         intern_zone(reader, row)};
+    const Zone entry = {row->start_ns, row->start_ns + row->duration_ns, as_id(row->thread),
+                        intern_zone(reader, row)};
     return g_array_append_val(reader->entries, entry)->len <= MOST_ENTRIES ||
            error_set(error, ERROR_INPUT,
                      "there are more entries than the limit of %s. Export with -e instead of -u",
@@ -272,48 +267,11 @@ static bool read_line(void *context, Span line, GError **error)
                                        : add_zone(reader, &row, error);
 }
 
-/* By thread and start, and an entry before those inside it. */
-static int compare_entries(gconstpointer left, gconstpointer right)
-{
-    const Entry *a = left;
-    const Entry *b = right;
-    if (a->tid != b->tid) {
-        return (a->tid > b->tid) - (a->tid < b->tid);
-    }
-    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
-                                : (a->end < b->end) - (a->end > b->end);
-}
-
-typedef struct {
-    NodeId node;
-    double end;
-} OpenEntry;
-
 static bool nest_entries(Reader *reader, GError **error)
 {
-    g_array_sort(reader->entries, compare_entries);
-    g_autofree OpenEntry *open = g_new(OpenEntry, PROFILE_MAX_DEPTH + 1);
-    size_t depth = 0;
     size_t overlaps = 0;
-    for (unsigned i = 0; i < reader->entries->len; i++) {
-        const Entry *entry = &g_array_index(reader->entries, Entry, i);
-        CallTree *tree = profile_thread(reader->profile, entry->tid, 0)->tree;
-        depth = i > 0 && entry[-1].tid == entry->tid ? depth : 0;
-        for (; depth > 0 && open[depth - 1].end < MAX(entry->end, entry->start + 1); depth--) {
-            overlaps += open[depth - 1].end > entry->start;
-        }
-        const NodeId parent = depth > 0 ? open[depth - 1].node : NODE_ROOT;
-        const uint32_t nodes_before = tree->count;
-        const NodeId node = call_tree_child(tree, parent, entry->function, error);
-        if (node == NODE_NONE || !profile_check_size(reader->profile, error) ||
-            !profile_count_nodes(reader->profile, tree->count - nodes_before, error)) {
-            return false;
-        }
-        const double duration = entry->end - entry->start;
-        tree->nodes[node].calls++;
-        tree->nodes[node].self += duration;
-        tree->nodes[parent].self = MAX(tree->nodes[parent].self - duration, 0);
-        open[depth++] = (OpenEntry){node, entry->end};
+    if (!zones_nest(reader->profile, reader->entries, 0, &overlaps, error)) {
+        return false;
     }
     if (overlaps > 0) {
         profile_warn(reader->profile,
@@ -334,7 +292,7 @@ static Profile *tracy_read(InStream *input, const ProfileOptions *options G_GNUC
         .lines = {.stream = input, .keeps_comments = true},
         .profile = profile,
         .name = arena_string(arena),
-        .entries = arena_vector(arena, sizeof(Entry)),
+        .entries = arena_vector(arena, sizeof(Zone)),
     };
     if (!lines_read(&reader.lines, profile, read_line, &reader, error) ||
         !nest_entries(&reader, error)) {
