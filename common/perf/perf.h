@@ -1,4 +1,4 @@
-/* The one driver of perf: finding it, attaching it to processes, and reading back what it wrote. */
+/* The one driver of perf: finding it, and attaching it to processes. data.h reads what it wrote. */
 #pragma once
 
 #include "base/profiler.h"
@@ -31,14 +31,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Perf, perf_free)
 /* Starts `perf record OPTIONS` on processes ("412,415") and on all that they start from now on. */
 Perf *perf_record(const char *pids, const char *const *options, const char *path, GError **error);
 
-/* Stops it, and readies its file for `perf script`. */
-bool perf_complete(Perf *perf, const char *path, GError **error);
-
 /* Starts `perf stat` on a process, or on each core of the machine. It writes CSV to `path`. */
 Perf *perf_stat(pid_t pid, bool per_core, const char *events, const char *path, GError **error);
-
-/* Starts `perf script` on the perf.data that `data` is open on. It writes the samples to `text`. */
-Profiler *perf_script(int data, int text, GError **error);
 
 /* Whether it is a recording without one sample. */
 bool perf_file_is_empty(const char *path);

@@ -1,5 +1,7 @@
 #include "profile/binary.h"
 
+#include "base/arena.h"
+
 #include <elfutils/libdwelf.h>
 
 #define PAGE_MASK UINT64_C(0xfff)
@@ -12,16 +14,22 @@ typedef struct {
     uint64_t address;
 } Section;
 
-static bool has_build_id(Binary *binary, const char *wanted)
+static char *build_id_of(const Binary *binary)
 {
     const void *bytes = NULL;
     ssize_t length = dwelf_elf_gnu_build_id(binary->file->elf, &bytes);
-    g_autoptr(GString) hex = g_string_new(NULL);
+    GString *hex = g_string_new(NULL);
     for (ssize_t i = 0; i < length; i++) {
         g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
     }
-    /* uftrace cuts longer ids to 20 bytes. */
-    return g_str_has_prefix(hex->str, wanted);
+    return g_string_free(hex, FALSE);
+}
+
+static bool has_build_id(const Binary *binary, const char *wanted)
+{
+    g_autofree char *id = build_id_of(binary);
+    /* uftrace and perf cut longer ids to 20 bytes. */
+    return g_str_has_prefix(id, wanted);
 }
 
 static void measure_image(Binary *binary)
@@ -58,6 +66,26 @@ void binary_free(Binary *binary)
     }
 }
 
+Binary *binary_open_debug_file(const Binary *binary)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree char *id = build_id_of(binary);
+    g_autofree char *folder = g_path_get_dirname(binary->path);
+    GElf_Word checksum = 0;
+    const char *name = dwelf_elf_gnu_debuglink(binary->file->elf, &checksum) ?: "";
+    const char *const paths[] = {
+        arena_printf(arena, "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + strnlen(id, 2)),
+        arena_printf(arena, "%s/%s", folder, name),
+        arena_printf(arena, "%s/.debug/%s", folder, name),
+        arena_printf(arena, "/usr/lib/debug/%s/%s", folder, name),
+    };
+    Binary *found = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(paths) && found == NULL; i++) {
+        found = binary_open(paths[i], id);
+    }
+    return found;
+}
+
 Dwarf *binary_dwarf(Binary *binary)
 {
     if (binary->dwarf == NULL) {
@@ -85,18 +113,21 @@ static void add_functions(const Binary *binary, Section table, GArray *symbols)
         const char *name = elf_strptr(binary->file->elf, table.link, entry.st_name);
         if (GELF_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_shndx != SHN_UNDEF &&
             name != NULL) {
-            BinarySymbol symbol = {entry.st_value - binary->base, entry.st_size, name, false};
+            BinarySymbol symbol = {entry.st_value - binary->base, entry.st_size, name, false,
+                                   GELF_ST_BIND(entry.st_info)};
             g_array_append_val(symbols, symbol);
         }
     }
 }
 
-/* The stubs of x86-64 follow one of their own size, in the order of their relocations. */
+/* The stubs of x86-64 follow one of their own size, in the order of their relocations. Under
+ * -fcf-protection, calls go through a second row of them. */
 static void add_stubs(const Binary *binary, GArray *symbols)
 {
     Section relocations = find_section(binary, ".rela.plt");
     Section table = find_section(binary, ".dynsym");
     uint64_t first = find_section(binary, ".plt").address - binary->base + STUB_SIZE;
+    const uint64_t second_row = find_section(binary, ".plt.sec").address;
     for (size_t i = 0; i < relocations.count; i++) {
         GElf_Rela relocation;
         GElf_Sym entry;
@@ -106,8 +137,13 @@ static void add_stubs(const Binary *binary, GArray *symbols)
             continue;
         }
         BinarySymbol symbol = {first + i * STUB_SIZE, STUB_SIZE,
-                               elf_strptr(binary->file->elf, table.link, entry.st_name), true};
+                               elf_strptr(binary->file->elf, table.link, entry.st_name), true,
+                               STB_GLOBAL};
         if (symbol.name != NULL) {
+            g_array_append_val(symbols, symbol);
+        }
+        if (symbol.name != NULL && second_row != 0) {
+            symbol.address = second_row - binary->base + i * STUB_SIZE;
             g_array_append_val(symbols, symbol);
         }
     }

@@ -22,7 +22,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 typedef struct {
     uint64_t address, size;
     const char *name;
-    bool is_stub; /* for calls into another library */
+    bool is_stub;    /* for calls into another library */
+    uint8_t binding; /* STB_GLOBAL, STB_WEAK or STB_LOCAL */
 } BinarySymbol;
 
 /* Its functions, in no order. The names live as long as the binary. */
@@ -30,6 +31,10 @@ GArray *binary_symbols(Binary *binary);
 
 /* Where the libraries that it needs would be, beside it or on its run path, in loading order. */
 GPtrArray *binary_library_paths(Binary *binary);
+
+/* The file into which its symbols and debug information were split off, beside it or in
+ * /usr/lib/debug; NULL if there is none. */
+Binary *binary_open_debug_file(const Binary *binary);
 
 /* NULL if it has no debug information. */
 Dwarf *binary_dwarf(Binary *binary);

@@ -1,135 +1,11 @@
 #include "profile/sources.h"
 
 #include "profile/binary.h"
+#include "profile/debug_info.h"
 #include "profile/names.h"
 
-#include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Relative paths are simplified as if they lay in this folder. */
-#define STAND_IN_TOP "/<top>/"
-
-typedef struct {
-    uint64_t address; /* as the debug information counts */
-    Function *function;
-} Wanted;
-
-typedef struct {
-    Profile *profile;
-    GArray *wanted;    /* in order of address */
-    GHashTable *paths; /* libdw's name of a file to ours */
-    Dwarf_Die *unit;   /* the one being searched */
-} Search;
-
-static int compare_wanted(gconstpointer left, gconstpointer right)
-{
-    const Wanted *a = left;
-    const Wanted *b = right;
-    return (a->address > b->address) - (a->address < b->address);
-}
-
-/* The index of the first that is not below `address`. */
-static unsigned first_wanted(const Search *search, uint64_t address)
-{
-    unsigned low = 0;
-    for (unsigned high = search->wanted->len; low < high;) {
-        unsigned middle = low + (high - low) / 2;
-        if (g_array_index(search->wanted, Wanted, middle).address < address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
-/* A build that maps its top folder to "." has names such as "./src/a.c", which start from there,
- * and such as "../src/a.c", which start from the unit's folder. */
-static char *resolve_path(const char *name, const char *folder)
-{
-    if (g_path_is_absolute(name) || (folder != NULL && g_path_is_absolute(folder))) {
-        return g_canonicalize_filename(name, g_path_is_absolute(name) ? NULL : folder);
-    }
-    bool needs_folder =
-        folder != NULL && g_str_has_prefix(folder, "./") && !g_str_has_prefix(name, "./");
-    g_autofree char *start = g_build_filename(STAND_IN_TOP, needs_folder ? folder : NULL, NULL);
-    g_autofree char *path = g_canonicalize_filename(name, start);
-    return g_strdup(g_str_has_prefix(path, STAND_IN_TOP) ? path + strlen(STAND_IN_TOP) : name);
-}
-
-/* Our name of a file that libdw names; NULL for NULL. */
-static const char *file_path(Search *search, Dwarf_Die *unit, const char *name)
-{
-    const char *known = g_hash_table_lookup(search->paths, name);
-    if (name == NULL || known != NULL) {
-        return known;
-    }
-    Dwarf_Attribute attribute;
-    g_autofree char *path = resolve_path(
-        name, dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute)));
-    known = profile_text(search->profile, path);
-    g_hash_table_insert(search->paths, (gpointer)name, (gpointer)known);
-    return known;
-}
-
-/* dwarf_decl_file would do, but it misses file 0, which clang uses. */
-static const char *declaring_file(Search *search, Dwarf_Die *function)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word index = 0;
-    Dwarf_Die unit;
-    Dwarf_Files *files = NULL;
-    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) != 0 ||
-        dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) == NULL ||
-        dwarf_getsrcfiles(&unit, &files, NULL) != 0) {
-        return NULL;
-    }
-    return file_path(search, &unit, dwarf_filesrc(files, index, NULL, NULL));
-}
-
-/* gcc does not say where a lambda is declared, so the line of its first instruction stands in. */
-static void locate_function(Search *search, Dwarf_Die *die, Dwarf_Addr start, Function *function)
-{
-    int line = 0;
-    const char *file = declaring_file(search, die);
-    if (file != NULL) {
-        dwarf_decl_line(die, &line);
-    } else {
-        Dwarf_Line *first = dwarf_getsrc_die(search->unit, start);
-        file = file_path(search, search->unit, dwarf_linesrc(first, NULL, NULL));
-        dwarf_lineno(first, &line);
-    }
-    if (file != NULL) {
-        function->file = file;
-        function->line = (uint32_t)line;
-    }
-}
-
-static int visit_function(Dwarf_Die *die, void *context)
-{
-    Search *search = context;
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-        /* The linker leaves the functions that it discards at address 0. */
-        unsigned last = start != 0 ? first_wanted(search, end) : 0;
-        for (unsigned i = first_wanted(search, start); i < last; i++) {
-            locate_function(search, die, start, g_array_index(search->wanted, Wanted, i).function);
-        }
-    }
-    return DWARF_CB_OK;
-}
-
-static bool holds_wanted(const Search *search, Dwarf_Die *unit)
-{
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;) {
-        if (first_wanted(search, start) < first_wanted(search, end)) {
-            return true;
-        }
-    }
-    return false;
-}
 
 /* Maps the binary's symbols, and their normalized names, to their addresses. */
 static GHashTable *index_addresses(Binary *binary)
@@ -152,9 +28,10 @@ static GHashTable *index_addresses(Binary *binary)
     return addresses;
 }
 
-static GArray *list_wanted(Binary *binary, const GPtrArray *functions)
+static void locate_in(Profile *profile, Binary *binary, const GPtrArray *functions)
 {
-    GArray *list = g_array_new(false, false, sizeof(Wanted));
+    g_autoptr(Arena) arena = arena_new();
+    DebugInfo *info = debug_info_new(arena, binary_dwarf(binary));
     g_autoptr(GHashTable) addresses = NULL;
     for (unsigned i = 0; i < functions->len; i++) {
         Function *function = functions->pdata[i];
@@ -165,26 +42,10 @@ static GArray *list_wanted(Binary *binary, const GPtrArray *functions)
             address = GPOINTER_TO_SIZE(
                 g_hash_table_lookup(addresses, exact ? function->symbol : function->normalized));
         }
-        if (address != 0) {
-            g_array_append_vals(list, &(Wanted){address + binary->base, function}, 1);
-        }
-    }
-    g_array_sort(list, compare_wanted);
-    return list;
-}
-
-static void locate_in(Profile *profile, Binary *binary, const GPtrArray *functions)
-{
-    g_autoptr(GArray) wanted = list_wanted(binary, functions);
-    g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
-    Dwarf_CU *unit = NULL;
-    Dwarf_Die die, split;
-    Search search = {profile, wanted, paths, &die};
-    uint8_t type = 0;
-    while (dwarf_get_units(binary_dwarf(binary), unit, &unit, NULL, &type, &die, &split) == 0) {
-        if (holds_wanted(&search, &die)) {
-            bool is_split = type == DW_UT_skeleton && split.addr != NULL;
-            dwarf_getfuncs(is_split ? &split : &die, visit_function, &search, 0);
+        const SourcePlace place = debug_info_function(info, address + binary->base);
+        if (address != 0 && place.file != NULL) {
+            function->file = profile_text(profile, place.file);
+            function->line = place.line;
         }
     }
 }

@@ -239,10 +239,8 @@ def test_perf_data_equals_perf_report(program, tmp_path):
     assert functions(report)["spin"]["file"].endswith("app.cc")
     assert_read_in_any_form(data, is_text=False)
 
-    missing = perfctl("analyze", data, status=1, env={**os.environ, "PERF": "no-such-perf"})
-    assert "Install linux-perf" in missing.stderr
     cut = piped(data.read_bytes()[:200], "analyze", "-", status=2)
-    assert b"`perf script` cannot read it" in cut.stderr
+    assert b"damaged or cut short" in cut.stderr
 
 
 def pprof_top(path, *options):

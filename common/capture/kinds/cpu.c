@@ -174,8 +174,7 @@ static bool record(Capture *capture, GError **error)
     capture->raw = capture_path(capture, DATA);
     g_autoptr(Perf) perf =
         options != NULL ? cpu_start(capture, options, capture->raw, error) : NULL;
-    return perf != NULL && subject_follow(capture, error) &&
-           perf_complete(perf, capture->raw, error);
+    return perf != NULL && subject_follow(capture, error) && perf_stop(perf, error);
 }
 
 static double ns_of(struct timeval time)

@@ -181,8 +181,7 @@ static bool record_switches(Capture *capture, GError **error)
     capture->raw = capture_path(capture, SWITCHES);
     g_autofree char *pid = g_strdup_printf("%d", capture->pid);
     g_autoptr(Perf) perf = perf_record(pid, options, capture->raw, error);
-    return perf != NULL && subject_follow(capture, error) &&
-           perf_complete(perf, capture->raw, error);
+    return perf != NULL && subject_follow(capture, error) && perf_stop(perf, error);
 }
 
 static bool record_polls(Capture *capture, GError **error)

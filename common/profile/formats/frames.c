@@ -13,6 +13,21 @@ FunctionId frames_intern(Profile *profile, Span symbol, Span module)
     return profile_intern(profile, name, path);
 }
 
+Span frames_take_inlined(Span *symbol, Span module)
+{
+    const char *arrow =
+        span_ends_with(module, ".map") ? memrchr(symbol->start, '>', span_length(*symbol)) : NULL;
+    while (arrow != NULL && arrow > symbol->start && arrow[-1] != '-') { /* as in <init> */
+        arrow = memrchr(symbol->start, '>', (size_t)(arrow - symbol->start));
+    }
+    const Span inner = {arrow != NULL ? arrow + 1 : symbol->end, symbol->end};
+    if (arrow == symbol->start || span_find(inner, "::") == NULL) {
+        return span_of("");
+    }
+    symbol->end = arrow - 1;
+    return inner;
+}
+
 void frames_locate(Profile *profile, FunctionId function, Span file, uint64_t line)
 {
     if (profile->functions[function].file == NULL && !span_is_empty(file)) {

@@ -8,6 +8,9 @@
  * "[libz.so.1]", or else "[unknown]". */
 FunctionId frames_intern(Profile *profile, Span symbol, Span module);
 
+/* Cuts the last "->Class::method" off, as Java's perf maps name what is inlined. Empty if none. */
+Span frames_take_inlined(Span *symbol, Span module);
+
 /* Sets a function's place in the source, unless it has one or `file` is empty. */
 void frames_locate(Profile *profile, FunctionId function, Span file, uint64_t line);
 

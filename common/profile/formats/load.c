@@ -148,8 +148,9 @@ static Profile *read_stream(InStream *input, const ProfileOptions *options, GErr
     if (profile != NULL && options->min_time_ns > 0) {
         fold_short_stacks(profile, options->min_time_ns);
     }
-    /* A packed profile brings its own lines, and its modules may be another host's. */
-    if (profile != NULL && !options->skip_sources && format != &packed_format) {
+    /* These two bring their own lines, and the modules now in place may be other builds. */
+    if (profile != NULL && !options->skip_sources && format != &packed_format &&
+        format != &perf_data_format) {
         sources_locate(profile, NULL);
     }
     return finish(profile, options, error);

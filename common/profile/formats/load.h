@@ -31,7 +31,10 @@ typedef struct {
     /* Saves reading debug information, where no file or line will be shown. */
     bool skip_sources;
 
-    /* For perf.data: that perf fails part of the way through is an error, and no warning. */
+    /* For perf.data: inlined code counts as the function's that holds it, as in `perf report`. */
+    bool skip_inlined;
+
+    /* For perf.data: that it is cut short is an error, and no warning. */
     bool needs_all;
 
     /* Which weight to read from a file that has several, such as heaptrack's "peak" or a sample

@@ -9,24 +9,19 @@
 #include "profile/formats/formats.h"
 #include "profile/formats/frames.h"
 #include "profile/formats/lines.h"
+#include "profile/formats/perf_events.h"
 #include "profile/formats/perf_heading.h"
-#include "profile/formats/switches.h"
 
 enum {
     LINES_TO_RECOGNIZE = 10,
-    MOST_EVENTS = 64,
     REMEMBERED_BYTES = 8 * 1024 * 1024, /* for each of the two tables of frames */
 };
 
 typedef struct {
-    Arena *arena;
     Lines lines;
     Profile *profile;
-    const char *wanted_event; /* or NULL for the first */
-    GPtrArray *other_events;  /* their samples are left out */
+    PerfEvents events;
     Omissions strange;
-    Switches *switches;      /* if that is what was sampled */
-    double samples, periods; /* in all */
 
     /* Frames that were seen before: whole, and as a name and a module without an address. */
     Lexicon *by_line, *by_name;
@@ -35,7 +30,8 @@ typedef struct {
     /* The sample being read. `thread` is NULL between samples, and in one that is left out. */
     ProfileThread *thread;
     double weight;
-    GArray *frames; /* of FunctionId */
+    GArray *frames;      /* of FunctionId */
+    GArray *frame_lines; /* of LineId, as far as `-F +srcline` gave them */
 } Reader;
 
 /* Cuts " (module)" off the end of a frame. The path may hold parentheses, as in "(deleted)". */
@@ -93,22 +89,6 @@ static bool is_whole_frame(Span line)
     return take_address(&line) && !span_is_empty(take_module(&line));
 }
 
-/* Cuts the last "->Class::method" off, as Java's perf maps name what is inlined. Empty if none. */
-static Span take_inlined(Span *symbol, Span module)
-{
-    const char *arrow =
-        span_ends_with(module, ".map") ? memrchr(symbol->start, '>', span_length(*symbol)) : NULL;
-    while (arrow != NULL && arrow > symbol->start && arrow[-1] != '-') { /* as in <init> */
-        arrow = memrchr(symbol->start, '>', (size_t)(arrow - symbol->start));
-    }
-    const Span inner = {arrow != NULL ? arrow + 1 : symbol->end, symbol->end};
-    if (arrow == symbol->start || span_find(inner, "::") == NULL) {
-        return span_of("");
-    }
-    symbol->end = arrow - 1;
-    return inner;
-}
-
 static FunctionId find_function(Reader *reader, Span symbol, Span module)
 {
     GString *key = reader->buffer;
@@ -122,17 +102,39 @@ static FunctionId find_function(Reader *reader, Span symbol, Span module)
     return function;
 }
 
+/* "ledger.c:41", below its frame. */
+static void read_source_line(Reader *reader, Span text)
+{
+    const unsigned depth = reader->frames->len;
+    const char *colon = memrchr(text.start, ':', span_length(text));
+    uint64_t number = 0;
+    if (colon == NULL || !span_take_decimal(&(Span){colon + 1, text.end}, &number)) {
+        return;
+    }
+    for (GArray *lines = reader->frame_lines; lines->len < depth;) {
+        const FunctionId function = g_array_index(reader->frames, FunctionId, lines->len);
+        const LineId line = lines->len + 1 < depth ? LINE_NONE
+                                                   : frames_line(reader->profile, function,
+                                                                 (Span){text.start, colon}, number);
+        g_array_append_val(lines, line);
+    }
+}
+
 static bool read_frame(Reader *reader, Span frame, GError **error)
 {
     FunctionId function = lexicon_find(reader->by_line, frame);
     Span rest = frame;
-    if (function != LEXICON_NONE || !take_address(&rest)) {
-        return function == LEXICON_NONE || frames_push(reader->frames, function, error);
+    if (function != LEXICON_NONE) {
+        return frames_push(reader->frames, function, error);
+    }
+    if (!take_address(&rest)) {
+        read_source_line(reader, span_trim(frame));
+        return true;
     }
     const Span module = unless_it_is(unless_it_is(take_module(&rest), "[unknown]"), "inlined");
     Span symbol = unless_it_is(without_offset(span_trim(rest)), "[unknown]");
     const unsigned depth = reader->frames->len;
-    for (Span inner; !span_is_empty(inner = take_inlined(&symbol, module));) {
+    for (Span inner; !span_is_empty(inner = frames_take_inlined(&symbol, module));) {
         if (!frames_push(reader->frames, find_function(reader, inner, module), error)) {
             return false;
         }
@@ -153,59 +155,12 @@ static bool end_sample(Reader *reader, GError **error)
     CallNode *leaf = frames_take_stack(reader->profile, thread, reader->frames, error);
     if (leaf != NULL) {
         leaf->self += reader->weight;
+        frames_take_lines(thread, reader->frame_lines, reader->weight);
     }
-    if (leaf != NULL && reader->switches != NULL) {
-        switches_add_sample(reader->switches, thread, (NodeId)(leaf - thread->tree->nodes));
+    if (leaf != NULL && reader->events.switches != NULL) {
+        switches_add_sample(reader->events.switches, thread, (NodeId)(leaf - thread->tree->nodes));
     }
     return leaf != NULL;
-}
-
-static ProfileUnit unit_of(Span event, bool has_period)
-{
-    if (has_period &&
-        (span_starts_with(event, "cpu-clock") || span_starts_with(event, "task-clock"))) {
-        return PROFILE_UNIT_NS;
-    }
-    return has_period && span_starts_with(event, "instructions") ? PROFILE_UNIT_INSTRUCTIONS
-                                                                 : PROFILE_UNIT_SAMPLES;
-}
-
-/* "cycles" also names "cycles:u" and "cycles/P". */
-static bool is_wanted(const Reader *reader, Span event)
-{
-    return reader->wanted_event == NULL ||
-           (span_take(&event, reader->wanted_event) &&
-            (span_is_empty(event) || *event.start == ':' || *event.start == '/'));
-}
-
-static void note_other_event(Reader *reader, Span event)
-{
-    GPtrArray *others = reader->other_events;
-    if (others->len < MOST_EVENTS &&
-        !g_ptr_array_find_with_equal_func(others, span_text(event, reader->buffer), g_str_equal,
-                                          NULL)) {
-        g_ptr_array_add(others, arena_text(reader->arena, reader->buffer->str));
-    }
-}
-
-static bool accept_event(Reader *reader, const PerfHeading *heading)
-{
-    /* A hybrid CPU has one event under two names, for its two kinds of core. */
-    Span event = heading->event;
-    if (!span_take(&event, "cpu_core/")) {
-        span_take(&event, "cpu_atom/");
-    }
-    Profile *profile = reader->profile;
-    if (profile->cost == NULL && is_wanted(reader, event)) {
-        profile->cost = profile_text(profile, span_text(event, reader->buffer));
-        profile->unit = unit_of(event, heading->has_period);
-        reader->switches = switches_are_sampled_by(event) ? switches_new(reader->arena) : NULL;
-    }
-    const bool same = profile->cost != NULL && span_equals(event, span_of(profile->cost));
-    if (!same) {
-        note_other_event(reader, event);
-    }
-    return same;
 }
 
 /* Lines such as PERF_RECORD_SWITCH have a heading, but are no samples. */
@@ -213,8 +168,8 @@ static bool read_side_record(Reader *reader, const PerfHeading *heading)
 {
     Span rest = heading->rest;
     span_skip_spaces(&rest);
-    if (reader->switches != NULL) {
-        switches_add_record(reader->switches, heading);
+    if (reader->events.switches != NULL) {
+        switches_add_record(reader->events.switches, heading);
     }
     uint64_t lost = 0;
     if (span_take(&rest, "PERF_RECORD_LOST lost ") && span_take_decimal(&rest, &lost)) {
@@ -227,7 +182,8 @@ static bool read_side_record(Reader *reader, const PerfHeading *heading)
 
 static bool start_sample(Reader *reader, const PerfHeading *heading, GError **error)
 {
-    if (read_side_record(reader, heading) || !accept_event(reader, heading)) {
+    if (read_side_record(reader, heading) ||
+        !perf_events_accept(&reader->events, heading->event, heading->has_period)) {
         return true;
     }
     Profile *profile = reader->profile;
@@ -235,9 +191,7 @@ static bool start_sample(Reader *reader, const PerfHeading *heading, GError **er
     if (!span_equals(heading->name, span_of(reader->thread->name))) {
         reader->thread->name = profile_text(profile, span_text(heading->name, reader->buffer));
     }
-    reader->weight = (double)MAX(heading->period, profile->unit == PROFILE_UNIT_SAMPLES);
-    reader->samples++;
-    reader->periods += reader->weight;
+    reader->weight = perf_events_weigh(&reader->events, heading->period);
     return span_is_empty(heading->rest) || read_frame(reader, heading->rest, error);
 }
 
@@ -255,68 +209,25 @@ static bool read_line(void *context, Span line, GError **error)
     return reader->thread == NULL || read_frame(reader, line, error);
 }
 
-static bool report_omissions(const Reader *reader, const ProfileOptions *options, GError **error)
-{
-    Profile *profile = reader->profile;
-    if (reader->other_events->len > 0) {
-        const char *const *others = (const char *const *)reader->other_events->pdata;
-        if (profile->cost == NULL) {
-            return format_choose_cost(options, others, 0, error) >= 0;
-        }
-        if (reader->wanted_event == NULL) {
-            profile_warn(profile, "only the samples of %s are used, not those of %s; see --cost",
-                         profile->cost, others[0]);
-        }
-    }
-    omissions_warn(&reader->strange, profile, "is not part of a sample");
-    if (profile->lost_records > 0) {
-        profile_warn(profile,
-                     "perf lost %" G_GUINT64_FORMAT
-                     " samples; record with a lower -F or a larger -m",
-                     profile->lost_records);
-    }
-    return true;
-}
-
-/* perf varies the period to keep its frequency, so one sample may stand for one event and the next
- * for a million. In mean periods, both the shares and the number of samples are `perf report`'s. */
-static void count_in_mean_periods(const Reader *reader)
-{
-    const GPtrArray *threads = reader->profile->threads;
-    for (unsigned i = 0; i < threads->len; i++) {
-        CallTree *tree = ((ProfileThread *)threads->pdata[i])->tree;
-        for (NodeId id = 1; id < tree->count; id++) {
-            tree->nodes[id].self /= reader->periods / reader->samples;
-        }
-    }
-}
-
 static Profile *perf_script_read(InStream *input, const ProfileOptions *options, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Profile) profile = profile_new(PROFILE_UNIT_SAMPLES);
     Reader reader = {
-        .arena = arena,
         .lines = lines_of(input),
         .profile = profile,
-        .wanted_event = options->cost,
-        .other_events = arena_list(arena),
+        .events = perf_events_start(arena, profile, options),
         .by_line = lexicon_new(arena),
         .by_name = lexicon_new(arena),
         .buffer = arena_string(arena),
+        .frame_lines = arena_vector(arena, sizeof(LineId)),
         .frames = arena_vector(arena, sizeof(FunctionId)),
     };
     if (!lines_read(&reader.lines, profile, read_line, &reader, error) ||
-        !end_sample(&reader, error) || !report_omissions(&reader, options, error)) {
+        !end_sample(&reader, error) || !perf_events_conclude(&reader.events, error)) {
         return NULL;
     }
-    if (reader.switches != NULL) {
-        switches_settle(reader.switches, options->ended_ns, profile);
-    }
-    if (profile->unit == PROFILE_UNIT_SAMPLES) {
-        count_in_mean_periods(&reader);
-    }
-    frames_guess_pids(profile);
+    omissions_warn(&reader.strange, profile, "is not part of a sample");
     return g_steal_pointer(&profile);
 }
 

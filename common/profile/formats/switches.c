@@ -62,27 +62,38 @@ static void forget_wait(void *tid G_GNUC_UNUSED, void *thread, void *context G_G
     end_wait(thread, 0);
 }
 
+void switches_add_loss(Switches *switches)
+{
+    g_hash_table_foreach(switches->threads, forget_wait, NULL);
+}
+
+void switches_add(Switches *switches, uint32_t tid, uint64_t now_ns, SwitchKind kind)
+{
+    switches->has_records = true;
+    switches->last_ns = MAX(switches->last_ns, now_ns);
+    Thread *thread = g_hash_table_lookup(switches->threads, GUINT_TO_POINTER(tid));
+    if (thread != NULL && kind != SWITCH_IN) {
+        thread->is_out = true;
+        thread->is_preempted = kind == SWITCH_PREEMPTED;
+        thread->out_ns = now_ns;
+    } else if (thread != NULL) {
+        end_wait(thread, now_ns);
+    }
+}
+
 void switches_add_record(Switches *switches, const PerfHeading *heading)
 {
     Span rest = heading->rest;
     const Span type = span_take_word(&rest);
-    /* Any thread may have woken unseen. */
     if (span_equals(type, span_of("PERF_RECORD_LOST"))) {
-        g_hash_table_foreach(switches->threads, forget_wait, NULL);
-    }
-    if (!span_starts_with(type, "PERF_RECORD_SWITCH")) {
-        return;
-    }
-    const uint64_t now_ns = ns_of(heading->time);
-    switches->has_records = true;
-    switches->last_ns = MAX(switches->last_ns, now_ns);
-    Thread *thread = g_hash_table_lookup(switches->threads, GUINT_TO_POINTER(heading->tid));
-    if (thread != NULL && span_equals(span_take_word(&rest), span_of("OUT"))) {
-        thread->is_out = true;
-        thread->is_preempted = span_equals(span_take_word(&rest), span_of("preempt"));
-        thread->out_ns = now_ns;
-    } else if (thread != NULL) {
-        end_wait(thread, now_ns);
+        switches_add_loss(switches);
+    } else if (span_starts_with(type, "PERF_RECORD_SWITCH")) {
+        const bool is_out = span_equals(span_take_word(&rest), span_of("OUT"));
+        const bool is_preempted = span_equals(span_take_word(&rest), span_of("preempt"));
+        switches_add(switches, heading->tid, ns_of(heading->time),
+                     is_preempted ? SWITCH_PREEMPTED
+                     : is_out     ? SWITCH_OUT
+                                  : SWITCH_IN);
     }
 }
 

@@ -15,7 +15,18 @@ Switches *switches_new(Arena *arena);
 
 void switches_add_sample(Switches *switches, const ProfileThread *thread, NodeId stack);
 
-/* Takes any record that is no sample. */
+typedef enum {
+    SWITCH_IN,
+    SWITCH_OUT,
+    SWITCH_PREEMPTED,
+} SwitchKind;
+
+void switches_add(Switches *switches, uint32_t tid, uint64_t now_ns, SwitchKind kind);
+
+/* Records were lost, so any thread may have woken unseen. */
+void switches_add_loss(Switches *switches);
+
+/* Takes any record of `perf script` that is no sample. */
 void switches_add_record(Switches *switches, const PerfHeading *heading);
 
 /* If there were switch records, turns the profile's counts into blocked time. Waits that are still

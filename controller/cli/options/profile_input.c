@@ -128,8 +128,10 @@ static bool choose(ProfileInput *input, Profile *profile, const char *title, GEr
 bool profile_input_check(ProfileInput *input, GError **error)
 {
     static const char *const here[] = {".", NULL};
-    input->options = (ProfileOptions){
-        .cost = input->cost, .strip_prefixes = here, .skip_sources = input->skips_sources};
+    input->options = (ProfileOptions){.cost = input->cost,
+                                      .strip_prefixes = here,
+                                      .skip_sources = input->skips_sources,
+                                      .skip_inlined = input->no_inline};
     return option_read("--min-time", input->min_time, units_parse_duration,
                        &input->options.min_time_ns, error) &&
            parse_tids(input, error) && parse_roles(input->roles, &input->filter.roles, error) &&

@@ -13,6 +13,7 @@ typedef struct {
     /* As typed. */
     GStrv tids, roles;
     char *pid, *min_time, *base_path, *config_path, *cost;
+    gboolean no_inline;
 
     bool skips_sources; /* a command that shows no files or lines sets this */
 
@@ -38,6 +39,8 @@ typedef struct {
                 "In a trace, count shorter calls as their callers' time", "10us"), \
     OPTION_TEXT("cost", &(input)->cost, \
                 "Which weight of several: allocations, bytes, peak, leaks, or an event", "NAME"), \
+    OPTION_FLAG("no-inline", &(input)->no_inline, \
+                "In perf.data, count inlined code as its caller's, as perf report does"), \
     OPTION_TEXT("diff", &(input)->base_path, "Compare with this earlier profile", "BASE"), \
     OPTION_TEXT("config", &(input)->config_path, \
                 "Take categories from this file (the nearest perfctl.yaml)", "F")

@@ -159,7 +159,7 @@ static bool store(IntervalSampler *sampler, const Interval *interval, const Inte
     if (interval->perf == NULL) {
         return true;
     }
-    if (!perf_complete(interval->perf, interval->path, error)) {
+    if (!perf_stop(interval->perf, error)) {
         return false;
     }
     Pb__AddInterval message = sampler->pattern;

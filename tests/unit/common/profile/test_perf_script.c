@@ -88,7 +88,8 @@ TEST(what_is_left_out_is_reported)
     assert_stacks(profile, 0, "f=5");
     assert_int_equal(profile->lost_records, 12);
     assert_contains(profile->warnings->pdata[0], "not those of cache-misses:u");
-    assert_contains(profile->warnings->pdata[1], "line 10 ");
+    assert_contains(profile->warnings->pdata[1], "lost 12");
+    assert_contains(profile->warnings->pdata[2], "line 10 ");
 }
 
 TEST(both_kinds_of_core_count)

@@ -1,0 +1,80 @@
+#include "profile/formats/perf/site_frames.h"
+
+#include "profile/analysis/categories.h"
+#include "profile/formats/frames.h"
+#include "profile/formats/perf/symbols.h"
+
+/* Unpacking the debug information of a system's library takes longer than all the rest, so it is
+ * read only where one of its lines may matter. */
+static const double LEAST_LIBRARY_SHARE = 0.02;
+
+static bool is_library(const Module *module, const char *file)
+{
+    return function_is_library(
+        &(Function){.symbol = "", .normalized = "", .module = module->path, .file = file});
+}
+
+static void add_frame(const SiteFrames *all, const Module *module, Span symbol,
+                      const DebugFrame *frame)
+{
+    Profile *profile = all->profile;
+    const FunctionId id = frames_intern(profile, symbol, span_of(module->path));
+    if (!span_is_empty(symbol)) {
+        frames_locate(profile, id, span_of(frame->declared.file ?: ""), frame->declared.line);
+    }
+    Function *function = &profile->functions[id];
+    function->is_inlined |= frame->symbol != NULL;
+    /* Go's main.cold is a function of the package main, and no clone. */
+    if (g_str_has_suffix(function->file ?: "", ".go")) {
+        function->normalized = function->name;
+    }
+    const SiteFrame added = {id,
+                             profile_line(profile, id, frame->reached.file, frame->reached.line)};
+    g_array_append_val(all->frames, added);
+}
+
+/* Inlined library code, such as an iterator's, stays with the function and the line that use it. */
+static void add_native(const SiteFrames *all, Module *module, uint64_t address, Span symbol)
+{
+    const bool is_system = is_library(module, NULL);
+    const bool is_wanted = !is_system || (!all->options->skip_sources &&
+                                          module->samples >= LEAST_LIBRARY_SHARE * *all->samples);
+    DebugInfo *info = is_wanted ? modules_debug_info(all->modules, module) : NULL;
+    DebugFrame frames[DEBUG_MAX_INLINED + 1];
+    frames[0] = (DebugFrame){0};
+    const size_t count = info != NULL ? debug_info_frames(info, address, frames) : 1;
+    DebugFrame *host = &frames[count - 1];
+    if (is_system || all->options->skip_inlined) {
+        host->reached = frames[0].reached;
+    }
+    for (const DebugFrame *frame = frames; frame < host && !all->options->skip_inlined; frame++) {
+        if (!is_library(module, frame->declared.file)) {
+            add_frame(all, module, span_of(frame->symbol), frame);
+        }
+    }
+    add_frame(all, module, symbol, host);
+}
+
+static void add_frames(const SiteFrames *all, const Site *site)
+{
+    Module *module = site->module;
+    const uint64_t address = modules_open(all->modules, site);
+    const BinarySymbol *found = symbols_find(module->symbols, address);
+    g_autofree char *name =
+        found != NULL ? g_strconcat(found->name, found->is_stub ? "@plt" : "", NULL) : NULL;
+    Span symbol = span_of(name ?: "");
+    for (Span inner; !span_is_empty(inner = frames_take_inlined(&symbol, span_of(module->path)));) {
+        add_frame(all, module, inner, &(DebugFrame){.symbol = name});
+    }
+    add_native(all, module, address, symbol);
+}
+
+const SiteFrame *site_frames(const SiteFrames *all, Site *site)
+{
+    if (site->frame_count == 0) {
+        site->first_frame = all->frames->len;
+        add_frames(all, site);
+        site->frame_count = all->frames->len - site->first_frame;
+    }
+    return &g_array_index(all->frames, SiteFrame, site->first_frame);
+}
