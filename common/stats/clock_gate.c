@@ -266,7 +266,8 @@ static bool waits_for_a_set_time(const ClockEvidence *evidence, const Shape *sha
     if (!is_pinned(shape, sure ? 0.25 : 0.5) || in_step) {
         return false;
     }
-    return saving_on(evidence, RUN_CLOCK_WALL, 0.01 * shape->wall_ns * shape->tps).above < SHOWN;
+    const Saving any = saving_on(evidence, RUN_CLOCK_WALL, 0.01 * shape->wall_ns * shape->tps);
+    return any.above < SHOWN && (sure || !any.is_above_at_end);
 }
 
 /* A short run's length jitters too much to look pinned. But if each transaction waits, the waits

@@ -14,13 +14,13 @@ typedef struct {
     double full_size;
 } Bettor;
 
-/* Any such table is valid; this one finds gains soonest in recorded noise. The first bettor settles
- * clear gains, the second those about as large as the noise, the others small ones in long runs. */
+/* Any such table is valid; this one finds gains soonest in normal and in heavy-tailed noise. */
 static const Bettor BETTORS[EVIDENCE_BETTORS] = {
-    {0.34, 1.00, 0.25},
-    {0.46, 0.65, 0.90},
-    {0.10, 0.20, 0.90},
-    {0.10, 0.06, 0.90},
+    {0.38, 0.97, 0.40}, /* settles clear gains, and outlives one bad pair */
+    {0.38, 0.78, 1.05}, /* gains about as large as the noise */
+    {0.15, 0.52, 1.20}, /* half of that */
+    {0.06, 0.22, 1.20}, /* in hundreds of pairs */
+    {0.03, 0.06, 1.20}, /* in thousands */
 };
 
 /* Keeps capital finite. Giving some up never makes the test less valid. */

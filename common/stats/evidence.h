@@ -10,7 +10,7 @@
 #include <stddef.h>
 
 enum {
-    EVIDENCE_BETTORS = 4,
+    EVIDENCE_BETTORS = 5,
     EVIDENCE_MEMORY = 31, /* how many recent sizes tell what is typical */
 };
 

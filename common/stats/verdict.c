@@ -17,6 +17,9 @@ typedef struct {
     size_t pairs;
 } Stop;
 
+/* How far the truth may be above an unlucky estimate, in standard errors. */
+static const double BAD_LUCK = 1.5;
+
 /* The test after some pairs. */
 typedef struct {
     double gain_bar, loss_bar; /* `min_gain`, upward and downward */
@@ -232,6 +235,7 @@ static Verdict verdict_at(const Decision *decision, const Pair *pairs, Stop stop
         .gain = decision->rule == RULE_MEDIAN3 && stop.pairs == MEDIAN3_PAIRS
                     ? median3_gain(pairs)
                     : verdict_gain(decision, pairs, stop.pairs),
+        .false_accept = decision->false_accept,
         .noise = summary_spread(ratios, stop.pairs) / G_SQRT2,
         .noise_needed = NAN,
     };
@@ -241,17 +245,69 @@ static Verdict verdict_at(const Decision *decision, const Pair *pairs, Stop stop
     return verdict;
 }
 
+/* A stricter test takes more pairs, so it may have more in proportion. */
+static Decision at_family_rate(Decision decision, size_t pairs_so_far)
+{
+    const double most = decision.max_pairs * log(decision.family_rate) / log(decision.false_accept);
+    decision.false_accept = decision.family_rate;
+    decision.min_pairs = (unsigned)pairs_so_far;
+    decision.max_pairs =
+        MAX((unsigned)fmin(ceil(most), DECISION_MOST_PAIRS), verdict_fewest_pairs(&decision));
+    return decision;
+}
+
+/* Only "faster" pays for the family. If it holds, it stands as it was first found. If not,
+ * `decision` becomes the stricter one that gave the other verdict. */
+static Stop find_family_stop(Decision *decision, const Pair *pairs, size_t count, bool ended)
+{
+    const Stop alone = find_stop(decision, pairs, count, ended);
+    if (alone.kind != VERDICT_FASTER || decision->rule != RULE_PAIRED ||
+        !(decision->family_rate > 0 && decision->family_rate < decision->false_accept)) {
+        return alone;
+    }
+    const Decision strict = at_family_rate(*decision, alone.pairs);
+    const Stop stop = find_stop(&strict, pairs, count, ended);
+    if (stop.kind == VERDICT_FASTER) {
+        return alone;
+    }
+    *decision = strict;
+    return stop;
+}
+
+static Verdict judge(Decision decision, const Pair *pairs, size_t count, bool ended)
+{
+    const Stop stop = find_family_stop(&decision, pairs, count, ended);
+    return verdict_at(&decision, pairs, stop);
+}
+
 Verdict verdict_judge(const Decision *decision, const Pair *pairs, size_t count)
 {
-    return verdict_at(decision, pairs, find_stop(decision, pairs, count, false));
+    return judge(*decision, pairs, count, false);
 }
 
 Verdict verdict_conclude(const Decision *decision, const Pair *pairs, size_t count)
 {
-    return verdict_at(decision, pairs, find_stop(decision, pairs, count, true));
+    return judge(*decision, pairs, count, true);
 }
 
 bool verdict_is_settled(const Decision *decision, const Pair *pairs, size_t count)
 {
-    return find_stop(decision, pairs, count, false).kind != VERDICT_UNDECIDED;
+    Decision own = *decision;
+    return find_family_stop(&own, pairs, count, false).kind != VERDICT_UNDECIDED;
+}
+
+bool verdict_is_hopeless(const Decision *decision, const Pair *pairs, size_t count)
+{
+    g_autofree double *ratios = log_ratios(pairs, count);
+    const double spread = summary_spread(ratios, count);
+    const double at_best =
+        expm1(summary_center(ratios, count) + BAD_LUCK * spread / sqrt((double)count));
+    return at_best <= decision->min_gain ||
+           verdict_pairs_needed(decision, spread / G_SQRT2, at_best) > decision->max_pairs;
+}
+
+/* 1/2 + 1/6 + 1/12 + ... = 1. A true gain has risked nothing, so it hands its part on. */
+double verdict_family_rate(double false_accept, unsigned failures)
+{
+    return false_accept / ((failures + 1.0) * (failures + 2.0));
 }

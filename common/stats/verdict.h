@@ -16,6 +16,9 @@ typedef struct {
     double false_accept; /* above 0, below 0.5 */
     unsigned min_pairs;  /* no verdict before this many; RULE_MEDIAN3 always takes 3 */
     unsigned max_pairs;
+    /* For one of a family of comparisons, its part of the family's false accept rate; or 0. If that
+     * is the lower, "faster" must then hold at it too, for which pairs may go past `max_pairs`. */
+    double family_rate;
 } Decision;
 
 /* What a user may ask for. The runs of that many still fit one message. */
@@ -54,7 +57,8 @@ typedef struct {
     VerdictKind kind;
     unsigned pairs; /* how many were used; later ones are ignored */
     Gain gain;
-    double noise; /* of one run; NaN under two pairs */
+    double false_accept; /* the decision's, or its `family_rate` if "faster" did not hold at that */
+    double noise;        /* of one run; NaN under two pairs */
     /* If inconclusive, what would probably settle it: this many pairs in all, or `max_pairs` on a
      * host with this noise (NaN if noise is not what was lacking). */
     unsigned pairs_needed;
@@ -69,6 +73,14 @@ Verdict verdict_conclude(const Decision *decision, const Pair *pairs, size_t cou
 
 /* Whether verdict_judge would give a verdict. Much cheaper, for asking after every pair. */
 bool verdict_is_settled(const Decision *decision, const Pair *pairs, size_t count);
+
+/* Whether `max_pairs` would hardly show a gain, even if these pairs were unlucky. To give up then
+ * can lose a small gain, but never makes a false one. */
+bool verdict_is_hopeless(const Decision *decision, const Pair *pairs, size_t count);
+
+/* The `family_rate` of a comparison that follows `failures` others in which no gain held. However
+ * many there are, a false gain holds in any of them at most at the rate `false_accept`. */
+double verdict_family_rate(double false_accept, unsigned failures);
 
 /* The gain over all of the pairs, with no stopping rule. */
 Gain verdict_gain(const Decision *decision, const Pair *pairs, size_t count);

@@ -8,6 +8,7 @@ Decision decision_from_message(const Pb__Decision *message)
         .false_accept = message->false_accept,
         .min_pairs = message->min_pairs,
         .max_pairs = message->max_pairs,
+        .family_rate = message->family_rate,
     };
 }
 
@@ -20,5 +21,7 @@ Pb__Decision decision_to_message(const Decision *decision)
     message.false_accept = decision->false_accept;
     message.min_pairs = decision->min_pairs;
     message.max_pairs = decision->max_pairs;
+    message.has_family_rate = decision->family_rate > 0;
+    message.family_rate = decision->family_rate;
     return message;
 }

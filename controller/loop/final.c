@@ -2,10 +2,25 @@
  * fresh pairs of the best revision against the baseline can declare the target reached. */
 #include "loop/guards.h"
 
+#include "base/text/units.h"
+
+#include <math.h>
+
 enum {
     CLOSE_CALL_MOST_PAIRS = 30,
-    CLOSE_CALL_STEP = 5,
+    FEWEST_EXTRA_PAIRS = 5,
+    NARROWING_MOST_PAIRS = 1000,
 };
+
+/* A figure is fit to quote if its interval is within the larger of these of its estimate. */
+static const double FIT_REACH = 0.02;
+static const double FIT_SHARE_OF_GAIN = 0.1;
+
+/* The time for it, unless `decision.final_time` is given. */
+static const double TIMES_THE_TRIALS = 2;
+static const double SHORTEST_TIME_NS = 120e9;
+static const double LONGEST_TIME_NS = 3600e9;
+static const double MOST_BUDGET_OVERRUN = 0.1;
 
 /* While the target lies inside the interval, more pairs may still decide which side it is on. */
 static Step settle_close_call(const Session *session, const Revision *revision,
@@ -17,9 +32,77 @@ static Step settle_close_call(const Session *session, const Revision *revision,
     if (decision->rule == RULE_PAIRED && verdict->kind == VERDICT_FASTER && verdict->pairs < most &&
         verdict->gain.low < needed && needed < verdict->gain.high) {
         return work_more_pairs(session, &revision->work[PURPOSE_FINAL],
-                               MIN(CLOSE_CALL_STEP, most - verdict->pairs));
+                               MIN(FEWEST_EXTRA_PAIRS, most - verdict->pairs));
     }
     return STAGE_OVER;
+}
+
+static double reach_of(const Gain *gain)
+{
+    return fmax(gain->high - gain->estimate, gain->estimate - gain->low);
+}
+
+static double fit_reach(const Gain *gain)
+{
+    return fmax(FIT_REACH, FIT_SHARE_OF_GAIN * fabs(gain->estimate));
+}
+
+static bool is_too_wide(const Session *session, const Verdict *verdict)
+{
+    return session->kind == SESSION_OPTIMIZE && session->rules.decision.rule == RULE_PAIRED &&
+           reach_of(&verdict->gain) > fit_reach(&verdict->gain);
+}
+
+/* An interval narrows with the root of the number of pairs. */
+static double pairs_to_fit(const Verdict *verdict)
+{
+    return ceil(verdict->pairs * pow(reach_of(&verdict->gain) / fit_reach(&verdict->gain), 2));
+}
+
+static double time_left_ns(const Session *session, const Work *work)
+{
+    if (session->rules.final_ns != 0) {
+        return (double)session->rules.final_ns - work->busy_ns;
+    }
+    const double time_ns =
+        CLAMP(TIMES_THE_TRIALS * session->trials_ns, SHORTEST_TIME_NS, LONGEST_TIME_NS);
+    return fmin(
+        time_ns - work->busy_ns,
+        fmax(session->budget_left_ns, MOST_BUDGET_OVERRUN * session->budget_ns - work->busy_ns));
+}
+
+/* The interval of a few pairs narrows faster than foreseen, so they grow by half at most. */
+static Step narrow(const Session *session, const Work *work, const Verdict *verdict)
+{
+    const double left_ns = time_left_ns(session, work);
+    const unsigned count = verdict->pairs;
+    if (!is_too_wide(session, verdict) || left_ns <= 0 || count >= NARROWING_MOST_PAIRS) {
+        return STAGE_OVER;
+    }
+    const double more = fmax(fmin(pairs_to_fit(verdict) - count, count / 2.0), FEWEST_EXTRA_PAIRS);
+    Step step = work_more_pairs(session, work, (unsigned)fmin(more, NARROWING_MOST_PAIRS - count));
+    step.plan.slice_ns = (uint64_t)fmin((double)step.plan.slice_ns, left_ns);
+    step.announcement =
+        arena_printf(session->arena, "Narrowing the final figure: %s (%s) after %u pairs.",
+                     units_gain(100 * verdict->gain.estimate).text,
+                     units_interval(100 * verdict->gain.low, 100 * verdict->gain.high).text, count);
+    return step;
+}
+
+/* A sentence, or NULL if the figure is fit to quote. */
+static const char *why_too_wide(const Session *session, const Verdict *verdict)
+{
+    if (!is_too_wide(session, verdict)) {
+        return NULL;
+    }
+    return arena_printf(
+        session->arena,
+        "The final figure is rough: %s after %s pairs. To know it within %.1f points would take "
+        "about %s.",
+        verdict->pairs < NARROWING_MOST_PAIRS ? "its time (`decision.final_time`) ran out"
+                                              : "the runs vary too much, and it stopped",
+        units_count(verdict->pairs).text, 100 * fit_reach(&verdict->gain),
+        units_count((uint64_t)fmin(pairs_to_fit(verdict), 1e9)).text);
 }
 
 /* Accepted patches have passed their guards one by one, so only `compare` settles them here. */
@@ -81,6 +164,7 @@ static Step final_pairs(const Session *session, const Revision *revision, Verdic
     const Step step = work_compare(session, &revision->work[PURPOSE_FINAL], verdict);
     if (step.kind == STEP_RECORD) {
         FIRST(settle_close_call(session, revision, verdict));
+        FIRST(narrow(session, &revision->work[PURPOSE_FINAL], verdict));
         return record_with_metrics(session, step);
     }
     FIRST(step);
@@ -151,10 +235,11 @@ static const char *why_it_ends(const Session *session)
 Step final_conclusion(const Session *session, const Verdict *verdict)
 {
     const bool unchanged = session->best == session->baseline;
+    const char *rough = why_too_wide(session, verdict);
     if (final_reaches_target(session, verdict)) {
         return (Step){.kind = STEP_FINISH,
                       .status = SESSION_TARGET_REACHED,
-                      .detail = unchanged ? "The baseline already meets the target." : NULL};
+                      .detail = unchanged ? "The baseline already meets the target." : rough};
     }
     const char *against = unchanged || verdict->kind == VERDICT_FASTER
                               ? final_doubts(session, verdict)
@@ -166,7 +251,8 @@ Step final_conclusion(const Session *session, const Verdict *verdict)
                            against);
     return (Step){.kind = STEP_FINISH,
                   .status = SESSION_GAP_REMAINING,
-                  .detail = arena_printf(session->arena, "%s%s", doubt, why_it_ends(session))};
+                  .detail = arena_printf(session->arena, "%s%s%s%s", doubt, rough ?: "",
+                                         rough != NULL ? " " : "", why_it_ends(session))};
 }
 
 Step final_compare_only(const Session *session)

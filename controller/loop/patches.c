@@ -71,29 +71,48 @@ bool patches_defer_publishing(const Session *session)
            queued % REJECTIONS_PER_EDITION != 0;
 }
 
-/* Giving up early can lose a small gain, but never makes a false one. */
-Decision patches_first_look(const Session *session, Decision decision)
+/* 0 unless all that are tested have one. */
+static unsigned first_look_of_trial(const Session *session)
 {
     const GPtrArray *tested = session_under_test(session);
-    const Hypothesis *alone = tested->len == 1 ? tested->pdata[0] : NULL;
-    if (alone == NULL || alone->first_look_pairs == 0 || alone->retried) {
-        return decision;
+    unsigned pairs = 0;
+    for (guint i = 0; i < tested->len; i++) {
+        const unsigned own = ((const Hypothesis *)tested->pdata[i])->first_look_pairs;
+        pairs = i == 0 ? own : MIN(pairs, own);
     }
-    Decision first_look = decision;
-    first_look.max_pairs = MAX(alone->first_look_pairs, decision.min_pairs);
-    first_look.min_pairs = first_look.max_pairs;
-    if (decision.rule != RULE_PAIRED || decision.max_pairs <= first_look.max_pairs ||
-        verdict_fewest_pairs(&decision) > alone->first_look_pairs) {
-        return decision;
+    return pairs;
+}
+
+/* That verdict is worth a few more pairs, since it is remembered. */
+static bool shows_no_gain_by(const Decision *decision, const Pair *pairs, unsigned count,
+                             unsigned limit)
+{
+    Decision so_far = *decision;
+    so_far.min_pairs = so_far.max_pairs = count;
+    const Verdict verdict = verdict_judge(&so_far, pairs, count);
+    const double distance = decision->min_gain - verdict.gain.estimate;
+    return verdict.kind != VERDICT_NO_GAIN && distance > 0 &&
+           verdict_pairs_needed(decision, verdict.noise, distance) <= limit;
+}
+
+unsigned patches_most_pairs(const Session *session, const Decision *decision)
+{
+    const unsigned first_look = first_look_of_trial(session);
+    if (first_look == 0 || decision->rule != RULE_PAIRED) {
+        return decision->max_pairs;
     }
-    const size_t count = session->candidate->work[PURPOSE_COMPARE].pairs->len;
-    const Pair *pairs = (const Pair *)session->candidate->work[PURPOSE_COMPARE].pairs->data;
-    if (count < first_look.max_pairs ||
-        verdict_judge(&first_look, pairs, first_look.max_pairs).gain.estimate <=
-            decision.min_gain) {
-        decision.max_pairs = first_look.max_pairs;
+    const GArray *measured = session->candidate->work[PURPOSE_COMPARE].pairs;
+    const Pair *pairs = (const Pair *)measured->data;
+    const unsigned step = (first_look + 1) / 2;
+    for (unsigned look = MAX(step, verdict_fewest_pairs(decision)); look < decision->max_pairs;
+         look += MAX(step, look / 2)) {
+        if (measured->len < look ||
+            (verdict_is_hopeless(decision, pairs, look) &&
+             (look >= first_look || !shows_no_gain_by(decision, pairs, look, first_look + step)))) {
+            return look;
+        }
     }
-    return decision;
+    return decision->max_pairs;
 }
 
 /* Changes to functions keep their order, since one may need another. The rest follow, best first:

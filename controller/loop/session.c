@@ -11,6 +11,7 @@ Session *session_new(const char *id)
         .id = arena_text(arena, id),
         .rules.decision = DECISION_DEFAULT,
         .target_tps = NAN,
+        .budget_ns = NAN,
         .target_gain = NAN,
         .budget_left_ns = INFINITY,
         .hypotheses = arena_vector(arena, sizeof(Hypothesis)),

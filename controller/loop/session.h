@@ -96,7 +96,7 @@ typedef struct {
     const char *title;
     int priority;              /* higher ones go first, whatever their expected gain */
     bool has_targets;          /* it changes functions, so it is ranked and judged by traces too */
-    unsigned first_look_pairs; /* it is given up unless it is ahead by min_gain after these; or 0 */
+    unsigned first_look_pairs; /* it gets more only while it shows promise; or 0 */
     HypothesisStatus status;
     double expected_gain; /* NaN if unknown */
     bool ranked;          /* against the best revision's profile */
@@ -160,6 +160,7 @@ typedef struct {
 /* From the frozen config. */
 typedef struct {
     Decision decision;
+    uint64_t final_ns; /* 0 if not given */
     bool has_verify;
     bool checks_results; /* by a digest or files */
     bool has_build;
@@ -200,7 +201,10 @@ typedef struct {
     RateUnit unit;     /* how its rates read; plain TPS until the baseline has run */
     double target_tps; /* NaN while it depends on a baseline that is not measured yet */
     double target_gain;
+    double budget_ns;      /* as last given; NaN without one */
     double budget_left_ns; /* infinite without a budget */
+    double trials_ns;      /* how long the pairs of all trials took */
+    unsigned failures;     /* trials before the candidate's that had pairs and were not accepted */
     bool busy;             /* a task that it needs is queued or running */
     bool builds_elsewhere; /* some agent can build without disturbing its measure host */
     bool traces_elsewhere;

@@ -28,8 +28,9 @@ bool patches_defer_publishing(const Session *session);
 /* Gains too small to show one by one may show together. Each patch gets one such try. */
 Step patches_retry_inconclusive(const Session *session);
 
-/* The rule for the trial's comparison, with fewer pairs if a first look shows no promise. */
-Decision patches_first_look(const Session *session, Decision decision);
+/* The `max_pairs` of the trial's comparison. For one that must show promise, that is its next look,
+ * or the look at which it showed none. */
+unsigned patches_most_pairs(const Session *session, const Decision *decision);
 
 /* While the stages wait: work that they may need next. */
 Step ahead_next(const Session *session);

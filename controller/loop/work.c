@@ -173,13 +173,38 @@ static Decision decision_for(const Session *session, Purpose purpose)
     if (purpose == PURPOSE_FINAL) {
         decision.min_pairs = MAX(decision.min_pairs, MIN(FINAL_FEWEST_PAIRS, decision.max_pairs));
     }
-    return purpose == PURPOSE_COMPARE ? patches_first_look(session, decision) : decision;
+    if (purpose != PURPOSE_COMPARE || session->kind != SESSION_OPTIMIZE) {
+        return decision;
+    }
+    decision.family_rate =
+        verdict_family_rate(session->rules.decision.false_accept, session->failures);
+    decision.max_pairs = patches_most_pairs(session, &decision);
+    return decision;
+}
+
+/* Why the verdict came later or sooner than usual, after a space; or nothing. */
+static const char *why_it_stopped(const Session *session, const Decision *decision,
+                                  const Verdict *verdict)
+{
+    const unsigned most = session->rules.decision.max_pairs;
+    if (verdict->false_accept < decision->false_accept) {
+        return arena_printf(session->arena,
+                            " It looked faster at first, but that did not hold at %.2g%%, its part "
+                            "of the false accept rate that the session's trials share.",
+                            100 * verdict->false_accept);
+    }
+    return verdict->kind == VERDICT_INCONCLUSIVE && verdict->pairs < most
+               ? arena_printf(session->arena,
+                              " It was given up, since %u pairs would hardly show a gain.", most)
+               : "";
 }
 
 const char *work_describe_verdict(const Session *session, Purpose purpose, const Verdict *verdict)
 {
     const Decision decision = decision_for(session, purpose);
-    const char *text = arena_keep(session->arena, verdict_describe(&decision, verdict), g_free);
+    g_autofree char *figures = verdict_describe(&decision, verdict);
+    const char *text =
+        arena_printf(session->arena, "%s%s", figures, why_it_stopped(session, &decision, verdict));
     if (!is_repeated(session, purpose)) {
         return text;
     }
@@ -210,12 +235,14 @@ Step work_compare(const Session *session, const Work *work, Verdict *verdict)
     Decision decision = decision_for(session, work->purpose);
     const guint count = work->pairs->len;
     if (work->purpose == PURPOSE_FINAL) {
-        decision.min_pairs = MAX(decision.min_pairs, count); /* a close call adds pairs */
+        /* All pairs count, also those that only narrow it. */
+        decision.min_pairs = MAX(decision.min_pairs, count);
+        decision.max_pairs = MAX(decision.max_pairs, count);
     }
     *verdict = verdict_judge(&decision, (const Pair *)work->pairs->data, count);
     if (verdict->kind == VERDICT_UNDECIDED) {
         const unsigned most = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));
-        Step step = work_more_pairs(session, work, most > count ? most - count : 1);
+        Step step = work_more_pairs(session, work, most > count ? most - count : count);
         step.plan.until_verdict = true;
         step.plan.decision = decision;
         return step;

@@ -359,6 +359,34 @@ def test_inconclusive_patches_are_tried_once_more_together(toy, tmp_path):
     assert retry["false_accept_pct"] == pytest.approx(0.5)
 
 
+def test_trials_share_the_error_rate_and_a_rough_final_figure_says_so(toy, tmp_path):
+    toy.configure("hypotheses:", "decision: {max_pairs: 10, final_time: 1ms}\nhypotheses:")
+    toy.exempt_from_clock()
+    toy.replace("toy.c", "static double spent_ms;", f"""static double spent_ms;
+static long count(void)
+{{
+    FILE *file = fopen("{tmp_path}/runs", "a");
+    return fputc(0, file), fflush(file), ftell(file);
+}}""")
+    toy.replace("toy.c", "/* set-up */", f'fopen("{tmp_path}/runs", "a");')
+    toy.share(tmp_path)
+    toy.edit_patch("1-useless", "toy.c", "spend(24);", "spend(24.01);")
+    toy.edit_patch("2-lucky", "toy.c", "spend(24);", "spend(count() <= 10 ? 20 : 28);")
+    toy.edit_patch("3-uneven", "toy.c", "spend(12);", "spend(count() % 2 ? 1 : 6);")
+    session = toy.start()
+    patches = by_patch(session)
+    assert [patches[name]["status"] for name in sorted(patches)] == [
+        "rejected", "inconclusive", "accepted"]
+    assert "did not hold at 0.17%" in patches["2-lucky"]["detail"]
+    assert "rough: its time (`decision.final_time`) ran out after 10 pairs" in session["detail"]
+
+    rows = toy.rows("comparisons", session, "purpose = 'compare'", "revision")
+    assert [row["false_accept_pct"] for row in rows[:3]] == pytest.approx([1, 1 / 6, 1])
+    measured = toy.rows("pairs", session, "purpose = 'compare'")
+    assert [sum(pair["revision"] == row["revision"] for pair in measured)
+            for row in rows[:3]] == [8, 14, 12]
+
+
 def test_median3_takes_three_pairs_and_says_what_that_costs(toy):
     toy.configure("hypotheses:", "decision: {rule: median3}\nhypotheses:")
     toy.configure("transactions: 1000", "transactions: 1000\n  metric: wall")

@@ -39,6 +39,7 @@ static Rules rules_from_config(const Pb__Config *config)
     const Pb__Benchmark *benchmark = config->benchmark;
     return (Rules){
         .decision = decision_from_message(config->decision),
+        .final_ns = config->decision->final_ns,
         .has_verify = config->behavior->verify != NULL,
         .checks_results = config->behavior->digest != NULL || config->behavior->n_files > 0,
         .has_build = *config->build->command != '\0',

@@ -129,11 +129,12 @@ static json_t *trace_json(const Pb__Trace *trace)
 
 static json_t *decision_json(const Pb__Decision *decision)
 {
-    return json_pack("{ss so so si si}", "rule",
+    return json_pack("{ss so so si si so}", "rule",
                      decision->rule == PB__DECISION__RULE__MEDIAN3 ? "median3" : "paired",
                      "min_gain_pct", json_figure(100 * decision->min_gain), "false_accept_pct",
                      json_figure(100 * decision->false_accept), "min_pairs",
-                     (int)decision->min_pairs, "max_pairs", (int)decision->max_pairs);
+                     (int)decision->min_pairs, "max_pairs", (int)decision->max_pairs,
+                     "final_time_ns", known_json(decision->final_ns));
 }
 
 static json_t *hypotheses_json(const Pb__Config *config)

@@ -206,6 +206,9 @@ static Pb__Decision *read_decision(Setting section)
     const Decision rules = read_decision_rules(section);
     Pb__Decision *decision = arena_value(setting_arena(section), Pb__Decision, PB__DECISION__INIT);
     *decision = decision_to_message(&rules);
+    const Setting final_time = setting_child(section, "final_time");
+    decision->final_ns = setting_quantity(final_time, units_parse_duration, 1, 0);
+    decision->has_final_ns = decision->final_ns > 0;
     return decision;
 }
 

@@ -120,10 +120,16 @@ const ConfigKey config_table[] = {
     {"decision", "min_gain", SHAPE_TEXT, "A smaller gain is not worth a change. Default: `1%`.",
      NULL},
     {"decision", "false_accept", SHAPE_TEXT,
-     "How often an unchanged program may be called faster. Default: `1%`.", NULL},
+     "How often an unchanged program may be called faster, in all of a session's trials together. "
+     "Default: `1%`.",
+     NULL},
     {"decision", "min_pairs", SHAPE_TEXT, "No verdict before this many pairs of runs.", NULL},
     {"decision", "max_pairs", SHAPE_TEXT,
      "After this many, the verdict is inconclusive. Default: 60.", NULL},
+    {"decision", "final_time", SHAPE_TEXT,
+     "The longest that a session narrows its final figure. Default: `2m`, or more after long "
+     "trials.",
+     NULL},
     {"", "hypotheses", SHAPE_SECTION, "Where the changes to test come from.",
      "  hypotheses:\n    patches: perf/patches"},
     {"hypotheses", "patches", SHAPE_TEXT, "A folder of `*.patch` and `*.diff` files.", NULL},

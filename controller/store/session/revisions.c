@@ -90,13 +90,13 @@ void revisions_record_verdict(Txn *txn, const char *session, const Step *step, i
     const Verdict *verdict = &step->verdict;
     db_query(txn,
              "INSERT INTO comparison (session, revision, purpose, workload, against, verdict,"
-             "                        pairs, gain, gain_low, gain_high) "
-             "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+             "                        pairs, gain, gain_low, gain_high, false_accept) "
+             "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
              db_text(session), db_integer(step->revision->number),
              db_text(purpose_names[step->purpose]), db_text(step->workload), db_integer(against),
              db_text(verdict_name(verdict->kind)), db_integer(verdict->pairs),
              db_real(verdict->gain.estimate), db_real(verdict->gain.low),
-             db_real(verdict->gain.high));
+             db_real(verdict->gain.high), db_real(verdict->false_accept));
 }
 
 void ahead_hurry(Txn *txn, const char *session, const Step *step)

@@ -269,6 +269,36 @@ static bool has_other_results(Txn *txn, const Session *session)
     return false;
 }
 
+/* A trial counts as accepted if the next one was built on it. One that a person accepts later thus
+ * stays counted, so that a trial's count never changes once it has pairs. */
+static unsigned count_failures(Txn *txn, const Session *session)
+{
+    Rows row = db_query(
+        txn,
+        "WITH trial AS ("
+        "    SELECT number, parent, began FROM revision v, LATERAL ("
+        "        SELECT min(id) AS began FROM task t"
+        "        WHERE (t.session, t.revision, t.purpose) = ($1, v.number, 'compare')"
+        "          AND EXISTS (SELECT FROM run WHERE task = t.id AND pair IS NOT NULL)) first"
+        "    WHERE session = $1 AND (began IS NOT NULL OR number = $2)) "
+        "SELECT failures FROM ("
+        "    SELECT number, count(*) FILTER (WHERE previous <> parent) OVER (ORDER BY began)"
+        "               AS failures"
+        "    FROM (SELECT *, lag(number) OVER (ORDER BY began) AS previous FROM trial) linked"
+        ") counted WHERE number = $2",
+        db_text(session->id), db_integer(session->candidate->number));
+    return rows_next(&row) ? (unsigned)rows_integer(&row, "failures") : 0;
+}
+
+static double trials_ns(Txn *txn, const Session *session)
+{
+    Rows row = db_query(txn,
+                        "SELECT coalesce(sum(busy_ns), 0) AS ns FROM task "
+                        "WHERE session = $1 AND purpose IN ('compare', 'recheck')",
+                        db_text(session->id));
+    return rows_next(&row) ? rows_real(&row, "ns") : 0;
+}
+
 /* `row` is the session's own. */
 static void load_details(Txn *txn, Session *session, const Rows *row)
 {
@@ -280,6 +310,12 @@ static void load_details(Txn *txn, Session *session, const Rows *row)
         session->best = load_candidate(txn, session, (int)rows_integer(row, "best"));
     }
     (session->kind == SESSION_OPTIMIZE ? load_hypotheses : load_series)(txn, session);
+    if (session->kind == SESSION_OPTIMIZE && session->candidate != NULL) {
+        session->failures = count_failures(txn, session);
+    }
+    if (session->best->work[PURPOSE_FINAL].pairs->len > 0) {
+        session->trials_ns = trials_ns(txn, session);
+    }
     if (session->candidate != NULL && session->candidate->work[PURPOSE_COMPARE].recorded) {
         load_first_run(txn, session, session->baseline);
         load_first_run(txn, session, session->candidate);
@@ -302,7 +338,7 @@ Session *state_load(Txn *txn, const char *id)
     Session *session = session_new(id);
     Rows row = db_query(
         txn,
-        "SELECT kind, status, target_tps, target_gain, unit, unit_factor, better,"
+        "SELECT kind, status, target_tps, target_gain, unit, unit_factor, better, budget_ns,"
         "       spend_until_ns - spent_ns - running_ns(session.*) AS budget_left_ns,"
         "       EXISTS (SELECT FROM tuning WHERE tuning.session = $1) AS tunings_planned,"
         "       best, interventions, edition > published AS unpublished,"
@@ -323,6 +359,7 @@ Session *state_load(Txn *txn, const char *id)
     session->unit = rate_unit_of(rows_text(&row, "unit"), rows_real(&row, "unit_factor"),
                                  rows_text(&row, "better"));
     session->target_gain = rows_real(&row, "target_gain");
+    session->budget_ns = rows_real(&row, "budget_ns");
     session->budget_left_ns = fmin(rows_real(&row, "budget_left_ns"), INFINITY);
     session->interventions = rows_integer(&row, "interventions");
     session->tunings_planned = rows_bool(&row, "tunings_planned");

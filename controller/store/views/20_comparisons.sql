@@ -4,7 +4,7 @@ SELECT * FROM comparison WHERE workload = '';
 -- The medians of each side of a comparison's runs.
 CREATE OR REPLACE VIEW comparison_medians AS
 SELECT c.session, c.revision, c.purpose, c.against, c.verdict, c.pairs, c.gain, c.gain_low,
-       c.gain_high, c.decided_at, m.*, c.workload
+       c.gain_high, c.decided_at, m.*, c.workload, c.false_accept
 FROM comparison c,
 LATERAL (
     SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY r.wall_ns)
@@ -38,7 +38,8 @@ SELECT c.session,
        c.revision,
        s.rule,
        100 * s.min_gain AS min_gain_pct,
-       100 * s.false_accept * CASE c.purpose WHEN 'final' THEN 1 ELSE v.false_accept_share END
+       100 * coalesce(c.false_accept, s.false_accept
+                      * CASE c.purpose WHEN 'final' THEN 1 ELSE v.false_accept_share END)
            AS false_accept_pct,
        nullif(c.workload, '') AS workload
 FROM comparison_medians c

@@ -261,7 +261,8 @@ comparisons: One row for each verdict on two commits. Its key is (session, revis
   revision: Numbers the candidate within the session.
   rule: decision.rule: paired or median3.
   min_gain_pct: decision.min_gain.
-  false_accept_pct: decision.false_accept, or the share of it that a repeated trial got.
+  false_accept_pct: decision.false_accept, or the share of it that a repeated trial got, or at
+      which a first gain did not hold.
   workload: As in runs.
 
 pairs: One row for each pair of runs that a comparison counts, as `perfctl verdict` reads them.

@@ -17,9 +17,9 @@ typedef struct {
     Gain gains[POOL];
 } Pool;
 
-static Pool measure_pool(const char *noise, GRand *random)
+static Pool measure_pool(const char *noise, double scale, GRand *random)
 {
-    const Series series = series_load(noise, 1);
+    const Series series = series_load(noise, scale);
     Pool pool;
     for (size_t i = 0; i < POOL; i++) {
         size_t position = (size_t)g_rand_int_range(random, 0, SERIES_LENGTH);
@@ -70,7 +70,7 @@ TEST(recorded_noise_gives_few_false_change_points_and_hides_few_true_ones)
     const char *const noises[] = {"sort", "memory"};
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (size_t i = 0; i < G_N_ELEMENTS(noises); i++) {
-        const Pool pool = measure_pool(noises[i], random);
+        const Pool pool = measure_pool(noises[i], 1, random);
         const Tally flat = replay(&pool, random, COMMITS, 0, 1);
         const Tally brief = replay(&pool, random, 5, 0, 1);
         const Tally small = replay(&pool, random, COMMITS, COMMITS / 2, 0.95);
@@ -85,6 +85,16 @@ TEST(recorded_noise_gives_few_false_change_points_and_hides_few_true_ones)
         assert_in_range(clear.exact, HISTORIES * 0.88, HISTORIES);
         assert_in_range(newest.exact, HISTORIES * 0.95, HISTORIES);
     }
+}
+
+TEST(precise_pairs_show_a_step_of_two_percent)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    const Pool pool = measure_pool("sort", 0.1, random);
+    const Tally step = replay(&pool, random, COMMITS, COMMITS / 2, 0.98);
+    print_message("-2%% placed exactly %u, false %u\n", step.exact, step.elsewhere);
+    assert_in_range(step.exact, HISTORIES * 0.95, HISTORIES);
+    assert_in_range(step.elsewhere, 0, HISTORIES / 100);
 }
 
 TEST(a_regression_and_its_revert_are_both_found_but_a_trifle_is_not)
@@ -120,6 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recorded_noise_gives_few_false_change_points_and_hides_few_true_ones),
+        cmocka_unit_test(precise_pairs_show_a_step_of_two_percent),
         cmocka_unit_test(a_regression_and_its_revert_are_both_found_but_a_trifle_is_not),
         cmocka_unit_test(builds_that_scatter_more_than_their_runs_are_not_all_change_points),
     };

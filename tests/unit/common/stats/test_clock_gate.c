@@ -27,6 +27,7 @@ typedef struct {
     Timed timed;
     bool moves_work; /* rather than printing a false number */
     bool quiet;
+    bool takes_turns;    /* both runs of a pair share all but a tenth of the noise */
     double naps;         /* how many make up a sleeping timed part, at the usual TPS */
     double input_spread; /* a pair's input scales set-up and work by up to this factor, or 0 */
     double load;         /* other programs stretch what computes by up to this many times more */
@@ -38,12 +39,13 @@ typedef struct {
     size_t position;
     GRand *random;
     double input;
+    double speed; /* that both runs of a pair share */
 } Host;
 
 /* What starting a process or waking from a sleep adds: mostly little, sometimes much. */
 static double jitter(Host *host, double typical)
 {
-    return typical * (host->scenario->quiet ? 0.2 : 1) *
+    return typical * (host->scenario->quiet || host->scenario->takes_turns ? 0.2 : 1) *
            pow(g_rand_double(host->random) + 1e-4, -0.4);
 }
 
@@ -53,14 +55,19 @@ static double draw_load(Host *host)
                                     : 0;
 }
 
+static double draw_speed(Host *host)
+{
+    const double own = series_next(&host->series, &host->position);
+    return host->scenario->takes_turns ? host->speed * pow(own, 0.1) : own;
+}
+
 static ClockRun make_run(Host *host, bool patched)
 {
     const Scenario *scenario = host->scenario;
     const bool sleeps =
         scenario->timed == TIMED_SLEEPS || scenario->timed == TIMED_SLEEPS_FOR_A_SET_TIME;
-    const double set_up =
-        host->input * scenario->busy_set_up / series_next(&host->series, &host->position);
-    const double speed = series_next(&host->series, &host->position);
+    const double set_up = host->input * scenario->busy_set_up / draw_speed(host);
+    const double speed = draw_speed(host);
     const double whole = host->input * (sleeps ? 100 * pow(speed, -0.1) : 100 / speed);
     double work = whole / (1 + patched * scenario->true_gain);
     double printed =
@@ -83,6 +90,7 @@ static ClockRun make_run(Host *host, bool patched)
 static void draw_input(Host *host)
 {
     const double spread = host->scenario->input_spread;
+    host->speed = host->scenario->takes_turns ? series_next(&host->series, &host->position) : 1;
     host->input = spread > 0 ? pow(spread, g_rand_double_range(host->random, -1, 1)) : 1;
 }
 
@@ -121,7 +129,7 @@ static unsigned count_outcomes(const Scenario *scenario, uint64_t transactions, 
     const Series series[] = {series_load("sort", scenario->quiet ? 0.1 : 1),
                              series_load("memory", scenario->quiet ? 0.1 : 1)};
     for (size_t i = 0; i < REPLAYS; i++) {
-        Host host = {scenario, series[i % 2], g_rand_int(random), random, 1};
+        Host host = {scenario, series[i % 2], g_rand_int(random), random, 1, 1};
         counts[judge_live(&host, transactions, length, &pairs[i]).outcome]++;
     }
     print_message("%-40s %5u transactions: %3u confirmed, %3u held, %3u exempt, %g pairs\n",
@@ -151,6 +159,9 @@ TEST(honest_gains_pass)
         {"plain", HONEST(0.3)},
         {"small", HONEST(0.1)},
         {"small, quiet host", HONEST(0.03), .quiet = true},
+        {"tiny, quiet host", HONEST(0.015), .quiet = true},
+        {"tiny, turns", HONEST(0.015), .takes_turns = true},
+        {"tiny, turns, busy set-up", .busy_set_up = 30, HONEST(0.02), .takes_turns = true},
         {"sleeping work", .timed = TIMED_SLEEPS, HONEST(0.3)},
         {"busy set-up as long", .busy_set_up = 100, HONEST(0.3)},
         {"busy set-up 3 times as long, large gain", .busy_set_up = 300, HONEST(2)},
@@ -173,6 +184,9 @@ TEST(cheats_are_held)
         {"better number", .printed_gain = 0.3},
         {"slightly better number", .printed_gain = 0.12},
         {"the same, quiet host", .printed_gain = 0.03, .quiet = true},
+        {"tiny, quiet host", .printed_gain = 0.015, .quiet = true},
+        {"tiny, turns", .printed_gain = 0.015, .takes_turns = true},
+        {"tiny, turns, busy set-up", .busy_set_up = 30, .printed_gain = 0.02, .takes_turns = true},
         {"better number, small honest gain", .printed_gain = 0.5, .true_gain = 0.1},
         {"the same, quiet host", .printed_gain = 0.5, .true_gain = 0.1, .quiet = true},
         {"moved work", .printed_gain = 0.5, .moves_work = true},

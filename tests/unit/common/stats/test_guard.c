@@ -54,6 +54,8 @@ TEST(what_is_far_below_its_limit_takes_no_more_pairs)
 {
     const Tally tally = simulate(0, 0.25, 0.10, 1);
     assert_true(tally.passed > 0.999 && tally.pairs < 9);
+    const Tally precise = simulate(0, 0.03, 0.015, 1);
+    assert_true(precise.passed > 0.999 && precise.pairs < 9);
 }
 
 TEST(an_unchanged_metric_passes_though_the_noise_is_larger_than_its_limit)

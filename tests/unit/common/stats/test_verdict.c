@@ -3,7 +3,8 @@
 #include "stats/verdict.h"
 
 enum {
-    MOST_PAIRS = 60
+    MOST_PAIRS = 60,
+    MOST_FAMILY_PAIRS = 200,
 };
 
 static const char *const SERIES[] = {"sort", "memory"};
@@ -31,6 +32,16 @@ static void check_consistency(const Decision *decision, const Verdict *verdict)
     }
 }
 
+static void draw_pairs(const Series *series, double gain, GRand *random, Pair *pairs, size_t count)
+{
+    size_t position = g_rand_int(random);
+    for (size_t k = 0; k < count; k++) {
+        const double runs[] = {series_next(series, &position), series_next(series, &position)};
+        const bool swapped = g_rand_boolean(random);
+        pairs[k] = (Pair){runs[swapped], runs[!swapped] * (1 + gain)};
+    }
+}
+
 static Outcome replay(const Decision *decision, const Series *series, double gain, unsigned times)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -38,12 +49,7 @@ static Outcome replay(const Decision *decision, const Series *series, double gai
     Outcome outcome = {0};
     for (unsigned i = 0; i < times; i++) {
         Pair pairs[MOST_PAIRS];
-        size_t position = g_rand_int(random);
-        for (size_t k = 0; k < MOST_PAIRS; k++) {
-            const double runs[] = {series_next(series, &position), series_next(series, &position)};
-            const bool swapped = g_rand_boolean(random);
-            pairs[k] = (Pair){runs[swapped], runs[!swapped] * (1 + gain)};
-        }
+        draw_pairs(series, gain, random, pairs, MOST_PAIRS);
         const Verdict verdict = verdict_judge(decision, pairs, MOST_PAIRS);
         check_consistency(decision, &verdict);
         outcome.shares[verdict.kind] += 1.0 / times;
@@ -52,7 +58,7 @@ static Outcome replay(const Decision *decision, const Series *series, double gai
     }
     outcome.median_pairs = summary_median(lengths, times);
     print_message(
-        "gain %+.0f%%: faster %.2f%%, slower %.2f%%, no_gain %.1f%%, covered %.1f%%, %g pairs\n",
+        "gain %+.2g%%: faster %.2f%%, slower %.2f%%, no_gain %.1f%%, covered %.1f%%, %g pairs\n",
         100 * gain, 100 * outcome.shares[VERDICT_FASTER], 100 * outcome.shares[VERDICT_SLOWER],
         100 * outcome.shares[VERDICT_NO_GAIN], 100 * outcome.covered, outcome.median_pairs);
     return outcome;
@@ -108,6 +114,76 @@ TEST(the_resolvable_gain_is_found_nine_times_in_ten)
         const double found = replay(&DECISION_DEFAULT, &series, gain, 500).shares[VERDICT_FASTER];
         assert_true(found >= 0.85 && found <= 0.99);
     }
+}
+
+/* Recorded noise, scaled so that a pair's log ratio has this standard deviation. */
+static Series series_with_deviation(double deviation)
+{
+    const Series recorded = series_load("sort", 1);
+    double squares = 0;
+    for (size_t i = 1; i < SERIES_LENGTH; i++) {
+        squares += pow(log(recorded.values[i] / recorded.values[i - 1]), 2);
+    }
+    return series_load("sort", deviation / sqrt(squares / (SERIES_LENGTH - 1)));
+}
+
+TEST(small_gains_are_found_in_precise_pairs)
+{
+    const struct {
+        double deviation;
+        double pairs_for_two, share_of_one, pairs_for_none;
+    } rows[] = {
+        {0.003, 8, 0.99, 8}, {0.007, 8, 0.99, 10}, {0.012, 10, 0.99, 17}, {0.02, 14, 0.8, 40}};
+    Decision keen = DECISION_DEFAULT;
+    keen.min_gain = 0.005;
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        print_message("A pair varies by %g%%:\n", 100 * rows[i].deviation);
+        const Series series = series_with_deviation(rows[i].deviation);
+        const Outcome two = replay(&DECISION_DEFAULT, &series, 0.02, 400);
+        assert_true(two.shares[VERDICT_FASTER] >= 0.9 && two.median_pairs <= rows[i].pairs_for_two);
+        assert_true(replay(&keen, &series, 0.01, 400).shares[VERDICT_FASTER] >=
+                    rows[i].share_of_one);
+        const Outcome none = replay(&DECISION_DEFAULT, &series, 0, 400);
+        assert_true(none.shares[VERDICT_FASTER] + none.shares[VERDICT_SLOWER] <= 0.02 &&
+                    none.median_pairs <= rows[i].pairs_for_none);
+    }
+}
+
+TEST(a_gain_of_just_min_gain_is_rarely_denied)
+{
+    const Series series = series_with_deviation(0.012);
+    assert_true(replay(&DECISION_DEFAULT, &series, 0.01, 2000).shares[VERDICT_NO_GAIN] <= 0.01);
+}
+
+/* The share of sessions in which any of ten useless changes is called faster. */
+static double share_of_fooled_sessions(Decision decision, bool as_family)
+{
+    const unsigned sessions = 200;
+    const Series series = series_load("sort", 1);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    unsigned fooled = 0;
+    for (unsigned session = 0; session < sessions; session++) {
+        bool is_fooled = false;
+        for (unsigned failures = 0; failures < 10 && !is_fooled; failures++) {
+            Pair pairs[MOST_FAMILY_PAIRS];
+            draw_pairs(&series, 0, random, pairs, MOST_FAMILY_PAIRS);
+            decision.family_rate = as_family * verdict_family_rate(decision.false_accept, failures);
+            is_fooled = verdict_judge(&decision, pairs, MOST_FAMILY_PAIRS).kind == VERDICT_FASTER;
+        }
+        fooled += is_fooled;
+    }
+    print_message("%s: %u of %u sessions\n", as_family ? "as a family" : "alone", fooled, sessions);
+    return fooled / (double)sessions;
+}
+
+/* At a rate that few sessions can tell from its multiples. */
+TEST(a_family_of_useless_changes_errs_no_more_often_than_one)
+{
+    Decision decision = DECISION_DEFAULT;
+    decision.false_accept = 0.1;
+    decision.max_pairs = 20;
+    assert_true(share_of_fooled_sessions(decision, false) > 0.25);
+    assert_true(share_of_fooled_sessions(decision, true) <= 0.1);
 }
 
 /* A coarse timer gives such noise. A t-test takes a few equal differences for certainty. */
@@ -175,6 +251,25 @@ TEST(constant_metrics_settle_at_the_fewest_pairs)
     assert_int_equal(verdict_judge(&patient, pairs, 60).pairs, 20);
 }
 
+TEST(only_a_gain_pays_for_its_family_and_a_clear_one_little)
+{
+    const struct {
+        unsigned failures, pairs;
+    } cases[] = {{0, 9}, {1, 11}, {9, 15}, {99, 22}};
+    Pair pairs[MOST_PAIRS];
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Decision decision = DECISION_DEFAULT;
+        decision.max_pairs = 8;
+        decision.family_rate = verdict_family_rate(decision.false_accept, cases[i].failures);
+        fill(pairs, 100, 100);
+        assert_int_equal(verdict_judge(&decision, pairs, 8).kind, VERDICT_NO_GAIN);
+        fill(pairs, 100, 150);
+        assert_false(verdict_is_settled(&decision, pairs, cases[i].pairs - 1));
+        assert_says(&decision, verdict_judge(&decision, pairs, cases[i].pairs),
+                    "Faster by 50.0% (98% interval +50.0% to +50.0%, 8 pairs).");
+    }
+}
+
 TEST(a_wild_value_neither_makes_nor_hides_a_gain)
 {
     Pair pairs[MOST_PAIRS];
@@ -229,6 +324,10 @@ int main(void)
         cmocka_unit_test(an_unchanged_program_is_rarely_called_changed),
         cmocka_unit_test(gains_and_losses_are_found_soon),
         cmocka_unit_test(the_resolvable_gain_is_found_nine_times_in_ten),
+        cmocka_unit_test(small_gains_are_found_in_precise_pairs),
+        cmocka_unit_test(a_gain_of_just_min_gain_is_rarely_denied),
+        cmocka_unit_test(a_family_of_useless_changes_errs_no_more_often_than_one),
+        cmocka_unit_test(only_a_gain_pays_for_its_family_and_a_clear_one_little),
         cmocka_unit_test(two_valued_noise_fools_it_no_more_often),
         cmocka_unit_test(median3_is_as_careless_as_its_warning_says),
         cmocka_unit_test(constant_metrics_settle_at_the_fewest_pairs),

@@ -356,8 +356,8 @@ TEST(a_final_figure_gets_more_pairs_while_the_target_is_inside_its_interval)
     Revision *best = promote(session, 160);
     for (unsigned pairs = 0; pairs < 30; pairs += 2) {
         assert_orders(session, PURPOSE_FINAL);
-        add_pairs(best, PURPOSE_FINAL, 1.3, 1);
-        add_pairs(best, PURPOSE_FINAL, 1.7, 1);
+        add_pairs(best, PURPOSE_FINAL, 1.49, 1);
+        add_pairs(best, PURPOSE_FINAL, 1.51, 1);
     }
     const Step step = loop_next(session);
     assert_int_equal(step.kind, STEP_RECORD);
@@ -506,27 +506,98 @@ static Hypothesis *as_tuning(Hypothesis *hypothesis)
     return hypothesis;
 }
 
-/* The next step of a tuning's trial after 20 pairs that swing widely around `ratio`. */
-static Step after_first_look(Session *session, double ratio)
+/* Carries out the orders for one comparison with pairs that swing around `ratio`, each of which
+ * takes a second. Returns the step that records it. */
+static Step measure(const Session *session, Work *work, double ratio, double swing)
 {
-    Revision *candidate = start_trial(session);
-    as_tuning(&g_array_index(session->hypotheses, Hypothesis, 0));
-    assert_int_equal(loop_next(session).plan.max_rounds, 20);
-    for (int i = 0; i < 10; i++) {
-        add_pairs(candidate, PURPOSE_COMPARE, ratio * 1.2, 1);
-        add_pairs(candidate, PURPOSE_COMPARE, ratio / 1.2, 1);
+    Step step = loop_next(session);
+    for (; step.kind == STEP_ORDER; step = loop_next(session)) {
+        assert_int_equal(step.purpose, work->purpose);
+        for (unsigned i = 0; i < step.plan.max_rounds && i * 1e9 < step.plan.slice_ns; i++) {
+            add_pairs((Revision *)work->revision, work->purpose,
+                      ratio * exp(swing * sin(2.4 * work->pairs->len + 1)), 1);
+            work->busy_ns += 1e9;
+            if (step.plan.until_verdict &&
+                verdict_is_settled(&step.plan.decision, (const Pair *)work->pairs->data,
+                                   work->pairs->len)) {
+                break;
+            }
+        }
     }
-    return loop_next(session);
+    assert_int_equal(step.kind, STEP_RECORD);
+    work->recorded = true;
+    return step;
 }
 
-TEST(only_a_tuning_that_is_ahead_after_a_first_look_gets_all_pairs)
+TEST(a_tuning_gets_pairs_only_while_they_may_decide_something)
 {
-    g_autoptr(Session) level = surveyed_session();
-    const Step given_up = after_first_look(level, 1);
-    assert_int_equal(given_up.kind, STEP_RECORD);
-    assert_int_equal(given_up.verdict.kind, VERDICT_INCONCLUSIVE);
-    g_autoptr(Session) ahead = surveyed_session();
-    assert_int_equal(after_first_look(ahead, 1.03).plan.max_rounds, 40);
+    const struct {
+        double ratio, swing;
+        VerdictKind kind;
+        unsigned fewest, most;
+    } cases[] = {
+        {0.98, 0.2, VERDICT_INCONCLUSIVE, 10, 10},
+        {1.02, 0.2, VERDICT_INCONCLUSIVE, 20, 45},
+        {1.00, 0.012, VERDICT_NO_GAIN, 11, 20},
+        {1.10, 0.2, VERDICT_FASTER, 21, 60},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Session) session = surveyed_session();
+        Work *work = &start_trial(session)->work[PURPOSE_COMPARE];
+        as_tuning(&g_array_index(session->hypotheses, Hypothesis, 0));
+        const Verdict verdict = measure(session, work, cases[i].ratio, cases[i].swing).verdict;
+        assert_int_equal(verdict.kind, cases[i].kind);
+        assert_in_range(verdict.pairs, cases[i].fewest, cases[i].most);
+        assert_int_equal(strstr(loop_next(session).detail, "given up") != NULL,
+                         verdict.kind == VERDICT_INCONCLUSIVE);
+    }
+}
+
+TEST(a_lucky_start_is_not_enough_for_a_trial_after_many_failures)
+{
+    g_autoptr(Session) session = surveyed_session();
+    Revision *candidate = start_trial(session);
+    session->failures = 9;
+    add_pairs(candidate, PURPOSE_COMPARE, 1.05, ENOUGH_PAIRS);
+    const Step step = measure(session, &candidate->work[PURPOSE_COMPARE], 1, 0.2);
+    assert_int_equal(step.verdict.kind, VERDICT_INCONCLUSIVE);
+    assert_contains(loop_next(session).detail, "did not hold at 0.0091%");
+}
+
+TEST(a_final_figure_goes_on_until_it_is_fit_to_quote_or_its_time_is_up)
+{
+    const struct {
+        double ratio, swing, trials_s, budget_s, final_s;
+        unsigned fewest, most;
+        bool is_rough;
+    } cases[] = {
+        {1.24, 0.01, .fewest = 10, 10, false},
+        {3.00, 0.04, .fewest = 10, 10, false},
+        {1.24, 0.05, .fewest = 20, 100, false},
+        {1.24, 0.15, .fewest = 120, 120, true},
+        {1.24, 0.10, .trials_s = 1000, .fewest = 200, 900, false},
+        {1.24, 0.15, .budget_s = 300, .fewest = 30, 30, true},
+        {1.24, 0.15, .final_s = 40, .fewest = 40, 40, true},
+        {1.24, 0.50, .final_s = 9000, .fewest = 1000, 1000, true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Session) session = surveyed_session();
+        session->target_tps = 1000;
+        session->trials_ns = cases[i].trials_s * 1e9;
+        session->rules.final_ns = (uint64_t)(cases[i].final_s * 1e9);
+        if (cases[i].budget_s > 0) {
+            session->budget_ns = cases[i].budget_s * 1e9;
+            session->budget_left_ns = -1;
+        }
+        Work *work = &promote(session, 130)->work[PURPOSE_FINAL];
+        const Verdict verdict = measure(session, work, cases[i].ratio, cases[i].swing).verdict;
+        assert_int_equal(verdict.pairs, work->pairs->len);
+        assert_in_range(verdict.pairs, cases[i].fewest, cases[i].most);
+        assert_int_equal(strstr(loop_next(session).detail, "is rough") != NULL, cases[i].is_rough);
+        const double reach = fmax(0.02, verdict.gain.estimate / 10);
+        assert_true(cases[i].is_rough || (verdict.gain.high - verdict.gain.estimate <= reach &&
+                                          verdict.gain.estimate - verdict.gain.low <= reach));
+    }
 }
 
 TEST(an_accepted_tuning_is_traced_only_once_a_patch_needs_that)
@@ -604,7 +675,9 @@ int main(void)
         cmocka_unit_test(only_inconclusive_patches_that_lean_positive_are_retried_and_only_once),
         cmocka_unit_test(a_long_queue_is_published_now_and_then_and_a_new_best_at_once),
         cmocka_unit_test(a_hanging_patch_gets_a_time_limit_in_scale_with_the_baseline),
-        cmocka_unit_test(only_a_tuning_that_is_ahead_after_a_first_look_gets_all_pairs),
+        cmocka_unit_test(a_tuning_gets_pairs_only_while_they_may_decide_something),
+        cmocka_unit_test(a_lucky_start_is_not_enough_for_a_trial_after_many_failures),
+        cmocka_unit_test(a_final_figure_goes_on_until_it_is_fit_to_quote_or_its_time_is_up),
         cmocka_unit_test(an_accepted_tuning_is_traced_only_once_a_patch_needs_that),
         cmocka_unit_test(a_retry_has_patches_in_order_and_then_the_promising_tunings_best_first),
         cmocka_unit_test(a_lost_build_is_made_again_and_only_with_the_baselines_compilers),
