@@ -2,6 +2,7 @@
 #include "agent/commands.h"
 #include "base/process.h"
 #include "base/text/units.h"
+#include "capture/accounts.h"
 #include "capture/kind.h"
 #include "profile/formats/packed.h"
 #include "profile/merge.h"
@@ -41,11 +42,13 @@ static bool record_run(Invocation *invocation, GError **error)
     const char *preload = NULL;
     const char *max_size = NULL;
     const char *call_graph = NULL;
+    const char *event = NULL;
     int frequency = 0;
     const GOptionEntry options[] = {
         OPTION_TEXT("preload", &preload, "The command's LD_PRELOAD", "LIBRARIES"),
         OPTION_TEXT("max-size", &max_size, "End the recording at this much raw data", "SIZE"),
         OPTION_TEXT("call-graph", &call_graph, "As for `perf record`", "HOW"),
+        OPTION_TEXT("event", &event, "As for `perf record`", "EVENT"),
         {"frequency", 0, 0, G_OPTION_ARG_INT, &frequency, "Samples a second", "HZ"},
         {0},
     };
@@ -61,6 +64,7 @@ static bool record_run(Invocation *invocation, GError **error)
     request.env = env;
     request.frequency = (unsigned)frequency;
     request.call_graph = call_graph;
+    request.event = event;
     request.command = (const char *const *)invocation->arguments + OWN_OPERANDS;
     const CaptureKind *kind = capture_kind_find(invocation->arguments[0], error);
     const char *top = invocation->arguments[1];
@@ -68,7 +72,7 @@ static bool record_run(Invocation *invocation, GError **error)
     g_auto(Fd) stop = kind != NULL ? interruption_catch(error) : -1;
     g_auto(Capture) capture = capture_new(&request, folder, stop);
     if (stop < 0 || !files_make_folder(folder, 0755, error) ||
-        !capture_record(kind, &capture, error)) {
+        !capture_record(kind, &capture, error) || !accounts_save(&capture, error)) {
         return complain(top, *error);
     }
     invocation->status = pass_on_ending(&capture);

@@ -25,9 +25,10 @@ typedef struct {
     uint64_t max_bytes;   /* of raw data, at which the recording ends; 0 for no limit */
     bool is_unattended;   /* nobody gives flags, as in a session, so errors suggest none */
 
-    unsigned frequency;     /* in Hz */
-    const char *event;      /* as for `perf record -e` */
-    const char *call_graph; /* as for `perf record --call-graph` */
+    unsigned frequency;      /* in Hz */
+    uint64_t wanted_samples; /* for a session, whose plan sets the frequency by it */
+    const char *event;       /* as for `perf record -e` */
+    const char *call_graph;  /* as for `perf record --call-graph` */
     bool kernel;
     bool prefers_gdb;
     uint64_t min_time_ns;
@@ -62,6 +63,7 @@ typedef struct {
     bool has_status; /* a command ended by itself */
     int status;      /* as from wait() */
     struct rusage usage;
+    uint64_t main_busy_ns; /* of a command's main thread: on a core, or waiting for one */
 
     pid_t pid; /* while the subject is open */
 
@@ -80,5 +82,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Capture, capture_clear)
 
 /* A path in the capture's folder, which the capture owns. */
 const char *capture_path(const Capture *capture, const char *name);
+
+/* One of the times in its `usage`. */
+double capture_ns(struct timeval time);
 
 void capture_note(Capture *capture, const char *format, ...) G_GNUC_PRINTF(2, 3);

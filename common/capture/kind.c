@@ -64,6 +64,11 @@ const char *capture_path(const Capture *capture, const char *name)
     return arena_printf(capture->arena, "%s/%s", capture->folder, name);
 }
 
+double capture_ns(struct timeval time)
+{
+    return (double)time.tv_sec * NS_PER_SECOND + (double)time.tv_usec * NS_PER_US;
+}
+
 void capture_note(Capture *capture, const char *format, ...)
 {
     va_list arguments;

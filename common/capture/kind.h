@@ -56,10 +56,8 @@ typedef struct {
     /* What stands out in such a profile, as in findings.h; or NULL. */
     const GArray *(*explain)(Arena *arena, const Profile *profile, const GPtrArray *threads);
 
-    /* For sessions, or NULL. The first fits a request to the program, and the second checks what
-     * came of it. Both fail where this kind of profile would mislead. */
+    /* For sessions, or NULL: fits a request to the program. Fails where it would mislead. */
     bool (*plan)(const PlainRun *plain, CaptureRequest *request, GError **error);
-    bool (*vet)(const PlainRun *plain, const Profile *profile, GError **error);
 } CaptureKind;
 
 #define DECLARE_KIND(name) extern const CaptureKind name##_kind;

@@ -159,6 +159,8 @@ static void reap(Capture *capture, pid_t pid, int *status)
     TEMP_FAILURE_RETRY(wait4(pid, status, 0, &used));
     timeradd(&sum->ru_utime, &used.ru_utime, &sum->ru_utime);
     timeradd(&sum->ru_stime, &used.ru_stime, &sum->ru_stime);
+    sum->ru_minflt += used.ru_minflt;
+    sum->ru_majflt += used.ru_majflt;
     sum->ru_nvcsw += used.ru_nvcsw;
     sum->ru_nivcsw += used.ru_nivcsw;
 }
@@ -342,6 +344,10 @@ void subject_close(Capture *capture)
         if (was_released && !capture->has_status) {
             end_command(capture);
         }
+        g_autofree char *times = procfs_text(capture->pid, capture->pid, "schedstat");
+        char *rest = times ?: "";
+        capture->main_busy_ns = g_ascii_strtoull(rest, &rest, 10);
+        capture->main_busy_ns += g_ascii_strtoull(rest, NULL, 10);
         reap(capture, capture->pid, &capture->status);
         prctl(PR_SET_CHILD_SUBREAPER, 0);
     }

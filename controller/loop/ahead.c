@@ -19,7 +19,7 @@ static Step trace_ahead(const Session *session, const Revision *revision)
         FIRST(order_ahead(session, revision, PURPOSE_TRACE_BUILD));
     }
     const Work *build = &revision->work[PURPOSE_TRACE_BUILD];
-    if (session->traces_elsewhere && build->status == WORK_DONE && build->untraceable == NULL) {
+    if (session->traces_elsewhere && build->status == WORK_DONE) {
         FIRST(order_ahead(session, revision, PURPOSE_TRACE));
     }
     return STAGE_OVER;
@@ -57,7 +57,7 @@ static Step while_the_candidate_is_measured(const Session *session)
     if (session->builds_elsewhere) {
         FIRST(build_next_candidate(session));
     }
-    if (work_trace_problem(session, session->baseline) == NULL &&
+    if (work_profile_problem(session, session->baseline) == NULL &&
         session_trial_has_targets(session)) {
         FIRST(trace_ahead(session, session->candidate));
     }

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/text/rate.h"
+#include "profile/analysis/places.h"
 #include "profile/analysis/summary.h"
 
 enum {
@@ -13,25 +14,31 @@ enum {
  * the order of leads does not depend on it. */
 #define LEADS_IMPROVEMENT_FRACTION 0.5
 
-/* A category of the profile, as a hypothesis that has no patch yet. */
 #define LEAD_TITLE_PREFIX "Spend less time in "
 
+/* A place in the profile, as a hypothesis that has no patch yet. */
 typedef struct {
+    const char *key; /* the same for this place in every profile */
     const char *category;
     const char *title;
     const char *detail;
-    const char *const *targets; /* its hottest functions, ended by NULL */
+    const char *const *targets; /* its function and the hottest below that, ended by NULL */
     const char *location;       /* of the first of those, as file:line; or NULL */
     double self_ns;
     double expected_gain; /* a fraction of the current TPS */
 } Lead;
 
-/* A Lead for each category that is worth one, in the summary's order. The arena owns them. */
-const GArray *leads_find(Arena *arena, const Summary *summary, const RateUnit *unit,
-                         double current_tps);
+typedef struct {
+    const Profile *profile;
+    const Ownership *ownership; /* of that */
+    const Summary *summary;     /* gives the categories */
+    const RateUnit *unit;
+    double tps;
+} LeadSource;
 
-/* After a share: " x 900 TPS x an assumed improvement of 50% = +90 TPS." */
-void leads_append_estimate(GString *detail, double gain, const RateUnit *unit, double tps);
+/* An array of Lead, the most promising first. The arena owns them. */
+const GArray *leads_find(Arena *arena, const LeadSource *source);
 
-/* What a patch to these functions may gain, by the same rule as a lead. */
-double leads_expected_gain(const Summary *summary, const char *const *targets);
+/* After a share: " x 900 TPS x an assumed improvement of 50% = +90 TPS." Returns the gain. */
+double leads_append_estimate(GString *detail, double share, double improvement,
+                             const RateUnit *unit, double tps);

@@ -10,24 +10,24 @@ static Step prepare_best(const Session *session)
             FIRST(work_require(session, &best->work[PURPOSE_VERIFY],
                                "`behavior.verify` fails on the baseline"));
         }
-        FIRST(work_trace(session, best));
-    } else if (!best->surveyed && work_trace_problem(session, session->baseline) == NULL) {
-        FIRST(work_trace(session, best)); /* what has no targets is accepted without one */
+        FIRST(work_profile(session, best));
+    } else if (!best->surveyed && work_profile_problem(session, session->baseline) == NULL) {
+        FIRST(work_profile(session, best)); /* what has no targets is accepted without one */
     }
     if (best->surveyed) {
         return STAGE_OVER;
     }
-    const char *problem = work_trace_problem(session, best);
+    const char *problem = work_profile_problem(session, best);
     if (problem == NULL) {
         return (Step){.kind = STEP_SURVEY, .revision = best};
     }
     Step step = {.kind = STEP_SKIP_SURVEY, .revision = best};
     if (best == session->baseline) {
         step.note = arena_printf(session->arena,
-                                 "No trace, so patches are judged on %s and behavior alone: %s",
+                                 "No profile, so patches are judged on %s and behavior alone: %s",
                                  session_goal_name(session), problem);
-    } else if (work_trace_problem(session, session->baseline) == NULL) {
-        step.note = arena_printf(session->arena, "No trace of %.12s: %s", best->commit, problem);
+    } else if (work_profile_problem(session, session->baseline) == NULL) {
+        step.note = arena_printf(session->arena, "No profile of %.12s: %s", best->commit, problem);
     }
     return step;
 }

@@ -12,8 +12,8 @@ typedef enum {
     STEP_ORDER,         /* queue a task: `revision`, `purpose`, `workload`, `plan` */
     STEP_HURRY,         /* the task that was ordered ahead for that work is needed */
     STEP_SET_BASELINE,  /* store `tps` and `wall_ns` */
-    STEP_SURVEY,        /* turn `revision`'s trace into pictures and leads */
-    STEP_SKIP_SURVEY,   /* `revision` has no trace */
+    STEP_SURVEY,        /* turn `revision`'s profile into pictures and leads */
+    STEP_SKIP_SURVEY,   /* `revision` has no profile */
     STEP_RANK,          /* estimate the gains of `hypotheses` from the best revision's profile */
     STEP_PLAN_TUNINGS,  /* make a hypothesis of each built-in tuning that is worth a try */
     STEP_APPLY,         /* make a candidate of the patches in `hypotheses` */
@@ -107,6 +107,9 @@ typedef struct {
 
 /* Never STEP_NONE. */
 Step loop_next(const Session *session);
+
+/* Why a revision's trace build, which has ended, cannot be traced; NULL if it can. */
+const char *work_trace_obstacle(const Session *session, const Revision *revision);
 
 /* The GateRows of a hypothesis of which STEP_APPLY could make no candidate, and why. */
 const GArray *loop_refused_gates(const Session *session, const char *detail);

@@ -93,8 +93,8 @@ static Step explain(const Session *session)
 {
     const Revision *const sides[] = {session->best, session->candidate};
     for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
-        FIRST(work_trace(session, sides[i]));
-        const char *problem = work_trace_problem(session, sides[i]);
+        FIRST(work_profile(session, sides[i]));
+        const char *problem = work_profile_problem(session, sides[i]);
         if (problem != NULL) {
             return (Step){.kind = STEP_SETTLE_COMMIT,
                           .detail = arena_printf(session->arena, "No profile of %.12s: %s",

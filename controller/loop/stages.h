@@ -83,11 +83,12 @@ Step work_compare(const Session *session, const Work *work, Verdict *verdict);
 /* Orders `count` more pairs of a comparison, whatever its verdict. */
 Step work_more_pairs(const Session *session, const Work *work, unsigned count);
 
-/* Orders the trace build and the trace. Over when the trace is there or cannot be had. */
-Step work_trace(const Session *session, const Revision *revision);
+/* Orders the trace build and the profile. Over when that has samples or a trace, or can have none.
+ */
+Step work_profile(const Session *session, const Revision *revision);
 
-/* Why work_trace gave no trace; NULL if it gave one. */
-const char *work_trace_problem(const Session *session, const Revision *revision);
+/* Why work_profile gave neither; NULL if it gave either. */
+const char *work_profile_problem(const Session *session, const Revision *revision);
 
 const char *work_describe_verdict(const Session *session, Purpose purpose, const Verdict *verdict);
 

@@ -252,28 +252,27 @@ Step work_compare(const Session *session, const Work *work, Verdict *verdict)
     return work->recorded ? STAGE_OVER : step;
 }
 
-Step work_trace(const Session *session, const Revision *revision)
+const char *work_trace_obstacle(const Session *session, const Revision *revision)
+{
+    const Work *build = &revision->work[PURPOSE_TRACE_BUILD];
+    return build->status == WORK_FAILED
+               ? arena_printf(session->arena, "the trace build failed: %s", build->detail)
+               : build->untraceable;
+}
+
+Step work_profile(const Session *session, const Revision *revision)
 {
     FIRST(work_attempt(session, &revision->work[PURPOSE_TRACE_BUILD]));
-    const Work *build = &revision->work[PURPOSE_TRACE_BUILD];
-    if (build->status == WORK_FAILED || build->untraceable != NULL) {
-        return STAGE_OVER;
-    }
     return work_attempt(session, &revision->work[PURPOSE_TRACE]);
 }
 
-const char *work_trace_problem(const Session *session, const Revision *revision)
+const char *work_profile_problem(const Session *session, const Revision *revision)
 {
-    const Work *build = &revision->work[PURPOSE_TRACE_BUILD];
-    const Work *trace = &revision->work[PURPOSE_TRACE];
-    if (trace->status == WORK_DONE) {
-        return NULL;
+    const Work *profile = &revision->work[PURPOSE_TRACE];
+    if (profile->status != WORK_FAILED) {
+        return profile->status == WORK_DONE ? NULL : "it was not profiled";
     }
-    if (build->status == WORK_FAILED) {
-        return arena_printf(session->arena, "the trace build failed: %s", build->detail);
-    }
-    if (trace->status == WORK_FAILED) {
-        return arena_printf(session->arena, "tracing failed: %s", trace->detail);
-    }
-    return build->untraceable != NULL ? build->untraceable : "it was not traced";
+    const char *obstacle = work_trace_obstacle(session, revision);
+    return obstacle != NULL ? arena_printf(session->arena, "%s; %s", obstacle, profile->detail)
+                            : arena_printf(session->arena, "tracing failed: %s", profile->detail);
 }

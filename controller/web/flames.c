@@ -1,5 +1,6 @@
 #include "web/flames.h"
 
+#include "loop/profiles.h"
 #include "profile/formats/packed.h"
 #include "profile/merge.h"
 #include "profile/threads.h"
@@ -76,24 +77,29 @@ static bool draw(Visit *visit, const Profile *profile, const Profile *base, Flam
     return graph != NULL;
 }
 
-static const Profile *load_trace(const Visit *visit, const char *session, uint64_t revision,
-                                 GError **error)
+static bool load_kind(const Visit *visit, const Pb__KindProfile *kind, const Profile **profile,
+                      GError **error)
+{
+    return kind == NULL ||
+           (*profile = arena_keep(visit->arena, load_profile(visit, kind->views[0], error),
+                                  (GDestroyNotify)profile_free)) != NULL;
+}
+
+static bool load_profiles(const Visit *visit, const char *session, uint64_t revision,
+                          Profiles *profiles, GError **error)
 {
     g_autoptr(Txn) txn = pool_begin(visit->pool);
     const Pb__TaskResult *result =
         results_find(txn, visit->arena, session, (int)revision, PURPOSE_TRACE, MAIN_WORKLOAD);
     if (!txn_commit(txn, error)) {
-        return NULL;
+        return false;
     }
     g_clear_pointer(&txn, txn_free);
-    const Pb__KindProfile *trace = profiles_find(result, &trace_kind);
-    if (trace == NULL) {
-        error_set(error, ERROR_INPUT, "revision %d of session %s was not traced", (int)revision,
-                  session);
-        return NULL;
-    }
-    return arena_keep(visit->arena, load_profile(visit, trace->views[0], error),
-                      (GDestroyNotify)profile_free);
+    return load_kind(visit, profiles_find(result, &cpu_kind), &profiles->samples, error) &&
+           load_kind(visit, profiles_find(result, &trace_kind), &profiles->trace, error) &&
+           (profiles_leading(*profiles) != NULL ||
+            error_set(error, ERROR_INPUT, "revision %d of session %s was not profiled",
+                      (int)revision, session));
 }
 
 static const SessionSetup *load_setup(const Visit *visit, GError **error)
@@ -112,11 +118,16 @@ bool flames_serve_revision(Visit *visit, GString *out, GError **error)
         return false;
     }
     const SessionSetup *setup = load_setup(visit, error);
-    const Profile *profile = setup != NULL ? load_trace(visit, setup->id, revision, error) : NULL;
-    const bool differs = profile != NULL && base_revision != NO_REVISION;
-    const Profile *base = differs ? load_trace(visit, setup->id, base_revision, error) : NULL;
-    if (profile == NULL || (differs && base == NULL)) {
+    const bool differs = base_revision != NO_REVISION;
+    Profiles own = {0}, base = {0};
+    if (setup == NULL || !load_profiles(visit, setup->id, revision, &own, error) ||
+        (differs && !load_profiles(visit, setup->id, base_revision, &base, error))) {
         return false;
+    }
+    const ProfilePair pair =
+        differs ? profiles_pair(base, own) : (ProfilePair){.after = profiles_leading(own)};
+    if (pair.after == NULL) {
+        return error_set(error, ERROR_INPUT, "one revision has only samples, and one only a trace");
     }
     g_autoptr(Categories) categories = config_categories(setup->config);
     const FlameOptions options = {
@@ -124,7 +135,7 @@ bool flames_serve_revision(Visit *visit, GString *out, GError **error)
         .subtitle = setup->config->name,
         .categories = categories,
     };
-    return draw(visit, profile, base, options, out, error);
+    return draw(visit, pair.after, pair.before, options, out, error);
 }
 
 /* One interval of every so many is merged. */

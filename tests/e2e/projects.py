@@ -59,7 +59,7 @@ class Home:
         self.env = {name: value for name, value in os.environ.items()
                     if not name.startswith(("PERFCTL_", "GIT_"))}
         self.env.update(PERFCTL_HOME=str(self.path), PERFCTL_HOST_LOCK=str(folder / "host.lock"),
-                        GIT_CONFIG_GLOBAL="/dev/null")
+                        GIT_CONFIG_GLOBAL="/dev/null", PERFCTL_SAMPLES="400")
 
     def __enter__(self):
         return self

@@ -155,7 +155,7 @@ def test_bad_requests_name_what_is_wrong(toy):
             ("/profiles?since=1h&until=2h", 400, "earlier than")]:
         assert words in toy.site.json(path, status=status)["error"]
         toy.site.get(path, status=status)
-    assert "not traced" in toy.site.get(f"{toy.page}/flame.svg?revision=99", status=404).text
+    assert "not profiled" in toy.site.get(f"{toy.page}/flame.svg?revision=99", status=404).text
     toy.site.get(f"{toy.page}/artifacts/..%2F..%2Fenvironment", status=404)
     toy.site.get(f"{toy.page}/artifacts/uftrace.data", status=404)
 
@@ -293,7 +293,6 @@ def test_a_hypothesis_shows_its_diff_its_pairs_and_a_flame_graph_that_works(toy,
     assert [float(ms) * 1e6 for ms in shown] == pytest.approx(stored, rel=0.01)
 
     flame = wait_for_flame(page)
-    assert text(page, "#self-time .figure") in page.evaluate(f"{flame}.documentElement.textContent")
     assert FUNCTION in page.evaluate(f"{flame}.getElementById('frames').textContent")
     page.evaluate(f"""{flame}.querySelector('#frames g:last-child rect')
                       .dispatchEvent(new MouseEvent('click', {{bubbles: true}}))""")

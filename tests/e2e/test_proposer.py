@@ -74,8 +74,8 @@ def test_each_failure_costs_one_hypothesis_and_mistakes_are_repaired(eventful):
     assert set(found) >= {
         ("Parse less", "build_failed"), ("Parse less", "behavior_changed"),
         ("Parse <once>", "faster"), ("Look at main", "no_patch"),
-        ("Spend less time in Checking", "protected_path"),
-        ("Spend less time in Storing", "no_patch"), ("Spend less time in Parsing", "no_patch")}
+        ("Spend less time in check", "protected_path"),
+        ("Spend less time in store", "no_patch"), ("Spend less time in parse", "no_patch")}
     assert eventful.session["status"] == "gap_remaining"
     assert eventful.session["improvement_pct"] == pytest.approx(100 * (40 / 18 - 1), abs=0.1)
     assert eventful.session["proposals"] == len(eventful.proposer.runs())
@@ -84,9 +84,9 @@ def test_each_failure_costs_one_hypothesis_and_mistakes_are_repaired(eventful):
     assert "changed nothing" in found["Look at main", "no_patch"]["detail"], "on its second run"
     assert re.search("failed: .*rate limit.*failed: .*SIGABRT.*out of tokens",
                      eventful.perfctl("watch", status=3).stderr, re.S)
-    assert "as fast as it gets" in found["Spend less time in Storing", "no_patch"]["detail"]
-    assert "changed nothing" in found["Spend less time in Parsing", "no_patch"]["detail"]
-    assert "NOTES.md" in found["Spend less time in Checking", "protected_path"]["detail"]
+    assert "as fast as it gets" in found["Spend less time in store", "no_patch"]["detail"]
+    assert "changed nothing" in found["Spend less time in parse", "no_patch"]["detail"]
+    assert "NOTES.md" in found["Spend less time in check", "protected_path"]["detail"]
     assert any("not JSON" in note for note in eventful.session["notes"])
     assert sum("one fixed input" in note for note in eventful.session["notes"]) == 1
 

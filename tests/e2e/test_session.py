@@ -97,7 +97,7 @@ def test_flame_graphs_are_drawn_with_their_stacks(finished):
     artifacts = finished.session["artifacts"]
     for name in ("workers", "main", "worker-detail", "workers-final"):
         ElementTree.parse(artifacts[f"flamegraph-{name}.svg"])
-        assert "main;parse " in Path(artifacts[f"flamegraph-{name}.folded"]).read_text()
+        assert "main;parse" in Path(artifacts[f"flamegraph-{name}.folded"]).read_text()
     assert "parse" in Path(artifacts["callgraph-worker.txt"]).read_text()
 
 
@@ -180,13 +180,22 @@ def test_a_gain_that_its_target_does_not_explain_is_measured_again(toy):
     assert toy.rows("comparisons", session, "purpose = 'recheck'")[0]["verdict"] == "faster"
 
 
-def test_a_program_that_cannot_be_traced_is_judged_on_tps(toy):
+def test_a_program_that_cannot_be_traced_goes_by_its_samples(toy):
     toy.replace("Makefile", "-O2", "-O2 -static")
     toy.commit()
     toy.speed_up_parse()
     session = toy.start("--target-gain", "50%", status=0)
-    assert outcomes(session) == {"parse": ("accepted", "faster")}
-    assert "judged on TPS and behavior" in toy.perfctl("report").stdout
+    patch = by_patch(session)["parse"]
+    assert (patch["status"], patch["reason"]) == ("accepted", "faster")
+    assert 25 < patch["expected_gain_pct"] < 35
+    assert patch["self_after_ns"] < patch["self_before_ns"] / 2
+    assert re.search(r"Time in parse, with callees, fell: .* \(sampled\)", patch["detail"])
+    lead = next(h for h in session["hypotheses"] if h["source"] == "profile")
+    assert lead["targets"][0] == "parse"
+    assert "main;parse" in Path(session["artifacts"]["flamegraph-workers.folded"]).read_text()
+    assert any("statically linked" in note for note in session["notes"])
+    brief = toy.perfctl("hypothesis", "brief", lead["number"]).stdout
+    assert "spend(4)" in brief and "% sampled" in brief and "traced" not in brief
 
 
 def test_a_session_freezes_its_clients_environment_outside_sql(toy):

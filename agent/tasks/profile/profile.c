@@ -1,11 +1,18 @@
 /* The profile task: records each kind that it names, and stores their call trees. */
+#include "base/text/text.h"
 #include "capture/findings.h"
+#include "profile/analysis/ownership.h"
 #include "profile/elf_file.h"
 #include "profile/formats/packed.h"
 #include "run/server/service.h"
 #include "tasks/profile/profiling.h"
 
 #include <string.h>
+
+enum {
+    FAILURE_WIDTH = 600,
+    LEAST_SAMPLES_ALONE = 50, /* fewer say nothing without a trace */
+};
 
 Entry *profiling_find(const Profiling *profiling, const CaptureKind *kind)
 {
@@ -30,6 +37,20 @@ Job profiling_job(const Attempt *attempt, const RunFolder *run, const char *prog
         job.service = patient;
     }
     return job;
+}
+
+void profiling_give_up(const Profiling *profiling, Entry *entry, const GError *trouble,
+                       Pb__KindProfile__Cause cause)
+{
+    /* A command's output is in the log. */
+    g_autofree char *message = g_strndup(
+        trouble->message, strcspn(trouble->message, trouble->domain == TASK_FAILURE ? "\n" : ""));
+    g_autofree char *line = text_one_line(message);
+    entry->message->failure =
+        arena_keep(profiling->attempt->arena, text_shorten(line, FAILURE_WIDTH), g_free);
+    entry->message->has_cause = true;
+    entry->message->cause = cause;
+    g_ptr_array_set_size(entry->views, 0);
 }
 
 static bool want(const Profiling *profiling, const char *name, GError **error)
@@ -74,15 +95,44 @@ static bool run_plainly(const Attempt *attempt, PlainRun *plain, GError **error)
     return job_succeeded(&result) || attempt_blame("benchmark.trace_run", &result, error);
 }
 
+/* Whether a session could go by the samples alone. */
+static bool check_samples(const Profiling *profiling, GError **error)
+{
+    const Entry *samples = profiling_find(profiling, &cpu_kind);
+    if (samples != NULL && samples->views->len > 0 &&
+        profile_sample_count(samples->views->pdata[0]) >= LEAST_SAMPLES_ALONE) {
+        return true;
+    }
+    return task_fail(error, COMMAND, "there are no samples to go by: %s",
+                     samples != NULL && samples->message->failure != NULL
+                         ? samples->message->failure
+                         : "the run is too short, or uses next to no CPU time");
+}
+
+static bool record_trace(const Profiling *profiling, Entry *entry, GError **error)
+{
+    g_autoptr(GError) trouble = NULL;
+    if (trace_record(profiling, entry, &trouble)) {
+        return profiling->attempt->task->trace->measured == NULL ||
+               !findings_workers_mostly_block(entry->views->pdata[0], NULL) ||
+               want(profiling, offcpu_kind.name, error);
+    }
+    const bool is_the_programs =
+        trouble->domain == TASK_FAILURE || error_kind(trouble) == ERROR_INPUT;
+    if (!is_the_programs || !check_samples(profiling, NULL)) {
+        return error_pass_on(error, &trouble);
+    }
+    profiling_give_up(profiling, entry, trouble, PB__KIND_PROFILE__CAUSE__RUN);
+    return true;
+}
+
 static bool record(const Profiling *profiling, Entry *entry, GError **error)
 {
-    if (!entry->kind->needs_hooks) {
-        return starts_record(profiling, entry, error);
+    if (entry->kind != &cpu_kind) {
+        return (entry->kind->needs_hooks ? record_trace : starts_record)(profiling, entry, error);
     }
-    return trace_record(profiling, entry, error) &&
-           (profiling->attempt->task->trace->measured == NULL ||
-            !findings_workers_mostly_block(entry->views->pdata[0], NULL) ||
-            want(profiling, offcpu_kind.name, error));
+    return sampling_record(profiling, entry, error) &&
+           (profiling_find(profiling, &trace_kind) != NULL || check_samples(profiling, error));
 }
 
 static const char *from_top(const char *file)
@@ -150,6 +200,9 @@ static bool run(Attempt *attempt, GError **error)
         if (!want(&profiling, task->kinds[i], error)) {
             return false;
         }
+    }
+    if (*attempt->config->build->binary == '\0') {
+        return task_fail(error, COMMAND, "there is no program to sample");
     }
     if (!narrowing_apply(attempt, profiling.notes, error)) {
         return false;

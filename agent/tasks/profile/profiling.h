@@ -32,14 +32,19 @@ Entry *profiling_find(const Profiling *profiling, const CaptureKind *kind);
 /* The job that runs `benchmark.trace_run` with `program` as its {binary}. */
 Job profiling_job(const Attempt *attempt, const RunFolder *run, const char *program);
 
+/* Leaves the entry without views, and with the reason. */
+void profiling_give_up(const Profiling *profiling, Entry *entry, const GError *trouble,
+                       Pb__KindProfile__Cause cause);
+
 /* With a goal that is only a part of a suite, gives the attempt a `benchmark.trace_run` that runs
  * that part, unless the user gave one. Adds a note if it cannot. */
 bool narrowing_apply(Attempt *attempt, GPtrArray *notes, GError **error);
 
-/* The two ways to fill an entry's views: by a capture of each start of the measurement build,
- * whose failure goes into the entry, and by a recording of the trace build, whose failure is the
- * task's. */
+/* The ways to fill an entry's views. The first captures each start of the measurement build in one
+ * run, and the second samples as many runs as it takes; their failure goes into the entry. The
+ * third records the trace build, and its failure is an error. */
 bool starts_record(const Profiling *profiling, Entry *entry, GError **error);
+bool sampling_record(const Profiling *profiling, Entry *entry, GError **error);
 bool trace_record(const Profiling *profiling, Entry *entry, GError **error);
 
 /* Records `benchmark.trace_run` of the trace build with uftrace, within bounds. */
@@ -72,11 +77,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
 /* Leaves `run` on the stage, where the recording's modules can be read. */
 bool recorder_record(const Attempt *attempt, RunFolder *run, RecordingPlan plan,
                      Recording *recording, GError **error);
-
-/* The measurement build inlines functions that the trace build keeps, such as a static function
- * with one caller. Their samples land on that caller, which would then be the lead. This gives a
- * copy of `samples` in which each such caller's samples are divided between it and the functions
- * that were inlined into it, in proportion to their self times in `trace`. `kept` is the set of
- * normalized names that the measurement build has symbols for. Reports the share that moved. */
-Profile *inlining_undo(const Profile *samples, uint64_t period_ns, const Profile *trace,
-                       GHashTable *kept, double *moved_share, GError **error);

@@ -3,7 +3,6 @@
 #include "tasks/profile/starts.h"
 
 #include "base/command/command.h"
-#include "base/text/text.h"
 #include "tasks/profile/profiling.h"
 
 #include <inttypes.h>
@@ -14,7 +13,6 @@
 enum {
     /* Each start takes a while, so later starts of the program go unrecorded. */
     RECORDED_STARTS = 16,
-    FAILURE_WIDTH = 600,
 };
 
 typedef struct {
@@ -39,11 +37,11 @@ static bool write_script(const Starts *starts, const char *script, GError **erro
         "count() { starts=$#; }\ncount \"$folder\"/*\n"
         "[ \"$starts\" -lt %d ] || exec \"$binary\" \"$@\"\n"
         "preload=$LD_PRELOAD\nunset LD_PRELOAD\n"
-        "exec %s record --preload \"$preload\" --max-size %" PRIu64 " --frequency %u %s%s "
+        "exec %s record --preload \"$preload\" --max-size %" PRIu64 " --frequency %u %s%s %s%s "
         "%s \"$folder\" -- \"$binary\" \"$@\"\n",
         folder, binary, RECORDED_STARTS, agent, request->max_bytes, request->frequency,
         request->call_graph != NULL ? "--call-graph " : "", request->call_graph ?: "",
-        starts->entry->kind->name);
+        request->event != NULL ? "--event " : "", request->event ?: "", starts->entry->kind->name);
     return files_make_folder(starts->folder, 0700, error) &&
            files_write(script, text, strlen(text), 0700, error);
 }
@@ -119,8 +117,7 @@ static bool take_views(Starts *starts, const PlainRun *plain, GError **error)
         g_ptr_array_add(entry->views,
                         arena_keep(starts->attempt->arena, view, (GDestroyNotify)profile_free));
     }
-    starts->cause = CAUSE(UNSUITED);
-    return kind->vet == NULL || kind->vet(plain, entry->views->pdata[0], error);
+    return true;
 }
 
 bool starts_record(const Profiling *profiling, Entry *entry, GError **error)
@@ -145,14 +142,6 @@ bool starts_record(const Profiling *profiling, Entry *entry, GError **error)
     if (error_kind(trouble) == ERROR_CANCELED) {
         return error_pass_on(error, &trouble);
     }
-    if (trouble->domain == TASK_FAILURE) {
-        /* A command's output is in the log. */
-        trouble->message[strcspn(trouble->message, "\n")] = '\0';
-    }
-    g_autofree char *line = text_one_line(trouble->message);
-    entry->message->failure = arena_keep(attempt->arena, text_shorten(line, FAILURE_WIDTH), g_free);
-    entry->message->has_cause = true;
-    entry->message->cause = starts.cause;
-    g_ptr_array_set_size(entry->views, 0);
+    profiling_give_up(profiling, entry, trouble, starts.cause);
     return true;
 }

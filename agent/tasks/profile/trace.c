@@ -1,4 +1,4 @@
-/* The trace: probes and records the trace build, and adds what that shows to the samples. */
+/* The trace: probes and records the trace build. */
 #include "base/process.h"
 #include "base/text/secrets.h"
 #include "base/text/text.h"
@@ -7,10 +7,8 @@
 #include "capture/profilers/hooks.h"
 #include "capture/profilers/uftrace.h"
 #include "profile/analysis/summary.h"
-#include "profile/sources.h"
 #include "profile/threads.h"
 #include "tasks/profile/profiling.h"
-#include "workspace/cache.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +20,6 @@
 #define HOT_SHARE 0.002
 
 #define COARSEST_FILTER_NS NS_PER_SECOND
-#define NOTEWORTHY_SHARE 0.05
 
 #define add_note(profiling, ...)                                                                   \
     g_ptr_array_add((profiling)->notes, arena_printf((profiling)->attempt->arena, __VA_ARGS__))
@@ -250,59 +247,6 @@ static void report_unhooked(const Profiling *profiling, GHashTable *wanted, GHas
     }
 }
 
-/* The set of the trace's functions that the measurement build has too. */
-static GHashTable *find_kept(const Attempt *attempt, const Profile *trace, GError **error)
-{
-    const char *outputs = cache_outputs(attempt->work, attempt->task->trace->measured, error);
-    if (outputs == NULL) {
-        return NULL;
-    }
-    g_autoptr(GHashTable) traced = g_hash_table_new(g_str_hash, g_str_equal);
-    for (FunctionId id = 0; id < trace->function_count; id++) {
-        g_hash_table_add(traced, (char *)trace->functions[id].normalized);
-    }
-    GHashTable *kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) names = tree_list(outputs);
-    for (unsigned i = 0; i < names->len; i++) {
-        g_autofree char *path = g_build_filename(outputs, names->pdata[i], NULL);
-        g_ptr_array_unref(hooks_find_symbols(path, traced, kept));
-    }
-    return kept;
-}
-
-/* In the trace build, which is on the stage. */
-static void locate_sources(const Attempt *attempt, Profile *profile)
-{
-    for (FunctionId id = 0; id < profile->function_count; id++) {
-        Function *function = &profile->functions[id];
-        if (function->module != NULL) {
-            function->module = profile_text(
-                profile, folder_move_apply(attempt->arena, to_host(attempt), function->module));
-        }
-    }
-    sources_locate(profile, NULL);
-}
-
-/* Gives them inlined functions, files and lines. */
-static bool add_to_samples(const Profiling *profiling, const Profile *trace, const Entry *samples,
-                           GError **error)
-{
-    const Attempt *attempt = profiling->attempt;
-    const uint64_t period_ns = NS_PER_SECOND / samples->request.frequency;
-    Profile *raw = samples->views->pdata[0];
-    locate_sources(attempt, raw);
-    double moved = 0;
-    g_autoptr(GHashTable) kept = find_kept(attempt, trace, error);
-    Profile *divided =
-        kept != NULL ? inlining_undo(raw, period_ns, trace, kept, &moved, error) : NULL;
-    samples->views->pdata[0] = arena_keep(attempt->arena, divided, (GDestroyNotify)profile_free);
-    if (moved >= NOTEWORTHY_SHARE) {
-        add_note(profiling, "The measurement build inlines some traced functions, so their "
-                            "callers' samples were divided as the trace divides the time.");
-    }
-    return divided != NULL;
-}
-
 static bool analyze(const Profiling *profiling, const char *recorded, Entry *entry, GError **error)
 {
     const Attempt *attempt = profiling->attempt;
@@ -330,8 +274,7 @@ static bool analyze(const Profiling *profiling, const char *recorded, Entry *ent
     }
     entry->message->recording =
         arena_keep(attempt->arena, blob_pack_folder(attempt->work->blobs, data, error), g_free);
-    return entry->message->recording != NULL && (samples == NULL || samples->views->len == 0 ||
-                                                 add_to_samples(profiling, trace, samples, error));
+    return entry->message->recording != NULL;
 }
 
 bool trace_record(const Profiling *profiling, Entry *entry, GError **error)

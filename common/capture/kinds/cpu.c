@@ -2,9 +2,11 @@
 #include "capture/kinds/cpu.h"
 
 #include "base/text/units.h"
+#include "capture/accounts.h"
 #include "capture/kind.h"
 #include "capture/subject.h"
 #include "profile/elf_file.h"
+#include "profile/kernel.h"
 #include "run/process/procfs.h"
 
 #include <dwarf.h>
@@ -17,10 +19,6 @@
 /* The share of samples from which a flaw of theirs is explained. */
 #define NOTABLE_SHARE 0.2
 
-/* Past both of these, samples that leave out the kernel would rank the wrong things first. */
-#define MUCH_KERNEL_SHARE 0.33
-#define MUCH_KERNEL_NS (50 * NS_PER_MS)
-
 enum {
     FRAME_POINTER = 6, /* rbp, as DWARF numbers it */
     SHORTEST_LOOP = 12,
@@ -29,10 +27,10 @@ enum {
     DEFAULT_HERTZ = 99,
     FEW_SAMPLES = 30,
 
-    /* For a session: enough to tell a share within two points, and few enough to unwind soon. */
-    WANTED_SAMPLES = 2500,
+    /* For a session. */
     LEAST_HERTZ = 11,
-    MOST_HERTZ = 1999,
+    MOST_HERTZ = 19997,
+    BUFFER_PAGES = 2048, /* a thousand samples with their stacks */
 };
 
 /* .eh_frame_hdr as every linker writes it. A sorted table of functions follows. */
@@ -123,7 +121,7 @@ static unsigned hertz_of(const Capture *capture)
     return capture->request->frequency ?: DEFAULT_HERTZ;
 }
 
-GPtrArray *cpu_plan(Capture *capture, GError **error)
+static GPtrArray *list_options(Capture *capture, bool with_kernel, GError **error)
 {
     const CaptureRequest *request = capture->request;
     if (!perf_check(capture->pid, PERF_SCOPE_USER, error)) {
@@ -146,12 +144,17 @@ GPtrArray *cpu_plan(Capture *capture, GError **error)
                                    hertz_of(capture), call_graph);
     const char *hertz = arena_printf(capture->arena, "%u", hertz_of(capture));
     const char *const *words = ARGV("-e", event, "-F", hertz, "--call-graph", call_graph,
-                                    request->kernel ? NULL : "--user-callchains");
+                                    with_kernel ? NULL : "--user-callchains");
     GPtrArray *options = arena_list(capture->arena);
     for (const char *const *word = words; *word != NULL; word++) {
         g_ptr_array_add(options, (char *)*word);
     }
     return options;
+}
+
+GPtrArray *cpu_plan(Capture *capture, GError **error)
+{
+    return list_options(capture, capture->request->kernel, error);
 }
 
 Perf *cpu_start(const Capture *capture, const GPtrArray *options, const char *path, GError **error)
@@ -170,16 +173,20 @@ Perf *cpu_start(const Capture *capture, const GPtrArray *options, const char *pa
 
 static bool record(Capture *capture, GError **error)
 {
-    const GPtrArray *options = subject_open(capture, NULL, error) ? cpu_plan(capture, error) : NULL;
+    /* The kernel's frames tell the cause of the time in it. */
+    GPtrArray *options = subject_open(capture, NULL, error)
+                             ? list_options(capture, perf_check(0, PERF_SCOPE_KERNEL, NULL), error)
+                             : NULL;
+    if (options == NULL) {
+        return false;
+    }
+    if (capture->request->is_unattended) {
+        g_ptr_array_add(options, arena_printf(capture->arena, "--mmap-pages=%u",
+                                              perf_buffer_pages(BUFFER_PAGES)));
+    }
     capture->raw = capture_path(capture, DATA);
-    g_autoptr(Perf) perf =
-        options != NULL ? cpu_start(capture, options, capture->raw, error) : NULL;
+    g_autoptr(Perf) perf = cpu_start(capture, options, capture->raw, error);
     return perf != NULL && subject_follow(capture, error) && perf_stop(perf, error);
-}
-
-static double ns_of(struct timeval time)
-{
-    return (double)time.tv_sec * NS_PER_SECOND + (double)time.tv_usec * NS_PER_US;
 }
 
 static bool explain_no_samples(const Capture *capture, GError **error)
@@ -201,7 +208,7 @@ static bool explain_no_samples(const Capture *capture, GError **error)
             "load, or see what it waits for with --kind stacks or --kind offcpu",
             request->pid, wall.text);
     }
-    const double cpu_ns = ns_of(capture->usage.ru_utime) + ns_of(capture->usage.ru_stime);
+    const double cpu_ns = capture_ns(capture->usage.ru_utime) + capture_ns(capture->usage.ru_stime);
     return capture_fail_empty(
         error,
         "there are no samples: the command used %s of CPU time in %s, and a sample is "
@@ -213,7 +220,8 @@ static bool explain_no_samples(const Capture *capture, GError **error)
 
 static bool is_unknown(const Function *function)
 {
-    return function->symbol[0] == '[' && g_strcmp0(function->module, "[vdso]") != 0;
+    return function->symbol[0] == '[' && g_strcmp0(function->module, "[vdso]") != 0 &&
+           kernel_category(function) == NULL;
 }
 
 /* A whole stack starts in the C library, the loader, or a runtime that does without both. perf may
@@ -309,8 +317,8 @@ static void explain_event(Capture *capture, const Profile *profile)
         capture_note(capture, "This host cannot count %s, so perf sampled CPU time instead.",
                      asked);
     }
-    const double system_ns = ns_of(capture->usage.ru_stime);
-    const double share = system_ns / (system_ns + ns_of(capture->usage.ru_utime));
+    const double system_ns = capture_ns(capture->usage.ru_stime);
+    const double share = system_ns / (system_ns + capture_ns(capture->usage.ru_utime));
     if (cpu_misses_kernel(profile) && share > NOTABLE_SHARE && system_ns > NS_PER_SECOND / 10.0) {
         capture_note(capture,
                      "%.0f%% of the CPU time was in the kernel, and is left out. To see it, run "
@@ -327,10 +335,16 @@ static Profile *read_samples(Capture *capture, const ProfileOptions *options, GE
         return NULL;
     }
     Profile *profile = profile_load(path, options, error);
-    if (profile != NULL) {
-        explain_event(capture, profile);
-        explain_flaws(capture, profile);
+    if (profile == NULL) {
+        return NULL;
     }
+    if (!capture->request->kernel) {
+        kernel_fold(profile);
+        profile_finish(profile, NULL);
+    }
+    explain_event(capture, profile);
+    explain_flaws(capture, profile);
+    accounts_add_totals(capture, profile);
     return profile;
 }
 
@@ -338,9 +352,12 @@ static Profile *read_samples(Capture *capture, const ProfileOptions *options, GE
 static bool plan(const PlainRun *plain, CaptureRequest *request, GError **error)
 {
     const uint64_t cpu_ns = plain->usage.user_ns + plain->usage.system_ns;
-    const uint64_t hertz = WANTED_SAMPLES * NS_PER_SECOND / MAX(cpu_ns, 1);
+    const uint64_t hertz = request->wanted_samples * NS_PER_SECOND / MAX(cpu_ns, 1);
+    const uint64_t allowed =
+        files_read_setting("/proc/sys/kernel/perf_event_max_sample_rate", MOST_HERTZ);
     /* An odd rate is unlikely to keep step with a timer of the program's. */
-    request->frequency = CLAMP(hertz, LEAST_HERTZ, MOST_HERTZ) | 1U;
+    request->frequency =
+        request->frequency ?: CLAMP(hertz, LEAST_HERTZ, MIN(MOST_HERTZ, allowed - 1)) | 1U;
     request->call_graph = "dwarf";
     request->max_bytes = 0; /* the rate bounds the data */
     if (plain->daemonized) {
@@ -348,19 +365,8 @@ static bool plan(const PlainRun *plain, CaptureRequest *request, GError **error)
                          "the server daemonizes, and perf follows only one in the foreground");
     }
     return plain->has_symbols ||
-           error_set(error, ERROR_FAILED, "the measurement build is stripped of its symbols");
-}
-
-static bool vet(const PlainRun *plain, const Profile *samples, GError **error)
-{
-    const Usage *usage = &plain->usage;
-    const double share = (double)usage->system_ns / (double)(usage->user_ns + usage->system_ns);
-    return usage->system_ns < MUCH_KERNEL_NS || share < MUCH_KERNEL_SHARE ||
-           !cpu_misses_kernel(samples) ||
            error_set(error, ERROR_FAILED,
-                     "the program spends %.0f%% of its time in the kernel, which perf may sample "
-                     "only with kernel.perf_event_paranoid at 1 or less",
-                     100 * share);
+                     "build.binary is stripped of its symbols, or is a script");
 }
 
 const CaptureKind cpu_kind = {
@@ -370,5 +376,4 @@ const CaptureKind cpu_kind = {
     .record = record,
     .read = read_samples,
     .plan = plan,
-    .vet = vet,
 };

@@ -128,6 +128,11 @@ Catalog *catalog_new(Arena *arena, const Profile *profile, const SummaryOptions 
         match_threads(arena, catalog);
         add_shares(samples, shares + traced);
     }
+    catalog->causes = arena_array(arena, const char *, catalog->count + 1);
+    for (uint32_t entry = traced; entry < catalog->count; entry++) {
+        const Function *function = catalog->functions[entry];
+        catalog->causes[entry] = function_is_library(function) ? library_category(function) : NULL;
+    }
     /* Samples count where the trace has their function, if it does. */
     for (uint32_t entry = traced; entry < catalog->count; entry++) {
         double share = shares[entry];

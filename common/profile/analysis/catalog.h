@@ -13,6 +13,8 @@ typedef struct Catalog {
     const Function **functions; /* by entry */
     uint32_t *rows;             /* by entry */
     GStrv categories;           /* by entry */
+    const char *
+        *causes; /* by row of the samples alone: its library_category, if it is a library's */
     unsigned *sampled_roles; /* by sampled thread: the ROLE_BIT of the traced ones most like it */
 } Catalog;
 

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/text/text.h"
+#include "profile/kernel.h"
 #include "profile/names.h"
 
 #include <string.h>
@@ -9,6 +10,11 @@
 /* A group is split when it holds this much of the time that no rule claimed. */
 #define DOMINANT_SHARE 0.9
 #define MAX_SPLITS 4
+
+/* A prefix is the project's name if it has this many functions, and this much of its code's time.
+ */
+#define PROJECT_FUNCTIONS 8
+#define PROJECT_SHARE 0.75
 
 typedef struct {
     char *name, *pattern;
@@ -74,7 +80,13 @@ bool function_is_library(const Function *function)
            has_any_prefix(name, names) || g_str_has_suffix(function->symbol, "@plt");
 }
 
-static const char *user_category(const Categories *categories, const Function *function)
+const char *library_category(const Function *function)
+{
+    g_autofree char *path = name_path(function->normalized);
+    return kernel_category(function) ?: builtin_category(function->normalized, path, true);
+}
+
+const char *user_category(const Categories *categories, const Function *function)
 {
     for (unsigned i = 0; categories != NULL && i < categories->rules->len; i++) {
         const Rule *rule = &g_array_index(categories->rules, Rule, i);
@@ -213,15 +225,46 @@ static void group_leftovers(GArray *leftovers)
     }
 }
 
-/* The crate that has `main`, as in "json_tool::", or "". Its name says what the program is for, and
- * not what any one function does. */
-static char *find_own_crate(const Function *const *functions, size_t count)
+/* "YAML::" or "yaml_", for a name that starts so; or else "". */
+static char *first_word(const char *name)
 {
+    const size_t length = strcspn(name, strstr(name, "::") != NULL ? ":<" : "_");
+    return g_strndup(name, name[length] == ':' ? length + 2 : name[length] == '_' ? length + 1 : 0);
+}
+
+/* The crate that has `main`, as in "json_tool::", or the prefix of most of the project's code; or
+ * "". Its name says what the program is for, and not what any one function does. */
+static char *find_own_prefix(const Function *const *functions, const double *weights, size_t count)
+{
+    typedef struct {
+        unsigned functions;
+        double weight;
+    } Use;
+
+    g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    double all = 0;
     for (size_t i = 0; i < count; i++) {
         const char *name = functions[i]->normalized;
         const char *scope = strstr(name, "::");
         if (scope != NULL && g_str_equal(scope, "::main")) {
             return g_strndup(name, scope + 2 - name);
+        }
+        if (weights[i] > 0 && !function_is_library(functions[i])) {
+            g_autofree char *word = first_word(name);
+            Use *use = g_hash_table_lookup(uses, word);
+            if (use == NULL) {
+                g_hash_table_insert(uses, g_steal_pointer(&word), use = g_new0(Use, 1));
+            }
+            *use = (Use){use->functions + 1, use->weight + weights[i]};
+            all += weights[i];
+        }
+    }
+    GHashTableIter words;
+    g_hash_table_iter_init(&words, uses);
+    for (gpointer word, use; g_hash_table_iter_next(&words, &word, &use);) {
+        if (((Use *)use)->functions >= PROJECT_FUNCTIONS &&
+            ((Use *)use)->weight >= PROJECT_SHARE * all) {
+            return g_strdup(word);
         }
     }
     return g_strdup("");
@@ -233,13 +276,13 @@ GStrv categories_assign_each(const Categories *categories, const Function *const
     GStrv names = g_new0(char *, count + 1);
     g_autoptr(Arena) arena = arena_new();
     GArray *leftovers = arena_vector(arena, sizeof(Leftover));
-    g_autofree char *crate = find_own_crate(functions, count);
+    g_autofree char *own = find_own_prefix(functions, weights, count);
     for (size_t i = 0; i < count; i++) {
         g_autofree char *path = name_path(functions[i]->normalized);
-        const char *name = user_category(categories, functions[i]);
+        const char *name = user_category(categories, functions[i]) ?: kernel_category(functions[i]);
         bool is_library = function_is_library(functions[i]);
         if (name == NULL) {
-            const char *inner = path + (g_str_has_prefix(path, crate) ? strlen(crate) : 0);
+            const char *inner = path + (g_str_has_prefix(path, own) ? strlen(own) : 0);
             name = builtin_category(functions[i]->normalized, inner, is_library);
         }
         names[i] = g_strdup(name);

@@ -29,6 +29,12 @@ GStrv categories_assign_each(const Categories *categories, const Function *const
 /* Whether it belongs to the system or to a language's standard library, and not to the user. */
 bool function_is_library(const Function *function);
 
+/* The user's category of a function; NULL if no pattern fits. */
+const char *user_category(const Categories *categories, const Function *function);
+
+/* The built-in category of a function of a library or the kernel; NULL if none fits. */
+const char *library_category(const Function *function);
+
 /* For categories.c: the built-in category of a function; NULL if none fits. `path` is what
  * name_path makes of `normalized`, or the end of that. */
 const char *builtin_category(const char *normalized, const char *path, bool is_library);

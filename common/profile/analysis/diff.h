@@ -32,19 +32,24 @@ typedef enum {
     TARGETS_GONE,    /* and nothing took their place */
 } TargetFate;
 
+/* Its times are on the CPU, and with all that the targets call. */
 typedef struct {
     TargetFate fate;
-    double self_before;
-    double self_after; /* with `found_again`; 0 if they are gone */
+    double before;
+    double after; /* with `found_again`; 0 if they are gone */
 
-    /* What their former callers' self time grew by, and the self time of new functions there. */
+    /* What turns up in their former callers: as self time, in new functions, or in their callees.
+     */
     double found_again;
 
-    /* After over before for the other functions: a weighted median, 1 if there are too few. It
-     * shows how much faster or slower the host was, so compare self_after to self_before times
-     * this. */
+    /* After over before for the time outside them: a weighted median, 1 if there is too little. It
+     * shows how much faster or slower the host was, so compare `after` to `before` times this. */
     double others_ratio;
 } TargetChange;
 
 /* `targets` are names as name_matches takes them, ended by NULL. */
 TargetChange diff_targets(DiffSide before, DiffSide after, const char *const *targets);
+
+/* The self time of `targets`, as a trace has it: in samples, with the library code that they call
+ * and the code that is inlined in them. NaN if the profile has none of them. */
+double targets_self_time(const Profile *profile, const char *const *targets);

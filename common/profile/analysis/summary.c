@@ -1,7 +1,6 @@
 #include "profile/analysis/summary.h"
 
 #include "profile/analysis/catalog.h"
-#include "profile/names.h"
 
 #include <math.h>
 #include <string.h>
@@ -59,6 +58,7 @@ typedef struct {
     double comparable;     /* sampled, with callees that the trace does not show */
     double hottest;        /* the self weight of `public.function` */
     GHashTable *libraries; /* a library callee's name to its samples, a double * */
+    GHashTable *elsewhere; /* likewise, for a category other than its own */
 } Row;
 
 typedef struct {
@@ -158,14 +158,21 @@ static void add_threads(Tally *tally, const GPtrArray *threads)
     }
 }
 
-static void charge_library(Arena *arena, Row *row, const char *callee, double weight)
+/* Returns the sum so far. Makes the table if it is NULL. */
+static double *add_by_name(Arena *arena, GHashTable **sums, const char *name, double weight)
 {
-    row->libraries = row->libraries ?: arena_table(arena, g_str_hash, g_str_equal);
-    double *sum = g_hash_table_lookup(row->libraries, callee);
+    *sums = *sums ?: arena_table(arena, g_str_hash, g_str_equal);
+    double *sum = g_hash_table_lookup(*sums, name);
     if (sum == NULL) {
-        g_hash_table_insert(row->libraries, (gpointer)callee, sum = arena_array(arena, double, 1));
+        g_hash_table_insert(*sums, (gpointer)name, sum = arena_array(arena, double, 1));
     }
     *sum += weight;
+    return sum;
+}
+
+static void charge_library(Arena *arena, Row *row, const char *callee, double weight)
+{
+    const double *sum = add_by_name(arena, &row->libraries, callee, weight);
     row->library += weight;
     const char *best = row->public.library_callee;
     if (best == NULL || *sum > *(double *)g_hash_table_lookup(row->libraries, best)) {
@@ -175,29 +182,32 @@ static void charge_library(Arena *arena, Row *row, const char *callee, double we
 
 /* Where the samples of a node go. */
 typedef struct {
-    uint32_t owner;     /* the nearest row that is traced or the user's */
-    uint32_t traced;    /* the nearest traced row */
-    const char *callee; /* the library function that the owner called, if this is inside one */
+    uint32_t owner;       /* the nearest row that is traced or the user's */
+    uint32_t traced;      /* the nearest traced row */
+    const char *callee;   /* the library function that the owner called, if this is inside one */
+    const char *category; /* that the samples count in, if not the owner's */
 } Charge;
 
 static Charge charge_for(const Catalog *catalog, FunctionId function, Charge caller)
 {
     uint32_t row = catalog_sampled_row(catalog, function);
     if (catalog_is_traced(catalog, row)) {
-        return (Charge){row, row, NULL};
+        return (Charge){.owner = row, .traced = row};
     }
     if (!function_is_library(catalog->functions[row])) {
-        return (Charge){row, caller.traced, NULL};
+        const bool is_part = catalog->functions[row]->is_inlined && caller.traced != ROW_NONE;
+        return (Charge){row, caller.traced, NULL,
+                        is_part ? catalog->categories[caller.traced] : NULL};
     }
     const char *callee =
         caller.callee != NULL ? caller.callee : catalog->functions[row]->normalized;
-    return (Charge){caller.owner, caller.traced, callee};
+    return (Charge){caller.owner, caller.traced, callee, catalog->causes[row] ?: caller.category};
 }
 
 static void add_samples(Tally *tally, const CallTree *tree)
 {
     g_autofree Charge *charges = g_new(Charge, tree->count);
-    charges[NODE_ROOT] = (Charge){ROW_NONE, ROW_NONE, NULL};
+    charges[NODE_ROOT] = (Charge){.owner = ROW_NONE, .traced = ROW_NONE};
     for (NodeId id = 1; id < tree->count; id++) {
         const CallNode *node = &tree->nodes[id];
         Charge charge = charges[id] =
@@ -216,6 +226,9 @@ static void add_samples(Tally *tally, const CallTree *tree)
         owner->sampled += node->self;
         if (charge.callee != NULL) {
             charge_library(tally->summary->arena, owner, charge.callee, node->self);
+        }
+        if (charge.category != NULL) {
+            add_by_name(tally->summary->arena, &owner->elsewhere, charge.category, node->self);
         }
         if (charge.traced != ROW_NONE) {
             row_at(tally, charge.traced)->comparable += node->self;
@@ -255,6 +268,42 @@ double shares_best(const Shares *shares)
     return isnan(shares->sampled) ? shares->traced : shares->sampled;
 }
 
+static Category *category_with(Summary *summary, GHashTable *by_name, const char *name, Row *row)
+{
+    Category *category = g_hash_table_lookup(by_name, name);
+    if (category == NULL) {
+        category = arena_array(summary->arena, Category, 1);
+        category->public.name = name;
+        category->public.functions = arena_list(summary->arena);
+        g_hash_table_insert(by_name, (gpointer)name, category);
+        g_ptr_array_add(summary->categories, category);
+    }
+    GPtrArray *functions = category->public.functions;
+    if (functions->len == 0 || functions->pdata[functions->len - 1] != row) {
+        g_ptr_array_add(functions, row);
+    }
+    return category;
+}
+
+/* Returns how many of the row's samples count in other categories. The user's keep all of theirs.
+ */
+static double add_elsewhere(const Tally *tally, GHashTable *by_name, Row *row)
+{
+    if (row->elsewhere == NULL ||
+        user_category(tally->catalog->options.categories, row->public.function) != NULL) {
+        return 0;
+    }
+    double moved = 0;
+    GHashTableIter sums;
+    g_hash_table_iter_init(&sums, row->elsewhere);
+    for (gpointer name, sum; g_hash_table_iter_next(&sums, &name, &sum);) {
+        category_with(tally->summary, by_name, name, row)->public.share.sampled +=
+            *(double *)sum / tally->sampled;
+        moved += *(double *)sum;
+    }
+    return moved;
+}
+
 /* The functions are in the order that their categories' lists are to have. */
 static void add_categories(const Tally *tally)
 {
@@ -262,22 +311,18 @@ static void add_categories(const Tally *tally)
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < summary->functions->len; i++) {
         Row *row = summary->functions->pdata[i];
-        if (row->public.self <= 0 && row->sampled <= 0) {
+        const double sampled = row->sampled - add_elsewhere(tally, by_name, row);
+        if (row->public.self <= 0 && sampled < tally->sample_size / 2) {
             continue;
         }
-        Category *category = g_hash_table_lookup(by_name, row->public.category);
-        if (category == NULL) {
-            category = arena_array(summary->arena, Category, 1);
-            category->public.name = row->public.category;
-            category->public.functions = arena_list(summary->arena);
-            g_hash_table_insert(by_name, (gpointer)category->public.name, category);
-            g_ptr_array_add(summary->categories, category);
-        }
-        g_ptr_array_add(category->public.functions, row);
+        Category *category = category_with(summary, by_name, row->public.category, row);
         category->public.self += row->public.self;
         category->public.share.traced += row->public.share.traced;
-        category->public.share.sampled += row->public.share.sampled;
+        category->public.share.sampled += summary->has_samples ? sampled / tally->sampled : NAN;
         category->comparable += row->comparable;
+    }
+    for (unsigned i = 0; i < summary->categories->len; i++) {
+        Category *category = summary->categories->pdata[i];
         judge(tally, &category->public.share, category->comparable);
     }
 }
@@ -326,15 +371,4 @@ void summary_free(Summary *summary)
     if (summary != NULL) {
         arena_free(summary->arena);
     }
-}
-
-double summary_share_of(const Summary *summary, const char *const *targets)
-{
-    double share = 0;
-    for (unsigned i = 0; i < summary->functions->len; i++) {
-        const FunctionSummary *row = summary->functions->pdata[i];
-        share +=
-            name_matches_any(targets, row->function->normalized) ? shares_best(&row->share) : 0;
-    }
-    return share;
 }

@@ -3,7 +3,8 @@
  * Tracing distorts, so a summary can set a sampled profile of the uninstrumented build beside the
  * trace. Samples in library code that the trace does not show, such as memcpy, are charged to the
  * nearest caller that is the user's, as the trace charges them. The user's own functions that only
- * the samples show get rows with no calls. */
+ * the samples show get rows with no calls. Among the categories, such samples count as what they
+ * are, such as Allocation, and those of an inlined function count where the trace has them. */
 #pragma once
 
 #include "base/arena.h"
@@ -78,6 +79,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 
 /* The share to rank by: the sampled one where there is one. */
 double shares_best(const Shares *shares);
-
-/* The best share of all functions that any of `targets` names (see name_matches; ended by NULL). */
-double summary_share_of(const Summary *summary, const char *const *targets);

@@ -26,7 +26,7 @@ typedef struct {
     Turn turn; /* of no step; it gives the mirror and the survey */
     const json_t *document;
     const Mirror *mirror;
-    const Survey *survey; /* NULL without a trace */
+    const Survey *survey; /* NULL without a profile */
     GPtrArray *functions; /* of BriefFunction * */
 } Briefing;
 
@@ -85,7 +85,7 @@ static BriefFunction *look_up(const Briefing *briefing, const char *name)
         function->cost = cost_of(survey->summary, name);
         function->name = function->cost != NULL ? function->cost->name : name;
         function->traced = neighbors_in(arena, survey->traced, function->name);
-        function->sampled = neighbors_in(arena, survey->options.samples, function->name);
+        function->sampled = neighbors_in(arena, survey->samples, function->name);
     }
     find_source(briefing, function);
     return function;
@@ -151,9 +151,9 @@ static Brief brief_of(const Briefing *briefing)
         .functions = briefing->functions,
         .summary = survey != NULL ? survey->summary : NULL,
         .trace = survey != NULL ? survey->traced : NULL,
-        .min_time_ns = survey != NULL ? survey->trace->min_time_ns : 0,
+        .min_time_ns = survey != NULL && survey->trace != NULL ? survey->trace->min_time_ns : 0,
     };
-    const Profile *samples = survey != NULL ? survey->options.samples : NULL;
+    const Profile *samples = survey != NULL ? survey->samples : NULL;
     for (guint i = 0; samples != NULL && i < samples->threads->len; i++) {
         brief.sample_count += ((const ProfileThread *)samples->threads->pdata[i])->active;
     }
@@ -192,8 +192,8 @@ static bool write_function(const Briefing *briefing, GString *out, GError **erro
     add_target(briefing, name);
     const BriefFunction *function = briefing->functions->pdata[0];
     if (function->source == NULL && function->cost == NULL && function->sampled == NULL) {
-        g_autoptr(GPtrArray) threads = threads_all(briefing->survey->traced);
-        g_autoptr(Neighbors) found = neighbors_new(briefing->survey->traced, threads, name, error);
+        g_autoptr(GPtrArray) threads = threads_all(briefing->survey->tabled);
+        g_autoptr(Neighbors) found = neighbors_new(briefing->survey->tabled, threads, name, error);
         if (found == NULL) {
             return false;
         }
@@ -209,14 +209,14 @@ static bool write_analysis(const Briefing *briefing, GString *out, GError **erro
     if (briefing->survey == NULL) {
         return error_set(error, ERROR_INPUT,
                          "session %s has no profile: it has not got that far, or the program "
-                         "cannot be traced; `perfctl report %s` says which",
+                         "cannot be profiled; `perfctl report %s` says which",
                          request->session, request->session);
     }
     if (request->function != NULL) {
         return write_function(briefing, out, error);
     }
     const Analysis analysis = {
-        .profile = briefing->survey->traced,
+        .profile = briefing->survey->tabled,
         .summary = briefing->survey->options,
         .grouping = GROUP_ALL,
         .top = request->number != 0 ? request->number : DEFAULT_TOP,

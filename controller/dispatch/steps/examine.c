@@ -1,4 +1,4 @@
-/* Compares the candidate's trace with the best revision's. */
+/* Compares the candidate's profile with the best revision's. */
 #include "dispatch/steps/turn.h"
 
 #include "loop/gates/movement.h"
@@ -22,13 +22,11 @@ bool step_examine(const Turn *turn, GError **error)
     }
     const Movement movement =
         movement_judge(turn->arena, &(MovementEvidence){
-                                        .before = before->traced,
-                                        .after = after->traced,
+                                        .before = {before->samples, before->traced},
+                                        .after = {after->samples, after->traced},
                                         .targets = targets,
                                         .gain = turn->step.verdict.gain.estimate,
                                         .fixed_duration = turn->step.fixed_duration,
-                                        .samples_before = before->options.samples,
-                                        .samples_after = after->options.samples,
                                     });
     g_autoptr(Txn) txn = turn_write(turn);
     revisions_set_movement(txn, session->id, session->candidate->number, movement.targets_fell,

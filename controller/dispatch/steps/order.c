@@ -100,11 +100,13 @@ static void specify_trace(TaskSpec *spec)
     Pb__ProfileTask *trace = arena_value(turn->arena, Pb__ProfileTask, PB__PROFILE_TASK__INIT);
     trace->kinds = arena_array(turn->arena, char *, 2 + settings->n_also);
     trace->kinds[trace->n_kinds++] = (char *)cpu_kind.name;
-    trace->kinds[trace->n_kinds++] = (char *)trace_kind.name;
+    if (work_trace_obstacle(turn->session, turn->step.revision) == NULL) {
+        trace->kinds[trace->n_kinds++] = (char *)trace_kind.name;
+        trace->traced = program_of(spec, turn->step.revision, PURPOSE_TRACE_BUILD);
+    }
     for (size_t i = 0; i < settings->n_also; i++) {
         trace->kinds[trace->n_kinds++] = settings->also[i];
     }
-    trace->traced = program_of(spec, turn->step.revision, PURPOSE_TRACE_BUILD);
     trace->measured = program_of(spec, turn->step.revision, PURPOSE_BUILD);
     trace->min_time_ns = settings->min_time_ns;
     trace->timeout_ns = turn->step.plan.timeout_ns;
@@ -250,7 +252,7 @@ static const struct {
     [PURPOSE_REVIEW] = {specify_review, "reviewing its build", HOST_ROLE_BUILD},
     [PURPOSE_SANITIZE] = {specify_sanitize, "running it with sanitizers", HOST_ROLE_BUILD},
     [PURPOSE_TRACE_BUILD] = {specify_build, "building for the trace", HOST_ROLE_BUILD},
-    [PURPOSE_TRACE] = {specify_trace, "tracing", HOST_ROLE_TRACE},
+    [PURPOSE_TRACE] = {specify_trace, "profiling", HOST_ROLE_TRACE},
     [PURPOSE_RECHECK] = {specify_runs, "measuring afresh", HOST_ROLE_MEASURE, AGAINST_BEST},
     [PURPOSE_CLEAN_BUILD] = {specify_build, "building from scratch", HOST_ROLE_BUILD},
     [PURPOSE_FINAL] = {specify_runs, "measuring against the baseline", HOST_ROLE_MEASURE,

@@ -81,12 +81,12 @@ static bool read_profile(Situation *situation, GError **error)
     if (survey == NULL) {
         return false;
     }
-    const Profile *samples = survey->options.samples;
+    const Profile *samples = survey->samples;
     situation->allocating = samples != NULL
                                 ? allocation_share(samples)
                                 : MAX(allocation_share(survey->traced), USUAL_ALLOCATION_SHARE);
     situation->has_one_thread =
-        survey->traced->threads->len == 1 && (samples == NULL || samples->threads->len == 1);
+        survey->tabled->threads->len == 1 && (samples == NULL || samples->threads->len == 1);
     return true;
 }
 

@@ -2,7 +2,6 @@
 #include "dispatch/steps/turn.h"
 
 #include "profile/analysis/diff.h"
-#include "profile/names.h"
 #include "project/patch/apply.h"
 #include "project/patch/changes.h"
 
@@ -32,24 +31,30 @@ static const GPtrArray *read_proposals(const Turn *turn, GError **error)
     return txn_commit(txn, error) ? proposals : NULL;
 }
 
-/* NaN if the trace does not show them. */
-static double self_time(const GArray *functions, const char *const *targets)
+/* Samples without debug information lack the inlined functions, which a trace may have. */
+static double expected_gain(const Turn *turn, const Survey *survey, const Ownership *ownership,
+                            const char *const *targets)
 {
-    double self = NAN;
-    for (guint i = 0; i < functions->len; i++) {
-        const FunctionChange *function = &g_array_index(functions, FunctionChange, i);
-        if (name_matches_any(targets, function->name)) {
-            self = (isnan(self) ? 0 : self) + function->before.self;
-        }
+    double share = ownership_share_below(ownership, targets);
+    if (share == 0 && survey->tabled != survey->leading) {
+        g_autoptr(Arena) arena = arena_new();
+        const bool counts_cpu = turn->session->rules.figure == FIGURE_CPU;
+        share = ownership_share_below(ownership_new(arena, survey->tabled, counts_cpu), targets);
     }
-    return self;
+    return share * LEADS_IMPROVEMENT_FRACTION;
 }
 
-/* As the comparison with a later trace will see them. */
-static GArray *traced_functions(const Survey *survey)
+/* As the comparison with a later profile will see it. */
+static double self_time(const Survey *survey, const char *const *targets)
 {
-    const DiffSide side = {.profile = survey->traced};
-    return diff_functions(side, side);
+    const Profile *const profiles[] = {survey->traced, survey->samples};
+    double time = NAN;
+    for (size_t i = 0; i < G_N_ELEMENTS(profiles) && isnan(time); i++) {
+        if (profiles[i] != NULL && profiles[i]->unit == PROFILE_UNIT_NS) {
+            time = targets_self_time(profiles[i], targets);
+        }
+    }
+    return time;
 }
 
 bool step_rank(const Turn *turn, GError **error)
@@ -60,12 +65,12 @@ bool step_rank(const Turn *turn, GError **error)
     if (proposals == NULL) {
         return false;
     }
-    const bool traced = best->work[PURPOSE_TRACE].status == WORK_DONE;
-    const Survey *survey = traced ? turn_survey(turn, best, error) : NULL;
-    if (traced && survey == NULL) {
+    const bool is_profiled = best->work[PURPOSE_TRACE].status == WORK_DONE;
+    const Survey *survey = is_profiled ? turn_survey(turn, best, error) : NULL;
+    if (is_profiled && survey == NULL) {
         return false;
     }
-    g_autoptr(GArray) functions = traced ? traced_functions(survey) : NULL;
+    const Ownership *ownership = is_profiled ? turn_ownership(turn, survey) : NULL;
     double *gains = arena_array(turn->arena, double, proposals->len);
     double *self_times = arena_array(turn->arena, double, proposals->len);
     for (guint i = 0; i < proposals->len; i++) {
@@ -73,9 +78,9 @@ bool step_rank(const Turn *turn, GError **error)
         if (!proposal->applies && !try_out(turn, mirror, proposal, error)) {
             return false;
         }
-        const bool is_aimed = traced && proposal->targets[0] != NULL;
-        gains[i] = is_aimed ? leads_expected_gain(survey->summary, proposal->targets) : NAN;
-        self_times[i] = traced ? self_time(functions, proposal->targets) : NAN;
+        const bool is_aimed = is_profiled && proposal->targets[0] != NULL;
+        gains[i] = is_aimed ? expected_gain(turn, survey, ownership, proposal->targets) : NAN;
+        self_times[i] = is_aimed ? self_time(survey, proposal->targets) : NAN;
     }
     g_autoptr(Txn) txn = turn_write(turn);
     for (guint i = 0; i < proposals->len; i++) {

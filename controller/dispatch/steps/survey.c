@@ -1,15 +1,18 @@
-/* Turns the best revision's trace, and its extra profiles (see trace.also), into pictures, rows
+/* Turns the best revision's samples, trace and extra profiles (see trace.also) into pictures, rows
  * and leads. */
 #include "base/text/units.h"
 #include "capture/findings.h"
 #include "capture/kind.h"
+#include "capture/kinds/cpu.h"
 #include "dispatch/steps/artifacts.h"
 #include "dispatch/steps/turn.h"
 #include "loop/leads.h"
+#include "profile/kernel.h"
 #include "profile/names.h"
 #include "profile/threads.h"
 #include "report/analysis/analysis.h"
 #include "store/session/hypotheses.h"
+#include "store/session/openings.h"
 #include "store/session/revisions.h"
 
 /* A survey, and what comes of it. The turn's arena owns all. */
@@ -50,10 +53,10 @@ static Lead lead_of(const Surveying *surveying, const Finding *finding, double s
                     GString *detail)
 {
     Arena *arena = surveying->turn->arena;
-    const double tps = surveying->turn->step.revision->tps;
-    const double gain = share * LEADS_IMPROVEMENT_FRACTION;
     g_string_append_printf(detail, " %.1f%%", 100 * share);
-    leads_append_estimate(detail, gain, &surveying->turn->session->unit, tps);
+    const double gain =
+        leads_append_estimate(detail, share, LEADS_IMPROVEMENT_FRACTION,
+                              &surveying->turn->session->unit, surveying->turn->step.revision->tps);
     g_string_append_printf(detail, " The heaviest stack:\n  %s", finding->stack);
     const char **targets = arena_array(arena, const char *, 2);
     targets[0] = finding->function;
@@ -90,7 +93,7 @@ static double finding_leads_of_waits(const Surveying *surveying, const GArray *f
             MIN(finding->weight / finding->threads / (double)MAX(wall_ns, 1), MOST_SHARE);
         if (share < LEAST_WAIT_SHARE ||
             !(finding->is_stall || g_str_equal(finding->cause, "condition")) ||
-            !is_workers(surveying->survey->traced, finding->function)) {
+            !is_workers(surveying->survey->tabled, finding->function)) {
             continue;
         }
         g_autoptr(GString) detail = g_string_new(NULL);
@@ -98,7 +101,7 @@ static double finding_leads_of_waits(const Surveying *surveying, const GArray *f
                         finding->threads, finding->threads == 1 ? "thread was" : "threads were",
                         units_duration(finding->weight).text, finding->function, finding->cause);
         Lead lead = lead_of(surveying, finding, share, detail);
-        lead.category =
+        lead.key = lead.category =
             arena_printf(arena, "Blocked in %s (%s)", finding->function, finding->cause);
         lead.title =
             arena_printf(arena, "Wait less in %s (%s)", short_name(arena, finding), finding->cause);
@@ -124,15 +127,6 @@ static char *describe_other_costs(Arena *arena, const AnalysisFindings *lists, s
     return text->str;
 }
 
-static double active_ns(const Profile *trace)
-{
-    double sum = 0;
-    for (unsigned i = 0; i < trace->threads->len; i++) {
-        sum += ((const ProfileThread *)trace->threads->pdata[i])->active;
-    }
-    return sum;
-}
-
 /* The first list is by the number of allocations. */
 static void finding_leads_of_memory(const Surveying *surveying, const AnalysisFindings *lists,
                                     size_t count)
@@ -155,8 +149,8 @@ static void finding_leads_of_memory(const Surveying *surveying, const AnalysisFi
             ALLOCATION_NS);
         Lead lead =
             lead_of(surveying, finding,
-                    MIN(cost_ns / active_ns(surveying->survey->traced), MOST_SHARE), detail);
-        lead.category = arena_printf(arena, "Allocations in %s", finding->function);
+                    MIN(cost_ns / profile_active(surveying->survey->leading), MOST_SHARE), detail);
+        lead.key = lead.category = arena_printf(arena, "Allocations in %s", finding->function);
         lead.title = arena_printf(arena, "Allocate less in %s", short_name(arena, finding));
         lead.detail = arena_printf(arena, "%s%s", lead.detail,
                                    i == 0 ? describe_other_costs(arena, lists, count) : "");
@@ -236,6 +230,8 @@ static void note_failure(const Surveying *surveying, const Pb__KindProfile *prof
 
     const char *lack = g_str_equal(profile->kind, cpu_kind.name)
                            ? "There are no samples to check the trace against"
+                       : g_str_equal(profile->kind, trace_kind.name)
+                           ? "There is no trace, and so no count of calls"
                            : arena_printf(arena, "There is no %s profile", profile->kind);
     const char *hint = profile->cause == PB__KIND_PROFILE__CAUSE__RUN
                            ? " `perfctl task log ID` of the trace shows why."
@@ -250,7 +246,12 @@ static bool survey_extras(Surveying *surveying, GError **error)
     const Turn *turn = surveying->turn;
     const Survey *survey = surveying->survey;
     double share = 0;
-    if (findings_workers_mostly_block(survey->traced, &share)) {
+    const char *obstacle = work_trace_obstacle(turn->session, turn->step.revision);
+    if (obstacle != NULL) {
+        note_failure(surveying, &(Pb__KindProfile){.kind = (char *)trace_kind.name,
+                                                   .failure = (char *)obstacle});
+    }
+    if (survey->traced != NULL && findings_workers_mostly_block(survey->traced, &share)) {
         g_ptr_array_add(surveying->notes,
                         arena_printf(turn->arena,
                                      "The workers are mostly blocked (%.0f%% of their time), so "
@@ -288,17 +289,46 @@ static void survey_add_cpu_leads(const Surveying *surveying, const GArray *cpu_l
 enum {
     FUNCTIONS_IN_ANALYSIS = 30,
     CATEGORIES_ANNOUNCED = 3,
+    KERNEL_SAMPLES = 30, /* fewer may be those of any program's start */
 };
 
 /* A smaller gain would not show in a picture. */
 static const double GAIN_WORTH_DRAWING = 0.03;
 
-static bool draw(const Surveying *surveying, const char *stem, const GPtrArray *threads,
-                 FlameOptions options, GError **error)
+static const double KERNEL_WORTH_TELLING = 0.1;
+
+static GPtrArray *main_thread(const Profile *profile)
 {
-    options.categories = surveying->survey->options.categories;
-    return artifacts_draw(surveying->artifacts, stem, surveying->survey->traced, threads, options,
-                          error);
+    return threads_only(threads_main(profile));
+}
+
+static GPtrArray *one_worker(const Profile *profile)
+{
+    return threads_only(threads_typical_worker(profile));
+}
+
+static bool draw(const Surveying *surveying, const char *stem,
+                 GPtrArray *(*choose)(const Profile *), FlameOptions options, GError **error)
+{
+    const Survey *survey = surveying->survey;
+    /* A main thread that only waits has no samples. */
+    const bool is_unseen =
+        choose == main_thread && threads_main(survey->leading)->role != ROLE_MAIN;
+    if (is_unseen && survey->traced == NULL) {
+        return true;
+    }
+    const Profile *profile = is_unseen ? survey->traced : survey->leading;
+    g_autoptr(GPtrArray) threads = choose(profile);
+    options.categories = survey->options.categories;
+    options.fold_below_ns = profile == survey->traced ? options.fold_below_ns : 0;
+    return artifacts_draw(surveying->artifacts, stem, profile, threads, options, error);
+}
+
+static void add_recording(const Surveying *surveying, const char *name)
+{
+    if (surveying->survey->trace != NULL) {
+        artifacts_add_folder(surveying->artifacts, name, surveying->survey->trace->recording);
+    }
 }
 
 static bool write_analysis(const Surveying *surveying, const char *name, const GPtrArray *threads,
@@ -306,7 +336,7 @@ static bool write_analysis(const Surveying *surveying, const char *name, const G
                            GError **error)
 {
     const Analysis analysis = {
-        .profile = surveying->survey->traced,
+        .profile = surveying->survey->tabled,
         .threads = threads,
         .summary = surveying->survey->options,
         .top = FUNCTIONS_IN_ANALYSIS,
@@ -320,18 +350,15 @@ static bool write_analysis(const Surveying *surveying, const char *name, const G
 
 static bool draw_baseline(const Surveying *surveying, GError **error)
 {
-    const Profile *profile = surveying->survey->traced;
-    g_autoptr(GPtrArray) workers = threads_workers(profile);
-    g_autoptr(GPtrArray) main_thread = threads_only(threads_main(profile));
-    g_autoptr(GPtrArray) one_worker = threads_only(threads_typical_worker(profile));
-    artifacts_add_folder(surveying->artifacts, "uftrace.data", surveying->survey->trace->recording);
-    return draw(surveying, "flamegraph-workers", workers,
+    g_autoptr(GPtrArray) worker = one_worker(surveying->survey->tabled);
+    add_recording(surveying, "uftrace.data");
+    return draw(surveying, "flamegraph-workers", threads_workers,
                 (FlameOptions){.title = "Workers", .fold_below_ns = 100 * NS_PER_US}, error) &&
            draw(surveying, "flamegraph-main", main_thread,
                 (FlameOptions){.title = "Main thread", .fold_below_ns = NS_PER_MS}, error) &&
            draw(surveying, "flamegraph-worker-detail", one_worker,
                 (FlameOptions){.title = "One worker, in full detail"}, error) &&
-           write_analysis(surveying, "callgraph-worker.txt", one_worker, ANALYSIS_TEXT,
+           write_analysis(surveying, "callgraph-worker.txt", worker, ANALYSIS_TEXT,
                           analysis_write_graph, error) &&
            write_analysis(surveying, "profile.md", NULL, ANALYSIS_MARKDOWN, analysis_write, error);
 }
@@ -339,18 +366,48 @@ static bool draw_baseline(const Surveying *surveying, GError **error)
 static bool draw_result(const Surveying *surveying, GError **error)
 {
     const Session *session = surveying->turn->session;
-    artifacts_add_folder(surveying->artifacts, "uftrace-final.data",
-                         surveying->survey->trace->recording);
+    add_recording(surveying, "uftrace-final.data");
     if (!write_analysis(surveying, "profile-final.md", NULL, ANALYSIS_MARKDOWN, analysis_write,
                         error)) {
         return false;
     }
-    g_autoptr(GPtrArray) workers = threads_workers(surveying->survey->traced);
     return session->best->tps <= session->baseline->tps * (1 + GAIN_WORTH_DRAWING) ||
-           draw(surveying, "flamegraph-workers-final", workers,
+           draw(surveying, "flamegraph-workers-final", threads_workers,
                 (FlameOptions){.title = "Workers, with the accepted changes",
                                .fold_below_ns = 100 * NS_PER_US},
                 error);
+}
+
+/* "The kernel takes 35% of the CPU time: page faults 30%, system calls 4%." */
+static void note_kernel(const Surveying *surveying)
+{
+    const Profile *samples = surveying->survey->samples;
+    g_autoptr(GPtrArray) threads = threads_all(samples);
+    g_autoptr(Summary) summary = summary_new(samples, threads, NULL);
+    g_autoptr(GString) causes = g_string_new(NULL);
+    double share = 0;
+    for (guint i = 0; i < summary->categories->len; i++) {
+        const CategorySummary *category = summary->categories->pdata[i];
+        if (!g_str_has_prefix(category->name, KERNEL_CATEGORY)) {
+            continue;
+        }
+        share += category->share.traced;
+        const char *cause = strchr(category->name, ':');
+        if (cause != NULL && category->share.traced >= KERNEL_WORTH_TELLING / 10) {
+            g_string_append_printf(causes, "%c%s %.0f%%", causes->len > 0 ? ',' : ':', cause + 1,
+                                   100 * category->share.traced);
+        }
+    }
+    if (share >= KERNEL_WORTH_TELLING && profile_sample_count(samples) * share >= KERNEL_SAMPLES) {
+        g_ptr_array_add(
+            surveying->notes,
+            arena_printf(surveying->turn->arena, "The kernel takes %.0f%% of the CPU time%s.%s",
+                         100 * share, causes->str,
+                         cpu_misses_kernel(samples)
+                             ? " That is by the run's own accounting, since perf may sample the "
+                               "kernel only with kernel.perf_event_paranoid at 1 or less."
+                             : ""));
+    }
 }
 
 static void announce(const Surveying *surveying, Txn *txn)
@@ -368,8 +425,8 @@ static void announce(const Surveying *surveying, Txn *txn)
     turn_say(turn, txn, "%s %s.", is_baseline ? "The time goes to" : "  The time now goes to",
              hottest->str);
     const Pb__ProfileResult *result = survey->result;
-    const double slowdown = survey->trace->slowdown;
-    if (is_baseline && survey->trace->has_slowdown) {
+    if (is_baseline && survey->trace != NULL && survey->trace->has_slowdown) {
+        const double slowdown = survey->trace->slowdown;
         sessions_tell(txn, turn->session->id, EVENT_NOTE,
                       arena_printf(turn->arena, "Tracing slowdown: %.2fx%s.", slowdown,
                                    slowdown < 1 ? ", which is lost in the noise" : ""));
@@ -380,8 +437,8 @@ static void announce(const Surveying *surveying, Txn *txn)
     for (guint i = 0; is_baseline && i < surveying->notes->len; i++) {
         sessions_tell(txn, turn->session->id, EVENT_NOTE, surveying->notes->pdata[i]);
     }
-    for (guint i = 0; i < survey->traced->warnings->len; i++) {
-        sessions_tell(txn, turn->session->id, EVENT_WARNING, survey->traced->warnings->pdata[i]);
+    for (guint i = 0; i < survey->tabled->warnings->len; i++) {
+        sessions_tell(txn, turn->session->id, EVENT_WARNING, survey->tabled->warnings->pdata[i]);
     }
 }
 
@@ -397,16 +454,23 @@ bool step_survey(const Turn *turn, GError **error)
         !survey_extras(&surveying, error)) {
         return false;
     }
-    const Summary *summary = surveying.survey->summary;
+    const Survey *survey = surveying.survey;
+    if (survey->samples != NULL) {
+        note_kernel(&surveying);
+    }
     const guint most_new = surveying.leads->len + LEADS_NEW_PER_PROFILE;
-    survey_add_cpu_leads(&surveying,
-                         leads_find(turn->arena, summary, &turn->session->unit, revision->tps));
+    const LeadSource source = {survey->leading, turn_ownership(turn, survey), survey->summary,
+                               &turn->session->unit, revision->tps};
+    survey_add_cpu_leads(&surveying, leads_find(turn->arena, &source));
 
     g_autoptr(Txn) txn = turn_write(turn);
     artifacts_store(surveying.artifacts, txn);
-    profiles_store(txn, id, revision->number, summary,
+    profiles_store(txn, id, revision->number, survey->summary, survey->traced != NULL,
                    turn->setup->config->benchmark->trace_transactions);
     hypotheses_set_leads(txn, id, surveying.leads, most_new);
+    if (surveying.leads->len == 0 && turn->session->rules.has_proposer) {
+        openings_add_blind_lead(txn, id);
+    }
     revisions_set_surveyed(txn, id, revision->number);
     announce(&surveying, txn);
     return txn_commit(txn, error);

@@ -2,6 +2,7 @@
 
 #include "base/text/units.h"
 #include "dispatch/vault.h"
+#include "loop/profiles.h"
 #include "profile/formats/packed.h"
 #include "profile/threads.h"
 #include "project/config/config.h"
@@ -130,11 +131,18 @@ static const Pb__TaskResult *find_result(const Turn *turn, const Revision *revis
     g_autoptr(Txn) txn = turn_read(turn);
     const Pb__TaskResult *result = results_find(txn, turn->arena, turn->session->id,
                                                 revision->number, PURPOSE_TRACE, MAIN_WORKLOAD);
-    const bool has_trace =
+    const bool is_whole =
         txn_commit(txn, error) &&
-        (profiles_find(result, &trace_kind) != NULL ||
-         error_set(error, ERROR_FAILED, "the stored trace of %.12s is damaged", revision->commit));
-    return has_trace ? result : NULL;
+        (profiles_find(result, &cpu_kind) != NULL || profiles_find(result, &trace_kind) != NULL ||
+         error_set(error, ERROR_FAILED, "the stored profile of %.12s is damaged",
+                   revision->commit));
+    return is_whole ? result : NULL;
+}
+
+static bool load_first_view(const Turn *turn, const Pb__KindProfile *kind, const Profile **profile,
+                            GError **error)
+{
+    return kind == NULL || (*profile = turn_load_profile(turn, kind->views[0], error)) != NULL;
 }
 
 const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **error)
@@ -143,25 +151,28 @@ const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **e
     if (result == NULL) {
         return NULL;
     }
-    const Pb__KindProfile *samples = profiles_find(result, &cpu_kind);
     Survey *survey = arena_value(turn->arena, Survey,
                                  {result->trace, .trace = profiles_find(result, &trace_kind)});
-    survey->traced = turn_load_profile(turn, survey->trace->views[0], error);
-    if (survey->traced == NULL) {
+    if (!load_first_view(turn, survey->trace, &survey->traced, error) ||
+        !load_first_view(turn, profiles_find(result, &cpu_kind), &survey->samples, error)) {
         return NULL;
     }
-    const Categories *categories = arena_keep(turn->arena, config_categories(turn->setup->config),
-                                              (GDestroyNotify)categories_free);
-    survey->options = (SummaryOptions){.categories = categories, .order = SUMMARY_BY_SAMPLES};
-    if (samples != NULL) {
-        survey->options.samples = turn_load_profile(turn, samples->views[0], error);
-        if (survey->options.samples == NULL) {
-            return NULL;
-        }
-    }
-    g_autoptr(GPtrArray) threads = threads_all(survey->traced);
+    survey->leading = profiles_leading((Profiles){survey->samples, survey->traced});
+    survey->tabled = survey->traced ?: survey->samples;
+    survey->options = (SummaryOptions){
+        .categories = arena_keep(turn->arena, config_categories(turn->setup->config),
+                                 (GDestroyNotify)categories_free),
+        .samples = survey->traced != NULL ? survey->samples : NULL,
+        .order = SUMMARY_BY_SAMPLES,
+    };
+    g_autoptr(GPtrArray) threads = threads_all(survey->tabled);
     survey->summary =
-        arena_keep(turn->arena, summary_new(survey->traced, threads, &survey->options),
+        arena_keep(turn->arena, summary_new(survey->tabled, threads, &survey->options),
                    (GDestroyNotify)summary_free);
     return survey;
+}
+
+const Ownership *turn_ownership(const Turn *turn, const Survey *survey)
+{
+    return ownership_new(turn->arena, survey->leading, turn->session->rules.figure == FIGURE_CPU);
 }

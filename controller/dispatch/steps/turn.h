@@ -48,14 +48,22 @@ const char *const *turn_targets(const Turn *turn, const GPtrArray *proposals);
 
 const Profile *turn_load_profile(const Turn *turn, const char *blob, GError **error);
 
-/* A revision's trace, analyzed. */
+/* A revision's profile, analyzed. It has samples, a trace, or both. */
 typedef struct {
     const Pb__ProfileResult *result;
-    const Pb__KindProfile *trace; /* one of its profiles */
-    const Profile *traced;
-    SummaryOptions options; /* with the user's categories and the samples */
+    const Pb__KindProfile *trace; /* one of its profiles, or NULL */
+    const Profile *traced;        /* or NULL */
+    const Profile *samples;       /* or NULL */
+    const Profile *leading;       /* the one that leads and expected gains come from */
+
+    /* For tables: the trace with the samples beside it, or else the samples alone. */
+    const Profile *tabled;
+    SummaryOptions options; /* with the user's categories */
     const Summary *summary; /* of all threads */
 } Survey;
+
+/* Of the leading profile. */
+const Ownership *turn_ownership(const Turn *turn, const Survey *survey);
 
 /* The revision's PURPOSE_TRACE must be done. */
 const Survey *turn_survey(const Turn *turn, const Revision *revision, GError **error);

@@ -2,16 +2,13 @@
 #pragma once
 
 #include "base/arena.h"
-#include "profile/profile.h"
+#include "loop/profiles.h"
 
 typedef struct {
-    const Profile *before;
-    const Profile *after;
+    Profiles before, after;
     const char *const *targets; /* ended by NULL */
-    double gain;                /* as measured, without tracing */
-    bool fixed_duration;        /* then the second trace holds more transactions, not less time */
-    const Profile *samples_before; /* of the measurement builds; either may be NULL */
-    const Profile *samples_after;
+    double gain;                /* as measured, without a profiler */
+    bool fixed_duration;        /* then the second run holds more transactions, not less time */
 } MovementEvidence;
 
 typedef struct {
@@ -19,7 +16,7 @@ typedef struct {
     /* As the traces have them, or the samples if neither trace does. NaN if those do not either. */
     double self_before_ns;
     double self_after_ns;
-    const char *explanation; /* names what did move, if the targets did not */
+    const char *explanation; /* names where most of the time was saved */
 } Movement;
 
 Movement movement_judge(Arena *arena, const MovementEvidence *evidence);

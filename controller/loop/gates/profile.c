@@ -15,16 +15,16 @@ static Finding judge(Trial *trial)
             session_goal_name(session));
         return SKIPPED("A tuning has no target function.");
     }
-    if (work_trace_problem(session, session->baseline) != NULL) {
+    if (work_profile_problem(session, session->baseline) != NULL) {
         trial->explanation =
-            arena_printf(session->arena, "Judged on %s and behavior, without a trace.",
+            arena_printf(session->arena, "Judged on %s and behavior, without a profile.",
                          session_goal_name(session));
-        return SKIPPED("The baseline has no trace.");
+        return SKIPPED("The baseline has no profile.");
     }
-    NEED(PURPOSE_TRACE, work_trace(session, candidate));
-    if (work_trace_problem(session, candidate) || work_trace_problem(session, session->best)) {
+    NEED(PURPOSE_TRACE, work_profile(session, candidate));
+    if (work_profile_problem(session, candidate) || work_profile_problem(session, session->best)) {
         trial->needs_recheck = true;
-        trial->explanation = "There were no two traces to compare.";
+        trial->explanation = "There were no two profiles to compare.";
         return SKIPPED(trial->explanation);
     }
     if (candidate->movement == NULL) {

@@ -136,17 +136,18 @@ static void add_shares(Table *table, const char *name, const Shares *shares)
     table_addf(table, "%.1f%%", 100 * shares->sampled);
 }
 
-static void write_shares(const Summary *summary, GString *out)
+static void write_shares(const Summary *summary, bool is_traced, GString *out)
 {
+    const char *own = is_traced ? ">Traced" : ">Sampled";
     const char *sampled = summary->has_samples ? ">Sampled" : TABLE_HIDDEN;
-    g_autoptr(Table) categories = table_of("Category", ">Traced", sampled);
+    g_autoptr(Table) categories = table_of("Category", own, sampled);
     for (guint i = 0; i < MIN(summary->categories->len, CATEGORIES_SHOWN); i++) {
         const CategorySummary *category = summary->categories->pdata[i];
         if (i == 0 || shares_best(&category->share) >= LEAST_SHARE_SHOWN) {
             add_shares(categories, category->name, &category->share);
         }
     }
-    g_autoptr(Table) functions = table_of("Function", ">Traced", sampled, "Source");
+    g_autoptr(Table) functions = table_of("Function", own, sampled, "Source");
     for (guint i = 0; i < MIN(summary->functions->len, FUNCTIONS_SHOWN); i++) {
         const FunctionSummary *row = summary->functions->pdata[i];
         if (i == 0 || shares_best(&row->share) >= LEAST_SHARE_SHOWN) {
@@ -188,8 +189,10 @@ static void write_profile(const Brief *brief, GString *out)
 {
     if (brief->summary != NULL) {
         g_string_append(out, "\n## Where the time goes\n\n");
-        write_threads(brief->trace, out);
-        write_shares(brief->summary, out);
+        if (brief->trace != NULL) {
+            write_threads(brief->trace, out);
+        }
+        write_shares(brief->summary, brief->trace != NULL, out);
     }
     const json_t *leads = json_object_get(brief->document, "leads");
     for (size_t i = 0; i < MIN(json_array_size(leads), LEADS_SHOWN); i++) {

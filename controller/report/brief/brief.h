@@ -30,7 +30,7 @@ typedef struct {
     const GPtrArray *protections; /* patterns of the paths that no patch may touch */
     const GPtrArray *functions;   /* of BriefFunction * */
     const Summary *summary;       /* NULL without a profile */
-    const Profile *trace;         /* likewise */
+    const Profile *trace;         /* NULL without one: the summary is then of samples */
     double sample_count;          /* 0 without samples */
     uint64_t min_time_ns;
 } Brief;

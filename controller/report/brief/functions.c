@@ -69,8 +69,8 @@ static void write_calls(const Brief *brief, const BriefFunction *function, GStri
 
 static void write_cost(const Brief *brief, const FunctionSummary *cost, GString *out)
 {
-    g_string_append_printf(out, "- Its own share of active time: %.1f%% traced",
-                           100 * cost->share.traced);
+    g_string_append_printf(out, "- Its own share of active time: %.1f%% %s",
+                           100 * cost->share.traced, brief->trace != NULL ? "traced" : "sampled");
     if (brief->summary->has_samples) {
         g_string_append_printf(out, ", %.1f%% sampled%s", 100 * cost->share.sampled,
                                cost->share.disagree ? " (they disagree; trust the samples)" : "");
@@ -163,6 +163,8 @@ static void write_figures(const Brief *brief, const BriefFunction *function, GSt
 {
     if (function->cost != NULL) {
         write_cost(brief, function->cost, out);
+    }
+    if (function->cost != NULL && brief->trace != NULL) {
         write_calls(brief, function, out);
     }
     if (function->traced == NULL && function->sampled == NULL) {
@@ -190,7 +192,7 @@ static void write_function(const Brief *brief, const BriefFunction *function, GS
 
 void brief_write_functions(const Brief *brief, GString *out)
 {
-    if (brief->summary != NULL) {
+    if (brief->trace != NULL) {
         g_string_append_printf(
             out,
             "\nShares are of the whole program's time on the CPU. *Traced* is an instrumented "

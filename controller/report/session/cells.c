@@ -1,6 +1,7 @@
 #include "report/session/cells.h"
 
 #include "base/text/units.h"
+#include "loop/leads.h"
 #include "report/session/session.h"
 #include "report/wording.h"
 
@@ -61,7 +62,9 @@ GPtrArray *session_open_leads(const json_t *session)
 
 const char *lead_name(const json_t *lead)
 {
-    return json_get_text(lead, "category") ?: row_text(lead, "title");
+    const char *title = row_text(lead, "title");
+    return g_str_has_prefix(title, LEAD_TITLE_PREFIX) ? title + strlen(LEAD_TITLE_PREFIX)
+                                                      : json_get_text(lead, "category") ?: title;
 }
 
 bool category_is_among_first(const json_t *category)

@@ -5,6 +5,8 @@
 #include "report/session/cells.h"
 #include "report/session/session.h"
 
+#include <math.h>
+
 enum {
     LEADS_SHOWN = 5,
 };
@@ -104,7 +106,8 @@ void session_write_summary(const json_t *session, size_t width, GString *out)
                   json_object_get(session, "metrics"), NULL, width, out);
     columns_write("\nProfile of the baseline\n", session_profile_columns, profile,
                   category_is_among_first, width, out);
-    if (json_is_number(json_object_get(json_array_get(profile, 0), "sampled_pct"))) {
+    const json_t *first = json_array_get(profile, 0);
+    if (fabs(json_get_figure(first, "sampled_pct") - json_get_figure(first, "active_pct")) > 0) {
         g_string_append(
             out,
             "  The trace counts brief calls as their callers' time. Leads follow the samples.\n");

@@ -77,16 +77,17 @@ static void set_lead(Txn *txn, const char *session, const Lead *lead, bool may_a
     if (may_add) {
         db_query(txn,
                  "INSERT INTO hypothesis (session, number, fingerprint, source, title, category) "
-                 "VALUES ($1, " NEXT_NUMBER ", 'lead ' || $2, 'profile', $3, $2) "
+                 "VALUES ($1, " NEXT_NUMBER ", 'lead ' || $2, 'profile', $3, $4) "
                  "ON CONFLICT DO NOTHING",
-                 db_text(session), db_text(lead->category), db_text(lead->title));
+                 db_text(session), db_text(lead->key), db_text(lead->title),
+                 db_text(lead->category));
     }
     db_query(txn,
              "UPDATE hypothesis SET detail = $3, targets = $4, location = $5, expected_gain = $6,"
              "    self_before_ns = $7, ranked_on = (SELECT best FROM session WHERE id = $1) "
              "WHERE session = $1 AND fingerprint = 'lead ' || $2 AND status = 'pending'",
-             db_text(session), db_text(lead->category), db_text(lead->detail),
-             db_texts(lead->targets), db_text(lead->location), db_real(lead->expected_gain),
+             db_text(session), db_text(lead->key), db_text(lead->detail), db_texts(lead->targets),
+             db_text(lead->location), db_real(lead->expected_gain),
              db_integer((int64_t)lead->self_ns));
 }
 
@@ -97,7 +98,7 @@ void hypotheses_set_leads(Txn *txn, const char *session, const GArray *leads, si
     }
     db_query(txn,
              "UPDATE hypothesis SET status = 'rejected', reason = 'dropped',"
-             "                      detail = 'This category no longer takes any time to speak of.' "
+             "                      detail = 'This no longer takes any time to speak of.' "
              "WHERE session = $1 AND source = 'profile' AND status = 'pending'"
              "  AND ranked_on <> (SELECT best FROM session WHERE id = $1)",
              db_text(session));

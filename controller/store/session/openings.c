@@ -63,15 +63,16 @@ void openings_await(Txn *txn, const char *session, Awaited awaited, int hypothes
 
 void openings_add_blind_lead(Txn *txn, const char *session)
 {
-    db_query(txn,
-             "INSERT INTO hypothesis (session, number, fingerprint, source, title, detail) "
-             "SELECT $1, next_hypothesis($1), 'blind lead', 'profile', 'Speed up the benchmark',"
-             "       'There is no profile of this commit, so find where the time goes by reading "
-             "the code that the benchmark runs.' "
-             "WHERE NOT EXISTS (SELECT FROM hypothesis"
-             "                  WHERE session = $1 AND source = 'profile' AND status = 'pending') "
-             "ON CONFLICT DO NOTHING",
-             db_text(session));
+    db_query(
+        txn,
+        "INSERT INTO hypothesis (session, number, fingerprint, source, title, detail) "
+        "SELECT $1, next_hypothesis($1), 'blind lead', 'profile', 'Speed up the benchmark',"
+        "       'No profile of this commit names a place, so find where the time goes by reading "
+        "the code that the benchmark runs.' "
+        "WHERE NOT EXISTS (SELECT FROM hypothesis"
+        "                  WHERE session = $1 AND source = 'profile' AND status = 'pending') "
+        "ON CONFLICT DO NOTHING",
+        db_text(session));
 }
 
 int openings_add_idea(Txn *txn, const char *session, int origin, const Pb__Idea *idea)

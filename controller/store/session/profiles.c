@@ -9,7 +9,12 @@ enum {
     MOST_FUNCTIONS = 1000
 };
 
-static json_t *function_json(const FunctionSummary *row)
+static double sampled_pct(const Shares *share, bool is_traced)
+{
+    return 100 * (is_traced ? share->sampled : share->traced);
+}
+
+static json_t *function_json(const FunctionSummary *row, bool is_traced)
 {
     return json_pack("{so so so so sI sI sI sI so so}", "name", json_text(row->name), "category",
                      json_text(row->category), "file", json_text(row->function->file), "line",
@@ -17,17 +22,18 @@ static json_t *function_json(const FunctionSummary *row)
                      "calls", (json_int_t)row->calls, "total", (json_int_t)row->total, "self",
                      (json_int_t)row->self, "idle", (json_int_t)row->idle, "active_pct",
                      json_figure(100 * row->share.traced), "sampled_pct",
-                     json_figure(100 * row->share.sampled));
+                     json_figure(sampled_pct(&row->share, is_traced)));
 }
 
 /* One statement for all rows: a round trip each would hold the connection too long. */
-static void store_functions(Txn *txn, const char *session, int revision, const Summary *summary)
+static void store_functions(Txn *txn, const char *session, int revision, const Summary *summary,
+                            bool is_traced)
 {
     g_autoptr(json_t) rows = json_array();
     for (guint i = 0; i < summary->functions->len; i++) {
         const FunctionSummary *row = summary->functions->pdata[i];
         if (i < MOST_FUNCTIONS || row->idle > summary->idle / MOST_FUNCTIONS) {
-            json_array_append_new(rows, function_json(row));
+            json_array_append_new(rows, function_json(row, is_traced));
         }
     }
     g_autofree char *text = json_dumps(rows, JSON_COMPACT);
@@ -40,9 +46,9 @@ static void store_functions(Txn *txn, const char *session, int revision, const S
 }
 
 void profiles_store(Txn *txn, const char *session, int revision, const Summary *summary,
-                    uint64_t transactions)
+                    bool is_traced, uint64_t transactions)
 {
-    store_functions(txn, session, revision, summary);
+    store_functions(txn, session, revision, summary, is_traced);
     for (guint i = 0; i < MIN(summary->categories->len, MOST_FUNCTIONS); i++) {
         const CategorySummary *category = summary->categories->pdata[i];
         db_query(txn,
@@ -51,7 +57,8 @@ void profiles_store(Txn *txn, const char *session, int revision, const Summary *
                  "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
                  db_text(session), db_integer(revision), db_integer(i + 1), db_text(category->name),
                  db_integer((int64_t)category->self), db_real(100 * category->share.traced),
-                 db_real(100 * category->share.sampled), db_bool(category->share.disagree),
+                 db_real(sampled_pct(&category->share, is_traced)),
+                 db_bool(category->share.disagree),
                  db_real(transactions > 0 ? category->self / (double)transactions : NAN));
     }
 }

@@ -9,9 +9,10 @@
 /* The profile of one kind in a task's result, which may be NULL. NULL unless it has views. */
 const Pb__KindProfile *profiles_find(const Pb__TaskResult *result, const CaptureKind *kind);
 
-/* Stores the categories and the hottest functions. `transactions` is 0 if unknown. */
+/* Stores the categories and the hottest functions. The summary is of samples unless `is_traced`.
+ * `transactions` is 0 if unknown. */
 void profiles_store(Txn *txn, const char *session, int revision, const Summary *summary,
-                    uint64_t transactions);
+                    bool is_traced, uint64_t transactions);
 
 typedef struct {
     const char *name;

@@ -211,8 +211,8 @@ hypotheses: One row for each patch, tuning or lead of a session.
   gain_low_pct: The lower end of that gain's interval.
   gain_high_pct: The upper end of that gain's interval.
   pairs: How many pairs of runs that gain rests on.
-  self_before_ns: Its targets' self time in the trace without it.
-  self_after_ns: Its targets' self time in the trace with it.
+  self_before_ns: Its targets' self time in the profile without it.
+  self_after_ns: Its targets' self time in the profile with it.
   tps_after: tps_before times its gain; set whenever it was measured.
   commit: Its commit on the result branch, if it was accepted.
   tps_before: The estimated throughput of the commit that it was applied to.
@@ -328,7 +328,7 @@ warm_ups: One row for each run that was checked but not counted.
 
 profile_functions: The hottest 1,000 functions of the baseline and of each accepted commit.
   session: The session.
-  commit: The commit that was traced.
+  commit: The commit that was profiled.
   hypothesis: The one that made that commit; null for the baseline.
   name: The function, demangled.
   category: Its category.
@@ -337,17 +337,17 @@ profile_functions: The hottest 1,000 functions of the baseline and of each accep
   calls: Calls that lasted trace.min_time or more.
   total: Nanoseconds in it and its callees.
   self: Nanoseconds on a CPU in it alone.
-  active_pct: self as a share of all active time in the trace.
+  active_pct: self as a share of all active time in the trace, or in the samples without one.
   sampled_pct: Its share of the samples of the untraced build.
 
 profile_categories: The time by category in the baseline and in each accepted commit.
   session: The session.
-  commit: The commit that was traced.
+  commit: The commit that was profiled.
   hypothesis: The one that made that commit; null for the baseline.
   rank: Its place, from 1 for the largest.
   name: The category.
   self: Nanoseconds on a CPU in its functions.
-  active_pct: self as a share of all active time in the trace.
+  active_pct: self as a share of all active time in the trace, or in the samples without one.
   sampled_pct: Its share of the samples of the untraced build.
   disagrees: Whether those two shares are far apart.
   per_tx: Nanoseconds per transaction, if their number is known.

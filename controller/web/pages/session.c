@@ -61,7 +61,7 @@ static void write_profile(Page *page, const json_t *session)
         return;
     }
     html_section(page, "profile", "card minor", "Where the time goes",
-                 "Self time by category, in one traced run.");
+                 "Self time by category, in one profiled run.");
     html_add(page, "<div class=\"bars\">");
     const Category *largest = &g_array_index(categories, Category, 0);
     for (guint i = 0; i < MIN(categories->len, CATEGORIES_SHOWN); i++) {

@@ -81,6 +81,7 @@ static inline Lab *lab_new(void)
     lab->env = g_get_environ();
     lab->cancel = eventfd(0, EFD_CLOEXEC);
     lab_setenv(lab, "LAB", lab->root);
+    lab_setenv(lab, "PERFCTL_SAMPLES", "400");
     lab->config->sandbox = arena_value(lab->arena, Pb__Sandbox, PB__SANDBOX__INIT);
     lab->config->sandbox->writable = &lab->root;
     lab->config->sandbox->n_writable = 1;

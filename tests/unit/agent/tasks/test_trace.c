@@ -1,6 +1,8 @@
 #include "tracing.h"
 
+#include "profile/analysis/ownership.h"
 #include "profile/formats/load.h"
+#include "profile/kernel.h"
 
 #include <sys/stat.h>
 
@@ -33,7 +35,7 @@
 
 static Pb__Source *c_project(Lab *lab, const char *program)
 {
-    lab->config->build->command = "cc -O2 -o app main.c";
+    lab->config->build->command = "cc -O2 -g -o app main.c";
     return lab_commit(lab, FILES("main.c", program));
 }
 
@@ -56,11 +58,6 @@ static const char *hottest(Lab *lab, const char *blob)
 {
     return ((FunctionSummary *)lab_summary(lab, blob, (SummaryOptions){0})->functions->pdata[0])
         ->name;
-}
-
-static Pb__ProfileResult *sample_alone(Lab *lab, Pb__Source *source)
-{
-    return lab_passed(lab, lab_try_trace(lab, source, NULL, lab_build(lab, source, NULL)))->trace;
 }
 
 static void assert_no_samples(const Pb__ProfileResult *result, Pb__KindProfile__Cause cause,
@@ -95,12 +92,12 @@ LAB_TEST(true_hotspot_comes_first_in_c)
 LAB_TEST(true_hotspot_comes_first_in_rust)
 {
     lab_needs("rustc");
-    lab->config->build->command = "rustc -O app.rs";
+    lab->config->build->command = "rustc -O -g app.rs";
     assert_truthful(lab, trace_and_sample(lab, lab_commit(lab, FILES("app.rs", DISTORTED_RUST))),
                     "app::Job::hotspot");
 }
 
-LAB_TEST(samples_name_functions_that_only_the_measurement_build_inlines)
+LAB_TEST(samples_name_inlined_functions)
 {
     if (!perf_works(lab)) {
         skip();
@@ -110,12 +107,11 @@ LAB_TEST(samples_name_functions_that_only_the_measurement_build_inlines)
                                  "static void large(void) { TEN(SPIN(9000000)); }\n"
                                  "static void small(void) { TEN(SPIN(1000000)); }\n"
                                  "int main(void) { large(); small(); }\n"));
-    assert_contains(lab_notes(lab, trace), "inlines some traced functions");
     assert_string_equal(hottest(lab, lab_view(trace, "cpu")), "large");
     assert_true(lab_function(lab, lab_view(trace, "cpu"), "small")->self > 0);
 }
 
-LAB_TEST(time_in_the_kernel_is_sampled_or_the_samples_are_left_out)
+LAB_TEST(time_in_the_kernel_is_sampled_or_accounted_for)
 {
     if (!perf_works(lab)) {
         skip();
@@ -126,15 +122,25 @@ LAB_TEST(time_in_the_kernel_is_sampled_or_the_samples_are_left_out)
                             "sink += getrandom(buffer, sizeof buffer, 0); }\n" KEPT
                             "void work(void) { SPIN(5000000); }\n"
                             "int main(void) { reads(); work(); }\n"));
-    if (lab_kind(trace, "cpu")->has_cause) {
-        assert_no_samples(trace, CAUSE(UNSUITED), "perf_event_paranoid");
-        return;
+    const char *first = hottest(lab, lab_view(trace, "cpu"));
+    assert_true(g_str_equal(first, "[kernel: getrandom]") || g_str_equal(first, KERNEL_UNSAMPLED));
+}
+
+LAB_TEST(a_short_run_is_repeated_and_a_failed_trace_leaves_the_samples)
+{
+    if (!perf_works(lab)) {
+        skip();
     }
-    SummaryOptions options = {.samples = lab_profile(lab, lab_view(trace, "cpu")),
-                              .order = SUMMARY_BY_SAMPLES};
-    const FunctionSummary *first =
-        lab_summary(lab, lab_view(trace, "trace"), options)->functions->pdata[0];
-    assert_string_equal(first->name, "reads");
+    lab_setenv(lab, "UFTRACE", lab_path(lab, "no-uftrace"));
+    lab_setenv(lab, "PERFCTL_SAMPLES", "1000");
+    Pb__ProfileResult *result = trace_and_sample(
+        lab, c_project(lab, "#include <time.h>\n" SPIN
+                            "int main(void) { while (clock() < 20000) SPIN(20000); }"));
+    assert_contains(lab_kind(result, "trace")->failure, "no-uftrace cannot be run");
+    const Profile *samples = lab_profile(lab, lab_view(result, "cpu"));
+    assert_true(profile_sample_count(samples) >= 750);
+    assert_int_equal(samples->threads->len, 1);
+    assert_in_range((uint64_t)profile_active(samples), 12 * NS_PER_MS, 30 * NS_PER_MS);
 }
 
 LAB_TEST(hooks_are_removed_whatever_the_linkage)
@@ -275,7 +281,9 @@ LAB_TEST(samples_need_no_trace)
     }
     lab_setenv(lab, "UFTRACE", lab_path(lab, "no-uftrace"));
     lab->config->trace->max_bytes = 1000;
-    Pb__ProfileResult *result = sample_alone(lab, c_project(lab, DISTORTED));
+    Pb__Source *source = c_project(lab, DISTORTED);
+    Pb__ProfileResult *result =
+        lab_passed(lab, lab_try_trace(lab, source, NULL, lab_build(lab, source, NULL)))->trace;
     assert_int_equal(result->n_profiles, 1);
     assert_string_equal(hottest(lab, lab_view(result, "cpu")), "hotspot");
 }
@@ -295,8 +303,9 @@ LAB_TEST(each_lack_of_samples_has_its_own_cause)
          CAUSE(UNREADABLE), "cannot read it: bad tail"},
         {"[ $1 = record ] && shift && exec perf record --delay -1 \"$@\"", "{binary}", CAUSE(EMPTY),
          "too short"},
-        {"", "true", CAUSE(RUN), "never started"},
-        {"", "{binary} && mkdir $LAB/once", CAUSE(RUN), "the recorded run exited with status 1"},
+        {"", "case {binary} in *.sh) ;; *) {binary} ;; esac", CAUSE(RUN), "never started"},
+        {"", "{binary} && case {binary} in *.sh) false ;; esac", CAUSE(RUN),
+         "the recorded run exited with status 1"},
     };
     if (!perf_works(lab)) {
         skip();
@@ -307,11 +316,12 @@ LAB_TEST(each_lack_of_samples_has_its_own_cause)
         g_autofree char *perf = g_strdup_printf("#!/bin/sh\n%s\nexec perf \"$@\"\n", cases[i].perf);
         assert_true(files_write(lab_path(lab, "my-perf"), perf, strlen(perf), 0755, NULL));
         lab->config->benchmark->trace_run = (char *)cases[i].trace_run;
-        assert_no_samples(sample_alone(lab, source), cases[i].cause, cases[i].words);
+        assert_no_samples(trace_and_sample(lab, source), cases[i].cause, cases[i].words);
     }
     lab->config->benchmark->trace_run = "{binary}";
     lab->config->build->command = "cc -s -O2 -o app main.c";
-    assert_no_samples(sample_alone(lab, source), CAUSE(UNSUITED), "stripped");
+    Pb__TaskResult *stripped = lab_try_trace(lab, source, NULL, lab_build(lab, source, NULL));
+    assert_contains(lab_failed(lab, stripped, COMMAND), "stripped");
 }
 
 LAB_TEST(failing_or_absent_program_is_no_trace)
@@ -352,8 +362,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(true_hotspot_comes_first_in_c),
         cmocka_unit_test(true_hotspot_comes_first_in_rust),
-        cmocka_unit_test(samples_name_functions_that_only_the_measurement_build_inlines),
-        cmocka_unit_test(time_in_the_kernel_is_sampled_or_the_samples_are_left_out),
+        cmocka_unit_test(samples_name_inlined_functions),
+        cmocka_unit_test(time_in_the_kernel_is_sampled_or_accounted_for),
+        cmocka_unit_test(a_short_run_is_repeated_and_a_failed_trace_leaves_the_samples),
         cmocka_unit_test(hooks_are_removed_whatever_the_linkage),
         cmocka_unit_test(spaces_in_every_path_keep_the_symbols),
         cmocka_unit_test(samples_have_names_where_perf_expects_only_jit_maps),

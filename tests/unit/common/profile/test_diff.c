@@ -13,12 +13,12 @@ static TargetChange change_of(const char *before_text, const char *after_text, c
                         (const char *[]){target, NULL});
 }
 
-static void check(const char *after, TargetFate fate, double self_after)
+static void check(const char *after, TargetFate fate, double time_after)
 {
     TargetChange change = change_of(BEFORE, after, "tx_size");
     assert_int_equal(change.fate, fate);
-    assert_near(change.self_before, 400);
-    assert_near(change.self_after, self_after);
+    assert_near(change.before, 400);
+    assert_near(change.after, time_after);
 }
 
 TEST(a_faster_target_is_present_with_less_time)
@@ -65,11 +65,13 @@ TEST(new_functions_elsewhere_do_not_count)
     check(OTHERS ", main;apply 100, main;parse;lex 400", TARGETS_GONE, 0);
 }
 
-TEST(callers_count_for_no_more_than_the_target_had)
+TEST(callees_count_also_where_their_caller_was_inlined)
 {
-    TargetChange change =
-        change_of(BEFORE ", main;apply;tx_size;field 900", OTHERS ", main;apply 1400", "tx_size");
-    assert_near(change.self_after, 400);
+    const char *before = BEFORE ", main;apply;tx_size;field 900";
+    assert_near(change_of(before, OTHERS ", main;apply 500, main;apply;field 900", "tx_size").after,
+                1300);
+    assert_near(change_of(before, OTHERS ", main;apply 2400", "tx_size").after, 1300);
+    assert_near(change_of(before, BEFORE ", main;apply;tx_size;field 90", "tx_size").after, 490);
 }
 
 TEST(a_faster_host_is_told_from_a_faster_target)
@@ -78,7 +80,7 @@ TEST(a_faster_host_is_told_from_a_faster_target)
     TargetChange change = change_of(BEFORE, half, "tx_size");
     assert_near(change.others_ratio, 0.5);
     assert_int_equal(change.fate, TARGETS_MOVED);
-    assert_near(change.self_after, 200);
+    assert_near(change.after, 200);
 }
 
 TEST(a_slower_host_does_not_bring_a_target_back)
@@ -96,8 +98,8 @@ TEST(too_few_other_functions_say_nothing_of_the_host)
 TEST(targets_are_named_as_in_the_source)
 {
     const char *before = "main;_ZN2vm4Host4callEv 50, main;_ZN2vm4Host4callEi 20, main;recall 9";
-    assert_near(change_of(before, before, "call").self_before, 70);
-    assert_near(change_of(before, before, "Host::call").self_after, 70);
+    assert_near(change_of(before, before, "call").before, 70);
+    assert_near(change_of(before, before, "Host::call").after, 70);
     assert_int_equal(change_of(before, before, "missing").fate, TARGETS_UNSEEN);
 }
 
@@ -128,7 +130,7 @@ int main(void)
         cmocka_unit_test(an_inlined_or_filtered_target_is_found_in_its_caller),
         cmocka_unit_test(work_moved_into_a_new_helper_still_counts),
         cmocka_unit_test(new_functions_elsewhere_do_not_count),
-        cmocka_unit_test(callers_count_for_no_more_than_the_target_had),
+        cmocka_unit_test(callees_count_also_where_their_caller_was_inlined),
         cmocka_unit_test(a_faster_host_is_told_from_a_faster_target),
         cmocka_unit_test(a_slower_host_does_not_bring_a_target_back),
         cmocka_unit_test(too_few_other_functions_say_nothing_of_the_host),

@@ -42,7 +42,6 @@ TEST(recursion_and_clones_count_once_in_the_total)
     assert_int_equal(row_of(summary, "f")->calls, 3);
     assert_string_equal(row_of(summary, "f")->function->symbol, "f.part.0");
     assert_near(row_of(summary, "g")->total, 10);
-    assert_near(summary_share_of(summary, (const char *[]){"f", "?", NULL}), 1);
 }
 
 TEST(built_in_categories_go_by_whole_words)
@@ -113,6 +112,9 @@ TEST(one_file_or_crate_is_not_one_bucket)
     check_categories("json_tool::main;json_tool::db::get 4, json_tool::vm::run 3, "
                      "json_tool::json::parse 2",
                      NULL, "json_tool::db, json_tool::vm, Serialization");
+    check_categories("YAML::A::a 9, YAML::A::b 9, YAML::A::c 9, YAML::A::d 9, YAML::B::a 9, "
+                     "YAML::B::b 1, YAML::B::c 1, YAML::B::d 1",
+                     NULL, "YAML::A, YAML::B");
 }
 
 TEST(samples_rank_the_true_hotspot_first_and_flag_the_distortion)
@@ -158,6 +160,9 @@ TEST(samples_in_libraries_are_charged_to_the_users_caller)
     assert_near(store->library_share, 0.45);
     assert_string_equal(store->library_callee, "malloc");
     assert_null(row_of(summary, "_int_malloc"));
+    const CategorySummary *allocation = summary->categories->pdata[2];
+    assert_string_equal(allocation->name, "Allocation");
+    assert_near(allocation->share.sampled, 0.4);
     assert_near(row_of(summary, "strlen")->share.sampled, 0.05);
 }
 

@@ -1,107 +1,116 @@
-#include "unit.h"
-
+#include "../../common/profile/sketch.h"
 #include "loop/gates/movement.h"
-#include "profile_bytes.h"
+#include "profile/analysis/ownership.h"
 
-static Profile *parse(const char *stacks)
-{
-    g_autoptr(GBytes) bytes = g_bytes_new(stacks, strlen(stacks));
-    g_autoptr(GError) error = NULL;
-    Profile *profile = profile_parse(bytes, NULL, &error);
-    assert_no_error(error);
-    return profile;
-}
+#define TARGETS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static bool has_fallen(const char *after_stacks, double gain, bool fixed_duration)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Profile) before =
-        parse("main;a 300\nmain;b 300\nmain;c 200\nmain;d 150\nmain;target 50\n");
-    g_autoptr(Profile) after = parse(after_stacks);
-    const MovementEvidence evidence = {.before = before,
-                                       .after = after,
-                                       .targets = (const char *const[]){"target", NULL},
+        sketch("main;a 300, main;b 300, main;c 200, main;d 150, main;target 50");
+    g_autoptr(Profile) after = sketch(after_stacks);
+    const MovementEvidence evidence = {.before.trace = before,
+                                       .after.trace = after,
+                                       .targets = TARGETS("target"),
                                        .gain = gain,
                                        .fixed_duration = fixed_duration};
     return movement_judge(arena, &evidence).targets_fell;
 }
 
+/* Each sample weighs 1. */
+static Profile *samples_of(Arena *arena, const char *stacks)
+{
+    Profile *profile = sketch(stacks);
+    profile_add_total(profile, TOTAL_SAMPLES, PROFILE_UNIT_SAMPLES, profile_active(profile));
+    return arena_keep(arena, profile, (GDestroyNotify)profile_free);
+}
+
+static Movement judge_samples(Arena *arena, const char *before, const char *after,
+                              const char *const *targets, double gain)
+{
+    return movement_judge(arena, &(MovementEvidence){.before.samples = samples_of(arena, before),
+                                                     .after.samples = samples_of(arena, after),
+                                                     .targets = targets,
+                                                     .gain = gain});
+}
+
 TEST(a_target_that_lost_its_time_or_is_gone_has_fallen)
 {
-    assert_true(has_fallen("main;a 300\nmain;b 300\nmain;c 200\nmain;d 150\nmain;target 10\n", 0.04,
-                           false));
-    assert_true(has_fallen("main;a 300\nmain;b 300\nmain;c 200\nmain;d 150\n", 0.05, false));
+    assert_true(
+        has_fallen("main;a 300, main;b 300, main;c 200, main;d 150, main;target 10", 0.04, false));
+    assert_true(has_fallen("main;a 300, main;b 300, main;c 200, main;d 150", 0.05, false));
 }
 
 TEST(a_faster_host_is_not_the_targets_doing)
 {
-    assert_false(has_fallen("main;a 240\nmain;b 240\nmain;c 160\nmain;d 120\nmain;target 40\n",
-                            0.02, false));
+    assert_false(
+        has_fallen("main;a 240, main;b 240, main;c 160, main;d 120, main;target 40", 0.02, false));
 }
 
 TEST(a_chance_dip_does_not_explain_a_large_gain)
 {
     assert_false(
-        has_fallen("main;a 10\nmain;b 300\nmain;c 200\nmain;d 150\nmain;target 42\n", 0.42, false));
+        has_fallen("main;a 10, main;b 300, main;c 200, main;d 150, main;target 42", 0.42, false));
 }
 
 TEST(a_target_that_was_only_inlined_has_not_fallen)
 {
     assert_false(
-        has_fallen("main 50\nmain;a 200\nmain;b 300\nmain;c 200\nmain;d 150\n", 0.11, false));
+        has_fallen("main 50, main;a 200, main;b 300, main;c 200, main;d 150", 0.11, false));
 }
 
 TEST(in_a_fixed_duration_the_target_is_judged_per_transaction)
 {
     assert_true(
-        has_fallen("main;a 312\nmain;b 312\nmain;c 208\nmain;d 156\nmain;target 12\n", 0.04, true));
+        has_fallen("main;a 312, main;b 312, main;c 208, main;d 156, main;target 12", 0.04, true));
 }
 
-TEST(a_target_that_only_the_samples_show_is_judged_by_them)
+TEST(samples_come_before_the_trace_which_gives_self_times)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(Profile) before = parse("main;loop 700\nmain;b 300\n");
-    g_autoptr(Profile) after = parse("main;loop 300\nmain;b 300\n");
-    g_autoptr(Profile) samples_before = parse("main;loop 200\nmain;loop;tiny 500\nmain;b 300\n");
-    g_autoptr(Profile) samples_after = parse("main;loop 200\nmain;loop;tiny 100\nmain;b 300\n");
-    MovementEvidence evidence = {.before = before,
-                                 .after = after,
-                                 .targets = (const char *const[]){"tiny", NULL},
-                                 .gain = 0.66};
-    assert_false(movement_judge(arena, &evidence).targets_fell);
-    evidence.samples_before = samples_before;
-    evidence.samples_after = samples_after;
-    const Movement movement = movement_judge(arena, &evidence);
-    assert_true(movement.targets_fell);
-    assert_float_equal(movement.self_after_ns, 100, 1e-6);
-}
-
-TEST(a_time_is_always_the_traces)
-{
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(Profile) before = parse("main;target 1200\nmain;b 300\n");
-    g_autoptr(Profile) after = parse("main;target 100\nmain;target;inner 300\nmain;b 300\n");
-    MovementEvidence evidence = {.before = before,
-                                 .after = after,
-                                 .targets = (const char *const[]){"target", NULL},
-                                 .gain = 1};
-    assert_string_equal(movement_judge(arena, &evidence).explanation,
-                        "Self time of target fell: -66.7%, counting what is now in "
-                        "callers or under other names.");
-    evidence.fixed_duration = true;
-    assert_contains(movement_judge(arena, &evidence).explanation, "-83.3% for the same work");
-    assert_float_equal(movement_judge(arena, &evidence).self_after_ns, 100, 1e-6);
-
-    g_autoptr(Profile) samples_before = parse("main;target 4000\nmain;b 300\n");
-    g_autoptr(Profile) samples_after = parse("main;target 1000\nmain;b 300\n");
-    evidence.fixed_duration = false;
-    evidence.samples_before = samples_before;
-    evidence.samples_after = samples_after;
+    g_autoptr(Profile) before = sketch("main;loop 700, main;loop;tiny 9, main;b 300");
+    g_autoptr(Profile) after = sketch("main;loop 300, main;loop;tiny 8, main;b 300");
+    const MovementEvidence evidence = {
+        .before = {samples_of(arena, "main;loop 200, main;loop;tiny 500, main;b 300"), before},
+        .after = {samples_of(arena, "main;loop 200, main;loop;tiny 100, main;b 300"), after},
+        .targets = TARGETS("tiny"),
+        .gain = 0.66};
     const Movement movement = movement_judge(arena, &evidence);
     assert_string_equal(movement.explanation,
-                        "By perf's samples: Self time of target fell: -75.0%.");
-    assert_float_equal(movement.self_before_ns, 1200, 1e-6);
-    assert_float_equal(movement.self_after_ns, 100, 1e-6);
+                        "Time in tiny, with callees, fell: 500 ns -> 100 ns (sampled).");
+    assert_near(movement.self_after_ns, 8);
+}
+
+TEST(a_caller_is_credited_with_its_callees_and_no_trifle_is_named)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Movement movement = judge_samples(
+        arena, "main;loop;find 600, main;loop;add 100, main;setup 3, main;b 300",
+        "main;loop;find 90, main;loop;add 88, main;b 300", TARGETS("setup", "loop"), 1.1);
+    assert_true(movement.targets_fell);
+    assert_string_equal(movement.explanation, "Time in loop, with callees, fell: 703 ns -> 178 ns "
+                                              "(sampled). What moved: find (600 ns -> 90 ns).");
+}
+
+TEST(a_trifle_that_is_gone_explains_nothing)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Movement movement =
+        judge_samples(arena, "main;setup 30, main;a 600, main;b 200, main;c 170",
+                      "main;a 100, main;b 200, main;c 170", TARGETS("setup"), 1.1);
+    assert_false(movement.targets_fell);
+    assert_contains(movement.explanation,
+                    "not explain the gain. What moved: a (600 ns -> 100 ns).");
+}
+
+TEST(a_fall_that_chance_could_give_is_none)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Movement movement = judge_samples(arena, "main;a 40, main;b 30, main;c 30",
+                                            "main;a 28, main;b 30, main;c 30", TARGETS("a"), 0.1);
+    assert_false(movement.targets_fell);
+    assert_contains(movement.explanation, "No function clearly fell.");
 }
 
 int main(void)
@@ -112,8 +121,10 @@ int main(void)
         cmocka_unit_test(a_chance_dip_does_not_explain_a_large_gain),
         cmocka_unit_test(a_target_that_was_only_inlined_has_not_fallen),
         cmocka_unit_test(in_a_fixed_duration_the_target_is_judged_per_transaction),
-        cmocka_unit_test(a_target_that_only_the_samples_show_is_judged_by_them),
-        cmocka_unit_test(a_time_is_always_the_traces),
+        cmocka_unit_test(samples_come_before_the_trace_which_gives_self_times),
+        cmocka_unit_test(a_caller_is_credited_with_its_callees_and_no_trifle_is_named),
+        cmocka_unit_test(a_trifle_that_is_gone_explains_nothing),
+        cmocka_unit_test(a_fall_that_chance_could_give_is_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
