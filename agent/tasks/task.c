@@ -35,9 +35,9 @@ static GStrv command_environment(const Pb__Task *task, const WorkFolder *work)
 }
 
 extern const TaskKind sanitize_task, review_task, build_task, verify_task, measure_task,
-    profile_task, watch_task;
+    profile_task, watch_task, relink_task;
 static const TaskKind *const kinds[] = {&sanitize_task, &review_task,  &build_task, &verify_task,
-                                        &measure_task,  &profile_task, &watch_task};
+                                        &measure_task,  &profile_task, &watch_task, &relink_task};
 
 static const TaskKind *find_kind(const Pb__Task *task)
 {

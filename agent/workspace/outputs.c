@@ -311,11 +311,18 @@ static bool hash_entry(crypto_generichash_state *state, const char *path, GError
     return file != NULL;
 }
 
-char *outputs_identity(const char *folder, GError **error)
+static char *hash_finish(crypto_generichash_state *state)
 {
     unsigned char hash[crypto_generichash_BYTES];
+    crypto_generichash_final(state, hash, sizeof hash);
+    char hex[2 * sizeof hash + 1];
+    return g_strdup(sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
+}
+
+char *outputs_identity(const char *folder, GError **error)
+{
     crypto_generichash_state state;
-    crypto_generichash_init(&state, NULL, 0, sizeof hash);
+    crypto_generichash_init(&state, NULL, 0, crypto_generichash_BYTES);
     g_autoptr(GPtrArray) names = tree_list(folder);
     for (unsigned i = 0; i < names->len; i++) {
         g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
@@ -324,7 +331,57 @@ char *outputs_identity(const char *folder, GError **error)
             return NULL;
         }
     }
-    crypto_generichash_final(&state, hash, sizeof hash);
-    char hex[2 * sizeof hash + 1];
-    return g_strdup(sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
+    return hash_finish(&state);
+}
+
+/* A file of debug info alone has a .text without bytes, and a packed program has no sections. */
+static bool is_linked_code(const ElfFile *file)
+{
+    ElfSection text = {0};
+    return (file->header.e_type == ET_EXEC || file->header.e_type == ET_DYN) &&
+           (!elf_file_find_section(file, ".text", &text) || text.bytes != NULL);
+}
+
+char *outputs_code_hash(const char *path)
+{
+    g_autoptr(ElfFile) file =
+        g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? NULL : elf_file_open(path);
+    if (file == NULL || !is_linked_code(file)) {
+        return NULL;
+    }
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, crypto_generichash_BYTES);
+    if (!elf_file_visit_essence(file, hash_piece, &state)) {
+        hash_piece(file->bytes, file->length, &state);
+    }
+    return hash_finish(&state);
+}
+
+GHashTable *outputs_code(const char *folder)
+{
+    GHashTable *hashes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GPtrArray) names = tree_list(folder);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        char *hash = outputs_code_hash(path);
+        if (hash != NULL) {
+            g_hash_table_insert(hashes, g_strdup(names->pdata[i]), hash);
+        }
+    }
+    return hashes;
+}
+
+char *outputs_code_identity(const char *folder)
+{
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, crypto_generichash_BYTES);
+    g_autoptr(GPtrArray) names = tree_list(folder);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        g_autofree char *hash = outputs_code_hash(path);
+        if (hash != NULL) {
+            hash_piece(hash, strlen(hash), &state);
+        }
+    }
+    return hash_finish(&state);
 }

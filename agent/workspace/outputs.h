@@ -15,5 +15,14 @@ bool outputs_collect(const WorkFolder *work, const Sandbox *sandbox, const Pb__C
  * ids, so a patch that only moves lines around does not change it. */
 char *outputs_identity(const char *folder, GError **error);
 
+/* Such a hash of one program or shared library. NULL for any other file, and for a link. */
+char *outputs_code_hash(const char *path);
+
+/* Those of all such files in `folder`, by their paths from it. */
+GHashTable *outputs_code(const char *folder);
+
+/* One hash of them all. Where it is equal, two builds have their code laid out alike. */
+char *outputs_code_identity(const char *folder);
+
 /* The paths from `folder` of the shared libraries in it, and of links to them. */
 GPtrArray *outputs_libraries(const char *folder);

@@ -21,6 +21,7 @@ struct RunFolder {
     Fd build_use; /* a watch, during the first run */
     RunPlace place;
     const char *pristine;
+    const char *layout;   /* or NULL */
     char *parked;         /* the stage's contents between runs */
     char *reset_stamp;    /* a file whose time is that of the last reset */
     Inventory *inventory; /* NULL before the first reset */
@@ -141,6 +142,17 @@ static bool recopy_code(const RunFolder *run, GError **error)
     return recopy(run, run->place.binary, error);
 }
 
+void run_folder_set_layout(RunFolder *run, const char *folder)
+{
+    run->layout = folder;
+}
+
+static bool place_layout(const RunFolder *run, GError **error)
+{
+    const CopyOptions options = {.overlay = true, .flush = true, .distrust_after_ns = 1};
+    return run->layout == NULL || folder_copy(run->layout, run->work->tree, options, error);
+}
+
 /* A run may be meant to update a fixture in place. */
 static bool is_fixture(const Pb__Config *config, const char *name)
 {
@@ -198,7 +210,8 @@ bool run_folder_enter(RunFolder *run, GError **error)
     run->staged = true;
     const bool is_first = run->inventory == NULL;
     if (!clear_beside_tree(run->work, error) || !reset_tree(run, error) ||
-        !recopy_code(run, error) || !remove_behavior_files(run, error) ||
+        !recopy_code(run, error) || !place_layout(run, error) ||
+        !remove_behavior_files(run, error) ||
         (run->config->benchmark->service != NULL && !port_renew(&run->place.port, error))) {
         return false;
     }

@@ -25,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunFolder, run_folder_free)
 
 const RunPlace *run_folder_place(const RunFolder *run);
 
+/* From the next run on, the files in `folder` replace the build's. It is borrowed. */
+void run_folder_set_layout(RunFolder *run, const char *folder);
+
 /* Undoes all that earlier runs did to the folder, removes `behavior.files`, and puts it on the
  * stage, until run_folder_leave or run_folder_free. */
 bool run_folder_enter(RunFolder *run, GError **error);

@@ -30,14 +30,13 @@ static bool link_shim(const char *folder, const char *name, GError **error)
 
 /* Shadows only tools that exist, since a build may choose among those that it finds, and only
  * this machine's, not cross compilers. */
-static bool shadow_tools(const char *folder, const char *others, const char *search_path,
+static bool shadow_tools(const char *folder, const char *tools, const char *search_path,
                          GError **error)
 {
     struct utsname host;
     uname(&host);
-    g_autofree char *pattern = g_strdup_printf(
-        "^(%s-[-\\w]+-|llvm-)?(cc|c\\+\\+|gcc|g\\+\\+|clang|clang\\+\\+|rustc|%s)(-[0-9.]+)?$",
-        host.machine, others);
+    g_autofree char *pattern =
+        g_strdup_printf("^(%s-[-\\w]+-|llvm-)?(%s)(-[0-9.]+)?$", host.machine, tools);
     g_autoptr(GRegex) tool = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, error);
     g_auto(GStrv) places = g_strsplit(search_path, ":", -1);
     for (char **place = places; tool != NULL && *place != NULL; place++) {
@@ -64,20 +63,34 @@ GStrv environment_bypass_caches(GStrv env)
     return g_environ_setenv(env, "SCCACHE_C_CUSTOM_CACHE_BUSTER", "tuned", true);
 }
 
+static const char *search_path_of(char *const *env)
+{
+    return g_environ_getenv((char **)env, "PATH") ?: "/usr/bin:/bin";
+}
+
+/* Puts the embedded `script` into `folder`, and links to it into its bin/, for the `tools`. */
+static bool install_script(const char *script, const char *folder, const char *tools,
+                           char *const *env, GError **error)
+{
+    g_autofree char *own = g_build_filename(folder, "shim", NULL);
+    g_autofree char *shared = g_build_filename(folder, "leave.sh", NULL);
+    g_autofree char *bin = g_build_filename(folder, "bin", NULL);
+    return files_remove(bin, error) && files_make_folder(bin, 0755, error) &&
+           write_script(own, embedded_text(workspace_files, script), error) &&
+           write_script(shared, embedded_text(workspace_files, "leave.sh"), error) &&
+           shadow_tools(bin, tools, search_path_of(env), error);
+}
+
 GStrv shims_install(const Shims *shims, char *const *env, GError **error)
 {
-    g_autofree char *script = g_build_filename(shims->folder, "shim", NULL);
-    g_autofree char *shared = g_build_filename(shims->folder, "leave.sh", NULL);
+    g_autofree char *names =
+        g_strconcat("cc|c\\+\\+|gcc|g\\+\\+|clang|clang\\+\\+|rustc|", shims->others, NULL);
     g_autofree char *tools = g_build_filename(shims->folder, "bin", NULL);
     g_autofree char *parts = g_build_filename(shims->folder, "gcc", NULL);
     g_autofree char *wrapper = g_build_filename(parts, "rustc-wrapper", NULL);
-    const char *search_path = g_environ_getenv((char **)env, "PATH") ?: "/usr/bin:/bin";
-    if (!files_remove(tools, error) || !files_make_folder(tools, 0755, error) ||
-        !files_make_folder(parts, 0755, error) ||
-        !write_script(script, embedded_text(workspace_files, shims->script), error) ||
-        !write_script(shared, embedded_text(workspace_files, "leave.sh"), error) ||
-        !shadow_tools(tools, shims->others, search_path, error) ||
-        !link_shim(parts, "rustc-wrapper", error)) {
+    const char *search_path = search_path_of(env);
+    if (!install_script(shims->script, shims->folder, names, env, error) ||
+        !files_make_folder(parts, 0755, error) || !link_shim(parts, "rustc-wrapper", error)) {
         return NULL;
     }
     for (const char *const *part = gcc_parts; *part != NULL; part++) {
@@ -113,4 +126,30 @@ GStrv instrument_environment(const WorkFolder *work, char *const *env, GError **
     /* A compiler cache must never hand an instrumented object to a measurement build. */
     result = environment_put_first(result, "CCACHE_EXTRAFILES", script);
     return g_environ_setenv(result, "SCCACHE_C_CUSTOM_CACHE_BUSTER", "instrumented", true);
+}
+
+#define LINK_SHIMS "link-shims"
+
+bool link_shims_install(const WorkFolder *work, char *const *env, GError **error)
+{
+    const char *folder = arena_path(work->arena, work->folder, LINK_SHIMS);
+    const char *bin = arena_path(work->arena, folder, "bin");
+    return install_script("link.sh", folder, "ld(\\.(bfd|gold|lld|mold))?", env, error) &&
+           link_shim(bin, "collect2", error) && link_shim(bin, "own-lto-wrapper", error);
+}
+
+GStrv link_environment(const WorkFolder *work, const char *links, char *const *env)
+{
+    const char *folder = arena_path(work->arena, work->folder, LINK_SHIMS);
+    const char *bin = arena_path(work->arena, folder, "bin");
+    /* Last, so that it sees what a tuning's stand-in adds. */
+    const char *others = g_environ_getenv((char **)env, "COMPILER_PATH");
+    const char *parts = others != NULL ? arena_printf(work->arena, "%s:%s", others, bin) : bin;
+    GStrv result = g_environ_setenv(g_strdupv((char **)env), "COMPILER_PATH", parts, true);
+    result = g_environ_setenv(result, "PATH", search_path_of(env), true);
+    result = environment_put_first(result, "PATH", bin);
+    /* A compiler's temporary objects must be on the stage to be kept. */
+    result = g_environ_setenv(result, "TMPDIR", links, true);
+    result = g_environ_setenv(result, "PERFCTL_LINKS", links, true);
+    return g_environ_setenv(result, "PERFCTL_LINK_SHIMS", folder, true);
 }

@@ -24,3 +24,9 @@ GStrv environment_bypass_caches(GStrv env);
 /* Makes an unchanged build command produce a program that uftrace can follow; shim.sh says how.
  * A copy of `env` under which compilers add hooks and debug info, and nothing is stripped. */
 GStrv instrument_environment(const WorkFolder *work, char *const *env, GError **error);
+
+/* Puts link.sh in the place of the linkers. Its relinks need that too. */
+bool link_shims_install(const WorkFolder *work, char *const *env, GError **error);
+
+/* A copy of `env` under which those note each link in `links`, a folder right on the stage. */
+GStrv link_environment(const WorkFolder *work, const char *links, char *const *env);

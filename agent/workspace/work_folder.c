@@ -22,7 +22,7 @@ enum {
 };
 
 /* What one task leaves for the next. */
-static const char *const kept_parts[] = {"cache", "builds", "homes", "runs"};
+static const char *const kept_parts[] = {"cache", "builds", "homes", "kits", "runs"};
 
 static Fd take_turn(const char *folder, int cancel_fd, GError **error)
 {

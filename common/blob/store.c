@@ -149,6 +149,22 @@ void blob_store_touch(const BlobStore *store, const char *name)
     }
 }
 
+void blob_store_age(const BlobStore *store, const char *name)
+{
+    if (blob_name_is_valid(name)) {
+        g_autofree char *path = g_build_filename(store->folder, name, NULL);
+        utimensat(AT_FDCWD, path, (const struct timespec[2]){0}, 0);
+    }
+}
+
+void blob_store_remove(const BlobStore *store, const char *name)
+{
+    if (blob_name_is_valid(name)) {
+        g_autofree char *path = g_build_filename(store->folder, name, NULL);
+        unlink(path);
+    }
+}
+
 bool blob_store_link(BlobStore *store, const BlobStore *from, const char *name)
 {
     g_autofree char *path = NULL;

@@ -30,6 +30,12 @@ bool blob_store_has(const BlobStore *store, const char *name);
 /* Notes that someone is about to rely on a blob, which keeps `gc` from it for a while. */
 void blob_store_touch(const BlobStore *store, const char *name);
 
+/* Makes a blob look long unused, so that an agent drops it unless its next task needs it. */
+void blob_store_age(const BlobStore *store, const char *name);
+
+/* For a blob that nothing can need again. */
+void blob_store_remove(const BlobStore *store, const char *name);
+
 /* Gives `store` a blob of another store by a hard link, in place of any copy. False if that cannot
  * be done, as across file systems. */
 bool blob_store_link(BlobStore *store, const BlobStore *from, const char *name);

@@ -128,5 +128,6 @@ Step loop_next(const Session *session)
         FIRST(ahead_next(session));
         return (Step){.kind = STEP_WAIT};
     }
+    FIRST(layouts_recover(session));
     return KINDS[session->kind](session);
 }

@@ -18,6 +18,7 @@ typedef enum {
     STEP_PLAN_TUNINGS,  /* make a hypothesis of each built-in tuning that is worth a try */
     STEP_APPLY,         /* make a candidate of the patches in `hypotheses` */
     STEP_RESUME_TRIAL,  /* go on with the candidate that `hypotheses` already have */
+    STEP_SET_LAYOUTS,   /* store `layouts` for `revision` and `purpose` */
     STEP_RECORD,        /* store `verdict` for `revision`, `purpose` and `workload` */
     STEP_EXAMINE,       /* compare the candidate's profile with the best revision's */
     STEP_ACCEPT,        /* commit the candidate: `reason`, `detail`, `verdict`, `tps` */
@@ -40,7 +41,9 @@ typedef struct {
     uint64_t slice_ns;
     bool until_verdict;
     Decision decision;
-    const GArray *seeds; /* of uint32_t, one for each round; NULL for new ones */
+    const GArray *seeds;  /* of uint32_t, one for each round; NULL for new ones */
+    Pb__Layouts *layouts; /* or NULL */
+    double luck_reach;    /* as in task.proto; or 0 */
 } Plan;
 
 /* One metric before and after. */
@@ -95,6 +98,7 @@ typedef struct {
     Reason reason;
     bool fixed_duration;
     Verdict verdict;
+    Layouts layouts;
     double tps;
     double wall_ns;
 

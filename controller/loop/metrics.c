@@ -180,7 +180,9 @@ static double find_room(const Judging *judging, const Metric *metric, double tri
         return room_for_setup(judging, metric, trifle);
     }
     const double spent = find_spent(judging, metric);
-    const double share = metric->limit.share;
+    const Audit *audit = judging->audit;
+    const double luck = audit->revision->work[audit->purpose].layouts.bar;
+    const double share = fmax(metric->limit.share, metric->guard == GUARD_WORKLOADS ? luck : 0);
     const double at_baseline = fmax(metric->before, SMALLEST_READING) / exp(spent);
     const double whole = metric->lower_is_better ? log1p(fmax(share, trifle / at_baseline))
                                                  : -log1p(-fmin(share, 1));

@@ -84,6 +84,8 @@ const char *const purpose_names[] = {
     [PURPOSE_SWEEP] = "sweep",
     [PURPOSE_SEEDS] = "seeds",
     [PURPOSE_FINAL_SEEDS] = "final_seeds",
+    [PURPOSE_RELINK] = "relink",
+    [PURPOSE_FINAL_RELINK] = "final_relink",
     NULL,
 };
 

@@ -77,10 +77,12 @@ typedef enum {
     PURPOSE_TRACE,
     PURPOSE_RECHECK, /* against its parent again, when the trace does not explain a gain */
     PURPOSE_CLEAN_BUILD,
-    PURPOSE_FINAL,       /* against the baseline */
-    PURPOSE_SWEEP,       /* alone, on many seeds */
-    PURPOSE_SEEDS,       /* against its parent, on the seeds where it seemed slow */
-    PURPOSE_FINAL_SEEDS, /* likewise against the baseline */
+    PURPOSE_FINAL,        /* against the baseline */
+    PURPOSE_SWEEP,        /* alone, on many seeds */
+    PURPOSE_SEEDS,        /* against its parent, on the seeds where it seemed slow */
+    PURPOSE_FINAL_SEEDS,  /* likewise against the baseline */
+    PURPOSE_RELINK,       /* fresh layouts of it and its parent */
+    PURPOSE_FINAL_RELINK, /* likewise of it and the baseline */
     PURPOSE_COUNT,
 } Purpose;
 

@@ -63,12 +63,15 @@ static Step compare(const Session *session)
     const Pair *pairs = (const Pair *)work->pairs->data;
     const unsigned missing = pairs_missing(session, pairs, count);
     if (missing > 0) {
+        FIRST(layouts_consider(session, work, &(Verdict){.kind = VERDICT_UNDECIDED}));
         return work_more_pairs(session, work, missing);
     }
     Decision decision = session->rules.decision;
     decision.min_pairs = decision.max_pairs = count;
+    decision.min_gain = fmax(decision.min_gain, work->layouts.bar);
     Step step = work_step(STEP_RECORD, work);
     step.verdict = verdict_conclude(&decision, pairs, count);
+    FIRST(layouts_consider(session, work, &step.verdict));
     return step;
 }
 

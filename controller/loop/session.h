@@ -36,6 +36,13 @@ typedef struct {
     GArray *values; /* of Pair */
 } Readings;
 
+/* How a comparison deals with luck of layout. All zero while it has no need to. */
+typedef struct {
+    bool are_fresh;   /* each pair has its own */
+    double bar;       /* where there can be none: the least gain or loss that counts */
+    const char *note; /* a sentence, for the verdict */
+} Layouts;
+
 /* What the tasks of one purpose and one workload on one revision have given. */
 typedef struct {
     const Revision *revision;
@@ -55,6 +62,7 @@ typedef struct {
     const char *detail;
 
     const char *identity;  /* of a build */
+    const char *code;      /* as in task.proto; NULL for a build that does not tell */
     const char *toolchain; /* NULL until it is built */
     const char *untraceable;
     const Pb__SanitizeResult *sanitized;
@@ -62,6 +70,8 @@ typedef struct {
     const Pb__Footprint *footprint; /* of a watch */
     const Pb__Needs *needs;         /* of the baseline's build, `verify` or runs; or NULL */
     const Pb__ReviewResult *review;
+    Layouts layouts;    /* on the main workload, for all of them */
+    Pb__Layouts *batch; /* of a relink; or NULL */
 
     GArray *runs[SIDE_COUNT]; /* of ClockRun: the counted ones, in order */
     GArray *pairs;            /* of Pair: in a comparison, the rates of the runs at that index */

@@ -83,6 +83,16 @@ Step work_compare(const Session *session, const Work *work, Verdict *verdict);
 /* Orders `count` more pairs of a comparison, whatever its verdict. */
 Step work_more_pairs(const Session *session, const Work *work, unsigned count);
 
+/* Before a comparison goes on or records its `verdict`, which may be undecided. Over unless it must
+ * first turn to fresh layouts, or to a higher bar. */
+Step layouts_consider(const Session *session, const Work *work, const Verdict *verdict);
+
+/* Fits an order for pairs to the comparison's layouts, or gives the step that must come first. */
+Step layouts_supply(const Session *session, const Work *work, Step order);
+
+/* Takes a comparison back to the builds if its baseline cannot stand relinking. */
+Step layouts_recover(const Session *session);
+
 /* Orders the trace build and the profile. Over when that has samples or a trace, or can have none.
  */
 Step work_profile(const Session *session, const Revision *revision);

@@ -163,9 +163,15 @@ static bool is_repeated(const Session *session, Purpose purpose)
            session->candidate->earlier_trials != NULL;
 }
 
+static const Layouts *layouts_for(const Session *session, Purpose purpose)
+{
+    return &(purpose == PURPOSE_FINAL ? session->best : session->candidate)->work[purpose].layouts;
+}
+
 static Decision decision_for(const Session *session, Purpose purpose)
 {
     Decision decision = session->rules.decision;
+    decision.min_gain = fmax(decision.min_gain, layouts_for(session, purpose)->bar);
     if (is_repeated(session, purpose)) {
         decision.false_accept *= session->candidate->false_accept_share;
         decision.max_pairs = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));
@@ -205,6 +211,8 @@ const char *work_describe_verdict(const Session *session, Purpose purpose, const
     g_autofree char *figures = verdict_describe(&decision, verdict);
     const char *text =
         arena_printf(session->arena, "%s%s", figures, why_it_stopped(session, &decision, verdict));
+    const char *note = layouts_for(session, purpose)->note;
+    text = note != NULL ? arena_printf(session->arena, "%s %s", text, note) : text;
     if (!is_repeated(session, purpose)) {
         return text;
     }
@@ -224,7 +232,7 @@ Step work_more_pairs(const Session *session, const Work *work, unsigned count)
     step.plan.min_rounds = 1;
     step.plan.max_rounds = count;
     step.plan.slice_ns = (uint64_t)CLAMP(left_ns, 0, COMPARISON_SLICE_NS);
-    return step;
+    return layouts_supply(session, work, step);
 }
 
 Step work_compare(const Session *session, const Work *work, Verdict *verdict)
@@ -240,6 +248,7 @@ Step work_compare(const Session *session, const Work *work, Verdict *verdict)
         decision.max_pairs = MAX(decision.max_pairs, count);
     }
     *verdict = verdict_judge(&decision, (const Pair *)work->pairs->data, count);
+    FIRST(layouts_consider(session, work, verdict));
     if (verdict->kind == VERDICT_UNDECIDED) {
         const unsigned most = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));
         Step step = work_more_pairs(session, work, most > count ? most - count : count);

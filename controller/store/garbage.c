@@ -139,17 +139,19 @@ static void count_sources(Txn *txn, const Census *census, Param closing)
 
 static void count_results(Txn *txn, const Census *census, Param closing)
 {
-    for (Rows row =
-             db_query(txn,
-                      STANDINGS "SELECT t.session, t.result, is_spent, at_rest, ended_at "
-                                "FROM standing v JOIN task t"
-                                "  ON (t.session, t.revision) = (v.session, v.number) "
-                                "WHERE t.kind IN ('build', 'trace') AND t.result IS NOT NULL",
-                      closing);
+    for (Rows row = db_query(
+             txn,
+             STANDINGS "SELECT t.session, t.result, is_spent, at_rest, ended_at "
+                       "FROM standing v JOIN task t"
+                       "  ON (t.session, t.revision) = (v.session, v.number) "
+                       "WHERE t.kind IN ('build', 'relink', 'trace') AND t.result IS NOT NULL",
+             closing);
          rows_next(&row);) {
         Pb__TaskResult *result = unpack(txn, &row, "result", &pb__task_result__descriptor);
         if (result != NULL && result->kind_case == PB__TASK_RESULT__KIND_BUILD) {
             count(census, result->build->outputs, "builds", &row, "is_spent");
+        } else if (result != NULL && result->kind_case == PB__TASK_RESULT__KIND_RELINK) {
+            count(census, result->relink->blob, "builds", &row, "at_rest");
         } else if (result != NULL && result->kind_case == PB__TASK_RESULT__KIND_TRACE) {
             for (size_t i = 0; i < result->trace->n_profiles; i++) {
                 count(census, result->trace->profiles[i]->recording, "traces", &row, "at_rest");

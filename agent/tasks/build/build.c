@@ -31,6 +31,7 @@ static bool report(Attempt *attempt, const TuningSet *set, const Built *built, G
 {
     Arena *arena = attempt->arena;
     Pb__BuildResult *result = arena_value(arena, Pb__BuildResult, PB__BUILD_RESULT__INIT);
+    result->code = arena_keep(arena, outputs_code_identity(built->outputs), g_free);
     if (!launch_add_to_outputs(set, attempt->env, built->outputs, error)) {
         return false;
     }

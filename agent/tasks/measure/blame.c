@@ -49,8 +49,8 @@ void blame_fairly(Attempt *attempt, RunAgain run, void *context, GError **error)
     const Retrial retrial = {run, context, .candidate = is_alone ? 0 : 1,
                              .control = is_alone ? 1 : 0};
     const bool has_differed = g_error_matches(*error, TASK_FAILURE, PB__FAILURE__KIND__BEHAVIOR);
-    const bool failed_on_new_input =
-        (*error)->domain == TASK_FAILURE && attempt->seed != 0 && !is_alone;
+    const bool failed_on_new_input = (*error)->domain == TASK_FAILURE &&
+                                     (attempt->seed != 0 || task->layouts != NULL) && !is_alone;
     if ((is_alone && task->control == NULL) || attempt->side != (int)retrial.candidate ||
         !(has_differed || failed_on_new_input)) {
         return;

@@ -1,5 +1,5 @@
-/* Whose fault a failed run is. The program without the change may fail on a new input too, or vary
- * its results now and then. */
+/* Whose fault a failed run is. The program without the change may fail on a new input or in a new
+ * layout too, or vary its results now and then. */
 #pragma once
 
 #include "tasks/attempt.h"

@@ -4,8 +4,10 @@
 #include "run/benchmark/rounds.h"
 #include "run/benchmark/seed.h"
 #include "run/process/counters.h"
+#include "stats/luck.h"
 #include "tasks/measure/behavior.h"
 #include "tasks/measure/blame.h"
+#include "tasks/measure/layouts.h"
 #include "tasks/measure/portability.h"
 #include "wire/decision.h"
 
@@ -115,6 +117,7 @@ static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
         blobs_add_program(blobs, task->config, task->measure->sides[i]);
     }
     blobs_add_program(blobs, task->config, task->measure->control);
+    blobs_add(blobs, task->measure->layouts != NULL ? task->measure->layouts->blob : NULL);
 }
 
 static const Pb__Program *program_of(const Measuring *measuring, unsigned side)
@@ -244,6 +247,7 @@ static bool run_turn(void *context, const PlannedRun *planned, Measurement *meas
     Measuring *measuring = context;
     Attempt *attempt = measuring->attempt;
     attempt->seed = next_seed(measuring, planned->round);
+    layouts_choose(attempt, measuring->folders, planned->round);
     measuring->turns++;
     if (!run_side(measuring, planned, measurement, error)) {
         blame_fairly(attempt, run_again, measuring, error);
@@ -300,6 +304,8 @@ static bool finish_round(void *context, const Round *round)
     }
     measuring->counted++;
     return measuring->counted < task->max_rounds && !is_settled(measuring) &&
+           !luck_is_in_sight((const Pair *)measuring->pairs->data, measuring->pairs->len,
+                             task->luck_reach) &&
            (measuring->counted < task->min_rounds ||
             units_now_ns() - measuring->started_ns < task->slice_ns);
 }
@@ -359,7 +365,8 @@ static bool run(Attempt *attempt, GError **error)
         .finished = finish_round,
         .context = &measuring,
     };
-    return benchmark != NULL && open_sides(&measuring, error) && rounds_run(&rounds, error);
+    return benchmark != NULL && layouts_unpack(attempt, error) && open_sides(&measuring, error) &&
+           rounds_run(&rounds, error);
 }
 
 const TaskKind measure_task = {

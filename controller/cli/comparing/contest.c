@@ -324,6 +324,9 @@ static bool read_sides(Client *client, Arena *arena, const char *const *revision
     const json_t *session =
         rows != NULL ? client_show(client, PB__SHOW__TOPIC__SESSION, 0, error) : NULL;
     comparison->unit = row_unit(session);
+    const json_t *layouts = json_object_get(session, "layouts");
+    comparison->layout_note = arena_text(arena, json_get_text(layouts, "note"));
+    comparison->layout_bar = json_number_value(json_object_get(layouts, "bar_pct")) / 100;
     ComparedSide *sides = arena_array(arena, ComparedSide, 2);
     for (size_t i = 0; i < 2; i++) {
         sides[i] = read_side(arena, rows, i == 0 ? "baseline" : "candidate", comparison);

@@ -6,6 +6,7 @@
 #include "project/patch/hunks.h"
 #include "store/fleet/queue.h"
 #include "store/fleet/results.h"
+#include "store/session/layouts.h"
 #include "store/session/revisions.h"
 #include "wire/decision.h"
 
@@ -41,6 +42,13 @@ static Pb__Program *program_of(const TaskSpec *spec, const Revision *revision, P
     program->source = source_of(spec, revision->number);
     program->outputs = result != NULL ? result->build->outputs : NULL;
     return program;
+}
+
+static Pb__Program *measured_program(const TaskSpec *spec)
+{
+    const Revision *revision = spec->turn->step.revision;
+    const bool rebuilt = revision->work[PURPOSE_CLEAN_BUILD].status == WORK_DONE;
+    return program_of(spec, revision, rebuilt ? PURPOSE_CLEAN_BUILD : PURPOSE_BUILD);
 }
 
 /* Only a candidate builds on earlier state. The baseline and the final build are clean. */
@@ -149,6 +157,24 @@ static void specify_review(TaskSpec *spec)
     spec->task->review = review;
 }
 
+static uint64_t draw_seed(void)
+{
+    return (uint64_t)g_random_int() << 32 | g_random_int();
+}
+
+static void specify_relink(TaskSpec *spec)
+{
+    const Step *step = &spec->turn->step;
+    Pb__RelinkTask *relink = arena_value(spec->turn->arena, Pb__RelinkTask, PB__RELINK_TASK__INIT);
+    relink->baseline = program_of(spec, spec->against, PURPOSE_BUILD);
+    relink->candidate = measured_program(spec);
+    relink->count = step->plan.max_rounds;
+    relink->seed = draw_seed();
+    relink->training = spec->training;
+    spec->task->kind_case = PB__TASK__KIND_RELINK;
+    spec->task->relink = relink;
+}
+
 static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
 {
     const Step *step = &turn->step;
@@ -169,16 +195,13 @@ static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
 static void specify_runs(TaskSpec *spec)
 {
     const Turn *turn = spec->turn;
-    const Revision *revision = turn->step.revision;
     const Plan *plan = &turn->step.plan;
     Pb__MeasureTask *measure = arena_value(turn->arena, Pb__MeasureTask, PB__MEASURE_TASK__INIT);
     measure->sides = arena_array(turn->arena, Pb__Program *, SIDE_COUNT);
     if (spec->against != NULL) {
         measure->sides[measure->n_sides++] = program_of(spec, spec->against, PURPOSE_BUILD);
     }
-    const bool rebuilt = revision->work[PURPOSE_CLEAN_BUILD].status == WORK_DONE;
-    measure->sides[measure->n_sides++] =
-        program_of(spec, revision, rebuilt ? PURPOSE_CLEAN_BUILD : PURPOSE_BUILD);
+    measure->sides[measure->n_sides++] = measured_program(spec);
     if (turn->step.purpose == PURPOSE_CHECK) {
         measure->control = program_of(spec, turn->session->best, PURPOSE_BUILD);
     }
@@ -187,7 +210,10 @@ static void specify_runs(TaskSpec *spec)
     measure->max_rounds = plan->max_rounds;
     measure->slice_ns = plan->slice_ns;
     measure->timeout_ns = plan->timeout_ns;
-    measure->seed = (uint64_t)g_random_int() << 32 | g_random_int();
+    measure->seed = draw_seed();
+    measure->layouts = plan->layouts;
+    measure->has_luck_reach = plan->luck_reach > 0;
+    measure->luck_reach = plan->luck_reach;
     if (plan->seeds != NULL) {
         measure->n_seeds = plan->seeds->len;
         measure->seeds = (uint32_t *)plan->seeds->data;
@@ -261,6 +287,9 @@ static const struct {
     [PURPOSE_SEEDS] = {specify_runs, "repeating a slow seed", HOST_ROLE_MEASURE, AGAINST_BEST},
     [PURPOSE_FINAL_SEEDS] = {specify_runs, "repeating a slow seed", HOST_ROLE_MEASURE,
                              AGAINST_BASELINE},
+    [PURPOSE_RELINK] = {specify_relink, "linking fresh layouts", HOST_ROLE_BUILD, AGAINST_BEST},
+    [PURPOSE_FINAL_RELINK] = {specify_relink, "linking fresh layouts", HOST_ROLE_BUILD,
+                              AGAINST_BASELINE},
 };
 
 static const char *subject(const Turn *turn)
@@ -299,6 +328,17 @@ static const char *label(const Turn *turn)
                                    : whole;
 }
 
+/* A backup may be reading them. It is then for `gc` to free them. */
+static void remove_blobs(const Turn *turn, const GPtrArray *blobs)
+{
+    const Services *services = turn->services;
+    for (guint i = 0; blobs != NULL && i < blobs->len &&
+                      !files_is_locked(arena_path(turn->arena, services->folder, UPKEEP_LOCK));
+         i++) {
+        blob_store_remove(services->blobs, blobs->pdata[i]);
+    }
+}
+
 bool step_order(const Turn *turn, GError **error)
 {
     const Step *step = &turn->step;
@@ -319,6 +359,10 @@ bool step_order(const Turn *turn, GError **error)
     TaskSpec spec = {turn, txn, &task, rivals[PURPOSES[step->purpose].rival], training, hunks};
     PURPOSES[step->purpose].specify(&spec);
     specify_sandbox(&spec, PURPOSES[step->purpose].role);
+    /* However long a session is, it keeps one batch of layouts. */
+    const GPtrArray *spent = task.kind_case == PB__TASK__KIND_RELINK
+                                 ? layouts_retire(txn, turn->arena, task.session)
+                                 : NULL;
     queue_add(txn, &(Order){
                        .revision = step->revision->number,
                        .against = spec.against != NULL ? spec.against->number : QUEUE_NO_REVISION,
@@ -329,5 +373,9 @@ bool step_order(const Turn *turn, GError **error)
                        .label = label(turn),
                        .task = &task,
                    });
-    return txn_commit(txn, error);
+    if (!txn_commit(txn, error)) {
+        return false;
+    }
+    remove_blobs(turn, spent);
+    return true;
 }

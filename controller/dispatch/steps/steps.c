@@ -4,6 +4,7 @@
 #include "base/text/units.h"
 #include "store/fleet/queue.h"
 #include "store/session/hypotheses.h"
+#include "store/session/layouts.h"
 #include "store/session/memory.h"
 #include "store/session/openings.h"
 #include "store/session/revisions.h"
@@ -41,6 +42,11 @@ static void resume_trial(const Turn *turn, Txn *txn)
     } else {
         turn_say(turn, txn, "Going on with #%d %s", hypothesis->number, hypothesis->title);
     }
+}
+
+static void set_layouts(const Turn *turn, Txn *txn)
+{
+    layouts_store(txn, turn->session, &turn->step);
 }
 
 static void record(const Turn *turn, Txn *txn)
@@ -97,6 +103,7 @@ static const struct {
     [STEP_PLAN_TUNINGS] = {.carry_out = step_plan_tunings},
     [STEP_APPLY] = {.carry_out = step_apply},
     [STEP_RESUME_TRIAL] = {.store = resume_trial},
+    [STEP_SET_LAYOUTS] = {.store = set_layouts},
     [STEP_RECORD] = {.store = record},
     [STEP_EXAMINE] = {.carry_out = step_examine},
     [STEP_ACCEPT] = {.carry_out = step_accept},

@@ -56,11 +56,11 @@ const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
 }
 
 /* A file that cannot be read fails the build, which says why. */
-static bool has_pgo(const Turn *turn)
+static bool has_pgo(const Turn *turn, const Revision *revision)
 {
     const Mirror *mirror = turn_mirror(turn, NULL);
     g_auto(TuningSet) set = {0};
-    return mirror != NULL && tuned_read(turn, mirror, turn->step.revision->commit, &set, NULL) &&
+    return mirror != NULL && tuned_read(turn, mirror, revision->commit, &set, NULL) &&
            tuning_set_find(&set, TUNING_PROFILE) != NULL;
 }
 
@@ -70,7 +70,13 @@ Pb__Training *tuned_training(const Turn *turn)
     const Pb__Config *config = turn->setup->config;
     const bool builds =
         purpose == PURPOSE_BUILD || purpose == PURPOSE_CLEAN_BUILD || purpose == PURPOSE_VERIFY;
-    if (!builds || !has_pgo(turn)) {
+    /* A host that relinks may have to build either side first. */
+    const Revision *rival = purpose == PURPOSE_RELINK         ? turn->session->best
+                            : purpose == PURPOSE_FINAL_RELINK ? turn->session->baseline
+                                                              : NULL;
+    const bool trains = ((builds || rival != NULL) && has_pgo(turn, turn->step.revision)) ||
+                        (rival != NULL && has_pgo(turn, rival));
+    if (!trains) {
         return NULL;
     }
     Pb__Training *training = arena_value(turn->arena, Pb__Training, PB__TRAINING__INIT);
@@ -86,7 +92,7 @@ const char *tuned_training_caveat(const Turn *turn)
     const Purpose purpose = turn->step.purpose;
     const bool is_built = purpose == PURPOSE_BASELINE || purpose == PURPOSE_COMPARE;
     return is_built && turn->setup->config->benchmark->train_run == NULL &&
-                   turn->setup->config->n_workloads == 0 && has_pgo(turn)
+                   turn->setup->config->n_workloads == 0 && has_pgo(turn, turn->step.revision)
                ? "PGO trained on the benchmark itself, so other workloads may gain less. "
                  "`benchmark.train_run` gives it another."
                : NULL;

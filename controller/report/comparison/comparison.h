@@ -43,6 +43,9 @@ typedef struct {
     const json_t *metrics;         /* the guarded ones, as a session has them; or NULL */
     const ComparedFigure *figures; /* in place of those, for commands */
     size_t figure_count;
+    /* Of revisions that luck of layout could set apart: */
+    const char *layout_note; /* a sentence on what was done about that; or NULL */
+    double layout_bar;       /* if they could not be relinked, the least change that counts */
 } Comparison;
 
 /* Whether enough rounds were run: each candidate has a verdict, and is known to be on one side of

@@ -195,6 +195,9 @@ static GPtrArray *comparison_notes(const Comparison *comparison)
         g_ptr_array_add(notes, g_strdup_printf("A round was repeated: %s.",
                                                comparison->sides[0].set_aside[i].set_aside));
     }
+    if (comparison->layout_note != NULL) {
+        g_ptr_array_add(notes, g_strdup(comparison->layout_note));
+    }
     note_early_stop(comparison, notes);
     note_host(comparison, notes);
     note_counters(comparison, notes);

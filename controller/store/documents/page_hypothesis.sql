@@ -35,7 +35,7 @@ SELECT json_build_object(
                        ORDER BY abs(after - before) DESC, name LIMIT 6),
     'trial', ARRAY(SELECT t FROM perfctl.tasks t JOIN task own USING (id)
                    WHERE t.session = s.id AND own.session = s.id AND own.revision = v.number
-                     AND own.purpose NOT IN ('clean_build', 'final', 'final_seeds')
+                     AND own.purpose NOT IN ('clean_build', 'final', 'final_relink', 'final_seeds')
                    ORDER BY t.id),
     'events', ARRAY(SELECT json_build_object('status', status, 'reason', reason, 'at', at)
                     FROM hypothesis_event WHERE session = s.id AND number = h.number ORDER BY id)

@@ -37,7 +37,8 @@ SELECT json_build_object(
                     FROM event WHERE session = s.id ORDER BY id DESC LIMIT 100),
     'tasks', ARRAY(SELECT t FROM perfctl.tasks t
                    WHERE t.session = s.id
-                     AND (t.hypothesis IS NULL OR t.purpose IN ('clean_build', 'final', 'final_seeds'))
+                     AND (t.hypothesis IS NULL OR t.purpose IN ('clean_build', 'final', 'final_relink',
+                                                               'final_seeds'))
                    ORDER BY t.id DESC LIMIT 100),
     'files', ARRAY(SELECT name FROM artifact WHERE session = s.id AND NOT is_folder ORDER BY 1)
 ) AS document

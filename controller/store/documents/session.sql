@@ -32,7 +32,10 @@ FROM (
            coalesce((SELECT metrics FROM metric_list m JOIN session own ON own.id = m.session
                      WHERE (m.session, m.revision, m.purpose) = (s.session, own.best, 'final')),
                     '[]') AS metrics,
-           to_json(b) AS bisection
+           to_json(b) AS bisection,
+           (SELECT json_build_object('fresh', are_fresh, 'bar_pct', 100 * bar, 'note', note)
+            FROM layout_choice l JOIN session own ON own.id = l.session
+            WHERE (l.session, l.revision, l.purpose) = (s.session, own.best, 'final')) AS layouts
     FROM perfctl.sessions s
     LEFT JOIN session_waits waiting ON waiting.session = s.session
     LEFT JOIN bisection b ON b.session = s.session

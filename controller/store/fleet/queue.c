@@ -19,7 +19,9 @@ static const char *const *labels_for(const Pb__Config *config, HostRole role, Ar
  * long it may wait. */
 static void prefer_agent_with_build_state(Txn *txn, const Order *order)
 {
-    const Purpose build = order->purpose == PURPOSE_VERIFY ? PURPOSE_BUILD : order->purpose;
+    const bool restores =
+        order->purpose == PURPOSE_VERIFY || order->task->kind_case == PB__TASK__KIND_RELINK;
+    const Purpose build = restores ? PURPOSE_BUILD : order->purpose;
     db_post_often(txn,
                   "UPDATE task t SET preferred_agent = ("
                   "    SELECT b.agent FROM revision v JOIN task b"
@@ -54,7 +56,8 @@ void queue_add(Txn *txn, const Order *order)
         db_texts(labels_for(task->config, HOST_ROLE_MEASURE, arena)), db_text(order->workload),
         db_bool(order->ahead));
     if ((task->kind_case == PB__TASK__KIND_BUILD && task->build->parent != NULL) ||
-        task->kind_case == PB__TASK__KIND_VERIFY || task->kind_case == PB__TASK__KIND_SANITIZE) {
+        task->kind_case == PB__TASK__KIND_VERIFY || task->kind_case == PB__TASK__KIND_SANITIZE ||
+        task->kind_case == PB__TASK__KIND_RELINK) {
         prefer_agent_with_build_state(txn, order);
     }
 }
@@ -127,7 +130,7 @@ void queue_retire_failure(Txn *txn, const char *session)
     db_query(txn,
              "UPDATE task SET retired = true "
              "WHERE session = $1 AND (fatal AND failure IS DISTINCT FROM 'behavior'"
-             "                        OR failure = 'agent')",
+             "                        OR failure = 'agent' OR kind = 'relink' AND status = 'done')",
              db_text(session));
     queue_unpin_if_unbuilt(txn, session);
 }

@@ -1,6 +1,7 @@
 #include "store/session/state.h"
 
 #include "store/fleet/results.h"
+#include "store/session/layouts.h"
 #include "store/session/metrics.h"
 #include "store/session/openings.h"
 #include "store/sql/db.h"
@@ -107,7 +108,7 @@ static void load_results(Txn *txn, Session *session, const Revision *revision)
         "SELECT purpose, workload, result FROM task "
         "WHERE session = $1 AND revision = $2 AND status = 'done' AND NOT retired"
         "  AND (purpose IN ('build', 'verify', 'baseline', 'watch', 'review', 'sanitize', 'sweep')"
-        "       OR against IS NOT NULL AND NOT $3) ORDER BY id",
+        "       OR against IS NOT NULL AND kind = 'measure' AND NOT $3) ORDER BY id",
         db_text(session->id), db_integer(revision->number), db_bool(revision == session->baseline));
     while (rows_next(&row)) {
         Work *work = work_of(session, revision, &row);
@@ -117,6 +118,7 @@ static void load_results(Txn *txn, Session *session, const Revision *revision)
         if (result == NULL) {
             continue;
         }
+        work->code = result->kind_case == PB__TASK_RESULT__KIND_BUILD ? result->build->code : NULL;
         work->footprint = result->kind_case == PB__TASK_RESULT__KIND_WATCH ? result->watch : NULL;
         work->review = result->kind_case == PB__TASK_RESULT__KIND_REVIEW ? result->review : NULL;
         work->sanitized =
@@ -149,6 +151,7 @@ static void load_work(Txn *txn, Session *session, Revision *revision)
     }
     load_runs(txn, session, revision);
     load_results(txn, session, revision);
+    layouts_load(txn, session, revision);
 }
 
 static void load_revision(Txn *txn, Session *session, Revision *revision)

@@ -37,12 +37,15 @@ SELECT c.session,
        c.decided_at,
        c.revision,
        s.rule,
-       100 * s.min_gain AS min_gain_pct,
+       100 * greatest(s.min_gain, l.bar) AS min_gain_pct,
        100 * coalesce(c.false_accept, s.false_accept
                       * CASE c.purpose WHEN 'final' THEN 1 ELSE v.false_accept_share END)
            AS false_accept_pct,
-       nullif(c.workload, '') AS workload
+       nullif(c.workload, '') AS workload,
+       coalesce(l.are_fresh, false) AS fresh_layouts,
+       l.note AS layout_note
 FROM comparison_medians c
+LEFT JOIN layout_choice l ON (l.session, l.revision, l.purpose) = (c.session, c.revision, c.purpose)
 JOIN session s ON s.id = c.session
 JOIN revision v ON (v.session, v.number) = (c.session, c.revision)
 JOIN revision base ON (base.session, base.number) = (c.session, c.against);

@@ -112,7 +112,7 @@ tunings: Every built-in tuning, for each session that got as far as the tunings.
 tasks: Every piece of work that was ordered from an agent.
   id: As `perfctl task log` takes it.
   session: The session that ordered it.
-  kind: What the agent does: build, verify, measure, watch, review, sanitize or trace.
+  kind: What the agent does: build, verify, measure, relink, watch, review, sanitize or trace.
   purpose: What the session needs it for.
   hypothesis: Whose candidate it works on; null for the baseline.
   commit: The commit that it works on.
@@ -260,10 +260,12 @@ comparisons: One row for each verdict on two commits. Its key is (session, revis
   decided_at: When the verdict was reached.
   revision: Numbers the candidate within the session.
   rule: decision.rule: paired or median3.
-  min_gain_pct: decision.min_gain.
+  min_gain_pct: decision.min_gain, or the higher bar for a program that could not be relinked.
   false_accept_pct: decision.false_accept, or the share of it that a repeated trial got, or at
       which a first gain did not hold.
   workload: As in runs.
+  fresh_layouts: Whether each pair ran layouts of its own, and not the builds.
+  layout_note: A sentence that says so, or why there could be none; null if none were needed.
 
 pairs: One row for each pair of runs that a comparison counts, as `perfctl verdict` reads them.
   session: The session.
