@@ -128,7 +128,7 @@ def server_config(run=REDIS_LOAD, metric="redis-benchmark", mode="", **service):
         f"benchmark:\n  run: '{run}'\n  metric: {metric}\n  service:\n"
         + "".join(f"    {key}: '{value}'\n" for key, value in keys.items() if value)
         + "behavior: {digest: '^Ready|Served: \\d+', sanitizers: false}\n"
-        "hypotheses: {patches: patches, tunings: false}\n")
+        "decision: {final_time: 1s}\nhypotheses: {patches: patches, tunings: false}\n")
 
 
 class ToyServer(Project):

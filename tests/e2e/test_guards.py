@@ -196,7 +196,7 @@ def test_a_second_thread_that_spins_is_held(app):
 
 
 def test_with_cpu_time_as_the_goal_the_metric_is_guarded(app):
-    app.configure("  goal: cpu", cpu_ms=20)
+    app.configure("  goal: cpu", "decision: {final_time: 1s}\n", cpu_ms=20)
     app.replace("perfctl.yaml", "  fixed_duration: true\n", "")
     app.commit()
     app.offer("a-trades", speed=0.8, cpu=0.3)

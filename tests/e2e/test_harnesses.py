@@ -117,6 +117,7 @@ benchmark:
   goal: BenchmarkNap
 behavior: {digest: ^PASS}
 unprotect: [naps_test.go]
+decision: {final_time: 1s}
 hypotheses: {patches: patches, tunings: false}
 """
 GO_SOURCE = """package naps

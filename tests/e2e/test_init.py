@@ -105,7 +105,7 @@ def test_a_session_starts_from_what_init_wrote(project, system):
     fill(project, PROJECTS[system][0])
     project.perfctl("init")
     with open(project.path / "perfctl.yaml", "a") as config:
-        config.write("hypotheses: {patches: patches, tunings: false}\n")
+        config.write("hypotheses: {patches: patches, tunings: false}\ndecision: {final_time: 1s}\n")
     project.commit()
     project.edit_patch("prompt", "src/mix.c", "idle < 100000000", "idle < 25000000")
     assert project.start("--target-gain", "50%", status=0)["status"] == "target_reached"

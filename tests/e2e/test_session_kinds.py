@@ -16,6 +16,7 @@ benchmark:
   run: "{binary} %s"
   metric: wall
 behavior: unchecked
+decision: {final_time: 1s}
 hypotheses: {tunings: false, patches: patches}
 """
 

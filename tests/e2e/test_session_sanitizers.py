@@ -78,6 +78,7 @@ benchmark:
 behavior:
   digest: 'State: (\\w+)'
   {behavior}
+decision: {{final_time: 1s}}
 hypotheses: {{tunings: false, patches: patches}}
 """)
     project.commit()
