@@ -265,7 +265,7 @@ void stream_free(InStream *stream)
         inflateEnd(outer->gzip);
         g_free(outer->gzip);
         ZSTD_freeDCtx(outer->zstd);
-        archive_read_free(outer->archive);
+        g_clear_pointer(&outer->archive, archive_read_free);
         fd_close(&outer->fd);
         g_free(outer->plain_file);
         g_free(outer->buffer);

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/text/units.h"
 #include "cli/commands.h"
+#include "cli/late_libraries.h"
 #include "client/link.h"
 #include "local/controller_process.h"
 
@@ -76,6 +77,7 @@ static bool run_serve(Invocation *invocation, GError **error)
     serve.database_url = setting(serve.database_url, "PERFCTL_DATABASE_URL");
     serve.http = setting(serve.http, "PERFCTL_HTTP");
     serve.http_url = setting(serve.http_url, "PERFCTL_HTTP_URL");
+    late_libraries_load();
     return read_timeouts(lease, give_up, &serve.timeouts, error) && serve_main(&serve, error);
 }
 
@@ -110,6 +112,7 @@ const Command shutdown_command = {
 
 static bool run_local(Invocation *invocation, GError **error)
 {
+    late_libraries_load();
     return command_parse(invocation, NULL, 0, 0, error) && daemon_main(error);
 }
 

@@ -56,7 +56,8 @@ def test_a_measure_host_needs_no_compiler_and_no_database(staging):
                             "--output", staging).stdout.split()
     needs = run("dpkg-deb", "--field", agent, "Depends").stdout
     assert "libzmq5" in needs and not re.search(r"libpq|postgres|\bgcc\b(?!-s1)|git|-dev", needs)
-    assert "perf-agent (= " in run("dpkg-deb", "--field", controller, "Depends").stdout
+    needs = run("dpkg-deb", "--field", controller, "Depends").stdout
+    assert all(name in needs for name in ("perf-agent (= ", "libpq5", "libmicrohttpd12"))
     assert re.search(r"-rwxr-xr-x root/root .* \./usr/bin/perf-runner",
                      run("dpkg-deb", "--contents", agent).stdout)
     assert re.search(r"-rw------- root/root .* \./etc/perfctl/perfctl.conf",

@@ -1,6 +1,8 @@
 """`perfctl flame`: the files that it writes. test_flame_browser.py uses them."""
 
+import bz2
 import json
+import os
 import random
 import re
 import shutil
@@ -242,3 +244,14 @@ def test_the_output_of_the_real_perf_script(ledger):
         assert sum(count for count, in stacks.values()) == sum(map(int, periods))
         caller = "" if fields == ["-G"] else "worker_run;shard_apply;"
         assert any(stack.endswith(f"{caller}accounts_find") for stack in stacks)
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="elsewhere all are loaded at the start")
+def test_libraries_are_loaded_only_when_they_are_called(tmp_path):
+    def loaded(content):
+        (tmp_path / "stacks").write_bytes(content)
+        said = perfctl("flame", "stacks", cwd=tmp_path, env={**os.environ, "LD_DEBUG": "files"})
+        return set(re.findall(r"file=(lib(?:archive|czmq|microhttpd|pq|zmq))\.", said.stderr))
+
+    assert loaded(b"main;work 3\n") == set()
+    assert loaded(bz2.compress(b"main;work 3\n")) == {"libarchive"}
