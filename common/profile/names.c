@@ -203,18 +203,24 @@ static const char *skip_generics(const char *text)
     return text;
 }
 
+/* Asked of every character of every name, and nearly always settled by the first. */
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return *text == *prefix && text[1] == prefix[1] && g_str_has_prefix(text, prefix);
+}
+
 static void append_without_generics(GString *path, const char *text, const char *end)
 {
     while (text < end) {
-        if (g_str_has_prefix(text, "operator") && !g_ascii_isalnum(text[8]) && text[8] != '_') {
+        if (starts_with(text, "operator") && !g_ascii_isalnum(text[8]) && text[8] != '_') {
             size_t length = MIN(8 + strspn(text + 8, "<>=-"), (size_t)(end - text));
             g_string_append_len(path, text, (gssize)length);
             text += length;
-        } else if (g_str_has_prefix(text, "(anonymous namespace)::")) {
+        } else if (starts_with(text, "(anonymous namespace)::")) {
             text += strlen("(anonymous namespace)::");
-        } else if (g_str_has_prefix(text, "::<")) {
+        } else if (starts_with(text, "::<")) {
             text = skip_generics(text + 2);
-        } else if (*text == '<' || g_str_has_prefix(text, " <")) {
+        } else if (*text == '<' || starts_with(text, " <")) {
             text = skip_generics(strchr(text, '<'));
         } else {
             g_string_append_c(path, *text++);

@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "base/text/lexicon.h"
 #include "base/text/units.h"
 #include "profile/code_lines.h"
 #include "profile/names.h"
@@ -29,7 +30,7 @@ struct ProfileIndex {
 static guint key_hash(gconstpointer pointer)
 {
     const FunctionKey *key = pointer;
-    return g_str_hash(key->symbol) + (guint)key->address;
+    return lexicon_hash(key->symbol) + (guint)key->address;
 }
 
 static gboolean key_equal(gconstpointer left, gconstpointer right)
@@ -71,7 +72,7 @@ Profile *profile_new(ProfileUnit unit)
     profile->threads = g_ptr_array_new();
     profile->index = g_new0(struct ProfileIndex, 1);
     profile->index->texts = g_string_chunk_new(16 * 1024);
-    profile->index->known_texts = g_hash_table_new(g_str_hash, g_str_equal);
+    profile->index->known_texts = g_hash_table_new(lexicon_hash, g_str_equal);
     profile->index->functions = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
     profile->index->lines = g_hash_table_new_full(line_hash, line_equal, g_free, NULL);
     profile->index->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
@@ -282,7 +283,7 @@ const char *function_name(const Function *function, Naming naming)
 FunctionId *profile_namesakes(const Profile *profile, Naming naming)
 {
     FunctionId *firsts = g_new(FunctionId, profile->function_count + 1);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(lexicon_hash, g_str_equal);
     for (FunctionId id = 0; id < profile->function_count; id++) {
         const char *name = function_name(&profile->functions[id], naming);
         const FunctionId *first = g_hash_table_lookup(seen, name);

@@ -339,7 +339,7 @@ void roles_assign(Profile *profile)
     }
 
     double small = small_limit(profile->unit, all_active);
-    Signature main_signature = signature_of(threads[0], selves);
+    Signature main_signature = crews->len > 0 ? signature_of(threads[0], selves) : (Signature){0};
     bool has_workers = false;
     bool main_joins_in = false;
     for (unsigned i = first_other; i < profile->threads->len; i++) {

@@ -1,11 +1,13 @@
 #include "profile/tree.h"
 
+#include "base/huge_pages.h"
 #include "base/text/units.h"
 
 /* An open-addressed index from (parent, function) to the child. Node 0 marks a free slot.
  * It leaves out a child that directly follows its parent, as most nodes of a large tree do. */
 struct ChildSlot {
-    uint32_t hash;
+    NodeId parent;
+    FunctionId function;
     NodeId node;
 };
 
@@ -14,6 +16,7 @@ NodeId call_tree_append(CallTree *tree, NodeId parent, FunctionId function)
     if (tree->count == tree->capacity) {
         tree->capacity = MAX(8, tree->capacity * 2);
         tree->nodes = g_renew(CallNode, tree->nodes, tree->capacity);
+        huge_pages_advise(tree->nodes);
     }
     NodeId id = tree->count++;
     tree->indexed += parent != id - 1;
@@ -61,22 +64,30 @@ static uint32_t hash_child(NodeId parent, FunctionId function)
     return ((key ^ key >> 32) * UINT64_C(0xd6e8feb86659fd93)) >> 32;
 }
 
+/* The child's slot, or the free one where it belongs. */
+static struct ChildSlot *find_slot(const CallTree *tree, NodeId parent, FunctionId function)
+{
+    for (uint32_t at = hash_child(parent, function);; at++) {
+        struct ChildSlot *slot = &tree->slots[at & tree->slot_mask];
+        if ((slot->parent == parent && slot->function == function) || slot->node == NODE_ROOT) {
+            return slot;
+        }
+    }
+}
+
 static void rebuild_index(CallTree *tree)
 {
     uint32_t size = 2U << g_bit_storage(tree->indexed * 2 + 1);
     g_free(tree->slots);
     tree->slots = g_new0(struct ChildSlot, size);
+    huge_pages_advise(tree->slots);
     tree->slot_mask = size - 1;
     for (NodeId id = 1; id < tree->count; id++) {
-        if (tree->nodes[id].parent == id - 1) {
-            continue;
+        const CallNode *node = &tree->nodes[id];
+        if (node->parent != id - 1) {
+            *find_slot(tree, node->parent, node->function) =
+                (struct ChildSlot){node->parent, node->function, id};
         }
-        uint32_t hash = hash_child(tree->nodes[id].parent, tree->nodes[id].function);
-        uint32_t at = hash & tree->slot_mask;
-        while (tree->slots[at].node != NODE_ROOT) {
-            at = (at + 1) & tree->slot_mask;
-        }
-        tree->slots[at] = (struct ChildSlot){hash, id};
     }
 }
 
@@ -119,17 +130,13 @@ NodeId call_tree_child(CallTree *tree, NodeId parent, FunctionId function, GErro
     if (tree->indexed >= tree->slot_mask / 2) {
         rebuild_index(tree);
     }
-    uint32_t hash = hash_child(parent, function);
-    uint32_t at = hash & tree->slot_mask;
-    for (; tree->slots[at].node != NODE_ROOT; at = (at + 1) & tree->slot_mask) {
-        const CallNode *node = &tree->nodes[tree->slots[at].node];
-        if (tree->slots[at].hash == hash && node->parent == parent && node->function == function) {
-            return tree->slots[at].node;
-        }
+    struct ChildSlot *slot = find_slot(tree, parent, function);
+    if (slot->node != NODE_ROOT) {
+        return slot->node;
     }
     NodeId child = add_child(tree, parent, function, error);
     if (child != NODE_NONE) {
-        tree->slots[at] = (struct ChildSlot){hash, child};
+        *slot = (struct ChildSlot){parent, function, child};
     }
     return child;
 }

@@ -20,22 +20,25 @@ static void append_character(GString *out, gunichar character)
     }
 }
 
-/* Most names are short and plain, and a picture has many thousands. */
-static bool is_plain(const char *text, size_t columns)
+static void append_ascii(GString *out, const char *text, size_t length)
 {
-    size_t length = 0;
-    while (length < columns && text[length] >= ' ' && text[length] <= '~') {
-        length++;
+    for (const char *end = text + length; text < end;) {
+        const size_t run = MIN(strcspn(text, "\"&<>"), (size_t)(end - text));
+        g_string_append_len(out, text, (gssize)run);
+        text += run;
+        if (text < end) {
+            append_character(out, (gunichar)*text++);
+        }
     }
-    return text[length] == '\0';
 }
 
 static void append_fitted(GString *out, const char *text, size_t columns)
 {
-    if (is_plain(text, columns)) {
-        for (; *text != '\0'; text++) {
-            append_character(out, (gunichar)*text);
-        }
+    /* Most names are plain, and a picture has many thousands. */
+    const size_t length = strlen(text);
+    if (text_plain_length((Span){text, text + length}) == length) {
+        append_ascii(out, text, length > columns ? MAX(columns, 1) - 1 : length);
+        g_string_append(out, length > columns ? ELLIPSIS : "");
         return;
     }
     g_autofree char *printable = text_one_line(text);

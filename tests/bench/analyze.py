@@ -34,7 +34,7 @@ def beside_peers(data: Path, has_goals: bool) -> bool:
     ours, as_json, uftrace, cat = (timing.seconds for timing in times.values())
     report("With --json, faster than uftrace report", uftrace / as_json)
     return all([
-        report("Faster than uftrace report", uftrace / ours, at_least=50 if has_goals else None),
+        report("Faster than uftrace report", uftrace / ours, at_least=60 if has_goals else None),
         report("Time of cat", ours / cat, at_most=3 if has_goals else None),
     ])
 

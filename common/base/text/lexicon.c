@@ -51,6 +51,11 @@ static uint32_t hash_key(Span key)
     return (uint32_t)mix(mix(even, 1), odd);
 }
 
+guint lexicon_hash(gconstpointer text)
+{
+    return hash_key(span_of(text));
+}
+
 static void lexicon_init(Lexicon *lexicon)
 {
     *lexicon = (Lexicon){.slots = g_new0(Slot, FIRST_SLOTS),

@@ -6,20 +6,27 @@
 
 #define ESCAPE '\033'
 
-/* How many bytes at the start are printable ASCII, as nearly all of most texts are. */
-static size_t plain_span(const char *text, const char *end)
+size_t text_plain_length(Span text)
 {
-    const char *next = text;
-    while (next < end && *next >= ' ' && *next <= '~') {
+    const uint64_t ones = UINT64_MAX / 0xff;
+    const char *next = text.start;
+    for (uint64_t word = 0; text.end - next >= (ptrdiff_t)sizeof word; next += sizeof word) {
+        memcpy(&word, next, sizeof word);
+        /* A byte below ' ' or above '~' sets its highest bit in one of these. */
+        if (((word - ' ' * ones) | (word + ones) | word) & 0x80 * ones) {
+            break;
+        }
+    }
+    while (next < text.end && *next >= ' ' && *next <= '~') {
         next++;
     }
-    return (size_t)(next - text);
+    return (size_t)(next - text.start);
 }
 
 char *text_printable(const char *text, gssize length)
 {
     const char *end = text + (length < 0 ? strlen(text) : (size_t)length);
-    if (text + plain_span(text, end) == end) {
+    if (text + text_plain_length((Span){text, end}) == end) {
         return g_strndup(text, (gsize)(end - text));
     }
     GString *printable = g_string_sized_new((gsize)(end - text));
@@ -56,7 +63,7 @@ static size_t character_width(const char *text)
 
 size_t text_width(const char *text)
 {
-    size_t width = plain_span(text, text + strlen(text));
+    size_t width = text_plain_length(span_of(text));
     for (text += width; *text != '\0'; text = g_utf8_next_char(text)) {
         width += character_width(text);
     }
@@ -78,7 +85,14 @@ char *text_shorten(const char *text, size_t width)
 
 const char *text_fault(Span bytes, const char **at)
 {
-    if (span_is_empty(bytes) || g_utf8_validate_len(bytes.start, span_length(bytes), at)) {
+    Span rest = bytes;
+    while (!span_is_empty(rest)) {
+        rest.start += text_plain_length(rest);
+        if (!span_take(&rest, "\n") && !span_take(&rest, "\t")) {
+            break;
+        }
+    }
+    if (span_is_empty(rest) || g_utf8_validate_len(rest.start, span_length(rest), at)) {
         return NULL;
     }
     /* Only an example for the user, who knows where the file came from. */

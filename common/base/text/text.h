@@ -6,6 +6,9 @@
 
 #define TEXT_BOM "\ufeff"
 
+/* How many bytes at the start are printable ASCII, as nearly all of most texts are. */
+size_t text_plain_length(Span text);
+
 /* Valid UTF-8 that is safe for a terminal or for SQL: invalid and control bytes become \xNN.
  * Newlines and tabs stay. A negative `length` means up to the NUL. */
 char *text_printable(const char *text, gssize length);

@@ -170,16 +170,16 @@ G_GNUC_PRINTF(1, 2) static Formatted formatted(const char *format, ...)
 
 Formatted units_count(uint64_t count)
 {
-    const Formatted digits = formatted("%" PRIu64, count);
-    const size_t length = strlen(digits.text);
-    Formatted result = {0};
-    char *out = result.text;
-    for (size_t i = 0; i < length; i++) {
-        if (i > 0 && (length - i) % 3 == 0) {
-            *out++ = ',';
+    char digits[sizeof "18,446,744,073,709,551,615"];
+    char *at = digits + sizeof digits;
+    for (int place = 0; place == 0 || count > 0; place++, count /= 10) {
+        if (place > 0 && place % 3 == 0) {
+            *--at = ',';
         }
-        *out++ = digits.text[i];
+        *--at = (char)('0' + count % 10);
     }
+    Formatted result = {0};
+    memcpy(result.text, at, (size_t)(digits + sizeof digits - at));
     return result;
 }
 

@@ -92,13 +92,16 @@ static char *split_words(const char *path)
 
 typedef struct {
     GHashTable *phrases, *names, *endings; /* each to its place in `builtins` */
+    GHashTable *first_words;               /* of the phrases and endings; most words are none */
 } Index;
 
-static void index_list(GHashTable *index, const char *list, const char *frame, size_t rank)
+static void index_list(Index *index, GHashTable *table, const char *list, const char *frame,
+                       size_t rank)
 {
     g_auto(GStrv) entries = g_strsplit(list, "|", -1);
     for (GStrv entry = entries; *entry != NULL; entry++) {
-        g_hash_table_insert(index, g_strconcat(frame, *entry, frame, NULL), GSIZE_TO_POINTER(rank));
+        g_hash_table_insert(table, g_strconcat(frame, *entry, frame, NULL), GSIZE_TO_POINTER(rank));
+        g_hash_table_add(index->first_words, g_strndup(*entry, strcspn(*entry, " ")));
     }
 }
 
@@ -109,10 +112,11 @@ static gpointer build_index(gpointer unused G_GNUC_UNUSED)
     index->phrases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     index->names = g_hash_table_new_similar(index->phrases);
     index->endings = g_hash_table_new_similar(index->phrases);
+    index->first_words = g_hash_table_new_similar(index->phrases);
     for (size_t rank = 0; rank < G_N_ELEMENTS(builtins); rank++) {
-        index_list(index->phrases, builtins[rank].phrases, "", rank);
-        index_list(index->names, builtins[rank].names, " ", rank);
-        index_list(index->endings, builtins[rank].endings, "", rank);
+        index_list(index, index->phrases, builtins[rank].phrases, "", rank);
+        index_list(index, index->names, builtins[rank].names, " ", rank);
+        index_list(index, index->endings, builtins[rank].endings, "", rank);
     }
     return index;
 }
@@ -134,6 +138,10 @@ static size_t rank_from(const Index *index, char *word, bool is_library)
     char *end = strchr(word, ' ');
     for (int count = 0; count < LONGEST_PHRASE && end != NULL; count++) {
         *end = '\0';
+        if (count == 0 && !g_hash_table_contains(index->first_words, word)) {
+            *end = ' ';
+            break;
+        }
         size_t rank = rank_of(index->phrases, word);
         if (rank == SIZE_MAX && (is_library || end[1] == '\0')) {
             rank = rank_of(index->endings, word);

@@ -1,5 +1,7 @@
 /* Collapsed stacks: `outer;inner;leaf COUNT`. */
 #include "base/arena.h"
+#include "base/huge_pages.h"
+#include "base/text/lexicon.h"
 #include "base/text/number.h"
 #include "base/text/text.h"
 #include "profile/formats/formats.h"
@@ -12,7 +14,7 @@ enum {
     LINES_TO_RECOGNIZE = 5,
     QUOTED_COLUMNS = 60,
     EXACT_DIGITS = 15,
-    RECENT_NAME_BITS = 16,
+    RECENT_NAME_BYTES = 32 << 20,
 };
 
 /* What is valid as collapsed stacks, but probably meant otherwise. */
@@ -115,30 +117,22 @@ static void collapsed_doubts_warn(const CollapsedDoubts *doubts, const CallTree 
     }
 }
 
-/* A frame of the previous line. */
+/* The child that a node last had. Sorted or not, the next stack through it often goes the same way,
+ * and one comparison shows that. */
 typedef struct {
-    uint32_t end; /* the offset of the separator after it */
+    const char *name;
+    uint32_t length; /* 0 if there is none */
     NodeId node;
-} KnownFrame;
-
-typedef struct {
-    const char *symbol;
-    uint32_t length;
-    FunctionId function;
-} RecentName;
+} Guess;
 
 typedef struct {
     Lines lines;
     Profile *profile;
     CallTree *tree;
     GString *buffer;
-    RecentName *recent; /* by hash; saves copying a name to look it up */
-
-    /* Most files are sorted, so a line shares most of its frames with the one before. */
-    Span previous;
-    KnownFrame *known;
-    uint32_t known_count;
-
+    Lexicon *recent; /* a name to its function; saves copying it to look it up */
+    Guess *guesses;  /* by NodeId */
+    uint32_t guess_count;
     CollapsedDoubts doubts;
 } Reader;
 
@@ -183,7 +177,7 @@ static bool refuse_count(const Reader *reader, Span line, GError **error)
 
 /* Whether the semicolon at `at` is that of a Rust array type, `[u8; 32]`, rather than a separator.
  * Java's `[Ljava/lang/String;` opens a bracket too, but no length follows. */
-static bool is_in_array_type(const char *frame, const char *at, const char *end)
+static inline bool is_in_array_type(const char *frame, const char *at, const char *end)
 {
     const char *next = at + 1;
     if (next == end || (*next != ' ' && !g_ascii_isdigit(*next))) {
@@ -204,89 +198,68 @@ static const char *frame_end(const char *frame, const char *end)
     return at != NULL ? at : end;
 }
 
-static uint64_t hash_name(Span name)
+/* Fills in the guess if the function's symbol is written as it is. */
+static FunctionId intern(Reader *reader, Span name, Guess *guess)
 {
-    const uint64_t mixer = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = 0;
-    uint64_t word = 0;
-    for (; span_length(name) >= sizeof word; name.start += sizeof word) {
-        memcpy(&word, name.start, sizeof word);
-        hash = (hash ^ word ^ hash >> 32) * mixer;
+    FunctionId function = lexicon_find(reader->recent, name);
+    if (function == LEXICON_NONE) {
+        if (strstr(span_text(name, reader->buffer), COLLAPSED_SEMICOLON) != NULL) {
+            g_string_replace(reader->buffer, COLLAPSED_SEMICOLON, ";", 0);
+            return profile_intern(reader->profile, reader->buffer->str, NULL);
+        }
+        if (lexicon_bytes(reader->recent) > RECENT_NAME_BYTES) {
+            lexicon_empty(reader->recent);
+        }
+        function = profile_intern(reader->profile, reader->buffer->str, NULL);
+        lexicon_add(reader->recent, name, function);
     }
-    for (word = 0; name.start < name.end; name.start++) {
-        word = word << 8 | (unsigned char)*name.start;
-    }
-    return (hash ^ word ^ hash >> 32) * mixer;
-}
-
-static FunctionId intern(Reader *reader, Span name)
-{
-    RecentName *recent = &reader->recent[hash_name(name) >> (64 - RECENT_NAME_BITS)];
-    if (recent->symbol != NULL && recent->length == span_length(name) &&
-        memcmp(recent->symbol, name.start, recent->length) == 0) {
-        return recent->function;
-    }
-    if (strstr(span_text(name, reader->buffer), COLLAPSED_SEMICOLON) != NULL) {
-        g_string_replace(reader->buffer, COLLAPSED_SEMICOLON, ";", 0);
-    }
-    const FunctionId function = profile_intern(reader->profile, reader->buffer->str, NULL);
-    *recent =
-        (RecentName){reader->profile->functions[function].symbol, reader->buffer->len, function};
+    *guess = (Guess){reader->profile->functions[function].symbol, span_length(name), NODE_NONE};
     return function;
 }
 
-static size_t common_length(Span a, Span b)
+static bool is_right(const Guess *guess, Span stack)
 {
-    const size_t limit = MIN(span_length(a), span_length(b));
-    size_t length = 0;
-    while (length + 8 <= limit && memcmp(a.start + length, b.start + length, 8) == 0) {
-        length += 8;
+    if (guess->length == 0 || guess->length > span_length(stack)) {
+        return false;
     }
-    while (length < limit && a.start[length] == b.start[length]) {
-        length++;
-    }
-    return length;
+    const char *end = stack.start + guess->length;
+    return (end == stack.end || (*end == ';' && !is_in_array_type(stack.start, end, stack.end))) &&
+           memcmp(stack.start, guess->name, guess->length) == 0;
 }
 
-/* Keeps the previous line's frames that `stack` starts with. */
-static void keep_shared_frames(Reader *reader, Span stack)
+static NodeId find_child(Reader *reader, NodeId parent, Span name, GError **error)
 {
-    const size_t shared = common_length(stack, reader->previous);
-    for (; reader->known_count > 0; reader->known_count--) {
-        const size_t end = reader->known[reader->known_count - 1].end;
-        if (end < shared && !is_in_array_type(stack.start, stack.start + end, stack.end)) {
-            break;
-        }
+    Guess guess = {0};
+    const uint32_t nodes_before = reader->tree->count;
+    const FunctionId function = intern(reader, name, &guess);
+    guess.node = call_tree_child(reader->tree, parent, function, error);
+    reader->guesses[parent] = guess;
+    if (reader->tree->count > reader->guess_count) {
+        reader->guesses = g_renew(Guess, reader->guesses, reader->guess_count *= 2);
+        huge_pages_advise(reader->guesses);
     }
-    reader->previous = stack;
+    if (guess.node == nodes_before) {
+        reader->guesses[guess.node] = (Guess){0};
+    }
+    return guess.node;
 }
 
 static NodeId find_stack(Reader *reader, Span stack, GError **error)
 {
-    keep_shared_frames(reader, stack);
     NodeId node = NODE_ROOT;
-    size_t offset = 0;
-    if (reader->known_count > 0) {
-        node = reader->known[reader->known_count - 1].node;
-        offset = reader->known[reader->known_count - 1].end + 1;
-    }
-    while (offset < span_length(stack)) {
-        const char *end = frame_end(stack.start + offset, stack.end);
-        const Span name = span_trim((Span){stack.start + offset, end});
-        offset = (size_t)(end - stack.start) + 1;
-        if (span_length(name) == 0) {
+    for (const char *end; !span_is_empty(stack) && node != NODE_NONE;
+         stack.start = end + (end < stack.end)) {
+        const Guess *guess = &reader->guesses[node];
+        if (is_right(guess, stack)) {
+            end = stack.start + guess->length;
+            node = guess->node;
             continue;
         }
-        node = call_tree_child(reader->tree, node, intern(reader, name), error);
-        if (node == NODE_NONE) {
-            return NODE_NONE;
-        }
-        reader->known[reader->known_count++] = (KnownFrame){offset - 1, node};
+        end = frame_end(stack.start, stack.end);
+        const Span name = span_trim((Span){stack.start, end});
+        node = span_is_empty(name) ? node : find_child(reader, node, name, error);
     }
-    return node != NODE_ROOT
-               ? node
-               : call_tree_child(reader->tree, node,
-                                 profile_intern(reader->profile, "[unknown]", NULL), error);
+    return node != NODE_ROOT ? node : find_child(reader, node, span_of("[unknown]"), error);
 }
 
 /* As in "main 20 000". A name may end in a number too, but no count starts with a zero. */
@@ -300,9 +273,6 @@ static bool read_line(void *context, Span line, GError **error)
 {
     Reader *reader = context;
     const Lines *lines = &reader->lines;
-    if (lines->starts_block) {
-        reader->previous = span_of("");
-    }
     const Span word = span_last_word(without_last_semicolons(line));
     Number count;
     if (!parse_count(word, &count)) {
@@ -336,11 +306,14 @@ static Profile *collapsed_read(InStream *input, const ProfileOptions *options G_
         .lines = lines_of(input),
         .profile = profile,
         .buffer = arena_string(arena),
-        .recent = arena_array(arena, RecentName, 1 << RECENT_NAME_BITS),
-        .known = arena_array(arena, KnownFrame, PROFILE_MAX_DEPTH),
+        .recent = lexicon_new(arena),
+        .guesses = g_new0(Guess, 1),
+        .guess_count = 1,
     };
     reader.tree = profile_thread(profile, 0, 0)->tree;
-    if (!lines_read(&reader.lines, profile, read_line, &reader, error)) {
+    const bool is_read = lines_read(&reader.lines, profile, read_line, &reader, error);
+    g_free(reader.guesses);
+    if (!is_read) {
         return NULL;
     }
     collapsed_doubts_warn(&reader.doubts, reader.tree, profile);

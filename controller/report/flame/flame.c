@@ -187,9 +187,12 @@ static int compare_children(const void *left, const void *right)
     return strcmp(((const Child *)left)->name, ((const Child *)right)->name);
 }
 
-/* Fills `children` in order, and adds the folded ones to the frame's own weight. */
-static void list_children(const FlameGraph *graph, FlameFrame *frame, GArray *children)
+/* Fills `children` in order, unless none weighs `least`. Adds the folded ones to the frame's own
+ * weight. */
+static void list_children(const FlameGraph *graph, FlameFrame *frame, double least,
+                          GArray *children)
 {
+    bool shows_any = false;
     const CallNode *nodes = graph->tree->nodes;
     g_array_set_size(children, 0);
     for (NodeId id = nodes[frame->node].first_child; id != NODE_NONE; id = nodes[id].next_sibling) {
@@ -198,9 +201,10 @@ static void list_children(const FlameGraph *graph, FlameFrame *frame, GArray *ch
         } else {
             const Child child = {graph->functions[nodes[id].function].name, id};
             g_array_append_val(children, child);
+            shows_any |= nodes[id].active >= least;
         }
     }
-    g_array_sort(children, compare_children);
+    g_array_sort(g_array_set_size(children, shows_any ? children->len : 0), compare_children);
 }
 
 static void reverse_from(GArray *frames, unsigned first)
@@ -223,7 +227,7 @@ GArray *flame_graph_frames(const FlameGraph *graph, double least)
     while (pending->len > 0) {
         FlameFrame frame = g_array_index(pending, FlameFrame, pending->len - 1);
         g_array_set_size(pending, pending->len - 1);
-        list_children(graph, &frame, children);
+        list_children(graph, &frame, least, children);
         g_array_append_val(frames, frame);
 
         const unsigned place = pending->len;
@@ -248,9 +252,10 @@ Formatted flame_graph_weight(const FlameGraph *graph, double weight)
         return unit == PROFILE_UNIT_NS ? units_duration(weight) : units_bytes(weight);
     }
     const char *name = profile_unit_name(unit);
-    Formatted text;
-    g_snprintf(text.text, sizeof text.text, "%s %.*s", wording_amount(weight).text,
-               (int)strlen(name) - (weight == 1), name);
+    Formatted text = wording_amount(weight);
+    g_strlcat(text.text, " ", sizeof text.text);
+    g_strlcat(text.text, name, sizeof text.text);
+    text.text[strlen(text.text) - (weight == 1)] = '\0';
     return text;
 }
 

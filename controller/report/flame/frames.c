@@ -2,6 +2,7 @@
  * after a zoom by the same rules. */
 #include "report/flame/page.h"
 
+#include "base/huge_pages.h"
 #include "profile/names.h"
 #include "report/svg.h"
 
@@ -10,6 +11,7 @@
 
 enum {
     THIN_FRAME = 4, /* narrower ones get no outline */
+    USUAL_FRAME_BYTES = 400,
 };
 
 typedef struct {
@@ -21,7 +23,8 @@ static void append_decimal(GString *out, double value, int decimals)
 {
     char digits[32];
     char *at = digits + sizeof digits;
-    uint64_t scaled = (uint64_t)(value * exp10(decimals) + 0.5);
+    static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+    uint64_t scaled = (uint64_t)(value * scales[decimals] + 0.5);
     for (int place = -decimals; place <= 0 || scaled > 0; place++, scaled /= 10) {
         if (place == 0 && decimals > 0) {
             *--at = '.';
@@ -227,6 +230,10 @@ void flame_page_write_frames(const FlamePage *page, GString *out)
         label_size(page), PAGE_MARGIN, page->span, page->frames_top, page->frames_bottom,
         page->graph->options.inverted, omits_much(page));
     const uint32_t root_slot = page->graph->function_count;
+    const size_t length = out->len;
+    g_string_truncate(
+        g_string_set_size(out, length + (size_t)page->frames->len * USUAL_FRAME_BYTES), length);
+    huge_pages_advise(out->str);
     Markup *markups = arena_array(page->arena, Markup, root_slot + 1);
     for (unsigned i = 0; i < page->frames->len; i++) {
         const FlameFrame *frame = &g_array_index(page->frames, FlameFrame, i);

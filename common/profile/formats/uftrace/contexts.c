@@ -1,12 +1,10 @@
 #include "profile/formats/uftrace/contexts.h"
 
+#include "base/huge_pages.h"
+
 #include <string.h>
-#include <sys/mman.h>
 
 #define FIRST_BITS 5
-
-/* Slots are visited at random, which would miss the TLB at every call in small pages. */
-#define HUGE_PAGE ((size_t)2 << 20)
 
 /* Small tables are kept sparse, since a collision costs a mispredicted branch. */
 #define SPARSE_SLOTS (1U << 17)
@@ -30,9 +28,7 @@ static void allocate_slots(Contexts *contexts, unsigned shift)
     contexts->shift = shift;
     size_t size = slot_count(contexts) * sizeof(Slot);
     contexts->slots = g_aligned_alloc(size, 1, size >= HUGE_PAGE ? HUGE_PAGE : 2 * sizeof(Slot));
-    if (size >= HUGE_PAGE) {
-        madvise(contexts->slots, size, MADV_HUGEPAGE);
-    }
+    huge_pages_advise(contexts->slots); /* in small pages, every call would miss the TLB */
     memset(contexts->slots, 0, size);
 }
 

@@ -53,6 +53,7 @@ TEST(semicolons_in_array_types_do_not_split)
     assert_reads_as("f[u8;g 1\nf[u8; 32] 2\n", "f[u8|g=1 f[u8; 32]=2");
     assert_reads_as("[Ljava/lang/String;run_[j];[vdso] 1\n", "[Ljava/lang/String|run_[j]|[vdso]=1");
     assert_reads_as("a" COLLAPSED_SEMICOLON "b 1\n", "a;b=1");
+    assert_reads_as("a" COLLAPSED_SEMICOLON "b 1\na;b 2\n", "a;b=1 a|b=2");
     assert_reads_as("f 3;\nf;g; 2 ;;\n", "f=3 f|g=2");
 }
 
