@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from flames import by_name, draw, element, frames, size
-from programs import ROOT, perfctl, run
+from programs import BIN, ROOT, perfctl, run
 
 FLAMEGRAPH_PL = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 STACKS = "main;parse;malloc 10\nmain;parse 15\nmain;apply;hash 50\nmain;apply;malloc 20\nmain 5\n"
@@ -246,8 +246,10 @@ def test_the_output_of_the_real_perf_script(ledger):
         assert any(stack.endswith(f"{caller}accounts_find") for stack in stacks)
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="elsewhere all are loaded at the start")
 def test_libraries_are_loaded_only_when_they_are_called(tmp_path):
+    if os.uname().machine != "x86_64" or b"san_init" in (BIN / "perfctl").read_bytes():
+        pytest.skip("this build loads them all at its start")
+
     def loaded(content):
         (tmp_path / "stacks").write_bytes(content)
         said = perfctl("flame", "stacks", cwd=tmp_path, env={**os.environ, "LD_DEBUG": "files"})
