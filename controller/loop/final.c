@@ -61,14 +61,14 @@ static double pairs_to_fit(const Verdict *verdict)
 
 static double time_left_ns(const Session *session, const Work *work)
 {
+    const double used_ns = work->busy_ns + work->revision->work[PURPOSE_FINAL_RELINK].busy_ns;
     if (session->rules.final_ns != 0) {
-        return (double)session->rules.final_ns - work->busy_ns;
+        return (double)session->rules.final_ns - used_ns;
     }
     const double time_ns =
         CLAMP(TIMES_THE_TRIALS * session->trials_ns, SHORTEST_TIME_NS, LONGEST_TIME_NS);
-    return fmin(
-        time_ns - work->busy_ns,
-        fmax(session->budget_left_ns, MOST_BUDGET_OVERRUN * session->budget_ns - work->busy_ns));
+    return fmin(time_ns - used_ns,
+                fmax(session->budget_left_ns, MOST_BUDGET_OVERRUN * session->budget_ns - used_ns));
 }
 
 /* The interval of a few pairs narrows faster than foreseen, so they grow by half at most. */
