@@ -149,6 +149,7 @@ static Lead make_lead(Arena *arena, const Place *place, const LeadSource *source
         .detail = detail->str,
         .targets = (const char *const *)targets->pdata,
         .location = first != NULL ? arena_keep(arena, function_location(first), g_free) : NULL,
+        .is_overall = is_cause,
         .self_ns = source->profile->unit == PROFILE_UNIT_NS
                        ? place->whole.share * source->ownership->active
                        : 0,

@@ -24,6 +24,7 @@ typedef struct {
     const char *detail;
     const char *const *targets; /* its function and the hottest below that, ended by NULL */
     const char *location;       /* of the first of those, as file:line; or NULL */
+    bool is_overall;            /* of a cause all over the program, so it takes no other's turn */
     double self_ns;
     double expected_gain; /* a fraction of the current TPS */
 } Lead;

@@ -38,7 +38,7 @@ static const Builtin builtins[] = {
      "pthread barrier|lll lock|sem wait|sem post|semaphore|lock guard|unique lock|parking lot|"
      "trylock|lock acquire|lock release",
      "", "lock|unlock"},
-    {"Allocation",
+    {ALLOCATION_CATEGORY,
      "malloc|calloc|realloc|cfree|int free|libc free|memalign|aligned alloc|sysmalloc|tcache|"
      "unlink chunk|operator new|operator delete|rust alloc|rust dealloc|rdl alloc|rdl dealloc|"
      "alloc alloc|raw vec|allocator|deallocate|jemalloc|tcmalloc|mi free|xmalloc|"

@@ -9,6 +9,8 @@
 
 #include <stdbool.h>
 
+#define ALLOCATION_CATEGORY "Allocation"
+
 /* The user's categories. Wherever they are asked for, NULL means none. */
 typedef struct Categories Categories;
 

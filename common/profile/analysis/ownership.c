@@ -9,8 +9,9 @@
 #include <string.h>
 
 /* A helper is a function with several callers that would be a poor place to send anyone: it holds
- * nearly all of the time, or it is a trifle that the compiler has made a part of its callers. Its
- * time is theirs. These are shares of all the time that has an owner. */
+ * nearly all of the time, or nearly all that it does is to allocate, or it is a trifle that the
+ * compiler has made a part of its callers. Its time is theirs. These are shares of all the time
+ * that has an owner. */
 #define NEARLY_ALL 0.85
 #define MOST_IF_INLINED 0.6
 #define TRIFLE_IF_INLINED 0.1
@@ -150,6 +151,18 @@ static double assign_owners(Ownership *ownership)
     return sum;
 }
 
+/* By function: its time in the allocator, and in the kernel below that. */
+static double *time_allocating(const Ownership *ownership)
+{
+    double *times = g_new0(double, ownership->function_count + 1);
+    for (uint32_t i = 0, end = 0; i < ownership->count; i++) {
+        const Frame *frame = &ownership->frames[i];
+        end = g_strcmp0(frame->cause, ALLOCATION_CATEGORY) == 0 ? MAX(end, frame->end) : end;
+        times[MIN(frame->owner, ownership->function_count)] += i < end ? frame->self : 0;
+    }
+    return times;
+}
+
 /* Sums by function and caller. A stack that was cut short names no caller, and has no say. */
 static void mark_helpers(Ownership *ownership, double all)
 {
@@ -176,12 +189,14 @@ static void mark_helpers(Ownership *ownership, double all)
         called[frame->function] += below[frame->end] - below[i];
         most[frame->function] = MAX(most[frame->function], *sum);
     }
+    g_autofree double *allocating = time_allocating(ownership);
     for (FunctionId id = 0; id < ownership->function_count; id++) {
+        const bool is_wrapper = allocating[id] > NEARLY_ALL * called[id];
         const bool is_poor = ownership->functions[id]->is_inlined
                                  ? ownership->owned[id] > MOST_IF_INLINED * all ||
                                        called[id] < TRIFLE_IF_INLINED * all
                                  : ownership->owned[id] > NEARLY_ALL * all;
-        ownership->is_helper[id] |= is_poor && most[id] < ONLY_CALLER * called[id];
+        ownership->is_helper[id] |= (is_poor || is_wrapper) && most[id] < ONLY_CALLER * called[id];
     }
 }
 

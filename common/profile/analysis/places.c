@@ -8,13 +8,14 @@
 /* Shares of all active time. */
 #define LEAST_FUNCTION 0.02
 #define LEAST_SPREAD 0.08
-#define MOST_SUBTREE 0.6
+#define BROAD_SUBTREE 0.25
+#define MOST_SUBTREE 0.75
 
-/* A function with this part of a subtree's or a cause's time stands out, and is the better place.
- */
-#define STANDS_OUT 0.4
+/* A function with this part of a subtree's time stands out, and is the better place. So is a callee
+ * with this part of a broad subtree. */
+#define STANDS_OUT 0.33
 
-/* A callee with this part of a subtree is the better name for it. */
+/* A callee with this part of any subtree, or a caller with it of a cause, is its better name. */
 #define WRAPPED 0.7
 
 enum {
@@ -84,6 +85,9 @@ static bool is_spread(const Search *search, FunctionId root)
     const Ownership *ownership = search->ownership;
     g_autofree double *owned = g_new0(double, ownership->function_count + 1);
     g_autofree double *below = g_new0(double, ownership->function_count + 1);
+    const double all = search->below[root];
+    const double most_below =
+        all * (all > BROAD_SUBTREE * ownership->active ? STANDS_OUT : WRAPPED);
     for (uint32_t i = 0, end = 0; i < ownership->count; i++) {
         const Frame *frame = &ownership->frames[i];
         end = frame->function == root ? MAX(end, frame->end) : end;
@@ -94,8 +98,7 @@ static bool is_spread(const Search *search, FunctionId root)
         if (frame->is_outermost && frame->owner == frame->function && frame->function != root) {
             below[frame->function] += search->before[frame->end] - search->before[i];
         }
-        if (owned[frame->owner] >= STANDS_OUT * search->below[root] ||
-            below[frame->function] >= WRAPPED * search->below[root]) {
+        if (owned[frame->owner] >= STANDS_OUT * all || below[frame->function] >= most_below) {
             return false;
         }
     }
@@ -164,7 +167,8 @@ static Place describe(const Search *search, PlaceKind kind, Part whole, const bo
         const double share = frame->self / ownership->active;
         place.whole.share += share;
         place.urgent_share += frame->self * frame->urgency / search->urgent;
-        shares[MIN(frame->author, ownership->function_count)] += share;
+        const FunctionId part = kind == PLACE_CAUSE ? frame->owner : frame->author;
+        shares[MIN(part, ownership->function_count)] += share;
         if (frame->cause != NULL) {
             add_cause(place.causes, frame->cause, share);
         }

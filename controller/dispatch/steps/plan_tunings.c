@@ -10,8 +10,6 @@
 
 #include <string.h>
 
-#define ALLOCATION_CATEGORY "Allocation"
-
 /* Without a profile, allocators come after the first compiler tunings and before the rest. */
 static const double USUAL_ALLOCATION_SHARE = 0.05;
 /* Less is a stray sample or two, such as any program's start may draw. */

@@ -79,7 +79,7 @@ static void write_hypotheses(const json_t *session, size_t width, GString *out)
                                      {">Expected", cell_gain, "expected_gain_pct"},
                                      {0}};
     static const Column lead[] = {{">#", cell_integer, "number"},
-                                  {"~Category", lead_cell, NULL},
+                                  {"~Lead", lead_cell, NULL},
                                   {"~Hottest functions", cell_list, "targets"},
                                   {"~Where", cell_text, "location"},
                                   {"Expected gain", cell_expected_gain, NULL},

@@ -93,8 +93,9 @@ static void set_lead(Txn *txn, const char *session, const Lead *lead, bool may_a
 
 void hypotheses_set_leads(Txn *txn, const char *session, const GArray *leads, size_t new_count)
 {
-    for (guint i = 0; i < leads->len; i++) {
-        set_lead(txn, session, &g_array_index(leads, Lead, i), i < new_count);
+    for (guint i = 0, counted = 0; i < leads->len; i++) {
+        const Lead *lead = &g_array_index(leads, Lead, i);
+        set_lead(txn, session, lead, lead->is_overall || counted++ < new_count);
     }
     db_query(txn,
              "UPDATE hypothesis SET status = 'rejected', reason = 'dropped',"

@@ -43,7 +43,8 @@ void hypotheses_set_commit(Txn *txn, const char *session, const Proposal *propos
 void hypotheses_set_rank(Txn *txn, const char *session, const Proposal *proposal,
                          double expected_gain, double self_ns);
 
-/* Adds the first `new_count` leads, refreshes those that exist, and drops those not listed. */
+/* Adds the first `new_count` leads and the overall ones, refreshes those that exist, and drops
+ * those not listed. */
 void hypotheses_set_leads(Txn *txn, const char *session, const GArray *leads, size_t new_count);
 
 /* Adds one to the trial, on a new candidate. */

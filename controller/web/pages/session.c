@@ -199,7 +199,7 @@ static void write_leads(Page *page, const json_t *session)
     }
     html_section(page, "leads", "card", "Open leads",
                  "Hot spots of the latest profile that wait for a patch.");
-    html_begin_table(page, (const char *const[]){">#", "Category and hottest functions", "~Where",
+    html_begin_table(page, (const char *const[]){">#", "Lead and hottest functions", "~Where",
                                                  ">Expected", NULL});
     for (guint i = 0; i < MIN(leads->len, LEADS_SHOWN); i++) {
         const json_t *lead = leads->pdata[i];

@@ -63,7 +63,7 @@ TEST(time_that_is_spread_out_is_one_subtree_under_its_best_name)
 {
     check("main;run;hot 22, main;run;wrap;scan;a 9, main;run;wrap;scan;b 9, "
           "main;run;wrap;scan;c;a 4, main;run;wrap;scan;c 9, main;run;wrap;scan;d;scan;e 9, "
-          "main;run;wrap;scan;d 8, main;run;emit 30",
+          "main;run;wrap;scan;f 8, main;run;emit 30",
           "emit 15, scan and its callees 12, hot 11");
 }
 
@@ -79,6 +79,8 @@ TEST(a_helper_with_nearly_all_time_counts_as_its_callers)
     check("main;parse;burn 60, main;check;burn 30, main;store;burn 10",
           "parse 30, check 15, store 5");
     check("main;work;fib;fib;fib 98, main;work 2", "fib 49, work 1");
+    check("main;a;xmalloc;" MALLOC " 32, main;b;xmalloc;" MALLOC " 8, main;c 60",
+          "c 30, a 16, b 4");
 }
 
 TEST(an_inlined_trifle_is_a_part_of_its_callers)
