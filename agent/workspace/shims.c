@@ -113,19 +113,36 @@ static const char clang_edits[] = "# x-s x-Wl,-s x-fomit-frame-pointer +-Qunused
 #endif
     ;
 
-GStrv instrument_environment(const WorkFolder *work, char *const *env, GError **error)
+/* Each purpose has its own folder, and by that its own workspace. */
+static GStrv debug_environment(const WorkFolder *work, char *const *env, const char *edits,
+                               const char *purpose, GError **error)
 {
-    g_autofree char *folder = g_build_filename(work->folder, "shims", NULL);
+    g_autofree char *folder = g_build_filename(work->folder, "shims", purpose, NULL);
     g_autofree char *script = g_build_filename(folder, "shim", NULL);
     const Shims shims = {"shim.sh", folder, "strip", "PERFCTL_SHIMS"};
     GStrv result = shims_install(&shims, env, error);
     if (result == NULL) {
         return NULL;
     }
-    result = g_environ_setenv(result, "CCC_OVERRIDE_OPTIONS", clang_edits, true);
+    result = g_environ_setenv(result, "CCC_OVERRIDE_OPTIONS", edits, true);
+    result = g_environ_setenv(result, "PERFCTL_PURPOSE", purpose, true);
     /* A compiler cache must never hand an instrumented object to a measurement build. */
     result = environment_put_first(result, "CCACHE_EXTRAFILES", script);
-    return g_environ_setenv(result, "SCCACHE_C_CUSTOM_CACHE_BUSTER", "instrumented", true);
+    return g_environ_setenv(result, "SCCACHE_C_CUSTOM_CACHE_BUSTER", purpose, true);
+}
+
+GStrv instrument_environment(const WorkFolder *work, char *const *env, GError **error)
+{
+    g_autofree char *remarks = g_build_filename(work->tree, REMARKS_FOLDER, NULL);
+    GStrv result = debug_environment(work, env, clang_edits, "instrumented", error);
+    return result != NULL ? g_environ_setenv(result, "PERFCTL_REMARKS", remarks, true) : NULL;
+}
+
+GStrv lines_environment(const WorkFolder *work, char *const *env, GError **error)
+{
+    GStrv result =
+        debug_environment(work, env, "# x-s x-Wl,-s +-Qunused-arguments +-g", "lines", error);
+    return result != NULL ? environment_bypass_caches(result) : NULL;
 }
 
 #define LINK_SHIMS "link-shims"

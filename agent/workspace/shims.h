@@ -21,9 +21,15 @@ GStrv environment_put_first(GStrv env, const char *variable, const char *entry);
  * the flags that it adds. */
 GStrv environment_bypass_caches(GStrv env);
 
+/* In the tree of an instrumented build: a file for each call of a compiler. See shim.sh. */
+#define REMARKS_FOLDER ".perfctl-remarks"
+
 /* Makes an unchanged build command produce a program that uftrace can follow; shim.sh says how.
  * A copy of `env` under which compilers add hooks and debug info, and nothing is stripped. */
 GStrv instrument_environment(const WorkFolder *work, char *const *env, GError **error);
+
+/* The same without hooks, so that the code is that of the measurement build. */
+GStrv lines_environment(const WorkFolder *work, char *const *env, GError **error);
 
 /* Puts link.sh in the place of the linkers. Its relinks need that too. */
 bool link_shims_install(const WorkFolder *work, char *const *env, GError **error);

@@ -265,6 +265,11 @@ SourcePlace debug_info_function(DebugInfo *info, uint64_t address)
                         : (SourcePlace){0};
 }
 
+static bool is_same(SourcePlace a, SourcePlace b)
+{
+    return a.file != NULL && a.line == b.line && g_strcmp0(a.file, b.file) == 0;
+}
+
 size_t debug_info_frames(DebugInfo *info, uint64_t address,
                          DebugFrame frames[DEBUG_MAX_INLINED + 1])
 {
@@ -273,9 +278,15 @@ size_t debug_info_frames(DebugInfo *info, uint64_t address,
     SourcePlace reached = unit != NULL ? line_at(info, unit->scope, address) : (SourcePlace){0};
     frames[0] = (DebugFrame){.reached = reached};
     size_t count = 0;
+    const char *inner_name = NULL;
     for (Scope *scope = code != NULL ? find_innermost(info, code->scope, address) : NULL;
          scope != NULL; scope = scope->caller) {
         const DebugFrame *frame = describe(info, unit->scope, scope, code->start);
+        /* gcc splits a function, and may inline a part again: that has no line of its own. */
+        const bool is_own_part = count > 0 && is_same(reached, frame->declared) &&
+                                 g_strcmp0(inner_name, dwarf_diename(&scope->die)) == 0;
+        inner_name = dwarf_diename(&scope->die);
+        reached = is_own_part ? frames[--count].reached : reached;
         frames[count++] = (DebugFrame){
             frame->symbol, frame->declared.file != NULL ? frame->declared : reached, reached};
         reached = frame->reached;

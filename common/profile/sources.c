@@ -4,6 +4,7 @@
 #include "profile/debug_info.h"
 #include "profile/names.h"
 
+#include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,21 @@ void sources_locate(Profile *profile, GHashTable *build_ids)
             locate_in(profile, binary, functions);
         }
     }
+}
+
+bool sources_are_unknown(const char *program)
+{
+    g_autoptr(Binary) binary = binary_open(program, NULL);
+    Dwarf *dwarf = binary != NULL ? binary_dwarf(binary) : NULL;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        Dwarf_Attribute attribute;
+        const char *folder = dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute)) ?: "";
+        if (!g_str_has_prefix(folder, "/rustc/") && !g_str_has_prefix(folder, "/rust/")) {
+            return false;
+        }
+    }
+    return binary != NULL;
 }
 
 static void strip_file(Profile *profile, const char **file, const char *folder)

@@ -7,6 +7,9 @@
  * `build_ids` (or NULL) maps a module to the build that was profiled; other builds are ignored. */
 void sources_locate(Profile *profile, GHashTable *build_ids);
 
+/* Whether it is an ELF file with no debug information but that of Rust's own library. */
+bool sources_are_unknown(const char *program);
+
 /* Takes the first of `folders` that fits off the front of each file. Ended by NULL, or NULL. */
 void sources_strip(Profile *profile, const char *const *folders);
 

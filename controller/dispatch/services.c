@@ -4,7 +4,7 @@ bool services_open(Services *services, Arena *arena, bool database_is_private, c
                    GError **error)
 {
     const char *url = services->database_url;
-    services->sessions_folder = arena_path(arena, services->folder, "sessions");
+    services->sessions_folder = arena_path(arena, services->folder, SESSIONS_FOLDER);
     services->store = arena_keep(arena, store_open(url, error), (GDestroyNotify)store_free);
     if (services->store == NULL) {
         return false;

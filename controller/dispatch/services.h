@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/files.h"
 #include "blob/store.h"
+#include "project/git/mirror.h"
 #include "store/sql/reader.h"
 #include "web/dashboard.h"
 
@@ -18,8 +19,7 @@ typedef struct {
     bool is_fleet;               /* its users and agents may be other people and hosts */
 } Services;
 
-/* What a session's data folder holds, besides its vault. */
-#define SESSION_MIRROR "mirror.git"
+/* What a session's data folder holds, besides its vault and its mirror. */
 #define SESSION_ARTIFACTS "artifacts"
 
 /* Opens the parts that `services` does not have yet: it comes with `database_url`, `folder` and

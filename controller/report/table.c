@@ -261,10 +261,25 @@ void markdown_append(GString *out, const char *before, const char *text, const c
     g_string_append(out, after);
 }
 
-void table_write_markdown(const Table *table, GString *out)
+static void append_readable(GString *out, const char *text)
+{
+    g_autofree char *line = text_one_line(text);
+    const size_t start = out->len;
+    markdown_append_text(out, text);
+    /* In a table's code, a bar still needs its backslash, and a backslash can have none. */
+    if (!g_str_equal(out->str + start, line) && strpbrk(line, "`\\") == NULL) {
+        g_autoptr(GString) code = g_string_new(line);
+        g_string_replace(code, "|", "\\|", 0);
+        g_string_append_printf(g_string_truncate(out, start), "`%s`", code->str);
+    }
+}
+
+static void write_markdown(const Table *table, void (*append)(GString *, const char *),
+                           GString *out)
 {
     for (size_t i = 0; i < table->cells->len; i++) {
-        markdown_append(out, "| ", table->cells->pdata[i], ends_row(table, i) ? " |\n" : " ");
+        append(g_string_append(out, "| "), table->cells->pdata[i]);
+        g_string_append(out, ends_row(table, i) ? " |\n" : " ");
         if (i + 1 == table->column_count) {
             for (size_t column = 0; column < table->column_count; column++) {
                 g_string_append(out, table->columns[column].right ? "|---:" : "|---");
@@ -272,6 +287,16 @@ void table_write_markdown(const Table *table, GString *out)
             g_string_append(out, "|\n");
         }
     }
+}
+
+void table_write_markdown(const Table *table, GString *out)
+{
+    write_markdown(table, markdown_append_text, out);
+}
+
+void table_write_readable(const Table *table, GString *out)
+{
+    write_markdown(table, append_readable, out);
 }
 
 static bool looks_like_formula(const char *text)

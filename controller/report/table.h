@@ -24,6 +24,9 @@ void table_write_text(const Table *table, const char *indent, size_t width, GStr
 
 void table_write_markdown(const Table *table, GString *out);
 
+/* For those who read it unrendered: a cell that would need escapes is set as code instead. */
+void table_write_readable(const Table *table, GString *out);
+
 /* Text that a spreadsheet would take for a formula gets a leading apostrophe. */
 void table_write_csv(const Table *table, GString *out);
 

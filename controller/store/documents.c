@@ -95,6 +95,7 @@ static const char *const PATHS[] = {
     [PAGE_SESSIONS] = "documents/page_sessions.sql",
     [PAGE_SESSION] = "documents/page_session.sql",
     [PAGE_HYPOTHESIS] = "documents/page_hypothesis.sql",
+    [PAGE_SOURCE] = "documents/page_source.sql",
     [PAGE_FLEET] = "documents/page_fleet.sql",
     [PAGE_HISTORY] = "documents/page_history.sql",
     [PAGE_PROFILES] = "documents/page_profiles.sql",

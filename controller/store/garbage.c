@@ -150,6 +150,8 @@ static void count_results(Txn *txn, const Census *census, Param closing)
         Pb__TaskResult *result = unpack(txn, &row, "result", &pb__task_result__descriptor);
         if (result != NULL && result->kind_case == PB__TASK_RESULT__KIND_BUILD) {
             count(census, result->build->outputs, "builds", &row, "is_spent");
+            count(census, result->build->outputs_with_lines, "builds", &row, "is_spent");
+            count(census, result->build->remarks, "builds", &row, "is_spent");
         } else if (result != NULL && result->kind_case == PB__TASK_RESULT__KIND_RELINK) {
             count(census, result->relink->blob, "builds", &row, "at_rest");
         } else if (result != NULL && result->kind_case == PB__TASK_RESULT__KIND_TRACE) {

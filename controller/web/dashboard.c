@@ -229,6 +229,7 @@ static Visit new_visit(const Dashboard *dashboard, Arena *arena)
         .arena = arena,
         .pool = dashboard->pool,
         .blobs = dashboard->blobs,
+        .folder = dashboard->folder,
         .query = arena_list(arena),
         .refused = {dashboard->refused_keys, dashboard->malformed, dashboard->oversized}};
 }

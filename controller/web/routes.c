@@ -29,6 +29,7 @@ static const PageRoute PAGES[] = {
     {"/sessions", "/", sessions_page_load, sessions_page_write},
     {"/sessions/*", "/", session_page_load, session_page_write},
     {"/sessions/*/hypotheses/#", "/", hypothesis_page_load, hypothesis_page_write},
+    {"/sessions/*/source", "/", source_page_load, source_page_write},
     {"/history", "/history", history_page_load, history_page_write},
     {"/profiles", "/profiles", profiles_page_load, profiles_page_write},
     {"/fleet", "/fleet", fleet_page_load, fleet_page_write},

@@ -12,6 +12,7 @@ typedef struct {
     Arena *arena; /* owns all that is loaded */
     Pool *pool;
     BlobStore *blobs;
+    const char *folder;          /* the controller's */
     const char *const *operands; /* the parts of the path that its route leaves open */
     GPtrArray *query;            /* names and values in turn, all valid UTF-8 */
     WireCounts refused;          /* by the controller's socket */

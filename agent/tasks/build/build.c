@@ -1,7 +1,9 @@
 /* The build task: the measurement build or the trace build of one commit. */
 #include "blob/archive.h"
 #include "capture/profilers/hooks.h"
+#include "profile/sources.h"
 #include "run/toolchain.h"
+#include "tasks/build/remarks.h"
 #include "tasks/build/tuned.h"
 #include "workspace/launch.h"
 #include "workspace/outputs.h"
@@ -15,15 +17,19 @@ static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
     tuned_list_inputs(task->config, task->build->training, blobs);
 }
 
+static const char *binary_in(const Attempt *attempt, const char *outputs)
+{
+    g_autofree char *name = config_path(attempt->config, attempt->config->build->binary, NULL);
+    return arena_path(attempt->arena, outputs, name);
+}
+
 static char *find_obstacle(const Attempt *attempt, const char *outputs)
 {
     const char *typed = attempt->config->build->binary;
     if (*typed == '\0') {
         return "no compiled program is named as build.binary";
     }
-    g_autofree char *name = config_path(attempt->config, typed, NULL);
-    g_autofree char *binary = g_build_filename(outputs, name, NULL);
-    const char *obstacle = hooks_obstacle(binary);
+    const char *obstacle = hooks_obstacle(binary_in(attempt, outputs));
     return obstacle != NULL ? arena_printf(attempt->arena, "%s %s", typed, obstacle) : NULL;
 }
 
@@ -53,6 +59,10 @@ static bool report(Attempt *attempt, const TuningSet *set, const Built *built, G
     result->toolchain = toolchain_fingerprint(attempt->env, arena);
     if (attempt->task->build->variant == PB__BUILD_TASK__VARIANT__TRACE) {
         result->untraceable = find_obstacle(attempt, built->outputs);
+        result->remarks = remarks_store(attempt);
+    } else if (*attempt->config->build->binary != '\0') {
+        result->has_lacks_lines = result->lacks_lines =
+            sources_are_unknown(binary_in(attempt, built->outputs));
     }
     if (attempt->task->build->parent == NULL) {
         result->survey = tuning_survey(attempt, built->outputs);
@@ -99,6 +109,32 @@ static bool build_instrumented(Attempt *attempt, GError **error)
     return build_with(attempt, recipe_untouched(attempt), error);
 }
 
+/* Debug information changes no code. Without it there are only no lines, so a failure is no error.
+ * With PGO it would take a training run too. */
+static bool build_with_lines(Attempt *attempt, GError **error)
+{
+    const Pb__BuildTask *task = attempt->task->build;
+    if (!task->add_lines || task->training != NULL) {
+        return true;
+    }
+    attempt_log(attempt, "# building with debug information, to find the lines of samples");
+    g_autoptr(GError) failure = NULL;
+    g_auto(GStrv) env = lines_environment(attempt->work, attempt->env, &failure);
+    TunedOrder order = {recipe_untouched(attempt), TUNE_MEASURED, task->source, task->parent,
+                        .training = NULL};
+    order.recipe.env = env;
+    g_auto(Tuned) tuned = {0};
+    Built built;
+    if (env != NULL && tuned_open(attempt, order, &tuned, &failure) &&
+        builder_build(tuned.builder, task->source, tuned.parent, &built, &failure) &&
+        launch_add_to_outputs(&tuned.set, attempt->env, built.outputs, &failure)) {
+        attempt->result->build->outputs_with_lines =
+            arena_keep(attempt->arena,
+                       blob_pack_folder(attempt->work->blobs, built.outputs, &failure), g_free);
+    }
+    return failure == NULL || failure->domain == TASK_FAILURE || error_pass_on(error, &failure);
+}
+
 static bool run(Attempt *attempt, GError **error)
 {
     const char *trace_command = attempt->config->build->trace_command;
@@ -107,13 +143,16 @@ static bool run(Attempt *attempt, GError **error)
     }
     const Recipe own = {
         .what = "build.trace_command", .command = trace_command, .env = attempt->env};
-    return trace_command != NULL ? build_with(attempt, own, error)
-                                 : build_instrumented(attempt, error);
+    return (trace_command != NULL ? build_with(attempt, own, error)
+                                  : build_instrumented(attempt, error)) &&
+           build_with_lines(attempt, error);
 }
 
 static void list_outputs(const Pb__TaskResult *result, GPtrArray *blobs)
 {
     blobs_add(blobs, result->build->outputs);
+    blobs_add(blobs, result->build->outputs_with_lines);
+    blobs_add(blobs, result->build->remarks);
 }
 
 const TaskKind build_task = {

@@ -24,7 +24,8 @@ const Tool brief_tool = {
     .name = "brief",
     .description =
         "All you need to write one patch: the remaining gap, a lead's hot functions with "
-        "their source, callers and callees, the rules, and what was tried before. Read "
+        "their source, each line's share, callers and callees, the rules, and what was tried "
+        "before. Read "
         "it before each patch, since an accepted one changes the code and the profile.",
     .parameters =
         PARAMETERS({.name = "hypothesis",
@@ -50,9 +51,9 @@ const Tool profile_tool = {
 
 const Tool call_graph_tool = {
     .name = "call_graph",
-    .description =
-        "One function of the best commit so far, with its cost, calls per transaction, "
-        "callers, callees and source. Without `function`: the whole call tree, shortened.",
+    .description = "One function of the best commit so far, with its cost, calls per transaction, "
+                   "callers, callees and source, with each line's share. Without `function`: the "
+                   "whole call tree, shortened.",
     .parameters = PARAMETERS(
         {.name = "function", .description = "Such as parse, Host::call, or a glob like *hash*."},
         PARAMETER_SESSION),

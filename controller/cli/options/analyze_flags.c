@@ -7,7 +7,10 @@
 #include "base/text/units.h"
 #include "report/table.h"
 
+#include <sys/stat.h>
+
 #define DEFAULT_TOP 20
+#define LARGEST_SOURCE ((size_t)64 << 20)
 
 static bool parse_choices(AnalyzeFlags *flags, GError **error)
 {
@@ -102,6 +105,20 @@ static bool report(const AnalyzeFlags *flags, const Analysis *analysis, const An
     return true;
 }
 
+/* `title` is the profile's path, if it is a file. */
+static char *read_source(void *title, const char *file)
+{
+    struct stat source, profile;
+    if (stat(file, &source) != 0 || !S_ISREG(source.st_mode)) {
+        return NULL;
+    }
+    if (stat(title, &profile) == 0 && source.st_mtime > profile.st_mtime) {
+        log_warning("%s is newer than the profile, so its lines may have moved", file);
+    }
+    g_autoptr(GBytes) text = files_read(file, LARGEST_SOURCE, NULL);
+    return text != NULL ? g_strdup(g_bytes_get_data(text, NULL)) : NULL;
+}
+
 bool analyze_flags_report(const AnalyzeFlags *flags, const ProfileInput *input, GError **error)
 {
     if (input->base != NULL && input->base->unit != input->profile->unit) {
@@ -118,6 +135,7 @@ bool analyze_flags_report(const AnalyzeFlags *flags, const ProfileInput *input, 
     analysis.profile = input->profile;
     analysis.threads = input->threads;
     analysis.summary.categories = input->categories;
+    analysis.files = source_files_new(input->arena, read_source, (char *)input->title);
     analysis.summary.samples = flags->samples;
     const AnalysisViews views = {
         flags->graph, {input->base, input->base_threads}, neighbors, flags->extra};

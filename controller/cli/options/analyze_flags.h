@@ -35,7 +35,7 @@ typedef struct {
     OPTION_TEXT("by", &(flags)->by, "One list for each of these, or one for all (role)", \
                 "role|thread|process|all"), \
     OPTION_FLAG("graph", &(flags)->graph, "Show the call graph and its critical path"), \
-    OPTION_TEXT("function", &(flags)->function, "Show this function's callers and callees", \
+    OPTION_TEXT("function", &(flags)->function, "Show this function's callers, callees and lines", \
                 "NAME"), \
     OPTION_TEXT("transactions", &(flags)->transactions, \
                 "Transactions in the run, to show the cost of each", "N"), \

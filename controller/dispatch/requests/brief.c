@@ -9,7 +9,9 @@
 #include "project/proposer/excerpt.h"
 #include "report/analysis/analysis.h"
 #include "report/brief/brief.h"
+#include "report/row.h"
 #include "store/documents.h"
+#include "store/fleet/results.h"
 
 #include <inttypes.h>
 
@@ -28,6 +30,8 @@ typedef struct {
     const Mirror *mirror;
     const Survey *survey; /* NULL without a profile */
     GPtrArray *functions; /* of BriefFunction * */
+    SourceFiles *files;   /* of the commit that was profiled, like the next */
+    const char *remarks;
 } Briefing;
 
 static const Neighbors *neighbors_in(Arena *arena, const Profile *profile, const char *name)
@@ -154,6 +158,11 @@ static Brief brief_of(const Briefing *briefing)
         .min_time_ns = survey != NULL && survey->trace != NULL ? survey->trace->min_time_ns : 0,
     };
     const Profile *samples = survey != NULL ? survey->samples : NULL;
+    brief.lines = samples != NULL
+                      ? hot_lines_new(briefing->turn.arena, samples, NULL, NAMING_NORMALIZED)
+                      : NULL;
+    brief.files = briefing->files;
+    brief.remarks = briefing->remarks;
     for (guint i = 0; samples != NULL && i < samples->threads->len; i++) {
         brief.sample_count += ((const ProfileThread *)samples->threads->pdata[i])->active;
     }
@@ -208,8 +217,10 @@ static bool write_analysis(const Briefing *briefing, GString *out, GError **erro
     const Pb__Show *request = briefing->request;
     if (briefing->survey == NULL) {
         return error_set(error, ERROR_INPUT,
-                         "session %s has no profile: it has not got that far, or the program "
-                         "cannot be profiled; `perfctl report %s` says which",
+                         row_flag(briefing->document, "profile_is_pending")
+                             ? "session %s has no profile yet: it is pending. Ask again once "
+                               "`perfctl status %s` lists leads"
+                             : "session %s has no profile; `perfctl report %s` says why",
                          request->session, request->session);
     }
     if (request->function != NULL) {
@@ -221,6 +232,7 @@ static bool write_analysis(const Briefing *briefing, GString *out, GError **erro
         .grouping = GROUP_ALL,
         .top = request->number != 0 ? request->number : DEFAULT_TOP,
         .transactions = (double)briefing->turn.setup->config->benchmark->trace_transactions,
+        .files = briefing->files,
         .style = ANALYSIS_MARKDOWN,
     };
     (request->topic == PB__SHOW__TOPIC__PROFILE ? analysis_write : analysis_write_graph)(&analysis,
@@ -245,6 +257,24 @@ static bool read_rows(Briefing *briefing, GError **error)
            error_set(error, ERROR_FAILED, "the database gave faulty JSON for a brief");
 }
 
+/* A brief can do without them. */
+static const char *load_remarks(const Turn *turn, int revision)
+{
+    g_autoptr(Txn) txn = turn_read(turn);
+    const Pb__TaskResult *result = results_find(txn, turn->arena, turn->session->id, revision,
+                                                PURPOSE_TRACE_BUILD, MAIN_WORKLOAD);
+    const bool has_any = txn_commit(txn, NULL) && result != NULL && result->build != NULL &&
+                         result->build->remarks != NULL;
+    g_autoptr(GBytes) text =
+        has_any
+            ? blob_store_get_bytes(turn->services->blobs, result->build->remarks, G_MAXINT32, NULL)
+            : NULL;
+    return text != NULL
+               ? arena_keep(turn->arena,
+                            g_strndup(g_bytes_get_data(text, NULL), g_bytes_get_size(text)), g_free)
+               : NULL;
+}
+
 static bool open_code_and_profile(Briefing *briefing, GError **error)
 {
     const json_t *traced = json_object_get(briefing->document, "traced_revision");
@@ -252,6 +282,13 @@ static bool open_code_and_profile(Briefing *briefing, GError **error)
     if (briefing->mirror == NULL || !json_is_integer(traced)) {
         return briefing->mirror != NULL;
     }
+    Arena *arena = briefing->turn.arena;
+    CommitFiles *files =
+        arena_value(arena, CommitFiles,
+                    {briefing->mirror, row_text(briefing->document, "profiled_commit"),
+                     briefing->turn.setup->config->folder});
+    briefing->remarks = load_remarks(&briefing->turn, (int)json_integer_value(traced));
+    briefing->files = source_files_new(arena, commit_files_read, files);
     const Revision revision = {.number = (int)json_integer_value(traced)};
     briefing->survey = turn_survey(&briefing->turn, &revision, error);
     return briefing->survey != NULL;

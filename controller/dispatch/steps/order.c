@@ -70,6 +70,11 @@ static void specify_build(TaskSpec *spec)
     build->training = spec->training;
     build->variant = step->purpose == PURPOSE_TRACE_BUILD ? PB__BUILD_TASK__VARIANT__TRACE
                                                           : PB__BUILD_TASK__VARIANT__MEASURE;
+    if (step->purpose == PURPOSE_TRACE_BUILD) {
+        const Pb__TaskResult *own = result_of(spec, spec->turn->session->baseline, PURPOSE_BUILD);
+        build->has_add_lines = build->add_lines =
+            own != NULL && own->build != NULL && own->build->lacks_lines;
+    }
     spec->task->kind_case = PB__TASK__KIND_BUILD;
     spec->task->build = build;
 }
@@ -116,6 +121,10 @@ static void specify_trace(TaskSpec *spec)
         trace->kinds[trace->n_kinds++] = settings->also[i];
     }
     trace->measured = program_of(spec, turn->step.revision, PURPOSE_BUILD);
+    const Pb__TaskResult *built = result_of(spec, turn->step.revision, PURPOSE_TRACE_BUILD);
+    if (trace->measured != NULL && built != NULL && built->build != NULL) {
+        trace->measured->outputs = built->build->outputs_with_lines ?: trace->measured->outputs;
+    }
     trace->min_time_ns = settings->min_time_ns;
     trace->timeout_ns = turn->step.plan.timeout_ns;
     /* Two traces compare only if they were recorded alike. */

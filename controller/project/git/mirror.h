@@ -6,6 +6,10 @@
 #include "blob/store.h"
 #include "project/git/git.h"
 
+/* Each session has a folder in the first, which is in the controller's. The second is in that. */
+#define SESSIONS_FOLDER "sessions"
+#define SESSION_MIRROR "mirror.git"
+
 typedef struct {
     Git *git;
     char *folder;

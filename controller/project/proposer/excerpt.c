@@ -127,3 +127,16 @@ const Excerpt *excerpt_find(Arena *arena, const Mirror *mirror, const ExcerptQue
     const Excerpt *found = query->file != NULL ? find_by_file(&search) : NULL;
     return found != NULL || *search.bare_name == '\0' ? found : find_by_name(&search);
 }
+
+char *commit_files_read(void *commit_files, const char *file)
+{
+    const CommitFiles *files = commit_files;
+    g_autofree char *folder = g_strconcat("/", files->folder, NULL);
+    const char *const bases[] = {"/", folder};
+    g_autoptr(GBytes) content = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(bases) && content == NULL && *file != '/'; i++) {
+        g_autofree char *path = g_canonicalize_filename(file, bases[i]);
+        git_read_file(files->mirror->git, files->commit, path + 1, &content, NULL);
+    }
+    return content != NULL ? g_strdup(g_bytes_get_data(content, NULL)) : NULL;
+}

@@ -19,5 +19,14 @@ typedef struct {
     unsigned line;      /* likewise; or 0 */
 } ExcerptQuery;
 
+typedef struct {
+    const Mirror *mirror;
+    const char *commit;
+    const char *folder; /* the project's */
+} CommitFiles;
+
+/* The text of a file as debug information names it, or NULL. The caller frees it. */
+char *commit_files_read(void *commit_files, const char *file);
+
 /* NULL if the commit does not seem to define it, as for a library's function. */
 const Excerpt *excerpt_find(Arena *arena, const Mirror *mirror, const ExcerptQuery *query);

@@ -3,6 +3,7 @@
 #include "profile/names.h"
 
 #define NAMED_PER_CATEGORY 3
+#define MOST_LINES 10
 
 /* A library's part of a function's samples is named from this fraction on. */
 #define NOTABLE_LIBRARY_PART 0.25
@@ -178,6 +179,17 @@ static bool write_functions(const Analysis *analysis, const Summary *summary,
     return is_flagged;
 }
 
+static void write_lines(const Analysis *analysis, GString *out)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const size_t most = analysis->top > 0 ? MIN(analysis->top, MOST_LINES) : SIZE_MAX;
+    g_autoptr(Table) table =
+        listing_hottest(analysis->files, analysis_lines(arena, analysis), LINES_OF_ALL, most);
+    if (table != NULL) {
+        analysis_table(analysis, table, out, "Hottest lines");
+    }
+}
+
 void analysis_write(const Analysis *analysis, GString *out)
 {
     g_autoptr(GPtrArray) threads = analysis_threads(analysis);
@@ -200,4 +212,5 @@ void analysis_write(const Analysis *analysis, GString *out)
                       "A ! marks where the trace and the samples disagree. Tracing inflates short, "
                       "frequent calls, so trust the samples.");
     }
+    write_lines(analysis, out);
 }

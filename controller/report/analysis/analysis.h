@@ -6,6 +6,7 @@
 #include "profile/analysis/graph.h"
 #include "profile/analysis/summary.h"
 #include "profile/threads.h"
+#include "report/listing.h"
 
 typedef enum {
     ANALYSIS_TEXT,
@@ -20,12 +21,13 @@ typedef struct {
     ThreadGrouping grouping;  /* each group gets its own list of functions, and its own graph */
     size_t top;               /* functions in each list; 0 for all */
     double transactions;      /* in the profiled run; 0 leaves out the time per transaction */
+    SourceFiles *files;       /* for the code of hot lines */
     AnalysisStyle style;
     size_t width; /* from terminal_width; 0 cuts nothing */
 } Analysis;
 
-/* Threads, categories, and each group's top functions. Markdown has the profile's warnings too,
- * and headings that start at "##"; beside terminal text, log them. */
+/* Threads, categories, each group's top functions, and the hottest lines. Markdown has the
+ * profile's warnings too, and headings that start at "##"; beside terminal text, log them. */
 void analysis_write(const Analysis *analysis, GString *out);
 
 /* Each group's call graph, with cumulative times and the critical path marked. It is shortened
@@ -35,7 +37,7 @@ void analysis_write_graph(const Analysis *analysis, GString *out);
 /* The functions that changed most since `base`. */
 void analysis_write_diff(const Analysis *analysis, DiffSide base, GString *out);
 
-/* A function's callers and callees. */
+/* A function's callers and callees, and its source with each line's share. */
 void analysis_write_neighbors(const Analysis *analysis, const Neighbors *neighbors, GString *out);
 
 /* What stands out in a profile, which need not be the analysis's own. */

@@ -30,8 +30,29 @@ static void write_shares(JsonWriter *json, const Shares *share)
     }
 }
 
-static void write_functions(JsonWriter *json, const Analysis *analysis, const Summary *summary)
+/* Null in a profile without any. */
+static void write_lines(JsonWriter *json, const Profile *profile, const GPtrArray *lines)
 {
+    if (!json_writer_open_if(json, "lines", '[', profile->lines->len > 0)) {
+        return;
+    }
+    for (unsigned i = 0; lines != NULL && i < lines->len; i++) {
+        const HotLine *line = lines->pdata[i];
+        json_writer_open(json, NULL, '{');
+        json_writer_text(json, "file", line->file);
+        json_writer_count(json, "line", line->number);
+        json_writer_figure(json, "self", line->self);
+        json_writer_figure(json, "total", line->total);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+}
+
+static void write_functions(JsonWriter *json, const Analysis *analysis, const Summary *summary,
+                            const GPtrArray *threads, Naming naming)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const HotLines *lines = hot_lines_new(arena, analysis->profile, threads, naming);
     json_writer_open(json, "functions", '[');
     for (size_t i = 0; i < analysis_shown(analysis, summary->functions->len); i++) {
         const FunctionSummary *row = summary->functions->pdata[i];
@@ -43,6 +64,7 @@ static void write_functions(JsonWriter *json, const Analysis *analysis, const Su
         json_writer_figure(json, "preempted", row->preempted);
         json_writer_text(json, "category", row->category);
         write_shares(json, &row->share);
+        write_lines(json, analysis->profile, hot_lines_of(lines, row->function));
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');
@@ -69,7 +91,7 @@ static void write_threads(JsonWriter *json, const Analysis *analysis, const GPtr
         json_writer_figure(json, "active", thread->active);
         json_writer_figure(json, "idle", thread->idle);
         json_writer_figure(json, "preempted", thread->preempted);
-        write_functions(json, analysis, summary);
+        write_functions(json, analysis, summary, only, options.naming);
         json_writer_close(json, '}');
         first = first != NULL ? first : g_steal_pointer(&summary);
     }
@@ -216,7 +238,7 @@ void analysis_write_json(const Analysis *analysis, const AnalysisViews *views, G
     json_writer_close(&json, ']');
     write_threads(&json, analysis, threads);
     write_categories(&json, analysis, summary);
-    write_functions(&json, analysis, summary);
+    write_functions(&json, analysis, summary, threads, analysis->summary.naming);
     write_views(&json, analysis, threads, views);
     const char *key = NULL;
     const json_t *member = NULL;

@@ -14,6 +14,14 @@ GPtrArray *analysis_threads(const Analysis *analysis)
                                      : threads_all(analysis->profile);
 }
 
+const HotLines *analysis_lines(Arena *arena, const Analysis *analysis)
+{
+    const Profile *samples = analysis->summary.samples;
+    return analysis->profile->lines->len == 0 && samples != NULL
+               ? hot_lines_new(arena, samples, NULL, NAMING_NORMALIZED)
+               : hot_lines_new(arena, analysis->profile, analysis->threads, NAMING_NORMALIZED);
+}
+
 size_t analysis_shown(const Analysis *analysis, size_t count)
 {
     return analysis->top > 0 ? MIN(analysis->top, count) : count;

@@ -8,6 +8,9 @@
 /* The selection, or else every thread. The caller unrefs it. */
 GPtrArray *analysis_threads(const Analysis *analysis);
 
+/* Those of the chosen threads; or, beside a trace, those of all samples. */
+const HotLines *analysis_lines(Arena *arena, const Analysis *analysis);
+
 /* How many of `count` items a list shows. */
 size_t analysis_shown(const Analysis *analysis, size_t count);
 

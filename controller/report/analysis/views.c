@@ -13,6 +13,7 @@
 #define SHORTEST_NAME 8
 #define MOST_ROWS 5
 #define MOST_STACKS 10
+#define MOST_LISTINGS 3
 
 static size_t graph_width(const Analysis *analysis)
 {
@@ -99,11 +100,31 @@ static void write_costs(const Analysis *analysis, const char *heading, const GAr
     analysis_table(analysis, table, out, "%s (%zu of %u)", heading, shown, costs->len);
 }
 
+/* Every line starts with figures, so no code can close the fence. */
+static void write_source(const Analysis *analysis, const GArray *matches, GString *out)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const HotLines *lines = analysis_lines(arena, analysis);
+    const bool is_fenced = analysis->style == ANALYSIS_MARKDOWN;
+    for (unsigned i = 0; i < MIN(matches->len, MOST_LISTINGS); i++) {
+        const Function *function = g_array_index(matches, GraphCost, i).function;
+        const GPtrArray *listings = listings_of(arena, analysis->files, lines, function);
+        for (unsigned j = 0; j < listings->len; j++) {
+            const Listing *listing = listings->pdata[j];
+            analysis_heading(analysis, out, "Lines of %s, in %s", function->normalized,
+                             listing->file);
+            listing_write(listing, true, g_string_append(out, is_fenced ? "\n```\n" : ""));
+            g_string_append(out, is_fenced ? "```\n" : "");
+        }
+    }
+}
+
 void analysis_write_neighbors(const Analysis *analysis, const Neighbors *neighbors, GString *out)
 {
     write_costs(analysis, "Matching functions", neighbors->matches, out);
     write_costs(analysis, "Callers, with the cost of their calls to it", neighbors->callers, out);
     write_costs(analysis, "Callees, with the cost of its calls to them", neighbors->callees, out);
+    write_source(analysis, neighbors->matches, out);
 }
 
 static void add_difference(const Analysis *analysis, Table *table, const FunctionChange *change)

@@ -15,6 +15,7 @@ enum {
     CATEGORIES_SHOWN = 8,
     FUNCTIONS_SHOWN = 12,
     LEADS_SHOWN = 8,
+    LINES_SHOWN = 10,
 };
 
 static const double LEAST_SHARE_SHOWN = 0.003;
@@ -89,6 +90,46 @@ static void write_gap(const json_t *session, GString *out)
     }
 }
 
+static void write_usage(const json_t *usage, GString *out)
+{
+    const double user = json_get_figure(usage, "user_ns");
+    const double system = json_get_figure(usage, "system_ns");
+    if (isnan(user)) {
+        return;
+    }
+    g_string_append_printf(
+        out,
+        "- One run takes %s, with %s of user time and %s of system time (%.0f%% of the two). It "
+        "has %s minor and %s major page faults, and its peak memory is %s.\n",
+        units_duration(json_get_figure(usage, "wall_ns")).text, units_duration(user).text,
+        units_duration(system).text, 100 * system / fmax(user + system, 1),
+        units_count((uint64_t)json_get_figure(usage, "minor_faults")).text,
+        units_count((uint64_t)json_get_figure(usage, "major_faults")).text,
+        units_bytes(json_get_figure(usage, "peak_memory_bytes")).text);
+}
+
+/* Before all that rests on the profile. */
+static void write_profile_state(const Brief *brief, GString *out)
+{
+    const json_t *session = json_object_get(brief->document, "session");
+    const char *profiled = json_get_text(brief->document, "profiled_commit");
+    if (row_flag(brief->document, "profile_is_pending")) {
+        g_string_append_printf(out,
+                               "\n**The profile is pending**%s. Ask for this brief again once "
+                               "`perfctl status %s` lists leads for the best commit.\n",
+                               row_has(session, "status", "paused") ? ", and the session is paused"
+                                                                    : "",
+                               row_text(session, "session"));
+    } else if (brief->summary == NULL) {
+        g_string_append_printf(out, "\nThere is no profile; `perfctl report %s` says why.\n",
+                               row_text(session, "session"));
+    }
+    if (brief->summary != NULL && !row_has(session, "best_commit", profiled)) {
+        g_string_append_printf(out, "\nThe shares below are of %.12s, before the latest patch.\n",
+                               profiled);
+    }
+}
+
 static void write_goal(const Brief *brief, GString *out)
 {
     const json_t *session = json_object_get(brief->document, "session");
@@ -102,6 +143,8 @@ static void write_goal(const Brief *brief, GString *out)
     write_item("- Build: ", config->build->command, out);
     write_item("- Program, `{binary}`: ", config->build->binary, out);
     write_item("- Benchmark: ", config->benchmark->run, out);
+    write_usage(json_object_get(brief->document, "usage"), out);
+    write_profile_state(brief, out);
 }
 
 static void write_subject(const json_t *subject, GString *out)
@@ -157,9 +200,9 @@ static void write_shares(const Summary *summary, bool is_traced, GString *out)
             table_add(functions, place);
         }
     }
-    table_write_markdown(categories, out);
+    table_write_readable(categories, out);
     g_string_append_c(out, '\n');
-    table_write_markdown(functions, out);
+    table_write_readable(functions, out);
 }
 
 /* Shares leave out waiting, which may be what holds the program up. */
@@ -193,6 +236,14 @@ static void write_profile(const Brief *brief, GString *out)
             write_threads(brief->trace, out);
         }
         write_shares(brief->summary, brief->trace != NULL, out);
+    }
+    g_autoptr(Table) lines = brief->lines != NULL ? listing_hottest(brief->files, brief->lines,
+                                                                    LINES_OF_PROJECT, LINES_SHOWN)
+                                                  : NULL;
+    if (lines != NULL) {
+        table_write_readable(
+            lines, g_string_append(
+                       out, "\nThe project's hottest lines, by the time in their own code:\n\n"));
     }
     const json_t *leads = json_object_get(brief->document, "leads");
     for (size_t i = 0; i < MIN(json_array_size(leads), LEADS_SHOWN); i++) {

@@ -5,6 +5,7 @@
 #include "profile/analysis/graph.h"
 #include "profile/analysis/summary.h"
 #include "proto/config.pb-c.h"
+#include "report/listing.h"
 
 /* In the folder that a proposer runs in. */
 #define BRIEF_ANSWER_FILE "perfctl-answer.json"
@@ -33,6 +34,11 @@ typedef struct {
     const Profile *trace;         /* NULL without one: the summary is then of samples */
     double sample_count;          /* 0 without samples */
     uint64_t min_time_ns;
+
+    /* Of the commit that was profiled. Each may be NULL. */
+    const HotLines *lines;
+    SourceFiles *files;
+    const char *remarks; /* the compiler's, as in BuildResult */
 } Brief;
 
 void brief_write(const Brief *brief, GString *out);

@@ -6,11 +6,8 @@
 #include "report/table.h"
 #include "report/wording.h"
 
-#include <string.h>
-
 enum {
     NEIGHBORS_SHOWN = 6,
-    SOURCE_LINES = 160,
 };
 
 static const double LEAST_SHARE_SHOWN = 0.005;
@@ -34,9 +31,10 @@ static void append_calls(const Brief *brief, const GraphCost *traced, const Grap
         g_string_append(out, "probably far more than the ");
     }
     g_string_append(out, wording_count(calls, "call", "calls").text);
-    if (transactions > 0) {
-        g_string_append_printf(out, " (%.3g per transaction)",
-                               (double)calls / (double)transactions);
+    const double each = (double)calls / (double)MAX(transactions, 1);
+    if (transactions > 1) {
+        g_string_append_printf(
+            out, each < 1000 ? " (%.3g per transaction)" : " (%.0f per transaction)", each);
     }
 }
 
@@ -135,12 +133,6 @@ static void write_neighbors(const Brief *brief, const char *heading, const GArra
                            items->str);
 }
 
-static const char *language_of(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot != NULL && g_regex_match_simple("^\\.\\w+\\z", dot, G_REGEX_RAW, 0) ? dot + 1 : "";
-}
-
 static void write_place(const BriefFunction *function, GString *out)
 {
     if (function->reached_from != NULL) {
@@ -186,7 +178,7 @@ static void write_function(const Brief *brief, const BriefFunction *function, GS
         write_figures(brief, function, out);
     }
     if (function->source != NULL) {
-        brief_append_block(out, language_of(function->path), function->source, SOURCE_LINES);
+        brief_append_source(out, brief, function);
     }
 }
 
@@ -200,6 +192,12 @@ void brief_write_functions(const Brief *brief, GString *out)
             "callers.%s\n",
             units_duration((double)brief->min_time_ns).text,
             brief->summary->has_samples ? " *Sampled* is the real build." : "");
+    }
+    if (brief->lines != NULL && brief->lines->all->len > 0) {
+        g_string_append(
+            out, "\nBelow a function's source are its lines that take time. *Self* is the share of "
+                 "a line's own code, and *Total* includes what it calls. A stall is charged to the "
+                 "instruction after it, so look at the line before too.\n");
     }
     for (guint i = 0; i < brief->functions->len; i++) {
         write_function(brief, brief->functions->pdata[i], out);

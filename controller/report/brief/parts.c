@@ -1,7 +1,6 @@
 #include "report/brief/parts.h"
 
 #include "base/text/text.h"
-#include "profile/names.h"
 
 #include <string.h>
 
@@ -29,8 +28,25 @@ void brief_append_code(GString *out, const char *before, const char *text, const
 
 char *brief_short_name(const char *function)
 {
-    g_autofree char *path = name_path(function);
-    return g_strdup(*path != '\0' ? path : function);
+    static const char *const changes[][2] = {
+        {", "
+         "?std::(?:__1::)?(?:allocator|char_traits|default_delete|less|hash|equal_to)(<(?:[^<>]++|("
+         "?1))*+>) ?",
+         ""},
+        {"(?<=std::)__(cxx11|1)::", ""},
+        {"(?<=std::)basic_(string(?:_view)?)<char>", "\\1"},
+        {"(?<=[>\\w]) >", ">"},
+    };
+    char *name = text_one_line(function);
+    for (size_t i = 0; i < G_N_ELEMENTS(changes) && strchr(name, '<') != NULL; i++) {
+        g_autoptr(GRegex) pattern = g_regex_new(changes[i][0], G_REGEX_RAW, 0, NULL);
+        char *shorter = g_regex_replace(pattern, name, -1, 0, changes[i][1], 0, NULL);
+        if (shorter != NULL) {
+            g_free(name);
+            name = shorter;
+        }
+    }
+    return name;
 }
 
 void brief_append_name(GString *out, const char *before, const char *function, const char *after)

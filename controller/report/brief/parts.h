@@ -6,8 +6,8 @@
 /* On one line, in as many backticks as it takes, between two pieces of markup. */
 void brief_append_code(GString *out, const char *before, const char *text, const char *after);
 
-/* Without generic arguments, which can fill lines and which a target need not have. The caller
- * frees it. */
+/* Without the template arguments that the standard library fills in, so that those stand out which
+ * tell two functions apart. The caller frees it. */
 char *brief_short_name(const char *function);
 
 /* That, as code. */
@@ -21,3 +21,6 @@ void brief_append_block(GString *out, const char *language, const char *text, un
 
 /* The row's `patch_base64` as such a block; nothing if it has none. */
 void brief_append_patch(GString *out, const json_t *hypothesis, unsigned most_lines);
+
+/* A block with its source, which it must have, and each line's share if that is known. */
+void brief_append_source(GString *out, const Brief *brief, const BriefFunction *function);

@@ -7,6 +7,18 @@ WITH own AS (
     FROM own JOIN hypothesis h USING (session, number)
     WHERE number = $2::bigint OR $2::bigint = 0 AND is_open
     ORDER BY expected_gain_pct DESC NULLS LAST, number LIMIT 1
+), best AS (
+    SELECT v.commit, v.surveyed, s.status
+    FROM session s JOIN revision v ON (v.session, v.number) = (s.id, s.best) WHERE s.id = $1
+), profiled AS (
+    -- The latest revision on the way to the best one that has a profile.
+    SELECT v.number, v.commit
+    FROM task t JOIN revision v ON (v.session, v.number) = (t.session, t.revision)
+    WHERE t.session = $1 AND purpose = 'trace' AND status = 'done' AND failure IS NULL
+      AND NOT retired
+      AND (revision = 0 OR revision IN (SELECT revision FROM hypothesis
+                                        WHERE session = $1 AND status = 'accepted'))
+    ORDER BY v.number DESC LIMIT 1
 ), attempts AS (
     SELECT v.session, v.number, v.title, v.status, v.reason, v.detail, v.targets, v.gain_pct,
            v.gain_low_pct, v.gain_high_pct, v.created_at,
@@ -37,11 +49,20 @@ SELECT json_build_object(
     'attempts', (SELECT coalesce(json_agg(a ORDER BY is_own DESC, related DESC, created_at DESC,
                                           number DESC), '[]')
                  FROM attempts a),
-    -- The latest revision on the way to the best one that has a trace.
-    'traced_revision', (
-        SELECT max(revision) FROM task
-        WHERE session = $1 AND purpose = 'trace' AND status = 'done' AND failure IS NULL
-          AND NOT retired
-          AND (revision = 0 OR revision IN (SELECT revision FROM hypothesis
-                                            WHERE session = $1 AND status = 'accepted')))
+    -- Medians of the best commit's runs.
+    'usage', (SELECT to_json(medians)
+              FROM (SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY wall_ns) AS wall_ns,
+                           percentile_disc(0.5) WITHIN GROUP (ORDER BY user_ns) AS user_ns,
+                           percentile_disc(0.5) WITHIN GROUP (ORDER BY system_ns) AS system_ns,
+                           percentile_disc(0.5) WITHIN GROUP (ORDER BY minor_faults) AS minor_faults,
+                           percentile_disc(0.5) WITHIN GROUP (ORDER BY major_faults) AS major_faults,
+                           percentile_disc(0.5) WITHIN GROUP (ORDER BY peak_memory_bytes)
+                               AS peak_memory_bytes
+                    FROM perfctl.runs
+                    WHERE session = $1 AND commit = (SELECT commit FROM best) AND counted
+                      AND workload IS NULL) medians),
+    'traced_revision', (SELECT number FROM profiled),
+    'profiled_commit', (SELECT commit FROM profiled),
+    -- Until the best commit is surveyed, its leads are missing too.
+    'profile_is_pending', (SELECT NOT surveyed AND status IN ('running', 'paused') FROM best)
 ) AS document

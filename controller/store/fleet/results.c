@@ -281,10 +281,13 @@ const GArray *builds_suspected(Txn *txn, Arena *arena, const char *session)
                              db_text(session));
          rows_next(&row);) {
         Pb__TaskResult *result = rows_message(&row, "result", &pb__task_result__descriptor);
-        if (result != NULL && is_named_by_any(failed, result->build->outputs)) {
-            const StoredBuild build = {rows_integer(&row, "id"),
-                                       arena_text(arena, result->build->outputs)};
-            g_array_append_val(builds, build);
+        const char *const blobs[] = {result != NULL ? result->build->outputs : NULL,
+                                     result != NULL ? result->build->outputs_with_lines : NULL};
+        for (size_t i = 0; i < G_N_ELEMENTS(blobs); i++) {
+            if (blobs[i] != NULL && is_named_by_any(failed, blobs[i])) {
+                const StoredBuild build = {rows_integer(&row, "id"), arena_text(arena, blobs[i])};
+                g_array_append_val(builds, build);
+            }
         }
         message_free(result);
     }

@@ -306,6 +306,26 @@ static void write_diff(Page *page, const json_t *hypothesis)
     }
 }
 
+/* Of a patch, they are shown as it found them. */
+static void write_source_links(Page *page, const json_t *hypothesis)
+{
+    const json_t *targets = json_object_get(hypothesis, "targets");
+    const double revision = json_get_figure(hypothesis, "parent_revision");
+    if (page_is_report(page) || json_array_size(targets) == 0) {
+        return;
+    }
+    html_section(page, "source", "card", "Source of its targets",
+                 "With each line's share of the time.");
+    html_add(page, "<nav class=\"tabs\" aria-label=\"Targets\">");
+    FOR_EACH_ROW (target, targets) {
+        html_add(page, "<a href=\"/sessions/%s/source?function=%s%s\">%s</a>",
+                 row_text(hypothesis, "session"), page_escape_url(page, json_string_value(target)),
+                 isnan(revision) ? "" : arena_printf(page->arena, "&revision=%.0f", revision),
+                 json_string_value(target));
+    }
+    html_add(page, "</nav>");
+}
+
 void hypothesis_page_write(Page *page, const json_t *hypothesis)
 {
     page->title = arena_printf(page->arena, "#%.0f %s", json_get_figure(hypothesis, "number"),
@@ -317,6 +337,7 @@ void hypothesis_page_write(Page *page, const json_t *hypothesis)
     write_pairs(page, hypothesis, "compare", "Every pair");
     write_pairs(page, hypothesis, "recheck", "Measured afresh");
     write_diff(page, hypothesis);
+    write_source_links(page, hypothesis);
     write_self_times(page, hypothesis);
     parts_revision_flames(page, hypothesis, json_get_figure(hypothesis, "parent_revision"),
                           json_get_figure(hypothesis, "revision"));

@@ -16,6 +16,10 @@ void session_page_write(Page *page, const json_t *session);
 json_t *hypothesis_page_load(Visit *visit, GError **error);
 void hypothesis_page_write(Page *page, const json_t *hypothesis);
 
+/* Operands: the session. */
+json_t *source_page_load(Visit *visit, GError **error);
+void source_page_write(Page *page, const json_t *document);
+
 json_t *fleet_page_load(Visit *visit, GError **error);
 void fleet_page_write(Page *page, const json_t *fleet);
 

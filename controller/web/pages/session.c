@@ -79,6 +79,11 @@ static void write_profile(Page *page, const json_t *session)
         chart_legend(page, (const char *const[]){"before", "Baseline", "after",
                                                  "With the accepted patches", NULL});
     }
+    if (!page_is_report(page)) {
+        html_add(page,
+                 "<p><a href=\"/sessions/%s/source\">The hottest lines, in their source</a></p>",
+                 row_text(session, "session"));
+    }
 }
 
 static Range gain_interval(const json_t *row)

@@ -47,6 +47,8 @@ static void add_native(const SiteFrames *all, Module *module, uint64_t address, 
     if (is_system || all->options->skip_inlined) {
         host->reached = frames[0].reached;
     }
+    /* Its functions go by their library, whether or not its lines were read. */
+    host->declared = is_system ? (SourcePlace){0} : host->declared;
     for (const DebugFrame *frame = frames; frame < host && !all->options->skip_inlined; frame++) {
         if (!is_library(module, frame->declared.file)) {
             add_frame(all, module, span_of(frame->symbol), frame);

@@ -298,9 +298,8 @@ LAB_TEST(each_lack_of_samples_has_its_own_cause)
     } cases[] = {
         {"echo not today >&2; exit 1", "{binary}", CAUSE(PROFILER), "perf failed: not today"},
         {"echo not today >&2; exit 1", "{binary} || true", CAUSE(PROFILER), "not today"},
-        {"[ $1 = script ] && exec echo gibberish", "{binary}", CAUSE(UNREADABLE), "perf.data: "},
-        {"[ $1 = script ] && { perf \"$@\"; echo bad tail >&2; exit 1; }", "{binary}",
-         CAUSE(UNREADABLE), "cannot read it: bad tail"},
+        {"perf \"$@\"; truncate -s 5000 \"$6\"; exit", "{binary}", CAUSE(UNREADABLE),
+         "perf.data: the recording is damaged or cut short"},
         {"[ $1 = record ] && shift && exec perf record --delay -1 \"$@\"", "{binary}", CAUSE(EMPTY),
          "too short"},
         {"", "case {binary} in *.sh) ;; *) {binary} ;; esac", CAUSE(RUN), "never started"},
