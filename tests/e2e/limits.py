@@ -65,6 +65,7 @@ CONSTANTS = {
     "JSON profiles: levels of nesting": "json/values.c MOST_LEVELS",
     "JSON profiles: items of a list": "json/values.c MOST_ITEMS",
     "JFR: values read for each byte of the file": "jfr/chunk.c STEPS_PER_BYTE",
+    "gperftools: mappings of code": "gperftools.c MOST_MAPPINGS",
     "Tracy: entries": "tracy.c MOST_ENTRIES",
     "`--flamegraph-width` and height, in pixels": "flame_flags.c MOST_PIXELS",
     "A line or statement of a log": "log_lines.h LOG_MAX_LINE",

@@ -1,6 +1,8 @@
 """Profiles that runtimes and compilers write of themselves, against those tools' own figures."""
 
 import json
+import os
+import re
 from collections import Counter
 
 import pytest
@@ -36,6 +38,18 @@ public class Cart {
 }
 """
 
+NATIVE = """#include <time.h>
+volatile unsigned long sink;
+static inline unsigned long mix(unsigned long x) { return x * 31 % 1000003 + x / (x | 3); }
+__attribute__((noinline)) void spin(int n) { while (n--) sink = mix(sink); }
+int main(void) { while (clock() < CLOCKS_PER_SEC / 5) spin(1000000); }
+"""
+
+
+def own_lines(report):
+    return Counter({(row["name"], line["line"]): line["self"] for row in report["functions"]
+                    for line in row["lines"] if line["self"]})
+
 
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
@@ -54,6 +68,7 @@ def test_v8_samples_times_and_lines(node):
     hot = functions(report)["hot"]
     assert (hot["self"], hot["file"], hot["line"]) == (counted["hot"], "my app.js", 1)
     assert "(anonymous my app.js:6)" in functions(report)
+    assert own_lines(report).most_common(1)[0][0] == ("hot", 2)
 
     report = analyze(node / "cpu")
     between = sum(theirs["timeDeltas"][1:]) * 1000
@@ -120,6 +135,7 @@ def test_jfr_equals_jfr_print(tmp_path):
 
     report = analyze(recording)
     assert report["unit"] == "samples" and summed(report) == lines.total()
+    assert own_lines(report) == {place: count for place, count in lines.items() if place[1] > 0}
     assert functions(report)["shop.Cart$Line.cold"]["file"] == "shop/Cart.java"
     assert (report["threads"][0]["name"], report["threads"][0]["role"]) == ("main", "main")
     assert "shop.Cart.main;shop.Cart.lambda$main$0;shop.Cart$Line.cold()" in stacks_of(recording)
@@ -132,3 +148,42 @@ def test_jfr_equals_jfr_print(tmp_path):
     assert b"cut short" in piped(whole[:-1], "analyze", "-", status=2).stderr
     joined = piped(whole * 2 + whole[:500], "analyze", "-", "--json", "--top", "0")
     assert summed(json.loads(joined.stdout)) == 2 * lines.total() and b"cut short" in joined.stderr
+
+
+def test_gperftools_equals_its_pprof(tmp_path):
+    native = build(tmp_path, "app.c", NATIVE, compiler=["gcc", "-O2", "-g"])
+    path = tmp_path / "cpu"
+    run(native, env={**os.environ, "LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": str(path),
+                     "CPUPROFILE_FREQUENCY": "200"})
+    said = run("google-pprof", "--text", native, path).stdout
+    theirs = {name: (int(own), int(total)) for own, total, name in
+              re.findall(r"(?m)^ *(\d+) +\S+ +\S+ +(\d+) +\S+ (spin|mix)\b", said)}
+    report = analyze(path, "--cost", "samples", cwd=tmp_path)
+    assert f"Total: {summed(report):.0f} samples" in said and "spin" in theirs
+    assert theirs == {name: (row["self"], row["total"]) for name, row in functions(report).items()
+                      if name in theirs}
+    assert functions(report)["main"]["total"] >= theirs["spin"][1]
+    assert own_lines(report)["mix", 3] == theirs["mix"][0]
+    assert summed(analyze(path)) == summed(report) * 5_000_000
+    assert_read_in_any_form(path, is_text=False)
+    assert b"cut short" in piped(path.read_bytes()[:100], "analyze", "-", status=2).stderr
+
+
+def test_addresses_that_samply_leaves_get_their_names(tmp_path):
+    """In this program, addresses in memory are not offsets in the file."""
+    native = build(tmp_path, "app.c", NATIVE, "-Wl,--section-start=.text=0x50000", compiler=["gcc"])
+    start = int(re.search(r"(\w+) T spin", run("nm", native).stdout)[1], 16)
+    thread = {"stringArray": [hex(start)], "resourceTable": {"lib": [0]},
+              "funcTable": {"name": [0], "resource": [0]}, "stackTable": {"frame": [0]},
+              "frameTable": {"func": [0], "address": [start]},
+              "samples": {"stack": [0, 0], "threadCPUDelta": [700, 50]}}
+    library = {"path": str(native)}
+    profile = {"meta": {"sampleUnits": {"threadCPUDelta": "\u00b5s"}}, "libs": [library],
+               "threads": [thread]}
+    path = tmp_path / "profile.json"
+    path.write_text(json.dumps(profile))
+    assert stacks_of(path) == {"spin": 2} and stacks_of(path, "--cost", "cpu") == {"spin": 750_000}
+
+    library["codeId"] = "0123abcd"
+    path.write_text(json.dumps(profile))
+    assert stacks_of(path) == {"[app]": 2}

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import struct
 import subprocess
 from itertools import chain, count, cycle, repeat
 
@@ -154,6 +155,8 @@ def test_an_argument_past_a_limit_is_refused(limited, row, arguments):
     light("JSON profiles: levels of nesting", ANALYZE, lambda: ['{"nodes":' * 100_000]),
     heavy("JSON profiles: items of a list", ANALYZE,
           lambda: ['{"nodes":[', "0," * (LIMITS["JSON profiles: items of a list"] + 1), "0]}"]),
+    light("gperftools: mappings of code", ANALYZE,
+          lambda: [struct.pack("8Q", 0, 3, 0, 1, 0, 0, 1, 0), "1-2 r-xp 0 0:0 1 /a\n" * 20_000]),
     heavy("Tracy: entries", ANALYZE, lambda: endless(
         "name,src_file,src_line,ns_since_start,exec_time_ns,thread\n", "f,a,1,1,1,1\n")),
     heavy("What a compressed profile or log unpacks to", ["logs", "sql", "-"],

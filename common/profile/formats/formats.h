@@ -12,6 +12,7 @@
     ROW(packed) \
     ROW(perf_data) \
     ROW(jfr) \
+    ROW(gperftools) \
     ROW(pprof) \
     ROW(json) \
     ROW(heaptrack) \

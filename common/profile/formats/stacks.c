@@ -93,8 +93,7 @@ bool stacks_give(Stacks *stacks, ProfileThread *thread, GError **error)
         functions[id] = row->function;
         weighed->nodes[id].function = id;
     }
-    const uint32_t nodes_before = thread->tree->count;
     return call_tree_add(thread->tree, weighed, functions, error) &&
-           profile_count_nodes(stacks->profile, thread->tree->count - nodes_before, error) &&
+           profile_count_nodes(stacks->profile, weighed->count - 1, error) &&
            profile_check_size(stacks->profile, error);
 }

@@ -39,19 +39,12 @@ LineId reading_line(Reading *reading, FunctionId function, double line)
                : LINE_NONE;
 }
 
-/* NULL if the id is taken. */
-static ProfileThread *add_thread(Profile *profile, uint32_t tid, uint32_t pid)
-{
-    const unsigned count = profile->threads->len;
-    ProfileThread *thread = profile_thread(profile, tid, pid);
-    return profile->threads->len > count ? thread : NULL;
-}
-
 ProfileThread *reading_new_thread(Reading *reading, uint32_t pid)
 {
+    const unsigned count = reading->profile->threads->len;
     ProfileThread *thread = NULL;
-    while (thread == NULL) {
-        thread = add_thread(reading->profile, reading->last_made_up_id++, pid);
+    while (reading->profile->threads->len == count) {
+        thread = profile_thread(reading->profile, reading->last_made_up_id++, pid);
     }
     return thread;
 }
@@ -62,15 +55,21 @@ ProfileThread *reading_thread(Reading *reading, Span pid, Span tid)
     span_text(pid, both);
     g_string_append_len(g_string_append_c(both, ' '), tid.start, (gssize)span_length(tid));
     const Span key = {both->str, both->str + both->len};
+    Profile *profile = reading->profile;
     const uint32_t known = lexicon_find(reading->threads, key);
     if (known != LEXICON_NONE) {
-        return reading->profile->threads->pdata[known];
+        return profile_thread(profile, known, 0);
     }
-    lexicon_add(reading->threads, key, reading->profile->threads->len);
-    const uint32_t process = value_index(value_number(pid)) % UINT32_MAX;
-    const uint32_t id = span_is_empty(tid) ? process : value_index(value_number(tid));
-    ProfileThread *thread = id != UINT32_MAX ? add_thread(reading->profile, id, process) : NULL;
-    thread = thread ?: reading_new_thread(reading, process);
+    const uint32_t process = value_index(value_number(pid));
+    const uint32_t id = span_is_empty(tid) ? process % UINT32_MAX : value_index(value_number(tid));
+    const unsigned count = profile->threads->len;
+    ProfileThread *thread =
+        id != UINT32_MAX ? profile_thread(profile, id, process % UINT32_MAX) : NULL;
+    /* samply writes 7.1 for thread 7 after an exec. */
+    if (thread == NULL || (profile->threads->len == count && thread->pid != process)) {
+        thread = reading_new_thread(reading, process % UINT32_MAX);
+    }
+    lexicon_add(reading->threads, key, thread->tid);
     if (id == UINT32_MAX) {
         reading_name_thread(reading, thread, tid);
     }
@@ -94,6 +93,7 @@ static DocumentReader choose_reader(Span document)
         {"nodes", cpuprofile_read},
         {"traceEvents", trace_events_read},
         {"profiles", speedscope_read},
+        {"threads", firefox_read},
     };
     Span items = value_items(document), first;
     if (value_next(&items, &first)) {
@@ -169,5 +169,6 @@ static bool json_recognize(Span start)
     return is_object && span_starts_with(start, "\"");
 }
 
-const ProfileFormat json_format = {"V8's .cpuprofile, Chrome's trace events, speedscope's JSON",
-                                   false, json_recognize, json_read};
+const ProfileFormat json_format = {
+    "V8's .cpuprofile, Chrome's trace events, speedscope's JSON, Firefox's and samply's profiles",
+    false, json_recognize, json_read};

@@ -23,6 +23,7 @@ typedef struct {
 bool cpuprofile_read(Reading *reading, Span document, GError **error);
 bool trace_events_read(Reading *reading, Span document, GError **error);
 bool speedscope_read(Reading *reading, Span document, GError **error);
+bool firefox_read(Reading *reading, Span document, GError **error);
 
 /* The lists of a V8 profile. A trace holds them in many pieces. */
 typedef struct {

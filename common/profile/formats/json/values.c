@@ -247,3 +247,16 @@ Span value_text(Span value, GString *buffer)
     }
     return (Span){buffer->str, buffer->str + buffer->len};
 }
+
+void value_list(Span list, GArray *all)
+{
+    g_array_set_size(all, 0);
+    for (Span items = value_items(list), item; value_next(&items, &item);) {
+        g_array_append_val(all, item);
+    }
+}
+
+Span value_at(const GArray *list, double index)
+{
+    return value_index(index) < list->len ? g_array_index(list, Span, value_index(index)) : missing;
+}

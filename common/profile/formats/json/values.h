@@ -40,6 +40,12 @@ double value_number(Span value);
 /* A string's content, which lasts until `buffer` is next used; otherwise empty. */
 Span value_text(Span value, GString *buffer);
 
+/* Makes an array of Span hold a list's items. */
+void value_list(Span list, GArray *all);
+
+/* An item of such an array; missing if `index` is NaN or out of range. */
+Span value_at(const GArray *list, double index);
+
 /* A number as an index or an id; UINT32_MAX if it is NaN or does not fit. */
 static inline uint32_t value_index(double number)
 {

@@ -232,6 +232,24 @@ static void open_module(Modules *modules, Module *module)
     symbols_sort(module->symbols);
 }
 
+Site *modules_image_site(Modules *modules, const char *path, const char *build_id, uint64_t address)
+{
+    Module *module =
+        find_module(modules, (Module){.kind = MODULE_FILE, .path = path, .build_id = build_id});
+    if (!module->is_open) {
+        open_module(modules, module);
+    }
+    const Binary *binary = module->binary;
+    uint64_t offset = address;
+    GElf_Phdr segment;
+    for (int i = 0; binary != NULL && gelf_getphdr(binary->file->elf, i, &segment); i++) {
+        const uint64_t inside = binary->base + address - segment.p_vaddr;
+        offset = segment.p_type == PT_LOAD && inside < segment.p_filesz ? segment.p_offset + inside
+                                                                        : offset;
+    }
+    return find_site(modules, &(Mapping){.length = UINT64_MAX, .module = module}, offset);
+}
+
 uint64_t modules_open(Modules *modules, const Site *site)
 {
     Module *module = site->module;

@@ -54,6 +54,10 @@ Space *modules_space(Modules *modules, uint32_t pid);
 /* Never NULL. `space` is NULL for the kernel's. */
 Site *modules_site(Modules *modules, const Space *space, uint64_t address);
 
+/* By an address that counts from the start of a file's image in memory. `build_id` may be NULL. */
+Site *modules_image_site(Modules *modules, const char *path, const char *build_id,
+                         uint64_t address);
+
 /* Opens the site's module. Gives the address as its symbols and its debug information count. */
 uint64_t modules_open(Modules *modules, const Site *site);
 

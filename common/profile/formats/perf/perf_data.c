@@ -217,11 +217,7 @@ static bool report_flaws(const Reader *reader, const PerfData *data, GError **er
                      "stacks of %s cannot be unwound. Give the output of `perf script` instead",
                      data->machine ?: "this machine");
     }
-    const GPtrArray *missing = modules_missing(reader->modules);
-    if (missing->len > 0) {
-        profile_warn(profile, "%s is gone or was rebuilt, so its functions have no names",
-                     (const char *)missing->pdata[0]);
-    }
+    site_frames_warn(&reader->site_frames);
     return profile->threads->len > 0 ||
            error_set(error, ERROR_INPUT,
                      "the recording holds no samples. Record for longer, or with a higher -F");

@@ -80,3 +80,21 @@ const SiteFrame *site_frames(const SiteFrames *all, Site *site)
     }
     return &g_array_index(all->frames, SiteFrame, site->first_frame);
 }
+
+SiteFrames site_frames_start(Arena *arena, Profile *profile, const ProfileOptions *options,
+                             const double *samples)
+{
+    const PerfData *nothing =
+        arena_value(arena, PerfData, {.build_ids = arena_table(arena, g_str_hash, g_str_equal)});
+    return (SiteFrames){profile, options, modules_new(arena, nothing), samples,
+                        arena_vector(arena, sizeof(SiteFrame))};
+}
+
+void site_frames_warn(const SiteFrames *all)
+{
+    const GPtrArray *missing = modules_missing(all->modules);
+    if (missing->len > 0) {
+        profile_warn(all->profile, "%s is gone or was rebuilt, so its functions have no names",
+                     (const char *)missing->pdata[0]);
+    }
+}

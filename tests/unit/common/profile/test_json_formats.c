@@ -144,6 +144,46 @@ TEST(speedscope_has_samples_or_events)
     refused(FRAMES "{'events':[{'type':'C','frame':0,'at':1}]}]}", "closes a frame");
 }
 
+#define FIREFOX_THREAD "'tid':'7.1','pid':'7','samples':{'stack':[1,0,null,1],'weight':[1,2,4,8]}"
+
+TEST(firefox_tables_may_be_each_threads_or_shared)
+{
+    const char *const texts[] = {
+        "{'libs':[{'path':'/none/z.so'}],'threads':[{'stringArray':['f','a.js','0x10'],"
+        "'resourceTable':{'lib':[0]},'stackTable':{'frame':[0,1],'prefix':[null,0]},"
+        "'funcTable':{'name':[0,2],'fileName':[1,null],'resource':[-1,0],'lineNumber':[2,null]},"
+        "'frameTable':{'func':[0,1],'line':[3,null],'address':[-1,16]}," FIREFOX_THREAD "}]}",
+
+        "{'libs':[{'path':'/none/z.so'}],'threads':[{" FIREFOX_THREAD "}],'shared':{"
+        "'stringArray':['f','a.js','0x10'],'sources':{'filename':[1]},"
+        "'stackTable':{'frame':[0,1],'prefixOffset':[0,1]},"
+        "'funcTable':{'name':[0,2],'source':[0,0],'lineNumber':[2,0],'flags':[25,0]},"
+        "'frameTable':{'func':[0,1],'line':[3,9],'address':[0,16],'lib':[0,0],'flags':[16,2]}}}",
+
+        "{'threads':[],'processes':[{'libs':[{'start':16,'end':64,'path':'/none/z.so'}],"
+        "'threads':[{'tid':7,'pid':7,'stringTable':['f (a.js:2:11)[5]','0x20'],"
+        "'frameTable':{'schema':{'location':0,'line':2},'data':[[0,false,3],[1]]},"
+        "'stackTable':{'schema':{'prefix':1,'frame':0},'data':[[0,null],[1,0]]},"
+        "'samples':{'schema':{'stack':0,'weight':1},'data':[[1],[0,2],[null,4],[1,8]]}}]}]}",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_autoptr(Profile) profile = parse(texts[i]);
+        assert_stacks(profile, 0, "f=2 f|[z.so]=9");
+        assert_lines(profile, "a.js:3=2/11");
+        assert_true(profile->functions[0].line == 2 && thread_at(profile, 0)->tid == 7);
+        assert_contains(profile->warnings->pdata[0], "/none/z.so is gone");
+    }
+}
+
+TEST(firefox_faults_are_explained)
+{
+#define ONE_FRAME "{'threads':[{'frameTable':{'func':[0]},'stackTable':"
+    refused(ONE_FRAME "{'frame':[0,0],'prefix':[1,0]},'samples':{'stack':[0]}}]}", "a cycle");
+    refused(ONE_FRAME "{'frame':[1]}}]}", "a frame or a caller that it does not have");
+    refused(ONE_FRAME "{'frame':[0]},'samples':{'stack':[1]}}]}", "stack is not in it");
+    refused(ONE_FRAME "{'frame':[0]},'samples':{'stack':[0],'weight':[-1]}}]}", "negative weights");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +195,8 @@ int main(void)
         cmocka_unit_test(trace_events_without_their_other_half_are_counted),
         cmocka_unit_test(threads_of_two_processes_may_have_one_id),
         cmocka_unit_test(speedscope_has_samples_or_events),
+        cmocka_unit_test(firefox_tables_may_be_each_threads_or_shared),
+        cmocka_unit_test(firefox_faults_are_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

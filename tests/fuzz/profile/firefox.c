@@ -1,0 +1,6 @@
+#include "format.h"
+
+FUZZ_TARGET(data, size)
+{
+    fuzz_format(&json_format, data, size);
+}
