@@ -140,7 +140,7 @@ bool attempt_run(const Attempt *attempt, Job job, JobResult *result, GError **er
     job.log_fd = attempt->context->log_fd;
     job.cancel_fd = job.cancel_fd > 0 ? job.cancel_fd : attempt->context->cancel_fd;
     if (!confinement_ensure(attempt->confinement, error) ||
-        !service_run(attempt->runner, &job, result, error)) {
+        !service_run(confinement_runner(attempt->confinement), &job, result, error)) {
         return false;
     }
     attempt_log(attempt, "# %s (%s)", result->ending, units_duration(result->usage.wall_ns).text);

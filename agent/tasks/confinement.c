@@ -26,6 +26,18 @@ typedef struct {
     WatchDepth depth;
 } Record;
 
+/* Where some commands run. */
+typedef struct {
+    const char *layers; /* the name of a folder for them */
+    Runner *runner;
+    Pb__Activity activity;
+    Record *record; /* NULL between sandboxes */
+    Sandbox *sandbox;
+    Interceptor *interceptor;
+    ino_t stage;
+    int64_t entered_ns; /* by the clock that dates files */
+} Cell;
+
 struct Confinement {
     const Attempt *attempt;
     const Pb__Sandbox *settings;
@@ -33,14 +45,7 @@ struct Confinement {
     GPtrArray *learned;                 /* of Pb__Needs * */
     GPtrArray *widened;                 /* folders */
     Record records[ACTIVITIES][SIDES];
-
-    /* Of the present commands. */
-    Pb__Activity activity;
-    Record *record; /* NULL between sandboxes */
-    Sandbox *sandbox;
-    Interceptor *interceptor;
-    ino_t stage;
-    int64_t entered_ns; /* by the clock that dates files */
+    Cell now, aside;
 };
 
 Confinement *confinement_new(const Attempt *attempt)
@@ -50,7 +55,8 @@ Confinement *confinement_new(const Attempt *attempt)
     Confinement *confinement =
         arena_value(arena, Confinement,
                     {attempt, attempt->config->sandbox ?: &usual, .learned = arena_list(arena),
-                     .widened = arena_list(arena)});
+                     .widened = arena_list(arena), .now = {"layers", .runner = attempt->runner},
+                     .aside = {"layers-2", .runner = arena_keep(arena, runner_new(), (GDestroyNotify)runner_free)}});
     for (size_t i = 0; i < attempt->task->n_needs; i++) {
         confinement->needs[attempt->task->needs[i]->activity] = attempt->task->needs[i];
     }
@@ -62,9 +68,37 @@ void confinement_free(Confinement *confinement)
     confinement_leave(confinement);
 }
 
+void confinement_swap(Confinement *confinement)
+{
+    const Cell now = confinement->now;
+    confinement->now = confinement->aside;
+    confinement->aside = now;
+}
+
+Runner *confinement_runner(const Confinement *confinement)
+{
+    return confinement->now.runner;
+}
+
+const char *confinement_find_sharing(const Confinement *confinement)
+{
+    const Pb__Sandbox *settings = confinement->settings;
+    const Pb__Needs *needs = confinement->needs[PB__ACTIVITY__RUN];
+    if (settings->off) {
+        return "there is no sandbox to keep the sides apart";
+    }
+    if (needs == NULL || needs->n_sockets > 0 ||
+        (settings->has_network ? settings->network : needs->network)) {
+        return "runs may reach something outside, which the sides would share";
+    }
+    return settings->n_writable > 0 && needs->writes
+               ? "runs may write to sandbox.writable, which the sides would share"
+               : NULL;
+}
+
 const Sandbox *confinement_sandbox(const Confinement *confinement)
 {
-    return confinement->sandbox;
+    return confinement->now.sandbox;
 }
 
 static const char *home_of(const Confinement *confinement)
@@ -155,8 +189,8 @@ static Sandbox *make_sandbox(const Confinement *confinement, const GArray *share
     static const Pb__Needs all = {.network = true, .writes = true};
     const Attempt *attempt = confinement->attempt;
     Arena *arena = attempt->arena;
-    const Pb__Needs *needs = confinement->needs[confinement->activity] ?: &all;
-    const bool is_run = confinement->activity == PB__ACTIVITY__RUN;
+    const Pb__Needs *needs = confinement->needs[confinement->now.activity] ?: &all;
+    const bool is_run = confinement->now.activity == PB__ACTIVITY__RUN;
     GPtrArray *folders = list_of(arena, needs->folders, needs->n_folders);
     g_ptr_array_extend(folders, confinement->widened, NULL, NULL);
     g_ptr_array_add(folders, (char *)(g_environ_getenv(attempt->env, "TMPDIR") ?: "/tmp"));
@@ -170,10 +204,10 @@ static Sandbox *make_sandbox(const Confinement *confinement, const GArray *share
         /* Any patch's build may have to fetch something. */
         .has_network = confinement->settings->has_network
                            ? confinement->settings->network
-                           : needs->network || confinement->activity == PB__ACTIVITY__BUILD,
+                           : needs->network || confinement->now.activity == PB__ACTIVITY__BUILD,
         .is_timed = is_run,
         .layers = needs->writes || !is_run || work_folder_touch(writer_mark(attempt))
-                      ? arena_path(arena, attempt->work->folder, "layers")
+                      ? arena_path(arena, attempt->work->folder, confinement->now.layers)
                       : NULL,
         .profiles = attempt->task->kind_case == PB__TASK__KIND_TRACE,
     };
@@ -193,7 +227,7 @@ static WatchDepth depth_for(const Confinement *confinement)
         return WATCH_CLOSELY;
     }
     const bool is_wanted =
-        confinement->activity == PB__ACTIVITY__RUN
+        confinement->now.activity == PB__ACTIVITY__RUN
             ? attempt->is_warming_up && confinement->needs[PB__ACTIVITY__RUN] == NULL
             : task->kind_case == PB__TASK__KIND_VERIFY ||
                   (task->kind_case == PB__TASK__KIND_BUILD &&
@@ -212,7 +246,7 @@ static Ledger *new_ledger(const Confinement *confinement, const GArray *shares)
         const Share *share = &g_array_index(shares, Share, i);
         char *real = arena_keep(attempt->arena, realpath(share->path, NULL), free);
         if (real != NULL &&
-            (share->seen_as != NULL || confinement->activity != PB__ACTIVITY__RUN)) {
+            (share->seen_as != NULL || confinement->now.activity != PB__ACTIVITY__RUN)) {
             g_ptr_array_add(ledger->own, real);
         }
     }
@@ -228,30 +262,30 @@ static ino_t stage_now(const Confinement *confinement)
 bool confinement_enter(Confinement *confinement, Pb__Activity activity, GError **error)
 {
     confinement_leave(confinement);
-    confinement->activity = activity;
-    confinement->stage = stage_now(confinement);
+    confinement->now.activity = activity;
+    confinement->now.stage = stage_now(confinement);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    confinement->entered_ns = timespec_ns(now);
+    confinement->now.entered_ns = timespec_ns(now);
     const GArray *shares = list_shares(confinement);
     if (!confinement->settings->off &&
-        (confinement->sandbox = make_sandbox(confinement, shares, error)) == NULL) {
+        (confinement->now.sandbox = make_sandbox(confinement, shares, error)) == NULL) {
         return false;
     }
     Record *record = &confinement->records[activity][confinement->attempt->side > 0];
     const WatchDepth depth = depth_for(confinement);
     record->ledger = record->ledger ?: new_ledger(confinement, shares);
-    record->ledger->sandbox = confinement->sandbox;
+    record->ledger->sandbox = confinement->now.sandbox;
     record->depth = MAX(record->depth, depth);
-    confinement->record = record;
-    confinement->interceptor = calls_watch(record->ledger, depth);
-    runner_confine(confinement->attempt->runner, confinement->sandbox, confinement->interceptor);
+    confinement->now.record = record;
+    confinement->now.interceptor = calls_watch(record->ledger, depth);
+    runner_confine(confinement->now.runner, confinement->now.sandbox, confinement->now.interceptor);
     return true;
 }
 
 bool confinement_ensure(Confinement *confinement, GError **error)
 {
-    return (confinement->record != NULL && confinement->stage == stage_now(confinement)) ||
+    return (confinement->now.record != NULL && confinement->now.stage == stage_now(confinement)) ||
            confinement_enter(confinement, PB__ACTIVITY__BUILD, error);
 }
 
@@ -293,7 +327,7 @@ static void note_above(const Confinement *confinement, Ledger *ledger, const cha
     for (char **name = names; name != NULL && *name != NULL; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
         g_autofree char *relative = g_build_filename(way_there, *name, NULL);
-        if (!text_matches(ours, *name) && is_touched(path, confinement->entered_ns)) {
+        if (!text_matches(ours, *name) && is_touched(path, confinement->now.entered_ns)) {
             ledger_note_write(ledger, relative, WRITE_CREATED);
         }
     }
@@ -305,16 +339,16 @@ static void note_writes(const Confinement *confinement, const Record *record)
 {
     const Attempt *attempt = confinement->attempt;
     ledger_note_layers(record->ledger);
-    if (task_owns_host(attempt->task) && sandbox_used_memory(confinement->sandbox)) {
+    if (task_owns_host(attempt->task) && sandbox_used_memory(confinement->now.sandbox)) {
         files_make_folder(writer_mark(attempt), 0700, NULL);
         work_folder_prune(arena_path(attempt->arena, attempt->work->folder, WRITERS), KEPT_WRITERS);
     }
     if (record->depth != WATCH_NOTHING || task_owns_host(attempt->task)) {
         /* On the host, the stage may have been put away by now. */
-        g_autofree char *work = sandbox_find(confinement->sandbox, WORK_SEEN_AS);
+        g_autofree char *work = sandbox_find(confinement->now.sandbox, WORK_SEEN_AS);
         g_autofree char *stage = work != NULL ? g_build_filename(work, "stage", NULL) : NULL;
         note_above(confinement, record->ledger, stage, "..",
-                   confinement->activity == PB__ACTIVITY__RUN ? "^(tree|" LAUNCH_MARK "|tmp)$"
+                   confinement->now.activity == PB__ACTIVITY__RUN ? "^(tree|" LAUNCH_MARK "|tmp)$"
                                                               : "^(tree|" LAUNCH_MARK ")$");
         note_above(confinement, record->ledger, work, "../..", "^(stage|tmp|.*" SHIMS_SUFFIX ")$");
     }
@@ -322,16 +356,16 @@ static void note_writes(const Confinement *confinement, const Record *record)
 
 void confinement_leave(Confinement *confinement)
 {
-    Record *record = g_steal_pointer(&confinement->record);
+    Record *record = g_steal_pointer(&confinement->now.record);
     if (record == NULL) {
         return;
     }
-    runner_confine(confinement->attempt->runner, NULL, NULL);
-    g_clear_pointer(&confinement->interceptor, interceptor_free);
-    if (confinement->sandbox != NULL) {
+    runner_confine(confinement->now.runner, NULL, NULL);
+    g_clear_pointer(&confinement->now.interceptor, interceptor_free);
+    if (confinement->now.sandbox != NULL) {
         note_writes(confinement, record);
     }
-    g_clear_pointer(&confinement->sandbox, sandbox_free);
+    g_clear_pointer(&confinement->now.sandbox, sandbox_free);
     record->ledger->sandbox = NULL;
     learn(confinement, PB__ACTIVITY__RUN);
 }

@@ -17,6 +17,15 @@ bool confinement_ensure(Confinement *confinement, GError **error);
 /* Ends the sandbox, if there is one, and notes what was written in it. */
 void confinement_leave(Confinement *confinement);
 
+/* Sets the present sandbox aside with its commands, and takes up the one that was set aside, if
+ * any. Each has a runner; the attempt's is that of the first. A task must end on that one, and
+ * leave the other. */
+void confinement_swap(Confinement *confinement);
+Runner *confinement_runner(const Confinement *confinement);
+
+/* A clause on why two runs in sandboxes could still meet, or NULL. */
+const char *confinement_find_sharing(const Confinement *confinement);
+
 /* The present one; NULL if there is none, as with `sandbox: off`. */
 const Sandbox *confinement_sandbox(const Confinement *confinement);
 

@@ -201,13 +201,18 @@ static bool reset_tree(RunFolder *run, GError **error)
     return run->inventory != NULL;
 }
 
+bool run_folder_return(RunFolder *run, GError **error)
+{
+    run->staged = work_folder_move(run->parked, run->work->stage, error);
+    return run->staged;
+}
+
 bool run_folder_enter(RunFolder *run, GError **error)
 {
     if (!run_folder_leave(run, error) || !files_make_folder(run->parked, 0755, error) ||
-        !work_folder_move(run->parked, run->work->stage, error)) {
+        !run_folder_return(run, error)) {
         return false;
     }
-    run->staged = true;
     const bool is_first = run->inventory == NULL;
     if (!clear_beside_tree(run->work, error) || !reset_tree(run, error) ||
         !recopy_code(run, error) || !place_layout(run, error) ||

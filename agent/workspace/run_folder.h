@@ -33,6 +33,9 @@ void run_folder_set_layout(RunFolder *run, const char *folder);
 bool run_folder_enter(RunFolder *run, GError **error);
 bool run_folder_leave(RunFolder *run, GError **error);
 
+/* Puts it back on the stage as it is. A sandbox keeps seeing it while it is away. */
+bool run_folder_return(RunFolder *run, GError **error);
+
 /* What {binary} must stand for, so that `program` starts with the build's preload and variables.
  * That is `program` itself if there are none. */
 char *run_folder_launcher(const RunFolder *run, const char *program);

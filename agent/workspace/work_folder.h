@@ -8,7 +8,8 @@
  *     shims/   what instruments a trace build (shims.h); tuning-shims/ tunes one (tune.h)
  *     homes/   by session, what its baseline's builds added to the home folder (confinement.c)
  *     writers/ the sessions whose runs have made files outside their folder (confinement.c)
- *     layers/  what commands have written outside their folder, until their sandbox ends
+ *     layers/  what commands have written outside their folder, until their sandbox ends;
+ *              layers-2/ is for the second of two that take turns
  *     tmp/     emptied for each task
  *     stage/   where the one workspace or run folder that is in use stands
  *

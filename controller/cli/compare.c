@@ -9,6 +9,7 @@
 #include "client/upload.h"
 #include "report/comparison/comparison.h"
 #include "report/row.h"
+#include "run/benchmark/pairing.h"
 #include "run/benchmark/preset.h"
 #include "wire/decision.h"
 
@@ -134,7 +135,7 @@ static bool compare_output_write(const CompareOutput *output, const Comparison *
 
 /* As typed. */
 typedef struct {
-    char *metric, *goal, *better, *runs, *limit, *prepare, *timeout, *cpus, *seed, *config;
+    char *metric, *goal, *better, *runs, *limit, *prepare, *timeout, *cpus, *seed, *config, *pairing;
     GStrv names;
     gboolean lower_is_better, no_warm_up, revisions;
     DecisionFlags decision;
@@ -160,6 +161,9 @@ static bool parse_flags(Invocation *invocation, Flags *flags, GError **error)
                     "Exit with 3 if a command is slower than the first by more", "PERCENT"),
         OPTION_TEXT("runs", &flags->runs, "Run each command exactly this often", "N"),
         DECISION_FLAGS(&flags->decision),
+        OPTION_TEXT("pairing", &flags->pairing,
+                    "Whether the commands take turns or run back to back (auto)",
+                    "auto|interleaved|sequential"),
         OPTION_TEXT("prepare", &flags->prepare, "Run this before every run, untimed", "COMMAND"),
         OPTION_TEXT("timeout", &flags->timeout, "Fail if one run takes longer", "DURATION"),
         OPTION_TEXT("cpus", &flags->cpus, "Pin the commands to CPUs such as 2,4-7", "LIST"),
@@ -259,7 +263,8 @@ static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GEr
                           .names = (const char *const *)flags->names,
                           .prepare = flags->prepare,
                           .cpus = flags->cpus,
-                          .warm_up = !flags->no_warm_up};
+                          .warm_up = !flags->no_warm_up,
+ .pairing = PB__PAIRING_CHOICE__AUTO};
     for (char **command = commands; *command != NULL; command++) {
         if ((*command)[strspn(*command, " \t\n")] == '\0') {
             return error_set(error, ERROR_INPUT, "command %td is empty", command - commands + 1);
@@ -277,7 +282,8 @@ static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GEr
     if (flags->names != NULL && g_strv_length(flags->names) > g_strv_length(commands)) {
         return error_set(error, ERROR_INPUT, "there are more names than commands");
     }
-    return option_read("--timeout", flags->timeout, units_parse_duration, &plan->timeout_ns, error);
+    return pairing_choice_read("--pairing", flags->pairing, &plan->pairing, error) &&
+           option_read("--timeout", flags->timeout, units_parse_duration, &plan->timeout_ns, error);
 }
 
 /* The test holds wherever it stops, so an interruption, as `cause` may be, loses nothing. */
@@ -334,7 +340,9 @@ static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison
     terms->by_wall = is_by_wall(file->config->benchmark->metric, file->config->benchmark->goal);
     terms->decision = decision_from_message(file->config->decision);
     terms->seed = 0;
-    if (!read_decision(flags, &terms->decision, error) || !check_limit(terms, 2, error)) {
+    file->config->has_pairing = true;
+    if (!read_decision(flags, &terms->decision, error) || !check_limit(terms, 2, error) ||
+        !pairing_choice_read("--pairing", flags->pairing, &file->config->pairing, error)) {
         return false;
     }
     g_autoptr(GError) cause = NULL;

@@ -66,6 +66,7 @@ typedef struct {
     const char *toolchain; /* NULL until it is built */
     const char *untraceable;
     const Pb__SanitizeResult *sanitized;
+    const char *why_sequential;     /* of a comparison; NULL if its runs are interleaved */
     const char *known_answer;       /* where a comparison found the expected result, or NULL */
     const Pb__Footprint *footprint; /* of a watch */
     const Pb__Needs *needs;         /* of the baseline's build, `verify` or runs; or NULL */

@@ -3,99 +3,20 @@
 #include "base/text/units.h"
 #include "run/benchmark/rounds.h"
 #include "run/benchmark/seed.h"
-#include "run/process/counters.h"
 #include "stats/luck.h"
+#include "tasks/confinement.h"
 #include "tasks/measure/behavior.h"
 #include "tasks/measure/blame.h"
 #include "tasks/measure/layouts.h"
 #include "tasks/measure/portability.h"
+#include "tasks/measure/run_message.h"
 #include "wire/decision.h"
 
-#include <math.h>
 #include <string.h>
 
-static Pb__HostState *host_message(Arena *arena, const HostState *host)
-{
-    Pb__HostState *message = arena_value(arena, Pb__HostState, PB__HOST_STATE__INIT);
-    message->has_steal_pct = isfinite(host->steal_pct);
-    message->steal_pct = host->steal_pct;
-    message->has_cpu_pressure_pct = isfinite(host->cpu_pressure_pct);
-    message->cpu_pressure_pct = host->cpu_pressure_pct;
-    message->has_load = isfinite(host->load);
-    message->load = host->load;
-    message->governor = host->governor[0] != '\0' ? arena_text(arena, host->governor) : NULL;
-    return message;
-}
-
-static void fill_usage(Arena *arena, Pb__Run *run, const Usage *usage)
-{
-    run->started_at_us = usage->started_at_us;
-    run->wall_ns = usage->wall_ns;
-    run->user_ns = usage->user_ns;
-    run->system_ns = usage->system_ns;
-    run->peak_memory_bytes = usage->peak_memory_bytes;
-    run->minor_faults = usage->minor_faults;
-    run->major_faults = usage->major_faults;
-    run->voluntary_switches = usage->voluntary_switches;
-    run->involuntary_switches = usage->involuntary_switches;
-    run->counters = arena_array(arena, Pb__Counter *, COUNTER_COUNT);
-    for (Counter i = 0; i < COUNTER_COUNT; i++) {
-        if (usage->counted[i]) {
-            Pb__Counter *counter = arena_value(arena, Pb__Counter, PB__COUNTER__INIT);
-            counter->name = arena_text(arena, counter_name(i));
-            counter->value = usage->counters[i];
-            run->counters[run->n_counters++] = counter;
-        }
-    }
-}
-
-static void fill_readings(Arena *arena, Pb__Run *run, const Measurement *measurement)
-{
-    g_autoptr(GArray) readings = measurement_readings(measurement);
-    run->readings = arena_array(arena, Pb__Reading *, readings->len);
-    for (guint i = 0; i < readings->len; i++) {
-        const Reading *reading = &g_array_index(readings, Reading, i);
-        Pb__Reading *message = arena_value(arena, Pb__Reading, PB__READING__INIT);
-        message->metric = arena_text(arena, reading->metric);
-        message->unit = arena_text(arena, reading->unit);
-        message->lower_is_better = reading->better == BETTER_LOWER;
-        message->value = reading->value;
-        message->has_is_result = message->is_result = reading->is_result;
-        message->has_in_goal = message->in_goal = reading->in_goal;
-        run->readings[run->n_readings++] = message;
-    }
-}
-
-static Pb__Readout *run_message_readout(Arena *arena, const Measurement *measurement)
-{
-    Pb__Readout *readout = arena_value(arena, Pb__Readout, PB__READOUT__INIT);
-    readout->metric_text = arena_text(arena, measurement->reading.text);
-    readout->metric_line = arena_text(arena, measurement->reading.line);
-    readout->ambiguous = measurement->reading.ambiguous;
-    readout->metric_matches = measurement->reading.matches;
-    readout->digest_matches = measurement->digest.matches;
-    readout->unit = arena_text(arena, measurement->unit.name);
-    readout->has_unit_factor = readout->has_lower_is_better = true;
-    readout->unit_factor = measurement->unit.factor;
-    readout->lower_is_better = measurement->unit.lower_is_better;
-    return readout;
-}
-
-static Pb__Run *run_message_new(Arena *arena, const Round *round, unsigned side, uint32_t seed)
-{
-    const Measurement *measurement = &round->runs[side];
-    Pb__Run *run = arena_value(arena, Pb__Run, PB__RUN__INIT);
-    run->side = side;
-    run->round = round->number;
-    run->warm_up = round->warm_up;
-    run->set_aside = arena_text(arena, round->set_aside);
-    run->seed = seed;
-    run->has_seed = seed != 0;
-    fill_readings(arena, run, measurement);
-    run->host = host_message(arena, &measurement->host);
-    fill_usage(arena, run, &measurement->usage);
-    return run;
-}
+enum {
+    MOST_SIDES = 2
+};
 
 typedef struct {
     Attempt *attempt;
@@ -107,7 +28,8 @@ typedef struct {
     GPtrArray *runs;    /* of Pb__Run *; the arena's */
     GArray *pairs;      /* of Pair, the prior ones first */
     unsigned counted;
-    unsigned turns; /* begun so far */
+    unsigned checked;                /* runs so far, apart from those that seek blame */
+    uint64_t prepare_ns[MOST_SIDES]; /* of each side's last run */
     uint64_t started_ns;
 } Measuring;
 
@@ -157,8 +79,8 @@ static bool fail_run(const Measuring *measuring, const RunPlace *place,
                      hint ?: "");
 }
 
-static bool run_side(Measuring *measuring, const PlannedRun *planned, Measurement *measurement,
-                     GError **error)
+/* Puts the side on the stage, and gives the job to run there. */
+static bool prepare_side(Measuring *measuring, const PlannedRun *planned, Job *job, GError **error)
 {
     Attempt *attempt = measuring->attempt;
     RunFolder *folder = measuring->folders->pdata[planned->side];
@@ -172,23 +94,30 @@ static bool run_side(Measuring *measuring, const PlannedRun *planned, Measuremen
         attempt_progress(attempt, "run %zu of %.8s", measuring->task->n_prior + planned->round + 1,
                          commit);
     }
-    uint64_t prepare_ns = 0;
-    if (!attempt_prepare_timed(attempt, folder, measuring->task->timeout_ns, &prepare_ns, error)) {
+    if (!attempt_prepare_timed(attempt, folder, measuring->task->timeout_ns,
+                               &measuring->prepare_ns[planned->side], error)) {
         return false;
     }
-    Job job = attempt_workload(attempt, folder, attempt->config->benchmark->run, place->binary);
-    job.timeout_ns = measuring->task->timeout_ns;
-    job.cpus = attempt->context->cpus;
-    job.cancel_fd = attempt->context->cancel_fd;
+    *job = attempt_workload(attempt, folder, attempt->config->benchmark->run, place->binary);
+    job->timeout_ns = measuring->task->timeout_ns;
+    job->cpus = attempt->context->cpus;
+    job->cancel_fd = attempt->context->cancel_fd;
+    job->manner = planned->manner;
     /* One round's output shows how runs look, and a failure quotes its own. */
     if (measuring->runs->len == 0) {
-        attempt_log_job(attempt, &job);
-        job.log_fd = attempt->context->log_fd;
+        attempt_log_job(attempt, job);
+        job->log_fd = attempt->context->log_fd;
     }
-    if (!benchmark_run(measuring->benchmark, &job, planned->padding, measurement, error)) {
-        return false;
-    }
-    measurement->usage.setup_ns += prepare_ns;
+    return true;
+}
+
+/* Checks the run of the side that is on the stage, and takes that off. */
+static bool check_side(const Measuring *measuring, Measurement *measurement, GError **error)
+{
+    const Attempt *attempt = measuring->attempt;
+    RunFolder *folder = measuring->folders->pdata[attempt->side];
+    const RunPlace *place = run_folder_place(folder);
+    measurement->usage.setup_ns += measuring->prepare_ns[attempt->side];
     if (measurement->outcome != RUN_MEASURED) {
         return fail_run(measuring, place, measurement, error);
     }
@@ -201,21 +130,37 @@ static bool run_side(Measuring *measuring, const PlannedRun *planned, Measuremen
            run_folder_leave(folder, error);
 }
 
+static bool run_side(Measuring *measuring, const PlannedRun *planned, Measurement *measurement,
+                     GError **error)
+{
+    Job job;
+    return prepare_side(measuring, planned, &job, error) &&
+           benchmark_run(measuring->benchmark, &job, planned->padding, measurement, error) &&
+           check_side(measuring, measurement, error);
+}
+
 /* Two runs in a row share one: the sides of a pair, or the first two of a program alone. */
-static uint32_t next_seed(const Measuring *measuring, unsigned round)
+static uint32_t next_seed(const Measuring *measuring, const PlannedRun *planned)
 {
     const Pb__MeasureTask *task = measuring->task;
     if (measuring->attempt->config->benchmark->seeds != PB__BENCHMARK__SEEDS__FRESH_INPUTS) {
         return 0;
     }
-    if (round < task->n_seeds) {
-        return task->seeds[round];
+    if (planned->round < task->n_seeds) {
+        return task->seeds[planned->round];
     }
     if (task->has_expected_seed) {
         return task->expected_seed;
     }
-    const bool is_second = task->n_sides == 1 ? measuring->turns == 1 : measuring->turns % 2 == 1;
-    return is_second ? measuring->attempt->seed : seed_draw();
+    const bool is_repeat =
+        task->n_sides == 1 ? measuring->checked == 1 : !planned->is_first || planned->keeps_input;
+    return is_repeat ? measuring->attempt->seed : seed_draw();
+}
+
+static void choose_input(const Measuring *measuring, const PlannedRun *planned)
+{
+    measuring->attempt->seed = next_seed(measuring, planned);
+    layouts_choose(measuring->attempt, measuring->folders, planned->round);
 }
 
 static bool open_side(Measuring *measuring, GError **error)
@@ -241,21 +186,87 @@ static bool run_again(void *context, unsigned side, GError **error)
            run_side(measuring, &(PlannedRun){.side = side, .warm_up = true}, &measurement, error);
 }
 
-static bool run_turn(void *context, const PlannedRun *planned, Measurement *measurement,
-                     GError **error)
+static bool lay_blame(Measuring *measuring, GError **error)
+{
+    blame_fairly(measuring->attempt, run_again, measuring, error);
+    return attempt_name_seed(measuring->attempt->seed, error);
+}
+
+static bool seek_answer(Measuring *measuring, GError **error)
+{
+    return ++measuring->checked != 2 || !measuring->task->seek_answers ||
+           known_answer_seek(measuring->attempt, behavior_gate_products(measuring->gate),
+                             &measuring->result->known_answer, error);
+}
+
+static bool run_alone(void *context, const PlannedRun *planned, Measurement *measurement,
+                      GError **error)
+{
+    Measuring *measuring = context;
+    choose_input(measuring, planned);
+    return run_side(measuring, planned, measurement, error) ? seek_answer(measuring, error)
+                                                            : lay_blame(measuring, error);
+}
+
+static const char *find_obstacle(void *context)
+{
+    const Measuring *measuring = context;
+    if (measuring->attempt->config->benchmark->service != NULL) {
+        return "the benchmark has a server";
+    }
+    return measuring->task->n_seeds > 0 ? "they repeat a slow input"
+                                        : confinement_find_sharing(measuring->attempt->confinement);
+}
+
+/* Its sandbox keeps the folder, so the stage is free for the other side. */
+static BenchmarkRun *begin_side(void *context, const PlannedRun *planned, GError **error)
+{
+    Measuring *measuring = context;
+    Confinement *confinement = measuring->attempt->confinement;
+    choose_input(measuring, planned);
+    Job job;
+    BenchmarkRun *run = prepare_side(measuring, planned, &job, error)
+                            ? benchmark_begin(measuring->benchmark, confinement_runner(confinement),
+                                              &job, planned->padding, error)
+                            : NULL;
+    if (run != NULL && !run_folder_leave(measuring->folders->pdata[planned->side], error)) {
+        g_clear_pointer(&run, benchmark_abandon);
+    }
+    confinement_swap(confinement);
+    return run;
+}
+
+static bool end_side(void *context, const PlannedRun *planned, BenchmarkRun *run,
+                     Measurement *measurement, GError **error)
 {
     Measuring *measuring = context;
     Attempt *attempt = measuring->attempt;
-    attempt->seed = next_seed(measuring, planned->round);
-    layouts_choose(attempt, measuring->folders, planned->round);
-    measuring->turns++;
-    if (!run_side(measuring, planned, measurement, error)) {
-        blame_fairly(attempt, run_again, measuring, error);
-        return attempt_name_seed(attempt->seed, error);
+    attempt->side = (int)planned->side;
+    if (!run_folder_return(measuring->folders->pdata[planned->side], error)) {
+        benchmark_abandon(run);
+        return false;
     }
-    return !measuring->task->seek_answers || measuring->turns != 2 ||
-           known_answer_seek(attempt, behavior_gate_products(measuring->gate),
-                             &measuring->result->known_answer, error);
+    const bool passed = benchmark_end(run, measurement, error) &&
+                        check_side(measuring, measurement, error) && seek_answer(measuring, error);
+    confinement_leave(attempt->confinement);
+    confinement_swap(attempt->confinement);
+    return passed;
+}
+
+/* Leaves both sandboxes, and ends on the first. */
+static void abandon_sides(void *context, GError **error)
+{
+    Measuring *measuring = context;
+    const Attempt *attempt = measuring->attempt;
+    confinement_leave(attempt->confinement);
+    confinement_swap(attempt->confinement);
+    confinement_leave(attempt->confinement);
+    if (confinement_runner(attempt->confinement) != attempt->runner) {
+        confinement_swap(attempt->confinement);
+    }
+    if (*error != NULL) {
+        lay_blame(measuring, error);
+    }
 }
 
 static void refuse_run(void *context, unsigned side, const char *problem, GError **error)
@@ -356,14 +367,23 @@ static bool run(Attempt *attempt, GError **error)
         .pairs = pairs,
         .started_ns = units_now_ns(),
     };
+    const PairingTerms terms = {config->pairing, .earlier = task->pairing};
+    const Interleaving interleaving = {pairer_new(attempt->arena, &terms, (unsigned)task->n_sides),
+                                       find_obstacle,
+                                       begin_side,
+                                       end_side,
+                                       abandon_sides,
+                                       .suspects_candidates = true};
+    result->pairing = task->n_sides == MOST_SIDES ? pairer_state(interleaving.pairer) : NULL;
     Rounds rounds = {
         .sides = (unsigned)task->n_sides,
         .warm_up = task->warm_up,
         .seed = task->seed,
-        .run = run_turn,
+        .run = run_alone,
         .refuse = refuse_run,
         .finished = finish_round,
         .context = &measuring,
+        .interleaving = result->pairing != NULL ? &interleaving : NULL,
     };
     return benchmark != NULL && layouts_unpack(attempt, error) && open_sides(&measuring, error) &&
            rounds_run(&rounds, error);

@@ -16,7 +16,7 @@ struct Benchmark {
     Runner *runner;
     Figures *figures;
     const char *goal;
-    bool fixed_duration, goal_only;
+    bool fixed_duration, goal_only, is_by_wall;
     GRegex *digest;
     HostWatch *watch; /* made by the first run, which tells the CPUs */
 };
@@ -96,6 +96,11 @@ static void set_goal(Measurement *measurement)
     }
 }
 
+bool measurement_is_printed(const Measurement *measurement)
+{
+    return !measurement->benchmark->is_by_wall;
+}
+
 char *measurement_align(Measurement *measurement, const Measurement *baseline)
 {
     const Preset *preset = figures_preset(measurement->benchmark->figures);
@@ -140,7 +145,8 @@ Benchmark *benchmark_new(Runner *runner, const BenchmarkSpec *spec, GError **err
         .figures = figures_new(arena, spec->metric, spec->better, spec->transactions, error),
         .goal = arena_text(arena, spec->goal),
         .fixed_duration = spec->fixed_duration,
-        .goal_only = spec->goal_only};
+        .goal_only = spec->goal_only,
+        .is_by_wall = g_str_equal(spec->metric, METRIC_WALL)};
     if (benchmark->figures == NULL ||
         (spec->digest != NULL &&
          (benchmark->digest = pattern_for_digest(spec->digest, error)) == NULL)) {
@@ -195,6 +201,11 @@ static bool finish_scans(const Readers *readers, Measurement *measurement, GErro
     return scanned;
 }
 
+bool benchmark_sets_own_time(const Benchmark *benchmark)
+{
+    return benchmark->fixed_duration || figures_are_by_harness(benchmark->figures);
+}
+
 /* Where a faster run does more work, its CPU time counts for each operation: the share of a CPU
  * that the run kept busy, over its rate. */
 static char *mark_goal(Measurement *measurement)
@@ -202,7 +213,7 @@ static char *mark_goal(Measurement *measurement)
     const Benchmark *benchmark = measurement->benchmark;
     GArray *figures = measurement->figures;
     if (goal_kind(benchmark->goal) != GOAL_CPU ||
-        !(benchmark->fixed_duration || figures_are_by_harness(benchmark->figures))) {
+        !benchmark_sets_own_time(benchmark)) {
         return goal_mark(benchmark->goal, figures);
     }
     char *problem = goal_mark(NULL, figures);
@@ -257,50 +268,104 @@ static void keep_texts(Measurement *measurement)
     }
 }
 
-bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measurement *measurement,
-                   GError **error)
+struct BenchmarkRun {
+    Arena *arena; /* owns it */
+    Benchmark *benchmark;
+    Runner *runner;
+    Readers readers;
+    Job job;
+    Service service;
+};
+
+static BenchmarkRun *run_new(Benchmark *benchmark, Runner *runner, const Job *job, size_t padding)
 {
     if (benchmark->watch == NULL) {
         benchmark->watch = host_watch_new("/", first_cpu(job->cpus));
     }
-    g_autoptr(Arena) arena = arena_new();
+    Arena *arena = arena_new();
     g_autofree char *filler = g_strnfill(padding, 'x');
-    g_autofree char *variable = g_strconcat(PADDING_VARIABLE, filler, NULL);
-    Readers readers = {
+    char *variable = arena_printf(arena, "%s%s", PADDING_VARIABLE, filler);
+    const Readers readers = {
         .figures = figure_reader_new(arena, benchmark->figures),
         .scanner = scanner_new(arena, NULL, benchmark->digest),
         .server_scanner = scanner_new(arena, NULL, benchmark->digest),
     };
-    Job measured = *job;
-    measured.env = environment_with(arena, job->env ?: environ, variable);
-    measured.counters = hardware_counters;
-    measured.read_output = readers_read;
-    measured.context = &readers;
-    Service service;
+    BenchmarkRun *run =
+        arena_value(arena, BenchmarkRun, {arena, benchmark, runner, readers, .job = *job});
+    run->job.env = environment_with(arena, job->env ?: environ, variable);
+    run->job.counters = hardware_counters;
+    run->job.read_output = readers_read;
+    run->job.context = &run->readers;
     if (job->service != NULL) {
-        service = *job->service;
-        service.env = environment_with(arena, service.env, variable);
-        service.read_output = scanner_read;
-        service.context = readers.server_scanner;
-        measured.service = &service;
+        run->service = *job->service;
+        run->service.env = environment_with(arena, job->service->env, variable);
+        run->service.read_output = scanner_read;
+        run->service.context = readers.server_scanner;
+        run->job.service = &run->service;
     }
-
-    g_auto(JobResult) result = {0};
     host_watch_start(benchmark->watch);
-    if (!service_run(benchmark->runner, &measured, &result, error)) {
-        return false;
-    }
-    *measurement = (Measurement){.usage = result.usage,
-                                 .host = host_watch_stop(benchmark->watch),
+    return run;
+}
+
+static void read_run(const BenchmarkRun *run, JobResult *result, Measurement *measurement)
+{
+    *measurement = (Measurement){.usage = result->usage,
+                                 .host = host_watch_stop(run->benchmark->watch),
                                  .arena = arena_new(),
-                                 .benchmark = benchmark};
+                                 .benchmark = run->benchmark};
     measurement->figures = arena_vector(measurement->arena, sizeof(Reading));
-    g_autofree char *problem = read_results(&readers, job, &result, measurement);
+    g_autofree char *problem = read_results(&run->readers, &run->job, result, measurement);
     keep_texts(measurement);
     if (problem != NULL) {
-        measurement->outcome = result.end == JOB_TIMED_OUT ? RUN_TIMED_OUT : RUN_FAILED;
-        measurement->failure = g_strjoin("\n", problem, *result.tail ? result.tail : NULL, NULL);
+        measurement->outcome = result->end == JOB_TIMED_OUT ? RUN_TIMED_OUT : RUN_FAILED;
+        measurement->failure = g_strjoin("\n", problem, *result->tail ? result->tail : NULL, NULL);
     }
-    measurement->tail = g_steal_pointer(&result.tail);
-    return true;
+    measurement->tail = g_steal_pointer(&result->tail);
+}
+
+bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measurement *measurement,
+                   GError **error)
+{
+    BenchmarkRun *run = run_new(benchmark, benchmark->runner, job, padding);
+    g_auto(JobResult) result = {0};
+    const bool ran = service_run(run->runner, &run->job, &result, error);
+    if (ran) {
+        read_run(run, &result, measurement);
+    }
+    arena_free(run->arena);
+    return ran;
+}
+
+BenchmarkRun *benchmark_begin(Benchmark *benchmark, Runner *runner, const Job *job, size_t padding,
+                              GError **error)
+{
+    BenchmarkRun *run = run_new(benchmark, runner, job, padding);
+    if (!runner_begin(runner, &run->job, error)) {
+        arena_free(run->arena);
+        return NULL;
+    }
+    return run;
+}
+
+Runner *benchmark_run_runner(const BenchmarkRun *run)
+{
+    return run->runner;
+}
+
+bool benchmark_end(BenchmarkRun *run, Measurement *measurement, GError **error)
+{
+    g_auto(JobResult) result = {0};
+    const bool ran = runner_end(run->runner, &result, error);
+    if (ran) {
+        read_run(run, &result, measurement);
+    }
+    arena_free(run->arena);
+    return ran;
+}
+
+void benchmark_abandon(BenchmarkRun *run)
+{
+    g_auto(JobResult) result = {0};
+    runner_end(run->runner, &result, NULL);
+    arena_free(run->arena);
 }

@@ -50,6 +50,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
 /* Every Reading of a run that was measured, the goal first. They borrow from it. */
 GArray *measurement_readings(const Measurement *measurement);
 
+/* Whether it has figures of its own, and not only the ones that we measured. */
+bool measurement_is_printed(const Measurement *measurement);
+
 /* Readies a run for comparison with the baseline's of its round, as goal_align does. */
 char *measurement_align(Measurement *measurement, const Measurement *baseline);
 
@@ -63,3 +66,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Benchmark, benchmark_free)
  * A failed run is an outcome; errors are runner_run's. */
 bool benchmark_run(Benchmark *benchmark, const Job *job, size_t padding, Measurement *measurement,
                    GError **error);
+
+/* benchmark_run in parts, for a job without a service that takes turns on a runner of its own. */
+typedef struct BenchmarkRun BenchmarkRun;
+
+BenchmarkRun *benchmark_begin(Benchmark *benchmark, Runner *runner, const Job *job, size_t padding,
+                              GError **error);
+Runner *benchmark_run_runner(const BenchmarkRun *run);
+
+/* Both free the run. */
+bool benchmark_end(BenchmarkRun *run, Measurement *measurement, GError **error);
+void benchmark_abandon(BenchmarkRun *run);
+
+/* Whether a run is known to last for a set time, or to pick its own number of iterations. */
+bool benchmark_sets_own_time(const Benchmark *benchmark);

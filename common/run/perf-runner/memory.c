@@ -3,11 +3,9 @@
  * process's anonymous memory, which costs next to nothing to read. */
 #include "memory.h"
 
+#include "family.h"
 #include "reaper.h"
-#include "run/process/process_tree.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -26,122 +24,18 @@ enum {
     NEGLIGIBLE_BYTES = 3 << 20,
 };
 
-typedef struct {
-    pid_t pid;
-    pid_t parent; /* when it was first seen; 0 unless it is a descendant */
-    bool is_new;
-    int64_t resident, anonymous; /* in bytes */
-    int64_t own;                 /* its part of the sum */
-} Process;
-
-typedef struct {
-    Process *all; /* by pid */
-    size_t count;
-} Processes;
-
 struct MemorySampler {
     pthread_t thread;
     sem_t stop;
-    Processes processes;
-    long first_pid, recent_pids[2]; /* see may_have_new_processes */
+    Family processes;
     int64_t peak;
     uint64_t next_walk_ns;
 };
-
-static uint64_t thread_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
-}
-
-/* `text` is left empty if there is no such file. */
-static void read_file(const char *path, char *text, size_t size)
-{
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t length = fd >= 0 ? read(fd, text, size - 1) : 0;
-    text[MAX(length, 0)] = '\0';
-    if (fd >= 0) {
-        close(fd);
-    }
-}
 
 static void read_part(pid_t process, const char *part, char *text, size_t size)
 {
     snprintf(text, size, "/proc/%d/%s", process, part);
     read_file(text, text, size);
-}
-
-static long newest_pid(void)
-{
-    char text[128];
-    read_file("/proc/loadavg", text, sizeof text);
-    return strtol(strrchr(text, ' ') ?: text, NULL, 10);
-}
-
-/* Listing them all is most of a sample's cost. A process has its pid a moment before it is listed,
- * so each change counts twice. If even the command's start changed nothing, the kernel does not
- * tell. */
-static bool may_have_new_processes(MemorySampler *sampler)
-{
-    const long newest = newest_pid();
-    const bool has_changed = newest != sampler->recent_pids[0];
-    sampler->recent_pids[0] = sampler->recent_pids[1];
-    sampler->recent_pids[1] = newest;
-    return has_changed || newest == sampler->first_pid;
-}
-
-static int by_pid(const void *a, const void *b)
-{
-    return ((const Process *)a)->pid - ((const Process *)b)->pid;
-}
-
-static const Process *find(const Processes *processes, pid_t pid)
-{
-    return processes->count == 0 ? NULL
-                                 : bsearch(&(Process){.pid = pid}, processes->all, processes->count,
-                                           sizeof(Process), by_pid);
-}
-
-static pid_t parent_if_descendant(pid_t process)
-{
-    const pid_t parent = process_tree_parent(process);
-    pid_t ancestor = parent;
-    while (ancestor != 0 && ancestor != getpid()) {
-        ancestor = process_tree_parent(ancestor);
-    }
-    return ancestor != 0 ? parent : 0;
-}
-
-/* Lists all processes anew. Those of the first listing are not the command's. */
-static void list(Processes *processes)
-{
-    Processes now = {0};
-    size_t room = 0;
-    DIR *listing = opendir("/proc");
-    for (const struct dirent *entry = NULL; listing != NULL && (entry = readdir(listing));) {
-        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (now.count == room) {
-            room = 2 * room + 64;
-            Process *larger = reallocarray(now.all, room, sizeof(Process));
-            if (larger == NULL) {
-                break;
-            }
-            now.all = larger;
-        }
-        const Process *known = find(processes, pid);
-        if (known != NULL) {
-            now.all[now.count++] = *known;
-        } else if (pid > 0) {
-            const pid_t parent = processes->count > 0 ? parent_if_descendant(pid) : 0;
-            now.all[now.count++] = (Process){.pid = pid, .parent = parent, .is_new = true};
-        }
-    }
-    if (listing != NULL) {
-        closedir(listing);
-    }
-    free(processes->all);
-    *processes = now;
 }
 
 static void read_sizes(Process *process)
@@ -157,9 +51,9 @@ static void read_sizes(Process *process)
 }
 
 /* A new process may share all that its parent has. An orphan may share anything. */
-static void discount_inheritance(const Processes *processes, Process *process)
+static void discount_inheritance(const Family *processes, Process *process)
 {
-    const Process *parent = find(processes, process->parent);
+    const Process *parent = family_find(processes, process->parent);
     const bool is_orphan = parent == NULL || parent->parent == 0;
     process->own = is_orphan ? 0 : MAX(process->own - parent->anonymous, 0);
     process->is_new = false;
@@ -167,9 +61,9 @@ static void discount_inheritance(const Processes *processes, Process *process)
 
 /* As between vfork and exec, when both would report the same pages as theirs alone. A true fork
  * starts with fewer pages of files than its parent has. */
-static bool borrows_address_space(const Processes *processes, const Process *process)
+static bool borrows_address_space(const Family *processes, const Process *process)
 {
-    const Process *parent = find(processes, process->parent);
+    const Process *parent = family_find(processes, process->parent);
     return parent != NULL &&
            parent->resident - parent->anonymous == process->resident - process->anonymous &&
            llabs(parent->resident - process->resident) < NEGLIGIBLE_BYTES;
@@ -198,11 +92,9 @@ static void walk_page_tables(MemorySampler *sampler)
 /* Returns the most that the sum can be. */
 static int64_t follow_sizes(MemorySampler *sampler)
 {
-    Processes *processes = &sampler->processes;
+    Family *processes = &sampler->processes;
     int64_t most = 0;
-    if (may_have_new_processes(sampler)) {
-        list(processes);
-    }
+    family_refresh(processes);
     for (Process *each = processes->all; each < processes->all + processes->count; each++) {
         if (each->parent != 0) {
             read_sizes(each);
@@ -263,8 +155,7 @@ MemorySampler *memory_sampler_start(void)
     if (sampler == NULL) {
         return NULL;
     }
-    list(&sampler->processes);
-    sampler->first_pid = newest_pid();
+    sampler->processes = family_start();
     sem_init(&sampler->stop, 0, 0);
     if (pthread_create(&sampler->thread, NULL, keep_sampling, sampler) != 0) {
         free(sampler->processes.all);

@@ -20,6 +20,13 @@ uint64_t monotonic_ns(void)
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
 }
 
+uint64_t thread_cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * SECOND_NS + (uint64_t)used.tv_nsec;
+}
+
 static uint64_t timeval_ns(struct timeval time)
 {
     return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_usec * 1000;
@@ -77,6 +84,7 @@ void reaper_end_all(bool politely, Usage *usage)
     const uint64_t start = monotonic_ns();
     if (politely && children_remain(usage)) {
         process_tree_signal(getpid(), getsid(0), SIGTERM);
+        process_tree_signal(getpid(), getsid(0), SIGCONT);
         while (children_remain(usage) && monotonic_ns() - start < GRACE_NS) {
             await_a_child();
         }

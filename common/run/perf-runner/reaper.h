@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 uint64_t monotonic_ns(void);
+uint64_t thread_cpu_ns(void);
 
 /* Reaps the children that have ended, and adds what they used to `usage`. Stops and returns true,
  * with its wait status, at `wanted`. */

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,20 +11,15 @@
 /* In /proc/PID/stat, counted from 1. */
 enum {
     FIELD_PARENT = 4,
+    FIELD_GROUP = 5,
     FIELD_SESSION = 6,
     FIELD_THREADS = 20,
 };
 
-typedef struct {
-    bool has_ended;
-    pid_t parent;
-    pid_t session;
-} Kinship;
-
-static bool kinship_read(pid_t process, Kinship *kinship)
+bool thread_state_read(pid_t thread, ThreadState *state)
 {
     char text[512];
-    snprintf(text, sizeof text, "/proc/%d/stat", process);
+    snprintf(text, sizeof text, "/proc/%d/task/%d/stat", thread, thread);
     const int fd = open(text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return false;
@@ -40,22 +34,25 @@ static bool kinship_read(pid_t process, Kinship *kinship)
         return false;
     }
     const bool is_zombie = field[2] == 'Z';
+    state->is_running = field[2] == 'R';
     long long values[FIELD_THREADS + 1];
     field += strlen(") Z");
     for (int i = FIELD_PARENT; i <= FIELD_THREADS; i++) {
         values[i] = strtoll(field, &field, 10);
     }
     /* A first thread that has left before the others is a zombie too. */
-    kinship->has_ended = is_zombie && values[FIELD_THREADS] <= 1;
-    kinship->parent = (pid_t)values[FIELD_PARENT];
-    kinship->session = (pid_t)values[FIELD_SESSION];
+    state->has_ended = is_zombie && values[FIELD_THREADS] <= 1;
+    state->parent = (pid_t)values[FIELD_PARENT];
+    state->group = (pid_t)values[FIELD_GROUP];
+    state->threads = (unsigned)values[FIELD_THREADS];
+    state->session = (pid_t)values[FIELD_SESSION];
     return true;
 }
 
 pid_t process_tree_parent(pid_t process)
 {
-    Kinship kinship;
-    return kinship_read(process, &kinship) && !kinship.has_ended ? kinship.parent : 0;
+    ThreadState state;
+    return thread_state_read(process, &state) && !state.has_ended ? state.parent : 0;
 }
 
 int process_tree_signal(pid_t parent, pid_t session, int signal_number)
@@ -68,15 +65,15 @@ int process_tree_signal(pid_t parent, pid_t session, int signal_number)
     int signaled = 0;
     for (const struct dirent *entry = NULL; (entry = readdir(listing)) != NULL;) {
         const pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        Kinship kinship;
+        ThreadState state;
         if (process <= 0 || process == self || process == session ||
-            !kinship_read(process, &kinship)) {
+            !thread_state_read(process, &state)) {
             continue;
         }
         /* One that has ended counts only as a child, which the caller is about to reap. */
-        const bool child = parent != 0 && kinship.parent == parent;
-        if ((child || kinship.session == session) && kill(process, signal_number) == 0 &&
-            (child || !kinship.has_ended)) {
+        const bool child = parent != 0 && state.parent == parent;
+        if ((child || state.session == session) && kill(process, signal_number) == 0 &&
+            (child || !state.has_ended)) {
             signaled++;
         }
     }

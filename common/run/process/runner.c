@@ -3,10 +3,8 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text/units.h"
-#include "run/process/cpu_list.h"
 #include "run/process/process_tree.h"
-#include "run/process/runner_protocol.h"
-#include "run/process/shell_line.h"
+#include "run/process/request.h"
 #include "run/process/transcript.h"
 
 #include <errno.h>
@@ -27,100 +25,18 @@ enum {
     NAP_MS = 1,
 };
 
-/* A request in the making. */
+/* The job at hand. */
 typedef struct {
-    GByteArray *bytes;
-    const Sandbox *sandbox;
-} Packing;
-
-static void append_string(Packing packing, const char *text)
-{
-    g_autofree char *seen = sandbox_translate(packing.sandbox, text);
-    g_byte_array_append(packing.bytes, (const guint8 *)seen, (guint)strlen(seen) + 1);
-}
-
-static GStrv job_words(const Job *job, const char *folder, char *const *env)
-{
-    if (job->argv != NULL) {
-        return g_strdupv((char **)job->argv);
-    }
-    GStrv words = shell_line_words(job->line, folder, env);
-    return words != NULL ? words : g_strdupv((char **)ARGV("/bin/sh", "-c", job->line));
-}
-
-/* Appends the program and its arguments, and returns how many arguments there are. */
-static uint32_t append_command(Packing packing, const Job *job, const char *folder,
-                               char *const *env)
-{
-    g_auto(GStrv) words = job_words(job, folder, env);
-    g_autofree char *program =
-        job->program != NULL ? g_strdup(job->program) : shell_find_program(words[0], folder, env);
-    /* A missing program is left for exec to report, but not to look up on another PATH. */
-    append_string(packing, program != NULL                 ? program
-                           : strchr(words[0], '/') != NULL ? words[0]
-                                                           : "");
-    for (char **word = words; *word != NULL; word++) {
-        append_string(packing, *word);
-    }
-    return g_strv_length(words);
-}
-
-/* Sets PWD as a shell would, since there may be none. Returns the number of variables. */
-static uint32_t append_environment(Packing packing, char *const *env, const char *folder)
-{
-    g_autofree char *here = g_strconcat("PWD=", folder, NULL);
-    append_string(packing, here);
-    uint32_t count = 1;
-    for (; *env != NULL; env++) {
-        if (!g_str_has_prefix(*env, "PWD=")) {
-            append_string(packing, *env);
-            count++;
-        }
-    }
-    return count;
-}
-
-static char *job_folder(const Job *job)
-{
-    if (job->folder != NULL && g_path_is_absolute(job->folder)) {
-        return g_strdup(job->folder);
-    }
-    g_autofree char *current = g_get_current_dir();
-    return g_build_filename(current, job->folder, NULL);
-}
-
-/* A Request and its strings. `counting` is whether to ask for the job's counters. */
-static GByteArray *runner_request_new(const Job *job, const Sandbox *sandbox, bool counting,
-                                      GError **error)
-{
-    Request request;
-    memset(&request, 0, sizeof request); /* its padding is sent too */
-    request.kind = REQUEST_RUN;
-    request.timeout_ns = job->timeout_ns;
-    request.join_streams = job->read_output == NULL;
-    request.pinned = job->cpus != NULL;
-    request.counting = counting;
-    request.sums_memory = job->counters != NULL;
-    request.lingers = job->release_fd > 0;
-    if (request.pinned && !cpu_list_parse(job->cpus, &request.cpus, error)) {
-        return NULL;
-    }
-    if (counting) {
-        memcpy(request.events, job->counters, sizeof request.events);
-    }
-    char *const *env = job->env ?: environ;
-    g_autofree char *folder = job_folder(job);
-    GByteArray *bytes = g_byte_array_set_size(g_byte_array_sized_new(16384), sizeof request);
-    const Packing packing = {bytes, sandbox};
-    append_string(packing, folder);
-    request.argument_count = append_command(packing, job, folder, env);
-    request.variable_count = append_environment(packing, env, folder);
-    request.text_size = bytes->len - sizeof request;
-    memcpy(bytes->data, &request, sizeof request);
-    return bytes;
-}
+    const Job *job;
+    Arena *arena;
+    Transcript *transcript;
+    Reply reply; /* the last one */
+    bool has_reply; /* or else perf-runner has died */
+    bool is_canceled;
+} Progress;
 
 struct Runner {
+    Progress now;
     pid_t process; /* 0 while there is none */
     const Sandbox *sandbox;
     Interceptor *interceptor;
@@ -270,15 +186,16 @@ static bool runner_submit(Runner *runner, const GByteArray *request, GError **er
 }
 
 /* Reads once from each pipe, and returns how much that was. */
-static size_t read_pipes(Runner *runner, const Job *job, Transcript *transcript)
+static size_t read_pipes(Runner *runner)
 {
+    const Job *job = runner->now.job;
     size_t total = 0;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         const ssize_t length = read(runner->pipes[stream], runner->buffer, sizeof runner->buffer);
         if (length <= 0) {
             continue;
         }
-        transcript_add(transcript, stream, runner->buffer, (size_t)length);
+        transcript_add(runner->now.transcript, stream, runner->buffer, (size_t)length);
         if (job->read_output != NULL) {
             job->read_output(job->context, stream, runner->buffer, (size_t)length);
         }
@@ -287,10 +204,18 @@ static size_t read_pipes(Runner *runner, const Job *job, Transcript *transcript)
     return total;
 }
 
-/* Reads output until the reply comes. Returns false if perf-runner died instead. */
-static bool await_reply(Runner *runner, const Job *job, Transcript *transcript, Reply *reply,
-                        bool *canceled)
+static void cancel_job(Runner *runner)
 {
+    static const Request cancel = {.kind = REQUEST_CANCEL};
+    fd_send_all(runner->socket, &cancel, sizeof cancel);
+    runner->now.is_canceled = true;
+}
+
+/* Reads output until the reply comes. */
+static void await_reply(Runner *runner)
+{
+    Progress *now = &runner->now;
+    const Job *job = now->job;
     struct pollfd watched[] = {{runner->socket, POLLIN, 0},
                                {job->cancel_fd > 0 ? job->cancel_fd : -1, POLLIN, 0},
                                {job->release_fd > 0 ? job->release_fd : -1, POLLIN, 0},
@@ -301,10 +226,8 @@ static bool await_reply(Runner *runner, const Job *job, Transcript *transcript, 
             continue;
         }
         if (watched[1].revents != 0) {
-            static const Request cancel = {.kind = REQUEST_CANCEL};
-            fd_send_all(runner->socket, &cancel, sizeof cancel);
+            cancel_job(runner);
             watched[1].fd = -1;
-            *canceled = true;
         }
         if (watched[2].revents != 0) {
             static const Request release = {.kind = REQUEST_RELEASE};
@@ -312,13 +235,13 @@ static bool await_reply(Runner *runner, const Job *job, Transcript *transcript, 
             watched[2].fd = -1;
         }
         napping = !napping && watched[0].revents == 0 &&
-                  read_pipes(runner, job, transcript) < TRICKLE_BYTES;
+                  read_pipes(runner) < TRICKLE_BYTES;
     }
     /* The pipes' worth, and no more: a process that could not be ended might write forever. */
-    for (int i = 0; i <= PIPE_BYTES / READ_BYTES && read_pipes(runner, job, transcript) > 0; i++) {
+    for (int i = 0; i <= PIPE_BYTES / READ_BYTES && read_pipes(runner) > 0; i++) {
     }
-    return TEMP_FAILURE_RETRY(recv(runner->socket, reply, sizeof *reply, MSG_WAITALL)) ==
-           sizeof *reply;
+    now->has_reply = TEMP_FAILURE_RETRY(recv(runner->socket, &now->reply, sizeof now->reply,
+                                             MSG_WAITALL)) == sizeof now->reply;
 }
 
 static char *describe_signal(int number)
@@ -381,43 +304,84 @@ static void note_lacking_counters(Runner *runner, const Job *job, Usage *usage)
     }
 }
 
-bool runner_run(Runner *runner, const Job *job, JobResult *result, GError **error)
+static bool is_stopped(const Runner *runner)
+{
+    return runner->now.has_reply && runner->now.reply.kind == REPLY_STOPPED;
+}
+
+bool runner_begin(Runner *runner, const Job *job, GError **error)
 {
     if (job->cancel_fd > 0 && poll(&(struct pollfd){job->cancel_fd, POLLIN, 0}, 1, 0) > 0) {
         return error_set(error, ERROR_CANCELED, "canceled");
     }
     const bool counting = job->counters != NULL && job->counters != runner->lacking;
     g_autoptr(GByteArray) request = runner_request_new(job, runner->sandbox, counting, error);
-    g_autoptr(Arena) arena = arena_new();
-    Transcript *transcript = transcript_new(arena, job->log_fd);
     if (request == NULL || !runner_submit(runner, request, error)) {
         return false;
     }
+    Arena *arena = arena_new();
+    runner->now = (Progress){job, arena, .transcript = transcript_new(arena, job->log_fd)};
     if (job->on_start != NULL) {
         job->on_start(job->context, runner->process);
     }
-    Reply reply;
-    bool canceled = false;
-    const bool replied = await_reply(runner, job, transcript, &reply, &canceled);
-    g_autofree char *tail = transcript_finish(transcript);
-    const bool killed = !replied || (reply.kind == REPLY_CANCELED && !canceled);
+    await_reply(runner);
+    return true;
+}
+
+bool runner_give_turn(Runner *runner, uint64_t turn_ns)
+{
+    if (is_stopped(runner) && !runner->now.is_canceled) {
+        const Request turn = {.kind = REQUEST_TURN, .timeout_ns = MAX(turn_ns, 1)};
+        fd_send_all(runner->socket, &turn, sizeof turn);
+        await_reply(runner);
+    }
+    return is_stopped(runner) && !runner->now.is_canceled;
+}
+
+uint64_t runner_job_ns(const Runner *runner)
+{
+    return runner->now.reply.usage.wall_ns;
+}
+
+bool runner_job_failed(const Runner *runner)
+{
+    const Progress *now = &runner->now;
+    return now->has_reply && (now->reply.kind == REPLY_TIMED_OUT ||
+                              (now->reply.kind == REPLY_ENDED && now->reply.code != 0));
+}
+
+bool runner_end(Runner *runner, JobResult *result, GError **error)
+{
+    while (is_stopped(runner)) {
+        cancel_job(runner);
+        await_reply(runner);
+    }
+    Progress *now = &runner->now;
+    g_autofree char *tail = transcript_finish(now->transcript);
+    arena_free(now->arena);
+    const bool killed = !now->has_reply || (now->reply.kind == REPLY_CANCELED && !now->is_canceled);
     if (killed) {
         runner_stop(runner, true);
     }
-    if (canceled) {
+    if (now->is_canceled) {
         return error_set(error, ERROR_CANCELED, "canceled");
     }
     if (killed) {
         return error_set(error, ERROR_FAILED, "perf-runner ended while it ran a command%s%s",
                          *tail != '\0' ? ":\n" : "", tail);
     }
-    if (!check_reply(job, &reply, error)) {
+    if (!check_reply(now->job, &now->reply, error)) {
         return false;
     }
-    if (job->counters != NULL) {
-        note_lacking_counters(runner, job, &reply.usage);
+    if (now->job->counters != NULL) {
+        note_lacking_counters(runner, now->job, &now->reply.usage);
     }
-    *result = (JobResult){.tail = g_steal_pointer(&tail), .usage = reply.usage};
-    describe_end(job, &reply, result);
+    *result = (JobResult){.tail = g_steal_pointer(&tail), .usage = now->reply.usage};
+    describe_end(now->job, &now->reply, result);
     return true;
+}
+
+bool runner_run(Runner *runner, const Job *job, JobResult *result, GError **error)
+{
+    return runner_begin(runner, job, error) && runner_end(runner, result, error);
 }

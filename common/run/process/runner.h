@@ -49,6 +49,7 @@ typedef struct {
      * as a daemon of that lives. It then ends as the last process did. */
     int release_fd;
     const Service *service; /* for service_run, as in run/server/service.h */
+    Manner manner;
 } Job;
 
 typedef enum {
@@ -91,3 +92,19 @@ pid_t runner_neighbor(const Runner *runner);
 /* Returns once the whole tree is gone. A command that fails or times out is a result, not an
  * error. Errors are ERROR_CANCELED, and trouble of our own, such as a missing folder. */
 bool runner_run(Runner *runner, const Job *job, JobResult *result, GError **error);
+
+/* runner_run in parts, for a job that takes turns. It is borrowed until runner_end. Its program is
+ * looked up now, and starts with its first turn. */
+bool runner_begin(Runner *runner, const Job *job, GError **error);
+
+/* Lets the job run for about that long, and stops it. Returns whether it needs another turn. */
+bool runner_give_turn(Runner *runner, uint64_t turn_ns);
+
+/* The time that it has had so far. */
+uint64_t runner_job_ns(const Runner *runner);
+
+/* Whether it has timed out, or ended with another status than 0. */
+bool runner_job_failed(const Runner *runner);
+
+/* Cancels a job that is not over. */
+bool runner_end(Runner *runner, JobResult *result, GError **error);

@@ -18,6 +18,7 @@ typedef enum {
     REQUEST_RUN,
     REQUEST_CANCEL,  /* ignored if the command has just ended */
     REQUEST_RELEASE, /* likewise; takes back `lingers` */
+    REQUEST_TURN,    /* after REPLY_STOPPED: let it run for `timeout_ns` */
 } RequestKind;
 
 /* Followed by `text_size` bytes of strings: the folder, the program, its arguments and its
@@ -33,6 +34,7 @@ typedef struct {
     bool counting;
     bool sums_memory;
     bool lingers; /* after a command that succeeds, wait for its descendants too */
+    Manner manner;
     cpu_set_t cpus;
     CounterEvent events[COUNTER_COUNT];
 } Request;
@@ -41,12 +43,13 @@ typedef enum {
     REPLY_ENDED, /* `code` is a wait status */
     REPLY_TIMED_OUT,
     REPLY_CANCELED,
+    REPLY_STOPPED,   /* it takes turns, and awaits its first or next one; only `wall_ns` is set */
     REPLY_NO_FOLDER, /* from here on, `code` is an errno */
     REPLY_NO_CPUS,
     REPLY_NO_PROCESS,
 } ReplyKind;
 
-/* Sent when the whole tree is gone. */
+/* Any but REPLY_STOPPED is sent when the whole tree is gone. */
 typedef struct {
     ReplyKind kind;
     int code;

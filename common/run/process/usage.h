@@ -20,9 +20,29 @@ typedef struct {
     uint64_t config;
 } CounterEvent;
 
+/* What looks at a command's threads have found, if its Manner asks for them. */
+typedef struct {
+    uint32_t looks;
+    uint32_t idle_looks; /* at which all of them waited */
+    uint32_t most_threads;
+    bool has_threads; /* a process has more than one */
+    bool escapes;     /* a process could not safely be stopped */
+} Conduct;
+
+/* How a run is made, beyond its command. Zero is the usual way. */
+typedef struct {
+    bool is_looked_at;
+    bool takes_turns;
+    /* Its processes get the same addresses every time, which `stack_room` moves. That raises the
+     * stack's limit, and with it the size of new threads' stacks. */
+    bool fixes_addresses;
+    uint64_t stack_room;
+} Manner;
+
 typedef struct {
     int64_t started_at_us; /* since the epoch */
-    uint64_t wall_ns;      /* until the command itself ended */
+    uint64_t wall_ns;      /* until the command itself ended, less the time that it was stopped */
+    uint64_t stopped_ns;   /* between its turns */
     uint64_t setup_ns;     /* before it, untimed: for `prepare`, and for its server to get ready */
     uint64_t user_ns;
     uint64_t system_ns;
@@ -35,4 +55,5 @@ typedef struct {
     bool counted[COUNTER_COUNT];      /* false where the host has no such counter */
     uint64_t counters[COUNTER_COUNT]; /* scaled up, if the kernel had to multiplex them */
     int counter_errno;                /* why a counter that was asked for is missing, or 0 */
+    Conduct conduct;
 } Usage;

@@ -13,10 +13,12 @@
 #include "report/row.h"
 #include "run/benchmark/preset.h"
 #include "run/benchmark/rounds.h"
+#include "run/benchmark/sharing.h"
 #include "run/host_lock.h"
 #include "run/process/counters.h"
 #include "run/process/shell_line.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -26,6 +28,7 @@ static const uint64_t LOGGED_INTERVAL_NS = 15 * NS_PER_SECOND;
 
 typedef struct {
     Job job;
+    Runner *runner; /* for when it takes turns */
     GArray *counted; /* of ComparedRun */
     GArray *set_aside;
 } Record;
@@ -40,6 +43,7 @@ typedef struct {
     uint64_t started_ns, shown_ns;
     Runner *runner;
     Benchmark *benchmark;
+    const char *obstacle; /* to taking turns, or NULL */
 } Contest;
 
 /* Worked out once, not for every run. If one command pays for a shell, all do. */
@@ -81,7 +85,8 @@ static void line_up(Contest *contest)
         const char *command = plan->commands[side];
         contest->sides[side] =
             (ComparedSide){.name = side < named ? plan->names[side] : command, .command = command};
-        contest->records[side] = (Record){.counted = arena_vector(arena, sizeof(ComparedRun)),
+        contest->records[side] = (Record){.runner = arena_keep(arena, runner_new(), (GDestroyNotify)runner_free),
+ .counted = arena_vector(arena, sizeof(ComparedRun)),
                                           .set_aside = arena_vector(arena, sizeof(ComparedRun))};
     }
     plan_jobs(contest);
@@ -146,25 +151,98 @@ static void warn_of_reading(Contest *contest, const Reading *reading)
     }
 }
 
-static bool run_turn(void *context, const PlannedRun *planned, Measurement *measurement,
-                     GError **error)
+static bool check_run(Contest *contest, const PlannedRun *planned, const Measurement *measurement,
+                      GError **error)
 {
-    Contest *contest = context;
-    const ContestPlan *plan = contest->plan;
-    show_progress(contest, planned);
-    if (plan->prepare != NULL && !prepare(contest, error)) {
-        return false;
-    }
-    const Job *job = &contest->records[planned->side].job;
-    if (!benchmark_run(contest->benchmark, job, planned->padding, measurement, error)) {
-        return false;
-    }
     if (measurement->outcome != RUN_MEASURED) {
-        return error_set(error, ERROR_FAILED, "`%s` %s", plan->commands[planned->side],
+        return error_set(error, ERROR_FAILED, "`%s` %s", contest->plan->commands[planned->side],
                          measurement->failure);
     }
     warn_of_reading(contest, &measurement->reading);
     return true;
+}
+
+/* A warm-up that shows whether the commands may be alive at once. The watch keeps sudo from
+ * working, so a run that fails for that is left unmeasured. */
+static bool run_watched(Contest *contest, const Job *job, Measurement *measurement, GError **error)
+{
+    Sharing sharing = {.arena = contest->arena};
+    Interceptor *interceptor = sharing_watch(&sharing);
+    runner_confine(contest->runner, NULL, interceptor);
+    const bool ran = benchmark_run(contest->benchmark, job, 0, measurement, error);
+    runner_confine(contest->runner, NULL, NULL);
+    interceptor_free(interceptor);
+    if (sharing.finding != NULL) {
+        contest->obstacle = arena_printf(
+            contest->arena, "a command %s, and nothing keeps the sides apart", sharing.finding);
+    } else if (!sharing.has_seen) {
+        contest->obstacle = "a command could not be watched for what it shares with the others";
+    }
+    if (measurement->outcome != RUN_MEASURED && sharing.has_run_setuid) {
+        measurement_clear(measurement);
+    }
+    return ran;
+}
+
+static bool run_alone(void *context, const PlannedRun *planned, Measurement *measurement,
+                      GError **error)
+{
+    Contest *contest = context;
+    const ContestPlan *plan = contest->plan;
+    show_progress(contest, planned);
+    Job job = contest->records[planned->side].job;
+    job.manner = planned->manner;
+    const bool is_watched =
+        planned->warm_up && contest->obstacle == NULL && plan->pairing == PB__PAIRING_CHOICE__AUTO;
+    return (plan->prepare == NULL || prepare(contest, error)) &&
+           (!is_watched || run_watched(contest, &job, measurement, error)) &&
+           (measurement->arena != NULL ||
+            benchmark_run(contest->benchmark, &job, planned->padding, measurement, error)) &&
+           check_run(contest, planned, measurement, error);
+}
+
+/* Where a program's pages happen to lie in memory makes it a little faster or slower for as long as
+ * they are cached. Reading it anew turns that bias into noise. */
+static void renew_pages(const char *program)
+{
+    g_auto(Fd) fd = program != NULL ? open(program, O_RDONLY | O_CLOEXEC) : -1;
+    char block[1 << 16];
+    fdatasync(fd);
+    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    while (read(fd, block, sizeof block) > 0) {
+    }
+}
+
+static BenchmarkRun *begin_side(void *context, const PlannedRun *planned, GError **error)
+{
+    Contest *contest = context;
+    const Record *record = &contest->records[planned->side];
+    show_progress(contest, planned);
+    Job job = record->job;
+    job.manner = planned->manner;
+    renew_pages(job.program);
+    return benchmark_begin(contest->benchmark, record->runner, &job, planned->padding, error);
+}
+
+static bool end_side(void *context, const PlannedRun *planned, BenchmarkRun *run,
+                     Measurement *measurement, GError **error)
+{
+    return benchmark_end(run, measurement, error) && check_run(context, planned, measurement, error);
+}
+
+static const char *find_obstacle(void *context)
+{
+    return ((const Contest *)context)->obstacle;
+}
+
+static const char *first_obstacle(const ContestPlan *plan)
+{
+    if (plan->prepare != NULL) {
+        return "each run must come right after its own --prepare";
+    }
+    return !plan->warm_up && plan->pairing == PB__PAIRING_CHOICE__AUTO
+               ? "there was no warm-up to show what the commands share"
+               : NULL;
 }
 
 static void refuse_run(void *context, unsigned side, const char *problem, GError **error)
@@ -244,7 +322,8 @@ bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, 
                        .plan = plan,
                        .comparison = comparison,
                        .runner = runner,
-                       .benchmark = benchmark};
+                       .benchmark = benchmark,
+                       .obstacle = first_obstacle(plan)};
     line_up(&contest);
     if (benchmark == NULL) {
         return false;
@@ -256,15 +335,20 @@ bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, 
         return false;
     }
     contest.started_ns = units_now_ns();
+    const PairingTerms terms = {plan->pairing, .allows_set_time = true};
+    const Interleaving interleaving = {pairer_new(arena, &terms, (unsigned)comparison->side_count),
+                                       find_obstacle, begin_side, .end = end_side};
     const Rounds rounds = {.sides = (unsigned)comparison->side_count,
                            .warm_up = plan->warm_up,
                            .seed = comparison->seed,
-                           .run = run_turn,
+                           .run = run_alone,
                            .refuse = refuse_run,
                            .finished = take_round,
-                           .context = &contest};
+                           .context = &contest,
+ .interleaving = &interleaving};
     const bool ran = rounds_run(&rounds, error);
     log_progress(NULL);
+    comparison->why_sequential = pairer_state(interleaving.pairer)->why_sequential;
     return ran;
 }
 
@@ -327,6 +411,8 @@ static bool read_sides(Client *client, Arena *arena, const char *const *revision
     const json_t *layouts = json_object_get(session, "layouts");
     comparison->layout_note = arena_text(arena, json_get_text(layouts, "note"));
     comparison->layout_bar = json_number_value(json_object_get(layouts, "bar_pct")) / 100;
+    comparison->why_sequential = arena_text(
+        arena, json_get_text(json_array_get(rows, json_array_size(rows) - 1), "why_sequential"));
     ComparedSide *sides = arena_array(arena, ComparedSide, 2);
     for (size_t i = 0; i < 2; i++) {
         sides[i] = read_side(arena, rows, i == 0 ? "baseline" : "candidate", comparison);

@@ -16,6 +16,7 @@ typedef struct {
     const char *cpus;
     uint64_t timeout_ns;
     bool warm_up;
+    Pb__PairingChoice pairing;
     int cancel_fd;
 } ContestPlan;
 

@@ -2,6 +2,7 @@
 
 #include "loop/limits.h"
 #include "loop/names.h"
+#include "run/benchmark/pairing.h"
 
 static json_t *texts_json(char *const *texts, size_t count)
 {
@@ -127,14 +128,15 @@ static json_t *trace_json(const Pb__Trace *trace)
                      known_json(trace->max_bytes), "also", texts_json(trace->also, trace->n_also));
 }
 
-static json_t *decision_json(const Pb__Decision *decision)
+static json_t *decision_json(const Pb__Config *config)
 {
-    return json_pack("{ss so so si si so}", "rule",
+    const Pb__Decision *decision = config->decision;
+    return json_pack("{ss so so si si so ss}", "rule",
                      decision->rule == PB__DECISION__RULE__MEDIAN3 ? "median3" : "paired",
                      "min_gain_pct", json_figure(100 * decision->min_gain), "false_accept_pct",
                      json_figure(100 * decision->false_accept), "min_pairs",
                      (int)decision->min_pairs, "max_pairs", (int)decision->max_pairs,
-                     "final_time_ns", known_json(decision->final_ns));
+                     "final_time_ns", known_json(decision->final_ns), "pairing", pairing_choice_name(config->pairing));
 }
 
 static json_t *hypotheses_json(const Pb__Config *config)
@@ -171,7 +173,7 @@ json_t *config_to_json(const Pb__Config *config)
         behavior_json(config->behavior), "protect", texts_json(config->protect, config->n_protect),
         "unprotect", texts_json(config->unprotect, config->n_unprotect), "categories",
         categories_json(config), "trace", trace_json(config->trace), "decision",
-        decision_json(config->decision), "hypotheses", hypotheses_json(config), "hosts",
+        decision_json(config), "hypotheses", hypotheses_json(config), "hosts",
         hosts_json(config), "sandbox", sandbox_json(config->sandbox));
     json_object_set_new(whole, "workloads", workloads_json(config));
     json_object_set_new(whole, "guards", guards_json(config));

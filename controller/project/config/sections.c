@@ -6,7 +6,9 @@
 #include "base/text/units.h"
 #include "capture/kind.h"
 #include "loop/names.h"
+#include "run/benchmark/pairing.h"
 #include "run/benchmark/goal.h"
+#include "run/benchmark/pairing.h"
 #include "run/benchmark/metric.h"
 #include "wire/decision.h"
 
@@ -212,6 +214,15 @@ static Pb__Decision *read_decision(Setting section)
     return decision;
 }
 
+static void read_pairing(Setting setting, Pb__Config *config)
+{
+    g_autoptr(GError) error = NULL;
+    config->has_pairing = setting_text(setting) != NULL;
+    if (!pairing_choice_read("", setting_text(setting), &config->pairing, &error)) {
+        setting_fail(setting, "%s", g_strchug(error->message));
+    }
+}
+
 static Pb__Proposer *read_proposer(Setting hypotheses)
 {
     const Setting command = setting_child(hypotheses, "proposer");
@@ -339,6 +350,7 @@ void config_sections_read(Setting top)
     config_sections_read_categories(top);
     config->trace = read_trace(setting_child(top, "trace"), config->benchmark);
     config->decision = read_decision(setting_child(top, "decision"));
+    read_pairing(setting_child(setting_child(top, "decision"), "pairing"), config);
     const Setting hypotheses = setting_child(top, "hypotheses");
     config->patches = setting_path(setting_child(hypotheses, "patches"));
     config_tunings_read(hypotheses);

@@ -130,6 +130,8 @@ const ConfigKey config_table[] = {
      "The longest that a session narrows its final figure. Default: `2m`, or more after long "
      "trials.",
      NULL},
+    {"decision", "pairing", SHAPE_TEXT,
+     "How a pair is run: `auto` (the default), `interleaved` or `sequential`.", NULL},
     {"", "hypotheses", SHAPE_SECTION, "Where the changes to test come from.",
      "  hypotheses:\n    patches: perf/patches"},
     {"hypotheses", "patches", SHAPE_TEXT, "A folder of `*.patch` and `*.diff` files.", NULL},

@@ -35,6 +35,7 @@ typedef struct {
     size_t side_count;
     size_t rounds;
     size_t rounds_set_aside;
+    const char *why_sequential; /* a clause; NULL if the sides took turns */
     bool by_wall;          /* the goal is the time of a whole run */
     RateUnit unit;         /* of any other goal */
     Decision decision;     /* its `false_accept` is shared out among the candidates */

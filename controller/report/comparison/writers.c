@@ -4,6 +4,7 @@
 #include "report/comparison/comparison.h"
 #include "report/metrics.h"
 #include "report/table.h"
+#include "run/benchmark/pairing.h"
 #include "run/process/counters.h"
 #include "stats/summary.h"
 
@@ -184,6 +185,7 @@ static void note_early_stop(const Comparison *comparison, GPtrArray *notes)
 static GPtrArray *comparison_notes(const Comparison *comparison)
 {
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(notes, pairing_describe(comparison->why_sequential));
     if (comparison->side_count > 2 && comparison->decision.rule == RULE_PAIRED) {
         g_ptr_array_add(notes,
                         g_strdup_printf("Intervals are widened so that the chance of any false "
@@ -444,6 +446,9 @@ json_t *comparison_to_json(const Comparison *comparison)
     g_autoptr(GPtrArray) notes = comparison_notes(comparison);
     json_t *document = judgment_to_json(comparison, comparison->side_count - 1);
     json_object_set_new(document, "seed", json_integer((json_int_t)comparison->seed));
+    json_object_set_new(
+        document, "pairing",
+        json_string(comparison->why_sequential == NULL ? "interleaved" : "sequential"));
     const RateUnit *unit = &comparison->unit;
     json_object_set_new(document, "unit", json_text(*unit->name != '\0' ? unit->name : NULL));
     json_object_set_new(document, "better", json_text(unit->lower_is_better ? "lower" : "higher"));

@@ -54,9 +54,9 @@ static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run
         "INSERT INTO run (task, sequence, side, round, warm_up, set_aside, tps, started_at,"
         "    wall_ns, user_ns, system_ns, peak_memory_bytes, minor_faults, major_faults,"
         "    voluntary_switches, involuntary_switches, counters, steal_pct, cpu_pressure_pct,"
-        "    load, governor, seed) "
+        "    load, governor, seed, interleaved) "
         "VALUES ($1, $2, $3, $4, $5, $6, $7, to_timestamp($8), $9, $10, $11, $12, $13, $14,"
-        "        $15, $16, $17, $18, $19, $20, $21, nullif($22::bigint, 0))",
+        "        $15, $16, $17, $18, $19, $20, $21, nullif($22::bigint, 0), $23)",
         db_unsigned(task), db_unsigned(sequence), db_integer(run->side), db_integer(run->round),
         db_bool(run->warm_up), db_text(run->set_aside), db_real(results_rate(run)),
         db_real((double)run->started_at_us / 1e6), db_unsigned(run->wall_ns),
@@ -65,7 +65,7 @@ static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run
         db_unsigned(run->voluntary_switches), db_unsigned(run->involuntary_switches),
         db_text(counters), db_real(host->has_steal_pct ? host->steal_pct : NAN),
         db_real(host->has_cpu_pressure_pct ? host->cpu_pressure_pct : NAN),
-        db_real(host->has_load ? host->load : NAN), db_text(host->governor), db_integer(run->seed));
+        db_real(host->has_load ? host->load : NAN), db_text(host->governor), db_integer(run->seed), db_bool(run->interleaved));
 }
 
 static bool run_fits(const Pb__MeasureTask *task, const Pb__Run *run)
@@ -147,6 +147,16 @@ static void set_known_answer(Txn *txn, const Pb__TaskResult *result)
     }
 }
 
+static void set_pairing(Txn *txn, const Pb__TaskResult *result)
+{
+    const Pb__Pairing *pairing = result->measure->pairing;
+    if (pairing != NULL && pairing->why_sequential != NULL) {
+        g_autofree char *why = text_one_line(pairing->why_sequential);
+        db_post_often(txn, "UPDATE task SET why_sequential = $2 WHERE id = $1",
+                      db_unsigned(result->id), db_text(why));
+    }
+}
+
 /* NULL if it is the benchmark's one figure. */
 static char *name_goal(const Pb__Run *run)
 {
@@ -213,6 +223,7 @@ static void set_result(Txn *txn, const Pb__TaskResult *result)
         }
         db_post_often(txn, "SELECT form_pairs($1)", db_unsigned(result->id));
         set_known_answer(txn, result);
+        set_pairing(txn, result);
         set_unit(txn, result->id, result->measure);
     }
 }

@@ -73,6 +73,7 @@ static void add_task(Session *session, Work *work, const Rows *row)
     work->warm = rows_bool(row, "done");
     work->recorded = rows_bool(row, "recorded");
     work->known_answer = work->known_answer ?: kept_text(session, row, "known_answer");
+    work->why_sequential = kept_text(session, row, "why_sequential") ?: work->why_sequential;
     if (rows_text(row, "failure") != NULL) {
         work->status = WORK_FAILED;
         work->failure = (FailureKind)rows_name(row, "failure", failure_names, &session->damage);
@@ -138,7 +139,7 @@ static void load_work(Txn *txn, Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
                         "SELECT id, purpose, workload, status = 'done' AS done, failure,"
-                        "       failed_side, detail,"
+                        "       failed_side, detail, why_sequential,"
                         "       status IN ('queued', 'running') AS busy,"
                         "       busy_ns, identity, built_with, clean, untraceable, known_answer,"
                         "       verdict IS NOT NULL AS recorded "

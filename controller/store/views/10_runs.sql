@@ -19,7 +19,10 @@ SELECT r.warm_up,
        r.seed,
        nullif(t.workload, '') AS workload,
        r.pair AS pair_id,
-       r.sequence AS run
+       r.sequence AS run,
+       CASE WHEN r.interleaved THEN 'interleaved' WHEN t.against IS NOT NULL THEN 'sequential' END
+           AS pairing,
+       CASE WHEN NOT r.interleaved THEN t.why_sequential END AS why_sequential
 FROM run r
 JOIN task t ON t.id = r.task
 JOIN revision subject ON (subject.session, subject.number) = (t.session, t.revision)
@@ -30,7 +33,7 @@ CREATE OR REPLACE VIEW perfctl.runs AS
 SELECT session, task, purpose, hypothesis, commit, side, round, agent, tps, wall_ns, user_ns,
        system_ns, peak_memory_bytes, minor_faults, major_faults, voluntary_switches,
        involuntary_switches, counters, steal_pct, cpu_pressure_pct, load, governor, set_aside,
-       started_at, revision, counted, seed, workload, pair_id, run
+       started_at, revision, counted, seed, workload, pair_id, run, pairing, why_sequential
 FROM any_run WHERE NOT warm_up;
 
 CREATE OR REPLACE VIEW perfctl.warm_ups AS

@@ -4,7 +4,8 @@ SELECT * FROM comparison WHERE workload = '';
 -- The medians of each side of a comparison's runs.
 CREATE OR REPLACE VIEW comparison_medians AS
 SELECT c.session, c.revision, c.purpose, c.against, c.verdict, c.pairs, c.gain, c.gain_low,
-       c.gain_high, c.decided_at, m.*, c.workload, c.false_accept
+       c.gain_high, c.decided_at, m.wall_before_ns, m.wall_after_ns, m.memory_before_bytes,
+       m.memory_after_bytes, c.workload, c.false_accept, m.pairing
 FROM comparison c,
 LATERAL (
     SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY r.wall_ns)
@@ -14,7 +15,8 @@ LATERAL (
            percentile_cont(0.5) WITHIN GROUP (ORDER BY r.peak_memory_bytes)
                FILTER (WHERE r.side = 0) AS memory_before_bytes,
            percentile_cont(0.5) WITHIN GROUP (ORDER BY r.peak_memory_bytes)
-               FILTER (WHERE r.side = 1) AS memory_after_bytes
+               FILTER (WHERE r.side = 1) AS memory_after_bytes,
+           CASE WHEN bool_or(r.interleaved) THEN 'interleaved' ELSE 'sequential' END AS pairing
     FROM task t JOIN run r ON r.task = t.id
     WHERE (t.session, t.revision, t.purpose, t.workload)
           = (c.session, c.revision, c.purpose, c.workload)
@@ -43,7 +45,8 @@ SELECT c.session,
            AS false_accept_pct,
        nullif(c.workload, '') AS workload,
        coalesce(l.are_fresh, false) AS fresh_layouts,
-       l.note AS layout_note
+       l.note AS layout_note,
+       c.pairing
 FROM comparison_medians c
 LEFT JOIN layout_choice l ON (l.session, l.revision, l.purpose) = (c.session, c.revision, c.purpose)
 JOIN session s ON s.id = c.session

@@ -266,6 +266,7 @@ comparisons: One row for each verdict on two commits. Its key is (session, revis
   workload: As in runs.
   fresh_layouts: Whether each pair ran layouts of its own, and not the builds.
   layout_note: A sentence that says so, or why there could be none; null if none were needed.
+  pairing: interleaved if its runs took turns, and otherwise sequential.
 
 pairs: One row for each pair of runs that a comparison counts, as `perfctl verdict` reads them.
   session: The session.
@@ -311,6 +312,9 @@ runs: One row for each measured run. Warm-ups and traced runs are not among them
   counted: False if it was set aside, or if its task failed and was done again.
   seed: What {seed} stood for; null for a benchmark without one.
   run: Its place in its task, from 0. With task, it names the run.
+  pairing: interleaved or sequential; null outside a comparison. An interleaved run's times and
+      rates are scaled to the level of runs that had the host alone.
+  why_sequential: A clause on why it was not interleaved.
   pair_id: Shared by the two runs of a pair; otherwise null.
   workload: What was run; null for the benchmark itself.
 
