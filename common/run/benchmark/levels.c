@@ -101,13 +101,43 @@ void levels_apply(Pb__Pairing *pairing, Measurement *runs, unsigned sides)
     }
 }
 
-void levels_discount_stops(Measurement *run)
+static void discount(Measurement *run, double stretch)
 {
-    const double stretch = 1 + (double)run->usage.stopped_ns / (double)run->usage.wall_ns;
     run->reading.value *= stretch;
     FOR_EACH_READING (figure, run->figures) {
         if (figure->in_goal) {
             scale_figure(figure, figure->better == BETTER_LOWER ? 1 / stretch : stretch);
         }
+    }
+}
+
+void levels_discount_stops(Measurement *run)
+{
+    discount(run, 1 + (double)run->usage.stopped_ns / (double)run->usage.wall_ns);
+}
+
+/* Its exit may count as a switch. */
+static bool only_computes(const Usage *usage)
+{
+    return usage->conduct.most_threads == 1 && usage->conduct.idle_looks == 0 &&
+           usage->voluntary_switches <= 1 && usage->user_ns + usage->system_ns > 0;
+}
+
+void levels_discount_queueing(Measurement *runs, unsigned sides, bool has_own_clock)
+{
+    for (unsigned side = 0; side < sides; side++) {
+        if (!only_computes(&runs[side].usage)) {
+            return;
+        }
+    }
+    for (Measurement *run = runs; run < runs + sides; run++) {
+        const uint64_t cpu_ns = run->usage.user_ns + run->usage.system_ns;
+        const bool is_by_wall =
+            !measurement_is_printed(run) && g_str_equal(run->reading.metric, METRIC_THROUGHPUT);
+        if (has_own_clock || is_by_wall) {
+            discount(run, (double)run->usage.wall_ns / (double)cpu_ns);
+        }
+        run->usage.wall_ns = cpu_ns;
+        readings_find(run->figures, "wall", false)->value = (double)cpu_ns;
     }
 }

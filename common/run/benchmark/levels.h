@@ -13,3 +13,7 @@ void levels_apply(Pb__Pairing *pairing, Measurement *runs, unsigned sides);
 
 /* Takes the time that a run was stopped out of a goal that its own clock has measured. */
 void levels_discount_stops(Measurement *run);
+
+/* One thread that never sleeps would take just its CPU time on an idle host. If that is true of all
+ * sides, this takes out the rest, in which other programs had the core. */
+void levels_discount_queueing(Measurement *runs, unsigned sides, bool has_own_clock);

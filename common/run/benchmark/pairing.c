@@ -194,6 +194,7 @@ static void note_alone(Pairer *pairer, const Measurement *runs)
             pairer->terms.allows_set_time || benchmark_sets_own_time(runs[i].benchmark);
         pairer_give_up(pairer, find_obstacle(&runs[i]));
     }
+    pairer->state->never_waits = MOST(pairer, side->idle_looks) == 0;
     levels_learn(pairer->arena, pairer->state, runs, pairer->sides);
 }
 
@@ -363,6 +364,9 @@ static bool take_turns(Pairer *pairer, Measurement *runs)
     }
     if (pairer->phase != PHASE_DECIDED || state->why_sequential != NULL) {
         return false;
+    }
+    if (state->never_waits) {
+        levels_discount_queueing(runs, pairer->sides, state->has_own_clock);
     }
     levels_apply(state, runs, pairer->sides);
     state->rounds_since_alone++;

@@ -86,6 +86,7 @@ typedef struct {
     Reply reply;
     uint64_t origin_ns; /* when the command would have started, had it never been stopped */
     uint64_t timeout_ns;
+    uint64_t stops; /* of any thread */
     bool is_released;
 } Run;
 
@@ -158,6 +159,7 @@ static bool stop(Run *run)
 {
     bool lives = true;
     while (lives && threads_all_wait(&run->threads)) {
+        run->reply.usage.conduct.idle_looks++;
         lives = await_event(run, own_ns(run) + WAKING_INTERVAL_NS);
     }
     while (lives) {
@@ -187,6 +189,7 @@ static void run_in_turns(Run *run, uint64_t until_ns)
 {
     while (run_until(run, until_ns) && stop(run)) {
         const uint64_t wall_ns = own_ns(run);
+        run->stops += run->threads.count;
         const uint64_t turn_ns = await_turn(run->setting, wall_ns);
         const uint64_t stopped_ns = own_ns(run) - wall_ns;
         run->origin_ns += stopped_ns;
@@ -269,6 +272,7 @@ static Reply run_and_time(const Command *command, const Setting *setting)
     memory_sampler_stop(sampler, &run.reply.usage);
     free(run.threads.family.all);
     reaper_end_all(run.reply.kind != REPLY_ENDED, &run.reply.usage);
+    run.reply.usage.voluntary_switches -= MIN(run.stops, run.reply.usage.voluntary_switches);
     if (launch.exec_errno != 0) {
         dprintf(STDERR_FILENO, "%s: %s\n", command->argv[0], strerror(launch.exec_errno));
     }

@@ -45,6 +45,7 @@ static bool any_runs(Threads *threads)
             (state.group != threads->group && !threads->is_confined) || kill(each->pid, 0) != 0;
     }
     conduct->most_threads = MAX(conduct->most_threads, count);
+    threads->count = count;
     return runs;
 }
 

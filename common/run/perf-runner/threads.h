@@ -11,6 +11,7 @@ typedef struct {
      * them if we were killed, as the kernel does for an orphaned group. */
     bool is_confined;
     Conduct *conduct; /* gets what the looks find */
+    uint32_t count;   /* at the last look */
 } Threads;
 
 /* Whether none of them runs or waits for a core. */

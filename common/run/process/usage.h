@@ -50,7 +50,7 @@ typedef struct {
     uint64_t peak_memory_bytes;
     uint64_t minor_faults;
     uint64_t major_faults;
-    uint64_t voluntary_switches;
+    uint64_t voluntary_switches; /* less one for each time that a thread was stopped */
     uint64_t involuntary_switches;
     bool counted[COUNTER_COUNT];      /* false where the host has no such counter */
     uint64_t counters[COUNTER_COUNT]; /* scaled up, if the kernel had to multiplex them */
