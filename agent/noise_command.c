@@ -25,6 +25,7 @@
 
 enum {
     FEWEST_RUNS = 25,
+    SLICES = 24, /* of a run */
     TABLE_WORDS = 4 * 1024 * 1024, /* 32 MB */
 };
 
@@ -36,6 +37,7 @@ typedef enum {
 
 typedef struct {
     double noise[NOISE_LOAD_COUNT]; /* of one run, as a fraction */
+    double interleaved_noise;       /* likewise, of the noisier load */
     unsigned runs;                  /* of each load */
     uint64_t run_ns;                /* about how long each took */
     HostState host;
@@ -100,6 +102,30 @@ static uint64_t calibrate(NoiseLoad load, uint64_t *table, uint64_t run_ns)
     }
 }
 
+/* The same slices also give the noise of runs that take turns: of two runs in a row, one side is
+ * given the even slices and the other the odd ones. */
+static void survey_load(NoiseSurvey *survey, NoiseLoad load, uint64_t *table)
+{
+    const uint64_t steps = calibrate(load, table, survey->run_ns) / SLICES + 1;
+    g_autofree double *times = g_new0(double, survey->runs);
+    g_autofree double *ratios = g_new0(double, survey->runs / 2 + 1);
+    double sides[2] = {0};
+    for (unsigned run = 0; run < survey->runs; run++) {
+        for (unsigned slice = 0; slice < SLICES; slice++) {
+            const double ns = time_run(load, table, steps);
+            times[run] += ns;
+            sides[slice % 2] += ns;
+        }
+        if (run % 2 == 1) {
+            ratios[run / 2] = log(sides[1] / sides[0]);
+            sides[0] = sides[1] = 0;
+        }
+    }
+    survey->noise[load] = summary_noise(times, survey->runs);
+    survey->interleaved_noise =
+        fmax(survey->interleaved_noise, summary_spread(ratios, survey->runs / 2) / G_SQRT2);
+}
+
 /* Keeps the calling thread busy for about `duration_ns`. */
 static NoiseSurvey noise_survey(uint64_t duration_ns)
 {
@@ -108,15 +134,10 @@ static NoiseSurvey noise_survey(uint64_t duration_ns)
     survey.runs = (unsigned)(duration_ns / NOISE_LOAD_COUNT / survey.run_ns);
     g_autofree uint64_t *table = g_new(uint64_t, TABLE_WORDS);
     memset(table, 1, TABLE_WORDS * sizeof *table);
-    g_autofree double *times = g_new(double, survey.runs);
     g_autoptr(HostWatch) watch = host_watch_new("/", (unsigned)MAX(sched_getcpu(), 0));
     host_watch_start(watch);
     for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
-        const uint64_t steps = calibrate(load, table, survey.run_ns);
-        for (unsigned i = 0; i < survey.runs; i++) {
-            times[i] = time_run(load, table, steps);
-        }
-        survey.noise[load] = summary_noise(times, survey.runs);
+        survey_load(&survey, load, table);
     }
     survey.host = host_watch_stop(watch);
     return survey;
@@ -144,28 +165,37 @@ static json_t *host_json(const HostState *host)
                      "governor", json_text(*host->governor != '\0' ? host->governor : NULL));
 }
 
-/* A real program may be like either load, so the noisier one counts. */
-static json_t *survey_json(const NoiseSurvey *survey)
+static json_t *resolution_json(double noise)
 {
     const Decision decision = DECISION_DEFAULT;
-    double noise = 0;
-    json_t *by_load = json_object();
-    for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
-        noise = fmax(noise, survey->noise[load]);
-        json_object_set_new(by_load, workloads[load].name, json_figure(100 * survey->noise[load]));
-    }
     json_t *needs = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(example_gains_pct); i++) {
         const unsigned pairs = verdict_pairs_needed(&decision, noise, example_gains_pct[i] / 100);
         json_array_append_new(needs, json_pack("{sf sI}", "gain_pct", example_gains_pct[i], "pairs",
                                                (json_int_t)pairs));
     }
-    return json_pack("{so so si so so si sI so so}", "noise_pct", json_figure(100 * noise),
-                     "resolvable_gain_pct",
-                     json_figure(100 * verdict_resolvable_gain(&decision, noise)), "max_pairs",
-                     (int)decision.max_pairs, "pairs_needed", needs, "workload_noise_pct", by_load,
-                     "runs", (int)survey->runs, "run_ns", (json_int_t)survey->run_ns, "host",
-                     host_json(&survey->host), "untuned", untuned_json());
+    return json_pack("{so so so}", "noise_pct", json_figure(100 * noise), "resolvable_gain_pct",
+                     json_figure(100 * verdict_resolvable_gain(&decision, noise)), "pairs_needed",
+                     needs);
+}
+
+/* A real program may be like either load, so the noisier one counts. */
+static json_t *survey_json(const NoiseSurvey *survey)
+{
+    double noise = 0;
+    json_t *by_load = json_object();
+    for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
+        noise = fmax(noise, survey->noise[load]);
+        json_object_set_new(by_load, workloads[load].name, json_figure(100 * survey->noise[load]));
+    }
+    json_t *report = resolution_json(noise);
+    json_object_update_new(
+        report, json_pack("{so si so si sI so so}", "interleaved",
+                          resolution_json(survey->interleaved_noise), "max_pairs",
+                          (int)DECISION_DEFAULT.max_pairs, "workload_noise_pct", by_load, "runs",
+                          (int)survey->runs, "run_ns", (json_int_t)survey->run_ns, "host",
+                          host_json(&survey->host), "untuned", untuned_json()));
+    return report;
 }
 
 static void print_figure(const char *label, double value, const char *unit)
@@ -175,20 +205,28 @@ static void print_figure(const char *label, double value, const char *unit)
     }
 }
 
+static Formatted pairs_text(const json_t *resolution, size_t gain)
+{
+    const json_t *need = json_array_get(json_object_get(resolution, "pairs_needed"), gain);
+    return units_count((uint64_t)json_get_figure(need, "pairs"));
+}
+
 static void print_survey(const NoiseSurvey *survey, const json_t *report)
 {
-    terminal_printf(
-        "One run varies by %.1f%% here. In %.0f pairs, this host can resolve a gain of %.1f%%.\n\n",
-        json_get_figure(report, "noise_pct"), json_get_figure(report, "max_pairs"),
-        json_get_figure(report, "resolvable_gain_pct"));
+    const json_t *interleaved = json_object_get(report, "interleaved");
+    terminal_printf("One run varies by %.1f%% here. In %.0f pairs, this host can resolve a gain of "
+                    "%.1f%% back to back, and of %.1f%% interleaved.\n\n",
+                    json_get_figure(report, "noise_pct"), json_get_figure(report, "max_pairs"),
+                    json_get_figure(report, "resolvable_gain_pct"),
+                    json_get_figure(interleaved, "resolvable_gain_pct"));
     printf("Noise, over %u runs of %s each:\n", survey->runs, units_duration(survey->run_ns).text);
     for (NoiseLoad load = 0; load < NOISE_LOAD_COUNT; load++) {
         print_figure(workloads[load].name, 100 * survey->noise[load], "%");
     }
-    puts("Pairs that it typically takes to show a gain of:");
-    FOR_EACH_ROW (need, json_object_get(report, "pairs_needed")) {
-        printf("  %-16s %6s\n", units_gain(json_get_figure(need, "gain_pct")).text,
-               units_count((uint64_t)json_get_figure(need, "pairs")).text);
+    puts("Pairs that it typically takes to show a gain, back to back and interleaved:");
+    for (size_t i = 0; i < G_N_ELEMENTS(example_gains_pct); i++) {
+        printf("  %-16s %6s %6s\n", units_gain(example_gains_pct[i]).text,
+               pairs_text(report, i).text, pairs_text(interleaved, i).text);
     }
     puts("The host meanwhile:");
     print_figure("stolen time", survey->host.steal_pct, "%");

@@ -91,6 +91,10 @@ const char *verdict_name(VerdictKind kind);
 /* "Faster by 12.4% (98% interval +4.1% to +21.3%, 9 pairs)." The caller frees it. */
 char *verdict_describe(const Decision *decision, const Verdict *verdict);
 
+/* A sentence on how the runs were paired, for the caller to free. The clause is NULL if they were
+ * interleaved. */
+char *verdict_describe_pairing(const char *why_sequential);
+
 /* The fewest pairs that can give a verdict, however clear they are. */
 unsigned verdict_fewest_pairs(const Decision *decision);
 

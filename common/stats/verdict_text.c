@@ -78,3 +78,10 @@ char *verdict_describe(const Decision *decision, const Verdict *verdict)
     }
     return g_string_free(text, FALSE);
 }
+
+char *verdict_describe_pairing(const char *why_sequential)
+{
+    return why_sequential == NULL
+               ? g_strdup("The runs were interleaved.")
+               : g_strdup_printf("The runs were sequential, since %s.", why_sequential);
+}

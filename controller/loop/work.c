@@ -209,8 +209,10 @@ const char *work_describe_verdict(const Session *session, Purpose purpose, const
 {
     const Decision decision = decision_for(session, purpose);
     g_autofree char *figures = verdict_describe(&decision, verdict);
-    const char *text =
-        arena_printf(session->arena, "%s%s", figures, why_it_stopped(session, &decision, verdict));
+    const Revision *revision = purpose == PURPOSE_FINAL ? session->best : session->candidate;
+    g_autofree char *pairing = verdict_describe_pairing(revision->work[purpose].why_sequential);
+    const char *text = arena_printf(session->arena, "%s%s %s", figures,
+                                    why_it_stopped(session, &decision, verdict), pairing);
     const char *note = layouts_for(session, purpose)->note;
     text = note != NULL ? arena_printf(session->arena, "%s %s", text, note) : text;
     if (!is_repeated(session, purpose)) {

@@ -49,13 +49,6 @@ bool pairing_choice_read(const char *what, const char *word, Pb__PairingChoice *
     return is_known;
 }
 
-char *pairing_describe(const char *why_sequential)
-{
-    return why_sequential == NULL
-               ? g_strdup("The runs were interleaved.")
-               : g_strdup_printf("The runs were sequential, since %s.", why_sequential);
-}
-
 typedef struct {
     double least, most, sum;
 } Range;

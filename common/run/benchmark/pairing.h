@@ -27,9 +27,6 @@ const char *pairing_choice_name(Pb__PairingChoice choice);
 bool pairing_choice_read(const char *what, const char *word, Pb__PairingChoice *choice,
                          GError **error);
 
-/* A sentence on how the runs were paired, and why. The caller frees it. */
-char *pairing_describe(const char *why_sequential);
-
 /* The arena owns it, and all that it returns. */
 Pairer *pairer_new(Arena *arena, const PairingTerms *terms, unsigned sides);
 

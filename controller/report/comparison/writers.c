@@ -4,7 +4,6 @@
 #include "report/comparison/comparison.h"
 #include "report/metrics.h"
 #include "report/table.h"
-#include "run/benchmark/pairing.h"
 #include "run/process/counters.h"
 #include "stats/summary.h"
 
@@ -185,7 +184,7 @@ static void note_early_stop(const Comparison *comparison, GPtrArray *notes)
 static GPtrArray *comparison_notes(const Comparison *comparison)
 {
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(notes, pairing_describe(comparison->why_sequential));
+    g_ptr_array_add(notes, verdict_describe_pairing(comparison->why_sequential));
     if (comparison->side_count > 2 && comparison->decision.rule == RULE_PAIRED) {
         g_ptr_array_add(notes,
                         g_strdup_printf("Intervals are widened so that the chance of any false "
