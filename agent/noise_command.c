@@ -25,7 +25,7 @@
 
 enum {
     FEWEST_RUNS = 25,
-    SLICES = 24, /* of a run */
+    SLICES = 24,                   /* of a run */
     TABLE_WORDS = 4 * 1024 * 1024, /* 32 MB */
 };
 

@@ -328,11 +328,11 @@ static void enter_prctl(const Event *event)
 
 #define BRIEF(call, ...)                                                                           \
     {                                                                                              \
-        {SYS_##call, 0}, WATCH_BRIEFLY, .enter = __VA_ARGS__                                       \
+        {SYS_##call, 0, 0}, WATCH_BRIEFLY, .enter = __VA_ARGS__                                       \
     }
 #define CLOSE(call, ...)                                                                           \
     {                                                                                              \
-        {SYS_##call, 0}, WATCH_CLOSELY, .enter = __VA_ARGS__                                       \
+        {SYS_##call, 0, 0}, WATCH_CLOSELY, .enter = __VA_ARGS__                                       \
     }
 
 /* These lead to files or stores under names that cannot be followed. */
@@ -375,7 +375,7 @@ static const Meaning MEANINGS[] = {
     BRIEF(linkat, enter_new_name, ACT_PROBE, true),
     BRIEF(symlinkat, enter_symlink, .at = true),
     BRIEF(connect, enter_address),
-    {{SYS_sendto, 4}, WATCH_BRIEFLY, .enter = enter_address},
+    {{SYS_sendto, 4, 0}, WATCH_BRIEFLY, .enter = enter_address},
     CLOSE(newfstatat, enter_probe, .at = true),
     CLOSE(statx, enter_probe, .at = true),
     CLOSE(faccessat, enter_probe, .at = true),

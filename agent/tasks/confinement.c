@@ -56,7 +56,8 @@ Confinement *confinement_new(const Attempt *attempt)
         arena_value(arena, Confinement,
                     {attempt, attempt->config->sandbox ?: &usual, .learned = arena_list(arena),
                      .widened = arena_list(arena), .now = {"layers", .runner = attempt->runner},
-                     .aside = {"layers-2", .runner = arena_keep(arena, runner_new(), (GDestroyNotify)runner_free)}});
+                     .aside = {"layers-2", .runner = arena_keep(arena, runner_new(),
+                                                                (GDestroyNotify)runner_free)}});
     for (size_t i = 0; i < attempt->task->n_needs; i++) {
         confinement->needs[attempt->task->needs[i]->activity] = attempt->task->needs[i];
     }
@@ -349,7 +350,7 @@ static void note_writes(const Confinement *confinement, const Record *record)
         g_autofree char *stage = work != NULL ? g_build_filename(work, "stage", NULL) : NULL;
         note_above(confinement, record->ledger, stage, "..",
                    confinement->now.activity == PB__ACTIVITY__RUN ? "^(tree|" LAUNCH_MARK "|tmp)$"
-                                                              : "^(tree|" LAUNCH_MARK ")$");
+                                                                  : "^(tree|" LAUNCH_MARK ")$");
         note_above(confinement, record->ledger, work, "../..", "^(stage|tmp|.*" SHIMS_SUFFIX ")$");
     }
 }

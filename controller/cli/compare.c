@@ -135,7 +135,8 @@ static bool compare_output_write(const CompareOutput *output, const Comparison *
 
 /* As typed. */
 typedef struct {
-    char *metric, *goal, *better, *runs, *limit, *prepare, *timeout, *cpus, *seed, *config, *pairing;
+    char *metric, *goal, *better, *runs, *limit, *prepare, *timeout, *cpus, *seed, *config,
+        *pairing;
     GStrv names;
     gboolean lower_is_better, no_warm_up, revisions;
     DecisionFlags decision;
@@ -264,7 +265,7 @@ static bool read_plan(const Flags *flags, GStrv commands, ContestPlan *plan, GEr
                           .prepare = flags->prepare,
                           .cpus = flags->cpus,
                           .warm_up = !flags->no_warm_up,
- .pairing = PB__PAIRING_CHOICE__AUTO};
+                          .pairing = PB__PAIRING_CHOICE__AUTO};
     for (char **command = commands; *command != NULL; command++) {
         if ((*command)[strspn(*command, " \t\n")] == '\0') {
             return error_set(error, ERROR_INPUT, "command %td is empty", command - commands + 1);

@@ -212,8 +212,7 @@ static char *mark_goal(Measurement *measurement)
 {
     const Benchmark *benchmark = measurement->benchmark;
     GArray *figures = measurement->figures;
-    if (goal_kind(benchmark->goal) != GOAL_CPU ||
-        !benchmark_sets_own_time(benchmark)) {
+    if (goal_kind(benchmark->goal) != GOAL_CPU || !benchmark_sets_own_time(benchmark)) {
         return goal_mark(benchmark->goal, figures);
     }
     char *problem = goal_mark(NULL, figures);

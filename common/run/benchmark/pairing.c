@@ -100,9 +100,9 @@ Pairer *pairer_new(Arena *arena, const PairingTerms *terms, unsigned sides)
     Pb__Pairing *state = arena_value(arena, Pb__Pairing, PB__PAIRING__INIT);
     state->shares = arena_array(arena, double, sides);
     state->n_shares = sides;
-    Pairer *pairer = arena_value(
-        arena, Pairer,
-        {arena, *terms, sides, state, .evidence = arena_array(arena, Evidence, sides)});
+    Pairer *pairer =
+        arena_value(arena, Pairer,
+                    {arena, *terms, sides, state, .evidence = arena_array(arena, Evidence, sides)});
     if (terms->earlier != NULL && terms->earlier->n_shares == sides) {
         *state = *terms->earlier;
         pairer->phase = PHASE_DECIDED;
@@ -141,7 +141,8 @@ static bool takes_turns(const Pairer *pairer)
 
 RoundPlan pairer_plan(const Pairer *pairer, GRand *random)
 {
-    RoundPlan plan = {pairer->phase != PHASE_DECIDED, {.is_looked_at = pairer->phase == PHASE_ALONE}};
+    RoundPlan plan = {pairer->phase != PHASE_DECIDED,
+                      {.is_looked_at = pairer->phase == PHASE_ALONE}};
     plan.manner.takes_turns = plan.manner.fixes_addresses = takes_turns(pairer);
     if (plan.manner.takes_turns && !pairer->state->has_threads) {
         plan.manner.stack_room = 4096 * (uint64_t)g_rand_int_range(random, 1, STACK_ROOM_PAGES);

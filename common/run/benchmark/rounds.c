@@ -202,8 +202,13 @@ static Round round_of(const Making *making)
     const Interleaving *interleaving = making->rounds->interleaving;
     const bool counts = !making->planned.warm_up &&
                         (interleaving == NULL || pairer_take(interleaving->pairer, making->runs));
-    return (Round){making->planned.round, !counts,      NULL, making->rounds->sides,
-                   making->order,         making->runs, making->planned.manner.takes_turns};
+    return (Round){making->planned.round,
+                   !counts,
+                   NULL,
+                   making->rounds->sides,
+                   making->order,
+                   making->runs,
+                   making->planned.manner.takes_turns};
 }
 
 bool rounds_run(const Rounds *rounds, GError **error)
@@ -224,7 +229,8 @@ bool rounds_run(const Rounds *rounds, GError **error)
             shuffle(order, rounds->sides, random);
         }
         g_autofree Measurement *runs = g_new0(Measurement, rounds->sides);
-        Making making = {rounds, order, {.round = progress.counted, .warm_up = warm_up}, .runs = runs};
+        Making making = {
+            rounds, order, {.round = progress.counted, .warm_up = warm_up}, .runs = runs};
         making.planned.padding = (size_t)g_rand_int_range(random, 0, PADDING_RANGE);
         plan_manner(rounds, &making.planned, &is_trial, chance);
         ran = run_sides(&making, chance, error);

@@ -13,14 +13,14 @@ typedef struct {
     unsigned side;
     unsigned round; /* from 0; a repeated round keeps its number, and the warm-up has 0 too */
     bool warm_up;
-    size_t padding; /* for benchmark_run */
-    Manner manner;  /* for its job */
-    bool is_first;  /* of its round */
+    size_t padding;   /* for benchmark_run */
+    Manner manner;    /* for its job */
+    bool is_first;    /* of its round */
     bool keeps_input; /* it must get the last round's */
 } PlannedRun;
 
 typedef struct {
-    unsigned number; /* as PlannedRun's `round` */
+    unsigned number;       /* as PlannedRun's `round` */
     bool warm_up;          /* or any other that only serves the Pairer */
     const char *set_aside; /* why it is repeated, or NULL */
     unsigned sides;
@@ -42,7 +42,8 @@ typedef struct {
     /* After a round whose runs have not all ended so, with its error if it has one. May be NULL. */
     void (*abandon)(void *context, GError **error);
     /* A run that fails while it takes turns may only mind being stopped, so its round is repeated
-     * back to back. If this is set, that is done for the first side alone once the trial is over. */
+     * back to back. If this is set, that is done for the first side alone once the trial is over.
+     */
     bool suspects_candidates;
 } Interleaving;
 

@@ -15,27 +15,24 @@
 
 static const int TRAPPED[] = {
 #ifdef SYS_open
-    SYS_open,      SYS_creat,     SYS_mkdir,    SYS_unlink,    SYS_rmdir,
-    SYS_rename,    SYS_link,      SYS_symlink,
+    SYS_creat,     SYS_mkdir,    SYS_unlink,    SYS_rmdir,    SYS_rename,         SYS_link,
+    SYS_symlink,
 #endif
-    SYS_openat,    SYS_openat2,   SYS_mkdirat,  SYS_unlinkat,  SYS_renameat,
-    SYS_renameat2, SYS_linkat,    SYS_symlinkat, SYS_truncate, SYS_utimensat,
-    SYS_flock,     SYS_bind,      SYS_connect,  SYS_shmget,    SYS_semget,
-    SYS_msgget,    SYS_mq_open,   SYS_io_uring_setup, SYS_execve};
+    SYS_openat2,   SYS_mkdirat,  SYS_unlinkat,  SYS_renameat, SYS_renameat2,      SYS_linkat,
+    SYS_symlinkat, SYS_truncate, SYS_utimensat, SYS_flock,    SYS_bind,           SYS_connect,
+    SYS_shmget,    SYS_semget,   SYS_msgget,    SYS_mq_open,  SYS_io_uring_setup, SYS_execve};
 
 static void read_memory(const Call *call, size_t argument, void *data, size_t size)
 {
     g_auto(Fd) memory = procfs_open_memory(call->thread);
-    G_GNUC_UNUSED const ssize_t length = pread(memory, data, size, (off_t)call->arguments[argument]);
+    G_GNUC_UNUSED const ssize_t length =
+        pread(memory, data, size, (off_t)call->arguments[argument]);
 }
 
-/* The path is the argument `first`, and the flags follow it. */
+/* The path is the argument `first`. */
 static const char *judge_open(Arena *arena, const Call *call, size_t first)
 {
     char path[PATH_MAX] = "";
-    if ((call->arguments[first + 1] & (O_ACCMODE | O_CREAT)) == O_RDONLY) {
-        return NULL;
-    }
     read_memory(call, first, path, sizeof path - 1);
     g_autofree char *name = text_one_line(path);
     return text_matches(STATELESS, name) ? NULL : arena_printf(arena, "writes %s", name);
@@ -73,7 +70,8 @@ static bool starts_setuid(const Call *call)
     char path[PATH_MAX] = "";
     struct stat status;
     read_memory(call, 0, path, sizeof path - 1);
-    return stat(path, &status) == 0 && (status.st_mode & S_ISUID) != 0 && status.st_uid != geteuid();
+    return stat(path, &status) == 0 && (status.st_mode & S_ISUID) != 0 &&
+           status.st_uid != geteuid();
 }
 
 static void visit(void *context, const Call *call)
@@ -91,6 +89,12 @@ static void visit(void *context, const Call *call)
 Interceptor *sharing_watch(Sharing *sharing)
 {
     g_autoptr(GArray) traps = g_array_new(false, false, sizeof(Trap));
+    /* perf-runner must be able to read /proc, and so end the command, after we have died. */
+    const uint32_t reading = ~(uint32_t)(O_ACCMODE | O_CREAT);
+#ifdef SYS_open
+    g_array_append_vals(traps, &(Trap){SYS_open, 1, reading}, 1);
+#endif
+    g_array_append_vals(traps, &(Trap){SYS_openat, 2, reading}, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(TRAPPED); i++) {
         g_array_append_vals(traps, &(Trap){.number = TRAPPED[i]}, 1);
     }

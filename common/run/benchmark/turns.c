@@ -30,7 +30,8 @@ void turns_play(const Player *players, unsigned count, Pace pace, GRand *random)
         const unsigned next = next_player(standings, count, pace);
         const Player *player = &players[next];
         Standing *standing = &standings[next];
-        const double lead_ns = g_rand_double_range(random, 0.5, 1.5) * (double)pace.slice_ns / count;
+        const double lead_ns =
+            g_rand_double_range(random, 0.5, 1.5) * (double)pace.slice_ns / count;
         const double turn_ns = player->share * (front_ns + lead_ns - standing->progress_ns);
         if (standing->is_over) {
             g_usleep((gulong)(turn_ns / 1000));

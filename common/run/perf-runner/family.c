@@ -46,8 +46,8 @@ static int by_pid(const void *a, const void *b)
 const Process *family_find(const Family *family, pid_t pid)
 {
     return family->count == 0 ? NULL
-                                 : bsearch(&(Process){.pid = pid}, family->all, family->count,
-                                           sizeof(Process), by_pid);
+                              : bsearch(&(Process){.pid = pid}, family->all, family->count,
+                                        sizeof(Process), by_pid);
 }
 
 static pid_t parent_if_descendant(pid_t process)

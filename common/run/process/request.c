@@ -70,7 +70,7 @@ static char *job_folder(const Job *job)
 }
 
 GByteArray *runner_request_new(const Job *job, const Sandbox *sandbox, bool counting,
-                                      GError **error)
+                               GError **error)
 {
     Request request;
     memset(&request, 0, sizeof request); /* its padding is sent too */

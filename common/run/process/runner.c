@@ -30,7 +30,7 @@ typedef struct {
     const Job *job;
     Arena *arena;
     Transcript *transcript;
-    Reply reply; /* the last one */
+    Reply reply;    /* the last one */
     bool has_reply; /* or else perf-runner has died */
     bool is_canceled;
 } Progress;
@@ -234,8 +234,7 @@ static void await_reply(Runner *runner)
             fd_send_all(runner->socket, &release, sizeof release);
             watched[2].fd = -1;
         }
-        napping = !napping && watched[0].revents == 0 &&
-                  read_pipes(runner) < TRICKLE_BYTES;
+        napping = !napping && watched[0].revents == 0 && read_pipes(runner) < TRICKLE_BYTES;
     }
     /* The pipes' worth, and no more: a process that could not be ended might write forever. */
     for (int i = 0; i <= PIPE_BYTES / READ_BYTES && read_pipes(runner) > 0; i++) {

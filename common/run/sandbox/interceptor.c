@@ -32,6 +32,7 @@
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, field)
 #define SKIP_IF(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, count, 0)
 #define SKIP_UNLESS(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count)
+#define SKIP_UNLESS_ANY(bits, count) BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, bits, 0, count)
 #define SHOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF)
 #define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 #define APPEND(filter, ...)                                                                        \
@@ -77,7 +78,7 @@ static GArray *compile(const GArray *traps)
         } else {
             const size_t argument =
                 offsetof(struct seccomp_data, args) + trap->needs_argument * sizeof(uint64_t);
-            APPEND(filter, SKIP_UNLESS(trap->number, 4), LOAD(argument), SKIP_IF(0, 1), SHOW,
+            APPEND(filter, SKIP_UNLESS(trap->number, 4), LOAD(argument), SKIP_UNLESS_ANY(~trap->ignored_bits, 1), SHOW,
                    ALLOW);
         }
     }

@@ -15,6 +15,7 @@ enum {
 typedef struct {
     int number;
     unsigned needs_argument; /* if above 0, the index of one that must not be 0 */
+    uint32_t ignored_bits;   /* of that one */
 } Trap;
 
 typedef struct {

@@ -28,7 +28,7 @@ static const uint64_t LOGGED_INTERVAL_NS = 15 * NS_PER_SECOND;
 
 typedef struct {
     Job job;
-    Runner *runner; /* for when it takes turns */
+    Runner *runner;  /* for when it takes turns */
     GArray *counted; /* of ComparedRun */
     GArray *set_aside;
 } Record;
@@ -85,9 +85,10 @@ static void line_up(Contest *contest)
         const char *command = plan->commands[side];
         contest->sides[side] =
             (ComparedSide){.name = side < named ? plan->names[side] : command, .command = command};
-        contest->records[side] = (Record){.runner = arena_keep(arena, runner_new(), (GDestroyNotify)runner_free),
- .counted = arena_vector(arena, sizeof(ComparedRun)),
-                                          .set_aside = arena_vector(arena, sizeof(ComparedRun))};
+        contest->records[side] =
+            (Record){.runner = arena_keep(arena, runner_new(), (GDestroyNotify)runner_free),
+                     .counted = arena_vector(arena, sizeof(ComparedRun)),
+                     .set_aside = arena_vector(arena, sizeof(ComparedRun))};
     }
     plan_jobs(contest);
 }
@@ -227,7 +228,8 @@ static BenchmarkRun *begin_side(void *context, const PlannedRun *planned, GError
 static bool end_side(void *context, const PlannedRun *planned, BenchmarkRun *run,
                      Measurement *measurement, GError **error)
 {
-    return benchmark_end(run, measurement, error) && check_run(context, planned, measurement, error);
+    return benchmark_end(run, measurement, error) &&
+           check_run(context, planned, measurement, error);
 }
 
 static const char *find_obstacle(void *context)
@@ -345,7 +347,7 @@ bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, 
                            .refuse = refuse_run,
                            .finished = take_round,
                            .context = &contest,
- .interleaving = &interleaving};
+                           .interleaving = &interleaving};
     const bool ran = rounds_run(&rounds, error);
     log_progress(NULL);
     comparison->why_sequential = pairer_state(interleaving.pairer)->why_sequential;

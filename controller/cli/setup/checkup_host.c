@@ -125,15 +125,17 @@ void checkup_noise(Checkup *checkup)
     }
     const double gain = json_get_figure(report, "resolvable_gain_pct");
     const double interleaved =
- json_get_figure(json_object_get(report, "interleaved"), "resolvable_gain_pct");
+        json_get_figure(json_object_get(report, "interleaved"), "resolvable_gain_pct");
     const bool is_quiet = MIN(gain, interleaved) <= QUIET_GAIN_PCT;
     const char *fix =
         json_array_size(json_object_get(report, "untuned")) > 0
             ? "stop other work, run `sudo perf-agent tune`, or raise decision.max_pairs"
             : "stop other work, use a dedicated host, or raise decision.max_pairs";
     checkup_add(checkup, check, is_quiet ? FINDING_OK : FINDING_WARNING, is_quiet ? NULL : fix,
-                "one run varies by %.1f%%, so %.0f pairs resolve a gain of %.1f%% back to back, and of %.1f%% interleaved",
-                json_get_figure(report, "noise_pct"), json_get_figure(report, "max_pairs"), gain, interleaved);
+                "one run varies by %.1f%%, so %.0f pairs resolve a gain of %.1f%% back to back, "
+                "and of %.1f%% interleaved",
+                json_get_figure(report, "noise_pct"), json_get_figure(report, "max_pairs"), gain,
+                interleaved);
 }
 
 void checkup_database(Checkup *checkup)

@@ -214,8 +214,9 @@ static void specify_runs(TaskSpec *spec)
     if (turn->step.purpose == PURPOSE_CHECK) {
         measure->control = program_of(spec, turn->session->best, PURPOSE_BUILD);
     }
-    const Pb__TaskResult *last = results_find(spec->txn, turn->arena, turn->session->id,
-                                              turn->step.revision->number, turn->step.purpose, turn->step.workload);
+    const Pb__TaskResult *last =
+        results_find(spec->txn, turn->arena, turn->session->id, turn->step.revision->number,
+                     turn->step.purpose, turn->step.workload);
     measure->pairing = last != NULL && last->measure != NULL ? last->measure->pairing : NULL;
     measure->warm_up = plan->warm_up;
     measure->min_rounds = plan->min_rounds;

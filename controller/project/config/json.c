@@ -136,7 +136,8 @@ static json_t *decision_json(const Pb__Config *config)
                      "min_gain_pct", json_figure(100 * decision->min_gain), "false_accept_pct",
                      json_figure(100 * decision->false_accept), "min_pairs",
                      (int)decision->min_pairs, "max_pairs", (int)decision->max_pairs,
-                     "final_time_ns", known_json(decision->final_ns), "pairing", pairing_choice_name(config->pairing));
+                     "final_time_ns", known_json(decision->final_ns), "pairing",
+                     pairing_choice_name(config->pairing));
 }
 
 static json_t *hypotheses_json(const Pb__Config *config)
@@ -173,8 +174,8 @@ json_t *config_to_json(const Pb__Config *config)
         behavior_json(config->behavior), "protect", texts_json(config->protect, config->n_protect),
         "unprotect", texts_json(config->unprotect, config->n_unprotect), "categories",
         categories_json(config), "trace", trace_json(config->trace), "decision",
-        decision_json(config), "hypotheses", hypotheses_json(config), "hosts",
-        hosts_json(config), "sandbox", sandbox_json(config->sandbox));
+        decision_json(config), "hypotheses", hypotheses_json(config), "hosts", hosts_json(config),
+        "sandbox", sandbox_json(config->sandbox));
     json_object_set_new(whole, "workloads", workloads_json(config));
     json_object_set_new(whole, "guards", guards_json(config));
     return whole;

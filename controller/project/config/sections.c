@@ -6,10 +6,9 @@
 #include "base/text/units.h"
 #include "capture/kind.h"
 #include "loop/names.h"
-#include "run/benchmark/pairing.h"
 #include "run/benchmark/goal.h"
-#include "run/benchmark/pairing.h"
 #include "run/benchmark/metric.h"
+#include "run/benchmark/pairing.h"
 #include "wire/decision.h"
 
 #define DEFAULT_BUILD_TIMEOUT_NS (3600 * NS_PER_SECOND)

@@ -36,10 +36,10 @@ typedef struct {
     size_t rounds;
     size_t rounds_set_aside;
     const char *why_sequential; /* a clause; NULL if the sides took turns */
-    bool by_wall;          /* the goal is the time of a whole run */
-    RateUnit unit;         /* of any other goal */
-    Decision decision;     /* its `false_accept` is shared out among the candidates */
-    double slowdown_limit; /* for comparison_check_limit; NaN for none */
+    bool by_wall;               /* the goal is the time of a whole run */
+    RateUnit unit;              /* of any other goal */
+    Decision decision;          /* its `false_accept` is shared out among the candidates */
+    double slowdown_limit;      /* for comparison_check_limit; NaN for none */
     uint64_t seed;
     const json_t *metrics;         /* the guarded ones, as a session has them; or NULL */
     const ComparedFigure *figures; /* in place of those, for commands */

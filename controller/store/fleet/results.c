@@ -65,7 +65,8 @@ static void add_run(Txn *txn, uint64_t task, size_t sequence, const Pb__Run *run
         db_unsigned(run->voluntary_switches), db_unsigned(run->involuntary_switches),
         db_text(counters), db_real(host->has_steal_pct ? host->steal_pct : NAN),
         db_real(host->has_cpu_pressure_pct ? host->cpu_pressure_pct : NAN),
-        db_real(host->has_load ? host->load : NAN), db_text(host->governor), db_integer(run->seed), db_bool(run->interleaved));
+        db_real(host->has_load ? host->load : NAN), db_text(host->governor), db_integer(run->seed),
+        db_bool(run->interleaved));
 }
 
 static bool run_fits(const Pb__MeasureTask *task, const Pb__Run *run)

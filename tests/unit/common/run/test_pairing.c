@@ -23,13 +23,14 @@ static void measure(const World *world, unsigned side, double slice_ms, double s
                     Measurement *run)
 {
     const bool takes_turns = slice_ms > 0;
-    const double loss = takes_turns ? world->refill_ms[side] / slice_ms - world->on_clock[side] / 2 : 0;
+    const double loss =
+        takes_turns ? world->refill_ms[side] / slice_ms - world->on_clock[side] / 2 : 0;
     const double ns = 1e6 * world->ms[side] * slowness * (1 + loss);
     run->usage = (Usage){.wall_ns = (uint64_t)ns,
                          .stopped_ns = takes_turns ? (uint64_t)ns : 0,
                          .peak_memory_bytes = (uint64_t)world->memory};
-    run->reading = (Reading){METRIC_THROUGHPUT,
-                             .value = 1e9 / (world->prints && takes_turns ? 2 * ns : ns)};
+    run->reading =
+        (Reading){METRIC_THROUGHPUT, .value = 1e9 / (world->prints && takes_turns ? 2 * ns : ns)};
     g_array_set_size(run->figures, 0);
     g_array_append_vals(run->figures, &(Reading){"wall", "ns", ns, .better = BETTER_LOWER}, 1);
 }

@@ -47,7 +47,8 @@ static bool take_round(void *context, const Round *round)
 
 static Stage play(Stage stage, uint64_t seed)
 {
-    const bool ran = rounds_run(&(Rounds){3, true, seed, run_side, NULL, take_round, &stage, NULL}, NULL);
+    const bool ran =
+        rounds_run(&(Rounds){3, true, seed, run_side, NULL, take_round, &stage, NULL}, NULL);
     assert_int_equal(ran, stage.failing_run == 0);
     return stage;
 }
