@@ -163,8 +163,7 @@ static bool copy_folder(const char *from, const struct stat *status, const char 
             options.share != NULL ? g_build_filename(options.share, *name, NULL) : NULL;
         CopyOptions inner = options;
         inner.share = shared;
-        if ((options.except == NULL || !g_hash_table_contains(options.except, original)) &&
-            !folder_copy(original, copy, inner, error)) {
+        if (!folder_copy(original, copy, inner, error)) {
             return false;
         }
     }
@@ -173,6 +172,9 @@ static bool copy_folder(const char *from, const struct stat *status, const char 
 
 bool folder_copy(const char *from, const char *to, CopyOptions options, GError **error)
 {
+    if (options.except != NULL && g_hash_table_contains(options.except, from)) {
+        return true;
+    }
     struct stat status;
     if (lstat(from, &status) != 0) {
         return error_set_errno(error, "cannot copy %s", from);

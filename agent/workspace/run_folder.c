@@ -22,6 +22,7 @@ struct RunFolder {
     RunPlace place;
     const char *pristine;
     const char *layout;   /* or NULL */
+    GHashTable *replaced; /* the paths in `pristine` that it replaces, which need no copy */
     char *parked;         /* the stage's contents between runs */
     char *reset_stamp;    /* a file whose time is that of the last reset */
     Inventory *inventory; /* NULL before the first reset */
@@ -129,7 +130,7 @@ static bool recopy(const RunFolder *run, const char *copy, GError **error)
         return true;
     }
     g_autofree char *original = g_strconcat(run->pristine, copy + strlen(run->work->tree), NULL);
-    return files_remove(copy, error) && folder_copy(original, copy, (CopyOptions){0}, error);
+    return files_remove(copy, error) && folder_copy(original, copy, (CopyOptions){.except = run->replaced}, error);
 }
 
 static bool recopy_code(const RunFolder *run, GError **error)
@@ -145,11 +146,17 @@ static bool recopy_code(const RunFolder *run, GError **error)
 void run_folder_set_layout(RunFolder *run, const char *folder)
 {
     run->layout = folder;
+    Arena *arena = run->work->arena;
+    run->replaced = arena_table(arena, g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) names = tree_list(folder);
+    for (guint i = 0; i < names->len; i++) {
+        g_hash_table_add(run->replaced, arena_path(arena, run->pristine, names->pdata[i]));
+    }
 }
 
 static bool place_layout(const RunFolder *run, GError **error)
 {
-    const CopyOptions options = {.overlay = true, .flush = true, .distrust_after_ns = 1};
+    const CopyOptions options = {.overlay = true, .distrust_after_ns = 1};
     return run->layout == NULL || folder_copy(run->layout, run->work->tree, options, error);
 }
 
@@ -188,6 +195,7 @@ static bool reset_tree(RunFolder *run, GError **error)
     struct stat stamp;
     const CopyOptions options = {
         .flush = true,
+        .except = run->replaced,
         .distrust_after_ns = stat(run->reset_stamp, &stamp) == 0 ? timespec_ns(stamp.st_mtim) : 1,
     };
     g_autoptr(Inventory) inventory = g_steal_pointer(&run->inventory);
