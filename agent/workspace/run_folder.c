@@ -130,7 +130,8 @@ static bool recopy(const RunFolder *run, const char *copy, GError **error)
         return true;
     }
     g_autofree char *original = g_strconcat(run->pristine, copy + strlen(run->work->tree), NULL);
-    return files_remove(copy, error) && folder_copy(original, copy, (CopyOptions){.except = run->replaced}, error);
+    return files_remove(copy, error) &&
+           folder_copy(original, copy, (CopyOptions){.except = run->replaced}, error);
 }
 
 static bool recopy_code(const RunFolder *run, GError **error)

@@ -165,7 +165,9 @@ static bool is_repeated(const Session *session, Purpose purpose)
 
 static const Layouts *layouts_for(const Session *session, Purpose purpose)
 {
-    return &(purpose == PURPOSE_FINAL ? session->best : session->candidate)->work[purpose].layouts;
+    static const Layouts as_built; /* a patch that does not apply meets the gates too */
+    const Revision *revision = purpose == PURPOSE_FINAL ? session->best : session->candidate;
+    return revision != NULL ? &revision->work[purpose].layouts : &as_built;
 }
 
 static Decision decision_for(const Session *session, Purpose purpose)

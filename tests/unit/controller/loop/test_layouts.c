@@ -121,6 +121,13 @@ TEST(a_failure_in_a_layout_counts_only_against_the_candidate)
     }
 }
 
+TEST(a_patch_without_a_candidate_meets_the_gates)
+{
+    g_autoptr(Session) session = session_new("0123abcd");
+    const GArray *gates = loop_refused_gates(session, "It does not apply.");
+    assert_int_equal(g_array_index(gates, GateRow, 0).outcome, GATE_FAILED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +135,7 @@ int main(void)
         cmocka_unit_test(no_layout_serves_two_pairs),
         cmocka_unit_test(without_relinks_a_difference_must_pass_the_bar),
         cmocka_unit_test(a_failure_in_a_layout_counts_only_against_the_candidate),
+        cmocka_unit_test(a_patch_without_a_candidate_meets_the_gates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
