@@ -218,6 +218,9 @@ static void append_without_generics(GString *path, const char *text, const char 
             text += length;
         } else if (starts_with(text, "(anonymous namespace)::")) {
             text += strlen("(anonymous namespace)::");
+        } else if (starts_with(text, ".<")) { /* Java's Cart.<init> */
+            g_string_append_len(path, text, 2);
+            text += 2;
         } else if (starts_with(text, "::<")) {
             text = skip_generics(text + 2);
         } else if (*text == '<' || starts_with(text, " <")) {

@@ -80,6 +80,7 @@ TEST(paths_have_no_generic_arguments)
         {"std::operator<< <char>", "std::operator<<"},
         {"Tx::operator->", NULL},
         {"<lost records>", ""},
+        {"java.io.Reader.<init>", "java.io.Reader.<init>"},
     };
     check_all(name_path, cases, G_N_ELEMENTS(cases));
 }
