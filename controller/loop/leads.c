@@ -140,7 +140,7 @@ static Lead make_lead(Arena *arena, const Place *place, const LeadSource *source
         first = first ?: part->function;
     }
     const FunctionSummary *row = row_of(source->summary, first);
-    first = row != NULL && first->file == NULL ? row->function : first;
+    first = row != NULL && row->function->file != NULL ? row->function : first;
     return (Lead){
         .key = arena_printf(arena, "%s %s", place->kind == PLACE_SUBTREE ? "below" : "in",
                             place->whole.name),

@@ -261,7 +261,7 @@ def test_an_untitled_patch_is_committed_under_its_leads_place(toy):
     Proposer(toy, 'speed_up(); answer(targets=["store"])')
     [proposal] = proposals(toy.start("--target-gain", "50%", status=0))
     subject = toy.git("show", "--no-patch", "--format=%s", proposal["commit"])
-    assert subject.startswith("Optimize Parsing: +122.2% TPS")
+    assert subject.startswith("Optimize parse: +122.2% TPS")
 
 
 def test_with_a_remote_controller_it_runs_for_the_sessions_own_user(folder):
