@@ -20,12 +20,10 @@ static Pb__Level *find_level(const Pb__Pairing *pairing, const char *metric, boo
 static double mean_log(const Pb__Level *level, const Measurement *runs, unsigned sides)
 {
     double sum = 0;
-    for (unsigned side = 0; side < sides; side++) {
-        const Reading *reading =
-            g_str_equal(level->metric, GOAL)
-                ? &runs[side].reading
-                : readings_find(runs[side].figures, level->metric, level->is_result);
-        sum += reading != NULL ? log(reading->value) : NAN;
+    for (const Measurement *run = runs; run < runs + sides; run++) {
+        const Reading *figure = readings_find(run->figures, level->metric, level->is_result);
+        const double value = figure != NULL ? figure->value : NAN;
+        sum += log(*level->metric == '\0' ? run->reading.value : value);
     }
     return sum / sides;
 }

@@ -85,7 +85,7 @@ GByteArray *runner_request_new(const Job *job, const Sandbox *sandbox, bool coun
     if (request.pinned && !cpu_list_parse(job->cpus, &request.cpus, error)) {
         return NULL;
     }
-    if (counting) {
+    if (counting && job->counters != NULL) {
         memcpy(request.events, job->counters, sizeof request.events);
     }
     char *const *env = job->env ?: environ;

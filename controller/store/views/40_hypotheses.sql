@@ -46,7 +46,8 @@ SELECT h.session,
        u.unit, u.unit_factor, u.better,
        coalesce((SELECT metrics FROM metric_list m
                  WHERE (m.session, m.revision, m.purpose) = (h.session, h.revision, 'compare')),
-                '[]') AS metrics
+                '[]') AS metrics,
+       c.pairing
 FROM hypothesis h
 JOIN session_unit u ON u.session = h.session
 LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision)

@@ -231,6 +231,7 @@ hypotheses: One row for each patch, tuning or lead of a session.
   unit_factor: As in sessions.
   better: As in sessions.
   metrics: Its rows of the view metrics, as JSON.
+  pairing: As in comparisons, for the one that gave gain_pct.
   kept_as: If it is not accepted itself, the number of the accepted one that makes the same change.
 
 hypothesis_events: One row for each change of a hypothesis's status. None is ever rewritten.
