@@ -228,6 +228,10 @@ static void open_module(Modules *modules, Module *module)
         module->rules = arena_keep(arena, dwarf_getcfi_elf(module->binary->file->elf), free_rules);
         add_symbols(module->debug_file, module->symbols);
         add_symbols(module->binary, module->symbols);
+        module->go_table = go_table_open(arena, module->binary->file);
+    }
+    if (module->go_table != NULL) {
+        go_table_add_symbols(module->go_table, module->symbols);
     }
     symbols_sort(module->symbols);
 }

@@ -4,7 +4,7 @@
 
 #include "perf/data.h"
 #include "profile/binary.h"
-#include "profile/debug_info.h"
+#include "profile/go_table.h"
 
 typedef enum {
     MODULE_FILE,
@@ -29,6 +29,7 @@ typedef struct {
     GArray *symbols;
     uint64_t shift; /* from a kernel's recorded addresses to those of its symbols */
     DebugInfo *debug_info;
+    const GoTable *go_table;
     Dwarf_CFI *rules;
 } Module;
 

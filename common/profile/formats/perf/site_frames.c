@@ -33,16 +33,28 @@ static void add_frame(const SiteFrames *all, const Module *module, Span symbol,
     g_array_append_val(all->frames, added);
 }
 
+/* Go's own table comes first, since `go run` compiles without debug information. */
+static size_t find_frames(const SiteFrames *all, Module *module, uint64_t address, bool wants_dwarf,
+                          DebugFrame *frames)
+{
+    const size_t count =
+        module->go_table != NULL ? go_table_frames(module->go_table, address, frames) : 0;
+    if (count > 0) {
+        return count;
+    }
+    DebugInfo *info = wants_dwarf ? modules_debug_info(all->modules, module) : NULL;
+    frames[0] = (DebugFrame){0};
+    return info != NULL ? debug_info_frames(info, address, frames) : 1;
+}
+
 /* Inlined library code, such as an iterator's, stays with the function and the line that use it. */
 static void add_native(const SiteFrames *all, Module *module, uint64_t address, Span symbol)
 {
     const bool is_system = is_library(module, NULL);
     const bool is_wanted = !is_system || (!all->options->skip_sources &&
                                           module->samples >= LEAST_LIBRARY_SHARE * *all->samples);
-    DebugInfo *info = is_wanted ? modules_debug_info(all->modules, module) : NULL;
     DebugFrame frames[DEBUG_MAX_INLINED + 1];
-    frames[0] = (DebugFrame){0};
-    const size_t count = info != NULL ? debug_info_frames(info, address, frames) : 1;
+    const size_t count = find_frames(all, module, address, is_wanted, frames);
     DebugFrame *host = &frames[count - 1];
     if (is_system || all->options->skip_inlined) {
         host->reached = frames[0].reached;
