@@ -285,6 +285,15 @@ GArray *subject_processes(const Capture *capture)
     return pids;
 }
 
+GArray *subject_family(const Capture *capture)
+{
+    if (capture->request->command != NULL) {
+        return subject_processes(capture);
+    }
+    GArray *pids = procfs_descendants(capture->pid);
+    return g_array_prepend_val(pids, capture->pid);
+}
+
 /* A wrapper is spared, so that it completes its files. */
 static void signal_command(const Capture *capture, int number)
 {

@@ -38,6 +38,9 @@ bool subject_follow(Capture *capture, GError **error);
 /* The process, or all processes of the command, as an array of pid_t. */
 GArray *subject_processes(const Capture *capture);
 
+/* The same, with the descendants of a process. */
+GArray *subject_family(const Capture *capture);
+
 /* Ends a command that still runs, with all that it started. May be called again. */
 void subject_close(Capture *capture);
 

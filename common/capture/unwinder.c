@@ -1,17 +1,16 @@
 #include "capture/unwinder.h"
 
 #include "base/text/units.h"
+#include "capture/pause.h"
 #include "run/process/procfs.h"
 
 #include <elf.h>
 #include <elfutils/libdwfl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define RELOAD_INTERVAL_NS (200 * NS_PER_MS)
@@ -19,7 +18,6 @@
 enum {
     COPIED_BYTES = 16 * 1024,
     MOST_FRAMES = 2048,
-    EVENT_SHIFT = 8,
 };
 
 /* As DWARF numbers them. */
@@ -38,13 +36,6 @@ typedef struct {
     uint64_t program_counter;
     bool are_all_known; /* otherwise only the stack pointer is */
 } Registers;
-
-/* One thread of another process, stopped for a moment to read its registers. No signal is involved,
- * so the thread goes on even if this process is killed meanwhile. */
-typedef struct {
-    pid_t tid;
-    int signal; /* one that came in between, and is passed on */
-} Pause;
 
 /* Whether the thread sleeps in a system call that goes on after a pause. Others, such as
  * epoll_wait, would fail with EINTR. */
@@ -70,33 +61,6 @@ static bool pause_is_harmless(pid_t pid, pid_t tid)
     }
 }
 
-/* Waits until a traced thread stops, and returns true, or ends. A thread that has ended must be
- * reaped by its tracer, but a process's exit status stays for its parent. */
-static bool await_stop(Pause *pause)
-{
-    siginfo_t event = {0};
-    const id_t id = (id_t)pause->tid;
-    TEMP_FAILURE_RETRY(waitid(P_PID, id, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL));
-    if (event.si_code == CLD_TRAPPED) {
-        pause->signal = event.si_status >> EVENT_SHIFT == 0 ? event.si_status : 0;
-        return true;
-    }
-    if (tgkill(pause->tid, pause->tid, 0) != 0) {
-        waitid(P_PID, id, &event, WEXITED | WNOHANG | __WALL);
-    }
-    return false;
-}
-
-static bool pause_begin(Pause *pause, pid_t tid)
-{
-    *pause = (Pause){.tid = tid};
-    if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACEEXIT) != 0) {
-        return false;
-    }
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-    return await_stop(pause);
-}
-
 static bool pause_read_registers(const Pause *pause, Registers *registers)
 {
     struct user_regs_struct raw;
@@ -116,13 +80,6 @@ static bool pause_read_registers(const Pause *pause, Registers *registers)
     memcpy(registers->values, raw.regs, sizeof raw.regs);
 #endif
     return registers->are_all_known;
-}
-
-static void pause_end(Pause *pause)
-{
-    /* This fails if the thread was killed meanwhile. */
-    while (ptrace(PTRACE_DETACH, pause->tid, NULL, (long)pause->signal) != 0 && await_stop(pause)) {
-    }
 }
 
 struct Unwinder {

@@ -94,3 +94,27 @@ void profile_scale(Profile *profile, double factor)
         }
     }
 }
+
+void thread_empty(ProfileThread *thread)
+{
+    call_tree_free(thread->tree);
+    thread->tree = call_tree_new();
+    thread_forget_lines(thread);
+}
+
+void profile_recount(Profile *profile, double added)
+{
+    double all = 0;
+    double kept = 0;
+    for (unsigned i = 0; i < profile->threads->len; i++) {
+        const ProfileThread *thread = profile->threads->pdata[i];
+        all += thread->active;
+        kept += thread->tree->count > 1 ? thread->active : 0;
+    }
+    for (unsigned i = 0; i < profile->totals->len; i++) {
+        ProfileTotal *total = &g_array_index(profile->totals, ProfileTotal, i);
+        if (g_str_equal(total->name, TOTAL_SAMPLES)) {
+            total->value = total->value * kept / all + added;
+        }
+    }
+}

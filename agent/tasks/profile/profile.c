@@ -1,6 +1,7 @@
 /* The profile task: records each kind that it names, and stores their call trees. */
 #include "base/text/text.h"
 #include "capture/findings.h"
+#include "capture/runtimes/runtime.h"
 #include "profile/analysis/ownership.h"
 #include "profile/elf_file.h"
 #include "profile/formats/packed.h"
@@ -74,8 +75,9 @@ static bool want(const Profiling *profiling, const char *name, GError **error)
     return true;
 }
 
-static bool run_plainly(const Attempt *attempt, PlainRun *plain, GError **error)
+static bool run_plainly(Profiling *profiling, GError **error)
 {
+    const Attempt *attempt = profiling->attempt;
     const Pb__Program *program = attempt->task->trace->measured;
     attempt_progress(attempt, "timing %.8s", program->source->commit);
     g_autoptr(RunFolder) run =
@@ -90,8 +92,11 @@ static bool run_plainly(const Attempt *attempt, PlainRun *plain, GError **error)
         return false;
     }
     g_autoptr(ElfFile) file = elf_file_open(binary);
-    *plain = (PlainRun){result.usage, result.daemonized,
-                        file != NULL && elf_file_find_section(file, ".symtab", NULL)};
+    profiling->samples_whole_line = whole_line_is_needed(attempt, file != NULL);
+    profiling->plain =
+        (PlainRun){result.usage, result.daemonized,
+                   profiling->samples_whole_line || elf_file_find_section(file, ".symtab", NULL) ||
+                       runtime_of_module(binary) != NULL};
     return job_succeeded(&result) || attempt_blame("benchmark.trace_run", &result, error);
 }
 
@@ -131,7 +136,9 @@ static bool record(const Profiling *profiling, Entry *entry, GError **error)
     if (entry->kind != &cpu_kind) {
         return (entry->kind->needs_hooks ? record_trace : starts_record)(profiling, entry, error);
     }
-    return sampling_record(profiling, entry, error) &&
+    const bool is_worthwhile =
+        !profiling->samples_whole_line || whole_line_is_worthwhile(&profiling->plain);
+    return (!is_worthwhile || sampling_record(profiling, entry, error)) &&
            (profiling_find(profiling, &trace_kind) != NULL || check_samples(profiling, error));
 }
 
@@ -201,13 +208,10 @@ static bool run(Attempt *attempt, GError **error)
             return false;
         }
     }
-    if (*attempt->config->build->binary == '\0') {
-        return task_fail(error, COMMAND, "there is no program to sample");
-    }
     if (!narrowing_apply(attempt, profiling.notes, error)) {
         return false;
     }
-    if (task->measured != NULL && !run_plainly(attempt, &profiling.plain, error)) {
+    if (task->measured != NULL && !run_plainly(&profiling, error)) {
         return false;
     }
     for (unsigned i = 0; i < profiling.entries->len; i++) {

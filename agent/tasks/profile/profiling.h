@@ -21,7 +21,8 @@ typedef struct {
 /* The attempt's arena owns all of it. */
 typedef struct {
     const Attempt *attempt;
-    PlainRun plain;     /* zero without a measurement build */
+    PlainRun plain; /* zero without a measurement build */
+    bool samples_whole_line;
     GPtrArray *entries; /* of Entry, in the order recorded */
     GPtrArray *notes;   /* of sentences for the report */
 } Profiling;
@@ -35,6 +36,17 @@ Job profiling_job(const Attempt *attempt, const RunFolder *run, const char *prog
 /* Leaves the entry without views, and with the reason. */
 void profiling_give_up(const Profiling *profiling, Entry *entry, const GError *trouble,
                        Pb__KindProfile__Cause cause);
+
+/* For samples of the whole command line: whether they are called for, and could show anything. */
+bool whole_line_is_needed(const Attempt *attempt, bool is_compiled);
+bool whole_line_is_worthwhile(const PlainRun *plain);
+
+/* As profiling_job, with the line, or the server's, given to `shell`. */
+Job whole_line_job(const Attempt *attempt, const RunFolder *run, const char *shell);
+
+/* Takes the samples, and gives those of the processes that run the project's code, in which all
+ * other code is a library's. Fails if that leaves nothing. */
+Profile *whole_line_sift(Profile *samples, GError **error);
 
 /* With a goal that is only a part of a suite, gives the attempt a `benchmark.trace_run` that runs
  * that part, unless the user gave one. Adds a note if it cannot. */

@@ -16,6 +16,8 @@
 /* Of the wanted samples: another run is not worth the rest. */
 #define ENOUGH 0.75
 
+#define MOSTLY_OWN 0.7
+
 /* From this share of the CPU time, page faults are worth a run that samples them. */
 #define NOTABLE_FAULTS 0.05
 #define LEAST_FAULTS_NS (10.0 * NS_PER_MS)
@@ -175,7 +177,8 @@ static bool add_faults(const Profiling *profiling, const Entry *entry, double *k
     const double ns = *kernel_ns < least_ns
                           ? 0
                           : MIN(*kernel_ns, profile_total(sum, TOTAL_FAULTS) * time_fault());
-    if (ns < least_ns) {
+    /* A runtime does not tell where its faults are. */
+    if (ns < least_ns || profiling->samples_whole_line) {
         return true;
     }
     CaptureRequest request = entry->request;
@@ -202,7 +205,10 @@ static bool add_kernel(const Profiling *profiling, const Entry *entry, GError **
     const double system_ns = profile_total(sum, TOTAL_SYSTEM);
     double kernel_ns =
         MIN(system_ns, system_ns + profile_total(sum, TOTAL_USER) - profile_active(sum));
-    if (!cpu_misses_kernel(sum) || !(kernel_ns > 0)) {
+    /* The accounts of a whole line may be largely those of a compiler or a harness. */
+    const bool is_shared = profiling->samples_whole_line &&
+                           profile_active(sum) < MOSTLY_OWN * profile_total(sum, TOTAL_USER);
+    if (!cpu_misses_kernel(sum) || !(kernel_ns > 0) || is_shared) {
         return true;
     }
     if (!add_faults(profiling, entry, &kernel_ns, error)) {

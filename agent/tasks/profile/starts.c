@@ -21,6 +21,7 @@ typedef struct {
     RunFolder *run;
     const char *agent; /* this program */
     const char *folder;
+    bool is_whole_line;           /* the script stands in for the shell instead */
     Pb__KindProfile__Cause cause; /* that a failure would have now */
 } Starts;
 
@@ -30,8 +31,10 @@ static bool write_script(const Starts *starts, const char *script, GError **erro
     const CaptureRequest *request = &starts->entry->request;
     g_autofree char *agent = g_shell_quote(starts->agent);
     g_autofree char *folder = g_shell_quote(starts->folder);
-    g_autofree char *binary =
-        g_shell_quote(attempt_seen_path(starts->attempt, run_folder_place(starts->run)->binary));
+    g_autofree char *binary = g_shell_quote(
+        starts->is_whole_line
+            ? "/bin/sh"
+            : attempt_seen_path(starts->attempt, run_folder_place(starts->run)->binary));
     g_autofree char *text = g_strdup_printf(
         "#!/bin/sh\nfolder=%s\nbinary=%s\n"
         "count() { starts=$#; }\ncount \"$folder\"/*\n"
@@ -67,7 +70,10 @@ static bool run_recorded(Starts *starts, GError **error)
     if (!attempt_prepare_run(attempt, starts->run, attempt->task->trace->timeout_ns, error) ||
         !run_folder_suit_profilers(starts->run, attempt_sandbox(attempt), error) ||
         !write_script(starts, script, error) ||
-        !attempt_run(attempt, profiling_job(attempt, starts->run, script), &result, error) ||
+        !attempt_run(
+            attempt,
+            (starts->is_whole_line ? whole_line_job : profiling_job)(attempt, starts->run, script),
+            &result, error) ||
         !check_complaint(starts, CAUSE(PROFILER), error)) {
         return false;
     }
@@ -111,6 +117,10 @@ static bool take_views(Starts *starts, const PlainRun *plain, GError **error)
     for (unsigned i = 0; kind->views[i].title != NULL; i++) {
         g_autofree char *path = g_strdup_printf(STARTS_VIEW, starts->folder, i);
         Profile *view = profile_load(path, NULL, error);
+        if (view != NULL && starts->is_whole_line) {
+            starts->cause = CAUSE(UNSUITED);
+            view = whole_line_sift(view, error);
+        }
         if (view == NULL) {
             return false;
         }
@@ -133,8 +143,12 @@ bool starts_record(const Profiling *profiling, Entry *entry, GError **error)
     if (run == NULL) {
         return false;
     }
-    Starts starts = {attempt, entry, run, agent,
-                     .folder = arena_printf(attempt->arena, "%s/starts", scratch)};
+    Starts starts = {attempt,
+                     entry,
+                     run,
+                     agent,
+                     .folder = arena_printf(attempt->arena, "%s/starts", scratch),
+                     .is_whole_line = profiling->samples_whole_line && entry->kind == &cpu_kind};
     g_autoptr(GError) trouble = NULL;
     if (take_views(&starts, &profiling->plain, &trouble)) {
         return true;

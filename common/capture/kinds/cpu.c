@@ -4,9 +4,11 @@
 #include "base/text/units.h"
 #include "capture/accounts.h"
 #include "capture/kind.h"
+#include "capture/runtimes/runtime.h"
 #include "capture/subject.h"
 #include "profile/elf_file.h"
 #include "profile/kernel.h"
+#include "profile/sources.h"
 #include "run/process/procfs.h"
 
 #include <dwarf.h>
@@ -101,8 +103,11 @@ static bool call_graph_suits_frame_pointers(const char *program)
     if (file == NULL || !elf_file_find_section(file, ".text", &code)) {
         return false;
     }
-    if (elf_file_find_section(file, ".go.buildinfo", NULL) ||
-        !elf_file_find_section(file, ".eh_frame", NULL)) {
+    /* Go leaves them out of small leaves too, and has its rules among its debug information. */
+    if (elf_file_find_section(file, ".go.buildinfo", NULL)) {
+        return !elf_file_find_section(file, ".debug_frame", NULL);
+    }
+    if (!elf_file_find_section(file, ".eh_frame", NULL)) {
         return true;
     }
     if (file->header.e_machine != EM_X86_64 ||
@@ -174,7 +179,7 @@ Perf *cpu_start(const Capture *capture, const GPtrArray *options, const char *pa
 static bool record(Capture *capture, GError **error)
 {
     /* The kernel's frames tell the cause of the time in it. */
-    GPtrArray *options = subject_open(capture, NULL, error)
+    GPtrArray *options = runtimes_open(capture, hertz_of(capture), error)
                              ? list_options(capture, perf_check(0, PERF_SCOPE_KERNEL, NULL), error)
                              : NULL;
     if (options == NULL) {
@@ -186,7 +191,7 @@ static bool record(Capture *capture, GError **error)
     }
     capture->raw = capture_path(capture, DATA);
     g_autoptr(Perf) perf = cpu_start(capture, options, capture->raw, error);
-    return perf != NULL && subject_follow(capture, error) && perf_stop(perf, error);
+    return perf != NULL && runtimes_follow(capture, error) && perf_stop(perf, error);
 }
 
 static bool explain_no_samples(const Capture *capture, GError **error)
@@ -284,13 +289,15 @@ static void explain_unknown(Capture *capture, const Flaws *flaws)
     }
 }
 
-static void explain_flaws(Capture *capture, const Profile *profile)
+/* What mends the stacks of C is no help with a runtime, which has given its own advice. */
+static void explain_flaws(Capture *capture, const Profile *profile, const Runtime *runtime)
 {
     const Flaws flaws = find_flaws(profile);
-    if (flaws.worst_unknown != NULL && flaws.unknown > NOTABLE_SHARE * flaws.all) {
+    if (runtime == NULL && flaws.worst_unknown != NULL &&
+        flaws.unknown > NOTABLE_SHARE * flaws.all) {
         explain_unknown(capture, &flaws);
     }
-    if (flaws.cut_short - flaws.unknown > NOTABLE_SHARE * flaws.all) {
+    if (runtime == NULL && flaws.cut_short - flaws.unknown > NOTABLE_SHARE * flaws.all) {
         capture_note(
             capture,
             "%.0f%% of the stacks stop short of their thread's start. For deep stacks, try "
@@ -334,7 +341,7 @@ static Profile *read_samples(Capture *capture, const ProfileOptions *options, GE
         explain_no_samples(capture, error);
         return NULL;
     }
-    Profile *profile = profile_load(path, options, error);
+    g_autoptr(Profile) profile = profile_load(path, options, error);
     if (profile == NULL) {
         return NULL;
     }
@@ -342,10 +349,15 @@ static Profile *read_samples(Capture *capture, const ProfileOptions *options, GE
         kernel_fold(profile);
         profile_finish(profile, NULL);
     }
-    explain_event(capture, profile);
-    explain_flaws(capture, profile);
     accounts_add_totals(capture, profile);
-    return profile;
+    const Runtime *runtime = NULL;
+    if (!runtimes_merge(capture, &profile, &runtime, error)) {
+        return NULL;
+    }
+    sources_strip(profile, options->strip_prefixes);
+    explain_event(capture, profile);
+    explain_flaws(capture, profile, runtime);
+    return g_steal_pointer(&profile);
 }
 
 /* Long runs are sampled less often. */
@@ -365,8 +377,7 @@ static bool plan(const PlainRun *plain, CaptureRequest *request, GError **error)
                          "the server daemonizes, and perf follows only one in the foreground");
     }
     return plain->has_symbols ||
-           error_set(error, ERROR_FAILED,
-                     "build.binary is stripped of its symbols, or is a script");
+           error_set(error, ERROR_FAILED, "build.binary is stripped of its symbols");
 }
 
 const CaptureKind cpu_kind = {

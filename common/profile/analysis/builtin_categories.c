@@ -42,7 +42,8 @@ static const Builtin builtins[] = {
      "malloc|calloc|realloc|cfree|int free|libc free|memalign|aligned alloc|sysmalloc|tcache|"
      "unlink chunk|operator new|operator delete|rust alloc|rust dealloc|rdl alloc|rdl dealloc|"
      "alloc alloc|raw vec|allocator|deallocate|jemalloc|tcmalloc|mi free|xmalloc|"
-     "libjemalloc|libmimalloc|libtcmalloc",
+     "libjemalloc|libmimalloc|libtcmalloc|garbage collector|mallocgc|runtime newobject|"
+     "runtime growslice|runtime gc|runtime scanobject|runtime greyobject|runtime bgsweep",
      "free|brk|sbrk|mmap|mmap64|munmap|mremap|madvise", "allocate"},
     {"Copying",
      "memcpy|memmove|mempcpy|memset|bzero|bcopy|strcpy|strncpy|stpcpy|strcat|strdup|strndup|"

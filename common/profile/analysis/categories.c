@@ -63,6 +63,62 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
     return false;
 }
 
+static bool has_any_part(const char *text, const char *const *parts)
+{
+    for (; text != NULL && *parts != NULL; parts++) {
+        if (strstr(text, *parts) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Wherever Go is installed, no module may start with the name of one of its packages. */
+static bool is_standard_go(const Function *function)
+{
+    static const char packages[] =
+        " archive bufio bytes cmp compress container context crypto database debug encoding errors"
+        " expvar flag fmt go hash html image index internal io iter log maps math mime net os path"
+        " plugin reflect regexp runtime slices sort strconv strings sync syscall testing text time"
+        " unicode unique vendor weak ";
+    const char *file = function->file ?: "";
+    const bool is_assembly = g_str_has_suffix(file, ".s");
+    if (!is_assembly && !g_str_has_suffix(file, ".go")) {
+        return false;
+    }
+    const char *name = function->normalized;
+    const size_t length = strcspn(name, "./");
+    g_autofree char *first = g_strdup_printf(" %.*s ", (int)length, name);
+    /* A module's path may start with a host, as in "go.uber.org/zap.New". */
+    const char *slash = name + strcspn(name, "/[");
+    const bool is_host = name[length] == '.' && *slash == '/';
+    return (!is_host && strstr(packages, first) != NULL) ||
+           (is_assembly && (strstr(file, "runtime/") != NULL || strstr(file, "bytealg/") != NULL));
+}
+
+/* Go, Python, Node or the JVM itself, or a package that was installed for one. */
+static bool is_of_runtime(const Function *function)
+{
+    static const char *const modules[] = {"/bin/python", "/lib/python3", "/libpython", "/bin/node",
+                                          "/libjvm.so",  "/pkg/tool/",   "/go/bin/go", NULL};
+    static const char *const folders[] = {"/lib/python3", "site-packages/", "node_modules/",
+                                          "/pkg/mod/", NULL};
+    static const char *const files[] = {"<", "node:", "/usr/share/", NULL};
+    static const char *const names[] = {"(garbage collector)",
+                                        "(program)",
+                                        "java.",
+                                        "javax.",
+                                        "jdk.",
+                                        "sun.",
+                                        "com.sun.",
+                                        "kotlin.",
+                                        "scala.",
+                                        NULL};
+    return has_any_part(function->module, modules) || has_any_part(function->file, folders) ||
+           has_any_prefix(function->file, files) || has_any_prefix(function->symbol, names) ||
+           is_standard_go(function);
+}
+
 bool function_is_library(const Function *function)
 {
     static const char *const modules[] = {"/usr/lib/", "/usr/lib64/", "/lib/",
@@ -77,7 +133,8 @@ bool function_is_library(const Function *function)
     const char *name = function->normalized + strspn(function->normalized, "<&");
     name += g_str_has_prefix(name, "mut ") ? strlen("mut ") : 0;
     return has_any_prefix(function->module, modules) || has_any_prefix(function->file, files) ||
-           has_any_prefix(name, names) || g_str_has_suffix(function->symbol, "@plt");
+           has_any_prefix(name, names) || g_str_has_suffix(function->symbol, "@plt") ||
+           is_of_runtime(function);
 }
 
 const char *library_category(const Function *function)

@@ -4,10 +4,9 @@
 #pragma once
 
 #include "base/arena.h"
-#include "profile/profile.h"
+#include "profile/merge.h"
 
-/* Totals that a session's samples have. All but the first are for one run. */
-#define TOTAL_SAMPLES "samples"
+/* Totals that a session's samples have besides TOTAL_SAMPLES. They are for one run. */
 #define TOTAL_WALL "wall_time"
 #define TOTAL_USER "user_time"
 #define TOTAL_SYSTEM "system_time"

@@ -7,6 +7,7 @@
 #include "capture/kinds/cpu.h"
 #include "capture/profilers/hooks.h"
 #include "capture/profilers/uftrace.h"
+#include "capture/runtimes/runtime.h"
 #include "profile/elf_file.h"
 #include "project/prerequisites.h"
 #include "run/process/procfs.h"
@@ -262,6 +263,18 @@ static void judge_frames(Checkup *checkup, const char *check, const char *subjec
     }
 }
 
+/* NULL for a project of C or its kin. */
+static const Runtime *find_runtime(const Checkup *checkup, const char *program)
+{
+    if (program != NULL || checkup->file == NULL) {
+        return program != NULL ? runtime_of_module(program) : NULL;
+    }
+    const Pb__Config *config = checkup->file->config;
+    const Pb__Benchmark *benchmark = config->benchmark;
+    const char *run = benchmark->service != NULL ? benchmark->service->command : benchmark->run;
+    return runtime_of_command(config->build->command ?: run);
+}
+
 static void check_frame_pointers(Checkup *checkup)
 {
     static const char check[] = "frame pointers";
@@ -270,6 +283,11 @@ static void check_frame_pointers(Checkup *checkup)
     return;
 #endif
     const char *program = built_program(checkup);
+    const Runtime *runtime = find_runtime(checkup, program);
+    if (runtime != NULL) {
+        checkup_add(checkup, check, FINDING_OK, NULL, "%s's stacks need no flag", runtime->name);
+        return;
+    }
     if (!can_check(checkup, check, "readelf") ||
         (program == NULL && !can_check(checkup, check, spawn_tool("cc", NULL)))) {
         return;

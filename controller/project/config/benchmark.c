@@ -71,11 +71,10 @@ static void expect_binary(Setting setting)
     const bool is_traced = config_builds_binary(setting.settings->file->config) &&
                            !g_str_has_prefix(setting.name, "workloads.");
     if (is_traced && setting_is_set(setting) && !mentions(setting_text(setting), "{binary}")) {
-        setting_warn(setting,
-                     "does not mention {binary}, so no tracer can be put around the program: there "
-                     "will be no profile, leads or flame graphs, and patches are judged on the "
-                     "benchmark and "
-                     "behavior alone. Write {binary} where the program is started.");
+        setting_warn(
+            setting,
+            "does not mention {binary}, so no tracer can be put around the program: its "
+            "profile will have no call counts. Write {binary} where the program is started.");
     }
 }
 

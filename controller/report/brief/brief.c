@@ -1,5 +1,6 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
+#include "capture/runtimes/runtime.h"
 #include "loop/limits.h"
 #include "profile/sources.h"
 #include "profile/threads.h"
@@ -343,6 +344,16 @@ static void write_rules(const Brief *brief, GString *out)
                     "the one hypothesis needs them. Write code that a maintainer would merge.\n");
 }
 
+static void write_what_to_look_for(const Brief *brief, GString *out)
+{
+    g_string_append(out, WHAT_TO_LOOK_FOR);
+    const BriefFunction *first = brief->functions->len > 0 ? brief->functions->pdata[0] : NULL;
+    const Runtime *runtime = first != NULL ? runtime_of_source(first->path ?: "") : NULL;
+    if (runtime != NULL) {
+        g_string_append_printf(out, "- In %s: %s\n", runtime->name, runtime->tips);
+    }
+}
+
 void brief_write(const Brief *brief, GString *out)
 {
     const json_t *subject = json_object_get(brief->document, "subject");
@@ -359,7 +370,7 @@ void brief_write(const Brief *brief, GString *out)
         brief_write_functions(brief, out);
     }
     write_profile(brief, out);
-    g_string_append(out, WHAT_TO_LOOK_FOR);
+    write_what_to_look_for(brief, out);
     write_rules(brief, out);
     if (notes != NULL && notes->text != NULL) {
         g_autofree char *text = g_strstrip(text_printable(notes->text, -1));
