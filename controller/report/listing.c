@@ -5,11 +5,12 @@
 #include "profile/sources.h"
 
 #include <float.h>
+#include <string.h>
 
 enum {
     MOST_ROWS = 120,
     MOST_FILES = 4,
-    LINES_AFTER = 3,
+    MOST_LINES_AFTER = 30,
     LONGEST_LINE = 300,
     LONGEST_CELL = 100,
     LONGEST_FUNCTION = 100000, /* in lines */
@@ -119,6 +120,25 @@ Listing *listing_new(Arena *arena, SourceFiles *files, const HotLines *lines,
     return arena_value(arena, Listing, {file, rows});
 }
 
+/* Debug information does not say where a function ends. That is where its indent does. */
+static uint32_t find_end(SourceFiles *files, const char *file, uint32_t first, uint32_t last)
+{
+    const size_t indent = strspn(source_files_line(files, file, first) ?: "", " \t");
+    uint32_t end = last;
+    for (uint32_t number = last; number - last < MOST_LINES_AFTER; number++) {
+        const char *text = source_files_line(files, file, number) ?: "";
+        const char *code = text + strspn(text, " \t");
+        if (*code == '\0' || *code == '#') {
+            continue;
+        }
+        if ((size_t)(code - text) <= indent && number > first && *code != '{') {
+            return *code == '}' ? number : end;
+        }
+        end = number;
+    }
+    return end;
+}
+
 static Listing *list_file(Arena *arena, SourceFiles *files, const HotLines *lines,
                           const HotLine *hottest)
 {
@@ -135,7 +155,7 @@ static Listing *list_file(Arena *arena, SourceFiles *files, const HotLines *line
         }
     }
     return listing_new(arena, files, lines, function, hottest->file, first,
-                       MAX(last, last + LINES_AFTER), MOST_ROWS);
+                       find_end(files, hottest->file, first, last), MOST_ROWS);
 }
 
 GPtrArray *listings_of(Arena *arena, SourceFiles *files, const HotLines *lines,

@@ -34,8 +34,8 @@ Listing *listing_new(Arena *arena, SourceFiles *files, const HotLines *lines,
                      const Function *function, const char *file, uint32_t first, uint32_t last,
                      unsigned most);
 
-/* An array of Listing *, from a function's first line to just past the last with a share, for each
- * file in which it has lines. */
+/* An array of Listing *, from a function's first line to its end, for each file in which it has
+ * lines. */
 GPtrArray *listings_of(Arena *arena, SourceFiles *files, const HotLines *lines,
                        const Function *function);
 

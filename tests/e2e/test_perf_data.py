@@ -98,6 +98,7 @@ def test_stacks_are_unwound_with_their_inlined_frames(tmp_path, compiler, option
 
     text = perfctl("analyze", data, "--function", "hot", cwd=tmp_path).stdout
     assert re.search(rf"\d% +[\d.]+% +{line_of('own')} +for \(int i = 0; i < counts", text), text
+    assert text.endswith(f"{line_of('own') + 1}  }}\n"), "it ends where the function does"
     text = perfctl("analyze", data, cwd=tmp_path).stdout
     assert re.search(rf"Hottest lines\n.*% +app\.cc:{line_of('inlined')} .*for \(int", text, re.S)
 
