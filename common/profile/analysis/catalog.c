@@ -1,5 +1,6 @@
 #include "profile/analysis/catalog.h"
 
+#include "profile/analysis/ownership.h"
 #include "profile/threads.h"
 
 uint32_t catalog_sampled_row(const Catalog *catalog, FunctionId function)
@@ -107,6 +108,17 @@ GPtrArray *catalog_sampled_threads(const Catalog *catalog, const GPtrArray *thre
     return chosen;
 }
 
+static void find_helpers(Arena *arena, Catalog *catalog)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    const Ownership *ownership = ownership_new(scratch, catalog->options.samples, true);
+    catalog->is_helper = arena_array(arena, bool, catalog->count + 1);
+    for (FunctionId id = 0; id < ownership->function_count; id++) {
+        catalog->is_helper[catalog_sampled_row(catalog, id)] |=
+            ownership->is_helper[id] && ownership->functions[id]->is_inlined;
+    }
+}
+
 Catalog *catalog_new(Arena *arena, const Profile *profile, const SummaryOptions *options)
 {
     const Profile *samples = options->samples;
@@ -126,6 +138,7 @@ Catalog *catalog_new(Arena *arena, const Profile *profile, const SummaryOptions 
     if (samples != NULL) {
         match_samples(catalog);
         match_threads(arena, catalog);
+        find_helpers(arena, catalog);
         add_shares(samples, shares + traced);
     }
     catalog->causes = arena_array(arena, const char *, catalog->count + 1);

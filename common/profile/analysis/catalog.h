@@ -14,7 +14,8 @@ typedef struct Catalog {
     uint32_t *rows;             /* by entry */
     GStrv categories;           /* by entry */
     const char *
-        *causes; /* by row of the samples alone: its library_category, if it is a library's */
+        *causes;     /* by row of the samples alone: its library_category, if it is a library's */
+    bool *is_helper; /* likewise: whether it is an inlined helper, as in ownership.h */
     unsigned *sampled_roles; /* by sampled thread: the ROLE_BIT of the traced ones most like it */
 } Catalog;
 

@@ -194,6 +194,10 @@ static Charge charge_for(const Catalog *catalog, FunctionId function, Charge cal
     if (catalog_is_traced(catalog, row)) {
         return (Charge){.owner = row, .traced = row};
     }
+    if (catalog->is_helper[row] && caller.owner != ROW_NONE) {
+        return (Charge){caller.owner, caller.traced, NULL,
+                        caller.callee == NULL ? caller.category : NULL};
+    }
     if (!function_is_library(catalog->functions[row])) {
         const bool is_part = catalog->functions[row]->is_inlined && caller.traced != ROW_NONE;
         return (Charge){row, caller.traced, NULL,

@@ -2,7 +2,8 @@
  *
  * Tracing distorts, so a summary can set a sampled profile of the uninstrumented build beside the
  * trace. Samples in library code that the trace does not show, such as memcpy, are charged to the
- * nearest caller that is the user's, as the trace charges them. The user's own functions that only
+ * nearest caller that is the user's, as the trace charges them; so are those in an inlined helper
+ * that many share. The user's other functions that only
  * the samples show get rows with no calls. Among the categories, such samples count as what they
  * are, such as Allocation, and those of an inlined function count where the trace has them. */
 #pragma once
