@@ -21,6 +21,7 @@
     ROW(finish) \
     ROW(cancel) \
     ROW(report) \
+    ROW(export) \
     ROW(hypothesis_add) \
     ROW(hypothesis_list) \
     ROW(hypothesis_show) \

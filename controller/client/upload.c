@@ -40,6 +40,17 @@ ConfigFile *upload_check_project(Arena *arena, const char *path, GError **error)
                                                                                         : NULL;
 }
 
+ConfigFile *upload_frozen_project(const Client *client, const char *top)
+{
+    Arena *arena = client->arena;
+    return arena_value(
+        arena, ConfigFile,
+        {.config = arena_keep(arena, g_memdup2(client->facts->config, sizeof(Pb__Config)), g_free),
+         .top = (char *)top,
+         .warnings = arena_list(arena),
+         .arena = arena});
+}
+
 static char *send_pack(const Upload *upload, const char *commit, GError **error)
 {
     g_autofree char *path = g_build_filename(upload->client->scratch, "pack", NULL);
@@ -113,9 +124,10 @@ bool upload_session(Client *client, const ConfigFile *file, const char *commit,
     Pb__CreateSession request = PB__CREATE_SESSION__INIT;
     request.series = series;
     log_progress("Uploading the source");
-    if (!snapshot_note_uncommitted(file, notes, error) ||
+    const bool is_frozen = file->path == NULL;
+    if (!(is_frozen || snapshot_note_uncommitted(file, notes, error)) ||
         !send_commits(&upload, &request, commit, contender, error) ||
-        !send_fixtures(&upload, error)) {
+        !(is_frozen || send_fixtures(&upload, error))) {
         return false;
     }
     g_autoptr(GBytes) environment = git_join_records((const char *const *)environ);

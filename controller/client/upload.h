@@ -14,6 +14,10 @@ ConfigFile *upload_load_project(Arena *arena, const char *path, GError **error);
 /* Also checks that the tools are there. */
 ConfigFile *upload_check_project(Arena *arena, const char *path, GError **error);
 
+/* The config that the session at hand began with, in the repository at `top`, for a new session.
+ * It has no `path`, and the controller has its fixtures. Only its top level may be changed. */
+ConfigFile *upload_frozen_project(const Client *client, const char *top);
+
 /* Uploads the commit and the fixtures, turns to a new paused session, and shows the warnings. With
  * a `contender`, the session only compares the two commits. With a `series`, it is that series. */
 bool upload_session(Client *client, const ConfigFile *file, const char *commit,

@@ -264,6 +264,10 @@ Step final_compare_only(const Session *session)
             arena_printf(session->arena, "%.12s does not build", revisions[i]->commit)));
     }
     FIRST(work_require_same_compilers(session, &session->best->work[PURPOSE_BUILD]));
+    if (session->rules.has_verify) {
+        FIRST(
+            work_require(session, &session->best->work[PURPOSE_VERIFY], "`behavior.verify` fails"));
+    }
     Verdict verdict = {0};
     FIRST(final_pairs(session, session->best, &verdict));
     return (Step){

@@ -428,8 +428,7 @@ static bool read_sides(Client *client, Arena *arena, const char *const *revision
     return session != NULL;
 }
 
-/* Their metrics are still shown, but take no runs to settle. */
-static void turn_guards_off(const ConfigFile *file)
+void turn_guards_off(const ConfigFile *file)
 {
     Pb__Config *config = file->config;
     config->n_guards = GUARD_COUNT;

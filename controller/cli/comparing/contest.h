@@ -32,3 +32,6 @@ bool contest_run(Arena *arena, const ContestPlan *plan, Comparison *comparison, 
  * it fails with ERROR_CANCELED, and has the rounds finished so far. */
 bool compare_revisions(ConfigFile *file, const char *const *revisions, Comparison *comparison,
                        GError **error);
+
+/* Their metrics are still shown, but take no runs to settle. */
+void turn_guards_off(const ConfigFile *file);

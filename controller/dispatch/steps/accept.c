@@ -32,12 +32,14 @@ static const char *name_settings(const Turn *turn, const GPtrArray *proposals)
     return names;
 }
 
-/* A patch without a title of its own has its lead's, which names the place. */
+/* A lead's title names the place, and so does one that reads like ours, whose figure is outdated.
+ */
 static const char *name_by_title(const Turn *turn, const char *title)
 {
-    return g_str_has_prefix(title, LEAD_TITLE_PREFIX)
-               ? title + strlen(LEAD_TITLE_PREFIX)
-               : arena_printf(turn->arena, "with \"%s\"", title);
+    char *place =
+        text_find("^(?:" LEAD_TITLE_PREFIX "|(?:Optimi[sz]e )+)(.+?)(?:: [-+]\\S+% .*)?$", title);
+    return arena_keep(turn->arena, place, g_free)
+               ?: arena_printf(turn->arena, "with \"%s\"", title);
 }
 
 /* The functions that got faster, where those are known and few. Otherwise the patch's title. */

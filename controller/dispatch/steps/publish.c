@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define RECORD_STEM "perf-hypotheses-uftrace"
 #define RECORD_NAME RECORD_STEM ".md"
 
 typedef struct {

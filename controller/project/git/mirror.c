@@ -10,21 +10,31 @@ enum {
     SHA1_DIGITS = 40
 };
 
+static bool write_line(const char *folder, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    return files_write(path, line, strlen(line), 0600, error);
+}
+
+static bool init_empty(const Git *git, const char *folder, const char *baseline, GError **error)
+{
+    const char *format =
+        strlen(baseline) == SHA1_DIGITS ? "--object-format=sha1" : "--object-format=sha256";
+    return git_run(git, ARGV("init", "--quiet", "--bare", "--template=", format), NULL, error) &&
+           write_line(folder, "shallow", baseline, error);
+}
+
 static bool fill_new_mirror(const char *folder, const char *baseline, BlobStore *blobs,
                             const char *pack, GError **error)
 {
     g_autoptr(Git) git = git_open_isolated(folder);
-    const char *format =
-        strlen(baseline) == SHA1_DIGITS ? "--object-format=sha1" : "--object-format=sha256";
     g_autofree char *pack_path = g_build_filename(folder, "objects/pack/pack-baseline.pack", NULL);
-    g_autofree char *shallow_path = g_build_filename(folder, "shallow", NULL);
-    g_autofree char *shallow = g_strconcat(baseline, "\n", NULL);
-    return git_run(git, ARGV("init", "--quiet", "--bare", "--template=", format), NULL, error) &&
+    return init_empty(git, folder, baseline, error) &&
            /* A commit must be on disk before the row that names it. */
            git_run(git, ARGV("config", "core.fsync", "objects"), NULL, error) &&
            blob_store_get_file(blobs, pack, pack_path, error) &&
            git_run(git, ARGV("index-pack", pack_path), NULL, error) &&
-           files_write(shallow_path, shallow, strlen(shallow), 0600, error) &&
            git_run(git, ARGV("cat-file", "-e", baseline), NULL, error);
 }
 
@@ -51,6 +61,19 @@ Mirror *mirror_open(const char *folder, const char *baseline, GError **error)
     Mirror *mirror = g_new(Mirror, 1);
     *mirror = (Mirror){git_open_isolated(folder), g_strdup(folder), g_strdup(baseline)};
     return mirror;
+}
+
+Mirror *mirror_borrow(const char *folder, const char *top, const char *baseline, GError **error)
+{
+    g_autoptr(Git) own = git_open(top);
+    g_autofree char *objects = git_text(
+        own, ARGV("rev-parse", "--path-format=absolute", "--git-path", "objects"), NULL, error);
+    g_autoptr(Git) git = git_open_isolated(folder);
+    return objects != NULL && files_make_folder(folder, 0700, error) &&
+                   init_empty(git, folder, baseline, error) &&
+                   write_line(folder, "objects/info/alternates", objects, error)
+               ? mirror_open(folder, baseline, error)
+               : NULL;
 }
 
 void mirror_free(Mirror *mirror)
@@ -157,12 +180,17 @@ char *mirror_export_changes(const Mirror *mirror, const char *commit, BlobStore 
     return pack_files(mirror, commit, (const char *const *)written, blobs, error);
 }
 
-char *mirror_export_pack(const Mirror *mirror, const char *commit, BlobStore *blobs, GError **error)
+GBytes *mirror_pack(const Mirror *mirror, const char *commit, GError **error)
 {
     char *range = g_strdup_printf("%s\n^%s\n", commit, mirror->baseline);
     g_autoptr(GBytes) input = g_bytes_new_take(range, strlen(range));
-    g_autoptr(GBytes) pack = git_output(
-        mirror->git, ARGV("pack-objects", "--quiet", "--revs", "--stdout"), input, error);
+    return git_output(mirror->git, ARGV("pack-objects", "--quiet", "--revs", "--stdout"), input,
+                      error);
+}
+
+char *mirror_export_pack(const Mirror *mirror, const char *commit, BlobStore *blobs, GError **error)
+{
+    g_autoptr(GBytes) pack = mirror_pack(mirror, commit, error);
     return pack == NULL ? NULL
                         : blob_store_put_bytes(blobs, g_bytes_get_data(pack, NULL),
                                                g_bytes_get_size(pack), error);

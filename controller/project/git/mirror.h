@@ -21,6 +21,11 @@ bool mirror_create(const char *folder, const char *baseline, BlobStore *blobs, c
                    GError **error);
 
 Mirror *mirror_open(const char *folder, const char *baseline, GError **error);
+
+/* A client's, in the new folder `folder`: it reads the objects of the user's repository at `top`.
+ */
+Mirror *mirror_borrow(const char *folder, const char *top, const char *baseline, GError **error);
+
 void mirror_free(Mirror *mirror);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mirror, mirror_free)
 
@@ -52,6 +57,7 @@ GStrv mirror_changed_paths(const Mirror *mirror, const char *from, const char *t
 char *mirror_export_changes(const Mirror *mirror, const char *commit, BlobStore *blobs,
                             GBytes **deleted, GError **error);
 
-/* The blob of a git pack with all that `commit` adds to the baseline. */
+/* A git pack with all that `commit` adds to the baseline, and the blob of one. */
+GBytes *mirror_pack(const Mirror *mirror, const char *commit, GError **error);
 char *mirror_export_pack(const Mirror *mirror, const char *commit, BlobStore *blobs,
                          GError **error);

@@ -8,6 +8,9 @@
 #define RECORD_SUBJECT "Record the hypotheses of session "
 #define RECORD_EDITION "Perfctl-Edition"
 
+/* Its file's name, before the session's id if it needs that, and before ".md". */
+#define RECORD_STEM "perf-hypotheses-uftrace"
+
 /* Whether there is nothing to do to bring `commit` there. */
 bool result_branch_is_current(const char *top, const char *session, const char *commit);
 

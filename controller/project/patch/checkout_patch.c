@@ -3,6 +3,7 @@
 #include "project/git/checkout.h"
 #include "project/git/git.h"
 #include "project/patch/diff.h"
+#include "project/patch/patch.h"
 
 #include <string.h>
 
@@ -36,11 +37,14 @@ GBytes *checkout_patch(const char *top, const char *revision, GError **error)
         return NULL;
     }
     /* Plumbing, which the user's diff settings do not reshape. */
-    g_autofree char *message =
-        git_text(git,
-                 ARGV("rev-list", "--no-walk", "--no-commit-header", "--encoding=UTF-8",
-                      "--format=Subject: %s%n%n%b", range.last, "--"),
-                 NULL, error);
+    g_autofree char *format =
+        g_strdup_printf("--format=" PATCH_RANGE_HEADER
+                        ": %s..%%H%%nFrom: %%an <%%ae>%%nDate: %%aD%%nSubject: %%s%%n%%n%%b",
+                        start);
+    g_autofree char *message = git_text(git,
+                                        ARGV("rev-list", "--no-walk", "--no-commit-header",
+                                             "--encoding=UTF-8", format, range.last, "--"),
+                                        NULL, error);
     g_autoptr(GBytes) diff =
         message == NULL
             ? NULL

@@ -14,10 +14,28 @@
 #define DIFF_START "^(diff |--- |\\+\\+\\+ |Index: |---\\s*$|Only in )"
 #define DECORATION "^((```|~~~).*|={3,}|-{4,})$" /* a Markdown fence, or the rule under a title */
 
+/* As dispatch/steps/accept.c writes it: a subject, the patch's own message, the verdict, perhaps a
+ * list of metrics, and trailers. */
+#define RESULT_MESSAGE                                                                             \
+    "\\AOptimize .*: [-+]\\S+% .*\\n+((?s).+?)\\n\\n(?:.+\\n)+\\n(?:(?:  .+\\n)+\\n)?"             \
+    "Perfctl-Session: \\w+(?:\\n.+)*\\s*\\z"
+
 static char *without(Arena *arena, const char *pattern, const char *text)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
     return arena_keep(arena, g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL), g_free);
+}
+
+static const char *found(Arena *arena, const char *pattern, const char *text)
+{
+    return arena_keep(arena, text_find(pattern, text), g_free);
+}
+
+const char *patch_own_message(Arena *arena, const char *message)
+{
+    const char *inner = found(arena, RESULT_MESSAGE, message);
+    return inner != NULL ? patch_own_message(arena, inner)
+                         : without(arena, "(?m)^" PATCH_GAIN_TRAILER ": .*\\n?", message);
 }
 
 /* What follows "Name:" on the line, or NULL. */
@@ -79,7 +97,8 @@ static const char *read_head(Arena *arena, PatchMessage *message, GBytes *patch)
         if (text_matches(DIFF_START, line)) {
             break;
         }
-        if (!read_trailer(arena, message, trimmed) && !text_matches(DECORATION, trimmed) &&
+        const bool decorates = text_matches(DECORATION, trimmed) && !text_matches(MAIL, head->str);
+        if (!read_trailer(arena, message, trimmed) && !decorates &&
             (head->len > 0 || *trimmed != '\0')) {
             g_string_append_printf(head, "%s\n", g_strchomp(line));
         }
@@ -100,29 +119,65 @@ static const char *read_mail(Arena *arena, PatchMessage *message, const char *ma
         message->problem = arena_printf(arena, IGNORED "`git mailinfo` failed: %s", cause);
         return "";
     }
-    g_autoptr(GMatchInfo) match = diff_text_search("^Subject: (.*)", result.out);
-    g_autofree char *subject = match != NULL ? g_match_info_fetch(match, 1) : NULL;
-    return arena_printf(arena, "%s\n%s", subject ?: "", result.err);
+    const char *fields = g_bytes_get_data(result.out, NULL);
+    message->author = found(arena, "(?m)^Author: (.+)", fields);
+    message->email = found(arena, "(?m)^Email: (.+)", fields);
+    message->date = found(arena, "(?m)^Date: (.+)", fields);
+    return arena_printf(arena, "%s\n%s", found(arena, "(?m)^Subject: (.*)", fields) ?: "",
+                        result.err);
+}
+
+/* Any other text. `git log` indents a message under its headers. */
+static const char *read_plain(Arena *arena, PatchMessage *message, const char *head)
+{
+    const char *text = without(arena, HEADERS, head);
+    const char *headers = arena_printf(arena, "%.*s", (int)(strlen(head) - strlen(text)), head);
+    message->author = found(arena, "(?m)^(?:Author|From): +(.+?) *<", headers);
+    message->email = found(arena, "(?m)^(?:Author|From): .*<(.+)>", headers);
+    message->date = found(arena, "(?m)^(?:Author)?Date: +(.+)", headers);
+    return g_str_has_prefix(headers, "commit ") ? without(arena, "(?m)^    ", text) : text;
 }
 
 PatchMessage patch_read_message(Arena *arena, GBytes *patch)
 {
     PatchMessage message = {.body = "", .targets = arena_list(arena), .expected_gain = NAN};
     const char *head = read_head(arena, &message, patch);
-    head =
-        text_matches(MAIL, head) ? read_mail(arena, &message, head) : without(arena, HEADERS, head);
+    head = (text_matches(MAIL, head) ? read_mail : read_plain)(arena, &message, head);
     const char *fault = text_fault(span_of(head), NULL);
     if (fault != NULL) {
         message.problem = arena_printf(arena, IGNORED "it %s", fault);
         return message;
     }
-    g_autofree char *text = g_strstrip(g_strdup(head));
+    g_autofree char *text = g_strstrip(g_strdup(patch_own_message(arena, head)));
     if (*text != '\0') {
         g_auto(GStrv) parts = g_strsplit(text, "\n", 2);
         message.title = arena_keep(arena, text_one_line(without(arena, "^#+ +", parts[0])), g_free);
         message.body = without(arena, "\\A\\n+", parts[1] ?: "");
     }
     return message;
+}
+
+GPtrArray *patch_split(Arena *arena, GBytes *patch)
+{
+    g_autoptr(GBytes) restored = diff_text_restore(patch);
+    /* A mail's message is not indented, so a line of it may well start with "commit". */
+    g_autoptr(GMatchInfo) start = diff_text_search("^From [0-9a-f]{40,64} Mon Sep 17 ", restored)
+                                      ?: diff_text_search("^commit [0-9a-f]{7,64}\\b", restored);
+    GPtrArray *parts = arena_list(arena);
+    const int size = (int)g_bytes_get_size(restored);
+    for (int from = 0, to = 0; from < size; from = to) {
+        if (start == NULL || !g_match_info_next(start, NULL) ||
+            !g_match_info_fetch_pos(start, 0, &to, NULL)) {
+            to = size;
+        }
+        GBytes *part = g_bytes_new_from_bytes(restored, (gsize)from, (gsize)(to - from));
+        arena_keep(arena, part, (GDestroyNotify)g_bytes_unref);
+        g_autoptr(GMatchInfo) diff = diff_text_search("^(diff |\\+\\+\\+ )", part);
+        if (diff != NULL) {
+            g_ptr_array_add(parts, part);
+        }
+    }
+    return parts;
 }
 
 bool patch_is_cover_letter(GBytes *patch)

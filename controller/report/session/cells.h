@@ -19,6 +19,10 @@ char *cell_self_times(const json_t *hypothesis, const char *key);
 /* Of a hypothesis or a session: peak memory before and after. */
 char *cell_memory(const json_t *row, const char *key);
 
+/* GitHub would notify "@name", and link or close "#12", unless a space of no width follows the
+ * sign. Code, which is indented, is safe as it is. */
+void markdown_disarm_references(GString *out);
+
 /* The session's built-in tunings. */
 
 /* Whether tunings_write_text tells of this hypothesis, as skipped or as having run well and gained

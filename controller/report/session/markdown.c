@@ -106,9 +106,7 @@ static void write_tunings(const json_t *tunings, GString *out)
     }
 }
 
-/* GitHub would notify "@name", and link or close "#12", unless a space of no width follows the
- * sign. Code, which is indented, is safe as it is. */
-static void disarm_references(GString *out)
+void markdown_disarm_references(GString *out)
 {
     g_autoptr(GRegex) sign = g_regex_new("^    .*(*SKIP)(*FAIL)|(?<![[:alnum:]])@(?=\\w)|#(?=\\d)",
                                          G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
@@ -131,7 +129,7 @@ void session_write_description(const json_t *session, size_t width G_GNUC_UNUSED
     g_string_append_printf(out, "\nMeasured by perfctl in session `%s`, from commit `%.12s`.\n",
                            json_get_text(session, "session"),
                            json_get_text(session, "baseline_commit"));
-    disarm_references(out);
+    markdown_disarm_references(out);
 }
 
 /* Those of the session's head whose titles are listed. */

@@ -243,6 +243,8 @@ static void write_merge(const json_t *session, GString *steps)
         g_string_append_printf(steps, "  Read the changes:  git log -p %.12s..%s\n",
                                json_get_text(session, "baseline_commit"), branch);
         g_string_append_printf(steps, "  Keep them:         git merge %s\n", branch);
+        g_string_append_printf(steps, "  Send them:         perfctl export %s --branch NAME\n",
+                               json_get_text(session, "session"));
     }
 }
 

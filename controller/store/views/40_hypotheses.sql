@@ -30,7 +30,8 @@ SELECT h.session,
        h.remembered_session,
        h.remembered_number,
        (SELECT coalesce(jsonb_agg(jsonb_build_object('gate', gate, 'title', title,
-                                                     'outcome', outcome, 'detail', detail)
+                                                     'outcome', outcome, 'detail', detail,
+                                                     'waived', waived)
                                   ORDER BY position), '[]')
         FROM perfctl.gates g
         WHERE (g.session, g.hypothesis) = (h.session, h.number) AND g.is_current) AS gates,

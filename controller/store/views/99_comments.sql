@@ -226,7 +226,7 @@ hypotheses: One row for each patch, tuning or lead of a session.
   repairs: The proposer's failed patch that this one repairs.
   remembered_session: If it was not measured, the session whose verdict on the same change it got.
   remembered_number: The number of the hypothesis there.
-  gates: Its current rows of the view gates, in order: each with gate, title, outcome and detail.
+  gates: Its current rows of the view gates, in order: with gate, title, outcome, detail, waived.
   unit: As in sessions.
   unit_factor: As in sessions.
   better: As in sessions.

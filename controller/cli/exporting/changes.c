@@ -1,0 +1,128 @@
+/* What a session has accepted. */
+#include "cli/exporting/export.h"
+
+#include "client/follow.h"
+#include "client/own_secrets.h"
+#include "client/upload.h"
+#include "project/git/checkout.h"
+#include "project/patch/screen.h"
+#include "report/row.h"
+#include "wire/workloads.h"
+
+/* The session's own config, unless `gc` may have freed its fixtures. */
+static const ConfigFile *find_config(const Export *export, const char *top, GError **error)
+{
+    g_autoptr(GPtrArray) fixtures = workloads_fixtures(export->client->facts->config);
+    const bool is_over = row_has(export->session, "status", "canceled") ||
+                         json_get_text(export->session, "closed_at") != NULL;
+    if (is_over && fixtures->len > 0) {
+        return upload_load_project(
+            export->arena, arena_path(export->arena, top, row_text(export->session, "config_path")),
+            error);
+    }
+    return own_secrets_are_complete(export->client->facts, error)
+               ? upload_frozen_project(export->client, top)
+               : NULL;
+}
+
+bool export_open(Export *export, Arena *arena, const char *session, GError **error)
+{
+    export->arena = arena;
+    Client *client = export->client = client_open_session(arena, session, error);
+    export->session =
+        client != NULL ? follow_session(client, &(Follow){.mode = FOLLOW_GLANCE}, error) : NULL;
+    if (export->session == NULL) {
+        return false;
+    }
+    const Pb__SessionFacts *facts = client->facts;
+    if (!row_has(export->session, "kind", "optimize")) {
+        return error_set(error, ERROR_INPUT,
+                         "session %s only compares commits; name one from `perfctl list`",
+                         facts->session);
+    }
+    const char *top = follow_repository(client);
+    if (top == NULL || !checkout_has_commit(top, row_text(export->session, "best_commit"))) {
+        return error_set(error, ERROR_FAILED,
+                         "the latest results of session %s are not in this repository; run "
+                         "`perfctl status %s` in a clone that has %.12s, and export there",
+                         facts->session, facts->session, facts->baseline_commit);
+    }
+    export->file = find_config(export, top, error);
+    export->replay = export->file != NULL
+                         ? replay_open(arena, top, arena_path(arena, client->scratch, "export.git"),
+                                       facts->baseline_commit, facts->config->folder, error)
+                         : NULL;
+    if (export->replay == NULL) {
+        return false;
+    }
+    export->document =
+        arena_keep(arena,
+                   json_pack("{ss ss s[] s[]}", "session", facts->session, "base",
+                             export->replay->mirror->baseline, "branches", "left_out"),
+                   (GDestroyNotify)json_decref);
+    return true;
+}
+
+static bool add_patch(const Export *export, AcceptedChange *change, unsigned number, GError **error)
+{
+    json_t *hypothesis = client_show(export->client, PB__SHOW__TOPIC__HYPOTHESIS, number, error);
+    const char *encoded = json_get_text(hypothesis, "patch_base64");
+    if (encoded == NULL) {
+        return hypothesis != NULL;
+    }
+    gsize length = 0;
+    guchar *data = g_base64_decode(encoded, &length);
+    g_autoptr(GBytes) masked = g_bytes_new_take(data, length);
+    g_autoptr(Secrets) secrets = secrets_in_force();
+    const TitledPatch patch = {row_text(hypothesis, "title"),
+                               patch_unmask(export->arena, masked, secrets)};
+    g_array_append_val(change->patches, patch);
+    change->number = number;
+    change->title = patch.title;
+    json_array_append_new(json_object_get(change->document, "hypotheses"), json_integer(number));
+    json_object_set_new(change->document, "title", json_text(patch.title));
+    json_object_set(change->document, "gates", json_object_get(hypothesis, "gates"));
+    return true;
+}
+
+static AcceptedChange *read_change(const Export *export, const char *commit, GError **error)
+{
+    Arena *arena = export->arena;
+    AcceptedChange *change =
+        arena_value(arena, AcceptedChange,
+                    {.accepted = arena_text(arena, commit),
+                     .patches = arena_vector(arena, sizeof(TitledPatch)),
+                     .document = arena_keep(arena, json_pack("{s[]}", "hypotheses"),
+                                            (GDestroyNotify)json_decref)});
+    FOR_EACH_ROW (hypothesis, json_object_get(export->session, "hypotheses")) {
+        if (row_has(hypothesis, "commit", commit) &&
+            !add_patch(export, change, (unsigned)json_get_figure(hypothesis, "number"), error)) {
+            return NULL;
+        }
+    }
+    return change;
+}
+
+GPtrArray *export_list_patches(const Export *export, GError **error)
+{
+    const char *range =
+        arena_printf(export->arena, "%s..%s", row_text(export->session, "baseline_commit"),
+                     row_text(export->session, "best_commit"));
+    g_autofree char *listed = git_text(export->replay->mirror->git,
+                                       ARGV("rev-list", "--reverse", range, "--"), NULL, error);
+    if (listed == NULL) {
+        return NULL;
+    }
+    GPtrArray *changes = arena_list(export->arena);
+    g_auto(GStrv) commits = g_strsplit(listed, "\n", -1);
+    for (char **commit = commits; *commit != NULL; commit++) {
+        AcceptedChange *change = read_change(export, *commit, error);
+        if (change == NULL) {
+            return NULL;
+        }
+        if (change->patches->len > 0) {
+            g_ptr_array_add(changes, change);
+        }
+    }
+    return changes;
+}
