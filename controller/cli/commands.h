@@ -28,6 +28,7 @@
     ROW(hypothesis_brief) \
     ROW(hypothesis_accept) \
     ROW(hypothesis_drop) \
+    ROW(hypothesis_revert) \
     ROW(artifact_list) \
     ROW(artifact_get) \
     ROW(task_list) \

@@ -1,9 +1,10 @@
-/* perfctl hypothesis list, show, accept, drop and brief */
+/* perfctl hypothesis list, show, accept, drop, revert and brief */
 #include "base/text/text.h"
 #include "cli/commands.h"
 #include "client/follow.h"
 #include "client/output.h"
 #include "report/session/session.h"
+#include "run/host_lock.h"
 
 const Command hypothesis_list_command = {
     .name = "hypothesis list",
@@ -119,6 +120,34 @@ const Command hypothesis_drop_command = {
     .examples = "  perfctl hypothesis drop 2\n",
     .run = run_decide,
     .variant = PB__DECIDE_HYPOTHESIS__ACTION__DROP,
+};
+
+static bool run_revert(Invocation *invocation, GError **error)
+{
+    uint64_t number = 0;
+    Client *client = parse_numbered(invocation, 1, &number, error);
+    if (client == NULL || !host_lock_refuse_in_proposer(error) ||
+        !decide(client, number, PB__DECIDE_HYPOTHESIS__ACTION__REVERT, error)) {
+        return false;
+    }
+    const json_t *session = follow_session(client, &(Follow){.mode = FOLLOW_RUN}, error);
+    if (session == NULL || !show(invocation, client, number, false, error)) {
+        return false;
+    }
+    if (!invocation->json) {
+        putchar('\n');
+        output_document(invocation, session, session_write_status);
+    }
+    return follow_status(session) != SESSION_FAILED ||
+           error_set(error, ERROR_FAILED, "%s", json_get_text(session, "detail"));
+}
+
+const Command hypothesis_revert_command = {
+    .name = "hypothesis revert",
+    .operands = "N",
+    .summary = "Take out an accepted patch, test the later ones without it, and measure again",
+    .examples = "  perfctl hypothesis revert 2\n",
+    .run = run_revert,
 };
 
 static bool run_brief(Invocation *invocation, GError **error)

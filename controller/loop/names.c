@@ -54,6 +54,7 @@ const char *const reason_names[] = {
     [REASON_TIMEOUT] = "timeout",
     [REASON_NO_PATCH] = "no_patch",
     [REASON_DROPPED] = "dropped",
+    [REASON_REVERTED] = "reverted",
     NULL,
 };
 

@@ -52,6 +52,7 @@ typedef enum {
     REASON_TIMEOUT,
     REASON_NO_PATCH,
     REASON_DROPPED,
+    REASON_REVERTED,
 } Reason;
 
 typedef enum {

@@ -10,6 +10,7 @@
 #include "store/fleet/queue.h"
 #include "store/session/assignments.h"
 #include "store/session/memory.h"
+#include "store/session/rework.h"
 #include "store/session/sessions.h"
 #include "wire/masking.h"
 #include "wire/message.h"
@@ -218,6 +219,8 @@ bool request_decide_hypothesis(Exchange *exchange, GError **error)
         }
         sessions_refuse_if_over(txn, request->session);
         hypotheses_waive(txn, request->session, number);
+    } else if (request->action == PB__DECIDE_HYPOTHESIS__ACTION__REVERT) {
+        rework_revert(txn, request->session, number);
     } else if (hypotheses_drop(txn, request->session, number)) {
         queue_stop(txn, request->session);
     }

@@ -6,6 +6,7 @@
 #include "project/git/result_branch.h"
 #include "report/session/session.h"
 #include "store/documents.h"
+#include "store/session/rework.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,6 +17,7 @@ typedef struct {
     int64_t edition;
     Authorship authorship;
     const char *json;
+    const char *const *abandoned; /* commits */
     Artifacts *artifacts;
     const char *commit;
     const char *pack;
@@ -29,6 +31,7 @@ static bool read_session(const Turn *turn, Publication *publication, GError **er
     g_autoptr(Txn) txn = turn_read(turn);
     publication->edition = sessions_edition(txn, turn->session->id);
     publication->authorship = turn_authorship(turn, txn);
+    publication->abandoned = rework_abandoned_commits(txn, turn->arena, turn->session->id);
     publication->json = documents_show(txn, turn->arena, &show);
     return txn_commit(txn, error);
 }
@@ -76,6 +79,9 @@ static bool commit_record(const Turn *turn, Publication *publication, GError **e
     const char *message =
         arena_printf(turn->arena, RECORD_SUBJECT "%s\n\n" RECORD_EDITION ": %" PRId64 "\n",
                      turn->session->id, publication->edition);
+    for (const char *const *commit = publication->abandoned; *commit != NULL; commit++) {
+        message = arena_printf(turn->arena, "%s" RECORD_ABANDONS ": %s\n", message, *commit);
+    }
     g_autofree char *commit = mirror_commit(mirror, tree, turn->session->best->commit, message,
                                             &publication->authorship, error);
     g_autofree char *pack =

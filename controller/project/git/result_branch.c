@@ -81,7 +81,13 @@ static int64_t figure(const Branch *branch, const char *commit, const char *form
     return g_ascii_strtoll(describe(branch, commit, format), NULL, 10);
 }
 
-/* Each record replaces the last, so it is their parents that must descend from each other. */
+static bool abandons(const Branch *branch, const char *record, const char *commit)
+{
+    return strstr(describe(branch, record, "%(trailers:key=" RECORD_ABANDONS ")"), commit) != NULL;
+}
+
+/* Each record replaces the last, so it is their parents that must descend from each other, unless a
+ * revert lies between them. */
 static bool would_go_back(const Branch *branch, const char *commit)
 {
     const char *old_best = describe(branch, branch->tip, "%P");
@@ -89,7 +95,8 @@ static bool would_go_back(const Branch *branch, const char *commit)
     return g_str_equal(old_best, new_best)
                ? figure(branch, commit, EDITION) < figure(branch, branch->tip, EDITION) ||
                      figure(branch, commit, "%ct") < figure(branch, branch->tip, "%ct")
-               : !contains(branch, new_best, old_best);
+               : abandons(branch, branch->tip, new_best) ||
+                     !(contains(branch, new_best, old_best) || abandons(branch, commit, old_best));
 }
 
 /* A rebase or a bisection detaches HEAD, and notes the branch in one of these files. */

@@ -8,6 +8,9 @@
 #define RECORD_SUBJECT "Record the hypotheses of session "
 #define RECORD_EDITION "Perfctl-Edition"
 
+/* One such trailer for each commit that a revert has taken off the branch. */
+#define RECORD_ABANDONS "Perfctl-Abandons"
+
 /* Its file's name, before the session's id if it needs that, and before ".md". */
 #define RECORD_STEM "perf-hypotheses-uftrace"
 

@@ -294,9 +294,9 @@ bool hypotheses_drop(Txn *txn, const char *session, int number)
     }
     if (standing.status == HYPOTHESIS_ACCEPTED) {
         return error_set(txn_error(txn), ERROR_INPUT,
-                         "hypothesis %d is accepted, and later work builds on it; revert its "
-                         "commit when you merge the branch",
-                         number);
+                         "hypothesis %d is accepted, and later work builds on it; `perfctl "
+                         "hypothesis revert %d --session %s` takes it out",
+                         number, number, session);
     }
     /* Their shared candidate holds the dropped patch, so the others start over without it. */
     db_query(txn,

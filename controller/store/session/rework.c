@@ -1,0 +1,99 @@
+#include "store/session/rework.h"
+
+#include "store/fleet/queue.h"
+#include "store/session/sessions.h"
+#include "store/sql/db.h"
+
+/* Of an accepted hypothesis `h` that is to be tested again: patches go before all others, in the
+ * order of their revisions, and tunings keep their place. */
+#define PRIORITY_AS_ACCEPTED                                                                       \
+    "CASE WHEN h.priority < 0 THEN h.priority"                                                     \
+    "     ELSE 1 + (SELECT max(number) FROM revision WHERE session = h.session) - h.revision END"
+
+/* Its revision, or 0 if there is nothing to do. */
+static int find_accepted(Txn *txn, const char *session, int number)
+{
+    Rows row =
+        db_query(txn,
+                 "SELECT status, reason = 'reverted' AS is_done, status = 'accepted' AS is_in,"
+                 "       revision FROM hypothesis WHERE session = $1 AND number = $2",
+                 db_text(session), db_integer(number));
+    if (!rows_next(&row)) {
+        error_set(txn_error(txn), ERROR_INPUT,
+                  "session %s has no hypothesis %d; `perfctl hypothesis list %s` shows them",
+                  session, number, session);
+        return 0;
+    }
+    if (!rows_bool(&row, "is_in") && !rows_bool(&row, "is_done")) {
+        error_set(txn_error(txn), ERROR_INPUT,
+                  "hypothesis %d is %s, and only an accepted one can be reverted; `perfctl "
+                  "hypothesis drop %d --session %s` gives up any other",
+                  number, rows_text(&row, "status"), number, session);
+    }
+    return rows_bool(&row, "is_in") ? (int)rows_integer(&row, "revision") : 0;
+}
+
+/* `gc` may have freed its builds, so they are made again. */
+static void go_back_before(Txn *txn, const char *session, int revision)
+{
+    db_query(txn,
+             "WITH back AS (UPDATE session s SET best = v.parent FROM revision v"
+             "              WHERE s.id = $1 AND (v.session, v.number) = ($1, $2) RETURNING s.best) "
+             "UPDATE task SET retired = true FROM back "
+             "WHERE session = $1 AND revision = back.best AND revision <> 0 AND kind = 'build'"
+             "  AND status = 'done'",
+             db_text(session), db_integer(revision));
+}
+
+void rework_revert(Txn *txn, const char *session, int number)
+{
+    const int revision = find_accepted(txn, session, number);
+    if (revision == 0) {
+        return;
+    }
+    sessions_refuse_if_over(txn, session);
+    queue_stop(txn, session);
+    db_query(
+        txn,
+        "UPDATE hypothesis SET status = 'rejected', reason = 'reverted',"
+        "    detail = concat_ws(e'\\n', 'It was accepted, and then taken out by a user.', detail) "
+        "WHERE session = $1 AND number = $2",
+        db_text(session), db_integer(number));
+    db_query(txn,
+             "UPDATE hypothesis SET status = 'pending', reason = NULL, revision = NULL "
+             "WHERE session = $1 AND status = 'testing'",
+             db_text(session));
+    Rows row = db_query(
+        txn,
+        "WITH later AS ("
+        "    UPDATE hypothesis h SET status = 'pending', reason = NULL, detail = NULL,"
+        "        revision = NULL, retried = false, insisted = true, applies = NOT has_targets,"
+        "        ranked_on = NULL, applied_ahead_on = NULL, priority = " PRIORITY_AS_ACCEPTED
+        "    WHERE session = $1 AND status = 'accepted' AND revision >= $3 RETURNING number) "
+        "SELECT format('#%s is reverted.', $2::integer) || coalesce(' To be tested again without "
+        "it: '"
+        "       || string_agg('#' || number, ', ' ORDER BY number) || '.', '') AS news FROM later",
+        db_text(session), db_integer(number), db_integer(revision));
+    go_back_before(txn, session, revision);
+    sessions_tell(txn, session, EVENT_PROGRESS, rows_next(&row) ? rows_text(&row, "news") : NULL);
+    /* Its figures are outdated, so it has not ended any more. */
+    row = db_query(
+        txn, "SELECT FROM session WHERE id = $1 AND finished_at IS NOT NULL AND status <> 'failed'",
+        db_text(session));
+    if (rows_next(&row)) {
+        sessions_set_goal(txn, session, NULL);
+        sessions_set_status(txn, session, SESSION_PAUSED, NULL);
+    }
+}
+
+const char *const *rework_abandoned_commits(Txn *txn, Arena *arena, const char *session)
+{
+    Rows row = db_query(
+        txn,
+        "SELECT coalesce(json_agg(commit ORDER BY number), '[]') AS commits FROM revision v "
+        "WHERE session = $1 AND number > 0 AND tps IS NOT NULL AND NOT EXISTS ("
+        "    SELECT FROM hypothesis h"
+        "    WHERE (h.session, h.revision, h.status) = ($1, v.number, 'accepted'))",
+        db_text(session));
+    return rows_next(&row) ? rows_json_texts(&row, "commits", arena) : NULL;
+}
