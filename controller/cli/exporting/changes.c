@@ -63,12 +63,31 @@ bool export_open(Export *export, Arena *arena, const char *session, GError **err
     return true;
 }
 
+static bool has_patch(const AcceptedChange *change, unsigned number)
+{
+    FOR_EACH_ROW (listed, json_object_get(change->document, "hypotheses")) {
+        if (json_integer_value(listed) == number) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Once, after its parents, and only if it belongs to the change. The last one names the change. */
 static bool add_patch(const Export *export, AcceptedChange *change, unsigned number, GError **error)
 {
     json_t *hypothesis = client_show(export->client, PB__SHOW__TOPIC__HYPOTHESIS, number, error);
     const char *encoded = json_get_text(hypothesis, "patch_base64");
-    if (encoded == NULL) {
+    if (encoded == NULL || !row_has(hypothesis, "commit", change->accepted) ||
+        has_patch(change, number)) {
         return hypothesis != NULL;
+    }
+    json_t *numbers = json_object_get(change->document, "hypotheses");
+    json_array_append_new(numbers, json_integer(number));
+    FOR_EACH_ROW (parent, json_object_get(hypothesis, "parents")) {
+        if (!add_patch(export, change, (unsigned)json_integer_value(parent), error)) {
+            return false;
+        }
     }
     gsize length = 0;
     guchar *data = g_base64_decode(encoded, &length);
@@ -79,7 +98,6 @@ static bool add_patch(const Export *export, AcceptedChange *change, unsigned num
     g_array_append_val(change->patches, patch);
     change->number = number;
     change->title = patch.title;
-    json_array_append_new(json_object_get(change->document, "hypotheses"), json_integer(number));
     json_object_set_new(change->document, "title", json_text(patch.title));
     json_object_set(change->document, "gates", json_object_get(hypothesis, "gates"));
     return true;

@@ -5,11 +5,13 @@
 #include "dispatch/steps/fixed_input.h"
 #include "dispatch/vault.h"
 #include "project/patch/apply.h"
+#include "project/patch/lineage.h"
 #include "project/patch/patch.h"
 #include "project/patch/screen.h"
 #include "store/fleet/queue.h"
 #include "store/session/assignments.h"
 #include "store/session/memory.h"
+#include "store/session/parents.h"
 #include "store/session/rework.h"
 #include "store/session/sessions.h"
 #include "wire/masking.h"
@@ -161,6 +163,8 @@ static int add_new(const Exchange *exchange, Txn *txn, const Proposal *proposal,
                            ? add_proposers_patch(exchange, txn, proposal, fingerprint)
                            : hypotheses_add(txn, request->session, proposal, fingerprint,
                                             status == SESSION_TARGET_REACHED);
+    const Lineage lineage = lineage_read(exchange->arena, proposal->patch);
+    parents_note_lineage(txn, request->session, number, lineage.needs, lineage.gives);
     if (request->has_assignment || request->over_mcp) {
         fixed_input_note_agent(txn, exchange->arena, request->session);
     }

@@ -5,6 +5,7 @@
 #include "base/text/units.h"
 #include "loop/leads.h"
 #include "project/patch/patch.h"
+#include "store/session/parents.h"
 #include "store/session/revisions.h"
 #include "store/session/tunings.h"
 
@@ -87,6 +88,17 @@ static const char *long_list(const Turn *turn)
     return g_string_append_c(list, '\n')->str;
 }
 
+static void append_own_messages(const Turn *turn, const GPtrArray *proposals, GString *message)
+{
+    for (guint i = 0; i < proposals->len; i++) {
+        const Proposal *proposal = proposals->pdata[i];
+        const char *body =
+            proposal->message ?: patch_read_message(turn->arena, proposal->patch).body;
+        g_string_append_printf(message, "%s\n\n%s%s", proposal->title, body, *body ? "\n\n" : "");
+        append_own_messages(turn, proposal->parents, message);
+    }
+}
+
 static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
 {
     const Step *step = &turn->step;
@@ -94,12 +106,7 @@ static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
     g_string_printf(message, "Optimize %s: %s %s\n\n",
                     name_settings(turn, proposals) ?: what_was_optimized(turn, proposals),
                     units_gain(100 * step->verdict.gain.estimate).text, describe_change(turn));
-    for (guint i = 0; i < proposals->len; i++) {
-        const Proposal *proposal = proposals->pdata[i];
-        const char *body =
-            proposal->message ?: patch_read_message(turn->arena, proposal->patch).body;
-        g_string_append_printf(message, "%s\n\n%s%s", proposal->title, body, *body ? "\n\n" : "");
-    }
+    append_own_messages(turn, proposals, message);
     g_autofree char *detail = text_wrap(step->detail, 0, BODY_COLUMNS);
     g_string_append_printf(message, "%s\n\n%sPerfctl-Session: %s\n", detail, long_list(turn),
                            turn->session->id);
@@ -134,9 +141,11 @@ static bool promote(const Turn *turn, const Mirror *mirror, GError **error)
     revisions_promote(txn, session->id, session->candidate->number, commit, step->tps);
     tunings_note_accepted(txn, session->id);
     hypotheses_settle_trial(txn, session->id, HYPOTHESIS_ACCEPTED, step->reason, step->detail);
+    parents_accept(txn, session->id, session->candidate->number);
     ahead_stop_outdated(txn, session->id);
     turn_say(turn, txn, "  accepted (%s): %s Now about %s.", reason_names[step->reason],
              step->detail, rate_text(&turn->session->unit, step->tps).text);
+    parents_requeue_children(txn, session->id);
     return txn_commit(txn, error);
 }
 

@@ -5,6 +5,7 @@
 #include "project/patch/changes.h"
 #include "project/patch/protect.h"
 #include "store/session/memory.h"
+#include "store/session/parents.h"
 #include "store/session/revisions.h"
 #include "wire/message.h"
 #include "wire/workloads.h"
@@ -245,6 +246,7 @@ static void store_candidate(const Candidate *candidate, Txn *txn, const Pb__Sour
         }
         turn_say(turn, txn, "  rejected (%s): %s", reason_names[candidate->reason],
                  candidate->detail);
+        parents_requeue_children(txn, id);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "store/session/layouts.h"
 #include "store/session/memory.h"
 #include "store/session/openings.h"
+#include "store/session/parents.h"
 #include "store/session/revisions.h"
 
 static void hurry(const Turn *turn, Txn *txn)
@@ -73,6 +74,7 @@ static void settle(const Turn *turn, Txn *txn)
     const size_t shown = strcspn(step->detail, step->reason == REASON_UNSAFE ? "\n" : "");
     turn_say(turn, txn, "  %s (%s): %.*s", hypothesis_status_names[step->outcome],
              reason_names[step->reason], (int)shown, step->detail);
+    parents_requeue_children(txn, turn->session->id);
 }
 
 static void abandon_retry(const Turn *turn, Txn *txn)

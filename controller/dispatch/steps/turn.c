@@ -75,14 +75,22 @@ const GPtrArray *turn_proposals(const Turn *turn, Txn *txn, const GPtrArray *hyp
     return proposals;
 }
 
-static bool make_commit(const Turn *turn, const Mirror *mirror, Proposal *proposal, GError **error)
+/* `onto` is the best commit, or a tree with further patches. */
+static bool make_commit(const Turn *turn, const Mirror *mirror, const char *onto,
+                        Proposal *proposal, GError **error)
 {
+    const char *best = turn->session->best->commit;
+    g_autofree char *base = g_str_equal(onto, best) ? g_strdup(best)
+                                                    : mirror_commit(mirror, onto, best, "Parents\n",
+                                                                    &(Authorship){0}, error);
+    if (base == NULL) {
+        return false;
+    }
     g_autoptr(Secrets) secrets = vault_secrets(turn->services, turn->session->id);
     GBytes *patch = patch_unmask(turn->arena, proposal->patch, secrets);
-    proposal->commit = arena_keep(turn->arena,
-                                  apply_make_commit(mirror, turn->session->best->commit,
-                                                    turn->setup->config->folder, patch, error),
-                                  g_free);
+    proposal->commit = arena_keep(
+        turn->arena, apply_make_commit(mirror, base, turn->setup->config->folder, patch, error),
+        g_free);
     if (proposal->commit == NULL) {
         return false;
     }
@@ -96,7 +104,11 @@ static bool make_commit(const Turn *turn, const Mirror *mirror, Proposal *propos
 const char *turn_patched_tree(const Turn *turn, const Mirror *mirror, const char *onto,
                               Proposal *proposal, GError **error)
 {
-    return proposal->commit != NULL || make_commit(turn, mirror, proposal, error)
+    for (guint i = 0; onto != NULL && i < proposal->parents->len; i++) {
+        onto = turn_patched_tree(turn, mirror, onto, proposal->parents->pdata[i], error);
+    }
+    return onto != NULL &&
+                   (proposal->commit != NULL || make_commit(turn, mirror, onto, proposal, error))
                ? arena_keep(turn->arena, apply_commit(mirror, onto, proposal->commit, error),
                             g_free)
                : NULL;

@@ -38,8 +38,8 @@ Authorship turn_authorship(const Turn *turn, Txn *txn);
 /* The Proposal of each Hypothesis. */
 const GPtrArray *turn_proposals(const Turn *turn, Txn *txn, const GPtrArray *hypotheses);
 
-/* The tree of `onto` with the patch, which first becomes a commit if it is none yet. Errors are as
- * in project/patch/apply.h. */
+/* The tree of `onto` with the patch, after its parents. Each first becomes a commit if it is none
+ * yet. Errors are as in project/patch/apply.h. */
 const char *turn_patched_tree(const Turn *turn, const Mirror *mirror, const char *onto,
                               Proposal *proposal, GError **error);
 

@@ -27,9 +27,10 @@ int hypotheses_add(Txn *txn, const char *session, const Proposal *proposal, cons
     return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
 }
 
-Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int number)
+static Proposal *read_proposal(Txn *txn, Arena *arena, const char *session, int number)
 {
-    Proposal *proposal = arena_value(arena, Proposal, {.number = number});
+    Proposal *proposal =
+        arena_value(arena, Proposal, {.number = number, .parents = arena_list(arena)});
     Rows row =
         db_query(txn,
                  "SELECT title, patch_name, coalesce(patch, '') AS patch, patch_commit, message,"
@@ -50,6 +51,22 @@ Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int n
         proposal->settings = rows_json_texts(&row, "settings", arena);
         proposal->change = proposal->settings[0] != NULL ? CHANGE_SETTINGS : CHANGE_PATCH;
         proposal->message = arena_text(arena, rows_text(&row, "message"));
+    }
+    return proposal;
+}
+
+Proposal *hypotheses_proposal(Txn *txn, Arena *arena, const char *session, int number)
+{
+    Proposal *proposal = read_proposal(txn, arena, session, number);
+    Rows row = db_query(txn,
+                        "SELECT p.number FROM hypothesis h JOIN hypothesis p"
+                        "    ON p.session = $1 AND p.number = ANY (h.parents) AND is_lent(p) "
+                        "WHERE (h.session, h.number) = ($1, $2) "
+                        "ORDER BY array_position(h.parents, p.number)",
+                        db_text(session), db_integer(number));
+    while (rows_next(&row)) {
+        g_ptr_array_add(proposal->parents,
+                        read_proposal(txn, arena, session, (int)rows_integer(&row, "number")));
     }
     return proposal;
 }
@@ -164,7 +181,7 @@ void hypotheses_settle_trial(Txn *txn, const char *session, HypothesisStatus sta
                              const char *detail)
 {
     db_query(txn,
-             "UPDATE hypothesis SET status = $2, reason = $3, detail = $4 "
+             "UPDATE hypothesis h SET status = $2, reason = $3, detail = parents_remark(h) || $4 "
              "WHERE session = $1 AND status = 'testing'",
              db_text(session), db_text(hypothesis_status_names[status]),
              db_text(reason_names[reason]), db_text(detail));
@@ -183,7 +200,8 @@ void hypotheses_abandon_retry(Txn *txn, const char *session, const char *detail)
 void hypotheses_reject(Txn *txn, const char *session, int number, Reason reason, const char *detail)
 {
     db_query(txn,
-             "UPDATE hypothesis SET status = 'rejected', reason = $3, detail = $4 "
+             "UPDATE hypothesis h SET status = 'rejected', reason = $3,"
+             "                        detail = parents_remark(h) || $4 "
              "WHERE session = $1 AND number = $2",
              db_text(session), db_integer(number), db_text(reason_names[reason]), db_text(detail));
 }
@@ -299,10 +317,16 @@ bool hypotheses_drop(Txn *txn, const char *session, int number)
                          number, number, session);
     }
     /* Their shared candidate holds the dropped patch, so the others start over without it. */
+    Rows child = db_query(txn,
+                          "SELECT FROM hypothesis WHERE session = $1 AND status = 'testing'"
+                          "  AND $2 = ANY (parents)",
+                          db_text(session), db_integer(number));
     db_query(txn,
              "UPDATE hypothesis SET status = 'pending', reason = NULL, revision = NULL "
-             "WHERE session = $1 AND number <> $2 AND " SHARES_ITS_CANDIDATE,
+             "WHERE session = $1 AND number <> $2 AND (" SHARES_ITS_CANDIDATE " OR revision IN ("
+             "    SELECT revision FROM hypothesis WHERE session = $1 AND $2 = ANY (parents)"
+             "                                      AND status NOT IN ('accepted', 'rejected')))",
              db_text(session), db_integer(number));
     hypotheses_reject(txn, session, number, REASON_DROPPED, "Dropped by a user.");
-    return standing.status == HYPOTHESIS_TESTING;
+    return standing.status == HYPOTHESIS_TESTING || rows_next(&child);
 }

@@ -21,6 +21,7 @@ typedef struct {
     const char *const *targets; /* ended by NULL */
     double stated_gain;         /* or NaN */
     bool applies;               /* when it was last ranked; then its targets are known too */
+    GPtrArray *parents; /* the Proposals that it needs and the best commit lacks, in order */
 
     Change change;
     const char *const *settings; /* each is NAME=value; ended by NULL */

@@ -48,7 +48,8 @@ SELECT h.session,
        coalesce((SELECT metrics FROM metric_list m
                  WHERE (m.session, m.revision, m.purpose) = (h.session, h.revision, 'compare')),
                 '[]') AS metrics,
-       c.pairing
+       c.pairing,
+       h.parents
 FROM hypothesis h
 JOIN session_unit u ON u.session = h.session
 LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision)

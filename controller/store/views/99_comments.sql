@@ -224,6 +224,7 @@ hypotheses: One row for each patch, tuning or lead of a session.
   together_with: The numbers of the hypotheses that were measured with it as one change.
   created_at: When it was added.
   repairs: The proposer's failed patch that this one repairs.
+  parents: The hypotheses that it was tested on top of, oldest first, since it failed alone.
   remembered_session: If it was not measured, the session whose verdict on the same change it got.
   remembered_number: The number of the hypothesis there.
   gates: Its current rows of the view gates, in order: with gate, title, outcome, detail, waived.
