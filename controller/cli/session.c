@@ -10,6 +10,7 @@
 #include "client/upload.h"
 #include "local/home.h"
 #include "project/git/checkout.h"
+#include "run/host_lock.h"
 
 enum {
     SESSIONS_SEARCHED = 50,
@@ -201,12 +202,40 @@ const Command pause_command = {
     .variant = PB__CONTROL_SESSION__ACTION__PAUSE,
 };
 
+/* The figures of a session all refer to its baseline, so another baseline takes another session. */
+static bool carry_onto(Client *client, const json_t *session, const char *revision, GError **error)
+{
+    const Pb__SessionFacts *old = client->facts;
+    if (!row_has(session, "kind", "optimize")) {
+        return error_set(error, ERROR_INPUT,
+                         "session %s only compares commits, so --onto does not apply",
+                         old->session);
+    }
+    const char *top = follow_repository(client) ?: old->repository;
+    g_autofree char *commit = checkout_resolve(top, revision, error);
+    if (commit == NULL) {
+        return error_prefix(error, "--onto: ");
+    }
+    if (g_str_equal(commit, old->baseline_commit)) {
+        log_info("%s is the baseline already.", revision);
+        return true;
+    }
+    if (!host_lock_refuse_in_proposer(error) || !upload_sequel(client, top, commit, error)) {
+        return false;
+    }
+    log_info("Session %s carries on session %s, from %.12s. The old one and its branch stay.",
+             client->facts->session, old->session, commit);
+    return true;
+}
+
 static bool run_resume(Invocation *invocation, GError **error)
 {
     GoalFlags flags = {0};
+    const char *onto = NULL;
     gboolean detach = FALSE;
     const GOptionEntry options[] = {
         OPTIONS_GOAL(&flags),
+        OPTION_TEXT("onto", &onto, "Carry its patches to this commit, as a new session", "REV"),
         OPTION_FLAG("detach", &detach, "Leave the session running, and print its id"),
         OPTION_JSON(&invocation->json),
         {0},
@@ -220,6 +249,9 @@ static bool run_resume(Invocation *invocation, GError **error)
     Client *client = client_open_session(invocation->arena, invocation->arguments[0], error);
     const json_t *session =
         client != NULL ? client_show(client, PB__SHOW__TOPIC__SESSION, 0, error) : NULL;
+    if (session != NULL && onto != NULL && !carry_onto(client, session, onto, error)) {
+        return false;
+    }
     if (!row_has(session, "kind", "bisect")) {
         return session != NULL && follow_and_report(client, &follow, invocation, error);
     }
@@ -234,7 +266,8 @@ const Command resume_command = {
     .operands = "[SESSION]",
     .summary = "Go on with a paused session, or with an ended one that has new patches",
     .examples = "  perfctl resume\n"
-                "  perfctl resume 3fa9 --target-gain 50% --budget 1h\n",
+                "  perfctl resume 3fa9 --target-gain 50% --budget 1h\n"
+                "  perfctl resume --onto origin/main\n",
     .run = run_resume,
 };
 

@@ -113,16 +113,15 @@ static char *author_detail(const Upload *upload, const char *variable, const cha
     return value != NULL && *value != '\0' ? value : NULL;
 }
 
-bool upload_session(Client *client, const ConfigFile *file, const char *commit,
-                    const char *contender, Pb__Series *series, GError **error)
+/* `request` gives the fields that set its kind of session apart. */
+static bool create_session(Client *client, const ConfigFile *file, const char *commit,
+                           const char *contender, Pb__CreateSession request, GError **error)
 {
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < file->warnings->len; i++) {
         g_ptr_array_add(notes, g_strdup(file->warnings->pdata[i]));
     }
     const Upload upload = {client, file, file->arena, notes};
-    Pb__CreateSession request = PB__CREATE_SESSION__INIT;
-    request.series = series;
     log_progress("Uploading the source");
     const bool is_frozen = file->path == NULL;
     if (!(is_frozen || snapshot_note_uncommitted(file, notes, error)) ||
@@ -149,6 +148,22 @@ bool upload_session(Client *client, const ConfigFile *file, const char *commit,
     }
     log_warnings(notes);
     return client_find_session(client, request.session, error);
+}
+
+bool upload_session(Client *client, const ConfigFile *file, const char *commit,
+                    const char *contender, Pb__Series *series, GError **error)
+{
+    Pb__CreateSession request = PB__CREATE_SESSION__INIT;
+    request.series = series;
+    return create_session(client, file, commit, contender, request, error);
+}
+
+bool upload_sequel(Client *client, const char *top, const char *commit, GError **error)
+{
+    Pb__CreateSession request = PB__CREATE_SESSION__INIT;
+    request.carries = client->facts->session;
+    return own_secrets_are_complete(client->facts, error) &&
+           create_session(client, upload_frozen_project(client, top), commit, NULL, request, error);
 }
 
 Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,

@@ -23,6 +23,10 @@ ConfigFile *upload_frozen_project(const Client *client, const char *top);
 bool upload_session(Client *client, const ConfigFile *file, const char *commit,
                     const char *contender, Pb__Series *series, GError **error);
 
+/* Turns to a new paused session on `commit`, of the repository at `top`, which takes over the
+ * config, the goal and the hypotheses of the session at hand. */
+bool upload_sequel(Client *client, const char *top, const char *commit, GError **error);
+
 /* Uploads a commit's files. The result belongs to `file`. */
 Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char *commit,
                               GError **error);

@@ -9,6 +9,7 @@
 #include "store/session/memory.h"
 #include "store/session/openings.h"
 #include "store/session/revisions.h"
+#include "store/session/rework.h"
 #include "store/session/series.h"
 #include "store/session/sessions.h"
 #include "wire/masking.h"
@@ -51,6 +52,43 @@ static const Pb__CreateSession *put_secrets_away(const Exchange *exchange, GErro
     return vault_keep_secrets(exchange->services, request->session, secrets, error) ? masked : NULL;
 }
 
+/* The patches of the session that a new one carries on, as commits in each one's mirror. */
+typedef struct {
+    const char *const *old, *const *adopted;
+} CarriedCommits;
+
+static const Mirror *open_mirror(const Exchange *exchange, const char *session,
+                                 const char *baseline, GError **error)
+{
+    g_autofree char *folder = services_session_path(exchange->services, session, SESSION_MIRROR);
+    return arena_keep(exchange->arena, mirror_open(folder, baseline, error),
+                      (GDestroyNotify)mirror_free);
+}
+
+static bool carry_files(const Exchange *exchange, CarriedCommits *commits, GError **error)
+{
+    const Pb__CreateSession *request = exchange->request->create_session;
+    g_autoptr(Txn) txn = store_read(exchange->services->store);
+    const SessionSetup *setup = sessions_setup(txn, exchange->arena, request->carries);
+    sessions_refuse_if_over(txn, request->carries);
+    commits->old = rework_patch_commits(txn, exchange->arena, request->carries);
+    if (!txn_commit(txn, error)) {
+        return false;
+    }
+    g_clear_pointer(&txn, txn_free);
+    const Mirror *from = open_mirror(exchange, setup->id, setup->baseline_commit, error);
+    const Mirror *to =
+        from != NULL ? open_mirror(exchange, request->session, request->baseline->commit, error)
+                     : NULL;
+    commits->adopted =
+        to != NULL ? arena_keep(exchange->arena, mirror_adopt(to, from, commits->old, error),
+                                (GDestroyNotify)g_strfreev)
+                   : NULL;
+    g_autoptr(Secrets) secrets = vault_secrets(exchange->services, setup->id);
+    return commits->adopted != NULL &&
+           vault_keep_secrets(exchange->services, request->session, secrets, error);
+}
+
 bool request_create_session(Exchange *exchange, GError **error)
 {
     const Services *services = exchange->services;
@@ -63,7 +101,8 @@ bool request_create_session(Exchange *exchange, GError **error)
                          "a session needs an id of 8 hex digits, and its commit uploaded");
     }
     request = make_data_folder(services, request, error) ? put_secrets_away(exchange, error) : NULL;
-    if (request == NULL) {
+    CarriedCommits carried = {0};
+    if (request == NULL || (request->carries != NULL && !carry_files(exchange, &carried, error))) {
         return false;
     }
     g_autoptr(Txn) txn = store_begin(services->store);
@@ -71,6 +110,11 @@ bool request_create_session(Exchange *exchange, GError **error)
         starters_note(txn, request->session, exchange->user.name, request->client_host);
         if (request->series != NULL) {
             series_begin(txn, request->session, request->series);
+        }
+        if (request->carries != NULL) {
+            rework_carry(txn, request->carries, request->session);
+            rework_replace_patch_commits(txn, request->session, carried.old, carried.adopted);
+            exchange->changed_session = request->carries;
         }
         for (size_t i = 0; i < request->n_notes; i++) {
             sessions_tell(txn, request->session, EVENT_WARNING, request->notes[i]);

@@ -107,6 +107,40 @@ char *mirror_commit(const Mirror *mirror, const char *tree, const char *parent, 
     return git_text(git, ARGV("commit-tree", "-p", parent, peeled), input, error);
 }
 
+GStrv mirror_adopt(const Mirror *mirror, const Mirror *other, const char *const *commits,
+                   GError **error)
+{
+    g_autoptr(GString) wanted = g_string_new(NULL);
+    for (const char *const *commit = commits; *commit != NULL; commit++) {
+        g_string_append_printf(wanted, "%s^^{tree}\n%s^{tree}\n", *commit, *commit);
+    }
+    g_autoptr(GBytes) names = g_bytes_new_static(wanted->str, wanted->len);
+    g_autofree char *listed =
+        git_text(other->git, ARGV("cat-file", "--batch-check=%(objectname)"), names, error);
+    g_autoptr(GBytes) list = listed != NULL ? g_bytes_new_static(listed, strlen(listed)) : NULL;
+    g_autofree char *pack = g_build_filename(mirror->folder, "objects/pack/pack", NULL);
+    if (list == NULL ||
+        !git_run(other->git, ARGV("pack-objects", "--quiet", "--revs", "--non-empty", pack), list,
+                 error)) {
+        return NULL;
+    }
+    g_auto(GStrv) trees = g_strsplit(listed, "\n", -1);
+    g_autoptr(GStrvBuilder) copies = g_strv_builder_new();
+    for (char **tree = trees; tree[0] != NULL && tree[1] != NULL; tree += 2) {
+        const Authorship nobody = {0};
+        g_autofree char *parent =
+            mirror_commit(mirror, tree[0], mirror->baseline, "Originals\n", &nobody, error);
+        g_autofree char *copy =
+            parent != NULL ? mirror_commit(mirror, tree[1], parent, "Patch\n", &nobody, error)
+                           : NULL;
+        if (copy == NULL) {
+            return NULL;
+        }
+        g_strv_builder_add(copies, copy);
+    }
+    return g_strv_builder_end(copies);
+}
+
 char *mirror_tree_with(const Mirror *mirror, const char *commit, GBytes *entries, GError **error)
 {
     g_autoptr(Scratch) scratch = scratch_new(mirror->folder, error);

@@ -32,6 +32,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mirror, mirror_free)
 /* Adds the objects of the blob `pack`. */
 bool mirror_import(const Mirror *mirror, BlobStore *blobs, const char *pack, GError **error);
 
+/* Copies `commits` (ended by NULL) of another mirror. Each copy makes the same change to the same
+ * files, under a parent that descends from this one's baseline, so that it can be merged here. */
+GStrv mirror_adopt(const Mirror *mirror, const Mirror *other, const char *const *commits,
+                   GError **error);
+
 typedef struct {
     const char *name; /* NULL for perfctl itself */
     const char *email;

@@ -97,3 +97,79 @@ const char *const *rework_abandoned_commits(Txn *txn, Arena *arena, const char *
         db_text(session));
     return rows_next(&row) ? rows_json_texts(&row, "commits", arena) : NULL;
 }
+
+static void carry_hypotheses(Txn *txn, const char *from, const char *to)
+{
+    db_query(
+        txn,
+        "INSERT INTO hypothesis (session, number, fingerprint, title, source, patch_name, patch,"
+        "    patch_commit, targets, lead_targets, stated_gain, expected_gain, applies, has_targets,"
+        "    first_look_pairs, settings, message, waivers, needs, gives, parents, insisted,"
+        "    priority, status, reason, detail, remembered_session, remembered_number) "
+        "SELECT $2, number, fingerprint, title, source, patch_name, patch,"
+        "    patch_commit, targets, lead_targets, stated_gain, expected_gain, NOT has_targets,"
+        "    has_targets, first_look_pairs, settings, message, waivers, needs, gives, parents,"
+        "    insisted OR status = 'accepted',"
+        "    CASE status WHEN 'accepted' THEN " PRIORITY_AS_ACCEPTED " ELSE least(priority, 0) END,"
+        "    CASE WHEN stays THEN 'rejected' ELSE 'pending' END, CASE WHEN stays THEN reason END,"
+        "    CASE WHEN was_run THEN format('Not measured again: it was rejected in session %s, and "
+        "`perfctl resume %s --retest` overrules that. %s', $1::text, $2::text, detail)"
+        "         WHEN stays THEN detail END,"
+        "    CASE WHEN was_run THEN $1 END, CASE WHEN was_run THEN number END "
+        "FROM hypothesis h,"
+        "  LATERAL (SELECT status = 'rejected' AND reason IN ('no_gain', 'slower', 'unsafe',"
+        "      'behavior_changed', 'verify_failed', 'run_failed', 'timeout', 'guard_failed')"
+        "      AS was_run) run,"
+        "  LATERAL (SELECT was_run OR status = 'rejected' AND reason IN ('dropped', 'reverted',"
+        "      'secret', 'protected_path') AS stays) verdict "
+        "WHERE session = $1 AND (patch IS NOT NULL OR settings IS NOT NULL) ORDER BY number",
+        db_text(from), db_text(to));
+    db_query(
+        txn,
+        "INSERT INTO tuning (session, name, rank, title, hypothesis, skipped, displaces, keep) "
+        "SELECT $2, name, rank, title, hypothesis, skipped, displaces, keep "
+        "FROM tuning WHERE session = $1",
+        db_text(from), db_text(to));
+}
+
+void rework_carry(Txn *txn, const char *from, const char *to)
+{
+    if (sessions_intervene(txn, from) == SESSION_RUNNING) {
+        sessions_set_status(txn, from, SESSION_PAUSED, NULL);
+    }
+    sessions_refuse_if_over(txn, from);
+    db_query(txn,
+             "UPDATE session s SET target_tps = old.target_tps, target_gain = old.target_gain,"
+             "    waits_for_patches = old.waits_for_patches, budget_ns = old.budget_ns,"
+             "    spend_until_ns = old.budget_ns,"
+             "    proposal_limit = CASE WHEN old.proposal_limit IS NOT NULL"
+             "                     THEN greatest(old.proposal_limit - proposals_made($1), 0) END "
+             "FROM session old WHERE old.id = $1 AND s.id = $2",
+             db_text(from), db_text(to));
+    carry_hypotheses(txn, from, to);
+    g_autofree char *ahead =
+        g_strdup_printf("Session %s carries this one on, from another commit.", to);
+    g_autofree char *back =
+        g_strdup_printf("This carries on session %s, from another commit.", from);
+    sessions_tell(txn, from, EVENT_NOTE, ahead);
+    sessions_tell(txn, to, EVENT_NOTE, back);
+}
+
+const char *const *rework_patch_commits(Txn *txn, Arena *arena, const char *session)
+{
+    Rows row = db_query(
+        txn,
+        "SELECT coalesce(json_agg(DISTINCT patch_commit), '[]') AS commits FROM hypothesis "
+        "WHERE session = $1 AND patch_commit IS NOT NULL",
+        db_text(session));
+    return rows_next(&row) ? rows_json_texts(&row, "commits", arena) : NULL;
+}
+
+void rework_replace_patch_commits(Txn *txn, const char *session, const char *const *old,
+                                  const char *const *commits)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET patch_commit = ($3::text[])[array_position($2, patch_commit)] "
+             "WHERE session = $1",
+             db_text(session), db_texts(old), db_texts(commits));
+}
