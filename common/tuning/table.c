@@ -8,6 +8,7 @@ const Tuning tunings[] = {
     {
         .name = "pgo",
         .title = "Profile-guided optimization (PGO)",
+        .subject = "Add a build with profile-guided optimization",
         .kind = TUNING_PROFILE,
         .saves_elsewhere = 0.10,
         .flags = {"-fprofile-use={profile} -fprofile-correction", "-fprofile-use={profile}",
@@ -19,9 +20,11 @@ const Tuning tunings[] = {
     {
         .name = "lto",
         .title = "Link-time optimization (LTO)",
+        .subject = "Build with link-time optimization",
         .saves_elsewhere = 0.06,
         .flags = {"-flto=auto", "-flto=thin", "-Clto=fat"},
-        .cmake = "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON",
+        /* Without the policy, a project that asks for CMake before 3.9 ignores it. */
+        .cmake = "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_POLICY_DEFAULT_CMP0069=NEW",
         .meson = "-Db_lto=true",
         .cargo = "lto = \"fat\"",
         .in_use = " -flto(?!.* -fno-lto)| -Clto(=(fat|yes|y|on|true))? ",
@@ -29,6 +32,7 @@ const Tuning tunings[] = {
     {
         .name = "one-codegen-unit",
         .title = "One codegen unit",
+        .subject = "Build each crate as one codegen unit",
         .saves_elsewhere = 0.03,
         .flags = {[COMPILER_RUSTC] = "-Ccodegen-units=1"},
         .cargo = "codegen-units = 1",
@@ -48,6 +52,7 @@ const Tuning tunings[] = {
     {
         .name = "native",
         .title = "Compile for the measure host's CPU (-march=native)",
+        .subject = "Compile for newer CPUs only",
         .kind = TUNING_CPU,
         .opt_in = true,
         .in_traces = true,

@@ -28,6 +28,7 @@ typedef enum {
 typedef struct {
     const char *name; /* in perfctl.yaml and perfctl.tuning.yaml */
     const char *title;
+    const char *subject; /* of a commit in the project's own build files, if the title is none */
     TuningKind kind;
     bool opt_in;        /* tried only where the config allows it */
     bool in_traces;     /* its flags leave the hooks of a trace build where they are */

@@ -60,10 +60,38 @@ static bool is_proven(const json_t *document)
 {
     const json_t *branches = json_object_get(document, "branches");
     bool proven = json_array_size(branches) > 0;
+    FOR_EACH_ROW (change, json_object_get(document, "left_out")) {
+        proven =
+            proven && json_get_text(change, "advice") == NULL; /* a tuning that was asked for */
+    }
     FOR_EACH_ROW (branch, branches) {
         proven = proven && row_flag(json_object_get(branch, "measured"), "is_faster");
     }
     return proven;
+}
+
+/* Tunings go last, since a patch may have been made for a build file as it was. */
+static GPtrArray *list_changes(const Export *export, GError **error)
+{
+    GPtrArray *changes = export_list_patches(export, error);
+    GPtrArray *tuned = changes != NULL ? export_list_tunings(export, error) : NULL;
+    if (tuned == NULL) {
+        return NULL;
+    }
+    static const char *const hint =
+        "--with-tunings puts its tunings into the project's build files";
+    const char *id = row_text(export->session, "session");
+    if (export->with_tunings) {
+        g_ptr_array_extend(changes, tuned, NULL, NULL);
+    } else if (tuned->len > 0 && changes->len > 0) {
+        log_info("This exports only the patches of session %s; %s.", id, hint);
+    }
+    if (changes->len == 0) {
+        error_set(error, ERROR_INPUT, "session %s has accepted no patch; %s", id,
+                  tuned->len > 0 ? hint : "there is nothing to export");
+        return NULL;
+    }
+    return changes;
 }
 
 static bool run(Invocation *invocation, GError **error)
@@ -71,10 +99,13 @@ static bool run(Invocation *invocation, GError **error)
     const char *name = NULL;
     const char *session = NULL;
     gboolean separate = FALSE;
+    gboolean with_tunings = FALSE;
     const GOptionEntry options[] = {
         OPTION_TEXT("branch", &name, "The branch to make, which must not exist", "NAME"),
         OPTION_FLAG("separate", &separate,
                     "Make a branch NAME-N for each change that stands alone"),
+        OPTION_FLAG("with-tunings", &with_tunings,
+                    "Put accepted tunings into the project's build files"),
         OPTION_SESSION(&session),
         OPTION_JSON(&invocation->json),
         {0},
@@ -85,20 +116,12 @@ static bool run(Invocation *invocation, GError **error)
     if (name == NULL || *name == '\0') {
         return error_set(error, ERROR_INPUT, "name the branch to make, with --branch NAME");
     }
-    Export export = {.is_separate = separate};
+    Export export = {.is_separate = separate, .with_tunings = with_tunings};
     GPtrArray *changes =
         export_open(&export, invocation->arena, session ?: invocation->arguments[0], error)
-            ? export_list_patches(&export, error)
+            ? list_changes(&export, error)
             : NULL;
-    if (changes == NULL) {
-        return false;
-    }
-    if (changes->len == 0) {
-        return error_set(error, ERROR_INPUT,
-                         "session %s has accepted no patch, so there is nothing to export",
-                         row_text(export.session, "session"));
-    }
-    if (!make_branches(&export, plan_branches(&export, name, changes), error)) {
+    if (changes == NULL || !make_branches(&export, plan_branches(&export, name, changes), error)) {
         return false;
     }
     invocation->status = is_proven(export.document) ? EXIT_DONE : EXIT_GOAL_MISSED;
@@ -110,6 +133,6 @@ const Command export_command = {
     .operands = "[SESSION]",
     .summary = "Make a branch for upstream, measure it afresh, and print its pull request",
     .examples = "  perfctl export --branch faster-parser > pull-request.md\n"
-                "  perfctl export 3fa9 --branch faster --separate\n",
+                "  perfctl export 3fa9 --branch faster --separate --with-tunings\n",
     .run = run,
 };

@@ -16,6 +16,11 @@ static const struct {
     [BUILD_TOOL_MAKE] = {"\\bg?make\\b", "Makefile"},
 };
 
+const char *advice_build_file(BuildTool tool)
+{
+    return tool < BUILD_TOOL_OTHER ? signs[tool].file : NULL;
+}
+
 BuildTool advice_build_tool(const Mirror *mirror, const Pb__Config *config)
 {
     for (BuildTool tool = 0; tool < BUILD_TOOL_OTHER; tool++) {
@@ -55,7 +60,7 @@ static const char *place_of_flags(BuildTool tool, Compiler compiler)
     return places[tool] != NULL ? places[tool] : places[BUILD_TOOL_OTHER];
 }
 
-static char *cargo_profile(const char *command)
+char *advice_cargo_profile(const char *command)
 {
     const bool is_debug = text_matches("cargo +b(?!.* (--release|-r)\\b)", command);
     return text_find("--profile[ =]+([\\w-]+)", command) ?: g_strdup(is_debug ? "dev" : "release");
@@ -73,7 +78,7 @@ static void advise_flags(GString *out, const AdviceSetting *setting, const Tunin
         return;
     }
     if (is_rust && setting->tool == BUILD_TOOL_CARGO && tuning->cargo != NULL) {
-        g_autofree char *profile = cargo_profile(setting->config->build->command);
+        g_autofree char *profile = advice_cargo_profile(setting->config->build->command);
         g_string_append_printf(out, "Set `%s` under [profile.%s] in the top Cargo.toml.\n",
                                tuning->cargo, profile);
     } else if (!is_rust && option != NULL) {

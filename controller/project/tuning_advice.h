@@ -18,6 +18,12 @@ typedef enum {
 /* By the build command, or else by the baseline's files. */
 BuildTool advice_build_tool(const Mirror *mirror, const Pb__Config *config);
 
+/* The name of its top file, or NULL. */
+const char *advice_build_file(BuildTool tool);
+
+/* The one that a build command uses. The caller frees it. */
+char *advice_cargo_profile(const char *command);
+
 typedef struct {
     const Pb__Config *config;
     BuildTool tool;

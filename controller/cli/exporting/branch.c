@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text/secrets.h"
 #include "project/export/branches.h"
+#include "project/export/tuning_commit.h"
 #include "report/session/pull_request.h"
 #include "wire/masking.h"
 #include "wire/message.h"
@@ -24,10 +25,14 @@ static const char *last_of(const GPtrArray *commits)
 static bool leave_out(const Export *export, const AcceptedChange *change, const char *reason)
 {
     log_warning("#%u is left out. %s", change->number, reason);
+    if (change->advice != NULL) {
+        log_info("To keep its gain by hand, which this has not checked:\n%s", change->advice);
+    }
     json_array_append_new(json_object_get(export->document, "left_out"),
-                          json_pack("{sO so so}", "hypotheses",
+                          json_pack("{sO so so so}", "hypotheses",
                                     json_object_get(change->document, "hypotheses"), "title",
-                                    json_text(change->title), "reason", json_text(reason)));
+                                    json_text(change->title), "reason", json_text(reason), "advice",
+                                    json_text(change->advice)));
     return true;
 }
 
@@ -61,23 +66,30 @@ static bool keep(Branch *branch, const AcceptedChange *change, const GArray *com
     return true;
 }
 
-/* In a whole export, the later patches rest on this one, so it stays whatever its figure. */
+/* In a whole export, later patches rest on a patch, so that stays whatever its figure. */
 static bool add_change(Branch *branch, const AcceptedChange *change, GError **error)
 {
     const Export *export = branch->export;
     g_autoptr(GError) cause = NULL;
     const GArray *commits =
-        replay_change(export->replay, branch->tip, change->accepted, change->patches, &cause);
+        change->tuning != NULL
+            ? tuning_commit(export->replay, export->file->config, branch->tip, change->tuning,
+                            change->value, &cause)
+            : replay_change(export->replay, branch->tip, change->accepted, change->patches, &cause);
+    const bool is_optional = export->is_separate || change->tuning != NULL;
     if (commits == NULL) {
-        return export->is_separate && error_kind(cause) == ERROR_INPUT
-                   ? leave_out(export, change, "It does not apply without the changes before it.")
+        return is_optional && error_kind(cause) == ERROR_INPUT
+                   ? leave_out(export, change,
+                               change->tuning != NULL
+                                   ? cause->message
+                                   : "It does not apply without the changes before it.")
                    : error_pass_on(error, &cause);
     }
     if (commits->len == 0) {
         return leave_out(export, change, "It changes none of the project's own files.");
     }
     log_info("Measuring #%u %s", change->number, change->title);
-    const Rigor rigor = branch->has_one_change ? RIGOR_CHECKED : RIGOR_SPEED;
+    const Rigor rigor = branch->has_one_change || is_optional ? RIGOR_CHECKED : RIGOR_SPEED;
     const GPtrArray *made = replay_commit(export->replay, branch->tip, commits, NULL, error);
     json_t *measured =
         made != NULL ? export_measure(export, branch->tip, last_of(made), rigor, error) : NULL;
@@ -85,9 +97,11 @@ static bool add_change(Branch *branch, const AcceptedChange *change, GError **er
         return false;
     }
     const char *against = objection(export->arena, measured);
-    if (against != NULL && export->is_separate) {
-        return leave_out(export, change,
-                         arena_printf(export->arena, "It does not stand alone. %s", against));
+    if (against != NULL && is_optional) {
+        const char *finding = change->tuning != NULL
+                                  ? "It does not hold in the project's own build."
+                                  : "It does not stand alone.";
+        return leave_out(export, change, arena_printf(export->arena, "%s %s", finding, against));
     }
     if (json_get_text(measured, "failure") != NULL) {
         return error_set(error, ERROR_FAILED, "#%u cannot be measured: %s", change->number,
@@ -121,7 +135,7 @@ static void describe(const Branch *branch, const char *name)
                                  "measured", branch->checked, "changes", branch->changes);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(Secrets) secrets = secrets_in_force();
-    Pb__Config *config = config_mask(export->file->config, secrets);
+    Pb__Config *config = config_mask(export_config(export, branch->tip), secrets);
     pull_request_write(document, export->replay->mirror->baseline, config, text);
     message_free(config);
     json_object_set_new(document, "description", json_text(text->str));

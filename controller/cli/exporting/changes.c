@@ -7,6 +7,7 @@
 #include "project/git/checkout.h"
 #include "project/patch/screen.h"
 #include "report/row.h"
+#include "tuning/set.h"
 #include "wire/workloads.h"
 
 /* The session's own config, unless `gc` may have freed its fixtures. */
@@ -139,6 +140,48 @@ GPtrArray *export_list_patches(const Export *export, GError **error)
             return NULL;
         }
         if (change->patches->len > 0) {
+            g_ptr_array_add(changes, change);
+        }
+    }
+    return changes;
+}
+
+static AcceptedChange *read_tuning(const Export *export, const json_t *row, const TuningSet *set)
+{
+    const Tuning *tuning = tuning_find(row_text(row, "name"));
+    const char *value =
+        tuning != NULL && row_flag(row, "in_effect") ? tuning_set_value(set, tuning) : NULL;
+    if (value == NULL) {
+        return NULL;
+    }
+    const unsigned number = (unsigned)json_get_figure(row, "hypothesis");
+    const char *title = tuning->subject ?: tuning->title;
+    json_t *document =
+        json_pack("{s[i] ss s[]}", "hypotheses", (int)number, "title", title, "gates");
+    return arena_value(
+        export->arena, AcceptedChange,
+        {.number = number,
+         .title = title,
+         .tuning = tuning,
+         .value = arena_text(export->arena, value),
+         .advice = row_text(row, "keep"),
+         .document = arena_keep(export->arena, document, (GDestroyNotify)json_decref)});
+}
+
+GPtrArray *export_list_tunings(const Export *export, GError **error)
+{
+    const Replay *replay = export->replay;
+    g_autoptr(GBytes) file = NULL;
+    g_auto(TuningSet) set = {0};
+    if (!git_read_file(replay->mirror->git, row_text(export->session, "best_commit"),
+                       arena_path(export->arena, replay->folder, TUNING_FILE), &file, error) ||
+        (file != NULL && !tuning_set_parse(file, &set, error))) {
+        return NULL;
+    }
+    GPtrArray *changes = arena_list(export->arena);
+    FOR_EACH_ROW (row, json_object_get(export->session, "tunings")) {
+        AcceptedChange *change = read_tuning(export, row, &set);
+        if (change != NULL) {
             g_ptr_array_add(changes, change);
         }
     }

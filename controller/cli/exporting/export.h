@@ -5,6 +5,7 @@
 #include "client/client.h"
 #include "project/config/config.h"
 #include "project/export/replay.h"
+#include "tuning/table.h"
 
 typedef struct {
     Client *client; /* each comparison turns it to a session of its own */
@@ -12,7 +13,7 @@ typedef struct {
     const json_t *session;
     const ConfigFile *file;
     const Replay *replay;
-    bool is_separate;
+    bool is_separate, with_tunings;
     json_t *document; /* what the command prints */
 } Export;
 
@@ -22,6 +23,9 @@ typedef struct {
     const char *title;
     const char *accepted; /* its commit on the result branch */
     GArray *patches;      /* of TitledPatch */
+    const Tuning *tuning; /* in place of those two; or NULL */
+    const char *value;    /* its value */
+    const char *advice;   /* how to keep its gain by hand */
     json_t *document;
 } AcceptedChange;
 
@@ -30,6 +34,9 @@ bool export_open(Export *export, Arena *arena, const char *session, GError **err
 
 /* Of AcceptedChange, in the order accepted; without tunings. */
 GPtrArray *export_list_patches(const Export *export, GError **error);
+
+/* Likewise, those that are in effect. */
+GPtrArray *export_list_tunings(const Export *export, GError **error);
 
 /* Replays and measures the changes, and adds them to the document: as a branch, which it makes, or
  * as left out. */
@@ -40,6 +47,9 @@ typedef enum {
     RIGOR_SPEED,   /* for trees that the session has checked */
     RIGOR_CHECKED, /* also results, tests, workloads and guards */
 } Rigor;
+
+/* The config by which `commit` is compared. */
+Pb__Config *export_config(const Export *export, const char *commit);
 
 /* Compares two commits from clean builds, as `compare --revs` does. If one does not build, run or
  * pass, the result's `failure` says so. */

@@ -4,14 +4,24 @@
 #include "cli/comparing/contest.h"
 #include "client/follow.h"
 #include "client/upload.h"
+#include "project/export/tuning_commit.h"
 #include "report/row.h"
 #include "stats/summary.h"
 #include "wire/message.h"
 
-static ConfigFile adapt_config(const Export *export, Rigor rigor)
+Pb__Config *export_config(const Export *export, const char *commit)
+{
+    const Pb__Config *own = export->file->config;
+    Pb__Config *config = arena_keep(export->arena, g_memdup2(own, sizeof *own), g_free);
+    config->build = arena_keep(export->arena, g_memdup2(own->build, sizeof *own->build), g_free);
+    config->build->command = tuning_commit_build_command(export->replay, own, commit);
+    return config;
+}
+
+static ConfigFile adapt_config(const Export *export, const char *commit, Rigor rigor)
 {
     ConfigFile file = *export->file;
-    file.config = arena_keep(export->arena, g_memdup2(file.config, sizeof(Pb__Config)), g_free);
+    file.config = export_config(export, commit);
     file.config->patches = NULL;
     file.config->proposer = NULL;
     if (rigor == RIGOR_SPEED) {
@@ -74,7 +84,7 @@ json_t *export_measure(const Export *export, const char *before, const char *aft
                        GError **error)
 {
     Client *client = export->client;
-    const ConfigFile file = adapt_config(export, rigor);
+    const ConfigFile file = adapt_config(export, after, rigor);
     const json_t *session = upload_session(client, &file, before, after, NULL, error)
                                 ? follow_session(client, &(Follow){.mode = FOLLOW_RUN}, error)
                                 : NULL;

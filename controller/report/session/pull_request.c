@@ -4,6 +4,8 @@
 #include "report/metrics.h"
 #include "report/session/cells.h"
 #include "run/benchmark/metric.h"
+#include "run/benchmark/seed.h"
+#include "run/process/shell_line.h"
 
 char *measured_gain(const json_t *row, const char *key)
 {
@@ -115,13 +117,12 @@ static void write_command(const char *purpose, const char *command, const Pb__Co
     if (command == NULL || *command == '\0') {
         return;
     }
-    g_autoptr(GString) text = g_string_new(command);
     g_autofree char *binary =
         g_strconcat(*config->build->binary != '/' ? "./" : "", config->build->binary, NULL);
-    g_string_replace(text, "{binary}", binary, 0);
-    g_string_replace(text, "{seed}", "1", 0);
+    g_autofree char *filled = command_line_fill(command, binary);
+    g_autofree char *text = seed_fill(1, filled);
     g_string_append_printf(out, "    # %s\n    ", purpose);
-    columns_append_indented(out, g_strchomp(text->str), 4);
+    columns_append_indented(out, g_strchomp(text), 4);
 }
 
 static void write_commands(const Pb__Config *config, GString *out)

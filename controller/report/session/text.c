@@ -243,8 +243,12 @@ static void write_merge(const json_t *session, GString *steps)
         g_string_append_printf(steps, "  Read the changes:  git log -p %.12s..%s\n",
                                json_get_text(session, "baseline_commit"), branch);
         g_string_append_printf(steps, "  Keep them:         git merge %s\n", branch);
-        g_string_append_printf(steps, "  Send them:         perfctl export %s --branch NAME\n",
-                               json_get_text(session, "session"));
+    }
+    const bool has_tunings = has_hypothesis(session, "accepted", "tuning");
+    if (steps->len > 0 || has_tunings) {
+        g_string_append_printf(steps, "  Send upstream:     perfctl export %s --branch NAME%s\n",
+                               json_get_text(session, "session"),
+                               has_tunings ? " --with-tunings" : "");
     }
 }
 
