@@ -321,15 +321,27 @@ static bool run_commands(Invocation *invocation, const Flags *flags, Comparison 
     return conclude(invocation, flags, terms, &cause, error);
 }
 
+static void name_revisions(Arena *arena, GStrv names, Comparison *comparison)
+{
+    ComparedSide *sides = arena_keep(
+        arena, g_memdup2(comparison->sides, comparison->side_count * sizeof *sides), g_free);
+    for (size_t i = 0; names != NULL && i < comparison->side_count && names[i] != NULL; i++) {
+        sides[i].name = names[i];
+    }
+    comparison->sides = sides;
+}
+
 static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison *terms,
                           GError **error)
 {
     if (g_strv_length(invocation->arguments) != 2) {
         return error_set(error, ERROR_INPUT, "--revs takes two revisions, the baseline first");
     }
+    if (flags->names != NULL && g_strv_length(flags->names) > 2) {
+        return error_set(error, ERROR_INPUT, "there are more names than revisions");
+    }
     if (flags->metric || flags->prepare || flags->timeout || flags->cpus || flags->seed ||
-        flags->names || flags->goal || flags->better || flags->lower_is_better ||
-        flags->no_warm_up) {
+        flags->goal || flags->better || flags->lower_is_better || flags->no_warm_up) {
         return error_set(error, ERROR_INPUT,
                          "with --revs, `benchmark` in perfctl.yaml says how to run and what to "
                          "read; only the options for the verdict and the output apply");
@@ -348,6 +360,7 @@ static bool run_revisions(Invocation *invocation, const Flags *flags, Comparison
     }
     g_autoptr(GError) cause = NULL;
     compare_revisions(file, (const char *const *)invocation->arguments, terms, &cause);
+    name_revisions(invocation->arena, flags->names, terms);
     return conclude(invocation, flags, terms, &cause, error);
 }
 

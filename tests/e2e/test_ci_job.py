@@ -1,0 +1,34 @@
+"""The manual's job for pull requests."""
+
+import shutil
+
+import pytest
+import yaml
+
+from manual import blocks
+from programs import BIN, run
+
+WORKFLOW, = (block.text for block in blocks("yaml") if "pull_request" in block.text)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on the PATH")
+def test_actionlint_finds_nothing():
+    run("actionlint", "-", input=WORKFLOW)
+
+
+def test_a_slower_pull_request_fails_with_a_summary(toy, tmp_path):
+    toy.git("checkout", "-b", "idea")
+    toy.replace("toy.c", "spend(12)", "spend(22)")
+    toy.commit()
+    toy.git("checkout", "--detach", "main")
+    toy.git("merge", "--no-ff", "--no-edit", "idea")
+    clone, summary = tmp_path / "clone", tmp_path / "summary"
+    toy.git("clone", "--depth=2", f"file://{toy.top}", clone)
+    env = {**toy.home.env, "PATH": f"{BIN}:{toy.home.env['PATH']}", "GITHUB_BASE_REF": "main",
+           "GITHUB_STEP_SUMMARY": str(summary)}
+    steps = {step.get("name"): step for step in yaml.safe_load(WORKFLOW)["jobs"]["compare"]["steps"]}
+    run("bash", "-ec", steps["Compare"]["run"], cwd=clone, env=env, status=3)
+    run("bash", "-ec", steps["Summarize"]["run"], cwd=clone, env=env)
+    text = summary.read_text()
+    assert text.startswith("### Speed of this pull request\n\nBaseline: main\n\n**Slower"), text
+    assert "20.0%" in text and "| memory" in text
