@@ -96,6 +96,23 @@ TEST(a_gain_that_is_no_percentage_is_reported)
     assert_contains(message.problem, "Expected-Gain: lots");
 }
 
+TEST(a_result_commit_gives_the_message_that_it_wraps)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const PatchMessage message = read_message(
+        arena, "commit 0123456789\nAuthor: A B <a@b>\nDate:   today\n\n"
+               "    Optimize with \"Optimize f: +5.0% TPS (1 -> 2)\": +9.0% TPS (1 -> 2)\n\n"
+               "    Optimize f: +5.0% TPS (1 -> 2)\n\n    Cache it\n\n    Why.\n\n    Faster,\n    "
+               "really.\n\n"
+               "    Perfctl-Session: 0a\n\n    Faster.\n\n      memory\n      cpu\n\n    "
+               "Perfctl-Session: 1b\n");
+    assert_string_equal(message.title, "Cache it");
+    assert_string_equal(message.body, "Why.");
+    assert_string_equal(message.author, "A B");
+    assert_string_equal(message.email, "a@b");
+    assert_string_equal(message.date, "today");
+}
+
 TEST(markdown_and_git_show_give_their_titles)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -134,6 +151,7 @@ int main(void)
         cmocka_unit_test(a_bare_diff_is_titled_by_its_file_name),
         cmocka_unit_test(a_bare_diff_is_titled_after_its_files),
         cmocka_unit_test(a_gain_that_is_no_percentage_is_reported),
+        cmocka_unit_test(a_result_commit_gives_the_message_that_it_wraps),
         cmocka_unit_test(markdown_and_git_show_give_their_titles),
         cmocka_unit_test(a_cover_letter_is_known_by_its_subject),
     };
