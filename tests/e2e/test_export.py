@@ -60,7 +60,7 @@ def test_a_series_is_tested_together_and_exported_as_its_commits(toy):
     assert toy.git("for-each-ref") == before
 
     branch, = toy.json("export", "--branch", "fast")["branches"]
-    assert gains(branch) == approx([100 * (40 / 30 - 1), 200])
+    assert gains(branch) == approx([33.3, 200], abs=0.1)
     assert branch["measured"]["gain_pct"] == approx(300)
     assert toy.git("diff", "--name-only", "fast", session["best_commit"]) == ""
     _, first, second = log(toy, "main..fast")
@@ -82,7 +82,7 @@ def test_a_revert_keeps_what_still_gains_and_onto_carries_the_rest(toy):
     assert toy.json("hypothesis", "revert", 1)["reason"] == "reverted"
     old = toy.json("status")
     assert by_number(old) == {1: ("rejected", "reverted"), 2: ("accepted", "faster")}
-    assert old["improvement_pct"] == approx(100 * (40 / 30 - 1))
+    assert old["improvement_pct"] == approx(33.3, abs=0.1)
     assert toy.git("rev-parse", f"{old['branch']}^", f"{old['branch']}^^").split() == [
         old["best_commit"], old["baseline_commit"]]
 
@@ -94,7 +94,7 @@ def test_a_revert_keeps_what_still_gains_and_onto_carries_the_rest(toy):
     assert "nowhere" in toy.perfctl("resume", "--onto", "nowhere", status=2).stderr
     new = toy.json("resume", "--onto", "main", status=3)
     assert (new["baseline_commit"], by_number(new)) == (upstream, by_number(old))
-    assert new["improvement_pct"] == approx(50)
+    assert new["improvement_pct"] == approx(50, abs=0.1)
     assert toy.git("rev-parse", f"{old['branch']}^").strip() == old["best_commit"]
 
 

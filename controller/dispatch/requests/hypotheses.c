@@ -199,6 +199,11 @@ bool request_add_hypothesis(Exchange *exchange, GError **error)
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
     sessions_lock(txn, request->session);
     added->number = (uint32_t)hypotheses_find(txn, request->session, fingerprint);
+    if (added->number == 0 && request->title == NULL && !request->retest &&
+        !request->has_assignment) {
+        added->number = (uint32_t)rework_find_carried(txn, request->session, proposal.file_name,
+                                                      proposal.patch);
+    }
     added->is_new = added->number == 0;
     if (added->is_new) {
         added->number = (uint32_t)add_new(exchange, txn, &proposal, problem, fingerprint);

@@ -17,7 +17,7 @@
 /* As dispatch/steps/accept.c writes it: a subject, the patch's own message, the verdict, perhaps a
  * list of metrics, and trailers. */
 #define RESULT_MESSAGE                                                                             \
-    "\\AOptimize .*: [-+]\\S+% .*\\n+((?s).+?)\\n\\n(?:.+\\n)+\\n(?:(?:  .+\\n)+\\n)?"             \
+    "\\A\\s*Optimize .*: [-+]\\S+% .*\\n+((?s).+?)\\n\\n(?:.+\\n)+\\n(?:(?:  .+\\n)+\\n)?"         \
     "Perfctl-Session: \\w+(?:\\n.+)*\\s*\\z"
 
 static char *without(Arena *arena, const char *pattern, const char *text)

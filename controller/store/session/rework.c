@@ -106,7 +106,8 @@ static void carry_hypotheses(Txn *txn, const char *from, const char *to)
         "    patch_commit, targets, lead_targets, stated_gain, expected_gain, applies, has_targets,"
         "    first_look_pairs, settings, message, waivers, needs, gives, parents, insisted,"
         "    priority, status, reason, detail, remembered_session, remembered_number) "
-        "SELECT $2, number, fingerprint, title, source, patch_name, patch,"
+        "SELECT $2, number, CASE WHEN patch IS NULL THEN fingerprint ELSE 'carried ' || number END,"
+        "    title, source, patch_name, patch,"
         "    patch_commit, targets, lead_targets, stated_gain, expected_gain, NOT has_targets,"
         "    has_targets, first_look_pairs, settings, message, waivers, needs, gives, parents,"
         "    insisted OR status = 'accepted',"
@@ -153,6 +154,16 @@ void rework_carry(Txn *txn, const char *from, const char *to)
         g_strdup_printf("This carries on session %s, from another commit.", from);
     sessions_tell(txn, from, EVENT_NOTE, ahead);
     sessions_tell(txn, to, EVENT_NOTE, back);
+}
+
+int rework_find_carried(Txn *txn, const char *session, const char *file_name, GBytes *patch)
+{
+    Rows row = db_query(
+        txn,
+        "SELECT min(number) AS number FROM hypothesis WHERE session = $1"
+        "  AND fingerprint ^@ 'carried ' AND patch_name IS NOT DISTINCT FROM $2 AND patch = $3",
+        db_text(session), db_text(file_name), db_blob(patch));
+    return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
 }
 
 const char *const *rework_patch_commits(Txn *txn, Arena *arena, const char *session)

@@ -17,6 +17,10 @@ const char *const *rework_abandoned_commits(Txn *txn, Arena *arena, const char *
  * do a person's. All else is queued, first what was accepted. */
 void rework_carry(Txn *txn, const char *from, const char *to);
 
+/* The number of the carried hypothesis that has this patch, or 0. A fingerprint cannot tell, since
+ * it holds for one session. */
+int rework_find_carried(Txn *txn, const char *session, const char *file_name, GBytes *patch);
+
 /* Those that its patches have in its mirror, ended by NULL. */
 const char *const *rework_patch_commits(Txn *txn, Arena *arena, const char *session);
 
