@@ -47,9 +47,11 @@ static double fit_reach(const Gain *gain)
     return fmax(FIT_REACH, FIT_SHARE_OF_GAIN * fabs(gain->estimate));
 }
 
+/* A mere comparison only needs its verdict, unless it was given time for a figure. */
 static bool is_too_wide(const Session *session, const Verdict *verdict)
 {
-    return session->kind == SESSION_OPTIMIZE && session->rules.decision.rule == RULE_PAIRED &&
+    return (session->kind == SESSION_OPTIMIZE || session->rules.final_ns != 0) &&
+           session->rules.decision.rule == RULE_PAIRED &&
            reach_of(&verdict->gain) > fit_reach(&verdict->gain);
 }
 

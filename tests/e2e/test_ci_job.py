@@ -26,7 +26,8 @@ def test_a_slower_pull_request_fails_with_a_summary(toy, tmp_path):
     toy.git("clone", "--depth=2", f"file://{toy.top}", clone)
     env = {**toy.home.env, "PATH": f"{BIN}:{toy.home.env['PATH']}", "GITHUB_BASE_REF": "main",
            "GITHUB_STEP_SUMMARY": str(summary)}
-    steps = {step.get("name"): step for step in yaml.safe_load(WORKFLOW)["jobs"]["compare"]["steps"]}
+    job = yaml.safe_load(WORKFLOW)["jobs"]["compare"]
+    steps = {step.get("name"): step for step in job["steps"]}
     run("bash", "-ec", steps["Compare"]["run"], cwd=clone, env=env, status=3)
     run("bash", "-ec", steps["Summarize"]["run"], cwd=clone, env=env)
     text = summary.read_text()

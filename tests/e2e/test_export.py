@@ -159,7 +159,7 @@ def test_a_revert_after_gc_builds_again_and_a_result_commit_keeps_its_title(toy)
 
 BUILDS = {
     "make": ("make", "app", {}),
-    "cmake": ("cmake -S . -B out -DCMAKE_BUILD_TYPE=RelWithDebInfo && cmake --build out", "out/app", {
+    "cmake": ("cmake -B out -DCMAKE_BUILD_TYPE=RelWithDebInfo && cmake --build out", "out/app", {
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.7)\nproject(app C)\n"
                           "add_executable(app main.c answer.c)\ntarget_link_libraries(app dl)\n"}),
     "meson": ("meson setup out && ninja -C out", "out/app", {
@@ -186,7 +186,8 @@ def test_tunings_go_into_the_build_files_and_hold_without_perfctl(shared_home, t
         advice = tunings_of(app.start())["lto"]["keep"]
         assert "--with-tunings" in app.perfctl("export", "--branch", "fast", status=2).stderr
         has_pgo = tool != "meson"
-        exported = app.json("export", "--branch", "fast", "--with-tunings", status=0 if has_pgo else 3)
+        exported = app.json("export", "--branch", "fast", "--with-tunings",
+                            status=0 if has_pgo else 3)
         assert len(exported["left_out"]) == (not has_pgo)
 
         def tps(revision, build):

@@ -9,6 +9,9 @@
 #include "stats/summary.h"
 #include "wire/message.h"
 
+/* For a figure that is fit to quote, unless `decision.final_time` is given. */
+#define USUAL_NARROWING_NS (120 * NS_PER_SECOND)
+
 Pb__Config *export_config(const Export *export, const char *commit)
 {
     const Pb__Config *own = export->file->config;
@@ -24,6 +27,10 @@ static ConfigFile adapt_config(const Export *export, const char *commit, Rigor r
     file.config = export_config(export, commit);
     file.config->patches = NULL;
     file.config->proposer = NULL;
+    Pb__Decision *decision = file.config->decision =
+        arena_keep(export->arena, g_memdup2(file.config->decision, sizeof *decision), g_free);
+    decision->has_final_ns = true;
+    decision->final_ns = decision->final_ns ?: USUAL_NARROWING_NS;
     if (rigor == RIGOR_SPEED) {
         file.config->behavior = arena_value(export->arena, Pb__Behavior, PB__BEHAVIOR__INIT);
         file.config->n_workloads = 0;
