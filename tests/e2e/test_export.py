@@ -61,13 +61,14 @@ def test_a_series_is_tested_together_and_exported_as_its_commits(toy):
 
     branch, = toy.json("export", "--branch", "fast")["branches"]
     assert gains(branch) == approx([33.3, 200], abs=0.1)
+    assert branch["changes"][1]["title"] == "Parse @less"
     assert branch["measured"]["gain_pct"] == approx(300)
     assert toy.git("diff", "--name-only", "fast", session["best_commit"]) == ""
     _, first, second = log(toy, "main..fast")
     assert first == (ADA, DATE, HELPER)
     assert second[:2] == (BEN, DATE)
     assert re.fullmatch(r"Parse @less\n\nIt uses the constant.\n\n"
-                        r"Measured-Gain: \+200.0% .* series of 2 commits", second[2])
+                        r"Measured-Gain: \+200.0% .* the 2 commits that end here", second[2])
     text = branch["description"]
     assert "+300.0%" in text and "| memory" in text and "\n    ./toy\n" in text
     assert "@less" not in text and "untested lines were not counted" in text

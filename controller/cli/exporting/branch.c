@@ -50,10 +50,10 @@ static bool keep(Branch *branch, const AcceptedChange *change, const GArray *com
 {
     const Export *export = branch->export;
     g_autofree char *gain = measured_gain(measured, NULL);
-    const char *figure =
-        commits->len > 1
-            ? arena_printf(export->arena, "%s, for this series of %u commits", gain, commits->len)
-            : gain;
+    const char *figure = commits->len > 1
+                             ? arena_printf(export->arena, "%s, for the %u commits that end here",
+                                            gain, commits->len)
+                             : gain;
     const GPtrArray *made = replay_commit(export->replay, branch->tip, commits, figure, error);
     if (made == NULL) {
         return false;

@@ -74,7 +74,7 @@ static bool has_patch(const AcceptedChange *change, unsigned number)
     return false;
 }
 
-/* Once, after its parents, and only if it belongs to the change. The last one names the change. */
+/* Once, after its parents, and only if it belongs to the change. */
 static bool add_patch(const Export *export, AcceptedChange *change, unsigned number, GError **error)
 {
     json_t *hypothesis = client_show(export->client, PB__SHOW__TOPIC__HYPOTHESIS, number, error);
@@ -98,10 +98,34 @@ static bool add_patch(const Export *export, AcceptedChange *change, unsigned num
                                patch_unmask(export->arena, masked, secrets)};
     g_array_append_val(change->patches, patch);
     change->number = number;
-    change->title = patch.title;
-    json_object_set_new(change->document, "title", json_text(patch.title));
     json_object_set(change->document, "gates", json_object_get(hypothesis, "gates"));
     return true;
+}
+
+/* After those of its hypotheses that are not merely another's parents. */
+static void name_change(const Export *export, AcceptedChange *change)
+{
+    const json_t *hypotheses = json_object_get(export->session, "hypotheses");
+    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ROW (hypothesis, hypotheses) {
+        FOR_EACH_ROW (parent, json_object_get(hypothesis, "parents")) {
+            if (row_has(hypothesis, "commit", change->accepted)) {
+                g_hash_table_add(parents, GINT_TO_POINTER(json_integer_value(parent)));
+            }
+        }
+    }
+    GString *title = arena_string(export->arena);
+    FOR_EACH_ROW (hypothesis, hypotheses) {
+        const json_int_t number = json_integer_value(json_object_get(hypothesis, "number"));
+        if (row_has(hypothesis, "commit", change->accepted) &&
+            has_patch(change, (unsigned)number) &&
+            !g_hash_table_contains(parents, GINT_TO_POINTER(number))) {
+            g_string_append_printf(title, "%s%s", title->len > 0 ? "; " : "",
+                                   row_text(hypothesis, "title"));
+        }
+    }
+    change->title = title->str;
+    json_object_set_new(change->document, "title", json_text(change->title));
 }
 
 static AcceptedChange *read_change(const Export *export, const char *commit, GError **error)
@@ -119,6 +143,7 @@ static AcceptedChange *read_change(const Export *export, const char *commit, GEr
             return NULL;
         }
     }
+    name_change(export, change);
     return change;
 }
 

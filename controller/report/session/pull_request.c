@@ -156,7 +156,7 @@ static void write_method(const json_t *branch, const char *base, const Pb__Confi
 {
     g_string_append(out, "\n### To repeat the measurement\n\nOn each of the two commits:\n\n");
     write_commands(config, out);
-    g_string_append(out, "\nBoth were built from scratch, and run in pairs, in random order");
+    g_string_append(out, "\nBoth were built from scratch, and run in pairs");
     const char *host = json_get_text(json_object_get(branch, "measured"), "host");
     markdown_append(out, host != NULL ? ", on " : "", host ?: "", ". ");
     if (config->decision->rule == PB__DECISION__RULE__PAIRED) {
@@ -181,6 +181,8 @@ void pull_request_write(const json_t *branch, const char *base, const Pb__Config
     FOR_EACH_ROW (change, changes) {
         write_gates(change, out);
     }
+    g_string_append(
+        out, "\nWhere sanitizers ran, any changed line that no run executed is named above.\n");
     write_method(branch, base, config, out);
     markdown_disarm_references(out);
 }
