@@ -36,7 +36,8 @@ def main() -> None:
         text = re.sub(r"  trace_\w+:.*\n", "", config.read_text())
         config.write_text(text.replace("--ledgers 15", f"--ledgers {ledgers}")
                           .replace("transactions: 240000", f"transactions: {ledgers * 16000}")
-                          .replace("behavior:", "behavior:\n  sanitizers: false"))
+                          .replace("behavior:", "behavior:\n  sanitizers: false")
+                          + "decision: {final_time: 1s}\n")
         for patch in sorted((ledger / "patches").iterdir())[2:]:
             patch.unlink()
         run("git", "init", "--quiet")

@@ -16,6 +16,11 @@
 /* Of the wanted samples: another run is not worth the rest. */
 #define ENOUGH 0.75
 
+/* A patch's profile holds up its verdict. Once it has this part of them, which makes the standard
+ * error a point at most, it gets no run that would take sampling past so many runs' time. */
+#define FAIR 0.25
+#define RUNS_FOR_A_PATCH 6
+
 #define MOSTLY_OWN 0.7
 
 /* From this share of the CPU time, page faults are worth a run that samples them. */
@@ -85,15 +90,24 @@ static void average(Profile *sum, unsigned runs, double samples)
     }
 }
 
-static bool repeat(const Profiling *profiling, const Entry *entry, GError **error)
+static bool wants_another(const Profiling *profiling, double wanted_part, unsigned runs,
+                          uint64_t began_ns)
+{
+    const uint64_t then_ns = (units_now_ns() - began_ns) / runs * (runs + 1);
+    const bool is_hurried = !profiling->attempt->task->is_baseline &&
+                            then_ns > RUNS_FOR_A_PATCH * profiling->plain.usage.wall_ns;
+    return runs < MOST_RUNS && then_ns < LONGEST_SAMPLING_NS &&
+           wanted_part * HOPELESS_RUNS >= runs && wanted_part < (is_hurried ? FAIR : ENOUGH);
+}
+
+static bool repeat(const Profiling *profiling, const Entry *entry, uint64_t began_ns,
+                   GError **error)
 {
     Profile *sum = entry->views->pdata[0];
     const double wanted = (double)entry->request.wanted_samples;
     double samples = profile_sample_count(sum);
-    const uint64_t affordable = LONGEST_SAMPLING_NS / MAX(profiling->plain.usage.wall_ns, 1);
-    const uint64_t most = samples * HOPELESS_RUNS < wanted ? 1 : MIN(affordable, MOST_RUNS);
     unsigned runs = 1;
-    for (; runs < most && samples < ENOUGH * wanted; runs++) {
+    for (; wants_another(profiling, samples / wanted, runs, began_ns); runs++) {
         Profile *part = NULL;
         if (!record_again(profiling, entry, entry->request, &part, error)) {
             return false;
@@ -229,8 +243,9 @@ static bool add_kernel(const Profiling *profiling, const Entry *entry, GError **
 
 bool sampling_record(const Profiling *profiling, Entry *entry, GError **error)
 {
+    const uint64_t began_ns = units_now_ns();
     return read_wanted(profiling->attempt, &entry->request.wanted_samples, error) &&
            starts_record(profiling, entry, error) &&
            (entry->views->len == 0 ||
-            (repeat(profiling, entry, error) && add_kernel(profiling, entry, error)));
+            (repeat(profiling, entry, began_ns, error) && add_kernel(profiling, entry, error)));
 }

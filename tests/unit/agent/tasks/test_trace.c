@@ -132,7 +132,7 @@ LAB_TEST(a_short_run_is_repeated_and_a_failed_trace_leaves_the_samples)
         skip();
     }
     lab_setenv(lab, "UFTRACE", lab_path(lab, "no-uftrace"));
-    lab_setenv(lab, "PERFCTL_SAMPLES", "1000");
+    lab_setenv(lab, "PERFCTL_SAMPLES", "3000");
     Pb__ProfileResult *result = trace_and_sample(
         lab, c_project(lab, "#include <time.h>\n" SPIN
                             "int main(void) { while (clock() < 20000) SPIN(20000); }"));
