@@ -110,18 +110,18 @@ static bool build_instrumented(Attempt *attempt, GError **error)
 }
 
 /* Debug information changes no code. Without it there are only no lines, so a failure is no error.
- * With PGO it would take a training run too. */
+ */
 static bool build_with_lines(Attempt *attempt, GError **error)
 {
     const Pb__BuildTask *task = attempt->task->build;
-    if (!task->add_lines || task->training != NULL) {
+    if (!task->add_lines) {
         return true;
     }
     attempt_log(attempt, "# building with debug information, to find the lines of samples");
     g_autoptr(GError) failure = NULL;
     g_auto(GStrv) env = lines_environment(attempt->work, attempt->env, &failure);
     TunedOrder order = {recipe_untouched(attempt), TUNE_MEASURED, task->source, task->parent,
-                        .training = NULL};
+                        .training = task->training};
     order.recipe.env = env;
     g_auto(Tuned) tuned = {0};
     Built built;
