@@ -62,6 +62,8 @@ int main(int argc, char **argv)
             fprintf(diary, "place %d %p,%p\n", getpgrp(), (void *)&thread, (void *)printf);
         }
         if (!strcmp(*word, "compute")) compute(word[1]);
+        if (!strcmp(*word, "spin")) for (double end = ms(CLOCK_MONOTONIC) + atoi(word[1]);
+                                         ms(CLOCK_MONOTONIC) < end;) {}
         if (!strcmp(*word, "sleep")) doze(word[1]);
         if (!strcmp(*word, "thread")) pthread_create(&thread, NULL, compute, word[1]);
         if (!strcmp(*word, "timer")) pthread_create(&thread, NULL, doze, word[1]);
@@ -150,6 +152,7 @@ def test_a_wait_counts_in_full_even_in_turns():
 @pytest.mark.parametrize("candidate, options, why", [
     ("app compute 40 sleep 30", (), "a run waits"),
     ("app timer 400 compute 40", (), "a run waits"),
+    ("app timer 30 compute 40", (), "a thread that waits for a timer"),
     ("app hold 30 compute 40", (), "unlike amounts of memory"),
     ("app compute 40 > out", (), "writes out"),
     ("app compute 40", ("--prepare", "true", *TURNS), "--prepare"),
@@ -162,6 +165,11 @@ def test_what_turns_would_wrong_runs_back_to_back(candidate, options, why):
     result = compare("app compute 40", candidate, "--runs", "2", *options)
     assert result["pairing"] == "sequential" and result["pairs"] == 2
     assert why in result["notes"][0]
+
+
+def test_a_side_that_spins_on_the_clock_gains_nothing_from_being_stopped():
+    result = compare("app compute 100", "app spin 40 compute 60", "--runs", "8")
+    assert result["pairing"] == "sequential"
 
 
 def test_an_unknown_pairing_is_named():

@@ -12,6 +12,7 @@ enum {
     SLICES_PER_RUN = 24,
     FEWEST_SLICES_ON_OWN_CLOCK = 12,
     UNLIKE_THREADS = 8, /* each costs time at every turn */
+    STOPS_ON_CLOCK_BY_CHANCE = 2,
     STACK_ROOM_PAGES = 1 << 14,
 };
 
@@ -23,6 +24,8 @@ static const double LONGEST_SLICE_NS = 50e6;
 static const double SAFE_SLICE_NS_PER_BYTE = 2.5;
 
 static const double MOST_IDLE_SHARE = 0.01;
+static const double UNLIKE_TIMERS = 0.1;      /* of the looks */
+static const double MOST_CLOCK_SHARE = 0.005; /* of all sides' stops */
 static const double UNLIKE_MEMORY = 1.25;
 static const double UNLIKE_MEMORY_BYTES = 2e6;
 /* The rest are logarithms of ratios. */
@@ -56,7 +59,7 @@ typedef struct {
 /* One side's part in the trial. Figures are logarithms. */
 typedef struct {
     Range rate, wall, ratio; /* alone; the last is its rate over the first side's */
-    uint32_t looks, idle_looks;
+    uint32_t looks, idle_looks, timer_looks;
     double memory, threads;
     double turns_rate, turns_wall; /* in the last interleaved round */
 } Evidence;
@@ -180,6 +183,7 @@ static void note_alone(Pairer *pairer, const Measurement *runs)
         range_add(&side->ratio, log(runs[i].reading.value / runs[0].reading.value), earlier);
         side->looks += usage->conduct.looks;
         side->idle_looks += usage->conduct.idle_looks;
+        side->timer_looks += usage->conduct.timer_looks;
         side->memory = fmax(side->memory, (double)usage->peak_memory_bytes);
         side->threads = fmax(side->threads, usage->conduct.most_threads);
         pairer->state->has_threads |= usage->conduct.has_threads;
@@ -197,6 +201,11 @@ static double shortest_run_ns(const Pairer *pairer)
     return exp(LEAST(pairer, side->wall.sum) / pairer->rounds_alone);
 }
 
+static double timer_share(const Evidence *side)
+{
+    return (double)side->timer_looks / MAX(side->looks, 1);
+}
+
 static const char *judge_alone(const Pairer *pairer)
 {
     const double memory[] = {LEAST(pairer, side->memory), MOST(pairer, side->memory)};
@@ -205,6 +214,10 @@ static const char *judge_alone(const Pairer *pairer)
     }
     if (MOST(pairer, side->idle_looks - MOST_IDLE_SHARE * side->looks) > 1) {
         return "a run waits, and its timers or disk would go on while it is stopped";
+    }
+    if (MOST(pairer, timer_share(side)) - LEAST(pairer, timer_share(side)) > UNLIKE_TIMERS) {
+        return "one side has a thread that waits for a timer, which would go on while it is "
+               "stopped";
     }
     if (memory[1] > fmax(UNLIKE_MEMORY * memory[0], memory[0] + UNLIKE_MEMORY_BYTES)) {
         return "the sides use unlike amounts of memory, so one would cool the other's caches";
@@ -339,6 +352,21 @@ static bool take_alone(Pairer *pairer, const Measurement *runs)
     return pairer->state->why_sequential != NULL;
 }
 
+/* A little of that takes several rounds to show, though fewer than a verdict does. */
+static const char *find_spinning(Pairer *pairer, const Measurement *runs)
+{
+    Pb__Pairing *state = pairer->state;
+    for (unsigned i = 0; i < pairer->sides; i++) {
+        state->stops += runs[i].usage.conduct.looks;
+        state->stops_on_clock += runs[i].usage.conduct.clock_looks;
+    }
+    return pairer->terms.choice == PB__PAIRING_CHOICE__AUTO &&
+                   (double)state->stops_on_clock >
+                       STOPS_ON_CLOCK_BY_CHANCE + MOST_CLOCK_SHARE * (double)state->stops
+               ? "a run keeps reading the clock, as if it waited for it"
+               : NULL;
+}
+
 static bool take_turns(Pairer *pairer, Measurement *runs)
 {
     Pb__Pairing *state = pairer->state;
@@ -356,6 +384,7 @@ static bool take_turns(Pairer *pairer, Measurement *runs)
     if (is_trial) {
         judge_turns(pairer);
     }
+    pairer_give_up(pairer, find_spinning(pairer, runs));
     if (pairer->phase != PHASE_DECIDED || state->why_sequential != NULL) {
         return false;
     }

@@ -149,6 +149,7 @@ static void run_with_looks(Run *run)
         const uint64_t start_ns = thread_cpu_ns();
         conduct->looks++;
         conduct->idle_looks += threads_all_wait(&run->threads);
+        conduct->timer_looks += threads_await_timer(&run->threads);
         pause_ns = MAX(LOOK_INTERVAL_NS, PAUSE_PER_LOOK * (thread_cpu_ns() - start_ns));
     }
 }
@@ -190,6 +191,8 @@ static void run_in_turns(Run *run, uint64_t until_ns)
     while (run_until(run, until_ns) && stop(run)) {
         const uint64_t wall_ns = own_ns(run);
         run->stops += run->threads.count;
+        run->reply.usage.conduct.looks++;
+        run->reply.usage.conduct.clock_looks += threads_read_clock(&run->threads);
         const uint64_t turn_ns = await_turn(run->setting, wall_ns);
         const uint64_t stopped_ns = own_ns(run) - wall_ns;
         run->origin_ns += stopped_ns;

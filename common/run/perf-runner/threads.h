@@ -17,5 +17,11 @@ typedef struct {
 /* Whether none of them runs or waits for a core. */
 bool threads_all_wait(Threads *threads);
 
+/* After a look: whether one of several sleeps for a set time. */
+bool threads_await_timer(const Threads *threads);
+
+/* Whether one was stopped as it read the clock. */
+bool threads_read_clock(const Threads *threads);
+
 /* SIGSTOP or SIGCONT. */
 void threads_signal(Threads *threads, int signal_number);

@@ -23,7 +23,9 @@ typedef struct {
 /* What looks at a command's threads have found, if its Manner asks for them. */
 typedef struct {
     uint32_t looks;
-    uint32_t idle_looks; /* at which all of them waited */
+    uint32_t idle_looks;  /* at which all of them waited */
+    uint32_t timer_looks; /* at which one of several slept for a set time */
+    uint32_t clock_looks; /* at the end of a turn, that found one reading the clock */
     uint32_t most_threads;
     bool has_threads; /* a process has more than one */
     bool escapes;     /* a process could not safely be stopped */
