@@ -272,13 +272,16 @@ static void begin_turns(Pairer *pairer)
                fmax(usual_ns, difference > SURELY_LARGE_DIFFERENCE ? safe_slice_ns(pairer) : 0));
 }
 
-/* Its own clock shows in a figure that fell about as far as the stops have stretched the run. */
+/* The rate times the length of a run is its work, whatever the speed of the host. On its own clock
+ * that seems to fall as far as the stops have stretched the run. */
 static void note_turns(Pairer *pairer, Measurement *runs)
 {
     double fall = 0;
     double stretch = 0;
     for (unsigned i = 0; i < pairer->sides; i++) {
-        fall += pairer->evidence[i].rate.sum / pairer->rounds_alone - log(runs[i].reading.value);
+        const Evidence *side = &pairer->evidence[i];
+        fall += (side->rate.sum + side->wall.sum) / pairer->rounds_alone -
+                log(runs[i].reading.value * (double)runs[i].usage.wall_ns);
         stretch += log1p((double)runs[i].usage.stopped_ns / (double)runs[i].usage.wall_ns);
     }
     pairer->state->has_own_clock = pairer->state->prints && fall > stretch / 2;
