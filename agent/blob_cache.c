@@ -9,14 +9,13 @@
 #include <unistd.h>
 
 enum {
-    KEPT_SECONDS = 7 * 24 * 3600,
     AMPLE_BYTES = 256 << 20,
 };
 
 void blob_cache_trim(const char *folder, const GPtrArray *needed, bool ran_out_of_space)
 {
     const bool is_short = ran_out_of_space || disk_free_bytes(folder) < AMPLE_BYTES;
-    const time_t oldest_kept = time(NULL) - KEPT_SECONDS;
+    const time_t oldest_kept = time(NULL) - BLOB_KEPT_SECONDS;
     g_auto(GStrv) names = files_list(folder, NULL);
     for (char **name = names; name != NULL && *name != NULL; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);

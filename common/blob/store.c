@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 enum {
+    AGED_STAY_SECONDS = 600, /* agents may share a store, and one may be about to send it */
     READ_BYTES = 64 * 1024,
     ABANDONED_AFTER_SECONDS = 24 * 60 * 60,
 };
@@ -153,7 +154,8 @@ void blob_store_age(const BlobStore *store, const char *name)
 {
     if (blob_name_is_valid(name)) {
         g_autofree char *path = g_build_filename(store->folder, name, NULL);
-        utimensat(AT_FDCWD, path, (const struct timespec[2]){0}, 0);
+        const struct timespec then = {.tv_sec = time(NULL) - BLOB_KEPT_SECONDS + AGED_STAY_SECONDS};
+        utimensat(AT_FDCWD, path, (const struct timespec[]){then, then}, 0);
     }
 }
 

@@ -11,6 +11,7 @@
 
 enum {
     BLOB_NAME_LENGTH = 64,
+    BLOB_KEPT_SECONDS = 7 * 24 * 3600, /* by an agent, since it was last needed */
 };
 
 typedef struct BlobStore BlobStore;
@@ -30,7 +31,7 @@ bool blob_store_has(const BlobStore *store, const char *name);
 /* Notes that someone is about to rely on a blob, which keeps `gc` from it for a while. */
 void blob_store_touch(const BlobStore *store, const char *name);
 
-/* Makes a blob look long unused, so that an agent drops it unless its next task needs it. */
+/* Makes a blob look long unused, so that agents drop it within minutes unless a task needs it. */
 void blob_store_age(const BlobStore *store, const char *name);
 
 /* For a blob that nothing can need again. */

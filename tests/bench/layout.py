@@ -26,13 +26,14 @@ CONFIG = """build:
   command: {build}
   binary: {binary}
 benchmark:
-  run: "{{binary}} {arguments} >/dev/null"
+  run: "{{binary}} {arguments}"
   metric: wall
 behavior:
+  {check}
   sanitizers: false
 hypotheses:
   tunings: false
-  patches: ../patches
+  patches: patches
 """
 
 
@@ -42,17 +43,21 @@ class Program:
     build: str
     binary: str
     arguments: str
+    check: str
     files: str  # that patches go into: those with hot code, and some that are linked before them
 
 
 PROGRAMS = {
     "lua": Program("lua5.4", "make -j2 linux", "src/lua", "compute.lua",
+                   "digest: 'Result: (.+)'",
                    "src/lapi.c src/ldo.c src/lfunc.c src/lgc.c src/lobject.c src/lstring.c "
                    "src/ltable.c src/ltm.c src/lvm.c src/ltablib.c src/lstrlib.c src/lcode.c"),
-    "bzip2": Program("bzip2", "make -j2 bzip2", "bzip2", "-c input.txt",
+    "bzip2": Program("bzip2", "make -j2 bzip2", "bzip2", "-k input.txt",
+                     "files: [input.txt.bz2]",
                      "blocksort.c huffman.c compress.c bzlib.c"),
     "zlib": Program("zlib", "test -f configure.log || ./configure --static; make -j2 minigzip",
-                    "minigzip", "-9 -c input.txt", "adler32.c crc32.c deflate.c trees.c zutil.c"),
+                    "minigzip", "-9 input.txt", "files: [input.txt.gz]",
+                    "adler32.c crc32.c deflate.c trees.c zutil.c"),
 }
 
 
@@ -73,7 +78,7 @@ def write_patch(tree: Path, program: Program, number: int, chance: random.Random
     body = "".join(f"    *cell = {n};\n" for n in range(round(3 * 100 ** chance.random())))
     path.write_text(f"{text[:place]}\n{head};\n{head}\n{{\n{body}}}\n{text[place:]}",
                     encoding="latin-1")
-    run("git", "diff", f"--output=../patches/{number:03}.patch", folder=tree)
+    run("git", "diff", f"--output=patches/{number:03}.patch", folder=tree)
     run("git", "checkout", "--quiet", ".", folder=tree)
 
 
@@ -89,7 +94,7 @@ def set_up(name: str, archive: Archive, tree: Path, patches: int, seed: int) -> 
     run("git", "add", "--all", "--force", folder=tree)
     run("git", "-c", "user.name=bench", "-c", "user.email=bench@perfctl.invalid", "commit",
         "--quiet", "--message=Add the program", folder=tree)
-    (tree.parent / "patches").mkdir()
+    (tree / "patches").mkdir()
     for number in range(patches):
         write_patch(tree, program, number, chance)
     return version
