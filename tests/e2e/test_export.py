@@ -130,8 +130,13 @@ def test_a_child_takes_as_many_ancestors_as_it_needs_but_none_that_was_reverted(
     with toy.patch("3-include"):
         toy.write("costs.h", '#include "parse.h"\n#define STORE_MS 4\n')
     toy.edit_patch("4-use", "toy.c", "spend(24)", "spend(LESS)")
+    toy.edit_patch("5-typo", "toy.c", "spend(12)", "spend(TYPO)")
     session = toy.start()
-    assert [status for status, _ in outcomes(session).values()] == ["rejected", *["accepted"] * 3]
+    assert [status for status, _ in outcomes(session).values()] == [
+        "rejected", *["accepted"] * 3, "rejected"]
+    typo = by_patch(session)["5-typo"]  # which conflicts with 1-broken
+    assert (typo["reason"], typo["gates"][1]["outcome"]) == ("build_failed", "failed")
+    assert "TYPO" in typo["detail"]
     assert by_patch(session)["4-use"]["parents"] == [2, 3]
     toy.perfctl("hypothesis", "revert", 2)
     session = toy.json("status")

@@ -10,6 +10,9 @@
 /* A parent that was refused for any other reason must not get in with its child. */
 #define HARMLESS BROKEN ", 'no_gain', 'too_noisy', 'slower'"
 
+/* How far a patch has come that fails so: 1, 2, or 3 for the rest. */
+#define STAGE(reason) "coalesce(array_position(ARRAY[" UNFIT "], " reason "), 3)"
+
 #define FILE_NUMBER(row) "substring(" row ".patch_name FROM '^[0-9]{1,9}')::integer"
 
 /* The nearest ancestor of `child` that its last trial lacked. Files that are numbered in a row are
@@ -39,19 +42,44 @@ void parents_note_lineage(Txn *txn, const char *session, int number, const char 
              db_text(session), db_integer(number), db_texts(needs), db_texts(gives));
 }
 
+/* Unless the parent took it further, the failure may be the parent's, and would hide the child's.
+ */
+static void restore_verdicts(Txn *txn, const char *session)
+{
+    db_query(txn,
+             "WITH restored AS ("
+             "    UPDATE hypothesis h SET reason = prior_reason, detail = prior_detail,"
+             "                            revision = prior_revision"
+             "    WHERE session = $1 AND reason IN (" BROKEN ") AND " STAGE("reason") " <= " STAGE(
+                 "prior_reason") "      AND prior_reason IS NOT NULL RETURNING number, revision) "
+                                 "DELETE FROM gate WHERE session = $1 AND revision = 0"
+                                 "  AND hypothesis IN (SELECT number FROM restored WHERE revision "
+                                 "IS NOT NULL)",
+             db_text(session));
+    db_query(
+        txn,
+        "UPDATE hypothesis SET prior_reason = NULL, prior_detail = NULL, prior_revision = NULL "
+        "WHERE session = $1 AND prior_reason IS NOT NULL AND reason IS NOT NULL",
+        db_text(session));
+}
+
 void parents_requeue_children(Txn *txn, const char *session)
 {
+    restore_verdicts(txn, session);
     Rows row = db_query(
         txn,
         "WITH again AS ("
         "    UPDATE hypothesis h SET status = 'pending', reason = NULL, revision = NULL,"
         "        detail = NULL, ranked_on = NULL, applies = false, applied_ahead_on = NULL,"
         "        remembered_session = NULL, remembered_number = NULL,"
+        "        prior_reason = h.reason, prior_detail = h.detail, prior_revision = h.revision,"
         "        parents = parent.number || h.parents"
         "    FROM hypothesis child, LATERAL (" LACKING_ANCESTOR ") parent"
         "    WHERE child.session = $1 AND child.source = 'patch' AND child.reason IN (" BROKEN ")"
         "      AND child.ranked_on IS NOT NULL AND (h.session, h.number) = ($1, child.number)"
         "      AND (parent.status = 'accepted' OR parent.reason IN (" HARMLESS "))"
+        /* A switch that does nothing may lack code that did nothing. */
+        "      AND (child.reason <> 'same_binary' OR parent.reason = 'same_binary')"
         "    RETURNING h.number, parent.number AS parent), "
         "forgotten AS (DELETE FROM gate WHERE session = $1 AND revision = 0"
         "                                 AND hypothesis IN (SELECT number FROM again)) "
