@@ -266,6 +266,27 @@ static double blocked_time(const Profile *profile, const char *const *targets)
     return blocked;
 }
 
+/* Samples show no waiting, so without traces a gain that lies there has no place to be checked. */
+static void judge_waiting(Arena *arena, const MovementEvidence *evidence, Movement *movement)
+{
+    const Profile *before = evidence->before.samples;
+    const Profile *after = evidence->after.samples;
+    if (before == NULL || after == NULL || movement->targets_fell) {
+        return;
+    }
+    const double scale = work_scale(evidence);
+    const double part = 1 - 1 / (1 + evidence->gain);
+    const double waited = profile_total(before, TOTAL_MAIN_WAITING);
+    const double waits = profile_total(after, TOTAL_MAIN_WAITING) * scale;
+    const double least = part * profile_total(before, TOTAL_WALL) / 2;
+    if (waited - waits >= least && profile_active(before) - profile_active(after) * scale < least) {
+        movement->targets_fell = true;
+        movement->explanation =
+            arena_printf(arena, "Waiting fell: %s -> %s. Without a trace, it is not known where.",
+                         units_duration(waited).text, units_duration(waits).text);
+    }
+}
+
 /* A patch to a contended lock saves waiting, and hardly any self time. */
 Movement movement_judge(Arena *arena, const MovementEvidence *evidence)
 {
@@ -273,6 +294,7 @@ Movement movement_judge(Arena *arena, const MovementEvidence *evidence)
     const Profile *first = evidence->before.trace;
     const Profile *second = evidence->after.trace;
     if (first == NULL || second == NULL) {
+        judge_waiting(arena, evidence, &movement);
         return movement;
     }
     const double before = blocked_time(first, evidence->targets);

@@ -34,7 +34,7 @@ static Finding judge(Trial *trial)
     }
     trial->explanation = candidate->movement;
     if (candidate->targets_fell) {
-        return PASSED("Its targets take less time.");
+        return PASSED("The profile explains the gain.");
     }
     trial->needs_recheck = true;
     trial->reason = REASON_GAIN_ELSEWHERE;

@@ -113,6 +113,21 @@ TEST(a_fall_that_chance_could_give_is_none)
     assert_contains(movement.explanation, "No function clearly fell.");
 }
 
+TEST(less_waiting_explains_a_gain_that_samples_cannot_show)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Profile *before = samples_of(arena, "main;a 100");
+    Profile *after = samples_of(arena, "main;a 100");
+    profile_add_total(before, TOTAL_WALL, PROFILE_UNIT_NS, 400);
+    profile_add_total(before, TOTAL_MAIN_WAITING, PROFILE_UNIT_NS, 300);
+    profile_add_total(after, TOTAL_MAIN_WAITING, PROFILE_UNIT_NS, 100);
+    MovementEvidence evidence = {
+        .before.samples = before, .after.samples = after, .targets = TARGETS("a"), .gain = 1};
+    assert_contains(movement_judge(arena, &evidence).explanation, "Waiting fell: 300 ns -> 100 ns");
+    evidence.after.samples = before;
+    assert_false(movement_judge(arena, &evidence).targets_fell);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +139,7 @@ int main(void)
         cmocka_unit_test(samples_come_before_the_trace_which_gives_self_times),
         cmocka_unit_test(a_caller_is_credited_with_its_callees_and_no_trifle_is_named),
         cmocka_unit_test(a_trifle_that_is_gone_explains_nothing),
+        cmocka_unit_test(less_waiting_explains_a_gain_that_samples_cannot_show),
         cmocka_unit_test(a_fall_that_chance_could_give_is_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
