@@ -47,7 +47,8 @@ static size_t find_frames(const SiteFrames *all, Module *module, uint64_t addres
     return info != NULL ? debug_info_frames(info, address, frames) : 1;
 }
 
-/* Inlined library code, such as an iterator's, stays with the function and the line that use it. */
+/* Inlined library code, such as an iterator's, stays with the function and the line that use it.
+ * Go's has frames of its own, as in Go's profiler. */
 static void add_native(const SiteFrames *all, Module *module, uint64_t address, Span symbol)
 {
     const bool is_system = is_library(module, NULL);
@@ -62,7 +63,7 @@ static void add_native(const SiteFrames *all, Module *module, uint64_t address, 
     /* Its functions go by their library, whether or not its lines were read. */
     host->declared = is_system ? (SourcePlace){0} : host->declared;
     for (const DebugFrame *frame = frames; frame < host && !all->options->skip_inlined; frame++) {
-        if (!is_library(module, frame->declared.file)) {
+        if (!is_library(module, frame->declared.file) || (module->go_table != NULL && !is_system)) {
             add_frame(all, module, span_of(frame->symbol), frame);
         }
     }
