@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from hotspots import GO, JAVA, NODE, PLANTED, PYTHON
+from hotspots import GO, JAVA, NODE, PLANTED, PYTHON, STATIC_C
 from planted import IS_ROOT, User, heaviest_stack, hottest
 from programs import perfctl, run
-from projects import Project, give_away, reachable_folder, stranger_home
+from projects import Project, by_patch, give_away, reachable_folder, stranger_home
 
 SYSTEM_PATH = "/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin"
 RATE = ["--frequency", "997"]
@@ -135,15 +135,20 @@ def test_a_running_process_is_recorded_and_left_running(user, planted):
     assert find(report, planted.function)["file"] == planted.file
 
 
-def check_session(project, planted, line):
+def configure(project, planted, benchmark):
     planted.write(project.path)
     build = {"command": planted.build, **planted.settings} if planted.build else {}
     project.write("perfctl.yaml", json.dumps({
         **({"build": build} if build else {}),
-        "benchmark": {"run": line.format(ms=300).replace("./mix", "{binary}"), "metric": "wall"},
+        "benchmark": {"metric": "wall", **benchmark},
         "behavior": {"verify": "true", "sanitizers": False},
-        "hypotheses": {"tunings": False}}))
+        "hypotheses": {"tunings": False, "patches": "patches"}}))
+    (project.path / "patches").mkdir()
     project.commit()
+
+
+def check_session(project, planted, line, **more):
+    configure(project, planted, {"run": line.format(ms=300).replace("./mix", "{binary}"), **more})
     give_away(project.home, project.top.parent)
     session = project.start()
     lead = next(h for h in session["hypotheses"] if not h["patch"])
@@ -151,6 +156,7 @@ def check_session(project, planted, line):
     brief = project.perfctl("hypothesis", "brief", lead["number"]).stdout
     assert f"`{planted.file}`" in brief
     assert planted.files[planted.file].splitlines()[planted.line - 1].strip() in brief
+    assert ("- In " in brief) == (planted is not STATIC_C), "only a runtime has tips of its own"
 
 
 @pytest.mark.parametrize("language", [
@@ -166,3 +172,35 @@ def test_so_it_is_for_a_plain_user_and_behind_a_harness(language):
     with reachable_folder() as folder, stranger_home(folder) as home:
         with Project(home, folder / "project") as project:
             check_session(project, PLANTED[language], PLANTED[language].harness)
+
+
+@pytest.mark.long
+def test_a_server_is_sampled_and_not_its_load(project):
+    project.write("server.js", """const { step } = require("./lib/mix");
+        require("http").createServer((request, reply) => reply.end(`${step(step(step(1)))}`))
+            .listen(process.argv[2], "127.0.0.1");""")
+    check_session(project, NODE, "curl -s --noproxy '*' 'http://127.0.0.1:{{port}}/[1-200]'",
+                  service={"command": "node server.js {port}"})
+
+
+@pytest.mark.long
+def test_a_python_patch_gets_its_target_its_expected_gain_and_its_evidence(project):
+    configure(project, PYTHON, {"run": "/usr/bin/python3 -B steps.py"})
+    project.write("steps.py", "from shop.mix import Mixer\n"
+                              "for _ in range(200):\n    Mixer().step(1)\n")
+    project.commit()
+    project.edit_patch("fewer", PYTHON.file, "count = 3", "count = 1")
+    session = project.start()
+    patch = by_patch(session)["fewer"]
+    assert (patch["status"], patch["targets"]) == ("accepted", ["scramble"])
+    evidence = next(gate for gate in patch["gates"] if gate["gate"] == "profile")
+    assert patch["expected_gain_pct"] > 10 and evidence["outcome"] == "passed"
+    assert PYTHON.function in patch["detail"] + project.git("log", session["branch"])
+
+
+@pytest.mark.long
+def test_doctor_asks_no_runtime_for_frame_pointers(project):
+    configure(project, NODE, {"run": "node bench.js 1"})
+    checks = project.json("doctor", status=None)["checks"]
+    assert [c["detail"] for c in checks if c["check"] == "frame pointers"] in (
+        ["Node's stacks need no flag"], ["checked only on x86-64"])

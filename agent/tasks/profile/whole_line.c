@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Less is only a shell or an interpreter that starts up. */
-#define LEAST_CPU_NS (50 * NS_PER_MS)
+#define LEAST_CPU_NS (20 * NS_PER_MS)
 #define LEAST_OWN_SHARE 0.05
 
 bool whole_line_is_needed(const Attempt *attempt, bool is_compiled)

@@ -272,7 +272,8 @@ static const Runtime *find_runtime(const Checkup *checkup, const char *program)
     const Pb__Config *config = checkup->file->config;
     const Pb__Benchmark *benchmark = config->benchmark;
     const char *run = benchmark->service != NULL ? benchmark->service->command : benchmark->run;
-    return runtime_of_command(config->build->command ?: run);
+    const char *build = config->build->command;
+    return runtime_of_command(build != NULL && *build != '\0' ? build : run);
 }
 
 static void check_frame_pointers(Checkup *checkup)
