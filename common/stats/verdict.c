@@ -23,6 +23,7 @@ static const double BAD_LUCK = 1.5;
 /* The test after some pairs. */
 typedef struct {
     double gain_bar, loss_bar; /* `min_gain`, upward and downward */
+    double luck;
     Evidence faster, slower, below_bar;
     /* The estimate is the median of the means of two ratios, so counting the means that pass a bar
      * tells whether it does. */
@@ -42,8 +43,8 @@ static double *log_ratios(const Pair *pairs, size_t count)
 static void tally_add(Tally *tally, const double *ratios, size_t count)
 {
     const double ratio = ratios[count - 1];
-    evidence_add(&tally->faster, ratio);
-    evidence_add(&tally->slower, -ratio);
+    evidence_add(&tally->faster, ratio - tally->luck);
+    evidence_add(&tally->slower, -ratio - tally->luck);
     evidence_add(&tally->below_bar, tally->gain_bar - ratio);
     tally->means += count;
     for (size_t i = 0; i < count; i++) {
@@ -81,6 +82,7 @@ static Stop find_paired_stop(const Decision *decision, const Pair *pairs, size_t
     g_autofree double *ratios = log_ratios(pairs, count);
     Tally tally = {.gain_bar = log1p(decision->min_gain),
                    .loss_bar = log1p(-fmin(decision->min_gain, 1)),
+                   .luck = log1p(decision->luck),
                    .faster = evidence_start(),
                    .slower = evidence_start(),
                    .below_bar = evidence_start()};

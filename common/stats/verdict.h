@@ -19,6 +19,7 @@ typedef struct {
     /* For one of a family of comparisons, its part of the family's false accept rate; or 0. If that
      * is the lower, "faster" must then hold at it too, for which pairs may go past `max_pairs`. */
     double family_rate;
+    double luck; /* a gain or a loss must be shown to lie beyond this; at most `min_gain` */
 } Decision;
 
 /* What a user may ask for. The runs of that many still fit one message. */

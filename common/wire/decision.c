@@ -9,6 +9,7 @@ Decision decision_from_message(const Pb__Decision *message)
         .min_pairs = message->min_pairs,
         .max_pairs = message->max_pairs,
         .family_rate = message->family_rate,
+        .luck = message->luck,
     };
 }
 
@@ -23,5 +24,7 @@ Pb__Decision decision_to_message(const Decision *decision)
     message.max_pairs = decision->max_pairs;
     message.has_family_rate = decision->family_rate > 0;
     message.family_rate = decision->family_rate;
+    message.has_luck = decision->luck > 0;
+    message.luck = decision->luck;
     return message;
 }

@@ -173,7 +173,8 @@ static const Layouts *layouts_for(const Session *session, Purpose purpose)
 static Decision decision_for(const Session *session, Purpose purpose)
 {
     Decision decision = session->rules.decision;
-    decision.min_gain = fmax(decision.min_gain, layouts_for(session, purpose)->bar);
+    decision.luck = layouts_for(session, purpose)->bar;
+    decision.min_gain = fmax(decision.min_gain, decision.luck);
     if (is_repeated(session, purpose)) {
         decision.false_accept *= session->candidate->false_accept_share;
         decision.max_pairs = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));

@@ -291,7 +291,7 @@ int main(void)
 
 # It hard-codes the compiler and its flags, and misses the dependency on costs.h.
 TOY_MAKEFILE = """CC = gcc
-CFLAGS = -O2
+CFLAGS = -O2 -g
 
 toy: toy.o
 \t$(CC) $(CFLAGS) -o toy toy.o

@@ -103,7 +103,7 @@ def test_every_key_is_read(repository):
                        "Allocation": ["*alloc*"]},
         "trace": {"min_time_ns": 10_000, "max_size_bytes": 2 * 10**9, "also": ["offcpu", "memory"]},
         "decision": {"rule": "paired", "min_gain_pct": 2, "false_accept_pct": 0.5, "min_pairs": 0,
-                     "max_pairs": 80, "final_time_ns": 600 * 10**9},
+                     "max_pairs": 80, "final_time_ns": 600 * 10**9, "pairing": "auto"},
         "hypotheses": {"tunings": [],
                        "patches": "perf/patches", "proposer": None, "proposer_timeout_ns": None,
                        "proposer_retries": None, "max_proposals": None, "notes": None},
@@ -130,7 +130,8 @@ def test_defaults(repository):
         "service": None}
     assert config["trace"] == {"min_time_ns": 10_000, "max_size_bytes": 10**9, "also": []}
     assert config["decision"] == {"rule": "paired", "min_gain_pct": 1, "false_accept_pct": 1,
-                                  "min_pairs": 0, "max_pairs": 60, "final_time_ns": None}
+                                  "min_pairs": 0, "max_pairs": 60, "final_time_ns": None,
+                                  "pairing": "auto"}
     wall = understood(repository, in_benchmark("metric: Wall"))["benchmark"]
     assert (wall["metric"], wall["transactions"], wall["trace_transactions"]) == ("wall", 1, 1)
 

@@ -16,7 +16,8 @@ static Pair *pairs_of(const Comparison *comparison, size_t side)
 Decision comparison_decision(const Comparison *comparison)
 {
     Decision decision = comparison->decision;
-    decision.min_gain = fmax(decision.min_gain, comparison->layout_bar);
+    decision.luck = comparison->layout_bar;
+    decision.min_gain = fmax(decision.min_gain, decision.luck);
     decision.false_accept /= (double)(comparison->side_count - 1);
     decision.min_pairs = MAX(decision.min_pairs, comparison->rounds);
     return decision;
@@ -73,8 +74,8 @@ LimitCheck comparison_check_limit(const Comparison *comparison, size_t side, cha
     const Verdict verdict = comparison_verdict(comparison, side);
     const double limit = comparison->slowdown_limit;
     const double estimate = slowdown(comparison, verdict.gain.estimate);
-    const bool shown_slower = (verdict.kind == VERDICT_SLOWER || verdict.gain.high < 0) &&
-                              verdict.gain.estimate < -comparison->layout_bar;
+    const bool shown_slower =
+        verdict.kind == VERDICT_SLOWER || verdict.gain.high < -comparison->layout_bar;
     const LimitCheck check = shown_slower && estimate > limit                  ? LIMIT_PASSED
                              : slowdown(comparison, verdict.gain.low) <= limit ? LIMIT_KEPT
                                                                                : LIMIT_UNCLEAR;

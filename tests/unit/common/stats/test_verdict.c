@@ -149,6 +149,15 @@ TEST(small_gains_are_found_in_precise_pairs)
     }
 }
 
+TEST(luck_below_the_bar_does_not_pass_it_with_the_help_of_noise)
+{
+    const Series series = series_with_deviation(0.06);
+    Decision decision = DECISION_DEFAULT;
+    decision.min_gain = decision.luck = 0.05;
+    assert_true(replay(&decision, &series, 0.038, 400).shares[VERDICT_FASTER] <= 0.01);
+    assert_true(replay(&decision, &series, 0.12, 400).shares[VERDICT_FASTER] >= 0.9);
+}
+
 TEST(a_gain_of_just_min_gain_is_rarely_denied)
 {
     const Series series = series_with_deviation(0.012);
@@ -325,6 +334,7 @@ int main(void)
         cmocka_unit_test(gains_and_losses_are_found_soon),
         cmocka_unit_test(the_resolvable_gain_is_found_nine_times_in_ten),
         cmocka_unit_test(small_gains_are_found_in_precise_pairs),
+        cmocka_unit_test(luck_below_the_bar_does_not_pass_it_with_the_help_of_noise),
         cmocka_unit_test(a_gain_of_just_min_gain_is_rarely_denied),
         cmocka_unit_test(a_family_of_useless_changes_errs_no_more_often_than_one),
         cmocka_unit_test(only_a_gain_pays_for_its_family_and_a_clear_one_little),
