@@ -126,8 +126,8 @@ class Program:
         return f"{self.command} < {self.stdin} > /dev/null"
 
 
-PEER_NAMES = {by_perf: "perf", by_node: "--cpu-prof", by_flight_recorder: "JFR",
-              by_py_spy: "py-spy"}
+PEER_NAMES: dict[object, str] = {by_perf: "perf", by_node: "--cpu-prof",
+                                 by_flight_recorder: "JFR", by_py_spy: "py-spy"}
 
 # V8's own profile counts inlined code as its caller's, so both tools see Node without inlining.
 PROGRAMS = {
@@ -156,7 +156,7 @@ def by_perfctl(program: Program, tree: Path, sums: Weights) -> None:
         f"{program.command} < {program.stdin}", shell=True, cwd=tree, stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL, check=True)
     document = json.loads(done.stdout)
-    busiest = max(document["threads"], key=lambda thread: thread["active"])
+    busiest = max(document["threads"], key=lambda thread: float(thread["active"]))
     for function in (document if program.peer is by_perf else busiest)["functions"]:
         name = function["name"].removesuffix(".abi0")
         if program.peer is by_py_spy:
