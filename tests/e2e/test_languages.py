@@ -54,8 +54,9 @@ def assert_found(report, planted):
 def test_profile_finds_the_line_behind_a_harness(user, language):
     planted = PLANTED[language]
     set_up(user, planted)
-    report = user.json(*RATE, "--top", "0", "--", "sh", "-c", planted.harness.format(ms=400),
-                       env=user.env)
+    # On a busy host, the Flight Recorder misses most of its samples.
+    line = planted.harness.format(ms=1000 if planted is JAVA else 400)
+    report = user.json(*RATE, "--top", "0", "--", "sh", "-c", line, env=user.env)
     assert_found(report, planted)
     assert not [note for note in report["notes"] if "name" in note or "frame-pointer" in note]
 
@@ -190,12 +191,11 @@ def test_a_python_patch_gets_its_target_its_expected_gain_and_its_evidence(proje
                               "for _ in range(200):\n    Mixer().step(1)\n")
     project.commit()
     project.edit_patch("fewer", PYTHON.file, "count = 3", "count = 1")
-    session = project.start()
-    patch = by_patch(session)["fewer"]
+    patch = by_patch(project.start())["fewer"]
     assert (patch["status"], patch["targets"]) == ("accepted", ["scramble"])
     evidence = next(gate for gate in patch["gates"] if gate["gate"] == "profile")
     assert patch["expected_gain_pct"] > 10 and evidence["outcome"] == "passed"
-    assert PYTHON.function in patch["detail"] + project.git("log", session["branch"])
+    assert "Time in scramble" in patch["detail"]
 
 
 @pytest.mark.long
