@@ -252,7 +252,9 @@ static const double *measure(const Judging *judging, const Decision *decision,
     metric->change = verdict_gain(decision, pairs, count);
     /* On a noisy host, a second median could contradict the change that the pairs show. */
     const double scaled = metric->before * (1 + metric->change.estimate);
-    metric->after = scaled > 0 && isfinite(scaled) ? scaled : summary_median(after, count);
+    const double median = summary_median(after, count);
+    metric->after =
+        scaled > 0 && isfinite(scaled) && fabs(median / scaled - 1) > 1e-9 ? scaled : median;
     metric->loss = summary_center(losses, count);
     return losses;
 }

@@ -373,7 +373,7 @@ def test_tracy_zones_are_flat(tx_ns, tmp_path):
 
 
 @pytest.mark.parametrize("content", [
-    b"Dear reader\n", b"\x7fELF\2\1\1\0" * 9, b"a,b,c\n1,2,3\n", b'{"nodes": []}\n',
+    b"Dear reader\n", b"\x7fELF\2\1\1\0" * 9, b"a,b,c\n1,2,3\n", b'{"rows": []}\n',
     gzip.compress(b"<html>\n", mtime=0), b"\n\nnothing here\n"])
 def test_unknown_input_is_refused_with_the_formats(content):
     said = piped(content, "analyze", "-", status=2).stderr.decode()

@@ -59,9 +59,10 @@ typedef struct {
 /* One side's part in the trial. Figures are logarithms. */
 typedef struct {
     Range rate, wall, ratio; /* alone; the last is its rate over the first side's */
+    Range cpu, yield;        /* likewise; see yield_of */
     uint32_t looks, idle_looks, timer_looks;
     double memory, threads;
-    double turns_rate, turns_wall; /* in the last interleaved round */
+    double turns_rate, turns_wall, turns_cpu, turns_yield; /* in the last interleaved round */
 } Evidence;
 
 typedef enum {
@@ -79,7 +80,7 @@ struct Pairer {
     Evidence *evidence;
     unsigned rounds_alone;
     bool may_set_own_time;
-    bool has_tried_turns, has_looked_again;
+    bool has_tried_turns, has_looked_again, has_second_chance;
 };
 
 #define FOR_EACH_SIDE(side, pairer)                                                                \
@@ -160,6 +161,18 @@ static void range_add(Range *range, double value, unsigned earlier)
                  : (Range){fmin(range->least, value), fmax(range->most, value), range->sum + value};
 }
 
+static double cpu_of(const Measurement *run)
+{
+    return log((double)MAX(run->usage.user_ns + run->usage.system_ns, 1));
+}
+
+/* Its work for the CPU time that it took. Other programs on the host change that less than its
+ * rate. */
+static double yield_of(const Measurement *run)
+{
+    return log(run->reading.value * (double)run->usage.wall_ns) - cpu_of(run);
+}
+
 /* What no choice of the user's can mend. */
 static const char *find_obstacle(const Measurement *run)
 {
@@ -181,6 +194,8 @@ static void note_alone(Pairer *pairer, const Measurement *runs)
         range_add(&side->rate, log(runs[i].reading.value), earlier);
         range_add(&side->wall, log((double)usage->wall_ns), earlier);
         range_add(&side->ratio, log(runs[i].reading.value / runs[0].reading.value), earlier);
+        range_add(&side->cpu, cpu_of(&runs[i]), earlier);
+        range_add(&side->yield, yield_of(&runs[i]), earlier);
         side->looks += usage->conduct.looks;
         side->idle_looks += usage->conduct.idle_looks;
         side->timer_looks += usage->conduct.timer_looks;
@@ -286,7 +301,7 @@ static void note_turns(Pairer *pairer, Measurement *runs)
     }
     pairer->state->has_own_clock = pairer->state->prints && fall > stretch / 2;
     pairer->has_tried_turns = true;
-    pairer->has_looked_again = false;
+    pairer->has_looked_again = pairer->has_second_chance;
 }
 
 static double ratio_misfit(const Evidence *side, const Evidence *first)
@@ -298,15 +313,15 @@ static double ratio_misfit(const Evidence *side, const Evidence *first)
 
 static bool is_slowed(const Pairer *pairer)
 {
-    return MOST(pairer, side->rate.least - side->turns_rate) > MOST_SLOWDOWN;
+    return MOST(pairer, side->yield.least - side->turns_yield) > MOST_SLOWDOWN;
 }
 
 /* How the interleaved round differs from those alone, or NULL. */
 static const char *find_misfit(const Pairer *pairer)
 {
     const bool may_shorten = pairer->state->prints && pairer->may_set_own_time;
-    if (MOST(pairer, side->turns_rate - side->rate.most) > MOST_SHORTENING ||
-        (!may_shorten && MOST(pairer, side->wall.least - side->turns_wall) > MOST_SHORTENING)) {
+    if (MOST(pairer, side->turns_yield - side->yield.most) > MOST_SHORTENING ||
+        (!may_shorten && MOST(pairer, side->cpu.least - side->turns_cpu) > MOST_SHORTENING)) {
         return "a run goes by the clock, which does not stop with it";
     }
     if (is_slowed(pairer)) {
@@ -317,7 +332,8 @@ static const char *find_misfit(const Pairer *pairer)
                : NULL;
 }
 
-/* The host's drift looks like a misfit too, so each is checked against one more round alone. */
+/* The host's drift looks like a misfit too, so each is checked against one more round alone, and
+ * the last by one more in turns. */
 static void judge_turns(Pairer *pairer)
 {
     const bool is_auto = pairer->terms.choice == PB__PAIRING_CHOICE__AUTO;
@@ -335,6 +351,9 @@ static void judge_turns(Pairer *pairer)
         pairer->phase = PHASE_ALONE;
     } else if (is_slowed(pairer) && slice_ns < LONGEST_SLICE_NS) {
         try_slices(pairer, fmin(2.5 * slice_ns, LONGEST_SLICE_NS));
+    } else if (!pairer->has_second_chance) {
+        pairer->has_second_chance = true;
+        try_slices(pairer, slice_ns);
     } else {
         pairer_give_up(pairer, misfit);
     }
@@ -382,6 +401,8 @@ static bool take_turns(Pairer *pairer, Measurement *runs)
             levels_discount_stops(&runs[i]);
         }
         pairer->evidence[i].turns_rate = log(runs[i].reading.value);
+        pairer->evidence[i].turns_cpu = cpu_of(&runs[i]);
+        pairer->evidence[i].turns_yield = yield_of(&runs[i]);
         pairer->evidence[i].turns_wall = log((double)runs[i].usage.wall_ns);
     }
     if (is_trial) {

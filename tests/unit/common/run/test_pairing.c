@@ -27,6 +27,7 @@ static void measure(const World *world, unsigned side, double slice_ms, double s
         takes_turns ? world->refill_ms[side] / slice_ms - world->on_clock[side] / 2 : 0;
     const double ns = 1e6 * world->ms[side] * slowness * (1 + loss);
     run->usage = (Usage){.wall_ns = (uint64_t)ns,
+                         .user_ns = (uint64_t)ns,
                          .stopped_ns = takes_turns ? (uint64_t)ns : 0,
                          .peak_memory_bytes = (uint64_t)world->memory};
     run->reading =

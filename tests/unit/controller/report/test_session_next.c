@@ -19,7 +19,8 @@ TEST(only_changes_to_the_source_are_worth_merging)
     assert_contains(patched, "git log -p 0123456789ab..perfctl/3fa9c2d1\n");
     assert_contains(patched, "git merge perfctl/3fa9c2d1\n");
     g_autofree char *tuned = steps_after("optimize", "target_reached", "tuning");
-    assert_string_equal(tuned, "");
+    assert_null(strstr(tuned, "git merge"));
+    assert_contains(tuned, "perfctl export 3fa9c2d1 --branch NAME --with-tunings\n");
 }
 
 TEST(an_unfinished_session_says_how_to_go_on)
