@@ -326,14 +326,10 @@ static void enter_prctl(const Event *event)
     }
 }
 
-#define BRIEF(call, ...)                                                                           \
-    {                                                                                              \
-        {SYS_##call, 0, 0}, WATCH_BRIEFLY, .enter = __VA_ARGS__                                       \
-    }
-#define CLOSE(call, ...)                                                                           \
-    {                                                                                              \
-        {SYS_##call, 0, 0}, WATCH_CLOSELY, .enter = __VA_ARGS__                                       \
-    }
+/* clang-format off */
+#define BRIEF(call, ...) {{SYS_##call, 0, 0}, WATCH_BRIEFLY, .enter = __VA_ARGS__}
+#define CLOSE(call, ...) {{SYS_##call, 0, 0}, WATCH_CLOSELY, .enter = __VA_ARGS__}
+/* clang-format on */
 
 /* These lead to files or stores under names that cannot be followed. */
 #define DETOUR(call) CLOSE(call, enter_words, .words = "the system call " #call)

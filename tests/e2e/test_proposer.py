@@ -143,7 +143,7 @@ def test_retries_time_and_runs_are_bounded(toy):
     assert [h["reason"] for h in proposals(session)] == ["build_failed"] * 2
     assert "no more than its 2 runs" in session["detail"]
     session = toy.json("resume", "--max-proposals", "1", status=3)
-    [hung] = [h for h in session["hypotheses"] if h["targets"] == ["check"]]
+    [hung] = [h for h in session["hypotheses"] if h["targets"][:1] == ["check"]]
     assert hung["status"] == "pending" and "timed out" in toy.perfctl("watch", status=3).stderr
     assert len(proposer.runs()) == 3 and not is_running(proposer.runs()[2])
 

@@ -7,22 +7,12 @@ enum {
 };
 
 /* Patterns of a flag that gives something up, and of one that asks for more than is usual. */
-#define LAX(flag)                                                                                  \
-    {                                                                                              \
-        "-f" flag, "-fno-" flag                                                                    \
-    }
-#define LAX_WITHOUT(flag)                                                                          \
-    {                                                                                              \
-        "-fno-" flag, "-f" flag                                                                    \
-    }
-#define STRICT(flag)                                                                               \
-    {                                                                                              \
-        NULL, "-fno-" flag, "-f" flag                                                              \
-    }
-#define STRICT_WITHOUT(flag)                                                                       \
-    {                                                                                              \
-        NULL, "-f" flag, "-fno-" flag                                                              \
-    }
+/* clang-format off */
+#define LAX(flag) {"-f" flag, "-fno-" flag}
+#define LAX_WITHOUT(flag) {"-fno-" flag, "-f" flag}
+#define STRICT(flag) {NULL, "-fno-" flag, "-f" flag}
+#define STRICT_WITHOUT(flag) {NULL, "-f" flag, "-fno-" flag}
+/* clang-format on */
 
 #define RUST_OFF "=(n|no|off|false)"
 #define RUST_ON "(=(y|yes|on|true))?"

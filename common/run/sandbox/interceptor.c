@@ -44,7 +44,7 @@ struct Interceptor {
     CallVisitor visit;
     void *context;
     Fd stop;
-    GMutex mutex; /* guards the visitor and `listeners` */
+    GMutex mutex;         /* guards the visitor and `listeners` */
     GPtrArray *listeners; /* of Listening */
 };
 
@@ -78,8 +78,8 @@ static GArray *compile(const GArray *traps)
         } else {
             const size_t argument =
                 offsetof(struct seccomp_data, args) + trap->needs_argument * sizeof(uint64_t);
-            APPEND(filter, SKIP_UNLESS(trap->number, 4), LOAD(argument), SKIP_UNLESS_ANY(~trap->ignored_bits, 1), SHOW,
-                   ALLOW);
+            APPEND(filter, SKIP_UNLESS(trap->number, 4), LOAD(argument),
+                   SKIP_UNLESS_ANY(~trap->ignored_bits, 1), SHOW, ALLOW);
         }
     }
     return APPEND(filter, ALLOW);
