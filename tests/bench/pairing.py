@@ -90,7 +90,8 @@ def find_programs(folder: Path, downloads: Path) -> dict[str, Program]:
         "SQLite": Program(lambda n: f"sqlite3 :memory: '{SQL.format(n)}'", 500_000),
         "Lua": Program(lambda n: f"{lua} sum.lua {n}", 3_000_000),
         "CPython": Program(lambda n: f"/usr/bin/python3 -BS rows.py {n}", 3000),
-        "xz-6": Program(lambda n: f"sh -c 'exec xz -6 -c {text_of(n)} > /dev/null'", 500_000, False),
+        "xz-6": Program(lambda n: f"sh -c 'exec xz -6 -c {text_of(n)} > /dev/null'", 500_000,
+                        False),
         "Lua-allocating": Program(lambda n: f"{lua} keep.lua {n}", 300_000, False),
     }
 

@@ -1,4 +1,4 @@
-#include "run/benchmark/sharing.h"
+#include "cli/comparing/sharing.h"
 
 #include "base/text/text.h"
 #include "run/process/procfs.h"
