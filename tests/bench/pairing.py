@@ -60,6 +60,8 @@ TRAPS = {"computing traded for sleep": ("0 0 1 80", "30 0 1 30"),
          "fewer flushes": ("0 400 1 20", "0 200 1 20"),
          "a table shrunk from 32 MB to 8 MB": ("0 0 32 30", "0 0 8 30")}
 
+Judge = Callable[[tuple[str, str], tuple[str, ...]], Any]  # from two commands and options
+
 
 @dataclass
 class Program:
@@ -127,7 +129,7 @@ def share(results: list[Any], *verdicts: str) -> float:
 
 
 def median_pairs(results: list[Any]) -> float:
-    return statistics.median([each["pairs"] for each in results] or [math.nan])
+    return float(statistics.median([each["pairs"] for each in results] or [math.nan]))
 
 
 def show(name: str, results: list[Any]) -> None:
@@ -137,10 +139,11 @@ def show(name: str, results: list[Any]) -> None:
 
 
 def try_programs(programs: dict[str, Program], trials: int, peer_trials: int) -> None:
-    ways = {"auto": (trials, lambda lines, options: ours(*lines, *options)),
-            "sequential": (peer_trials,
-                           lambda lines, options: ours(*lines, *options, "--pairing=sequential")),
-            "hyperfine": (peer_trials, lambda lines, _: theirs(*lines))}
+    ways: dict[str, tuple[int, Judge]] = {
+        "auto": (trials, lambda lines, options: ours(*lines, *options)),
+        "sequential": (peer_trials,
+                       lambda lines, options: ours(*lines, *options, "--pairing=sequential")),
+        "hyperfine": (peer_trials, lambda lines, _: theirs(*lines))}
     totals: dict[tuple[str, str], list[Any]] = {(case, way): [] for case in CASES for way in ways}
     for name, program in programs.items():
         amount, doubling = calibrate(program)

@@ -38,8 +38,8 @@ def main() -> None:
                           .replace("transactions: 240000", f"transactions: {ledgers * 16000}")
                           .replace("behavior:", "behavior:\n  sanitizers: false")
                           + "decision: {final_time: 1s}\n")
-        for patch in sorted((ledger / "patches").iterdir())[2:]:
-            patch.unlink()
+        for spare in sorted((ledger / "patches").iterdir())[2:]:
+            spare.unlink()
         run("git", "init", "--quiet")
         run("git", "add", "--all")
         run("git", "-c", "user.name=bench", "-c", "user.email=bench@perfctl.invalid", "commit",

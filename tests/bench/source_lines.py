@@ -20,9 +20,10 @@ from timing import PERFCTL, measure, report, scratch
 SAMPLES = 100_000
 HERTZ = 10_000
 FUNCTIONS = 300
-STACKS = {"no stacks": [],
-          "frame pointers": ["--call-graph", "fp", "--user-callchains"],
-          "DWARF stacks": ["--call-graph", "dwarf", "--user-callchains", "-m", "1024"]}
+STACKS: dict[str, list[str]] = {
+    "no stacks": [],
+    "frame pointers": ["--call-graph", "fp", "--user-callchains"],
+    "DWARF stacks": ["--call-graph", "dwarf", "--user-callchains", "-m", "1024"]}
 
 
 def source(seconds: float) -> str:
@@ -55,7 +56,7 @@ def largest_difference(data: Path, said: str) -> float:
     ours: dict[int, float] = collections.defaultdict(float)
     for line in (line for function in functions for line in function["lines"]):
         ours[line["line"]] += line["self"] * line["file"].endswith("app.c")
-    total = sum(function["self"] for function in functions)
+    total: int = sum(function["self"] for function in functions)
     theirs: dict[int, float] = collections.defaultdict(float)
     for share, number in re.findall(r"([\d.]+)% +app\.c:(\d+)", said):
         theirs[int(number)] += float(share)

@@ -361,8 +361,8 @@ def test_a_typed_label_leads_to_a_flame_graph_that_follows_and_keeps_its_place(t
 def test_a_phone_s_flame_graph_says_what_shrank_in_the_report_too(toy, page, tmp_path):
     """A report's pictures are sandboxed, so its own is looked at as a page."""
     def is_said(document):
-        row = f"{document}.querySelector('[data-function=parse]')"
-        return page.evaluate(f"""{row}.textContent.match(/→.*\\(-.*%\\)parse$/) !== null &&
+        row = f"{document}.querySelector('[data-function=spend]')"
+        return page.evaluate(f"""{row}.textContent.match(/→.*\\(-.*%\\)spend$/) !== null &&
             {row}.getBoundingClientRect().right <= {document}.defaultView.innerWidth &&
             {row}.getBoundingClientRect().bottom <= {document}.defaultView.innerHeight &&
             {document}.getElementById('frames').getBoundingClientRect().right < 390""")

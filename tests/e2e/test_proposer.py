@@ -247,12 +247,11 @@ def test_the_budget_ends_a_proposer_and_leaves_its_lead(toy):
 
 
 def test_a_program_without_a_profile_still_gets_a_proposal(toy):
-    toy.configure('run: "{binary}"', "run: ./toy")
+    toy.configure('run: "{binary}"', 'run: "{binary}"\n  trace_run: "false"')
     Proposer(toy, '''
         assert "no profile" in brief
         sh("sed -i 's/spend(24)/spend(4)/' toy.c")
         ''')
-    toy.configure("behavior:", "unprotect: [toy]\nbehavior:")
     [proposal] = proposals(toy.start("--target-gain", "50%", status=0))
     assert (proposal["status"], proposal["targets"]) == ("accepted", ["parse"])
 

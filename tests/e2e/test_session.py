@@ -130,7 +130,7 @@ def test_other_commands_find_the_session(finished):
     assert "no hypothesis 99" in finished.perfctl("hypothesis", "show", "99", status=2).stderr
     assert "no session 'zz'" in finished.perfctl("status", "zz", status=2).stderr
     build = finished.json("task", "list")[0]
-    assert "gcc -O2 -c toy.c" in finished.perfctl("task", "log", build["id"]).stdout
+    assert "gcc -O2 -g -c toy.c" in finished.perfctl("task", "log", build["id"]).stdout
 
 
 def test_the_final_figure_comes_from_fresh_pairs_of_a_clean_build(finished):
