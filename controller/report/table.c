@@ -266,8 +266,8 @@ static void append_readable(GString *out, const char *text)
     g_autofree char *line = text_one_line(text);
     const size_t start = out->len;
     markdown_append_text(out, text);
-    /* In a table's code, a bar still needs its backslash, and a backslash can have none. */
-    if (!g_str_equal(out->str + start, line) && strpbrk(line, "`\\") == NULL) {
+    /* In a table's code, a bar still needs its backslash, so none can stand before it. */
+    if (!g_str_equal(out->str + start, line) && !text_matches("`|\\\\\\|", line)) {
         g_autoptr(GString) code = g_string_new(line);
         g_string_replace(code, "|", "\\|", 0);
         g_string_append_printf(g_string_truncate(out, start), "`%s`", code->str);

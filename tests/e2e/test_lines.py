@@ -29,10 +29,24 @@ __attribute__((noinline)) unsigned climb(unsigned at)
     return at;
 }
 
+typedef struct {
+    unsigned first;
+} Route;
+
+struct Unused {
+    int never;
+};
+
+__attribute__((noinline)) void tour()
+{
+    const Route route = {table[7]}; // not Unused
+    table[7] = climb(walk<unsigned>(route.first) + walk<unsigned long>(table[9]));
+}
+
 int main()
 {
     while (clock() < CLOCKS_PER_SEC / 10) {
-        table[7] = climb(walk<unsigned>(table[7]) + walk<unsigned long>(table[9]));
+        tour();
     }
     puts("Average TPS: 10\nState: 1");
 }
@@ -78,6 +92,11 @@ def test_the_brief_mcp_and_the_dashboard_show_lines(project, tmp_path):
     assert "walk<unsigned int>" in profile and "walk<unsigned long>" in profile
     assert re.search(r"% +\| src/app.cc:9 +\| `walk<.*at = table", profile)
 
+    assert re.search(r"costliest stacks.*\n  - [\d.]+%: `tour` < `main`", brief), brief
+    assert "`tour` spends time here" not in brief and "With all that it calls: " in brief
+    types = section(brief, "Types that they use")
+    assert "unsigned first;" in types and "never" not in types
+
     walk = ask(project, "call_graph", function="walk")
     assert re.search(r"\d% +[\d.]+% +9 +at = table", walk), walk
     assert re.search(r"- Line 8 \(.*%\): `loop not vectorized: ", walk), walk
@@ -95,3 +114,8 @@ def test_the_brief_mcp_and_the_dashboard_show_lines(project, tmp_path):
     assert first["name"] != second["name"] and file["file"] == "src/app.cc"
     assert site.json(f"/sessions/{session}/source?revision=9")["functions"] == []
     site.get(f"/sessions/{session}/source?revision=x", status=400)
+
+    project.perfctl("hypothesis", "add", "--patch", "-", "--target", "tour",
+                    input="--- /dev/null\n+++ b/src/tour.txt\n@@ -0,0 +1 @@\n+Tour less\n")
+    tour = ask(project, "brief", hypothesis=len(project.json("hypothesis", "list")))
+    assert re.search(r"### `walk<.*\n\n- Not a target, but `tour` spends time here", tour), tour

@@ -19,9 +19,12 @@ enum {
     MOST_FUNCTIONS = 8,
     HOTTEST_WITHOUT_LEAD = 3,
     CALLERS_FOR_A_LIBRARY = 2,
+    CALLEES_SHOWN = 3,
     MOST_HOPS = 8,
     DEFAULT_TOP = 25,
 };
+
+static const double LEAST_CALLEE_SHARE = 0.02;
 
 typedef struct {
     const Pb__Show *request;
@@ -169,6 +172,52 @@ static Brief brief_of(const Briefing *briefing)
     return brief;
 }
 
+/* A target's time may lie in what it calls. The first targets' callees come first. */
+static void add_callees(const Briefing *briefing, guint target_count, double sample_count)
+{
+    const guint most = briefing->functions->len + CALLEES_SHOWN;
+    for (guint i = 0; i < target_count; i++) {
+        const BriefFunction *target = briefing->functions->pdata[i];
+        const GArray *callees = target->sampled && target->source ? target->sampled->callees : NULL;
+        for (guint j = 0; callees && j < callees->len && briefing->functions->len < most; j++) {
+            const GraphCost *cost = &g_array_index(callees, GraphCost, j);
+            BriefFunction *callee = cost->active >= LEAST_CALLEE_SHARE * sample_count &&
+                                            !function_is_library(cost->function)
+                                        ? look_up(briefing, cost->function->normalized)
+                                        : NULL;
+            if (callee != NULL && callee->source != NULL) {
+                callee->reached_from = target->name;
+                callee->is_callee = true;
+                add_function(briefing, callee);
+            }
+        }
+    }
+}
+
+static const GPtrArray *find_types(const Briefing *briefing)
+{
+    Arena *arena = briefing->turn.arena;
+    GString *code = arena_string(arena);
+    const char *near = NULL;
+    for (guint i = 0; i < briefing->functions->len; i++) {
+        const BriefFunction *function = briefing->functions->pdata[i];
+        g_string_append(code, function->source ?: "");
+        near = near ?: function->path;
+    }
+    const char *commit =
+        json_get_text(json_object_get(briefing->document, "session"), "best_commit");
+    const GPtrArray *found =
+        near != NULL ? excerpt_find_types(arena, briefing->mirror, commit, code->str, near) : NULL;
+    GPtrArray *types = arena_list(arena);
+    for (guint i = 0; found != NULL && i < found->len; i++) {
+        const Excerpt *type = found->pdata[i];
+        g_ptr_array_add(types,
+                        arena_value(arena, BriefType,
+                                    {type->path, type->first_line, type->last_line, type->text}));
+    }
+    return types;
+}
+
 static bool write_brief(const Briefing *briefing, GString *out, GError **error)
 {
     const json_t *subject = json_object_get(briefing->document, "subject");
@@ -187,10 +236,13 @@ static bool write_brief(const Briefing *briefing, GString *out, GError **error)
     for (guint i = 0; hottest != NULL && i < MIN(hottest->len, HOTTEST_WITHOUT_LEAD); i++) {
         add_target(briefing, ((const FunctionSummary *)hottest->pdata[i])->name);
     }
-    if (briefing->functions->len > 0) {
+    const guint target_count = briefing->functions->len;
+    if (target_count > 0) {
         add_callers(briefing, briefing->functions->pdata[0], 1);
     }
-    const Brief brief = brief_of(briefing);
+    Brief brief = brief_of(briefing);
+    add_callees(briefing, target_count, brief.sample_count);
+    brief.types = find_types(briefing);
     brief_write(&brief, out);
     return true;
 }

@@ -99,11 +99,28 @@ static unsigned find_end(Lines lines, unsigned named)
     return last;
 }
 
-static void add_tag(GArray *functions, const char *record, Lines lines)
+typedef void AddTag(GArray *found, char *const *tag, Lines lines, unsigned named);
+
+static void add_type(GArray *types, char *const *tag, Lines lines, unsigned named)
 {
-    g_auto(GStrv) tag = g_strsplit(record, "\t", FIELD_COUNT);
-    const unsigned named = g_strv_length(tag) == FIELD_COUNT ? strtoul(tag[LINE], NULL, 10) : 0;
-    if (named > 0 && named <= lines.count && is_function(tag, line_at(lines, named))) {
+    OutlineFunction type = {NULL, named, strtoul(tag[END], NULL, 10)};
+    if (g_strv_contains(ARGV("struct", "union", "class"), tag[KIND])) {
+        type.last_line = type.last_line >= named ? type.last_line : find_end(lines, named);
+        type.name = g_strdup(tag[NAME]);
+    }
+    /* As in `typedef struct {...} name;`. */
+    for (guint i = 0; g_str_equal(tag[KIND], "typedef") && !type.name && i < types->len; i++) {
+        if (g_array_index(types, OutlineFunction, i).last_line == named) {
+            type = g_array_index(types, OutlineFunction, i);
+            type.name = g_strdup(tag[NAME]);
+        }
+    }
+    g_array_append_vals(types, &type, type.name != NULL);
+}
+
+static void add_function(GArray *functions, char *const *tag, Lines lines, unsigned named)
+{
+    if (is_function(tag, line_at(lines, named))) {
         const unsigned end = strtoul(tag[END], NULL, 10);
         const OutlineFunction function = {name_of(tag), find_start(lines, named),
                                           end >= named ? end : find_end(lines, named)};
@@ -139,7 +156,7 @@ static int by_first_line(const void *left, const void *right)
     return (a->first_line > b->first_line) - (a->first_line < b->first_line);
 }
 
-GArray *outline_functions(const char *path, const char *source, size_t length)
+static GArray *outline(const char *path, const char *source, size_t length, AddTag *add)
 {
     GArray *functions = g_array_new(FALSE, FALSE, sizeof(OutlineFunction));
     g_array_set_clear_func(functions, function_clear);
@@ -155,8 +172,22 @@ GArray *outline_functions(const char *path, const char *source, size_t length)
     g_auto(GStrv) records = g_strsplit(tags, "\n", -1);
     const Lines numbered = {lines, g_strv_length(lines)};
     for (char **record = records; *record != NULL; record++) {
-        add_tag(functions, *record, numbered);
+        g_auto(GStrv) tag = g_strsplit(*record, "\t", FIELD_COUNT);
+        const unsigned named = g_strv_length(tag) == FIELD_COUNT ? strtoul(tag[LINE], NULL, 10) : 0;
+        if (named > 0 && named <= numbered.count) {
+            add(functions, tag, numbered, named);
+        }
     }
     g_array_sort(functions, by_first_line);
     return functions;
+}
+
+GArray *outline_functions(const char *path, const char *source, size_t length)
+{
+    return outline(path, source, length, add_function);
+}
+
+GArray *outline_types(const char *path, const char *source, size_t length)
+{
+    return outline(path, source, length, add_type);
 }

@@ -13,3 +13,6 @@ typedef struct {
 /* An array of OutlineFunction by first line, so a nested one follows its parent. The end of `path`
  * tells the language. Empty if that is unknown, or if ctags fails, which is logged. */
 GArray *outline_functions(const char *path, const char *source, size_t length);
+
+/* Likewise for structs, unions and classes. One with a `typedef` is there under both names. */
+GArray *outline_types(const char *path, const char *source, size_t length);

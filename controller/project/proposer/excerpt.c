@@ -1,5 +1,6 @@
 #include "project/proposer/excerpt.h"
 
+#include "base/text/text.h"
 #include "profile/names.h"
 #include "project/patch/changes.h"
 #include "project/patch/outline.h"
@@ -10,6 +11,7 @@
 enum {
     MOST_FILES_SEARCHED = 30,
     LINES_WITHOUT_OUTLINE = 40,
+    MOST_WORDS_SEARCHED = 400,
 };
 
 typedef struct {
@@ -126,6 +128,90 @@ const Excerpt *excerpt_find(Arena *arena, const Mirror *mirror, const ExcerptQue
     }
     const Excerpt *found = query->file != NULL ? find_by_file(&search) : NULL;
     return found != NULL || *search.bare_name == '\0' ? found : find_by_name(&search);
+}
+
+/* Each once, without those in comments. */
+static GPtrArray *words_in(Arena *arena, const char *code)
+{
+    g_auto(GStrv) all = text_find_all(
+        "(?:(?s:/\\*.*?\\*/)|(?://|# ).*)(*SKIP)(*F)|\\b([A-Za-z_][A-Za-z_0-9]+)", span_of(code));
+    GPtrArray *words = arena_list(arena);
+    for (char **word = all; *word != NULL && words->len < MOST_WORDS_SEARCHED; word++) {
+        if (!g_ptr_array_find_with_equal_func(words, *word, g_str_equal, NULL)) {
+            g_ptr_array_add(words, arena_text(arena, *word));
+        }
+    }
+    return words;
+}
+
+static size_t shared_length(const char *a, const char *b)
+{
+    size_t length = 0;
+    while (a[length] != '\0' && a[length] == b[length]) {
+        length++;
+    }
+    return length;
+}
+
+/* `found` has a place for each of the words. */
+static void find_types_in(const Search *search, const char *path, GPtrArray *words,
+                          const Excerpt **found)
+{
+    const char *near = search->query->file;
+    g_autoptr(GBytes) content = NULL;
+    git_read_file(search->mirror->git, search->query->commit, path, &content, NULL);
+    if (content == NULL) {
+        return;
+    }
+    const char *source = g_bytes_get_data(content, NULL);
+    g_autoptr(GArray) types = outline_types(path, source, strlen(source));
+    for (guint i = 0, word; i < types->len; i++) {
+        const OutlineFunction *type = &g_array_index(types, OutlineFunction, i);
+        if (g_ptr_array_find_with_equal_func(words, type->name, g_str_equal, &word) &&
+            (found[word] == NULL ||
+             shared_length(path, near) > shared_length(found[word]->path, near))) {
+            found[word] = cut(search, path, source, type->first_line, type->last_line);
+        }
+    }
+}
+
+static gboolean is_same_excerpt(const void *left, const void *right)
+{
+    const Excerpt *a = left;
+    const Excerpt *b = right;
+    return g_str_equal(a->path, b->path) && a->first_line == b->first_line;
+}
+
+GPtrArray *excerpt_find_types(Arena *arena, const Mirror *mirror, const char *commit,
+                              const char *code, const char *near)
+{
+    const Search search = {arena, mirror, &(ExcerptQuery){.commit = commit, .file = near}, ""};
+    GPtrArray *words = words_in(arena, code);
+    GString *any = arena_string(arena);
+    for (guint i = 0; i < words->len; i++) {
+        g_string_append_printf(any, "%s%s", i > 0 ? "|" : "", (char *)words->pdata[i]);
+    }
+    const char *pattern = arena_printf(
+        arena, "(struct|union|class|type) +(%s)( *([{:(<[]|$)| +[a-z].*[{:])|[}] *(%s);", any->str,
+        any->str);
+    g_auto(GStrv) hits =
+        git_records(mirror->git, ARGV("grep", "-lzEI", "-e", pattern, commit), NULL, NULL);
+    g_autofree const Excerpt **found = g_new0(const Excerpt *, words->len + 1);
+    unsigned searched = 0;
+    for (char **hit = hits; hits && *hit && searched < MOST_FILES_SEARCHED; hit++) {
+        const char *path = *hit + strlen(commit) + strlen(":");
+        if (changes_has_functions(path)) {
+            find_types_in(&search, path, words, found);
+            searched++;
+        }
+    }
+    GPtrArray *types = arena_list(arena);
+    for (guint i = 0; i < words->len; i++) {
+        if (found[i] && !g_ptr_array_find_with_equal_func(types, found[i], is_same_excerpt, NULL)) {
+            g_ptr_array_add(types, (Excerpt *)found[i]);
+        }
+    }
+    return types;
 }
 
 char *commit_files_read(void *commit_files, const char *file)

@@ -30,3 +30,8 @@ char *commit_files_read(void *commit_files, const char *file);
 
 /* NULL if the commit does not seem to define it, as for a library's function. */
 const Excerpt *excerpt_find(Arena *arena, const Mirror *mirror, const ExcerptQuery *query);
+
+/* The Excerpts of the structs and classes that `code` names, in the order in which it does. Of
+ * namesakes, the one whose path is most like `near`. */
+GPtrArray *excerpt_find_types(Arena *arena, const Mirror *mirror, const char *commit,
+                              const char *code, const char *near);

@@ -15,6 +15,7 @@
 typedef struct {
     const char *name;
     const char *reached_from; /* the target that this one leads to, if it is none itself */
+    bool is_callee;           /* that target calls it instead */
     const FunctionSummary *cost;
     const Neighbors *traced;
     const Neighbors *sampled;
@@ -26,10 +27,18 @@ typedef struct {
 } BriefFunction;
 
 typedef struct {
+    const char *path;
+    unsigned first_line;
+    unsigned last_line;
+    const char *source;
+} BriefType;
+
+typedef struct {
     const json_t *document; /* from store/documents/brief.sql */
     const Pb__Config *config;
     const GPtrArray *protections; /* patterns of the paths that no patch may touch */
     const GPtrArray *functions;   /* of BriefFunction * */
+    const GPtrArray *types;       /* of BriefType *, that those name; or NULL */
     const Summary *summary;       /* NULL without a profile */
     const Profile *trace;         /* NULL without one: the summary is then of samples */
     double sample_count;          /* 0 without samples */

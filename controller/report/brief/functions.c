@@ -135,7 +135,10 @@ static void write_neighbors(const Brief *brief, const char *heading, const GArra
 
 static void write_place(const BriefFunction *function, GString *out)
 {
-    if (function->reached_from != NULL) {
+    if (function->is_callee) {
+        brief_append_name(out, "- Not a target, but ", function->reached_from,
+                          " spends time here\n");
+    } else if (function->reached_from != NULL) {
         brief_append_name(out, "- Not a target, but the calls to ", function->reached_from,
                           " come from here\n");
     }
@@ -156,6 +159,10 @@ static void write_figures(const Brief *brief, const BriefFunction *function, GSt
     if (function->cost != NULL) {
         write_cost(brief, function->cost, out);
     }
+    if (function->sampled != NULL && function->sampled->callees->len > 0) {
+        g_string_append_printf(out, "- With all that it calls: %.1f%% sampled\n",
+                               100 * first_match(function->sampled)->active / brief->sample_count);
+    }
     if (function->cost != NULL && brief->trace != NULL) {
         write_calls(brief, function, out);
     }
@@ -168,6 +175,9 @@ static void write_figures(const Brief *brief, const BriefFunction *function, GSt
     const Neighbors *sampled = function->sampled != NULL ? function->sampled : &none;
     write_neighbors(brief, "Callers", traced->callers, sampled->callers, out);
     write_neighbors(brief, "Callees", traced->callees, sampled->callees, out);
+    if (brief->lines != NULL && function->reached_from == NULL) {
+        brief_append_stacks(out, brief, function);
+    }
 }
 
 static void write_function(const Brief *brief, const BriefFunction *function, GString *out)

@@ -24,3 +24,8 @@ void brief_append_patch(GString *out, const json_t *hypothesis, unsigned most_li
 
 /* A block with its source, which it must have, and each line's share if that is known. */
 void brief_append_source(GString *out, const Brief *brief, const BriefFunction *function);
+
+void brief_append_types(GString *out, const Brief *brief);
+
+/* It needs `brief->lines`. */
+void brief_append_stacks(GString *out, const Brief *brief, const BriefFunction *function);

@@ -9,6 +9,8 @@
 enum {
     SOURCE_LINES = 160,
     CALLER_LINES = 60,
+    TYPES_SHOWN = 6,
+    TYPE_LINES = 50,
     REMARKS_SHOWN = 8,
     REMARKS_FOR_A_LINE = 3,
     LONGEST_REMARK = 240,
@@ -208,4 +210,14 @@ void brief_append_source(GString *out, const Brief *brief, const BriefFunction *
         brief_append_block(out, "text", text->str, UINT_MAX);
     }
     write_remarks(remarked, out);
+}
+
+void brief_append_types(GString *out, const Brief *brief)
+{
+    for (guint i = 0; brief->types != NULL && i < MIN(brief->types->len, TYPES_SHOWN); i++) {
+        const BriefType *type = brief->types->pdata[i];
+        brief_append_code(out, i == 0 ? "\n## Types that they use\n\n" : "\n", type->path, "");
+        g_string_append_printf(out, ", lines %u to %u:\n", type->first_line, type->last_line);
+        brief_append_block(out, language_of(type->path), type->source, TYPE_LINES);
+    }
 }
