@@ -367,7 +367,9 @@ static bool run(Attempt *attempt, GError **error)
         .pairs = pairs,
         .started_ns = units_now_ns(),
     };
-    const PairingTerms terms = {config->pairing, .earlier = task->pairing};
+    const PairingTerms terms = {config->pairing, .earlier = task->pairing,
+                                .inputs_vary =
+                                    config->benchmark->seeds == PB__BENCHMARK__SEEDS__FRESH_INPUTS};
     const Interleaving interleaving = {pairer_new(attempt->arena, &terms, (unsigned)task->n_sides),
                                        find_obstacle,
                                        begin_side,

@@ -86,13 +86,16 @@ static void scale_run(const Pb__Pairing *pairing, Measurement *run)
     usage->system_ns = (uint64_t)((double)usage->system_ns * cpu);
 }
 
-void levels_apply(Pb__Pairing *pairing, Measurement *runs, unsigned sides)
+void levels_apply(Pb__Pairing *pairing, Measurement *runs, unsigned sides, bool inputs_vary)
 {
     for (size_t i = 0; i < pairing->n_levels; i++) {
         Pb__Level *level = pairing->levels[i];
         const double value = mean_log(level, runs, sides);
-        level->interleaved += isfinite(value) ? value : 0;
-        level->interleaved_count += isfinite(value);
+        const unsigned weight = inputs_vary ? level->alone_count - level->interleaved_count : 1;
+        if (isfinite(value)) {
+            level->interleaved += weight * value;
+            level->interleaved_count += weight;
+        }
     }
     for (unsigned side = 0; side < sides; side++) {
         scale_run(pairing, &runs[side]);

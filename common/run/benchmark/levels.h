@@ -9,7 +9,9 @@
 
 /* `runs` are a round's, by side. The arena owns what is added to `pairing`. */
 void levels_learn(Arena *arena, Pb__Pairing *pairing, const Measurement *runs, unsigned sides);
-void levels_apply(Pb__Pairing *pairing, Measurement *runs, unsigned sides);
+
+/* If inputs vary, rounds alone are set only against the next interleaved one, which has theirs. */
+void levels_apply(Pb__Pairing *pairing, Measurement *runs, unsigned sides, bool inputs_vary);
 
 /* Takes the time that a run was stopped out of a goal that its own clock has measured. */
 void levels_discount_stops(Measurement *run);

@@ -143,15 +143,14 @@ static bool takes_turns(const Pairer *pairer)
             state->rounds_since_alone < PAIRS_PER_ROUND_ALONE);
 }
 
-RoundPlan pairer_plan(const Pairer *pairer, GRand *random)
+Manner pairer_plan(const Pairer *pairer, GRand *random)
 {
-    RoundPlan plan = {pairer->phase != PHASE_DECIDED,
-                      {.is_looked_at = pairer->phase == PHASE_ALONE}};
-    plan.manner.takes_turns = plan.manner.fixes_addresses = takes_turns(pairer);
-    if (plan.manner.takes_turns && !pairer->state->has_threads) {
-        plan.manner.stack_room = 4096 * (uint64_t)g_rand_int_range(random, 1, STACK_ROOM_PAGES);
+    Manner manner = {.is_looked_at = pairer->phase == PHASE_ALONE};
+    manner.takes_turns = manner.fixes_addresses = takes_turns(pairer);
+    if (manner.takes_turns && !pairer->state->has_threads) {
+        manner.stack_room = 4096 * (uint64_t)g_rand_int_range(random, 1, STACK_ROOM_PAGES);
     }
-    return plan;
+    return manner;
 }
 
 static void range_add(Range *range, double value, unsigned earlier)
@@ -415,7 +414,7 @@ static bool take_turns(Pairer *pairer, Measurement *runs)
     if (state->never_waits) {
         levels_discount_queueing(runs, pairer->sides, state->has_own_clock);
     }
-    levels_apply(state, runs, pairer->sides);
+    levels_apply(state, runs, pairer->sides, pairer->terms.inputs_vary);
     state->rounds_since_alone++;
     return true;
 }

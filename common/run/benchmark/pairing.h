@@ -14,12 +14,8 @@ typedef struct {
     Pb__PairingChoice choice;
     const Pb__Pairing *earlier; /* what the comparison's earlier rounds have decided, or NULL */
     bool allows_set_time;       /* a run may end by its own clock, even if that is not declared */
+    bool inputs_vary;
 } PairingTerms;
-
-typedef struct {
-    bool is_trial; /* its input should be the last round's, if that was a trial too */
-    Manner manner;
-} RoundPlan;
 
 const char *pairing_choice_name(Pb__PairingChoice choice);
 
@@ -30,10 +26,10 @@ bool pairing_choice_read(const char *what, const char *word, Pb__PairingChoice *
 /* The arena owns it, and all that it returns. */
 Pairer *pairer_new(Arena *arena, const PairingTerms *terms, unsigned sides);
 
-RoundPlan pairer_plan(const Pairer *pairer, GRand *random);
+Manner pairer_plan(const Pairer *pairer, GRand *random);
 
 /* Learns from the round that was planned last, and scales its figures if it was interleaved.
- * Returns whether it counts. */
+ * Returns whether it counts. If not, the next round must get the same input. */
 bool pairer_take(Pairer *pairer, Measurement *runs);
 
 /* Runs go back to back from now on. `why` is a clause, or NULL to change nothing. */

@@ -24,6 +24,7 @@ typedef struct {
     unsigned repeats_in_a_row;
     double wanted_ns; /* in the earlier rounds */
     double stolen_ns;
+    bool keeps_input; /* the last round only served the Pairer */
 } Progress;
 
 bool round_counts(const Round *round)
@@ -178,23 +179,20 @@ static bool finish_round(const Rounds *rounds, Progress *progress, Round round)
     g_autofree char *disturbance = find_disturbance(progress, &round);
     round.set_aside = disturbance;
     progress->counted += round_counts(&round);
+    progress->keeps_input = round.warm_up;
     progress->repeats += disturbance != NULL;
     progress->repeats_in_a_row = disturbance != NULL ? progress->repeats_in_a_row + 1 : 0;
     return rounds->finished(rounds->context, &round) || !round_counts(&round);
 }
 
-/* `is_trial` is whether the last round was one, and becomes whether this one is. */
-static void plan_manner(const Rounds *rounds, PlannedRun *planned, bool *is_trial, GRand *random)
+static void plan_manner(const Rounds *rounds, PlannedRun *planned, GRand *random)
 {
     const Interleaving *interleaving = rounds->interleaving;
     if (interleaving == NULL || planned->warm_up) {
         return;
     }
     pairer_give_up(interleaving->pairer, interleaving->find_obstacle(rounds->context));
-    const RoundPlan plan = pairer_plan(interleaving->pairer, random);
-    planned->manner = plan.manner;
-    planned->keeps_input = *is_trial && plan.is_trial;
-    *is_trial = plan.is_trial;
+    planned->manner = pairer_plan(interleaving->pairer, random);
 }
 
 static Round round_of(const Making *making)
@@ -223,7 +221,6 @@ bool rounds_run(const Rounds *rounds, GError **error)
         order[side] = side;
     }
     bool ran = true;
-    bool is_trial = false;
     for (bool warm_up = rounds->warm_up, more = true; more; warm_up = false) {
         if (!warm_up) {
             shuffle(order, rounds->sides, random);
@@ -232,9 +229,11 @@ bool rounds_run(const Rounds *rounds, GError **error)
         Making making = {
             rounds, order, {.round = progress.counted, .warm_up = warm_up}, .runs = runs};
         making.planned.padding = (size_t)g_rand_int_range(random, 0, PADDING_RANGE);
-        plan_manner(rounds, &making.planned, &is_trial, chance);
+        making.planned.keeps_input = progress.keeps_input;
+        plan_manner(rounds, &making.planned, chance);
         ran = run_sides(&making, chance, error);
         more = ran && finish_round(rounds, &progress, round_of(&making));
+        progress.keeps_input = progress.keeps_input && !warm_up;
         for (unsigned side = 0; side < rounds->sides; side++) {
             measurement_clear(&runs[side]);
         }

@@ -48,7 +48,7 @@ static Outcome compare(Arena *arena, World world, double noise, GRand *random)
             (Measurement){.figures = arena_vector(arena, sizeof(Reading)), .benchmark = benchmark};
     }
     for (unsigned uncounted = 0;; uncounted++) {
-        const bool takes_turns = pairer_plan(pairer, random).manner.takes_turns;
+        const bool takes_turns = pairer_plan(pairer, random).takes_turns;
         const double slice_ms = takes_turns ? (double)state->slice_ns / 1e6 : 0;
         const double shared = g_rand_double_range(random, -noise, noise);
         for (unsigned side = 0; side < 2; side++) {
@@ -115,6 +115,34 @@ TEST(a_side_that_spins_on_the_clock_is_not_interleaved)
     }
 }
 
+TEST(the_level_of_varying_inputs_is_not_that_of_the_trial_s_one)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    g_autoptr(Benchmark) benchmark =
+        benchmark_new(NULL, &(BenchmarkSpec){.metric = METRIC_WALL}, NULL);
+    const PairingTerms terms = {PB__PAIRING_CHOICE__AUTO, .inputs_vary = true};
+    Pairer *pairer = pairer_new(arena, &terms, 2);
+    Measurement runs[2];
+    for (unsigned side = 0; side < 2; side++) {
+        runs[side] =
+            (Measurement){.figures = arena_vector(arena, sizeof(Reading)), .benchmark = benchmark};
+    }
+    double ms = 2000;
+    for (unsigned round = 0; round < 40; round++) {
+        const bool takes_turns = pairer_plan(pairer, random).takes_turns;
+        const double slowness = g_rand_double_range(random, 0.99, 1.01) * (takes_turns ? 1.08 : 1);
+        for (unsigned side = 0; side < 2; side++) {
+            measure(&(World){{ms, ms}, .memory = 2e6}, side, takes_turns ? 20 : 0, slowness,
+                    &runs[side]);
+        }
+        if (pairer_take(pairer, runs)) {
+            assert_true(takes_turns && fabs(log(runs[0].reading.value * ms / 1e3)) < 0.04);
+            ms = g_rand_double_range(random, 100, 400);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +150,7 @@ int main(void)
         cmocka_unit_test(a_gain_that_lies_in_the_cache_keeps_its_size),
         cmocka_unit_test(turns_that_slow_a_program_down_get_longer_or_end),
         cmocka_unit_test(a_side_that_spins_on_the_clock_is_not_interleaved),
+        cmocka_unit_test(the_level_of_varying_inputs_is_not_that_of_the_trial_s_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
