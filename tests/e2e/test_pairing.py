@@ -233,3 +233,13 @@ def test_each_side_of_a_session_has_its_own_sandbox_and_is_checked(project):
     assert pairings == {"compare": "interleaved", "final": "interleaved"}
     seeds = [row["seed"] for row in project.rows("runs", session, "purpose = 'final'", "run")]
     assert seeds[0::2] == seeds[1::2] and len(set(seeds)) > 5
+
+
+def test_pairs_from_before_turns_were_given_up_do_not_count():
+    late = "echo >>n; test $(wc -l <n) -gt 5 && exec app touchy 0 compute 100; app compute 10"
+    result = compare("app compute 40", late, "--runs", "4", *TURNS)
+    assert result["pairing"] == "sequential" and result["pairs"] == 4
+    assert min(each["wall_ns"] for each in result["commands"][1]["runs"]) > 100e6
+    assert "turns were given up later" in [
+        each["set_aside"] for each in result["commands"][1]["runs_set_aside"]]
+    assert sum("turns were given up later" in note for note in result["notes"]) == 1

@@ -107,7 +107,8 @@ Pairer *pairer_new(Arena *arena, const PairingTerms *terms, unsigned sides)
     Pairer *pairer =
         arena_value(arena, Pairer,
                     {arena, *terms, sides, state, .evidence = arena_array(arena, Evidence, sides)});
-    if (terms->earlier != NULL && terms->earlier->n_shares == sides) {
+    if (terms->earlier != NULL &&
+        (terms->earlier->why_sequential != NULL || terms->earlier->n_shares == sides)) {
         *state = *terms->earlier;
         pairer->phase = PHASE_DECIDED;
     } else if (terms->choice == PB__PAIRING_CHOICE__SEQUENTIAL || sides < 2) {

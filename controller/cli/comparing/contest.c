@@ -44,6 +44,7 @@ typedef struct {
     Runner *runner;
     Benchmark *benchmark;
     const char *obstacle; /* to taking turns, or NULL */
+    bool is_interleaved;  /* the rounds so far */
 } Contest;
 
 /* Worked out once, not for every run. If one command pays for a shell, all do. */
@@ -286,6 +287,20 @@ static const double *figures_of(const Contest *contest, const Measurement *made)
     return values;
 }
 
+/* What ended the turns may have falsified them. */
+static void set_turns_aside(const Contest *contest)
+{
+    for (size_t side = 0; side < contest->comparison->side_count; side++) {
+        const Record *record = &contest->records[side];
+        for (guint i = 0; i < record->counted->len; i++) {
+            ComparedRun run = g_array_index(record->counted, ComparedRun, i);
+            run.set_aside = "turns were given up later";
+            g_array_append_val(record->set_aside, run);
+        }
+        g_array_set_size(record->counted, 0);
+    }
+}
+
 static bool take_round(void *context, const Round *round)
 {
     Contest *contest = context;
@@ -295,6 +310,10 @@ static bool take_round(void *context, const Round *round)
     if (contest->comparison->rounds == 0) {
         learn_figures(contest, &round->runs[0]);
     }
+    if (contest->is_interleaved && !round->is_interleaved) {
+        set_turns_aside(contest);
+    }
+    contest->is_interleaved = round->is_interleaved;
     const char *reason = arena_text(contest->arena, round->set_aside);
     for (unsigned side = 0; side < round->sides; side++) {
         const Measurement *made = &round->runs[side];

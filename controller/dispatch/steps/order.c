@@ -200,6 +200,23 @@ static void add_stopping_rule(const Turn *turn, Pb__MeasureTask *measure)
     }
 }
 
+/* Turns stay given up, even if the task that gave them up was cut short. */
+static Pb__Pairing *pairing_so_far(const TaskSpec *spec)
+{
+    const Turn *turn = spec->turn;
+    const Step *step = &turn->step;
+    const Work *work = session_work(turn->session, step->revision, step->purpose, step->workload);
+    if (work->why_sequential != NULL) {
+        Pb__Pairing *pairing = arena_value(turn->arena, Pb__Pairing, PB__PAIRING__INIT);
+        pairing->why_sequential = (char *)work->why_sequential;
+        return pairing;
+    }
+    const Pb__TaskResult *last =
+        results_find(spec->txn, turn->arena, turn->session->id, step->revision->number,
+                     step->purpose, step->workload);
+    return last != NULL && last->measure != NULL ? last->measure->pairing : NULL;
+}
+
 /* Measures the step's revision: alone, or after `against`. */
 static void specify_runs(TaskSpec *spec)
 {
@@ -214,10 +231,7 @@ static void specify_runs(TaskSpec *spec)
     if (turn->step.purpose == PURPOSE_CHECK) {
         measure->control = program_of(spec, turn->session->best, PURPOSE_BUILD);
     }
-    const Pb__TaskResult *last =
-        results_find(spec->txn, turn->arena, turn->session->id, turn->step.revision->number,
-                     turn->step.purpose, turn->step.workload);
-    measure->pairing = last != NULL && last->measure != NULL ? last->measure->pairing : NULL;
+    measure->pairing = pairing_so_far(spec);
     measure->warm_up = plan->warm_up;
     measure->min_rounds = plan->min_rounds;
     measure->max_rounds = plan->max_rounds;

@@ -180,6 +180,22 @@ static void note_early_stop(const Comparison *comparison, GPtrArray *notes)
     }
 }
 
+/* Rounds in a row with one reason share a sentence. */
+static void note_repeats(const Comparison *comparison, GPtrArray *notes)
+{
+    const ComparedRun *runs = comparison->sides[0].set_aside;
+    for (size_t first = 0, end = 1; end <= comparison->rounds_set_aside; end++) {
+        const char *reason = runs[first].set_aside;
+        if (end == comparison->rounds_set_aside || !g_str_equal(runs[end].set_aside, reason)) {
+            g_ptr_array_add(
+                notes, end - first == 1
+                           ? g_strdup_printf("A round was repeated: %s.", reason)
+                           : g_strdup_printf("%zu rounds were repeated: %s.", end - first, reason));
+            first = end;
+        }
+    }
+}
+
 /* Sentences on what a reader should know: missing counters, repeated rounds, the host. */
 static GPtrArray *comparison_notes(const Comparison *comparison)
 {
@@ -192,10 +208,7 @@ static GPtrArray *comparison_notes(const Comparison *comparison)
                                         comparison->side_count - 1,
                                         100 * comparison->decision.false_accept));
     }
-    for (size_t i = 0; i < comparison->rounds_set_aside; i++) {
-        g_ptr_array_add(notes, g_strdup_printf("A round was repeated: %s.",
-                                               comparison->sides[0].set_aside[i].set_aside));
-    }
+    note_repeats(comparison, notes);
     if (comparison->layout_note != NULL) {
         g_ptr_array_add(notes, g_strdup(comparison->layout_note));
     }

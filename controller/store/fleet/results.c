@@ -148,6 +148,23 @@ static void set_known_answer(Txn *txn, const Pb__TaskResult *result)
     }
 }
 
+/* What ended the turns may have falsified them, and a verdict on them too. A task that was cut
+ * short leaves a verdict alone, since no pairs may follow. */
+static void set_turns_aside(Txn *txn, const Pb__TaskResult *result)
+{
+    db_post_often(
+        txn,
+        "WITH aside AS ("
+        "    UPDATE run SET set_aside = 'turns were given up later', pair = NULL"
+        "    FROM task own JOIN task t USING (session, revision, purpose, workload)"
+        "    LEFT JOIN comparison USING (session, revision, purpose, workload)"
+        "    WHERE own.id = $1 AND run.task = t.id AND interleaved AND pair IS NOT NULL"
+        "      AND (verdict IS NULL OR $2)"
+        "    RETURNING t.session, t.revision, t.purpose, t.workload) "
+        "DELETE FROM comparison WHERE (session, revision, purpose, workload) IN (TABLE aside)",
+        db_unsigned(result->id), db_bool(!result->canceled && result->failure == NULL));
+}
+
 static void set_pairing(Txn *txn, const Pb__TaskResult *result)
 {
     const Pb__Pairing *pairing = result->measure->pairing;
@@ -155,6 +172,7 @@ static void set_pairing(Txn *txn, const Pb__TaskResult *result)
         g_autofree char *why = text_one_line(pairing->why_sequential);
         db_post_often(txn, "UPDATE task SET why_sequential = $2 WHERE id = $1",
                       db_unsigned(result->id), db_text(why));
+        set_turns_aside(txn, result);
     }
 }
 
