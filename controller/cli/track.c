@@ -150,8 +150,9 @@ static bool is_measured_commit(const json_t *row)
 static double change_at(const char *top, const json_t *rows, const json_t *row)
 {
     g_autoptr(json_t) measured = rows_filter(rows, is_measured_commit);
+    const double luck = json_number_value(json_object_get(row, "layout_bar_pct")) / 100;
     const bool opens_slower =
-        row == json_array_get(measured, 0) && json_get_figure(row, "ratio_high") < 1 &&
+        row == json_array_get(measured, 0) && json_get_figure(row, "ratio_high") < 1 - luck &&
         !ancestry_descends(top, row_text(row, "reference_commit"), row_text(row, "commit"));
     return opens_slower ? json_get_figure(row, "ratio") - 1
                         : json_get_figure(row, "change_pct") / 100;

@@ -68,7 +68,8 @@ static Step compare(const Session *session)
     }
     Decision decision = session->rules.decision;
     decision.min_pairs = decision.max_pairs = count;
-    decision.min_gain = fmax(decision.min_gain, work->layouts.bar);
+    decision.luck = work->layouts.bar;
+    decision.min_gain = fmax(decision.min_gain, decision.luck);
     Step step = work_step(STEP_RECORD, work);
     step.verdict = verdict_conclude(&decision, pairs, count);
     FIRST(layouts_consider(session, work, &step.verdict));
@@ -78,10 +79,14 @@ static Step compare(const Session *session)
 static Step announced(const Session *session, Step step)
 {
     if (step.kind == STEP_RECORD) {
+        const Work *work = &session->candidate->work[step.purpose];
+        g_autofree char *pairing = verdict_describe_pairing(work->why_sequential);
+        const char *note = work->layouts.note;
         step.announcement =
-            arena_printf(session->arena, "%.12s against %.12s: %s in %u pairs.",
+            arena_printf(session->arena, "%.12s against %.12s: %s in %u pairs. %s%s%s",
                          session->candidate->commit, session->best->commit,
-                         units_gain(100 * step.verdict.gain.estimate).text, step.verdict.pairs);
+                         units_gain(100 * step.verdict.gain.estimate).text, step.verdict.pairs,
+                         pairing, note != NULL ? " " : "", note ?: "");
         const Work *build = &session->candidate->work[PURPOSE_BUILD];
         if (work_has_other_compilers(session, build)) {
             step.announcement =

@@ -92,6 +92,15 @@ def test_a_program_that_cannot_be_relinked_has_a_higher_bar(project):
 
 
 @pytest.mark.long
+def test_track_raises_no_alarm_within_the_luck_of_a_program_that_cannot_be_relinked(project):
+    first = write_project(project, 0, "cc -o app main.c merit.c place.c && echo tail >>app")
+    project.replace("merit.c", "1000", "970")
+    rows = project.json("track", "--pairs", "8", "--fail-if-slower", "1%", "--reference", first,
+                        project.commit(), first)
+    assert [(row["change_pct"], row["layout_bar_pct"]) for row in rows] == [(None, None), (None, 5)]
+
+
+@pytest.mark.long
 def test_a_program_that_breaks_in_another_layout_is_judged_as_built(project):
     command = "cc -o app main.c merit.c place.c && readelf -x .text app >text"
     first = write_project(project, 0, command, outputs="text")

@@ -243,3 +243,36 @@ def test_pairs_from_before_turns_were_given_up_do_not_count():
     assert "turns were given up later" in [
         each["set_aside"] for each in result["commands"][1]["runs_set_aside"]]
     assert sum("turns were given up later" in note for note in result["notes"]) == 1
+
+
+def write_series(project, options):
+    project.write("perfctl.yaml", "build: {command: cc -pthread app.c -o app, binary: app}\n"
+                  f"benchmark: {{run: '{{binary}} {options}', metric: wall}}\n"
+                  "behavior: unchecked\ndecision: {pairing: interleaved}\n")
+    project.write("app.c", PROGRAM)
+    return project.commit()
+
+
+@pytest.mark.long
+def test_track_and_bisect_say_how_they_measured(project):
+    good = write_series(project, "compute 30")
+    project.replace("app.c", "SCALE 1.0", "SCALE 1.5")
+    slow = project.commit()
+    tracked = project.perfctl("track", "--pairs", "8", good, slow)
+    assert "The runs were interleaved. Each pair ran fresh layouts" in tracked.stderr
+    rows = project.json("history")
+    assert [(row["pairing"], row["pairs"]) for row in rows] == [("interleaved", 8)] * 2
+    assert rows[1]["ratio"] == pytest.approx(1 / 1.5, abs=0.07)
+    found = project.json("bisect", good, slow)
+    assert found["commit"] == slow
+    assert found["pairing"] == found["steps"][0]["pairing"] == "interleaved"
+
+
+@pytest.mark.long
+def test_a_session_counts_pairs_of_one_kind(project):
+    write_series(project, "$(test $(({seed} % 6)) = 0 && echo touchy 0) compute 30")
+    row, = project.json("track", "--pairs", "30")
+    runs = project.rows("runs", row, "set_aside IS NULL")
+    assert [each["pairing"] for each in runs] == [row["pairing"]] * 60
+    for each in project.rows("runs", row, "set_aside = 'turns were given up later'"):
+        assert (each["pairing"], each["counted"], each["pair_id"]) == ("interleaved", False, None)

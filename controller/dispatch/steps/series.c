@@ -23,8 +23,7 @@ bool step_settle_commit(const Turn *turn, GError **error)
         turn_say(turn, txn, "%.12s: skipped (%s): %.*s", session->candidate->commit,
                  reason_names[step->reason], (int)strcspn(step->detail, "\n"), step->detail);
     } else if (session->kind == SESSION_TRACK) {
-        const double luck = session->candidate->work[PURPOSE_COMPARE].layouts.bar;
-        series_mark_changes(txn, session->id, MAX(session->rules.decision.min_gain, luck));
+        series_mark_changes(txn, session->id, session->rules.decision.min_gain);
     }
     return txn_commit(txn, error);
 }

@@ -75,7 +75,8 @@ void series_mark_changes(Txn *txn, const char *session, double least_change)
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(Gain));
     g_autoptr(GArray) revisions = g_array_new(FALSE, FALSE, sizeof(int64_t));
     for (Rows row = db_query(txn,
-                             "SELECT revision, gain, gain_low, gain_high FROM series_point "
+                             "SELECT revision, gain, gain_low, gain_high, coalesce(bar, 0) AS bar "
+                             "FROM series_point LEFT JOIN layout_choice USING (session, revision) "
                              "WHERE session = $1 AND gain_low IS NOT NULL ORDER BY position",
                              db_text(session));
          rows_next(&row);) {
@@ -83,6 +84,7 @@ void series_mark_changes(Txn *txn, const char *session, double least_change)
                            .low = rows_real(&row, "gain_low"),
                            .high = rows_real(&row, "gain_high")};
         const int64_t revision = rows_integer(&row, "revision");
+        least_change = fmax(least_change, rows_real(&row, "bar"));
         g_array_append_val(points, gain);
         g_array_append_val(revisions, revision);
     }

@@ -15,7 +15,8 @@ void series_add_commit(Txn *txn, const Pb__AddCommit *request);
 void series_settle_commit(Txn *txn, const char *session, int revision, const Reason *failure,
                           const char *detail);
 
-/* Marks the change points of a tracked series anew. */
+/* Marks the change points of a tracked series anew. None is smaller than the luck of a commit
+ * that could not be relinked. */
 void series_mark_changes(Txn *txn, const char *session, double least_change);
 
 /* The JSON document that answers the request. */

@@ -20,5 +20,9 @@ SELECT project, series, session, position, commit, subject, committed_at, refere
        1 + gain AS ratio, 1 + gain_low AS ratio_low, 1 + gain_high AS ratio_high, pairs,
        change IS NOT NULL AS is_change_point, 100 * change AS change_pct,
        decided_at AS measured_at, detail,
-       u.first_tps * (1 + gain) AS tps, u.unit, u.unit_factor, u.better
-FROM series_point JOIN session_unit u USING (session) WHERE kind = 'track';
+       u.first_tps * (1 + gain) AS tps, u.unit, u.unit_factor, u.better,
+       (SELECT pairing FROM comparison_medians c
+        WHERE (c.session, c.revision, c.purpose, c.workload) = (p.session, p.revision, 'compare', '')),
+       (SELECT nullif(100 * bar, 0) FROM layout_choice l
+        WHERE (l.session, l.revision, l.purpose) = (p.session, p.revision, 'compare')) AS layout_bar_pct
+FROM series_point p JOIN session_unit u USING (session) WHERE kind = 'track';

@@ -34,14 +34,18 @@ SELECT s.id AS session, CASE WHEN c.verdict = 'slower' THEN v.commit END AS comm
        (SELECT coalesce(json_agg(p), '[]') FROM (
             SELECT commit, subject, status, verdict, pairs, 100 * gain AS gain_pct,
                    100 * gain_low AS gain_low_pct, 100 * gain_high AS gain_high_pct, detail,
-                   u.first_tps * (1 + gain) AS tps, u.unit, u.unit_factor, u.better
-            FROM series_point JOIN session_unit u USING (session) WHERE session = s.id ORDER BY revision) p) AS steps,
+                   u.first_tps * (1 + gain) AS tps, u.unit, u.unit_factor, u.better,
+                   (SELECT pairing FROM comparison_medians m
+                    WHERE (m.session, m.revision, m.purpose, m.workload) = (s.id, step.revision, 'compare', ''))
+            FROM series_point step JOIN session_unit u USING (session) WHERE session = s.id ORDER BY revision) p) AS steps,
        split_part(s.series, '..', 1) AS good, split_part(s.series, '..', 2) AS bad,
        ARRAY(SELECT r.commit FROM series_commit x
              JOIN revision r ON (r.session, r.number) = (x.session, x.revision)
              WHERE x.session = s.id AND (x.blamed OR x.is_suspect)
              ORDER BY x.blamed DESC, x.depth DESC, x.revision) AS suspects,
-       (SELECT outcome FROM search_outcome WHERE session = s.id)
+       (SELECT outcome FROM search_outcome WHERE session = s.id),
+       (SELECT pairing FROM comparison_medians m
+        WHERE (m.session, m.revision, m.purpose, m.workload) = (s.id, k.revision, 'recheck', ''))
 FROM session s
 LEFT JOIN series_commit k ON k.session = s.id AND k.blamed
 LEFT JOIN revision v ON (v.session, v.number) = (k.session, k.revision)

@@ -195,6 +195,8 @@ history: One row per commit that `perfctl track` was given. Only rows of one ses
   unit_factor: As in sessions.
   better: As in sessions.
   detail: Why it could not be measured.
+  pairing: As in comparisons.
+  layout_bar_pct: If it could not be relinked, the change that luck of layout can give.
 
 hypotheses: One row for each patch, tuning or lead of a session.
   session: Its session.
