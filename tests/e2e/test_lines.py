@@ -37,10 +37,14 @@ struct Unused {
     int never;
 };
 
+__attribute__((noinline)) unsigned wrapper(unsigned at) { return climb(at) + 1; }
+__attribute__((noinline)) unsigned north(unsigned at) { return wrapper(at) + 2; }
+__attribute__((noinline)) unsigned south(unsigned at) { return wrapper(at) + 3; }
+
 __attribute__((noinline)) void tour()
 {
     const Route route = {table[7]}; // not Unused
-    table[7] = climb(walk<unsigned>(route.first) + walk<unsigned long>(table[9]));
+    table[7] = north(walk<unsigned>(route.first)) + south(walk<unsigned long>(table[9]));
 }
 
 int main()
@@ -92,10 +96,8 @@ def test_the_brief_mcp_and_the_dashboard_show_lines(project, tmp_path):
     assert "walk<unsigned int>" in profile and "walk<unsigned long>" in profile
     assert re.search(r"% +\| src/app.cc:9 +\| `walk<.*at = table", profile)
 
-    assert re.search(r"costliest stacks.*\n  - [\d.]+%: `tour` < `main`", brief), brief
-    assert "`tour` spends time here" not in brief and "With all that it calls: " in brief
-    types = section(brief, "Types that they use")
-    assert "unsigned first;" in types and "never" not in types
+    assert re.search(r"costliest stacks.*\n  - [\d.]+%: .*`tour` < `main`", brief), brief
+    assert "With all that it calls: " in brief
 
     walk = ask(project, "call_graph", function="walk")
     assert re.search(r"\d% +[\d.]+% +9 +at = table", walk), walk
@@ -115,7 +117,12 @@ def test_the_brief_mcp_and_the_dashboard_show_lines(project, tmp_path):
     assert site.json(f"/sessions/{session}/source?revision=9")["functions"] == []
     site.get(f"/sessions/{session}/source?revision=x", status=400)
 
-    project.perfctl("hypothesis", "add", "--patch", "-", "--target", "tour",
+    project.perfctl("hypothesis", "add", "--patch", "-", "--target", "climb", "--target", "tour",
                     input="--- /dev/null\n+++ b/src/tour.txt\n@@ -0,0 +1 @@\n+Tour less\n")
     tour = ask(project, "brief", hypothesis=len(project.json("hypothesis", "list")))
     assert re.search(r"### `walk<.*\n\n- Not a target, but `tour` spends time here", tour), tour
+    for caller in "wrapper", "north", "south":
+        assert f"### `{caller}`\n\n- Not a target, but the calls to `climb` come" in tour, tour
+    types = section(tour, "Types that they use")
+    assert "unsigned first;" in types and "never" not in types
+    assert section(tour, "What their files import").count("#include <ctime>") == 1

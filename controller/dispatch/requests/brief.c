@@ -16,15 +16,16 @@
 #include <inttypes.h>
 
 enum {
-    MOST_FUNCTIONS = 8,
+    MOST_FUNCTIONS = 10,
     HOTTEST_WITHOUT_LEAD = 3,
     CALLERS_FOR_A_LIBRARY = 2,
+    CALLERS_AT_A_FORK = 3,
     CALLEES_SHOWN = 3,
     MOST_HOPS = 8,
     DEFAULT_TOP = 25,
 };
 
-static const double LEAST_CALLEE_SHARE = 0.02;
+static const double LEAST_NEIGHBOR_SHARE = 0.02;
 
 typedef struct {
     const Pb__Show *request;
@@ -78,6 +79,7 @@ static void find_source(const Briefing *briefing, BriefFunction *function)
         function->first_line = excerpt->first_line;
         function->last_line = excerpt->last_line;
         function->source = excerpt->text;
+        function->imports = excerpt->imports;
         function->is_protected =
             !protect_check(briefing->mirror, config, ARGV(excerpt->path), NULL);
     }
@@ -172,24 +174,57 @@ static Brief brief_of(const Briefing *briefing)
     return brief;
 }
 
+static void add_neighbors(const Briefing *briefing, const BriefFunction *target,
+                          const GArray *costs, double sample_count, guint until)
+{
+    for (guint i = 0; i < costs->len && briefing->functions->len < MIN(until, MOST_FUNCTIONS);
+         i++) {
+        const GraphCost *cost = &g_array_index(costs, GraphCost, i);
+        if (cost->active < LEAST_NEIGHBOR_SHARE * sample_count ||
+            function_is_library(cost->function)) {
+            continue;
+        }
+        BriefFunction *neighbor = look_up(briefing, cost->function->normalized);
+        if (neighbor->source != NULL) {
+            neighbor->reached_from = target->name;
+            neighbor->is_callee = costs == target->sampled->callees;
+            add_function(briefing, neighbor);
+        }
+    }
+}
+
+static double active_of(const GArray *costs, guint index)
+{
+    return index < costs->len ? g_array_index(costs, GraphCost, index).active : 0;
+}
+
+/* What a helper costs is decided above its wrappers, where the ways to it part. A wrapper spends
+ * most of its time in the target. */
+static void add_callers_at_fork(const Briefing *briefing, const BriefFunction *target,
+                                double sample_count)
+{
+    const Neighbors *at = briefing->survey != NULL ? target->sampled : NULL;
+    for (unsigned hops = 0; at != NULL && at->callers->len > 0 && hops < MOST_HOPS &&
+                            active_of(at->matches, 0) < 2 * active_of(target->sampled->matches, 0);
+         hops++) {
+        if (active_of(at->callers, 1) >= LEAST_NEIGHBOR_SHARE * sample_count) {
+            add_neighbors(briefing, target, at->callers, sample_count,
+                          briefing->functions->len + CALLERS_AT_A_FORK);
+            return;
+        }
+        at = neighbors_in(briefing->turn.arena, briefing->survey->samples,
+                          g_array_index(at->callers, GraphCost, 0).function->normalized);
+    }
+}
+
 /* A target's time may lie in what it calls. The first targets' callees come first. */
 static void add_callees(const Briefing *briefing, guint target_count, double sample_count)
 {
-    const guint most = briefing->functions->len + CALLEES_SHOWN;
+    const guint until = briefing->functions->len + CALLEES_SHOWN;
     for (guint i = 0; i < target_count; i++) {
         const BriefFunction *target = briefing->functions->pdata[i];
-        const GArray *callees = target->sampled && target->source ? target->sampled->callees : NULL;
-        for (guint j = 0; callees && j < callees->len && briefing->functions->len < most; j++) {
-            const GraphCost *cost = &g_array_index(callees, GraphCost, j);
-            BriefFunction *callee = cost->active >= LEAST_CALLEE_SHARE * sample_count &&
-                                            !function_is_library(cost->function)
-                                        ? look_up(briefing, cost->function->normalized)
-                                        : NULL;
-            if (callee != NULL && callee->source != NULL) {
-                callee->reached_from = target->name;
-                callee->is_callee = true;
-                add_function(briefing, callee);
-            }
+        if (target->sampled != NULL && target->source != NULL) {
+            add_neighbors(briefing, target, target->sampled->callees, sample_count, until);
         }
     }
 }
@@ -237,10 +272,11 @@ static bool write_brief(const Briefing *briefing, GString *out, GError **error)
         add_target(briefing, ((const FunctionSummary *)hottest->pdata[i])->name);
     }
     const guint target_count = briefing->functions->len;
+    Brief brief = brief_of(briefing);
     if (target_count > 0) {
         add_callers(briefing, briefing->functions->pdata[0], 1);
+        add_callers_at_fork(briefing, briefing->functions->pdata[0], brief.sample_count);
     }
-    Brief brief = brief_of(briefing);
     add_callees(briefing, target_count, brief.sample_count);
     brief.types = find_types(briefing);
     brief_write(&brief, out);

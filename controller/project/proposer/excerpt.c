@@ -34,6 +34,15 @@ static bool is_comment_or_attribute(const char *line)
     return g_regex_match_simple("^\\s*(//|/\\*|\\* |\\*/|\\*$|#\\[)", line, G_REGEX_RAW, 0);
 }
 
+static const char *imports_in(Arena *arena, const char *source)
+{
+    g_auto(GStrv) found = text_find_all(
+        "(?m)^(?:(?:from \\S+ )?import (?:\\([^)]*\\)|\\{[^}]*\\}.*|.*)|use [^;]*;|# *include.*|"
+        "(?:const|let|var) .*= require\\(.*)",
+        span_of(source));
+    return arena_keep(arena, g_strjoinv("\n", found), g_free);
+}
+
 static const Excerpt *cut(const Search *search, const char *path, const char *source,
                           unsigned first, unsigned last)
 {
@@ -51,7 +60,8 @@ static const Excerpt *cut(const Search *search, const char *path, const char *so
     }
     return arena_value(search->arena, Excerpt,
                        {arena_text(search->arena, path), first, last,
-                        arena_keep(search->arena, g_string_free(text, FALSE), g_free)});
+                        arena_keep(search->arena, g_string_free(text, FALSE), g_free),
+                        imports_in(search->arena, source)});
 }
 
 /* Of its namesakes the nearest to `line`, or else the function around that line. */
@@ -130,14 +140,16 @@ const Excerpt *excerpt_find(Arena *arena, const Mirror *mirror, const ExcerptQue
     return found != NULL || *search.bare_name == '\0' ? found : find_by_name(&search);
 }
 
-/* Each once, without those in comments. */
+/* Each once, without those in comments, and without the variables that Go declares with `:=`. */
 static GPtrArray *words_in(Arena *arena, const char *code)
 {
     g_auto(GStrv) all = text_find_all(
         "(?:(?s:/\\*.*?\\*/)|(?://|# ).*)(*SKIP)(*F)|\\b([A-Za-z_][A-Za-z_0-9]+)", span_of(code));
+    g_auto(GStrv) variables = text_find_all("\\b(\\w+)(?=(?:, \\w+)* :=)", span_of(code));
     GPtrArray *words = arena_list(arena);
     for (char **word = all; *word != NULL && words->len < MOST_WORDS_SEARCHED; word++) {
-        if (!g_ptr_array_find_with_equal_func(words, *word, g_str_equal, NULL)) {
+        if (!g_strv_contains((const char *const *)variables, *word) &&
+            !g_ptr_array_find_with_equal_func(words, *word, g_str_equal, NULL)) {
             g_ptr_array_add(words, arena_text(arena, *word));
         }
     }

@@ -8,7 +8,8 @@ typedef struct {
     const char *path; /* from the repository's top */
     unsigned first_line;
     unsigned last_line;
-    const char *text; /* with the comment above it; any bytes but NUL */
+    const char *text;    /* with the comment above it; any bytes but NUL */
+    const char *imports; /* the statements with which its file includes or imports others */
 } Excerpt;
 
 typedef struct {

@@ -369,6 +369,7 @@ void brief_write(const Brief *brief, GString *out)
         g_string_append(out, "\n## Target functions\n");
         brief_write_functions(brief, out);
         brief_append_types(out, brief);
+        brief_append_imports(out, brief);
     }
     write_profile(brief, out);
     write_what_to_look_for(brief, out);

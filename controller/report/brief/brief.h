@@ -23,6 +23,7 @@ typedef struct {
     unsigned first_line;
     unsigned last_line;
     const char *source;
+    const char *imports; /* of its file; set with `source` */
     bool is_protected;
 } BriefFunction;
 

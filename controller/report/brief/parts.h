@@ -26,6 +26,7 @@ void brief_append_patch(GString *out, const json_t *hypothesis, unsigned most_li
 void brief_append_source(GString *out, const Brief *brief, const BriefFunction *function);
 
 void brief_append_types(GString *out, const Brief *brief);
+void brief_append_imports(GString *out, const Brief *brief);
 
 /* It needs `brief->lines`. */
 void brief_append_stacks(GString *out, const Brief *brief, const BriefFunction *function);

@@ -11,6 +11,7 @@ enum {
     CALLER_LINES = 60,
     TYPES_SHOWN = 6,
     TYPE_LINES = 50,
+    IMPORT_LINES = 30,
     REMARKS_SHOWN = 8,
     REMARKS_FOR_A_LINE = 3,
     LONGEST_REMARK = 240,
@@ -219,5 +220,20 @@ void brief_append_types(GString *out, const Brief *brief)
         brief_append_code(out, i == 0 ? "\n## Types that they use\n\n" : "\n", type->path, "");
         g_string_append_printf(out, ", lines %u to %u:\n", type->first_line, type->last_line);
         brief_append_block(out, language_of(type->path), type->source, TYPE_LINES);
+    }
+}
+
+void brief_append_imports(GString *out, const Brief *brief)
+{
+    g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < brief->functions->len; i++) {
+        const BriefFunction *function = brief->functions->pdata[i];
+        if (function->reached_from == NULL && function->source != NULL &&
+            *function->imports != '\0' && g_hash_table_add(shown, (char *)function->path)) {
+            brief_append_code(
+                out, g_hash_table_size(shown) == 1 ? "\n## What their files import\n\n" : "\n",
+                function->path, ":\n");
+            brief_append_block(out, language_of(function->path), function->imports, IMPORT_LINES);
+        }
     }
 }

@@ -22,12 +22,14 @@ static int by_weight(gconstpointer left, gconstpointer right)
     return (a->weight < b->weight) - (a->weight > b->weight);
 }
 
-/* The last names of `path`, from the innermost on. */
+/* The last names of `path`, from the innermost on. A direct recursion is named once. */
 static const char *name_callers(Arena *arena, const GPtrArray *path)
 {
     GString *text = arena_string(arena);
-    for (guint i = 0; i < MIN(path->len, CALLERS_IN_A_STACK); i++) {
-        brief_append_name(text, i > 0 ? " < " : "", path->pdata[path->len - 1 - i], "");
+    for (guint i = path->len, named = 0; i > 0 && named < CALLERS_IN_A_STACK; i--) {
+        if (i == path->len || !g_str_equal(path->pdata[i - 1], path->pdata[i])) {
+            brief_append_name(text, named++ > 0 ? " < " : "", path->pdata[i - 1], "");
+        }
     }
     return text->str;
 }
