@@ -1,5 +1,7 @@
 """Fixtures for whole sessions. See projects.py for what they offer."""
 
+import os
+
 import pytest
 
 from databases import provide_cluster
@@ -13,6 +15,11 @@ def pytest_collection_modifyitems(items):
         fixtures = item._fixtureinfo.name2fixturedefs.values()
         if any(definitions[-1].scope == "module" for definitions in fixtures):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+def pytest_configure():
+    """Some programs under test are pytest too, and must not get this run's options."""
+    os.environ.pop("PYTEST_ADDOPTS", None)
 
 
 @pytest.fixture

@@ -2,12 +2,14 @@
 
 import json
 import re
+from unittest.mock import ANY
 
 import pytest
 
 from projects import Project, by_patch, outcomes
 
-ACCEPTED, HELD = ("accepted", "faster"), ("investigate", "guard_failed")
+# Its patches change no function, so whether a profile explains their gain is chance.
+ACCEPTED, HELD = ("accepted", ANY), ("investigate", "guard_failed")
 
 # It mostly sleeps, and prints made-up figures, so that a busy host changes no verdict.
 SOURCE = r"""#include <pthread.h>

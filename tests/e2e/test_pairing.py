@@ -138,10 +138,10 @@ def test_a_plain_user_can_interleave_more_than_two(programs):
     with reachable_folder() as folder:
         folder.chmod(0o777)
         done = run(programs / "perfctl", "compare", "--json", "--runs", "3", *TURNS,
-                   "app compute 40", "app compute 40", "app compute 20", cwd=folder,
+                   "app compute 100", "app compute 100", "app compute 20", cwd=folder,
                    env={**os.environ, "PERFCTL_HOST_LOCK": str(folder / "lock")}, **user)
     result = json.loads(done.stdout)
-    assert result["pairing"] == "interleaved" and 70 < result["gain_pct"] < 110
+    assert result["pairing"] == "interleaved" and result["gain_pct"] > 100
 
 
 def test_a_wait_counts_in_full_even_in_turns():

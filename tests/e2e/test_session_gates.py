@@ -320,7 +320,7 @@ def test_a_benchmark_of_fixed_duration_is_exempt_from_the_clock(toy, tmp_path):
     toy.replace("toy.c", "CPUTIME_ID) + ms;", "CPUTIME_ID) + ms / 100;")
     toy.replace("toy.c", "i < 20000", "i < 2000")
     toy.replace("toy.c", "1000 / (spent_ms / 1e3)", "luck * 1e6 * done / spent_ms")
-    toy.configure("  transactions: 1000\n", "")
+    toy.configure("  transactions: 1000\n", "decision: {final_time: 1s}\n")
     toy.move_label_out_of("toy.c")
     toy.speed_up_parse()
     session = toy.start("--target-gain", "20%", status=0)

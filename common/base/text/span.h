@@ -126,7 +126,8 @@ static inline Span span_take_word(Span *span)
 /* Cuts off the next line and its newline, and returns it without. Empty at the end. */
 static inline Span span_take_line(Span *span)
 {
-    const char *newline = span_find(*span, "\n");
+    const char *newline =
+        span_is_empty(*span) ? NULL : memchr(span->start, '\n', span_length(*span));
     const Span line = {span->start, newline != NULL ? newline : span->end};
     span->start = newline != NULL ? newline + 1 : span->end;
     return line;
