@@ -39,7 +39,9 @@ int main(int argc, char **argv)
 }
 """
 
+# Only sandboxed runs can be interleaved, and the rounds that try that are not the sandbox's cost.
 CONFIG = """build: {{command: cc -O2 -g app.c -o app, binary: app}}
+decision: {{pairing: sequential}}
 benchmark: {{run: '{{binary}} {ms}'}}
 behavior: {{digest: done}}
 hypotheses: {{patches: patches, tunings: false}}
@@ -87,7 +89,7 @@ def time_sessions(folder: Path, ms: int, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=200, help="of runs, for each workload")
+    parser.add_argument("--pairs", type=int, default=200, help="for each workload; 0 skips them")
     parser.add_argument("--sessions", type=int, default=3, help="pairs of them, for each length")
     options = parser.parse_args()
     subprocess.run(["cmake", "--build", BIN.parent, "--target", "sandbox_pairs"], check=True,
@@ -100,7 +102,7 @@ def main() -> None:
         shell("git init -q && git add . && git -c user.name=bench -c user.email=b@perfctl.invalid "
               "commit -qm Add && sed -i 's/\\* 1.0/* 0.5/' app.c && git diff > patches/half.patch "
               "&& git checkout -q app.c && cc -O2 app.c -o app && seq 300000 > input", folder)
-        for name, line in WORKLOADS.items():
+        for name, line in WORKLOADS.items() if options.pairs > 0 else ():
             time_runs(name, line, folder, options.pairs)
         os.environ["PERFCTL_HOME"] = str(top / "home")
         try:
