@@ -144,6 +144,12 @@ def test_a_plain_user_can_interleave_more_than_two(programs):
     assert result["pairing"] == "interleaved" and result["gain_pct"] > 100
 
 
+def test_processes_that_end_while_they_are_looked_at_do_not_stop_the_turns():
+    brief = f"for i in $(seq 40); do app {'timer 9999 ' * 100} timer 0; done"
+    result = compare(brief, brief, "--runs", "4", *TURNS)
+    assert result["pairing"] == "interleaved", result["notes"]
+
+
 def test_a_wait_counts_in_full_even_in_turns():
     result = compare("app compute 30 sleep 300", "app compute 30", "--runs", "2", *TURNS)
     assert result["pairing"] == "interleaved" and result["gain_pct"] > 100

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <elf.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -115,8 +116,8 @@ static bool any_runs(Threads *threads)
         runs = runs || state.is_running || (state.threads > 1 && has_thread(each->pid, is_running));
         count += state.threads;
         conduct->has_threads |= state.threads > 1;
-        conduct->escapes |=
-            (state.group != threads->group && !threads->is_confined) || kill(each->pid, 0) != 0;
+        conduct->escapes |= (state.group != threads->group && !threads->is_confined) ||
+                            (kill(each->pid, 0) != 0 && errno == EPERM); /* not if it just ended */
     }
     conduct->most_threads = MAX(conduct->most_threads, count);
     threads->count = count;

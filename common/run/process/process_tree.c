@@ -33,7 +33,7 @@ bool thread_state_read(pid_t thread, ThreadState *state)
     if (field == NULL || strlen(field) < 4) {
         return false;
     }
-    const bool is_zombie = field[2] == 'Z';
+    const bool is_zombie = field[2] == 'Z' || field[2] == 'X';
     state->is_running = field[2] == 'R';
     long long values[FIELD_THREADS + 1];
     field += strlen(") Z");
