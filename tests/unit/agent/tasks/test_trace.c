@@ -75,8 +75,11 @@ static void assert_truthful(Lab *lab, const Pb__ProfileResult *trace, const char
     assert_true(lab_kind(trace, "trace")->has_slowdown && lab_kind(trace, "trace")->slowdown > 0);
     assert_contains(lab_notes(lab, trace), "tiny");
     if (perf_works(lab)) {
-        assert_string_equal(hottest(lab, lab_view(trace, "cpu")), hotspot);
-        assert_non_null(lab_function(lab, lab_view(trace, "cpu"), hotspot)->function->file);
+        /* With what is inlined into it, which depends on the compiler. */
+        const char *samples = lab_view(trace, "cpu");
+        const FunctionSummary *sampled = lab_function(lab, samples, hotspot);
+        assert_true(sampled->total > profile_active(lab_profile(lab, samples)) / 2);
+        assert_non_null(sampled->function->file);
     }
 }
 
@@ -117,9 +120,10 @@ LAB_TEST(time_in_the_kernel_is_sampled_or_accounted_for)
         skip();
     }
     Pb__ProfileResult *trace = trace_and_sample(
-        lab, c_project(lab, "#include <sys/random.h>\n" SPIN "static char buffer[1 << 20];\n" KEPT
+        lab, c_project(lab, "#include <sys/syscall.h>\n#include <unistd.h>\n" SPIN
+                            "static char buffer[1 << 20];\n" KEPT
                             "void reads(void) { for (int i = 0; i < 200; i++)\n"
-                            "sink += getrandom(buffer, sizeof buffer, 0); }\n" KEPT
+                            "sink += syscall(SYS_getrandom, buffer, sizeof buffer, 0); }\n" KEPT
                             "void work(void) { SPIN(5000000); }\n"
                             "int main(void) { reads(); work(); }\n"));
     const char *first = hottest(lab, lab_view(trace, "cpu"));
