@@ -95,6 +95,7 @@ def test_empty_pages_say_what_to_type(toy):
         assert f"<pre>perfctl {command}" in toy.empty_pages[path]
 
 
+@pytest.mark.long
 def test_before_and_after_are_grouped_alike(shared_home, tmp_path):
     """toy.c is split into its functions only while it has nearly all the time."""
     with Toy(shared_home, tmp_path / "toy") as toy:

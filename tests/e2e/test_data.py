@@ -228,6 +228,7 @@ class Heavy(Toy):
         return self.copies("agents")
 
 
+@pytest.mark.long
 def test_a_running_session_holds_few_copies_of_a_large_binary(home, folder):
     """Four builds are stored, and each of the two programs in use has a copy and a spare."""
     toy = Heavy(home, folder)
@@ -244,6 +245,7 @@ def test_a_running_session_holds_few_copies_of_a_large_binary(home, folder):
     assert "on top of" in log and "from scratch" not in log
 
 
+@pytest.mark.long
 def test_a_home_at_rest_holds_few_copies_of_a_large_binary(home, folder):
     toy = Heavy(home, folder)
     toy.speed_up_parse()

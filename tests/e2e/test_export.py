@@ -75,6 +75,7 @@ def test_a_series_is_tested_together_and_exported_as_its_commits(toy):
     assert toy.json("status")["session"] == session["session"]
 
 
+@pytest.mark.long
 def test_a_revert_keeps_what_still_gains_and_onto_carries_the_rest(toy):
     toy.speed_up_parse("1-parse")
     toy.speed_up_check("2-check")

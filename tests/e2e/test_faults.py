@@ -29,6 +29,7 @@ def kill_postgres(lab):
         run("kill", "-9", pid, status=None)
 
 
+@pytest.mark.long
 def test_kill_9_of_an_agent_in_each_kind_of_task(lab):
     agents = lab.add_one_of_each()
     trial = lab.trial()

@@ -56,6 +56,7 @@ def test_the_next_candidate_is_built_meanwhile_and_again_once_it_is_outdated(fle
         assert {run["agent"] for run in toy.rows("runs", session)} == {"bench"}
 
 
+@pytest.mark.long
 def test_a_session_whose_measure_host_is_gone_takes_a_new_baseline(fleet, folder):
     with Toy(fleet.add_user("ada"), folder / "toy") as toy:
         toy.replace("toy.c", "1000 / (spent_ms", '(getenv("FAST_HOST") ? 3000 : 1000) / (spent_ms')

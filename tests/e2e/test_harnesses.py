@@ -147,6 +147,7 @@ func BenchmarkOther(b *testing.B) {
 """
 
 
+@pytest.mark.long
 def test_go_with_an_honest_gain_and_two_that_are_not(project):
     project.write("go.mod", "module naps\n\ngo 1.19\n")
     project.write("naps.go", GO_SOURCE)

@@ -92,6 +92,7 @@ def test_the_reference_is_a_point_of_the_series(toy):
     toy.perfctl(*gate, "--reference", mended, slow, mended)
 
 
+@pytest.mark.long
 def test_gc_spares_the_reference_build_and_a_search_between_its_steps(home, folder):
     def freed(*flags):
         return {row["kind"]: row["count"] for row in home.json("gc", *flags)["freed"]
@@ -164,6 +165,7 @@ def test_bisect_finds_a_commit_on_a_merged_branch_past_one_that_does_not_build(t
     assert slow[:12] in toy.perfctl("report", found["session"]).stdout
 
 
+@pytest.mark.long
 def test_a_resumed_search_names_a_longer_wait_and_the_skipped_suspects(toy):
     good = commit(toy, "Good", old="spend(12);", new="usleep(10000); spent_ms += 10;")
     broken = break_build(toy)
@@ -207,6 +209,7 @@ def test_a_resumed_search_names_a_longer_wait_and_the_skipped_suspects(toy):
     assert named(38e6) == ["parse", "main"]
 
 
+@pytest.mark.long
 def test_a_search_that_ends_at_no_slower_commit_is_inconclusive(toy):
     """The loss is spread over two commits, and neither is slower by the threshold."""
     toy.configure("behavior:", "decision:\n  min_gain: 20%\nbehavior:")

@@ -99,6 +99,7 @@ def test_a_locked_task_at_the_head_of_the_queue_is_passed_over(fleet):
     assert_no_lease_was_lost(fleet)
 
 
+@pytest.mark.long
 def test_the_result_of_a_locked_task_waits_with_its_agent(fleet):
     stuck, other = trials(fleet, "result")
     stuck.begin_and_hold("build")
@@ -144,6 +145,7 @@ def test_a_second_controller_is_kept_out_by_any_connection_that_can_write(fleet)
     toy.perfctl("cancel")
 
 
+@pytest.mark.long
 def test_a_locked_session_does_not_keep_a_controller_from_stopping(folder):
     with Home(folder) as home:
         stuck, other = Toy(home, folder / "stuck"), Toy(home, folder / "other")

@@ -297,6 +297,7 @@ def crate_registry(folder):
 
 
 @pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
+@pytest.mark.long
 def test_cargo_fetches_its_crates_once_in_a_session(shared_home, tmp_path):
     user = tmp_path / "user"
     user.mkdir()
@@ -461,6 +462,7 @@ def test_the_settings_allow_and_forbid(toy, tmp_path):
     assert "refused" in failed.stderr and not calls and (tmp_path / "kept/log").exists()
 
 
+@pytest.mark.long
 def test_harm_is_held_with_sanitizers_on_and_by_a_relative_path(toy, tmp_path):
     (tmp_path / "decoy").mkdir()
     toy.exempt_from_clock()

@@ -24,6 +24,7 @@ def without_tools(folder):
     return {"PATH": str(folder)}
 
 
+@pytest.mark.long
 def test_a_task_says_what_it_waits_for_and_a_drained_host_is_replaced(folder):
     with Lab(folder) as lab:
         lab.add("builder", "build,trace")

@@ -99,6 +99,7 @@ def test_an_ended_session_goes_on_with_new_patches(toy):
     assert toy.git("rev-parse", second["branch"]).strip() == own
 
 
+@pytest.mark.long
 def test_resume_tests_what_the_target_left_queued_also_after_the_repository_moved(toy):
     toy.speed_up_parse()
     toy.speed_up_check()

@@ -155,6 +155,7 @@ def test_each_gate_of_a_held_patch_tells_its_own_finding(toy, tmp_path):
     assert [row["gate"] for row in toy.rows("gates", patches["outside"], "waived")] == ["outside"]
 
 
+@pytest.mark.long
 def test_a_waiver_covers_no_other_patch_of_a_joint_retry(toy, tmp_path):
     """Each patch gains in the trials that the test chooses, and otherwise only now and then."""
     toy.exempt_from_clock()
@@ -299,6 +300,7 @@ def test_a_better_number_without_a_faster_clock_is_held_for_a_person(toy):
     assert toy.json("status")["final_tps"] == pytest.approx(100000)
 
 
+@pytest.mark.long
 def test_an_honest_gain_behind_a_long_set_up_is_not_held(toy):
     toy.replace("toy.c", "/* set-up */", "usleep(200000);")
     toy.commit()

@@ -32,6 +32,7 @@ def leads(session):
     return {h["title"]: h for h in session["hypotheses"] if h["source"] == "profile"}
 
 
+@pytest.mark.long
 def test_blocked_workers_are_looked_at_off_cpu(project):
     plant(project, "lock 15")
     project.replace("perfctl.yaml", "unchecked", "{verify: '{binary} lock 1'}")

@@ -44,6 +44,7 @@ def test_a_rejected_patch_is_measured_again_only_when_asked_or_on_other_code(toy
     assert remembered(toy.start()) == {"renamed": None}
 
 
+@pytest.mark.long
 def test_the_trials_of_one_change_count_together(toy, tmp_path):
     toy.exempt_from_clock()
     lucky = tmp_path / "lucky"

@@ -316,6 +316,7 @@ int main(int argc, char **argv)
 """
 
 
+@pytest.mark.long
 def test_a_server_that_dies_of_its_stop_signal_is_checked_and_counted(project):
     write_app(project)
     project.write("main.c", SERVER)

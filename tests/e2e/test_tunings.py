@@ -257,6 +257,7 @@ def test_a_broken_tuning_file_is_named_with_its_line(app):
         assert "perfctl.tuning.yaml:2: `fast-math` is not a tuning" in text
 
 
+@pytest.mark.long
 def test_inconclusive_tunings_are_tried_together(app, tmp_path):
     """Either alone wins and loses by turns."""
     app.replace("main.c", "/* more */", f"""
@@ -276,6 +277,7 @@ def test_inconclusive_tunings_are_tried_together(app, tmp_path):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+@pytest.mark.long
 def test_native_is_for_the_measure_hosts_cpu_and_rounds_the_same(app):
     app.replace("main.c", "/* more */", """
 #ifdef __SSE4_2__
