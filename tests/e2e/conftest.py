@@ -17,7 +17,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
-def pytest_configure():
+@pytest.fixture(scope="session", autouse=True)
+def own_options():
     """Some programs under test are pytest too, and must not get this run's options."""
     os.environ.pop("PYTEST_ADDOPTS", None)
 
