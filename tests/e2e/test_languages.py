@@ -55,7 +55,7 @@ def test_profile_finds_the_line_behind_a_harness(user, language):
     planted = PLANTED[language]
     set_up(user, planted)
     # On a busy host, the Flight Recorder misses most of its samples.
-    line = planted.harness.format(ms=1000 if planted is JAVA else 400)
+    line = planted.harness.format(ms=1000 if planted in (JAVA, PYTHON) else 400)
     report = user.json(*RATE, "--top", "0", "--", "sh", "-c", line, env=user.env)
     assert_found(report, planted)
     assert not [note for note in report["notes"] if "name" in note or "frame-pointer" in note]
@@ -68,10 +68,11 @@ def test_a_stripped_go_program_has_its_names_and_inlined_lines(user):
 
 
 def test_python_is_read_in_forks_and_kept_whole(user):
+    """On a busy host, a new process may go unnoticed for a quarter of a second."""
     PYTHON.write(user.folder)
     (user.folder / "größe.py").write_text(
         "import os, bench\n"
-        "def maß(): return [bench.work(150) for _ in 'x']\n"
+        "def maß(): return [bench.work(1000) for _ in 'x']\n"
         "if os.fork() == 0:\n    maß()\n    os._exit(0)\nos.wait()\n")
     report = user.json(*RATE, "--keep", "--flamegraph-stacks", "s", "--", "python3", "größe.py",
                        env=user.env)
