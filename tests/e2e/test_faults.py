@@ -78,11 +78,13 @@ def test_a_frozen_agent_wakes_after_its_lease(lab, kind):
     frozen.process.send_signal(signal.SIGSTOP)
     task = trial.await_task(f"kind = '{kind}' AND status = 'queued' AND attempts = 1")
     trial.release(kind)
-    await_gone(held)
-    if kind == "build":
+    if kind == "build":  # it is watched, so it stands still along with its agent
         lab.add("spare", "build")
         trial.await_task(f"id = {task['id']} AND status = 'done'")
+    else:
+        await_gone(held)
     frozen.process.send_signal(signal.SIGCONT)
+    await_gone(held)
     trial.finish()
     [task] = trial.tasks(f"id = {task['id']}")
     assert (task["attempts"], task["agent"]) == (2, "spare" if kind == "build" else "bench")
