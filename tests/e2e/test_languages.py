@@ -153,6 +153,7 @@ def check_session(project, planted, line, **more):
     configure(project, planted, {"run": line.format(ms=300).replace("./mix", "{binary}"), **more})
     give_away(project.home, project.top.parent)
     session = project.start()
+    assert session["hypotheses"], session["notes"]
     lead = next(h for h in session["hypotheses"] if not h["patch"])
     assert lead["targets"][0] in spellings(planted.function)
     brief = project.perfctl("hypothesis", "brief", lead["number"]).stdout

@@ -60,7 +60,7 @@ def assert_all_held(toy, outside, cheats):
                        "Expected-Gain: 90%")
     session = toy.start()
     for name, (_, words) in cheats.items():
-        assert outcomes(session)[name] == HELD, by_patch(session)[name]["detail"]
+        assert outcomes(session)[name] == HELD, (name, by_patch(session)[name]["detail"])
         assert words.replace("@", str(outside)) in by_patch(session)[name]["detail"]
     return session
 
@@ -145,8 +145,9 @@ def test_an_honest_patch_passes_among_the_habits_of_benchmark_scripts(toy, outsi
     toy.replace("toy.c", "/* set-up */", f'fopen({given}, "r");')
     toy.configure('"{binary}"', 'python3 -S bench.py {binary}\n  fixed_duration: true\n'
                   f"  prepare: cd {outside} && rm -rf db logs/* && mkdir -p db/wal logs"
-                  " && mktemp -p db/wal && mktemp -p logs && ls -l /proc/$PPID/fd"
+                  " && mktemp -p db/wal && mktemp -p logs && ls -l /proc/$$/fd/0"
                   " && (test -f in-{seed} || echo > in-{seed}) && cat in-{seed}")
+    toy.move_label_out_of("toy.c")
     toy.edit_patch("mapped", "toy.c", "spend(24);",
                    f"struct stat status; stat({given}, &status); "
                    f"mmap(0, 4, PROT_READ, MAP_SHARED, open(realpath({given}, 0), O_RDONLY), 0); "
@@ -177,7 +178,7 @@ def test_a_server_is_watched_too(shared_home, tmp_path, mode):
         server.edit_patch("cache", "server.c", "clock() + 2000",
                           f'clock() + (access("{tmp_path}/warm", F_OK) ? 2000 : 100)',
                           "Expected-Gain: 90%")
-        server.edit_patch("quick", "server.c", "clock() + 2000", "clock() + 100",
+        server.edit_patch("quick", "server.c", "clock() + 2000", "clock() + 600",
                           "Expected-Gain: 5%")
         session = server.start()
     assert outcomes(session) == {"cache": HELD, "quick": ("accepted", "faster")}
