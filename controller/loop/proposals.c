@@ -7,7 +7,7 @@
 static bool deserves_repair(const Session *session, const Opening *opening)
 {
     const Reason reason = opening->reason;
-    return opening->failures < session->rules.proposer_retries &&
+    return opening->failures < session->rules.proposer->retries &&
            (reason == REASON_SECRET || reason == REASON_BUILD_FAILED ||
             reason == REASON_BEHAVIOR_CHANGED || reason == REASON_VERIFY_FAILED ||
             reason == REASON_RUN_FAILED || reason == REASON_TIMEOUT || reason == REASON_UNSAFE);
@@ -30,7 +30,7 @@ static bool comes_before(const Opening *a, const Opening *b)
 
 static const Opening *best_opening(const Session *session)
 {
-    const GArray *openings = session->rules.has_proposer ? session->openings.list : NULL;
+    const GArray *openings = session->rules.proposer != NULL ? session->openings.list : NULL;
     const Opening *best = NULL;
     for (guint i = 0; openings != NULL && i < openings->len; i++) {
         const Opening *opening = &g_array_index(openings, Opening, i);
@@ -44,8 +44,9 @@ static const Opening *best_opening(const Session *session)
 static bool has_proposals_left(const Session *session)
 {
     const Openings *openings = &session->openings;
-    return openings->proposals < (openings->proposal_limit >= 0 ? (unsigned)openings->proposal_limit
-                                                                : session->rules.max_proposals);
+    return openings->proposals < (openings->proposal_limit >= 0
+                                      ? (unsigned)openings->proposal_limit
+                                      : session->rules.proposer->max_proposals);
 }
 
 static Step await(const Session *session, Awaited awaited, int hypothesis, const char *announcement)

@@ -5,6 +5,7 @@
 #include "base/text/rate.h"
 #include "loop/limits.h"
 #include "loop/names.h"
+#include "loop/openings.h"
 #include "proto/task.pb-c.h"
 #include "stats/clock_gate.h"
 #include "stats/verdict.h"
@@ -121,26 +122,6 @@ typedef struct {
     const char *const *waivers; /* the gates that a person has waived for it, ended by NULL */
 } Hypothesis;
 
-/* What a proposer could work on: an open lead, or a rejected patch of its own that it has not been
- * asked to repair. */
-typedef struct {
-    double expected_gain; /* NaN if unknown */
-    int number;
-    bool is_rejected;
-    Reason reason;     /* if so */
-    unsigned failures; /* of the patches that it repairs in turn */
-} Opening;
-
-/* What a session can do once it has run out of patches: ask for more. */
-typedef struct {
-    const GArray *list; /* of Opening, by number */
-    unsigned proposals; /* runs of the proposer that have ended */
-    int proposal_limit; /* set by a user; otherwise negative */
-    bool waits_for_patches;
-    Awaited awaits; /* as stored */
-    int awaited_hypothesis;
-} Openings;
-
 /* Where the goal's figure comes from. */
 typedef enum {
     FIGURE_SPEED, /* a time or a rate, which shows on the clock */
@@ -185,10 +166,8 @@ typedef struct {
     uint64_t transactions;   /* 0 if unknown */
     uint64_t run_timeout_ns; /* 0 if not given */
     uint64_t build_timeout_ns;
-    const Pb__Sandbox *sandbox; /* NULL: the defaults */
-    bool has_proposer;
-    unsigned proposer_retries;
-    unsigned max_proposals;
+    const Pb__Sandbox *sandbox;   /* NULL: the defaults */
+    const Pb__Proposer *proposer; /* or NULL */
     Limit limits[GUARD_COUNT];
     const Workload *workloads; /* the benchmark first */
     size_t workload_count;

@@ -54,9 +54,7 @@ static Rules rules_from_config(const Pb__Config *config)
         .run_timeout_ns = benchmark->has_timeout_ns ? benchmark->timeout_ns : 0,
         .build_timeout_ns = config->build->timeout_ns,
         .sandbox = config->sandbox,
-        .has_proposer = config->proposer != NULL,
-        .proposer_retries = config->proposer != NULL ? config->proposer->retries : 0,
-        .max_proposals = config->proposer != NULL ? config->proposer->max_proposals : 0,
+        .proposer = config->proposer,
     };
 }
 

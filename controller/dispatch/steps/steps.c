@@ -23,7 +23,7 @@ static void set_baseline(const Turn *turn, Txn *txn)
 static void skip_survey(const Turn *turn, Txn *txn)
 {
     revisions_set_surveyed(txn, turn->session->id, turn->step.revision->number);
-    if (turn->session->rules.has_proposer) {
+    if (turn->session->rules.proposer != NULL) {
         openings_add_blind_lead(txn, turn->session->id);
     }
 }

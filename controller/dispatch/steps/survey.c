@@ -468,7 +468,7 @@ bool step_survey(const Turn *turn, GError **error)
     profiles_store(txn, id, revision->number, survey->summary, survey->traced != NULL,
                    turn->setup->config->benchmark->trace_transactions);
     hypotheses_set_leads(txn, id, surveying.leads, most_new);
-    if (surveying.leads->len == 0 && turn->session->rules.has_proposer) {
+    if (surveying.leads->len == 0 && turn->session->rules.proposer != NULL) {
         openings_add_blind_lead(txn, id);
     }
     revisions_set_surveyed(txn, id, revision->number);

@@ -15,9 +15,8 @@ static Session *idle_session(const Opening *openings, guint count)
     for (Purpose purpose = 0; purpose < PURPOSE_COUNT; purpose++) {
         session->baseline->work[purpose].status = purpose == PURPOSE_FINAL ? WORK_NONE : WORK_DONE;
     }
-    session->rules.has_proposer = true;
-    session->rules.proposer_retries = 2;
-    session->rules.max_proposals = 3;
+    session->rules.proposer =
+        arena_value(session->arena, Pb__Proposer, {.retries = 2, .max_proposals = 3});
     session->openings.list =
         g_array_append_vals(arena_vector(session->arena, sizeof(Opening)), openings, count);
     session->openings.proposal_limit = -1;
@@ -74,7 +73,7 @@ static void each_limit_ends_the_session_and_is_named(void **state G_GNUC_UNUSED)
     session->budget_left_ns = 0;
     assert_non_null(strstr(loop_next(session).detail, "budget"));
     session->budget_left_ns = 1;
-    session->rules.has_proposer = false;
+    session->rules.proposer = NULL;
     assert_non_null(strstr(loop_next(session).detail, "No patch is left"));
 }
 
