@@ -55,6 +55,8 @@ const char *const reason_names[] = {
     [REASON_NO_PATCH] = "no_patch",
     [REASON_DROPPED] = "dropped",
     [REASON_REVERTED] = "reverted",
+    [REASON_LOST_RACE] = "lost_race",
+    [REASON_DUPLICATE] = "duplicate",
     NULL,
 };
 

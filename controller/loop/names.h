@@ -53,6 +53,8 @@ typedef enum {
     REASON_NO_PATCH,
     REASON_DROPPED,
     REASON_REVERTED,
+    REASON_LOST_RACE,
+    REASON_DUPLICATE,
 } Reason;
 
 typedef enum {

@@ -177,7 +177,7 @@ static void load_revision(Txn *txn, Session *session, Revision *revision)
     load_work(txn, session, revision);
 }
 
-static Revision *load_candidate(Txn *txn, Session *session, int number)
+Revision *state_load_revision(Txn *txn, Session *session, int number)
 {
     Revision *candidate = session_new_revision(session, number);
     load_revision(txn, session, candidate);
@@ -221,9 +221,9 @@ static void load_hypotheses(Txn *txn, Session *session)
         };
         const int revision = (int)rows_integer(&row, "revision");
         if (hypothesis.status == HYPOTHESIS_TESTING && session->candidate == NULL) {
-            session->candidate = load_candidate(txn, session, revision);
+            session->candidate = state_load_revision(txn, session, revision);
         } else if (hypothesis.status == HYPOTHESIS_PENDING && rows_bool(&row, "has_candidate")) {
-            hypothesis.candidate = load_candidate(txn, session, revision);
+            hypothesis.candidate = state_load_revision(txn, session, revision);
         }
         g_array_append_val(session->hypotheses, hypothesis);
     }
@@ -238,15 +238,16 @@ static void load_series(Txn *txn, Session *session)
     if (!rows_next(&row)) {
         return;
     }
-    session->candidate = load_candidate(txn, session, (int)rows_integer(&row, "revision"));
+    session->candidate = state_load_revision(txn, session, (int)rows_integer(&row, "revision"));
     if (session->candidate->parent != 0) {
-        session->best = load_candidate(txn, session, session->candidate->parent);
+        session->best = state_load_revision(txn, session, session->candidate->parent);
     }
     session->entry = (SeriesEntry){.pairs = (unsigned)rows_integer(&row, "pairs"),
                                    .threshold = rows_real(&row, "threshold"),
                                    .blamed = rows_bool(&row, "blamed")};
     if (rows_next(&row)) {
-        session->entry.next = load_candidate(txn, session, (int)rows_integer(&row, "revision"));
+        session->entry.next =
+            state_load_revision(txn, session, (int)rows_integer(&row, "revision"));
     }
 }
 
@@ -311,7 +312,7 @@ static void load_details(Txn *txn, Session *session, const Rows *row)
         session->baseline->tps = session->baseline->wall_ns = NAN;
     }
     if (rows_integer(row, "best") != 0) {
-        session->best = load_candidate(txn, session, (int)rows_integer(row, "best"));
+        session->best = state_load_revision(txn, session, (int)rows_integer(row, "best"));
     }
     (session->kind == SESSION_OPTIMIZE ? load_hypotheses : load_series)(txn, session);
     if (session->kind == SESSION_OPTIMIZE && session->candidate != NULL) {

@@ -7,3 +7,6 @@
 /* Everything but the rules, which come from the config. A busy session only waits, so it gets no
  * more than its own row. Never NULL. */
 Session *state_load(Txn *txn, const char *id);
+
+/* A revision with its work, which the session owns. */
+Revision *state_load_revision(Txn *txn, Session *session, int number);
