@@ -29,6 +29,11 @@ static const char *const SHAPES[] = {
     [SHAPE_LABELS_BY_ROLE] = "{\"type\": [\"object\", \"null\"], \"additionalProperties\": " MAP_OF(
         TEXT) ", \"propertyNames\": {\"enum\": [\"build\", \"measure\", \"trace\"]}}",
     [SHAPE_WORKLOADS] = MAP_OF("{\"type\": \"object\", \"additionalProperties\": false}"),
+    [SHAPE_KNOBS] =
+        MAP_OF("{\"type\": \"object\", \"additionalProperties\": false, \"required\": [\"values\"],"
+               " \"oneOf\": [{\"required\": [\"file\", \"pattern\"]}, {\"required\": [\"env\"]}],"
+               " \"properties\": {\"file\": " TEXT ", \"pattern\": " TEXT ", \"env\": " TEXT ","
+               " \"values\": {\"type\": \"array\", \"minItems\": 1, \"items\": " TEXT "}}}"),
     [SHAPE_TUNINGS] =
         "{\"type\": [\"object\", \"array\", \"boolean\", \"integer\", \"string\", \"null\"],"
         " \"items\": " TEXT ", \"additionalProperties\": " LIST ","

@@ -22,6 +22,8 @@ CONSTANTS = {
     "`decision.max_pairs`": "verdict.h DECISION_MOST_PAIRS",
     "The proposer's counts, such as `max_proposals`": "config/sections.c LARGEST_COUNT",
     "Size of `hypotheses.notes`": "config/sections.c NOTES_MAX_BYTES",
+    "`knobs`": "config/knobs.c MOST_KNOBS",
+    "Values of a knob": "config/knobs.c MOST_VALUES",
     "Size of `perfctl.tuning.yaml`": "set.c LARGEST_FILE",
     "Size of a patch": "patch.h PATCH_MAX_BYTES",
     "Its binary content, old and new, unpacked": "diff.c MOST_BINARY_BYTES",

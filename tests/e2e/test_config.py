@@ -108,7 +108,7 @@ def test_every_key_is_read(repository):
                        "patches": "perf/patches", "proposer": None, "proposer_timeout_ns": None,
                        "proposer_retries": None, "max_proposals": None, "notes": None},
         "hosts": {"build": {}, "measure": {}, "trace": {}},
-        "workloads": {},
+        "workloads": {}, "knobs": {},
         "guards": {"memory_pct": 50, "cpu_pct": 25, "p99_pct": 25, "workloads_pct": 3,
                    "setup_pct": 50, "slow_inputs_pct": 100},
         "output": None, "run": None, "warnings": []}
@@ -166,6 +166,49 @@ def test_a_guard_takes_a_limit_or_a_switch(repository, text, changed):
     ("workloads: {a: {service: {comand: x}}}", "did you mean `command`")])
 def test_a_mistake_in_guards_or_workloads_gets_its_fix(repository, text, advice):
     assert advice in check(repository, f"{MINIMAL}{text}\n", status=2).stderr
+
+
+def with_knobs(repository, knobs):
+    (repository / "queue.h").write_bytes(b"/* caf\xe9 */\n#define BATCH 8\n#define DEPTH 2\n")
+    (repository / "link.h").symlink_to("queue.h")
+    return f"{MINIMAL}knobs: {knobs}\n"
+
+
+def test_knobs_keep_their_values_as_typed(repository):
+    text = with_knobs(repository, r"{batch: {file: ./queue.h, pattern: '^#define BATCH (\d+)$', "
+                      "values: [016, 1.10, NULL, ' 1 << 4']}, gc: {env: GOGC, values: [off]}}")
+    assert understood(repository, text)["knobs"] == {
+        "batch": {"file": "queue.h", "pattern": r"^#define BATCH (\d+)$", "env": None,
+                  "values": ["016", "1.10", "NULL", " 1 << 4"]},
+        "gc": {"file": None, "pattern": None, "env": "GOGC", "values": ["off"]}}
+    assert "GOGC" in check(repository, None).stdout
+    jsonschema.validate(yaml.safe_load(text), json.loads(perfctl("schema").stdout))
+
+
+@pytest.mark.parametrize("knob, advice", [
+    ("{values: [1]}", "either `file` and `pattern`, or `env`"),
+    ("{env: A, file: queue.h, pattern: '(8)', values: [1]}", "either"),
+    ("{env: A, vaules: [1]}", "did you mean `values`"),
+    ("{env: A, values: []}", "must list the values"),
+    ("{env: A, values: [1, 2, 1]}", "has '1' twice"),
+    ("{env: A, values: [[1]]}", "must be one value"),
+    (r'{env: A, values: ["a\nb"]}', "on one line"),
+    (f"{{env: A, values: {list(range(33))}}}", "at most 32"),
+    ("{env: A, values: [1]}, b: {env: A, values: [2]}", "sets what `a` sets"),
+    ("1, " + ", ".join(f"k{n}: 1" for n in range(16)), "at most 16"),
+    ("{env: A=B, values: [1]}", "a variable's name"),
+    *[(f"{{env: {name}, values: [1]}}", f"cannot be {name}")
+      for name in ("PATH", "LD_PRELOAD", "PERFCTL_HOME", "API_TOKEN")],
+    ("{file: ../queue.h, pattern: '(8)', values: [1]}", "outside the repository"),
+    ("{file: link.h, pattern: '(8)', values: [1]}", "symbolic link"),
+    ("{file: gone.h, pattern: '(8)', values: [1]}", "gone.h is none"),
+    ("{file: queue.h, pattern: '(8', values: [1]}", "knobs.a.pattern: "),
+    ("{file: queue.h, pattern: '(BATCH) (8)', values: [1]}", "2 groups"),
+    ("{file: queue.h, pattern: '(9)', values: [1]}", "matches nothing in queue.h"),
+    ("{file: queue.h, pattern: 'BATCH(9)?', values: [1]}", "without its group"),
+    (r"{file: queue.h, pattern: ' (\d)', values: [1]}", "more than once")])
+def test_a_mistake_in_a_knob_gets_its_fix(repository, knob, advice):
+    assert advice in check(repository, with_knobs(repository, f"{{a: {knob}}}"), status=2).stderr
 
 
 def in_benchmark(line):

@@ -93,6 +93,12 @@ static bool is_shorter(const char *value, Lengths least)
     return strlen(value) < (MATCHES(PLAIN_VALUE, value) ? least.plain : least.mixed);
 }
 
+bool secret_name_is_suspect(const char *name)
+{
+    return (MATCHES(SURE_NAME, name) || MATCHES(LIKELY_NAME, name)) &&
+           !MATCHES(DESCRIBING_NAME, name);
+}
+
 bool secret_is_trivial(const char *value)
 {
     return is_shorter(value, UNDER_SURE_NAME);

@@ -93,6 +93,9 @@ void secrets_add_evident(Secrets *secrets, Span text);
 /* Whether it is that of a .env file, and not of a template for one. */
 bool secrets_is_listing_path(const char *path);
 
+/* Whether a variable of this name may well hold one, whatever its value. */
+bool secret_name_is_suspect(const char *name);
+
 /* Whether masking the value everywhere would mangle ordinary text. */
 bool secret_is_trivial(const char *value);
 

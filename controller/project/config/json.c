@@ -166,6 +166,19 @@ static json_t *hosts_json(const Pb__Config *config)
     return hosts;
 }
 
+static json_t *knobs_json(const Pb__Search *search)
+{
+    json_t *knobs = json_object();
+    for (size_t i = 0; search != NULL && i < search->n_knobs; i++) {
+        const Pb__Knob *knob = search->knobs[i];
+        json_object_set_new(knobs, knob->name,
+                            json_pack("{so so so so}", "file", json_text(knob->file), "pattern",
+                                      json_text(knob->pattern), "env", json_text(knob->env),
+                                      "values", texts_json(knob->values, knob->n_values)));
+    }
+    return knobs;
+}
+
 json_t *config_to_json(const Pb__Config *config)
 {
     json_t *whole = json_pack(
@@ -178,5 +191,6 @@ json_t *config_to_json(const Pb__Config *config)
         "sandbox", sandbox_json(config->sandbox));
     json_object_set_new(whole, "workloads", workloads_json(config));
     json_object_set_new(whole, "guards", guards_json(config));
+    json_object_set_new(whole, "knobs", knobs_json(config->search));
     return whole;
 }

@@ -355,5 +355,6 @@ void config_sections_read(Setting top)
     config_tunings_read(hypotheses);
     config->proposer = read_proposer(hypotheses);
     config->notes = read_notes(setting_child(hypotheses, "notes"));
+    config->search = config_knobs_read(setting_child(top, "knobs"));
     read_hosts(setting_child(top, "hosts"));
 }

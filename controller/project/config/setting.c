@@ -14,8 +14,10 @@ G_GNUC_PRINTF(2, 0) static char *describe(Setting setting, const char *format, v
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     const bool spaced = *setting.name != '\0' && *text != ':';
-    return arena_printf(setting_arena(setting), "%s:%u: %s%s%s", setting.settings->shown,
-                        setting.line, setting.name, spaced ? " " : "", text);
+    const char *shown = setting.settings->shown;
+    g_autofree char *place = shown != NULL ? g_strdup_printf("%s:%u: ", shown, setting.line) : NULL;
+    return arena_printf(setting_arena(setting), "%s%s%s%s", place ?: "", setting.name,
+                        spaced ? " " : "", text);
 }
 
 void setting_fail(Setting setting, const char *format, ...)

@@ -7,7 +7,7 @@
 
 typedef struct {
     ConfigFile *file;
-    const char *shown;  /* the file's name in messages */
+    const char *shown;  /* the file's name in messages; NULL if there is no file */
     const char *folder; /* the file's, absolute */
     GError *error;
 } Settings;

@@ -150,6 +150,11 @@ const ConfigKey config_table[] = {
     {"hypotheses", "max_proposals", SHAPE_TEXT, "How often it may run in a session. Default: 10.",
      NULL},
     {"hypotheses", "notes", SHAPE_TEXT, "A file that goes into every brief.", NULL},
+    {"", "knobs", SHAPE_KNOBS,
+     "`NAME: {file: PATH, pattern: PATTERN, values: [...]}` or `NAME: {env: VARIABLE, values: "
+     "[...]}` for each constant or variable whose values are searched. The pattern's one group is "
+     "the value.",
+     NULL},
     {"", "hosts", SHAPE_LABELS_BY_ROLE,
      "`ROLE: {NAME: VALUE}`: labels that a fleet's agents need to take `build`, `trace` or "
      "`measure` tasks.",
@@ -207,10 +212,8 @@ static void refuse_key(const char *const *keys, Setting setting)
     }
 }
 
-/* `like` names the section of the table whose keys it takes. */
-static void check_keys_like(Setting section, const char *like, const char *example)
+void config_keys_check_among(Setting section, const char *const *keys, const char *example)
 {
-    const char *const *keys = keys_of(setting_arena(section), like);
     const unsigned count = setting_count_keys(section, example);
     for (unsigned i = 0; i < count; i++) {
         const Setting child = setting_at(section, i);
@@ -220,6 +223,12 @@ static void check_keys_like(Setting section, const char *like, const char *examp
             refuse_key(keys, child);
         }
     }
+}
+
+/* `like` names the section of the table whose keys it takes. */
+static void check_keys_like(Setting section, const char *like, const char *example)
+{
+    config_keys_check_among(section, keys_of(setting_arena(section), like), example);
 }
 
 static void check_keys(Setting section, const char *example)

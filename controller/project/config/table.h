@@ -15,6 +15,7 @@ typedef enum {
     SHAPE_LABELS_BY_ROLE,
     SHAPE_TUNINGS,
     SHAPE_WORKLOADS, /* sections like `benchmark`, by name */
+    SHAPE_KNOBS,
 } ConfigShape;
 
 typedef struct {
