@@ -2,6 +2,7 @@
 
 #include "base/text/units.h"
 #include "run/benchmark/seed.h"
+#include "run/process/environment.h"
 #include "run/process/shell_line.h"
 #include "run/server/service.h"
 #include "tasks/confinement.h"
@@ -116,12 +117,16 @@ Job attempt_workload(const Attempt *attempt, const RunFolder *run, const char *l
         Service *service = arena_array(attempt->arena, Service, 1);
         *service = (Service){.command = fill_line(attempt, given->command, program),
                              .env = env,
+                             .variables = place->variables,
                              .binary = place->binary,
                              .port = &place->port,
                              .ready = given->ready,
                              .stop = fill_line(attempt, given->stop, place->binary),
                              .timeout_ns = given->timeout_ns};
         job.service = service;
+    } else {
+        job.env = arena_keep(attempt->arena, environment_overlay(env, place->variables),
+                             (GDestroyNotify)g_strfreev);
     }
     return job;
 }

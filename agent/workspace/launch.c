@@ -12,6 +12,8 @@
 #define FOLDER ".perfctl-tuning"
 #define SCRIPTS "launchers"
 #define VARIABLES "variables"
+/* Only for the identity; runs read the source's file. */
+#define ENVIRONMENT "environment"
 /* Not ".so", which would make it one of the program's own libraries, to be traced. */
 #define PRELOAD_SUFFIX ".preload"
 
@@ -59,6 +61,18 @@ static bool add_library(const Tuning *tuning, char *const *env, const char *fold
     return folder_copy(real, copy, (CopyOptions){0}, error);
 }
 
+static bool add_environment(const TuningSet *set, const char *folder, GError **error)
+{
+    g_auto(GStrv) variables = tuning_set_variables(set, NULL);
+    if (variables == NULL) {
+        return true;
+    }
+    g_autofree char *path = g_build_filename(folder, ENVIRONMENT, NULL);
+    g_autofree char *text = g_strjoinv("\n", variables);
+    return files_make_folder(folder, 0755, error) &&
+           files_write(path, text, strlen(text), 0644, error);
+}
+
 bool launch_add_to_outputs(const TuningSet *set, char *const *env, const char *outputs,
                            GError **error)
 {
@@ -78,7 +92,13 @@ bool launch_add_to_outputs(const TuningSet *set, char *const *env, const char *o
             return false;
         }
     }
-    return true;
+    return add_environment(set, folder, error);
+}
+
+bool launch_has_added(const char *tree)
+{
+    g_autofree char *folder = g_build_filename(tree, FOLDER, NULL);
+    return g_file_test(folder, G_FILE_TEST_EXISTS);
 }
 
 bool launch_is_tuned(const char *tree)

@@ -19,6 +19,9 @@ bool launch_add_to_outputs(const TuningSet *set, char *const *env, const char *o
                            GError **error);
 
 /* Below, `tree` holds a build's outputs. */
+bool launch_has_added(const char *tree);
+
+/* Whether {binary} needs a launcher. A runtime's variables, and those under `env`, need none. */
 bool launch_is_tuned(const char *tree);
 
 /* ERROR_INPUT unless this host's loader puts the library, if any, in charge of the binary's

@@ -92,6 +92,12 @@ RunFolder *run_folder_new(WorkFolder *work, const Pb__Config *config, const Pb__
     run->place.binary = *typed != '\0' ? arena_path(arena, work->tree, binary) : "";
     run->place.folder = arena_path(arena, work->tree, config->folder);
     run->place.env = arena_keep(arena, run_environment(run, env), (GDestroyNotify)g_strfreev);
+    g_auto(TuningSet) set = {0};
+    if (!tuning_set_load(arena_path(arena, run->pristine, config->folder), &set, error)) {
+        return NULL;
+    }
+    run->place.variables =
+        arena_keep(arena, tuning_set_variables(&set, run->place.env), (GDestroyNotify)g_strfreev);
     return run;
 }
 

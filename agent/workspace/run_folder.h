@@ -11,8 +11,9 @@ typedef struct {
     char *binary; /* absolute, like the others, and valid only on the stage; or "" */
     char *folder; /* the config's, where commands run */
     GStrv libraries;
-    GStrv env; /* with benchmark.env, and the program's own libraries first */
-    Port port; /* with benchmark.service, a new one each time that it enters the stage */
+    GStrv env;       /* with benchmark.env, and the program's own libraries first */
+    GStrv variables; /* or NULL: the tunings', which only the program gets, over `env` */
+    Port port;       /* with benchmark.service, a new one each time that it enters the stage */
 } RunPlace;
 
 typedef struct RunFolder RunFolder;

@@ -19,6 +19,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_document_t, yaml_document_delete)
 void tuning_set_clear(TuningSet *set)
 {
     g_clear_pointer(&set->entries, g_strfreev);
+    g_clear_pointer(&set->variables, g_strfreev);
 }
 
 const char *tuning_set_value(const TuningSet *set, const Tuning *tuning)
@@ -58,6 +59,27 @@ bool tuning_set_put(TuningSet *set, const Tuning *tuning, const char *value, boo
     }
     set->entries = g_environ_setenv(set->entries, tuning->name, value, true);
     return tuning_set_rival(set, tuning) == NULL;
+}
+
+bool tuning_set_put_variable(TuningSet *set, const char *name, const char *value, GError **error)
+{
+    g_autofree char *shown = text_one_line(name);
+    if (!text_matches("^[A-Za-z_][A-Za-z0-9_]*\\z", name)) {
+        return error_set(error, ERROR_INPUT, "`%s` is not the name of a variable", shown);
+    }
+    if (text_matches("^(PERFCTL_.*|TMPDIR|LD_LIBRARY_PATH)$", name)) {
+        return error_set(error, ERROR_INPUT, "perfctl sets `%s` itself", name);
+    }
+    if (!g_utf8_validate(value, -1, NULL)) {
+        return error_set(error, ERROR_INPUT, "the value of `%s` is not UTF-8 text", name);
+    }
+    set->variables = g_environ_setenv(set->variables, name, value, true);
+    return true;
+}
+
+GStrv tuning_set_variables(const TuningSet *set, char *const *env G_GNUC_UNUSED)
+{
+    return g_strdupv(set->variables);
 }
 
 bool tuning_set_builds_alike(const TuningSet *a, const TuningSet *b)
@@ -125,6 +147,29 @@ static bool check_is_new(yaml_document_t *document, const yaml_node_t *map,
     return true;
 }
 
+static bool read_variables(yaml_document_t *document, const yaml_node_t *map, TuningSet *set,
+                           GError **error)
+{
+    static const char *const example = "`env` must hold names and values, as in {BATCH: 64}";
+    if (map->type != YAML_MAPPING_NODE) {
+        return (map->type == YAML_SCALAR_NODE && map->data.scalar.length == 0) ||
+               error_set(error, ERROR_INPUT, "%s", example);
+    }
+    for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
+         pair < map->data.mapping.pairs.top; pair++) {
+        const char *name = scalar_text(yaml_document_get_node(document, pair->key));
+        const yaml_node_t *value = yaml_document_get_node(document, pair->value);
+        if (value->type != YAML_SCALAR_NODE) {
+            return error_set(error, ERROR_INPUT, "%s", example);
+        }
+        if (!check_is_new(document, map, pair, error) ||
+            !tuning_set_put_variable(set, name, scalar_text(value), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool read_document(yaml_document_t *document, TuningSet *set, GError **error)
 {
     const yaml_node_t *top = yaml_document_get_root_node(document);
@@ -140,7 +185,9 @@ static bool read_document(yaml_document_t *document, TuningSet *set, GError **er
         const yaml_node_t *key = yaml_document_get_node(document, pair->key);
         const yaml_node_t *value = yaml_document_get_node(document, pair->value);
         if (!check_is_new(document, top, pair, error) ||
-            !read_entry(scalar_text(key), scalar_text(value), set, error)) {
+            !(g_str_equal(scalar_text(key), "env")
+                  ? read_variables(document, value, set, error)
+                  : read_entry(scalar_text(key), scalar_text(value), set, error))) {
             return error_prefix(error, TUNING_FILE ":%zu: ", key->start_mark.line + 1);
         }
     }
@@ -180,6 +227,20 @@ bool tuning_set_load(const char *folder, TuningSet *set, GError **error)
     return content != NULL && tuning_set_parse(content, set, error);
 }
 
+static void append_variable(GString *text, const char *entry)
+{
+    const char *value = strchr(entry, '=') + 1;
+    g_string_append_printf(text, "  %.*s: \"", (int)(value - 1 - entry), entry);
+    for (; *value != '\0'; value = g_utf8_next_char(value)) {
+        if (g_ascii_isprint(*value)) {
+            g_string_append_printf(text, "%s%c", strchr("\"\\", *value) ? "\\" : "", *value);
+        } else {
+            g_string_append_printf(text, "\\U%08X", g_utf8_get_char(value));
+        }
+    }
+    g_string_append(text, "\"\n");
+}
+
 char *tuning_set_format(const TuningSet *set)
 {
     GString *text = g_string_new(
@@ -191,6 +252,10 @@ char *tuning_set_format(const TuningSet *set)
         if (value != NULL) {
             g_string_append_printf(text, "%s: %s\n", tuning->name, value);
         }
+    }
+    for (char **entry = set->variables; entry != NULL && *entry != NULL; entry++) {
+        g_string_append(text, entry == set->variables ? "env:\n" : "");
+        append_variable(text, *entry);
     }
     return g_string_free(text, false);
 }

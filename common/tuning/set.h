@@ -3,6 +3,7 @@
  *
  *     lto: true
  *     native: x86-64-v3+aes+sha
+ *     env: {BATCH: "64"}
  */
 #pragma once
 
@@ -14,9 +15,13 @@
 /* A TUNING_CPU's value is GCC's -march, then each extension after a "+". Any other's is this. */
 #define TUNING_ON "true"
 
+/* Starts a setting that is a variable's, as in env.BATCH=64. */
+#define TUNING_ENV_PREFIX "env."
+
 /* All zero is the empty set. */
 typedef struct {
-    GStrv entries; /* each is NAME=value */
+    GStrv entries;   /* each is NAME=value */
+    GStrv variables; /* likewise, those under `env` */
 } TuningSet;
 
 void tuning_set_clear(TuningSet *set);
@@ -34,6 +39,12 @@ const Tuning *tuning_set_rival(const TuningSet *set, const Tuning *tuning);
 /* Removes the members that it displaces. False if it would have no effect beside a member, or
  * would displace one although `may_displace` is false. */
 bool tuning_set_put(TuningSet *set, const Tuning *tuning, const char *value, bool may_displace);
+
+/* ERROR_INPUT unless the name is a variable's that perfctl does not need for itself. */
+bool tuning_set_put_variable(TuningSet *set, const char *name, const char *value, GError **error);
+
+/* The variables that the program gets over those of `env`, each NAME=value; NULL if none. */
+GStrv tuning_set_variables(const TuningSet *set, char *const *env);
 
 /* Whether both give compilers the same flags. */
 bool tuning_set_builds_alike(const TuningSet *a, const TuningSet *b);

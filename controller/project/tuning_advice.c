@@ -67,9 +67,9 @@ char *advice_cargo_profile(const char *command)
 }
 
 static void advise_flags(GString *out, const AdviceSetting *setting, const Tuning *tuning,
-                         Compiler compiler)
+                         const char *value, Compiler compiler)
 {
-    g_autofree char *flags = tuning_flags(tuning, compiler, setting->cpu ?: "native");
+    g_autofree char *flags = tuning_flags(tuning, compiler, value);
     const bool is_rust = compiler == COMPILER_RUSTC;
     const char *option = setting->tool == BUILD_TOOL_CMAKE   ? tuning->cmake
                          : setting->tool == BUILD_TOOL_MESON ? tuning->meson
@@ -137,16 +137,24 @@ static void advise_launch(GString *out, const Tuning *tuning)
     }
 }
 
-char *advice_write(const AdviceSetting *setting, const Tuning *tuning)
+char *advice_write(const AdviceSetting *setting, const Tuning *tuning, const char *value)
 {
     GString *out = g_string_new(NULL);
     advise_launch(out, tuning);
     for (Compiler compiler = 0; tuning_changes_build(tuning) && compiler < COMPILER_COUNT;
          compiler++) {
-        if (setting->uses[compiler]) {
-            (tuning->kind == TUNING_PROFILE ? advise_profile : advise_flags)(out, setting, tuning,
-                                                                             compiler);
+        if (setting->uses[compiler] && tuning->kind == TUNING_PROFILE) {
+            advise_profile(out, setting, tuning, compiler);
+        } else if (setting->uses[compiler]) {
+            advise_flags(out, setting, tuning, value, compiler);
         }
     }
     return g_strchomp(g_string_free(out, FALSE));
+}
+
+char *advice_for_variable(const char *name, const char *value)
+{
+    g_autofree char *word =
+        text_matches("^[\\w.,:=+/-]*\\z", value) ? g_strdup(value) : g_shell_quote(value);
+    return g_strdup_printf("Start the program with `%s=%s`.", name, word);
 }

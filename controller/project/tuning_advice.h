@@ -28,8 +28,10 @@ typedef struct {
     const Pb__Config *config;
     BuildTool tool;
     bool uses[COMPILER_COUNT];
-    const char *cpu; /* as in tuning/set.h, or NULL */
 } AdviceSetting;
 
 /* A few lines of plain text, without a last newline. */
-char *advice_write(const AdviceSetting *setting, const Tuning *tuning);
+char *advice_write(const AdviceSetting *setting, const Tuning *tuning, const char *value);
+
+/* One line, for a variable under `env`. */
+char *advice_for_variable(const char *name, const char *value);

@@ -147,15 +147,16 @@ def test_a_server_is_trained_under_its_load_and_alone_gets_the_preload(shared_ho
     with ToyServer(shared_home, tmp_path / "server") as server:
         server.replace("server.c", 'printf("Served:',
                        'printf("Preload: %s\\n", getenv("LD_PRELOAD") ?: "none");\n'
+                       '    printf("Batch: %s\\n", getenv("BATCH") ?: "none");\n'
                        '    printf("Served:')
-        server.replace("perfctl.yaml", "run: '", "run: 'test -z \"$LD_PRELOAD\" && ")
-        server.write("perfctl.tuning.yaml", "pgo: true\nmimalloc: true\n")
+        server.replace("perfctl.yaml", "run: '", "run: 'test -z \"$LD_PRELOAD$BATCH\" && ")
+        server.write("perfctl.tuning.yaml", "pgo: true\nmimalloc: true\nenv: {BATCH: 64}\n")
         server.commit()
         session = server.start("--target-tps", "1", status=0)
         build, measure = (server.perfctl("task", "log", task["id"]).stdout
                           for task in server.rows("tasks", session, order="id")[:2])
         assert "redis-benchmark" in build and "Served: " in build
-        assert re.search("Preload: /.*libmimalloc", measure)
+        assert re.search("Preload: /.*libmimalloc", measure) and "Batch: 64" in measure
 
 
 def test_a_server_that_just_dies_of_its_stop_signal_is_trained_too(shared_home, tmp_path):

@@ -168,3 +168,13 @@ def test_o3_keeps_the_overflow_checks_of_unoptimized_rust(app):
 """)
     app.build_with("rustc -o app main.rs")
     assert json.loads(app.compare_with("o3: true\n").stdout)["gain_pct"] != 0
+
+
+def test_variables_reach_a_program_without_a_binary(app):
+    app.write("perfctl.yaml", """benchmark:
+  run: 'echo "Average TPS: ${#WORD}"'
+  env: {WORD: ab}
+  fixed_duration: true
+behavior: unchecked
+""")
+    assert json.loads(app.compare_with('env: {WORD: "a \\"$b"}\n').stdout)["gain_pct"] == approx(150)

@@ -41,14 +41,14 @@ static bool report(Attempt *attempt, const TuningSet *set, const Built *built, G
     if (!launch_add_to_outputs(set, attempt->env, built->outputs, error)) {
         return false;
     }
-    result->identity = launch_is_tuned(built->outputs)
+    result->identity = launch_has_added(built->outputs)
                            ? arena_keep(arena, outputs_identity(built->outputs, error), g_free)
                            : arena_text(arena, built->identity);
     if (result->identity == NULL) {
         return false;
     }
     result->outputs =
-        built->blob != NULL && !launch_is_tuned(built->outputs)
+        built->blob != NULL && !launch_has_added(built->outputs)
             ? arena_text(arena, built->blob)
             : arena_keep(arena, blob_pack_folder(attempt->work->blobs, built->outputs, error),
                          g_free);

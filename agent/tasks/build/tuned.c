@@ -1,5 +1,6 @@
 #include "tasks/build/tuned.h"
 
+#include "run/process/environment.h"
 #include "wire/workloads.h"
 #include "workspace/cache.h"
 
@@ -92,7 +93,9 @@ bool tuned_open(const Attempt *attempt, TunedOrder order, Tuned *tuned, GError *
         return false;
     }
     tuned->parent = tuning_set_builds_alike(&tuned->set, &before) ? order.parent : NULL;
-    tuned->env = recipe.env;
+    g_auto(GStrv) variables = tuning_set_variables(&tuned->set, recipe.env);
+    tuned->env = arena_keep(attempt->arena, environment_overlay(recipe.env, variables),
+                            (GDestroyNotify)g_strfreev);
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
         if (tuning_set_value(&tuned->set, tuning) != NULL && tuning_changes_build(tuning) &&
             (order.phase == TUNE_MEASURED || tuning->in_traces)) {

@@ -17,7 +17,7 @@ typedef struct {
     TuningSet set;
     Builder *builder;
     const Pb__Source *parent; /* NULL where its state is of no use under these flags */
-    char *const *env;         /* the builder's; the attempt's arena owns it */
+    char *const *env;         /* for tests: the builder's, and the set's variables */
 } Tuned;
 
 void tuned_clear(Tuned *tuned);

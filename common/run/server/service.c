@@ -2,6 +2,7 @@
 
 #include "base/text/units.h"
 #include "run/pattern.h"
+#include "run/process/environment.h"
 #include "run/process/plain_text.h"
 #include "run/process/transcript.h"
 #include "run/server/processes.h"
@@ -129,18 +130,18 @@ static bool running_server_start(RunningServer *server, Arena *arena, const Runn
         return false;
     }
     server->transcript = transcript_new(arena, job->log_fd > 0 ? server->log : 0);
-    server->job =
-        (Job){.line = arena_keep(arena, port_fill(service->port, service->command), g_free),
-              .folder = job->folder,
-              .env = arena_keep(arena, port_fill_each(service->port, service->env),
-                                (GDestroyNotify)g_strfreev),
-              .cpus = job->cpus,
-              .counters = job->counters,
-              .cancel_fd = server->kill,
-              .release_fd = server->release,
-              .read_output = read_output,
-              .on_start = note_runner,
-              .context = server};
+    g_auto(GStrv) env = environment_overlay(service->env, service->variables);
+    server->job = (Job){
+        .line = arena_keep(arena, port_fill(service->port, service->command), g_free),
+        .folder = job->folder,
+        .env = arena_keep(arena, port_fill_each(service->port, env), (GDestroyNotify)g_strfreev),
+        .cpus = job->cpus,
+        .counters = job->counters,
+        .cancel_fd = server->kill,
+        .release_fd = server->release,
+        .read_output = read_output,
+        .on_start = note_runner,
+        .context = server};
     server->own_runner = runner_new_beside(runner);
     server->thread = g_thread_new("server", run_server, server);
     return true;

@@ -8,11 +8,12 @@
 struct Service {
     const char *command; /* a line for /bin/sh */
     char *const *env;
-    const char *binary;  /* tells the server's process from those around it */
-    const Port *port;    /* fills {port} in every line, pattern and environment, the job's too */
-    const char *ready;   /* a pattern for its output; NULL: it is ready once the port is open */
-    const char *stop;    /* a line, or a name for service_signal; NULL: SIGTERM */
-    uint64_t timeout_ns; /* to get ready, and again to stop */
+    char *const *variables; /* or NULL: each NAME=value, which it gets over `env` */
+    const char *binary;     /* tells the server's process from those around it */
+    const Port *port;       /* fills {port} in every line, pattern and environment, the job's too */
+    const char *ready;      /* a pattern for its output; NULL: it is ready once the port is open */
+    const char *stop;       /* a line, or a name for service_signal; NULL: SIGTERM */
+    uint64_t timeout_ns;    /* to get ready, and again to stop */
     OutputReader read_output; /* may be NULL; called on another thread */
     void *context;
 };

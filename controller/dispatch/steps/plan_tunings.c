@@ -20,6 +20,7 @@ typedef struct {
     const Pb__TuningSurvey *survey;
     const TuningSet *in_use;
     AdviceSetting advice;
+    const char *cpu;   /* the measure host's, as in tuning/set.h, or NULL */
     double allocating; /* the share of time */
     bool has_one_thread;
 } Situation;
@@ -39,7 +40,7 @@ static bool read_facts(Situation *situation, GError **error)
     static const Pb__TuningSurvey empty = PB__TUNING_SURVEY__INIT;
     situation->survey =
         build != NULL && build->build->survey != NULL ? build->build->survey : &empty;
-    situation->advice.cpu = tunings_measure_cpu(txn, turn->arena, id);
+    situation->cpu = tunings_measure_cpu(txn, turn->arena, id);
     for (size_t i = 0; i < situation->survey->n_compilers; i++) {
         const int compiler = names_find(compiler_names, situation->survey->compilers[i]);
         if (compiler >= 0) {
@@ -138,7 +139,7 @@ static const char *why_skipped(const Situation *situation, const Tuning *tuning)
     if (obstacle != NULL) {
         return obstacle;
     }
-    if (tuning->kind == TUNING_CPU && situation->advice.cpu == NULL) {
+    if (tuning->kind == TUNING_CPU && situation->cpu == NULL) {
         return "the measure host does not tell its CPU";
     }
     return tuning_changes_build(tuning) ? NULL : launch_obstacle(situation, tuning);
@@ -151,14 +152,14 @@ static TuningPlan plan_for(const Situation *situation, const Tuning *tuning)
         .tuning = tuning,
         .skipped = why_skipped(situation, tuning),
         .expected_gain = tuning_expected_gain(tuning, has_rival ? 0 : situation->allocating),
-        .value = tuning->kind == TUNING_CPU ? situation->advice.cpu : TUNING_ON,
+        .value = tuning->kind == TUNING_CPU ? situation->cpu : TUNING_ON,
     };
     if (situation->survey->unoptimized) {
         plan.expected_gain = MAX(plan.expected_gain, 1 / (1 - tuning->saves_unoptimized) - 1);
     }
     if (plan.skipped == NULL) {
-        plan.keep =
-            arena_keep(situation->turn->arena, advice_write(&situation->advice, tuning), g_free);
+        plan.keep = arena_keep(situation->turn->arena,
+                               advice_write(&situation->advice, tuning, plan.value), g_free);
     }
     return plan;
 }
@@ -203,4 +204,26 @@ bool step_plan_tunings(const Turn *turn, GError **error)
     }
     g_array_sort(plans, by_expected_gain);
     return store_plans(turn, plans, error);
+}
+
+const char *tuned_advice(const Turn *turn, const char *setting, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
+    if (g_str_has_prefix(setting, TUNING_ENV_PREFIX) && parts[1] != NULL) {
+        return arena_keep(turn->arena,
+                          advice_for_variable(parts[0] + strlen(TUNING_ENV_PREFIX), parts[1]),
+                          g_free);
+    }
+    const Tuning *tuning = tuning_find(parts[0]);
+    if (tuning == NULL || parts[1] == NULL) {
+        error_set(error, ERROR_INPUT, "`%s` sets no tuning that this perfctl has.", setting);
+        return NULL;
+    }
+    Situation situation = {.turn = turn, .advice.config = turn->setup->config};
+    const Mirror *mirror = turn_mirror(turn, error);
+    if (mirror == NULL || !read_facts(&situation, error)) {
+        return NULL;
+    }
+    situation.advice.tool = advice_build_tool(mirror, turn->setup->config);
+    return arena_keep(turn->arena, advice_write(&situation.advice, tuning, parts[1]), g_free);
 }

@@ -29,6 +29,9 @@ bool tuned_read(const Turn *turn, const Mirror *mirror, const char *tree, Tuning
 static bool put(TuningSet *set, const char *setting, bool may_displace, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
+    if (g_str_has_prefix(setting, TUNING_ENV_PREFIX) && parts[1] != NULL) {
+        return tuning_set_put_variable(set, parts[0] + strlen(TUNING_ENV_PREFIX), parts[1], error);
+    }
     const Tuning *tuning = tuning_find(parts[0]);
     if (tuning == NULL || parts[1] == NULL) {
         return error_set(error, ERROR_INPUT, "`%s` sets no tuning that this perfctl has.", setting);
@@ -51,6 +54,10 @@ const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
     }
     char *text = tuning_set_format(&set);
     g_autoptr(GBytes) content = g_bytes_new_take(text, strlen(text));
+    g_auto(TuningSet) checked = {0};
+    if (!tuning_set_parse(content, &checked, error)) {
+        return NULL;
+    }
     return arena_keep(turn->arena,
                       mirror_tree_with_file(mirror, tree, file_path(turn), content, error), g_free);
 }

@@ -9,10 +9,13 @@
 bool tuned_read(const Turn *turn, const Mirror *mirror, const char *tree, TuningSet *set,
                 GError **error);
 
-/* `tree` with `settings`, each NAME=value, in its file. Where one would undo another although
- * `may_displace` is false, or would have no effect: ERROR_INPUT. */
+/* `tree` with `settings`, each NAME=value or env.NAME=value, in its file. Where one is not valid,
+ * would have no effect, or would undo another although `may_displace` is false: ERROR_INPUT. */
 const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
                        const char *const *settings, bool may_displace, GError **error);
+
+/* How to have one such setting without perfctl. Not within a transaction. */
+const char *tuned_advice(const Turn *turn, const char *setting, GError **error);
 
 /* What a task that builds the step's revision needs for PGO; NULL if that has none. */
 Pb__Training *tuned_training(const Turn *turn);

@@ -2,12 +2,15 @@
 
 #include "store/session/sessions.h"
 #include "store/sql/db.h"
+#include "tuning/set.h"
 
 /* Tunings are many, and most gain nothing. So they wait for the patches, and get a short look. */
 enum {
     PRIORITY = -1,
     FIRST_LOOK_PAIRS = 20,
 };
+
+#define KEEP_HEADING "e'To keep the gain without perfctl:\\n'"
 
 static int add_hypothesis(Txn *txn, const char *session, const TuningPlan *plan)
 {
@@ -16,7 +19,7 @@ static int add_hypothesis(Txn *txn, const char *session, const TuningPlan *plan)
         "INSERT INTO hypothesis (session, number, fingerprint, source, title, expected_gain,"
         "    applies, ranked_on, priority, has_targets, first_look_pairs, settings, message) "
         "SELECT id, next_hypothesis(id), 'tuning ' || $2, 'tuning', $3, $4, true, best, $5, false,"
-        "    $6, ARRAY[$2 || '=' || $7], e'To keep the gain without perfctl:\\n' || $8 "
+        "    $6, ARRAY[$2 || '=' || $7], " KEEP_HEADING " || $8 "
         "FROM session WHERE id = $1 RETURNING number",
         db_text(session), db_text(plan->tuning->name), db_text(plan->tuning->title),
         db_real(plan->expected_gain), db_integer(PRIORITY), db_integer(FIRST_LOOK_PAIRS),
@@ -42,6 +45,34 @@ void tunings_add(Txn *txn, const char *session, const TuningPlan *plan)
         db_text(session), db_text(plan->tuning->name), db_text(plan->tuning->title),
         db_integer_if(number != 0, number), db_text(plan->skipped),
         db_texts((const char *const *)displaced), db_text(plan->keep));
+}
+
+/* A line for the same variable, from an earlier race, gives way. */
+static void add_variable_advice(Txn *txn, const char *session, int hypothesis, const char *advice)
+{
+    db_query(txn,
+             "UPDATE hypothesis SET message = array_to_string(ARRAY("
+             "    SELECT line FROM unnest(string_to_array(coalesce(nullif(message, ''),"
+             "        rtrim(" KEEP_HEADING ", e'\\n')), e'\\n')) AS line"
+             "    WHERE split_part(line, '=', 1) <> split_part($3, '=', 1)) || $3::text, e'\\n') "
+             "WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(hypothesis), db_text(advice));
+}
+
+void tunings_set_choice(Txn *txn, const char *session, int hypothesis, const char *setting,
+                        const char *advice)
+{
+    if (g_str_has_prefix(setting, TUNING_ENV_PREFIX)) {
+        add_variable_advice(txn, session, hypothesis, advice);
+        return;
+    }
+    db_query(txn,
+             "WITH chosen AS (UPDATE tuning SET keep = $4 WHERE session = $1 AND hypothesis = $2"
+             "                RETURNING title) "
+             "UPDATE hypothesis SET message = " KEEP_HEADING " || $4,"
+             "    title = chosen.title || ': ' || substr($3, strpos($3, '=') + 1) "
+             "FROM chosen WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(hypothesis), db_text(setting), db_text(advice));
 }
 
 #define STILL_PENDING "session = $1 AND fingerprint = 'tuning ' || $2 AND status = 'pending'"

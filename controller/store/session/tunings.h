@@ -16,6 +16,11 @@ typedef struct {
 /* Adds it after those that the session has, with a hypothesis unless it is skipped. */
 void tunings_add(Txn *txn, const char *session, const TuningPlan *plan);
 
+/* Notes what a race has chosen for a hypothesis, with tuned_advice's text. For variables, call it
+ * for each: their advice adds up, and the title stays. */
+void tunings_set_choice(Txn *txn, const char *session, int hypothesis, const char *setting,
+                        const char *advice);
+
 /* For a trial that is being accepted. If it brings an allocator: skips the settings of the malloc
  * that this replaces, and expects little more from other allocators. */
 void tunings_note_accepted(Txn *txn, const char *session);
