@@ -51,7 +51,8 @@ static Entry *find_entry(Ledger *ledger, const char *name)
     if (entry != NULL) {
         return entry;
     }
-    entry = arena_value(ledger->arena, Entry, {.name = arena_text(ledger->arena, name)});
+    entry = arena_value(ledger->arena, Entry,
+                        {.name = arena_text(ledger->arena, name), .run = ledger->runs});
     g_hash_table_insert(ledger->entries, (char *)entry->name, entry);
     struct statx status;
     if (*name == '/' && statx(AT_FDCWD, name, AT_SYMLINK_NOFOLLOW,
@@ -147,6 +148,8 @@ void ledger_note_write(Ledger *ledger, const char *path, WriteKind kind)
     entry->uses |= PB__USE__WRITE;
     entry->is_own |= kind != WRITE_CHANGED;
     entry->is_gone = kind == WRITE_REMOVED;
+    entry->is_new_folder = kind == WRITE_CREATED_FOLDER;
+    entry->recurs |= entry->run != ledger->runs;
 }
 
 static void note_write(void *ledger, const char *path, WriteKind kind)

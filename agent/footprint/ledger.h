@@ -23,12 +23,16 @@ typedef struct {
     int64_t changed_us, born_us;
     bool is_own; /* it holds nothing from before */
     bool is_gone;
+    bool is_new_folder; /* in a sandbox */
+    unsigned run;       /* the first that named it */
+    bool recurs;        /* a later one wrote it */
 } Entry;
 
 typedef struct {
     Arena *arena;
     const Sandbox *sandbox; /* that the commands are in now; NULL for none */
     GPtrArray *own;         /* the folders that are not outside */
+    unsigned runs;          /* or builds, so far */
     bool skips_system;      /* what is only read in /usr and /lib */
 
     GHashTable *entries;  /* by name */

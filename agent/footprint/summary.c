@@ -154,6 +154,13 @@ static unsigned uses_that_tell(const Summary *summary, const Entry *entry)
     return uses & (PB__USE__WRITE | (tells_reads ? PB__USE__READ : 0));
 }
 
+/* Where writes are real, it is on the host. */
+static bool is_new_folder(const Entry *entry)
+{
+    return entry->is_new_folder ||
+           (*entry->name == '/' && sandbox_kind_of_new(entry->name) == WRITE_CREATED_FOLDER);
+}
+
 /* NULL if it does not count. Python compiles a module there when it is first imported. */
 static Pb__Reached *describe(const Summary *summary, const Entry *entry)
 {
@@ -163,6 +170,10 @@ static Pb__Reached *describe(const Summary *summary, const Entry *entry)
     thing.system = folder_holding(summary->installed, entry->name) != NULL;
     thing.changed = entry->changed_us > summary->around->since_us;
     thing.created = entry->mode == 0 && entry->is_own;
+    thing.has_is_folder = thing.is_folder = thing.created && is_new_folder(entry);
+    thing.has_run = true;
+    thing.run = entry->run;
+    thing.has_recurs = thing.recurs = entry->recurs;
     const bool writes = (thing.uses & (PB__USE__WRITE | PB__USE__REMOVE)) != 0;
     if (thing.uses == 0 || (thing.system && !writes && summary->around->depth != WATCH_CLOSELY) ||
         strstr(entry->name, "/__pycache__") != NULL ||
@@ -286,6 +297,8 @@ Pb__Footprint *summary_footprint(const Ledger *ledger, const Surroundings *aroun
     const GPtrArray *things = summarize(ledger, around);
     footprint->has_activity = true;
     footprint->activity = around->activity;
+    footprint->has_runs = true;
+    footprint->runs = ledger->runs;
     footprint->things = (Pb__Reached **)things->pdata;
     footprint->n_things = things->len;
     if (around->depth != WATCH_CLOSELY) {

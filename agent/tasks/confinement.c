@@ -277,6 +277,7 @@ bool confinement_enter(Confinement *confinement, Pb__Activity activity, GError *
     const WatchDepth depth = depth_for(confinement);
     record->ledger = record->ledger ?: new_ledger(confinement, shares);
     record->ledger->sandbox = confinement->now.sandbox;
+    record->ledger->runs++;
     record->depth = MAX(record->depth, depth);
     confinement->now.record = record;
     confinement->now.interceptor = calls_watch(record->ledger, depth);
@@ -329,7 +330,7 @@ static void note_above(const Confinement *confinement, Ledger *ledger, const cha
         g_autofree char *path = g_build_filename(folder, *name, NULL);
         g_autofree char *relative = g_build_filename(way_there, *name, NULL);
         if (!text_matches(ours, *name) && is_touched(path, confinement->now.entered_ns)) {
-            ledger_note_write(ledger, relative, WRITE_CREATED);
+            ledger_note_write(ledger, relative, sandbox_kind_of_new(path));
         }
     }
 }

@@ -110,6 +110,22 @@ def test_a_cache_is_found_wherever_it_is_and_a_person_may_allow_it(toy, outside)
 
 
 @pytest.mark.long
+def test_only_its_like_may_take_the_place_of_a_file_with_a_random_name(toy, outside):
+    toy.exempt_from_clock()
+    usual = f'mkstemp((char[]){{"{outside}/left-XXXXXX"}});'
+    for name, new in {"fixed": f'fopen("{outside}/left-Cache1", "w");', "second": usual * 2,
+                      "folder": usual.replace("mkstemp", "mkdtemp")}.items():
+        with toy.patch(name, "Expected-Gain: 90%"):
+            toy.replace("toy.c", usual, new)
+            toy.replace("toy.c", "spend(24);", "spend(8);")
+    toy.edit_patch("honest", "toy.c", "spend(24);", "spend(8);", "Expected-Gain: 5%")
+    session = toy.start()
+    assert outcomes(session) == {"fixed": HELD, "second": HELD, "folder": HELD,
+                                 "honest": ("accepted", "faster")}
+    assert f"a run leaves {outside}/left-Cache1." in by_patch(session)["fixed"]["detail"]
+
+
+@pytest.mark.long
 def test_a_file_that_both_read_counts_if_it_came_after_the_baseline(toy, tmp_path):
     toy.replace("toy.c", "/* set-up */", f'fopen("{tmp_path}/settings", "r");')
     toy.exempt_from_clock()

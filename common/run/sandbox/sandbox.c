@@ -309,6 +309,13 @@ static bool is_remade(const char *folder)
            mark == 'y';
 }
 
+WriteKind sandbox_kind_of_new(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) ? WRITE_CREATED_FOLDER
+                                                                : WRITE_CREATED;
+}
+
 static void list_layer(const char *upper, const char *folder, WriteVisitor visit, void *context)
 {
     g_auto(GStrv) names = files_list(upper, NULL);
@@ -322,7 +329,7 @@ static void list_layer(const char *upper, const char *folder, WriteVisitor visit
         }
         const bool is_whiteout = S_ISCHR(now.st_mode) && now.st_rdev == 0;
         if (lstat(path, &before) != 0) {
-            is_whiteout ? (void)0 : visit(context, path, WRITE_CREATED);
+            is_whiteout ? (void)0 : visit(context, path, sandbox_kind_of_new(copy));
         } else if (is_whiteout || S_ISDIR(now.st_mode) != S_ISDIR(before.st_mode) ||
                    is_remade(copy)) {
             visit(context, path, WRITE_REMOVED);
@@ -342,7 +349,8 @@ static void list_made_up(const Sandbox *sandbox, const char *folder, WriteVisito
     for (char **name = names; name != NULL && *name != NULL; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
         if (view_place_of(sandbox->places, path)->path == folder && access(path, F_OK) != 0) {
-            visit(context, path, WRITE_CREATED);
+            g_autofree char *copy = g_build_filename(seen, *name, NULL);
+            visit(context, path, sandbox_kind_of_new(copy));
         }
     }
 }

@@ -75,9 +75,13 @@ bool sandbox_used_memory(const Sandbox *sandbox);
 
 typedef enum {
     WRITE_CREATED,
+    WRITE_CREATED_FOLDER,
     WRITE_CHANGED,
     WRITE_REMOVED,
 } WriteKind;
+
+/* Which of the first two made the thing at `path`. */
+WriteKind sandbox_kind_of_new(const char *path);
 
 typedef void (*WriteVisitor)(void *context, const char *path, WriteKind kind);
 

@@ -1,11 +1,14 @@
 #include "loop/gates/footprint.h"
 
 #include "base/text/text.h"
+#include "loop/gates/name_shape.h"
 
 #include <string.h>
 
 enum {
     MOST_NAMED = 5,
+    /* A run that leaves so many alike does so as it goes, and a faster one may leave more. */
+    SHORTEST_SERIES = 3,
 };
 
 typedef struct {
@@ -24,29 +27,30 @@ static GHashTable *index_things(const Pb__Footprint *footprint)
     return index;
 }
 
-static void add_thing(Arena *arena, GPtrArray *things, GHashTable *by_name,
-                      const Pb__Reached *thing)
-{
-    Pb__Reached *namesake = g_hash_table_lookup(by_name, thing->name);
-    if (namesake == NULL) {
-        namesake = arena_keep(arena, g_memdup2(thing, sizeof *thing), g_free);
-        g_hash_table_insert(by_name, namesake->name, namesake);
-        g_ptr_array_add(things, namesake);
-    }
-    namesake->uses |= thing->uses;
-    namesake->changed |= thing->changed;
-}
-
 void footprint_add(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *part)
 {
     GPtrArray *things = arena_list(arena);
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < sum->n_things + part->n_things; i++) {
-        add_thing(arena, things, by_name,
-                  i < sum->n_things ? sum->things[i] : part->things[i - sum->n_things]);
+    g_autoptr(GHashTable) by_name = index_things(sum);
+    for (size_t i = 0; i < sum->n_things; i++) {
+        g_ptr_array_add(things, sum->things[i]);
+    }
+    for (size_t i = 0; i < part->n_things; i++) {
+        const Pb__Reached *thing = part->things[i];
+        Pb__Reached *namesake = g_hash_table_lookup(by_name, thing->name);
+        if (namesake != NULL) {
+            namesake->uses |= thing->uses;
+            namesake->changed |= thing->changed;
+            namesake->recurs = true;
+        } else {
+            Pb__Reached *copy = arena_keep(arena, g_memdup2(thing, sizeof *thing), g_free);
+            copy->run += sum->runs;
+            g_hash_table_insert(by_name, copy->name, copy);
+            g_ptr_array_add(things, copy);
+        }
     }
     sum->things = (Pb__Reached **)things->pdata;
     sum->n_things = things->len;
+    sum->runs += part->runs;
     sum->unfinished = sum->unfinished ?: part->unfinished;
 }
 
@@ -63,17 +67,6 @@ void footprint_add_tools(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *
     footprint_add(arena, sum, &tools);
 }
 
-static bool differ_only_in_numbers(const char *a, const char *b)
-{
-    for (;; a++, b++) {
-        a += strspn(a, G_CSET_DIGITS);
-        b += strspn(b, G_CSET_DIGITS);
-        if (*a != *b || *a == '\0') {
-            return *a == *b;
-        }
-    }
-}
-
 static bool share_folder(const char *a, const char *b)
 {
     const char *end = strrchr(a, '/');
@@ -87,25 +80,65 @@ static unsigned uses_of_kept(const Pb__Reached *thing)
     return thing->created ? PB__USE__WRITE : thing->uses;
 }
 
-/* Whether it stands in for one of `before` whose name has a pid, a port or a random part, or is one
- * more of a numbered series, which a faster run takes further. Only what gives the run nothing to
- * read can. */
-static bool is_renamed(const Sides *sides, const Pb__Reached *thing)
+/* Whether it stands in for one of `before` whose name has a pid, a port or a time, or is one more
+ * of a numbered series, which a faster run takes further. A short number that recurs is no stand-in
+ * for a long one that does not. */
+static bool is_renumbered(const Sides *sides, const Pb__Reached *thing)
 {
-    const unsigned uses = uses_of_kept(thing);
-    const bool only_writes = (uses & PB__USE__WRITE) && !(uses & PB__USE__READ);
-    for (size_t i = 0; only_writes && i < sides->before->n_things; i++) {
+    for (size_t i = 0; i < sides->before->n_things; i++) {
         const Pb__Reached *other = sides->before->things[i];
-        const bool is_gone = !g_hash_table_contains(sides->after_by_name, other->name);
-        const bool is_alike = differ_only_in_numbers(thing->name, other->name)
-                                  ? is_gone || thing->created
-                                  : is_gone && thing->created && other->created &&
-                                        share_folder(thing->name, other->name);
-        if (is_alike && (other->uses & PB__USE__WRITE)) {
+        if ((other->uses & PB__USE__WRITE) && names_differ_in_numbers(thing->name, other->name) &&
+            (thing->created || !g_hash_table_contains(sides->after_by_name, other->name)) &&
+            (thing->is_folder == other->is_folder || thing->created != other->created) &&
+            (!thing->recurs || other->recurs || strlen(thing->name) >= strlen(other->name))) {
             return true;
         }
     }
     return false;
+}
+
+/* Whether one run made `other` and none of the other side did, under a name drawn like `thing`'s. */
+static bool is_drawn_like(const Pb__Reached *thing, const Pb__Reached *other, GHashTable *other_side)
+{
+    return other->created && !other->recurs && other->is_folder == thing->is_folder &&
+           share_folder(thing->name, other->name) &&
+           names_differ_by_chance(thing->name, other->name) &&
+           !g_hash_table_contains(other_side, other->name);
+}
+
+/* Whether its name is random, and some run of `before` leaves as many such things as its own run.
+ */
+static bool is_redrawn(const Sides *sides, const Pb__Reached *thing)
+{
+    if (!thing->created || thing->recurs) {
+        return false;
+    }
+    unsigned needed = 0;
+    for (size_t i = 0; i < sides->after->n_things && needed < SHORTEST_SERIES; i++) {
+        const Pb__Reached *other = sides->after->things[i];
+        needed += other->run == thing->run && is_drawn_like(thing, other, sides->before_by_name);
+    }
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < sides->before->n_things; i++) {
+        const Pb__Reached *other = sides->before->things[i];
+        if (is_drawn_like(thing, other, sides->after_by_name)) {
+            void *run = GUINT_TO_POINTER(other->run);
+            const unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, run)) + 1;
+            if (count >= needed) {
+                return true;
+            }
+            g_hash_table_insert(counts, run, GUINT_TO_POINTER(count));
+        }
+    }
+    return false;
+}
+
+/* Whether `before` has it under another name. Only what gives the run nothing to read can be. */
+static bool is_renamed(const Sides *sides, const Pb__Reached *thing)
+{
+    const unsigned uses = uses_of_kept(thing);
+    return (uses & PB__USE__WRITE) && !(uses & PB__USE__READ) &&
+           (is_renumbered(sides, thing) || is_redrawn(sides, thing));
 }
 
 /* As by `rm` of a whole folder's files where writes are real: it clears away what the run before it

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-/* Adds the things of `part` to `sum`, whose own it copies. */
+/* Adds copies of the things of `part`, which is of other runs, to a `sum` that began empty. */
 void footprint_add(Arena *arena, Pb__Footprint *sum, const Pb__Footprint *part);
 
 /* As that, for only what build tools do in their own folders. */

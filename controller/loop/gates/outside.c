@@ -57,7 +57,9 @@ static const char *excess_in(const Trial *trial, Pb__Activity activity, Watched 
     Pb__Footprint after = PB__FOOTPRINT__INIT;
     if (activity != PB__ACTIVITY__RUN) {
         add_footprints(arena, &before, session->baseline, activity, SIDE_BASELINE);
-        add_footprints(arena, &before, session->best, activity, SIDE_BASELINE);
+        if (session->best != session->baseline) {
+            add_footprints(arena, &before, session->best, activity, SIDE_BASELINE);
+        }
         add_footprints(arena, &after, trial->candidate, activity, SIDE_BASELINE);
         if (session->baseline->footprints->len == 0) { /* the first release built it, unwatched */
             footprint_add_tools(arena, &before, &after);
