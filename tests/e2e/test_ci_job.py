@@ -9,11 +9,15 @@ from manual import blocks
 from programs import BIN, run
 
 WORKFLOW, = (block.text for block in blocks("yaml") if "pull_request" in block.text)
+ACTIONLINT = (shutil.which("actionlint")
+              or shutil.which(BIN.parent / "tools/actionlint/bin/actionlint"))
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on the PATH")
-def test_actionlint_finds_nothing():
-    run("actionlint", "-", input=WORKFLOW)
+@pytest.mark.skipif(not ACTIONLINT, reason="needs actionlint; tests/run gets it with micromamba")
+def test_actionlint_passes_the_job_and_not_a_broken_one():
+    run(ACTIONLINT, "-", input=WORKFLOW)
+    broken = WORKFLOW.replace("runs-on:", "run-on:")
+    assert "run-on" in run(ACTIONLINT, "-", input=broken, status=1).stdout
 
 
 def test_a_slower_pull_request_fails_with_a_summary(toy, tmp_path):
