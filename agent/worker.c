@@ -10,6 +10,7 @@
 #include "tasks/task.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -17,6 +18,7 @@
 
 enum {
     MAX_RESULT_BYTES = WIRE_MAX_MESSAGE - 1024, /* leaves room for the envelope */
+    QUIT_SIGNAL_LAG_MS = 2000,
 };
 
 struct Worker {
@@ -175,6 +177,16 @@ static void spool(const Worker *worker)
     }
 }
 
+/* A batch system takes a lent host back by signaling all of a job's processes, in no set order. So
+ * a command may have failed of a signal that has yet to reach the agent. */
+static void await_quit_after_failure(const Worker *worker)
+{
+    if (worker->setup->idle_ns != 0 && worker->result->failure != NULL) {
+        struct pollfd quit = {.fd = worker->setup->quit_fd, .events = POLLIN};
+        TEMP_FAILURE_RETRY(poll(&quit, 1, QUIT_SIGNAL_LAG_MS));
+    }
+}
+
 static void *work(void *data)
 {
     Worker *worker = data;
@@ -182,6 +194,7 @@ static void *work(void *data)
     if (worker->task != NULL) {
         worker->result = perform(worker);
         g_clear_pointer(&worker->task, message_free);
+        await_quit_after_failure(worker);
         spool(worker);
     }
     report_progress("sending the result", worker);
