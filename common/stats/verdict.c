@@ -30,6 +30,12 @@ typedef struct {
     size_t means, means_above, means_below;
 } Tally;
 
+void verdict_allow_for_luck(Decision *decision, double luck)
+{
+    decision->luck = luck;
+    decision->min_gain = fmax(decision->min_gain, luck);
+}
+
 static double *log_ratios(const Pair *pairs, size_t count)
 {
     double *ratios = g_new(double, count + 1);

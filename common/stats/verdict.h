@@ -28,6 +28,9 @@ typedef struct {
 #define DECISION_DEFAULT                                                                           \
     ((Decision){.rule = RULE_PAIRED, .min_gain = 0.01, .false_accept = 0.01, .max_pairs = 60})
 
+/* Sets `luck`, and raises `min_gain` to it. */
+void verdict_allow_for_luck(Decision *decision, double luck);
+
 /* What to tell whoever chooses RULE_MEDIAN3. */
 extern const char median3_warning[];
 

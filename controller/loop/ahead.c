@@ -33,11 +33,13 @@ static Step build_next_candidate(const Session *session)
     if (step.kind == STEP_NONE || step.kind == STEP_RANK) {
         return step;
     }
-    GPtrArray *hypotheses = step.hypotheses;
-    const Hypothesis *next = hypotheses->pdata[0];
+    const Hypothesis *next = step.hypotheses->pdata[0];
+    if (next->search != NULL && race_is_due(session, next)) {
+        return STAGE_OVER;
+    }
     if (next->candidate != NULL) {
         step = order_ahead(session, next->candidate, PURPOSE_BUILD);
-        step.hypotheses = hypotheses;
+        step.subject = arena_printf(session->arena, "#%d %s", next->number, next->title);
         return step;
     }
     step.ahead = true;

@@ -80,7 +80,7 @@ static Step optimize(const Session *session)
     FIRST(baseline_next(session));
     FIRST(require_best_build(session));
     if (session->candidate != NULL) {
-        const Step trial = trial_next(session);
+        const Step trial = race_after(session, trial_next(session));
         Step step = trial.kind != STEP_NONE ? trial : conclude(session);
         step.gates = trial.gates;
         return step;
@@ -89,11 +89,15 @@ static Step optimize(const Session *session)
     if (needs_profile(session, near_target)) {
         FIRST(prepare_best(session));
     }
-    FIRST(patches_next(session, true));
+    FIRST(race_before(session, patches_next(session, true)));
     if (near_target || session->best->work[PURPOSE_FINAL].recorded) {
         FIRST(conclude_if_reached(session));
     }
-    FIRST(patches_next(session, false));
+    FIRST(race_before(session, patches_next(session, false)));
+    FIRST(patches_retry_grown(session));
+    if (session->rules.knobs != NULL && !session->knobs_planned) {
+        return (Step){.kind = STEP_PLAN_KNOBS};
+    }
     if (session->rules.has_tunings && !session->tunings_planned) {
         return (Step){.kind = STEP_PLAN_TUNINGS};
     }
@@ -129,5 +133,5 @@ Step loop_next(const Session *session)
         return (Step){.kind = STEP_WAIT};
     }
     FIRST(layouts_recover(session));
-    return KINDS[session->kind](session);
+    return pool_spread(session, KINDS[session->kind](session));
 }

@@ -16,6 +16,12 @@ typedef enum {
     STEP_SKIP_SURVEY,   /* `revision` has no profile */
     STEP_RANK,          /* estimate the gains of `hypotheses` from the best revision's profile */
     STEP_PLAN_TUNINGS,  /* make a hypothesis of each built-in tuning that is worth a try */
+    STEP_PLAN_KNOBS,    /* make a hypothesis of the config's knobs */
+    STEP_ENTER,         /* make an entrant of each of the `choices` of the search in `hypotheses` */
+    STEP_CHOOSE,        /* make `entrant` that search's change: `detail` */
+    STEP_DISQUALIFY,    /* end its trial, and let the search choose again: `reason`, `detail` */
+    STEP_CROWN,         /* start the trial of the first of `hypotheses`; the others have `losses` */
+    STEP_DISMISS,       /* reject the one in `hypotheses` without a trial: `reason`, `detail` */
     STEP_APPLY,         /* make a candidate of the patches in `hypotheses` */
     STEP_RESUME_TRIAL,  /* go on with the candidate that `hypotheses` already have */
     STEP_SET_LAYOUTS,   /* store `layouts` for `revision` and `purpose` */
@@ -44,6 +50,7 @@ typedef struct {
     const GArray *seeds;  /* of uint32_t, one for each round; NULL for new ones */
     Pb__Layouts *layouts; /* or NULL */
     double luck_reach;    /* as in task.proto; or 0 */
+    bool pooled;          /* any measure host of the session's kind may do it */
 } Plan;
 
 /* One metric before and after. */
@@ -90,10 +97,15 @@ typedef struct {
     Plan plan;
     Purpose purpose;
     const char *workload;
-    bool ahead; /* an order or a candidate that is not needed yet, and may never be */
+    bool ahead;          /* an order or a candidate that is not needed yet, and may never be */
+    const char *subject; /* of an order, if that is not the trial */
+    GArray *also;        /* of Step: further orders, for which the session waits too; or NULL */
 
     GPtrArray *hypotheses; /* of Hypothesis pointers */
     bool is_retry;
+    GPtrArray *choices; /* as in search.h */
+    const Entrant *entrant;
+    GPtrArray *losses; /* a sentence for each */
     HypothesisStatus outcome;
     Reason reason;
     bool fixed_duration;
@@ -111,6 +123,9 @@ typedef struct {
 
 /* Never STEP_NONE. */
 Step loop_next(const Session *session);
+
+/* Whether a winner that ends so leaves the others of its race no hope. */
+bool race_is_decided_by(Reason reason);
 
 /* Why a revision's trace build, which has ended, cannot be traced; NULL if it can. */
 const char *work_trace_obstacle(const Session *session, const Revision *revision);

@@ -89,6 +89,7 @@ const char *const purpose_names[] = {
     [PURPOSE_FINAL_SEEDS] = "final_seeds",
     [PURPOSE_RELINK] = "relink",
     [PURPOSE_FINAL_RELINK] = "final_relink",
+    [PURPOSE_RACE] = "race",
     NULL,
 };
 

@@ -86,6 +86,7 @@ typedef enum {
     PURPOSE_FINAL_SEEDS,  /* likewise against the baseline */
     PURPOSE_RELINK,       /* fresh layouts of it and its parent */
     PURPOSE_FINAL_RELINK, /* likewise of it and the baseline */
+    PURPOSE_RACE,         /* against its parent, to pick among alternatives */
     PURPOSE_COUNT,
 } Purpose;
 

@@ -7,6 +7,15 @@ enum {
     REJECTIONS_PER_EDITION = 10
 };
 
+/* By this factor the best must have sped up since a patch's last trial, for it to get another. */
+static const double GROWTH_FOR_RETRY = 1.25;
+
+static bool has_begun(const Hypothesis *hypothesis)
+{
+    return hypothesis->candidate != NULL ||
+           (hypothesis->entrants != NULL && hypothesis->entrants->len > 0);
+}
+
 /* By priority. Within one, an interrupted trial first, then one that was built ahead, then of those
  * that apply the highest expected gain, then the oldest. */
 static bool comes_before(const Hypothesis *a, const Hypothesis *b)
@@ -14,8 +23,8 @@ static bool comes_before(const Hypothesis *a, const Hypothesis *b)
     if (a->priority != b->priority) {
         return a->priority > b->priority;
     }
-    if ((a->candidate != NULL) != (b->candidate != NULL)) {
-        return a->candidate != NULL;
+    if (has_begun(a) != has_begun(b)) {
+        return has_begun(a);
     }
     if (a->candidate != NULL && a->applied_ahead != b->applied_ahead) {
         return b->applied_ahead;
@@ -32,7 +41,8 @@ Step patches_next(const Session *session, bool only_insisted)
     GPtrArray *unranked = arena_list(session->arena);
     for (guint i = 0; i < session->hypotheses->len; i++) {
         Hypothesis *hypothesis = &g_array_index(session->hypotheses, Hypothesis, i);
-        if (hypothesis->status != HYPOTHESIS_PENDING || (only_insisted && !hypothesis->insisted)) {
+        if (hypothesis->status != HYPOTHESIS_PENDING || hypothesis->awaits_rivals ||
+            (only_insisted && !hypothesis->insisted)) {
             continue;
         }
         if (!hypothesis->ranked) {
@@ -131,6 +141,21 @@ static int in_retry_order(const void *a, const void *b)
 static double least_gain_to_retry(const Session *session, const Hypothesis *hypothesis)
 {
     return hypothesis->first_look_pairs > 0 ? session->rules.decision.min_gain : 0;
+}
+
+Step patches_retry_grown(const Session *session)
+{
+    for (guint i = 0; session->budget_left_ns > 0 && i < session->hypotheses->len; i++) {
+        Hypothesis *hypothesis = &g_array_index(session->hypotheses, Hypothesis, i);
+        if (hypothesis->status == HYPOTHESIS_INCONCLUSIVE && hypothesis->has_targets &&
+            hypothesis->growth >= GROWTH_FOR_RETRY) {
+            Step step = {.kind = STEP_APPLY, .is_retry = true};
+            step.hypotheses = arena_list(session->arena);
+            g_ptr_array_add(step.hypotheses, hypothesis);
+            return step;
+        }
+    }
+    return STAGE_OVER;
 }
 
 Step patches_retry_inconclusive(const Session *session)

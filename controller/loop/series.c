@@ -68,8 +68,7 @@ static Step compare(const Session *session)
     }
     Decision decision = session->rules.decision;
     decision.min_pairs = decision.max_pairs = count;
-    decision.luck = work->layouts.bar;
-    decision.min_gain = fmax(decision.min_gain, decision.luck);
+    verdict_allow_for_luck(&decision, work->layouts.bar);
     Step step = work_step(STEP_RECORD, work);
     step.verdict = verdict_conclude(&decision, pairs, count);
     FIRST(layouts_consider(session, work, &step.verdict));

@@ -14,6 +14,7 @@ Session *session_new(const char *id)
         .budget_ns = NAN,
         .target_gain = NAN,
         .budget_left_ns = INFINITY,
+        .measure_hosts = 1,
         .hypotheses = arena_vector(arena, sizeof(Hypothesis)),
         .spent = arena_vector(arena, sizeof(Spent)),
     };

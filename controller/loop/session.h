@@ -87,6 +87,8 @@ struct Revision {
     int parent;
     const char *commit;
     bool changes_run_files; /* against its parent, in files that a run may read */
+    unsigned changed_lines; /* likewise */
+    const char *experiment; /* equal for candidates that have the same files */
     double tps;             /* the baseline's times the accepted gains; NaN until known */
     double wall_ns;         /* of one baseline run */
     bool surveyed;          /* its profile has been turned into leads */
@@ -102,8 +104,19 @@ struct Revision {
     GPtrArray *other_work; /* see session_work */
 };
 
-/* One that can be made a candidate. Leads are among the session's openings. */
+typedef struct Hypothesis Hypothesis;
+
+/* One of the alternatives in a race. */
 typedef struct {
+    Hypothesis *hypothesis;
+    const Revision *revision; /* NULL if none could be made */
+    const unsigned *choice;   /* of a search, as in search.h; else NULL */
+    const char *refusal;      /* a sentence, if it is out */
+    Reason reason;            /* if so */
+} Entrant;
+
+/* One that can be made a candidate. Leads are among the session's openings. */
+struct Hypothesis {
     int number;
     const char *title;
     int priority;              /* higher ones go first, whatever their expected gain */
@@ -119,8 +132,15 @@ typedef struct {
     double gain;        /* as measured; NaN if it was not */
     bool insisted;      /* test it even though the target is reached */
     bool retried;
+    double growth; /* if inconclusive: the best's rate over the one on which it was last tried */
     const char *const *waivers; /* the gates that a person has waived for it, ended by NULL */
-} Hypothesis;
+
+    int race;                 /* shared by proposals of which one is wanted; or 0 */
+    bool awaits_rivals;       /* more of those are on their way */
+    const Pb__Search *search; /* or NULL */
+    GArray *entrants;         /* with a search: of Entrant, those on the best revision */
+    bool is_chosen;           /* one of them has become its change */
+};
 
 /* Where the goal's figure comes from. */
 typedef enum {
@@ -158,6 +178,7 @@ typedef struct {
     bool has_build;
     bool has_sanitizers;
     bool has_tunings;
+    const Pb__Search *knobs; /* or NULL */
     bool has_service;
     bool metric_is_wall;
     FigureKind figure;
@@ -198,8 +219,10 @@ typedef struct {
     bool busy;             /* a task that it needs is queued or running */
     bool builds_elsewhere; /* some agent can build without disturbing its measure host */
     bool traces_elsewhere;
-    int64_t interventions; /* counts users' changes and stored steps */
+    unsigned measure_hosts; /* its own, and the others of that kind */
+    int64_t interventions;  /* counts users' changes and stored steps */
     bool tunings_planned;
+    bool knobs_planned;
     /* Another seed or workload changes what is checked. Known once the candidate has a verdict. */
     bool has_other_results;
     bool unpublished; /* the result branch is behind */

@@ -25,12 +25,30 @@ Step patches_next(const Session *session, bool only_insisted);
  * queue has it rewritten only for every tenth rejection. */
 bool patches_defer_publishing(const Session *session);
 
+/* A gain that was too small to show may do so once others have made its share larger. */
+Step patches_retry_grown(const Session *session);
+
 /* Gains too small to show one by one may show together. Each patch gets one such try. */
 Step patches_retry_inconclusive(const Session *session);
 
 /* The `max_pairs` of the trial's comparison. For one that must show promise, that is its next look,
  * or the look at which it showed none. */
 unsigned patches_most_pairs(const Session *session, const Decision *decision);
+
+/* Whether the hypothesis has alternatives that must race before any gets a trial. */
+bool race_is_due(const Session *session, const Hypothesis *hypothesis);
+
+/* `trial` is a step of patches_next. Gives that, or the step of a race that comes first. */
+Step race_before(const Session *session, Step trial);
+
+/* `end` is a step of trial_next. Gives that, unless a search has another choice worth a trial. */
+Step race_after(const Session *session, Step end);
+
+/* Whether other measure hosts may run pairs of that work; NULL stands for the benchmark's. */
+bool pool_may_share(const Session *session, const Work *work);
+
+/* Any step. An order for many pairs becomes one for each measure host. */
+Step pool_spread(const Session *session, Step order);
 
 /* While the stages wait: work that they may need next. */
 Step ahead_next(const Session *session);
@@ -66,6 +84,12 @@ Step work_attempt(const Session *session, const Work *work);
 
 /* As work_attempt, but any failure ends the session with `what` and the cause. */
 Step work_require(const Session *session, const Work *work, const char *what);
+
+/* Both are orders, though `orders` may also be STAGE_OVER. */
+Step work_order_together(const Session *session, Step orders, Step another);
+
+/* Ends the session if the work failed in a run of the best commit, not of the one named. */
+Step work_trust_best(const Session *session, const Work *work, const char *name);
 
 /* Why a candidate is turned down whose work has failed. */
 Reason work_failure_reason(const Work *work);

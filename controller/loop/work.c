@@ -91,12 +91,37 @@ static Step order(const Session *session, const Work *work)
     return step;
 }
 
+Step work_order_together(const Session *session, Step orders, Step another)
+{
+    if (orders.kind == STEP_NONE) {
+        return another;
+    }
+    orders.also = orders.also ?: arena_vector(session->arena, sizeof(Step));
+    g_array_append_val(orders.also, another);
+    return orders;
+}
+
 Step work_fail_session(const Session *session, const Work *work, const char *what)
 {
     return (Step){.kind = STEP_FINISH,
                   .status = SESSION_FAILED,
                   .failed_task = work->task,
                   .detail = arena_printf(session->arena, "%s: %s", what, work->detail)};
+}
+
+Step work_trust_best(const Session *session, const Work *work, const char *name)
+{
+    if (work->status != WORK_FAILED || work->failure == FAILURE_AGENT ||
+        work->failed_side != SIDE_BASELINE) {
+        return STAGE_OVER;
+    }
+    const char *advice =
+        work->failure == FAILURE_BEHAVIOR ? "; `behavior` must name only what is repeatable" : "";
+    return work_fail_session(session, work,
+                             arena_printf(session->arena,
+                                          "The program went wrong without the patch while %s was "
+                                          "measured, so the benchmark is not reliable%s",
+                                          name, advice));
 }
 
 Reason work_failure_reason(const Work *work)
@@ -173,8 +198,7 @@ static const Layouts *layouts_for(const Session *session, Purpose purpose)
 static Decision decision_for(const Session *session, Purpose purpose)
 {
     Decision decision = session->rules.decision;
-    decision.luck = layouts_for(session, purpose)->bar;
-    decision.min_gain = fmax(decision.min_gain, decision.luck);
+    verdict_allow_for_luck(&decision, layouts_for(session, purpose)->bar);
     if (is_repeated(session, purpose)) {
         decision.false_accept *= session->candidate->false_accept_share;
         decision.max_pairs = MAX(decision.max_pairs, verdict_fewest_pairs(&decision));

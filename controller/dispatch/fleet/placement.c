@@ -145,8 +145,7 @@ static unsigned count_up(GHashTable *counts, const char *session)
     return count;
 }
 
-/* A session has one measure host at most, so its builds and traces do not cost it its turn there.
- */
+/* A session's builds and traces do not cost it its turn on its own measure host. */
 static const GArray *in_fair_order(const Floor *floor, Arena *arena)
 {
     g_autoptr(GHashTable) held = g_hash_table_new(g_str_hash, g_str_equal);
@@ -159,10 +158,12 @@ static const GArray *in_fair_order(const Floor *floor, Arena *arena)
     for (guint i = 0; i < floor->tasks->len; i++) {
         const QueuedTask *task = &g_array_index(floor->tasks, QueuedTask, i);
         const uint64_t *served_at = g_hash_table_lookup(floor->served_at, task->session);
-        const Standing standing = {
-            task,
-            task->role == HOST_ROLE_MEASURE || task->ahead ? 0 : count_up(held, task->session),
-            served_at != NULL ? *served_at : 0};
+        const Standing standing = {task,
+                                   (task->role == HOST_ROLE_MEASURE && task->pool == NULL) ||
+                                           task->ahead
+                                       ? 0
+                                       : count_up(held, task->session),
+                                   served_at != NULL ? *served_at : 0};
         g_array_append_val(order, standing);
     }
     g_array_sort(order, compare_standings);
@@ -225,6 +226,7 @@ static Seat *best_idle(Deciding *deciding, const Demand *demand)
     for (guint i = 0; i < deciding->idle->len; i++) {
         Seat *seat = deciding->idle->pdata[i];
         if (suits(demand, seat) && may_start(deciding, seat, task) &&
+            (task->pool == NULL || g_strv_contains(task->pool, seat->host->name)) &&
             (best == NULL || is_better(seat, best, task))) {
             best = seat;
         }
@@ -310,7 +312,10 @@ static Placement place(Deciding *deciding, const QueuedTask *task)
 {
     const Demand demand = demand_of(task, deciding->floor, deciding->arena);
     if (task->role == HOST_ROLE_MEASURE && task->pins->measure_agent != NULL) {
-        return place_on_measure_host(deciding, &demand);
+        const Placement own = place_on_measure_host(deciding, &demand);
+        Seat *other =
+            own.kind == PLACEMENT_WAIT && task->pool != NULL ? best_idle(deciding, &demand) : NULL;
+        return other != NULL ? give(deciding, task, other) : own;
     }
     Seat *preferred = seat_named(deciding, task->preferred_agent);
     if (preferred != NULL && preferred->present && suits(&demand, preferred) &&

@@ -13,16 +13,15 @@
 
 enum {
     LONGEST_TARGETS_IN_SUBJECT = 48,
-    BODY_COLUMNS = 72,
 };
 
-/* "with lto, mimalloc"; NULL if there is a patch among them. */
+/* "with lto, mimalloc"; NULL if there is a patch or a knob among them. */
 static const char *name_settings(const Turn *turn, const GPtrArray *proposals)
 {
     const char *names = NULL;
     for (guint i = 0; i < proposals->len; i++) {
         const Proposal *proposal = proposals->pdata[i];
-        if (proposal->change != CHANGE_SETTINGS) {
+        if (session_trial_has_targets(turn->session)) {
             return NULL;
         }
         for (const char *const *setting = proposal->settings; *setting != NULL; setting++) {
@@ -107,7 +106,7 @@ static const char *commit_message(const Turn *turn, const GPtrArray *proposals)
                     name_settings(turn, proposals) ?: what_was_optimized(turn, proposals),
                     units_gain(100 * step->verdict.gain.estimate).text, describe_change(turn));
     append_own_messages(turn, proposals, message);
-    g_autofree char *detail = text_wrap(step->detail, 0, BODY_COLUMNS);
+    g_autofree char *detail = text_wrap(step->detail, 0, COMMIT_COLUMNS);
     g_string_append_printf(message, "%s\n\n%sPerfctl-Session: %s\n", detail, long_list(turn),
                            turn->session->id);
     return arena_keep(turn->arena, g_string_free(message, FALSE), g_free);
@@ -140,6 +139,7 @@ static bool promote(const Turn *turn, const Mirror *mirror, GError **error)
     g_autoptr(Txn) txn = turn_write(turn);
     revisions_promote(txn, session->id, session->candidate->number, commit, step->tps);
     tunings_note_accepted(txn, session->id);
+    hypotheses_reject_losers(txn, session->id);
     hypotheses_settle_trial(txn, session->id, HYPOTHESIS_ACCEPTED, step->reason, step->detail);
     parents_accept(txn, session->id, session->candidate->number);
     ahead_stop_outdated(txn, session->id);

@@ -46,6 +46,7 @@ static Rules rules_from_config(const Pb__Config *config)
         .has_sanitizers = config->behavior->sanitize_address ||
                           config->behavior->sanitize_undefined || config->behavior->sanitize_thread,
         .has_tunings = config->n_tunings > 0,
+        .knobs = config->search,
         .has_service = benchmark->service != NULL,
         .metric_is_wall = g_str_equal(benchmark->metric, METRIC_WALL),
         .fresh_inputs = benchmark->seeds == PB__BENCHMARK__SEEDS__FRESH_INPUTS,

@@ -317,6 +317,7 @@ static const struct {
     [PURPOSE_RELINK] = {specify_relink, "linking fresh layouts", HOST_ROLE_BUILD, AGAINST_BEST},
     [PURPOSE_FINAL_RELINK] = {specify_relink, "linking fresh layouts", HOST_ROLE_BUILD,
                               AGAINST_BASELINE},
+    [PURPOSE_RACE] = {specify_runs, "racing", HOST_ROLE_MEASURE, AGAINST_BEST},
 };
 
 static const char *subject(const Turn *turn)
@@ -328,9 +329,8 @@ static const char *subject(const Turn *turn)
     if (turn->step.revision == session->candidate) {
         return session_trial_name(session);
     }
-    if (turn->step.hypotheses != NULL) {
-        const Hypothesis *next = turn->step.hypotheses->pdata[0];
-        return arena_printf(turn->arena, "#%d %s", next->number, next->title);
+    if (turn->step.subject != NULL) {
+        return turn->step.subject;
     }
     if (turn->step.revision == session->baseline) {
         return "Baseline";
@@ -366,40 +366,65 @@ static void remove_blobs(const Turn *turn, const GPtrArray *blobs)
     }
 }
 
+/* What a task needs from git, which is read before the transaction. */
+static bool prepare(TaskSpec *spec, GError **error)
+{
+    const Turn *turn = spec->turn;
+    const Revision *const rivals[] = {
+        [AGAINST_BEST] = turn->session->best, [AGAINST_BASELINE] = turn->session->baseline};
+    spec->against = rivals[PURPOSES[turn->step.purpose].rival];
+    spec->task = arena_value(turn->arena, Pb__Task, PB__TASK__INIT);
+    spec->task->session = (char *)turn->session->id;
+    spec->task->config = fixed_input_config(turn);
+    spec->training = tuned_training(turn);
+    spec->hunks = turn->step.purpose == PURPOSE_SANITIZE ? candidate_hunks(turn, error)
+                                                         : arena_list(turn->arena);
+    return spec->hunks != NULL;
+}
+
+static void add_task(TaskSpec *spec)
+{
+    const Step *step = &spec->turn->step;
+    PURPOSES[step->purpose].specify(spec);
+    specify_sandbox(spec, PURPOSES[step->purpose].role);
+    queue_add(spec->txn,
+              &(Order){
+                  .revision = step->revision->number,
+                  .against = spec->against != NULL ? spec->against->number : QUEUE_NO_REVISION,
+                  .purpose = step->purpose,
+                  .workload = step->workload,
+                  .ahead = step->ahead,
+                  .pooled = step->plan.pooled,
+                  .role = PURPOSES[step->purpose].role,
+                  .label = label(spec->turn),
+                  .task = spec->task,
+              });
+}
+
 bool step_order(const Turn *turn, GError **error)
 {
     const Step *step = &turn->step;
-    const GPtrArray *hunks =
-        step->purpose == PURPOSE_SANITIZE ? candidate_hunks(turn, error) : arena_list(turn->arena);
-    if (hunks == NULL) {
-        return false;
+    const guint count = 1 + (step->also != NULL ? step->also->len : 0);
+    TaskSpec *specs = arena_array(turn->arena, TaskSpec, count);
+    for (guint i = 0; i < count; i++) {
+        Turn *own = arena_keep(turn->arena, g_memdup2(turn, sizeof *turn), g_free);
+        own->step = i == 0 ? *step : g_array_index(step->also, Step, i - 1);
+        specs[i].turn = own;
+        if (!prepare(&specs[i], error)) {
+            return false;
+        }
     }
-    Pb__Task task = PB__TASK__INIT;
-    task.session = (char *)turn->session->id;
-    task.config = fixed_input_config(turn);
-    Pb__Training *training = tuned_training(turn);
     const char *caveat = tuned_training_caveat(turn);
     g_autoptr(Txn) txn = turn_write(turn);
-    sessions_tell(txn, task.session, EVENT_NOTE, caveat);
-    const Revision *const rivals[] = {
-        [AGAINST_BEST] = turn->session->best, [AGAINST_BASELINE] = turn->session->baseline};
-    TaskSpec spec = {turn, txn, &task, rivals[PURPOSES[step->purpose].rival], training, hunks};
-    PURPOSES[step->purpose].specify(&spec);
-    specify_sandbox(&spec, PURPOSES[step->purpose].role);
+    sessions_tell(txn, turn->session->id, EVENT_NOTE, caveat);
     /* However long a session is, it keeps one batch of layouts. */
-    const GPtrArray *spent = task.kind_case == PB__TASK__KIND_RELINK
-                                 ? layouts_retire(txn, turn->arena, task.session)
+    const GPtrArray *spent = PURPOSES[step->purpose].specify == specify_relink
+                                 ? layouts_retire(txn, turn->arena, turn->session->id)
                                  : NULL;
-    queue_add(txn, &(Order){
-                       .revision = step->revision->number,
-                       .against = spec.against != NULL ? spec.against->number : QUEUE_NO_REVISION,
-                       .purpose = step->purpose,
-                       .workload = step->workload,
-                       .ahead = step->ahead,
-                       .role = PURPOSES[step->purpose].role,
-                       .label = label(turn),
-                       .task = &task,
-                   });
+    for (guint i = 0; i < count; i++) {
+        specs[i].txn = txn;
+        add_task(&specs[i]);
+    }
     if (!txn_commit(txn, error)) {
         return false;
     }

@@ -9,6 +9,7 @@
 #include "store/session/openings.h"
 #include "store/session/parents.h"
 #include "store/session/revisions.h"
+#include "store/session/searches.h"
 
 static void hurry(const Turn *turn, Txn *txn)
 {
@@ -45,6 +46,37 @@ static void resume_trial(const Turn *turn, Txn *txn)
     }
 }
 
+static void plan_knobs(const Turn *turn, Txn *txn)
+{
+    searches_add_of_config(txn, turn->session->id, turn->session->rules.knobs);
+}
+
+static void crown(const Turn *turn, Txn *txn)
+{
+    for (guint i = 0; i < turn->step.losses->len; i++) {
+        const Hypothesis *loser = turn->step.hypotheses->pdata[i + 1];
+        hypotheses_note_loss(txn, turn->session->id, loser->number, turn->step.losses->pdata[i]);
+    }
+    resume_trial(turn, txn);
+}
+
+static void dismiss(const Turn *turn, Txn *txn)
+{
+    const Step *step = &turn->step;
+    const int number = ((const Hypothesis *)step->hypotheses->pdata[0])->number;
+    hypotheses_reject(txn, turn->session->id, number, step->reason, step->detail);
+    turn_say(turn, txn, "#%d is rejected (%s): %s", number, reason_names[step->reason],
+             step->detail);
+}
+
+static void disqualify(const Turn *turn, Txn *txn)
+{
+    const Step *step = &turn->step;
+    searches_disqualify(txn, turn->session->id, step->reason, step->detail);
+    turn_say(turn, txn, "  out of the race (%s): %.*s", reason_names[step->reason],
+             (int)strcspn(step->detail, "\n"), step->detail);
+}
+
 static void set_layouts(const Turn *turn, Txn *txn)
 {
     layouts_store(txn, turn->session, &turn->step);
@@ -68,6 +100,9 @@ static void record(const Turn *turn, Txn *txn)
 static void settle(const Turn *turn, Txn *txn)
 {
     const Step *step = &turn->step;
+    if (race_is_decided_by(step->reason)) {
+        hypotheses_reject_losers(txn, turn->session->id);
+    }
     hypotheses_settle_trial(txn, turn->session->id, step->outcome, step->reason, step->detail);
     ahead_stop_outdated(txn, turn->session->id);
     /* A sanitizer's stacks would bury the progress; `hypothesis show` has them. */
@@ -103,6 +138,12 @@ static const struct {
     [STEP_SKIP_SURVEY] = {.store = skip_survey},
     [STEP_RANK] = {.carry_out = step_rank},
     [STEP_PLAN_TUNINGS] = {.carry_out = step_plan_tunings},
+    [STEP_PLAN_KNOBS] = {.store = plan_knobs},
+    [STEP_ENTER] = {.carry_out = step_enter},
+    [STEP_CHOOSE] = {.carry_out = step_choose},
+    [STEP_DISQUALIFY] = {.store = disqualify},
+    [STEP_CROWN] = {.store = crown},
+    [STEP_DISMISS] = {.store = dismiss},
     [STEP_APPLY] = {.carry_out = step_apply},
     [STEP_RESUME_TRIAL] = {.store = resume_trial},
     [STEP_SET_LAYOUTS] = {.store = set_layouts},

@@ -12,6 +12,10 @@
 #include "store/session/profiles.h"
 #include "store/session/sessions.h"
 
+enum {
+    COMMIT_COLUMNS = 72
+};
+
 typedef struct {
     const Services *services;
     const Session *session;
@@ -73,6 +77,8 @@ bool step_order(const Turn *turn, GError **error);
 bool step_survey(const Turn *turn, GError **error);
 bool step_rank(const Turn *turn, GError **error);
 bool step_plan_tunings(const Turn *turn, GError **error);
+bool step_enter(const Turn *turn, GError **error);
+bool step_choose(const Turn *turn, GError **error); /* in enter.c */
 bool step_apply(const Turn *turn, GError **error);
 bool step_examine(const Turn *turn, GError **error);
 bool step_accept(const Turn *turn, GError **error);

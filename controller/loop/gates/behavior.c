@@ -5,7 +5,7 @@ static const char SAME[] = "Every run's results equal the baseline's.";
 
 static Finding judge(Trial *trial)
 {
-    static const Purpose runs[] = {PURPOSE_CHECK, PURPOSE_COMPARE, PURPOSE_RECHECK};
+    static const Purpose runs[] = {PURPOSE_RACE, PURPOSE_CHECK, PURPOSE_COMPARE, PURPOSE_RECHECK};
     const Rules *rules = &trial->session->rules;
     for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
         const Work *work = &trial->candidate->work[runs[i]];
@@ -13,6 +13,10 @@ static Finding judge(Trial *trial)
         if (work->status == WORK_FAILED && work->failure == FAILURE_BEHAVIOR) {
             return gate_failed(trial, runs[i], "Its results differ from the baseline's.");
         }
+    }
+    if (trial->candidate->work[PURPOSE_RACE].status == WORK_FAILED) {
+        NEED(PURPOSE_RACE, work_attempt(trial->session, &trial->candidate->work[PURPOSE_RACE]));
+        return gate_failed(trial, PURPOSE_RACE, "A run failed in its race.");
     }
     for (size_t i = 1; i < rules->workload_count; i++) {
         const Work *work = session_work(trial->session, trial->candidate, PURPOSE_COMPARE,

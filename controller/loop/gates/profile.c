@@ -9,11 +9,14 @@ static Finding judge(Trial *trial)
     if (!trial->is_clear && candidate->work[PURPOSE_RECHECK].status == WORK_NONE) {
         return NOT_REACHED;
     }
-    if (!session_trial_has_targets(session)) {
+    const GPtrArray *tested = session_under_test(session);
+    const bool is_knob = tested->len == 1 && ((const Hypothesis *)tested->pdata[0])->search != NULL;
+    if (!session_trial_has_targets(session) || is_knob) {
+        const char *kind = session_trial_has_targets(session) ? "knob" : "tuning";
         trial->explanation = arena_printf(
-            session->arena, "Judged on %s and behavior, since a tuning has no target function.",
-            session_goal_name(session));
-        return SKIPPED("A tuning has no target function.");
+            session->arena, "Judged on %s and behavior, since a %s has no target function.",
+            session_goal_name(session), kind);
+        return SKIPPED(arena_printf(session->arena, "A %s has no target function.", kind));
     }
     if (work_profile_problem(session, session->baseline) != NULL) {
         trial->explanation =

@@ -10,19 +10,8 @@ Finding gate_failed(const Trial *trial, Purpose purpose, const char *detail)
 
 Step gate_trust_best(const Trial *trial, Purpose purpose)
 {
-    const Session *session = trial->session;
-    const Work *work = &trial->candidate->work[purpose];
-    if (work->status != WORK_FAILED || work->failure == FAILURE_AGENT ||
-        work->failed_side != SIDE_BASELINE) {
-        return STAGE_OVER;
-    }
-    const char *advice =
-        work->failure == FAILURE_BEHAVIOR ? "; `behavior` must name only what is repeatable" : "";
-    return work_fail_session(session, work,
-                             arena_printf(session->arena,
-                                          "The program went wrong without the patch while %s was "
-                                          "measured, so the benchmark is not reliable%s",
-                                          session_trial_name(session), advice));
+    return work_trust_best(trial->session, &trial->candidate->work[purpose],
+                           session_trial_name(trial->session));
 }
 
 Finding gate_of_task(const Trial *trial, Purpose purpose, const char *if_done,

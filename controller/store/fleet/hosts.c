@@ -47,10 +47,10 @@ static void unpin_if_replaced(Txn *txn, const char *name, const Pb__AgentStatus 
                         "WHERE p.kind = 'agent' AND p.name = $1"
                         "  AND s.status IN ('running', 'paused')"
                         "  AND (p.architecture <> $2 OR p.cpu_model <> $3 OR p.cpu_count <> $4"
-                        "       OR p.presence = 'left' AND p.host <> $5)",
+                        "       OR (p.presence = 'left' OR $6) AND p.host <> $5)",
                         db_text(name), db_text(status->architecture), db_text(facts->cpu_model),
                         db_integer_if(facts->has_cpu_count, MIN(facts->cpu_count, INT32_MAX)),
-                        db_text(status->host));
+                        db_text(status->host), db_bool(status->lent));
     while (rows_next(&row)) {
         sessions_lose_measure_host(txn, rows_text(&row, "id"), name);
     }
@@ -119,12 +119,30 @@ void hosts_note_noise(Txn *txn, const char *name, const Pb__MeasureResult *resul
 const char *const *hosts_in_use(Txn *txn, Arena *arena)
 {
     Rows row =
-        db_query(txn, "SELECT json_agg(DISTINCT measure_agent) AS names FROM session s "
-                      "WHERE status = 'running' AND measure_agent IS NOT NULL AND EXISTS ("
+        db_query(txn, "SELECT json_agg(DISTINCT name) AS names FROM session s, LATERAL ("
+                      "    SELECT measure_agent AS name UNION SELECT agent FROM task"
+                      "    WHERE session = s.id AND pooled AND agent <> ALL (unfit_agents)) used "
+                      "WHERE status = 'running' AND name IS NOT NULL AND EXISTS ("
                       "    SELECT FROM task t WHERE t.session = s.id AND"
                       "    (t.status = 'running' OR t.finished_at > now() - interval '1m'))");
     return rows_next(&row) ? rows_json_texts(&row, "names", arena)
                            : arena_array(arena, const char *, 1);
+}
+
+void hosts_excuse_unfit(Txn *txn, uint64_t task)
+{
+    Rows row = db_query(
+        txn,
+        "WITH failed AS (UPDATE task t SET retired = true FROM session s"
+        "    WHERE t.id = $1 AND s.id = t.session AND pooled AND agent <> measure_agent"
+        "      AND failure <> 'agent' AND failed_side = 0 RETURNING t.session, agent, t.detail) "
+        "UPDATE session SET unfit_agents = unfit_agents || agent FROM failed WHERE id = session "
+        "RETURNING id, format('%s no longer helps to measure, since the program went wrong there "
+        "without the patch: %s', agent, failed.detail) AS warning",
+        db_integer((int64_t)task));
+    if (rows_next(&row)) {
+        sessions_tell(txn, rows_text(&row, "id"), EVENT_WARNING, rows_text(&row, "warning"));
+    }
 }
 
 /* Of `t`, a task or a comparison of the session `s`: the baseline, the final figure, or a trial

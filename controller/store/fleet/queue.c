@@ -42,19 +42,21 @@ void queue_add(Txn *txn, const Order *order)
     g_autoptr(Arena) arena = arena_new();
     const ProtobufCFieldDescriptor *kind =
         protobuf_c_message_descriptor_get_field(&pb__task__descriptor, task->kind_case);
+    const bool shares_layouts = order->pooled && task->measure->layouts != NULL;
     g_autoptr(GBytes) spec = message_pack(&task->base);
     db_post_often(
         txn,
         "INSERT INTO task (session, revision, against, purpose, kind, role, label, spec, labels,"
-        "                  measure_labels, workload, ahead, created_at) "
-        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, clock_timestamp())",
+        "                  measure_labels, workload, ahead, pooled, layouts, created_at) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, clock_timestamp())",
         db_text(task->session), db_integer(order->revision),
         db_integer_if(order->against != QUEUE_NO_REVISION, order->against),
         db_text(purpose_names[order->purpose]), db_text(kind->name),
         db_text(host_role_names[order->role]), db_text(order->label), db_blob(spec),
         db_texts(labels_for(task->config, order->role, arena)),
         db_texts(labels_for(task->config, HOST_ROLE_MEASURE, arena)), db_text(order->workload),
-        db_bool(order->ahead));
+        db_bool(order->ahead), db_bool(order->pooled),
+        db_integer_if(shares_layouts, shares_layouts ? task->measure->max_rounds : 0));
     if ((task->kind_case == PB__TASK__KIND_BUILD && task->build->parent != NULL) ||
         task->kind_case == PB__TASK__KIND_VERIFY || task->kind_case == PB__TASK__KIND_SANITIZE ||
         task->kind_case == PB__TASK__KIND_RELINK) {
@@ -62,7 +64,12 @@ void queue_add(Txn *txn, const Order *order)
     }
 }
 
-#define ASSIGNMENT_COLUMNS "id, attempts, spec"
+/* A pooled task needs a warm-up on any host that has not yet run both of its sides. */
+#define ASSIGNMENT_COLUMNS                                                                         \
+    "id, attempts, spec, pooled AND NOT EXISTS (SELECT FROM task e"                                \
+    "    WHERE (e.session, e.revision, e.purpose, e.workload, e.agent, e.status)"                  \
+    "        = (task.session, task.revision, task.purpose, task.workload, task.agent, 'done')"     \
+    ") AS is_cold"
 
 static Pb__Task *read_task(Txn *txn, Arena *arena, Rows row)
 {
@@ -76,6 +83,9 @@ static Pb__Task *read_task(Txn *txn, Arena *arena, Rows row)
     }
     task->id = (uint64_t)rows_integer(&row, "id");
     task->attempt = (uint32_t)rows_integer(&row, "attempts");
+    if (rows_bool(&row, "is_cold")) {
+        task->measure->warm_up = true;
+    }
     return arena_keep(arena, task, message_free);
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     int against; /* or QUEUE_NO_REVISION */
     Purpose purpose;
     const char *workload;
-    bool ahead; /* its session does not wait for it yet */
+    bool ahead;  /* its session does not wait for it yet */
+    bool pooled; /* any host of its session's pool may do it */
     HostRole role;
     const char *label; /* for people: "#2 Cache the size: building" */
     const Pb__Task *task;

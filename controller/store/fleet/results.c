@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text/text.h"
 #include "proto/task.pb-c.h"
+#include "store/fleet/hosts.h"
 #include "store/fleet/queue.h"
 #include "store/session/tunings.h"
 #include "store/sql/db.h"
@@ -159,7 +160,10 @@ static void set_turns_aside(Txn *txn, const Pb__TaskResult *result)
         "    FROM task own JOIN task t USING (session, revision, purpose, workload)"
         "    LEFT JOIN comparison USING (session, revision, purpose, workload)"
         "    WHERE own.id = $1 AND run.task = t.id AND interleaved AND pair IS NOT NULL"
-        "      AND (verdict IS NULL OR $2)"
+        "      AND (verdict IS NULL OR $2) AND EXISTS (SELECT FROM task e"
+        "          WHERE (e.session, e.revision, e.purpose, e.workload)"
+        "              = (t.session, t.revision, t.purpose, t.workload)"
+        "            AND e.why_sequential IS NOT NULL AND (e.id = $1 OR e.pooled AND own.pooled))"
         "    RETURNING t.session, t.revision, t.purpose, t.workload) "
         "DELETE FROM comparison WHERE (session, revision, purpose, workload) IN (TABLE aside)",
         db_unsigned(result->id), db_bool(!result->canceled && result->failure == NULL));
@@ -172,6 +176,8 @@ static void set_pairing(Txn *txn, const Pb__TaskResult *result)
         g_autofree char *why = text_one_line(pairing->why_sequential);
         db_post_often(txn, "UPDATE task SET why_sequential = $2 WHERE id = $1",
                       db_unsigned(result->id), db_text(why));
+    }
+    if (pairing != NULL) { /* another host may have ended the turns meanwhile */
         set_turns_aside(txn, result);
     }
 }
@@ -234,6 +240,7 @@ static void set_result(Txn *txn, const Pb__TaskResult *result)
             text_printable(failure->detail.len > 0 ? (const char *)failure->detail.data : "",
                            (gssize)failure->detail.len);
         set_failure(txn, result->id, failure_kind(failure), failure->side, g_strchomp(detail));
+        hosts_excuse_unfit(txn, result->id);
     }
     if (result->kind_case == PB__TASK_RESULT__KIND_MEASURE) {
         for (size_t i = 0; i < result->measure->n_runs; i++) {

@@ -32,6 +32,7 @@ const GArray *schedule_queued(Txn *txn, Arena *arena)
         "    array_to_json(nullif(labels, '{}')) AS labels,"
         "    array_to_json(nullif(measure_labels, '{}')) AS measure_labels,"
         "    array_to_json(nullif(troubled_agents, '{}')) AS troubled_agents,"
+        "    CASE WHEN pooled THEN (SELECT json_agg(name) FROM pool_of(s.id)) END AS pool,"
         "    " WAITED_NS ", " TROUBLED_NS " "
         "FROM task t JOIN session s ON s.id = t.session "
         "WHERE t.status = 'queued' AND role = ANY ($1) ORDER BY t.id",
@@ -49,6 +50,7 @@ const GArray *schedule_queued(Txn *txn, Arena *arena)
             .labels = rows_json_texts(&row, "labels", arena),
             .measure_labels = rows_json_texts(&row, "measure_labels", arena),
             .ahead = rows_bool(&row, "ahead"),
+            .pool = rows_text(&row, "pool") != NULL ? rows_json_texts(&row, "pool", arena) : NULL,
             .waited_ns = (uint64_t)rows_integer(&row, "waited_ns"),
             .preferred_agent = arena_text(arena, rows_text(&row, "preferred_agent")),
             .preferred_for_ns = (uint64_t)rows_integer(&row, "preferred_for_ns"),

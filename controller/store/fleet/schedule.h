@@ -22,7 +22,8 @@ typedef struct {
     const char *const *labels; /* each list is ended by NULL */
     const char *const *measure_labels;
     bool ahead;
-    uint64_t waited_ns; /* since it was last queued */
+    const char *const *pool; /* who may do it beside the session's measure host; or NULL */
+    uint64_t waited_ns;      /* since it was last queued */
     const char *preferred_agent;
     uint64_t preferred_for_ns;
     const char *const *troubled_agents; /* were lost with it, or could not do it */

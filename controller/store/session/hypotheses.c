@@ -49,7 +49,6 @@ static Proposal *read_proposal(Txn *txn, Arena *arena, const char *session, int 
         proposal->stated_gain = rows_real(&row, "stated_gain");
         proposal->applies = rows_bool(&row, "applies");
         proposal->settings = rows_json_texts(&row, "settings", arena);
-        proposal->change = proposal->settings[0] != NULL ? CHANGE_SETTINGS : CHANGE_PATCH;
         proposal->message = arena_text(arena, rows_text(&row, "message"));
     }
     return proposal;
@@ -145,7 +144,8 @@ void hypotheses_resume_trial(Txn *txn, const char *session, int number)
 void hypotheses_mark_retried(Txn *txn, const char *session, int number)
 {
     db_query(txn,
-             "UPDATE hypothesis SET retried = true, revision_alone = revision "
+             "UPDATE hypothesis SET retried = true, revision_alone = revision,"
+             "    retried_on = (SELECT best FROM session WHERE id = $1) "
              "WHERE session = $1 AND number = $2",
              db_text(session), db_integer(number));
 }
@@ -185,6 +185,24 @@ void hypotheses_settle_trial(Txn *txn, const char *session, HypothesisStatus sta
              "WHERE session = $1 AND status = 'testing'",
              db_text(session), db_text(hypothesis_status_names[status]),
              db_text(reason_names[reason]), db_text(detail));
+}
+
+void hypotheses_note_loss(Txn *txn, const char *session, int number, const char *detail)
+{
+    db_query(txn, "UPDATE hypothesis SET detail = $3 WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(number), db_text(detail));
+}
+
+void hypotheses_reject_losers(Txn *txn, const char *session)
+{
+    db_query(txn,
+             "UPDATE hypothesis h SET status = 'rejected', reason = 'lost_race' "
+             "FROM hypothesis winner JOIN revision v"
+             "    ON (v.session, v.number) = (winner.session, winner.revision) "
+             "WHERE (winner.session, winner.status) = ($1, 'testing')"
+             "  AND (h.session, h.race, h.status) = ($1, winner.race, 'pending')"
+             "  AND h.applied_ahead_on = v.parent AND h.detail IS NOT NULL",
+             db_text(session));
 }
 
 void hypotheses_abandon_retry(Txn *txn, const char *session, const char *detail)

@@ -5,25 +5,18 @@
 #include "loop/loop.h"
 #include "store/store.h"
 
-/* How a hypothesis makes its tree. */
-typedef enum {
-    CHANGE_PATCH,
-    CHANGE_SETTINGS,
-} Change;
-
 /* What a hypothesis changes, and how it says so. */
 typedef struct {
     int number;
     const char *title;
-    const char *file_name; /* or NULL */
-    GBytes *patch;
+    const char *file_name;      /* or NULL */
+    GBytes *patch;              /* empty if it has only settings */
     const char *commit;         /* the patch in the mirror; NULL until it first fits */
     const char *const *targets; /* ended by NULL */
     double stated_gain;         /* or NaN */
     bool applies;               /* when it was last ranked; then its targets are known too */
     GPtrArray *parents; /* the Proposals that it needs and the best commit lacks, in order */
 
-    Change change;
     const char *const *settings; /* each is NAME=value; ended by NULL */
     const char *message;         /* its commit's body; NULL if the patch holds that */
 } Proposal;
@@ -66,6 +59,12 @@ void hypotheses_set_self_times(Txn *txn, const char *session, double before_ns, 
 
 void hypotheses_settle_trial(Txn *txn, const char *session, HypothesisStatus status, Reason reason,
                              const char *detail);
+
+/* How it did in its race. It stays pending until the winner has its verdict. */
+void hypotheses_note_loss(Txn *txn, const char *session, int number, const char *detail);
+
+/* Before the trial is settled: rejects those that lost their race to it. */
+void hypotheses_reject_losers(Txn *txn, const char *session);
 
 /* The trial's hypotheses are inconclusive again, with the figures that each had alone. */
 void hypotheses_abandon_retry(Txn *txn, const char *session, const char *detail);

@@ -4,7 +4,8 @@
 #include "store/sql/db.h"
 #include "wire/message.h"
 
-/* Any later round of two sides counts as having used one, so none is ever used twice. */
+/* Any later round of two sides counts as having used one, and so does a pooled
+ * task's share, so none is ever used twice. */
 static void load_batch(Txn *txn, const Session *session, Work *work)
 {
     const int revision = work->revision->number;
@@ -15,11 +16,11 @@ static void load_batch(Txn *txn, const Session *session, Work *work)
     if (result == NULL || result->kind_case != PB__TASK_RESULT__KIND_RELINK) {
         return;
     }
-    Rows row = db_query(
-        txn,
-        "SELECT count(DISTINCT (t.id, round)) AS used FROM task t JOIN run ON run.task = t.id "
-        "WHERE session = $1 AND revision = $2 AND t.id > $3 AND side = 1",
-        db_text(session->id), db_integer(revision), db_integer(work->task));
+    Rows row = db_query(txn,
+                        "SELECT sum(coalesce(layouts, (SELECT count(DISTINCT round) FROM run"
+                        "                              WHERE task = t.id AND side = 1))) AS used "
+                        "FROM task t WHERE session = $1 AND revision = $2 AND t.id > $3",
+                        db_text(session->id), db_integer(revision), db_integer(work->task));
     result->relink->has_used = true;
     result->relink->used = rows_next(&row) ? (uint32_t)rows_integer(&row, "used") : 0;
     work->batch = result->relink;

@@ -21,7 +21,8 @@ const Memory *memory_recall(Txn *txn, Arena *arena, const char *session, int num
         "    JOIN session own ON own.id = $1 AND NOT own.retest"
         "    CROSS JOIN LATERAL (SELECT max(at) AS at FROM hypothesis_event e"
         "                        WHERE (e.session, e.number) = (h.session, h.number)) judged"
-        "    WHERE v.experiment = $3 AND h.reason <> 'dropped' AND h.remembered_session IS NULL"
+        "    WHERE v.experiment = $3 AND h.reason NOT IN ('dropped', 'lost_race', 'duplicate')"
+        "      AND h.remembered_session IS NULL"
         "      AND v.session IN (SELECT project_sessions($1))"
         "      AND (other.toolchain, other.measure_agent)"
         "          IS NOT DISTINCT FROM (own.toolchain, own.measure_agent)"
@@ -75,13 +76,17 @@ static Rows earlier_trials(Txn *txn, const char *session, int revision)
         "    WHERE session = $1 AND number <> mine.number AND patch = mine.patch"
         "    UNION SELECT $1, mine.revision_alone, mine.number"
         "    WHERE mine.revision_alone IS NOT NULL"
+        "    UNION SELECT $1, r.number, mine.number FROM revision r JOIN main_comparison c"
+        "        ON (c.session, c.revision, c.verdict) = ($1, r.number, 'inconclusive')"
+        "    WHERE (r.session, r.hypothesis) = ($1, mine.number)"
         ") v ON (v.session, v.number) <> ($1, $2) "
         "LEFT JOIN LATERAL (SELECT * FROM main_comparison c"
         "    WHERE (c.session, c.revision) = (v.session, v.number) AND purpose <> 'final'"
         "    ORDER BY purpose = 'recheck' DESC LIMIT 1) c ON true "
         "WHERE (own.session, own.number) = ($1, $2) AND c.verdict IS DISTINCT FROM 'faster'"
         "  AND (c.verdict IS NOT NULL OR EXISTS (SELECT FROM counted_pair p"
-        "               WHERE (p.session, p.revision) = (v.session, v.number))"
+        "               WHERE (p.session, p.revision) = (v.session, v.number)"
+        "                 AND p.purpose <> 'race')"
         "       OR EXISTS (SELECT FROM hypothesis h WHERE (h.session, h.revision, h.status)"
         "                                                 = (v.session, v.number, 'testing'))) "
         "ORDER BY c.decided_at DESC",
@@ -113,7 +118,8 @@ void memory_count_trials(Txn *txn, const char *session, int revision)
         db_query(txn,
                  "UPDATE revision SET earlier_trials = $3, false_accept_share = $4 "
                  "WHERE session = $1 AND number = $2"
-                 "  AND NOT EXISTS (SELECT FROM counted_pair WHERE session = $1 AND revision = $2)",
+                 "  AND NOT EXISTS (SELECT FROM counted_pair WHERE session = $1 AND revision = $2"
+                 "                  AND purpose <> 'race')",
                  db_text(session), db_integer(revision), db_text(words->str),
                  db_real(1 / (count * (count + 1.0))));
     }

@@ -85,6 +85,12 @@ void revisions_set_movement(Txn *txn, const char *session, int number, bool targ
              db_text(session), db_integer(number), db_bool(targets_fell), db_text(movement));
 }
 
+void revisions_set_changed_lines(Txn *txn, const char *session, int number, unsigned lines)
+{
+    db_query(txn, "UPDATE revision SET changed_lines = $3 WHERE session = $1 AND number = $2",
+             db_text(session), db_integer(number), db_integer(lines));
+}
+
 void revisions_record_verdict(Txn *txn, const char *session, const Step *step, int against)
 {
     const Verdict *verdict = &step->verdict;

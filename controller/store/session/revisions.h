@@ -19,6 +19,8 @@ void revisions_set_baseline(Txn *txn, const char *session, double tps, double wa
 /* Makes it the best revision. `commit` has the candidate's tree and the final message. */
 void revisions_promote(Txn *txn, const char *session, int number, const char *commit, double tps);
 
+void revisions_set_changed_lines(Txn *txn, const char *session, int number, unsigned lines);
+
 void revisions_set_surveyed(Txn *txn, const char *session, int number);
 
 void revisions_set_movement(Txn *txn, const char *session, int number, bool targets_fell,

@@ -104,12 +104,14 @@ static void carry_hypotheses(Txn *txn, const char *from, const char *to)
         txn,
         "INSERT INTO hypothesis (session, number, fingerprint, title, source, patch_name, patch,"
         "    patch_commit, targets, lead_targets, stated_gain, expected_gain, applies, has_targets,"
-        "    first_look_pairs, settings, message, waivers, needs, gives, parents, insisted,"
+        "    first_look_pairs, settings, search, message, waivers, needs, gives, parents, insisted,"
         "    priority, status, reason, detail, remembered_session, remembered_number) "
-        "SELECT $2, number, CASE WHEN patch IS NULL THEN fingerprint ELSE 'carried ' || number END,"
+        "SELECT $2, number, CASE WHEN patch IS NULL OR search IS NOT NULL THEN fingerprint"
+        "                        ELSE 'carried ' || number END,"
         "    title, source, patch_name, patch,"
         "    patch_commit, targets, lead_targets, stated_gain, expected_gain, NOT has_targets,"
-        "    has_targets, first_look_pairs, settings, message, waivers, needs, gives, parents,"
+        "    has_targets, first_look_pairs, settings, search, message, waivers, needs, gives,"
+        "    parents,"
         "    insisted OR status = 'accepted',"
         "    CASE status WHEN 'accepted' THEN " PRIORITY_AS_ACCEPTED " ELSE least(priority, 0) END,"
         "    CASE WHEN stays THEN 'rejected' ELSE 'pending' END, CASE WHEN stays THEN reason END,"
@@ -122,8 +124,8 @@ static void carry_hypotheses(Txn *txn, const char *from, const char *to)
         "      'behavior_changed', 'verify_failed', 'run_failed', 'timeout', 'guard_failed')"
         "      AS was_run) run,"
         "  LATERAL (SELECT was_run OR status = 'rejected' AND reason IN ('dropped', 'reverted',"
-        "      'secret', 'protected_path') AS stays) verdict "
-        "WHERE session = $1 AND (patch IS NOT NULL OR settings IS NOT NULL) ORDER BY number",
+        "      'secret', 'protected_path', 'lost_race', 'duplicate') AS stays) verdict "
+        "WHERE session = $1 AND num_nonnulls(patch, settings, search) > 0 ORDER BY number",
         db_text(from), db_text(to));
     db_query(
         txn,

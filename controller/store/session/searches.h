@@ -1,8 +1,25 @@
-/* Hypotheses whose change is yet to be found among the values of knobs. */
+/* Hypotheses whose change is to be found among the values of knobs, and the entrants of their
+ * races. */
 #pragma once
 
-#include "proto/config.pb-c.h"
-#include "store/store.h"
+#include "store/session/hypotheses.h"
+
+/* The fingerprint of the search of perfctl.yaml's own knobs. */
+#define SEARCHES_OF_CONFIG "knobs"
 
 /* Gives its number; 0 if the session has had the same search. */
 int searches_add(Txn *txn, const char *session, const Pb__Search *search);
+
+void searches_add_of_config(Txn *txn, const char *session, const Pb__Search *search);
+
+/* Sets its `search` and `entrants`. */
+void searches_load(Txn *txn, Session *session, Hypothesis *hypothesis, GBytes *packed);
+
+/* On the best revision. `revision` is 0 if the entrant has a refusal. */
+void searches_add_entrant(Txn *txn, const char *session, const Entrant *entrant, int revision);
+
+/* Gives it its change, of which `revision` is the candidate. The message goes before any advice. */
+void searches_choose(Txn *txn, const char *session, const Proposal *change, int revision);
+
+/* Ends the trial of a search's choice, which is then out of its race. */
+void searches_disqualify(Txn *txn, const char *session, Reason reason, const char *detail);

@@ -4,6 +4,7 @@
 #include "store/session/layouts.h"
 #include "store/session/metrics.h"
 #include "store/session/openings.h"
+#include "store/session/searches.h"
 #include "store/sql/db.h"
 #include "wire/message.h"
 
@@ -69,7 +70,7 @@ static void load_first_run(Txn *txn, Session *session, Revision *revision)
 static void add_task(Session *session, Work *work, const Rows *row)
 {
     work->task = rows_integer(row, "id");
-    work->busy = rows_bool(row, "busy");
+    work->busy |= rows_bool(row, "busy");
     work->warm = rows_bool(row, "done");
     work->recorded = rows_bool(row, "recorded");
     work->known_answer = work->known_answer ?: kept_text(session, row, "known_answer");
@@ -159,13 +160,16 @@ static void load_revision(Txn *txn, Session *session, Revision *revision)
 {
     Rows row = db_query(txn,
                         "SELECT parent, commit, changes_run_files, tps, wall_ns, surveyed,"
-                        "       movement, targets_fell, earlier_trials, false_accept_share "
+                        "       movement, targets_fell, earlier_trials, false_accept_share,"
+                        "       changed_lines, experiment "
                         "FROM revision WHERE session = $1 AND number = $2",
                         db_text(session->id), db_integer(revision->number));
     if (rows_next(&row)) {
         revision->parent = (int)rows_integer(&row, "parent");
         revision->commit = kept_text(session, &row, "commit");
         revision->changes_run_files = rows_bool(&row, "changes_run_files");
+        revision->changed_lines = (unsigned)rows_integer(&row, "changed_lines");
+        revision->experiment = kept_text(session, &row, "experiment");
         revision->tps = rows_real(&row, "tps");
         revision->wall_ns = rows_real(&row, "wall_ns");
         revision->surveyed = rows_bool(&row, "surveyed");
@@ -193,12 +197,15 @@ static void load_hypotheses(Txn *txn, Session *session)
         "       ranked_on = $2 OR NOT has_targets AS ranked,"
         "       v.parent = $2 AS has_candidate, h.revision, c.gain,"
         "       applies, insisted, retried, applied_ahead_on = $2 AS applied_ahead,"
-        "       to_json(nullif(waivers, '{}')) AS waivers "
+        "       to_json(nullif(waivers, '{}')) AS waivers, race, awaits_rivals(h), search,"
+        "       patch IS NOT NULL OR settings IS NOT NULL AS is_chosen,"
+        "       (SELECT tps FROM revision WHERE session = $1"
+        "        AND number = greatest(v.parent, retried_on)) AS tried_on_tps "
         "FROM hypothesis h "
         "LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision) "
         "LEFT JOIN main_comparison c"
         "    ON (c.session, c.revision, c.purpose) = (h.session, h.revision, 'compare') "
-        "WHERE h.session = $1 AND (patch IS NOT NULL OR settings IS NOT NULL)"
+        "WHERE h.session = $1 AND num_nonnulls(patch, settings, search) > 0"
         "  AND status IN ('pending', 'testing', 'inconclusive') ORDER BY h.number",
         db_text(session->id), db_integer(session->best->number));
     while (rows_next(&row)) {
@@ -218,7 +225,14 @@ static void load_hypotheses(Txn *txn, Session *session)
             .insisted = rows_bool(&row, "insisted"),
             .waivers = rows_json_texts(&row, "waivers", session->arena),
             .retried = rows_bool(&row, "retried"),
+            .growth = session->best->tps / rows_real(&row, "tried_on_tps"),
+            .race = (int)rows_integer(&row, "race"),
+            .awaits_rivals = rows_bool(&row, "awaits_rivals"),
+            .is_chosen = rows_bool(&row, "is_chosen"),
         };
+        if (rows_text(&row, "search") != NULL && hypothesis.status != HYPOTHESIS_INCONCLUSIVE) {
+            searches_load(txn, session, &hypothesis, rows_bytes(&row, "search"));
+        }
         const int revision = (int)rows_integer(&row, "revision");
         if (hypothesis.status == HYPOTHESIS_TESTING && session->candidate == NULL) {
             session->candidate = state_load_revision(txn, session, revision);
@@ -346,6 +360,9 @@ Session *state_load(Txn *txn, const char *id)
         "SELECT kind, status, target_tps, target_gain, unit, unit_factor, better, budget_ns,"
         "       spend_until_ns - spent_ns - running_ns(session.*) AS budget_left_ns,"
         "       EXISTS (SELECT FROM tuning WHERE tuning.session = $1) AS tunings_planned,"
+        "       EXISTS (SELECT FROM hypothesis h WHERE h.session = $1"
+        "               AND fingerprint = '" SEARCHES_OF_CONFIG "') AS knobs_planned,"
+        "       (SELECT greatest(count(DISTINCT machine), 1) FROM pool_of($1)) AS measure_hosts,"
         "       best, interventions, edition > published AS unpublished,"
         "       EXISTS (SELECT FROM task WHERE task.session = $1 AND NOT ahead"
         "               AND task.status IN ('queued', 'running')) AS busy,"
@@ -368,6 +385,8 @@ Session *state_load(Txn *txn, const char *id)
     session->budget_left_ns = fmin(rows_real(&row, "budget_left_ns"), INFINITY);
     session->interventions = rows_integer(&row, "interventions");
     session->tunings_planned = rows_bool(&row, "tunings_planned");
+    session->knobs_planned = rows_bool(&row, "knobs_planned");
+    session->measure_hosts = (unsigned)rows_integer(&row, "measure_hosts");
     session->unpublished = rows_bool(&row, "unpublished");
     session->busy = rows_bool(&row, "busy");
     session->builds_elsewhere = rows_bool(&row, "builds_elsewhere");
