@@ -127,6 +127,9 @@ Step loop_next(const Session *session);
 /* Whether a winner that ends so leaves the others of its race no hope. */
 bool race_is_decided_by(Reason reason);
 
+/* What runs on the work's workload need of a sandbox; NULL while that is unknown. */
+const Pb__Needs *work_needs(const Session *session, const Work *work);
+
 /* Why a revision's trace build, which has ended, cannot be traced; NULL if it can. */
 const char *work_trace_obstacle(const Session *session, const Revision *revision);
 

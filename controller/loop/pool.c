@@ -14,10 +14,7 @@ static const double SLICE_ALONE_NS = 2e9;
 bool pool_may_share(const Session *session, const Work *work)
 {
     const Pb__Sandbox *sandbox = session->rules.sandbox;
-    const Pb__Needs *needs = session_work(session, session->baseline, PURPOSE_BASELINE,
-                                          work != NULL ? work->workload : MAIN_WORKLOAD)
-                                     ->needs
-                                 ?: (work != NULL ? work->needs : NULL);
+    const Pb__Needs *needs = work_needs(session, work);
     const bool keeps_to_itself = sandbox != NULL && sandbox->has_network
                                      ? !sandbox->network
                                      : needs != NULL && !needs->network && needs->n_sockets == 0;

@@ -212,7 +212,8 @@ static Step order_round(const Race *race, unsigned pairs)
         if (racer->is_in && racer->count < pairs) {
             Step step = work_more_pairs(race->session, &entrant->revision->work[PURPOSE_RACE],
                                         pairs - (unsigned)racer->count);
-            step.plan.pooled = pool_may_share(race->session, NULL);
+            step.plan.pooled =
+                pool_may_share(race->session, &entrant->revision->work[PURPOSE_RACE]);
             orders = together(race, orders, entrant, step);
         }
     }

@@ -44,7 +44,7 @@ Step race_before(const Session *session, Step trial);
 /* `end` is a step of trial_next. Gives that, unless a search has another choice worth a trial. */
 Step race_after(const Session *session, Step end);
 
-/* Whether other measure hosts may run pairs of that work; NULL stands for the benchmark's. */
+/* Whether other measure hosts may run pairs of that work. */
 bool pool_may_share(const Session *session, const Work *work);
 
 /* Any step. An order for many pairs becomes one for each measure host. */

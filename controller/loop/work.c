@@ -290,6 +290,13 @@ Step work_compare(const Session *session, const Work *work, Verdict *verdict)
     return work->recorded ? STAGE_OVER : step;
 }
 
+/* A mere comparison has no baseline of its own, and learns them from its first runs. */
+const Pb__Needs *work_needs(const Session *session, const Work *work)
+{
+    const Work *runs = session_work(session, session->baseline, PURPOSE_BASELINE, work->workload);
+    return runs->needs == NULL && work->purpose == PURPOSE_FINAL ? work->needs : runs->needs;
+}
+
 const char *work_trace_obstacle(const Session *session, const Revision *revision)
 {
     const Work *build = &revision->work[PURPOSE_TRACE_BUILD];

@@ -254,16 +254,17 @@ static void specify_runs(TaskSpec *spec)
 }
 
 /* PGO and the sanitizers run every workload in one task, so that goes by one that connects. */
-static const Work *baseline_runs(const Session *session, const Step *step, HostRole role)
+static const Pb__Needs *needs_of_runs(const Session *session, const Step *step, HostRole role)
 {
     for (size_t i = 0; role == HOST_ROLE_BUILD && i < session->rules.workload_count; i++) {
         const Work *runs = session_work(session, session->baseline, PURPOSE_BASELINE,
                                         session->rules.workloads[i].name);
         if (runs->needs != NULL && (runs->needs->network || runs->needs->n_sockets > 0)) {
-            return runs;
+            return runs->needs;
         }
     }
-    return session_work(session, session->baseline, PURPOSE_BASELINE, step->workload);
+    return work_needs(session,
+                      session_work(session, step->revision, step->purpose, step->workload));
 }
 
 /* What the baseline needs, as far as that is known by now. */
@@ -271,14 +272,14 @@ static void specify_sandbox(const TaskSpec *spec, HostRole role)
 {
     const Session *session = spec->turn->session;
     const Step *step = &spec->turn->step;
-    const Work *const taught[] = {&session->baseline->work[PURPOSE_BUILD],
-                                  &session->baseline->work[PURPOSE_VERIFY],
-                                  baseline_runs(session, step, role)};
+    const Pb__Needs *const taught[] = {session->baseline->work[PURPOSE_BUILD].needs,
+                                       session->baseline->work[PURPOSE_VERIFY].needs,
+                                       needs_of_runs(session, step, role)};
     Pb__Task *task = spec->task;
     task->needs = arena_array(spec->turn->arena, Pb__Needs *, G_N_ELEMENTS(taught));
     for (size_t i = 0; i < G_N_ELEMENTS(taught); i++) {
-        if (taught[i]->needs != NULL) {
-            task->needs[task->n_needs++] = (Pb__Needs *)taught[i]->needs;
+        if (taught[i] != NULL) {
+            task->needs[task->n_needs++] = (Pb__Needs *)taught[i];
         }
     }
     task->has_is_baseline = task->is_baseline = step->revision == session->baseline;

@@ -38,11 +38,11 @@ ALTER TABLE task
 -- The baseline went wrong on these, though it runs on the session's own measure host.
 ALTER TABLE session ADD unfit_agents text[] NOT NULL DEFAULT '{}';
 
--- The session's measure host, and the others of its kind that are there.
+-- The session's measure host, and the others of its kind that are there. Until it has one, all.
 CREATE FUNCTION pool_of(own text) RETURNS SETOF peer LANGUAGE sql STABLE AS $$
 SELECT p.* FROM perfctl_data.session s
-JOIN perfctl_data.peer m ON (m.kind, m.name) = ('agent', s.measure_agent)
 JOIN perfctl_data.peer p ON p.kind = 'agent' AND 'measure' = ANY (p.roles)
+JOIN perfctl_data.peer m ON (m.kind, m.name) = ('agent', coalesce(s.measure_agent, p.name))
 WHERE s.id = own AND p.presence = 'connected' AND p.key IS NOT NULL AND NOT p.draining
   AND p.name <> ALL (s.unfit_agents)
   AND (p.labels, p.architecture, p.os, p.libc, p.cpu_model, p.cpu_extensions, p.cpu_count)
