@@ -80,7 +80,7 @@ bool launch_add_to_outputs(const TuningSet *set, char *const *env, const char *o
     g_autofree char *path = g_build_filename(folder, VARIABLES, NULL);
     g_autoptr(GString) variables = g_string_new(NULL);
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
-        if (tuning_set_value(set, tuning) == NULL || tuning_changes_build(tuning)) {
+        if (tuning_set_value(set, tuning) == NULL || !tuning_needs_launcher(tuning)) {
             continue;
         }
         if (tuning->variable != NULL) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const char *const flag_variables[COMPILER_COUNT] = {
-    "PERFCTL_GCC_FLAGS", "PERFCTL_CLANG_FLAGS", "PERFCTL_RUSTC_FLAGS"};
+    "PERFCTL_GCC_FLAGS", "PERFCTL_CLANG_FLAGS", "PERFCTL_RUSTC_FLAGS", "PERFCTL_GO_FLAGS"};
 
 char *tune_training_folder(const WorkFolder *work)
 {
@@ -57,7 +57,9 @@ static GStrv add_clang_edits(GStrv env)
     g_autoptr(GString) edits = g_string_new(*earlier != '\0' ? earlier : "#");
     g_string_append(edits, " +-Qunused-arguments +-Wno-error");
     for (char **flag = flags; *flag != NULL && **flag != '\0'; flag++) {
-        g_string_append_printf(edits, " +%s", *flag);
+        if (!g_str_has_prefix(*flag, "-O") || strchr(*flag, TUNING_FILE_IN_FLAG) == NULL) {
+            g_string_append_printf(edits, " +%s", *flag);
+        }
     }
     env = g_environ_setenv(env, "PERFCTL_NEXT_CLANG_EDITS", earlier, true);
     return *flags != NULL ? g_environ_setenv(env, "CCC_OVERRIDE_OPTIONS", edits->str, true) : env;
@@ -68,7 +70,7 @@ GStrv tune_environment(const WorkFolder *work, const TuningSet *set, TunePhase p
 {
     g_autofree char *folder = g_build_filename(work->folder, "tuning-shims", NULL);
     g_autofree char *log = log_path(work);
-    const Shims shims = {"tune.sh", folder, "^ar$|^ranlib$", "PERFCTL_TUNING_SHIMS"};
+    const Shims shims = {"tune.sh", folder, "^ar$|^ranlib$|^go$", "PERFCTL_TUNING_SHIMS"};
     GStrv result = shims_install(&shims, env, error);
     if (result == NULL) {
         return NULL;

@@ -37,6 +37,12 @@ const Tuning *tuning_set_find(const TuningSet *set, TuningKind kind)
     return NULL;
 }
 
+bool tuning_set_trains(const TuningSet *set)
+{
+    return tuning_set_find(set, TUNING_PROFILE) != NULL ||
+           tuning_set_find(set, TUNING_BOLT) != NULL;
+}
+
 const Tuning *tuning_set_rival(const TuningSet *set, const Tuning *tuning)
 {
     for (const Tuning *member = tunings; member->name != NULL; member++) {
@@ -77,9 +83,21 @@ bool tuning_set_put_variable(TuningSet *set, const char *name, const char *value
     return true;
 }
 
-GStrv tuning_set_variables(const TuningSet *set, char *const *env G_GNUC_UNUSED)
+GStrv tuning_set_variables(const TuningSet *set, char *const *env)
 {
-    return g_strdupv(set->variables);
+    GStrv variables = g_strdupv(set->variables);
+    for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
+        const char *value = tuning_set_value(set, tuning);
+        if (value == NULL || tuning->kind != TUNING_RUNTIME) {
+            continue;
+        }
+        const char *others = g_environ_getenv(variables, tuning->variable)
+                                 ?: g_environ_getenv((char **)env, tuning->variable);
+        g_autofree char *all =
+            g_strjoin(" ", tuning_words(tuning, value), tuning->joins ? others : NULL, NULL);
+        variables = g_environ_setenv(variables, tuning->variable, all, tuning->joins);
+    }
+    return variables;
 }
 
 bool tuning_set_builds_alike(const TuningSet *a, const TuningSet *b)
@@ -106,6 +124,48 @@ static bool refuse_name(const char *name, GError **error)
                      choice_hint(name, tuning_names()).text);
 }
 
+static bool refuse_options(const Tuning *tuning, GError **error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    bool has_one_knob = true;
+    for (const TuningOption *option = tuning->options; option->value != NULL; option++) {
+        g_string_append_printf(known, "%s%s%s", known->len > 0 ? ", " : "", option->value,
+                               option->knob == NULL ? ":FILE.c" : "");
+        has_one_knob &= g_strcmp0(option->knob, tuning->options->knob) == 0;
+    }
+    return error_set(error, ERROR_INPUT, "`%s` must be %s: %s", tuning->name,
+                     has_one_knob ? "one of" : "some of these, each once, joined by +", known->str);
+}
+
+static bool has_valid_options(const Tuning *tuning, const char *value)
+{
+    g_auto(GStrv) parts = g_strsplit(value, "+", -1);
+    g_autoptr(GHashTable) knobs = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **part = parts; *part != NULL; part++) {
+        const TuningOption *option = tuning_find_option(tuning, *part);
+        if (option == NULL ||
+            !g_hash_table_add(knobs, (char *)option->knob ?: strchr(*part, TUNING_FILE_IN_VALUE))) {
+            return false;
+        }
+    }
+    return *parts != NULL;
+}
+
+bool tuning_check_value(const Tuning *tuning, const char *value, GError **error)
+{
+    const bool is_on = g_str_equal(value, TUNING_ON);
+    if (tuning->options != NULL) {
+        return has_valid_options(tuning, value) || refuse_options(tuning, error);
+    }
+    if (tuning->kind == TUNING_CPU) {
+        return (!is_on && text_matches("^\\w[\\w.-]*(\\+\\w[\\w.-]*)*\\z", value) &&
+                strlen(value) <= LONGEST_CPU) ||
+               error_set(error, ERROR_INPUT, "`%s` must name a CPU, as in x86-64-v3+aes",
+                         tuning->name);
+    }
+    return is_on || error_set(error, ERROR_INPUT, "`%s` must be true or false", tuning->name);
+}
+
 static bool read_entry(const char *name, const char *value, TuningSet *set, GError **error)
 {
     const Tuning *tuning = tuning_find(name);
@@ -116,13 +176,8 @@ static bool read_entry(const char *name, const char *value, TuningSet *set, GErr
         return true;
     }
     const bool is_on = g_regex_match_simple("^(true|yes|on)$", value, G_REGEX_CASELESS, 0);
-    if (tuning->kind == TUNING_CPU) {
-        if (is_on || !text_matches("^\\w[\\w.-]*(\\+\\w[\\w.-]*)*\\z", value) ||
-            strlen(value) > LONGEST_CPU) {
-            return error_set(error, ERROR_INPUT, "`%s` must name a CPU, as in x86-64-v3+aes", name);
-        }
-    } else if (!is_on) {
-        return error_set(error, ERROR_INPUT, "`%s` must be true or false", name);
+    if (!tuning_check_value(tuning, is_on ? TUNING_ON : value, error)) {
+        return false;
     }
     return tuning_set_put(set, tuning, is_on ? TUNING_ON : value, false) ||
            error_set(error, ERROR_INPUT,
@@ -281,9 +336,34 @@ static char *arm_flags(const char *cpu, Compiler compiler)
     return features->len > 0 ? g_strconcat("-Ctarget-feature=", features->str + 1, NULL) : NULL;
 }
 
+static char *option_flags(const Tuning *tuning, Compiler compiler, const char *value)
+{
+    g_autoptr(GString) flags = g_string_new(NULL);
+    g_auto(GStrv) parts = g_strsplit(value, "+", -1);
+    for (char **part = parts; *part != NULL; part++) {
+        const char *own = tuning_find_option(tuning, *part)->flags[compiler];
+        const char *file = strchr(*part, TUNING_FILE_IN_VALUE);
+        if (own != NULL) {
+            g_string_append_printf(flags, " %s", own);
+        }
+        if (own != NULL && file != NULL) {
+            g_string_append_printf(flags, "%c%s", TUNING_FILE_IN_FLAG, file + 1);
+        }
+    }
+    return flags->len > 0 ? g_strdup(flags->str + 1) : NULL;
+}
+
+const char *tuning_words(const Tuning *tuning, const char *value)
+{
+    return tuning_find_option(tuning, value)->words;
+}
+
 char *tuning_flags(const Tuning *tuning, Compiler compiler, const char *value)
 {
-    if (tuning->kind != TUNING_CPU) {
+    if (tuning->options != NULL) {
+        return option_flags(tuning, compiler, value);
+    }
+    if (tuning->kind != TUNING_CPU || compiler == COMPILER_GO) {
         return g_strdup(tuning->flags[compiler]);
     }
     return (g_str_has_prefix(value, "arm") ? arm_flags : x86_flags)(value, compiler);

@@ -12,7 +12,8 @@
 
 #define TUNING_FILE "perfctl.tuning.yaml"
 
-/* A TUNING_CPU's value is GCC's -march, then each extension after a "+". Any other's is this. */
+/* A TUNING_CPU's value is GCC's -march, then each extension after a "+". That of a tuning with
+ * options is those chosen, joined by "+". Any other's is this. */
 #define TUNING_ON "true"
 
 /* Starts a setting that is a variable's, as in env.BATCH=64. */
@@ -32,6 +33,9 @@ const char *tuning_set_value(const TuningSet *set, const Tuning *tuning);
 
 /* The first member of that kind, or NULL. */
 const Tuning *tuning_set_find(const TuningSet *set, TuningKind kind);
+
+/* Whether building with it runs the program. */
+bool tuning_set_trains(const TuningSet *set);
 
 /* The member that displaces `tuning`, or NULL. */
 const Tuning *tuning_set_rival(const TuningSet *set, const Tuning *tuning);
@@ -56,6 +60,12 @@ bool tuning_set_parse(GBytes *content, TuningSet *set, GError **error);
 bool tuning_set_load(const char *folder, TuningSet *set, GError **error);
 
 char *tuning_set_format(const TuningSet *set);
+
+/* ERROR_INPUT unless the tuning can have this value. The functions below need one that it can. */
+bool tuning_check_value(const Tuning *tuning, const char *value, GError **error);
+
+/* What a TUNING_RUNTIME puts into its variable. */
+const char *tuning_words(const Tuning *tuning, const char *value);
 
 /* A tuning's flags for one compiler, separated by spaces, or NULL. */
 char *tuning_flags(const Tuning *tuning, Compiler compiler, const char *value);

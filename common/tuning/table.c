@@ -1,8 +1,59 @@
 #include "tuning/table.h"
 
-#include <glib.h>
+#include "base/text/text.h"
 
-const char *const compiler_names[] = {"gcc", "clang", "rustc", NULL};
+#include <string.h>
+
+const char *const compiler_names[] = {"gcc", "clang", "rustc", "go", NULL};
+
+/* A program binds all its symbols when it is linked, and none can replace its own. A shared library
+ * may count on lazy binding or on being interposed, so a project with one gets neither of the first
+ * two. */
+static const TuningOption flag_options[] = {
+    {"plt", "no-plt", {"-fno-plt", "-fno-plt"}, .in_use = " -fno-plt ", .changes_libraries = true},
+    {"interposition",
+     "no-interposition",
+     {"-fno-semantic-interposition", "-fno-semantic-interposition"},
+     .in_use = " -fno-semantic-interposition ",
+     .needs = " -f(PIC|pic) ",
+     .changes_libraries = true},
+    {"inlining",
+     "inline",
+     {"-finline-limit=600", "-mllvm -inline-threshold=600", "-Cllvm-args=--inline-threshold=600"},
+     .in_use = "-finline-limit|inline-threshold| -fno-inline "},
+    {"unrolling",
+     "unroll",
+     {"-funroll-loops --param=max-unroll-times=4", "-mllvm -unroll-threshold=600",
+      "-Cllvm-args=--unroll-threshold=600"},
+     .in_use = " -f(no-)?unroll|unroll-threshold"},
+    {NULL, "O2", .flags = {"-O2", "-O2"}},
+    {NULL, "O3", .flags = {"-O3", "-O3"}},
+    {0},
+};
+
+/* The heap peaks at 1 + GOGC/100 times what is live, and GOGC starts at 100. */
+static const TuningOption gogc_options[] = {
+    {"GOGC", "150", .words = "150", .memory = 0.25},
+    {"GOGC", "190", .words = "190", .memory = 0.45},
+    {"GOGC", "400", .words = "400", .memory = 1.5},
+    {"GOGC", "800", .words = "800", .memory = 3.5},
+    {0},
+};
+
+/* In MB, of which V8 keeps two. A Node that fills its usual 16 has about 80 in all. */
+static const TuningOption semi_space_options[] = {
+    {"size", "32", .words = "--max-semi-space-size=32", .memory = 0.4},
+    {"size", "64", .words = "--max-semi-space-size=64", .memory = 1.2},
+    {"size", "128", .words = "--max-semi-space-size=128", .memory = 2.8},
+    {0},
+};
+
+/* The others give up throughput for short pauses. */
+static const TuningOption collector_options[] = {
+    {"collector", "serial", .words = "-XX:+UseSerialGC"},
+    {"collector", "parallel", .words = "-XX:+UseParallelGC"},
+    {0},
+};
 
 const Tuning tunings[] = {
     {
@@ -12,10 +63,11 @@ const Tuning tunings[] = {
         .kind = TUNING_PROFILE,
         .saves_elsewhere = 0.10,
         .flags = {"-fprofile-use={profile} -fprofile-correction", "-fprofile-use={profile}",
-                  "-Cprofile-use={profile}"},
+                  "-Cprofile-use={profile}", "-pgo={profile}"},
         .training_flags = {"-fprofile-generate={profile}", "-fprofile-generate={profile}",
-                           "-Cprofile-generate={profile}"},
-        .in_use = " -[fC](auto-profile|profile-(instr-|sample-)?(use|generate))",
+                           "-Cprofile-generate={profile}",
+                           "-profile-into={profile}" /* for tune.sh */},
+        .in_use = " -[fC](auto-profile|profile-(instr-|sample-)?(use|generate))| -pgo=(?!off|auto)",
     },
     {
         .name = "lto",
@@ -58,6 +110,22 @@ const Tuning tunings[] = {
         .in_traces = true,
         .saves_elsewhere = 0.03,
         .in_use = " -(march|mcpu|Ctarget-cpu)=native",
+    },
+    {
+        .name = "flags",
+        .title = "Compiler flags",
+        .subject = "Add compiler flags",
+        .saves_elsewhere = 0.0095,
+        .options = flag_options,
+    },
+    {
+        .name = "bolt",
+        .title = "Lay out the linked program with BOLT",
+        .kind = TUNING_BOLT,
+        .saves_elsewhere = 0.005, /* last, since it rules out fresh layouts */
+        .flags = {"-fno-reorder-blocks-and-partition -Wl,--emit-relocs", "-Wl,--emit-relocs",
+                  "-Clink-arg=-Wl,--emit-relocs"},
+        .in_use = "--emit-relocs",
     },
     {
         .name = "mimalloc",
@@ -121,6 +189,41 @@ const Tuning tunings[] = {
         .variable = "GLIBC_TUNABLES=glibc.malloc.arena_max=1",
         .in_use = "(?i)malloc[._]arena_max",
     },
+    {
+        .name = "gogc",
+        .title = "Collect Go's garbage less often (GOGC)",
+        .kind = TUNING_RUNTIME,
+        .saves_allocating = 0.4,
+        .saves_elsewhere = 0.1,
+        .options = gogc_options,
+        .variable = "GOGC",
+        .runtime = "Go",
+        .in_use = "\\bGO(GC|MEMLIMIT)=",
+    },
+    {
+        .name = "semi-space",
+        .title = "Give Node more room for young objects",
+        .kind = TUNING_RUNTIME,
+        .saves_allocating = 0.3,
+        .saves_elsewhere = 0.03,
+        .options = semi_space_options,
+        .variable = "NODE_OPTIONS",
+        .runtime = "Node",
+        .joins = true,
+        .in_use = "semi[-_]space[-_]size",
+    },
+    {
+        .name = "jvm-collector",
+        .title = "Choose the JVM's garbage collector",
+        .kind = TUNING_RUNTIME,
+        .saves_allocating = 0.3,
+        .saves_elsewhere = 0.05,
+        .options = collector_options,
+        .variable = "JAVA_TOOL_OPTIONS",
+        .runtime = "Java",
+        .joins = true,
+        .in_use = "-XX:\\+Use\\w+GC\\b",
+    },
     {0},
 };
 
@@ -153,6 +256,26 @@ const char *const *tuning_names(void)
 bool tuning_changes_build(const Tuning *tuning)
 {
     return tuning->libraries == NULL && tuning->variable == NULL;
+}
+
+bool tuning_needs_launcher(const Tuning *tuning)
+{
+    return tuning->kind == TUNING_ALLOCATOR || tuning->kind == TUNING_GLIBC_MALLOC;
+}
+
+const TuningOption *tuning_find_option(const Tuning *tuning, const char *part)
+{
+    const char *end = strchrnul(part, TUNING_FILE_IN_VALUE);
+    g_autofree char *value = g_strndup(part, (size_t)(end - part));
+    const bool has_file =
+        *end != '\0' &&
+        text_matches("^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}\\.(c|cc|cpp|cxx|C)\\z", end + 1);
+    for (const TuningOption *option = tuning->options; option->value != NULL; option++) {
+        if (g_str_equal(option->value, value) && (option->knob == NULL ? has_file : *end == '\0')) {
+            return option;
+        }
+    }
+    return NULL;
 }
 
 bool tuning_displaces(const Tuning *tuning, const Tuning *other)

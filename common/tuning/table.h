@@ -8,6 +8,7 @@ typedef enum {
     COMPILER_GCC,
     COMPILER_CLANG,
     COMPILER_RUSTC,
+    COMPILER_GO,
     COMPILER_COUNT,
 } Compiler;
 
@@ -20,10 +21,36 @@ typedef enum {
     TUNING_CPU,          /* flags that follow from the measure host's CPU */
     TUNING_ALLOCATOR,    /* a preloaded library that replaces malloc, and any other allocator */
     TUNING_GLIBC_MALLOC, /* a setting of the malloc that allocators replace */
+    TUNING_RUNTIME,      /* a setting of a language's runtime, which reads it from a variable */
+    TUNING_BOLT,         /* flags that let the linked program be laid out again, after training */
 } TuningKind;
 
 /* Stands for the profile's path in flags. */
 #define TUNING_PROFILE_PATH "{profile}"
+
+/* Arguments of llvm-bolt. The path of the counts follows each. */
+#define BOLT_INSTRUMENTING "-instrument -instrumentation-file-append-pid -instrumentation-file="
+#define BOLT_OPTIMIZING                                                                            \
+    "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold -data="
+
+/* In an option's value, and in its flags, each comes before the name of the one file that it is
+ * for: O3:lvm.c, -O3@lvm.c. */
+#define TUNING_FILE_IN_VALUE ':'
+#define TUNING_FILE_IN_FLAG '@'
+
+/* One of the values among which a tuning is searched. */
+typedef struct {
+    const char *knob; /* those of one knob exclude each other; NULL: it is for a file, its knob */
+    const char *value;
+    const char *flags[COMPILER_COUNT];
+    const char *words; /* for the runtime's variable */
+    double memory;     /* how much more of it the program may need, as a fraction */
+
+    /* Patterns for a compiler's arguments, or NULL. */
+    const char *in_use;
+    const char *needs;
+    bool changes_libraries; /* it alters how a shared library's symbols are bound */
+} TuningOption;
 
 typedef struct {
     const char *name; /* in perfctl.yaml and perfctl.tuning.yaml */
@@ -39,6 +66,8 @@ typedef struct {
     double saves_elsewhere;
     double saves_unoptimized; /* of all time, if it turns optimization on; others then do better */
 
+    const TuningOption *options; /* or NULL; ended by one without a value */
+
     /* Of a change to the build. A compiler without flags is left alone. */
     const char *flags[COMPILER_COUNT];
     const char *training_flags[COMPILER_COUNT];
@@ -50,6 +79,10 @@ typedef struct {
     const char *libraries; /* the names that it goes by, separated by spaces */
     const char *package;   /* brings the first of them, in every release of Debian */
     const char *variable;  /* NAME=value, which is joined to an earlier value by a colon */
+
+    /* Of a TUNING_RUNTIME, whose `variable` is only a name. */
+    const char *runtime; /* as capture/runtimes names it */
+    bool joins;          /* the variable holds other words too */
 
     /* A pattern for a compiler's arguments, or for the benchmark's environment and command, that
      * shows a project to have it already. */
@@ -74,3 +107,9 @@ bool tuning_displaces(const Tuning *tuning, const Tuning *other);
 
 /* As a fraction, for a program that spends `allocating` of its time on allocation. */
 double tuning_expected_gain(const Tuning *tuning, double allocating);
+
+/* Whether it reaches the program through the launcher that {binary} then stands for. */
+bool tuning_needs_launcher(const Tuning *tuning);
+
+/* The option that one part of a value names, or NULL. */
+const TuningOption *tuning_find_option(const Tuning *tuning, const char *part);

@@ -1,1 +1,1 @@
-folder_library(dispatch loop project report store web wire)
+folder_library(dispatch capture loop project report store web wire)

@@ -66,10 +66,28 @@ char *advice_cargo_profile(const char *command)
     return text_find("--profile[ =]+([\\w-]+)", command) ?: g_strdup(is_debug ? "dev" : "release");
 }
 
+/* Advises on each flag that is for one file, and gives the others, or NULL. */
+static char *advise_files(GString *out, const char *flags)
+{
+    g_auto(GStrv) words = g_strsplit(flags ?: "", " ", -1);
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (char **word = words; *word != NULL; word++) {
+        const char *file = strchr(*word, TUNING_FILE_IN_FLAG);
+        if (file != NULL) {
+            g_string_append_printf(out, "Compile %s with `%.*s`, after its other flags.\n",
+                                   file + 1, (int)(file - *word), *word);
+        } else {
+            g_string_append_printf(others, " %s", *word);
+        }
+    }
+    return others->len > 0 ? g_strdup(others->str + 1) : NULL;
+}
+
 static void advise_flags(GString *out, const AdviceSetting *setting, const Tuning *tuning,
                          const char *value, Compiler compiler)
 {
-    g_autofree char *flags = tuning_flags(tuning, compiler, value);
+    g_autofree char *all = tuning_flags(tuning, compiler, value);
+    g_autofree char *flags = advise_files(out, all);
     const bool is_rust = compiler == COMPILER_RUSTC;
     const char *option = setting->tool == BUILD_TOOL_CMAKE   ? tuning->cmake
                          : setting->tool == BUILD_TOOL_MESON ? tuning->meson
@@ -100,30 +118,66 @@ static char *with_profile(const char *flags, const char *path)
     return g_string_free(text, FALSE);
 }
 
+/* As the start of a sentence. */
+static char *describe_training(const Pb__Config *config)
+{
+    const Pb__Benchmark *benchmark = config->benchmark;
+    g_autoptr(GString) run = g_string_new(benchmark->train_run ?: benchmark->run);
+    g_autofree char *binary = g_strconcat("./", config->build->binary, NULL);
+    g_string_replace(run, "{binary}", binary, 0);
+    return g_strdup_printf(
+        "%s `%s`%s", benchmark->service != NULL ? "Start the server, run" : "Run",
+        g_strstrip(run->str), benchmark->service != NULL ? ", and stop the server cleanly" : "");
+}
+
 static void advise_profile(GString *out, const AdviceSetting *setting, const Tuning *tuning,
                            Compiler compiler)
 {
-    const Pb__Benchmark *benchmark = setting->config->benchmark;
+    g_autofree char *run = describe_training(setting->config);
+    if (compiler == COMPILER_GO) {
+        g_string_append_printf(
+            out,
+            "1. Have the program write a CPU profile, with `runtime/pprof`.\n"
+            "2. %s.\n"
+            "3. Commit that profile as `default.pgo` beside package main, where Go finds it.\n",
+            run);
+        return;
+    }
     const bool merges = compiler != COMPILER_GCC;
     g_autofree char *training = with_profile(tuning->training_flags[compiler], "DIR");
     g_autofree char *using = with_profile(tuning->flags[compiler], merges ? "DIR.profdata" : "DIR");
-    g_autoptr(GString) run = g_string_new(benchmark->train_run ?: benchmark->run);
-    g_autofree char *binary = g_strconcat("./", setting->config->build->binary, NULL);
-    g_string_replace(run, "{binary}", binary, 0);
     g_string_append_printf(
         out,
         "1. Add `%s` to %s, and build from clean. DIR is the absolute path of an empty folder.\n"
-        "2. %s `%s`%s%s.\n"
+        "2. %s%s.\n"
         "3. Build from clean in the same place, with `%s` instead.\n"
         "Repeat all three whenever the source or the flags change.\n",
-        training, place_of_flags(setting->tool, compiler),
-        benchmark->service != NULL ? "Start the server, run" : "Run", g_strstrip(run->str),
-        benchmark->service != NULL ? ", and stop the server cleanly" : "",
+        training, place_of_flags(setting->tool, compiler), run,
         merges ? ", then `llvm-profdata merge -o DIR.profdata DIR`" : "", using);
 }
 
-static void advise_launch(GString *out, const Tuning *tuning)
+static void advise_bolt(GString *out, const Pb__Config *config)
 {
+    g_autofree char *run = describe_training(config);
+    const char *binary = config->build->binary;
+    g_string_append_printf(
+        out,
+        "After each build, where DIR is the absolute path of an empty folder:\n"
+        "1. Run `mv %s plain && llvm-bolt plain -o %s " BOLT_INSTRUMENTING "DIR/bolt`.\n"
+        "2. %s.\n"
+        "3. Run `merge-fdata DIR/bolt* >counts && llvm-bolt plain -o %s " BOLT_OPTIMIZING
+        "counts`.\n",
+        binary, binary, run, binary);
+}
+
+static void advise_launch(GString *out, const Tuning *tuning, const char *value)
+{
+    if (tuning->kind == TUNING_RUNTIME) {
+        g_autofree char *line = advice_for_variable(tuning->variable, tuning_words(tuning, value));
+        g_string_append_printf(out, "%s%s\n", line,
+                               tuning->joins ? " Or give that option on its command line." : "");
+        return;
+    }
     if (tuning->libraries != NULL) {
         g_string_append_printf(out, "Install %s, and start the program with `LD_PRELOAD=%.*s`.\n",
                                tuning->package, (int)strcspn(tuning->libraries, " "),
@@ -140,7 +194,7 @@ static void advise_launch(GString *out, const Tuning *tuning)
 char *advice_write(const AdviceSetting *setting, const Tuning *tuning, const char *value)
 {
     GString *out = g_string_new(NULL);
-    advise_launch(out, tuning);
+    advise_launch(out, tuning, value);
     for (Compiler compiler = 0; tuning_changes_build(tuning) && compiler < COMPILER_COUNT;
          compiler++) {
         if (setting->uses[compiler] && tuning->kind == TUNING_PROFILE) {
@@ -148,6 +202,9 @@ char *advice_write(const AdviceSetting *setting, const Tuning *tuning, const cha
         } else if (setting->uses[compiler]) {
             advise_flags(out, setting, tuning, value, compiler);
         }
+    }
+    if (tuning->kind == TUNING_BOLT) {
+        advise_bolt(out, setting->config);
     }
     return g_strchomp(g_string_free(out, FALSE));
 }

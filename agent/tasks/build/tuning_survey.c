@@ -2,12 +2,20 @@
 
 #include "base/text/text.h"
 #include "profile/elf_file.h"
+#include "tasks/build/bolt.h"
 #include "workspace/launch.h"
+#include "workspace/outputs.h"
 #include "workspace/paths.h"
 #include "workspace/tune.h"
 
 #include <string.h>
 
+/* Less fits the instruction cache, or nearly, however it is laid out. */
+#define LEAST_CODE_FOR_BOLT (64 << 10)
+
+#define IN_BUILD "already in use by the project's build"
+#define IN_BENCHMARK "already in use by the benchmark"
+#define OTHER_COMPILER "does not apply to this project's compiler"
 #define OPTIMIZING " -O([1-9sz]|fast)? (?!(.* )?-O0)| -Copt-level=[^0]"
 
 typedef struct {
@@ -30,58 +38,113 @@ static guint count_compilations(const Evidence *evidence, const char *pattern)
     return count;
 }
 
-static bool has_comment(const ElfFile *binary, const char *text)
+static bool section_holds(const ElfFile *binary, const char *name, const char *text)
 {
-    ElfSection comment;
-    return binary != NULL && elf_file_find_section(binary, ".comment", &comment) &&
-           comment.bytes != NULL &&
-           memmem(comment.bytes, comment.header.sh_size, text, strlen(text)) != NULL;
+    ElfSection section;
+    return binary != NULL && elf_file_find_section(binary, name, &section) &&
+           section.bytes != NULL &&
+           memmem(section.bytes, section.header.sh_size, text, strlen(text)) != NULL;
 }
 
 /* Without a log, the binary tells. GCC signs every one, through the C library's start files. */
 static void find_compilers(Evidence *evidence)
 {
+    const ElfFile *binary = evidence->binary;
+    if (binary != NULL && elf_file_find_section(binary, ".go.buildinfo", NULL)) {
+        evidence->uses[COMPILER_GO] = *evidence->attempt->config->build->command != '\0';
+        return;
+    }
     for (guint i = 0; i < evidence->compilations->len; i++) {
         evidence->uses[g_array_index(evidence->compilations, Compilation, i).compiler] = true;
     }
-    if (evidence->compilations->len > 0) {
+    if (evidence->compilations->len > 0 || binary == NULL) {
         return;
     }
-    const ElfFile *binary = evidence->binary;
-    evidence->uses[COMPILER_RUSTC] = has_comment(binary, "rustc");
-    evidence->uses[COMPILER_CLANG] = has_comment(binary, "clang");
-    evidence->uses[COMPILER_GCC] = has_comment(binary, "GCC") && !evidence->uses[COMPILER_RUSTC] &&
-                                   !evidence->uses[COMPILER_CLANG] &&
-                                   !elf_file_find_section(binary, ".go.buildinfo", NULL);
+    evidence->uses[COMPILER_RUSTC] = section_holds(binary, ".comment", "rustc");
+    evidence->uses[COMPILER_CLANG] = section_holds(binary, ".comment", "clang");
+    evidence->uses[COMPILER_GCC] = section_holds(binary, ".comment", "GCC") &&
+                                   !evidence->uses[COMPILER_RUSTC] &&
+                                   !evidence->uses[COMPILER_CLANG];
+}
+
+static bool is_in_most(const Evidence *evidence, const char *pattern)
+{
+    return pattern != NULL &&
+           2 * count_compilations(evidence, pattern) > evidence->compilations->len;
+}
+
+static bool any_is_used(const Evidence *evidence, const char *const flags[COMPILER_COUNT])
+{
+    bool is_used = false;
+    for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
+        is_used |= evidence->uses[compiler] && flags[compiler] != NULL;
+    }
+    return is_used;
+}
+
+static const char *profile_obstacle(const Evidence *evidence)
+{
+    if (section_holds(evidence->binary, ".go.buildinfo", "build\t-pgo=")) {
+        return IN_BUILD;
+    }
+    for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
+        g_autoptr(GError) lack = NULL;
+        if (evidence->uses[compiler] && !training_is_possible(evidence->attempt, compiler, &lack)) {
+            return arena_printf(evidence->attempt->arena, "not installed: %s", lack->message);
+        }
+    }
+    return NULL;
+}
+
+static const char *bolt_obstacle(const Evidence *evidence)
+{
+    ElfSection code = {0};
+    if (evidence->binary == NULL || !elf_file_find_section(evidence->binary, ".text", &code)) {
+        return "build.binary is no compiled program";
+    }
+    if (code.header.sh_size < LEAST_CODE_FOR_BOLT) {
+        return "build.binary has too little code for its layout to matter";
+    }
+    if (!elf_file_find_section(evidence->binary, ".symtab", NULL)) {
+        return "BOLT needs the symbols that the build strips";
+    }
+    g_autoptr(GError) lack = NULL;
+    return bolt_find(evidence->attempt, &lack) == NULL
+               ? arena_printf(evidence->attempt->arena, "not installed: %s", lack->message)
+               : NULL;
 }
 
 static const char *build_obstacle(const Evidence *evidence, const Tuning *tuning)
 {
-    const Attempt *attempt = evidence->attempt;
-    bool compiled = false;
-    bool suits = false;
-    for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
-        compiled |= evidence->uses[compiler];
-        suits |= evidence->uses[compiler] &&
-                 (tuning->flags[compiler] != NULL || tuning->kind == TUNING_CPU);
+    /* Options and CPUs have flags of their own, for the compilers that -O3 is for. */
+    const Tuning *like =
+        tuning->options != NULL || tuning->kind == TUNING_CPU ? tuning_find("o3") : tuning;
+    if (!any_is_used(evidence, like->flags)) {
+        return any_is_used(evidence, compiler_names) ? OTHER_COMPILER
+                                                     : "the build runs no gcc, clang or rustc";
     }
-    if (!suits) {
-        return compiled ? "does not apply to this project's compiler"
-                        : "the build runs no gcc, clang or rustc";
+    if (is_in_most(evidence, tuning->in_use)) {
+        return IN_BUILD;
     }
-    if (2 * count_compilations(evidence, tuning->in_use) > evidence->compilations->len) {
-        return "already in use by the project's build";
+    return tuning->kind == TUNING_PROFILE ? profile_obstacle(evidence)
+           : tuning->kind == TUNING_BOLT  ? bolt_obstacle(evidence)
+                                          : NULL;
+}
+
+static const char *option_obstacle(const Evidence *evidence, const TuningOption *option)
+{
+    if (!any_is_used(evidence, option->flags)) {
+        return OTHER_COMPILER;
     }
-    for (Compiler compiler = COMPILER_CLANG;
-         tuning->kind == TUNING_PROFILE && compiler <= COMPILER_RUSTC; compiler++) {
-        g_autoptr(GError) lack = NULL;
-        g_autofree char *merger =
-            evidence->uses[compiler] ? training_find_merger(attempt, compiler, &lack) : NULL;
-        if (lack != NULL) {
-            return arena_printf(attempt->arena, "not installed: %s", lack->message);
-        }
+    if (is_in_most(evidence, option->in_use)) {
+        return IN_BUILD;
     }
-    return NULL;
+    if (option->needs != NULL && count_compilations(evidence, option->needs) == 0) {
+        return "it would change no code";
+    }
+    g_autoptr(GPtrArray) libraries =
+        option->changes_libraries ? outputs_libraries(evidence->attempt->work->tree) : NULL;
+    return libraries != NULL && libraries->len > 0 ? "the project has a shared library" : NULL;
 }
 
 /* A program may call its allocator by names that another lacks, so none is put in its place. */
@@ -132,6 +195,9 @@ static const char *collected_runtime(const Evidence *evidence)
 static const char *run_obstacle(const Evidence *evidence, const Tuning *tuning)
 {
     const Attempt *attempt = evidence->attempt;
+    if (tuning->kind == TUNING_RUNTIME) {
+        return text_matches(tuning->in_use, evidence->launch) ? IN_BENCHMARK : NULL;
+    }
     if (evidence->binary == NULL) {
         return "build.binary is no compiled program, so its heap is an interpreter's";
     }
@@ -146,7 +212,7 @@ static const char *run_obstacle(const Evidence *evidence, const Tuning *tuning)
         return evidence->allocator;
     }
     if (text_matches(tuning->in_use, evidence->launch)) {
-        return "already in use by the benchmark";
+        return IN_BENCHMARK;
     }
     g_autofree char *library =
         tuning->libraries != NULL ? launch_find_library(tuning, attempt->env) : NULL;
@@ -169,11 +235,36 @@ static const char *describe_launch(const Attempt *attempt, const ElfFile *binary
         g_string_append_printf(text, "\n%s=%s", benchmark->env[i]->name, benchmark->env[i]->value);
     }
     for (char **entry = attempt->env; *entry != NULL; entry++) {
-        if (text_matches("^(LD_PRELOAD|GLIBC_TUNABLES|MALLOC_\\w+)=", *entry)) {
+        if (text_matches("^(LD_PRELOAD|GLIBC_TUNABLES|MALLOC_\\w+|GOGC|GOMEMLIMIT|\\w+_OPTIONS)=",
+                         *entry)) {
             g_string_append_printf(text, "\n%s", *entry);
         }
     }
     return arena_keep(attempt->arena, g_string_free(text, false), g_free);
+}
+
+static void add_obstacle(Arena *arena, GPtrArray *obstacles, const char *name, const char *why)
+{
+    if (why != NULL) {
+        Pb__Variable *obstacle = arena_value(arena, Pb__Variable, PB__VARIABLE__INIT);
+        obstacle->name = (char *)name;
+        obstacle->value = (char *)why;
+        g_ptr_array_add(obstacles, obstacle);
+    }
+}
+
+static void add_obstacles(const Evidence *evidence, const Tuning *tuning, GPtrArray *obstacles)
+{
+    Arena *arena = evidence->attempt->arena;
+    if (!tuning_changes_build(tuning)) {
+        add_obstacle(arena, obstacles, tuning->name, run_obstacle(evidence, tuning));
+        return;
+    }
+    add_obstacle(arena, obstacles, tuning->name, build_obstacle(evidence, tuning));
+    for (const TuningOption *option = tuning->options; option != NULL && option->value != NULL;
+         option++) {
+        add_obstacle(arena, obstacles, option->value, option_obstacle(evidence, option));
+    }
 }
 
 Pb__TuningSurvey *tuning_survey(const Attempt *attempt, const char *outputs)
@@ -194,6 +285,7 @@ Pb__TuningSurvey *tuning_survey(const Attempt *attempt, const char *outputs)
     survey->builds_native = count_compilations(&evidence, tuning_find("native")->in_use) > 0;
     survey->has_unoptimized = true;
     survey->unoptimized =
+        !evidence.uses[COMPILER_GO] &&
         2 * count_compilations(&evidence, OPTIMIZING) < evidence.compilations->len;
     survey->compilers = arena_array(arena, char *, COMPILER_COUNT);
     for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
@@ -201,18 +293,14 @@ Pb__TuningSurvey *tuning_survey(const Attempt *attempt, const char *outputs)
             survey->compilers[survey->n_compilers++] = (char *)compiler_names[compiler];
         }
     }
-    survey->obstacles = arena_array(arena, Pb__Variable *, attempt->config->n_tunings);
+    GPtrArray *obstacles = arena_list(arena);
     for (size_t i = 0; i < attempt->config->n_tunings; i++) {
         const Tuning *tuning = tuning_find(attempt->config->tunings[i]);
-        const char *why = tuning == NULL                 ? NULL
-                          : tuning_changes_build(tuning) ? build_obstacle(&evidence, tuning)
-                                                         : run_obstacle(&evidence, tuning);
-        if (why != NULL) {
-            Pb__Variable *obstacle = arena_value(arena, Pb__Variable, PB__VARIABLE__INIT);
-            obstacle->name = attempt->config->tunings[i];
-            obstacle->value = (char *)why;
-            survey->obstacles[survey->n_obstacles++] = obstacle;
+        if (tuning != NULL) {
+            add_obstacles(&evidence, tuning, obstacles);
         }
     }
+    survey->obstacles = (Pb__Variable **)obstacles->pdata;
+    survey->n_obstacles = obstacles->len;
     return survey;
 }

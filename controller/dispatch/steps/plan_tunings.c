@@ -1,7 +1,9 @@
 /* Decides which built-in tunings a session tries, and in what order. */
 #include "dispatch/steps/turn.h"
 
+#include "base/text/text.h"
 #include "base/text/units.h"
+#include "capture/runtimes/runtime.h"
 #include "dispatch/steps/tuned.h"
 #include "profile/threads.h"
 #include "project/tuning_advice.h"
@@ -10,10 +12,21 @@
 
 #include <string.h>
 
+#define IN_FILE "already in use, by " TUNING_FILE
+
 /* Without a profile, allocators come after the first compiler tunings and before the rest. */
 static const double USUAL_ALLOCATION_SHARE = 0.05;
 /* Less is a stray sample or two, such as any program's start may draw. */
 static const double LEAST_ALLOCATION_NS = 2 * NS_PER_MS;
+
+/* Each value that is searched costs a build, and a briefer program is mostly its own start. */
+static const double LEAST_SEARCHED_NS = 20 * NS_PER_MS;
+/* A function with less tells nothing of where the time goes. */
+static const double LEAST_HOT_SHARE = 0.01;
+
+enum {
+    HOT_FILES = 2,
+};
 
 typedef struct {
     const Turn *turn;
@@ -23,7 +36,15 @@ typedef struct {
     const char *cpu;   /* the measure host's, as in tuning/set.h, or NULL */
     double allocating; /* the share of time */
     bool has_one_thread;
+    bool is_brief;
+    GPtrArray *hot_files; /* of HotFile, hottest first */
 } Situation;
+
+typedef struct {
+    const char *path;
+    double share;
+    bool is_library;
+} HotFile;
 
 /* A trace build shows the project's flags, unless it has a command of its own. */
 static bool read_facts(Situation *situation, GError **error)
@@ -68,11 +89,41 @@ static double allocation_share(const Profile *profile)
     return allocating_ns < LEAST_ALLOCATION_NS ? 0 : MIN(1, allocating_ns / summary->active);
 }
 
+static int by_share(const void *a, const void *b)
+{
+    const double first = (*(HotFile *const *)a)->share;
+    const double second = (*(HotFile *const *)b)->share;
+    return (first < second) - (first > second);
+}
+
+static void find_hot_files(Situation *situation, const Summary *summary)
+{
+    Arena *arena = situation->turn->arena;
+    GHashTable *by_path = arena_table(arena, g_str_hash, g_str_equal);
+    for (guint i = 0; i < summary->functions->len; i++) {
+        const FunctionSummary *function = summary->functions->pdata[i];
+        const char *path = function->function->file;
+        if (path == NULL || !(shares_best(&function->share) >= LEAST_HOT_SHARE)) {
+            continue;
+        }
+        HotFile *file = g_hash_table_lookup(by_path, path);
+        if (file == NULL) {
+            file = arena_value(arena, HotFile,
+                               {path, .is_library = function_is_library(function->function)});
+            g_hash_table_insert(by_path, (char *)path, file);
+            g_ptr_array_add(situation->hot_files, file);
+        }
+        file->share += shares_best(&function->share);
+    }
+    g_ptr_array_sort(situation->hot_files, by_share);
+}
+
 /* By the samples where there are any, since a trace does not show the C library. */
 static bool read_profile(Situation *situation, GError **error)
 {
     const Revision *best = situation->turn->session->best;
     situation->allocating = USUAL_ALLOCATION_SHARE;
+    situation->hot_files = arena_list(situation->turn->arena);
     if (best->work[PURPOSE_TRACE].status != WORK_DONE) {
         return true;
     }
@@ -86,6 +137,8 @@ static bool read_profile(Situation *situation, GError **error)
                                 : MAX(allocation_share(survey->traced), USUAL_ALLOCATION_SHARE);
     situation->has_one_thread =
         survey->tabled->threads->len == 1 && (samples == NULL || samples->threads->len == 1);
+    situation->is_brief = survey->summary->active < LEAST_SEARCHED_NS;
+    find_hot_files(situation, survey->summary);
     return true;
 }
 
@@ -99,22 +152,61 @@ static bool is_chosen(const Pb__Config *config, const Tuning *tuning)
     return false;
 }
 
-static const char *surveyed_obstacle(const Pb__TuningSurvey *survey, const Tuning *tuning)
+static const char *surveyed_obstacle(const Pb__TuningSurvey *survey, const char *name)
 {
     for (size_t i = 0; i < survey->n_obstacles; i++) {
-        if (g_str_equal(survey->obstacles[i]->name, tuning->name)) {
+        if (g_str_equal(survey->obstacles[i]->name, name)) {
             return survey->obstacles[i]->value;
         }
     }
     return NULL;
 }
 
-static const char *launch_obstacle(const Situation *situation, const Tuning *tuning)
+static const char *starting_line(const Situation *situation)
 {
     const Pb__Benchmark *benchmark = situation->turn->setup->config->benchmark;
+    return benchmark->service != NULL ? benchmark->service->command : benchmark->run;
+}
+
+static bool is_named(const Runtime *runtime, const char *name)
+{
+    return runtime != NULL && g_str_equal(runtime->name, name);
+}
+
+/* The profile also sees through a script that starts it. */
+static bool runs_on(const Situation *situation, const char *runtime)
+{
+    bool runs = is_named(runtime_of_command(starting_line(situation)), runtime) ||
+                (situation->advice.uses[COMPILER_GO] && is_named(&go_runtime, runtime));
+    for (guint i = 0; i < situation->hot_files->len; i++) {
+        const HotFile *file = situation->hot_files->pdata[i];
+        runs = runs || is_named(runtime_of_source(file->path), runtime);
+    }
+    return runs;
+}
+
+static const char *runtime_obstacle(const Situation *situation, const Tuning *tuning)
+{
+    if (!runs_on(situation, tuning->runtime)) {
+        return "the program does not use that runtime";
+    }
+    for (char **entry = situation->in_use->variables; entry != NULL && *entry != NULL; entry++) {
+        if (text_matches(tuning->in_use, *entry)) {
+            return IN_FILE;
+        }
+    }
+    const char *set_inline = arena_printf(situation->turn->arena, "%s=", tuning->variable);
+    return strstr(starting_line(situation), set_inline) != NULL
+               ? arena_printf(situation->turn->arena,
+                              "the command sets %s itself; move that to `benchmark.env`",
+                              tuning->variable)
+               : NULL;
+}
+
+static const char *launch_obstacle(const Situation *situation, const Tuning *tuning)
+{
     const Tuning *rival = tuning_set_rival(situation->in_use, tuning);
-    if (strstr(benchmark->service != NULL ? benchmark->service->command : benchmark->run,
-               "{binary}") == NULL) {
+    if (strstr(starting_line(situation), "{binary}") == NULL) {
         return "the benchmark does not start the program as {binary}";
     }
     if (rival != NULL && !tuning_displaces(tuning, rival)) {
@@ -126,7 +218,7 @@ static const char *launch_obstacle(const Situation *situation, const Tuning *tun
 static const char *why_skipped(const Situation *situation, const Tuning *tuning)
 {
     if (tuning_set_value(situation->in_use, tuning) != NULL) {
-        return "already in use, by " TUNING_FILE;
+        return IN_FILE;
     }
     if (!is_chosen(situation->turn->setup->config, tuning)) {
         return tuning->opt_in ? arena_printf(situation->turn->arena,
@@ -135,14 +227,82 @@ static const char *why_skipped(const Situation *situation, const Tuning *tuning)
                                              tuning->name)
                               : "left out by `hypotheses.tunings`";
     }
-    const char *obstacle = surveyed_obstacle(situation->survey, tuning);
+    const char *obstacle = surveyed_obstacle(situation->survey, tuning->name);
     if (obstacle != NULL) {
         return obstacle;
     }
     if (tuning->kind == TUNING_CPU && situation->cpu == NULL) {
         return "the measure host does not tell its CPU";
     }
-    return tuning_changes_build(tuning) ? NULL : launch_obstacle(situation, tuning);
+    if (tuning->kind == TUNING_RUNTIME) {
+        return runtime_obstacle(situation, tuning);
+    }
+    if (tuning->options != NULL && situation->is_brief) {
+        return "the program computes too briefly for a search to pay";
+    }
+    return tuning_needs_launcher(tuning) ? launch_obstacle(situation, tuning) : NULL;
+}
+
+static void add_value(Arena *arena, GPtrArray *knobs, const Tuning *tuning, const char *name,
+                      const char *value)
+{
+    Pb__Knob *knob = NULL;
+    for (guint i = 0; i < knobs->len; i++) {
+        knob = g_str_equal(((Pb__Knob *)knobs->pdata[i])->name, name) ? knobs->pdata[i] : knob;
+    }
+    if (knob == NULL) {
+        knob = arena_value(arena, Pb__Knob, PB__KNOB__INIT);
+        knob->name = arena_text(arena, name);
+        knob->tuning = (char *)tuning->name;
+        g_ptr_array_add(knobs, knob);
+    }
+    char **values = arena_array(arena, char *, knob->n_values + 1);
+    for (size_t i = 0; i < knob->n_values; i++) {
+        values[i] = knob->values[i];
+    }
+    values[knob->n_values++] = (char *)value;
+    knob->values = values;
+}
+
+/* Leaves out headers, and files whose names cannot be part of a value. */
+static void add_for_files(const Situation *situation, GPtrArray *knobs, const Tuning *tuning,
+                          const TuningOption *option)
+{
+    Arena *arena = situation->turn->arena;
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < situation->hot_files->len && g_hash_table_size(names) < HOT_FILES; i++) {
+        const HotFile *file = situation->hot_files->pdata[i];
+        g_autofree char *name = g_path_get_basename(file->path);
+        const char *value =
+            arena_printf(arena, "%s%c%s", option->value, TUNING_FILE_IN_VALUE, name);
+        if (!file->is_library && tuning_find_option(tuning, value) != NULL &&
+            g_hash_table_add(names, g_strdup(name))) {
+            add_value(arena, knobs, tuning, name, value);
+        }
+    }
+}
+
+/* A race picks the fastest, so a value that the memory guard would hold must not run. */
+static Pb__Search *search_for(const Situation *situation, const Tuning *tuning)
+{
+    Arena *arena = situation->turn->arena;
+    GPtrArray *knobs = arena_list(arena);
+    const Limit memory = limits_find(situation->turn->setup->config, GUARD_MEMORY);
+    for (const TuningOption *option = tuning->options; option->value != NULL; option++) {
+        if (surveyed_obstacle(situation->survey, option->value) != NULL ||
+            (memory.is_on && option->memory > memory.share)) {
+            continue;
+        }
+        if (option->knob != NULL) {
+            add_value(arena, knobs, tuning, option->knob, option->value);
+        } else {
+            add_for_files(situation, knobs, tuning, option);
+        }
+    }
+    Pb__Search *search = arena_value(arena, Pb__Search, PB__SEARCH__INIT);
+    search->knobs = (Pb__Knob **)knobs->pdata;
+    search->n_knobs = knobs->len;
+    return search;
 }
 
 static TuningPlan plan_for(const Situation *situation, const Tuning *tuning)
@@ -152,12 +312,18 @@ static TuningPlan plan_for(const Situation *situation, const Tuning *tuning)
         .tuning = tuning,
         .skipped = why_skipped(situation, tuning),
         .expected_gain = tuning_expected_gain(tuning, has_rival ? 0 : situation->allocating),
-        .value = tuning->kind == TUNING_CPU ? situation->cpu : TUNING_ON,
     };
     if (situation->survey->unoptimized) {
         plan.expected_gain = MAX(plan.expected_gain, 1 / (1 - tuning->saves_unoptimized) - 1);
     }
-    if (plan.skipped == NULL) {
+    if (plan.skipped == NULL && tuning->options != NULL) {
+        plan.search = search_for(situation, tuning);
+        plan.skipped = plan.search->n_knobs > 0 ? NULL
+                       : tuning->kind == TUNING_RUNTIME
+                           ? "it needs more than `guards.memory` allows"
+                           : "the project's build leaves none to try";
+    } else if (plan.skipped == NULL) {
+        plan.value = tuning->kind == TUNING_CPU ? situation->cpu : TUNING_ON;
         plan.keep = arena_keep(situation->turn->arena,
                                advice_write(&situation->advice, tuning, plan.value), g_free);
     }
@@ -221,7 +387,8 @@ const char *tuned_advice(const Turn *turn, const char *setting, GError **error)
     }
     Situation situation = {.turn = turn, .advice.config = turn->setup->config};
     const Mirror *mirror = turn_mirror(turn, error);
-    if (mirror == NULL || !read_facts(&situation, error)) {
+    if (mirror == NULL || !tuning_check_value(tuning, parts[1], error) ||
+        !read_facts(&situation, error)) {
         return NULL;
     }
     situation.advice.tool = advice_build_tool(mirror, turn->setup->config);

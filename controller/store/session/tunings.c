@@ -3,6 +3,7 @@
 #include "store/session/sessions.h"
 #include "store/sql/db.h"
 #include "tuning/set.h"
+#include "wire/message.h"
 
 /* Tunings are many, and most gain nothing. So they wait for the patches, and get a short look. */
 enum {
@@ -14,16 +15,19 @@ enum {
 
 static int add_hypothesis(Txn *txn, const char *session, const TuningPlan *plan)
 {
+    g_autoptr(GBytes) search = plan->search != NULL ? message_pack(&plan->search->base) : NULL;
     Rows row = db_query(
         txn,
         "INSERT INTO hypothesis (session, number, fingerprint, source, title, expected_gain,"
-        "    applies, ranked_on, priority, has_targets, first_look_pairs, settings, message) "
+        "    applies, ranked_on, priority, has_targets, first_look_pairs, settings, message,"
+        "    search) "
         "SELECT id, next_hypothesis(id), 'tuning ' || $2, 'tuning', $3, $4, true, best, $5, false,"
-        "    $6, ARRAY[$2 || '=' || $7], " KEEP_HEADING " || $8 "
+        "    $6, CASE WHEN $7::text IS NOT NULL THEN ARRAY[$2 || '=' || $7] END,"
+        "    " KEEP_HEADING " || $8, $9 "
         "FROM session WHERE id = $1 RETURNING number",
         db_text(session), db_text(plan->tuning->name), db_text(plan->tuning->title),
         db_real(plan->expected_gain), db_integer(PRIORITY), db_integer(FIRST_LOOK_PAIRS),
-        db_text(plan->value), db_text(plan->keep));
+        db_text(plan->value), db_text(plan->keep), db_blob(search));
     return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "proto/config.pb-c.h"
 #include "store/store.h"
 #include "tuning/table.h"
 
@@ -9,8 +10,9 @@ typedef struct {
     const Tuning *tuning;
     const char *skipped; /* the reason; NULL if it is to be tried */
     double expected_gain;
-    const char *value; /* as in tuning/set.h */
-    const char *keep;  /* how to have it without perfctl */
+    const char *value;        /* as in tuning/set.h */
+    const char *keep;         /* how to have it without perfctl */
+    const Pb__Search *search; /* in place of those two, for a tuning with options */
 } TuningPlan;
 
 /* Adds it after those that the session has, with a hypothesis unless it is skipped. */

@@ -67,6 +67,21 @@ TEST(a_mistake_is_named_with_its_line)
         {"lto: true\n<<<<<<< HEAD\npgo: true", "expected lines such as"},
         {"native: true", "must name a CPU"},
         {"native: x86-64 -ffast-math", "must name a CPU"},
+        {"flags: true", "joined by +: no-plt, no-interposition, inline, unroll, O2:FILE.c"},
+        {"flags: -ffast-math", "`flags` must be"},
+        {"flags: unroll+", "`flags` must be"},
+        {"flags: ''", "`flags` must be"},
+        {"flags: unroll:a.c", "`flags` must be"},
+        {"flags: O3", "`flags` must be"},
+        {"flags: O3:a.c -ffast-math b.c", "`flags` must be"},
+        {"flags: \"O3:a.c\\n\"", "`flags` must be"},
+        {"flags: O3:a.c+O2:a.c", "each once"},
+        {"gogc: 150+400", "must be one of: 150, 190"},
+        {"env: GOGC=200", "must hold names and values"},
+        {"env: {A: [1]}", "must hold names and values"},
+        {"env: {A: 1, A: 2}", "`A` is already set"},
+        {"env: {A=B: 1}", "not the name of a variable"},
+        {"env: {TMPDIR: /x}", "perfctl sets `TMPDIR` itself"},
         {"mimalloc: true\njemalloc: true", ":2: `jemalloc` does not go with"},
         {"huge-pages: true\njemalloc: true", ":2: `jemalloc` does not go with"},
         {"jemalloc: true\nhuge-pages: true", ":2: `huge-pages` does not go with"},
@@ -78,6 +93,37 @@ TEST(a_mistake_is_named_with_its_line)
         assert_int_equal(error_kind(error), ERROR_INPUT);
         assert_contains(error->message, mistakes[i][1]);
     }
+}
+
+TEST(any_value_of_a_variable_is_read_back)
+{
+    static const char value[] = " \"a\" \\n\n\t#: caf\xc3\xa9 \xe2\x80\xa8 $b ";
+    g_auto(TuningSet) set = {0};
+    g_auto(TuningSet) again = {0};
+    assert_true(tuning_set_put_variable(&set, "WORD", value, NULL));
+    g_autofree char *text = tuning_set_format(&set);
+    assert_true(parse(text, &again, NULL));
+    assert_string_equal(g_environ_getenv(again.variables, "WORD"), value);
+}
+
+TEST(a_runtimes_option_joins_the_benchmarks_own)
+{
+    g_auto(TuningSet) set = {0};
+    assert_true(parse("semi-space: 32\ngogc: 190\njvm-collector: serial", &set, NULL));
+    g_auto(GStrv) variables =
+        tuning_set_variables(&set, (char *[]){"NODE_OPTIONS=--jitless", "GOGC=5", NULL});
+    g_autofree char *all = g_strjoinv(",", variables);
+    assert_string_equal(all, "GOGC=190,NODE_OPTIONS=--max-semi-space-size=32 --jitless,"
+                             "JAVA_TOOL_OPTIONS=-XX:+UseSerialGC");
+}
+
+TEST(chosen_options_give_their_flags)
+{
+    const Tuning *tuning = tuning_find("flags");
+    assert_true(tuning_check_value(tuning, "no-plt+O2:a.c+O3:b-1.cpp", NULL));
+    g_autofree char *flags = tuning_flags(tuning, COMPILER_GCC, "no-plt+O2:a.c+O3:b-1.cpp");
+    assert_string_equal(flags, "-fno-plt -O2@a.c -O3@b-1.cpp");
+    assert_null(tuning_flags(tuning, COMPILER_RUSTC, "no-plt+O2:a.c"));
 }
 
 static void assert_cpu_flags(const char *cpu, Compiler compiler, const char *expected)
@@ -99,7 +145,8 @@ TEST(a_cpu_is_spelled_as_each_compiler_wants_it)
 TEST(a_build_that_is_given_a_tunings_flags_has_it_in_use)
 {
     for (const Tuning *tuning = tunings; tuning->name != NULL; tuning++) {
-        for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
+        for (Compiler compiler = 0; tuning->options == NULL && compiler < COMPILER_COUNT;
+             compiler++) {
             g_autofree char *flags = tuning_flags(tuning, compiler, "native");
             g_autofree char *arguments = g_strconcat(" -O2 -c a.c ", flags, " ", NULL);
             assert_int_equal(g_regex_match_simple(tuning->in_use, arguments, 0, 0), flags != NULL);
@@ -116,6 +163,9 @@ int main(void)
         cmocka_unit_test(a_value_is_kept_and_tells_builds_apart),
         cmocka_unit_test(utf_16_is_read_and_other_encodings_get_their_command),
         cmocka_unit_test(a_mistake_is_named_with_its_line),
+        cmocka_unit_test(any_value_of_a_variable_is_read_back),
+        cmocka_unit_test(a_runtimes_option_joins_the_benchmarks_own),
+        cmocka_unit_test(chosen_options_give_their_flags),
         cmocka_unit_test(a_cpu_is_spelled_as_each_compiler_wants_it),
         cmocka_unit_test(a_build_that_is_given_a_tunings_flags_has_it_in_use),
     };

@@ -1,0 +1,138 @@
+"""Searched tunings, those of runtimes, and BOLT."""
+
+import json
+import re
+import shutil
+
+import pytest
+from pytest import approx
+
+from programs import run
+from tunables import Tunable, skipped, tunings_of
+
+CONFIG = """build: {{{build}}}
+benchmark: {{run: '{run}', fixed_duration: true}}
+behavior: unchecked
+hypotheses: {{tunings: [pgo, gogc, semi-space, jvm-collector]}}
+"""
+
+MAIN_GO = """package main
+
+import ("fmt"; "runtime/debug"; "time")
+
+func main() {
+    for start := time.Now(); time.Since(start) < 150*time.Millisecond; {}
+    tps := debug.SetGCPercent(100)
+    info, _ := debug.ReadBuildInfo()
+    for _, setting := range info.Settings {
+        if setting.Key == "-pgo" { tps *= 2 }
+    }
+    fmt.Println("Average TPS:", tps)
+}
+"""
+
+MAIN_JS = """const limit = require("v8").getHeapStatistics().heap_size_limit;
+console.log("Average TPS:", limit / 1e6);
+"""
+
+MAIN_JAVA = """public class Main {
+    public static void main(String[] arguments) {
+        String name = java.lang.management.ManagementFactory.getGarbageCollectorMXBeans().get(0)
+            .getName();
+        System.out.println("Average TPS: " + (name.startsWith("PS") ? 200 : 100));
+    }
+}
+"""
+
+# Enough code for BOLT, which moves what is hot and leaves a note.
+BULK_C = "#include <string.h>\nvolatile int bulk;\n" + "".join(
+    f"void bulk{n}(void) {{ {'bulk += 1000;' * 50} }}\n" for n in range(120))
+
+
+@pytest.fixture
+def app(shared_home, tmp_path):
+    with Tunable(shared_home, tmp_path / "app") as app:
+        yield app
+
+
+def set_up(app, files, build, run):
+    for name, text in files.items():
+        app.write(name, text)
+    app.write("perfctl.yaml", CONFIG.format(build=build, run=run))
+    app.commit()
+
+
+def set_up_go(app):
+    set_up(app, {"go/go.mod": "module app\n", "go/main.go": MAIN_GO},
+           "command: cd go && go build -o app ., binary: go/app", "{binary}")
+
+
+def gain(app, tunings):
+    return json.loads(app.compare_with(tunings).stdout)["gain_pct"]
+
+
+@pytest.mark.long
+def test_gogc_stays_within_the_memory_guard(app):
+    set_up_go(app)
+    app.configure("pgo, ", "")
+    session = app.start()
+    assert skipped(session)["semi-space"] == "the program does not use that runtime"
+    assert "`GOGC=190`" in tunings_of(session)["gogc"]["keep"]
+    assert session["final_tps"] == 190
+
+
+@pytest.mark.long
+def test_go_with_pgo(app):
+    set_up_go(app)
+    app.configure("gogc, ", "")
+    session = app.start()
+    if int(re.search(r"go1\.(\d+)", run("go", "version").stdout)[1]) < 21:
+        assert "needs Go 1.21" in skipped(session)["pgo"]
+        pytest.skip("needs Go 1.21")
+    assert session["final_tps"] == 200
+    assert "default.pgo" in tunings_of(session)["pgo"]["keep"]
+
+
+def test_node_gets_its_semi_space(app):
+    app.write("main.js", MAIN_JS)
+    app.write("perfctl.yaml", "benchmark: {run: node main.js, fixed_duration: true}\n"
+              "behavior: unchecked\ndecision: {min_gain: 0.1%}\n")
+    assert gain(app, "semi-space: 128\n") > 1
+
+
+@pytest.mark.long
+def test_the_jvms_collector_is_searched_and_exported_as_advice(app):
+    set_up(app, {"Main.java": MAIN_JAVA}, "command: javac Main.java, outputs: [Main.class]",
+           "java Main")
+    assert app.start()["final_tps"] == 200
+    exported = app.json("export", "--branch", "fast", "--with-tunings", status=3)
+    assert "`JAVA_TOOL_OPTIONS=-XX:+UseParallelGC`" in exported["left_out"][0]["advice"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", shutil.which("gcc")], ids=["gcc", "gcc by path"])
+def test_a_flag_for_one_file_reaches_only_that(app, compiler):
+    app.replace("answer.c", "int answer", "#ifndef __OPTIMIZE__\n#define SLOW 1\n#else\n"
+                "#define SLOW 0\n#endif\nint slow = SLOW;\nint answer")
+    app.replace("main.c", "/* more */", "extern int slow;\n    tps /= 1 + slow;\n"
+                "#ifdef __OPTIMIZE__\n    tps *= 5;\n#endif")
+    app.build_with(f"make CC={compiler} CFLAGS=")
+    assert gain(app, "flags: no-plt+unroll+inline+O3:answer.c+O2:ain.c\n") == approx(100)
+
+
+@pytest.mark.long
+def test_the_program_that_bolt_rewrote_is_measured_and_tested(app):
+    app.write("bulk.c", BULK_C)
+    app.replace("main.c", "/* more */", r"""char line[999];
+    sprintf(line, "readelf -S %s | grep -q note.bolt", argv[0]);
+    tps *= system(line) == 0 ? 3 : 1;""")
+    app.build_with("gcc -O2 -c answer.c bulk.c && gcc -O2 -o app main.c answer.o bulk.o -ldl")
+    app.choose("bolt")
+    app.configure("behavior:", "behavior:\n  verify: 'echo Tested: $({binary})'")
+    session = app.start()
+    if not any(shutil.which(f"llvm-bolt-{version}") for version in range(21, 30)):
+        assert "llvm-bolt 21 or later" in skipped(session)["bolt"]
+        pytest.skip("needs llvm-bolt")
+    assert session["final_tps"] >= 3 * session["baseline_tps"]
+    assert "merge-fdata" in tunings_of(session)["bolt"]["keep"]
+    logs = [app.perfctl("task", "log", task["id"]).stdout for task in app.rows("tasks", session)]
+    assert any(f"Tested: Average TPS: {session['final_tps']:.1f}" in log for log in logs)
