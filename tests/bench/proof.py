@@ -1,15 +1,18 @@
 #!/usr/bin/python3
 """Runs whole sessions, with no patch given, on programs from Debian's archive, and prints a row
-of docs/benchmarks.md for each. Their configs and workloads are in tests/bench/proof."""
+of docs/benchmarks.md for each, and then a summary.
+Their configs and workloads are in tests/bench/proof."""
 
 import argparse
 import json
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +51,17 @@ int chapter = {n};
 """
 
 
+def write_json(tree: Path, count: int) -> None:
+    """records.json is measured, and places.json trains."""
+    records = [{"id": n, "name": f"record {n}", "price": n / 8, "tags": ["a", "b", n % 7],
+                "owner": {"id": n % 100, "active": n % 2 == 0}} for n in range(count)]
+    places = [{"properties": {"label": f"Straße \"{n * 37 % 1009}\"", "closed": None, "lanes": n % 4},
+               "line": [[n / 7 + step, -step / 3] for step in range(n % 6)]}
+              for n in range(count // 2)]
+    (tree / "records.json").write_text(json.dumps(records))
+    (tree / "places.json").write_text(json.dumps({"features": places}, indent=2))
+
+
 def lua(archive: Archive, tree: Path) -> str:
     return archive.unpack_source("lua5.4", tree)
 
@@ -64,10 +78,51 @@ def redis(archive: Archive, tree: Path) -> str:
 
 def jsoncpp(archive: Archive, tree: Path) -> str:
     version = archive.unpack_source("libjsoncpp", tree)
-    records = [{"id": n, "name": f"record {n}", "price": n / 8, "tags": ["a", "b", n % 7],
-                "owner": {"id": n % 100, "active": n % 2 == 0}} for n in range(1500)]
-    (tree / "records.json").write_text(json.dumps(records))
+    write_json(tree, 1500)
     return version
+
+
+def jq(archive: Archive, tree: Path) -> str:
+    version = archive.unpack_source("jq", tree)
+    subprocess.run(["autoreconf", "--install"], cwd=tree, check=True, capture_output=True)
+    shutil.rmtree(tree / "autom4te.cache")
+    write_json(tree, 25000)
+    return version
+
+
+def bzip2(archive: Archive, tree: Path) -> str:
+    version = archive.unpack_source("bzip2", tree)
+    write_json(tree, 25000)
+    return version
+
+
+def uglify_sources(archive: Archive, tree: Path) -> str:
+    """UglifyJS's own code, as an input."""
+    archive.unpack_source("uglify-js", tree / "uglify")
+    text = "".join(path.read_text() for path in sorted(tree.glob("uglify/lib/*.js")))
+    shutil.rmtree(tree / "uglify")
+    return text
+
+
+def esbuild(archive: Archive, tree: Path) -> str:
+    version = archive.unpack_source("golang-github-evanw-esbuild", tree)
+    archive.unpack_source("golang-golang-x-sys", tree / "x-sys")
+    with open(tree / "go.mod", "a") as module:
+        module.write("\nreplace golang.org/x/sys => ./x-sys\n")
+    (tree / "input.js").write_text(f"(function () {{\n{uglify_sources(archive, tree)}}})();\n" * 4)
+    typed = re.sub(r"(?m)^import .*", "", (tree / "lib/shared/common.ts").read_text())
+    (tree / "input.ts").write_text("".join(f"namespace n{n} {{\n{typed}}}\n" for n in range(60)))
+    return version
+
+
+def uglify_js(archive: Archive, tree: Path) -> str:
+    version = archive.unpack_source("uglify-js", tree)
+    shutil.copy(tree / "lib/parse.js", tree / "input.js")
+    return version
+
+
+def saxon(archive: Archive, tree: Path) -> str:
+    return archive.unpack_source("libsaxon-java", tree)
 
 
 def pulldown_cmark(archive: Archive, tree: Path) -> str:
@@ -81,6 +136,8 @@ def pulldown_cmark(archive: Archive, tree: Path) -> str:
     (tree / ".cargo").mkdir()
     (tree / ".cargo/config.toml").write_text(VENDORED)
     (tree / "manual.md").write_text("".join(CHAPTER.format(n=n) for n in range(25000)))
+    (tree / "notes.md").write_text(
+        "".join(path.read_text() for path in sorted(tree.glob("**/README.md"))) * 100)
     return version
 
 
@@ -88,17 +145,28 @@ def pulldown_cmark(archive: Archive, tree: Path) -> str:
 class Program:
     title: str
     unpack: Callable[[Archive, Path], str]
-    budget: str
 
 
 PROGRAMS = {
-    "lua-compute": Program("Lua {}, computing", lua, "4m"),
-    "lua-allocating": Program("Lua {}, allocating", lua, "4m"),
-    "sqlite": Program("SQLite {}", sqlite, "5m"),
-    "redis": Program("Redis {}", redis, "5m"),
-    "jsoncpp": Program("JsonCpp {}", jsoncpp, "4m"),
-    "pulldown-cmark": Program("pulldown-cmark {}", pulldown_cmark, "4m"),
+    "lua-compute": Program("Lua {} (C)", lua),
+    "sqlite": Program("SQLite {} (C)", sqlite),
+    "redis": Program("Redis {} (C)", redis),
+    "jq": Program("jq {} (C)", jq),
+    "bzip2": Program("bzip2 {} (C)", bzip2),
+    "jsoncpp": Program("JsonCpp {} (C++)", jsoncpp),
+    "pulldown-cmark": Program("pulldown-cmark {} (Rust)", pulldown_cmark),
+    "esbuild": Program("esbuild {} (Go)", esbuild),
+    "uglify-js": Program("UglifyJS {} (JavaScript)", uglify_js),
+    "saxon": Program("Saxon {} (Java)", saxon),
 }
+
+
+@dataclass
+class Outcome:
+    cells: list[str]
+    gain_pct: float = 0  # 0 unless it is confirmed
+    tried: tuple[str, ...] = ()
+    won: tuple[str, ...] = ()
 
 
 def set_up(name: str, archive: Archive, tree: Path, tunings: str | None) -> str:
@@ -145,9 +213,26 @@ def describe_tunings(session: Any) -> list[str]:
     return [", ".join(cell) for cell in cells]
 
 
-def prove(name: str, archive: Archive, folder: Path, options: argparse.Namespace) -> str:
+def judge(title: str, session: Any, minutes: float) -> Outcome:
+    is_confirmed = session["status"] != "failed" and (session["improvement_low_pct"] or 0) > 0
+    judged = [t for t in session["tunings"] if t["status"] not in ("skipped", "pending", "testing")]
+    return Outcome([title, describe_gain(session), *describe_tunings(session), f"{minutes:.1f} min"],
+                   session["improvement_pct"] if is_confirmed else 0,
+                   tuple(t["name"] for t in judged),
+                   tuple(t["name"] for t in judged if t["status"] == "accepted"))
+
+
+def failure(title: str, cause: str) -> Outcome:
+    return Outcome([title, f"failed: {cause}", "", "", "", "", ""])
+
+
+def prove(name: str, budget: str, archive: Archive, folder: Path,
+          options: argparse.Namespace) -> Outcome:
     tree = folder / name
-    title = set_up(name, archive, tree, options.tunings)
+    try:
+        title = set_up(name, archive, tree, options.tunings)
+    except subprocess.CalledProcessError as error:
+        return failure(name, f"{error.cmd[0]} could not set it up")
     env = {**os.environ, "PERFCTL_HOME": str(folder / "home")}
 
     def perfctl(*arguments: str) -> str:
@@ -157,41 +242,52 @@ def prove(name: str, archive: Archive, folder: Path, options: argparse.Namespace
     started = time.perf_counter()
     try:
         # Out of reach, so that every tuning is tried.
-        output = perfctl("start", "--json", "--target-gain", "1000%", "--budget",
-                         options.budget or PROGRAMS[name].budget)
+        output = perfctl("start", "--json", "--target-gain", "1000%", "--budget", budget)
         minutes = (time.perf_counter() - started) / 60
         if not output:
-            raise SystemExit(f"{name}: the session did not start")
+            return failure(title, "the session did not start")
         print(perfctl("report"), perfctl("task", "list"), sep="\n", file=sys.stderr)
     finally:
         perfctl("shutdown")
-    session = json.loads(output)
-    cells = [title, describe_gain(session), *describe_tunings(session), f"{minutes:.1f} min"]
-    return f"| {' | '.join(cells)} |"
+    return judge(title, json.loads(output), minutes)
+
+
+def summarize(outcomes: list[Outcome]) -> None:
+    median = statistics.median(outcome.gain_pct for outcome in outcomes)
+    print(f"\nMedian gain of {len(outcomes)}, counting 0 where none is confirmed: {median:+.1f}%")
+    tried = Counter(name for outcome in outcomes for name in outcome.tried)
+    won = Counter(name for outcome in outcomes for name in outcome.won)
+    print("\n| Tuning | Won | Tried |\n|---|---|---|")
+    for name in sorted(tried, key=lambda name: (-won[name], name)):
+        print(f"| {name} | {won[name]} | {tried[name]} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", nargs="*", metavar="PROGRAM",
+    parser.add_argument("programs", nargs="*", metavar="PROGRAM[=BUDGET]",
                         help=f"any of {', '.join(PROGRAMS)}; all by default")
-    parser.add_argument("--budget", help="for each session, such as 2m; by default 4m or 5m")
+    parser.add_argument("--budget", default="12m", help="for each program without one of its own")
     parser.add_argument("--tunings", metavar="NAMES", help="try only these, such as lto,pgo")
     parser.add_argument("--downloads", type=Path, metavar="DIR", help="keep the downloads here")
     parser.add_argument("--keep", type=Path, metavar="DIR",
                         help="keep the repositories and the PERFCTL_HOME here")
     options = parser.parse_args()
-    if unknown := set(options.programs) - set(PROGRAMS):
+    budgets = dict(word.partition("=")[::2] for word in options.programs or PROGRAMS)
+    if unknown := set(budgets) - set(PROGRAMS):
         parser.error(f"no such program: {', '.join(sorted(unknown))}")
     print(HEADING, flush=True)
+    outcomes = []
     with scratch() as temporary:
         archive = Archive((options.downloads or temporary / "downloads").resolve())
-        for name in options.programs or PROGRAMS:
+        for name, budget in budgets.items():
             folder = (options.keep or temporary).resolve() / name
             folder.mkdir(parents=True)
             temporary.chmod(0o755)  # for PostgreSQL's user
-            print(prove(name, archive, folder, options), flush=True)
+            outcomes.append(prove(name, budget or options.budget, archive, folder, options))
+            print(f"| {' | '.join(outcomes[-1].cells)} |", flush=True)
             if options.keep is None:
                 shutil.rmtree(folder)
+    summarize(outcomes)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ MAIN_JAVA = """public class Main {
 
 # Enough code for BOLT, which moves what is hot and leaves a note.
 BULK_C = "#include <string.h>\nvolatile int bulk;\n" + "".join(
-    f"void bulk{n}(void) {{ {'bulk += 1000;' * 50} }}\n" for n in range(120))
+    f"void bulk{n}(void) {{ {f'bulk += {n};' * 50} }}\n" for n in range(200))
 
 
 @pytest.fixture
@@ -132,7 +132,7 @@ def test_the_program_that_bolt_rewrote_is_measured_and_tested(app):
     if not any(shutil.which(f"llvm-bolt-{version}") for version in range(21, 30)):
         assert "llvm-bolt 21 or later" in skipped(session)["bolt"]
         pytest.skip("needs llvm-bolt")
-    assert session["final_tps"] >= 3 * session["baseline_tps"]
+    assert session["final_tps"] >= 3 * session["baseline_tps"], tunings_of(session)["bolt"]["detail"]
     assert "merge-fdata" in tunings_of(session)["bolt"]["keep"]
     logs = [app.perfctl("task", "log", task["id"]).stdout for task in app.rows("tasks", session)]
     assert any(f"Tested: Average TPS: {session['final_tps']:.1f}" in log for log in logs)

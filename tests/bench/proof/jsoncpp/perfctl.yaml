@@ -8,6 +8,7 @@ build:
   outputs: [out/lib/*.so*]
 benchmark:
   run: "{binary} records.json"
+  train_run: "{binary} places.json"
   metric: wall
 behavior:
   files: [records.actual, records.rewrite]

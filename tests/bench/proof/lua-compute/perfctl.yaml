@@ -4,6 +4,7 @@ build:
   binary: src/lua
 benchmark:
   run: "{binary} compute.lua"
+  train_run: "{binary} training.lua"
   metric: wall
 behavior:
   digest: 'Result: (.+)'

@@ -4,6 +4,7 @@ build:
   binary: target/release/pulldown-cmark
 benchmark:
   run: "{binary} --enable-tables < manual.md > manual.html"
+  train_run: "{binary} --enable-tables --enable-footnotes < notes.md > notes.html"
   metric: wall
 behavior:
   files: [manual.html]

@@ -7,6 +7,7 @@ build:
   binary: sqlite3
 benchmark:
   run: "{binary} :memory: < orders.sql"
+  train_run: "{binary} :memory: < library.sql"
   metric: wall
 behavior:
   digest: 'Result\|(.+)'
