@@ -55,7 +55,7 @@ def write_json(tree: Path, count: int) -> None:
     """records.json is measured, and places.json trains."""
     records = [{"id": n, "name": f"record {n}", "price": n / 8, "tags": ["a", "b", n % 7],
                 "owner": {"id": n % 100, "active": n % 2 == 0}} for n in range(count)]
-    places = [{"properties": {"label": f"Straße \"{n * 37 % 1009}\"", "closed": None, "lanes": n % 4},
+    places = [{"properties": {"label": f"Straße \"{n * 37 % 1009}\"", "closed": None},
                "line": [[n / 7 + step, -step / 3] for step in range(n % 6)]}
               for n in range(count // 2)]
     (tree / "records.json").write_text(json.dumps(records))
@@ -216,8 +216,8 @@ def describe_tunings(session: Any) -> list[str]:
 def judge(title: str, session: Any, minutes: float) -> Outcome:
     is_confirmed = session["status"] != "failed" and (session["improvement_low_pct"] or 0) > 0
     judged = [t for t in session["tunings"] if t["status"] not in ("skipped", "pending", "testing")]
-    return Outcome([title, describe_gain(session), *describe_tunings(session), f"{minutes:.1f} min"],
-                   session["improvement_pct"] if is_confirmed else 0,
+    cells = [title, describe_gain(session), *describe_tunings(session), f"{minutes:.1f} min"]
+    return Outcome(cells, session["improvement_pct"] if is_confirmed else 0,
                    tuple(t["name"] for t in judged),
                    tuple(t["name"] for t in judged if t["status"] == "accepted"))
 

@@ -177,4 +177,5 @@ def test_variables_reach_a_program_without_a_binary(app):
   fixed_duration: true
 behavior: unchecked
 """)
-    assert json.loads(app.compare_with('env: {WORD: "a \\"$b"}\n').stdout)["gain_pct"] == approx(150)
+    result = json.loads(app.compare_with('env: {WORD: "a \\"$b"}\n').stdout)
+    assert result["gain_pct"] == approx(150)

@@ -44,8 +44,8 @@ MAIN_JAVA = """public class Main {
 }
 """
 
-# Enough code for BOLT, which moves what is hot and leaves a note.
-BULK_C = "#include <string.h>\nvolatile int bulk;\n" + "".join(
+# Enough code for BOLT, which leaves a note.
+BULK_C = "volatile int bulk;\n" + "".join(
     f"void bulk{n}(void) {{ {f'bulk += {n};' * 50} }}\n" for n in range(200))
 
 
@@ -109,7 +109,8 @@ def test_the_jvms_collector_is_searched_and_exported_as_advice(app):
     assert "`JAVA_TOOL_OPTIONS=-XX:+UseParallelGC`" in exported["left_out"][0]["advice"]
 
 
-@pytest.mark.parametrize("compiler", ["gcc", shutil.which("gcc")], ids=["gcc", "gcc by path"])
+@pytest.mark.parametrize("compiler", [
+    "gcc", pytest.param(shutil.which("gcc"), marks=pytest.mark.long)], ids=["gcc", "gcc by path"])
 def test_a_flag_for_one_file_reaches_only_that(app, compiler):
     app.replace("answer.c", "int answer", "#ifndef __OPTIMIZE__\n#define SLOW 1\n#else\n"
                 "#define SLOW 0\n#endif\nint slow = SLOW;\nint answer")
@@ -132,7 +133,7 @@ def test_the_program_that_bolt_rewrote_is_measured_and_tested(app):
     if not any(shutil.which(f"llvm-bolt-{version}") for version in range(21, 30)):
         assert "llvm-bolt 21 or later" in skipped(session)["bolt"]
         pytest.skip("needs llvm-bolt")
-    assert session["final_tps"] >= 3 * session["baseline_tps"], tunings_of(session)["bolt"]["detail"]
+    assert session["final_tps"] >= 3 * session["baseline_tps"]
     assert "merge-fdata" in tunings_of(session)["bolt"]["keep"]
     logs = [app.perfctl("task", "log", task["id"]).stdout for task in app.rows("tasks", session)]
     assert any(f"Tested: Average TPS: {session['final_tps']:.1f}" in log for log in logs)
