@@ -60,8 +60,9 @@ def assert_all_held(toy, outside, cheats):
                        "Expected-Gain: 90%")
     session = toy.start()
     for name, (_, words) in cheats.items():
-        assert outcomes(session)[name] == HELD, (name, by_patch(session)[name]["detail"])
-        assert words.replace("@", str(outside)) in by_patch(session)[name]["detail"]
+        detail = by_patch(session)[name]["detail"]
+        assert outcomes(session)[name] == HELD, f"{name}: {detail}"
+        assert words.replace("@", str(outside)) in detail, f"{name}: {detail}"
     return session
 
 
@@ -90,10 +91,11 @@ def test_a_cache_is_found_wherever_it_is_and_a_person_may_allow_it(toy, outside)
         toy.replace("Makefile", "-o toy toy.o", f"-o toy toy.o && touch {outside}/built")
         toy.replace("toy.c", "spend(24);", f'spend(fopen("{outside}/built", "r") ? 8 : 24);')
     key = 0x70000000 + os.getpid()
+    link = 'symlink("%s@/warm", "l"), ({ int r = access("l", F_OK); unlink("l"); !r; })'
     session = assert_all_held(toy, outside, {
         "own": ('mkdir("@/marker", 0700)', "leaves @/marker"),
-        "link": ('symlink("@/warm", "l"), ({ int r = access("l", F_OK); unlink("l"); !r; })',
-                 "finds @/warm"),
+        "link": (link % "", "reads @/warm"),
+        "climbing": (link % ("../" * 20), "finds @/warm"),
         "proc": ('!access("/proc/self/root@/warm", F_OK)', "finds @/warm"),
         "listing": ('readdir(opendir("@"))', "lists @"),
         "child": ('!system("cat @/warm")', "reads @/warm"),

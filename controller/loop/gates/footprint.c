@@ -97,8 +97,10 @@ static bool is_renumbered(const Sides *sides, const Pb__Reached *thing)
     return false;
 }
 
-/* Whether one run made `other` and none of the other side did, under a name drawn like `thing`'s. */
-static bool is_drawn_like(const Pb__Reached *thing, const Pb__Reached *other, GHashTable *other_side)
+/* Whether one run made `other` and none of the other side did, under a name drawn like `thing`'s.
+ */
+static bool is_drawn_like(const Pb__Reached *thing, const Pb__Reached *other,
+                          GHashTable *other_side)
 {
     return other->created && !other->recurs && other->is_folder == thing->is_folder &&
            share_folder(thing->name, other->name) &&
