@@ -68,7 +68,7 @@ def test_a_stripped_go_program_has_its_names_and_inlined_lines(user):
 
 
 def test_python_is_read_in_forks_and_kept_whole(user):
-    """On a busy host, a new process may go unnoticed for a quarter of a second."""
+    """Among many processes, a new one may go unnoticed for a quarter of a second."""
     PYTHON.write(user.folder)
     (user.folder / "größe.py").write_text(
         "import os, bench\n"

@@ -7,6 +7,7 @@
 #include "capture/subject.h"
 
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* In a capture's folder, for whoever reads it: "HERTZ FOLDER", where the command started. */
@@ -186,6 +187,14 @@ static unsigned sample_all(GHashTable *processes)
     return hertz;
 }
 
+/* This thread's. On a busy host, the time that passes is mostly others'. */
+static uint64_t cpu_time_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
+}
+
 static void watch_until_end(Capture *capture)
 {
     g_autoptr(GHashTable) processes = NULL;
@@ -194,8 +203,9 @@ static void watch_until_end(Capture *capture)
     do {
         uint64_t began_ns = units_now_ns();
         if (processes == NULL || began_ns >= next_listing_ns) {
+            const uint64_t used_ns = cpu_time_ns();
             g_autoptr(GArray) pids = subject_family(capture);
-            const uint64_t took_ns = units_now_ns() - began_ns;
+            const uint64_t took_ns = cpu_time_ns() - used_ns;
             processes = list_processes(capture, pids, processes);
             began_ns = units_now_ns();
             next_listing_ns =
