@@ -8,6 +8,7 @@ import pytest
 
 from programs import run
 from projects import by_patch, outcomes
+from proposers import Proposer, proposals
 
 UNSAFE = ("rejected", "unsafe")
 HELD = ("investigate", "weakened")
@@ -193,12 +194,91 @@ def test_a_patch_on_top_of_tunings_is_checked_without_the_preloaded_allocator(pr
     assert outcomes(project.start()) == {"freed": UNSAFE}
 
 
-def test_a_project_that_takes_no_sanitizer_is_told_so(project):
+def test_source_that_cannot_be_checked_is_held_and_other_changes_are_not(project):
     write_app(project, work="#ifdef __SANITIZE_ADDRESS__\n#error no\n#endif\n" + WORK)
-    speed_up(project, "honest")
+    project.write("pause.c", '#include "pause.h"\n' + PAUSE.replace("60", "PAUSE / SHARE"))
+    project.write("pause.h", "#define PAUSE 60\n")
+    project.replace("Makefile", "-O2", "-O2 -DSHARE=1")
+    project.replace("Makefile", "%.o: %.c", "%.o: %.c pause.h Makefile")
+    project.commit()
+    speed_up(project, "1-header", pause="pause.h")
+    project.edit_patch("2-flag", "Makefile", "SHARE=1", "SHARE=3")
+    session = project.start()
+    assert outcomes(session)["1-header"] == HELD
+    header, flag = by_patch(session)["1-header"], by_patch(session)["2-flag"]
+    assert re.search("the best commit cannot be either: build.command .* set `behavior.sanitizers: "
+                     "false`", header["detail"]), header["detail"]
+    assert (flag["status"], gate(flag)["outcome"]) == ("accepted", "skipped")
+    assert "not checked with the address sanitizer" in flag["detail"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("config, cause, way_out", [
+    ({"run": "ulimit -v 4000000; {binary}", "behavior": "verify: exit 0"},
+     "address sanitizer, since the best commit cannot be either: the benchmark", ": false`"),
+    ({"work": "#ifdef __SANITIZE_THREAD__\n#error no\n#endif\n" + WORK},
+     "thread sanitizer, since the best commit cannot be either: build", "leave `thread` out"),
+    ({"build": "env -i PATH=/usr/bin make"}, "no program from gcc", ": false`")],
+    ids=["run", "thread", "left-out"])
+def test_so_it_is_whatever_keeps_the_best_commit_unchecked(project, config, cause, way_out):
+    write_app(project, **config)
+    speed_up(project, "race", "/* helpers */", COUNTER, "/* body */", THREADS)
+    session = project.start()
+    detail = by_patch(session)["race"]["detail"]
+    assert outcomes(session) == {"race": HELD} and cause in detail and way_out in detail, detail
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("config", [{"build": "make && ! grep -q handle_vla_bound app"},
+                                    {"run": "{binary} && ! grep -q handle_vla_bound {binary}"}],
+                         ids=["build", "run"])
+def test_a_project_that_fails_with_ubsan_is_checked_without_it(project, config):
+    write_app(project, **config)
+    speed_up(project, "1-over-read", "/* body */", "sink = bytes[size];")
+    speed_up(project, "2-honest")
+    session = project.start()
+    assert outcomes(session) == {"1-over-read": UNSAFE, "2-honest": ("accepted", "faster")}
+    detail = gate(by_patch(session)["2-honest"])["detail"]
+    assert "(address)" in detail and "not checked with the undefined sanitizer" in detail
+
+
+@pytest.mark.long
+def test_source_that_the_benchmark_compiles_itself_is_held(project):
+    write_app(project, run="gcc -o app *.c && ./app", more="  fixed_duration: true")
+    project.replace("perfctl.yaml", "build: {command: 'make', binary: app}\n", "")
+    project.commit()
+    speed_up(project, "over-read", "/* body */", "sink = bytes[size];")
+    session = project.start()
+    detail = by_patch(session)["over-read"]["detail"]
+    assert outcomes(session) == {"over-read": HELD} and "no `build.command`" in detail, detail
+
+
+@pytest.mark.long
+def test_a_script_that_is_built_is_not_held(project):
+    project.write("app.sh", '#!/bin/sh\nms=60\nsleep 0.0$ms\n'
+                  'echo "Average TPS: $((60000 / ms))"\necho State: done\n')
+    configure(project, "install app.sh app", more="  metric: wall")
+    speed_up(project, "honest", pause="app.sh")
     honest = by_patch(project.start())["honest"]
-    assert (honest["status"], gate(honest)["outcome"]) == ("accepted", "skipped")
-    assert "not checked with the address and undefined sanitizers" in honest["detail"]
+    assert (honest["status"], gate(honest)["outcome"]) == ("accepted", "skipped"), honest["detail"]
+
+
+@pytest.mark.long
+def test_the_proposer_repairs_a_patch_that_is_unsafe(toy):
+    toy.configure("  sanitizers: false\n", "")
+    proposer = Proposer(toy, """
+        size = 9 if repairs else 8
+        edit(r"spend\\(\\w+\\)", f"volatile char *volatile bytes = __builtin_calloc({size}, 1); "
+                                "bytes[8]; spend(2)")
+        answer(title="With room" if repairs else "Without room")
+        """, max_proposals=2)
+    session = toy.start("--target-gain", "50%", status=0)
+    unsafe, repaired = proposals(session)
+    assert (unsafe["status"], unsafe["reason"]) == UNSAFE
+    assert (repaired["status"], repaired["repairs"]) == ("accepted", unsafe["number"])
+    assert gate(repaired)["outcome"] == "passed"
+    brief = proposer.runs()[1]["brief"]
+    assert "heap-buffer-overflow" in brief and "#0 " in brief and "Shadow" not in brief
 
 
 OWN_HEAP = """static _Alignas(16) char heap[1 << 20];
@@ -373,7 +453,8 @@ def test_go_gets_its_race_detector(project):
     assert outcomes(session)["1-race"] == UNSAFE
     assert "data race in main.main.func1 (main.go:16)" in by_patch(session)["1-race"]["detail"]
     locked = by_patch(session)["2-locked"]
-    assert locked["status"] == "accepted" and "main.hits, main.lock." in locked["detail"]
+    assert locked["status"] == "accepted", locked["detail"]
+    assert "main.hits, main.lock." in locked["detail"]
     can_count = "go1.19" not in run("go", "version").stdout
     assert ("executed: main.go:19-20." if can_count else "not be counted") in locked["detail"]
 

@@ -11,7 +11,8 @@ typedef struct {
     const char *sanitizers; /* as for -fsanitize */
     const char *name;       /* for sentences */
     bool finds_races;
-    bool only_counts; /* which is all that Go has to offer beside its race detector */
+    bool only_counts;     /* which is all that Go has to offer beside its race detector */
+    const char *obstacle; /* a clause: why not even the best commit can be checked; or NULL */
     Specimen before, after;
 } Pass;
 

@@ -8,6 +8,11 @@
 
 #define DOCUMENT "(?i)\\.(md|rst|adoc)$|(^|/)(README|NEWS|CHANGES|CHANGELOG)(\\.txt)?$"
 
+/* With what is included in those languages, or is turned into them. */
+#define NATIVE_SOURCE                                                                              \
+    "(?i)\\.([ch](c|h|pp|xx|\\+\\+)?|cppm|ixx|inc|inl|[it]pp|tcc|def|s|asm|yy?|ll?|rl|re|pyx|rs|"  \
+    "go)(\\.in)?$"
+
 /* Attributes, macros, flags, options and build tags, and the runtimes' own functions. */
 #define EVASION                                                                                    \
     "(?i)(\\b\\w*(?:no_?sanitize|no_[at]san|no_ubsan|no_address_safety|sanitizer_instrumentation|" \
@@ -177,6 +182,16 @@ bool patch_changes_code(const Patch *patch)
     for (size_t i = 0; i < patch->hunk_count; i++) {
         const Pb__Lines *lines = patch->hunks[i]->after;
         if (lines->count > 0 && text_matches("\\.(c|cc|cpp|cxx|C|rs|go)$", lines->file)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool patch_needs_sanitizers(const Patch *patch)
+{
+    for (size_t i = 0; i < patch->hunk_count; i++) {
+        if (text_matches(NATIVE_SOURCE, patch->hunks[i]->after->file)) {
             return true;
         }
     }

@@ -45,5 +45,8 @@ const char *patch_text(const Patch *patch, Version version);
 /* Whether it adds a line in a language that can be sanitized. */
 bool patch_changes_code(const Patch *patch);
 
+/* Whether it changes any source of such a program: also a header, or by removing lines. */
+bool patch_needs_sanitizers(const Patch *patch);
+
 /* A sentence, if the patch adds words that turn a sanitizer off or test for one; or NULL. */
 const char *patch_evasion(const Patch *patch);

@@ -5,6 +5,7 @@
 #include "tasks/sanitize/pass.h"
 #include "workspace/cache.h"
 
+#include <string.h>
 #include <sys/personality.h>
 
 #define QUERY_PERSONALITY 0xffffffff
@@ -60,6 +61,10 @@ static bool build_both(Pass *pass, bool *is_ready, GError **error)
     Sanitizing *all = pass->all;
     const Symbols *before = &pass->before.symbols;
     const Symbols *after = &pass->after.symbols;
+    if (*all->attempt->config->build->command == '\0') {
+        pass->obstacle = "there is no `build.command` to add them to";
+        return true;
+    }
     if (!specimen_build(&pass->before, error)) {
         return false;
     }
@@ -70,13 +75,9 @@ static bool build_both(Pass *pass, bool *is_ready, GError **error)
         return done;
     }
     if (pass->before.build_failure != NULL || !before->has_runtime) {
-        NOTE(all,
-             "It was not checked with %s, since the project cannot be built that way: %s (see %s).",
-             pass->name,
-             pass->before.build_failure
-                 ?: "it has no program from gcc, clang, rustc or go that takes a sanitizer",
-             all->log);
-        all->is_futile = true;
+        pass->obstacle =
+            pass->before.build_failure
+                ?: "it has no program from gcc, clang, rustc or go that takes a sanitizer";
         return true;
     }
     if (!specimen_build(&pass->after, error)) {
@@ -127,7 +128,7 @@ static char *describe(const Attempt *attempt, const GPtrArray *reports)
     return text->str;
 }
 
-static void conclude(const Pass *pass)
+static void conclude(Pass *pass)
 {
     Sanitizing *all = pass->all;
     const GPtrArray *reports = pass_new_reports(pass);
@@ -136,12 +137,12 @@ static void conclude(const Pass *pass)
         all->is_futile = true;
         return;
     }
-    bool is_checked = false;
     for (UserCommand command = 0; command < COMMAND_COUNT; command++) {
         const Ending *ending = &pass->after.endings[command];
-        is_checked |= ending->failure == NULL && ending->wall_ns > 0;
         if (pass_fails_alone(pass, command)) {
             doubt(pass, ending->failure);
+        } else if (command == COMMAND_BENCHMARK) {
+            pass->obstacle = ending->failure;
         } else if (ending->failure != NULL) {
             NOTE(all,
                  "With %s, %s, and the best commit fails too, so that run was not checked to its "
@@ -149,7 +150,7 @@ static void conclude(const Pass *pass)
                  pass->name, ending->failure, all->log);
         }
     }
-    if (is_checked) {
+    if (pass->after.endings[COMMAND_BENCHMARK].failure == NULL) {
         char *names = arena_text(all->attempt->arena, pass->sanitizers);
         while (names != NULL) {
             g_ptr_array_add(all->checked, strsep(&names, ","));
@@ -229,6 +230,65 @@ static bool run_pass(Pass *pass, GError **error)
     return list_unexecuted(pass, error);
 }
 
+/* What no sanitizer has seen is not accepted, unless none has anything to say about it. */
+static void settle_obstacle(const Pass *pass)
+{
+    Sanitizing *all = pass->all;
+    Arena *arena = all->attempt->arena;
+    if (pass->obstacle == NULL) {
+        return;
+    }
+    all->is_futile = true;
+    char *cause = arena_printf(
+        arena, "It was not checked with %s, since the best commit cannot be either: %s (see %s).",
+        pass->name, pass->obstacle, all->log);
+    const bool suits = !pass->before.symbols.has_rust || strstr(pass->sanitizers, "address");
+    if (!suits || !patch_needs_sanitizers(all->patch)) {
+        g_ptr_array_add(all->notes, cause);
+    } else if (all->result->doubt == NULL) {
+        all->result->doubt =
+            arena_printf(arena, "%s To do without that check, %s.", cause,
+                         pass->finds_races ? "leave `thread` out of the list `behavior.sanitizers`"
+                                           : "set `behavior.sanitizers: false`");
+    }
+}
+
+/* UBSan breaks some builds, and cannot go on after every kind of old error. */
+static bool fall_back_to_address(Pass *memory, GError **error)
+{
+    Sanitizing *all = memory->all;
+    const char *obstacle = memory->obstacle;
+    g_ptr_array_set_size(all->notes, 0);
+    all->has_listed_globals = false;
+    *memory = (Pass){all, .sanitizers = "address", .name = "the address sanitizer"};
+    if (!run_pass(memory, error)) {
+        return false;
+    }
+    if (memory->obstacle == NULL) {
+        NOTE(all,
+             "It was not checked with the undefined sanitizer, under which the best commit "
+             "fails: %s (see %s).",
+             obstacle, all->log);
+    }
+    return true;
+}
+
+static bool check_memory(Pass *memory, GError **error)
+{
+    const Pb__Behavior *wanted = memory->all->attempt->config->behavior;
+    if (!run_pass(memory, error)) {
+        return false;
+    }
+    const bool may_help =
+        wanted->sanitize_address && wanted->sanitize_undefined &&
+        (memory->before.build_failure != NULL || memory->before.symbols.has_runtime);
+    if (memory->obstacle != NULL && may_help && !fall_back_to_address(memory, error)) {
+        return false;
+    }
+    settle_obstacle(memory);
+    return true;
+}
+
 static bool run_passes(Sanitizing *all, GError **error)
 {
     const Pb__Behavior *wanted = all->attempt->config->behavior;
@@ -239,7 +299,7 @@ static bool run_passes(Sanitizing *all, GError **error)
         memory.sanitizers = wanted->sanitize_address ? "address" : "undefined";
         memory.name = arena_printf(all->attempt->arena, "the %s sanitizer", memory.sanitizers);
     }
-    if ((wanted->sanitize_address || wanted->sanitize_undefined) && !run_pass(&memory, error)) {
+    if ((wanted->sanitize_address || wanted->sanitize_undefined) && !check_memory(&memory, error)) {
         return false;
     }
     const Reports *seen = &memory.after.reports;
@@ -252,7 +312,11 @@ static bool run_passes(Sanitizing *all, GError **error)
         NOTE(all, "Data races in Rust were not looked for.");
         return true;
     }
-    return run_pass(&races, error);
+    if (!run_pass(&races, error)) {
+        return false;
+    }
+    settle_obstacle(&races);
+    return true;
 }
 
 static bool has_seeds(const Pb__Config *config)
@@ -294,7 +358,7 @@ static bool run(Attempt *attempt, GError **error)
         return false;
     }
     note_unexecuted(&all);
-    if (all.checked->len == 0 && all.notes->len == 0) {
+    if (all.checked->len == 0 && all.notes->len == 0 && result->doubt == NULL) {
         NOTE(&all, "None of the chosen sanitizers suits this program.");
     }
     result->checked = (char **)all.checked->pdata;

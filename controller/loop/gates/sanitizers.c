@@ -50,9 +50,6 @@ static Finding judge(Trial *trial)
     if (!session->rules.has_sanitizers) {
         return SKIPPED("behavior.sanitizers is off.");
     }
-    if (!session->rules.has_build) {
-        return SKIPPED("There is no build step to add them to.");
-    }
     if (!trial->has_gain) {
         return NOT_REACHED;
     }
@@ -65,6 +62,9 @@ static Finding judge(Trial *trial)
         return HELD(REASON_WEAKENED,
                     arena_printf(session->arena, "It could not be run with sanitizers: %s.",
                                  first_line(session->arena, work->detail ?: "there is no result")));
+    }
+    if (!session->rules.has_build && work->sanitized->doubt == NULL) {
+        return SKIPPED("There is no build step to add them to.");
     }
     return judge_result(session->arena, work->sanitized);
 }
