@@ -179,6 +179,12 @@ HostLock *host_lock_try(HostLockMode mode, GError **error)
     return taken ? g_steal_pointer(&lock) : NULL;
 }
 
+bool host_lock_is_wanted(const HostLock *lock)
+{
+    struct flock gate = {.l_type = F_WRLCK, .l_start = GATE_BYTE, .l_len = 1};
+    return fcntl(lock->fd, F_OFD_GETLK, &gate) == 0 && gate.l_type != F_UNLCK;
+}
+
 void host_lock_release(HostLock *lock)
 {
     if (lock == NULL) {

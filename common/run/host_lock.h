@@ -12,7 +12,7 @@ typedef enum {
 
 typedef struct HostLock HostLock;
 
-/* Set for a proposer, whose client holds the lock shared until it exits. So within it, sharing is
+/* Set for a proposer, whose client holds the lock shared while it is busy. So within it, sharing is
  * granted at once, and whatever would wait for a measurement is refused with ERROR_INPUT. */
 #define PROPOSER_VARIABLE "PERFCTL_PROPOSER"
 
@@ -30,6 +30,9 @@ HostLock *host_lock_await(HostLockMode mode, int cancel_fd, const char *notice, 
 
 /* As host_lock_take, but ERROR_UNAVAILABLE rather than waiting. */
 HostLock *host_lock_try(HostLockMode mode, GError **error);
+
+/* Whether another waits for the host. */
+bool host_lock_is_wanted(const HostLock *lock);
 
 void host_lock_release(HostLock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostLock, host_lock_release)

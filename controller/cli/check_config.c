@@ -297,6 +297,9 @@ static void add_number(Table *table, const char *name, double value)
     } else if (g_str_equal(unit, "_pct")) {
         table_addf(table, "%.*s", stem, name);
         table_addf(table, "%g%%", value);
+    } else if (g_str_equal(unit, "_usd")) {
+        table_addf(table, "%.*s", stem, name);
+        table_addf(table, "$%.2f", value);
     } else {
         table_add(table, name);
         table_add(table, units_count((uint64_t)value).text);

@@ -10,7 +10,7 @@
 #include "project/patch/patch.h"
 
 typedef struct {
-    char *patch, *revision, *title, *gain, *session;
+    char *patch, *revision, *title, *gain, *session, *knobs;
     GStrv targets;
     gboolean retest;
 } Flags;
@@ -116,6 +116,19 @@ static bool add(const Invocation *invocation, const Flags *flags, GError **error
     return added != NULL && report(client, *added, invocation->json, error);
 }
 
+static bool add_knobs(const Invocation *invocation, const Flags *flags, GError **error)
+{
+    if (flags->patch || flags->revision || flags->title || flags->gain || flags->targets ||
+        flags->retest) {
+        return error_set(error, ERROR_INPUT, "--knobs takes no patch, and no option about one");
+    }
+    Client *client = client_open_session(invocation->arena, flags->session, error);
+    const Pb__HypothesisAdded *added =
+        client != NULL ? upload_knobs(client, follow_repository(client) ?: ".", flags->knobs, error)
+                       : NULL;
+    return added != NULL && report(client, *added, invocation->json, error);
+}
+
 static bool run(Invocation *invocation, GError **error)
 {
     Flags flags = {0};
@@ -123,6 +136,8 @@ static bool run(Invocation *invocation, GError **error)
         OPTION_TEXT("patch", &flags.patch,
                     "From git diff, git format-patch or diff -u; - for stdin", "FILE"),
         OPTION_TEXT("rev", &flags.revision, "What one commit changes, or a range A..B", "REV"),
+        OPTION_TEXT("knobs", &flags.knobs,
+                    "Instead of a patch: knobs to search, as in perfctl.yaml", "YAML"),
         OPTION_TEXT("title", &flags.title, "Instead of the patch's subject", "TEXT"),
         OPTION_TEXTS("target", &flags.targets,
                      "A function that it speeds up (default: those that it changes)", "FUNCTION"),
@@ -140,7 +155,7 @@ static bool run(Invocation *invocation, GError **error)
         return error_set(error, ERROR_INPUT, "name one patch, with or without --patch");
     }
     flags.patch = flags.patch ?: invocation->arguments[0];
-    return add(invocation, &flags, error);
+    return (flags.knobs != NULL ? add_knobs : add)(invocation, &flags, error);
 }
 
 const Command hypothesis_add_command = {

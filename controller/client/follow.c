@@ -99,9 +99,9 @@ static void show_news(Follower *follower, const Pb__SessionNews *news)
     }
     if (shows_events(follower)) {
         const unsigned seconds = (unsigned)((units_now_ns() - follower->began_ns) / NS_PER_SECOND);
-        const char *progress = proposer_progress(follower->proposer) ?: news->progress;
+        const char *progress = proposer_progress(follower->proposer, news->progress);
         g_autofree char *line =
-            g_strdup_printf("[%u:%02u] %s", seconds / 60, seconds % 60, progress ?: "");
+            g_strdup_printf("[%u:%02u] %s", seconds / 60, seconds % 60, progress);
         log_progress(line);
     }
 }

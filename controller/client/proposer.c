@@ -7,6 +7,7 @@
 #include "client/proposer_sandbox.h"
 #include "client/upload.h"
 #include "local/home.h"
+#include "project/config/config.h"
 #include "project/proposer/answer.h"
 #include "project/proposer/workbench.h"
 #include "report/brief/brief.h"
@@ -15,6 +16,7 @@
 #include "wire/message.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -30,8 +32,9 @@ typedef struct {
     Arena *arena; /* the thread's until it is done */
     const Pb__Assignment *assignment;
     WorkbenchOptions options;
-    const char *session, *brief, *progress;
+    const char *session, *brief;
     int cancel_fd;
+    HostShare *share;
     GThread *thread;
     atomic_bool is_done;
 
@@ -43,6 +46,8 @@ typedef struct {
     Answer answer;
     GBytes *patch;        /* with the answer's description as its message; or NULL */
     const char *no_patch; /* why, in that case */
+    Pb__Search *search;   /* or NULL */
+    double cost_usd;      /* or NaN */
     bool failed;          /* it says nothing of its lead */
     const char *log;      /* a blob */
     GError *error;
@@ -94,7 +99,7 @@ static bool run_command(const Run *run, JobResult *result, GError **error)
                      .timeout_ns = run->options.config->proposer->timeout_ns,
                      .cancel_fd = run->cancel_fd,
                      .log_fd = log};
-    return proposer_sandbox_run(run->bench, &run->options, &job, result, error);
+    return proposer_sandbox_run(run->bench, &run->options, run->share, &job, result, error);
 }
 
 static Answer read_answer(const Run *run)
@@ -137,6 +142,30 @@ static const char *with_output(const Run *run, const char *what, const JobResult
                         result->tail);
 }
 
+/* They may name what its patch brings in, so they are checked against its copy. */
+static Pb__Search *read_knobs(const Run *run)
+{
+    g_autoptr(GError) problem = NULL;
+    Pb__Search *search = run->answer.knobs == NULL
+                             ? NULL
+                             : config_parse_knobs(run->arena, run->answer.knobs, run->bench->top,
+                                                  run->options.config->folder, &problem);
+    if (problem != NULL) {
+        g_ptr_array_add(run->answer.warnings,
+                        arena_printf(run->arena,
+                                     "The knobs in the proposer's answer are ignored: %s",
+                                     problem->message));
+    }
+    return search;
+}
+
+static double cost_in_log(const Run *run)
+{
+    g_autoptr(GBytes) log = files_read(run->log_path, G_MAXINT32, NULL);
+    return log != NULL ? answer_cost_in_output(g_bytes_get_data(log, NULL), g_bytes_get_size(log))
+                       : NAN;
+}
+
 /* Gives why there is no patch, or else sets it. */
 static const char *take_patch(Run *run, const JobResult *result)
 {
@@ -167,8 +196,8 @@ static const char *take_patch(Run *run, const JobResult *result)
  * trouble of our own. */
 static bool proposer_run(Run *run, GError **error)
 {
-    g_autoptr(HostLock) lock = host_lock_take(HOST_LOCK_SHARED, run->cancel_fd, error);
-    g_autoptr(Workbench) bench = lock != NULL ? workbench_new(&run->options, error) : NULL;
+    g_autoptr(Workbench) bench =
+        host_share_take(run->share, error) ? workbench_new(&run->options, error) : NULL;
     if (bench == NULL) {
         return false;
     }
@@ -180,13 +209,16 @@ static bool proposer_run(Run *run, GError **error)
     run->failed_patch_path = arena_printf(arena, "%s/" BRIEF_FAILED_PATCH_FILE, bench->top);
     run->log_path = arena_printf(arena, "%s/log", bench->folder);
     g_auto(JobResult) result = {0};
-    if (!write_inputs(run, error) || !run_command(run, &result, error)) {
+    const bool ran = write_inputs(run, error) && run_command(run, &result, error);
+    run->answer = read_answer(run);
+    run->cost_usd = fmax(run->answer.cost_usd, cost_in_log(run));
+    if (!ran) {
         return false;
     }
     run->log =
         arena_keep(arena, blob_store_put_file(run->options.blobs, run->log_path, NULL), g_free);
-    run->answer = read_answer(run);
     run->no_patch = take_patch(run, &result);
+    run->search = run->failed ? NULL : read_knobs(run);
     return true;
 }
 
@@ -195,15 +227,16 @@ static const uint64_t ASK_EVERY_NS = 2 * NS_PER_SECOND;
 
 struct Proposer {
     Client *client;
-    uint64_t holder;
     uint64_t asked_ns;
     const char *repository; /* NULL until it is needed */
     bool stands_aside;      /* this client may not run it, and has said so */
-    Run *run;
+    GPtrArray *runs;        /* of Run: those at work */
+    GString *progress;
 };
 
 static void run_free(Run *run)
 {
+    host_share_free(run->share);
     fd_close(&run->cancel_fd);
     g_clear_error(&run->error);
     arena_free(run->arena);
@@ -215,7 +248,7 @@ Proposer *proposer_new(Client *client)
 {
     Proposer *proposer = g_new(Proposer, 1);
     *proposer =
-        (Proposer){.client = client, .holder = (uint64_t)g_random_int() << 31 ^ g_random_int()};
+        (Proposer){.client = client, .runs = g_ptr_array_new(), .progress = g_string_new(NULL)};
     return proposer;
 }
 
@@ -239,7 +272,7 @@ static const Pb__Assignment *ask(Proposer *proposer, uint32_t number, GError **e
 {
     Pb__TakeAssignment take = PB__TAKE_ASSIGNMENT__INIT;
     take.session = proposer->client->facts->session;
-    take.holder = proposer->holder;
+    take.holder = (uint64_t)g_random_int() << 31 ^ g_random_int();
     take.has_number = number != 0;
     take.number = number;
     const Pb__ClientReply *reply =
@@ -252,8 +285,20 @@ static void *work(void *data)
 {
     Run *run = data;
     proposer_run(run, &run->error);
+    host_share_release(run->share);
     run->is_done = true;
     return NULL;
+}
+
+static json_t *fetch_brief(Client *client, const Pb__Assignment *assignment, GError **error)
+{
+    Pb__Show show = PB__SHOW__INIT;
+    show.topic = PB__SHOW__TOPIC__BRIEF;
+    show.session = client->facts->session;
+    show.has_number = show.has_assignment = true;
+    show.number = assignment->hypothesis;
+    show.assignment = assignment->number;
+    return client_ask_json(client, REQUEST(SHOW, show, &show), error);
 }
 
 static bool begin(Proposer *proposer, const Pb__Assignment *answer, GError **error)
@@ -262,17 +307,17 @@ static bool begin(Proposer *proposer, const Pb__Assignment *answer, GError **err
     g_autoptr(Run) run = g_new0(Run, 1);
     Arena *arena = run->arena = arena_new();
     run->cancel_fd = eventfd(0, EFD_CLOEXEC);
+    run->share = host_share_new(run->cancel_fd);
+    run->cost_usd = NAN;
     if (run->cancel_fd < 0) {
         return error_set_errno(error, "cannot start the proposer");
     }
     const Pb__Assignment *assignment = arena_keep(arena, message_copy(&answer->base), message_free);
-    json_t *brief =
-        client_show(proposer->client, PB__SHOW__TOPIC__BRIEF, assignment->hypothesis, error);
+    json_t *brief = fetch_brief(proposer->client, assignment, error);
     if (brief == NULL || !client_download(proposer->client, assignment->pack, error)) {
         return false;
     }
     run->assignment = assignment;
-    run->progress = arena_printf(arena, "The proposer works on #%u", assignment->hypothesis);
     run->session = facts->session;
     run->brief = json_get_text(brief, "markdown");
     run->options = (WorkbenchOptions){
@@ -285,7 +330,7 @@ static bool begin(Proposer *proposer, const Pb__Assignment *answer, GError **err
         .config = facts->config,
     };
     run->thread = g_thread_new("proposer", work, run);
-    proposer->run = g_steal_pointer(&run);
+    g_ptr_array_add(proposer->runs, g_steal_pointer(&run));
     return true;
 }
 
@@ -295,12 +340,15 @@ static bool report(Client *client, const Run *run, GError **error)
     report.session = client->facts->session;
     report.number = run->assignment->number;
     report.has_given_back = report.given_back = run->error != NULL;
+    report.has_cost_usd = !isnan(run->cost_usd);
+    report.cost_usd = run->cost_usd;
     if (!report.given_back) {
         const char *brief = run->brief;
         report.brief = arena_keep(
             run->arena, blob_store_put_bytes(client->blobs, brief, strlen(brief), NULL), g_free);
         report.log = (char *)run->log;
         report.no_patch = (char *)run->no_patch;
+        report.search = run->patch == NULL ? run->search : NULL;
         report.has_failed = report.failed = run->failed;
         report.ideas = (Pb__Idea **)run->answer.ideas->pdata;
         report.n_ideas = run->answer.ideas->len;
@@ -322,6 +370,7 @@ static bool offer_patch(const Proposer *proposer, const Run *run, GError **error
     add.n_targets = said->n_targets;
     add.has_expected_gain = said->has_expected_gain;
     add.expected_gain = said->expected_gain;
+    add.search = run->search;
     add.has_assignment = true;
     add.assignment = run->assignment->number;
     g_autoptr(GError) cause = NULL;
@@ -331,9 +380,9 @@ static bool offer_patch(const Proposer *proposer, const Run *run, GError **error
 }
 
 /* Stops the run, unless it is over. */
-static bool finish(Proposer *proposer, GError **error)
+static bool finish(Proposer *proposer, guint index, GError **error)
 {
-    g_autoptr(Run) run = g_steal_pointer(&proposer->run);
+    g_autoptr(Run) run = g_ptr_array_steal_index(proposer->runs, index);
     eventfd_write(run->cancel_fd, 1);
     g_thread_join(run->thread);
     if (!report(proposer->client, run, error)) {
@@ -348,35 +397,70 @@ static bool finish(Proposer *proposer, GError **error)
     return run->patch == NULL || offer_patch(proposer, run, error);
 }
 
-bool proposer_tend(Proposer *proposer, bool is_awaited, bool has_news, GError **error)
+/* Hands in the runs that are done. If `renews`, it also ends those that are no longer wanted. */
+static bool tend_runs(Proposer *proposer, bool renews, GError **error)
 {
-    const Run *run = proposer->run;
-    if (run != NULL && run->is_done) {
-        return finish(proposer, error);
+    for (guint i = 0; i < proposer->runs->len;) {
+        const Run *run = proposer->runs->pdata[i];
+        bool goes_on = !run->is_done;
+        if (goes_on && renews) {
+            const Pb__Assignment *answer = ask(proposer, run->assignment->number, error);
+            if (answer == NULL) {
+                return false;
+            }
+            goes_on = answer->has_number;
+        }
+        if (!goes_on && !finish(proposer, i, error)) {
+            return false;
+        }
+        i += goes_on;
     }
-    const bool is_due = has_news || units_now_ns() - proposer->asked_ns > ASK_EVERY_NS;
-    if (!is_due || (run == NULL && !(is_awaited && may_run(proposer)))) {
-        return true;
-    }
-    const Pb__Assignment *answer = ask(proposer, run != NULL ? run->assignment->number : 0, error);
-    if (answer == NULL) {
-        return false;
-    }
-    if (run != NULL) {
-        return answer->has_number || finish(proposer, error);
-    }
-    return !answer->has_number || begin(proposer, answer, error);
+    return true;
 }
 
-const char *proposer_progress(const Proposer *proposer)
+bool proposer_tend(Proposer *proposer, bool is_awaited, bool has_news, GError **error)
 {
-    return proposer->run != NULL ? proposer->run->progress : NULL;
+    const Pb__Proposer *settings = proposer->client->facts->config->proposer;
+    /* A trial brings news all the time, and asking as often would disturb it. */
+    const bool is_due =
+        (has_news && is_awaited) || units_now_ns() - proposer->asked_ns > ASK_EVERY_NS;
+    if (!tend_runs(proposer, is_due, error)) {
+        return false;
+    }
+    const bool may_work_ahead =
+        settings != NULL && (settings->parallel > 1 || settings->candidates > 1);
+    bool asks = is_due && (is_awaited || may_work_ahead) && may_run(proposer);
+    while (asks && proposer->runs->len < settings->parallel) {
+        const Pb__Assignment *answer = ask(proposer, 0, error);
+        asks = answer != NULL && answer->has_number;
+        if (answer == NULL || (asks && !begin(proposer, answer, error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const char *proposer_progress(const Proposer *proposer, const char *other)
+{
+    GString *text = g_string_assign(proposer->progress, other ?: "");
+    for (guint i = 0; i < proposer->runs->len; i++) {
+        const Run *run = proposer->runs->pdata[i];
+        const char *start = text->len > 0 ? "; the proposer works on " : "The proposer works on ";
+        g_string_append_printf(text, "%s%s%s", i == 0 ? start : ", ", run->assignment->name,
+                               host_share_waits(run->share) ? " after this measurement" : "");
+    }
+    return text->str;
 }
 
 void proposer_free(Proposer *proposer)
 {
-    if (proposer->run != NULL) {
-        finish(proposer, NULL);
+    for (guint i = 0; i < proposer->runs->len; i++) {
+        eventfd_write(((const Run *)proposer->runs->pdata[i])->cancel_fd, 1);
     }
+    while (proposer->runs->len > 0) {
+        finish(proposer, 0, NULL);
+    }
+    g_ptr_array_unref(proposer->runs);
+    g_string_free(proposer->progress, TRUE);
     g_free(proposer);
 }

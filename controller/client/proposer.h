@@ -1,5 +1,5 @@
-/* Runs a session's proposer for as long as a client follows the session: takes an assignment,
- * keeps its lease while a thread does the work, and hands in the result. */
+/* Runs a session's proposer for as long as a client follows the session: takes assignments,
+ * keeps their leases while a thread for each does the work, and hands in the results. */
 #pragma once
 
 #include "client/client.h"
@@ -9,7 +9,7 @@ typedef struct Proposer Proposer;
 /* For the session at hand. */
 Proposer *proposer_new(Client *client);
 
-/* Ends a run that is under way and gives its assignment back, unless it has just finished. */
+/* Ends the runs that are under way, and gives back those that have not just finished. */
 void proposer_free(Proposer *proposer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Proposer, proposer_free)
 
@@ -17,5 +17,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Proposer, proposer_free)
  * own. `is_awaited` is the latest `awaits_proposer`, and `has_news` says that it is fresh. */
 bool proposer_tend(Proposer *proposer, bool is_awaited, bool has_news, GError **error);
 
-/* For the progress line; NULL unless it is at work. */
-const char *proposer_progress(const Proposer *proposer);
+/* The progress line: `other`, which may be NULL, and then its runs. It lasts until the next call.
+ */
+const char *proposer_progress(const Proposer *proposer, const char *other);

@@ -100,8 +100,8 @@ static GArray *list_shares(const Workbench *bench, const Pb__Sandbox *settings,
     return shares;
 }
 
-bool proposer_sandbox_run(const Workbench *bench, const WorkbenchOptions *options, const Job *job,
-                          JobResult *result, GError **error)
+bool proposer_sandbox_run(const Workbench *bench, const WorkbenchOptions *options, HostShare *share,
+                          const Job *job, JobResult *result, GError **error)
 {
     static const Pb__Sandbox usual = PB__SANDBOX__INIT;
     const Pb__Sandbox *settings = options->config->sandbox ?: &usual;
@@ -130,7 +130,8 @@ bool proposer_sandbox_run(const Workbench *bench, const WorkbenchOptions *option
     g_autoptr(Sandbox) sandbox = settings->off ? NULL : sandbox_require(&spec, error);
     g_autoptr(Runner) runner = runner_new();
     runner_confine(runner, sandbox, NULL);
-    const bool ran = (settings->off || sandbox != NULL) && runner_run(runner, job, result, error);
+    const bool ran =
+        (settings->off || sandbox != NULL) && host_share_run(share, runner, job, result, error);
     if (sandbox != NULL) {
         keeping.sandbox = sandbox;
         sandbox_list_writes(sandbox, keep_login, &keeping);

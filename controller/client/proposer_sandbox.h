@@ -2,9 +2,9 @@
  * project and in its own login. */
 #pragma once
 
+#include "client/host_share.h"
 #include "project/proposer/workbench.h"
-#include "run/process/runner.h"
 
-/* As runner_run. With `sandbox: off` it is just that. */
-bool proposer_sandbox_run(const Workbench *bench, const WorkbenchOptions *options, const Job *job,
-                          JobResult *result, GError **error);
+/* As host_share_run. With `sandbox: off` it is just that. */
+bool proposer_sandbox_run(const Workbench *bench, const WorkbenchOptions *options, HostShare *share,
+                          const Job *job, JobResult *result, GError **error);

@@ -218,3 +218,18 @@ const Pb__HypothesisAdded *upload_patch(Client *client, const char *top, GBytes 
         client_ask(client, REQUEST(ADD_HYPOTHESIS, add_hypothesis, &request), error);
     return reply != NULL ? reply->hypothesis_added : NULL;
 }
+
+const Pb__HypothesisAdded *upload_knobs(Client *client, const char *top, const char *text,
+                                        GError **error)
+{
+    Pb__AddHypothesis request = PB__ADD_HYPOTHESIS__INIT;
+    g_autoptr(GError) cause = NULL;
+    request.search =
+        config_parse_knobs(client->arena, text, top, client->facts->config->folder, &cause);
+    if (request.search == NULL) {
+        error_set(error, ERROR_INPUT, "%s", cause != NULL ? cause->message : "no knob is named");
+        return NULL;
+    }
+    g_autoptr(GBytes) no_patch = g_bytes_new_static("", 0);
+    return upload_patch(client, NULL, no_patch, request, error);
+}

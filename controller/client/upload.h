@@ -35,3 +35,7 @@ Pb__Snapshot *upload_snapshot(Client *client, const ConfigFile *file, const char
  * `request` gives the optional fields. The answer lasts until the client's next request. */
 const Pb__HypothesisAdded *upload_patch(Client *client, const char *top, GBytes *patch,
                                         Pb__AddHypothesis request, GError **error);
+
+/* The same for knobs, as config_parse_knobs takes them. */
+const Pb__HypothesisAdded *upload_knobs(Client *client, const char *top, const char *text,
+                                        GError **error);

@@ -67,10 +67,12 @@ static Rows query_document(Txn *txn, const Pb__Show *request)
     }
 }
 
-const char *documents_brief(Txn *txn, Arena *arena, const char *session, uint64_t number)
+const char *documents_brief(Txn *txn, Arena *arena, const char *session, uint64_t number,
+                            uint32_t assignment)
 {
-    Rows row = db_query(txn, embedded_text(store_files, "documents/brief.sql"), db_text(session),
-                        db_integer((int64_t)MIN(number, (uint64_t)INT64_MAX)));
+    Rows row =
+        db_query(txn, embedded_text(store_files, "documents/brief.sql"), db_text(session),
+                 db_integer((int64_t)MIN(number, (uint64_t)INT64_MAX)), db_integer(assignment));
     return rows_next(&row) ? arena_text(arena, rows_text(&row, "document")) : NULL;
 }
 

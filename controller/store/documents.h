@@ -11,7 +11,8 @@
 const char *documents_show(Txn *txn, Arena *arena, const Pb__Show *request);
 
 /* What a brief is made of, for hypothesis `number` or for 0 the best open lead. */
-const char *documents_brief(Txn *txn, Arena *arena, const char *session, uint64_t number);
+const char *documents_brief(Txn *txn, Arena *arena, const char *session, uint64_t number,
+                            uint32_t assignment);
 
 /* The documents behind the dashboard's pages. Each is one file in documents/, which names its
  * parameters. Every one reads a bounded number of rows, or only counts. */

@@ -21,6 +21,7 @@ CONSTANTS = {
     "Entries in a list or section": "document.c MAX_ENTRIES",
     "`decision.max_pairs`": "verdict.h DECISION_MOST_PAIRS",
     "The proposer's counts, such as `max_proposals`": "config/sections.c LARGEST_COUNT",
+    "`candidates` and `parallel`": "config/sections.c MOST_RIVALS",
     "Size of `hypotheses.notes`": "config/sections.c NOTES_MAX_BYTES",
     "`knobs`": "config/knobs.c MOST_KNOBS",
     "Values of a knob": "config/knobs.c MOST_VALUES",

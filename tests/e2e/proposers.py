@@ -22,7 +22,7 @@ with open(RUNS, "a") as runs:
                            "stat": Path("/proc/self/stat").read_text()}) + "\\n")
 run_count = len(Path(RUNS).read_text().splitlines())
 repairs = "## Repair patch" in brief
-title = re.search(r"^## (?:Lead|Repair patch) #\\d+: (.*)", brief, re.M)[1]
+title = re.search(r"^## (?:Lead|Repair patch|Improve patch) #\\d+: (.*)", brief, re.M)[1]
 shown = re.search(r"^### `(\\w+)`\\n\\n- Source: `(.*?)`.*?```c\\n(.*?)```", brief, re.M | re.S)
 function, path, source = shown.groups() if shown else (None, None, None)
 
@@ -48,11 +48,11 @@ CATEGORIES = "categories: {Parsing: [parse], Checking: [check], Storing: [store]
 class Proposer:
     """Makes the Python `script` the toy's proposer. `settings` go under `hypotheses`."""
 
-    def __init__(self, toy, script, **settings):
+    def __init__(self, toy, script, prelude="", **settings):
         self.runs_path = toy.top.parent / "runs.jsonl"
         path = toy.top.parent / "proposer.py"
         path.write_text(f"RUNS = {str(self.runs_path)!r}\nPERFCTL = {str(BIN / 'perfctl')!r}\n"
-                        + PRELUDE + textwrap.dedent(script))
+                        + PRELUDE + prelude + textwrap.dedent(script))
         settings["proposer"] = f"{sys.executable} {path} {{brief}}"
         lines = "".join(f"  {key}: {json.dumps(value)}\n" for key, value in settings.items())
         toy.share(self.runs_path.parent)

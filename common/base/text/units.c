@@ -148,6 +148,12 @@ bool units_parse_percent(const char *text, double *fraction, GError **error)
            error_set(error, ERROR_INPUT, "'%s' is not a percentage such as 20%% or 0.5%%", text);
 }
 
+bool units_parse_dollars(const char *text, double *dollars, GError **error)
+{
+    return units_parse_number(text + (*text == '$'), dollars, NULL) ||
+           error_set(error, ERROR_INPUT, "'%s' is no amount of dollars, such as 5 or 0.50", text);
+}
+
 bool units_parse_bytes(const char *text, uint64_t *bytes, GError **error)
 {
     const double value = parse_quantity(text, size_factor, 1);

@@ -23,6 +23,9 @@ bool units_parse_duration(const char *text, uint64_t *ns, GError **error);
 /* "20%" gives 0.2. Only 0 may go without the sign, since 1 could mean 1% or 100%. */
 bool units_parse_percent(const char *text, double *fraction, GError **error);
 
+/* 5, 0.50 or $5. */
+bool units_parse_dollars(const char *text, double *dollars, GError **error);
+
 /* 4096, 64kB, 512 MB or 2GiB. */
 bool units_parse_bytes(const char *text, uint64_t *bytes, GError **error);
 

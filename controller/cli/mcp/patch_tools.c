@@ -84,23 +84,35 @@ static bool wake_session(Client *client, GError **error)
     return !may_go_on || client_control(client, PB__CONTROL_SESSION__ACTION__RESUME, NULL, error);
 }
 
-static bool submit_patch(ToolCall *call, GError **error)
+static const Pb__HypothesisAdded *send_change(const ToolCall *call, Client *client,
+                                              Pb__AddHypothesis request, GError **error)
 {
-    Pb__AddHypothesis request = PB__ADD_HYPOTHESIS__INIT;
-    Client *client = read_details(call, &request, error) ? call_open_session(call, error) : NULL;
-    if (client == NULL) {
-        return false;
-    }
     const char *top = follow_repository(client) ?: ".";
+    if (call_text(call, "knobs") != NULL) {
+        return upload_knobs(client, top, call_text(call, "knobs"), error);
+    }
     g_autoptr(GBytes) patch = read_patch(call, top, error);
     if (patch != NULL &&
         (g_bytes_get_size(patch) == 0 || g_bytes_get_size(patch) > PATCH_MAX_BYTES)) {
-        return error_set(
-            error, ERROR_INPUT, "the patch has %s; it may be neither empty nor above %s",
-            units_bytes((double)g_bytes_get_size(patch)).text, units_bytes(PATCH_MAX_BYTES).text);
+        error_set(error, ERROR_INPUT, "the patch has %s; it may be neither empty nor above %s",
+                  units_bytes((double)g_bytes_get_size(patch)).text,
+                  units_bytes(PATCH_MAX_BYTES).text);
+        return NULL;
     }
+    return patch != NULL ? upload_patch(client, top, patch, request, error) : NULL;
+}
+
+static bool submit_patch(ToolCall *call, GError **error)
+{
+    Pb__AddHypothesis request = PB__ADD_HYPOTHESIS__INIT;
+    if (call_text(call, "knobs") &&
+        (call_text(call, "patch") || call_text(call, "patch_file") || call_text(call, "rev"))) {
+        return error_set(error, ERROR_INPUT,
+                         "give `knobs` in a call of their own, without a patch");
+    }
+    Client *client = read_details(call, &request, error) ? call_open_session(call, error) : NULL;
     const Pb__HypothesisAdded *answer =
-        patch != NULL ? upload_patch(client, top, patch, request, error) : NULL;
+        client != NULL ? send_change(call, client, request, error) : NULL;
     if (answer == NULL) {
         return false;
     }
@@ -125,6 +137,9 @@ const Tool submit_patch_tool = {
         {.name = "patch", .description = "A unified diff, as `git diff` prints it."},
         {.name = "patch_file", .description = "Instead: the path of a file that holds one."},
         {.name = "rev", .description = "Instead: a commit of the repository, or a range A..B."},
+        {.name = "knobs",
+         .description = "Instead: constants or variables whose values are searched, as JSON text "
+                        "in the shape that a brief shows under `knobs`."},
         {.name = "title", .description = "What it does, as a commit subject."},
         {.name = "targets",
          .type = ARGUMENT_TEXTS,

@@ -23,12 +23,14 @@ static bool read_limits(const GoalFlags *flags, Pb__Goal *goal, GError **error)
     uint64_t proposals = 0;
     if (!option_read("--budget", flags->budget, units_parse_duration, &goal->budget_ns, error) ||
         !option_read("--max-proposals", flags->max_proposals, units_parse_count, &proposals,
-                     error)) {
+                     error) ||
+        !option_read("--max-cost", flags->max_cost, units_parse_dollars, &goal->max_cost, error)) {
         return false;
     }
     goal->has_wait_for_patches = goal->wait_for_patches = flags->wait_for_patches;
     goal->has_retest = goal->retest = flags->retest;
     goal->has_budget_ns = flags->budget != NULL;
+    goal->has_max_cost = flags->max_cost != NULL;
     goal->has_max_proposals = flags->max_proposals != NULL;
     goal->max_proposals = (uint32_t)MIN(proposals, UINT32_MAX);
     return true;

@@ -5,7 +5,7 @@
 #include "proto/client.pb-c.h"
 
 typedef struct {
-    char *tps, *gain, *budget, *max_proposals;
+    char *tps, *gain, *budget, *max_proposals, *max_cost;
     gboolean wait_for_patches, retest;
 } GoalFlags;
 
@@ -16,6 +16,8 @@ typedef struct {
         OPTION_TEXT("budget", &(flags)->budget, "Begin no more trials after this long", "2h"),     \
         OPTION_TEXT("max-proposals", &(flags)->max_proposals,                                      \
                     "Run the proposer at most this often from now on", "N"),                       \
+        OPTION_TEXT("max-cost", &(flags)->max_cost,                                                \
+                    "Run it no more once it has cost this much from now on", "DOLLARS"),           \
         OPTION_FLAG("wait-for-patches", &(flags)->wait_for_patches,                                \
                     "Stay open when nothing is left to try, until `perfctl finish`"),              \
         OPTION_FLAG("retest", &(flags)->retest,                                                    \

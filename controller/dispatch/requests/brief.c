@@ -253,6 +253,15 @@ static const GPtrArray *find_types(const Briefing *briefing)
     return types;
 }
 
+/* A brief can do without it. */
+static const Summary *summary_of_trial(const Briefing *briefing, const char *side)
+{
+    const json_t *number = json_object_get(json_object_get(briefing->document, "trial"), side);
+    const Revision revision = {.number = (int)json_integer_value(number)};
+    const Survey *survey = number != NULL ? turn_survey(&briefing->turn, &revision, NULL) : NULL;
+    return survey != NULL ? survey->summary : NULL;
+}
+
 static bool write_brief(const Briefing *briefing, GString *out, GError **error)
 {
     const json_t *subject = json_object_get(briefing->document, "subject");
@@ -278,6 +287,8 @@ static bool write_brief(const Briefing *briefing, GString *out, GError **error)
         add_callers_at_fork(briefing, briefing->functions->pdata[0], brief.sample_count);
     }
     add_callees(briefing, target_count, brief.sample_count);
+    brief.before = summary_of_trial(briefing, "before");
+    brief.after = summary_of_trial(briefing, "after");
     brief.types = find_types(briefing);
     brief_write(&brief, out);
     return true;
@@ -334,9 +345,9 @@ static bool read_rows(Briefing *briefing, GError **error)
     Arena *arena = briefing->turn.arena;
     g_autoptr(Txn) txn = turn_read(&briefing->turn);
     briefing->turn.setup = sessions_setup(txn, arena, request->session);
-    const char *text =
-        documents_brief(txn, arena, request->session,
-                        request->topic == PB__SHOW__TOPIC__BRIEF ? request->number : 0);
+    const char *text = documents_brief(
+        txn, arena, request->session,
+        request->topic == PB__SHOW__TOPIC__BRIEF ? request->number : 0, request->assignment);
     if (!txn_commit(txn, error)) {
         return false;
     }

@@ -11,8 +11,10 @@
 #include "store/fleet/queue.h"
 #include "store/session/assignments.h"
 #include "store/session/memory.h"
+#include "store/session/openings.h"
 #include "store/session/parents.h"
 #include "store/session/rework.h"
+#include "store/session/searches.h"
 #include "store/session/sessions.h"
 #include "wire/masking.h"
 #include "wire/message.h"
@@ -135,7 +137,10 @@ static int add_proposers_patch(const Exchange *exchange, Txn *txn, const Proposa
     }
     Proposal titled = *proposal;
     titled.title = request->title != NULL ? proposal->title : assignment->title;
-    return assignments_end_with(txn, request->session, assignment, &titled, fingerprint);
+    const int number =
+        assignments_end_with(txn, request->session, assignment, &titled, fingerprint);
+    requests_add_knobs(txn, request->session, assignment->number, request->search);
+    return number;
 }
 
 /* It is judged at the door, since what is stored of it can never be a candidate. */
@@ -178,6 +183,18 @@ static int add_new(const Exchange *exchange, Txn *txn, const Proposal *proposal,
     return number;
 }
 
+static bool add_knobs(Exchange *exchange, const Pb__AddHypothesis *request, GError **error)
+{
+    Pb__HypothesisAdded *added = exchange->reply.hypothesis_added;
+    g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    sessions_intervene(txn, request->session);
+    sessions_refuse_if_over(txn, request->session);
+    added->is_new = searches_add(txn, request->session, request->search) != 0;
+    added->number = (uint32_t)openings_find_search(txn, request->session, request->search);
+    exchange->changed_session = exchange->request->add_hypothesis->session;
+    return txn_commit(txn, error);
+}
+
 bool request_add_hypothesis(Exchange *exchange, GError **error)
 {
     const Pb__AddHypothesis *request = exchange->request->add_hypothesis;
@@ -185,17 +202,19 @@ bool request_add_hypothesis(Exchange *exchange, GError **error)
     if (!read_session(exchange, &offer, error) || !screen(exchange, &offer, error)) {
         return false;
     }
+    Pb__HypothesisAdded *added =
+        arena_value(exchange->arena, Pb__HypothesisAdded, PB__HYPOTHESIS_ADDED__INIT);
+    exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_HYPOTHESIS_ADDED;
+    exchange->reply.hypothesis_added = added;
+    if (request->search != NULL && !request->has_assignment) {
+        return add_knobs(exchange, offer.request, error);
+    }
     const char *problem = NULL;
     Proposal proposal = read_proposal(exchange->arena, &offer, &problem);
     g_autofree char *fingerprint = patch_fingerprint(request);
     if (!make_commit(exchange, &offer, fingerprint, &proposal, error)) {
         return false;
     }
-    Pb__HypothesisAdded *added =
-        arena_value(exchange->arena, Pb__HypothesisAdded, PB__HYPOTHESIS_ADDED__INIT);
-    exchange->reply.kind_case = PB__CLIENT_REPLY__KIND_HYPOTHESIS_ADDED;
-    exchange->reply.hypothesis_added = added;
-
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
     sessions_lock(txn, request->session);
     added->number = (uint32_t)hypotheses_find(txn, request->session, fingerprint);

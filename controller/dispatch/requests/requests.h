@@ -51,3 +51,6 @@ bool request_show_brief(Exchange *exchange, GError **error);
 bool request_query(Exchange *exchange, GError **error);
 bool request_open_database(Exchange *exchange, GError **error);
 bool request_sweep(Exchange *exchange, GError **error);
+
+/* Those that a run of the proposer named; `search` may be NULL. */
+void requests_add_knobs(Txn *txn, const char *session, int assignment, const Pb__Search *search);

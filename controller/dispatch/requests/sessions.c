@@ -5,6 +5,7 @@
 #include "project/git/mirror.h"
 #include "store/fleet/queue.h"
 #include "store/fleet/results.h"
+#include "store/session/assignments.h"
 #include "store/session/hypotheses.h"
 #include "store/session/memory.h"
 #include "store/session/openings.h"
@@ -108,6 +109,7 @@ bool request_create_session(Exchange *exchange, GError **error)
     g_autoptr(Txn) txn = store_begin(services->store);
     if (sessions_create(txn, request)) {
         starters_note(txn, request->session, exchange->user.name, request->client_host);
+        openings_set_cap(txn, request);
         if (request->series != NULL) {
             series_begin(txn, request->session, request->series);
         }
@@ -176,6 +178,7 @@ static bool resume(const Exchange *exchange, const char *session, const Pb__Goal
         return false;
     }
     g_autoptr(Txn) txn = store_begin(exchange->services->store);
+    assignments_resume(txn, session);
     const SessionStatus status = sessions_intervene(txn, session);
     sessions_refuse_if_over(txn, session);
     if (status == SESSION_FAILED) {

@@ -28,10 +28,10 @@ ConfigFile *config_load(const char *path, GError **error);
  * Only `categories` is set in the result's config. */
 ConfigFile *config_load_categories(const char *path, GError **error);
 
-/* Reads what perfctl.yaml has under `knobs`, against the files in `top`. Paths start from `folder`
- * within that. NULL without an error if there are none. */
-Pb__Search *config_knobs_from_json(Arena *arena, json_t *knobs, const char *top, const char *folder,
-                                   GError **error);
+/* Reads what perfctl.yaml has under `knobs`, as YAML or JSON, against the files in `top`. Paths
+ * start from `folder` within that. NULL without an error if there are none. */
+Pb__Search *config_parse_knobs(Arena *arena, const char *text, const char *top, const char *folder,
+                               GError **error);
 
 /* The user's categories, as profiles take them. */
 Categories *config_categories(const Pb__Config *config);

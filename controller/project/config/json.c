@@ -143,13 +143,17 @@ static json_t *decision_json(const Pb__Config *config)
 static json_t *hypotheses_json(const Pb__Config *config)
 {
     const Pb__Proposer *proposer = config->proposer;
-    return json_pack("{so so so so so so so}", "patches", json_text(config->patches), "proposer",
-                     json_text(proposer ? proposer->command : NULL), "proposer_timeout_ns",
-                     known_json(proposer ? proposer->timeout_ns : 0), "proposer_retries",
-                     proposer ? json_integer(proposer->retries) : json_null(), "max_proposals",
-                     proposer ? json_integer(proposer->max_proposals) : json_null(), "notes",
-                     json_text(config->notes ? config->notes->path : NULL), "tunings",
-                     texts_json(config->tunings, config->n_tunings));
+    return json_pack(
+        "{so so so so so so so so so so}", "patches", json_text(config->patches), "proposer",
+        json_text(proposer ? proposer->command : NULL), "proposer_timeout_ns",
+        known_json(proposer ? proposer->timeout_ns : 0), "proposer_retries",
+        proposer ? json_integer(proposer->retries) : json_null(), "max_proposals",
+        proposer ? json_integer(proposer->max_proposals) : json_null(), "max_cost_usd",
+        proposer && proposer->has_max_cost ? json_figure(proposer->max_cost) : json_null(),
+        "candidates", proposer ? json_integer(proposer->candidates) : json_null(), "parallel",
+        proposer ? json_integer(proposer->parallel) : json_null(), "notes",
+        json_text(config->notes ? config->notes->path : NULL), "tunings",
+        texts_json(config->tunings, config->n_tunings));
 }
 
 static json_t *hosts_json(const Pb__Config *config)

@@ -5,7 +5,6 @@
 #include "base/text/secrets.h"
 #include "base/text/text.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 enum {
@@ -170,11 +169,9 @@ Pb__Search *config_knobs_read(Setting section)
     return count > 0 ? search : NULL;
 }
 
-Pb__Search *config_knobs_from_json(Arena *arena, json_t *knobs, const char *top, const char *folder,
-                                   GError **error)
+Pb__Search *config_parse_knobs(Arena *arena, const char *text, const char *top, const char *folder,
+                               GError **error)
 {
-    /* JSON is YAML. */
-    g_autofree char *text = json_dumps(knobs, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
     g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
     const Node *node = document_parse(arena, "knobs", bytes, error);
     ConfigFile file = {.arena = arena, .warnings = arena_list(arena)};

@@ -21,6 +21,7 @@ enum {
     DEFAULT_RETRIES = 2,
     DEFAULT_MAX_PROPOSALS = 10,
     LARGEST_COUNT = 10000,
+    MOST_RIVALS = 16,
     NOTES_MAX_BYTES = 200 * 1000,
 };
 
@@ -231,8 +232,18 @@ static Pb__Proposer *read_proposer(Setting hypotheses)
                                             units_parse_duration, 1, DEFAULT_PROPOSER_TIMEOUT_NS);
     proposer->retries = setting_count(setting_child(hypotheses, "proposer_retries"), 0,
                                       LARGEST_COUNT, DEFAULT_RETRIES);
-    proposer->max_proposals = setting_count(setting_child(hypotheses, "max_proposals"), 0,
-                                            LARGEST_COUNT, DEFAULT_MAX_PROPOSALS);
+    proposer->has_candidates = proposer->has_parallel = true;
+    proposer->candidates =
+        setting_count(setting_child(hypotheses, "candidates"), 1, MOST_RIVALS, 1);
+    proposer->parallel = setting_count(setting_child(hypotheses, "parallel"), 1, MOST_RIVALS, 1);
+    proposer->max_proposals =
+        setting_count(setting_child(hypotheses, "max_proposals"), 0, LARGEST_COUNT,
+                      DEFAULT_MAX_PROPOSALS * proposer->candidates);
+    const Setting cost = setting_child(hypotheses, "max_cost");
+    GError *cause = NULL;
+    proposer->has_max_cost = setting_text(cost) != NULL &&
+                             units_parse_dollars(setting_text(cost), &proposer->max_cost, &cause);
+    setting_take_error(cost, &cause);
     if (proposer->command == NULL) {
         return NULL;
     }

@@ -147,8 +147,15 @@ const ConfigKey config_table[] = {
      "How often it may repair a patch that did not build, behave or pass the sanitizers. Default: "
      "2.",
      NULL},
-    {"hypotheses", "max_proposals", SHAPE_TEXT, "How often it may run in a session. Default: 10.",
+    {"hypotheses", "max_proposals", SHAPE_TEXT,
+     "How often it may run in a session. Default: 10 times `candidates`.", NULL},
+    {"hypotheses", "max_cost", SHAPE_TEXT,
+     "It is not run again once it has cost this many dollars.", NULL},
+    {"hypotheses", "candidates", SHAPE_TEXT,
+     "How many different patches it is asked to write for one lead, which then race. Default: 1.",
      NULL},
+    {"hypotheses", "parallel", SHAPE_TEXT,
+     "How many runs of it may be at work at once. Default: 1.", NULL},
     {"hypotheses", "notes", SHAPE_TEXT, "A file that goes into every brief.", NULL},
     {"", "knobs", SHAPE_KNOBS,
      "`NAME: {file: PATH, pattern: PATTERN, values: [...]}` or `NAME: {env: VARIABLE, values: "

@@ -5,6 +5,9 @@
 #include "base/text/units.h"
 #include "project/patch/patch.h"
 
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -13,6 +16,7 @@ enum {
     MOST_TARGETS = 20,
     MOST_IDEAS = 5,
     MOST_WARNINGS = 5,
+    MOST_DOLLARS = 1000 * 1000,
 };
 
 typedef struct {
@@ -135,6 +139,19 @@ static const char *read_no_patch(const Reading *reading, const json_t *object)
     return read_text(reading, object, "no_patch", LONGEST_TEXT);
 }
 
+static double read_cost(const Reading *reading, const json_t *value)
+{
+    double dollars = json_is_number(value) ? json_number_value(value) : NAN;
+    if (json_is_string(value) && !units_parse_dollars(json_string_value(value), &dollars, NULL)) {
+        dollars = NAN;
+    }
+    if (!is_absent(value) && !(dollars >= 0 && dollars <= MOST_DOLLARS)) {
+        ignore(reading, "cost_usd", "it must be a number of dollars, as in 0.42");
+        return NAN;
+    }
+    return dollars;
+}
+
 static json_t *load_object(const Reading *reading, const char *text, json_error_t *problem)
 {
     json_t *object = json_loads(text, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, problem);
@@ -173,10 +190,28 @@ Answer answer_parse(Arena *arena, const char *data, size_t length)
     g_autoptr(json_t) object = length > 0 ? load(&reading, data, length) : NULL;
     check_keys(&reading, object,
                (const char *const[]){"title", "description", "targets", "expected_gain",
-                                     "hypotheses", "no_patch", NULL});
+                                     "hypotheses", "no_patch", "knobs", "cost_usd", NULL});
     Answer answer = {.ideas = arena_list(arena), .warnings = reading.warnings};
     answer.patch = read_idea(&reading, object);
     answer.no_patch = read_no_patch(&reading, object);
     read_ideas(&reading, json_object_get(object, "hypotheses"), answer.ideas);
+    json_t *knobs = json_object_get(object, "knobs");
+    answer.knobs =
+        is_absent(knobs)
+            ? NULL
+            : arena_keep(arena, json_dumps(knobs, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG)),
+                         free);
+    answer.cost_usd = read_cost(&reading, json_object_get(object, "cost_usd"));
     return answer;
+}
+
+double answer_cost_in_output(const char *data, size_t length)
+{
+    /* aider breaks its line wherever the terminal ends. */
+    g_auto(GStrv) figures = text_find_all("\"total_cost_usd\"\\s*:\\s*(\\d[\\d.eE+-]*)|Cost:\\s+\\$"
+                                          "[\\d.]+\\s+message,\\s+\\$([\\d.]+)\\s+session",
+                                          (Span){data, data + length});
+    const guint count = g_strv_length(figures);
+    const double dollars = count > 0 ? g_ascii_strtod(figures[count - 1], NULL) : NAN;
+    return dollars <= MOST_DOLLARS ? dollars : NAN;
 }

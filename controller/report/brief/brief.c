@@ -11,8 +11,6 @@
 #include <math.h>
 
 enum {
-    DETAIL_LINES = 80,
-    PATCH_LINES = 400,
     CATEGORIES_SHOWN = 8,
     FUNCTIONS_SHOWN = 12,
     LEADS_SHOWN = 8,
@@ -47,6 +45,15 @@ static const char HOW_TO_HAND_IN[] =
     " \"description\": \"Why it is faster, and why it behaves the same\",\n"
     " \"targets\": [\"a function whose time it lowers\"], \"expected_gain\": \"5%\",\n"
     " \"hypotheses\": [{\"title\": \"Another idea\", \"description\": \"...\", \"targets\": []}]}\n"
+    "```\n\n"
+    "If the best value of a constant or an environment variable is a matter of measuring, name it "
+    "under `knobs`, with a patch or without. perfctl searches the values. `file` starts from the "
+    "folder "
+    "that commands run in, and `pattern` must match once, with one group around the value.\n\n"
+    "```json\n"
+    "{\"knobs\": {\"batch\": {\"file\": \"queue.h\", \"pattern\": \"BATCH (\\\\d+)\", \"values\": "
+    "[16, 64, 256]},\n"
+    "           \"gc\": {\"env\": \"GOGC\", \"values\": [200, 400]}}}\n"
     "```\n\n"
     "If nothing here is worth a patch, write `{\"no_patch\": \"the reason\"}`.\n\n"
     "If perfctl did not start you, send a diff with the MCP tool `submit_patch`, or with ";
@@ -146,31 +153,6 @@ static void write_goal(const Brief *brief, GString *out)
     write_item("- Benchmark: ", config->benchmark->run, out);
     write_usage(json_object_get(brief->document, "usage"), out);
     write_profile_state(brief, out);
-}
-
-static void write_subject(const json_t *subject, GString *out)
-{
-    const char *detail = json_get_text(subject, "detail");
-    const bool has_patch = json_get_text(subject, "patch_base64") != NULL;
-    const bool has_failed = has_patch && row_has(subject, "status", "rejected");
-    g_autofree char *outcome = cell_outcome(subject, NULL);
-    g_string_append_printf(
-        out, "\n## %s #%.0f: ", has_failed ? "Repair patch" : (has_patch ? "Patch" : "Lead"),
-        json_get_figure(subject, "number"));
-    markdown_append(out, "", json_get_text(subject, "title"), "\n");
-    if (has_patch || !row_has(subject, "status", "pending")) {
-        g_string_append_printf(out, "\nIt is **%s**.\n", outcome);
-    }
-    if (detail != NULL) {
-        brief_append_block(out, "text", detail, DETAIL_LINES);
-    }
-    if (has_failed) {
-        g_string_append(
-            out, "\nThe patch below is **not** in the code. Make its change again, "
-                 "without the mistake. If perfctl started you, `git apply " BRIEF_FAILED_PATCH_FILE
-                 "` puts it back.\n");
-    }
-    brief_append_patch(out, subject, PATCH_LINES);
 }
 
 static void add_shares(Table *table, const char *name, const Shares *shares)
@@ -363,7 +345,7 @@ void brief_write(const Brief *brief, GString *out)
                     "nothing else. perfctl will build it, check its behavior and measure it.\n");
     write_goal(brief, out);
     if (json_is_object(subject)) {
-        write_subject(subject, out);
+        brief_append_subject(out, brief, subject);
     }
     if (brief->functions->len > 0) {
         g_string_append(out, "\n## Target functions\n");

@@ -44,6 +44,7 @@ typedef struct {
     const Profile *trace;         /* NULL without one: the summary is then of samples */
     double sample_count;          /* 0 without samples */
     uint64_t min_time_ns;
+    const Summary *before, *after; /* without and with the patch that it is about; or NULL */
 
     /* Of the commit that was profiled. Each may be NULL. */
     const HotLines *lines;

@@ -25,6 +25,9 @@ void brief_append_patch(GString *out, const json_t *hypothesis, unsigned most_li
 /* A block with its source, which it must have, and each line's share if that is known. */
 void brief_append_source(GString *out, const Brief *brief, const BriefFunction *function);
 
+/* What it is about, and for one of several proposals, its rivals. */
+void brief_append_subject(GString *out, const Brief *brief, const json_t *subject);
+
 void brief_append_types(GString *out, const Brief *brief);
 void brief_append_imports(GString *out, const Brief *brief);
 

@@ -166,6 +166,17 @@ char *cell_memory(const json_t *row, const char *key G_GNUC_UNUSED)
                                  units_bytes(json_get_figure(row, "memory_after_bytes")).text);
 }
 
+char *cell_cost(const json_t *row, const char *key G_GNUC_UNUSED)
+{
+    const double cost = json_get_figure(row, "cost_usd");
+    const double each = json_get_figure(row, "cost_per_accepted_usd");
+    if (isnan(cost)) {
+        return NULL;
+    }
+    return isnan(each) ? g_strdup_printf("$%.2f", cost)
+                       : g_strdup_printf("$%.2f ($%.2f for each accepted patch)", cost, each);
+}
+
 static char *first_slow_cell(const json_t *session, const char *key)
 {
     const json_t *found = json_object_get(session, key);
@@ -191,6 +202,7 @@ const Column session_head[] = {
     {"Target", cell_rate, "target_tps"},
     {"Improvement", improvement_cell, "improvement_pct"},
     {"Peak memory", cell_memory, NULL},
+    {"Cost", cell_cost, NULL},
     {"Status", status_cell, "status"},
     {"Now", cell_text, "activity"},
     {"Branch", cell_text, "branch"},

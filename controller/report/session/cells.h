@@ -16,6 +16,9 @@ char *cell_measured_gain(const json_t *hypothesis, const char *key); /* +4.0% (+
 char *cell_expected_gain(const json_t *hypothesis, const char *key); /* +4.0% (+570 TPS) */
 char *cell_self_times(const json_t *hypothesis, const char *key);
 
+/* Of a hypothesis or a session: what the proposer's runs cost. */
+char *cell_cost(const json_t *row, const char *key);
+
 /* Of a hypothesis or a session: peak memory before and after. */
 char *cell_memory(const json_t *row, const char *key);
 

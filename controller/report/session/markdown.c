@@ -74,13 +74,11 @@ static void write_folded(const char *summary, const Column *columns, const json_
 
 static void write_hypotheses(const json_t *hypotheses, GString *out)
 {
-    static const Column accepted_columns[] = {{">#", cell_integer, "number"},
-                                              {"Change", cell_text, "title"},
-                                              {">Gain", cell_measured_gain, NULL},
-                                              {"Targets", cell_list, "targets"},
-                                              {">Self time", cell_self_times, NULL},
-                                              {"Commit", cell_commit, "commit"},
-                                              {0}};
+    static const Column accepted_columns[] = {
+        {">#", cell_integer, "number"},        {"Change", cell_text, "title"},
+        {">Gain", cell_measured_gain, NULL},   {"Targets", cell_list, "targets"},
+        {">Self time", cell_self_times, NULL}, {">Cost", cell_cost, NULL},
+        {"Commit", cell_commit, "commit"},     {0}};
     static const Column other_columns[] = {{">#", cell_integer, "number"},
                                            {"Change", cell_text, "title"},
                                            {"Outcome", cell_outcome, NULL},

@@ -69,10 +69,13 @@ static char *lead_cell(const json_t *lead, const char *key G_GNUC_UNUSED)
 
 static void write_hypotheses(const json_t *session, size_t width, GString *out)
 {
-    static const Column accepted[] = {
-        {">#", cell_integer, "number"},     {"~Change", cell_text, "title"},
-        {"Gain", cell_measured_gain, NULL}, {"Self time", cell_self_times, NULL},
-        {"Peak memory", cell_memory, NULL}, {0}};
+    static const Column accepted[] = {{">#", cell_integer, "number"},
+                                      {"~Change", cell_text, "title"},
+                                      {"Gain", cell_measured_gain, NULL},
+                                      {"Self time", cell_self_times, NULL},
+                                      {"Peak memory", cell_memory, NULL},
+                                      {">Cost", cell_cost, NULL},
+                                      {0}};
     static const Column waiting[] = {{">#", cell_integer, "number"},
                                      {"~Change", cell_text, "title"},
                                      {"Status", cell_text, "status"},
@@ -154,6 +157,7 @@ void session_write_hypotheses(const json_t *hypotheses, size_t width, GString *o
                                      {"Status", cell_outcome, NULL},
                                      {">Expected", cell_gain, "expected_gain_pct"},
                                      {">Measured", cell_gain, "gain_pct"},
+                                     {">Cost", cell_cost, NULL},
                                      {0}};
     write_list(columns, hypotheses,
                "No hypotheses yet. `perfctl hypothesis add --help` tells how to add one.", width,
@@ -180,6 +184,7 @@ void session_write_hypothesis(const json_t *hypothesis, size_t width, GString *o
         {"After", cell_rate, "tps_after"},
         {"Self time", cell_self_times, NULL},
         {"Peak memory", cell_memory, NULL},
+        {"Cost", cell_cost, NULL},
         {"Commit", cell_commit, "commit"},
         {"Tasks", cell_list, "tasks"},
         {"Detail", cell_text, "detail"},
@@ -239,7 +244,8 @@ static void write_merge(const json_t *session, GString *steps)
 {
     const char *branch = json_get_text(session, "branch");
     if (branch != NULL && (has_hypothesis(session, "accepted", "patch") ||
-                           has_hypothesis(session, "accepted", "proposer"))) {
+                           has_hypothesis(session, "accepted", "proposer") ||
+                           has_hypothesis(session, "accepted", "knob"))) {
         g_string_append_printf(steps, "  Read the changes:  git log -p %.12s..%s\n",
                                json_get_text(session, "baseline_commit"), branch);
         g_string_append_printf(steps, "  Keep them:         git merge %s\n", branch);

@@ -1,9 +1,15 @@
 -- What the brief for hypothesis $2 of session $1 is made of. 0 stands for the best open lead.
-WITH own AS (
+-- $3 is the proposer's assignment that it is for, or 0.
+WITH race AS (
+    SELECT r.*, a.place
+    FROM assignment a JOIN proposal_race r ON (r.session, r.number) = (a.session, a.race)
+    WHERE a.session = $1 AND a.number = $3::bigint
+), own AS (
     SELECT *, source = 'profile' AND status = 'pending' AS is_open
     FROM perfctl.hypotheses WHERE session = $1
 ), subject AS (
-    SELECT own.*, h.lead_targets, encode(h.patch, 'base64') AS patch_base64
+    SELECT own.*, h.lead_targets, coalesce(h.revision_alone, h.revision) AS revision,
+           encode(h.patch, 'base64') AS patch_base64
     FROM own JOIN hypothesis h USING (session, number)
     WHERE number = $2::bigint OR $2::bigint = 0 AND is_open
     ORDER BY expected_gain_pct DESC NULLS LAST, number LIMIT 1
@@ -25,7 +31,8 @@ WITH own AS (
            v.session = $1 AS is_own,
            related,
            CASE WHEN related AND v.status <> 'accepted' AND length(h.patch) < 4000
-                 AND NOT (h.session = $1 AND h.number = $2::bigint)
+                 AND NOT (h.session = $1
+                          AND (h.number = $2::bigint OR h.race IN (SELECT number FROM race)) IS TRUE)
                 THEN encode(h.patch, 'base64') END AS patch_base64
     FROM project_sessions($1) project (id)
     JOIN hypothesis h ON h.session = project.id
@@ -43,7 +50,22 @@ WITH own AS (
 SELECT json_build_object(
     'session', (SELECT to_json(s) FROM perfctl.sessions s WHERE session = $1),
     'subject', (SELECT to_jsonb(subject) || jsonb_build_object('targets', lead_targets[:4] || targets)
+                       -- A rival may have taken the lead's row.
+                       || coalesce((SELECT jsonb_build_object('title', title, 'detail', detail,
+                                               'targets', targets, 'status', 'pending',
+                                               'patch_base64', NULL) FROM race), '{}')
                 FROM subject),
+    'race', (SELECT json_build_object('place', place, 'size', size, 'rivals', (
+                 SELECT coalesce(json_agg(json_build_object('number', h.number, 'title', h.title,
+                                     'patch_base64', encode(h.patch, 'base64')) ORDER BY h.number), '[]')
+                 FROM hypothesis h WHERE h.session = $1 AND h.family = race.number))
+             FROM race),
+    -- The subject's candidate and what it was built on, if both have a profile.
+    'trial', (SELECT json_build_object('before', v.parent, 'after', v.number)
+              FROM subject JOIN revision v ON (v.session, v.number) = ($1, subject.revision)
+              WHERE 2 = (SELECT count(DISTINCT revision) FROM task
+                         WHERE session = $1 AND revision IN (v.parent, v.number) AND NOT retired
+                           AND purpose = 'trace' AND status = 'done' AND failure IS NULL)),
     'leads', (SELECT coalesce(json_agg(own ORDER BY expected_gain_pct DESC NULLS LAST), '[]')
               FROM own WHERE is_open AND number NOT IN (SELECT number FROM subject)),
     'attempts', (SELECT coalesce(json_agg(a ORDER BY is_own DESC, related DESC, created_at DESC,

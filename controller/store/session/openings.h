@@ -8,6 +8,12 @@
 /* Fills in `session->openings`. */
 void openings_load(Txn *txn, Session *session);
 
+Outlook openings_outlook(Txn *txn, const char *session);
+
+/* Gives a new session its cap on cost: what is left to the one that it carries on, or the config's.
+ */
+void openings_set_cap(Txn *txn, const Pb__CreateSession *request);
+
 /* Stores the fields of `goal` that concern proposals and waiting. */
 void openings_set_goal(Txn *txn, const char *session, const Pb__Goal *goal);
 
@@ -20,3 +26,6 @@ void openings_add_blind_lead(Txn *txn, const char *session);
 /* Adds the idea as a lead, unless the session has had it. It takes after `origin`, the hypothesis
  * that the proposer was working on, in what it leaves unsaid. Gives its number, or 0. */
 int openings_add_idea(Txn *txn, const char *session, int origin, const Pb__Idea *idea);
+
+/* The number of the hypothesis that was added for these knobs, or 0. */
+int openings_find_search(Txn *txn, const char *session, const Pb__Search *search);

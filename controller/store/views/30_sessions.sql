@@ -32,7 +32,14 @@ SELECT s.id AS session,
        s.started_by,
        s.closed_at,
        (SELECT outcome FROM search_outcome WHERE session = s.id) AS search_outcome,
-       u.goal, u.unit, u.unit_factor, u.better
+       u.goal, u.unit, u.unit_factor, u.better,
+       proposals_cost(s.id) AS cost_usd,
+       proposals_cost(s.id) / (
+           SELECT nullif(count(*), 0) FROM hypothesis h
+           WHERE h.session = s.id AND h.status = 'accepted'
+             AND (h.source = 'proposer'
+                  OR h.number IN (SELECT made FROM assignment WHERE session = s.id))
+       ) AS cost_per_accepted_usd
 FROM session s
 JOIN session_unit u ON u.session = s.id
 JOIN revision base ON (base.session, base.number) = (s.id, 0)

@@ -5,13 +5,17 @@ SELECT s.id AS session,
             WHEN s.awaits = 'proposer' THEN 'client'
             ELSE 'patches' END AS waiting_for,
        CASE WHEN held.hypothesis IS NOT NULL
-            THEN format('The proposer works on #%s', held.hypothesis)
+            THEN format('The proposer works on %s', held.hypothesis)
             WHEN s.awaits = 'proposer'
             THEN format('Leads wait for a client to run the proposer; `perfctl watch %s` is one',
                         s.id)
             ELSE format('Waiting for patches; `perfctl finish %s` ends the session', s.id)
        END AS activity
 FROM session s
-LEFT JOIN LATERAL (SELECT hypothesis FROM assignment a WHERE a.session = s.id AND is_held(a)
-                   LIMIT 1) held ON true
+LEFT JOIN LATERAL (
+    SELECT string_agg(concat('#', a.hypothesis, ' (' || place || ' of ' || size || ')'), ', '
+                      ORDER BY a.number) AS hypothesis
+    FROM assignment a LEFT JOIN proposal_race r ON (r.session, r.number) = (a.session, a.race)
+    WHERE a.session = s.id AND is_held(a)
+) held ON true
 WHERE s.awaits IS NOT NULL;

@@ -49,7 +49,11 @@ SELECT h.session,
                  WHERE (m.session, m.revision, m.purpose) = (h.session, h.revision, 'compare')),
                 '[]') AS metrics,
        c.pairing,
-       h.parents
+       h.parents,
+       h.race,
+       h.improves,
+       (SELECT sum(cost_usd::numeric)::float8 FROM assignment a
+        WHERE a.session = h.session AND coalesce(a.made, a.hypothesis) = h.number) AS cost_usd
 FROM hypothesis h
 JOIN session_unit u ON u.session = h.session
 LEFT JOIN revision v ON (v.session, v.number) = (h.session, h.revision)

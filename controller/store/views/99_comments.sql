@@ -60,6 +60,8 @@ sessions: One row for each session.
   unit_factor: A tps is the goal's rate. Its figure in the unit is this times the rate if higher is
       better, and otherwise this over the rate.
   better: Of that figure: higher or lower.
+  cost_usd: What all runs of the proposer cost, as far as they told; null if none did.
+  cost_per_accepted_usd: That, over the number of the proposer's hypotheses that were accepted.
   search_outcome: Of a bisection: found, no_regression, inconclusive, unfinished or failed.
 
 metrics: Each guarded metric before and after, for each trial and each final comparison.
@@ -202,7 +204,7 @@ hypotheses: One row for each patch, tuning or lead of a session.
   session: Its session.
   number: Counts from 1 within the session.
   title: What it does, in a line.
-  source: profile (a lead with no patch yet), patch, proposer or tuning.
+  source: profile (a lead with no patch yet), patch, proposer, tuning or knob.
   patch: The base name of its patch file.
   status: pending, testing, accepted, rejected, inconclusive or investigate.
   reason: Why it has that status, as a word such as faster, no_gain or behavior_changed.
@@ -226,6 +228,9 @@ hypotheses: One row for each patch, tuning or lead of a session.
   together_with: The numbers of the hypotheses that were measured with it as one change.
   created_at: When it was added.
   repairs: The proposer's failed patch that this one repairs.
+  race: A number that rival proposals for one lead share.
+  improves: The proposer's near miss that this one is a second try at.
+  cost_usd: Of the proposer's run that made it, and of those on it that made nothing.
   parents: The hypotheses that it was tested on top of, oldest first, since it failed alone.
   remembered_session: If it was not measured, the session whose verdict on the same change it got.
   remembered_number: The number of the hypothesis there.

@@ -220,6 +220,7 @@ static void write_stats(Page *page, const json_t *hypothesis)
     html_stat(page, "Peak memory",
               units_bytes(json_get_figure(hypothesis, "memory_after_bytes")).text, NULL,
               from(page, json_get_figure(hypothesis, "memory_before_bytes"), units_bytes), "");
+    parts_cost_stat(page, hypothesis);
 }
 
 static void write_gates(Page *page, const json_t *hypothesis)
@@ -296,6 +297,11 @@ static void write_diff(Page *page, const json_t *hypothesis)
                  "<p>A build tuning changes no source. To have it without perfctl:</p>"
                  "<pre class=\"log\" tabindex=\"0\">%s</pre>",
                  row_text(hypothesis, "keep"));
+    } else if (row_has(hypothesis, "source", "knob")) {
+        html_add(page, "<p>%s</p>",
+                 row_has(hypothesis, "status", "pending")
+                     ? "The change will be the best values that a search finds for these knobs."
+                     : "The search of these knobs changed no source.");
     } else if (!row_has(hypothesis, "source", "profile")) {
         html_add(page, "<p>The proposer gave no patch.</p>");
     } else {

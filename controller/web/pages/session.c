@@ -363,6 +363,7 @@ static void write_stats(Page *page, const json_t *session)
         html_stat(page, "Improvement", units_gain(json_get_figure(session, "improvement_pct")).text,
                   NULL, units_interval(low, high).text, low > 0 ? "good" : (high < 0 ? "bad" : ""));
     }
+    parts_cost_stat(page, session);
 }
 
 static void write_climb(Page *page, const json_t *session)

@@ -181,3 +181,15 @@ void parts_metrics(Page *page, const json_t *document, const char *note)
     }
     html_end_table(page);
 }
+
+void parts_cost_stat(Page *page, const json_t *row)
+{
+    const double cost = json_get_figure(row, "cost_usd");
+    const double each = json_get_figure(row, "cost_per_accepted_usd");
+    if (!isnan(cost)) {
+        html_stat(page, "Cost", arena_printf(page->arena, "$%.2f", cost), NULL,
+                  isnan(each) ? NULL
+                              : arena_printf(page->arena, "$%.2f for each accepted patch", each),
+                  "");
+    }
+}

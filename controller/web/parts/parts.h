@@ -44,3 +44,6 @@ void parts_flames(Page *page, const FlameView *views, size_t count, const char *
 
 /* The flame graphs of two revisions and of their difference, as far as they were traced. */
 void parts_revision_flames(Page *page, const json_t *document, double before, double after);
+
+/* What the proposer's runs cost a session or a hypothesis; nothing if that is unknown. */
+void parts_cost_stat(Page *page, const json_t *row);
