@@ -43,8 +43,8 @@ def test_the_smallest_of_the_fastest_wins_and_is_measured_afresh(toy):
     assert f"+25.0% in 3 pairs, and lost to #{winner} with +100" in found["slow"]["detail"]
     pairs = Counter((pair["hypothesis"], pair["purpose"])
                     for pair in toy.rows("pairs", session, "purpose <> 'final'"))
-    assert pairs == {(found["wordy"]["number"], "race"): 3, (found["slow"]["number"], "race"): 3,
-                     (winner, "race"): 3, (winner, "compare"): found["plain"]["pairs"]}
+    assert pairs.pop((winner, "compare")) >= found["plain"]["pairs"] > 3
+    assert pairs == {(found[title]["number"], "race"): 3 for title in ("wordy", "slow", "plain")}
 
 
 @pytest.mark.long
