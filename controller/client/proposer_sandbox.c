@@ -64,7 +64,8 @@ static void keep_login(void *context, const char *path, WriteKind kind)
     if (is_refreshed || files_is_within_any(path, logins)) {
         copy_out(keeping, path);
     }
-    g_autofree char *made = kind == WRITE_CREATED ? sandbox_find(keeping->sandbox, path) : NULL;
+    g_autofree char *made =
+        kind == WRITE_CREATED_FOLDER ? sandbox_find(keeping->sandbox, path) : NULL;
     g_autoptr(GPtrArray) names = made != NULL ? tree_list(made) : NULL;
     for (guint i = 0; names != NULL && i < names->len; i++) {
         g_autofree char *inner = g_build_filename(path, names->pdata[i], NULL);
