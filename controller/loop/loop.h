@@ -96,19 +96,19 @@ typedef struct {
     const Revision *revision;
     Plan plan;
     Purpose purpose;
+    bool ahead; /* an order or a candidate that is not needed yet, and may never be */
     const char *workload;
-    bool ahead;          /* an order or a candidate that is not needed yet, and may never be */
     const char *subject; /* of an order, if that is not the trial */
     GArray *also;        /* of Step: further orders, for which the session waits too; or NULL */
 
     GPtrArray *hypotheses; /* of Hypothesis pointers */
-    bool is_retry;
-    GPtrArray *choices; /* as in search.h */
+    GPtrArray *choices;    /* as in search.h */
     const Entrant *entrant;
     GPtrArray *losses; /* a sentence for each */
     HypothesisStatus outcome;
     Reason reason;
     bool fixed_duration;
+    bool is_retry;
     Verdict verdict;
     Layouts layouts;
     double tps;

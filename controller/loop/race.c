@@ -198,7 +198,7 @@ static RaceState judge(Race *race)
         race->racers[i] =
             (Racer){(const Pair *)pairs->data, pairs->len, .size = size_of(race, entrant)};
     }
-    return race_judge(&terms, race->racers, race->fit->len);
+    return race->fit->len > 0 ? race_judge(&terms, race->racers, race->fit->len) : (RaceState){0};
 }
 
 static Step order_round(const Race *race, unsigned pairs)
@@ -336,7 +336,7 @@ static Step run(Race *race)
 {
     FIRST(build_all(race));
     FIRST(find_fit(race));
-    const RaceState state = race->fit->len > 0 ? judge(race) : (RaceState){0};
+    const RaceState state = judge(race);
     if (state.pairs > 0) {
         return order_round(race, state.pairs);
     }

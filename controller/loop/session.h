@@ -117,8 +117,8 @@ typedef struct {
 
 /* One that can be made a candidate. Leads are among the session's openings. */
 struct Hypothesis {
-    int number;
     const char *title;
+    int number;
     int priority;              /* higher ones go first, whatever their expected gain */
     bool has_targets;          /* it changes functions, so it is ranked and judged by traces too */
     unsigned first_look_pairs; /* it gets more only while it shows promise; or 0 */
@@ -128,18 +128,18 @@ struct Hypothesis {
     bool applies;         /* when it was ranked; if not, it may need another patch first */
     /* On top of the best revision: from a trial that was interrupted, or made ahead. Or NULL. */
     Revision *candidate;
-    bool applied_ahead; /* on the best revision, with success or not */
-    double gain;        /* as measured; NaN if it was not */
-    bool insisted;      /* test it even though the target is reached */
+    double gain;   /* as measured; NaN if it was not */
+    bool insisted; /* test it even though the target is reached */
     bool retried;
+    bool applied_ahead; /* on the best revision, with success or not */
     double growth; /* if inconclusive: the best's rate over the one on which it was last tried */
     const char *const *waivers; /* the gates that a person has waived for it, ended by NULL */
 
     int race;                 /* shared by proposals of which one is wanted; or 0 */
     bool awaits_rivals;       /* more of those are on their way */
+    bool is_chosen;           /* a choice of its search has become its change */
     const Pb__Search *search; /* or NULL */
     GArray *entrants;         /* with a search: of Entrant, those on the best revision */
-    bool is_chosen;           /* one of them has become its change */
 };
 
 /* Where the goal's figure comes from. */

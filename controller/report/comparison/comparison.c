@@ -16,8 +16,7 @@ static Pair *pairs_of(const Comparison *comparison, size_t side)
 Decision comparison_decision(const Comparison *comparison)
 {
     Decision decision = comparison->decision;
-    decision.luck = comparison->layout_bar;
-    decision.min_gain = fmax(decision.min_gain, decision.luck);
+    verdict_allow_for_luck(&decision, comparison->layout_bar);
     decision.false_accept /= (double)(comparison->side_count - 1);
     decision.min_pairs = MAX(decision.min_pairs, comparison->rounds);
     return decision;
