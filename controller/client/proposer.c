@@ -430,7 +430,7 @@ bool proposer_tend(Proposer *proposer, bool is_awaited, bool has_news, GError **
     const bool may_work_ahead =
         settings != NULL && (settings->parallel > 1 || settings->candidates > 1);
     bool asks = is_due && (is_awaited || may_work_ahead) && may_run(proposer);
-    while (asks && proposer->runs->len < settings->parallel) {
+    while (asks && settings != NULL && proposer->runs->len < settings->parallel) {
         const Pb__Assignment *answer = ask(proposer, 0, error);
         asks = answer != NULL && answer->has_number;
         if (answer == NULL || (asks && !begin(proposer, answer, error))) {

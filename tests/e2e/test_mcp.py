@@ -74,6 +74,8 @@ def test_an_agent_drives_a_whole_session(toy, modules):
         assert "parse" in client.call("call_graph", function="prase", fails=True)
         assert "is a lead" in client.call("wait_for_verdict", hypothesis=1, fails=True)
 
+        assert "cannot be PATH" in client.call(
+            "submit_patch", knobs='{"a": {"env": "PATH", "values": [1]}}', fails=True)
         verdict = client.call("submit_patch", patch=cheat, title="Cheat", wait_seconds=600)
         assert "rejected (behavior_changed)" in verdict
         added = client.call("submit_patch", patch=honest.rstrip("\n"), title="Parse less")

@@ -235,6 +235,21 @@ def test_a_near_miss_goes_back_once_with_its_profile(toy, improves):
 
 
 @pytest.mark.long
+def test_an_improved_patch_replaces_an_inconclusive_one(toy, tmp_path):
+    toy.configure("hypotheses:", "decision: {max_pairs: 10}\nhypotheses:")
+    toy.exempt_from_clock()
+    toy.replace("toy.c", "/* set-up */", f'fopen("{tmp_path}/count", "a");')
+    unsteady = (f'FILE *f = fopen("{tmp_path}/count", "a"); fputc(0, f);'
+                " spend(ftell(f) % 2 ? 9 : 36)")
+    scripted(toy, rf"""
+        edit(r"spend\(24\)", "spend(2)" if "## Improve" in brief else {unsteady!r})
+        """, max_proposals=2)
+    miss, better = proposals(toy.start())
+    assert (better["status"], better["improves"]) == ("accepted", miss["number"])
+    assert miss["reason"] == "duplicate" and f"#{better['number']} improves" in miss["detail"]
+
+
+@pytest.mark.long
 def test_knobs_in_an_answer_become_a_hypothesis(toy):
     scripted(toy, r'''
         knob = {"file": "costs.h", "pattern": r"STORE_MS (\d+)", "values": [1, 0.1, "2"]}
@@ -246,7 +261,7 @@ def test_knobs_in_an_answer_become_a_hypothesis(toy):
         ''', max_proposals=2)
     session = toy.start()
     [search] = [h for h in session["hypotheses"] if h["source"] == "knob"]
-    [lead] = [h for h in session["hypotheses"] if h["targets"][:1] == ["parse"]]
+    [lead] = [h for h in session["hypotheses"] if h["title"] == "Spend less time in parse"]
     assert lead["source"] == "profile" and f"#{search['number']} searches" in lead["detail"]
     assert [h["status"] for h in proposals(session)] == ["accepted"]
     assert any("knobs.path.env cannot be PATH" in note for note in session["notes"])
