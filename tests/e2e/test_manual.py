@@ -162,6 +162,10 @@ def make_named_files(config, folder):
             assert path.is_relative_to(folder), f"{name}: start it with ~/"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("text\n")
+    for knob in config.get("knobs", {}).values():
+        if "file" in knob:
+            (folder / knob["file"]).parent.mkdir(exist_ok=True)
+            (folder / knob["file"]).write_text(knob["pattern"].replace(r"(\d+)", "8"))
 
 
 @pytest.mark.parametrize("block", blocks("yaml"), ids=str)
