@@ -2,7 +2,7 @@ name: saxon
 build:
   command: >-
     javac -nowarn -encoding ISO-8859-1 -d classes
-    $(find src -name '*.java' ! -path '*/jdom/*' ! -path '*/fop/*') &&
+    $(find src -name '*.java' ! -path '*/jdom/*' ! -path '*/fop/*' ! -path '*/w3c/dom/*') &&
     cp -r src/META-INF classes && jar cf saxon.jar -C classes .
   outputs: [saxon.jar]
 benchmark:
