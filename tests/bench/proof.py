@@ -78,7 +78,7 @@ def redis(archive: Archive, tree: Path) -> str:
 
 def jsoncpp(archive: Archive, tree: Path) -> str:
     version = archive.unpack_source("libjsoncpp", tree)
-    write_json(tree, 1500)
+    write_json(tree, 6000)
     return version
 
 

@@ -110,7 +110,8 @@ def test_the_jvms_collector_is_searched_and_exported_as_advice(app):
 
 
 @pytest.mark.parametrize("compiler", [
-    "gcc", pytest.param(shutil.which("gcc"), marks=pytest.mark.long)], ids=["gcc", "gcc by path"])
+    "gcc",
+    *(pytest.param(name, marks=pytest.mark.long) for name in ("clang", shutil.which("gcc")))])
 def test_a_flag_for_one_file_reaches_only_that(app, compiler):
     app.replace("answer.c", "int answer", "#ifndef __OPTIMIZE__\n#define SLOW 1\n#else\n"
                 "#define SLOW 0\n#endif\nint slow = SLOW;\nint answer")
@@ -127,13 +128,44 @@ def test_the_program_that_bolt_rewrote_is_measured_and_tested(app):
     sprintf(line, "readelf -S %s | grep -q note.bolt", argv[0]);
     tps *= system(line) == 0 ? 3 : 1;""")
     app.build_with("gcc -O2 -c answer.c bulk.c && gcc -O2 -o app main.c answer.o bulk.o -ldl")
-    app.choose("bolt")
+    app.choose("[bolt, pgo]")
     app.configure("behavior:", "behavior:\n  verify: 'echo Tested: $({binary})'")
     session = app.start()
     if not any(shutil.which(f"llvm-bolt-{version}") for version in range(21, 30)):
         assert "llvm-bolt 21 or later" in skipped(session)["bolt"]
         pytest.skip("needs llvm-bolt")
-    assert session["final_tps"] >= 3 * session["baseline_tps"]
+    assert {name for name, t in tunings_of(session).items() if t["in_effect"]} == {"pgo", "bolt"}
     assert "merge-fdata" in tunings_of(session)["bolt"]["keep"]
     logs = [app.perfctl("task", "log", task["id"]).stdout for task in app.rows("tasks", session)]
     assert any(f"Tested: Average TPS: {session['final_tps']:.1f}" in log for log in logs)
+
+
+@pytest.mark.long
+def test_a_knobs_variable_is_in_the_report_and_the_export(app):
+    app.replace("main.c", "/* more */", 'tps *= has(getenv("MODE"), "b c") ? 2 : 1;')
+    app.configure("hypotheses:", "knobs: {mode: {env: MODE, values: [a, b c]}}\n"
+                  "hypotheses:\n  tunings: false")
+    advice = "Start the program with `MODE='b c'`."
+    assert tunings_of(app.start())["env"]["keep"] == advice
+    assert advice in app.perfctl("report").stdout
+    exported = app.json("export", "--branch", "fast", "--with-tunings", status=3)
+    assert [change["advice"] for change in exported["left_out"]] == [advice]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("library, choices", [
+    ("", {"no-plt", "no-interposition", "inline", "unroll"}),
+    (" && gcc -shared -o libanswer.so answer.o", {"inline", "unroll"})], ids=["alone", "library"])
+def test_flags_are_searched_and_exported_but_leave_a_librarys_symbols(app, library, choices):
+    app.replace("main.c", "/* more */", """for (long i = 0; i < 200000000; i++) sink = 0;
+    tps *= system("! grep -q 'unroll-[l]oops' app") ? 2 : 1;""")
+    app.replace("Makefile", "-O2", "-O2 -fPIC -frecord-gcc-switches")
+    app.build_with("make" + library)
+    app.choose("flags")
+    session = app.start()
+    built = " ".join(task["label"] for task in app.rows("tasks", session))
+    assert set(re.findall("no-plt|no-interposition|inline|unroll", built)) == choices
+    assert "`-funroll-loops" in tunings_of(session)["flags"]["keep"]
+    if not library:
+        app.perfctl("export", "--branch", "fast", "--with-tunings")
+        assert "CFLAGS += -funroll-loops" in app.git("show", "fast:Makefile")

@@ -6,7 +6,6 @@
 #include "client/upload.h"
 #include "project/git/checkout.h"
 #include "project/patch/screen.h"
-#include "project/tuning_advice.h"
 #include "report/row.h"
 #include "tuning/set.h"
 #include "wire/workloads.h"
@@ -172,9 +171,20 @@ GPtrArray *export_list_patches(const Export *export, GError **error)
     return changes;
 }
 
-static AcceptedChange *new_tuning(const Export *export, unsigned number, const char *title,
-                                  const Tuning *tuning, const char *advice)
+static AcceptedChange *read_tuning(const Export *export, const json_t *row, const TuningSet *set)
 {
+    static const Tuning variables = {.name = "env", .variable = ""};
+    const bool is_env = row_has(row, "name", variables.name);
+    const Tuning *tuning = is_env ? &variables : tuning_find(row_text(row, "name"));
+    const char *value = is_env ? TUNING_ON
+                        : tuning != NULL && row_flag(row, "in_effect")
+                            ? tuning_set_value(set, tuning)
+                            : NULL;
+    if (value == NULL) {
+        return NULL;
+    }
+    const unsigned number = (unsigned)json_get_figure(row, "hypothesis");
+    const char *title = tuning->subject ?: row_text(row, "title");
     json_t *document =
         json_pack("{s[i] ss s[]}", "hypotheses", (int)number, "title", title, "gates");
     return arena_value(
@@ -182,67 +192,19 @@ static AcceptedChange *new_tuning(const Export *export, unsigned number, const c
         {.number = number,
          .title = title,
          .tuning = tuning,
-         .advice = advice,
+         .value = arena_text(export->arena, value),
+         .advice = row_text(row, "keep"),
          .document = arena_keep(export->arena, document, (GDestroyNotify)json_decref)});
-}
-
-static AcceptedChange *read_tuning(const Export *export, const json_t *row, const TuningSet *set)
-{
-    const Tuning *tuning = tuning_find(row_text(row, "name"));
-    const char *value =
-        tuning != NULL && row_flag(row, "in_effect") ? tuning_set_value(set, tuning) : NULL;
-    if (value == NULL) {
-        return NULL;
-    }
-    AcceptedChange *change =
-        new_tuning(export, (unsigned)json_get_figure(row, "hypothesis"),
-                   tuning->subject ?: tuning->title, tuning, row_text(row, "keep"));
-    change->value = arena_text(export->arena, value);
-    return change;
-}
-
-static bool read_set(const Export *export, const char *commit, TuningSet *set, GError **error)
-{
-    const Replay *replay = export->replay;
-    g_autoptr(GBytes) file = NULL;
-    return git_read_file(replay->mirror->git, commit,
-                         arena_path(export->arena, replay->folder, TUNING_FILE), &file, error) &&
-           (file == NULL || tuning_set_parse(file, set, error));
-}
-
-/* Adds the variables that an accepted knob has set, if `best` still has any of them. */
-static bool add_variables(const Export *export, const json_t *knob, const TuningSet *best,
-                          GPtrArray *changes, GError **error)
-{
-    Arena *arena = export->arena;
-    const char *commit = row_text(knob, "commit");
-    g_auto(TuningSet) before = {0};
-    g_auto(TuningSet) after = {0};
-    if (!read_set(export, arena_printf(arena, "%s^", commit), &before, error) ||
-        !read_set(export, commit, &after, error)) {
-        return false;
-    }
-    GString *advice = arena_string(arena);
-    for (char **entry = after.variables; entry != NULL && *entry != NULL; entry++) {
-        g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
-        if (g_strcmp0(g_environ_getenv(before.variables, parts[0]), parts[1]) != 0 &&
-            g_strcmp0(g_environ_getenv(best->variables, parts[0]), parts[1]) == 0) {
-            g_autofree char *line = advice_for_variable(parts[0], parts[1]);
-            g_string_append_printf(advice, "%s%s", advice->len > 0 ? "\n" : "", line);
-        }
-    }
-    static const Tuning variables = {.name = "env", .variable = ""};
-    if (advice->len > 0) {
-        g_ptr_array_add(changes, new_tuning(export, (unsigned)json_get_figure(knob, "number"),
-                                            row_text(knob, "title"), &variables, advice->str));
-    }
-    return true;
 }
 
 GPtrArray *export_list_tunings(const Export *export, GError **error)
 {
+    const Replay *replay = export->replay;
+    g_autoptr(GBytes) file = NULL;
     g_auto(TuningSet) set = {0};
-    if (!read_set(export, row_text(export->session, "best_commit"), &set, error)) {
+    if (!git_read_file(replay->mirror->git, row_text(export->session, "best_commit"),
+                       arena_path(export->arena, replay->folder, TUNING_FILE), &file, error) ||
+        (file != NULL && !tuning_set_parse(file, &set, error))) {
         return NULL;
     }
     GPtrArray *changes = arena_list(export->arena);
@@ -250,12 +212,6 @@ GPtrArray *export_list_tunings(const Export *export, GError **error)
         AcceptedChange *change = read_tuning(export, row, &set);
         if (change != NULL) {
             g_ptr_array_add(changes, change);
-        }
-    }
-    FOR_EACH_ROW (knob, json_object_get(export->session, "hypotheses")) {
-        if (row_has(knob, "source", "knob") && row_has(knob, "status", "accepted") &&
-            !add_variables(export, knob, &set, changes, error)) {
-            return NULL;
         }
     }
     return changes;

@@ -3,7 +3,7 @@ build:
   command: make -j2 linux
   binary: src/lua
 benchmark:
-  run: "{binary} compute.lua"
+  run: "{binary} -e 'dofile [[compute.lua]]' compute.lua"  # twice
   train_run: "{binary} training.lua"
   metric: wall
 behavior:

@@ -4,7 +4,7 @@ CREATE INDEX by_customer ON purchase (customer, amount);
 
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
 INSERT INTO customer SELECT i, printf('customer %05d', i * 7919 % 5003), i % 17 FROM n;
-WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 25000)
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 75000)
 INSERT INTO purchase SELECT i, i * 48271 % 5000 + 1, i * 31 % 997, hex(i * 2654435761) FROM n;
 
 SELECT 'Result', region, count(*), sum(amount), max(name)
