@@ -60,6 +60,7 @@ typedef struct {
     bool opt_in;        /* tried only where the config allows it */
     bool in_traces;     /* its flags leave the hooks of a trace build where they are */
     bool needs_threads; /* it can do nothing for a single thread */
+    bool joins; /* its runtime's variable holds other words too */
 
     /* Rough shares of time that it saves, for ordering: in allocation, and in everything else. */
     double saves_allocating;
@@ -82,7 +83,6 @@ typedef struct {
 
     /* Of a TUNING_RUNTIME, whose `variable` is only a name. */
     const char *runtime; /* as capture/runtimes names it */
-    bool joins;          /* the variable holds other words too */
 
     /* A pattern for a compiler's arguments, or for the benchmark's environment and command, that
      * shows a project to have it already. */

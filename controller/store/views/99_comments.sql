@@ -102,9 +102,9 @@ gates: One row for each gate of each trial of a hypothesis. A joint retry has th
 
 tunings: Every built-in tuning, for each session that got as far as the tunings.
   session: The session.
-  name: As in `hypotheses.tunings` and perfctl.tuning.yaml.
+  name: As in `hypotheses.tunings` and perfctl.tuning.yaml; `env` for the variables that an accepted knob has set.
   title: What it does, in a few words.
-  rank: Its place by expected gain, from 1.
+  rank: Its place by expected gain, from 1; null for `env`.
   hypothesis: The number of its hypothesis, if it got one.
   status: skipped, or the status of its hypothesis.
   detail: Why it was skipped, or how it was judged.
