@@ -60,7 +60,7 @@ typedef struct {
     bool opt_in;        /* tried only where the config allows it */
     bool in_traces;     /* its flags leave the hooks of a trace build where they are */
     bool needs_threads; /* it can do nothing for a single thread */
-    bool joins; /* its runtime's variable holds other words too */
+    bool joins;         /* its runtime's variable holds other words too */
 
     /* Rough shares of time that it saves, for ordering: in allocation, and in everything else. */
     double saves_allocating;

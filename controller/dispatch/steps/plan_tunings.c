@@ -138,7 +138,7 @@ static bool read_profile(Situation *situation, GError **error)
     situation->has_one_thread =
         survey->tabled->threads->len == 1 && (samples == NULL || samples->threads->len == 1);
     situation->is_brief = survey->summary->active < LEAST_SEARCHED_NS ||
- situation->turn->session->baseline->wall_ns < LEAST_SEARCHED_NS;
+                          situation->turn->session->baseline->wall_ns < LEAST_SEARCHED_NS;
     find_hot_files(situation, survey->summary);
     return true;
 }
