@@ -19,7 +19,6 @@ typedef enum {
     STEP_PLAN_KNOBS,    /* make a hypothesis of the config's knobs */
     STEP_ENTER,         /* make an entrant of each of the `choices` of the search in `hypotheses` */
     STEP_CHOOSE,        /* make `entrant` that search's change: `detail` */
-    STEP_DISQUALIFY,    /* end its trial, and let the search choose again: `reason`, `detail` */
     STEP_CROWN,         /* start the trial of the first of `hypotheses`; the others have `losses` */
     STEP_DISMISS,       /* reject the one in `hypotheses` without a trial: `reason`, `detail` */
     STEP_APPLY,         /* make a candidate of the patches in `hypotheses` */
@@ -109,6 +108,7 @@ typedef struct {
     Reason reason;
     bool fixed_duration;
     bool is_retry;
+    bool search_goes_on; /* as a new hypothesis, without the choice that is settled */
     Verdict verdict;
     Layouts layouts;
     double tps;

@@ -14,6 +14,7 @@ enum {
     MOST_PAIRS_IF_BRIEF = 12,
     MOST_TRIALS_OF_A_SEARCH = 3,
     STANDINGS_NAMED = 8,
+    TASKS_PER_HOST = 8, /* at once, since the budget counts only between orders */
 };
 
 /* Two builds of equally good patches differ by this much through luck of layout. */
@@ -49,7 +50,10 @@ static const char *name_of(const Race *race, const Entrant *entrant)
 /* Orders `step` together with `orders`, which may be STAGE_OVER so far. */
 static Step together(const Race *race, Step orders, const Entrant *entrant, Step step)
 {
-    if (step.kind != STEP_ORDER || (orders.kind != STEP_ORDER && orders.kind != STEP_NONE)) {
+    const bool is_full = orders.also != NULL &&
+                         orders.also->len + 1 >= TASKS_PER_HOST * race->session->measure_hosts;
+    if (step.kind != STEP_ORDER || is_full ||
+        (orders.kind != STEP_ORDER && orders.kind != STEP_NONE)) {
         return orders.kind != STEP_NONE ? orders : step;
     }
     step.subject =
@@ -205,6 +209,7 @@ static Step order_round(const Race *race, unsigned pairs)
 {
     Step orders = STAGE_OVER;
     unsigned left = 0;
+    unsigned behind = 0;
     for (guint i = 0; i < race->fit->len; i++) {
         const Entrant *entrant = race->fit->pdata[i];
         const Racer *racer = &race->racers[i];
@@ -212,14 +217,15 @@ static Step order_round(const Race *race, unsigned pairs)
         if (racer->is_in && racer->count < pairs) {
             Step step = work_more_pairs(race->session, &entrant->revision->work[PURPOSE_RACE],
                                         pairs - (unsigned)racer->count);
+            behind++;
             step.plan.pooled =
                 pool_may_share(race->session, &entrant->revision->work[PURPOSE_RACE]);
             orders = together(race, orders, entrant, step);
         }
     }
-    orders.announcement =
-        arena_printf(race->session->arena, "  %u of %u %s race to %u pairs.", left, race->fit->len,
-                     is_search(race) ? "choices" : "proposals", pairs);
+    orders.announcement = arena_printf(
+        race->session->arena, "  %u of %u %s are in the race; measuring %u to %u pairs.", left,
+        race->fit->len, is_search(race) ? "choices" : "proposals", behind, pairs);
     return orders;
 }
 
@@ -414,6 +420,6 @@ Step race_after(const Session *session, Step end)
         trials += entrant->refusal != NULL && entrant->revision != NULL;
         has_another |= entrant->refusal == NULL && shows_promise(session, entrant);
     }
-    end.kind = has_another && trials < MOST_TRIALS_OF_A_SEARCH ? STEP_DISQUALIFY : end.kind;
+    end.search_goes_on = has_another && trials < MOST_TRIALS_OF_A_SEARCH;
     return end;
 }

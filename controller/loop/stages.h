@@ -41,7 +41,7 @@ bool race_is_due(const Session *session, const Hypothesis *hypothesis);
 /* `trial` is a step of patches_next. Gives that, or the step of a race that comes first. */
 Step race_before(const Session *session, Step trial);
 
-/* `end` is a step of trial_next. Gives that, unless a search has another choice worth a trial. */
+/* `end` is a step of trial_next. Notes in it whether a search has another choice worth a trial. */
 Step race_after(const Session *session, Step end);
 
 /* Whether other measure hosts may run pairs of that work. */

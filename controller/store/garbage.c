@@ -19,7 +19,8 @@
     "      WHEN 'optimize' THEN NOT EXISTS ("                                                      \
     "        SELECT FROM hypothesis h JOIN revision own ON own.session = h.session"                \
     "          AND (own.number IN (h.revision, h.revision_alone) OR own.hypothesis = h.number)"    \
-    "        WHERE h.session = s.id AND h.status NOT IN ('accepted', 'rejected')"                  \
+    "        WHERE h.session = s.id AND (h.status NOT IN ('accepted', 'rejected')"                 \
+    "          OR h.reason = 'no_gain' AND is_opening(h))"                                         \
     "          AND v.number IN (own.number, own.parent))"                                          \
     "      WHEN 'track' THEN EXISTS (SELECT FROM series_commit k"                                  \
     "        WHERE (k.session, k.revision) = (s.id, v.number) AND k.status <> 'pending')"          \

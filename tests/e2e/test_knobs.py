@@ -26,8 +26,7 @@ def set_knobs(toy, *knobs):
 
 
 def searched(session):
-    (row,) = (h for h in session["hypotheses"] if h["source"] == "knob")
-    return row
+    return [h for h in session["hypotheses"] if h["source"] == "knob"][-1]
 
 
 def result(toy, session, name):
@@ -51,6 +50,7 @@ def test_two_knobs_become_one_commit_that_fresh_pairs_confirm(toy):
     assert "weakened" in {gate["gate"] for gate in found["gates"] if gate["outcome"] == "passed"}
 
 
+@pytest.mark.long
 def test_a_value_that_a_gate_stops_gives_way_to_the_next_best(toy):
     toy.replace("toy.c", "state * 31 + 1", "state * 31 + 1 + (BATCH == 1024)")
     toy.replace("perfctl.yaml", "behavior:", "behavior:\n  verify: '! grep 256 costs.h'")
@@ -99,7 +99,8 @@ knobs:
     session = project.start()
     found = searched(session)
     assert found["status"] == "accepted", found["detail"]
-    assert project.git("diff", "--numstat", "--summary", "HEAD", found["commit"]) == "1\t1\trun.sh\n"
+    changes = project.git("diff", "--numstat", "--summary", "HEAD", found["commit"])
+    assert changes == "1\t1\trun.sh\n"
 
 
 @pytest.mark.long
@@ -115,3 +116,25 @@ def test_a_knob_is_exported_reverted_and_carried_like_a_patch(toy):
         "accepted", searched(session)["title"])
     toy.perfctl("hypothesis", "revert", searched(carried)["number"], status=None)
     assert "#define BATCH 16" in result(toy, carried, "costs.h")
+
+
+@pytest.mark.long
+def test_a_value_that_a_guard_holds_stays_held_beside_the_next_best(toy):
+    toy.replace("toy.c", "/* set-up */", "for (long i = 0; BATCH == 256 && i < 4000; i++)"
+                " { *(volatile char *)malloc(4096) = 1; }")
+    set_knobs(toy, BATCH)
+    found = {h["title"]: h["reason"] for h in toy.start()["hypotheses"] if h["source"] == "knob"}
+    assert found == {"Set batch=256": "guard_failed", "Set batch=1024": "faster"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("run", ["DEPTH=${DEPTH:-1} {binary}", "sh bench.sh {binary}"])
+def test_only_the_config_may_search_a_variable_that_the_benchmark_uses(toy, tmp_path, run):
+    toy.write("bench.sh", 'DEPTH=${DEPTH:-1} exec "$1"\n')
+    toy.replace("perfctl.yaml", '"{binary}"', repr(run))
+    set_knobs(toy, "unused: {env: UNUSED, values: [1]}")
+    toy.start("--target-tps", "1", status=0)
+    (tmp_path / "knobs.json").write_text('{"depth": {"env": "DEPTH", "values": [3]}}')
+    toy.perfctl("hypothesis", "add", "--knobs", tmp_path / "knobs.json")
+    found = searched(toy.json("resume"))
+    assert found["reason"] == "protected_path" and "uses DEPTH" in found["detail"]

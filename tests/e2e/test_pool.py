@@ -1,5 +1,6 @@
 """Measure hosts of one kind share a long comparison."""
 
+import shutil
 from collections import Counter
 
 import pytest
@@ -100,3 +101,16 @@ def test_a_host_where_the_baseline_fails_is_left_out(fleet, napper):
     napper.perfctl("watch")
     assert "twin no longer helps to measure" in napper.perfctl("report").stdout
     assert set(pairs_by_host(napper)) == {"own"}
+
+
+@pytest.mark.long
+def test_a_host_with_trouble_of_its_own_is_left_out(fleet, napper):
+    with napper.spawn("compare", "--revs", "HEAD~", "HEAD") as client:
+        wait_for(lambda: napper.home.sql("SELECT FROM perfctl.tasks WHERE kind = 'measure'"
+                                         " AND status = 'running'"), "the first pairs")
+        blobs = fleet.add_agent("twin", "measure").state / "blobs"
+        shutil.rmtree(blobs)
+        blobs.touch()
+        assert client.wait(120) == 0
+        assert "twin no longer helps to measure" in client.stderr.read()
+    assert pairs_by_host(napper) == {"own": PAIRS}

@@ -28,20 +28,38 @@ static void end_attempt(const Sync *sync, Agent *agent)
     agent_release(agent);
 }
 
+/* The baseline runs on the session's own host, so another may lack something that it needs. */
+static bool may_be_its_hosts(const Agent *agent)
+{
+    const Pb__Failure *failure = agent->result->failure;
+    const Pb__Task *task = agent->task;
+    return task != NULL && task->kind_case == PB__TASK__KIND_MEASURE &&
+           (failure->kind == PB__FAILURE__KIND__AGENT ||
+            (failure->side == 0 && task->measure->layouts == NULL));
+}
+
 /* The agent's own trouble says nothing of the program, so none of that attempt's runs is kept. */
 static bool return_if_troubled(const Sync *sync, const Agent *agent)
 {
     const Pb__Failure *failure = agent->result->failure;
-    if (failure == NULL || failure->kind != PB__FAILURE__KIND__AGENT || agent->result->canceled) {
+    if (failure == NULL || agent->result->canceled) {
+        return false;
+    }
+    g_autofree char *trouble = text_printable(
+        failure->detail.len > 0 ? (char *)failure->detail.data : "", (gssize)failure->detail.len);
+    *strchrnul(trouble, '\n') = '\0';
+    if (may_be_its_hosts(agent) && hosts_excuse_helper(sync->txn, agent->result->id, trouble)) {
+        schedule_return(sync->txn, agent->name);
+        sync->roster->stale.queued = true;
+        return true;
+    }
+    if (failure->kind != PB__FAILURE__KIND__AGENT) {
         return false;
     }
     const Setbacks before = schedule_setbacks(sync->txn, agent->result->id);
     if (!lease_retries_trouble(&before, failure->may_pass, &sync->roster->options.timeouts)) {
         return false;
     }
-    g_autofree char *trouble = text_printable(
-        failure->detail.len > 0 ? (char *)failure->detail.data : "", (gssize)failure->detail.len);
-    *strchrnul(trouble, '\n') = '\0';
     sessions_lock(sync->txn, agent->session);
     log_warning("%s cannot do task %" PRIu64 ": %s", agent->name, agent->result->id, trouble);
     schedule_return_troubled(sync->txn, agent->name, trouble);

@@ -190,7 +190,7 @@ static bool add_knobs(Exchange *exchange, const Pb__AddHypothesis *request, GErr
     sessions_intervene(txn, request->session);
     sessions_refuse_if_over(txn, request->session);
     added->is_new = searches_add(txn, request->session, request->search) != 0;
-    added->number = (uint32_t)openings_find_search(txn, request->session, request->search);
+    added->number = (uint32_t)searches_find(txn, request->session, request->search);
     exchange->changed_session = exchange->request->add_hypothesis->session;
     return txn_commit(txn, error);
 }

@@ -19,11 +19,8 @@ enum {
 static const char *name_settings(const Turn *turn, const GPtrArray *proposals)
 {
     const char *names = NULL;
-    for (guint i = 0; i < proposals->len; i++) {
+    for (guint i = 0; i < proposals->len && !session_trial_has_targets(turn->session); i++) {
         const Proposal *proposal = proposals->pdata[i];
-        if (session_trial_has_targets(turn->session)) {
-            return NULL;
-        }
         for (const char *const *setting = proposal->settings; *setting != NULL; setting++) {
             names = arena_printf(turn->arena, "%s%s %.*s", names ?: "with",
                                  names != NULL ? "," : "", (int)strcspn(*setting, "="), *setting);

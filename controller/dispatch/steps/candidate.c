@@ -67,8 +67,7 @@ Candidate candidate_new(const Turn *turn, const Mirror *mirror)
                        .source = PB__SOURCE__INIT};
 }
 
-/* The patch's own fault is a reason to leave it out; anything else is an error. */
-static bool leave_out(Candidate *candidate, Reason reason, GError **cause, GError **error)
+bool candidate_leave_out(Candidate *candidate, Reason reason, GError **cause, GError **error)
 {
     candidate->reason = reason;
     candidate->detail = arena_text(candidate->turn->arena, (*cause)->message);
@@ -85,15 +84,15 @@ static bool take_patch(Candidate *candidate, Proposal *proposal, GError **error)
         tree != NULL ? mirror_changed_paths(candidate->mirror, candidate->tree, tree, &cause)
                      : NULL;
     if (paths == NULL) {
-        return leave_out(candidate, REASON_DOES_NOT_APPLY, &cause, error);
+        return candidate_leave_out(candidate, REASON_DOES_NOT_APPLY, &cause, error);
     }
     if (*paths == NULL) {
         error_set(&cause, ERROR_INPUT, "The best commit so far already has this change.");
-        return leave_out(candidate, REASON_SAME_BINARY, &cause, error);
+        return candidate_leave_out(candidate, REASON_SAME_BINARY, &cause, error);
     }
     if (!protect_check(candidate->mirror, config, (const char *const *)paths, &cause) ||
         !protect_check_rules(candidate->mirror, config, candidate->tree, tree, &cause)) {
-        return leave_out(candidate, REASON_PROTECTED_PATH, &cause, error);
+        return candidate_leave_out(candidate, REASON_PROTECTED_PATH, &cause, error);
     }
     candidate->tree = tree;
     return true;
@@ -106,7 +105,7 @@ static bool take_settings(Candidate *candidate, const Proposal *proposal, GError
     const char *tree = tuned_tree(candidate->turn, candidate->mirror, candidate->tree,
                                   proposal->settings, candidate->taken->len == 0, &cause);
     if (tree == NULL) {
-        return leave_out(candidate, REASON_DROPPED, &cause, error);
+        return candidate_leave_out(candidate, REASON_DROPPED, &cause, error);
     }
     candidate->tree = tree;
     return true;

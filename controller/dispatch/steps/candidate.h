@@ -23,6 +23,9 @@ Candidate candidate_new(const Turn *turn, const Mirror *mirror);
 /* Adds the proposal's patch and settings, or leaves it out for a fault of its own. */
 bool candidate_take(Candidate *candidate, Proposal *proposal, GError **error);
 
+/* For a failure: the change's own fault is a reason to leave it out, and anything else an error. */
+bool candidate_leave_out(Candidate *candidate, Reason reason, GError **cause, GError **error);
+
 /* Does nothing if nothing was taken. */
 bool candidate_commit(Candidate *candidate, const Authorship *authorship, GError **error);
 

@@ -4,6 +4,7 @@
 #include "dispatch/steps/tuned.h"
 #include "dispatch/vault.h"
 #include "loop/search.h"
+#include "project/patch/protect.h"
 #include "project/patch/screen.h"
 #include "project/patch/substitute.h"
 #include "store/session/searches.h"
@@ -48,19 +49,20 @@ static const char *edited_tree(const Turn *turn, const Mirror *mirror, const Pb_
 }
 
 /* As a patch that has come through the door: a commit, and a text without secrets. */
-static bool set_patch(const Turn *turn, const Mirror *mirror, const char *tree, Proposal *change,
-                      GError **error)
+static bool set_patch(Candidate *candidate, const char *tree, Proposal *change, GError **error)
 {
+    const Turn *turn = candidate->turn;
     const char *id = turn->session->id;
     const char *best = turn->session->best->commit;
-    g_autoptr(GBytes) diff =
-        git_output(mirror->git, ARGV("diff-tree", "-r", "-p", "--binary", best, tree), NULL, error);
+    g_autoptr(GBytes) diff = git_output(
+        candidate->mirror->git, ARGV("diff-tree", "-r", "-p", "--binary", best, tree), NULL, error);
     if (diff == NULL) {
         return false;
     }
     g_autoptr(Secrets) secrets = vault_all_known(turn->services, id, turn->setup->config);
     const Screening screening = patch_screen(turn->arena, diff, secrets);
     if (screening.finding != NULL) {
+        candidate->reason = REASON_SECRET;
         return error_set(error, ERROR_INPUT, "%s", screening.finding);
     }
     change->patch =
@@ -69,33 +71,42 @@ static bool set_patch(const Turn *turn, const Mirror *mirror, const char *tree, 
         return true;
     }
     change->commit = arena_keep(
-        turn->arena, mirror_commit(mirror, tree, best, "Knobs\n", &(Authorship){0}, error), g_free);
+        turn->arena,
+        mirror_commit(candidate->mirror, tree, best, "Knobs\n", &(Authorship){0}, error), g_free);
     return change->commit != NULL && vault_keep_secrets(turn->services, id, screening.held, error);
 }
 
-static Proposal *change_of(const Turn *turn, const Mirror *mirror, Choice choice, GError **error)
+/* With ERROR_INPUT, the candidate has the reason. */
+static Proposal *change_of(Candidate *candidate, Choice choice, GError **error)
 {
+    const Turn *turn = candidate->turn;
     const Hypothesis *hypothesis = turn->step.hypotheses->pdata[0];
     const Pb__Search *search = hypothesis->search;
+    candidate->reason = REASON_PROTECTED_PATH;
+    for (size_t i = 0; i < search->n_knobs; i++) {
+        if (choice[i] != 0 && search->knobs[i]->env != NULL &&
+            !protect_check_variable(candidate->mirror, turn->setup->config,
+                                    turn->session->best->commit, search->knobs[i]->env, error)) {
+            return NULL;
+        }
+    }
     Proposal *change = arena_value(
         turn->arena, Proposal,
         {.number = hypothesis->number,
          .title = arena_printf(turn->arena, "Set %s", search_describe(turn->arena, search, choice)),
          .parents = arena_list(turn->arena),
          .settings = settings_of(turn->arena, search, choice)});
-    const char *tree = edited_tree(turn, mirror, search, choice, error);
-    return tree != NULL && set_patch(turn, mirror, tree, change, error) ? change : NULL;
+    candidate->reason = REASON_DOES_NOT_APPLY;
+    const char *tree = edited_tree(turn, candidate->mirror, search, choice, error);
+    return tree != NULL && set_patch(candidate, tree, change, error) ? change : NULL;
 }
 
 static bool make_entrant(Candidate *candidate, Choice choice, GError **error)
 {
-    const Turn *turn = candidate->turn;
     g_autoptr(GError) cause = NULL;
-    Proposal *change = change_of(turn, candidate->mirror, choice, &cause);
+    Proposal *change = change_of(candidate, choice, &cause);
     if (change == NULL) {
-        candidate->reason = REASON_DOES_NOT_APPLY;
-        candidate->detail = arena_text(turn->arena, cause->message);
-        return error_kind(cause) == ERROR_INPUT || error_pass_on(error, &cause);
+        return candidate_leave_out(candidate, candidate->reason, &cause, error);
     }
     if (change->commit != NULL || change->settings[0] != NULL) {
         if (!candidate_take(candidate, change, error) ||
@@ -140,8 +151,9 @@ bool step_enter(const Turn *turn, GError **error)
 bool step_choose(const Turn *turn, GError **error)
 {
     const Entrant *winner = turn->step.entrant;
-    const Mirror *mirror = turn_mirror(turn, error);
-    Proposal *change = mirror != NULL ? change_of(turn, mirror, winner->choice, error) : NULL;
+    Candidate candidate = candidate_new(turn, turn_mirror(turn, error));
+    Proposal *change =
+        candidate.mirror != NULL ? change_of(&candidate, winner->choice, error) : NULL;
     if (change == NULL) {
         return false;
     }

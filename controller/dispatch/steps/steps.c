@@ -69,14 +69,6 @@ static void dismiss(const Turn *turn, Txn *txn)
              step->detail);
 }
 
-static void disqualify(const Turn *turn, Txn *txn)
-{
-    const Step *step = &turn->step;
-    searches_disqualify(txn, turn->session->id, step->reason, step->detail);
-    turn_say(turn, txn, "  out of the race (%s): %.*s", reason_names[step->reason],
-             (int)strcspn(step->detail, "\n"), step->detail);
-}
-
 static void set_layouts(const Turn *turn, Txn *txn)
 {
     layouts_store(txn, turn->session, &turn->step);
@@ -102,6 +94,9 @@ static void settle(const Turn *turn, Txn *txn)
     const Step *step = &turn->step;
     if (race_is_decided_by(step->reason)) {
         hypotheses_reject_losers(txn, turn->session->id);
+    }
+    if (step->search_goes_on) {
+        searches_go_on(txn, turn->session->id, step->reason, step->detail);
     }
     hypotheses_settle_trial(txn, turn->session->id, step->outcome, step->reason, step->detail);
     ahead_stop_outdated(txn, turn->session->id);
@@ -141,7 +136,6 @@ static const struct {
     [STEP_PLAN_KNOBS] = {.store = plan_knobs},
     [STEP_ENTER] = {.carry_out = step_enter},
     [STEP_CHOOSE] = {.carry_out = step_choose},
-    [STEP_DISQUALIFY] = {.store = disqualify},
     [STEP_CROWN] = {.store = crown},
     [STEP_DISMISS] = {.store = dismiss},
     [STEP_APPLY] = {.carry_out = step_apply},

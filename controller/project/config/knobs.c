@@ -79,8 +79,8 @@ static char *read_variable_name(Setting setting)
     }
     if (!text_matches("^[A-Za-z_][A-Za-z0-9_]{0,199}\\z", name)) {
         setting_fail(setting, "must be a variable's name, such as GOGC, not '%s'", name);
-    } else if (text_matches("^(PERFCTL_|LD_|PATH$)", name)) {
-        setting_fail(setting, "cannot be %s: PATH, LD_* and PERFCTL_* decide what is measured",
+    } else if (text_matches("^(PERFCTL_|LD_|(BASH_)?ENV$|GORACE$)|(PATH|SAN_OPTIONS)$", name)) {
+        setting_fail(setting, "cannot be %s, which decides what is measured or how it is checked",
                      name);
     } else if (secret_name_is_suspect(name)) {
         setting_fail(setting, "cannot be %s, which looks like a secret; values are committed",

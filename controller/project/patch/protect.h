@@ -18,6 +18,11 @@ GPtrArray *protect_list(Arena *arena, const Mirror *mirror, const Pb__Config *co
 bool protect_check(const Mirror *mirror, const Pb__Config *config, const char *const *paths,
                    GError **error);
 
+/* ERROR_INPUT if the config or a protected file of `commit` names the variable, which may then
+ * decide how much work is done. One of the config's own knobs is free. */
+bool protect_check_variable(const Mirror *mirror, const Pb__Config *config, const char *commit,
+                            const char *name, GError **error);
+
 /* ERROR_INPUT if the trees differ in the makefile's rule for a goal that `benchmark.run` or
  * `verify` makes, such as `test`. The rest of a makefile is free. */
 bool protect_check_rules(const Mirror *mirror, const Pb__Config *config, const char *before,

@@ -129,20 +129,19 @@ const char *const *hosts_in_use(Txn *txn, Arena *arena)
                            : arena_array(arena, const char *, 1);
 }
 
-void hosts_excuse_unfit(Txn *txn, uint64_t task)
+bool hosts_excuse_helper(Txn *txn, uint64_t task, const char *why)
 {
     Rows row = db_query(
         txn,
-        "WITH failed AS (UPDATE task t SET retired = true FROM session s"
-        "    WHERE t.id = $1 AND s.id = t.session AND pooled AND agent <> measure_agent"
-        "      AND failure <> 'agent' AND failed_side = 0 RETURNING t.session, agent, t.detail) "
-        "UPDATE session SET unfit_agents = unfit_agents || agent FROM failed WHERE id = session "
-        "RETURNING id, format('%s no longer helps to measure, since the program went wrong there "
-        "without the patch: %s', agent, failed.detail) AS warning",
-        db_integer((int64_t)task));
-    if (rows_next(&row)) {
+        "UPDATE session s SET unfit_agents = unfit_agents || agent FROM task t "
+        "WHERE t.id = $1 AND s.id = t.session AND pooled AND agent <> measure_agent "
+        "RETURNING s.id, format('%s no longer helps to measure: %s', agent, $2::text) AS warning",
+        db_integer((int64_t)task), db_text(why));
+    const bool is_helper = rows_next(&row);
+    if (is_helper) {
         sessions_tell(txn, rows_text(&row, "id"), EVENT_WARNING, rows_text(&row, "warning"));
     }
+    return is_helper;
 }
 
 /* Of `t`, a task or a comparison of the session `s`: the baseline, the final figure, or a trial

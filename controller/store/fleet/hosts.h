@@ -46,9 +46,8 @@ void hosts_note_noise(Txn *txn, const char *name, const Pb__MeasureResult *resul
 /* The names of the measure hosts of sessions that are at work, ended by NULL. */
 const char *const *hosts_in_use(Txn *txn, Arena *arena);
 
-/* If the task has failed for want of something that only the session's own measure host has, it is
- * set aside, and its host leaves the session's pool. */
-void hosts_excuse_unfit(Txn *txn, uint64_t task);
+/* If the task's host is in its session's pool, but not the session's own, it leaves the pool. */
+bool hosts_excuse_helper(Txn *txn, uint64_t task, const char *why);
 
 /* A session's TPS figures all come from one host.
  * For when `agent`, which measures for the session, is gone for good. Its unfinished comparisons

@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/text/text.h"
 #include "proto/task.pb-c.h"
-#include "store/fleet/hosts.h"
 #include "store/fleet/queue.h"
 #include "store/session/tunings.h"
 #include "store/sql/db.h"
@@ -240,7 +239,6 @@ static void set_result(Txn *txn, const Pb__TaskResult *result)
             text_printable(failure->detail.len > 0 ? (const char *)failure->detail.data : "",
                            (gssize)failure->detail.len);
         set_failure(txn, result->id, failure_kind(failure), failure->side, g_strchomp(detail));
-        hosts_excuse_unfit(txn, result->id);
     }
     if (result->kind_case == PB__TASK_RESULT__KIND_MEASURE) {
         for (size_t i = 0; i < result->measure->n_runs; i++) {

@@ -2,8 +2,6 @@
 
 #include "store/sql/db.h"
 
-#define NEXT_NUMBER "(SELECT coalesce(max(number), 0) + 1 FROM hypothesis WHERE session = $1)"
-
 int hypotheses_find(Txn *txn, const char *session, const char *fingerprint)
 {
     Rows row =
@@ -19,7 +17,7 @@ int hypotheses_add(Txn *txn, const char *session, const Proposal *proposal, cons
         txn,
         "INSERT INTO hypothesis (session, number, fingerprint, source, title, patch_name,"
         "                        patch, targets, stated_gain, insisted, patch_commit) "
-        "VALUES ($1, " NEXT_NUMBER ", $2, 'patch', $3, $4, $5, $6, $7, $8, $9) "
+        "VALUES ($1, next_hypothesis($1), $2, 'patch', $3, $4, $5, $6, $7, $8, $9) "
         "RETURNING number",
         db_text(session), db_text(fingerprint), db_text(proposal->title),
         db_text(proposal->file_name), db_blob(proposal->patch), db_texts(proposal->targets),
@@ -93,7 +91,7 @@ static void set_lead(Txn *txn, const char *session, const Lead *lead, bool may_a
     if (may_add) {
         db_query(txn,
                  "INSERT INTO hypothesis (session, number, fingerprint, source, title, category) "
-                 "VALUES ($1, " NEXT_NUMBER ", 'lead ' || $2, 'profile', $3, $4) "
+                 "VALUES ($1, next_hypothesis($1), 'lead ' || $2, 'profile', $3, $4) "
                  "ON CONFLICT DO NOTHING",
                  db_text(session), db_text(lead->key), db_text(lead->title),
                  db_text(lead->category));
@@ -290,7 +288,7 @@ void hypotheses_insist(Txn *txn, const char *session)
 {
     db_query(txn,
              "UPDATE hypothesis SET insisted = true "
-             "WHERE session = $1 AND status = 'pending' AND patch IS NOT NULL",
+             "WHERE session = $1 AND status = 'pending' AND (patch IS NOT NULL OR source = 'knob')",
              db_text(session));
 }
 
@@ -346,5 +344,11 @@ bool hypotheses_drop(Txn *txn, const char *session, int number)
              "                                      AND status NOT IN ('accepted', 'rejected')))",
              db_text(session), db_integer(number));
     hypotheses_reject(txn, session, number, REASON_DROPPED, "Dropped by a user.");
-    return standing.status == HYPOTHESIS_TESTING || rows_next(&child);
+    Rows racing =
+        db_query(txn,
+                 "SELECT FROM task t JOIN revision v ON (v.session, v.number) = ($1, revision) "
+                 "WHERE t.session = $1 AND hypothesis = $2 AND NOT ahead"
+                 "  AND status IN ('queued', 'running')",
+                 db_text(session), db_integer(number));
+    return standing.status == HYPOTHESIS_TESTING || rows_next(&child) || rows_next(&racing);
 }

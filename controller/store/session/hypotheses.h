@@ -75,7 +75,7 @@ void hypotheses_reject(Txn *txn, const char *session, int number, Reason reason,
 
 /* A person's decisions. Each fails with ERROR_INPUT unless it suits the hypothesis's status.
  * Waiving covers the gates that hold this one now, and no other hypothesis, even of the same trial.
- * Dropping gives true if it ended the trial. */
+ * Dropping gives true if it ended the trial, or work on its race. */
 void hypotheses_waive(Txn *txn, const char *session, int number);
 bool hypotheses_drop(Txn *txn, const char *session, int number);
 

@@ -3,7 +3,6 @@
 #include "base/text/text.h"
 #include "store/session/state.h"
 #include "store/sql/db.h"
-#include "wire/message.h"
 
 #include <math.h>
 
@@ -195,15 +194,5 @@ int openings_add_idea(Txn *txn, const char *session, int origin, const Pb__Idea 
         db_text(session), db_integer(origin), db_text(title), db_text(idea->detail),
         db_texts((const char *const *)targets),
         db_real(idea->has_expected_gain ? idea->expected_gain : NAN));
-    return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
-}
-
-int openings_find_search(Txn *txn, const char *session, const Pb__Search *search)
-{
-    g_autoptr(GBytes) packed = message_pack(&search->base);
-    Rows row = db_query(txn,
-                        "SELECT number FROM hypothesis WHERE session = $1 AND fingerprint = 'knobs "
-                        "' || md5($2::bytea)",
-                        db_text(session), db_blob(packed));
     return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
 }

@@ -26,6 +26,3 @@ void openings_add_blind_lead(Txn *txn, const char *session);
 /* Adds the idea as a lead, unless the session has had it. It takes after `origin`, the hypothesis
  * that the proposer was working on, in what it leaves unsaid. Gives its number, or 0. */
 int openings_add_idea(Txn *txn, const char *session, int origin, const Pb__Idea *idea);
-
-/* The number of the hypothesis that was added for these knobs, or 0. */
-int openings_find_search(Txn *txn, const char *session, const Pb__Search *search);

@@ -16,9 +16,11 @@ static int add(Txn *txn, const char *session, const Pb__Search *search, const ch
     g_autoptr(GBytes) packed = message_pack(&search->base);
     Rows row = db_query(
         txn,
-        "INSERT INTO hypothesis (session, number, fingerprint, source, title, search, applies) "
+        "INSERT INTO hypothesis (session, number, fingerprint, source, title, search, applies,"
+        "    insisted) "
         "VALUES ($1, next_hypothesis($1), coalesce($4, 'knobs ' || md5($3::bytea)), 'knob', $2, $3,"
-        "        true) ON CONFLICT DO NOTHING RETURNING number",
+        "        true, (SELECT status = 'target_reached' FROM session WHERE id = $1)) "
+        "ON CONFLICT DO NOTHING RETURNING number",
         db_text(session), db_text(title->str), db_blob(packed), db_text(fingerprint));
     return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
 }
@@ -26,6 +28,15 @@ static int add(Txn *txn, const char *session, const Pb__Search *search, const ch
 int searches_add(Txn *txn, const char *session, const Pb__Search *search)
 {
     return add(txn, session, search, NULL);
+}
+
+int searches_find(Txn *txn, const char *session, const Pb__Search *search)
+{
+    g_autoptr(GBytes) packed = message_pack(&search->base);
+    Rows row = db_query(
+        txn, "SELECT max(number) AS number FROM hypothesis WHERE session = $1 AND search = $2",
+        db_text(session), db_blob(packed));
+    return rows_next(&row) ? (int)rows_integer(&row, "number") : 0;
 }
 
 void searches_add_of_config(Txn *txn, const char *session, const Pb__Search *search)
@@ -45,10 +56,8 @@ static const unsigned *read_choice(Session *session, const Pb__Search *search, c
 
 void searches_load(Txn *txn, Session *session, Hypothesis *hypothesis, GBytes *packed)
 {
-    size_t size = 0;
-    const uint8_t *bytes = g_bytes_get_data(packed, &size);
     hypothesis->search =
-        arena_keep(session->arena, pb__search__unpack(NULL, size, bytes), message_free);
+        arena_keep(session->arena, message_of_bytes(&pb__search__descriptor, packed), message_free);
     if (hypothesis->search == NULL || hypothesis->search->n_knobs == 0) {
         g_clear_error(&session->damage);
         error_set(&session->damage, ERROR_FAILED, "the knobs of #%d are damaged",
@@ -102,18 +111,28 @@ void searches_choose(Txn *txn, const char *session, const Proposal *change, int 
              db_text(session), db_integer(change->number), db_text(change->title),
              db_blob(change->patch), db_text(change->commit), db_texts(change->settings),
              db_text(change->message), db_integer(revision));
+    db_query(txn, "UPDATE revision SET hypothesis = $2 WHERE session = $1 AND number = $3",
+             db_text(session), db_integer(change->number), db_integer(revision));
 }
 
-void searches_disqualify(Txn *txn, const char *session, Reason reason, const char *detail)
+void searches_go_on(Txn *txn, const char *session, Reason reason, const char *detail)
 {
-    db_query(txn,
-             "UPDATE entrant e SET reason = $2, refusal = $3 FROM hypothesis h "
-             "WHERE (h.session, h.status) = ($1, 'testing')"
-             "  AND (e.session, e.revision) = ($1, h.revision)",
-             db_text(session), db_text(reason_names[reason]), db_text(detail));
-    db_query(txn,
-             "UPDATE hypothesis SET status = 'pending', patch = NULL, patch_commit = NULL,"
-             "    settings = NULL, message = NULL, revision = NULL "
-             "WHERE session = $1 AND status = 'testing'",
-             db_text(session));
+    db_query(
+        txn,
+        "WITH old AS (SELECT * FROM hypothesis WHERE session = $1 AND status = 'testing'), "
+        "new AS ("
+        "    INSERT INTO hypothesis (session, number, fingerprint, source, title, search, applies,"
+        "        priority, has_targets, first_look_pairs, expected_gain, insisted)"
+        "    SELECT $1, next_hypothesis($1), 'after ' || number, source,"
+        "        format('The next best values after #%s', number), search, true,"
+        "        priority, has_targets, first_look_pairs, expected_gain, insisted"
+        "    FROM old RETURNING number), "
+        "tuned AS (UPDATE tuning SET hypothesis = new.number FROM old, new"
+        "          WHERE (tuning.session, hypothesis) = ($1, old.number)) "
+        "INSERT INTO entrant (session, hypothesis, parent, choice, revision, reason, refusal) "
+        "SELECT $1, new.number, parent, choice, e.revision,"
+        "    CASE e.revision WHEN old.revision THEN $2 ELSE e.reason END,"
+        "    CASE e.revision WHEN old.revision THEN $3 ELSE refusal END "
+        "FROM old, new, entrant e WHERE (e.session, e.hypothesis) = ($1, old.number) ORDER BY id",
+        db_text(session), db_text(reason_names[reason]), db_text(detail));
 }

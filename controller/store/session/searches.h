@@ -10,6 +10,9 @@
 /* Gives its number; 0 if the session has had the same search. */
 int searches_add(Txn *txn, const char *session, const Pb__Search *search);
 
+/* The latest hypothesis with that search, or 0. */
+int searches_find(Txn *txn, const char *session, const Pb__Search *search);
+
 void searches_add_of_config(Txn *txn, const char *session, const Pb__Search *search);
 
 /* Sets its `search` and `entrants`. */
@@ -21,5 +24,6 @@ void searches_add_entrant(Txn *txn, const char *session, const Entrant *entrant,
 /* Gives it its change, of which `revision` is the candidate. The message goes before any advice. */
 void searches_choose(Txn *txn, const char *session, const Proposal *change, int revision);
 
-/* Ends the trial of a search's choice, which is then out of its race. */
-void searches_disqualify(Txn *txn, const char *session, Reason reason, const char *detail);
+/* Before the trial of a search's choice is settled: a new hypothesis takes over the race, which
+ * that choice has left for this reason. */
+void searches_go_on(Txn *txn, const char *session, Reason reason, const char *detail);

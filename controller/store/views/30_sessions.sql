@@ -33,8 +33,8 @@ SELECT s.id AS session,
        s.closed_at,
        (SELECT outcome FROM search_outcome WHERE session = s.id) AS search_outcome,
        u.goal, u.unit, u.unit_factor, u.better,
-       proposals_cost(s.id) AS cost_usd,
-       proposals_cost(s.id) / (
+       (SELECT sum(cost_usd::numeric)::float8 FROM assignment WHERE session = s.id) AS cost_usd,
+       (SELECT sum(cost_usd::numeric)::float8 FROM assignment WHERE session = s.id) / (
            SELECT nullif(count(*), 0) FROM hypothesis h
            WHERE h.session = s.id AND h.status = 'accepted'
              AND (h.source = 'proposer'

@@ -294,8 +294,8 @@ pairs: One row for each pair of runs that a comparison counts, as `perfctl verdi
 runs: One row for each measured run. Warm-ups and traced runs are not among them.
   session: The session.
   task: The measure task. Two counted runs with one task and round are a pair.
-  purpose: baseline, check, compare, recheck or final; sweep for further seeds; seeds or final_seeds
-      for the repeat of a slow one.
+  purpose: baseline, check, compare, recheck or final; race for picking among alternatives; sweep
+      for further seeds; seeds or final_seeds for the repeat of a slow one.
   hypothesis: Whose candidate the task measured, on either side.
   commit: The commit that ran.
   side: baseline or candidate.
