@@ -129,12 +129,11 @@ def test_a_value_that_a_guard_holds_stays_held_beside_the_next_best(toy):
 
 @pytest.mark.long
 @pytest.mark.parametrize("run", ["DEPTH=${DEPTH:-1} {binary}", "sh bench.sh {binary}"])
-def test_only_the_config_may_search_a_variable_that_the_benchmark_uses(toy, tmp_path, run):
+def test_only_the_config_may_search_a_variable_that_the_benchmark_uses(toy, run):
     toy.write("bench.sh", 'DEPTH=${DEPTH:-1} exec "$1"\n')
     toy.replace("perfctl.yaml", '"{binary}"', repr(run))
     set_knobs(toy, "unused: {env: UNUSED, values: [1]}")
     toy.start("--target-tps", "1", status=0)
-    (tmp_path / "knobs.json").write_text('{"depth": {"env": "DEPTH", "values": [3]}}')
-    toy.perfctl("hypothesis", "add", "--knobs", tmp_path / "knobs.json")
+    toy.perfctl("hypothesis", "add", "--knobs", DEPTH)
     found = searched(toy.json("resume"))
     assert found["reason"] == "protected_path" and "uses DEPTH" in found["detail"]

@@ -106,7 +106,7 @@ def test_a_host_where_the_baseline_fails_is_left_out(fleet, napper):
 @pytest.mark.long
 def test_a_host_with_trouble_of_its_own_is_left_out(fleet, napper):
     with napper.spawn("compare", "--revs", "HEAD~", "HEAD") as client:
-        wait_for(lambda: napper.home.sql("SELECT FROM perfctl.tasks WHERE kind = 'measure'"
+        wait_for(lambda: napper.home.sql("SELECT 1 FROM perfctl.tasks WHERE kind = 'measure'"
                                          " AND status = 'running'"), "the first pairs")
         blobs = fleet.add_agent("twin", "measure").state / "blobs"
         shutil.rmtree(blobs)
