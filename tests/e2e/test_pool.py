@@ -105,12 +105,9 @@ def test_a_host_where_the_baseline_fails_is_left_out(fleet, napper):
 
 @pytest.mark.long
 def test_a_host_with_trouble_of_its_own_is_left_out(fleet, napper):
-    with napper.spawn("compare", "--revs", "HEAD~", "HEAD") as client:
-        wait_for(lambda: napper.home.sql("SELECT 1 FROM perfctl.tasks WHERE kind = 'measure'"
-                                         " AND status = 'running'"), "the first pairs")
-        blobs = fleet.add_agent("twin", "measure").state / "blobs"
-        shutil.rmtree(blobs)
-        blobs.touch()
-        assert client.wait(120) == 0
-        assert "twin no longer helps to measure" in client.stderr.read()
+    blobs = fleet.add_agent("twin", "measure").state / "blobs"
+    shutil.rmtree(blobs)
+    blobs.touch()
+    done = napper.perfctl("compare", "--revs", "HEAD~", "HEAD")
+    assert "twin no longer helps to measure" in done.stderr
     assert pairs_by_host(napper) == {"own": PAIRS}

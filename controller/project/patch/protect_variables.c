@@ -41,16 +41,16 @@ bool protect_check_variable(const Mirror *mirror, const Pb__Config *config, cons
         return error_set(error, ERROR_INPUT, "The benchmark or its check uses %s.", name);
     }
     g_auto(ProcessResult) found = {0};
-    if (!git_try(mirror->git,
-                 ARGV("grep", "-lzwF", "-e", name, commit, "--", ":(exclude,glob)**/" TUNING_FILE),
-                 NULL, &found, error)) {
+    if (!git_try(mirror->git, ARGV("grep", "-lzwF", "-e", name, commit), NULL, &found, error)) {
         return false;
     }
     size_t size = 0;
     const char *names = g_bytes_get_data(found.out, &size);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_null_terminated(1, NULL, true);
     for (size_t at = 0; at < size; at += strlen(names + at) + 1) {
-        g_ptr_array_add(paths, (char *)names + at + strlen(commit) + 1);
+        if (!g_str_has_suffix(names + at, TUNING_FILE)) {
+            g_ptr_array_add(paths, (char *)names + at + strlen(commit) + 1);
+        }
     }
     if (found.status > 1) {
         return error_set(error, ERROR_FAILED, "git could not search for %s", name);

@@ -25,8 +25,8 @@ static GBytes *replace(GBytes *content, const Substitution *edit, GError **error
 
 char *substitute(const Mirror *mirror, const char *tree, const Substitution *edit, GError **error)
 {
-    g_autofree char *listing = git_text(
-        mirror->git, ARGV("--literal-pathspecs", "ls-tree", tree, "--", edit->path), NULL, error);
+    g_autofree char *listing =
+        git_text(mirror->git, ARGV("ls-tree", tree, "--", edit->path), NULL, error);
     g_autoptr(GBytes) content = NULL;
     if (listing == NULL || !git_read_file(mirror->git, tree, edit->path, &content, error)) {
         return NULL;
