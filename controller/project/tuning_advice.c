@@ -130,6 +130,26 @@ static char *describe_training(const Pb__Config *config)
         g_strstrip(run->str), benchmark->service != NULL ? ", and stop the server cleanly" : "");
 }
 
+const char *advice_profile_merger(Compiler compiler)
+{
+    return compiler == COMPILER_RUSTC
+               ? "$(command -v \"$(rustc --print=target-libdir)/../bin/llvm-profdata\" || "
+                 "rustc -vV | sed -n 's/^LLVM version: \\([0-9]*\\).*/llvm-profdata-\\1/p')"
+               : "$(clang -print-prog-name=llvm-profdata || echo llvm-profdata)";
+}
+
+/* What follows the training run, as the end of a sentence. */
+static char *describe_gathering(BuildTool tool, Compiler compiler)
+{
+    if (compiler != COMPILER_GCC) {
+        return g_strdup_printf(", then `\"%s\" merge -o DIR.profdata DIR`",
+                               advice_profile_merger(compiler));
+    }
+    /* The profiles of configure's test programs, which all have one name, break its next run. */
+    return g_strdup(tool == BUILD_TOOL_AUTOTOOLS ? ", then `find DIR -name '*conftest*' -delete`"
+                                                 : "");
+}
+
 static void advise_profile(GString *out, const AdviceSetting *setting, const Tuning *tuning,
                            Compiler compiler)
 {
@@ -146,14 +166,14 @@ static void advise_profile(GString *out, const AdviceSetting *setting, const Tun
     const bool merges = compiler != COMPILER_GCC;
     g_autofree char *training = with_profile(tuning->training_flags[compiler], "DIR");
     g_autofree char *using = with_profile(tuning->flags[compiler], merges ? "DIR.profdata" : "DIR");
+    g_autofree char *gathering = describe_gathering(setting->tool, compiler);
     g_string_append_printf(
         out,
         "1. Add `%s` to %s, and build from clean. DIR is the absolute path of an empty folder.\n"
         "2. %s%s.\n"
         "3. Build from clean in the same place, with `%s` instead.\n"
         "Repeat all three whenever the source or the flags change.\n",
-        training, place_of_flags(setting->tool, compiler), run,
-        merges ? ", then `llvm-profdata merge -o DIR.profdata DIR`" : "", using);
+        training, place_of_flags(setting->tool, compiler), run, gathering, using);
 }
 
 static void advise_bolt(GString *out, const Pb__Config *config)

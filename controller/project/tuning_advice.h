@@ -24,6 +24,9 @@ const char *advice_build_file(BuildTool tool);
 /* The one that a build command uses. The caller frees it. */
 char *advice_cargo_profile(const char *command);
 
+/* A shell substitution that gives the llvm-profdata of the compiler's own LLVM. */
+const char *advice_profile_merger(Compiler compiler);
+
 typedef struct {
     const Pb__Config *config;
     BuildTool tool;

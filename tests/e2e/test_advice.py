@@ -36,11 +36,6 @@ PROJECTS = {
         "answer/src/lib.rs": "pub fn answer() -> u32 { 42 }\n"}),
 }
 
-FAULTY = {
-    "autotools-pgo": "configure's own test programs leave profiles that break its next run",
-    "cargo-pgo": "the llvm-profdata on the PATH may not be of rustc's LLVM",
-}
-
 
 class Reader:
     """Does what each sentence says, and fails on one that it does not know."""
@@ -138,9 +133,7 @@ def advised(request, shared_home, tmp_path_factory):
 @pytest.mark.parametrize("name, gain, level", [
     (None, 1, "2"), ("lto", LTO, "2"), ("o3", 1, "3"), ("pgo", PGO, "2")],
     ids=["none", "lto", "o3", "pgo"])
-def test_following_it_takes_effect(request, advised, tmp_path, name, gain, level):
-    if fault := FAULTY.get(request.node.callspec.id):
-        request.applymarker(pytest.mark.xfail(reason=fault))
+def test_following_it_takes_effect(advised, tmp_path, name, gain, level):
     reader, tunings = advised
     if name and "install llvm" in (tunings[name]["detail"] or ""):
         pytest.skip(tunings[name]["detail"])

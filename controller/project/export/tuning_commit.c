@@ -97,10 +97,10 @@ static const char *write_pgo_script(Arena *arena, const Pb__Config *config, Buil
     g_string_append_printf(
         script,
         "if ls \"$profile\"/*.profraw >/dev/null 2>&1; then\n"
-        "    \"${LLVM_PROFDATA:-llvm-profdata}\" merge -o \"$profile/merged.profdata\" "
+        "    \"${LLVM_PROFDATA:-%s}\" merge -o \"$profile/merged.profdata\" "
         "\"$profile\"/*.profraw\n"
         "    build \"%sprofile-use=$profile/merged.profdata\"\nelse\n    %s\nfi\n",
-        sign,
+        advice_profile_merger(is_rust ? COMPILER_RUSTC : COMPILER_CLANG), sign,
         is_rust ? "echo 'The run wrote no profile.' >&2 && exit 1"
                 : "build \"-fprofile-use=$profile -fprofile-correction -Wno-missing-profile\"");
     return script->str;

@@ -250,7 +250,8 @@ static void write_merge(const json_t *session, GString *steps)
                                json_get_text(session, "baseline_commit"), branch);
         g_string_append_printf(steps, "  Keep them:         git merge %s\n", branch);
     }
-    const bool has_tunings = has_hypothesis(session, "accepted", "tuning");
+    const bool has_tunings =
+        rows_find(json_object_get(session, "tunings"), "status", "accepted") != NULL;
     if (steps->len > 0 || has_tunings) {
         g_string_append_printf(steps, "  Send upstream:     perfctl export %s --branch NAME%s\n",
                                json_get_text(session, "session"),
