@@ -317,3 +317,10 @@ const char *results_store(Txn *txn G_GNUC_UNUSED, Arena *arena G_GNUC_UNUSED, co
     row->has_result = !result->canceled && result->failure == NULL;
     return SIM_SESSION_NAMES[row->session];
 }
+
+/* No simulated session has a pool. */
+bool hosts_excuse_helper(Txn *txn G_GNUC_UNUSED, uint64_t task G_GNUC_UNUSED,
+                         const char *why G_GNUC_UNUSED)
+{
+    return false;
+}
