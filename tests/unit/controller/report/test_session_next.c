@@ -8,6 +8,9 @@ static char *steps_after(const char *kind, const char *status, const char *accep
         "{ss ss ss ss ss s[{ss ss} {ss ss}]}", "session", "3fa9c2d1", "kind", kind, "status",
         status, "branch", "perfctl/3fa9c2d1", "baseline_commit", "0123456789abcdef", "hypotheses",
         "source", "profile", "status", "pending", "source", accepted_source, "status", "accepted");
+    if (g_str_equal(accepted_source, "tuning") || g_str_equal(accepted_source, "knob")) {
+        json_object_set_new(session, "tunings", json_pack("[{ss}]", "status", "accepted"));
+    }
     GString *out = g_string_new(NULL);
     session_write_next(session, out);
     return g_string_free(out, false);
@@ -21,6 +24,9 @@ TEST(only_changes_to_the_source_are_worth_merging)
     g_autofree char *tuned = steps_after("optimize", "target_reached", "tuning");
     assert_null(strstr(tuned, "git merge"));
     assert_contains(tuned, "perfctl export 3fa9c2d1 --branch NAME --with-tunings\n");
+    assert_null(strstr(patched, "--with-tunings"));
+    g_autofree char *with_variable = steps_after("optimize", "target_reached", "knob");
+    assert_contains(with_variable, "--with-tunings\n");
 }
 
 TEST(an_unfinished_session_says_how_to_go_on)
