@@ -84,10 +84,12 @@ static Step narrow(const Session *session, const Work *work, const Verdict *verd
     const double more = fmax(fmin(pairs_to_fit(verdict) - count, count / 2.0), FEWEST_EXTRA_PAIRS);
     Step step = work_more_pairs(session, work, (unsigned)fmin(more, NARROWING_MOST_PAIRS - count));
     step.plan.slice_ns = (uint64_t)fmin((double)step.plan.slice_ns, left_ns);
-    step.announcement =
-        arena_printf(session->arena, "Narrowing the final figure: %s (%s) after %u pairs.",
-                     units_gain(100 * verdict->gain.estimate).text,
-                     units_interval(100 * verdict->gain.low, 100 * verdict->gain.high).text, count);
+    if (step.purpose == PURPOSE_FINAL) { /* not also before the layouts for these pairs */
+        step.announcement = arena_printf(
+            session->arena, "Narrowing the final figure: %s (%s) after %u pairs.",
+            units_gain(100 * verdict->gain.estimate).text,
+            units_interval(100 * verdict->gain.low, 100 * verdict->gain.high).text, count);
+    }
     return step;
 }
 

@@ -47,11 +47,12 @@ static const char *name_of(const Race *race, const Entrant *entrant)
                : arena_printf(race->session->arena, "#%d", entrant->hypothesis->number);
 }
 
-/* Orders `step` together with `orders`, which may be STAGE_OVER so far. */
-static Step together(const Race *race, Step orders, const Entrant *entrant, Step step)
+/* Orders `step` together with `orders`, which may be STAGE_OVER so far, up to `per_host` tasks. */
+static Step together(const Race *race, Step orders, const Entrant *entrant, Step step,
+                     unsigned per_host)
 {
-    const bool is_full = orders.also != NULL &&
-                         orders.also->len + 1 >= TASKS_PER_HOST * race->session->measure_hosts;
+    const guint ordered = orders.kind == STEP_ORDER ? 1 + (orders.also ? orders.also->len : 0) : 0;
+    const bool is_full = ordered >= per_host * race->session->measure_hosts;
     if (step.kind != STEP_ORDER || is_full ||
         (orders.kind != STEP_ORDER && orders.kind != STEP_NONE)) {
         return orders.kind != STEP_NONE ? orders : step;
@@ -86,13 +87,29 @@ static Step enter_rivals(Race *race)
     return STAGE_OVER;
 }
 
+/* How many builds fit in what is left of the budget. Until one has shown what they take, one. */
+static unsigned builds_per_host(const Race *race)
+{
+    double longest_ns = 0;
+    FOR_EACH_ENTRANT (entrant, race->field) {
+        if (entrant->refusal == NULL) {
+            longest_ns = fmax(longest_ns, entrant->revision->work[PURPOSE_BUILD].busy_ns);
+        }
+    }
+    const double left_ns = race->session->budget_left_ns;
+    const double fitting = isinf(left_ns) ? INFINITY : longest_ns > 0 ? left_ns / longest_ns : 1;
+    return (unsigned)CLAMP(fitting, 1, TASKS_PER_HOST);
+}
+
 static Step build_all(const Race *race)
 {
+    const unsigned per_host = builds_per_host(race);
     Step orders = STAGE_OVER;
     FOR_EACH_ENTRANT (entrant, race->field) {
         if (entrant->refusal == NULL) {
             orders = together(race, orders, entrant,
-                              work_attempt(race->session, &entrant->revision->work[PURPOSE_BUILD]));
+                              work_attempt(race->session, &entrant->revision->work[PURPOSE_BUILD]),
+                              per_host);
         }
     }
     return orders;
@@ -220,7 +237,7 @@ static Step order_round(const Race *race, unsigned pairs)
             behind++;
             step.plan.pooled =
                 pool_may_share(race->session, &entrant->revision->work[PURPOSE_RACE]);
-            orders = together(race, orders, entrant, step);
+            orders = together(race, orders, entrant, step, TASKS_PER_HOST);
         }
     }
     orders.announcement = arena_printf(

@@ -31,6 +31,16 @@ replace-with = "debian"
 directory = "vendor"
 """
 
+GOLDMARK_MAIN = """package main
+
+import ("io"; "os"; "github.com/yuin/goldmark")
+
+func main() {
+    text, _ := io.ReadAll(os.Stdin)
+    goldmark.Convert(text, os.Stdout)
+}
+"""
+
 CHAPTER = """## Chapter {n}
 
 Some *emphasis*, **strong words**, `code` and a [link](chapter-{n}.html "title") &amp; more,
@@ -117,12 +127,31 @@ def esbuild(archive: Archive, tree: Path) -> str:
 
 def uglify_js(archive: Archive, tree: Path) -> str:
     version = archive.unpack_source("uglify-js", tree)
-    shutil.copy(tree / "lib/parse.js", tree / "input.js")
+    shutil.copy(tree / "lib/compress.js", tree / "input.js")
     return version
 
 
 def saxon(archive: Archive, tree: Path) -> str:
-    return archive.unpack_source("libsaxon-java", tree)
+    version = archive.unpack_source("libsaxon-java", tree)
+    play = (tree / "samples/data/othello.xml").read_text()
+    (tree / "samples/data/long.xml").write_text(
+        re.sub(r"(?s)<ACT>.*</ACT>", lambda acts: acts[0] * 40, play))
+    return version
+
+
+def write_markdown(tree: Path) -> None:
+    """manual.md is measured, and notes.md trains."""
+    (tree / "manual.md").write_text("".join(CHAPTER.format(n=n) for n in range(25000)))
+    (tree / "notes.md").write_text(
+        "".join(path.read_text() for path in sorted(tree.glob("**/README.md"))) * 100)
+
+
+def goldmark(archive: Archive, tree: Path) -> str:
+    version = archive.unpack_source("golang-github-yuin-goldmark", tree)
+    (tree / "convert").mkdir()
+    (tree / "convert/main.go").write_text(GOLDMARK_MAIN)
+    write_markdown(tree)
+    return version
 
 
 def pulldown_cmark(archive: Archive, tree: Path) -> str:
@@ -135,9 +164,7 @@ def pulldown_cmark(archive: Archive, tree: Path) -> str:
                                manifest.read_text()))
     (tree / ".cargo").mkdir()
     (tree / ".cargo/config.toml").write_text(VENDORED)
-    (tree / "manual.md").write_text("".join(CHAPTER.format(n=n) for n in range(25000)))
-    (tree / "notes.md").write_text(
-        "".join(path.read_text() for path in sorted(tree.glob("**/README.md"))) * 100)
+    write_markdown(tree)
     return version
 
 
@@ -156,6 +183,7 @@ PROGRAMS = {
     "jsoncpp": Program("JsonCpp {} (C++)", jsoncpp),
     "pulldown-cmark": Program("pulldown-cmark {} (Rust)", pulldown_cmark),
     "esbuild": Program("esbuild {} (Go)", esbuild),
+    "goldmark": Program("goldmark {} (Go)", goldmark),
     "uglify-js": Program("UglifyJS {} (JavaScript)", uglify_js),
     "saxon": Program("Saxon {} (Java)", saxon),
 }
@@ -266,7 +294,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", metavar="PROGRAM[=BUDGET]",
                         help=f"any of {', '.join(PROGRAMS)}; all by default")
-    parser.add_argument("--budget", default="12m", help="for each program without one of its own")
+    parser.add_argument("--budget", default="9m", help="for each program without one of its own")
     parser.add_argument("--tunings", metavar="NAMES", help="try only these, such as lto,pgo")
     parser.add_argument("--downloads", type=Path, metavar="DIR", help="keep the downloads here")
     parser.add_argument("--keep", type=Path, metavar="DIR",

@@ -49,6 +49,13 @@ def host_pid(stat):
     return find_process(is_it)
 
 
+# LeakSanitizer can overlook a thread that is still alive, and then reports the one block that
+# GLib's slice allocator keeps for it. It happens in controllers that have run many threads.
+LIVE_THREADS_CACHE = re.compile(
+    r"==\d+==ERROR: LeakSanitizer.*\n\nDirect leak.*\n.*calloc.*\n.* g_malloc0 .*\n\n"
+    r"SUMMARY: AddressSanitizer: (2032 byte\(s\) leaked in 1|4064 byte\(s\) leaked in 2) alloc.*")
+
+
 class Home:
     """A PERFCTL_HOME with a host lock of its own. Leaving it shuts its controller down."""
 
@@ -67,7 +74,7 @@ class Home:
     def __exit__(self, *failure):
         self.perfctl("shutdown")
         for log in self.path.glob("logs/*.log"):
-            text = log.read_text(errors="replace")
+            text = LIVE_THREADS_CACHE.sub("", log.read_text(errors="replace"))
             assert "Sanitizer" not in text and "runtime error:" not in text, f"{log}:\n{text}"
             assert "CRITICAL" not in text, f"{log}:\n{text}"
 

@@ -63,6 +63,17 @@ def test_a_value_that_a_gate_stops_gives_way_to_the_next_best(toy):
 
 
 @pytest.mark.long
+def test_a_race_builds_no_more_than_its_budget_allows(toy):
+    set_knobs(toy, r"batch: {file: costs.h, pattern: 'BATCH (\d+)', values: [1, 2, 3, 4, 5, 6, 7]}")
+    toy.configure("command: make", "command: grep -q 'BATCH 16' costs.h || sleep 12; make")
+    session = toy.start("--target-gain", "100000%", "--budget", "20s")
+    assert searched(session)["status"] == "pending" and "budget ran out" in session["detail"]
+    builds = [task for task in toy.rows("tasks", session, "kind = 'build'")
+              if "batch=" in task["label"]]
+    assert 1 <= len(builds) <= 2
+
+
+@pytest.mark.long
 def test_values_that_gain_nothing_change_nothing(toy):
     set_knobs(toy, "depth: {env: DEPTH, values: [0, 7]}")
     session = toy.start()

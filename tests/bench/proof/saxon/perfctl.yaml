@@ -7,7 +7,7 @@ build:
   outputs: [saxon.jar]
 benchmark:
   run: >-
-    java -cp saxon.jar com.icl.saxon.StyleSheet -o play.html samples/data/othello.xml
+    java -cp saxon.jar com.icl.saxon.StyleSheet -o play.html samples/data/long.xml
     samples/styles/play.xsl dir=scenes
   train_run: >-
     java -cp saxon.jar com.icl.saxon.StyleSheet -o books.html samples/data/books.xml
