@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-static const char *const flag_variables[COMPILER_COUNT] = {
-    "PERFCTL_GCC_FLAGS", "PERFCTL_CLANG_FLAGS", "PERFCTL_RUSTC_FLAGS", "PERFCTL_GO_FLAGS"};
+static const char *const flag_variables[] = {"PERFCTL_GCC_FLAGS", "PERFCTL_CLANG_FLAGS",
+                                             "PERFCTL_RUSTC_FLAGS"};
 
 char *tune_training_folder(const WorkFolder *work)
 {
@@ -70,13 +70,13 @@ GStrv tune_environment(const WorkFolder *work, const TuningSet *set, TunePhase p
 {
     g_autofree char *folder = g_build_filename(work->folder, "tuning-shims", NULL);
     g_autofree char *log = log_path(work);
-    const Shims shims = {"tune.sh", folder, "^ar$|^ranlib$|^go$", "PERFCTL_TUNING_SHIMS"};
+    const Shims shims = {"tune.sh", folder, "^ar$|^ranlib$", "PERFCTL_TUNING_SHIMS"};
     GStrv result = shims_install(&shims, env, error);
     if (result == NULL) {
         return NULL;
     }
     bool adds_flags = false;
-    for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
+    for (Compiler compiler = 0; compiler <= COMPILER_RUSTC; compiler++) {
         g_autofree char *flags = list_flags(work, set, compiler, phase);
         result = g_environ_setenv(result, flag_variables[compiler], flags, true);
         adds_flags |= *flags != '\0';

@@ -2,11 +2,11 @@
 # Stands in for a build tool while tunings are in force, and acts by the name that it is called by.
 # It adds the tunings' flags, and logs the project's own, from which an agent tells what is in use.
 #
-#   bin/*              first on PATH: compilers, archivers and go
+#   bin/*              first on PATH: compilers and archivers
 #   gcc/cc1, collect2  in COMPILER_PATH: reach a gcc that is named by its absolute path
 #   gcc/rustc-wrapper  Cargo's RUSTC_WRAPPER
 #
-# PERFCTL_GCC_FLAGS, and the same for CLANG, RUSTC and GO, hold one flag a line. -O3@a.c is for a.c.
+# PERFCTL_GCC_FLAGS, and the same for CLANG and RUSTC, hold one flag a line. -O3@a.c is for a.c.
 # The tool that it then runs may be the trace build's stand-in.
 
 name=${0##*/}
@@ -29,7 +29,6 @@ choose_flags() {
         esac
         case $flag in
         -O?) case $own in *" -Ofast "*) continue ;; esac ;; # which it would partly undo
-        -Wl,*) case $name in cc1*) continue ;; esac ;;
         -flto*) case $own in *" -fno-lto "*) continue ;; esac ;;
         -march=*) # a file that is compiled for a CPU of its own stays so
             case $own in
@@ -37,7 +36,7 @@ choose_flags() {
             *" -march="*) continue ;;
             esac
             ;;
-        -?profile-use=* | -pgo=*) [ -e "${flag#*=}" ] || continue ;; # training ran nothing of this compiler
+        -?profile-use=*) [ -e "${flag#*=}" ] || continue ;; # training ran nothing of this compiler
         esac
         flags=$flags$flag$newline
     done
@@ -95,9 +94,6 @@ run_gcc_part() {
         esac
         set -- "$@" "$word"
     done
-    for flag in $flags; do
-        case $flag in -Wl,*) set -- "$@" "${flag#-Wl,}" ;; esac
-    done
     exec "$real" "$@"
 }
 
@@ -134,80 +130,6 @@ run_rustc() {
     exec "$@"
 }
 
-# Go has no flag that makes a program write a profile, and nothing runs when one exits. So this
-# joins its package main, and saves the samples piece by piece into the folder $1.
-write_go_profiler() {
-    cat <<END
-package main
-
-import (
-	perfctlBytes "bytes"
-	perfctlFmt "fmt"
-	perfctlOS "os"
-	perfctlPprof "runtime/pprof"
-	perfctlTime "time"
-)
-
-func init() {
-	const folder = "$(printf '%s' "$1" | sed 's/["\\]/\\&/g')"
-	perfctlOS.MkdirAll(folder, 0777)
-	go func() {
-		for wait := 50 * perfctlTime.Millisecond; ; wait += wait / 8 {
-			var piece perfctlBytes.Buffer
-			if perfctlPprof.StartCPUProfile(&piece) != nil {
-				return
-			}
-			perfctlTime.Sleep(wait)
-			perfctlPprof.StopCPUProfile()
-			name := perfctlFmt.Sprint(folder, "/", perfctlOS.Getpid(), "-", perfctlTime.Now().UnixNano())
-			if perfctlOS.WriteFile(name, piece.Bytes(), 0666) == nil {
-				perfctlOS.Rename(name, name+".pprof")
-			}
-		}
-	}()
-}
-END
-}
-
-# Runs `go "$@"` with that file in each package main, or beside the files that it names.
-build_go_with_profiler() {
-    added=zz_perfctl_profiler.go
-    for last; do :; done
-    case $last in
-    *.go) folders=$(dirname "$last") && set -- "$@" "${last%"${last##*/}"}$added" ;;
-    *) folders=$(go list -e -f '{{if eq .Name "main"}}{{.Dir}}{{end}}' ./...) ;;
-    esac
-    for folder in $folders; do write_go_profiler "$profile" >"$folder/$added"; done
-    go "$@"
-    status=$?
-    for folder in $folders; do rm "$folder/$added"; done
-    exit $status
-}
-
-run_go() {
-    case ${1-} in
-    build | install) log_compiler go go ;;
-    test | run) ;;
-    *) exec go "$@" ;;
-    esac
-    choose_flags "$PERFCTL_GO_FLAGS"
-    verb=$1
-    shift
-    if [ "${1-}" = -C ]; then # which must come first
-        cd "$2" && shift 2 || exit
-    fi
-    case $verb$flags in
-    build-profile-into=* | install-profile-into=*)
-        profile=${PERFCTL_GO_FLAGS#*=}
-        profile=${profile%"$newline"}
-        build_go_with_profiler "$verb" "$@"
-        ;;
-    *-profile-into=*) flags= ;;
-    esac
-    # shellcheck disable=SC2086 # one word a line
-    exec go "$verb" $flags "$@"
-}
-
 # Only the archiver that comes with a compiler is sure to index its LTO objects.
 run_archiver() {
     last=$(tail -n 1 "$PERFCTL_COMPILER_LOG" 2>/dev/null | cut -f 1,2)
@@ -234,7 +156,6 @@ rustc-wrapper)
     run_rustc ${PERFCTL_NEXT_RUSTC_WRAPPER:+"$PERFCTL_NEXT_RUSTC_WRAPPER"} "$@"
     ;;
 rustc) rustc=rustc && run_rustc rustc "$@" ;;
-go) run_go "$@" ;;
 ar | ranlib) run_archiver "$@" ;;
 *) run_compiler "$@" ;;
 esac

@@ -3,7 +3,6 @@
  *
  *     cache/   unpacked blobs and assembled trees, never written again (cache.h)
  *     builds/  workspaces and their saved states (workspace.h)
- *     bolted/  the last programs that BOLT has rewritten (bolt.h)
  *     kits/    what relinks the last two programs (kit.h); link-shims/ makes one (link.sh)
  *     runs/    run folders (run_folder.h)
  *     shims/   what instruments a trace build (shims.h); tuning-shims/ tunes one (tune.h)

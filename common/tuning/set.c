@@ -37,12 +37,6 @@ const Tuning *tuning_set_find(const TuningSet *set, TuningKind kind)
     return NULL;
 }
 
-bool tuning_set_trains(const TuningSet *set)
-{
-    return tuning_set_find(set, TUNING_PROFILE) != NULL ||
-           tuning_set_find(set, TUNING_BOLT) != NULL;
-}
-
 const Tuning *tuning_set_rival(const TuningSet *set, const Tuning *tuning)
 {
     for (const Tuning *member = tunings; member->name != NULL; member++) {

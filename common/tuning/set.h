@@ -34,9 +34,6 @@ const char *tuning_set_value(const TuningSet *set, const Tuning *tuning);
 /* The first member of that kind, or NULL. */
 const Tuning *tuning_set_find(const TuningSet *set, TuningKind kind);
 
-/* Whether building with it runs the program. */
-bool tuning_set_trains(const TuningSet *set);
-
 /* The member that displaces `tuning`, or NULL. */
 const Tuning *tuning_set_rival(const TuningSet *set, const Tuning *tuning);
 

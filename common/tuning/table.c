@@ -40,14 +40,6 @@ static const TuningOption gogc_options[] = {
     {0},
 };
 
-/* In MB, of which V8 keeps two. A Node that fills its usual 16 has about 80 in all. */
-static const TuningOption semi_space_options[] = {
-    {"size", "32", .words = "--max-semi-space-size=32", .memory = 0.4},
-    {"size", "64", .words = "--max-semi-space-size=64", .memory = 1.2},
-    {"size", "128", .words = "--max-semi-space-size=128", .memory = 2.8},
-    {0},
-};
-
 /* The others give up throughput for short pauses. */
 static const TuningOption collector_options[] = {
     {"collector", "serial", .words = "-XX:+UseSerialGC"},
@@ -63,11 +55,10 @@ const Tuning tunings[] = {
         .kind = TUNING_PROFILE,
         .saves_elsewhere = 0.10,
         .flags = {"-fprofile-use={profile} -fprofile-correction", "-fprofile-use={profile}",
-                  "-Cprofile-use={profile}", "-pgo={profile}"},
+                  "-Cprofile-use={profile}"},
         .training_flags = {"-fprofile-generate={profile}", "-fprofile-generate={profile}",
-                           "-Cprofile-generate={profile}",
-                           "-profile-into={profile}" /* for tune.sh */},
-        .in_use = " -[fC](auto-profile|profile-(instr-|sample-)?(use|generate))| -pgo=(?!off|auto)",
+                           "-Cprofile-generate={profile}"},
+        .in_use = " -[fC](auto-profile|profile-(instr-|sample-)?(use|generate))",
     },
     {
         .name = "lto",
@@ -117,15 +108,6 @@ const Tuning tunings[] = {
         .subject = "Add compiler flags",
         .saves_elsewhere = 0.0095,
         .options = flag_options,
-    },
-    {
-        .name = "bolt",
-        .title = "Lay out the linked program with BOLT",
-        .kind = TUNING_BOLT,
-        .saves_elsewhere = 0.005, /* last, since it rules out fresh layouts */
-        .flags = {"-fno-reorder-blocks-and-partition -Wl,--emit-relocs", "-Wl,--emit-relocs",
-                  "-Clink-arg=-Wl,--emit-relocs"},
-        .in_use = "--emit-relocs",
     },
     {
         .name = "mimalloc",
@@ -199,18 +181,6 @@ const Tuning tunings[] = {
         .variable = "GOGC",
         .runtime = "Go",
         .in_use = "\\bGO(GC|MEMLIMIT)=",
-    },
-    {
-        .name = "semi-space",
-        .title = "Give Node more room for young objects",
-        .kind = TUNING_RUNTIME,
-        .saves_allocating = 0.3,
-        .saves_elsewhere = 0.03,
-        .options = semi_space_options,
-        .variable = "NODE_OPTIONS",
-        .runtime = "Node",
-        .joins = true,
-        .in_use = "semi[-_]space[-_]size",
     },
     {
         .name = "jvm-collector",

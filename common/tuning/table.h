@@ -22,16 +22,10 @@ typedef enum {
     TUNING_ALLOCATOR,    /* a preloaded library that replaces malloc, and any other allocator */
     TUNING_GLIBC_MALLOC, /* a setting of the malloc that allocators replace */
     TUNING_RUNTIME,      /* a setting of a language's runtime, which reads it from a variable */
-    TUNING_BOLT,         /* flags that let the linked program be laid out again, after training */
 } TuningKind;
 
 /* Stands for the profile's path in flags. */
 #define TUNING_PROFILE_PATH "{profile}"
-
-/* Arguments of llvm-bolt. The path of the counts follows each. */
-#define BOLT_INSTRUMENTING "-instrument -instrumentation-file-append-pid -instrumentation-file="
-#define BOLT_OPTIMIZING                                                                            \
-    "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold -data="
 
 /* In an option's value, and in its flags, each comes before the name of the one file that it is
  * for: O3:lvm.c, -O3@lvm.c. */

@@ -154,15 +154,6 @@ static void advise_profile(GString *out, const AdviceSetting *setting, const Tun
                            Compiler compiler)
 {
     g_autofree char *run = describe_training(setting->config);
-    if (compiler == COMPILER_GO) {
-        g_string_append_printf(
-            out,
-            "1. Have the program write a CPU profile, with `runtime/pprof`.\n"
-            "2. %s.\n"
-            "3. Commit that profile as `default.pgo` beside package main, where Go finds it.\n",
-            run);
-        return;
-    }
     const bool merges = compiler != COMPILER_GCC;
     g_autofree char *training = with_profile(tuning->training_flags[compiler], "DIR");
     g_autofree char *using = with_profile(tuning->flags[compiler], merges ? "DIR.profdata" : "DIR");
@@ -174,20 +165,6 @@ static void advise_profile(GString *out, const AdviceSetting *setting, const Tun
         "3. Build from clean in the same place, with `%s` instead.\n"
         "Repeat all three whenever the source or the flags change.\n",
         training, place_of_flags(setting->tool, compiler), run, gathering, using);
-}
-
-static void advise_bolt(GString *out, const Pb__Config *config)
-{
-    g_autofree char *run = describe_training(config);
-    const char *binary = config->build->binary;
-    g_string_append_printf(
-        out,
-        "After each build, where DIR is the absolute path of an empty folder:\n"
-        "1. Run `mv %s plain && llvm-bolt plain -o %s " BOLT_INSTRUMENTING "DIR/bolt`.\n"
-        "2. %s.\n"
-        "3. Run `merge-fdata DIR/bolt* >counts && llvm-bolt plain -o %s " BOLT_OPTIMIZING
-        "counts`.\n",
-        binary, binary, run, binary);
 }
 
 static void advise_launch(GString *out, const Tuning *tuning, const char *value)
@@ -217,14 +194,11 @@ char *advice_write(const AdviceSetting *setting, const Tuning *tuning, const cha
     advise_launch(out, tuning, value);
     for (Compiler compiler = 0; tuning_changes_build(tuning) && compiler < COMPILER_COUNT;
          compiler++) {
-        if (setting->uses[compiler] && tuning->kind == TUNING_PROFILE) {
+        if (setting->uses[compiler] && tuning->training_flags[compiler] != NULL) {
             advise_profile(out, setting, tuning, compiler);
         } else if (setting->uses[compiler]) {
             advise_flags(out, setting, tuning, value, compiler);
         }
-    }
-    if (tuning->kind == TUNING_BOLT) {
-        advise_bolt(out, setting->config);
     }
     return g_strchomp(g_string_free(out, FALSE));
 }

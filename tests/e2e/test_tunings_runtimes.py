@@ -1,19 +1,17 @@
-"""Searched tunings, those of runtimes, and BOLT."""
+"""Searched tunings, and those of runtimes."""
 
 import json
-import re
 import shutil
 
 import pytest
 from pytest import approx
 
-from programs import run
 from tunables import Tunable, skipped, tunings_of
 
 CONFIG = """build: {{{build}}}
 benchmark: {{run: '{run}', fixed_duration: true}}
 behavior: unchecked
-hypotheses: {{tunings: [pgo, gogc, semi-space, jvm-collector]}}
+hypotheses: {{tunings: [pgo, gogc, jvm-collector]}}
 """
 
 MAIN_GO = """package main
@@ -22,17 +20,8 @@ import ("fmt"; "runtime/debug"; "time")
 
 func main() {
     for start := time.Now(); time.Since(start) < 150*time.Millisecond; {}
-    tps := debug.SetGCPercent(100)
-    info, _ := debug.ReadBuildInfo()
-    for _, setting := range info.Settings {
-        if setting.Key == "-pgo" { tps *= 2 }
-    }
-    fmt.Println("Average TPS:", tps)
+    fmt.Println("Average TPS:", debug.SetGCPercent(100))
 }
-"""
-
-MAIN_JS = """const limit = require("v8").getHeapStatistics().heap_size_limit;
-console.log("Average TPS:", limit / 1e6);
 """
 
 MAIN_JAVA = """public class Main {
@@ -43,10 +32,6 @@ MAIN_JAVA = """public class Main {
     }
 }
 """
-
-# Enough code for BOLT, which leaves a note.
-BULK_C = "volatile int bulk;\n" + "".join(
-    f"void bulk{n}(void) {{ {f'bulk += {n};' * 50} }}\n" for n in range(200))
 
 
 @pytest.fixture
@@ -74,30 +59,11 @@ def gain(app, tunings):
 @pytest.mark.long
 def test_gogc_stays_within_the_memory_guard(app):
     set_up_go(app)
-    app.configure("pgo, ", "")
     session = app.start()
-    assert skipped(session)["semi-space"] == "the program does not use that runtime"
+    assert skipped(session)["jvm-collector"] == "the program does not use that runtime"
+    assert skipped(session)["pgo"] == "does not apply to this project's compiler"
     assert "`GOGC=190`" in tunings_of(session)["gogc"]["keep"]
     assert session["final_tps"] == 190
-
-
-@pytest.mark.long
-def test_go_with_pgo(app):
-    set_up_go(app)
-    app.configure("gogc, ", "")
-    session = app.start()
-    if int(re.search(r"go1\.(\d+)", run("go", "version").stdout)[1]) < 21:
-        assert "needs Go 1.21" in skipped(session)["pgo"]
-        pytest.skip("needs Go 1.21")
-    assert session["final_tps"] == 200
-    assert "default.pgo" in tunings_of(session)["pgo"]["keep"]
-
-
-def test_node_gets_its_semi_space(app):
-    app.write("main.js", MAIN_JS)
-    app.write("perfctl.yaml", "benchmark: {run: node main.js, fixed_duration: true}\n"
-              "behavior: unchecked\ndecision: {min_gain: 0.1%}\n")
-    assert gain(app, "semi-space: 128\n") > 1
 
 
 @pytest.mark.long
@@ -119,25 +85,6 @@ def test_a_flag_for_one_file_reaches_only_that(app, compiler):
                 "#ifdef __OPTIMIZE__\n    tps *= 5;\n#endif")
     app.build_with(f"make CC={compiler} CFLAGS=")
     assert gain(app, "flags: no-plt+unroll+inline+O3:answer.c+O2:ain.c\n") == approx(100)
-
-
-@pytest.mark.long
-def test_the_program_that_bolt_rewrote_is_measured_and_tested(app):
-    app.write("bulk.c", BULK_C)
-    app.replace("main.c", "/* more */", r"""char line[999];
-    sprintf(line, "readelf -S %s | grep -q note.bolt", argv[0]);
-    tps *= system(line) == 0 ? 3 : 1;""")
-    app.build_with("gcc -O2 -c answer.c bulk.c && gcc -O2 -o app main.c answer.o bulk.o -ldl")
-    app.choose("[bolt, pgo]")
-    app.configure("behavior:", "behavior:\n  verify: 'echo Tested: $({binary})'")
-    session = app.start()
-    if not any(shutil.which(f"llvm-bolt-{version}") for version in range(21, 30)):
-        assert "llvm-bolt 21 or later" in skipped(session)["bolt"]
-        pytest.skip("needs llvm-bolt")
-    assert {name for name, t in tunings_of(session).items() if t["in_effect"]} == {"pgo", "bolt"}
-    assert "merge-fdata" in tunings_of(session)["bolt"]["keep"]
-    logs = [app.perfctl("task", "log", task["id"]).stdout for task in app.rows("tasks", session)]
-    assert any(f"Tested: Average TPS: {session['final_tps']:.1f}" in log for log in logs)
 
 
 @pytest.mark.long

@@ -3,7 +3,6 @@
 #include "capture/profilers/hooks.h"
 #include "profile/sources.h"
 #include "run/toolchain.h"
-#include "tasks/build/bolt.h"
 #include "tasks/build/remarks.h"
 #include "tasks/build/tuned.h"
 #include "workspace/launch.h"
@@ -87,8 +86,6 @@ static bool build_with(Attempt *attempt, Recipe recipe, GError **error)
     Built built;
     return tuned_open(attempt, order, &tuned, error) &&
            builder_build(tuned.builder, task->source, tuned.parent, &built, error) &&
-           (!bolt_is_ordered(&order, &tuned) ||
-            bolt_rewrite(attempt, &order, &tuned, &built, error) != NULL) &&
            report(attempt, &tuned.set, &built, error);
 }
 

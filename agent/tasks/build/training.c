@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text/text.h"
-#include "base/text/units.h"
 #include "blob/archive.h"
 #include "run/benchmark/seed.h"
 #include "run/process/shell_line.h"
@@ -20,12 +19,7 @@
 
 enum {
     TRAINING_SLOT = 0,
-    FIRST_GO_WITH_PGO = 21,
-    MOST_SAMPLED_ROUNDS = 10,
 };
-
-/* Go does not count, but samples 100 times a second, so a short training is repeated. */
-#define ENOUGH_SAMPLED_NS (2 * NS_PER_SECOND)
 
 /* A program writes its PGO profile when it exits, so a server that just dies of its stop signal
  * writes none. For the training run alone, a preloaded library makes it exit instead. */
@@ -100,8 +94,9 @@ static void keep_stdout(void *kept, Stream stream, const char *data, size_t leng
     }
 }
 
-char *training_ask(const Attempt *attempt, const char *tool, const char *option,
-                   const char *pattern)
+/* The first group of `pattern` in what a tool prints, or NULL. It runs among the project's files
+ * if they are on the stage, where rustup looks for the project's toolchain. */
+static char *ask(const Attempt *attempt, const char *tool, const char *option, const char *pattern)
 {
     g_autofree char *project = g_build_filename(attempt->work->tree, attempt->config->folder, NULL);
     const char *folder = g_file_test(project, G_FILE_TEST_IS_DIR) ? project : attempt->work->tmp;
@@ -130,23 +125,23 @@ static const char *tool_used(const Attempt *attempt, Compiler compiler)
 static char *own_merger(const Attempt *attempt, Compiler compiler, const char *tool)
 {
     if (compiler == COMPILER_CLANG) {
-        return training_ask(attempt, tool, "-print-prog-name=llvm-profdata", "^(/.*)");
+        return ask(attempt, tool, "-print-prog-name=llvm-profdata", "^(/.*)");
     }
-    g_autofree char *target = training_ask(attempt, tool, "--print=target-libdir", "^(/.*)/lib");
+    g_autofree char *target = ask(attempt, tool, "--print=target-libdir", "^(/.*)/lib");
     return target != NULL ? g_build_filename(target, "bin", "llvm-profdata", NULL) : NULL;
 }
 
-/* The format of raw profiles changes with LLVM's version. */
-static char *find_merger(const Attempt *attempt, Compiler compiler, GError **error)
+char *training_find_merger(const Attempt *attempt, Compiler compiler, GError **error)
 {
     const char *tool = tool_used(attempt, compiler);
     g_autofree char *own = own_merger(attempt, compiler, tool);
     if (own != NULL && g_file_test(own, G_FILE_TEST_IS_EXECUTABLE)) {
         return g_steal_pointer(&own);
     }
+    /* The format of raw profiles changes with LLVM's version. */
     const bool is_rust = compiler == COMPILER_RUSTC;
-    g_autofree char *version = training_ask(attempt, tool, is_rust ? "-vV" : "--version",
-                                            "(?:LLVM|clang) version:? (\\d+)");
+    g_autofree char *version =
+        ask(attempt, tool, is_rust ? "-vV" : "--version", "(?:LLVM|clang) version:? (\\d+)");
     g_autofree char *numbered = g_strconcat("llvm-profdata-", version, NULL);
     char *found = shell_find_program(numbered, attempt->work->tmp, attempt->env);
     if (found == NULL) {
@@ -158,43 +153,20 @@ static char *find_merger(const Attempt *attempt, Compiler compiler, GError **err
     return found;
 }
 
-bool training_is_possible(const Attempt *attempt, Compiler compiler, GError **error)
-{
-    if (compiler == COMPILER_GO) {
-        g_autofree char *minor = training_ask(attempt, "go", "version", "go1\\.(\\d+)");
-        return g_ascii_strtoull(minor ?: "0", NULL, 10) >= FIRST_GO_WITH_PGO ||
-               error_set(error, ERROR_INPUT, "PGO needs Go 1.%d or later", FIRST_GO_WITH_PGO);
-    }
-    g_autofree char *merger =
-        compiler != COMPILER_GCC ? find_merger(attempt, compiler, error) : NULL;
-    return compiler == COMPILER_GCC || merger != NULL;
-}
-
-/* The command that merges the files of the folder NAME.raw into NAME. */
-static char *merge_line(const Attempt *attempt, Compiler compiler, GError **error)
-{
-    if (compiler == COMPILER_GO) {
-        return training_is_possible(attempt, compiler, error)
-                   ? g_strdup("go tool pprof -proto -symbolize=none -output=go go.raw/*.pprof")
-                   : NULL;
-    }
-    g_autofree char *merger = find_merger(attempt, compiler, error);
-    g_autofree char *tool = merger != NULL ? g_shell_quote(merger) : NULL;
-    const char *name = compiler_names[compiler];
-    return tool != NULL ? g_strdup_printf("%s merge -o %s %s.raw", tool, name, name) : NULL;
-}
-
-/* Turns a folder of raw profiles into the one file that its compiler reads. */
+/* Turns LLVM's folder of raw profiles into the one file that its compilers read. */
 static bool merge(const Attempt *attempt, Compiler compiler, const char *path, GError **error)
 {
     g_autofree char *raw = g_strconcat(path, ".raw", NULL);
-    g_autofree char *line = merge_line(attempt, compiler, error);
-    if (line == NULL || !work_folder_move(path, raw, error)) {
+    g_autofree char *merger = training_find_merger(attempt, compiler, error);
+    if (merger == NULL || !work_folder_move(path, raw, error)) {
         return false;
     }
+    g_autofree char *tool = g_shell_quote(merger);
+    g_autofree char *line = g_strdup_printf("%s merge -o %s %s.raw", tool, compiler_names[compiler],
+                                            compiler_names[compiler]);
     g_autofree char *folder = g_path_get_dirname(path);
     const Job job = {.line = line, .folder = folder, .env = attempt->env};
-    return attempt_require(attempt, "merging the profiles", job, error) && files_remove(raw, error);
+    return attempt_require(attempt, "llvm-profdata", job, error) && files_remove(raw, error);
 }
 
 /* LLVM makes an empty file when the program starts, and fills it when it exits. */
@@ -211,22 +183,17 @@ static bool holds_counts(const char *folder)
     return false;
 }
 
-static bool check_counts(const Attempt *attempt, const char *folder, GError **error)
+static bool finish_profile(const Attempt *attempt, const char *folder, GError **error)
 {
-    return holds_counts(folder) ||
-           task_fail(
-               error, COMMAND,
-               "the training run wrote no profile; a program writes it only if it ends "
-               "by exit() or by returning from main%s",
-               attempt->config->benchmark->service != NULL
-                   ? ", so give benchmark.service.stop a clean way to end the server"
-                   : ", and is compiled by gcc, clang or rustc; one of Go must run for 50 ms");
-}
-
-bool training_merge(const Attempt *attempt, GError **error)
-{
-    g_autofree char *folder = tune_training_folder(attempt->work);
-    for (Compiler compiler = COMPILER_CLANG; compiler < COMPILER_COUNT; compiler++) {
+    if (!holds_counts(folder)) {
+        return task_fail(error, COMMAND,
+                         "the training run wrote no profile; a program writes it only if it ends "
+                         "by exit() or by returning from main%s",
+                         attempt->config->benchmark->service != NULL
+                             ? ", so give benchmark.service.stop a clean way to end the server"
+                             : ", and is compiled by gcc, clang or rustc");
+    }
+    for (Compiler compiler = COMPILER_CLANG; compiler <= COMPILER_RUSTC; compiler++) {
         g_autofree char *path = g_build_filename(folder, compiler_names[compiler], NULL);
         if (holds_counts(path) ? !merge(attempt, compiler, path, error)
                                : !files_remove(path, error)) {
@@ -242,9 +209,10 @@ static bool prepare_uncounted(const Attempt *attempt, RunFolder *run, uint64_t t
 {
     g_autofree char *folder = tune_training_folder(attempt->work);
     g_autofree char *kept = g_strconcat(folder, ".kept", NULL);
-    return work_folder_move(folder, kept, error) && files_make_folder(folder, 0755, error) &&
-           attempt_prepare_run(attempt, run, timeout_ns, error) &&
-           work_folder_move(kept, folder, error);
+    const bool has_counts = g_file_test(folder, G_FILE_TEST_EXISTS);
+    return (!has_counts || work_folder_move(folder, kept, error)) &&
+           attempt_prepare_run(attempt, run, timeout_ns, error) && files_remove(folder, error) &&
+           (!has_counts || work_folder_move(kept, folder, error));
 }
 
 static const char *training_name(const Attempt *attempt)
@@ -272,41 +240,23 @@ static bool train(const Attempt *attempt, const Pb__Program *program, uint64_t t
     return attempt_require(attempt, training_name(attempt), job, error);
 }
 
-static bool train_on_all(const Attempt *attempt, const Pb__Program *program, uint64_t timeout_ns,
-                         GError **error)
+bool training_run(const Attempt *attempt, const Pb__Source *source, const char *outputs,
+                  uint64_t timeout_ns, GError **error)
 {
-    bool trained = true;
+    g_autofree char *folder = tune_training_folder(attempt->work);
+    g_autofree char *blob = blob_pack_folder(attempt->work->blobs, outputs, error);
+    Pb__Program program = PB__PROGRAM__INIT;
+    program.source = (Pb__Source *)source;
+    program.outputs = blob;
+    attempt_progress(attempt, "training %.8s", source->commit);
+    /* The build's own tools may have counted too. */
+    bool trained = blob != NULL && files_remove(folder, error);
     FOR_EACH_WORKLOAD (workload, attempt->config) {
         const Pb__Config config = workloads_select(attempt->config, workload->workload);
         Attempt own = *attempt;
         own.config = &config;
         own.seed = workload->has_seeds ? SEED_STEADY : 0;
-        trained = trained && train(&own, program, timeout_ns, error);
+        trained = trained && train(&own, &program, timeout_ns, error);
     }
-    return trained;
-}
-
-bool training_run(const Attempt *attempt, const TunedOrder *order, const char *outputs,
-                  GError **error)
-{
-    g_autofree char *folder = tune_training_folder(attempt->work);
-    g_autofree char *sampled = g_build_filename(folder, compiler_names[COMPILER_GO], NULL);
-    g_autofree char *blob = blob_pack_folder(attempt->work->blobs, outputs, error);
-    Pb__Program program = PB__PROGRAM__INIT;
-    program.source = (Pb__Source *)order->source;
-    program.outputs = blob;
-    attempt_progress(attempt, "training %.8s", order->source->commit);
-    /* The build's own tools may have counted too. */
-    if (blob == NULL || !files_remove(folder, error) || !files_make_folder(folder, 0755, error)) {
-        return false;
-    }
-    const uint64_t timeout_ns = order->training != NULL ? order->training->timeout_ns : 0;
-    const uint64_t until_ns = units_now_ns() + ENOUGH_SAMPLED_NS;
-    unsigned rounds = 0;
-    do {
-        if (!train_on_all(attempt, &program, timeout_ns, error)) {
-            return false;
-        }
-    } while (holds_counts(sampled) && ++rounds < MOST_SAMPLED_ROUNDS && units_now_ns() < until_ns);
-    return check_counts(attempt, folder, error);
+    return trained && finish_profile(attempt, folder, error);
 }

@@ -56,7 +56,8 @@ static bool train(const Attempt *attempt, const TunedOrder *order, const Tuned *
     }
     const char *outputs = arena_text(attempt->arena, built.outputs);
     g_clear_pointer(&builder, builder_free);
-    return training_run(attempt, order, outputs, error) && training_merge(attempt, error);
+    return training_run(attempt, order->source, outputs,
+                        order->training != NULL ? order->training->timeout_ns : 0, error);
 }
 
 static bool open_with_profile(const Attempt *attempt, const TunedOrder *order, Recipe recipe,

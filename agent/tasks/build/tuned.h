@@ -35,15 +35,12 @@ void tuned_list_inputs(const Pb__Config *config, const Pb__Training *training, G
  * tune_environment. The attempt's arena owns the result. */
 Pb__TuningSurvey *tuning_survey(const Attempt *attempt, const char *outputs);
 
-/* The training run of PGO and BOLT. */
+/* The training run of profile-guided optimization. */
 
-/* Runs `benchmark.train_run`, or else the benchmark, on the order's source with the `outputs` of a
- * build that writes a profile. Leaves that in tune_training_folder. The stage must be free. */
-bool training_run(const Attempt *attempt, const TunedOrder *order, const char *outputs,
-                  GError **error);
-
-/* Makes PGO's profile ready for each compiler. */
-bool training_merge(const Attempt *attempt, GError **error);
+/* Runs `benchmark.train_run`, or else the benchmark, on the `outputs` of a build that writes a
+ * profile. Leaves that in tune_training_folder, ready for each compiler. The stage must be free. */
+bool training_run(const Attempt *attempt, const Pb__Source *source, const char *outputs,
+                  uint64_t timeout_ns, GError **error);
 
 /* A script that starts the server `binary` so that it exits on its stop signal, and so writes its
  * counts; or `binary` itself, if there is no server or no C compiler. The arena owns it. */
@@ -52,10 +49,6 @@ const char *stop_handler_wrap(const Attempt *attempt, const char *binary);
 /* Equal for configs that train alike. The attempt's arena owns it. */
 const char *training_describe(const Attempt *attempt);
 
-/* ERROR_INPUT unless this host has what PGO needs with that compiler. */
-bool training_is_possible(const Attempt *attempt, Compiler compiler, GError **error);
-
-/* The first group of `pattern` in what a tool prints, or NULL. It runs among the project's files
- * if they are on the stage, where rustup and go look for the project's toolchain. */
-char *training_ask(const Attempt *attempt, const char *tool, const char *option,
-                   const char *pattern);
+/* The llvm-profdata that reads the profiles of clang or rustc as this task has run them. If there
+ * is none, ERROR_INPUT says what to install. */
+char *training_find_merger(const Attempt *attempt, Compiler compiler, GError **error);

@@ -2,16 +2,13 @@
 
 #include "base/text/text.h"
 #include "profile/elf_file.h"
-#include "tasks/build/bolt.h"
+#include "tasks/build/tuned.h"
 #include "workspace/launch.h"
 #include "workspace/outputs.h"
 #include "workspace/paths.h"
 #include "workspace/tune.h"
 
 #include <string.h>
-
-/* Less fits the instruction cache, or nearly, however it is laid out. */
-#define LEAST_CODE_FOR_BOLT (64 << 10)
 
 #define IN_BUILD "already in use by the project's build"
 #define IN_BENCHMARK "already in use by the benchmark"
@@ -84,34 +81,16 @@ static bool any_is_used(const Evidence *evidence, const char *const flags[COMPIL
 
 static const char *profile_obstacle(const Evidence *evidence)
 {
-    if (section_holds(evidence->binary, ".go.buildinfo", "build\t-pgo=")) {
-        return IN_BUILD;
-    }
-    for (Compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
+    for (Compiler compiler = COMPILER_CLANG; compiler <= COMPILER_RUSTC; compiler++) {
         g_autoptr(GError) lack = NULL;
-        if (evidence->uses[compiler] && !training_is_possible(evidence->attempt, compiler, &lack)) {
+        g_autofree char *merger = evidence->uses[compiler]
+                                      ? training_find_merger(evidence->attempt, compiler, &lack)
+                                      : NULL;
+        if (lack != NULL) {
             return arena_printf(evidence->attempt->arena, "not installed: %s", lack->message);
         }
     }
     return NULL;
-}
-
-static const char *bolt_obstacle(const Evidence *evidence)
-{
-    ElfSection code = {0};
-    if (evidence->binary == NULL || !elf_file_find_section(evidence->binary, ".text", &code)) {
-        return "build.binary is no compiled program";
-    }
-    if (code.header.sh_size < LEAST_CODE_FOR_BOLT) {
-        return "build.binary has too little code for its layout to matter";
-    }
-    if (!elf_file_find_section(evidence->binary, ".symtab", NULL)) {
-        return "BOLT needs the symbols that the build strips";
-    }
-    g_autoptr(GError) lack = NULL;
-    return bolt_find(evidence->attempt, &lack) == NULL
-               ? arena_printf(evidence->attempt->arena, "not installed: %s", lack->message)
-               : NULL;
 }
 
 static const char *build_obstacle(const Evidence *evidence, const Tuning *tuning)
@@ -126,9 +105,7 @@ static const char *build_obstacle(const Evidence *evidence, const Tuning *tuning
     if (is_in_most(evidence, tuning->in_use)) {
         return IN_BUILD;
     }
-    return tuning->kind == TUNING_PROFILE ? profile_obstacle(evidence)
-           : tuning->kind == TUNING_BOLT  ? bolt_obstacle(evidence)
-                                          : NULL;
+    return tuning->kind == TUNING_PROFILE ? profile_obstacle(evidence) : NULL;
 }
 
 static const char *option_obstacle(const Evidence *evidence, const TuningOption *option)

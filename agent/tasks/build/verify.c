@@ -2,11 +2,9 @@
  * is never saved, and the next build starts from a saved state. */
 #include "run/benchmark/seed.h"
 #include "run/process/shell_line.h"
-#include "tasks/build/bolt.h"
+#include "tasks/build/tuned.h"
 #include "tasks/confinement.h"
-#include "workspace/folder_copy.h"
 #include "workspace/launch.h"
-#include "workspace/paths.h"
 
 static void list_inputs(const Pb__Task *task, GPtrArray *blobs)
 {
@@ -28,30 +26,6 @@ static char *find_program(const Attempt *attempt, const TuningSet *set, const ch
                                    : g_steal_pointer(&binary);
 }
 
-static bool restore(const Attempt *attempt, const TunedOrder *order, Tuned *tuned, GError **error)
-{
-    return tuned_open(attempt, *order, tuned, error) &&
-           builder_restore(tuned->builder, order->source, tuned->parent, error);
-}
-
-/* Leaves the workspace on the stage again, with the program that is measured in it. */
-static bool put_bolted(const Attempt *attempt, const TunedOrder *order, Tuned *tuned,
-                       GError **error)
-{
-    Built built;
-    const char *bolted = builder_build(tuned->builder, order->source, order->source, &built, error)
-                             ? bolt_rewrite(attempt, order, tuned, &built, error)
-                             : NULL;
-    tuned_clear(tuned);
-    if (bolted == NULL || !restore(attempt, order, tuned, error)) {
-        return false;
-    }
-    g_autofree char *name = config_path(attempt->config, attempt->config->build->binary, NULL);
-    g_autofree char *path = path_within(attempt->work->tree, name, error);
-    return path != NULL && files_remove(path, error) &&
-           folder_copy(bolted, path, (CopyOptions){0}, error);
-}
-
 static bool run(Attempt *attempt, GError **error)
 {
     const Pb__VerifyTask *task = attempt->task->verify;
@@ -65,8 +39,8 @@ static bool run(Attempt *attempt, GError **error)
                               .training = task->training,
                               .may_restore = true};
     g_auto(Tuned) tuned = {0};
-    if (!restore(attempt, &order, &tuned, error) ||
-        (bolt_is_ordered(&order, &tuned) && !put_bolted(attempt, &order, &tuned, error)) ||
+    if (!tuned_open(attempt, order, &tuned, error) ||
+        !builder_restore(tuned.builder, task->source, tuned.parent, error) ||
         !confinement_enter(attempt->confinement, PB__ACTIVITY__VERIFY, error)) {
         return false;
     }

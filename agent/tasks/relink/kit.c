@@ -146,13 +146,8 @@ static bool record(const Attempt *attempt, const Pb__Source *source, const Pb__T
                               .training = training,
                               .may_restore = true};
     g_auto(Tuned) tuned = {0};
-    if (!tuned_open(attempt, order, &tuned, error)) {
-        return false;
-    }
-    if (tuning_set_find(&tuned.set, TUNING_BOLT) != NULL) {
-        return error_set(error, ERROR_INPUT, "BOLT lays out the program after it is linked");
-    }
-    if (!builder_restore(tuned.builder, source, NULL, error)) {
+    if (!tuned_open(attempt, order, &tuned, error) ||
+        !builder_restore(tuned.builder, source, NULL, error)) {
         return false;
     }
     attempt_progress(attempt, "noting how %.8s is linked", source->commit);

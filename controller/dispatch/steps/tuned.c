@@ -66,12 +66,12 @@ const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
 }
 
 /* A file that cannot be read fails the build, which says why. */
-static bool is_trained(const Turn *turn, const Revision *revision)
+static bool has_pgo(const Turn *turn, const Revision *revision)
 {
     const Mirror *mirror = turn_mirror(turn, NULL);
     g_auto(TuningSet) set = {0};
     return mirror != NULL && tuned_read(turn, mirror, revision->commit, &set, NULL) &&
-           tuning_set_trains(&set);
+           tuning_set_find(&set, TUNING_PROFILE) != NULL;
 }
 
 Pb__Training *tuned_training(const Turn *turn)
@@ -84,8 +84,8 @@ Pb__Training *tuned_training(const Turn *turn)
     const Revision *rival = purpose == PURPOSE_RELINK         ? turn->session->best
                             : purpose == PURPOSE_FINAL_RELINK ? turn->session->baseline
                                                               : NULL;
-    const bool trains = ((builds || rival != NULL) && is_trained(turn, turn->step.revision)) ||
-                        (rival != NULL && is_trained(turn, rival));
+    const bool trains = ((builds || rival != NULL) && has_pgo(turn, turn->step.revision)) ||
+                        (rival != NULL && has_pgo(turn, rival));
     if (!trains) {
         return NULL;
     }
@@ -102,7 +102,7 @@ const char *tuned_training_caveat(const Turn *turn)
     const Purpose purpose = turn->step.purpose;
     const bool is_built = purpose == PURPOSE_BASELINE || purpose == PURPOSE_COMPARE;
     return is_built && turn->setup->config->benchmark->train_run == NULL &&
-                   turn->setup->config->n_workloads == 0 && is_trained(turn, turn->step.revision)
+                   turn->setup->config->n_workloads == 0 && has_pgo(turn, turn->step.revision)
                ? "PGO trained on the benchmark itself, so other workloads may gain less. "
                  "`benchmark.train_run` gives it another."
                : NULL;

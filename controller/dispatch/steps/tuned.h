@@ -17,7 +17,7 @@ const char *tuned_tree(const Turn *turn, const Mirror *mirror, const char *tree,
 /* How to have one such setting without perfctl. Not within a transaction. */
 const char *tuned_advice(const Turn *turn, const char *setting, GError **error);
 
-/* What a task that builds the step's revision needs for PGO or BOLT; NULL if that has none. */
+/* What a task that builds the step's revision needs for PGO; NULL if that has none. */
 Pb__Training *tuned_training(const Turn *turn);
 
 /* What the report must say, if the step measures a build that PGO has trained; or NULL. */

@@ -157,17 +157,10 @@ static const char *write_message(Arena *arena, const Tuning *tuning, const char 
     return arena_printf(arena, "%s\n\n%s", tuning->subject ?: tuning->title, body);
 }
 
-static const char *find_obstacle(const Pb__Config *config, const Tuning *tuning, const char *value)
+static const char *find_obstacle(const Tuning *tuning, const char *value)
 {
     if (tuning->variable != NULL) {
         return "It belongs where the program is started, not in its build.";
-    }
-    if (tuning->kind == TUNING_BOLT) {
-        return "It is a step after the build, which perfctl does not write.";
-    }
-    if (tuning->kind == TUNING_PROFILE &&
-        text_matches("\\bgo (build|install)\\b", config->build->command)) {
-        return "Go wants a profile that the program itself has written.";
     }
     return strchr(value, TUNING_FILE_IN_VALUE) != NULL
                ? "It has flags for single files, which perfctl does not write."
@@ -177,7 +170,7 @@ static const char *find_obstacle(const Pb__Config *config, const Tuning *tuning,
 const GArray *tuning_commit(const Replay *replay, const Pb__Config *config, const char *onto,
                             const Tuning *tuning, const char *value, GError **error)
 {
-    const char *obstacle = find_obstacle(config, tuning, value);
+    const char *obstacle = find_obstacle(tuning, value);
     if (obstacle != NULL) {
         error_set(error, ERROR_INPUT, "%s", obstacle);
         return NULL;

@@ -109,12 +109,11 @@ TEST(any_value_of_a_variable_is_read_back)
 TEST(a_runtimes_option_joins_the_benchmarks_own)
 {
     g_auto(TuningSet) set = {0};
-    assert_true(parse("semi-space: 32\ngogc: 190\njvm-collector: serial", &set, NULL));
+    assert_true(parse("gogc: 190\njvm-collector: serial", &set, NULL));
     g_auto(GStrv) variables =
-        tuning_set_variables(&set, (char *[]){"NODE_OPTIONS=--jitless", "GOGC=5", NULL});
+        tuning_set_variables(&set, (char *[]){"JAVA_TOOL_OPTIONS=-Xss1m", "GOGC=5", NULL});
     g_autofree char *all = g_strjoinv(",", variables);
-    assert_string_equal(all, "GOGC=190,NODE_OPTIONS=--max-semi-space-size=32 --jitless,"
-                             "JAVA_TOOL_OPTIONS=-XX:+UseSerialGC");
+    assert_string_equal(all, "GOGC=190,JAVA_TOOL_OPTIONS=-XX:+UseSerialGC -Xss1m");
 }
 
 TEST(chosen_options_give_their_flags)
