@@ -374,7 +374,7 @@ static long count(void)
     toy.share(tmp_path)
     toy.edit_patch("1-useless", "toy.c", "spend(24);", "spend(24.01);")
     toy.edit_patch("2-lucky", "toy.c", "spend(24);", "spend(count() <= 10 ? 20 : 28);")
-    toy.edit_patch("3-uneven", "toy.c", "spend(12);", "spend(count() % 2 ? 1 : 6);")
+    toy.edit_patch("3-uneven", "toy.c", "spend(12);", "spend(count() % 2 ? 3 : 8);")
     session = toy.start()
     patches = by_patch(session)
     assert [patches[name]["status"] for name in sorted(patches)] == [
