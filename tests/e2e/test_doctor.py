@@ -41,6 +41,7 @@ def test_a_working_host_is_ready(empty_home, tmp_path):
         assert checks[name]["status"] == "ok", checks[name]
     assert checks["Rust tracing"]["status"] == ("ok" if shutil.which("rustc") else "note")
     assert checks["frame pointers"]["detail"] in ("program keeps them", "checked only on x86-64")
+    assert "too short" not in checks["perf permissions"]["detail"]
     assert "one run varies by" in checks["noise"]["detail"]
     assert "free" in checks["/dev/shm"]["detail"] and "free" in checks["disk"]["detail"]
 

@@ -187,6 +187,7 @@ static Profile *sample_probe(const Checkup *checkup, GError **error)
 {
     CaptureRequest request = {
         .command = ARGV("/bin/sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"),
+        .frequency = 997, /* that takes a fast CPU some 15 ms */
         .is_unattended = true};
     g_auto(Capture) capture = capture_new(&request, checkup->scratch, -1);
     return cpu_kind.plan(&(PlainRun){.has_symbols = true}, &request, error) &&
