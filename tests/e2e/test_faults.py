@@ -176,7 +176,7 @@ def test_a_full_disk_on_an_agent_sends_its_task_elsewhere_or_waits(folder):
         trial.await_held("measure")
         bench_disk.fill()
         trial.release("measure")
-        wait_for(lambda: bench_disk.fill() or trial.tasks("kind = 'measure' AND attempts > 3"),
+        wait_for(lambda: bench_disk.fill() or trial.tasks("role = 'measure' AND attempts > 3"),
                  "more tries than a lasting trouble gets")
         bench_disk.free()
         said = trial.finish()
