@@ -81,7 +81,8 @@ unsigned perf_buffer_pages(unsigned wanted)
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
     const uint64_t free_kib = files_read_setting("/proc/sys/kernel/perf_event_mlock_kb", 0);
-    const uint64_t allowed = (free_kib * 1024 + limit.rlim_cur / sysconf(_SC_NPROCESSORS_ONLN)) /
+    /* Not their sum: another perf of this user may have taken what is free. */
+    const uint64_t allowed = MAX(free_kib * 1024, limit.rlim_cur / sysconf(_SC_NPROCESSORS_ONLN)) /
                              (uint64_t)sysconf(_SC_PAGESIZE);
     const bool is_bound = geteuid() != 0 && limit.rlim_cur != RLIM_INFINITY;
     /* Each buffer has one more page, for its heading. */

@@ -127,7 +127,7 @@ def test_a_pair_shares_its_addresses_and_the_next_has_new_ones():
 
 @pytest.mark.parametrize("metric", [(), TPS], ids=["wall", "printed"])
 def test_the_ratio_is_true_and_the_level_is_that_of_runs_alone(metric):
-    result = compare("app compute 100", "app compute 80", "--runs", "5", *TURNS, *metric)
+    result = compare("app compute 100", "app compute 80", "--runs", "11", *TURNS, *metric)
     assert result["pairing"] == "interleaved" and 20 < result["gain_pct"] < 30
     for each in result["commands"][0]["runs"]:
         assert 0.7 < (each["metric"] or each["runs_per_second"]) * each["wall_ns"] / 1e9 < 1.4

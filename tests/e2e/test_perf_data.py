@@ -3,6 +3,7 @@
 import collections
 import os
 import re
+import struct
 import subprocess
 
 import pytest
@@ -110,7 +111,8 @@ def test_separate_symbols_are_found_and_a_cut_file_gives_its_start(tmp_path):
     run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app", cwd=tmp_path)
     assert own_lines(analyze(data, cwd=tmp_path)) == own_lines(whole)
 
-    data.write_bytes(data.read_bytes()[:10000])
+    start, size = struct.unpack_from("QQ", data.read_bytes(), 40)  # of the samples
+    data.write_bytes(data.read_bytes()[:start + size * 3 // 4])
     part = analyze(data, cwd=tmp_path)
     assert "cut short" in part["warnings"][0] and part["cost"] == "cpu-clock:u"
     assert 0 < own_lines(part).total() < own_lines(whole).total()

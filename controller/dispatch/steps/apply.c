@@ -75,7 +75,7 @@ static void start_trial(const Applying *applying, Txn *txn)
     }
     announce(candidate, txn);
     const int revision = candidate_store(candidate, txn);
-    if (revision != 0) {
+    if (candidate->taken->len > 0) {
         memory_count_trials(txn, id, revision);
     } else if (!turn->step.is_retry) {
         store_refusal(applying, txn);

@@ -29,5 +29,5 @@ bool candidate_leave_out(Candidate *candidate, Reason reason, GError **cause, GE
 /* Does nothing if nothing was taken. */
 bool candidate_commit(Candidate *candidate, const Authorship *authorship, GError **error);
 
-/* Stores it as a revision, and gives its number; 0 if nothing was taken. */
+/* Stores it as a revision, and gives its number; 0 if nothing was taken, or `txn` has failed. */
 int candidate_store(const Candidate *candidate, Txn *txn);
