@@ -1,6 +1,7 @@
 """Searched tunings, and those of runtimes."""
 
 import json
+import re
 import shutil
 
 import pytest
