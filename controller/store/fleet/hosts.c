@@ -119,10 +119,10 @@ void hosts_note_noise(Txn *txn, const char *name, const Pb__MeasureResult *resul
 const char *const *hosts_in_use(Txn *txn, Arena *arena)
 {
     Rows row =
-        db_query(txn, "SELECT json_agg(DISTINCT name) AS names FROM session s, LATERAL ("
-                      "    SELECT measure_agent AS name UNION SELECT agent FROM task"
+        db_query(txn, "SELECT json_agg(DISTINCT host) AS names FROM session s, LATERAL ("
+                      "    SELECT measure_agent AS host UNION SELECT agent FROM task"
                       "    WHERE session = s.id AND pooled AND agent <> ALL (unfit_agents)) used "
-                      "WHERE status = 'running' AND name IS NOT NULL AND EXISTS ("
+                      "WHERE status = 'running' AND host IS NOT NULL AND EXISTS ("
                       "    SELECT FROM task t WHERE t.session = s.id AND"
                       "    (t.status = 'running' OR t.finished_at > now() - interval '1m'))");
     return rows_next(&row) ? rows_json_texts(&row, "names", arena)
