@@ -2,7 +2,6 @@
 
 #include "base/text/text.h"
 #include "profile/elf_file.h"
-#include "tasks/build/tuned.h"
 #include "workspace/launch.h"
 #include "workspace/outputs.h"
 #include "workspace/paths.h"
